@@ -1,0 +1,1 @@
+"""Settings, logs, errors and the embedded servers."""

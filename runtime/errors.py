@@ -1,0 +1,25 @@
+"""Errors that a user can act on. Each message names the cause and the remedy."""
+
+
+class CrawlyardError(Exception):
+    """The request was valid but could not be carried out."""
+
+    exit_status = 1
+
+
+class UsageError(CrawlyardError):
+    """The request itself is wrong."""
+
+    exit_status = 2
+
+
+class NotFoundError(CrawlyardError):
+    """No such crawl or URL."""
+
+
+class ServerAwayError(CrawlyardError):
+    """Postgres or Redis does not answer."""
+
+
+def first_line(error: BaseException) -> str:
+    return next(iter(str(error).strip().splitlines()), type(error).__name__)

@@ -1,0 +1,78 @@
+"""Where the embedded stack keeps its files, and the addresses of the servers in use."""
+
+import hashlib
+import os
+import re
+import stat
+from functools import cache
+from pathlib import Path
+
+from .errors import CrawlyardError
+from .settings import settings
+
+# A socket's whole path must fit in about 100 bytes, and Flower cannot read an escaped one.
+_FIT_FOR_SOCKETS = re.compile(r"[A-Za-z0-9_./-]{1,70}")
+
+
+class Home:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.logs = path / "logs"
+        self.postgres = path / "postgres"
+        self.run = path / "run"
+
+    def create(self) -> None:
+        try:
+            self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+            for folder in (self.logs, self.postgres, self.run):
+                folder.mkdir(mode=0o700, exist_ok=True)
+        except OSError as error:
+            raise CrawlyardError(
+                f"Cannot use {self.path} ({error.strerror}): set CRAWLYARD_HOME to a folder you can write to."
+            ) from None
+
+    @property
+    def short_path(self) -> Path:
+        """The home itself or, if sockets cannot live under that name, a link to it."""
+        if _FIT_FOR_SOCKETS.fullmatch(str(self.path)):
+            return self.path
+        links = Path(f"/tmp/crawlyard-{os.geteuid()}")
+        links.mkdir(mode=0o700, exist_ok=True)
+        found = links.lstat()
+        if not stat.S_ISDIR(found.st_mode) or found.st_uid != os.geteuid() or found.st_mode & 0o077:
+            raise CrawlyardError(f"{links} is not private to you: remove it, or choose a shorter CRAWLYARD_HOME.")
+        link = links / hashlib.sha256(os.fsencode(self.path)).hexdigest()[:16]
+        try:
+            link.symlink_to(self.path)
+        except FileExistsError:
+            pass
+        return link
+
+    @property
+    def control_socket(self) -> Path:
+        return self.short_path / "run" / "control.sock"
+
+    @property
+    def redis_socket(self) -> Path:
+        return self.short_path / "run" / "redis.sock"
+
+    @property
+    def database_url(self) -> str:
+        return f"postgresql://crawlyard@/postgres?host={self.short_path / 'postgres'}&port=5432"
+
+
+@cache
+def home() -> Home:
+    return Home(settings().home)
+
+
+def database_url() -> str:
+    return settings().database_url or home().database_url
+
+
+def redis_url() -> str:
+    return settings().redis_url or f"redis+socket://{home().redis_socket}"
+
+
+def without_password(url: str) -> str:
+    return re.sub(r"(?<=password=)[^&]*", "***", re.sub(r"(://[^:/@]*):.*@", r"\1:***@", url))

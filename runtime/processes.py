@@ -1,0 +1,92 @@
+"""Child processes that do not outlive their parent."""
+
+import contextlib
+import ctypes
+import os
+import signal
+import stat
+import sys
+import time
+import traceback
+from collections.abc import Callable, Iterable
+
+_PR_SET_PDEATHSIG = 1
+_prctl = ctypes.CDLL(None).prctl if sys.platform == "linux" else None
+RESTART_PAUSE = 1.0
+
+
+def die_with_parent(signal_number: int = signal.SIGKILL) -> None:
+    """Call in the child. Linux only; elsewhere the next start clears what a killed parent left."""
+    if _prctl:
+        _prctl(_PR_SET_PDEATHSIG, signal_number)
+
+
+def fork(main: Callable[[], object]) -> int:
+    """Run `main` in a copy of this process, which must have no threads. A copy need not import anything again."""
+    if pid := os.fork():
+        return pid
+    status = 1
+    try:
+        die_with_parent()
+        signal.set_wakeup_fd(-1)
+        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGCHLD):
+            signal.signal(number, signal.SIG_DFL)
+        _drop_inherited_files()
+        main()
+        status = 0
+    except Exception:
+        traceback.print_exc()
+    finally:
+        os._exit(status)
+
+
+def _drop_inherited_files() -> None:
+    """The parent's sockets and locks must close when it closes them. Python objects still own the numbers."""
+    null = os.open(os.devnull, os.O_RDWR)
+    for descriptor in map(int, os.listdir("/dev/fd")):
+        with contextlib.suppress(OSError):
+            if descriptor > 2 and not stat.S_ISCHR(os.fstat(descriptor).st_mode):
+                os.dup2(null, descriptor, inheritable=False)
+    os.close(null)
+
+
+class Child:
+    """A process that is started again when it dies."""
+
+    def __init__(self, name: str, start: Callable[[], int], stop_signal: int = signal.SIGTERM) -> None:
+        self.name = name
+        self._start = start
+        self._stop_signal = stop_signal
+        self._started_at = time.monotonic()
+        self.pid: int | None = start()
+
+    def is_alive(self) -> bool:
+        try:
+            if self.pid is not None and os.waitpid(self.pid, os.WNOHANG)[0]:
+                self.pid = None
+        except ChildProcessError:
+            self.pid = None
+        return self.pid is not None
+
+    def revive(self) -> bool:
+        if self.is_alive() or time.monotonic() - self._started_at < RESTART_PAUSE:
+            return False
+        self._started_at = time.monotonic()
+        self.pid = self._start()
+        return True
+
+    def ask_to_stop(self, signal_number: int | None = None) -> None:
+        if self.is_alive() and self.pid:
+            os.kill(self.pid, signal_number or self._stop_signal)
+
+
+def stop_all(children: Iterable[Child], patience: float) -> None:
+    children = list(children)
+    for child in children:
+        child.ask_to_stop()
+    deadline = time.monotonic() + patience
+    while running := [child for child in children if child.is_alive()]:
+        if time.monotonic() > deadline:
+            for child in running:
+                child.ask_to_stop(signal.SIGKILL)
+        time.sleep(0.005)

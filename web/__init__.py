@@ -1,0 +1,1 @@
+"""URLs, HTTP, HTML and the rules of crawling. No Celery, no SQL."""

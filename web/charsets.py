@@ -1,0 +1,77 @@
+"""Finds a page's charset in the HTML standard's order: BOM, header, meta, then detection."""
+
+import codecs
+import re
+
+import chardetng_py
+import webencodings
+from selectolax.lexbor import LexborHTMLParser
+
+_BOMS = ((codecs.BOM_UTF8, "utf-8"), (codecs.BOM_UTF16_LE, "utf-16le"), (codecs.BOM_UTF16_BE, "utf-16be"))
+_CHARSET_PARAMETER = re.compile(r"""charset\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s;"'][^\s;]*))""", re.I | re.ASCII)
+_XML_DECLARATION = re.compile(rb"""<\?xml[^>]*encoding\s*=\s*["']([^"']+)""")
+_MENTIONS_CHARSET = re.compile(rb"<meta[^<]{0,500}?charset", re.I)
+# A page that could be read far enough to find its own declaration is in none of these.
+_META_CORRECTIONS = {"utf-16le": "utf-8", "utf-16be": "utf-8", "x-user-defined": "windows-1252"}
+# Browsers read these labels as supersets of what Python's codecs of the same name cover.
+_WIDER_CODECS = {"gbk": "gb18030", "shift_jis": "cp932", "euc-kr": "cp949", "iso-2022-jp": "iso2022_jp_ext"}
+_DETECTED_NAMES = {"cp874": "windows-874", "cp932": "shift_jis", "cp949": "euc-kr"}
+
+
+def decode(body: bytes, content_type: str | None) -> tuple[str, str]:
+    """The text and the charset's standard name. Bad bytes become U+FFFD."""
+    for bom, name in _BOMS:
+        if body.startswith(bom):
+            return body[len(bom) :].decode(name, "replace"), name
+    name = _from_parameter(content_type or "") or _from_meta(body) or _from_xml(body) or detect(body)
+    if name == "replacement":
+        return "\ufffd", name
+    codec = codecs.lookup(_WIDER_CODECS[name]) if name in _WIDER_CODECS else webencodings.lookup(name).codec_info
+    return codec.decode(body, "replace")[0], name
+
+
+def _standard_name(label: str) -> str | None:
+    encoding = webencodings.lookup(label) if label.isascii() else None
+    return str(encoding.name) if encoding else None
+
+
+def _from_parameter(value: str) -> str | None:
+    found = _CHARSET_PARAMETER.search(value)
+    return _standard_name(found[1] or found[2] or found[3] or "") if found else None
+
+
+def _from_meta(body: bytes) -> str | None:
+    """The parser finds the tag, so that one in a comment or a script does not count."""
+    name = _first_declared(body[:1024])
+    if not name and len(body) > 1024 and _MENTIONS_CHARSET.search(body):
+        name = _first_declared(body)
+    return _META_CORRECTIONS.get(name, name) if name else None
+
+
+def _first_declared(markup: bytes) -> str | None:
+    for meta in LexborHTMLParser(markup.decode("latin-1")).tags("meta"):
+        attributes = meta.attributes
+        name = _standard_name(attributes.get("charset") or "")
+        if not name and (attributes.get("http-equiv") or "").lower() == "content-type":
+            name = _from_parameter(attributes.get("content") or "")
+        if name:
+            return name
+    return None
+
+
+def _from_xml(body: bytes) -> str | None:
+    declared = _XML_DECLARATION.match(body[:200])
+    name = _standard_name(declared[1].decode("latin-1")) if declared else None
+    return _META_CORRECTIONS.get(name, name) if name else None
+
+
+def detect(body: bytes) -> str:
+    if body.isascii() and b"\x1b" not in body:
+        return "windows-1252"
+    text = body.decode("utf-8", "replace")
+    # A few bad bytes among many good sequences are damage, not another charset.
+    bad = text.count("\ufffd")
+    if not body.isascii() and len(text) - len(text.encode("ascii", "ignore")) > 5 * bad:
+        return "utf-8"
+    guess = chardetng_py.detect(body[:1_000_000], allow_utf8=True)
+    return _standard_name(_DETECTED_NAMES.get(guess, guess)) or "windows-1252"

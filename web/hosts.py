@@ -1,0 +1,71 @@
+"""What a host name stands for: its registrable domain, its addresses, and whether those are private."""
+
+import ipaddress
+import socket
+import time
+from functools import cache, lru_cache
+from typing import Any
+
+DNS_CACHE_SECONDS = 60
+_NAT64 = ipaddress.ip_network("64:ff9b::/96")
+
+
+def as_address(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
+    try:
+        return ipaddress.ip_address(host.strip("[]"))
+    except ValueError:
+        return None
+
+
+@lru_cache(maxsize=20_000)
+def domain_of(host: str) -> str:
+    """The unit of politeness. An IP address is its own domain."""
+    if as_address(host):
+        return host
+    name = host.rstrip(".") or host
+    return _public_suffixes().privatesuffix(name) or name if "." in name else name
+
+
+@cache
+def _public_suffixes() -> Any:
+    from publicsuffixlist import PublicSuffixList
+
+    return PublicSuffixList()
+
+
+def is_private(address: str) -> bool:
+    parsed = ipaddress.ip_address(address)
+    if isinstance(parsed, ipaddress.IPv6Address):
+        if parsed.is_site_local:
+            return True
+        # These forms carry an IPv4 address, and reach whatever that does.
+        carries_ipv4 = parsed in _NAT64 or int(parsed) < 1 << 32
+        parsed = parsed.ipv4_mapped or parsed.sixtofour or parsed
+        if carries_ipv4:
+            parsed = ipaddress.IPv4Address(int(parsed) & 0xFFFFFFFF)
+    return not parsed.is_global or parsed.is_multicast
+
+
+def addresses_of(host: str) -> tuple[str, ...]:
+    """Raises socket.gaierror. The system's resolver hides the record's TTL, so answers are kept only briefly."""
+    if address := as_address(host):
+        return (str(address),)
+    return _look_up(host, int(time.monotonic() // DNS_CACHE_SECONDS))
+
+
+@lru_cache(maxsize=10_000)
+def _look_up(host: str, _period: int) -> tuple[str, ...]:
+    if host.rstrip(".").endswith(".localhost"):  # browsers never ask DNS for these
+        host = "localhost"
+    try:
+        answers = socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)
+    except UnicodeError:
+        raise socket.gaierror(socket.EAI_NONAME, "not a valid host name") from None
+    return tuple(dict.fromkeys(str(answer[4][0]) for answer in answers))
+
+
+def is_private_host(host: str) -> bool:
+    try:
+        return all(map(is_private, addresses_of(host)))
+    except OSError:
+        return False

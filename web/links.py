@@ -1,0 +1,131 @@
+"""Collects a page's links, each with its kind, anchor and rel."""
+
+import re
+from functools import lru_cache
+from urllib.parse import unquote
+
+from selectolax.lexbor import LexborHTMLParser, LexborNode
+
+from .records import Fault, FaultError, Links, storable
+from .urls import MAX_URL_LENGTH, folder_of, origin_of, resolve, strip_parameters
+
+MAX_LINKS = 100_000
+MAX_ANCHOR_LENGTH = 500
+_SELECTOR = "a[href],area[href],iframe[src],frame[src],link[href],img,script[src],source,video,audio,track,embed,object"
+_REFRESH = re.compile(r"\s*[\d.]+(?:\s*[;,]|\s)\s*(?:url\s*=\s*)?(.+)", re.I | re.S | re.ASCII)
+_SRCSET_CANDIDATE = re.compile(r"[\s,]*(\S*[^\s,])(?:,+|[^,]*)")
+_LINK_HEADER = re.compile(r"""<([^<>]*)>((?:\s*;\s*[\w*-]+\s*(?:=\s*(?:"[^"]*"|[^;,]*))?)*)""")
+_LINK_PARAMETER = re.compile(r"""([\w*-]+)\s*=\s*(?:"([^"]*)"|([^;,\s]*))""")
+_PRELOAD_KINDS = {"image": "i", "script": "j", "style": "s", "font": "v", "video": "v", "audio": "v"}
+_FROM_ROOT = re.compile(r"/[\w.%~-]|https?://", re.ASCII).match
+_FROM_FOLDER = re.compile(r"[\w.%~-]+(?:[/?]|$)", re.ASCII).match
+
+
+@lru_cache(maxsize=50_000)
+def _target(base: str, reference: str, charset: str, stripped: tuple[str, ...]) -> str | None:
+    url = resolve(base, reference, charset)
+    # Cut just past the limit: it is still recorded, and skipped as too long.
+    return strip_parameters(url, stripped)[: MAX_URL_LENGTH + 1] if url else None
+
+
+class LinkCollector:
+    def __init__(self, base: str, charset: str, stripped: tuple[str, ...]) -> None:
+        self.rebase(base)
+        self._charset = charset
+        self._stripped = stripped
+        self._found: dict[tuple[str, str, str | None, str | None, str | None], None] = {}
+
+    def rebase(self, base: str) -> None:
+        self._base, self._root, self._folder = base, origin_of(base) + "/", folder_of(base)
+
+    def links(self) -> Links:
+        if not self._found:
+            return Links()
+        targets, kinds, anchors, rels, fragments = zip(*self._found, strict=True)
+        return Links(list(targets), "".join(kinds), list(anchors), list(rels), list(fragments))
+
+    def add(self, reference: str | None, kind: str, anchor: str | None = None, rel: str | None = None) -> None:
+        if reference is None:
+            return
+        reference, mark, fragment = reference.partition("#")
+        # The least of the base that decides the result, so that a site's pages share cache entries.
+        base = self._root if _FROM_ROOT(reference) else self._folder if _FROM_FOLDER(reference) else self._base
+        look_up = _target if len(reference) < 300 else _target.__wrapped__
+        if target := look_up(base, reference + mark, self._charset, self._stripped):
+            if rel:
+                rel = " ".join(rel.lower().split())[:200]
+                kind = kind.upper() if "nofollow" in re.split("[ ,]", rel) else kind
+            name = storable(unquote(fragment.strip()))[:MAX_ANCHOR_LENGTH] if fragment else None
+            self._found[target, kind, anchor, rel or None, name] = None
+            if len(self._found) > MAX_LINKS:
+                raise FaultError(Fault.TOO_MANY_LINKS, f"the page has more than {MAX_LINKS} links")
+
+    def add_elements(self, tree: LexborHTMLParser) -> None:
+        for node in tree.css(_SELECTOR):
+            tag, attributes = node.tag, node.attributes
+            if tag == "a":
+                self.add(attributes.get("href") or "", "a", _anchor_text(node), attributes.get("rel"))
+            elif tag == "area":
+                self.add(attributes.get("href") or "", "m", _short(attributes.get("alt") or ""), attributes.get("rel"))
+            elif tag == "link":
+                self._add_relation(attributes.get("href"), attributes)
+            elif tag in ("iframe", "frame"):
+                self.add(attributes.get("src") or None, "f", _short(attributes.get("title") or ""))
+            elif tag == "script":
+                self.add(attributes.get("src") or None, "j")
+            else:
+                self._add_media(tag, attributes)
+        # What a site offers to clients without scripts is meant for crawlers too.
+        for fallback in tree.tags("noscript"):
+            if "<a" in (markup := fallback.text()).lower():
+                for node in LexborHTMLParser(markup).css("a[href]"):
+                    self.add(node.attributes.get("href") or "", "a", _anchor_text(node), node.attributes.get("rel"))
+
+    def add_refresh(self, content: str) -> None:
+        if found := _REFRESH.match(content):
+            reference = found[1]
+            if reference[0] in "'\"":
+                reference = reference[1:].partition(reference[0])[0]
+            self.add(reference, "r")
+
+    def add_link_header(self, value: str) -> None:
+        for reference, parameters in _LINK_HEADER.findall(value):
+            pairs = _LINK_PARAMETER.findall(parameters)
+            self._add_relation(reference, {name.lower(): quoted or bare for name, quoted, bare in pairs})
+
+    def _add_relation(self, reference: str | None, attributes: dict[str, str | None]) -> None:
+        rel = attributes.get("rel") or ""
+        words = rel.lower().split()
+        if "canonical" in words:
+            self.add(reference, "c", rel=rel)
+        elif "stylesheet" in words:
+            self.add(reference, "s", rel=rel)
+        elif "alternate" in words:
+            language = attributes.get("hreflang")
+            self.add(reference, "h" if language else "l", _short(language) if language else None, rel)
+        elif not {"next", "prev", "previous"}.isdisjoint(words):
+            self.add(reference, "p", rel=rel)
+        elif "icon" in rel.lower():
+            self.add(reference, "i", rel=rel)
+        elif "modulepreload" in words:
+            self.add(reference, "j", rel=rel)
+        elif "preload" in words and (kind := _PRELOAD_KINDS.get(attributes.get("as") or "")):
+            self.add(reference, kind, rel=rel)
+
+    def _add_media(self, tag: str | None, attributes: dict[str, str | None]) -> None:
+        alt = _short(attributes["alt"] or "") if "alt" in attributes else None
+        self.add(attributes.get("data" if tag == "object" else "src") or None, "i" if tag == "img" else "v", alt)
+        self.add(attributes.get("poster") or None, "i")
+        for reference in _SRCSET_CANDIDATE.findall(attributes.get("srcset") or ""):
+            self.add(reference, "i", alt)
+
+
+def _anchor_text(node: LexborNode) -> str:
+    if words := node.text().split():
+        return " ".join(words)[:MAX_ANCHOR_LENGTH]
+    image = node.css_first("img[alt]")
+    return _short((image.attributes["alt"] if image else node.attributes.get("aria-label")) or "")
+
+
+def _short(text: str) -> str:
+    return " ".join(text.split())[:MAX_ANCHOR_LENGTH]

@@ -1,0 +1,95 @@
+"""URLs as a browser resolves them (WHATWG). Functions that take a `url` expect a normalised one."""
+
+import re
+from functools import lru_cache
+from urllib.parse import quote_from_bytes
+
+import ada_url
+import webencodings
+
+MAX_URL_LENGTH = 8192
+
+# fmt: off
+TRACKING_PARAMETERS = (
+    "utm_*", "gclid", "gclsrc", "gbraid", "wbraid", "dclid", "fbclid", "msclkid", "yclid", "twclid", "ttclid",
+    "igshid", "srsltid", "mc_cid", "mc_eid", "mkt_tok", "_ga", "_gl", "_hsenc", "_hsmi",
+    "phpsessid", "jsessionid", "aspsessionid*", "cfid", "cftoken", "oscsid", "zenid",
+)
+# fmt: on
+# These names also number honest things (a story, a conference session), so only a long token is dropped.
+_SESSION_TOKEN = r"(?:sid|sessid|sessionid|session_id)=[0-9a-z]{24,}"
+_NON_ASCII = re.compile(r"[^\x00-\x7f]+")
+_QUERIES_IN_UTF8 = {"utf-8", "utf-16le", "utf-16be", "replacement"}
+
+
+def resolve(base: str, reference: str, charset: str = "utf-8") -> str | None:
+    """The http(s) URL that `reference` names, without fragment or password; None if there is none."""
+    if charset not in _QUERIES_IN_UTF8 and not reference.isascii():
+        reference = _encode_query(reference, charset)
+    try:
+        url = ada_url.join_url(base, reference)
+    except ValueError:
+        return None
+    if not url.startswith(("http://", "https://")):
+        return None
+    url = url.partition("#")[0]
+    if "@" in url:
+        scheme, _, authority, rest = url.split("/", 3)
+        url = f"{scheme}//{authority.rpartition('@')[2]}/{rest}"
+    return url
+
+
+def normalise(text: str) -> str | None:
+    return resolve("about:blank", text)
+
+
+def _encode_query(reference: str, charset: str) -> str:
+    codec = webencodings.lookup(charset).codec_info
+
+    def escape(run: re.Match[str]) -> str:
+        encoded = codec.encode(run[0], "xmlcharrefreplace")[0]
+        return quote_from_bytes(encoded, safe="!$()*+,/:=?@[\\]^`{|}%")
+
+    path, mark, query = reference.partition("#")[0].partition("?")
+    return path + mark + _NON_ASCII.sub(escape, query)
+
+
+def origin_of(url: str) -> str:
+    return url[: url.index("/", 8)]
+
+
+def host_of(url: str) -> str:
+    """The host, without a port."""
+    authority = url.split("/", 3)[2]
+    return authority[: authority.index("]") + 1] if authority[0] == "[" else authority.partition(":")[0]
+
+
+def target_of(url: str) -> str:
+    """The path and query: what goes on the request line."""
+    return url[url.index("/", 8) :]
+
+
+def folder_of(url: str) -> str:
+    return url[: url.partition("?")[0].rindex("/") + 1]
+
+
+def strip_parameters(url: str, names: tuple[str, ...]) -> str:
+    """Drop the named parameters (`*` is a wildcard), and leave every other byte as it is."""
+    if not names or ("?" not in url and ";" not in url):
+        return url
+    is_unwanted = _parameter_matcher(names).fullmatch
+    path, mark, query = url.partition("?")
+    if ";" in path:
+        origin, target = origin_of(path), target_of(path)
+        target = re.sub(r";([^;/]*)", lambda found: "" if is_unwanted(found[1]) else found[0], target)
+        path = normalise(origin + target) or path  # `/..;sid=1` has just become a dot segment
+    parts = query.split("&")
+    kept = [part for part in parts if not is_unwanted(part)]
+    return path + mark + "&".join(kept) if kept == parts or any(kept) else path
+
+
+@lru_cache(maxsize=64)
+def _parameter_matcher(names: tuple[str, ...]) -> re.Pattern[str]:
+    choices = "|".join(re.escape(name).replace(r"\*", "[^=]*") for name in names)
+    session = f"|{_SESSION_TOKEN}" if set(TRACKING_PARAMETERS) <= set(names) else ""
+    return re.compile(f"(?:{choices})(?:=.*)?{session}", re.IGNORECASE)
