@@ -1,1 +1,1 @@
-"""What people watch a crawl through."""
+"""Flower, the web pages and the REST API."""

@@ -27,7 +27,7 @@ def may_be_sitemap(result: Result) -> bool:
 
 def body_limit(result: Result, max_bytes: int) -> int:
     """How many bytes of the body to accept; 0 if the headers are enough."""
-    if not result.is_success or result.status == 204:
+    if not result.is_success or result.status == 204 or result.job.role == "check":
         return 0
     if result.job.role == "robots":
         return MAX_ROBOTS_BYTES

@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-Role = Literal["page", "robots", "sitemap"]
+Role = Literal["page", "robots", "sitemap", "check"]
 
 # One letter stands for each link; a capital means rel=nofollow.
 LINK_KINDS = {

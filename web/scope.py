@@ -25,3 +25,6 @@ class Scope:
     def _site(self, url: str) -> str:
         host = host_of(url)
         return domain_of(host) if self._kind == "domain" else host.removeprefix("www.")
+
+    def has_host_of(self, url: str) -> bool:
+        return self._kind == "any" or self._site(url) in self._folders

@@ -1,0 +1,185 @@
+"""Every way to start or change a crawl. The command line and the API both come here."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from ..runtime.errors import CrawlyardError, NotFoundError, UsageError
+from ..web.options import CREDENTIALS, CrawlOptions
+from ..web.urls import host_of, origin_of, strip_parameters
+from .database import Connection, as_json, transaction, value, values, wake_workers
+from .documents import TEXTS_LOCK
+from .plans import load_plan
+from .rows import Seed
+from .upkeep import refresh_robots
+from .work import Work, working_on
+
+MAX_NAME_LENGTH = 200
+SETTABLE = (
+    "include", "exclude", "depth", "max_pages", "max_pages_per_domain", "max_time", "delay", "connections",
+    "timeout", "max_retries", "backoff", "max_bytes", "allow_traps", "allow_private",
+)  # fmt: skip
+_ROWS_OF_URLS = {"documents": "url_id", "page_links": "url_id", "tries": "url_id", "sitemap_entries": "sitemap_id"}
+
+
+def checked_name(name: str) -> str:
+    name = name.strip()
+    if not name or not name.isprintable() or len(name) > MAX_NAME_LENGTH:
+        raise UsageError(f"--name is not valid: give one line of at most {MAX_NAME_LENGTH} characters.")
+    if name.isdecimal():
+        raise UsageError(f"--name {name} would be taken for a crawl's id: put a letter in it.")
+    return name
+
+
+def find_crawl(reference: str | int | None) -> int:
+    """By id, or the latest of a name, or the latest of all."""
+    text = "" if reference is None else str(reference)
+    with transaction() as db:
+        if reference is None:
+            found = value(db, "SELECT max(id) FROM crawls")
+        elif text.isascii() and text.isdecimal() and len(text) < 19:
+            found = value(db, "SELECT id FROM crawls WHERE id = %s", [int(text)])
+        else:
+            found = text.isprintable() and value(db, "SELECT max(id) FROM crawls WHERE name = %s", [text])
+    if not found and reference is None:
+        raise NotFoundError("There is no crawl yet: start one with `crawlyard crawl URL`.")
+    if not found:
+        raise NotFoundError(f"There is no crawl {text[:100]!r}: `crawlyard list` shows them all.")
+    return int(found)
+
+
+def start_crawl(options: CrawlOptions, typed: Sequence[str], listed: Sequence[str] = (), name: str | None = None) -> int:
+    """All or nothing. Seeds must be normalised."""
+    with transaction(by_index=True) as db:
+        return create_crawl(db, options, typed, listed, name)
+
+
+def create_crawl(
+    db: Connection, options: CrawlOptions, typed: Sequence[str], listed: Sequence[str], name: str | None
+) -> int:
+    if not typed and not listed:
+        raise UsageError("There is nothing to crawl: give a URL, or a list of them with --seeds.")
+    name = host_of((typed or listed)[0])[:MAX_NAME_LENGTH] if name is None else checked_name(name)
+    crawl_id: int = value(db, "INSERT INTO crawls (name, options) VALUES (%s, '{}') RETURNING id", [name])
+    db.execute("INSERT INTO credentials (crawl_id, options) VALUES (%s, '{}')", [crawl_id])
+    _save_options(db, crawl_id, options)
+    with _opened(db, crawl_id) as work:
+        _add_seeds(work, typed, listed)
+    return crawl_id
+
+
+def _save_options(db: Connection, crawl_id: int, options: CrawlOptions) -> None:
+    public, secret = options.model_dump(exclude=set(CREDENTIALS)), options.model_dump(include=set(CREDENTIALS))
+    db.execute("UPDATE crawls SET options = %s, version = version + 1 WHERE id = %s", [as_json(public), crawl_id])
+    db.execute("UPDATE credentials SET options = %s WHERE crawl_id = %s", [as_json(secret), crawl_id])
+
+
+@contextmanager
+def _opened(db: Connection, crawl_id: int) -> Iterator[Work]:
+    """With a plan of its own, as this transaction's changes must not reach the shared ones before they commit."""
+    db.execute("SELECT FROM crawls WHERE id = %s FOR NO KEY UPDATE", [crawl_id])
+    with working_on(db, crawl_id, load_plan(db, crawl_id)) as work:
+        if work is None:
+            raise NotFoundError(f"Crawl {crawl_id} has been deleted.")
+        if work.ledger.state == "cancelled":
+            raise CrawlyardError(f"Crawl {crawl_id} was cancelled, which is final: start a new crawl.")
+        yield work
+    wake_workers(db)
+
+
+@contextmanager
+def _changing(crawl_id: int) -> Iterator[Work]:
+    with transaction(by_index=True) as db, _opened(db, crawl_id) as work:
+        yield work
+
+
+def _add_seeds(work: Work, typed: Sequence[str], listed: Sequence[str]) -> None:
+    crawl_id, plan = work.ledger.crawl_id, work.ledger.plan
+    for urls, seed in ((typed, Seed.TYPED), (listed, Seed.LISTED)):
+        work.discovery.add_seeds([strip_parameters(url, plan.options.stripped_parameters) for url in urls], seed)
+    if plan.options.credential_headers():
+        origins = sorted(plan.seed_origins | {origin_of(url) for url in (*typed, *listed)})
+        work.db.execute("UPDATE credentials SET origins = %s WHERE crawl_id = %s", [origins, crawl_id])
+        work.db.execute("UPDATE crawls SET version = version + 1 WHERE id = %s", [crawl_id])
+
+
+def add_urls(crawl_id: int, typed: Sequence[str], listed: Sequence[str] = ()) -> int:
+    """Returns how many more URLs are queued."""
+    with _changing(crawl_id) as work:
+        before = work.ledger.counts["queued"]
+        _add_seeds(work, typed, listed)
+        return work.ledger.counts["queued"] - before
+
+
+def pause(crawl_id: int) -> bool:
+    """False if the crawl was not running."""
+    with _changing(crawl_id) as work:
+        if was_running := work.ledger.state == "running":
+            work.set_state("paused")
+        return was_running
+
+
+def resume(crawl_id: int) -> None:
+    with _changing(crawl_id) as work:
+        if work.ledger.state == "paused":
+            work.set_state("running")
+            refresh_robots(work)
+
+
+def cancel(crawl_id: int) -> bool:
+    """False if the crawl had ended."""
+    with transaction(by_index=True) as db, working_on(db, crawl_id) as work:
+        if work is None or work.ledger.state not in ("running", "paused"):
+            return False
+        work.set_state("cancelled")
+        work.ledger.drop_queued("cancelled")
+        return True
+
+
+def retry(crawl_id: int) -> int:
+    """Queues the failed pages, and those never tried because their site was down. Returns their number."""
+    with _changing(crawl_id) as work:
+        db, before = work.db, work.ledger.counts["queued"]
+        db.execute("UPDATE crawls SET version = version + 1 WHERE id = %s", [crawl_id])
+        query = "UPDATE origins SET state = 'pending' WHERE crawl_id = %s AND state = 'unreachable' RETURNING origin"
+        for origin in values(db, query, [crawl_id]):
+            work.admission.ask_for_robots(origin)
+        given_up = "(state = 'failed' OR reason IN ('domain_down', 'robots_unreachable', 'private_address'))"
+        for row in work.rows_where(f"role <> 'robots' AND state <> 'queued' AND {given_up}"):
+            row.faults = row.refusals = 0
+            work.admission.judge(row)
+        db.execute("UPDATE sites SET failures = 0, held_until = now() WHERE crawl_id = %s AND failures > 0", [crawl_id])
+        return work.ledger.counts["queued"] - before
+
+
+def change_options(crawl_id: int, changes: dict[str, Any]) -> None:
+    """Judges every URL that has not been requested by the new options. An ended crawl goes on if any is let in."""
+    if unknown := sorted(changes.keys() - set(SETTABLE)):
+        raise UsageError(f"--{unknown[0].replace('_', '-')} cannot change during a crawl: start a new one.")
+    with transaction(by_index=True) as db:
+        with _opened(db, crawl_id) as work:
+            _save_options(db, crawl_id, CrawlOptions.checked(work.ledger.plan.options.model_dump() | changes))
+        if not changes.keys() - {"delay", "connections", "timeout", "max_retries", "backoff", "max_bytes"}:
+            return
+        with _opened(db, crawl_id) as work:
+            work.judge_frontier_again()
+            work.judge_skipped_again("reason NOT IN ('domain_down', 'url_too_long')")
+            refresh = work.ledger.state == "finished" and work.ledger.counts["pending"]
+            if refresh:
+                refresh_robots(work)
+            elif work.ledger.state == "finished":
+                work.ledger.state = "running"  # so that it ends anew, with the cap that now holds
+
+
+def delete_crawl(crawl_id: int) -> None:
+    with transaction() as db:
+        db.execute("SELECT FROM crawls WHERE id = %s FOR UPDATE", [crawl_id])
+        db.execute("DELETE FROM leases WHERE crawl_id = %s", [crawl_id])
+        db.execute("DELETE FROM frontier WHERE site_id IN (SELECT id FROM sites WHERE crawl_id = %s)", [crawl_id])
+        for table, column in _ROWS_OF_URLS.items():
+            db.execute(f"DELETE FROM {table} WHERE {column} IN (SELECT id FROM urls WHERE crawl_id = %s)", [crawl_id])
+        db.execute("DELETE FROM urls WHERE crawl_id = %s", [crawl_id])
+        db.execute("DELETE FROM crawls WHERE id = %s", [crawl_id])
+    with transaction() as db:
+        db.execute("SELECT pg_advisory_xact_lock(%s)", [TEXTS_LOCK])
+        db.execute("DELETE FROM texts t WHERE NOT EXISTS (SELECT FROM documents WHERE text_hash = t.hash)")

@@ -1,0 +1,234 @@
+"""Takes in the URLs that seeds, links, redirects and sitemaps lead to, and keeps each at its least depth."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+
+from ..web.hosts import domain_of
+from ..web.records import ASSET_KINDS, LINK_KINDS, NAVIGATION_KINDS, Document, Sitemap
+from ..web.traps import Lineage, LinkSource, after_redirect, fingerprint
+from ..web.urls import folder_of, host_of, origin_of
+from .admission import Admission
+from .database import as_array, as_json, insert, value
+from .ledger import Ledger
+from .rows import Seed, UrlRow, Via
+
+Known = dict[str, tuple[int, int]]  # a URL's id, and a standing that it has at least
+CHUNK = 5000
+
+
+def standing(via: int, depth: int) -> int:
+    """Lower is better. A URL's standing only ever improves, so an old note of it is safe to trust."""
+    return via << 32 | depth
+
+
+def _vias(followed: Via, marked_nofollow: Via) -> dict[str, int]:
+    vias = {kind: Via.ASSET if kind in ASSET_KINDS else Via.REFERENCE for kind in LINK_KINDS}
+    vias |= {kind.upper(): via for kind, via in vias.items()}
+    vias |= dict.fromkeys(NAVIGATION_KINDS, followed) | dict.fromkeys(NAVIGATION_KINDS.upper(), marked_nofollow)
+    return {kind: int(via) for kind, via in vias.items()}
+
+
+_USUAL = _vias(Via.FOLLOW, Via.NOFOLLOW)
+_FOLLOW_ALL = _vias(Via.FOLLOW, Via.FOLLOW)
+_FOLLOW_NONE = _vias(Via.NOFOLLOW, Via.NOFOLLOW)
+
+
+def _no_lineage(_url: str) -> Lineage:
+    return Lineage()
+
+
+def _sitemap_lineage(url: str) -> Lineage:
+    return Lineage(suspicion=f"sitemaps: {origin_of(url)[:300]}/*")
+
+
+class Discovery:
+    def __init__(self, ledger: Ledger, admission: Admission, known: Known | None = None) -> None:
+        self._ledger, self._db, self._rows, self._admission = ledger, ledger.db, ledger.rows, admission
+        self._known = {} if known is None else known
+        self.learnt: Known = {}  # true only once the transaction commits
+        self._came_closer: dict[int, int] = {}  # fetched or queued rows, and the depth they had
+
+    def add_seeds(self, urls: list[str], seed: Seed) -> None:
+        self.widen_scope(urls)
+        for start in range(0, len(urls), CHUNK):
+            for row in self._rows.with_urls(urls[start : start + CHUNK]).values():
+                self._offer(row, Via.FOLLOW, 0, None, _no_lineage, seed)
+            self.settle_depths()
+
+    def widen_scope(self, urls: Iterable[str]) -> None:
+        ledger = self._ledger
+        outside = [url for url in urls if url not in ledger.plan.scope]
+        if not outside:
+            return
+        # A copy, because other threads share the plan and this transaction may yet fail.
+        plan = ledger.plan = replace(ledger.plan, version=ledger.plan.version + 1, roots=list(ledger.plan.roots))
+        for url in outside:
+            if url not in plan.scope:
+                plan.scope.add(url)
+                plan.roots.append(folder_of(url))
+        self._db.execute(
+            """UPDATE crawls SET version = version + 1, roots = ARRAY(SELECT json_array_elements_text(%s))
+               WHERE id = %s""",
+            [as_json(plan.roots), ledger.crawl_id],
+        )
+        self._ledger.flush()
+        self._take_in_what_is_now_in_scope()
+
+    def _take_in_what_is_now_in_scope(self) -> None:
+        ledger = self._ledger
+        with self._db.cursor("outside") as cursor:
+            cursor.execute(
+                """SELECT id, url FROM urls
+                   WHERE crawl_id = %s AND role = 'page' AND via <= 1 AND (state IS NULL OR is_check)""",
+                [ledger.crawl_id],
+            )
+            ids = [url_id for url_id, url in cursor if url in ledger.plan.scope]
+        for row in self._rows.with_ids(ids).values():
+            self._consider(row)
+
+    def preload(self, pages: Iterable[tuple[UrlRow, Document]]) -> None:
+        """Look up a whole batch's links at once."""
+        self._rows.with_urls(url for row, document in pages for url, _ in self._unsettled(row, document))
+
+    def _vias_from(self, row: UrlRow) -> dict[str, int]:
+        options = self._ledger.plan.options
+        if row.directives and "nofollow" in row.directives and not options.ignore_robots:
+            return _FOLLOW_NONE
+        return _FOLLOW_ALL if options.follow_nofollow else _USUAL
+
+    def _unsettled(self, row: UrlRow, document: Document) -> list[tuple[str, int]]:
+        """The links that may tell something new about their targets."""
+        vias, depth, known = self._vias_from(row), row.depth + 1, self._known.get
+        return [
+            (url, vias[kind])
+            for url, kind in zip(document.links.targets, document.links.kinds, strict=True)
+            if (note := known(url)) is None or note[1] > vias[kind] << 32 | depth
+        ]
+
+    def follow_links(self, row: UrlRow, document: Document) -> list[int]:
+        """Returns the ids of the links' targets."""
+        links = self._unsettled(row, document)
+        targets = self._rows.with_urls(url for url, _ in links)
+        scope = self._ledger.plan.scope
+        untaken = [
+            url for url, via in links if via == Via.FOLLOW and targets[url].state in (None, "skipped") and url in scope
+        ]
+        source = LinkSource(row.url, row.lineage, untaken, lambda: self._is_repeat(row, document))
+        if row.suspicion and source.brought_something_new():
+            self._admission.use_allowance(row.suspicion, -1)
+        for url, via in links:
+            self._offer(targets[url], via, row.depth + 1, row.id, source.lineage_of)
+        known = self._known
+        return [targets[url].id if url in targets else known[url][0] for url in document.links.targets]
+
+    def _is_repeat(self, row: UrlRow, document: Document) -> bool:
+        query = "INSERT INTO fingerprints VALUES (%s, %s) ON CONFLICT DO NOTHING RETURNING true"
+        return not value(self._db, query, [row.crawl_id, fingerprint(row.url, document)])
+
+    def follow_redirect(self, row: UrlRow, url: str) -> None:
+        (target,) = self._rows.with_urls([url], row.role).values()
+        row.redirect_to_id = target.id
+        seed = row.seed if self.seed_may_move(row, url) else Seed.NO
+        lineage = after_redirect(url, row.lineage)
+        if self._rows.is_new(target):  # a chain of checks is counted too, though it lies outside the scope
+            target.descend_from(lineage)
+        self._offer(target, row.via, row.depth, row.id, lambda _: lineage, seed)
+
+    def seed_may_move(self, row: UrlRow, url: str) -> bool:
+        """Whether this redirect takes the scope with it."""
+        if row.seed == Seed.LISTED:
+            return domain_of(host_of(url)) == domain_of(host_of(row.url))
+        return row.seed == Seed.TYPED
+
+    def follow_sitemap(self, row: UrlRow, sitemap: Sitemap) -> None:
+        pages = self._rows.with_urls(sitemap.pages).values()
+        for page in pages:
+            self._offer(page, Via.FOLLOW, row.depth, row.id, _no_lineage)
+        listed = [*pages, *self.add_sitemaps(sitemap.sitemaps, row.depth, row.id)]
+        entries = [{"sitemap_id": row.id, "url_id": target.id} for target in listed]
+        insert(self._db, "sitemap_entries", entries, "ON CONFLICT DO NOTHING")
+
+    def add_sitemaps(self, urls: list[str], depth: int, found_on: int) -> list[UrlRow]:
+        rows = list(self._rows.with_urls(urls, "sitemap").values())
+        for row in rows:
+            self._offer(row, Via.FOLLOW, depth, found_on, _sitemap_lineage)
+        return rows
+
+    def _offer(
+        self,
+        row: UrlRow,
+        via: int,
+        depth: int,
+        found_on: int | None,
+        lineage: Callable[[str], Lineage] | None,
+        seed: int = Seed.NO,
+    ) -> None:
+        is_better = (via, depth) < (row.via, row.depth) or seed > row.seed
+        if (via, depth) < (row.via, row.depth):
+            if row.state in ("queued", "fetched") and depth != row.depth:
+                self._came_closer.setdefault(row.id, row.depth)
+            row.via, row.depth, row.found_on = via, depth, found_on
+        if is_better:
+            row.seed = max(row.seed, seed)
+            self._rows.touch(row)
+        was_trapped = row.reason == "trap" and via == Via.FOLLOW
+        if (is_better or was_trapped) and (row.state in (None, "skipped") or row.is_check):
+            if lineage and via == Via.FOLLOW and self._admission.belongs(row):
+                row.descend_from(lineage(row.url))
+            self._consider(row)
+        if row.role == "page" and row.reason != "trap":  # another page may yet vouch for a trapped URL
+            self.learnt[row.url] = row.id, standing(row.via, row.depth)
+
+    def _consider(self, row: UrlRow) -> None:
+        if not self._admission.belongs(row):
+            return
+        if row.is_check and row.state == "queued":
+            self._ledger.count(False, row.site_id, "queued", None, -1)
+            row.is_check = False
+            self._ledger.count(row.is_page, row.site_id, "queued", None, 1)
+            self._rows.touch(row)
+            return
+        if row.is_check:  # only its headers were read
+            self._ledger.move(row, None)
+            self._db.execute("DELETE FROM tries WHERE url_id = %s", [row.id])
+            row.is_check, row.attempts, row.faults, row.refusals = False, 0, 0, 0
+        self._admission.judge(row)
+
+    def settle_depths(self) -> None:
+        """Pass a shorter way on to all that lies behind it. The pages' links must have been written."""
+        while True:
+            closer, self._came_closer = self._came_closer, {}
+            rows = self._rows.with_ids(closer)
+            self._ledger.flush()
+            if not closer:
+                return
+            self._reorder_frontier([(row, closer[row.id]) for row in rows.values() if row.state == "queued"])
+            fetched = [row for row in rows.values() if row.state == "fetched"]
+            for start in range(0, len(fetched), 500):
+                self._offer_again(fetched[start : start + 500])
+
+    def _reorder_frontier(self, moved: list[tuple[UrlRow, int]]) -> None:
+        if moved:
+            self._db.execute(
+                """UPDATE frontier f SET depth = n.new FROM json_to_recordset(%s) n(site int8, id int8, old int, new int)
+                   WHERE (f.site_id, f.depth, f.url_id) = (n.site, n.old, n.id)""",
+                [as_json([{"site": row.site_id, "id": row.id, "old": old, "new": row.depth} for row, old in moved])],
+            )
+
+    def _offer_again(self, sources: list[UrlRow]) -> None:
+        by_id = {row.id: row for row in sources}
+        ids = as_array(by_id)
+        offers = [(row.redirect_to_id, row.via, row.depth, row.id) for row in sources if row.redirect_to_id]
+        query = "SELECT sitemap_id, url_id FROM sitemap_entries WHERE sitemap_id = ANY(%s::int8[])"
+        for source, target in self._db.execute(query, [ids]).fetchall():
+            offers.append((target, Via.FOLLOW, by_id[source].depth, source))
+        query = "SELECT url_id, targets, kinds FROM page_links WHERE url_id = ANY(%s::int8[])"
+        for source, targets, kinds in self._db.execute(query, [ids]).fetchall():
+            vias, depth = self._vias_from(by_id[source]), by_id[source].depth + 1
+            offers += [(target, vias[kind], depth, source) for target, kind in zip(targets, kinds, strict=True)]
+        query = "SELECT id, via::int8 << 32 | depth FROM urls WHERE id = ANY(%s::int8[])"
+        standings = dict(self._db.execute(query, [as_array({offer[0] for offer in offers})]).fetchall())
+        offers = [offer for offer in offers if standing(offer[1], offer[2]) < standings[offer[0]]]
+        rows = self._rows.with_ids({offer[0] for offer in offers})
+        for target, via, depth, source in offers:
+            self._offer(rows[target], via, depth, source, None)

@@ -1,0 +1,8 @@
+"""Alembic runs this file. `models.schema.migrate` supplies the connection."""
+
+from alembic import context
+
+if hasattr(context, "config"):  # absent when the file is merely imported
+    context.configure(connection=context.config.attributes["connection"], version_table_schema="crawlyard")
+    with context.begin_transaction():
+        context.run_migrations()

@@ -1,0 +1,75 @@
+"""Brings the database up to the newest migration."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import psycopg
+
+from ..runtime.errors import CrawlyardError, first_line
+from .database import SCHEMA, connect, transaction, value
+
+if TYPE_CHECKING:
+    from alembic.config import Config
+
+_MIGRATIONS = Path(__file__).parent / "migrations"
+_MIGRATION_LOCK = 0x63726177_0001
+
+
+def revisions() -> list[str]:
+    """Read from the file names, because importing Alembic would add half a second to every command."""
+    return sorted(path.name[:4] for path in (_MIGRATIONS / "versions").glob("[0-9]*.py"))
+
+
+def current_revision() -> str | None:
+    with transaction() as db:
+        exists = value(db, "SELECT to_regclass(%s)", [f"{SCHEMA}.alembic_version"])
+        revision: str | None = value(db, f"SELECT version_num FROM {SCHEMA}.alembic_version") if exists else None
+    if revision and revision not in revisions():
+        raise CrawlyardError(f"A newer crawlyard wrote this database (revision {revision}): upgrade crawlyard.")
+    return revision
+
+
+def is_current() -> bool:
+    return current_revision() == revisions()[-1]
+
+
+def require_current() -> None:
+    if not is_current():
+        raise CrawlyardError("The database lacks this version's tables: run `crawlyard migrate`.")
+
+
+def alembic_config() -> "Config":
+    from alembic.config import Config
+
+    config = Config()
+    config.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))
+    return config
+
+
+def migrate(target: str = "head") -> bool:
+    """Returns whether there was anything to do. Any number of processes may call it at once."""
+    if is_current():
+        return False
+    import sqlalchemy
+    from alembic import command
+
+    try:
+        with connect() as db:
+            if (encoding := value(db, "SHOW server_encoding")) != "UTF8":
+                raise CrawlyardError(f"The database's encoding is {encoding}: create one with ENCODING 'UTF8'.")
+            if db.info.server_version < 140000:
+                raise CrawlyardError("This Postgres is too old: crawlyard needs version 14 or later.")
+            db.execute("SELECT pg_advisory_lock(%s)", [_MIGRATION_LOCK])
+            if not value(db, "SELECT to_regnamespace(%s)", [SCHEMA]):
+                db.execute(f"CREATE SCHEMA {SCHEMA}")
+            db.autocommit = False
+            engine = sqlalchemy.create_engine("postgresql+psycopg://", creator=lambda: db)
+            with engine.begin() as connection:
+                config = alembic_config()
+                config.attributes["connection"] = connection
+                command.upgrade(config, target)
+    except (psycopg.errors.InsufficientPrivilege, sqlalchemy.exc.ProgrammingError) as error:
+        raise CrawlyardError(
+            f"Cannot create the tables ({first_line(error)}): let this user own a schema named {SCHEMA}."
+        ) from None
+    return True
