@@ -30,13 +30,18 @@ def store_results(crawl_id: int, results: list[Result]) -> int:
         if sum(map(len, _known.values())) > MAX_KNOWN_URLS:
             _known.clear()  # dropped, not emptied: a batch under way relies on what it has seen there
         known = _known.setdefault(crawl_id, {})
-    with transaction(by_index=True) as db:
-        if not (ledger := Ledger.open(db, crawl_id)):
-            return 0
-        results = _take_from_leases(db, results)
-        work = Work(ledger, known)
-        _Batch(work).store(results)
-        work.close()
+    try:
+        with transaction(by_index=True) as db:
+            if not (ledger := Ledger.open(db, crawl_id)):
+                return 0
+            results = _take_from_leases(db, results)
+            work = Work(ledger, known)
+            _Batch(work).store(results)
+            work.close()
+    except Exception:
+        with _known_lock:
+            _known.clear()  # the server that comes back may be a replica that lacks the latest rows
+        raise
     known.update(work.discovery.learnt)
     return len(results)
 

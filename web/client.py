@@ -6,7 +6,7 @@ import ssl
 import threading
 import time
 import warnings
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from typing import Any
 
 import requests
@@ -93,12 +93,13 @@ class Client:
     def close(self) -> None:
         self._adapter.close()
 
-    def fetch(self, job: Job, *, may_be_stale: bool = False) -> Result:
+    def fetch(self, job: Job, *, may_be_stale: bool = False, await_turn: Callable[[], float] | None = None) -> Result:
         """Every fault becomes part of the result, except a stale connection if `may_be_stale`."""
         result = Result(job, sent_at=time.time(), stripped_parameters=self._stripped_parameters)
         started = time.monotonic()
         exchange.deadline = started + self._options.timeout
         exchange.dialled = exchange.received = False
+        exchange.await_turn, exchange.waited = await_turn, 0.0
         try:
             response = self._send(job.url)
             try:
@@ -112,7 +113,7 @@ class Client:
             if may_be_stale and fault is Fault.CONNECTION and not (exchange.dialled or exchange.received):
                 raise StaleConnectionError from error
             result.fail(Fault.TRUNCATED if fault is Fault.CONNECTION and result.status else fault, detail)
-        result.seconds = time.monotonic() - started
+        result.seconds = time.monotonic() - started - exchange.waited
         result.has_cookies = not self.cookies.is_empty
         return result
 

@@ -10,6 +10,7 @@ import socket
 import ssl
 import threading
 import time
+from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
 
@@ -28,6 +29,8 @@ class Exchange(threading.local):
     allow_private = False
     dialled = False
     received = False
+    waited = 0.0
+    await_turn: Callable[[], float] | None = None  # returns how long it waited
 
 
 exchange = Exchange()
@@ -82,6 +85,15 @@ class _Mended(urllib3.connection.HTTPConnection):
 
     def putrequest(self, method: str, url: str, skip_host: bool = False, skip_accept_encoding: bool = False) -> None:
         super().putrequest(method, exchange.target, skip_host, skip_accept_encoding)
+
+    def endheaders(self, message_body: Any = None, *, encode_chunked: bool = False) -> None:
+        # Connecting takes time that the next request will not need, so the gap is kept here, at the wire.
+        if exchange.await_turn:
+            if self.sock is None:
+                self.connect()
+            exchange.waited = exchange.await_turn()
+            exchange.deadline += exchange.waited
+        super().endheaders(message_body, encode_chunked=encode_chunked)
 
     def _new_conn(self) -> socket.socket:
         exchange.dialled = True

@@ -1,0 +1,45 @@
+"""The Celery app. It keeps to its own key prefix and never becomes the current app."""
+
+import os
+import ssl
+from typing import Any
+
+from celery import Celery
+
+from ..runtime.home import redis_url
+from .queues import KEY_PREFIX, QUEUES
+
+app = Celery("crawlyard", set_as_current=False)
+
+
+def configure_app() -> Celery:
+    """For crawlyard's own processes only: it changes their environment."""
+    from kombu.transport.redis import Channel
+
+    for name in [name for name in os.environ if name.startswith(("CELERY_", "FLOWER_"))]:
+        del os.environ[name]  # they belong to the user's own app, and would override the settings below
+    Channel.do_restore = False  # type: ignore[attr-defined]
+    url = redis_url()
+    options: dict[str, Any] = {
+        "broker_url": url,
+        # Leases do all redelivery. Kombu's own makes a busy worker exit when Redis goes away.
+        "broker_transport_options": {"global_keyprefix": KEY_PREFIX, "ack_emulation": False, "priority_steps": [0]},
+        "broker_connection_retry_on_startup": True,
+        "broker_connection_max_retries": None,
+        "broker_channel_error_retry": True,
+        "worker_enable_prefetch_count_reduction": False,
+        "worker_cancel_long_running_tasks_on_connection_loss": False,
+        "worker_prefetch_multiplier": 1,
+        "worker_disable_rate_limits": True,
+        "worker_send_task_events": True,
+        "task_acks_late": True,
+        "task_ignore_result": True,
+        "task_serializer": "json",
+        "accept_content": ["json"],
+        "task_default_queue": "fetch",
+        "task_routes": {f"crawlyard.{queue}": {"queue": queue} for queue in QUEUES},
+    }
+    if url.startswith("rediss:") and "ssl_cert_reqs" not in url:
+        options["broker_use_ssl"] = {"ssl_cert_reqs": ssl.CERT_REQUIRED}
+    app.conf.update(options)
+    return app

@@ -1,0 +1,142 @@
+"""What a worker process holds for its one queue, and how it lets go of it."""
+
+import time
+from collections.abc import Callable
+
+import msgspec
+import psycopg
+
+from ..models import leasing
+from ..models.database import transaction
+from ..models.storing import store_results
+from ..runtime.errors import first_line
+from ..runtime.logs import log
+from ..runtime.settings import settings
+from ..web.records import Fault, Result
+from . import queues
+from .dispatch import Batch, Dispatcher, is_backlogged
+from .fetcher import Fetcher
+from .outages import is_outage, keep_running, patiently
+from .outbox import Outbox
+from .parsers import Parsers
+from .presence import Presence
+from .queues import Ticket
+
+_decode = msgspec.msgpack.Decoder(list[Result]).decode
+
+
+class FetchStage:
+    def __init__(
+        self, presence: Presence, threads: int, send_batch: Callable[[Batch], None], send_on: Callable[[Ticket], None]
+    ) -> None:
+        self.worker_id = presence.worker_id
+        self._presence, self._send_on = presence, send_on
+        self._outbox = Outbox()
+        self._fetcher = Fetcher(threads, self._outbox, lambda: presence.is_certain and not self._dispatcher.is_stopped)
+        self._dispatcher = Dispatcher(self._fetcher, presence, send_batch)
+        presence.more_leases, presence.on_burial = self._fetcher.lease_ids, self._fetcher.abandon
+
+    def start(self) -> None:
+        keep_running("listen", self._dispatcher.listen)
+        keep_running("dispatch", self._dispatcher.step)
+        keep_running("courier", self._send_stragglers)
+
+    @property
+    def is_full(self) -> bool:
+        return self._fetcher.room() <= 0
+
+    def fetch(self, crawl_id: int, lease_id: int) -> Ticket | None:
+        """Starts on the lease's URLs, and returns what is done within a moment. The courier sends on the rest."""
+        if not patiently(lambda: self._claim(lease_id)):
+            return None
+        if not (results := self._outbox.take_for_chain(crawl_id)):
+            return None
+        with self._presence.holding({result.job.lease_id for result in results}):
+            return patiently(lambda: queues.pack(results))
+
+    def _claim(self, lease_id: int) -> bool:
+        with self._dispatcher.ownership:
+            if self._dispatcher.is_stopped:
+                return False
+            with transaction(by_index=True) as db:
+                claimed = leasing.claim(db, lease_id, self.worker_id, settings().lease_seconds)
+            if claimed:
+                self._fetcher.add(*claimed)
+            return claimed is not None
+
+    def _send_stragglers(self) -> None:
+        results = self._outbox.take_ripe()
+        with self._presence.holding({result.job.lease_id for result in results}):
+            while patiently(lambda: is_backlogged(queues.depths())) and not self._dispatcher.is_stopped:
+                time.sleep(0.05)
+            patiently(lambda: self._send_on(queues.pack(results)))
+
+    def stop(self) -> None:
+        """What is untried goes straight back to the frontier, so it waits for no other worker."""
+        with self._dispatcher.ownership:
+            self._dispatcher.is_stopped = True
+        deadline = time.monotonic() + 1
+        while self._fetcher.in_flight and time.monotonic() < deadline:
+            time.sleep(0.01)
+        domains, sites = self._fetcher.abandon()
+        while results := self._outbox.take_any():
+            if untried := [result for result in results if result.sent_at is None]:
+                store_results(untried[0].job.crawl_id, untried)
+            if fetched := [result for result in results if result.sent_at is not None]:
+                self._send_on(queues.pack(fetched))
+        with transaction(by_index=True) as db:
+            leasing.save_sites(db, sites)
+            leasing.save_domains(db, self.worker_id, domains, [])
+        queues.drop_own_queue(self.worker_id)
+
+
+class ParseStage:
+    def __init__(self, presence: Presence) -> None:
+        self._presence, self._parsers = presence, Parsers()
+
+    def parse(self, ticket: Ticket) -> Ticket | None:
+        with self._presence.holding(ticket["leases"]):
+            if (parcel := patiently(lambda: queues.contents(ticket))) is None:
+                return None
+            parsed = self._parsers.parse(parcel)
+            return patiently(lambda: queues.swap(ticket, parsed))
+
+    def stop(self) -> None:
+        self._parsers.close()
+
+
+class StoreStage:
+    def __init__(self, presence: Presence) -> None:
+        self._presence = presence
+
+    def store(self, ticket: Ticket) -> int:
+        with self._presence.holding(ticket["leases"]):
+            if (parcel := patiently(lambda: queues.contents(ticket))) is None:
+                return 0
+            stored = self._store(ticket["crawl"], _decode(parcel))
+            self._presence.trouble = None
+            patiently(lambda: queues.discard(ticket))
+        log.debug("stored", crawl=ticket["crawl"], urls=stored)
+        return stored
+
+    def _store(self, crawl_id: int, results: list[Result]) -> int:
+        """A result that cannot be stored is found by halving, and fails alone."""
+        try:
+            return patiently(lambda: store_results(crawl_id, results), self._note_outage)
+        except Exception as error:
+            if len(results) > 1:
+                middle = len(results) // 2
+                return self._store(crawl_id, results[:middle]) + self._store(crawl_id, results[middle:])
+            if results[0].fault is Fault.STORE_ERROR or is_outage(error):
+                raise
+            log.exception("a page cannot be stored", crawl=crawl_id, url_id=results[0].job.url_id)
+            failure = Result(results[0].job, sent_at=results[0].sent_at or time.time())
+            failure.fail(Fault.STORE_ERROR, first_line(error))
+            return self._store(crawl_id, [failure])
+
+    def _note_outage(self, error: Exception) -> None:
+        if isinstance(error, psycopg.errors.DiskFull):
+            self._presence.trouble = "the database's disk is full; the crawl goes on once there is room"
+
+    def stop(self) -> None:
+        """It holds nothing between tasks."""

@@ -1,0 +1,101 @@
+"""One Celery worker process, for one queue."""
+
+import contextlib
+import gc
+import os
+import resource
+import secrets
+import signal
+import socket
+import threading
+import time
+from typing import Any
+
+from celery.worker import state
+
+from ..models.database import close_connections
+from ..runtime.errors import first_line
+from ..runtime.logs import log
+from ..runtime.settings import settings
+from . import chain
+from .app import app, configure_app
+from .chain import Stages
+from .outages import keep_running, patiently
+from .presence import Presence
+from .queues import own_queue
+from .stages import FetchStage, ParseStage, StoreStage
+from .sweep import Sweeper
+
+FETCH_TASK_THREADS = 8  # a fetch task only claims and waits; the requests have threads of their own
+STOP_SECONDS = 6
+
+
+def run_worker(queue: str, concurrency: int) -> None:
+    """Never returns: SIGTERM or SIGINT ends the process."""
+    configure_app()
+    _allow_many_sockets()
+    gc.freeze()
+    name = f"{queue}-{secrets.token_hex(3)}@{socket.gethostname()}"
+    presence = Presence(name, queue, concurrency)
+    stage: FetchStage | ParseStage | StoreStage
+    if queue == "fetch":
+        stage = Stages.fetch = FetchStage(presence, concurrency, chain.send_batch, chain.send_on)
+    elif queue == "parse":
+        stage = Stages.parse = ParseStage(presence)
+    else:
+        stage = Stages.store = StoreStage(presence)
+
+    def on_signal(*_: Any) -> None:
+        if state.should_stop is None:
+            state.should_stop = 0
+            threading.Timer(STOP_SECONDS, os._exit, [0]).start()  # a server that is away must not hold us
+            threading.Thread(target=_stop, args=(stage, presence)).start()
+
+    def beat() -> None:
+        time.sleep(settings().heartbeat_seconds)
+        presence.beat()
+
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, on_signal)
+    patiently(presence.beat)
+    keep_running("heartbeat", beat)
+    keep_running("sweep", Sweeper(presence).step)
+    consumer = app.WorkController(
+        hostname=name,
+        queues=[queue, own_queue(name)] if queue == "fetch" else [queue],
+        pool_cls="threads",
+        concurrency=FETCH_TASK_THREADS if queue == "fetch" else concurrency,
+        without_mingle=True,
+        without_gossip=True,
+    )
+    if isinstance(stage, FetchStage):
+        stage.start()
+    log.info("worker ready", worker=name, concurrency=concurrency)
+    consumer.start()
+    on_signal()  # Celery gave up by itself; whoever started this process starts another
+    threading.Event().wait()
+
+
+def _stop(stage: FetchStage | ParseStage | StoreStage, presence: Presence) -> None:
+    try:
+        if isinstance(stage, FetchStage):
+            stage.stop()
+        time.sleep(0.01)  # for a message that was just taken to show
+        while state.reserved_requests or presence.is_holding:
+            time.sleep(0.01)
+        if not isinstance(stage, FetchStage):
+            stage.stop()
+        presence.leave()
+        close_connections()
+        with app.events.default_dispatcher(hostname=presence.worker_id) as events:
+            events.send("worker-offline")
+    except Exception as error:
+        log.warning("stopped without handing work back; its leases will expire", cause=first_line(error))
+    finally:
+        os._exit(0)
+
+
+def _allow_many_sockets() -> None:
+    with contextlib.suppress(ValueError, OSError):
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, 65536)), hard))
