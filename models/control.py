@@ -48,7 +48,9 @@ def find_crawl(reference: str | int | None) -> int:
     return int(found)
 
 
-def start_crawl(options: CrawlOptions, typed: Sequence[str], listed: Sequence[str] = (), name: str | None = None) -> int:
+def start_crawl(
+    options: CrawlOptions, typed: Sequence[str], listed: Sequence[str] = (), name: str | None = None
+) -> int:
     """All or nothing. Seeds must be normalised."""
     with transaction(by_index=True) as db:
         return create_crawl(db, options, typed, listed, name)

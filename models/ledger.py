@@ -201,7 +201,13 @@ class Ledger:
             return
         lock_sites(self.db, list(self._sites))
         changes = [
-            {"id": site_id, "admitted": site.admitted, "queued": site.queued, "wait": site.wait, "delay": site.crawl_delay}
+            {
+                "id": site_id,
+                "admitted": site.admitted,
+                "queued": site.queued,
+                "wait": site.wait,
+                "delay": site.crawl_delay,
+            }
             for site_id, site in self._sites.items()
         ]
         self.db.execute(

@@ -47,9 +47,7 @@ def bury_workers(db: Connection, condition: str = "expires_at < now()", *paramet
     """Frees their domains. When the last request went out is not known, so it counts as just now."""
     buried = values(db, f"DELETE FROM workers WHERE {condition} RETURNING id", parameters)
     if buried:
-        db.execute(
-            "UPDATE domains SET worker_id = NULL, last_request_at = now() WHERE worker_id = ANY(%s)", [buried]
-        )
+        db.execute("UPDATE domains SET worker_id = NULL, last_request_at = now() WHERE worker_id = ANY(%s)", [buried])
         wake_workers(db)
     return buried
 

@@ -21,7 +21,7 @@ def die_with_parent(signal_number: int = signal.SIGKILL) -> None:
         _prctl(_PR_SET_PDEATHSIG, signal_number)
 
 
-def fork(main: Callable[[], object]) -> int:
+def fork(main: Callable[[], object], keep: int | None = None) -> int:
     """Run `main` in a copy of this process, which must have no threads. A copy need not import anything again."""
     if pid := os.fork():
         return pid
@@ -31,7 +31,7 @@ def fork(main: Callable[[], object]) -> int:
         signal.set_wakeup_fd(-1)
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGCHLD):
             signal.signal(number, signal.SIG_DFL)
-        _drop_inherited_files()
+        _drop_inherited_files(keep)
         main()
         status = 0
     except Exception:
@@ -40,12 +40,12 @@ def fork(main: Callable[[], object]) -> int:
         os._exit(status)
 
 
-def _drop_inherited_files() -> None:
+def _drop_inherited_files(keep: int | None) -> None:
     """The parent's sockets and locks must close when it closes them. Python objects still own the numbers."""
     null = os.open(os.devnull, os.O_RDWR)
     for descriptor in map(int, os.listdir("/dev/fd")):
         with contextlib.suppress(OSError):
-            if descriptor > 2 and not stat.S_ISCHR(os.fstat(descriptor).st_mode):
+            if descriptor > 2 and descriptor != keep and not stat.S_ISCHR(os.fstat(descriptor).st_mode):
                 os.dup2(null, descriptor, inheritable=False)
     os.close(null)
 

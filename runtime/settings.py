@@ -62,6 +62,10 @@ class Settings(BaseSettings):
         """Whether Redis and the workers are ours to run."""
         return self.redis_url is None
 
+    def for_child_process(self) -> dict[str, str]:
+        """The environment, with the home made absolute."""
+        return {**os.environ, "CRAWLYARD_HOME": str(self.home)}
+
     @property
     def heartbeat_seconds(self) -> float:
         return min(self.lease_seconds / 5, 2)

@@ -67,7 +67,9 @@ class Outbox:
         """Waits for some."""
         with self._changed:
             while True:
-                free = [(pile.ripe_at, crawl) for crawl, pile in self._piles.items() if crawl not in self._chains_waiting]
+                free = [
+                    (pile.ripe_at, crawl) for crawl, pile in self._piles.items() if crawl not in self._chains_waiting
+                ]
                 if free and min(free)[0] <= time.monotonic():
                     return self._take(min(free)[1])
                 self._changed.wait(min(free)[0] - time.monotonic() if free else None)

@@ -14,7 +14,9 @@ from .urls import resolve
 
 MAX_NESTING = 10_000
 MAX_FIELD_LENGTH = 10_000
-_INVISIBLE = "script,style,noscript,template,title,iframe,noframes,noembed,datalist,desc,[hidden]:not([hidden=until-found])"
+_INVISIBLE = (
+    "script,style,noscript,template,title,iframe,noframes,noembed,datalist,desc,[hidden]:not([hidden=until-found])"
+)
 _BLOCKS = (
     "p,div,li,td,th,h1,h2,h3,h4,h5,h6,br,hr,dt,dd,pre,blockquote,section,article,aside,header,footer,nav,main,"
     "ul,ol,dl,table,caption,figure,figcaption,form,fieldset,legend,address,details,summary,option,button,center"

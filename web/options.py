@@ -21,7 +21,9 @@ def _regex(pattern: str) -> str:
     try:
         re.compile(pattern)
     except (re.error, OverflowError, RecursionError) as error:
-        raise ValueError(f"{pattern!r} is not a regular expression ({error}); put \\ before a literal ( [ * or ?") from None
+        raise ValueError(
+            f"{pattern!r} is not a regular expression ({error}); put \\ before a literal ( [ * or ?"
+        ) from None
     return pattern
 
 

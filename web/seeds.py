@@ -13,7 +13,9 @@ from .urls import MAX_URL_LENGTH, host_of, normalise
 
 MAX_LIST_BYTES = 200 * 1024**2
 _SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:(?!\d+(?:[/?#]|$))", re.I)
-_BARE_HOST = re.compile(r"(?:localhost|\[[0-9a-f:.]+\]|(?:\d+\.){3}\d+|(?:[\w-]+\.)+(?:[^\W\d_]{2,}|xn--[\w-]+)\.?)$", re.I)
+_BARE_HOST = re.compile(
+    r"(?:localhost|\[[0-9a-f:.]+\]|(?:\d+\.){3}\d+|(?:[\w-]+\.)+(?:[^\W\d_]{2,}|xn--[\w-]+)\.?)$", re.I
+)
 _FILE_NAME = re.compile(r"[^/]*\.(?:txt|csv|tsv|xlsx?|jsonl?|xml|html?|php|pdf|png|jpe?g)", re.I)
 _URL_HEADINGS = ("url", "urls", "address", "seed", "seeds", "loc", "link", "page", "website", "site", "domain")
 _PADDING = " \t\r\n\ufeff\u200b\u00a0\u202f\u3000"
@@ -139,7 +141,9 @@ def _is_url(cell: str) -> bool:
 def _url_column(rows: list[tuple[int, list[str]]], name: str) -> tuple[int, int]:
     """The column of URLs, and the index of the first row below any heading."""
     sample = rows[:1000]
-    places = [(row, column) for row, (_, cells) in enumerate(sample) for column, cell in enumerate(cells) if _is_url(cell)]
+    places = [
+        (row, column) for row, (_, cells) in enumerate(sample) for column, cell in enumerate(cells) if _is_url(cell)
+    ]
     if not places:
         return 0, 0
     counts = Counter(column for _, column in places)

@@ -21,7 +21,13 @@ MAX_GROWTH = 40
 MAX_SEQUENCE = 10_000
 _REPEAT_WEIGHT = 12  # a sequence of repeats ends twelve times sooner than one of new pages
 _SEQUENCE_GRACE = 20
-ALLOWANCES = {"session ids": 100, "growing URLs": 100, "calendar": 1000, "filter combinations": 1000, "sitemaps": 50_000}
+ALLOWANCES = {
+    "session ids": 100,
+    "growing URLs": 100,
+    "calendar": 1000,
+    "filter combinations": 1000,
+    "sitemaps": 50_000,
+}
 
 _TOKEN = re.compile(r"(?<![\w-])(?=[\w-]*\d)(?=[\w-]*[a-zA-Z])(?:[0-9a-zA-Z]{16,}|[0-9a-f-]{32,36})(?![\w-])|\d{13,}")
 _DATE_IN_URL = re.compile(

@@ -1,0 +1,130 @@
+"""Commands that change a crawl."""
+
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from ..models import control
+from ..runtime.errors import UsageError
+from ..runtime.wording import plural
+from ..tasks.monitor import current_status
+from . import flags
+from .crawl import require_queues, see_through
+from .stack import opened
+from .terminal import command_line, say, show_json
+
+
+def _change(crawl: str, change: Callable[[int], str], *, detach: bool = True, as_json: bool) -> None:
+    """A change that sets an ended crawl going again is watched, as `crawl` would."""
+    with opened() as stack:
+        crawl_id = control.find_crawl(crawl)
+        had_ended = current_status(crawl_id).state == "finished"
+        say(change(crawl_id))
+        status = current_status(crawl_id)
+        if had_ended and status.state == "running":
+            see_through(stack, crawl_id, detach=detach, as_json=as_json)
+            return
+        is_unattended = status.holdups and status.holdups[0].kind == "no_worker"
+        if status.state == "paused" or is_unattended:
+            say(f"To go on: `{command_line('resume', crawl_id)}`")
+        if as_json:
+            show_json(status)
+
+
+@click.command()
+@flags.required_crawl
+@flags.json_flag
+def pause(crawl: str, as_json: bool) -> None:
+    def change(crawl_id: int) -> str:
+        return f"Crawl {crawl_id} {'is paused' if control.pause(crawl_id) else 'was not running'}."
+
+    _change(crawl, change, as_json=as_json)
+
+
+@click.command()
+@flags.required_crawl
+@flags.json_flag
+def cancel(crawl: str, as_json: bool) -> None:
+    def change(crawl_id: int) -> str:
+        return f"Crawl {crawl_id} {'is cancelled' if control.cancel(crawl_id) else 'had already ended'}."
+
+    _change(crawl, change, as_json=as_json)
+
+
+@click.command()
+@flags.required_crawl
+@flags.detach_flag
+@flags.json_flag
+@flags.workers_flag
+def resume(crawl: str, detach: bool, as_json: bool, workers: int | None) -> None:
+    """It also picks up a crawl whose command or machine was killed."""
+    with opened(workers=True, processes=workers) as stack:
+        crawl_id = control.find_crawl(crawl)
+        require_queues()
+        control.resume(crawl_id)
+        see_through(stack, crawl_id, detach=detach, as_json=as_json)
+
+
+@click.command()
+@flags.required_crawl
+@flags.detach_flag
+@flags.json_flag
+def retry(crawl: str, detach: bool, as_json: bool) -> None:
+    """That includes pages skipped because their site was down. Fetched pages are left alone."""
+    _change(
+        crawl,
+        lambda crawl_id: f"Queued {plural(control.retry(crawl_id), 'URL')} again.",
+        detach=detach,
+        as_json=as_json,
+    )
+
+
+@click.command()
+@flags.required_crawl
+@click.argument("urls", nargs=-1, metavar="URL...")
+@flags.seeds_flag
+@flags.detach_flag
+@flags.json_flag
+def add(crawl: str, urls: tuple[str, ...], seeds: str | None, detach: bool, as_json: bool) -> None:
+    """They are seeds: they have depth 0, widen the scope, and are sent the crawl's credentials."""
+    typed, listed = flags.typed_seeds(urls), flags.listed_seeds(seeds)
+    if not typed and not listed:
+        raise UsageError("Give a URL to add, or --seeds FILE.")
+
+    def change(crawl_id: int) -> str:
+        queued = control.add_urls(crawl_id, typed, listed)
+        rest = " `crawlyard why URL` tells what became of the others." if queued < len({*typed, *listed}) else ""
+        return f"Queued {plural(queued, 'URL')}.{rest}"
+
+    _change(crawl, change, detach=detach, as_json=as_json)
+
+
+@click.command("set")
+@flags.required_crawl
+@flags.option_flags(control.SETTABLE, shows_defaults=False)
+@flags.detach_flag
+@flags.json_flag
+def set_options(crawl: str, detach: bool, as_json: bool, **option_flags: Any) -> None:
+    """The value `none` lifts a limit. --include and --exclude replace the old lists. An ended crawl goes on if the
+    change lets in more URLs."""
+    if not (changes := flags.given_options(option_flags)):
+        raise UsageError("Say what to change, such as --delay 1 or --max-pages none.")
+
+    def change(crawl_id: int) -> str:
+        control.change_options(crawl_id, changes)
+        return f"Changed crawl {crawl_id}."
+
+    _change(crawl, change, detach=detach, as_json=as_json)
+
+
+@click.command()
+@flags.required_crawl
+@click.option("--force", is_flag=True, help="Delete it even if it is running.")
+def delete(crawl: str, force: bool) -> None:
+    with opened():
+        status = current_status(control.find_crawl(crawl))
+        if status.state == "running" and not force:
+            raise UsageError(f"Crawl {status.id} is running: cancel it first, or add --force.")
+        control.delete_crawl(status.id)
+    say(f"Deleted crawl {status.id} ({status.name}).")

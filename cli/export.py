@@ -1,0 +1,49 @@
+"""Commands that hand over data."""
+
+import click
+
+from ..models.control import find_crawl
+from ..reports.exports import FORMATS, Selection, check_export, export_to
+from ..reports.formats import encoded
+from ..reports.pages import PageFilter
+from ..reports.queries import run_query
+from ..runtime.files import write_pieces
+from . import flags
+from .stack import opened
+from .terminal import say, show_table
+
+
+@click.command()
+@flags.optional_crawl
+@click.option("--format", "file_format", type=click.Choice(FORMATS), help="[by the file's extension, else jsonl]")
+@click.option("--output", metavar="FILE", help="It is replaced only once the export is whole. [standard output]")
+@click.option("--ok", is_flag=True, help="Only pages fetched with a 2xx status.")
+@click.option("--text", is_flag=True, help="Add each page's visible text.")
+@click.option("--fields", metavar="NAMES", help="Only these fields, separated by commas.")
+def export(
+    crawl: str | None, file_format: str | None, output: str | None, ok: bool, text: bool, fields: str | None
+) -> None:
+    selection = Selection(PageFilter(ok=ok), text, fields)
+    check_export(output, file_format, selection)
+    with opened():
+        export_to(output, find_crawl(crawl), file_format, selection)
+    if output not in (None, "-"):
+        say(f"Wrote {output}.")
+
+
+@click.command()
+@click.argument("query")
+@flags.json_flag
+@click.option("--format", "file_format", type=click.Choice(["table", "json", "jsonl", "csv", "tsv"]), help="[table]")
+def sql(query: str, as_json: bool, file_format: str | None) -> None:
+    """Start with the views pages and links. A QUERY of - is read from standard input."""
+    file_format = "json" if as_json else file_format or "table"
+    if query == "-":
+        query = flags.read_list("-")[0].decode("utf-8-sig", "replace")
+    with opened(), run_query(query) as (names, rows):
+        if file_format != "table":
+            write_pieces(None, encoded((dict(zip(names, row, strict=True)) for row in rows), names, file_format))
+        elif names:
+            show_table(names, rows)
+        else:
+            say("No rows.")

@@ -1,0 +1,59 @@
+"""Commands about one URL."""
+
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from ..models.control import find_crawl
+from ..reports.stories import find_url, story_of
+from ..runtime.errors import UsageError
+from . import flags
+from .stack import opened
+from .terminal import as_text, show, show_json
+
+
+def crawl_and(what: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
+        command = click.option("--crawl", metavar="CRAWL", help="The crawl, as a flag.")(command)
+        return click.argument("words", nargs=-1, required=True, metavar=f"[CRAWL] {what}")(command)
+
+    return decorate
+
+
+def _locate(words: tuple[str, ...], crawl: str | None) -> int:
+    """The crawl may stand before or after the URL."""
+    if len(words) > (1 if crawl else 2):
+        raise UsageError("Give one URL, and at most one crawl.")
+    if len(words) == 2:
+        crawl, url = words if "/" not in words[0] or "://" in words[1] else words[::-1]
+    else:
+        url = words[0]
+    return find_url(find_crawl(crawl), url)
+
+
+@click.command()
+@crawl_and("URL")
+@flags.json_flag
+def why(words: tuple[str, ...], crawl: str | None, as_json: bool) -> None:
+    """It shows the way from a seed, the pages that link to it, and each try. A path such as /about will do."""
+    with opened():
+        story = story_of(_locate(words, crawl))
+    if as_json:
+        show_json(story)
+        return
+    show(f"{story['url']}\n{story['explanation']}")
+    if story["redirect_to"]:
+        show(f"It redirects to {story['redirect_to']}")
+    show(f"\nReached at depth {story['depth']}, by way of:" if story["path"][1:] else "\nIt is a seed.")
+    for url in story["path"][:-1]:
+        show(f"  {url}")
+    if story["linked_from"]:
+        show("\nLinked from:")
+    for link in story["linked_from"]:
+        show(f"  {link['url']}  {link['kind']} {as_text(link['anchor'])!r}" + f" rel={link['rel']}" * bool(link["rel"]))
+    if story["tries"]:
+        show("\nTries (UTC):")
+    for tried in story["tries"]:
+        outcome = " ".join(as_text(tried[key]) for key in ("status", "reason", "detail") if tried[key])
+        show(f"  {tried['attempt']}. {as_text(tried['at'])}  {tried['seconds']:.2f} s  {outcome}")

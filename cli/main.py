@@ -1,0 +1,128 @@
+"""The entry point. A command's module loads only when the command runs, so that `--help` is instant."""
+
+import os
+import signal
+import sys
+from importlib import import_module
+from typing import NoReturn
+
+import click
+
+from ..runtime.errors import CrawlyardError, first_line
+
+# Section, then each command's module and summary.
+SECTIONS: dict[str, dict[str, tuple[str, str]]] = {
+    "Crawl": {
+        "crawl": ("crawl", "Crawl from these URLs, and watch to the end."),
+        "demo": ("demo", "Crawl a sample site served on this machine."),
+    },
+    "Control": {
+        "pause": ("control", "Stop sending requests until the crawl is resumed."),
+        "resume": ("control", "Go on with a crawl, and watch to the end."),
+        "cancel": ("control", "End a crawl for good, and keep what it has."),
+        "retry": ("control", "Try a crawl's failed pages again."),
+        "add": ("control", "Add URLs to a crawl."),
+        "set": ("control", "Change a crawl's pace, limits or filters."),
+        "delete": ("control", "Delete a crawl and all its pages."),
+    },
+    "Follow": {
+        "list": ("progress", "List the crawls, latest first."),
+        "status": ("progress", "Show where a crawl stands, and what holds it back."),
+        "stats": ("progress", "Show a crawl's numbers over time."),
+    },
+    "Ask": {
+        "why": ("lookup", "Tell why a URL was fetched, failed or skipped."),
+        "export": ("export", "Write a crawl's pages or links to a file."),
+        "sql": ("export", "Run a read-only SQL query."),
+    },
+    "Run": {
+        "up": ("servers", "Keep the embedded stack running in the background."),
+        "down": ("servers", "Stop the embedded stack."),
+        "worker": ("servers", "Run workers in the foreground."),
+        "flower": ("servers", "Serve Flower, which shows the workers and queues."),
+        "migrate": ("servers", "Create or upgrade the database's tables."),
+    },
+}
+COMMANDS = {name: entry for section in SECTIONS.values() for name, entry in section.items()}
+
+
+class LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            import difflib
+
+            close = ["crawl " + cmd_name] if "." in cmd_name else difflib.get_close_matches(cmd_name, COMMANDS, 1)
+            remedy = f"did you mean `crawlyard {close[0]}`?" if close else "`crawlyard --help` lists them."
+            ctx.fail(f"There is no command {cmd_name!r}: {remedy}")
+        module_name, summary = COMMANDS[cmd_name]
+        module = import_module(f"{__package__}.{module_name}")
+        command = next(
+            item for item in vars(module).values() if isinstance(item, click.Command) and item.name == cmd_name
+        )
+        if not (command.help or "").startswith(summary):
+            command.help = f"{summary}\n\n    {command.help or ''}"
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, section in SECTIONS.items():
+            with formatter.section(title):
+                formatter.write_dl([(name.ljust(10), summary) for name, (_, summary) in section.items()])
+
+
+@click.group(
+    "crawlyard", cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110}
+)
+@click.version_option(package_name="crawlyard")
+def crawlyard() -> None:
+    """Crawl sites into Postgres, then ask questions of the result.
+
+    CRAWL is a crawl's id or name. Commands that only read take the latest crawl if it is left out.
+    """
+
+
+def _fail(message: str, status: int) -> NoReturn:
+    from .terminal import say
+
+    say(message)
+    sys.exit(status)
+
+
+def _run() -> None:
+    if sys.platform == "win32":
+        _fail("crawlyard does not run on Windows itself: use WSL, or Docker Compose (see the README).", 1)
+    for argument in sys.argv[1:]:
+        if any("\ud800" <= character <= "\udfff" for character in argument):
+            _fail(f"{argument[:100]!a} is not UTF-8 text: retype it, or rename the file.", 2)
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.default_int_handler)
+    crawlyard.main(prog_name=os.environ.get("CRAWLYARD_PROGRAM", "crawlyard"), standalone_mode=False)
+    sys.stdout.flush()
+
+
+def main() -> None:
+    try:
+        _run()
+    except click.exceptions.NoArgsIsHelpError as error:
+        click.echo(error.format_message())
+    except click.ClickException as error:
+        where = f" See `{error.ctx.command_path} --help`." if isinstance(error, click.UsageError) and error.ctx else ""
+        _fail(error.format_message() + where * ("`crawlyard" not in error.format_message()), error.exit_code)
+    except CrawlyardError as error:
+        _fail(str(error), error.exit_status)
+    except (click.Abort, KeyboardInterrupt):
+        sys.exit(130)
+    except BrokenPipeError:  # the reader, such as `head`, has seen enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except OSError as error:
+        _fail(
+            f"{error.strerror or error}{f': {error.filename}' if error.filename else ''}. Mend that, and try again.", 1
+        )
+    except Exception as error:
+        from ..models.database import is_outage
+
+        if not is_outage(error):
+            raise
+        _fail(f"Postgres could not finish ({first_line(error)}): nothing was changed, so try again.", 1)

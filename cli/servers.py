@@ -1,0 +1,106 @@
+"""Commands that run or prepare the parts."""
+
+import signal
+import sys
+import time
+
+import click
+
+from ..runtime.errors import UsageError
+from ..runtime.home import database_url, home, without_password
+from ..runtime.logs import configure_logs
+from ..runtime.settings import settings
+from .flags import json_flag, workers_flag
+from .stack import Stack, opened
+from .terminal import say, show, show_json
+
+FLOWER_PORT = 5555
+PORT = click.IntRange(0, 65535)
+host_flag = click.option(
+    "--host", default="127.0.0.1", metavar="ADDRESS", help="Any but loopback needs CRAWLYARD_PASSWORD. [127.0.0.1]"
+)
+
+
+@click.command()
+@workers_flag
+@click.option("--flower-port", type=PORT, default=FLOWER_PORT, metavar="N", help="If taken, a free one is used. [5555]")
+@json_flag
+def up(workers: int | None, flower_port: int, as_json: bool) -> None:
+    """That is Postgres, Redis, the workers and Flower. It prints their addresses."""
+    if not settings().embeds_workers:
+        raise UsageError("With CRAWLYARD_REDIS_URL set nothing is embedded: run `crawlyard worker` instead.")
+    with opened(workers=True, processes=workers, creates_tables=True) as stack:
+        addresses = stack.need_workers(workers, pin=True, ports={"flower": flower_port})["addresses"]
+    addresses["database"] = without_password(database_url())
+    if as_json:
+        show_json(addresses)
+    else:
+        for name, address in addresses.items():
+            show(f"{name.capitalize():<10} {address}")
+    say(f"The stack is up, with its logs in {home().logs}. `crawlyard down` stops it.")
+
+
+@click.command()
+def down() -> None:
+    """Running crawls lose nothing, and go on when workers next run."""
+    stack = Stack()
+    was_up = stack.connect()
+    stack.leave(down=True)
+    say("The stack is down." if was_up else "The stack was not up.")
+
+
+@click.command()
+def migrate() -> None:
+    """Stop the workers of an older version first."""
+    from ..models import schema
+
+    if settings().embeds_postgres:
+        with opened():
+            changed = False
+    else:
+        changed = schema.migrate()
+    say(f"The database is {'now' if changed else 'already'} at revision {schema.revisions()[-1]}.")
+
+
+@click.command()
+@click.option("--queues", default="fetch,parse,store", metavar="NAMES", help="Which to serve. [fetch,parse,store]")
+@click.option("--concurrency", type=click.IntRange(1, 4096), default=256, metavar="N", help="Fetches in flight. [256]")
+def worker(queues: str, concurrency: int) -> None:
+    """Each queue gets a process, which is started again if it dies. Any number of workers may run."""
+    from ..models.database import close_connections
+    from ..tasks.crew import Crew
+    from ..tasks.queues import QUEUES, require_redis
+
+    names = [name.strip() for name in queues.split(",")]
+    if unknown := [name for name in names if name not in QUEUES]:
+        raise UsageError(f"There is no queue {unknown[0]!r}: choose from {', '.join(QUEUES)}.")
+    with opened(workers=True, creates_tables=True):
+        require_redis()
+        close_connections()
+        configure_logs(to_stderr=True)
+        crew = Crew(names, concurrency)
+        try:
+            crew.grow(1)
+            while True:
+                time.sleep(0.5)
+                crew.revive()
+        except KeyboardInterrupt:
+            for number in (signal.SIGINT, signal.SIGTERM):
+                signal.signal(number, lambda *_: sys.exit(130))
+            crew.stop()
+
+
+@click.command()
+@host_flag
+@click.option("--port", type=PORT, default=FLOWER_PORT, metavar="N", help="0 picks a free one. [5555]")
+def flower(host: str, port: int) -> None:
+    """With CRAWLYARD_PASSWORD set, log in as crawlyard."""
+    from ..dashboard.serving import address_of, listen, serve_flower
+    from ..tasks.queues import require_redis
+
+    listener = listen(host, port)
+    with opened(workers=True, creates_tables=True):
+        require_redis()
+        configure_logs(to_stderr=True)
+        say(f"Flower is at {address_of(listener)}")
+        serve_flower(listener, {})

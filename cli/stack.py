@@ -1,0 +1,121 @@
+"""A command's hold on the embedded stack. The stack runs while any command holds it, or while `up` has pinned it."""
+
+import contextlib
+import json
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from typing import Any
+
+from ..runtime.errors import CrawlyardError
+from ..runtime.home import home
+from ..runtime.servers import Postgres, Redis
+from ..runtime.settings import settings
+
+START_SECONDS = 120
+
+
+class Stack:
+    def __init__(self) -> None:
+        self._socket: socket.socket | None = None
+        self._supervisors: list[subprocess.Popen[bytes]] = []
+
+    def connect(self) -> bool:
+        """To a stack that is running already."""
+        connection = socket.socket(socket.AF_UNIX)
+        if not home().run.exists() or connection.connect_ex(str(home().control_socket)):
+            connection.close()
+            return False
+        self._socket = connection
+        return True
+
+    def ask(self, **request: Any) -> dict[str, Any]:
+        """Starts the stack if need be. One that is just stopping hangs up, and another is started."""
+        deadline = time.monotonic() + START_SECONDS
+        while time.monotonic() < deadline:
+            if self._socket or self.connect():
+                if (reply := self._exchange(request | {"database": settings().database_url})) is not None:
+                    if "error" in reply:
+                        raise CrawlyardError(reply["error"])
+                    return reply
+            elif not self._supervisors or self._supervisors[-1].poll() is not None:
+                if sum(supervisor.returncode != 0 for supervisor in self._supervisors) >= 3:
+                    break
+                self._start_supervisor()
+            time.sleep(0.01)
+        raise CrawlyardError(f"The embedded stack did not start: see {home().logs / 'stack.log'}.")
+
+    def _exchange(self, request: dict[str, Any]) -> dict[str, Any] | None:
+        assert self._socket
+        with contextlib.suppress(OSError), self._socket.makefile("rb") as replies:
+            self._socket.sendall(json.dumps(request).encode() + b"\n")
+            if line := replies.readline():
+                return dict(json.loads(line))
+        self._socket.close()
+        self._socket = None
+        return None
+
+    def _start_supervisor(self) -> None:
+        home().create()
+        with (home().logs / "stack.log").open("ab") as output:
+            supervisor = subprocess.Popen(
+                [sys.executable, "-P", "-m", f"{__package__}.supervisor"],
+                env=settings().for_child_process(),
+                cwd="/",
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                start_new_session=True,  # Ctrl-C is for the command; the stack stops in its own order
+            )
+        self._supervisors.append(supervisor)
+
+    def need_database(self) -> None:
+        if settings().embeds_postgres:
+            Postgres(home())  # any download shows its progress here, where the user can see it
+            self.ask()
+
+    def need_workers(self, processes: int | None = None, **more: Any) -> dict[str, Any]:
+        if not settings().embeds_workers:
+            return {}
+        if settings().embeds_postgres:
+            Postgres(home())
+        Redis(home())
+        return self.ask(workers=True, processes=processes, **more)
+
+    def leave(self, *, down: bool = False) -> None:
+        """If the stack stops, waits until it has."""
+        if self._socket and self._exchange({"leave": True, "down": down}) is None:
+            for supervisor in self._supervisors:
+                supervisor.wait()
+        if self._socket:
+            self._socket.close()
+
+
+@contextlib.contextmanager
+def opened(*, workers: bool = False, processes: int | None = None, creates_tables: bool = False) -> Iterator[Stack]:
+    """With a database that is ready for use."""
+    stack = Stack()
+    try:
+        if workers and settings().embeds_workers:
+            _prepare_own_database(creates_tables)
+            stack.need_workers(processes)
+        else:
+            stack.need_database()
+            _prepare_own_database(creates_tables)
+        yield stack
+    finally:
+        if database := sys.modules.get("crawlyard.models.database"):
+            database.close_connections()
+        stack.leave()
+
+
+def _prepare_own_database(creates_tables: bool) -> None:
+    """An empty database of the user's gets its tables. An upgrade waits for `migrate`, as old workers may still run."""
+    if not settings().embeds_postgres:
+        from ..models import schema
+
+        if creates_tables and schema.current_revision() is None:
+            schema.migrate()
+        schema.require_current()

@@ -1,0 +1,174 @@
+"""The process that runs the embedded stack. Commands hold it through a socket; when the last one goes, it stops."""
+
+import contextlib
+import fcntl
+import json
+import os
+import selectors
+import signal
+import socket
+import sys
+import time
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from ..runtime.errors import CrawlyardError, first_line
+from ..runtime.home import home
+from ..runtime.processes import Child, fork, stop_all
+from ..runtime.servers import Postgres, Redis
+from ..runtime.settings import settings
+
+if TYPE_CHECKING:
+    from ..tasks.crew import Crew
+
+FIRST_CLIENT_SECONDS = 10
+
+
+class Parts:
+    """Each starts when it is first asked for. Imports come late, while Postgres is starting."""
+
+    def __init__(self) -> None:
+        self._servers: dict[str, Child] = {}
+        self._pages: dict[str, Child] = {}
+        self._crew: Crew | None = None
+        self._has_tables = False
+        self.addresses: dict[str, str] = {}
+
+    def start_database(self) -> None:
+        if not settings().embeds_postgres or self._has_tables:
+            return
+        postgres = Postgres(home())
+        child = self._servers.get("postgres") or self._servers.setdefault("postgres", postgres.start())
+        from ..models import database, schema, upkeep
+
+        postgres.wait_until_ready(child)
+        schema.migrate()
+        upkeep.forget_all_workers()
+        database.close_connections()
+        self._has_tables = True
+
+    def start_workers(self, processes: int | None) -> None:
+        if self._crew is None:
+            redis = Redis(home())
+            child = self._servers.get("redis") or self._servers.setdefault("redis", redis.start())
+            self.start_database()
+            from ..runtime.logs import configure_logs
+            from ..tasks.crew import Crew
+
+            configure_logs(to_stderr=False)
+            redis.wait_until_ready(child)
+            self._crew = Crew()
+        self._crew.grow(processes)
+
+    def start_pages(self, ports: dict[str, int]) -> None:
+        """The sockets are bound here, so that an address outlives the process that serves it."""
+        from ..dashboard.serving import SERVERS, address_of, listen
+
+        listeners = {
+            name: listen("127.0.0.1", port, or_any=True) for name, port in ports.items() if name not in self._pages
+        }
+        self.addresses |= {name: address_of(listener) for name, listener in listeners.items()}
+        for name, listener in listeners.items():
+            serve = partial(SERVERS[name], listener, self.addresses)
+            self._pages[name] = Child(name, partial(fork, serve, keep=listener.fileno()), signal.SIGKILL)
+
+    def revive(self) -> None:
+        for child in (*self._servers.values(), *self._pages.values()):
+            child.revive()
+        if self._crew:
+            self._crew.revive()
+
+    def stop(self) -> None:
+        stop_all(self._pages.values(), 5)
+        if self._crew:
+            self._crew.stop()
+        stop_all(self._servers.values(), 120)
+
+
+class Supervisor:
+    def __init__(self) -> None:
+        self._parts = Parts()
+        self._selector = selectors.DefaultSelector()
+        self._clients: set[socket.socket] = set()
+        self._leavers: list[socket.socket] = []  # they see the hang-up only once everything has stopped
+        self._is_pinned = self._must_stop = False
+        self._stays_until = time.monotonic() + FIRST_CLIENT_SECONDS
+
+    def run(self) -> None:
+        for number in (signal.SIGTERM, signal.SIGINT):
+            signal.signal(number, lambda *_: setattr(self, "_must_stop", True))
+        home().control_socket.unlink(missing_ok=True)
+        listener = socket.socket(socket.AF_UNIX)
+        listener.bind(str(home().control_socket))
+        listener.listen(128)
+        self._selector.register(listener, selectors.EVENT_READ)
+        try:
+            while not self._must_stop and self._is_wanted():
+                for key, _ in self._selector.select(1):
+                    if key.fileobj is listener:
+                        self._clients.add(client := listener.accept()[0])
+                        self._selector.register(client, selectors.EVENT_READ)
+                    else:
+                        self._serve(key.fileobj)  # type: ignore[arg-type]
+                self._parts.revive()
+        finally:
+            home().control_socket.unlink(missing_ok=True)
+            listener.close()
+            self._parts.stop()
+
+    def _is_wanted(self) -> bool:
+        return self._is_pinned or bool(self._clients) or time.monotonic() < self._stays_until
+
+    def _serve(self, client: socket.socket) -> None:
+        self._stays_until = 0
+        try:
+            request = json.loads(client.recv(65536))
+        except (OSError, ValueError):
+            request = {"leave": True}
+        if request.get("leave"):
+            self._clients.remove(client)
+            self._selector.unregister(client)
+            self._must_stop |= bool(request.get("down"))
+            if self._must_stop or not self._is_wanted():
+                self._must_stop = True
+                self._leavers.append(client)
+                return
+        with contextlib.suppress(OSError):
+            client.sendall(json.dumps(self._reply(request)).encode() + b"\n")
+        if client not in self._clients:
+            client.close()
+
+    def _reply(self, request: dict[str, Any]) -> dict[str, Any]:
+        if request.get("leave"):
+            return {}
+        if request["database"] != settings().database_url:
+            return {"error": "The stack in this home is running with another database: run `crawlyard down` first."}
+        try:
+            if request.get("workers"):
+                self._parts.start_workers(request.get("processes"))
+            self._parts.start_database()
+            if request.get("ports"):
+                self._parts.start_pages(request["ports"])
+        except CrawlyardError as error:
+            return {"error": str(error)}
+        except OSError as error:
+            return {"error": f"The embedded stack cannot start ({first_line(error)}): mend that, and try again."}
+        self._is_pinned |= bool(request.get("pin"))
+        return {"addresses": self._parts.addresses, "is_pinned": self._is_pinned}
+
+
+def main() -> None:
+    os.umask(0o077)
+    with (home().run / "lock").open("w") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return  # another one is starting, running or stopping
+        supervisor = Supervisor()
+        supervisor.run()
+    sys.stderr.flush()
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    main()

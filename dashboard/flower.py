@@ -1,0 +1,55 @@
+"""Flower, set up for crawlyard's app."""
+
+import logging
+import os
+import socket
+from typing import Any
+
+import tornado.web
+from flower.app import Flower
+from flower.options import options
+from flower.urls import settings as tornado_settings
+from tornado.httpserver import HTTPServer
+from tornado.httputil import HTTPMessageDelegate, HTTPServerRequest
+from tornado.ioloop import PeriodicCallback
+
+from ..runtime.settings import settings
+from ..tasks.app import configure_app
+from .guard import USER_NAME, refusal
+
+KEPT_TASKS = 5000
+
+
+class GuardedFlower(Flower):  # type: ignore[misc]
+    def find_handler(self, request: HTTPServerRequest, **kwargs: Any) -> HTTPMessageDelegate:
+        delegate: HTTPMessageDelegate
+        if refusal(request.method or "", request.headers.get):
+            delegate = self.get_handler_delegate(request, tornado.web.ErrorHandler, {"status_code": 403})
+        else:
+            delegate = super().find_handler(request, **kwargs)
+        return delegate
+
+    def inspect_new_workers(self) -> None:
+        """Flower learns which queues exist only from the workers that it has inspected."""
+        for name, worker in list(self.events.state.workers.items()):
+            if worker.alive and "active_queues" not in self.workers.get(name, {}):
+                self.update_workers(name)
+
+
+def serve(listener: socket.socket) -> None:
+    app = configure_app()
+    logging.getLogger("tornado.access").disabled = True
+    logging.getLogger("flower.inspector").setLevel(logging.ERROR)
+    options.max_tasks = KEPT_TASKS
+    options.enable_events = False  # our workers always send them
+    options.purge_offline_workers = 300
+    options.read_only = True  # crawls are controlled through Postgres; a revoked task would only be leased again
+    if password := settings().password:
+        options.basic_auth = [f"{USER_NAME}:{password}"]
+    else:
+        os.environ["FLOWER_UNAUTHENTICATED_API"] = "true"
+    flower = GuardedFlower(capp=app, options=options, **tornado_settings)
+    listener.setblocking(False)
+    HTTPServer(flower).add_socket(listener)
+    PeriodicCallback(flower.inspect_new_workers, 2000).start()
+    flower.start()

@@ -1,0 +1,21 @@
+"""Keeps other sites' pages from reading or driving our servers through the user's browser."""
+
+import re
+from collections.abc import Callable
+
+from ..runtime.settings import settings
+
+USER_NAME = "crawlyard"
+_LOOPBACK_HOST = re.compile(r"(?:localhost|127(?:\.\d{1,3}){3}|\[::1\])(?::\d+)?", re.I)
+
+
+def refusal(method: str, header: Callable[[str], str | None]) -> str | None:
+    """Why the request must not be served, if it must not."""
+    host, origin = header("Host") or "", header("Origin")
+    # A site can point a name of its own at 127.0.0.1. With a password that gains it nothing.
+    if not settings().password and not _LOOPBACK_HOST.fullmatch(host):
+        return "Without CRAWLYARD_PASSWORD, this server answers only as localhost or 127.0.0.1."
+    is_foreign = header("Sec-Fetch-Site") in ("cross-site", "same-site")
+    is_foreign |= origin is not None and origin.partition("://")[2].lower() != host.lower()
+    is_following_a_link = method in ("GET", "HEAD") and header("Sec-Fetch-Dest") == "document"
+    return "Requests from other sites are refused." if is_foreign and not is_following_a_link else None

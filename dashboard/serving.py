@@ -1,0 +1,39 @@
+"""Where the web servers may listen, and how each is started."""
+
+import ipaddress
+import socket
+from collections.abc import Callable
+
+from ..runtime.errors import CrawlyardError, UsageError
+from ..runtime.settings import settings
+
+
+def listen(host: str, port: int, *, or_any: bool = False) -> socket.socket:
+    """`or_any`: if the port is taken, use a free one."""
+    try:
+        family, _, _, _, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
+    except (OSError, UnicodeError):
+        raise UsageError(f"--host {host!r} is not an address of this machine: try 127.0.0.1.") from None
+    if not ipaddress.ip_address(address[0]).is_loopback and not settings().password:
+        raise UsageError(f"Others can reach {host}, so it needs a password: set CRAWLYARD_PASSWORD.")
+    try:
+        return socket.create_server(address, family=family)
+    except OSError as error:
+        if or_any and port:
+            return listen(host, 0)
+        cause = (error.strerror or "").partition(" (")[0]
+        raise CrawlyardError(f"Cannot listen on {host}:{port} ({cause}): choose another --port or --host.") from None
+
+
+def address_of(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    return f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/"
+
+
+def serve_flower(listener: socket.socket, _addresses: dict[str, str]) -> None:
+    from .flower import serve
+
+    serve(listener)
+
+
+SERVERS: dict[str, Callable[[socket.socket, dict[str, str]], None]] = {"flower": serve_flower}

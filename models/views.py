@@ -1,0 +1,66 @@
+"""SQLModel classes for reading the views `pages` and `links`. The migrations define the views themselves."""
+
+from datetime import datetime
+
+import sqlalchemy as sa
+from sqlalchemy.dialects.postgresql import ARRAY
+from sqlalchemy.orm import registry
+from sqlmodel import SQLModel
+
+from .columns import Moment, column, optional_text
+from .database import SCHEMA
+
+
+class View(SQLModel, registry=registry(metadata=sa.MetaData(schema=SCHEMA))):
+    """Kept apart from the tables' metadata, which the migrations must match."""
+
+
+class Page(View, table=True):
+    __tablename__ = "pages"
+
+    crawl_id: int = column(sa.BigInteger)
+    id: int = column(sa.BigInteger, key=True)
+    url: str = column(sa.Text)
+    host: str = column(sa.Text)
+    ok: bool = column(sa.Boolean)
+    depth: int = column(sa.Integer)
+    state: str = column(sa.Text)
+    reason: str | None = optional_text()
+    detail: str | None = optional_text()
+    status: int | None = column(sa.SmallInteger, null=True)
+    content_type: str | None = optional_text()
+    timestamp: datetime | None = column(Moment, null=True)
+    attempts: int = column(sa.Integer)
+    redirect_to: str | None = optional_text()
+    title: str | None = optional_text()
+    description: str | None = optional_text()
+    h1: str | None = optional_text()
+    language: str | None = optional_text()
+    canonical: str | None = optional_text()
+    robots: list[str] = column(ARRAY(sa.Text))
+    indexable: bool = column(sa.Boolean)
+    in_sitemap: bool = column(sa.Boolean)
+    word_count: int | None = column(sa.Integer, null=True)
+    charset: str | None = optional_text()
+    size: int | None = column(sa.BigInteger, null=True)
+    response_seconds: float | None = column(sa.REAL, null=True)
+    content_hash: str | None = optional_text()
+    text: str | None = optional_text()
+
+
+class Link(View, table=True):
+    __tablename__ = "links"
+
+    crawl_id: int = column(sa.BigInteger)
+    source_id: int = column(sa.BigInteger, key=True)
+    position: int = column(sa.BigInteger, key=True)
+    source_url: str = column(sa.Text)
+    target_id: int = column(sa.BigInteger)
+    target_url: str = column(sa.Text)
+    target_status: int | None = column(sa.SmallInteger, null=True)
+    kind: str = column(sa.Text)
+    anchor: str | None = optional_text()
+    rel: str | None = optional_text()
+    fragment: str | None = optional_text()
+    nofollow: bool = column(sa.Boolean)
+    internal: bool = column(sa.Boolean)

@@ -1,0 +1,58 @@
+"""Runs the user's own SQL, read-only."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import psycopg
+from psycopg.types.string import TextLoader
+
+from ..models.database import connect, is_outage
+from ..runtime.errors import UsageError, first_line
+
+_SHOWN_AS_TEXT = ("bytea", "interval", "inet", "cidr", "int4range", "int8range", "numrange", "tstzrange", "daterange")
+
+
+@contextmanager
+def run_query(query: str) -> Iterator[tuple[list[str], Iterator[tuple[Any, ...]]]]:
+    """Column names, and rows as they arrive. One statement only, so that none can lift the read-only mode."""
+    if not query.strip(" \t\r\n;"):
+        raise UsageError('The query is empty: try crawlyard sql "SELECT url, status FROM pages LIMIT 10".')
+    db = connect()
+    try:
+        for name in _SHOWN_AS_TEXT:
+            db.adapters.register_loader(name, TextLoader)
+        db.execute("SET default_transaction_read_only = on; BEGIN READ ONLY; SELECT 1")
+        cursor = db.cursor()
+        rows = cursor.stream(query)
+        first = next(rows, None)
+        names = [column.name for column in cursor.description or []]
+
+        def all_rows() -> Iterator[tuple[Any, ...]]:
+            if first is not None:
+                yield first
+                yield from rows
+
+        try:
+            yield _distinct(names), all_rows()
+        finally:
+            rows.close()  # type: ignore[attr-defined]
+    except psycopg.errors.ReadOnlySqlTransaction:
+        raise UsageError("`sql` only reads: to remove a crawl, use `crawlyard delete`.") from None
+    except (psycopg.Error, UnicodeError) as error:
+        if is_outage(error):
+            raise
+        hint = getattr(getattr(error, "diag", None), "message_hint", None)
+        remedy = hint or "Give one query; docs/database.md lists the tables."
+        raise UsageError(f"The query failed: {first_line(error).rstrip('.')}. {remedy}") from None
+    finally:
+        db.close()
+
+
+def _distinct(names: list[str]) -> list[str]:
+    """Two columns of one name would be one key in JSON."""
+    seen: list[str] = []
+    for name in names:
+        candidates = (name if number == 1 else f"{name}_{number}" for number in range(1, len(names) + 2))
+        seen.append(next(candidate for candidate in candidates if candidate not in seen))
+    return seen

@@ -1,0 +1,115 @@
+"""One URL: what is stored about it, what links to it, and why it was or was not fetched."""
+
+from ..models.database import Connection, Record, records, transaction, value
+from ..models.plans import load_plan
+from ..models.rows import Via
+from ..runtime.errors import NotFoundError
+from ..web.robots import forbidding_rule
+from ..web.seeds import parse_seed
+from ..web.urls import origin_of, strip_parameters
+from .reasons import REASONS
+
+_BY_URL = "SELECT id FROM urls WHERE url_key(crawl_id, role, url) = url_key(%s, 'page', %s)"
+
+
+def find_url(crawl_id: int, text: str) -> int:
+    """Takes a URL as people type it, or a path on the crawl's first site."""
+    with transaction() as db:
+        plan = load_plan(db, crawl_id)
+        if plan and text.startswith("/") and not text.startswith("//"):
+            query = (
+                "SELECT url FROM urls WHERE crawl_id = %s AND status BETWEEN 200 AND 299 AND role = 'page' ORDER BY id"
+            )
+            text = origin_of(value(db, query + " LIMIT 1", [crawl_id]) or next(iter(plan.roots), "http://-/")) + text
+        url = parse_seed(text)
+        forms = [url, strip_parameters(url, plan.options.stripped_parameters if plan else ())]
+        if "://" not in text:
+            forms += [scheme + forms[-1].partition(":")[2] for scheme in ("http:", "https:")]
+        if found := next(filter(None, (value(db, _BY_URL, [crawl_id, form]) for form in forms)), None):
+            return int(found)
+    raise NotFoundError(f"Crawl {crawl_id} has not seen {url}: no page links to it. `crawlyard add` queues it.")
+
+
+def inbound_links(db: Connection, url_id: int, limit: int) -> list[Record]:
+    return records(
+        db,
+        """SELECT s.id AS page_id, s.url, link_kind(substr(p.kinds, n, 1)) AS kind, p.anchors[n] AS anchor, p.rels[n] AS rel
+           FROM (SELECT * FROM page_links WHERE targets @> ARRAY[%(id)s::int8] LIMIT %(limit)s) p
+           JOIN urls s ON s.id = p.url_id, unnest(array_positions(p.targets, %(id)s::int8)) n
+           ORDER BY s.id, n LIMIT %(limit)s""",
+        {"id": url_id, "limit": limit},
+    )
+
+
+def outbound_links(db: Connection, url_id: int, limit: int) -> list[Record]:
+    return records(
+        db,
+        """SELECT target_id AS page_id, target_url AS url, kind, anchor, rel, target_status AS status, internal
+           FROM all_links WHERE source_id = %s ORDER BY position LIMIT %s""",
+        [url_id, limit],
+    )
+
+
+def links_of(url_id: int, limit: int) -> Record:
+    with transaction() as db:
+        return {
+            "url": value(db, "SELECT url FROM urls WHERE id = %s", [url_id]),
+            "inbound": inbound_links(db, url_id, limit),
+            "outbound": outbound_links(db, url_id, limit),
+        }
+
+
+def story_of(url_id: int, links: int = 10) -> Record:
+    with transaction() as db:
+        if not (found := records(db, "SELECT * FROM urls WHERE id = %s", [url_id])):
+            raise NotFoundError("There is no such page: its crawl may have been deleted.")
+        row = found[0]
+        tries = records(
+            db, "SELECT attempt, at, seconds, status, reason, detail FROM tries WHERE url_id = %s ORDER BY 1", [url_id]
+        )
+        if row["attempts"] and not tries:
+            tries = [
+                {"attempt": 1, "at": row["fetched_at"]} | {k: row[k] for k in ("seconds", "status", "reason", "detail")}
+            ]
+        return {
+            "url": row["url"],
+            "crawl_id": row["crawl_id"],
+            "state": row["state"],
+            "reason": row["reason"] if row["state"] != "queued" else None,
+            "explanation": _explanation(db, row),
+            "depth": row["depth"],
+            "path": _path_from_seed(db, url_id),
+            "linked_from": inbound_links(db, url_id, links),
+            "tries": tries,
+            "redirect_to": row["redirect_to"],
+        }
+
+
+def _path_from_seed(db: Connection, url_id: int) -> list[str]:
+    path: list[str] = value(
+        db,
+        """WITH RECURSIVE way AS (
+               SELECT url, found_on, 0 AS step FROM urls WHERE id = %s
+               UNION ALL SELECT u.url, u.found_on, step + 1 FROM way JOIN urls u ON u.id = way.found_on WHERE step < 50)
+           SELECT array_agg(url ORDER BY step DESC) FROM way""",
+        [url_id],
+    )
+    return path
+
+
+def _explanation(db: Connection, row: Record) -> str:
+    if row["state"] is None:
+        if row["via"] >= Via.ASSET:
+            return "Not crawled: pages use or name it, but none has a link to it."
+        return "Not crawled: it lies outside the crawl's --scope."
+    if row["state"] == "queued":
+        return "It waits for a retry." if row["attempts"] else "It waits for its turn."
+    if row["state"] == "fetched":
+        return f"Fetched, with status {row['status']}." + (f" Note: {row['detail']}." if row["detail"] else "")
+    detail = row["detail"] or (row["status"] and f"status {row['status']}")
+    if row["reason"] == "robots":
+        query = "SELECT rules FROM origins WHERE crawl_id = %s AND origin = %s"
+        detail = forbidding_rule(value(db, query, [row["crawl_id"], origin_of(row["url"])]) or "", row["url"])
+    return (
+        f"{row['state'].capitalize()}: {REASONS.get(row['reason'], row['reason'])}{f' ({detail})' if detail else ''}."
+    )

@@ -1,0 +1,58 @@
+"""Output files that are whole or untouched."""
+
+import os
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from .errors import CrawlyardError, UsageError
+
+
+def check_writable(path: str) -> None:
+    """So that a long crawl does not end in a file that cannot be written."""
+    target = Path(path).expanduser()
+    if path == "-" or target.is_char_device() or target.is_fifo():
+        return
+    if target.is_dir():
+        raise UsageError(f"{path} is a folder: give the name of a file in it.")
+    if not target.parent.is_dir():
+        raise UsageError(f"The folder {target.parent} does not exist: create it, or choose another.")
+    if not os.access(target.parent, os.W_OK):
+        raise UsageError(f"You may not write in {target.parent}: choose another folder.")
+
+
+@contextmanager
+def replacing(path: str | None) -> Iterator[BinaryIO]:
+    """Standard output for None and `-`."""
+    if path in (None, "-"):
+        yield sys.stdout.buffer
+        sys.stdout.buffer.flush()
+        return
+    assert path
+    check_writable(path)
+    target = Path(path).expanduser()
+    if target.exists() and not target.is_file():
+        with target.open("wb") as device:
+            yield device
+        return
+    target = target.resolve()
+    draft = target.with_name(f".{target.name[:100]}.{os.getpid()}.part")
+    try:
+        with draft.open("wb") as file:
+            if target.exists():
+                os.fchmod(file.fileno(), target.stat().st_mode)
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(target)
+    except OSError as error:
+        raise CrawlyardError(f"Cannot write {path} ({error.strerror}): make room, or choose another file.") from None
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def write_pieces(path: str | None, pieces: Iterable[bytes]) -> None:
+    with replacing(path) as file:
+        file.writelines(pieces)

@@ -1,0 +1,19 @@
+"""A crawl's status, with what the queues add to it."""
+
+from ..reports.status import Status, crawl_status
+
+
+def queue_depths() -> dict[str, int] | None:
+    """None if Redis is away."""
+    import redis  # only a running crawl needs it, and it is slow to import
+
+    from .queues import depths
+
+    try:
+        return depths()
+    except redis.RedisError:
+        return None
+
+
+def current_status(crawl_id: int) -> Status:
+    return crawl_status(crawl_id, queue_depths)
