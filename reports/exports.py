@@ -1,7 +1,7 @@
 """Exports of a crawl. Each streams, so memory does not grow with the crawl."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import PurePath
 
 from ..runtime.errors import UsageError
@@ -16,7 +16,7 @@ _ON_REQUEST = ("text",)
 
 @dataclass(frozen=True)
 class Selection:
-    only: PageFilter = PageFilter()
+    only: PageFilter = field(default_factory=PageFilter)
     with_text: bool = False
     named_fields: str | None = None
 

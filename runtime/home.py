@@ -1,5 +1,6 @@
 """Where the embedded stack keeps its files, and the addresses of the servers in use."""
 
+import contextlib
 import hashlib
 import os
 import re
@@ -42,10 +43,8 @@ class Home:
         if not stat.S_ISDIR(found.st_mode) or found.st_uid != os.geteuid() or found.st_mode & 0o077:
             raise CrawlyardError(f"{links} is not private to you: remove it, or choose a shorter CRAWLYARD_HOME.")
         link = links / hashlib.sha256(os.fsencode(self.path)).hexdigest()[:16]
-        try:
+        with contextlib.suppress(FileExistsError):
             link.symlink_to(self.path)
-        except FileExistsError:
-            pass
         return link
 
     @property

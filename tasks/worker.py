@@ -11,6 +11,7 @@ import threading
 import time
 from typing import Any
 
+from celery.app.trace import setup_worker_optimizations
 from celery.worker import state
 
 from ..models.database import close_connections
@@ -60,6 +61,7 @@ def run_worker(queue: str, concurrency: int) -> None:
     patiently(presence.beat)
     keep_running("heartbeat", beat)
     keep_running("sweep", Sweeper(presence).step)
+    setup_worker_optimizations(app, name)  # as `celery worker` does; the pool's threads find the tasks through it
     consumer = app.WorkController(
         hostname=name,
         queues=[queue, own_queue(name)] if queue == "fetch" else [queue],
