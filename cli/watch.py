@@ -46,7 +46,7 @@ def _display() -> Iterator[Callable[[Status | None, str], None]]:
             nonlocal last_at, last_was_alarm
             is_alarm = status is None or (bool(note) and status.holdups[0].kind in ("no_worker", "disk"))
             if time.monotonic() - last_at >= LINE_SECONDS or (is_alarm and not last_was_alarm):
-                say("; ".join(filter(None, [status and counts_line(status), status and pace_line(status), note])))
+                say("; ".join(filter(None, [counts_line(status), pace_line(status), note] if status else [note])))
                 last_at = time.monotonic()
             last_was_alarm = is_alarm
 

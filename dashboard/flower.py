@@ -10,7 +10,7 @@ from flower.app import Flower
 from flower.options import options
 from flower.urls import settings as tornado_settings
 from tornado.httpserver import HTTPServer
-from tornado.httputil import HTTPMessageDelegate, HTTPServerRequest
+from tornado.httputil import HTTPServerRequest
 from tornado.ioloop import PeriodicCallback
 
 from ..runtime.settings import settings
@@ -21,13 +21,10 @@ KEPT_TASKS = 5000
 
 
 class GuardedFlower(Flower):  # type: ignore[misc]
-    def find_handler(self, request: HTTPServerRequest, **kwargs: Any) -> HTTPMessageDelegate:
-        delegate: HTTPMessageDelegate
+    def find_handler(self, request: HTTPServerRequest, **kwargs: Any) -> Any:
         if refusal(request.method or "", request.headers.get):
-            delegate = self.get_handler_delegate(request, tornado.web.ErrorHandler, {"status_code": 403})
-        else:
-            delegate = super().find_handler(request, **kwargs)
-        return delegate
+            return self.get_handler_delegate(request, tornado.web.ErrorHandler, {"status_code": 403})
+        return super().find_handler(request, **kwargs)
 
     def inspect_new_workers(self) -> None:
         """Flower learns which queues exist only from the workers that it has inspected."""

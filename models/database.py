@@ -40,13 +40,13 @@ def connect(*, by_index: bool = False) -> Connection:
     """A new connection, in autocommit mode."""
     url = database_url()
     try:
-        parameters: dict[str, Any] = _CONNECTION_DEFAULTS | conninfo_to_dict(url)
+        parameters: dict[str, Any] = _CONNECTION_DEFAULTS | conninfo_to_dict(url) | {"client_encoding": "utf8"}
     except psycopg.ProgrammingError:
         raise UsageError(
             "CRAWLYARD_DATABASE_URL is not valid: write it like postgresql://user:password@host/database."
         ) from None
     try:
-        connection = psycopg.connect(autocommit=True, **parameters | {"client_encoding": "utf8"})
+        connection = psycopg.connect(autocommit=True, **parameters)
     except psycopg.OperationalError as error:
         cause = first_line(error).rpartition("failed: ")[2]
         raise ServerAwayError(

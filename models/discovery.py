@@ -227,7 +227,7 @@ class Discovery:
             vias, depth = self._vias_from(by_id[source]), by_id[source].depth + 1
             offers += [(target, vias[kind], depth, source) for target, kind in zip(targets, kinds, strict=True)]
         query = "SELECT id, via::int8 << 32 | depth FROM urls WHERE id = ANY(%s::int8[])"
-        standings = dict(self._db.execute(query, [as_array({offer[0] for offer in offers})]).fetchall())
+        standings: dict[int, int] = dict(self._db.execute(query, [as_array({offer[0] for offer in offers})]).fetchall())
         offers = [offer for offer in offers if standing(offer[1], offer[2]) < standings[offer[0]]]
         rows = self._rows.with_ids({offer[0] for offer in offers})
         for target, via, depth, source in offers:

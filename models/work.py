@@ -47,9 +47,9 @@ class Work:
             [as_array(sites), prefix],
         ).fetchall()
         for start in range(0, len(taken), CHUNK):
-            waits = dict(taken[start : start + CHUNK])
+            waits: dict[int, float] = dict(taken[start : start + CHUNK])
             for row in ledger.rows.with_ids(waits).values():
-                self.admission.judge(row, AT_ONCE if waits[row.id] is None else waits[row.id])
+                self.admission.judge(row, waits[row.id] or AT_ONCE)
             ledger.flush()
 
     def set_state(self, state: str, stop_reason: str | None = None) -> None:

@@ -19,9 +19,9 @@ class Settings(BaseSettings):
     home: Path = Field(default_factory=lambda: platformdirs.user_data_path("crawlyard", appauthor=False))
     database_url: str | None = None
     redis_url: str | None = None
-    lease_seconds: float = Field(60, ge=5)
-    parse_seconds: float = Field(10, gt=0)
-    min_free_mb: int = Field(200, ge=0)
+    lease_seconds: float = Field(default=60, ge=5)
+    parse_seconds: float = Field(default=10, gt=0)
+    min_free_mb: int = Field(default=200, ge=0)
     log_format: Literal["text", "json"] = "text"
     log_level: Literal["debug", "info", "warning", "error"] = "info"
     password: str | None = None

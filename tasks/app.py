@@ -18,7 +18,7 @@ def configure_app() -> Celery:
 
     for name in [name for name in os.environ if name.startswith(("CELERY_", "FLOWER_"))]:
         del os.environ[name]  # they belong to the user's own app, and would override the settings below
-    Channel.do_restore = False  # type: ignore[attr-defined]
+    Channel.do_restore = False
     url = redis_url()
     options: dict[str, Any] = {
         "broker_url": url,

@@ -97,7 +97,10 @@ def contents(ticket: Ticket) -> bytes | None:
 
 def swap(ticket: Ticket, new_contents: bytes) -> Ticket:
     new_ticket: Ticket = {**ticket, "parcel": uuid.uuid4().hex[:16]}
-    client().pipeline().set(_key(new_ticket), new_contents, ex=PARCEL_SECONDS).unlink(_key(ticket)).execute()
+    pipeline = client().pipeline()
+    pipeline.set(_key(new_ticket), new_contents, ex=PARCEL_SECONDS)
+    pipeline.unlink(_key(ticket))
+    pipeline.execute()
     return new_ticket
 
 

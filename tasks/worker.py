@@ -48,7 +48,7 @@ def run_worker(queue: str, concurrency: int) -> None:
 
     def on_signal(*_: Any) -> None:
         if state.should_stop is None:
-            state.should_stop = 0
+            state.should_stop = 0  # type: ignore[assignment]
             threading.Timer(STOP_SECONDS, os._exit, [0]).start()  # a server that is away must not hold us
             threading.Thread(target=_stop, args=(stage, presence)).start()
 

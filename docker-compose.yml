@@ -1,0 +1,81 @@
+# SEED_URLS=https://example.com/ docker compose up --scale worker=3
+# docs/deployment.md explains the variables.
+name: crawlyard
+
+x-settings: &settings
+  CRAWLYARD_DATABASE_URL: postgresql://crawlyard:${POSTGRES_PASSWORD:-crawlyard}@postgres:5432/crawlyard
+  CRAWLYARD_REDIS_URL: redis://redis:6379/0
+  CRAWLYARD_PASSWORD: ${CRAWLYARD_PASSWORD:-crawlyard}
+
+x-crawlyard: &crawlyard
+  build: { context: ., target: crawlyard }
+  init: true
+  environment: *settings
+  depends_on:
+    redis: { condition: service_healthy }
+    migrate: { condition: service_completed_successfully }
+
+services:
+  postgres:
+    image: postgres:17
+    command: [postgres, -c, shared_buffers=256MB, -c, max_wal_size=2GB, -c, max_connections=200]
+    environment:
+      POSTGRES_USER: crawlyard
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:-crawlyard}
+    ports: ["127.0.0.1:${POSTGRES_PORT:-5432}:5432"]
+    volumes: [postgres:/var/lib/postgresql/data]
+    shm_size: 512mb
+    restart: unless-stopped
+    healthcheck:
+      # Over TCP, because the image's first start runs a temporary server on the socket.
+      test: [CMD, pg_isready, --host, 127.0.0.1, --username, crawlyard]
+      interval: 2s
+      retries: 30
+
+  redis:
+    image: redis:7
+    command: [redis-server, --save, ""]
+    restart: unless-stopped
+    healthcheck:
+      test: [CMD, redis-cli, ping]
+      interval: 2s
+      retries: 30
+
+  migrate:
+    <<: *crawlyard
+    command: [migrate]
+    depends_on:
+      postgres: { condition: service_healthy }
+
+  worker:
+    <<: *crawlyard
+    command: [worker, --concurrency, "${CONCURRENCY:-256}"]
+    restart: unless-stopped
+    stop_grace_period: 30s
+    healthcheck:
+      test: [CMD, crawlyard, doctor, --this-host]
+      interval: 30s
+      start_period: 30s
+
+  flower:
+    <<: *crawlyard
+    command: [flower, --host, 0.0.0.0, --port, "5555"]
+    ports: ["127.0.0.1:5555:5555"]
+    restart: unless-stopped
+    healthcheck:
+      test: [CMD, python, -c, "import urllib.request as web; web.urlopen('http://127.0.0.1:5555/healthcheck')"]
+      interval: 30s
+
+  seeder:
+    <<: *crawlyard
+    command:
+      - crawl
+      - --url=${SEED_URLS:-}
+      - --depth=${MAX_DEPTH:-none}
+      - --delay=${RATE_LIMIT_SECONDS:-0.25}
+      - --output=/data/pages.jsonl
+    user: ${SEEDER_USER:-1000:1000}
+    volumes: [./data:/data]
+
+volumes:
+  postgres:
