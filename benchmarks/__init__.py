@@ -1,0 +1,1 @@
+"""Measurements, and the fault-injection run. Each reaches only servers that it starts on loopback."""

@@ -1,0 +1,175 @@
+"""Kills and restarts the parts at random while they crawl, then compares each crawl with an undisturbed one."""
+
+import contextlib
+import json
+import random
+import signal
+import time
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import psutil
+import psycopg
+import redis
+
+from tests.support.cluster import Cluster
+from tests.support.processes import run as command
+from tests.support.site import Reply, Site, page, redirect
+
+DOMAINS = 4
+WORKERS = 3
+_ROWS = """SELECT url, depth, state, reason, status, attempts, title, content_hash, redirect_to,
+                  (SELECT count(*) FROM crawlyard.links l WHERE l.source_id = p.id)
+           FROM crawlyard.pages p WHERE crawl_id = %s"""
+_BOOKS = """SELECT c.fetched, c.failed, c.skipped, c.queued, c.requests, c.retries,
+                   sum(s.fetched), sum(s.failed), sum(s.requests), sum(s.retries)
+            FROM crawlyard.crawls c JOIN crawlyard.crawl_stats s ON s.crawl_id = c.id WHERE c.id = %s GROUP BY c.id"""
+
+
+@dataclass
+class Report:
+    faults: Counter[str] = field(default_factory=Counter)
+    crawls: int = 0
+    pages: int = 0
+    lost: int = 0
+    stored_twice: int = 0
+    differing: int = 0
+    stats_mismatches: int = 0
+    fetched_again: int = 0
+
+    @property
+    def is_clean(self) -> bool:
+        return not (self.lost or self.stored_twice or self.differing or self.stats_mismatches)
+
+
+def _site(pages: int) -> Site:
+    """A tree with cross links, so that depths need correcting, and with pages that redirect, fail or are missing."""
+
+    def reply(request: Any) -> Any:
+        number = int(request.path[1:] or 0)
+        if number % 97 == 96:
+            return Reply(status=500 if number % 2 else 404)
+        if number % 53 == 52:
+            return redirect(f"/{(number * 3) % pages}")
+        targets = [*range(5 * number + 1, min(5 * number + 6, pages)), (number * 31 + 7) % pages]
+        return page(*(f"/{target}" for target in targets), title=f"Page {number}")
+
+    return Site({"*": reply})
+
+
+class Saboteur:
+    def __init__(self, cluster: Cluster, seed: int) -> None:
+        self._cluster, self._random = cluster, random.Random(seed)
+        self._redis = redis.Redis.from_url(cluster.redis_url)
+        self._faults: list[Callable[[], None]] = [self.kill_worker, self.kill_stage, self.kill_stage, self.stop_worker]
+        self._faults += [self.kill_redis, self.flush_redis, self.kill_postgres, self.restart_postgres]
+        self._deck: list[Callable[[], None]] = []
+
+    def strike(self) -> str:
+        self._repeat_messages(self._random.uniform(0.5, 3))
+        self._deck = self._deck or self._random.sample(self._faults, len(self._faults))
+        fault = self._deck.pop()
+        fault()
+        return fault.__name__
+
+    def _repeat_messages(self, seconds: float) -> None:
+        """Between faults, messages seen in a queue are delivered twice."""
+        deadline, seen = time.monotonic() + seconds, set()
+        while time.monotonic() < deadline:
+            for key in ("crawlyard:fetch", "crawlyard:parse", "crawlyard:store"):
+                if (message := self._redis.lindex(key, -1)) and message not in seen:
+                    seen.add(message)
+                    self._redis.rpush(key, message)
+            time.sleep(0.01)
+
+    def kill_worker(self) -> None:
+        worker = self._random.choice(self._cluster.workers)
+        worker.kill()
+        worker.start()
+
+    def stop_worker(self) -> None:
+        worker = self._random.choice(self._cluster.workers)
+        worker.kill("SIGTERM")
+        worker.start()
+
+    def kill_stage(self) -> None:
+        """One fetch, parse, store or parser process."""
+        worker = self._random.choice(self._cluster.workers)
+        worker.ready()
+        with contextlib.suppress(psutil.NoSuchProcess):
+            stages = psutil.Process(worker.process.pid).children(recursive=True)
+            stages[int(self._random.random() * len(stages))].send_signal(signal.SIGKILL)
+
+    def kill_redis(self) -> None:
+        self._cluster.redis.kill()
+        time.sleep(self._random.uniform(0, 2))
+        self._cluster.redis.restart()
+
+    def flush_redis(self) -> None:
+        self._redis.flushall()
+
+    def kill_postgres(self) -> None:
+        self._cluster.kill_postgres()
+        time.sleep(self._random.uniform(0, 2))
+        self._cluster.start_postgres()
+
+    def restart_postgres(self) -> None:
+        self._cluster.stop_postgres()
+        self._cluster.start_postgres()
+
+
+def run(folder: Path, *, seed: int, faults: int, pages: int) -> Report:
+    report = Report()
+    with contextlib.ExitStack() as stack:
+        cluster = stack.enter_context(contextlib.closing(Cluster(folder)))
+        sites = [stack.enter_context(contextlib.closing(_site(pages // DOMAINS))) for _ in range(DOMAINS)]
+        for _ in range(WORKERS):
+            cluster.start_worker()
+        saboteur = Saboteur(cluster, seed)
+
+        def query(text: str, crawl_id: int) -> list[tuple[Any, ...]]:
+            with psycopg.connect(cluster.database_url) as db:
+                return db.execute(text, [crawl_id]).fetchall()
+
+        def start(delay: str) -> int:
+            flags = ["--delay", delay, "--backoff", "0.1", "--detach", "--json"]
+            return int(
+                json.loads(command("crawl", *(site.url for site in sites), *flags, env=cluster.env).stdout)["id"]
+            )
+
+        def is_running(crawl_id: int) -> bool:
+            for worker in cluster.workers:  # one that started during an outage has said so and gone
+                if worker.status != "running":
+                    worker.start()
+            return query("SELECT state FROM crawlyard.crawls WHERE id = %s", crawl_id) == [("running",)]
+
+        def finish(crawl_id: int) -> None:
+            deadline = time.monotonic() + 180
+            while is_running(crawl_id):
+                if time.monotonic() > deadline:
+                    raise TimeoutError(f"crawl {crawl_id} did not end by itself")
+                time.sleep(0.2)
+
+        finish(baseline := start("0"))
+        expected, requests = {row[0]: row for row in query(_ROWS, baseline)}, sum(len(s.requests) for s in sites)
+        while report.faults.total() < faults:
+            crawl_id = start("0.01")
+            while report.faults.total() < faults and is_running(crawl_id):
+                report.faults[saboteur.strike()] += 1
+            finish(crawl_id)
+            rows = query(_ROWS, crawl_id)
+            found = {row[0]: row for row in rows}
+            report.crawls += 1
+            report.pages += len(found)
+            report.lost += len(expected.keys() - found.keys())
+            report.stored_twice += len(rows) - len(found)
+            report.differing += sum(row != expected.get(url) for url, row in found.items())
+            states, (books,) = Counter(row[2] for row in rows), query(_BOOKS, crawl_id)
+            by_rows = tuple(states[state] for state in ("fetched", "failed", "skipped", "queued"))
+            report.stats_mismatches += books[:4] != by_rows or books[6:] != (*by_rows[:2], *books[4:6])
+            report.stats_mismatches += [books] != query(_BOOKS, baseline)
+        report.fetched_again = sum(len(site.requests) for site in sites) - requests * (report.crawls + 1)
+    return report

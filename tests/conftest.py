@@ -1,0 +1,105 @@
+"""pytest-celery's stock nodes need Docker, so its fixtures are given local processes instead."""
+
+import os
+from functools import partial
+
+import pytest
+from hypothesis import settings as hypothesis_settings
+from pytest_celery import CeleryTestBroker, CeleryTestWorker
+
+from crawlyard.models import control
+from crawlyard.models.database import close_connections
+from crawlyard.runtime.home import home
+from crawlyard.runtime.settings import settings
+from crawlyard.tasks.queues import KEY_PREFIX
+from tests.support.cluster import Cluster
+from tests.support.crawls import Crawl, sql
+from tests.support.processes import clean_environment, processes_of, run
+from tests.support.site import Site
+
+hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=200)
+hypothesis_settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def cluster(tmp_path_factory):
+    """This process uses the cluster's servers too."""
+    cluster = Cluster(tmp_path_factory.mktemp("cluster"))
+    os.environ.clear()
+    os.environ.update(cluster.env)
+    settings.cache_clear()
+    home.cache_clear()
+    cluster.start_worker(parse_seconds=2)
+    yield cluster
+    close_connections()
+    cluster.close()
+
+
+@pytest.fixture
+def celery_broker(cluster):
+    return CeleryTestBroker(cluster.redis)
+
+
+@pytest.fixture
+def celery_backend_cluster():
+    return None
+
+
+@pytest.fixture
+def celery_setup_config(celery_setup_config):
+    return celery_setup_config | {"broker_transport_options": {"global_keyprefix": KEY_PREFIX, "priority_steps": [0]}}
+
+
+@pytest.fixture
+def celery_worker(cluster, celery_setup_app):
+    """One worker serves all tests. Those that a test adds are stopped after it."""
+    worker = CeleryTestWorker(cluster.workers[0], celery_setup_app)
+    if worker.container.status != "running":
+        worker.container.start()
+    worker.ready()
+    yield worker
+    for running in sql("SELECT id FROM crawls WHERE state = 'running'"):
+        control.cancel(running["id"])
+    for extra in cluster.workers[1:]:
+        if extra.status == "running":
+            extra.kill("SIGTERM")
+    assert "a background step failed" not in worker.logs()
+
+
+@pytest.fixture
+def serve():
+    sites = []
+
+    def start(routes, **options):
+        sites.append(Site(routes, **options))
+        return sites[-1]
+
+    yield start
+    for site in sites:
+        site.close()
+
+
+@pytest.fixture
+def start(celery_setup):
+    assert celery_setup.ready()
+    return Crawl.start
+
+
+@pytest.fixture
+def crawl(start):
+    return lambda *seeds, **options: start(*seeds, **options).wait().check_books()
+
+
+@pytest.fixture
+def cli(cluster, celery_setup, tmp_path):
+    return partial(run, env=cluster.env, cwd=tmp_path)
+
+
+@pytest.fixture
+def embedded(tmp_path):
+    """The environment of a home of its own, with no servers given."""
+    folder = tmp_path / "a home"
+    env = clean_environment(home=folder)
+    yield env
+    run("down", env=env)
+    assert not processes_of(folder)

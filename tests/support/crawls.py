@@ -1,0 +1,94 @@
+"""Crawls run by the test cluster's workers."""
+
+from crawlyard.models import control
+from crawlyard.models.database import is_outage, records, transaction
+from crawlyard.reports.pages import FIELDS, PageFilter, page_records
+from crawlyard.tasks.monitor import current_status
+from crawlyard.web.options import CrawlOptions
+from tests.support.processes import wait_until
+
+QUICK = {"delay": 0, "backoff": 0.05, "allow_private": True}
+
+
+def sql(query, *parameters):
+    with transaction() as db:
+        return records(db, query, parameters or None)
+
+
+def execute(statement, *parameters):
+    with transaction() as db:
+        db.execute(statement, parameters or None)
+
+
+class Crawl:
+    def __init__(self, crawl_id, origin=""):
+        self.id, self._origin = crawl_id, origin
+
+    @classmethod
+    def start(cls, *seeds, listed=(), name=None, **options):
+        typed = [getattr(seed, "url", seed) for seed in seeds]
+        crawl_id = control.start_crawl(CrawlOptions(**QUICK | options), typed, listed, name)
+        return cls(crawl_id, "/".join([*typed, *listed][0].split("/")[:3]))
+
+    @property
+    def status(self):
+        return current_status(self.id)
+
+    def until(self, condition, timeout=90):
+        def holds():
+            try:
+                return condition(self.status)
+            except Exception as error:
+                if not is_outage(error):
+                    raise
+                return False
+
+        wait_until(holds, timeout, lambda: str(self.status))
+        return self
+
+    def wait(self, timeout=90):
+        return self.until(lambda status: status.state != "running", timeout)
+
+    def until_fetched(self, count):
+        return self.until(lambda status: status.counts["fetched"] >= count)
+
+    @property
+    def pages(self):
+        """By path on the first seed's origin, else by URL."""
+        found = page_records(self.id, [*FIELDS, "links", "text"], PageFilter())
+        return {self.path(record["url"]): record for record in found}
+
+    def path(self, url):
+        return url.removeprefix(self._origin) if url.startswith(self._origin + "/") else url
+
+    @property
+    def outcomes(self):
+        return {path: record["reason"] or record["status"] for path, record in self.pages.items()}
+
+    def check_books(self):
+        """The counters and the stats equal the rows, and an ended crawl has left no work behind."""
+        status = self.status
+        rows = sql("SELECT state, count(*) FROM pages WHERE crawl_id = %s GROUP BY 1", self.id)
+        assert {state: count for state, count in status.counts.items() if count} == {
+            r["state"]: r["count"] for r in rows
+        }
+        for state in ("failed", "skipped"):
+            rows = sql(
+                "SELECT reason, count(*) FROM pages WHERE crawl_id = %s AND state = %s GROUP BY 1", self.id, state
+            )
+            assert status.reasons[state] == {row["reason"]: row["count"] for row in rows}
+        (sums,) = sql(
+            """SELECT coalesce(sum(fetched), 0) AS fetched, coalesce(sum(failed), 0) AS failed,
+                      coalesce(sum(requests), 0) AS requests FROM crawl_stats WHERE crawl_id = %s""",
+            self.id,
+        )
+        assert sums == {
+            "fetched": status.counts["fetched"],
+            "failed": status.counts["failed"],
+            "requests": status.requests,
+        }
+        if status.state == "finished":
+            assert not sql("SELECT 1 FROM frontier JOIN sites s ON s.id = site_id WHERE crawl_id = %s", self.id)
+            assert not sql("SELECT 1 FROM leases WHERE crawl_id = %s", self.id)
+            assert not sql("SELECT 1 FROM sites WHERE crawl_id = %s AND queued <> 0", self.id)
+        return self

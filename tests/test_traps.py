@@ -1,0 +1,76 @@
+"""Every crawl ends, and honest pages are not the price."""
+
+import secrets
+from datetime import date, timedelta
+from urllib.parse import parse_qsl, urlencode
+
+import pytest
+
+from tests.support.site import page, redirect
+
+
+def query(request):
+    return dict(parse_qsl(request.path.partition("?")[2]))
+
+
+def endless_redirects(request):
+    return redirect(f"/{int(request.path[1:] or 0) + 1}")
+
+
+def growing_path(_):
+    return page("more/", "other/")
+
+
+def growing_parameter(request):
+    return page(f"/?trail={query(request).get('trail', '')}x")
+
+
+def session_ids(_):
+    return page(*(f"/{name}?visit={secrets.token_hex(16)}" for name in ("a", "b", "c")))
+
+
+def calendar(request):
+    day = date.fromisoformat(query(request).get("day", "2024-01-01"))
+    near = [day + timedelta(days) for days in (-1, 1, -30, 30)]
+    return page(*(f"/?day={other}" for other in near), title=f"Events on {day:%A %d %B %Y}").replace("to /?day=", "")
+
+
+def filters(request):
+    choices = [query(request) | {name: value} for name in "abcdefgh" for value in "12345"]
+    return page(*("/?" + urlencode(sorted(choice.items())) for choice in choices), text=f"Showing {query(request)}")
+
+
+@pytest.mark.parametrize(
+    ("trap", "most"),
+    [
+        (endless_redirects, 100),
+        (growing_path, 200),
+        (growing_parameter, 200),
+        (session_ids, 200),
+        (calendar, 2000),
+        (filters, 5000),
+    ],
+)
+def test_a_trap_ends_by_itself(serve, crawl, trap, most):
+    site = serve({"*": trap})
+    assert set(crawl(site).status.reasons["skipped"]) == {"trap"}
+    assert len(site.requests) <= most
+
+
+def test_an_honest_catalogue_and_its_long_list_are_taken_whole(serve, crawl):
+    def shop(request):
+        if item := query(request).get("id"):
+            return page("/", f"/item?id={min(int(item) + 1, 4999)}", title=f"Item {item}")
+        number = int(query(request).get("page", 0))
+        items = (f"/item?id={item}" for item in range(number * 17, min(number * 17 + 17, 5000)))
+        return page(*items, f"/?page={min(number + 1, 299)}", title=f"Page {number}")
+
+    assert crawl(serve({"*": shop})).status.counts == {"queued": 0, "fetched": 5300, "failed": 0, "skipped": 0}
+
+
+def test_the_summary_names_the_pattern_and_lifting_the_guard_goes_on(cli, serve):
+    site = serve({"*": endless_redirects, "/": page("/1"), "/40": page()})
+    said = cli("crawl", site.url, "--delay", "0", "--name", "hops").stderr
+    assert f"Trap: endless redirects: {site.url}*" in said
+    assert "--allow-traps" in said
+    assert "41 fetched;" in cli("set", "hops", "--allow-traps").stderr
