@@ -1,0 +1,55 @@
+"""./manage bench [WORK...]: measures, and prints a table of targets and results."""
+
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import click
+
+from benchmarks import faults, race, scale
+from benchmarks.measure import Row
+
+
+def fault_injection(settings: race.Settings) -> Iterator[Row]:
+    report = faults.run(settings.work / "faults", seed=1, faults=200, pages=6000)
+    print(f"\n{report}")
+    yield Row(
+        f"{report.faults.total()} faults over {report.crawls} crawls, {report.pages:,} pages",
+        "nothing lost or doubled",
+        f"{report.lost} lost, {report.stored_twice} stored twice, {report.differing} rows and {report.stats_mismatches} stats differ",
+        report.is_clean,
+    )
+
+
+WORKS = {
+    "site": race.one_site,
+    "docs": race.docs,
+    "domains": scale.domains,
+    "million": scale.million,
+    "workers": scale.workers,
+    "startup": scale.startup,
+    "faults": fault_injection,
+}
+
+
+@click.command()
+@click.argument("works", nargs=-1, type=click.Choice(list(WORKS)))
+@click.option("--runs", type=click.IntRange(1), default=3, help="How many runs the median is taken of.")
+@click.option("--tuned-only", is_flag=True, help="Leave out the slower peers, which take most of the time.")
+@click.option("--chart", type=click.Path(path_type=Path), help="Draw the first race into this SVG file.")
+def main(works: tuple[str, ...], runs: int, tuned_only: bool, chart: Path | None) -> None:
+    """Run the named measurements, or all. The exit status is 1 if a target is missed."""
+    rows: list[Row] = []
+    with tempfile.TemporaryDirectory(prefix="crawlyard-bench-") as folder:
+        settings = race.Settings(Path(folder), runs, list(race.PEERS)[: 1 if tuned_only else None], chart)
+        for name in works or WORKS:
+            for row in WORKS[name](settings):
+                click.echo(f"{row.work}: {row.measured}", err=True)
+                rows.append(row)
+    print("\n| work | target | measured | met |\n|---|---|---|---|")
+    for row in rows:
+        print(f"| {row.work} | {row.target} | {row.measured} | {'yes' if row.is_met else '**no**'} |")
+    raise SystemExit(not all(row.is_met for row in rows))
+
+
+main()

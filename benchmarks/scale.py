@@ -1,0 +1,133 @@
+"""Many domains, many pages, more workers, and the cost of doing nothing."""
+
+import contextlib
+import itertools
+import statistics
+import time
+from collections.abc import Iterator
+
+import psutil
+
+from benchmarks.measure import Row, measure, memory_mb
+from benchmarks.race import Settings, bytes_per_page, fresh_home
+from benchmarks.sites import Origin
+from tests.support.cluster import Cluster
+from tests.support.processes import CRAWLYARD, processes_of, run
+
+MILLION = 1_000_000
+CLOCK_SLACK = 0.02  # the server shares two cores with the crawler, and notes a request when it next runs
+
+
+def _polite_pace(settings: Settings, hang_every: int) -> tuple[float, float]:
+    """Pages a second for each healthy domain, from the first request of all to the last; and the shortest gap."""
+    with contextlib.closing(Origin(settings.work, domains=400, pages=60, latency=0.2, hang_every=hang_every)) as origin:
+        flags = ["--delay", "1", *(["--max-time", "75", "--timeout", "20"] if hang_every else [])]
+        measure([*CRAWLYARD, "crawl", *origin.seeds, *flags], fresh_home(settings.work))
+        arrivals = list(origin.arrivals().values())
+    healthy = [times for index, times in enumerate(arrivals) if not hang_every or index % hang_every]
+    assert {len(times) for times in healthy} == {61}, "a healthy domain was not crawled whole"
+    span = max(times[-1] for times in healthy) - min(times[0] for times in healthy)
+    return 60 / span, min(later - earlier for times in arrivals for earlier, later in itertools.pairwise(times))
+
+
+def domains(settings: Settings) -> Iterator[Row]:
+    runs = [(_polite_pace(settings, 0), _polite_pace(settings, 20)) for _ in range(settings.runs)]
+    pace, with_hanging = (statistics.median(pair[index][0] for pair in runs) for index in (0, 1))
+    gap = min(result[1] for pair in runs for result in pair)
+    yield Row(
+        "400 domains, 200 ms latency, `--delay 1`",
+        "90% of 400 pages/s, no gap broken",
+        f"{pace:.0%} ({400 * pace:.0f} pages/s); shortest gap {gap:.3f} s",
+        pace >= 0.9 and gap >= 1 - CLOCK_SLACK,
+    )
+    loss = 1 - with_hanging / pace
+    yield Row("the same with 5% of the domains hanging", "the others lose under 10%", f"{loss:.1%}", loss < 0.1)
+
+
+def million(settings: Settings) -> Iterator[Row]:
+    env, samples, status_seconds = fresh_home(settings.work), [], []
+
+    def sample(root: psutil.Process) -> None:
+        family = root.children(recursive=True)
+        samples.append([memory_mb(p for p in family if p.name().startswith(name)) for name in ("python", "redis")])
+        if len(samples) % 60 == 0:
+            status_seconds.append(measure([*CRAWLYARD, "status"], env).seconds)
+
+    with contextlib.closing(Origin(settings.work, domains=1, pages=MILLION)) as origin:
+        cost = measure([*CRAWLYARD, "crawl", *origin.seeds, "--delay", "0"], env, sample)
+        (times,) = origin.arrivals().values()
+    assert len(times) == MILLION + 1
+    first, last = (MILLION / 10 / (part[-1] - part[0]) for part in (times[: MILLION // 10], times[-MILLION // 10 :]))
+    tenth = len(samples) // 10
+    early, late = (
+        [max(column) for column in zip(*part, strict=True)]
+        for part in (samples[tenth : 4 * tenth], samples[-3 * tenth :])
+    )
+    print(f"\nA million pages: {cost.seconds:.0f} s, {cost.cpu_seconds / 1000:.2f} ms of CPU and "
+          f"{bytes_per_page(env, MILLION):.0f} database bytes a page")  # fmt: skip
+    yield Row(
+        "1,000,000 pages: last tenth's pace",
+        "80% of the first",
+        f"{last / first:.0%} ({last:,.0f} against {first:,.0f} pages/s)",
+        last >= 0.8 * first,
+    )
+    yield Row(
+        "1,000,000 pages: memory",
+        "flat, under 1.5 GB",
+        f"workers {early[0]:.0f} then {late[0]:.0f} MB, Redis {early[1]:.0f} then {late[1]:.0f} MB; stack's peak {cost.peak_mb:.0f} MB",
+        cost.peak_mb < 1500 and sum(late) < 1.2 * sum(early),
+    )
+    median, slowest = statistics.median(status_seconds), max(status_seconds)
+    yield Row(
+        "1,000,000 pages: `status` during the crawl",
+        "under 1 s",
+        f"{median:.2f} s (slowest {slowest:.2f} s)",
+        median < 1,
+    )
+
+
+def _pace_with(settings: Settings, processes: int, run_number: int) -> float:
+    with (
+        contextlib.closing(Cluster(settings.work / f"cluster-{processes}-{run_number}", lease_seconds=60)) as cluster,
+        contextlib.closing(Origin(settings.work, domains=64, pages=20 * processes, latency=0.2)) as origin,
+    ):
+        workers = [cluster.start_worker("fetch", "--concurrency", "16") for _ in range(processes)]
+        for worker in (*workers, cluster.start_worker("parse,store")):
+            worker.ready()
+        run("crawl", *origin.seeds, "--delay", "0", env=cluster.env)
+        times = sorted(itertools.chain(*origin.arrivals().values()))
+    return len(times) / (times[-1] - times[0])
+
+
+def workers(settings: Settings) -> Iterator[Row]:
+    runs = [[_pace_with(settings, count, number) for count in (1, 2, 4)] for number in range(settings.runs)]
+    one, two, four = map(statistics.median, zip(*runs, strict=True))
+    measured = f"{two / one:.2f}× and {four / two:.2f}× ({one:.0f}, {two:.0f}, {four:.0f} pages/s)"
+    yield Row(
+        "1, 2 and 4 fetch processes, latency-bound", "1.8× a doubling", measured, min(two / one, four / two) >= 1.8
+    )
+
+
+def startup(settings: Settings) -> Iterator[Row]:
+    env = fresh_home(settings.work)
+    seconds = statistics.median(measure([*CRAWLYARD, "--help"], env).seconds for _ in range(3 * settings.runs))
+    yield Row("`crawlyard --help`", "under 0.3 s", f"{seconds:.2f} s", seconds < 0.3)
+    with contextlib.closing(Origin(settings.work, domains=1, pages=1)) as origin:
+        seconds = statistics.median(
+            measure([*CRAWLYARD, "crawl", *origin.seeds], env).seconds for _ in range(settings.runs)
+        )
+    yield Row("a one-page crawl with the stack down", "under 4 s", f"{seconds:.1f} s", seconds < 4)
+    run("up", env=env)
+    try:
+        time.sleep(10)
+        stack = processes_of(settings.work / "home")
+        before = _cpu_seconds(stack)
+        time.sleep(30)
+        share = (_cpu_seconds(stack) - before) / 30
+    finally:
+        run("down", env=env)
+    yield Row("an idle stack", "under 2% of a core", f"{share:.1%}", share < 0.02)
+
+
+def _cpu_seconds(processes: list[psutil.Process]) -> float:
+    return float(sum(sum(process.cpu_times()[:4]) for process in processes if process.is_running()))
