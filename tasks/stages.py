@@ -69,10 +69,17 @@ class FetchStage:
         with self._presence.holding({result.job.lease_id for result in results}):
             while patiently(lambda: is_backlogged(queues.depths())) and not self._dispatcher.is_stopped:
                 time.sleep(0.05)
-            patiently(lambda: self._send_on(queues.pack(results)))
+            patiently(lambda: self._deliver(results))
+
+    def _deliver(self, results: list[Result]) -> None:
+        """When stopping, what is untried goes straight back to the frontier, so it waits for no other worker."""
+        if self._dispatcher.is_stopped and (untried := [result for result in results if result.sent_at is None]):
+            store_results(untried[0].job.crawl_id, untried)
+            results = [result for result in results if result.sent_at is not None]
+        if results:
+            self._send_on(queues.pack(results))
 
     def stop(self) -> None:
-        """What is untried goes straight back to the frontier, so it waits for no other worker."""
         with self._dispatcher.ownership:
             self._dispatcher.is_stopped = True
         deadline = time.monotonic() + 1
@@ -80,10 +87,7 @@ class FetchStage:
             time.sleep(0.01)
         domains, sites = self._fetcher.abandon()
         while results := self._outbox.take_any():
-            if untried := [result for result in results if result.sent_at is None]:
-                store_results(untried[0].job.crawl_id, untried)
-            if fetched := [result for result in results if result.sent_at is not None]:
-                self._send_on(queues.pack(fetched))
+            self._deliver(results)
         with transaction(by_index=True) as db:
             leasing.save_sites(db, sites)
             leasing.save_domains(db, self.worker_id, domains, [])

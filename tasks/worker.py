@@ -32,7 +32,7 @@ STOP_SECONDS = 6
 
 
 def run_worker(queue: str, concurrency: int) -> None:
-    """Never returns: SIGTERM or SIGINT ends the process."""
+    """Never returns: SIGTERM ends the process."""
     configure_app()
     _allow_many_sockets()
     gc.freeze()
@@ -56,8 +56,8 @@ def run_worker(queue: str, concurrency: int) -> None:
         time.sleep(settings().heartbeat_seconds)
         presence.beat()
 
-    for number in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(number, on_signal)
+    signal.signal(signal.SIGTERM, on_signal)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the parent too, which stops the stages in order
     patiently(presence.beat)
     keep_running("heartbeat", beat)
     keep_running("sweep", Sweeper(presence).step)

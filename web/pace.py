@@ -59,7 +59,8 @@ class Pace:
         if is_news:
             self._refused_at = now
             self.refusals_in_a_row += 1
-            if not is_retry:  # one URL that always refuses says nothing about the pace
+            # Neither one URL that always refuses nor a long outage says anything about the pace.
+            if not is_retry and self.refusals_in_a_row <= 3:
                 self.throttle = min(max(2 * self.throttle, 2 * delay, 0.1), MAX_THROTTLE)
         if retry_after is None:
             retry_after = backoff_seconds(backoff, min(self.refusals_in_a_row, 4)) if is_news else 0
