@@ -27,5 +27,7 @@ REASONS = {
     "bad_encoding": "the body is not compressed as its Content-Encoding says",
     "parse_error": "the parser failed on it",
     "parse_timeout": "parsing it took longer than CRAWLYARD_PARSE_SECONDS",
+    "render_error": "the browser failed on it",
+    "render_timeout": "the browser did not finish it within --timeout",
     "store_error": "the database refused it; the log has the cause",
 }

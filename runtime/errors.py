@@ -12,6 +12,10 @@ class UsageError(CrawlyardError):
 
     exit_status = 2
 
+    def __init__(self, message: str, field: str | None = None) -> None:
+        super().__init__(message)
+        self.field = field  # so that a form can show the message beside it
+
 
 class NotFoundError(CrawlyardError):
     """No such crawl or URL."""

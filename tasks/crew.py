@@ -25,7 +25,9 @@ def default_fetch_processes() -> int:
 class Crew:
     """The caller's process must have no threads."""
 
-    def __init__(self, names: Iterable[str] = queues.QUEUES, concurrency: int = DEFAULT_CONCURRENCY) -> None:
+    def __init__(
+        self, names: Iterable[str] = ("fetch", "parse", "store"), concurrency: int = DEFAULT_CONCURRENCY
+    ) -> None:
         self._concurrency = {"fetch": concurrency, "parse": min(usable_cores(), 8), "store": STORE_THREADS}
         self._children: dict[str, list[Child]] = {queue: [] for queue in queues.QUEUES if queue in names}
 

@@ -12,7 +12,7 @@ from typing import Any
 
 from ..models.leasing import UNCLAIMED_SECONDS, ClaimedSite, DueSite
 from ..models.plans import Plan
-from ..web.client import StaleConnectionError
+from ..web.client import AskAgainError
 from ..web.records import Fault, Job, Result
 from .gates import Gate, Lane
 from .outbox import Outbox
@@ -130,7 +130,7 @@ class Fetcher:
                     may_be_stale=job.url_id not in self._met_stale_connection,
                     await_turn=partial(self._await_turn, gate) if gate.gap else None,
                 )
-            except StaleConnectionError:
+            except AskAgainError:
                 result = None
             with self._lock:
                 self._finish(gate, lane, job, result)

@@ -1,5 +1,6 @@
 """The process that parses. No signal handler can interrupt the HTML parser, so a page that hangs it kills it."""
 
+import gc
 import os
 import resource
 import signal
@@ -9,14 +10,16 @@ import sys
 import msgspec
 
 from ..web.reading import read
-from ..web.records import Fault, Result
+from ..web.records import Fault, Parcel
 
 LENGTH = struct.Struct("Q")
 MAX_MEMORY = 3 * 1024**3
-_decode = msgspec.msgpack.Decoder(list[Result]).decode
+_decode = msgspec.msgpack.Decoder(Parcel).decode
 
 
 def serve(progress_file: int, seconds_per_page: float) -> None:
+    gc.freeze()
+    gc.set_threshold(100_000)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     if sys.platform == "linux" and resource.getrlimit(resource.RLIMIT_DATA)[1] == resource.RLIM_INFINITY:
         resource.setrlimit(resource.RLIMIT_DATA, (MAX_MEMORY, MAX_MEMORY))
@@ -24,15 +27,15 @@ def serve(progress_file: int, seconds_per_page: float) -> None:
     os.dup2(2, 1)  # a library that prints must not write into a reply
     while header := requests.read(LENGTH.size):
         blamed = msgspec.msgpack.decode(requests.read(*LENGTH.unpack(header)), type=dict[int, tuple[Fault, str]])
-        results = _decode(requests.read(*LENGTH.unpack(requests.read(LENGTH.size))))
-        for index, result in enumerate(results):
+        parcel = _decode(requests.read(*LENGTH.unpack(requests.read(LENGTH.size))))
+        for index, result in enumerate(parcel.results):
             os.pwrite(progress_file, LENGTH.pack(index), 0)
             signal.setitimer(signal.ITIMER_PROF, seconds_per_page)  # CPU time, so a busy machine fails no page
             if index in blamed:
                 result.fail(*blamed[index])
-            read(result)
+            read(result, parcel.rules)
         signal.setitimer(signal.ITIMER_PROF, 0)
-        reply = msgspec.msgpack.encode(results)
+        reply = msgspec.msgpack.encode(parcel)
         replies.write(LENGTH.pack(len(reply)))
         replies.write(reply)
         replies.flush()

@@ -13,10 +13,10 @@ from redis.retry import Retry
 
 from ..runtime.errors import ServerAwayError, first_line
 from ..runtime.home import redis_url, without_password
-from ..web.records import Result
+from ..web.records import Parcel
 
 KEY_PREFIX = "crawlyard:"
-QUEUES = ("fetch", "parse", "store")
+QUEUES = ("fetch", "render", "parse", "store")
 PARCEL_SECONDS = 3600
 
 
@@ -43,6 +43,9 @@ def require_redis() -> None:
             f"Cannot reach Redis at {without_password(redis_url())} ({first_line(error).rstrip('.')}): "
             "start it, or check CRAWLYARD_REDIS_URL."
         ) from None
+
+
+unpack = msgspec.msgpack.Decoder(Parcel).decode
 
 
 def own_queue(worker_id: str) -> str:
@@ -82,10 +85,11 @@ def _key(ticket: Ticket) -> str:
     return f"{KEY_PREFIX}parcel:{ticket['parcel']}"
 
 
-def pack(results: list[Result]) -> Ticket:
+def pack(parcel: Parcel) -> Ticket:
+    results = parcel.results
     leases = sorted({result.job.lease_id for result in results})
     ticket = Ticket(crawl=results[0].job.crawl_id, urls=len(results), leases=leases, parcel=uuid.uuid4().hex[:16])
-    client().set(_key(ticket), msgspec.msgpack.encode(results), ex=PARCEL_SECONDS)
+    client().set(_key(ticket), msgspec.msgpack.encode(parcel), ex=PARCEL_SECONDS)
     return ticket
 
 

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Callable
 
-import msgspec
 import psycopg
 
 from ..models import leasing
@@ -12,7 +11,7 @@ from ..models.storing import store_results
 from ..runtime.errors import first_line
 from ..runtime.logs import log
 from ..runtime.settings import settings
-from ..web.records import Fault, Result
+from ..web.records import Fault, Parcel, Result, Rules
 from . import queues
 from .dispatch import Batch, Dispatcher, is_backlogged
 from .fetcher import Fetcher
@@ -22,8 +21,6 @@ from .parsers import Parsers
 from .presence import Presence
 from .queues import Ticket
 
-_decode = msgspec.msgpack.Decoder(list[Result]).decode
-
 
 class FetchStage:
     def __init__(
@@ -32,6 +29,7 @@ class FetchStage:
         self.worker_id = presence.worker_id
         self._presence, self._send_on = presence, send_on
         self._outbox = Outbox()
+        self._rules: dict[int, Rules] = {}
         self._fetcher = Fetcher(threads, self._outbox, lambda: presence.is_certain and not self._dispatcher.is_stopped)
         self._dispatcher = Dispatcher(self._fetcher, presence, send_batch)
         presence.more_leases, presence.on_burial = self._fetcher.lease_ids, self._fetcher.abandon
@@ -52,7 +50,10 @@ class FetchStage:
         if not (results := self._outbox.take_for_chain(crawl_id)):
             return None
         with self._presence.holding({result.job.lease_id for result in results}):
-            return patiently(lambda: queues.pack(results))
+            return patiently(lambda: self._pack(results))
+
+    def _pack(self, results: list[Result]) -> Ticket:
+        return queues.pack(Parcel(self._rules[results[0].job.crawl_id], results))
 
     def _claim(self, lease_id: int) -> bool:
         with self._dispatcher.ownership:
@@ -61,6 +62,7 @@ class FetchStage:
             with transaction(by_index=True) as db:
                 claimed = leasing.claim(db, lease_id, self.worker_id, settings().lease_seconds)
             if claimed:
+                self._rules[claimed[0].crawl_id] = claimed[0].options.rules
                 self._fetcher.add(*claimed)
             return claimed is not None
 
@@ -77,7 +79,7 @@ class FetchStage:
             store_results(untried[0].job.crawl_id, untried)
             results = [result for result in results if result.sent_at is not None]
         if results:
-            self._send_on(queues.pack(results))
+            self._send_on(self._pack(results))
 
     def stop(self) -> None:
         with self._dispatcher.ownership:
@@ -117,7 +119,7 @@ class StoreStage:
         with self._presence.holding(ticket["leases"]):
             if (parcel := patiently(lambda: queues.contents(ticket))) is None:
                 return 0
-            stored = self._store(ticket["crawl"], _decode(parcel))
+            stored = self._store(ticket["crawl"], queues.unpack(parcel).results)
             self._presence.trouble = None
             patiently(lambda: queues.discard(ticket))
         log.debug("stored", crawl=ticket["crawl"], urls=stored)

@@ -70,7 +70,7 @@ def test_repeated_messages_and_late_results_change_nothing(cluster, celery_setup
     site = serve({"/": page()})
     running = start(site, ignore_robots=True)
     (ticket,) = wait_until(lambda: queues.depths()["store"] and queues.waiting_tickets())
-    results = msgspec.msgpack.decode(queues.contents(ticket), type=list[Result])
+    results = queues.unpack(queues.contents(ticket)).results
     again = {"crawl": running.id, "lease": ticket["leases"][0], "urls": 1}
     celery_setup.app.send_task("crawlyard.fetch", kwargs=again, queue="fetch")
     celery_setup.app.send_task("crawlyard.store", [ticket], queue="store")

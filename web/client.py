@@ -19,11 +19,10 @@ from .cookies import Cookies
 from .hosts import is_private_host
 from .media import body_limit, looks_binary
 from .options import DEFAULT_USER_AGENT, CrawlOptions
-from .records import Fault, FaultError, Job, Result, storable
+from .records import MEANINGFUL_HEADERS, Cached, Fault, FaultError, Job, Response, Result, storable
 from .urls import host_of, origin_of, target_of
 
-_KEPT_HEADERS = {"location", "content-encoding", "retry-after", "date", "x-robots-tag", "link", "refresh"}
-_KEPT_HEADERS |= {"content-language"}
+_KEPT_HEADERS = {"location", "content-encoding", "retry-after", "date", "etag", "last-modified", *MEANINGFUL_HEADERS}
 _ACCEPT = {"Accept": "text/html,application/xhtml+xml,*/*;q=0.8", "Accept-Encoding": "gzip, deflate, br, zstd"}
 _WORTH_DRAINING = 32_768  # reading this much costs less than a new connection
 _MAX_POOLS = 32
@@ -32,8 +31,8 @@ _CHUNK = 262_144
 warnings.filterwarnings("ignore", category=urllib3.exceptions.InsecureRequestWarning)
 
 
-class StaleConnectionError(Exception):
-    """The server closed a kept-alive connection without a word, which says nothing about the URL."""
+class AskAgainError(Exception):
+    """The try says nothing about the URL: a kept-alive connection had closed, or a 304 came with other directives."""
 
 
 class _Adapter(requests.adapters.HTTPAdapter):
@@ -84,24 +83,24 @@ class Client:
         self._options = options
         self._seed_origins = seed_origins
         self._credentials = options.credential_headers()
-        self._stripped_parameters = options.stripped_parameters
         self._agents = itertools.cycle(
             [agent.encode().decode("latin-1") for agent in options.user_agent or [DEFAULT_USER_AGENT]]
         )
+        self._pinned = {host: address for host, _, address in (pair.partition(":") for pair in options.resolve)}
         self._adapter = _Adapter(options)
 
     def close(self) -> None:
         self._adapter.close()
 
     def fetch(self, job: Job, *, may_be_stale: bool = False, await_turn: Callable[[], float] | None = None) -> Result:
-        """Every fault becomes part of the result, except a stale connection if `may_be_stale`."""
-        result = Result(job, sent_at=time.time(), stripped_parameters=self._stripped_parameters)
+        """Every fault becomes part of the result. Raises only AskAgainError."""
+        result = Result(job, sent_at=time.time())
         started = time.monotonic()
         exchange.deadline = started + self._options.timeout
         exchange.dialled = exchange.received = False
         exchange.await_turn, exchange.waited = await_turn, 0.0
         try:
-            response = self._send(job.url)
+            response = self._send(job.url, _conditions(job.cached) if job.cached else {})
             try:
                 self._read(response, result)
             finally:
@@ -111,26 +110,34 @@ class Client:
         except Exception as error:  # whatever a server provokes must cost only this URL
             fault, detail = _name_fault(error, self._options.timeout)
             if may_be_stale and fault is Fault.CONNECTION and not (exchange.dialled or exchange.received):
-                raise StaleConnectionError from error
+                raise AskAgainError from error
             result.fail(Fault.TRUNCATED if fault is Fault.CONNECTION and result.status else fault, detail)
+        if result.status == 304 and job.cached and job.cached.headers is not None:
+            names = [name for name in MEANINGFUL_HEADERS[1:] if name in result.headers]
+            if any(result.headers[name] != job.cached.headers.get(name) for name in names):
+                job.cached = None
+                raise AskAgainError
+            result.is_reused = True
         result.seconds = time.monotonic() - started - exchange.waited
         result.has_cookies = not self.cookies.is_empty
         return result
 
-    def _send(self, url: str) -> Any:
+    def _send(self, url: str, more_headers: dict[str, str], method: str = "GET", body: bytes | None = None) -> Any:
         options, origin = self._options, origin_of(url)
         # The proxy is the user's own choice. It does the dialling, so the target can only be checked by name.
         exchange.allow_private = options.allow_private or bool(options.proxy)
+        exchange.pinned = self._pinned
         if options.proxy and not options.allow_private and is_private_host(host_of(url)):
             raise refuse_private(host_of(url))
         exchange.target = url if options.proxy and url.startswith("http:") else target_of(url)
-        headers = {"Host": origin.partition("//")[2], "User-Agent": next(self._agents), **_ACCEPT}
+        headers = {"Host": origin.partition("//")[2], "User-Agent": next(self._agents), **_ACCEPT, **more_headers}
         if self._credentials and origin in self._seed_origins:
             headers.update(self._credentials)
         if set_by_site := self.cookies.header_for(url):
             headers["Cookie"] = _merge_cookies(headers.get("Cookie"), set_by_site)
         request = requests.PreparedRequest()
-        request.method, request.url, request.headers = "GET", url, CaseInsensitiveDict(headers)
+        request.method, request.url, request.headers = method, url, CaseInsensitiveDict(headers)
+        request.body = body
         return self._adapter.send(request, stream=True, timeout=options.timeout)
 
     def _read(self, response: Any, result: Result) -> None:
@@ -141,10 +148,12 @@ class Client:
             name = name.lower()
             if name in _KEPT_HEADERS:
                 result.headers.setdefault(name, []).append(value)
-            elif name == "content-type":
-                result.content_type = storable(value.strip()[:255]) or None
             elif name == "set-cookie":
                 sets_cookies = True
+        result.content_type = storable(result.headers.get("content-type", [""])[-1][:255]) or None
+        if self._options.keep_bodies and result.job.role == "page":
+            kept = [(name, value) for name, value in response.headers.iteritems() if name.lower() != "set-cookie"]
+            result.response = Response([(storable(name), storable(value)) for name, value in kept])
         if sets_cookies:
             self.cookies.accept(result.job.url, _CookieSource(response))
         if result.size is not None and result.size >= 2**62:
@@ -156,7 +165,10 @@ class Client:
             exchange.deadline = min(exchange.deadline, time.monotonic() + 0.2)
             with contextlib.suppress(urllib3.exceptions.HTTPError):
                 result.downloaded = len(response.read(decode_content=False))
-        if result.status in (204, 304):  # a body sent against the rules would open the next response
+        announces_a_body = response.headers.get("content-length", "0") != "0" or "transfer-encoding" in response.headers
+        if result.status == 304 and not announces_a_body:
+            response.read()
+        elif result.status in (204, 304):  # a body sent against the rules would open the next response
             response.close()
 
     def _read_body(self, response: Any, result: Result) -> None:
@@ -181,6 +193,11 @@ class Client:
             if result.size is not None and result.downloaded < result.size:
                 raise FaultError(Fault.TRUNCATED, f"got {result.downloaded} of {result.size} bytes")
         result.body = b"".join(chunks)
+
+
+def _conditions(cached: Cached) -> dict[str, str]:
+    validators = {"If-None-Match": cached.etag, "If-Modified-Since": cached.last_modified}
+    return {name: value for name, value in validators.items() if value and value.isascii() and value.isprintable()}
 
 
 class _CookieSource:

@@ -1,5 +1,6 @@
 """Undoes Content-Encoding, never producing much more than the limit."""
 
+import hashlib
 import sys
 import zlib
 from collections.abc import Callable
@@ -78,3 +79,12 @@ _DECODERS: dict[str, Callable[[bytes, int], tuple[bytes, bool]]] = {
     "br": _brotli,
     "zstd": _zstd,
 }
+
+
+def packed(body: bytes) -> tuple[bytes, bytes]:
+    """A body's hash, and the body as it is archived."""
+    return hashlib.sha256(body).digest(), zstd.compress(body)
+
+
+def unpacked(archived: bytes) -> bytes:
+    return zstd.decompress(archived)

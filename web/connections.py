@@ -10,7 +10,8 @@ import socket
 import ssl
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from types import MappingProxyType
 from functools import lru_cache
 from typing import Any
 
@@ -20,6 +21,9 @@ import urllib3.connection
 from .hosts import addresses_of, is_private
 from .records import Fault, FaultError
 
+MAX_HEADER_BYTES = 262_144
+_BLANK = " \t\r\n"
+
 
 class Exchange(threading.local):
     """The request that this thread is making. requests has no way to hand these down to a connection."""
@@ -27,6 +31,7 @@ class Exchange(threading.local):
     target = "/"
     deadline = 0.0
     allow_private = False
+    pinned: Mapping[str, str] = MappingProxyType({})  # by --resolve
     dialled = False
     received = False
     waited = 0.0
@@ -72,12 +77,39 @@ class _Response(http.client.HTTPResponse):
         self.fp.close()
         self.fp = io.BufferedReader(_DeadlineReader(sock), 65536)
 
-    def _read_status(self) -> tuple[str, int, str]:
-        while True:
-            version, status, reason = super()._read_status()  # type: ignore[misc]
-            if status >= 200:
-                return version, status, reason
-            http.client.parse_headers(self.fp)
+    def begin(self) -> None:
+        """Replaces the standard one, whose e-mail parser costs a fifth of a request and stops at a malformed line."""
+        self.status = 0
+        while self.status < 200:
+            version, self.status, self.reason = self._read_status()  # type: ignore[attr-defined]
+            fields = self._read_fields()
+        self.code, self.version = self.status, 10 if version in ("HTTP/1.0", "HTTP/0.9") else 11
+        self.headers = self.msg = http.client.HTTPMessage()
+        self.msg._headers = fields  # type: ignore[attr-defined]
+        last = {name.lower(): value.lower() for name, value in fields}
+        self.chunked, self.chunk_left = last.get("transfer-encoding", "").endswith("chunked"), None
+        length = last.get("content-length", "").partition(",")[0]
+        self.length = int(length) if length.isdecimal() and len(length) < 30 and not self.chunked else None
+        if self.status in (204, 304):
+            self.length, self.chunked = 0, False
+        wish = last.get("connection", "")
+        has_no_end = self.length is None and not self.chunked
+        self.will_close = has_no_end or "close" in wish or (self.version == 10 and "keep-alive" not in wish)
+
+    def _read_fields(self) -> list[tuple[str, str]]:
+        fields: list[tuple[str, str]] = []
+        room = MAX_HEADER_BYTES
+        while (line := self.fp.readline(room).decode("latin-1")) not in ("\r\n", "\n"):
+            if (room := room - len(line)) <= 0:
+                raise FaultError(Fault.TOO_LARGE, f"the headers are over {MAX_HEADER_BYTES} bytes")
+            if not line:
+                raise http.client.IncompleteRead(b"")
+            name, colon, value = line.partition(":")
+            if line[0] in " \t" and fields:
+                fields[-1] = fields[-1][0], f"{fields[-1][1]} {line.strip(_BLANK)}"
+            elif colon:
+                fields.append((name.strip(_BLANK), value.strip(_BLANK)))
+        return fields
 
 
 class _Mended(urllib3.connection.HTTPConnection):
@@ -98,7 +130,7 @@ class _Mended(urllib3.connection.HTTPConnection):
     def _new_conn(self) -> socket.socket:
         exchange.dialled = True
         try:
-            addresses = addresses_of(self._dns_host)
+            addresses = addresses_of(exchange.pinned.get(self._dns_host, self._dns_host))
         except OSError as error:
             raise FaultError(Fault.DNS, f"{self.host} was not found ({error.strerror})") from None
         if not exchange.allow_private:

@@ -3,24 +3,20 @@
 import hashlib
 import re
 
-from selectolax.lexbor import LexborHTMLParser, LexborNode
+from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
 
 from .charsets import decode
-from .links import LinkCollector
+from .extraction import extract, main_text, read_json_ld, read_open_graph
+from .links import MAX_ANCHOR_LENGTH, LinkCollector
+from .text import remove_invisible, unmarked, visible_text, with_blocks_marked
 from .media import media_type
-from .records import Document, Fault, FaultError, Result, storable
+from .records import Document, Fault, FaultError, Result, Rules, storable
 from .robots import PRODUCT_TOKEN, page_directives
 from .urls import resolve
 
 MAX_NESTING = 10_000
 MAX_FIELD_LENGTH = 10_000
-_INVISIBLE = (
-    "script,style,noscript,template,title,iframe,noframes,noembed,datalist,desc,[hidden]:not([hidden=until-found])"
-)
-_BLOCKS = (
-    "p,div,li,td,th,h1,h2,h3,h4,h5,h6,br,hr,dt,dd,pre,blockquote,section,article,aside,header,footer,nav,main,"
-    "ul,ol,dl,table,caption,figure,figcaption,form,fieldset,legend,address,details,summary,option,button,center"
-)
+MAX_ELEMENT_IDS = 20_000
 # Elements that stay open until they are closed, and so make the parser's stack grow.
 _NESTING_TAG = re.compile(
     rb"<(/?)(?:div|span|section|article|ul|ol|dl|table|blockquote|b|i|u|em|strong|font|center|fieldset|pre)[\s>]", re.I
@@ -28,55 +24,72 @@ _NESTING_TAG = re.compile(
 _SELF_CLOSED = re.compile(r"<(script|title|textarea|style|iframe|a|h1)(\s[^<>]*?)?/>")
 
 
-def read_html(body: bytes, result: Result) -> Document:
+def read_html(body: bytes, result: Result, rules: Rules) -> Document:
     """Also adds the page's own robots directives to the result."""
     _refuse_deep_nesting(body)
-    markup, charset = decode(body, result.content_type)
-    if media_type(result.content_type) == "application/xhtml+xml":
+    markup, charset = decode(body, "text/html; charset=utf-8" if result.is_rendered else result.content_type)
+    if media_type(result.content_type) == "application/xhtml+xml" and not result.is_rendered:
         markup = _SELF_CLOSED.sub(r"<\1\2></\1>", markup)  # as HTML, `<script/>` would swallow the page
-    tree = LexborHTMLParser(markup, scripting=True)
+    tree = LexborHTMLParser(with_blocks_marked(markup), scripting=True, options=LexborDocumentOptions.WO_EVENTS)
     url = result.job.url
-    base = tree.css_first("base[href]")
+    base = next((node for node in tree.tags("base") if "href" in node.attributes), None)
     collector = LinkCollector(
-        (base and resolve(url, base.attributes["href"] or "", charset)) or url, charset, result.stripped_parameters
+        (base and resolve(url, base.attributes["href"] or "", charset)) or url, charset, rules.stripped_parameters
     )
     meta = _meta_values(tree)
     result.directives = list(
         dict.fromkeys(result.directives + page_directives(meta.get("robots", []) + meta.get(PRODUCT_TOKEN, [])))
     )
-    title = next((node.text() for node in tree.tags("title") if not _is_in_svg(node)), None)
+    titles = [node.text() for node in tree.tags("title") if not _is_in_svg(node)]
+    element_ids = _element_ids(tree)
+    json_ld, json_ld_error = read_json_ld(tree)
+    extracted = extract(tree, rules.extract) if rules.extract else None
 
-    for node in tree.css(_BLOCKS):  # so that the words of two blocks do not run together
-        node.insert_before(" ")
-        node.insert_after(" ")
-    for node in tree.css("style,script:not([src])"):  # or they would count as the text of an anchor
-        node.decompose()
+    for node in tree.tags("style") + tree.tags("script"):  # or they would count as the text of an anchor
+        if "src" not in node.attributes:
+            node.decompose()
     collector.add_elements(tree)
     for content in meta.get("refresh", [])[:1]:
         collector.add_refresh(content)
     _add_header_links(collector, result)
     links = collector.links()
 
-    for node in reversed(tree.css(_INVISIBLE)):
-        if node.tag not in ("html", "body"):
-            node.decompose()
-    h1 = tree.css_first("h1")
-    words = tree.body.text().split() if tree.body else []
+    remove_invisible(tree)
+    headings = tree.tags("h1")
+    h1 = _field(headings[0].text().replace("\f", " ")) if headings else None
+    text, main_start, main_length = visible_text(tree)
     root = tree.root.attributes if tree.root else {}
     languages = [root.get("lang"), root.get("xml:lang"), *meta.get("content-language", [])]
     languages.append(result.header("content-language"))
     return Document(
-        title=_field(title),
+        title=_field(next(iter(titles), None)),
         description=_field(next(iter(meta.get("description", [])), None)),
-        h1=_field(h1.text() if h1 else None),
+        h1=h1,
         language=next(filter(None, map(_field, languages)), None),
         canonical=links.targets[links.kinds.index("c")] if "c" in links.kinds else None,
         charset=charset,
-        text=" ".join(words),
-        word_count=len(words),
+        text=text,
+        word_count=text.count(" ") + bool(text),
         content_hash=hashlib.sha256(body).digest(),
         links=links,
+        main_start=main_start,
+        main_length=main_length,
+        title_count=len(titles),
+        description_count=len(meta.get("description", [])),
+        h1_count=len(headings),
+        element_ids=element_ids,
+        json_ld=json_ld,
+        json_ld_error=json_ld_error,
+        open_graph=read_open_graph(meta),
+        extracted=extracted,
+        main_text=main_text(markup, url) if rules.main_text else None,
     )
+
+
+def _element_ids(tree: LexborHTMLParser) -> list[str]:
+    """What a link's #fragment may name."""
+    ids = [node.id for node in tree.css("[id]")] + [node.attributes["name"] for node in tree.css("a[name]")]
+    return [name[:MAX_ANCHOR_LENGTH] for name in list(dict.fromkeys(ids))[:MAX_ELEMENT_IDS] if name]
 
 
 def _add_header_links(collector: LinkCollector, result: Result) -> None:
@@ -98,10 +111,10 @@ def _meta_values(tree: LexborHTMLParser) -> dict[str, list[str]]:
     values: dict[str, list[str]] = {}
     for node in tree.tags("meta"):
         attributes = node.attributes
-        name = (attributes.get("name") or "").strip().lower()
+        name = (attributes.get("name") or attributes.get("property") or "").strip().lower()
         pragma = (attributes.get("http-equiv") or "").strip().lower()
         if key := pragma if pragma in ("refresh", "content-language") else name if name != "refresh" else "":
-            values.setdefault(key, []).append(attributes.get("content") or "")
+            values.setdefault(key, []).append(unmarked(attributes.get("content") or ""))
     return values
 
 
@@ -113,7 +126,7 @@ def _is_in_svg(node: LexborNode) -> bool:
 
 
 def _field(text: str | None) -> str | None:
-    return storable(" ".join((text or "").split())[:MAX_FIELD_LENGTH]) or None
+    return storable(" ".join(unmarked(text or "").split())[:MAX_FIELD_LENGTH]) or None
 
 
 def _refuse_deep_nesting(body: bytes) -> None:

@@ -1,17 +1,19 @@
 """Collects a page's links, each with its kind, anchor and rel."""
 
 import re
-from functools import lru_cache
 from urllib.parse import unquote
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from .records import Fault, FaultError, Links, storable
+from .text import unmarked
 from .urls import MAX_URL_LENGTH, folder_of, origin_of, resolve, strip_parameters
 
 MAX_LINKS = 100_000
 MAX_ANCHOR_LENGTH = 500
-_SELECTOR = "a[href],area[href],iframe[src],frame[src],link[href],img,script[src],source,video,audio,track,embed,object"
+_SELECTORS = {tag: f"{tag}[href]" for tag in ("a", "area", "link")}
+_SELECTORS |= {tag: f"{tag}[src]" for tag in ("iframe", "frame", "script")}
+_SELECTORS |= {tag: tag for tag in ("img", "source", "video", "audio", "track", "embed", "object")}
 _REFRESH = re.compile(r"\s*[\d.]+(?:\s*[;,]|\s)\s*(?:url\s*=\s*)?(.+)", re.I | re.S | re.ASCII)
 _SRCSET_CANDIDATE = re.compile(r"[\s,]*(\S*[^\s,])(?:,+|[^,]*)")
 _LINK_HEADER = re.compile(r"""<([^<>]*)>((?:\s*;\s*[\w*-]+\s*(?:=\s*(?:"[^"]*"|[^;,]*))?)*)""")
@@ -21,22 +23,36 @@ _FROM_ROOT = re.compile(r"/[\w.%~-]|https?://", re.ASCII).match
 _FROM_FOLDER = re.compile(r"[\w.%~-]+(?:[/?]|$)", re.ASCII).match
 
 
-@lru_cache(maxsize=50_000)
-def _target(base: str, reference: str, charset: str, stripped: tuple[str, ...]) -> str | None:
-    url = resolve(base, reference, charset)
-    # Cut just past the limit: it is still recorded, and skipped as too long.
-    return strip_parameters(url, stripped)[: MAX_URL_LENGTH + 1] if url else None
+Found = tuple[str | None, str | None]  # a reference's URL and fragment
+_MAX_REMEMBERED = 100_000
+_remembered: dict[object, dict[str, Found]] = {}
 
 
 class LinkCollector:
     def __init__(self, base: str, charset: str, stripped: tuple[str, ...]) -> None:
-        self.rebase(base)
         self._charset = charset
         self._stripped = stripped
         self._found: dict[tuple[str, str, str | None, str | None, str | None], None] = {}
+        self.rebase(base)
 
     def rebase(self, base: str) -> None:
-        self._base, self._root, self._folder = base, origin_of(base) + "/", folder_of(base)
+        """A site's pages repeat each other's references, so each is resolved once for its origin or its folder."""
+        if len(_remembered) > 500 or sum(map(len, _remembered.values())) > _MAX_REMEMBERED:
+            _remembered.clear()
+        self._base = base
+        self._for_origin = _remembered.setdefault((origin_of(base), self._charset, self._stripped), {})
+        self._for_folder = _remembered.setdefault((folder_of(base), self._charset, self._stripped), {})
+
+    def _resolve(self, reference: str) -> Found:
+        address, mark, fragment = unmarked(reference).partition("#")
+        memory = self._for_origin if _FROM_ROOT(address) else self._for_folder if _FROM_FOLDER(address) else {}
+        if not (found := memory.get(address + mark)):
+            url = resolve(self._base, address + mark, self._charset)
+            # Cut just past the limit: it is still recorded, and skipped as too long.
+            found = strip_parameters(url, self._stripped)[: MAX_URL_LENGTH + 1] if url else None, None
+            if len(address) < 300:
+                memory[address + mark] = found
+        return (found[0], storable(unquote(fragment.strip()))[:MAX_ANCHOR_LENGTH]) if fragment else found
 
     def links(self) -> Links:
         if not self._found:
@@ -47,21 +63,22 @@ class LinkCollector:
     def add(self, reference: str | None, kind: str, anchor: str | None = None, rel: str | None = None) -> None:
         if reference is None:
             return
-        reference, mark, fragment = reference.partition("#")
-        # The least of the base that decides the result, so that a site's pages share cache entries.
-        base = self._root if _FROM_ROOT(reference) else self._folder if _FROM_FOLDER(reference) else self._base
-        look_up = _target if len(reference) < 300 else _target.__wrapped__
-        if target := look_up(base, reference + mark, self._charset, self._stripped):
+        target, fragment = (
+            self._for_origin.get(reference) or self._for_folder.get(reference) or self._resolve(reference)
+        )
+        if target:
             if rel:
                 rel = " ".join(rel.lower().split())[:200]
                 kind = kind.upper() if "nofollow" in re.split("[ ,]", rel) else kind
-            name = storable(unquote(fragment.strip()))[:MAX_ANCHOR_LENGTH] if fragment else None
-            self._found[target, kind, anchor, rel or None, name] = None
+            self._found[target, kind, anchor, rel or None, fragment] = None
             if len(self._found) > MAX_LINKS:
                 raise FaultError(Fault.TOO_MANY_LINKS, f"the page has more than {MAX_LINKS} links")
 
     def add_elements(self, tree: LexborHTMLParser) -> None:
-        for node in tree.css(_SELECTOR):
+        # A selector costs as much as twenty searches for a tag, so it names only those that the page has.
+        for node in tree.css(
+            ",".join(selector for tag, selector in _SELECTORS.items() if tag == "a" or tree.tags(tag))
+        ):
             tag, attributes = node.tag, node.attributes
             if tag == "a":
                 self.add(attributes.get("href") or "", "a", _anchor_text(node), attributes.get("rel"))
@@ -128,4 +145,4 @@ def _anchor_text(node: LexborNode) -> str:
 
 
 def _short(text: str) -> str:
-    return " ".join(text.split())[:MAX_ANCHOR_LENGTH]
+    return " ".join(unmarked(text).split())[:MAX_ANCHOR_LENGTH]

@@ -9,10 +9,12 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from ..runtime.errors import UsageError
-from .urls import TRACKING_PARAMETERS, normalise
+from .hosts import as_address
+from .records import Rules
+from .urls import TRACKING_PARAMETERS, host_of, normalise
 
 DEFAULT_USER_AGENT = "crawlyard/0.1"
-CREDENTIALS = frozenset({"header", "cookie", "auth", "proxy"})
+CREDENTIALS = frozenset({"header", "cookie", "auth", "proxy", "webhook"})
 _LARGEST = 2**31 - 1
 _HEADERS_OF_OURS = {"content-length", "transfer-encoding", "connection"}
 
@@ -55,6 +57,31 @@ def _proxy(url: str) -> str:
     if not normalise(url):
         raise ValueError("write it as http://host:port or http://user:password@host:port")
     return url
+
+
+def _webhook(url: str) -> str:
+    if not normalise(url):
+        raise ValueError("give an http:// or https:// URL")
+    return url
+
+
+def _host_and_address(pair: str) -> str:
+    """curl's HOST:PORT:IP is taken too."""
+    found = re.fullmatch(r"([^:/]+):(?:\d+:(?=\[|\d+\.))?(.+)", pair)
+    url, address = (normalise(f"http://{found[1]}"), as_address(found[2])) if found else (None, None)
+    if not url or not address:
+        raise ValueError("write it like example.com:192.0.2.7")
+    return f"{host_of(url)}:{address}"
+
+
+def _extraction_rules(rules: tuple[str, ...]) -> tuple[str, ...]:
+    if rules:
+        from .extraction import parse_rule  # loads the HTML parser
+
+        names = [parse_rule(rule).name for rule in rules]
+        if twice := next((name for name in names if names.count(name) > 1), None):
+            raise ValueError(f"two rules are named {twice}; rename one")
+    return rules
 
 
 def _certificates(path: str) -> str:
@@ -119,6 +146,26 @@ class CrawlOptions(BaseModel):
     keep_params: bool = _flag(False, "", "Keep the well-known tracking and session parameters.")
     allow_traps: bool = _flag(False, "", "Lift the guard against endless URL patterns.")
     allow_private: bool = _flag(False, "", "Allow loopback, private and link-local addresses.")
+    check_external: bool = _flag(False, "", "Ask once for each link that leaves the scope, without its body.")
+    check_assets: bool = _flag(False, "", "Ask once for each image, script, style and canonical, without its body.")
+    max_age: Seconds | None = _flag(
+        None, "DURATION", "Reuse pages that an earlier crawl fetched this recently.", gt=0, le=1e9
+    )
+    no_links: bool = _flag(False, "", "Keep no link graph: no links, rank or link findings.")
+    render: Literal["always", "auto"] | None = _flag(
+        None, "always|auto", "Run JavaScript: on every page, or on empty shells."
+    )
+    extract: Annotated[tuple[Line, ...], AfterValidator(_extraction_rules)] = _flag(
+        (), "NAME=SELECTOR", "Extract a field by CSS. NAME[]= takes all matches; add ::attr(href) for an attribute."
+    )
+    main_text: bool = _flag(False, "", "Keep each page's main content as Markdown.")
+    keep_bodies: bool = _flag(False, "", "Keep the responses, for `reparse` and WARC.")
+    on_pages: Line | None = _flag(None, "TASK", "Send the ids of newly stored pages to this Celery task.")
+    on_pages_queue: Line = _flag("celery", "QUEUE", "The queue of that task.")
+    webhook: Annotated[Line, AfterValidator(_webhook)] | None = _flag(None, "URL", "Post the summary here at the end.")
+    resolve: tuple[Annotated[Line, AfterValidator(_host_and_address)], ...] = _flag(
+        (), "HOST:IP", "Connect to this address for this host."
+    )
     header: tuple[Annotated[Line, AfterValidator(_header)], ...] = _flag(
         (), "'NAME: VALUE'", "Send this header to the seeds' origins."
     )
@@ -145,11 +192,17 @@ class CrawlOptions(BaseModel):
             cause = problem["msg"].removeprefix("Value error, ").replace("Input should be", "it must be")
             cause = cause.partition(", unable to parse")[0]
             given = "" if name in CREDENTIALS or problem["type"] == "value_error" else f" {problem['input']!r}"
-            raise UsageError(f"--{name.replace('_', '-')}{given} is not valid: {cause}.") from None
+            raise UsageError(
+                f"--{name.replace('_', '-')[:50]}{given[:100]} is not valid: {cause}.", field=name
+            ) from None
 
     @property
     def stripped_parameters(self) -> tuple[str, ...]:
         return self.strip_param if self.keep_params else (*TRACKING_PARAMETERS, *self.strip_param)
+
+    @property
+    def rules(self) -> Rules:
+        return Rules(self.stripped_parameters, self.extract, self.main_text, self.render, self.keep_bodies)
 
     def credential_headers(self) -> dict[str, str]:
         """Header values are Latin-1 on the wire, so other text is sent as its UTF-8 bytes."""

@@ -24,6 +24,8 @@ LINK_KINDS = {
 }
 NAVIGATION_KINDS = "amfr"
 ASSET_KINDS = "ijsv"
+# With the body, these decide what is read from a page.
+MEANINGFUL_HEADERS = ("content-type", "x-robots-tag", "link", "refresh", "content-language")
 
 
 class Fault(StrEnum):
@@ -41,6 +43,8 @@ class Fault(StrEnum):
     BAD_ENCODING = "bad_encoding"
     PARSE_ERROR = "parse_error"
     PARSE_TIMEOUT = "parse_timeout"
+    RENDER_ERROR = "render_error"
+    RENDER_TIMEOUT = "render_timeout"
     STORE_ERROR = "store_error"
     DOMAIN_DOWN = "domain_down"
 
@@ -74,6 +78,46 @@ class Document(Struct, gc=False):
     word_count: int
     content_hash: bytes
     links: Links
+    main_start: int = 0  # where in `text` the part that the page marks as its main content lies
+    main_length: int = 0
+    title_count: int = 0
+    description_count: int = 0
+    h1_count: int = 0
+    element_ids: list[str] = []
+    json_ld: str | None = None  # this and the next two are JSON
+    open_graph: str | None = None
+    extracted: str | None = None
+    json_ld_error: str | None = None
+    main_text: str | None = None
+
+
+class Rules(Struct, frozen=True):
+    """The options of a crawl that bear on reading its pages."""
+
+    stripped_parameters: tuple[str, ...] = ()
+    extract: tuple[str, ...] = ()
+    main_text: bool = False
+    render: str | None = None
+    keep_bodies: bool = False
+
+
+class Cached(Struct, gc=False):
+    """What an earlier crawl has of the same URL."""
+
+    url_id: int
+    is_fresh: bool
+    etag: str | None
+    last_modified: str | None
+    content_hash: bytes | None
+    headers: dict[str, list[str]] | None
+
+
+class Response(Struct, gc=False):
+    """A response to archive. The bodies are compressed, and named by the hash of what they hold."""
+
+    headers: list[tuple[str, str]]
+    body: tuple[bytes, bytes] | None = None
+    rendered: tuple[bytes, bytes] | None = None
 
 
 class Sitemap(Struct, gc=False):
@@ -81,7 +125,7 @@ class Sitemap(Struct, gc=False):
     sitemaps: list[str] = []
 
 
-class Job(Struct, gc=False):
+class Job(Struct, omit_defaults=True, gc=False):
     """One leased URL."""
 
     url_id: int
@@ -92,6 +136,7 @@ class Job(Struct, gc=False):
     crawl_id: int = 0
     lease_id: int = 0
     is_probe: bool = False
+    cached: Cached | None = None
 
 
 class Result(Struct, omit_defaults=True, gc=False):
@@ -109,7 +154,10 @@ class Result(Struct, omit_defaults=True, gc=False):
     headers: dict[str, list[str]] = {}
     body: bytes | None = None
     max_bytes: int = 0
-    stripped_parameters: tuple[str, ...] = ()
+    is_reused: bool = False  # the job's cached page stands for this one
+    response: Response | None = None
+    needs_rendering: bool = False
+    is_rendered: bool = False
     has_cookies: bool = False
     domain_is_serving: bool = False
 
@@ -128,7 +176,15 @@ class Result(Struct, omit_defaults=True, gc=False):
 
     def fail(self, fault: Fault, detail: str) -> None:
         self.fault, self.detail = fault, storable(detail)[:300]
-        self.body = self.document = self.sitemap = self.robots = self.redirect_to = None
+        self.body = self.document = self.sitemap = self.robots = self.redirect_to = self.response = None
+        self.is_reused = self.needs_rendering = False
+
+
+class Parcel(Struct):
+    """Results of one crawl."""
+
+    rules: Rules
+    results: list[Result]
 
 
 def storable(text: str) -> str:
