@@ -3,6 +3,7 @@
 import click
 
 from ..models import control
+from ..models.recipes import Recipe
 from ..web.options import CrawlOptions
 from . import flags
 from .crawl import require_queues, see_through
@@ -19,4 +20,4 @@ def demo(as_json: bool) -> None:
         require_queues()
         say(f"Serving a sample site at {address}")
         options = CrawlOptions(delay=0.1, backoff=1, allow_private=True)
-        see_through(stack, control.start_crawl(options, [address], name="demo"), detach=False, as_json=as_json)
+        see_through(stack, control.start_crawl(Recipe(options, [address], name="demo")), detach=False, as_json=as_json)

@@ -9,7 +9,7 @@ from urllib.parse import unquote, urlsplit
 import click
 
 from ..runtime.errors import UsageError
-from ..web.options import CrawlOptions
+from ..web.options import FLAGS, CrawlOptions
 from ..web.seeds import MAX_LIST_BYTES, parse_seed, read_seed_list
 from .terminal import say
 
@@ -33,7 +33,7 @@ def limit_flag(default: int) -> Callable[[F], F]:
 
 
 def option_flags(
-    names: Iterable[str] = tuple(CrawlOptions.model_fields), *, shows_defaults: bool = True
+    names: Iterable[str] = FLAGS, *, shows_defaults: bool = True
 ) -> Callable[[F], F]:
     """A flag that is not given arrives as None or an empty tuple; `given_options` drops those."""
 

@@ -31,7 +31,10 @@ class Admission:
 
     def belongs(self, row: UrlRow) -> bool:
         """Whether the URL is the crawl's to fetch, if no rule stands in the way."""
-        return row.role != "page" or (row.via <= Via.NOFOLLOW and row.url in self._ledger.plan.scope)
+        plan = self._ledger.plan
+        if plan.options.list_mode:
+            return row.via == Via.FOLLOW
+        return row.role != "page" or (row.via <= Via.NOFOLLOW and row.url in plan.scope)
 
     def judge(self, row: UrlRow, wait: float = AT_ONCE) -> None:
         """Queue or skip a row that is in neither the frontier nor a lease."""

@@ -2,33 +2,27 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import asdict
 from typing import Any
 
 from ..runtime.errors import CrawlyardError, NotFoundError, UsageError
 from ..web.options import CREDENTIALS, CrawlOptions
-from ..web.urls import host_of, origin_of, strip_parameters
-from .database import Connection, as_json, transaction, value, values, wake_workers
+from ..web.urls import origin_of, strip_parameters
+from .database import CRAWL_LOCKS, Connection, as_json, insert, transaction, value, values, wake_workers
 from .documents import TEXTS_LOCK
 from .plans import load_plan
+from .recipes import Recipe
+from .reuse import choose_crawls_to_reuse
 from .rows import Seed
 from .upkeep import refresh_robots
 from .work import Work, working_on
 
-MAX_NAME_LENGTH = 200
 SETTABLE = (
     "include", "exclude", "depth", "max_pages", "max_pages_per_domain", "max_time", "delay", "connections",
     "timeout", "max_retries", "backoff", "max_bytes", "allow_traps", "allow_private",
 )  # fmt: skip
 _ROWS_OF_URLS = {"documents": "url_id", "page_links": "url_id", "tries": "url_id", "sitemap_entries": "sitemap_id"}
-
-
-def checked_name(name: str) -> str:
-    name = name.strip()
-    if not name or not name.isprintable() or len(name) > MAX_NAME_LENGTH:
-        raise UsageError(f"--name is not valid: give one line of at most {MAX_NAME_LENGTH} characters.")
-    if name.isdecimal():
-        raise UsageError(f"--name {name} would be taken for a crawl's id: put a letter in it.")
-    return name
+_ROWS_OF_URLS |= dict.fromkeys(("responses", "ranks", "search_entries"), "url_id")
 
 
 def find_crawl(reference: str | int | None) -> int:
@@ -48,25 +42,23 @@ def find_crawl(reference: str | int | None) -> int:
     return int(found)
 
 
-def start_crawl(
-    options: CrawlOptions, typed: Sequence[str], listed: Sequence[str] = (), name: str | None = None
-) -> int:
-    """All or nothing. Seeds must be normalised."""
+def start_crawl(recipe: Recipe) -> int:
+    """All or nothing."""
     with transaction(by_index=True) as db:
-        return create_crawl(db, options, typed, listed, name)
+        return create_crawl(db, recipe)
 
 
-def create_crawl(
-    db: Connection, options: CrawlOptions, typed: Sequence[str], listed: Sequence[str], name: str | None
-) -> int:
-    if not typed and not listed:
-        raise UsageError("There is nothing to crawl: give a URL, or a list of them with --seeds.")
-    name = host_of((typed or listed)[0])[:MAX_NAME_LENGTH] if name is None else checked_name(name)
-    crawl_id: int = value(db, "INSERT INTO crawls (name, options) VALUES (%s, '{}') RETURNING id", [name])
+def create_crawl(db: Connection, recipe: Recipe, schedule_id: int | None = None) -> int:
+    listed = [*recipe.listed, *(row.url for row in recipe.list_rows)]
+    query = "INSERT INTO crawls (name, options, schedule_id) VALUES (%s, '{}', %s) RETURNING id"
+    crawl_id: int = value(db, query, [recipe.crawl_name, schedule_id])
     db.execute("INSERT INTO credentials (crawl_id, options) VALUES (%s, '{}')", [crawl_id])
-    _save_options(db, crawl_id, options)
+    _save_options(db, crawl_id, recipe.options)
+    choose_crawls_to_reuse(db, crawl_id, recipe.previous_id, recipe.options.max_age)
+    rows = [asdict(row) | {"crawl_id": crawl_id, "position": number} for number, row in enumerate(recipe.list_rows, 1)]
+    insert(db, "listed_urls", rows)
     with _opened(db, crawl_id) as work:
-        _add_seeds(work, typed, listed)
+        _add_seeds(work, recipe.typed, listed)
     return crawl_id
 
 
@@ -86,6 +78,8 @@ def _opened(db: Connection, crawl_id: int) -> Iterator[Work]:
         if work.ledger.state == "cancelled":
             raise CrawlyardError(f"Crawl {crawl_id} was cancelled, which is final: start a new crawl.")
         yield work
+        if work.ledger.counts["pending"]:
+            refresh_robots(work)
     wake_workers(db)
 
 
@@ -125,7 +119,6 @@ def resume(crawl_id: int) -> None:
     with _changing(crawl_id) as work:
         if work.ledger.state == "paused":
             work.set_state("running")
-            refresh_robots(work)
 
 
 def cancel(crawl_id: int) -> bool:
@@ -166,15 +159,13 @@ def change_options(crawl_id: int, changes: dict[str, Any]) -> None:
         with _opened(db, crawl_id) as work:
             work.judge_frontier_again()
             work.judge_skipped_again("reason NOT IN ('domain_down', 'url_too_long')")
-            refresh = work.ledger.state == "finished" and work.ledger.counts["pending"]
-            if refresh:
-                refresh_robots(work)
-            elif work.ledger.state == "finished":
-                work.ledger.state = "running"  # so that it ends anew, with the cap that now holds
+            if work.ledger.state == "finished" and not work.ledger.counts["pending"]:
+                db.execute("UPDATE crawls SET stop_reason = %s WHERE id = %s", [work.stop_reason, crawl_id])
 
 
 def delete_crawl(crawl_id: int) -> None:
     with transaction() as db:
+        db.execute("SELECT pg_advisory_xact_lock(%s, hashtext(%s))", [CRAWL_LOCKS, f"exists {crawl_id}"])
         db.execute("SELECT FROM crawls WHERE id = %s FOR UPDATE", [crawl_id])
         db.execute("DELETE FROM leases WHERE crawl_id = %s", [crawl_id])
         db.execute("DELETE FROM frontier WHERE site_id IN (SELECT id FROM sites WHERE crawl_id = %s)", [crawl_id])
@@ -184,4 +175,9 @@ def delete_crawl(crawl_id: int) -> None:
         db.execute("DELETE FROM crawls WHERE id = %s", [crawl_id])
     with transaction() as db:
         db.execute("SELECT pg_advisory_xact_lock(%s)", [TEXTS_LOCK])
-        db.execute("DELETE FROM texts t WHERE NOT EXISTS (SELECT FROM documents WHERE text_hash = t.hash)")
+        for table, users, first, second in (
+            ("texts", "documents", "text_hash", "main_text_hash"),
+            ("bodies", "responses", "body_hash", "rendered_hash"),
+        ):
+            db.execute(f"""DELETE FROM {table} WHERE NOT EXISTS (SELECT FROM {users} WHERE {first} = hash)
+                                                 AND NOT EXISTS (SELECT FROM {users} WHERE {second} = hash)""")

@@ -14,6 +14,7 @@ from ..runtime.errors import ServerAwayError, UsageError, first_line
 from ..runtime.home import database_url, without_password
 
 SCHEMA = "crawlyard"
+CRAWL_LOCKS = 0x63726177  # the first key of the advisory locks that concern one crawl
 WAKE_CHANNEL = "crawlyard_wake"
 Connection = psycopg.Connection[tuple[Any, ...]]
 Record = dict[str, Any]

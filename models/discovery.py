@@ -92,7 +92,7 @@ class Discovery:
 
     def _vias_from(self, row: UrlRow) -> dict[str, int]:
         options = self._ledger.plan.options
-        if row.directives and "nofollow" in row.directives and not options.ignore_robots:
+        if options.list_mode or (row.directives and "nofollow" in row.directives and not options.ignore_robots):
             return _FOLLOW_NONE
         return _FOLLOW_ALL if options.follow_nofollow else _USUAL
 
@@ -141,6 +141,8 @@ class Discovery:
         return row.seed == Seed.TYPED
 
     def follow_sitemap(self, row: UrlRow, sitemap: Sitemap) -> None:
+        if self._ledger.plan.options.list_mode:
+            return
         pages = self._rows.with_urls(sitemap.pages).values()
         for page in pages:
             self._offer(page, Via.FOLLOW, row.depth, row.id, _no_lineage)

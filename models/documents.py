@@ -1,70 +1,98 @@
-"""Writes what was read from pages: their fields, their text and their links."""
+"""Writes what was read from pages: their fields, their text, their links and their bodies."""
 
 import hashlib
 
-from ..web.records import Document
+from msgspec import Raw
+
+from ..web.records import NAVIGATION_KINDS, Document, Links, Result
 from .database import Connection, as_json, insert, values
 
-TEXTS_LOCK = 0x63726177_0002  # shared by writers; taken alone to delete the texts that no page uses
+TEXTS_LOCK = 0x63726177_0002  # shared by writers; taken alone to delete the texts and bodies that no page uses
+DOCUMENT_FIELDS = (
+    "title", "description", "h1", "language", "canonical", "charset", "word_count", "main_start", "main_length",
+    "title_count", "description_count", "h1_count", "json_ld_error",
+)  # fmt: skip
+JSON_FIELDS = ("json_ld", "open_graph", "extracted")
 
 
-def _bytea(digest: bytes) -> str:
+def as_bytea(digest: bytes) -> str:
     return "\\x" + digest.hex()
 
 
-def save_documents(db: Connection, pages: list[tuple[int, Document, list[int]]]) -> None:
-    """Each page comes with its URL's id and the ids of its links' targets."""
+def navigation_only(links: Links) -> Links:
+    """The least that depth and a recrawl need."""
+    pairs = dict.fromkeys(pair for pair in zip(links.targets, links.kinds, strict=True) if pair[1].lower() in NAVIGATION_KINDS)
+    return Links([target for target, _ in pairs], "".join(kind for _, kind in pairs))
+
+
+def save_documents(db: Connection, pages: list[tuple[Result, Document, list[int]]], *, with_anchors: bool) -> None:
+    """Each page comes with the ids of its links' targets."""
     if not pages:
         return
     texts: dict[bytes, bytes] = {}
     documents, links = [], []
-    for url_id, document, targets in pages:
-        documents.append(
-            {
-                "url_id": url_id,
-                "word_count": document.word_count,
-                "content_hash": _bytea(document.content_hash),
-                "text_hash": _bytea(_note_text(texts, document.text)),
-                "title": document.title,
-                "description": document.description,
-                "h1": document.h1,
-                "language": document.language,
-                "canonical": document.canonical,
-                "charset": document.charset,
-            }
-        )
+    for result, document, targets in pages:
+        row = {name: getattr(document, name) for name in DOCUMENT_FIELDS}
+        row |= {name: Raw(content) for name in JSON_FIELDS if (content := getattr(document, name))}
+        row |= {
+            "url_id": result.job.url_id,
+            "content_hash": as_bytea(document.content_hash),
+            "text_hash": note_text(texts, document.text),
+            "main_text_hash": document.main_text and note_text(texts, document.main_text),
+            "element_ids": document.element_ids or None,
+            "rendered": result.is_rendered,
+            "headers": result.headers,
+        }
+        documents.append(row)
         if targets:
             found = document.links
             links.append(
                 {
-                    "url_id": url_id,
+                    "url_id": result.job.url_id,
                     "targets": targets,
                     "kinds": found.kinds,
-                    "anchors": found.anchors,
+                    "anchors": found.anchors if with_anchors else None,
                     "rels": found.rels if any(found.rels) else None,
                     "fragments": found.fragments if any(found.fragments) else None,
                 }
             )
-    _save_texts(db, texts)
+    save_texts(db, texts)
     insert(db, "documents", documents)
     insert(db, "page_links", links)
 
 
-def _note_text(texts: dict[bytes, bytes], text: str) -> bytes:
+def note_text(texts: dict[bytes, bytes], text: str) -> str:
     encoded = text.encode()
     digest = hashlib.sha256(encoded).digest()[:16]
     texts[digest] = encoded
-    return digest
+    return as_bytea(digest)
 
 
-def _save_texts(db: Connection, texts: dict[bytes, bytes]) -> None:
+def save_texts(db: Connection, texts: dict[bytes, bytes]) -> None:
+    _save_by_hash(db, "texts", "convert_from(content, 'UTF8')", texts)
+
+
+def save_responses(db: Connection, results: list[Result]) -> None:
+    bodies: dict[bytes, bytes] = {}
+    rows = []
+    for result in results:
+        if (response := result.response) and not result.is_reused:
+            kept = {"body_hash": response.body, "rendered_hash": response.rendered}
+            bodies.update(body for body in kept.values() if body)
+            hashes = {name: as_bytea(body[0]) for name, body in kept.items() if body}
+            rows.append({"url_id": result.job.url_id, "headers": response.headers, **hashes})
+    _save_by_hash(db, "bodies", "content", bodies)
+    insert(db, "responses", rows)
+
+
+def _save_by_hash(db: Connection, table: str, stored_as: str, contents: dict[bytes, bytes]) -> None:
     db.execute("SELECT pg_advisory_xact_lock_shared(%s)", [TEXTS_LOCK])
-    query = "SELECT hash FROM json_array_elements_text(%s) wanted JOIN texts ON hash = decode(wanted, 'hex')"
-    stored = set(values(db, query, [as_json([digest.hex() for digest in texts])]))
-    # Sorted, so that two crawls that insert the same texts cannot deadlock.
-    if new := sorted(texts.keys() - stored):
+    query = f"SELECT hash FROM json_array_elements_text(%s) wanted JOIN {table} ON hash = decode(wanted, 'hex')"
+    stored = set(values(db, query, [as_json([digest.hex() for digest in contents])]))
+    # Sorted, so that two crawls that insert the same contents cannot deadlock.
+    if new := sorted(contents.keys() - stored):
         db.execute(
-            """INSERT INTO texts SELECT hash, convert_from(text, 'UTF8') FROM unnest(%b::bytea[], %b::bytea[]) n(hash, text)
-               ON CONFLICT DO NOTHING""",
-            [new, [texts[digest] for digest in new]],
+            f"""INSERT INTO {table} SELECT hash, {stored_as} FROM unnest(%b::bytea[], %b::bytea[]) n(hash, content)
+                ON CONFLICT DO NOTHING""",
+            [new, [contents[digest] for digest in new]],
         )

@@ -1,6 +1,7 @@
 """Moves due URLs from the frontier into leases, and domains from one owner to the next."""
 
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 from ..web.pace import FAILURES_BEFORE_PROBING
@@ -8,6 +9,7 @@ from ..web.records import Job
 from .database import Connection, as_array, as_json, value
 from .ledger import RUN_SECONDS, lock_sites
 from .plans import Plan, cached_plan
+from .reuse import find_cached
 
 UNCLAIMED_SECONDS = 5
 LEAD = "interval '3 s'"  # a domain is leased this long before it may be asked again
@@ -162,6 +164,10 @@ def _jobs_by_site(db: Connection, lease_id: int, plan: Plan, *, url_ids: str, is
     for site_id, url_id, url, role, is_seed, is_retry in found.fetchall():
         job = Job(url_id, url, role, is_seed, is_retry, plan.crawl_id, lease_id, is_probe)
         jobs.setdefault(site_id, []).append(job)
+    if plan.reuses:
+        cached = find_cached(db, plan, url_ids)
+        for job in chain.from_iterable(jobs.values()):
+            job.cached = cached.get(job.url_id)
     return jobs
 
 

@@ -39,6 +39,7 @@ class Ledger:
         self.counts = counts  # the page states, and `pending`: queued URLs of every role
         self.tallies = tallies
         self.stats: dict[str, float] = dict.fromkeys(_ADDED_STATS + _ADDED_STATS_BY_STATUS, 0)
+        self.cache: Counter[str] = Counter()
         self.rows = Rows(db, plan.crawl_id)
         self._counts_at_start = counts.copy()
         self._to_queue: dict[int, tuple[UrlRow, float]] = {}
@@ -144,6 +145,10 @@ class Ledger:
             self.count(is_page, site, "queued", None, -number)
             self.count(is_page, site, state, why, number)
 
+    def add_chore(self, kind: str, page_ids: list[int] | None = None) -> None:
+        query = "INSERT INTO chores (crawl_id, kind, page_ids) VALUES (%s, %s, %s::int8[])"
+        self.db.execute(query, [self.crawl_id, kind, page_ids and as_array(page_ids)])
+
     def flush(self) -> None:
         """Write the rows in hand, and let go of them."""
         self.rows.save()
@@ -178,11 +183,14 @@ class Ledger:
             added[state] = counts[state] - self._counts_at_start[state]
         self.db.execute(
             """UPDATE crawls SET queued = %s, fetched = %s, failed = %s, skipped = %s, pending = %s, tallies = %s,
-                      requests = requests + %s, retries = retries + %s, bytes = bytes + %s WHERE id = %s""",
+                      requests = requests + %s, retries = retries + %s, bytes = bytes + %s, revision = revision + 1,
+                      cache_hits = cache_hits + %s, cache_misses = cache_misses + %s, bytes_saved = bytes_saved + %s
+               WHERE id = %s""",
             [
                 *(counts[name] for name in (*STATES, "pending")),
                 as_json(dict(+self.tallies)),
                 *(added[name] for name in ("requests", "retries", "bytes")),
+                *(self.cache[name] for name in ("hits", "misses", "bytes_saved")),
                 self.crawl_id,
             ],
         )

@@ -18,6 +18,7 @@ class Plan:
     options: CrawlOptions
     roots: list[str]
     seed_origins: frozenset[str]
+    reuses: list[int]
 
     @cached_property
     def scope(self) -> Scope:
@@ -37,14 +38,14 @@ _plans: dict[int, Plan] = {}
 
 def load_plan(db: Connection, crawl_id: int) -> Plan | None:
     row = db.execute(
-        """SELECT c.version, c.options || s.options, c.roots, s.origins
+        """SELECT c.version, c.options || s.options, c.roots, s.origins, c.reuses
            FROM crawls c JOIN credentials s ON s.crawl_id = c.id WHERE c.id = %s""",
         [crawl_id],
     ).fetchone()
     if row is None:
         return None
-    version, options, roots, origins = row
-    return Plan(crawl_id, version, CrawlOptions(**options), roots, frozenset(origins))
+    version, options, roots, origins, reuses = row
+    return Plan(crawl_id, version, CrawlOptions(**options), roots, frozenset(origins), reuses)
 
 
 def cached_plan(db: Connection, crawl_id: int, version: int) -> Plan | None:

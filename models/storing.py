@@ -11,7 +11,8 @@ from ..web.urls import MAX_URL_LENGTH, origin_of, resolve
 from .admission import OriginState
 from .database import Connection, as_array, insert, transaction
 from .discovery import Known
-from .documents import save_documents
+from .documents import navigation_only, save_documents, save_responses
+from .reuse import fill_from_cache
 from .ledger import AT_ONCE, Ledger
 from .rows import UrlRow
 from .work import Work
@@ -71,6 +72,8 @@ class _Batch:
         self._dead_sites: set[int] = set()
 
     def store(self, results: list[Result]) -> None:
+        if any(result.is_reused for result in results):
+            fill_from_cache(self._db, results, self._ledger.cache)
         self._follow_moved_seeds(results)
         rows = self._ledger.rows.with_ids([result.job.url_id for result in results])
         answered = []
@@ -78,6 +81,10 @@ class _Batch:
             if self._record(rows[result.job.url_id], result):
                 answered.append((rows[result.job.url_id], result))
         answered.sort(key=lambda pair: (pair[0].depth, pair[0].id))  # breadth first within the batch too
+        options = self._ledger.plan.options
+        for _, result in answered:
+            if result.document and options.no_links:
+                result.document.links = navigation_only(result.document.links)
         self._discovery.preload((row, result.document) for row, result in answered if result.document)
         documents = []
         for row, result in answered:
@@ -86,8 +93,13 @@ class _Batch:
             elif result.sitemap:
                 self._discovery.follow_sitemap(row, result.sitemap)
             elif result.document:
-                documents.append((row.id, result.document, self._discovery.follow_links(row, result.document)))
-        save_documents(self._db, documents)
+                documents.append((result, result.document, self._discovery.follow_links(row, result.document)))
+        save_documents(self._db, documents, with_anchors=not options.no_links)
+        if options.keep_bodies:
+            save_responses(self._db, [result for row, result in answered if row.is_page])
+        if done := [row.id for row in rows.values() if row.is_page and row.state in ("fetched", "failed")]:
+            for kind in ["on_pages"] * bool(options.on_pages) + ["stream"] * options.streams:
+                self._ledger.add_chore(kind, done)
         insert(self._db, "tries", self._tries)
         self._discovery.settle_depths()
         for origin in self._settled_origins:
@@ -104,7 +116,7 @@ class _Batch:
     def _record(self, row: UrlRow, result: Result) -> bool:
         """Returns whether the URL has its final answer, which may lead on to others."""
         ledger, judge = self._ledger, self._work.admission.judge
-        if result.sent_at is None:
+        if result.sent_at is None or (result.job.role == "check" and not row.is_check):
             self._take_back(row, result)
             return False
         meaning = meaning_of(result)
@@ -133,19 +145,22 @@ class _Batch:
             row.redirect_to, row.directives = result.redirect_to, result.directives or None
             if row.is_page and not reason:
                 ledger.tallies[f"status:{row.status}"] += 1
+                is_miss = bool(ledger.plan.reuses and result.document and not result.is_reused)
+                ledger.cache["misses"] += is_miss
             return reason is None
         return False
 
     def _take_back(self, row: UrlRow, result: Result) -> None:
-        if result.fault is None:
+        if result.fault is not Fault.DOMAIN_DOWN:
             self._work.admission.judge(row)
-        elif row.role == "robots":
+            return
+        if row.role == "robots":
             self._record_robots(row, result, DOMAIN_DOWN)
         elif row.attempts:
             self._ledger.move(row, "failed", row.reason, row.detail)
         else:
             self._ledger.move(row, "skipped", DOMAIN_DOWN)
-        if result.fault and row.site_id:
+        if row.site_id:
             self._dead_sites.add(row.site_id)
 
     def _note_try(self, row: UrlRow, result: Result, meaning: Meaning, sent_at: float) -> None:
@@ -154,6 +169,8 @@ class _Batch:
         row.refusals += meaning is Meaning.REFUSAL
         row.status, row.content_type, row.size = result.status, result.content_type, result.size
         row.seconds, row.fetched_at = round(result.seconds, 4), datetime.fromtimestamp(sent_at, UTC)
+        if result.is_reused and result.job.cached and result.job.cached.is_fresh:
+            return
         stats = self._ledger.stats
         stats["requests"] += 1
         stats["bytes"] += result.downloaded

@@ -1,9 +1,10 @@
 """SQLModel classes for reading the views `pages` and `links`. The migrations define the views themselves."""
 
 from datetime import datetime
+from typing import Any
 
 import sqlalchemy as sa
-from sqlalchemy.dialects.postgresql import ARRAY
+from sqlalchemy.dialects.postgresql import ARRAY, JSONB
 from sqlalchemy.orm import registry
 from sqlmodel import SQLModel
 
@@ -45,7 +46,15 @@ class Page(View, table=True):
     size: int | None = column(sa.BigInteger, null=True)
     response_seconds: float | None = column(sa.REAL, null=True)
     content_hash: str | None = optional_text()
+    rank: float | None = column(sa.Double, null=True)
+    inlinks: int | None = column(sa.Integer, null=True)
+    own_domain_share: float | None = column(sa.Double, null=True)
+    rendered: bool | None = column(sa.Boolean, null=True)
+    json_ld: list[Any] | None = column(JSONB, null=True)
+    open_graph: dict[str, str] | None = column(JSONB, null=True)
+    extracted: dict[str, Any] | None = column(JSONB, null=True)
     text: str | None = optional_text()
+    main_text: str | None = optional_text()
 
 
 class Link(View, table=True):

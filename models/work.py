@@ -9,7 +9,7 @@ from .database import Connection, as_array, values
 from .discovery import CHUNK, Discovery, Known
 from .ledger import AT_ONCE, RUN_SECONDS, Ledger
 from .plans import Plan
-from .rows import UrlRow
+from .rows import UrlRow, Via
 
 CAPS = ("max_time", "max_pages", "max_pages_per_domain")
 
@@ -52,6 +52,10 @@ class Work:
                 self.admission.judge(row, waits[row.id] or AT_ONCE)
             ledger.flush()
 
+    @property
+    def stop_reason(self) -> str | None:
+        return next((cap for cap in CAPS if self.ledger.tallies[f"skipped:{cap}"]), None)
+
     def set_state(self, state: str, stop_reason: str | None = None) -> None:
         self.ledger.state = state
         self.db.execute(
@@ -61,6 +65,10 @@ class Work:
                 WHERE id = %(id)s""",
             {"state": state, "reason": stop_reason, "id": self.ledger.crawl_id},
         )
+        if state in ("finished", "cancelled"):
+            self.ledger.add_chore("wrap_up")
+            if self.ledger.plan.options.webhook:
+                self.ledger.add_chore("webhook")
 
     def close(self) -> None:
         ledger = self.ledger
@@ -68,11 +76,22 @@ class Work:
         if ledger.state == "running" and not ledger.counts["pending"]:
             self._use_the_room_left()
         if ledger.state == "running" and not ledger.counts["pending"]:
-            self.set_state("finished", next((cap for cap in CAPS if ledger.tallies[f"skipped:{cap}"]), None))
+            self._queue_checks()
+        if ledger.state == "running" and not ledger.counts["pending"]:
+            self.set_state("finished", self.stop_reason)
         elif ledger.state == "finished" and ledger.counts["pending"]:
             self.set_state("running")
         self.admission.save()
         ledger.close()
+
+    def _queue_checks(self) -> None:
+        """Last, when it is known which URLs are not pages. A check's redirect is checked in the next round."""
+        options = self.ledger.plan.options
+        vias = [Via.FOLLOW, Via.NOFOLLOW] * options.check_external + [Via.ASSET, Via.REFERENCE] * options.check_assets
+        if vias:
+            for row in self.rows_where("state IS NULL AND via = ANY(%s::int2[])", as_array(map(int, vias))):
+                row.is_check = True
+                self.admission.judge(row)
 
     def _use_the_room_left(self) -> None:
         """A URL that was admitted and then never requested, or that proved a suspect pattern honest, leaves room."""

@@ -13,7 +13,8 @@ from ..web.records import NAVIGATION_KINDS
 FIELDS = (
     "url", "host", "ok", "depth", "state", "reason", "detail", "status", "content_type", "timestamp", "attempts",
     "redirect_to", "title", "description", "h1", "language", "canonical", "robots", "indexable", "in_sitemap",
-    "word_count", "charset", "size", "response_seconds", "content_hash",
+    "word_count", "charset", "size", "response_seconds", "content_hash", "rank", "inlinks", "own_domain_share",
+    "rendered", "json_ld", "open_graph", "extracted", "main_text",
 )  # fmt: skip
 CHUNK = 500
 _NAVIGATION = frozenset(NAVIGATION_KINDS + NAVIGATION_KINDS.upper())
@@ -89,7 +90,7 @@ def finished_records(chunk: list[Record], fields: list[str]) -> Iterator[Record]
 def links_by_page(page_ids: list[int]) -> dict[int, list[tuple[str, str, bool]]]:
     """Each link's URL, its kind's letter, and whether it is a page of the crawl."""
     with transaction(by_index=True) as db:
-        query = "SELECT url_id, targets, kinds FROM page_links WHERE url_id = ANY(%s::int8[])"
+        query = "SELECT url_id, targets, kinds FROM page_links WHERE url_id = ANY(%s::int8[]) AND anchors IS NOT NULL"
         found = db.execute(query, [as_array(page_ids)]).fetchall()
         ids = as_array({target for _, targets, _ in found for target in targets})
         query = "SELECT id, url, state IS NOT NULL AND NOT is_check FROM urls WHERE id = ANY(%s::int8[])"

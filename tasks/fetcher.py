@@ -75,7 +75,11 @@ class Fetcher:
                 lane = gate.lanes.get(plan.crawl_id) or gate.lanes.setdefault(plan.crawl_id, Lane(site, plan, now))
                 lane.adopt(plan)
                 lane.crawl_delay, lane.awaits_until, lane.active_at = site.crawl_delay, 0, now
-                lane.jobs.extend(site.jobs)
+                for job in site.jobs:
+                    if job.cached and job.cached.is_fresh:
+                        self._hand_on(Result(job, is_reused=True))
+                    else:
+                        lane.jobs.append(job)
                 gate.update_limits()
                 self._spare_failing_domain(lane)
                 self._reschedule(gate, now)

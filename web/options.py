@@ -119,7 +119,7 @@ def _flag(default: Any, value_name: str, description: str, **bounds: Any) -> Any
 
 
 class CrawlOptions(BaseModel):
-    """Each field is a flag of `crawl`: `max_pages` is `--max-pages`."""
+    """Each field with a description is a flag of `crawl`: `max_pages` is `--max-pages`."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
@@ -181,6 +181,9 @@ class CrawlOptions(BaseModel):
     )
     insecure: bool = _flag(False, "", "Do not verify TLS certificates.")
 
+    list_mode: bool = False
+    streams: bool = False  # a command is writing pages out as they arrive
+
     @classmethod
     def checked(cls, values: dict[str, Any]) -> Self:
         """Validate, with a message that names the flag. The value is not repeated if it may be a secret."""
@@ -212,3 +215,6 @@ class CrawlOptions(BaseModel):
         if cookies := [*filter(None, [headers.get("Cookie")]), *self.cookie]:
             headers["Cookie"] = "; ".join(cookies)
         return {name: value.encode().decode("latin-1") for name, value in headers.items()}
+
+
+FLAGS = tuple(name for name, field in CrawlOptions.model_fields.items() if field.description)

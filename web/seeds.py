@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from ..runtime.errors import UsageError
 from .charsets import decode
 from .hosts import as_address
-from .urls import MAX_URL_LENGTH, host_of, normalise
+from .urls import MAX_URL_LENGTH, host_of, normalise, resolve, target_of
 
 MAX_LIST_BYTES = 200 * 1024**2
 _SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:(?!\d+(?:[/?#]|$))", re.I)
@@ -18,6 +18,8 @@ _BARE_HOST = re.compile(
 )
 _FILE_NAME = re.compile(r"[^/]*\.(?:txt|csv|tsv|xlsx?|jsonl?|xml|html?|php|pdf|png|jpe?g)", re.I)
 _URL_HEADINGS = ("url", "urls", "address", "seed", "seeds", "loc", "link", "page", "website", "site", "domain")
+_URL_HEADINGS += ("old", "old url", "old_url", "source", "from")
+_EXPECTED_HEADINGS = ("expected", "expected url", "expected_url")
 _PADDING = " \t\r\n\ufeff\u200b\u00a0\u202f\u3000"
 _QUOTES = ('""', "''", "<>", "\u201c\u201d", "\u2018\u2019")
 
@@ -58,12 +60,20 @@ def _with_scheme(text: str, *, needs_dot: bool) -> str | None:
 
 
 @dataclass
+class ListRow:
+    url: str
+    expected: str | None  # where it should end up
+    columns: dict[str, str]  # the row's other cells
+
+
+@dataclass
 class SeedList:
     urls: list[str] = field(default_factory=list)
+    rows: list[ListRow] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
 
 
-def read_seed_list(content: bytes, name: str) -> SeedList:
+def read_seed_list(content: bytes, name: str, *, with_columns: bool = False) -> SeedList:
     """One URL a line, or a table with a column of URLs. Other rows are reported with their line."""
     if len(content) > MAX_LIST_BYTES:
         raise UsageError(f"{name} is over {MAX_LIST_BYTES // 1024**2} MiB: split it, and use `crawlyard add`.")
@@ -77,6 +87,8 @@ def read_seed_list(content: bytes, name: str) -> SeedList:
         cell = cells[column] if column < len(cells) else cells[0]
         try:
             found.urls.append(parse_seed(cell, from_list=True))
+            if with_columns:
+                found.rows.append(_list_row(found.urls[-1], cells, column, rows[first_row - 1][1] if first_row else []))
         except UsageError:
             found.problems.append(f"{name}, line {line}: {cell[:100]!r} is not an http(s) URL; skipped.")
     found.problems[:0] = [
@@ -85,6 +97,24 @@ def read_seed_list(content: bytes, name: str) -> SeedList:
     ]
     found.urls = list(dict.fromkeys(found.urls))
     return found
+
+
+def _list_row(url: str, cells: list[str], column: int, headings: list[str]) -> ListRow:
+    row = ListRow(url, None, {})
+    for index, cell in enumerate(cells if column < len(cells) else []):
+        heading = headings[index] if index < len(headings) else ""
+        if heading.lower() in _EXPECTED_HEADINGS and index != column:
+            row.expected = _expectation(url, cell)
+        elif index != column and (cell or heading):
+            row.columns[heading if heading and heading not in row.columns else f"column_{index + 1}"] = cell
+    return row
+
+
+def _expectation(url: str, cell: str) -> str | None:
+    """A path stays one: it may end up on any host."""
+    if cell.startswith("/") and not cell.startswith("//"):
+        return target_of(resolve(url, cell) or url)
+    return parse_seed(cell, from_list=True) if _is_url(cell) else cell or None
 
 
 def _text(content: bytes) -> str:
@@ -152,9 +182,14 @@ def _url_column(rows: list[tuple[int, list[str]]], name: str) -> tuple[int, int]
         for heading in _URL_HEADINGS:
             if heading in headings and counts[headings.index(heading)]:
                 return headings.index(heading), row + 1
+        if expected := [index for index, heading in enumerate(headings) if heading in _EXPECTED_HEADINGS]:
+            if len(others := counts.keys() - set(expected)) == 1:
+                return others.pop(), row + 1
     full = Counter(column for row, column in places if "://" in sample[row][1][column]) or counts
     columns = sorted(column for column, count in full.items() if 2 * count > max(full.values()))
     if len(columns) > 1:
         numbers = " and ".join(str(column + 1) for column in columns)
         raise UsageError(f"{name} has URLs in columns {numbers}: head the one to crawl with `url`.")
-    return columns[0], 0
+    above = places[0][0] - 1
+    has_heading = above >= 0 and len(sample[above][1]) == len(sample[above + 1][1]) > 1
+    return columns[0], above + 1 if has_heading else 0

@@ -48,13 +48,17 @@ def remove_invisible(tree: LexborHTMLParser) -> None:
 
 
 def visible_text(tree: LexborHTMLParser) -> tuple[str, int, int]:
-    """The text, and the start and length in it of the main content: all of it, unless the page marks a part."""
+    """The text, and the start and length in it of the main content: what is marked so, else from H1 to footer."""
     if (body := tree.body) is None:
         return "", 0, 0
     mains = tree.tags("main") or tree.css("[role=main]") or tree.tags("article")
     if len(mains) == 1 and mains[0].tag not in ("html", "body"):
         mains[0].insert_before(_EDGE)
         mains[0].insert_after(_EDGE)
+    elif headings := tree.tags("h1"):
+        headings[0].insert_before(_EDGE)
+        footers = tree.tags("footer")
+        footers[-1].insert_before(_EDGE) if footers else body.insert_child(_EDGE)
     parts = [collapsed(part) for part in body.text().split(_EDGE)]
     text = " ".join(filter(None, parts))
     if len(parts) != 3 or not parts[1]:

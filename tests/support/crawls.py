@@ -2,6 +2,7 @@
 
 from crawlyard.models import control
 from crawlyard.models.database import is_outage, records, transaction
+from crawlyard.models.recipes import Recipe
 from crawlyard.reports.pages import FIELDS, PageFilter, page_records
 from crawlyard.tasks.monitor import current_status
 from crawlyard.web.options import CrawlOptions
@@ -27,7 +28,7 @@ class Crawl:
     @classmethod
     def start(cls, *seeds, listed=(), name=None, **options):
         typed = [getattr(seed, "url", seed) for seed in seeds]
-        crawl_id = control.start_crawl(CrawlOptions(**QUICK | options), typed, listed, name)
+        crawl_id = control.start_crawl(Recipe(CrawlOptions(**QUICK | options), typed, list(listed), name))
         return cls(crawl_id, "/".join([*typed, *listed][0].split("/")[:3]))
 
     @property

@@ -31,10 +31,13 @@ def upgrade() -> None:
                    AND coalesce(d.canonical, u.url) = u.url AS indexable,
                EXISTS (SELECT FROM sitemap_entries e WHERE e.url_id = u.id) AS in_sitemap,
                d.word_count, d.charset, u.size, u.seconds AS response_seconds,
-               encode(d.content_hash, 'hex') AS content_hash, t.text
+               encode(d.content_hash, 'hex') AS content_hash, r.rank, r.inlinks, r.own_domain_share,
+               d.rendered, d.json_ld, d.open_graph, d.extracted, t.text, m.text AS main_text
         FROM urls u
         LEFT JOIN documents d ON d.url_id = u.id
         LEFT JOIN texts t ON t.hash = d.text_hash
+        LEFT JOIN texts m ON m.hash = d.main_text_hash
+        LEFT JOIN ranks r ON r.url_id = u.id
         WHERE u.role = 'page' AND u.state IS NOT NULL AND NOT u.is_check
     """)
     op.execute("""
@@ -44,7 +47,7 @@ def upgrade() -> None:
                link_kind(l.letter) AS kind, l.anchor, l.rel, l.fragment, ascii(l.letter) < 97 AS nofollow,
                t.state IS NOT NULL AND NOT t.is_check OR url_host(t.url) = url_host(s.url) AS internal
         FROM urls s
-        JOIN page_links p ON p.url_id = s.id
+        JOIN page_links p ON p.url_id = s.id AND p.anchors IS NOT NULL
         CROSS JOIN unnest(p.targets, string_to_array(p.kinds, NULL), p.anchors, p.rels, p.fragments)
             WITH ORDINALITY l(target_id, letter, anchor, rel, fragment, position)
         LEFT JOIN urls t ON t.id = l.target_id

@@ -1,0 +1,108 @@
+"""Crawls, their stats, and what they share."""
+
+from datetime import datetime
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy.dialects.postgresql import ARRAY, JSONB
+
+from ..columns import Moment, Table, column, counter, crawl_reference, identity, optional_text
+
+
+class Crawl(Table, table=True):
+    __tablename__ = "crawls"
+    __table_args__ = (
+        sa.CheckConstraint("state IN ('running', 'paused', 'finished', 'cancelled')", name="crawls_state"),
+        sa.Index("crawls_by_name", "name", "id"),
+    )
+
+    id: int = identity()
+    name: str = column(sa.Text)
+    state: str = column(sa.Text, default="'running'")
+    stop_reason: str | None = optional_text()
+    options: dict[str, Any] = column(JSONB)
+    roots: list[str] = column(ARRAY(sa.Text), default="'{}'")
+    version: int = counter()  # of the options and the scope
+    revision: int = counter()  # of anything
+    reuses: list[int] = column(ARRAY(sa.BigInteger), default="'{}'")  # earlier crawls, latest first
+    schedule_id: int | None = column(sa.BigInteger, null=True)
+    created_at: datetime = column(Moment, default="now()")
+    finished_at: datetime | None = column(Moment, null=True)
+    running_since: datetime | None = column(Moment, default="now()", null=True)
+    run_seconds: float = column(sa.Double, default="0")
+    queued: int = counter()
+    fetched: int = counter()
+    failed: int = counter()
+    skipped: int = counter()
+    pending: int = counter()
+    requests: int = counter()
+    retries: int = counter()
+    bytes: int = counter()
+    cache_hits: int = counter()
+    cache_misses: int = counter()
+    bytes_saved: int = counter()
+    tallies: dict[str, int] = column(JSONB, default="'{}'")
+
+
+class Credentials(Table, table=True):
+    """Kept apart from the crawl, so that no listing of crawls can show them."""
+
+    __tablename__ = "credentials"
+
+    crawl_id: int = crawl_reference(key=True)
+    options: dict[str, Any] = column(JSONB)
+    origins: list[str] = column(ARRAY(sa.Text), default="'{}'")
+
+
+class CrawlStat(Table, table=True):
+    """One second of a crawl. `queued` is a level; the other numbers are what that second added."""
+
+    __tablename__ = "crawl_stats"
+
+    crawl_id: int = crawl_reference(key=True)
+    at: datetime = column(Moment, key=True)
+    queued: int = counter()
+    fetched: int = counter()
+    failed: int = counter()
+    requests: int = counter()
+    retries: int = counter()
+    bytes: int = counter()
+    response_seconds: float = column(sa.Double, default="0")
+    status_2xx: int = counter()
+    status_3xx: int = counter()
+    status_4xx: int = counter()
+    status_5xx: int = counter()
+
+
+class Domain(Table, table=True):
+    """The unit of politeness, shared by all crawls. Only the worker that owns it may send to it."""
+
+    __tablename__ = "domains"
+    __table_args__ = (
+        sa.UniqueConstraint("name", name="domains_once"),
+        sa.Index("domains_by_owner", "worker_id", postgresql_where=sa.text("worker_id IS NOT NULL")),
+    )
+
+    id: int = identity()
+    name: str = column(sa.Text)
+    worker_id: str | None = optional_text()
+    offered_until: datetime = column(Moment, default="to_timestamp(0)")
+    last_request_at: datetime = column(Moment, default="to_timestamp(0)")
+    next_request_at: datetime = column(Moment, default="to_timestamp(0)")
+    throttle: float = column(sa.Double, default="0")
+    latency: float = column(sa.Double, default="0.25")
+    refusals: int = column(sa.Integer, default="0")
+    hold: str | None = optional_text()
+
+
+class Schedule(Table, table=True):
+    __tablename__ = "schedules"
+    __table_args__ = (sa.UniqueConstraint("name", name="schedules_once"),)
+
+    id: int = identity()
+    name: str = column(sa.Text)
+    cron: str = column(sa.Text)
+    timezone: str = column(sa.Text)
+    keep: int | None = column(sa.Integer, null=True)
+    next_at: datetime = column(Moment)
+    recipe: dict[str, Any] = column(JSONB)  # the seeds and the options, credentials too

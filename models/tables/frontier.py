@@ -1,0 +1,109 @@
+"""The work that is left, and who holds it."""
+
+from datetime import datetime
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy.dialects.postgresql import ARRAY, JSONB, TSVECTOR
+
+from ..columns import Moment, Table, column, counter, crawl_reference, identity, optional_text
+
+
+class Worker(Table, table=True):
+    __tablename__ = "workers"
+
+    id: str = column(sa.Text, key=True)
+    queue: str = column(sa.Text)
+    concurrency: int = column(sa.Integer)
+    started_at: datetime = column(Moment, default="now()")
+    seen_at: datetime = column(Moment, default="now()")
+    expires_at: datetime = column(Moment)
+    trouble: str | None = optional_text()
+
+
+class Site(Table, table=True):
+    """One crawl's part of one domain."""
+
+    __tablename__ = "sites"
+    __table_args__ = (
+        sa.UniqueConstraint("domain_id", "crawl_id", name="sites_once"),
+        sa.Index("sites_by_due_time", "crawl_id", "due_at"),
+    )
+
+    id: int = identity()
+    crawl_id: int = crawl_reference()
+    domain_id: int = column(sa.BigInteger)
+    due_at: datetime | None = column(Moment, null=True)
+    held_until: datetime = column(Moment, default="to_timestamp(0)")
+    admitted: int = counter()
+    queued: int = counter()
+    crawl_delay: float = column(sa.Double, default="0")
+    failures: int = column(sa.Integer, default="0")
+    cookies: list[dict[str, Any]] = column(JSONB, default="'[]'")
+
+
+class Origin(Table, table=True):
+    """What robots.txt says of one origin, in one crawl."""
+
+    __tablename__ = "origins"
+
+    crawl_id: int = crawl_reference(key=True)
+    origin: str = column(sa.Text, key=True)
+    state: str = column(sa.Text, default="'pending'")
+    rules: str = column(sa.Text, default="''")
+    reason: str | None = optional_text()
+    detail: str | None = optional_text()
+    fetched_at: datetime | None = column(Moment, null=True)
+
+
+class Frontier(Table, table=True):
+    """A queued URL is either here or in one lease. One that waits for robots.txt is due at infinity."""
+
+    __tablename__ = "frontier"
+
+    site_id: int = column(sa.BigInteger, key=True)
+    depth: int = column(sa.Integer, key=True)
+    url_id: int = column(sa.BigInteger, key=True)
+    due_at: datetime = column(Moment)
+
+
+class Lease(Table, table=True):
+    __tablename__ = "leases"
+
+    id: int = identity()
+    crawl_id: int = column(sa.BigInteger)
+    url_ids: list[int] = column(ARRAY(sa.BigInteger))
+    is_probe: bool = column(sa.Boolean)
+    claimed: bool = column(sa.Boolean, default="false")
+    expires_at: datetime = column(Moment)
+
+
+class Trap(Table, table=True):
+    """How much of its allowance a suspect URL pattern has used."""
+
+    __tablename__ = "traps"
+
+    crawl_id: int = crawl_reference(key=True)
+    suspicion: str = column(sa.Text, key=True)
+    used: int = counter()
+
+
+class Fingerprint(Table, table=True):
+    __tablename__ = "fingerprints"
+
+    crawl_id: int = crawl_reference(key=True)
+    fingerprint: int = column(sa.BigInteger, key=True)
+
+
+class Chore(Table, table=True):
+    """Something to do after a commit. It is written in that transaction, and deleted once it is done."""
+
+    __tablename__ = "chores"
+    __table_args__ = (sa.Index("chores_by_kind", "kind", "due_at"),)
+
+    id: int = identity()
+    crawl_id: int = crawl_reference()
+    kind: str = column(sa.Text)
+    page_ids: list[int] | None = column(ARRAY(sa.BigInteger), null=True)
+    attempts: int = column(sa.Integer, default="0")
+    due_at: datetime = column(Moment, default="now()")

@@ -1,0 +1,151 @@
+"""URLs and what was read from them. They have no foreign keys: checking one costs as much as the row."""
+
+from datetime import datetime
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy.dialects.postgresql import ARRAY, JSONB, TSVECTOR
+
+from ..columns import Moment, Table, column, counter, crawl_reference, identity, optional_text
+
+
+class Url(Table, table=True):
+    """Every URL that a crawl has seen. One with no state is out of scope, or only referred to."""
+
+    __tablename__ = "urls"
+    __table_args__ = (
+        sa.Index("urls_once", sa.text("crawlyard.url_key(crawl_id, role, url)"), unique=True),
+        sa.Index("urls_by_crawl", "crawl_id", "id"),
+        sa.CheckConstraint("state IN ('queued', 'fetched', 'failed', 'skipped')", name="urls_state"),
+    )
+
+    id: int = identity()
+    crawl_id: int = column(sa.BigInteger)
+    site_id: int | None = column(sa.BigInteger, null=True)
+    found_on: int | None = column(sa.BigInteger, null=True)
+    redirect_to_id: int | None = column(sa.BigInteger, null=True)
+    fetched_at: datetime | None = column(Moment, null=True)
+    size: int | None = column(sa.BigInteger, null=True)
+    seconds: float | None = column(sa.REAL, null=True)
+    depth: int = column(sa.Integer)
+    attempts: int = column(sa.Integer)
+    refusals: int = column(sa.Integer)
+    faults: int = column(sa.SmallInteger)
+    status: int | None = column(sa.SmallInteger, null=True)
+    via: int = column(sa.SmallInteger)
+    seed: int = column(sa.SmallInteger)
+    hops: int = column(sa.SmallInteger)
+    growth: int = column(sa.SmallInteger)
+    sequence: int = column(sa.Integer)
+    is_check: bool = column(sa.Boolean)
+    role: str = column(sa.Text)
+    state: str | None = optional_text()
+    url: str = column(sa.Text)
+    reason: str | None = optional_text()
+    detail: str | None = optional_text()
+    content_type: str | None = optional_text()
+    redirect_to: str | None = optional_text()
+    suspicion: str | None = optional_text()
+    directives: list[str] | None = column(ARRAY(sa.Text), null=True)
+
+
+class Document(Table, table=True):
+    __tablename__ = "documents"
+
+    url_id: int = column(sa.BigInteger, key=True)
+    word_count: int = column(sa.Integer)
+    content_hash: bytes = column(sa.LargeBinary)
+    text_hash: bytes = column(sa.LargeBinary)
+    title: str | None = optional_text()
+    description: str | None = optional_text()
+    h1: str | None = optional_text()
+    language: str | None = optional_text()
+    canonical: str | None = optional_text()
+    charset: str = column(sa.Text)
+    main_start: int = column(sa.Integer)
+    main_length: int = column(sa.Integer)
+    title_count: int = column(sa.Integer)
+    description_count: int = column(sa.Integer)
+    h1_count: int = column(sa.Integer)
+    rendered: bool = column(sa.Boolean)
+    element_ids: list[str] | None = column(ARRAY(sa.Text), null=True)
+    json_ld: list[Any] | None = column(JSONB, null=True)
+    json_ld_error: str | None = optional_text()
+    open_graph: dict[str, str] | None = column(JSONB, null=True)
+    extracted: dict[str, Any] | None = column(JSONB, null=True)
+    main_text_hash: bytes | None = column(sa.LargeBinary, null=True)
+    headers: dict[str, list[str]] = column(JSONB)  # those that a recrawl compares or sends back
+
+
+class Text(Table, table=True):
+    """Each distinct text once, whichever crawls hold it."""
+
+    __tablename__ = "texts"
+
+    hash: bytes = column(sa.LargeBinary, key=True)
+    text: str = column(sa.Text)
+
+
+class PageLinks(Table, table=True):
+    """A page's links as parallel arrays: a sixth of the space that a row for each link takes."""
+
+    __tablename__ = "page_links"
+
+    url_id: int = column(sa.BigInteger, key=True)
+    targets: list[int] = column(ARRAY(sa.BigInteger))
+    kinds: str = column(sa.Text)
+    anchors: list[str | None] | None = column(ARRAY(sa.Text), null=True)  # null with --no-links
+    rels: list[str | None] | None = column(ARRAY(sa.Text), null=True)
+    fragments: list[str | None] | None = column(ARRAY(sa.Text), null=True)
+
+
+class SitemapEntry(Table, table=True):
+    __tablename__ = "sitemap_entries"
+    __table_args__ = (sa.Index("sitemap_entries_by_url", "url_id"),)
+
+    sitemap_id: int = column(sa.BigInteger, key=True)
+    url_id: int = column(sa.BigInteger, key=True)
+
+
+class Try(Table, table=True):
+    """Every try of a URL, unless its first was also its last: that one is on the URL's own row."""
+
+    __tablename__ = "tries"
+
+    url_id: int = column(sa.BigInteger, key=True)
+    attempt: int = column(sa.Integer, key=True)
+    at: datetime = column(Moment)
+    seconds: float = column(sa.REAL)
+    status: int | None = column(sa.SmallInteger, null=True)
+    reason: str | None = optional_text()
+    detail: str | None = optional_text()
+
+
+class Response(Table, table=True):
+    __tablename__ = "responses"
+
+    url_id: int = column(sa.BigInteger, key=True)
+    headers: list[list[str]] = column(JSONB)
+    body_hash: bytes | None = column(sa.LargeBinary, null=True)
+    rendered_hash: bytes | None = column(sa.LargeBinary, null=True)
+
+
+class Body(Table, table=True):
+    """Each distinct body once, compressed with zstd."""
+
+    __tablename__ = "bodies"
+
+    hash: bytes = column(sa.LargeBinary, key=True)
+    body: bytes = column(sa.LargeBinary)
+
+
+class ListedUrl(Table, table=True):
+    """A row of the file given to --list."""
+
+    __tablename__ = "listed_urls"
+
+    crawl_id: int = crawl_reference(key=True)
+    position: int = column(sa.Integer, key=True)
+    url: str = column(sa.Text)
+    expected: str | None = optional_text()
+    columns: dict[str, str] = column(sa.JSON)
