@@ -10,7 +10,7 @@ from ..runtime.errors import UsageError
 from ..runtime.wording import plural
 from ..tasks.monitor import current_status
 from . import flags
-from .crawl import require_queues, see_through
+from .crawl import Outputs, require_queues, see_through
 from .stack import opened
 from .terminal import command_line, say, show_json
 
@@ -23,7 +23,7 @@ def _change(crawl: str, change: Callable[[int], str], *, detach: bool = True, as
         say(change(crawl_id))
         status = current_status(crawl_id)
         if had_ended and status.state == "running":
-            see_through(stack, crawl_id, detach=detach, as_json=as_json)
+            see_through(stack, crawl_id, Outputs(detach, as_json))
             return
         is_unattended = status.holdups and status.holdups[0].kind == "no_worker"
         if status.state == "paused" or is_unattended:
@@ -63,7 +63,7 @@ def resume(crawl: str, detach: bool, as_json: bool, workers: int | None) -> None
         crawl_id = control.find_crawl(crawl)
         require_queues()
         control.resume(crawl_id)
-        see_through(stack, crawl_id, detach=detach, as_json=as_json)
+        see_through(stack, crawl_id, Outputs(detach, as_json))
 
 
 @click.command()
@@ -88,7 +88,7 @@ def retry(crawl: str, detach: bool, as_json: bool) -> None:
 @flags.json_flag
 def add(crawl: str, urls: tuple[str, ...], seeds: str | None, detach: bool, as_json: bool) -> None:
     """They are seeds: they have depth 0, widen the scope, and are sent the crawl's credentials."""
-    typed, listed = flags.typed_seeds(urls), flags.listed_seeds(seeds)
+    typed, listed = flags.typed_seeds(urls), flags.seed_list(seeds).urls
     if not typed and not listed:
         raise UsageError("Give a URL to add, or --seeds FILE.")
 
@@ -128,3 +128,20 @@ def delete(crawl: str, force: bool) -> None:
             raise UsageError(f"Crawl {status.id} is running: cancel it first, or add --force.")
         control.delete_crawl(status.id)
     say(f"Deleted crawl {status.id} ({status.name}).")
+
+
+@click.command()
+@flags.required_crawl
+@flags.option_flags(["extract", "main_text"])
+def reparse(crawl: str, **option_flags: Any) -> None:
+    """It needs a crawl made with --keep-bodies, and sends no request. A rule replaces an old one of the same name."""
+    from ..tasks.reparse import reparse_crawl
+
+    if not (changes := flags.given_options(option_flags)):
+        raise UsageError("Give a rule to run, such as --extract price=.price, or --main-text.")
+    with opened():
+        done, failed = reparse_crawl(control.find_crawl(crawl), changes)
+    say(
+        f"Read {plural(done, 'page')} again."
+        + f" {plural(failed, 'page')} could not be read, and kept the old fields." * bool(failed)
+    )

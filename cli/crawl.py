@@ -1,91 +1,112 @@
 """Starts crawls."""
 
-import re
-from typing import Any
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from typing import Any, Self
 
 import click
 
 from ..models import control
+from ..models.recipes import Recipe, recipe_of
 from ..reports.exports import check_export, export_to
 from ..runtime.errors import UsageError
 from ..runtime.settings import settings
+from ..tasks.chores import settle
 from ..tasks.monitor import current_status
-from ..web.hosts import is_private_host
-from ..web.options import CrawlOptions
-from ..web.urls import host_of
 from . import flags
+from .recipes import new_recipe, ready_to_run, split_seeds
 from .stack import Stack, opened
+from .streams import check_stream, make_folder, streaming
 from .terminal import command_line, say, show_json
 from .watch import require_a_fetched_seed, suggest_next_steps, summarise, watch_or_pause
 
-MAX_HOSTS_LOOKED_UP = 1000
+
+@dataclass(frozen=True)
+class Outputs:
+    """What the command does while the crawl runs, and after."""
+
+    detach: bool = False
+    as_json: bool = False
+    output: str | None = None
+    stream: str | None = None
+    output_dir: str | None = None
+
+    @classmethod
+    def taken_from(cls, given: dict[str, Any]) -> Self:
+        outputs = cls(**{field.name: given.pop(field.name) for field in fields(cls)})
+        if outputs.detach and (outputs.output or outputs.stream or outputs.output_dir):
+            raise UsageError("With --detach nothing stays to write files: run `crawlyard export` later.")
+        if [outputs.output, outputs.stream].count("-") + outputs.as_json > 1:
+            raise UsageError("Only one of --json, --output - and --stream - can have standard output: choose one.")
+        if outputs.output:
+            check_export(outputs.output, None)
+        if outputs.stream:
+            check_stream(outputs.stream)
+        return outputs
+
+
+def run_flags(command: Callable[..., Any]) -> Callable[..., Any]:
+    for option in (
+        flags.workers_flag,
+        flags.json_flag,
+        flags.detach_flag,
+        click.option("--output-dir", metavar="FOLDER", help="Stream a TSV of URL, depth and own-domain share into it."),
+        click.option("--stream", metavar="FILE", help="Write pages as they arrive; - is standard output."),
+        click.option("--output", metavar="FILE", help="Export at the end, in the format of the file's extension."),
+        click.option("--name", metavar="NAME", help="Crawls of one name form a series."),
+    ):
+        command = option(command)
+    return command
 
 
 @click.command()
 @click.argument("urls", nargs=-1, metavar="URL...")
 @click.option("--url", "more_urls", multiple=True, metavar="URL", help="A seed, as a flag. Repeatable.")
 @flags.seeds_flag
-@click.option("--name", metavar="NAME", help="Crawls of one name form a series. [the first seed's host]")
-@click.option("--output", metavar="FILE", help="Export to this file at the end, in the format of its extension.")
-@flags.detach_flag
-@flags.json_flag
-@flags.workers_flag
+@click.option("--list", "list_file", metavar="FILE", help="Check exactly these URLs, and follow only their redirects.")
+@run_flags
 @flags.option_flags()
 def crawl(
     urls: tuple[str, ...],
     more_urls: tuple[str, ...],
     seeds: str | None,
+    list_file: str | None,
     name: str | None,
-    output: str | None,
-    detach: bool,
-    as_json: bool,
     workers: int | None,
-    **option_flags: Any,
+    **rest: Any,
 ) -> None:
     """CRAWLYARD_CRAWL_<FLAG> sets a flag's default, such as CRAWLYARD_CRAWL_MAX_PAGES."""
-    given = flags.given_options(option_flags)
+    outputs = Outputs.taken_from(rest)
     texts = [*urls, *(url for text in more_urls for url in split_seeds(text))]
-    if password := flags.password_in(texts):
-        given.setdefault("auth", password)
-    options = CrawlOptions.checked(given)
-    name = name if name is None else control.checked_name(name)
-    check_output(output, detach=detach, as_json=as_json)
-    typed, listed = flags.typed_seeds(texts), flags.listed_seeds(seeds)
-    if not typed and not listed:
-        raise UsageError(
-            f"{seeds} holds no URL: put one on each line." if seeds else "Give a URL to crawl, or --seeds FILE."
-        )
-    if wishes_for_private_addresses(typed, listed):
-        options = options.model_copy(update={"allow_private": True})
+    recipe = new_recipe(texts, flags.given_options(rest), name=name, seeds=seeds, list_file=list_file)
     with opened(workers=True, processes=workers, creates_tables=True) as stack:
-        require_queues()
-        crawl_id = control.start_crawl(options, typed, listed, name)
-        see_through(stack, crawl_id, detach=detach, as_json=as_json, output=output)
+        run(stack, recipe, outputs)
 
 
 flags.take_defaults_from_environment(crawl)
 
 
-def split_seeds(text: str) -> list[str]:
-    """`--url` also takes a comma-separated list. A comma within one URL is left alone."""
-    return re.split(r",\s+|,(?=https?://)" if "/" in text else r"\s*,\s*", text.strip().strip(","))
+@click.command()
+@flags.required_crawl
+@run_flags
+@flags.option_flags(shows_defaults=False)
+def recrawl(crawl: str, name: str | None, workers: int | None, **rest: Any) -> None:
+    """It has the seeds and the options of CRAWL, but for the flags given. The value `none` lifts a limit."""
+    outputs = Outputs.taken_from(rest)
+    with opened(workers=True, processes=workers) as stack:
+        recipe = recipe_of(control.find_crawl(crawl))
+        crawl_id = run(stack, ready_to_run(recipe.changed(flags.given_options(rest), name)), outputs)
+    if not outputs.detach:
+        say(f"  {command_line('diff', recipe.previous_id, crawl_id)}")
 
 
-def wishes_for_private_addresses(typed: list[str], listed: list[str]) -> bool:
-    """One private row in a list of public sites is no such wish: lists come from anywhere."""
-    if any(is_private_host(host) for host in {host_of(url) for url in typed}):
-        return True
-    hosts = {host_of(url) for url in listed}
-    return not typed and len(hosts) <= MAX_HOSTS_LOOKED_UP and all(map(is_private_host, hosts))
-
-
-def check_output(output: str | None, *, detach: bool, as_json: bool) -> None:
-    if output and detach:
-        raise UsageError("--output needs the crawl's end, so it cannot go with --detach: run `crawlyard export` later.")
-    if output == "-" and as_json:
-        raise UsageError("--output - and --json would both write to standard output: choose one.")
-    if output:
-        check_export(output, None)
+def run(stack: Stack, recipe: Recipe, outputs: Outputs) -> int:
+    require_queues()
+    if outputs.output_dir:
+        make_folder(outputs.output_dir)
+    crawl_id = control.start_crawl(recipe.changed({"streams": bool(outputs.stream or outputs.output_dir)}))
+    see_through(stack, crawl_id, outputs)
+    return crawl_id
 
 
 def require_queues() -> None:
@@ -95,29 +116,37 @@ def require_queues() -> None:
         require_redis()
 
 
-def see_through(stack: Stack, crawl_id: int, *, detach: bool, as_json: bool, output: str | None = None) -> None:
+def see_through(stack: Stack, crawl_id: int, outputs: Outputs) -> None:
     """Watches a crawl that this command has set going, or leaves it to run."""
-    if detach:
-        stack.need_workers(pin=True)
-        status = current_status(crawl_id)
+    if outputs.detach:
+        _leave_running(stack, crawl_id, outputs.as_json)
+        return
+    stack.need_workers()
+    with streaming(crawl_id, outputs.stream, outputs.output_dir) as write_arrivals:
+        status = watch_or_pause(crawl_id, write_arrivals)
+    owed = settle(crawl_id)
+    if outputs.as_json:
+        show_json(status)
+    if outputs.output:
+        export_to(outputs.output, crawl_id)
+    require_a_fetched_seed(status)
+    summarise(status)
+    for kind in owed:
         say(
-            f"Crawl {crawl_id} ({status.name}) is enqueued. To follow it: `{command_line('status', crawl_id, '--wait')}`"
+            f"--{kind.replace('_', '-')} has not been delivered yet. It is retried while workers run; the log has the cause."
         )
-        if settings().embeds_workers:
-            say("The stack stays up until `crawlyard down`.")
-        elif status.holdups and status.holdups[0].kind == "no_worker":
-            say(f"So far {status.holdups[0].message}: start one with `crawlyard worker`.")
-    else:
-        stack.need_workers()
-        say(f"Crawl {crawl_id} is running. Ctrl-C pauses it.")
-        status = watch_or_pause(crawl_id)
+    if outputs.output not in (None, "-"):
+        say(f"Wrote {outputs.output}.")
+    suggest_next_steps(status)
+
+
+def _leave_running(stack: Stack, crawl_id: int, as_json: bool) -> None:
+    stack.need_workers(pin=True)
+    status = current_status(crawl_id)
+    say(f"Crawl {crawl_id} ({status.name}) is enqueued. To follow it: `{command_line('status', crawl_id, '--wait')}`")
+    if settings().embeds_workers:
+        say("The stack stays up until `crawlyard down`.")
+    elif status.holdups and status.holdups[0].kind == "no_worker":
+        say(f"So far {status.holdups[0].message}: start one with `crawlyard worker`.")
     if as_json:
         show_json(status)
-    if not detach:
-        if output:
-            export_to(output, crawl_id)
-        require_a_fetched_seed(status)
-        summarise(status)
-        if output and output != "-":
-            say(f"Wrote {output}.")
-        suggest_next_steps(status)

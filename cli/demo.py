@@ -1,23 +1,32 @@
 """A first crawl that needs neither a network nor a site of one's own."""
 
+import sys
+
 import click
 
-from ..models import control
 from ..models.recipes import Recipe
 from ..web.options import CrawlOptions
 from . import flags
-from .crawl import require_queues, see_through
+from .crawl import Outputs, run
 from .sample_site import serving
 from .stack import opened
 from .terminal import say
 
 
 @click.command()
+@click.option("--dashboard/--no-dashboard", default=None, help="Serve the dashboard afterwards. [ask, on a terminal]")
 @flags.json_flag
-def demo(as_json: bool) -> None:
+def demo(dashboard: bool | None, as_json: bool) -> None:
     """It goes through the same pipeline as any other, and is stored under the name demo."""
     with serving() as address, opened(workers=True, creates_tables=True) as stack:
-        require_queues()
         say(f"Serving a sample site at {address}")
-        options = CrawlOptions(delay=0.1, backoff=1, allow_private=True)
-        see_through(stack, control.start_crawl(Recipe(options, [address], name="demo")), detach=False, as_json=as_json)
+        options = CrawlOptions(delay=0.1, backoff=1, allow_private=True, check_assets=True)
+        run(stack, Recipe(options, [address], name="demo"), Outputs(as_json=as_json))
+        if dashboard is None and sys.stdin.isatty() and sys.stderr.isatty():
+            dashboard = click.confirm("\nSee it in the dashboard?", default=True, err=True)
+        if dashboard:
+            from ..dashboard.serving import DASHBOARD_PORT, address_of, listen, serve_dashboard
+
+            listener = listen("127.0.0.1", DASHBOARD_PORT, or_any=True)
+            say(f"The dashboard is at {address_of(listener)}. Ctrl-C stops it.")
+            serve_dashboard(listener, {"demo": address})

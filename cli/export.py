@@ -20,10 +20,17 @@ from .terminal import say, show_table
 @click.option("--ok", is_flag=True, help="Only pages fetched with a 2xx status.")
 @click.option("--text", is_flag=True, help="Add each page's visible text.")
 @click.option("--fields", metavar="NAMES", help="Only these fields, separated by commas.")
+@click.option("--links", is_flag=True, help="One row for each link: an edge list. --format edges is this as CSV.")
 def export(
-    crawl: str | None, file_format: str | None, output: str | None, ok: bool, text: bool, fields: str | None
+    crawl: str | None,
+    file_format: str | None,
+    output: str | None,
+    ok: bool,
+    text: bool,
+    fields: str | None,
+    links: bool,
 ) -> None:
-    selection = Selection(PageFilter(ok=ok), text, fields)
+    selection = Selection(PageFilter(ok=ok), text, fields, links)
     check_export(output, file_format, selection)
     with opened():
         export_to(output, find_crawl(crawl), file_format, selection)

@@ -10,7 +10,7 @@ import click
 
 from ..runtime.errors import UsageError
 from ..web.options import FLAGS, CrawlOptions
-from ..web.seeds import MAX_LIST_BYTES, parse_seed, read_seed_list
+from ..web.seeds import MAX_LIST_BYTES, SeedList, parse_seed, read_seed_list
 from .terminal import say
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -32,9 +32,7 @@ def limit_flag(default: int) -> Callable[[F], F]:
     )
 
 
-def option_flags(
-    names: Iterable[str] = FLAGS, *, shows_defaults: bool = True
-) -> Callable[[F], F]:
+def option_flags(names: Iterable[str] = FLAGS, *, shows_defaults: bool = True) -> Callable[[F], F]:
     """A flag that is not given arrives as None or an empty tuple; `given_options` drops those."""
 
     def decorate(command: F) -> F:
@@ -68,7 +66,8 @@ def take_defaults_from_environment(command: click.Command) -> None:
     """A repeatable flag takes one value from each line of its variable, since values may hold spaces and commas."""
     for option in command.params:
         if isinstance(option, click.Option):
-            option.envvar = "CRAWLYARD_CRAWL_" + option.opts[0][2:].replace("-", "_").upper()
+            name = "CRAWLYARD_CRAWL_" + option.opts[0][2:].replace("-", "_").upper()
+            option.envvar = [name, "CRAWLER_OUTPUT_DIRECTORY"] if option.name == "output_dir" else name
             if option.multiple:
                 option.type = click.types.StringParamType()
                 option.type.envvar_list_splitter = "\n"  # type: ignore[misc]
@@ -105,9 +104,12 @@ def report_problems(problems: list[str]) -> None:
         say(f"{len(problems) - MAX_PROBLEMS_SHOWN:,} more rows are not URLs either.")
 
 
-def listed_seeds(path: str | None) -> list[str]:
+def seed_list(path: str | None, *, with_columns: bool = False) -> SeedList:
     if path is None:
-        return []
-    found = read_seed_list(*read_list(path))
+        return SeedList()
+    content, name = read_list(path)
+    found = read_seed_list(content, name, with_columns=with_columns)
     report_problems(found.problems)
-    return found.urls
+    if not found.urls:
+        raise UsageError(f"{name} holds no URL: put one on each line, or in a column headed url.")
+    return found

@@ -6,11 +6,12 @@ from typing import Any
 import click
 
 from ..models.control import find_crawl
-from ..reports.stories import find_url, story_of
+from ..reports.formats import to_json
+from ..reports.stories import everything_about, find_url, links_of, story_of
 from ..runtime.errors import UsageError
 from . import flags
 from .stack import opened
-from .terminal import as_text, show, show_json
+from .terminal import as_text, show, show_json, show_records
 
 
 def crawl_and(what: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
@@ -57,3 +58,45 @@ def why(words: tuple[str, ...], crawl: str | None, as_json: bool) -> None:
     for tried in story["tries"]:
         outcome = " ".join(as_text(tried[key]) for key in ("status", "reason", "detail") if tried[key])
         show(f"  {tried['attempt']}. {as_text(tried['at'])}  {tried['seconds']:.2f} s  {outcome}")
+
+
+@click.command("show")
+@crawl_and("URL")
+@flags.json_flag
+def show_page(words: tuple[str, ...], crawl: str | None, as_json: bool) -> None:
+    with opened():
+        page = everything_about(_locate(words, crawl))
+    if as_json:
+        show_json(page)
+        return
+    texts = {name: page.pop(name, None) for name in ("main_text", "text")}
+    page["findings"] = [finding["check"] for finding in page["findings"]]
+    del page["tries"]
+    for name, content in page.items():
+        if content not in (None, []):
+            is_nested = name in ("json_ld", "open_graph", "extracted")
+            show(f"{name:<17} {to_json(content).decode() if is_nested else as_text(content)}")
+    for name, text in texts.items():
+        if text:
+            show(f"\n{name}:\n{text}")
+
+
+@click.command()
+@crawl_and("URL")
+@flags.limit_flag(1000)
+@flags.json_flag
+def links(words: tuple[str, ...], crawl: str | None, limit: int, as_json: bool) -> None:
+    with opened():
+        found = links_of(_locate(words, crawl), limit)
+    if as_json:
+        show_json(found)
+        return
+    for direction, names in (
+        ("inbound", ["url", "kind", "anchor", "rel"]),
+        ("outbound", ["url", "status", "kind", "anchor", "rel"]),
+    ):
+        more = "; --limit shows more" if len(found[direction]) == limit else ""
+        show(f"{direction.capitalize()} ({len(found[direction]):,}{more})")
+        if found[direction]:
+            show_records(found[direction], names, "")
+        show()

@@ -14,6 +14,8 @@ from ..runtime.errors import CrawlyardError, first_line
 SECTIONS: dict[str, dict[str, tuple[str, str]]] = {
     "Crawl": {
         "crawl": ("crawl", "Crawl from these URLs, and watch to the end."),
+        "recrawl": ("crawl", "Crawl again, reusing the pages that have not changed."),
+        "schedule": ("schedule", "Add, list or remove crawls that repeat."),
         "demo": ("demo", "Crawl a sample site served on this machine."),
     },
     "Control": {
@@ -23,6 +25,7 @@ SECTIONS: dict[str, dict[str, tuple[str, str]]] = {
         "retry": ("control", "Try a crawl's failed pages again."),
         "add": ("control", "Add URLs to a crawl."),
         "set": ("control", "Change a crawl's pace, limits or filters."),
+        "reparse": ("control", "Run new extraction rules on the kept bodies."),
         "delete": ("control", "Delete a crawl and all its pages."),
     },
     "Follow": {
@@ -31,6 +34,16 @@ SECTIONS: dict[str, dict[str, tuple[str, str]]] = {
         "stats": ("progress", "Show a crawl's numbers over time."),
     },
     "Ask": {
+        "audit": ("findings", "Find what is wrong with the site."),
+        "duplicates": ("findings", "Find pages that are the same, or nearly."),
+        "redirects": ("findings", "Show where each URL of a --list ended up."),
+        "diff": ("findings", "Show what changed between two crawls."),
+        "pages": ("browse", "List pages, with filters."),
+        "search": ("browse", "Search the pages' text."),
+        "rank": ("browse", "List the pages with the highest PageRank."),
+        "sitemap": ("browse", "Show each page's internal links, external links and assets."),
+        "show": ("lookup", "Show all that is stored about a page."),
+        "links": ("lookup", "List the links to and from a URL."),
         "why": ("lookup", "Tell why a URL was fetched, failed or skipped."),
         "export": ("export", "Write a crawl's pages or links to a file."),
         "sql": ("export", "Run a read-only SQL query."),
@@ -39,6 +52,8 @@ SECTIONS: dict[str, dict[str, tuple[str, str]]] = {
         "up": ("servers", "Keep the embedded stack running in the background."),
         "down": ("servers", "Stop the embedded stack."),
         "worker": ("servers", "Run workers in the foreground."),
+        "dashboard": ("servers", "Serve the dashboard and the REST API."),
+        "doctor": ("servers", "Check the servers, tables, workers and queues."),
         "flower": ("servers", "Serve Flower, which shows the workers and queues."),
         "migrate": ("servers", "Create or upgrade the database's tables."),
     },

@@ -1,15 +1,18 @@
 """Commands that run or prepare the parts."""
 
+import contextlib
 import signal
 import sys
 import time
 
 import click
 
-from ..runtime.errors import UsageError
+from ..dashboard.serving import DASHBOARD_PORT, address_of, listen, serve_dashboard, serve_flower
+from ..runtime.errors import CrawlyardError, UsageError
 from ..runtime.home import database_url, home, without_password
 from ..runtime.logs import configure_logs
 from ..runtime.settings import settings
+from ..web.chromium import require_chromium
 from .flags import json_flag, workers_flag
 from .stack import Stack, opened
 from .terminal import say, show, show_json
@@ -23,14 +26,15 @@ host_flag = click.option(
 
 @click.command()
 @workers_flag
-@click.option("--flower-port", type=PORT, default=FLOWER_PORT, metavar="N", help="If taken, a free one is used. [5555]")
+@click.option("--port", type=PORT, default=DASHBOARD_PORT, metavar="N", help=f"The dashboard's. [{DASHBOARD_PORT}]")
+@click.option("--flower-port", type=PORT, default=FLOWER_PORT, metavar="N", help="Flower's. [5555]")
 @json_flag
-def up(workers: int | None, flower_port: int, as_json: bool) -> None:
-    """That is Postgres, Redis, the workers and Flower. It prints their addresses."""
+def up(workers: int | None, port: int, flower_port: int, as_json: bool) -> None:
+    """That is Postgres, Redis, the workers, the dashboard and Flower. If a port is taken, a free one is used."""
     if not settings().embeds_workers:
         raise UsageError("With CRAWLYARD_REDIS_URL set nothing is embedded: run `crawlyard worker` instead.")
     with opened(workers=True, processes=workers, creates_tables=True) as stack:
-        addresses = stack.need_workers(workers, pin=True, ports={"flower": flower_port})["addresses"]
+        addresses = stack.need_workers(workers, pin=True, ports={"dashboard": port, "flower": flower_port})["addresses"]
     addresses["database"] = without_password(database_url())
     if as_json:
         show_json(addresses)
@@ -63,7 +67,12 @@ def migrate() -> None:
 
 
 @click.command()
-@click.option("--queues", default="fetch,parse,store", metavar="NAMES", help="Which to serve. [fetch,parse,store]")
+@click.option(
+    "--queues",
+    default="fetch,parse,store",
+    metavar="NAMES",
+    help="Which to serve; render is one too. [fetch,parse,store]",
+)
 @click.option("--concurrency", type=click.IntRange(1, 4096), default=256, metavar="N", help="Fetches in flight. [256]")
 def worker(queues: str, concurrency: int) -> None:
     """Each queue gets a process, which is started again if it dies. Any number of workers may run."""
@@ -74,6 +83,8 @@ def worker(queues: str, concurrency: int) -> None:
     names = [name.strip() for name in queues.split(",")]
     if unknown := [name for name in names if name not in QUEUES]:
         raise UsageError(f"There is no queue {unknown[0]!r}: choose from {', '.join(QUEUES)}.")
+    if "render" in names:
+        require_chromium()
     with opened(workers=True, creates_tables=True):
         require_redis()
         close_connections()
@@ -95,7 +106,6 @@ def worker(queues: str, concurrency: int) -> None:
 @click.option("--port", type=PORT, default=FLOWER_PORT, metavar="N", help="0 picks a free one. [5555]")
 def flower(host: str, port: int) -> None:
     """With CRAWLYARD_PASSWORD set, log in as crawlyard."""
-    from ..dashboard.serving import address_of, listen, serve_flower
     from ..tasks.queues import require_redis
 
     listener = listen(host, port)
@@ -104,3 +114,36 @@ def flower(host: str, port: int) -> None:
         configure_logs(to_stderr=True)
         say(f"Flower is at {address_of(listener)}")
         serve_flower(listener, {})
+
+
+@click.command()
+@host_flag
+@click.option("--port", type=PORT, default=DASHBOARD_PORT, metavar="N", help=f"0 picks a free one. [{DASHBOARD_PORT}]")
+def dashboard(host: str, port: int) -> None:
+    """With CRAWLYARD_PASSWORD set, log in as crawlyard."""
+    listener = listen(host, port)
+    with opened(workers=True, creates_tables=True) as stack:
+        addresses = stack.need_workers(ports={"flower": FLOWER_PORT}).get("addresses", {})
+        configure_logs(to_stderr=True)
+        say(f"The dashboard is at {address_of(listener)}")
+        serve_dashboard(listener, addresses)
+
+
+@click.command()
+@click.option("--this-host", is_flag=True, help="Only check that a worker on this machine is alive: a health probe.")
+@json_flag
+def doctor(this_host: bool, as_json: bool) -> None:
+    """It says what to fix, and exits with 1 if anything needs fixing."""
+    from ..tasks.doctor import examine, examine_this_host
+
+    with contextlib.ExitStack() as held:
+        if settings().embeds_workers and not this_host:
+            with contextlib.suppress(CrawlyardError) if settings().database_url else contextlib.nullcontext():
+                held.enter_context(opened(workers=True))  # a fault of the user's database is reported below
+        findings = examine_this_host() if this_host else examine()
+    if as_json:
+        show_json(findings)
+    for finding in [] if as_json else findings:
+        show(f"{'ok ' if finding.ok else 'FIX'}  {finding.part:<10} {finding.message}")
+    if not all(finding.ok for finding in findings):
+        raise CrawlyardError("Something needs fixing: see above.")

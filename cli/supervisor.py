@@ -77,6 +77,7 @@ class Parts:
             child.revive()
         if self._crew:
             self._crew.revive()
+            self._crew.add_renderer_if_needed()
 
     def stop(self) -> None:
         stop_all(self._pages.values(), 5)

@@ -91,8 +91,9 @@ def watch(crawl_id: int, each_turn: Callable[[], object] = tuple) -> Status:
 def watch_or_pause(crawl_id: int, each_turn: Callable[[], object] = tuple) -> Status:
     """For the command that set the crawl going: when the user stops it, the requests stop too."""
     try:
+        say(f"Crawl {crawl_id} is running. Ctrl-C pauses it.")
         return watch(crawl_id, each_turn)
-    except KeyboardInterrupt:
+    except (KeyboardInterrupt, BrokenPipeError):
         with contextlib.suppress(CrawlyardError):
             control.pause(crawl_id)
         say(f"Paused; nothing is lost. To go on: `{command_line('resume', crawl_id)}`")
@@ -120,6 +121,10 @@ def breakdown(status: Status) -> list[str]:
     lines = [f"Statuses: {', '.join(f'{count:,} × {code}' for code, count in status.statuses.items())}"] * bool(
         status.statuses
     )
+    if status.cache_hits or status.cache_misses:
+        lines.append(
+            f"Cache: {status.cache_hits:,} reused, {status.cache_misses:,} read anew, {size(status.bytes_saved)} saved"
+        )
     for state in ("failed", "skipped"):
         lines += [f"{count:,} {state} ({why}): {REASONS.get(why, why)}" for why, count in status.reasons[state].items()]
     return lines
@@ -127,12 +132,14 @@ def breakdown(status: Status) -> list[str]:
 
 def suggest_next_steps(status: Status) -> None:
     say("Next:")
+    say(f"  {command_line('redirects' if status.options['list_mode'] else 'audit', status.id)}")
     say(f"  {command_line('export', status.id, '--output', 'pages.csv')}")
     say(f'  crawlyard sql "SELECT url, status, title FROM pages WHERE crawl_id = {status.id} LIMIT 10"')
+    say("  crawlyard dashboard")
 
 
 def require_a_fetched_seed(status: Status) -> None:
-    if status.state == "finished" and (seed := seed_problem(status.id)):
+    if status.state == "finished" and not status.options["list_mode"] and (seed := seed_problem(status.id)):
         cause = REASONS.get(seed["reason"], "it redirects in a loop")
         detail = seed["detail"] or (seed["status"] and f"status {seed['status']}")
         raise CrawlyardError(f"Could not fetch {seed['url'][:200]}{f' ({detail})' if detail else ''}: {cause}.")

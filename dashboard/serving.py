@@ -7,6 +7,8 @@ from collections.abc import Callable
 from ..runtime.errors import CrawlyardError, UsageError
 from ..runtime.settings import settings
 
+DASHBOARD_PORT = 8400
+
 
 def listen(host: str, port: int, *, or_any: bool = False) -> socket.socket:
     """`or_any`: if the port is taken, use a free one."""
@@ -36,4 +38,18 @@ def serve_flower(listener: socket.socket, _addresses: dict[str, str]) -> None:
     serve(listener)
 
 
-SERVERS: dict[str, Callable[[socket.socket, dict[str, str]], None]] = {"flower": serve_flower}
+def serve_dashboard(listener: socket.socket, addresses: dict[str, str]) -> None:
+    """`addresses` may name `flower`, to link to, and `demo`, a private site that may be crawled."""
+    import uvicorn
+
+    from .app import create_app
+
+    app = create_app(settings().flower_url or addresses.get("flower"), addresses.get("demo"))
+    config = uvicorn.Config(app, log_config=None, access_log=False, server_header=False, timeout_graceful_shutdown=3)
+    uvicorn.Server(config).run([listener])
+
+
+SERVERS: dict[str, Callable[[socket.socket, dict[str, str]], None]] = {
+    "flower": serve_flower,
+    "dashboard": serve_dashboard,
+}

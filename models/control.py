@@ -53,7 +53,7 @@ def create_crawl(db: Connection, recipe: Recipe, schedule_id: int | None = None)
     query = "INSERT INTO crawls (name, options, schedule_id) VALUES (%s, '{}', %s) RETURNING id"
     crawl_id: int = value(db, query, [recipe.crawl_name, schedule_id])
     db.execute("INSERT INTO credentials (crawl_id, options) VALUES (%s, '{}')", [crawl_id])
-    _save_options(db, crawl_id, recipe.options)
+    save_options(db, crawl_id, recipe.options)
     choose_crawls_to_reuse(db, crawl_id, recipe.previous_id, recipe.options.max_age)
     rows = [asdict(row) | {"crawl_id": crawl_id, "position": number} for number, row in enumerate(recipe.list_rows, 1)]
     insert(db, "listed_urls", rows)
@@ -62,7 +62,7 @@ def create_crawl(db: Connection, recipe: Recipe, schedule_id: int | None = None)
     return crawl_id
 
 
-def _save_options(db: Connection, crawl_id: int, options: CrawlOptions) -> None:
+def save_options(db: Connection, crawl_id: int, options: CrawlOptions) -> None:
     public, secret = options.model_dump(exclude=set(CREDENTIALS)), options.model_dump(include=set(CREDENTIALS))
     db.execute("UPDATE crawls SET options = %s, version = version + 1 WHERE id = %s", [as_json(public), crawl_id])
     db.execute("UPDATE credentials SET options = %s WHERE crawl_id = %s", [as_json(secret), crawl_id])
@@ -153,7 +153,7 @@ def change_options(crawl_id: int, changes: dict[str, Any]) -> None:
         raise UsageError(f"--{unknown[0].replace('_', '-')} cannot change during a crawl: start a new one.")
     with transaction(by_index=True) as db:
         with _opened(db, crawl_id) as work:
-            _save_options(db, crawl_id, CrawlOptions.checked(work.ledger.plan.options.model_dump() | changes))
+            save_options(db, crawl_id, CrawlOptions.checked(work.ledger.plan.options.model_dump() | changes))
         if not changes.keys() - {"delay", "connections", "timeout", "max_retries", "backoff", "max_bytes"}:
             return
         with _opened(db, crawl_id) as work:

@@ -21,7 +21,9 @@ def as_bytea(digest: bytes) -> str:
 
 def navigation_only(links: Links) -> Links:
     """The least that depth and a recrawl need."""
-    pairs = dict.fromkeys(pair for pair in zip(links.targets, links.kinds, strict=True) if pair[1].lower() in NAVIGATION_KINDS)
+    pairs = dict.fromkeys(
+        pair for pair in zip(links.targets, links.kinds, strict=True) if pair[1].lower() in NAVIGATION_KINDS
+    )
     return Links([target for target, _ in pairs], "".join(kind for _, kind in pairs))
 
 

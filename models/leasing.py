@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from itertools import chain
 from typing import Any
 
+from ..web.options import CrawlOptions
 from ..web.pace import FAILURES_BEFORE_PROBING
 from ..web.records import Job
-from .database import Connection, as_array, as_json, value
+from .database import Connection, as_array, as_json, transaction, value
 from .ledger import RUN_SECONDS, lock_sites
 from .plans import Plan, cached_plan
 from .reuse import find_cached
@@ -200,3 +201,13 @@ def save_sites(db: Connection, sites: list[dict[str, Any]]) -> None:
                WHERE s.id = n.id AND c.id = s.crawl_id""",
             [as_json(sites)],
         )
+
+
+def render_setting(job: Job) -> tuple[CrawlOptions, frozenset[str], list[dict[str, Any]]] | None:
+    """The options, the seeds' origins and the site's cookies. None if the crawl is no longer running."""
+    with transaction(by_index=True) as db:
+        plan = running_plans(db).get(job.crawl_id)
+        cookies = value(
+            db, "SELECT cookies FROM sites WHERE id = (SELECT site_id FROM urls WHERE id = %s)", [job.url_id]
+        )
+    return (plan.options, plan.seed_origins, cookies or []) if plan else None

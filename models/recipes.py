@@ -35,7 +35,9 @@ class Recipe:
         if name.isdecimal():
             raise UsageError(f"--name {name} would be taken for a crawl's id: put a letter in it.", "name")
         if self.options.main_text and not find_spec("trafilatura"):
-            raise UsageError("--main-text needs an extra: install crawlyard with [text], on the workers too.", "main_text")
+            raise UsageError(
+                "--main-text needs an extra: install crawlyard with [text], on the workers too.", "main_text"
+            )
 
     @property
     def crawl_name(self) -> str:

@@ -22,11 +22,18 @@ def choose_crawls_to_reuse(db: Connection, crawl_id: int, previous_id: int | Non
                    SELECT old.id FROM crawls old JOIN credentials s ON s.crawl_id = old.id
                    WHERE old.id < new.id
                      AND (old.id = %(previous)s OR coalesce(old.finished_at, now()) > now() - %(age)s * interval '1 s')
-                     AND s.options - 'webhook' = (SELECT options - 'webhook' FROM credentials WHERE crawl_id = new.id)
+                     AND s.options - '{webhook,on_pages_broker}'::text[]
+                         = (SELECT options - '{webhook,on_pages_broker}'::text[] FROM credentials WHERE crawl_id = new.id)
                      AND (SELECT bool_and(old.options -> key = new.options -> key) FROM unnest(%(keys)s::text[]) key)
                    ORDER BY old.id = %(previous)s DESC, old.name = new.name DESC, old.id DESC LIMIT %(most)s)
                WHERE id = %(crawl)s""",
-            {"crawl": crawl_id, "previous": previous_id, "age": max_age, "keys": _MUST_MATCH, "most": MAX_CRAWLS_REUSED},
+            {
+                "crawl": crawl_id,
+                "previous": previous_id,
+                "age": max_age,
+                "keys": _MUST_MATCH,
+                "most": MAX_CRAWLS_REUSED,
+            },
         )
 
 
@@ -100,6 +107,8 @@ def _load(db: Connection, url_ids: list[int]) -> dict[int, Record]:
 
 def _document(old: Record) -> Document:
     blanks = [None] * len(old["targets"])
-    links = Links(old["targets"], old["kinds"] or "", *(old[name] or blanks for name in ("anchors", "rels", "fragments")))
+    links = Links(
+        old["targets"], old["kinds"] or "", *(old[name] or blanks for name in ("anchors", "rels", "fragments"))
+    )
     fields = {name: old[name] for name in (*DOCUMENT_FIELDS, *JSON_FIELDS, "content_hash", "text", "main_text")}
     return Document(**fields, links=links, element_ids=old["element_ids"] or [])

@@ -76,7 +76,9 @@ def fire_due_schedule() -> int | None:
         db.execute("UPDATE schedules SET next_at = %s WHERE id = %s", [following, schedule["id"]])
         previous = value(db, "SELECT max(id) FROM crawls WHERE name = %s AND state = 'finished'", [schedule["name"]])
         rows = [ListRow(**row) for row in stored["list_rows"]]
-        recipe = Recipe(CrawlOptions(**stored["options"]), stored["typed"], stored["listed"], schedule["name"], rows, previous)
+        recipe = Recipe(
+            CrawlOptions(**stored["options"]), stored["typed"], stored["listed"], schedule["name"], rows, previous
+        )
         return create_crawl(db, recipe, schedule["id"])
 
 

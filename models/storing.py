@@ -12,8 +12,8 @@ from .admission import OriginState
 from .database import Connection, as_array, insert, transaction
 from .discovery import Known
 from .documents import navigation_only, save_documents, save_responses
-from .reuse import fill_from_cache
 from .ledger import AT_ONCE, Ledger
+from .reuse import fill_from_cache
 from .rows import UrlRow
 from .work import Work
 

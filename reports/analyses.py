@@ -37,3 +37,11 @@ def refresh(crawl_id: int, kind: str, before_computing: Callable[[], object] = t
                    ON CONFLICT (crawl_id, kind) DO UPDATE SET revision = excluded.revision, at = now()""",
                 [crawl_id, kind, revision],
             )
+
+
+def rank_if_ended(crawl_id: int) -> None:
+    """In case the workers stopped before they got to it."""
+    with transaction() as db:
+        has_ended = value(db, "SELECT finished_at IS NOT NULL FROM crawls WHERE id = %s", [crawl_id])
+    if has_ended:
+        refresh(crawl_id, "rank")

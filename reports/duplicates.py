@@ -19,7 +19,9 @@ def main_texts(db: Connection, page_ids: list[int]) -> Iterator[tuple[int, bytes
     query = """SELECT url_id, text, main_start, main_length FROM documents JOIN texts ON hash = text_hash
                WHERE url_id = ANY(%s::int8[])"""
     for first in range(0, len(page_ids), _CHUNK):
-        for page_id, text, start, length in db.execute(query, [as_array(page_ids[first : first + _CHUNK])], binary=True):
+        for page_id, text, start, length in db.execute(
+            query, [as_array(page_ids[first : first + _CHUNK])], binary=True
+        ):
             yield page_id, text[start : start + length].encode().lower()
 
 
@@ -27,7 +29,9 @@ class Boilerplate:
     """The shingles that most of a sample of pages have: navigation that the markup does not give away."""
 
     def __init__(self, db: Connection, page_ids: list[int]) -> None:
-        sample = [np.unique(shingles(text[:200_000])) for _, text in main_texts(db, page_ids[:: len(page_ids) // _SAMPLE + 1])]
+        sample = [
+            np.unique(shingles(text[:200_000])) for _, text in main_texts(db, page_ids[:: len(page_ids) // _SAMPLE + 1])
+        ]
         hashes, counts = np.unique(np.concatenate([np.empty(0, np.uint64), *sample]), return_counts=True)
         self._common = hashes[(counts > len(sample) / 2) & (counts >= 4)]
 

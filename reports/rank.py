@@ -77,14 +77,18 @@ def _is_one_of(letters: str) -> NDArray[np.bool_]:
     return np.isin(np.arange(256), list(letters.encode()))
 
 
-def _load_links(db: Connection, ids: NDArray[np.int64], pages: NDArray[np.int64]) -> tuple[Indexes, Indexes, NDArray[np.bool_]]:
+def _load_links(
+    db: Connection, ids: NDArray[np.int64], pages: NDArray[np.int64]
+) -> tuple[Indexes, Indexes, NDArray[np.bool_]]:
     """The navigation links of these pages, and whether each may pass rank."""
     query = """SELECT url_id, array_send(targets), CASE WHEN 'nofollow' = ANY(directives) THEN upper(kinds) ELSE kinds END
                FROM page_links JOIN urls ON id = url_id WHERE url_id = ANY(%s::int8[])"""
     rows = db.execute(query, [as_array(pages.tolist())], binary=True).fetchall()
     letters = np.frombuffer("".join(row[2] for row in rows).encode(), np.uint8)
     sources = np.repeat(np.searchsorted(ids, [row[0] for row in rows]), np.array([len(row[2]) for row in rows], int))
-    targets = np.searchsorted(ids, np.frombuffer(b"".join(row[1][20:] for row in rows), _ARRAY_ITEM)["id"].astype(np.int64))
+    targets = np.searchsorted(
+        ids, np.frombuffer(b"".join(row[1][20:] for row in rows), _ARRAY_ITEM)["id"].astype(np.int64)
+    )
     kept = _is_one_of(NAVIGATION_KINDS + NAVIGATION_KINDS.upper())[letters]
     return sources[kept].astype(np.int32), targets[kept].astype(np.int32), _is_one_of(NAVIGATION_KINDS)[letters[kept]]
 
@@ -100,11 +104,11 @@ def compute(db: Connection, crawl_id: int) -> None:
     edges, first_sources = [nothing], [nothing]
     for start in range(0, len(pages), _CHUNK):
         sources, targets, is_followed = _load_links(db, urls.ids, pages[start : start + _CHUNK])
-        links += np.bincount(sources, minlength=size)
-        own_links += np.bincount(sources, urls.domain[sources] == urls.domain[targets], size)
         counts = is_followed & urls.is_ok[urls.leads_to[targets]]
         edges.append(_distinct(sources[counts], urls.leads_to[targets[counts]]))
         targets, sources = _distinct(targets, sources)
+        links += np.bincount(sources, minlength=size)
+        own_links += np.bincount(sources, urls.domain[sources] == urls.domain[targets], size)
         is_early = inlinks[targets] + np.arange(len(targets)) - np.searchsorted(targets, targets) < KEPT_SOURCES
         first_sources.append((targets[is_early], sources[is_early]))
         inlinks += np.bincount(targets, minlength=size)
@@ -124,6 +128,8 @@ def compute(db: Connection, crawl_id: int) -> None:
             lines = (
                 f"{url_id}\t{score if is_ok else None}\t{own / every if every else None}\t{count}\t"
                 f"{as_array(urls.ids[sources[end - min(count, KEPT_SOURCES) : end]].tolist())}\n"
-                for url_id, is_ok, score, own, every, count, end in zip(*(c[chunk].tolist() for c in columns), strict=True)
+                for url_id, is_ok, score, own, every, count, end in zip(
+                    *(c[chunk].tolist() for c in columns), strict=True
+                )
             )
             copy.write("".join(lines))

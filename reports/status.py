@@ -9,6 +9,7 @@ from msgspec import Struct
 from ..models.database import Connection, Record, records, transaction, value
 from ..models.ledger import RUN_SECONDS, STATES
 from ..runtime.errors import NotFoundError
+from ..runtime.settings import settings
 
 QUEUES = ("fetch", "parse", "store")
 LIVE_WORKER = "seen_at > now() - interval '7 s' AND expires_at > now()"
@@ -33,6 +34,9 @@ class Status(Struct):
     requests: int
     retries: int
     bytes: int
+    cache_hits: int
+    cache_misses: int
+    bytes_saved: int
     pages_per_second: float
     statuses: dict[str, int]
     reasons: dict[str, dict[str, int]]
@@ -47,7 +51,7 @@ def _tallied(tallies: dict[str, int], group: str) -> dict[str, int]:
 
 
 _CRAWL = f"""id, name, state, stop_reason, queued, fetched, failed, skipped, created_at, finished_at, requests, retries,
-             bytes, tallies, {RUN_SECONDS} AS seconds,
+             bytes, cache_hits, cache_misses, bytes_saved, tallies, {RUN_SECONDS} AS seconds,
              options || jsonb_build_object('ca_bundle', options ->> 'ca_bundle' IS NOT NULL) AS options"""
 
 
@@ -63,10 +67,10 @@ def _status(row: Record) -> Status:
     )
 
 
-def list_crawls(limit: int, before: int | None = None) -> list[Status]:
+def list_crawls(limit: int, before: int | None = None, name: str | None = None) -> list[Status]:
     with transaction() as db:
-        query = f"SELECT {_CRAWL} FROM crawls WHERE id < %s ORDER BY id DESC LIMIT %s"
-        return [_status(row) for row in records(db, query, [before or 2**62, limit])]
+        query = f"SELECT {_CRAWL} FROM crawls WHERE id < %s AND name = coalesce(%s, name) ORDER BY id DESC LIMIT %s"
+        return [_status(row) for row in records(db, query, [before or 2**62, name, limit])]
 
 
 def crawl_status(crawl_id: int, queue_depths: Callable[[], dict[str, int] | None]) -> Status:
@@ -78,7 +82,7 @@ def crawl_status(crawl_id: int, queue_depths: Callable[[], dict[str, int] | None
         if status.state == "running":
             domains = _domains(db, crawl_id, "AND s.queued > 0", 3)
             _estimate(db, status, domains)
-            status.holdups = _our_holdups(db, queue_depths) or [_holdup(status, domain) for domain in domains]
+            status.holdups = _our_holdups(db, status, queue_depths) or [_holdup(status, domain) for domain in domains]
         return status
 
 
@@ -117,13 +121,15 @@ def _estimate(db: Connection, status: Status, domains: list[Record]) -> None:
         status.seconds_left = round(min(left, max((status.options["max_time"] or 1e12) - status.seconds, 0)), 1)
 
 
-def _our_holdups(db: Connection, queue_depths: Callable[[], dict[str, int] | None]) -> list[Holdup]:
+def _our_holdups(db: Connection, status: Status, queue_depths: Callable[[], dict[str, int] | None]) -> list[Holdup]:
     served, trouble = db.execute(f"SELECT array_agg(queue), max(trouble) FROM workers WHERE {LIVE_WORKER}").fetchall()[
         0
     ]
     if trouble:
         return [Holdup("disk", trouble)]
-    if missing := [queue for queue in QUEUES if queue not in (served or [])]:
+    # The embedded stack starts its render worker when the first page needs it.
+    needed = QUEUES + ("render",) * bool(status.options["render"] and not settings().embeds_workers)
+    if missing := [queue for queue in needed if queue not in (served or [])]:
         return [Holdup("no_worker", f"no worker is listening on {', '.join(missing)}")]
     if (depths := queue_depths()) is None:
         return [Holdup("redis", "Redis is away; the crawl goes on when it is back")]
@@ -131,6 +137,10 @@ def _our_holdups(db: Connection, queue_depths: Callable[[], dict[str, int] | Non
         return [Holdup("database", "the database is storing as fast as it can")]
     if depths.get("parse", 0) >= _BACKLOG:
         return [Holdup("parsing", "the workers are parsing as fast as they can")]
+    if status.options["render"] and depths.get("render", 0) >= _BACKLOG:
+        if "render" not in served:
+            return [Holdup("no_worker", "no worker is listening on render")]
+        return [Holdup("rendering", "the browsers are rendering as fast as they can")]
     return []
 
 

@@ -7,6 +7,8 @@ from ..runtime.errors import NotFoundError
 from ..web.robots import forbidding_rule
 from ..web.seeds import parse_seed
 from ..web.urls import origin_of, strip_parameters
+from .analyses import is_current
+from .checks import CHECKS_BY_NAME
 from .reasons import REASONS
 
 _BY_URL = "SELECT id FROM urls WHERE url_key(crawl_id, role, url) = url_key(%s, 'page', %s)"
@@ -31,13 +33,21 @@ def find_url(crawl_id: int, text: str) -> int:
 
 
 def inbound_links(db: Connection, url_id: int, limit: int) -> list[Record]:
+    """Ranking notes the first pages that link to each URL. For more than those, the crawl's links are searched."""
+    crawl_id, sources, inlinks = db.execute(
+        "SELECT crawl_id, sources, inlinks FROM urls LEFT JOIN ranks ON url_id = id WHERE id = %s", [url_id]
+    ).fetchall()[0]
+    is_noted = sources and (len(sources) >= min(inlinks, limit)) and is_current(db, crawl_id, "rank")
+    span = "(SELECT {}(id) FROM urls WHERE crawl_id = %(crawl)s)"
+    among = "= ANY(%(sources)s::int8[])" if is_noted else f"BETWEEN {span.format('min')} AND {span.format('max')}"
     return records(
         db,
-        """SELECT s.id AS page_id, s.url, link_kind(substr(p.kinds, n, 1)) AS kind, p.anchors[n] AS anchor, p.rels[n] AS rel
-           FROM (SELECT * FROM page_links WHERE targets @> ARRAY[%(id)s::int8] LIMIT %(limit)s) p
-           JOIN urls s ON s.id = p.url_id, unnest(array_positions(p.targets, %(id)s::int8)) n
-           ORDER BY s.id, n LIMIT %(limit)s""",
-        {"id": url_id, "limit": limit},
+        f"""SELECT s.id AS page_id, s.url, link_kind(substr(p.kinds, n, 1)) AS kind, p.anchors[n] AS anchor, p.rels[n] AS rel
+            FROM (SELECT * FROM page_links WHERE url_id {among} AND url_id <> %(id)s AND %(id)s = ANY(targets)
+                  AND anchors IS NOT NULL LIMIT %(limit)s) p
+            JOIN urls s ON s.id = p.url_id, unnest(array_positions(p.targets, %(id)s::int8)) n
+            ORDER BY s.id, n LIMIT %(limit)s""",
+        {"id": url_id, "limit": limit, "crawl": crawl_id, "sources": sources},
     )
 
 
@@ -79,7 +89,7 @@ def story_of(url_id: int, links: int = 10) -> Record:
             "explanation": _explanation(db, row),
             "depth": row["depth"],
             "path": _path_from_seed(db, url_id),
-            "linked_from": inbound_links(db, url_id, links),
+            "linked_from": inbound_links(db, url_id, links) if links else [],
             "tries": tries,
             "redirect_to": row["redirect_to"],
         }
@@ -113,3 +123,14 @@ def _explanation(db: Connection, row: Record) -> str:
     return (
         f"{row['state'].capitalize()}: {REASONS.get(row['reason'], row['reason'])}{f' ({detail})' if detail else ''}."
     )
+
+
+def everything_about(url_id: int) -> Record:
+    with transaction() as db:
+        found = records(db, "SELECT * FROM pages WHERE id = %s", [url_id])
+        query = """SELECT check_name AS "check", severity, detail FROM findings
+                   WHERE crawl_id = %s AND check_name = ANY(%s) AND url_id = %s"""
+        story = story_of(url_id, links=0)
+        findings = records(db, query, [story["crawl_id"], list(CHECKS_BY_NAME), url_id])
+    page = found[0] if found else {"url": story["url"], "crawl_id": story["crawl_id"]}
+    return page | {"explanation": story["explanation"], "tries": story["tries"], "findings": findings}

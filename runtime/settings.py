@@ -25,6 +25,8 @@ class Settings(BaseSettings):
     log_format: Literal["text", "json"] = "text"
     log_level: Literal["debug", "info", "warning", "error"] = "info"
     password: str | None = None
+    allow_private: bool = False
+    flower_url: str | None = None
     binaries: Literal["auto", "download"] = "auto"
 
     @field_validator("home")

@@ -1,4 +1,4 @@
-"""The three Celery tasks, and the chains that join them."""
+"""The Celery tasks, and the chains that join them."""
 
 from typing import Any
 
@@ -7,7 +7,7 @@ from celery import Task, chain
 from .app import app
 from .dispatch import Batch
 from .queues import Ticket, own_queue
-from .stages import FetchStage, ParseStage, StoreStage
+from .stages import FetchStage, ParseStage, RenderStage, StoreStage
 
 
 class Stages:
@@ -15,6 +15,7 @@ class Stages:
 
     fetch: FetchStage
     parse: ParseStage
+    render: RenderStage
     store: StoreStage
 
 
@@ -30,6 +31,11 @@ def fetch(task: "Task[Any, Any]", *, crawl: int, lease: int, urls: int, sender: 
 @app.task(name="crawlyard.parse", bind=True, shared=False)
 def parse(task: "Task[Any, Any]", ticket: Ticket) -> Ticket | None:
     return _end_chain_unless(task, Stages.parse.parse(ticket))
+
+
+@app.task(name="crawlyard.render", bind=True, shared=False)
+def render(task: "Task[Any, Any]", ticket: Ticket) -> Ticket | None:
+    return _end_chain_unless(task, Stages.render.render(ticket))
 
 
 @app.task(name="crawlyard.store", shared=False)
@@ -58,3 +64,7 @@ def send_batch(batch: Batch) -> None:
 
 def send_on(ticket: Ticket) -> None:
     chain(parse.s(ticket), store.s(), app=app).apply_async()
+
+
+def send_to_render(ticket: Ticket) -> None:
+    chain(render.s(ticket), parse.s(), store.s(), app=app).apply_async()

@@ -4,6 +4,7 @@ import contextlib
 import time
 from collections.abc import Iterable
 from functools import partial
+from importlib.util import find_spec
 
 import redis
 
@@ -29,13 +30,20 @@ class Crew:
         self, names: Iterable[str] = ("fetch", "parse", "store"), concurrency: int = DEFAULT_CONCURRENCY
     ) -> None:
         self._concurrency = {"fetch": concurrency, "parse": min(usable_cores(), 8), "store": STORE_THREADS}
-        self._children: dict[str, list[Child]] = {queue: [] for queue in queues.QUEUES if queue in names}
+        self._concurrency["render"] = min(2 * usable_cores(), 8)
+        self._children: dict[str, list[Child]] = {queue: [] for queue in names}
 
     def grow(self, fetch_processes: int | None = None) -> None:
         wanted = fetch_processes or default_fetch_processes()
         for queue, children in self._children.items():
             while len(children) < (wanted if queue == "fetch" else 1):
                 children.append(Child(queue, partial(fork, partial(run_worker, queue, self._concurrency[queue]))))
+
+    def add_renderer_if_needed(self) -> None:
+        with contextlib.suppress(redis.RedisError):
+            if "render" not in self._children and queues.depths()["render"] and find_spec("playwright"):
+                self._children["render"] = []
+                self.grow(1)
 
     def revive(self) -> None:
         for children in self._children.values():

@@ -78,23 +78,25 @@ class Dispatcher:
             depths = queues.depths()
             if is_backlogged(depths):
                 return
-            batches = self._lease(db, self._our_due_sites(db, needs), is_offer=False)
-            if not depths["fetch"]:
-                batches += self._lease(db, self._ownerless_sites(db, needs), is_offer=True)
+            plans = [plan for plan in self._plans.values() if not plan.options.render or depths["render"] < MAX_BACKLOG]
+            batches = self._lease(db, self._our_due_sites(db, needs, plans), is_offer=False)
+            if plans and not depths["fetch"]:
+                batches += self._lease(db, self._ownerless_sites(db, needs, plans), is_offer=True)
         for batch in batches:
             for site in batch.sites:
                 self._fetcher.expect(site)
             self._send(batch)
 
-    def _our_due_sites(self, db: Connection, needs: Needs) -> list[DueSite]:
-        sites = leasing.due_sites_of(db, needs.domains, list(self._plans), needs.full_sites) if needs.domains else []
+    def _our_due_sites(self, db: Connection, needs: Needs, plans: list[Plan]) -> list[DueSite]:
+        crawl_ids = [plan.crawl_id for plan in plans]
+        sites = leasing.due_sites_of(db, needs.domains, crawl_ids, needs.full_sites) if needs.domains else []
         for site in sites:
             self._fetcher.size_lease(site, self._plans[site.crawl_id])
         return sites
 
-    def _ownerless_sites(self, db: Connection, needs: Needs) -> list[DueSite]:
+    def _ownerless_sites(self, db: Connection, needs: Needs, plans: list[Plan]) -> list[DueSite]:
         """Crawls take turns at the room left. One with no work here gets a domain even if there is no room."""
-        plans, sites = list(self._plans.values()), []
+        sites = []
         self._turn = (self._turn + 1) % len(plans)
         for plan in plans[self._turn :] + plans[: self._turn]:
             options = plan.options

@@ -4,7 +4,7 @@ import base64
 import json
 import uuid
 from functools import cache
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 import msgspec
 import redis
@@ -27,6 +27,7 @@ class Ticket(TypedDict):
     urls: int
     leases: list[int]
     parcel: str
+    may_render: NotRequired[bool]
 
 
 @cache
@@ -89,6 +90,8 @@ def pack(parcel: Parcel) -> Ticket:
     results = parcel.results
     leases = sorted({result.job.lease_id for result in results})
     ticket = Ticket(crawl=results[0].job.crawl_id, urls=len(results), leases=leases, parcel=uuid.uuid4().hex[:16])
+    if parcel.rules.render:
+        ticket["may_render"] = True
     client().set(_key(ticket), msgspec.msgpack.encode(parcel), ex=PARCEL_SECONDS)
     return ticket
 

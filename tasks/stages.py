@@ -1,18 +1,22 @@
 """What a worker process holds for its one queue, and how it lets go of it."""
 
+import threading
 import time
 from collections.abc import Callable
+from functools import partial
 
+import msgspec
 import psycopg
 
 from ..models import leasing
 from ..models.database import transaction
+from ..models.schedules import fire_due_schedule
 from ..models.storing import store_results
 from ..runtime.errors import first_line
 from ..runtime.logs import log
 from ..runtime.settings import settings
 from ..web.records import Fault, Parcel, Result, Rules
-from . import queues
+from . import chores, queues
 from .dispatch import Batch, Dispatcher, is_backlogged
 from .fetcher import Fetcher
 from .outages import is_outage, keep_running, patiently
@@ -20,6 +24,8 @@ from .outbox import Outbox
 from .parsers import Parsers
 from .presence import Presence
 from .queues import Ticket
+
+CHORE_POLL_SECONDS = 3
 
 
 class FetchStage:
@@ -97,23 +103,74 @@ class FetchStage:
 
 
 class ParseStage:
-    def __init__(self, presence: Presence) -> None:
-        self._presence, self._parsers = presence, Parsers()
+    def __init__(self, presence: Presence, send_to_render: Callable[[Ticket], None]) -> None:
+        self._presence, self._send_to_render, self._parsers = presence, send_to_render, Parsers()
 
     def parse(self, ticket: Ticket) -> Ticket | None:
         with self._presence.holding(ticket["leases"]):
             if (parcel := patiently(lambda: queues.contents(ticket))) is None:
                 return None
             parsed = self._parsers.parse(parcel)
+            if ticket.get("may_render"):
+                return patiently(lambda: self._split(ticket, queues.unpack(parsed)))
             return patiently(lambda: queues.swap(ticket, parsed))
+
+    def _split(self, ticket: Ticket, parcel: Parcel) -> Ticket | None:
+        """Each page to be rendered gets a chain of its own, since it takes a hundred times as long as the rest."""
+        for result in parcel.results:
+            if result.needs_rendering:
+                self._send_to_render(queues.pack(Parcel(parcel.rules, [result])))
+        done = [result for result in parcel.results if not result.needs_rendering]
+        rest = queues.pack(Parcel(parcel.rules, done)) if done else None
+        queues.discard(ticket)
+        return rest
 
     def stop(self) -> None:
         self._parsers.close()
 
 
+class RenderStage:
+    def __init__(self, presence: Presence) -> None:
+        from ..web.browser import Browser  # Playwright is an extra
+
+        self._presence, self._browser = presence, Browser()
+
+    def render(self, ticket: Ticket) -> Ticket | None:
+        with self._presence.holding(ticket["leases"]):
+            if (contents := patiently(lambda: queues.contents(ticket))) is None:
+                return None
+            parcel = queues.unpack(contents)
+            for result in parcel.results:
+                if setting := patiently(partial(leasing.render_setting, result.job)):
+                    self._browser.render(result, *setting)
+                else:
+                    result.sent_at, result.needs_rendering, result.body = None, False, None
+            return patiently(lambda: queues.swap(ticket, msgspec.msgpack.encode(parcel)))
+
+    def stop(self) -> None:
+        self._browser.close()
+
+
 class StoreStage:
     def __init__(self, presence: Presence) -> None:
         self._presence = presence
+        self._has_stored = threading.Event()
+
+    def start(self) -> None:
+        keep_running("deliveries", self._deliver)
+        keep_running("wrap-ups", self._wrap_up)
+
+    def _deliver(self) -> None:
+        if self._has_stored.wait(CHORE_POLL_SECONDS):
+            time.sleep(0.2)
+        self._has_stored.clear()
+        chores.do_due(chores.DELIVERIES)
+
+    def _wrap_up(self) -> None:
+        time.sleep(CHORE_POLL_SECONDS)
+        while crawl_id := fire_due_schedule():
+            log.info("a scheduled crawl starts", crawl=crawl_id)
+        chores.do_due(["wrap_up"])
 
     def store(self, ticket: Ticket) -> int:
         with self._presence.holding(ticket["leases"]):
@@ -121,6 +178,7 @@ class StoreStage:
                 return 0
             stored = self._store(ticket["crawl"], queues.unpack(parcel).results)
             self._presence.trouble = None
+            self._has_stored.set()
             patiently(lambda: queues.discard(ticket))
         log.debug("stored", crawl=ticket["crawl"], urls=stored)
         return stored

@@ -24,11 +24,12 @@ from .chain import Stages
 from .outages import keep_running, patiently
 from .presence import Presence
 from .queues import own_queue
-from .stages import FetchStage, ParseStage, StoreStage
+from .stages import FetchStage, ParseStage, RenderStage, StoreStage
 from .sweep import Sweeper
 
 FETCH_TASK_THREADS = 8  # a fetch task only claims and waits; the requests have threads of their own
 STOP_SECONDS = 6
+Stage = FetchStage | ParseStage | RenderStage | StoreStage
 
 
 def run_worker(queue: str, concurrency: int) -> None:
@@ -36,13 +37,16 @@ def run_worker(queue: str, concurrency: int) -> None:
     configure_app()
     _allow_many_sockets()
     gc.freeze()
+    gc.set_threshold(20_000)  # batches make many objects and few cycles
     name = f"{queue}-{secrets.token_hex(3)}@{socket.gethostname()}"
     presence = Presence(name, queue, concurrency)
-    stage: FetchStage | ParseStage | StoreStage
+    stage: Stage
     if queue == "fetch":
         stage = Stages.fetch = FetchStage(presence, concurrency, chain.send_batch, chain.send_on)
     elif queue == "parse":
-        stage = Stages.parse = ParseStage(presence)
+        stage = Stages.parse = ParseStage(presence, chain.send_to_render)
+    elif queue == "render":
+        stage = Stages.render = RenderStage(presence)
     else:
         stage = Stages.store = StoreStage(presence)
 
@@ -70,7 +74,7 @@ def run_worker(queue: str, concurrency: int) -> None:
         without_mingle=True,
         without_gossip=True,
     )
-    if isinstance(stage, FetchStage):
+    if isinstance(stage, FetchStage | StoreStage):
         stage.start()
     log.info("worker ready", worker=name, concurrency=concurrency)
     consumer.start()
@@ -78,7 +82,7 @@ def run_worker(queue: str, concurrency: int) -> None:
     threading.Event().wait()
 
 
-def _stop(stage: FetchStage | ParseStage | StoreStage, presence: Presence) -> None:
+def _stop(stage: Stage, presence: Presence) -> None:
     try:
         if isinstance(stage, FetchStage):
             stage.stop()

@@ -4,7 +4,6 @@ import signal
 import subprocess
 from collections import Counter
 
-import msgspec
 import psutil
 import pytest
 
@@ -12,7 +11,6 @@ from benchmarks import faults
 from crawlyard.models.storing import store_results
 from crawlyard.tasks import queues
 from crawlyard.tasks.dispatch import MAX_BACKLOG
-from crawlyard.web.records import Result
 from tests.support.crawls import execute, sql
 from tests.support.processes import CRAWLYARD, wait_until
 from tests.support.site import fan, page

@@ -7,13 +7,14 @@ import threading
 import time
 import warnings
 from collections.abc import Callable, Collection, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import requests
 import requests.adapters
 import urllib3
 from requests.structures import CaseInsensitiveDict
 
+from .compression import decompress
 from .connections import PlainConnection, TlsConnection, exchange, refuse_private, tls_context
 from .cookies import Cookies
 from .hosts import is_private_host
@@ -33,6 +34,12 @@ warnings.filterwarnings("ignore", category=urllib3.exceptions.InsecureRequestWar
 
 class AskAgainError(Exception):
     """The try says nothing about the URL: a kept-alive connection had closed, or a 304 came with other directives."""
+
+
+class Resource(NamedTuple):
+    status: int
+    headers: dict[str, str]
+    body: bytes
 
 
 class _Adapter(requests.adapters.HTTPAdapter):
@@ -121,6 +128,20 @@ class Client:
         result.seconds = time.monotonic() - started - exchange.waited
         result.has_cookies = not self.cookies.is_empty
         return result
+
+    def fetch_resource(self, url: str, method: str, headers: dict[str, str], body: bytes | None) -> Resource:
+        """For a page's scripts, under the same rules for addresses and credentials. Any fault is raised."""
+        exchange.deadline = time.monotonic() + self._options.timeout
+        exchange.await_turn = None
+        response = self._send(url, headers | ({"Content-Length": str(len(body))} if body else {}), method, body)
+        with contextlib.closing(response):
+            if "set-cookie" in response.headers:
+                self.cookies.accept(url, _CookieSource(response))
+            content = response.read(self._options.max_bytes + 1, decode_content=False)
+        if len(content) > self._options.max_bytes:
+            raise FaultError(Fault.TOO_LARGE, url)
+        content = decompress(content, response.headers.getlist("content-encoding"), self._options.max_bytes)
+        return Resource(response.status, {name.lower(): value for name, value in response.headers.items()}, content)
 
     def _send(self, url: str, more_headers: dict[str, str], method: str = "GET", body: bytes | None = None) -> Any:
         options, origin = self._options, origin_of(url)

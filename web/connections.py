@@ -11,8 +11,8 @@ import ssl
 import threading
 import time
 from collections.abc import Callable, Mapping
-from types import MappingProxyType
 from functools import lru_cache
+from types import MappingProxyType
 from typing import Any
 
 import requests.utils

@@ -8,10 +8,10 @@ from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNod
 from .charsets import decode
 from .extraction import extract, main_text, read_json_ld, read_open_graph
 from .links import MAX_ANCHOR_LENGTH, LinkCollector
-from .text import remove_invisible, unmarked, visible_text, with_blocks_marked
 from .media import media_type
 from .records import Document, Fault, FaultError, Result, Rules, storable
 from .robots import PRODUCT_TOKEN, page_directives
+from .text import remove_invisible, unmarked, visible_text, with_blocks_marked
 from .urls import resolve
 
 MAX_NESTING = 10_000

@@ -14,7 +14,7 @@ from .records import Rules
 from .urls import TRACKING_PARAMETERS, host_of, normalise
 
 DEFAULT_USER_AGENT = "crawlyard/0.1"
-CREDENTIALS = frozenset({"header", "cookie", "auth", "proxy", "webhook"})
+CREDENTIALS = frozenset({"header", "cookie", "auth", "proxy", "webhook", "on_pages_broker"})
 _LARGEST = 2**31 - 1
 _HEADERS_OF_OURS = {"content-length", "transfer-encoding", "connection"}
 
@@ -162,6 +162,9 @@ class CrawlOptions(BaseModel):
     keep_bodies: bool = _flag(False, "", "Keep the responses, for `reparse` and WARC.")
     on_pages: Line | None = _flag(None, "TASK", "Send the ids of newly stored pages to this Celery task.")
     on_pages_queue: Line = _flag("celery", "QUEUE", "The queue of that task.")
+    on_pages_broker: Annotated[Line, _containing("://", "redis://host:6379/0")] | None = _flag(
+        None, "URL", "Its broker. [CRAWLYARD_REDIS_URL]"
+    )
     webhook: Annotated[Line, AfterValidator(_webhook)] | None = _flag(None, "URL", "Post the summary here at the end.")
     resolve: tuple[Annotated[Line, AfterValidator(_host_and_address)], ...] = _flag(
         (), "HOST:IP", "Connect to this address for this host."

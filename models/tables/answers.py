@@ -1,12 +1,11 @@
 """What is computed from a crawl, and can be computed again."""
 
 from datetime import datetime
-from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import ARRAY, JSONB, TSVECTOR
 
-from ..columns import Moment, Table, column, counter, crawl_reference, identity, optional_text
+from ..columns import Moment, Table, column, crawl_reference, optional_text
 
 
 class Analysis(Table, table=True):

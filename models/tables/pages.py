@@ -4,9 +4,9 @@ from datetime import datetime
 from typing import Any
 
 import sqlalchemy as sa
-from sqlalchemy.dialects.postgresql import ARRAY, JSONB, TSVECTOR
+from sqlalchemy.dialects.postgresql import ARRAY, JSONB
 
-from ..columns import Moment, Table, column, counter, crawl_reference, identity, optional_text
+from ..columns import Moment, Table, column, crawl_reference, identity, optional_text
 
 
 class Url(Table, table=True):

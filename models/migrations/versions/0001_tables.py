@@ -16,6 +16,12 @@ def upgrade() -> None:
         RETURN substr(sha256(int8send(crawl_id) || decode(role || replace(url, E'\\', E'\\\\'), 'escape')), 1, 16)
     """)
     op.create_table(
+        "bodies",
+        sa.Column("hash", sa.LargeBinary(), nullable=False),
+        sa.Column("body", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("hash"),
+    )
+    op.create_table(
         "crawls",
         sa.Column("id", sa.BigInteger(), sa.Identity(), nullable=False),
         sa.Column("name", sa.Text(), nullable=False),
@@ -24,6 +30,9 @@ def upgrade() -> None:
         sa.Column("options", postgresql.JSONB(), nullable=False),
         sa.Column("roots", postgresql.ARRAY(sa.Text()), server_default=sa.text("'{}'"), nullable=False),
         sa.Column("version", sa.BigInteger(), server_default="0", nullable=False),
+        sa.Column("revision", sa.BigInteger(), server_default="0", nullable=False),
+        sa.Column("reuses", postgresql.ARRAY(sa.BigInteger()), server_default=sa.text("'{}'"), nullable=False),
+        sa.Column("schedule_id", sa.BigInteger()),
         sa.Column("created_at", sa.DateTime(timezone=True), server_default=sa.text("now()"), nullable=False),
         sa.Column("finished_at", sa.DateTime(timezone=True)),
         sa.Column("running_since", sa.DateTime(timezone=True), server_default=sa.text("now()")),
@@ -36,6 +45,9 @@ def upgrade() -> None:
         sa.Column("requests", sa.BigInteger(), server_default="0", nullable=False),
         sa.Column("retries", sa.BigInteger(), server_default="0", nullable=False),
         sa.Column("bytes", sa.BigInteger(), server_default="0", nullable=False),
+        sa.Column("cache_hits", sa.BigInteger(), server_default="0", nullable=False),
+        sa.Column("cache_misses", sa.BigInteger(), server_default="0", nullable=False),
+        sa.Column("bytes_saved", sa.BigInteger(), server_default="0", nullable=False),
         sa.Column("tallies", postgresql.JSONB(), server_default=sa.text("'{}'"), nullable=False),
         sa.CheckConstraint("state IN ('running', 'paused', 'finished', 'cancelled')", name="crawls_state"),
         sa.PrimaryKeyConstraint("id"),
@@ -53,6 +65,19 @@ def upgrade() -> None:
         sa.Column("language", sa.Text()),
         sa.Column("canonical", sa.Text()),
         sa.Column("charset", sa.Text(), nullable=False),
+        sa.Column("main_start", sa.Integer(), nullable=False),
+        sa.Column("main_length", sa.Integer(), nullable=False),
+        sa.Column("title_count", sa.Integer(), nullable=False),
+        sa.Column("description_count", sa.Integer(), nullable=False),
+        sa.Column("h1_count", sa.Integer(), nullable=False),
+        sa.Column("rendered", sa.Boolean(), nullable=False),
+        sa.Column("element_ids", postgresql.ARRAY(sa.Text())),
+        sa.Column("json_ld", postgresql.JSONB()),
+        sa.Column("json_ld_error", sa.Text()),
+        sa.Column("open_graph", postgresql.JSONB()),
+        sa.Column("extracted", postgresql.JSONB()),
+        sa.Column("main_text_hash", sa.LargeBinary()),
+        sa.Column("headers", postgresql.JSONB(), nullable=False),
         sa.PrimaryKeyConstraint("url_id"),
     )
     op.create_table(
@@ -100,11 +125,48 @@ def upgrade() -> None:
         sa.Column("url_id", sa.BigInteger(), nullable=False),
         sa.Column("targets", postgresql.ARRAY(sa.BigInteger()), nullable=False),
         sa.Column("kinds", sa.Text(), nullable=False),
-        sa.Column("anchors", postgresql.ARRAY(sa.Text()), nullable=False),
+        sa.Column("anchors", postgresql.ARRAY(sa.Text())),
         sa.Column("rels", postgresql.ARRAY(sa.Text())),
         sa.Column("fragments", postgresql.ARRAY(sa.Text())),
         sa.PrimaryKeyConstraint("url_id"),
     )
+    op.create_table(
+        "ranks",
+        sa.Column("url_id", sa.BigInteger(), nullable=False),
+        sa.Column("rank", sa.Double()),
+        sa.Column("own_domain_share", sa.Double()),
+        sa.Column("inlinks", sa.Integer(), nullable=False),
+        sa.Column("sources", postgresql.ARRAY(sa.BigInteger()), nullable=False),
+        sa.PrimaryKeyConstraint("url_id"),
+    )
+    op.create_table(
+        "responses",
+        sa.Column("url_id", sa.BigInteger(), nullable=False),
+        sa.Column("headers", postgresql.JSONB(), nullable=False),
+        sa.Column("body_hash", sa.LargeBinary()),
+        sa.Column("rendered_hash", sa.LargeBinary()),
+        sa.PrimaryKeyConstraint("url_id"),
+    )
+    op.create_table(
+        "schedules",
+        sa.Column("id", sa.BigInteger(), sa.Identity(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("cron", sa.Text(), nullable=False),
+        sa.Column("timezone", sa.Text(), nullable=False),
+        sa.Column("keep", sa.Integer()),
+        sa.Column("next_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("recipe", postgresql.JSONB(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+        sa.UniqueConstraint("name", name="schedules_once"),
+    )
+    op.create_table(
+        "search_entries",
+        sa.Column("url_id", sa.BigInteger(), nullable=False),
+        sa.Column("language", sa.Text(), nullable=False),
+        sa.Column("words", postgresql.TSVECTOR(), nullable=False),
+        sa.PrimaryKeyConstraint("url_id"),
+    )
+    op.create_index("search_entries_by_word", "search_entries", ["words"], postgresql_using="gin")
     op.create_table(
         "sitemap_entries",
         sa.Column("sitemap_id", sa.BigInteger(), nullable=False),
@@ -176,6 +238,27 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id"),
     )
     op.create_table(
+        "analyses",
+        sa.Column("crawl_id", sa.BigInteger(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("revision", sa.BigInteger(), nullable=False),
+        sa.Column("at", sa.DateTime(timezone=True), server_default=sa.text("now()"), nullable=False),
+        sa.ForeignKeyConstraint(["crawl_id"], ["crawls.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("crawl_id", "kind"),
+    )
+    op.create_table(
+        "chores",
+        sa.Column("id", sa.BigInteger(), sa.Identity(), nullable=False),
+        sa.Column("crawl_id", sa.BigInteger(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("page_ids", postgresql.ARRAY(sa.BigInteger())),
+        sa.Column("attempts", sa.Integer(), server_default="0", nullable=False),
+        sa.Column("due_at", sa.DateTime(timezone=True), server_default=sa.text("now()"), nullable=False),
+        sa.ForeignKeyConstraint(["crawl_id"], ["crawls.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index("chores_by_kind", "chores", ["kind", "due_at"])
+    op.create_table(
         "crawl_stats",
         sa.Column("crawl_id", sa.BigInteger(), nullable=False),
         sa.Column("at", sa.DateTime(timezone=True), nullable=False),
@@ -202,11 +285,43 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("crawl_id"),
     )
     op.create_table(
+        "findings",
+        sa.Column("crawl_id", sa.BigInteger(), nullable=False),
+        sa.Column("check_name", sa.Text(), nullable=False),
+        sa.Column("url_id", sa.BigInteger(), nullable=False),
+        sa.Column("severity", sa.Text(), nullable=False),
+        sa.Column("detail", sa.Text()),
+        sa.Column("linked_from", postgresql.JSONB()),
+        sa.ForeignKeyConstraint(["crawl_id"], ["crawls.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("crawl_id", "check_name", "url_id"),
+    )
+    op.create_table(
         "fingerprints",
         sa.Column("crawl_id", sa.BigInteger(), nullable=False),
         sa.Column("fingerprint", sa.BigInteger(), nullable=False),
         sa.ForeignKeyConstraint(["crawl_id"], ["crawls.id"], ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("crawl_id", "fingerprint"),
+    )
+    op.create_table(
+        "likenesses",
+        sa.Column("crawl_id", sa.BigInteger(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("url_id", sa.BigInteger(), nullable=False),
+        sa.Column("cluster", sa.BigInteger(), nullable=False),
+        sa.Column("similar_to", sa.BigInteger(), nullable=False),
+        sa.Column("similarity", sa.Double(), nullable=False),
+        sa.ForeignKeyConstraint(["crawl_id"], ["crawls.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("crawl_id", "kind", "url_id"),
+    )
+    op.create_table(
+        "listed_urls",
+        sa.Column("crawl_id", sa.BigInteger(), nullable=False),
+        sa.Column("position", sa.Integer(), nullable=False),
+        sa.Column("url", sa.Text(), nullable=False),
+        sa.Column("expected", sa.Text()),
+        sa.Column("columns", sa.JSON(), nullable=False),
+        sa.ForeignKeyConstraint(["crawl_id"], ["crawls.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("crawl_id", "position"),
     )
     op.create_table(
         "origins",
@@ -254,9 +369,11 @@ def _tune_storage() -> None:
             ALTER TABLE {table} SET (autovacuum_vacuum_scale_factor = 0.02, autovacuum_vacuum_threshold = 1000,
                                      autovacuum_vacuum_cost_delay = 0, vacuum_truncate = off)
         """)
+    op.execute("ALTER TABLE bodies ALTER body SET STORAGE EXTERNAL")
     op.execute("""
         DO $$ BEGIN
             ALTER TABLE texts ALTER text SET COMPRESSION lz4;
+            ALTER TABLE documents ALTER element_ids SET COMPRESSION lz4, ALTER json_ld SET COMPRESSION lz4;
             ALTER TABLE page_links ALTER targets SET COMPRESSION lz4, ALTER anchors SET COMPRESSION lz4,
                                    ALTER rels SET COMPRESSION lz4, ALTER fragments SET COMPRESSION lz4;
         EXCEPTION WHEN feature_not_supported THEN NULL;

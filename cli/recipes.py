@@ -1,0 +1,60 @@
+"""From what the user typed to the recipe of a crawl."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from ..models.recipes import Recipe
+from ..runtime.errors import UsageError
+from ..runtime.settings import settings
+from ..web.chromium import require_chromium
+from ..web.hosts import is_private, is_private_host
+from ..web.options import CrawlOptions
+from ..web.urls import host_of
+from . import flags
+
+MAX_HOSTS_LOOKED_UP = 1000
+_LIST_MODE = {"list_mode": True, "scope": "any", "keep_params": True, "strip_param": (), "sitemaps": False}
+
+
+def split_seeds(text: str) -> list[str]:
+    """`--url` also takes a comma-separated list. A comma within one URL is left alone."""
+    separator = r"\s*,\s+|\s*,(?=https?://)" if "/" in text else r"\s*,\s*"
+    return list(filter(None, re.split(separator, text.strip().strip(","))))
+
+
+def new_recipe(
+    texts: Sequence[str], given: dict[str, Any], *, name: str | None, seeds: str | None, list_file: str | None = None
+) -> Recipe:
+    if list_file and (texts or seeds):
+        raise UsageError("--list checks exactly the listed URLs: leave out the other seeds.")
+    if password := flags.password_in(texts):
+        given = {"auth": password} | given
+    options = CrawlOptions.checked(given | _LIST_MODE if list_file else given)
+    typed, listed = flags.typed_seeds(texts), flags.seed_list(seeds).urls
+    rows = flags.seed_list(list_file, with_columns=True).rows
+    recipe = Recipe(options, typed, listed, name, rows)
+    if _wishes_for_private_addresses(typed, [*listed, *(row.url for row in rows)]):
+        recipe = replace(recipe, options=options.model_copy(update={"allow_private": True}))
+    return ready_to_run(recipe)
+
+
+def _wishes_for_private_addresses(typed: list[str], listed: list[str]) -> bool:
+    """One private row in a list of public sites is no such wish: lists come from anywhere."""
+    if any(is_private_host(host) for host in {host_of(url) for url in typed}):
+        return True
+    hosts = {host_of(url) for url in listed}
+    return not typed and len(hosts) <= MAX_HOSTS_LOOKED_UP and all(map(is_private_host, hosts))
+
+
+def ready_to_run(recipe: Recipe) -> Recipe:
+    """Refuses now what would stall the crawl later."""
+    options = recipe.options
+    if options.render and settings().embeds_workers:
+        require_chromium()
+    if options.on_pages and not options.on_pages_broker and settings().embeds_workers:
+        raise UsageError("The embedded Redis is not your app's broker: give --on-pages-broker too.")
+    if any(is_private(pair.partition(":")[2]) for pair in options.resolve):
+        return replace(recipe, options=options.model_copy(update={"allow_private": True}))
+    return recipe
