@@ -7,8 +7,7 @@ from typing import Any
 
 from ..models.recipes import Recipe
 from ..runtime.errors import UsageError
-from ..runtime.settings import settings
-from ..web.chromium import require_chromium
+from ..tasks.readiness import check_ready
 from ..web.hosts import is_private, is_private_host
 from ..web.options import CrawlOptions
 from ..web.urls import host_of
@@ -49,12 +48,7 @@ def _wishes_for_private_addresses(typed: list[str], listed: list[str]) -> bool:
 
 
 def ready_to_run(recipe: Recipe) -> Recipe:
-    """Refuses now what would stall the crawl later."""
-    options = recipe.options
-    if options.render and settings().embeds_workers:
-        require_chromium()
-    if options.on_pages and not options.on_pages_broker and settings().embeds_workers:
-        raise UsageError("The embedded Redis is not your app's broker: give --on-pages-broker too.")
+    check_ready(options := recipe.options)
     if any(is_private(pair.partition(":")[2]) for pair in options.resolve):
         return replace(recipe, options=options.model_copy(update={"allow_private": True}))
     return recipe

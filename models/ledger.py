@@ -15,6 +15,7 @@ from .plans import Plan, cached_plan
 from .rows import Rows, UrlRow
 
 STATES = ("queued", "fetched", "failed", "skipped")
+LATENCY_BOUNDS = (0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0, 30.0, float("inf"))
 AT_ONCE = float("-inf")
 AFTER_ROBOTS = float("inf")
 RUN_SECONDS = "(run_seconds + coalesce(extract(epoch FROM clock_timestamp() - running_since), 0))::float8"

@@ -68,8 +68,10 @@ def migrate(target: str = "head") -> bool:
                 config = alembic_config()
                 config.attributes["connection"] = connection
                 command.upgrade(config, target)
-    except (psycopg.errors.InsufficientPrivilege, sqlalchemy.exc.ProgrammingError) as error:
+    except (psycopg.Error, sqlalchemy.exc.DBAPIError) as error:
+        if not isinstance(cause := getattr(error, "orig", error), psycopg.errors.InsufficientPrivilege):
+            raise cause from None
         raise CrawlyardError(
-            f"Cannot create the tables ({first_line(error)}): let this user own a schema named {SCHEMA}."
+            f"Cannot create the tables ({first_line(cause)}): let this user own a schema named {SCHEMA}."
         ) from None
     return True

@@ -1,6 +1,7 @@
 """Stores a batch of results in one transaction. A result counts only if its URL is still in its lease."""
 
 import threading
+from bisect import bisect_left
 from collections import defaultdict
 from datetime import UTC, datetime
 
@@ -12,7 +13,7 @@ from .admission import OriginState
 from .database import Connection, as_array, insert, transaction
 from .discovery import Known
 from .documents import navigation_only, save_documents, save_responses
-from .ledger import AT_ONCE, Ledger
+from .ledger import AT_ONCE, LATENCY_BOUNDS, Ledger
 from .reuse import fill_from_cache
 from .rows import UrlRow
 from .work import Work
@@ -175,6 +176,8 @@ class _Batch:
         stats["requests"] += 1
         stats["bytes"] += result.downloaded
         stats["response_seconds"] += result.seconds
+        self._ledger.tallies[f"latency:{LATENCY_BOUNDS[bisect_left(LATENCY_BOUNDS, result.seconds)]}"] += 1
+        self._ledger.tallies["microseconds:all"] += round(result.seconds * 1e6)
         if (status_class := f"status_{(result.status or 0) // 100}xx") in stats:
             stats[status_class] += 1
 

@@ -53,8 +53,8 @@ _TABLES = (
     """CREATE TEMP TABLE hop ON COMMIT DROP AS
        WITH RECURSIVE way(start, at, hops) AS (
            SELECT id, redirect_to_id, 1 FROM page WHERE redirect_to_id IS NOT NULL
-           UNION ALL SELECT start, u.redirect_to_id, hops + 1 FROM way JOIN urls u ON u.id = way.at
-           WHERE u.redirect_to_id IS NOT NULL AND hops < 20)
+           UNION ALL SELECT start, u.redirect_to_id, way.hops + 1 FROM way JOIN urls u ON u.id = way.at
+           WHERE u.redirect_to_id IS NOT NULL AND way.hops < 20)
        SELECT *, hops = 20 AS is_loop FROM way""",
     # Which pages have links from others, and which have links to others.
     """CREATE TEMP TABLE linked ON COMMIT DROP AS

@@ -11,6 +11,7 @@ from .analyses import is_current
 from .checks import CHECKS_BY_NAME
 from .reasons import REASONS
 
+_NO_SUCH_PAGE = "There is no such page: its crawl may have been deleted."
 _BY_URL = "SELECT id FROM urls WHERE url_key(crawl_id, role, url) = url_key(%s, 'page', %s)"
 
 
@@ -62,8 +63,10 @@ def outbound_links(db: Connection, url_id: int, limit: int) -> list[Record]:
 
 def links_of(url_id: int, limit: int) -> Record:
     with transaction() as db:
+        if not (url := value(db, "SELECT url FROM urls WHERE id = %s", [url_id])):
+            raise NotFoundError(_NO_SUCH_PAGE)
         return {
-            "url": value(db, "SELECT url FROM urls WHERE id = %s", [url_id]),
+            "url": url,
             "inbound": inbound_links(db, url_id, limit),
             "outbound": outbound_links(db, url_id, limit),
         }
@@ -72,7 +75,7 @@ def links_of(url_id: int, limit: int) -> Record:
 def story_of(url_id: int, links: int = 10) -> Record:
     with transaction() as db:
         if not (found := records(db, "SELECT * FROM urls WHERE id = %s", [url_id])):
-            raise NotFoundError("There is no such page: its crawl may have been deleted.")
+            raise NotFoundError(_NO_SUCH_PAGE)
         row = found[0]
         tries = records(
             db, "SELECT attempt, at, seconds, status, reason, detail FROM tries WHERE url_id = %s ORDER BY 1", [url_id]

@@ -182,9 +182,9 @@ def _url_column(rows: list[tuple[int, list[str]]], name: str) -> tuple[int, int]
         for heading in _URL_HEADINGS:
             if heading in headings and counts[headings.index(heading)]:
                 return headings.index(heading), row + 1
-        if expected := [index for index, heading in enumerate(headings) if heading in _EXPECTED_HEADINGS]:
-            if len(others := counts.keys() - set(expected)) == 1:
-                return others.pop(), row + 1
+        expected = {index for index, heading in enumerate(headings) if heading in _EXPECTED_HEADINGS}
+        if expected and len(others := counts.keys() - expected) == 1:
+            return others.pop(), row + 1
     full = Counter(column for row, column in places if "://" in sample[row][1][column]) or counts
     columns = sorted(column for column, count in full.items() if 2 * count > max(full.values()))
     if len(columns) > 1:

@@ -56,7 +56,7 @@ _VIEWS = {
         CROSS JOIN LATERAL (
             WITH RECURSIVE hop(id, next, hops) AS (
                 SELECT first.id, first.redirect_to_id, 0
-                UNION ALL SELECT u.id, u.redirect_to_id, hops + 1 FROM hop JOIN urls u ON u.id = hop.next
+                UNION ALL SELECT u.id, u.redirect_to_id, hop.hops + 1 FROM hop JOIN urls u ON u.id = hop.next
             ) CYCLE id SET is_loop USING seen
             SELECT id, hops, is_loop FROM hop ORDER BY hops DESC LIMIT 1) last
         LEFT JOIN pages p ON p.id = last.id

@@ -1,0 +1,78 @@
+"""The web application: pages, the REST API, metrics and probes."""
+
+from importlib.metadata import version
+
+import psycopg
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import PlainTextResponse
+from fastapi.staticfiles import StaticFiles
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from starlette.exceptions import HTTPException
+
+from ..models.database import is_outage
+from ..runtime.errors import CrawlyardError, NotFoundError, UsageError
+from ..tasks.doctor import examine_servers
+from . import pages, rest, site_maps
+from .metrics import Metrics
+from .middleware import Guard
+from .templating import FOLDER
+
+
+def _status_and_message(error: Exception) -> tuple[int, str]:
+    if is_outage(error):
+        return 503, "The database is away. Nothing is lost: try again once it is back, or run `crawlyard doctor`."
+    if isinstance(error, RequestValidationError):
+        problem = error.errors()[0]
+        return 422, f"{'.'.join(map(str, problem['loc']))[:100]} is not valid: {problem['msg']}."
+    if isinstance(error, HTTPException):
+        return error.status_code, "There is nothing at this address." if error.status_code == 404 else error.detail
+    if isinstance(error, psycopg.DataError | UnicodeError):
+        return 422, "The request holds a character that is not text: remove it."
+    return 404 if isinstance(error, NotFoundError) else 422 if isinstance(error, UsageError) else 409, str(error)
+
+
+def _explain(request: Request, error: Exception) -> Response:
+    status, message = _status_and_message(error)
+    message = message.encode(errors="replace").decode()
+    if request.url.path.startswith(("/api/", "/createMap", "/getMap", "/metrics")):
+        return rest.reply({"error": message, "field": getattr(error, "field", None)}, status)
+    return pages.render(request, "error.html", status, code=status, message=message)
+
+
+def create_app(flower: str | None = None, demo: str | None = None) -> FastAPI:
+    app = FastAPI(
+        title="crawlyard", version=version("crawlyard"), openapi_url="/api/openapi.json", docs_url=None, redoc_url=None
+    )
+    app.state.flower, app.state.demo = flower, demo
+    app.add_middleware(Guard)
+    app.mount("/static", StaticFiles(directory=FOLDER / "static", follow_symlink=True))
+    for router in (rest.router, site_maps.router, pages.router):
+        app.include_router(router)
+    for kind in (
+        CrawlyardError,
+        RequestValidationError,
+        HTTPException,
+        psycopg.OperationalError,
+        psycopg.DataError,
+        UnicodeError,
+    ):
+        app.add_exception_handler(kind, _explain)
+
+    @app.get("/metrics", response_class=PlainTextResponse)
+    def metrics() -> Response:
+        """For Prometheus."""
+        return Response(generate_latest(Metrics()), media_type=CONTENT_TYPE_LATEST)
+
+    @app.get("/healthz", response_class=PlainTextResponse)
+    async def is_alive() -> str:
+        """The process answers. It needs no password."""
+        return "ok"
+
+    @app.get("/readyz", response_class=PlainTextResponse)
+    def is_ready() -> Response:
+        """Postgres and Redis answer, and the tables are current. It needs no password."""
+        faulty = [finding.part for finding in examine_servers() if not finding.ok]
+        return PlainTextResponse(f"not ready: {', '.join(faulty)}", 503) if faulty else PlainTextResponse("ok")
+
+    return app
