@@ -6,6 +6,8 @@ x-settings: &settings
   CRAWLYARD_DATABASE_URL: postgresql://crawlyard:${POSTGRES_PASSWORD:-crawlyard}@postgres:5432/crawlyard
   CRAWLYARD_REDIS_URL: redis://redis:6379/0
   CRAWLYARD_PASSWORD: ${CRAWLYARD_PASSWORD:-crawlyard}
+  CRAWLYARD_ALLOW_PRIVATE: "${CRAWLYARD_ALLOW_PRIVATE:-0}"
+  CRAWLYARD_FLOWER_URL: http://127.0.0.1:5555/
 
 x-crawlyard: &crawlyard
   build: { context: ., target: crawlyard }
@@ -52,10 +54,28 @@ services:
     command: [worker, --concurrency, "${CONCURRENCY:-256}"]
     restart: unless-stopped
     stop_grace_period: 30s
-    healthcheck:
+    healthcheck: &worker-is-alive
       test: [CMD, crawlyard, doctor, --this-host]
       interval: 30s
       start_period: 30s
+
+  renderer:
+    <<: *crawlyard
+    profiles: [render]
+    build: { context: ., target: render }
+    command: [worker, --queues, render]
+    restart: unless-stopped
+    stop_grace_period: 30s
+    healthcheck: *worker-is-alive
+
+  dashboard:
+    <<: *crawlyard
+    command: [dashboard, --host, 0.0.0.0, --port, "8400"]
+    ports: ["127.0.0.1:8400:8400"]
+    restart: unless-stopped
+    healthcheck:
+      test: [CMD, python, -c, "import urllib.request as web; web.urlopen('http://127.0.0.1:8400/readyz')"]
+      interval: 30s
 
   flower:
     <<: *crawlyard

@@ -37,13 +37,15 @@ class Cluster:
         self.redis.ready()
         run("migrate", env=self.env)
 
-    def start_worker(self, queues="fetch,parse,store", *flags, **settings):
+    def start_worker(self, queues="fetch,parse,store", *flags, environment=None, **settings):
         name = f"worker-{len(self.workers)}"
         worker = LocalProcess(
             name,
             [*CRAWLYARD, "worker", "--queues", queues, *flags],
             self.home.logs / f"{name}.log",
-            self.env | {f"CRAWLYARD_{key.upper()}": str(value) for key, value in settings.items()},
+            self.env
+            | (environment or {})
+            | {f"CRAWLYARD_{key.upper()}": str(value) for key, value in settings.items()},
             is_ready=lambda worker: worker.logs().count("worker ready") > queues.count(","),
         )
         self.workers.append(worker)

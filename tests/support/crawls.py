@@ -23,7 +23,7 @@ def execute(statement, *parameters):
 
 class Crawl:
     def __init__(self, crawl_id, origin=""):
-        self.id, self._origin = crawl_id, origin
+        self.id, self.origin = crawl_id, origin
 
     @classmethod
     def start(cls, *seeds, listed=(), name=None, **options):
@@ -60,7 +60,7 @@ class Crawl:
         return {self.path(record["url"]): record for record in found}
 
     def path(self, url):
-        return url.removeprefix(self._origin) if url.startswith(self._origin + "/") else url
+        return url.removeprefix(self.origin) if url.startswith(self.origin + "/") else url
 
     @property
     def outcomes(self):

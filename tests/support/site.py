@@ -26,6 +26,7 @@ class Request:
     at: float
     in_flight: int
     handler: object
+    body: bytes
 
 
 def page(*links, title="A page", head="", text=""):
@@ -80,6 +81,8 @@ class Site:
             def do_GET(self):
                 site._serve(self)
 
+            do_POST = do_GET
+
             def log_message(self, *_):
                 pass
 
@@ -93,9 +96,10 @@ class Site:
 
     def _serve(self, handler):
         path = handler.requestline.split(" ")[1]
+        body = handler.rfile.read(int(handler.headers.get("Content-Length", 0)))
         with self._lock:
             self._in_flight += 1
-            request = Request(path, handler.headers, time.monotonic(), self._in_flight, handler)
+            request = Request(path, handler.headers, time.monotonic(), self._in_flight, handler, body)
             self.requests.append(request)
         try:
             fallback = self.routes.get("*") if path != "/robots.txt" else None

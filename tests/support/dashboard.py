@@ -1,0 +1,21 @@
+"""The dashboard, as its command serves it."""
+
+import contextlib
+
+from tests.support.processes import CRAWLYARD, LocalProcess, free_port, is_listening
+
+
+@contextlib.contextmanager
+def serving(cluster, **settings):
+    port = free_port()
+    env = cluster.env | {f"CRAWLYARD_{name.upper()}": value for name, value in settings.items()}
+    log = cluster.home.logs / f"dashboard-{port}.log"
+    server = LocalProcess(
+        "dashboard", [*CRAWLYARD, "dashboard", "--port", port], log, env, lambda _: is_listening(port)
+    )
+    try:
+        server.ready()
+        yield f"http://127.0.0.1:{port}"
+        assert "Traceback" not in server.logs()
+    finally:
+        server.teardown()

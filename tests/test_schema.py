@@ -1,0 +1,56 @@
+"""The migrations build what the models describe, and keep what an earlier version wrote."""
+
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import psycopg
+import sqlalchemy
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from alembic.script import ScriptDirectory
+
+from crawlyard.models import Link, Page, schema
+from crawlyard.models.tables import Table
+from tests.support.crawls import sql
+from tests.support.processes import run
+
+
+def test_the_tables_match_the_models(cluster):
+    url = cluster.database_url.replace("postgresql:", "postgresql+psycopg:")
+    with sqlalchemy.create_engine(url, connect_args={"options": "-c search_path=public"}).connect() as connection:
+        options = {"include_schemas": True, "version_table_schema": "crawlyard", "compare_server_default": False}
+        assert compare_metadata(MigrationContext.configure(connection, opts=options), Table.metadata) == []
+
+
+def test_the_views_match_their_classes(cluster):
+    for model in (Page, Link):
+        query = (
+            "SELECT column_name FROM information_schema.columns WHERE table_schema = 'crawlyard' AND table_name = %s"
+        )
+        assert {row["column_name"] for row in sql(query, model.__tablename__)} == set(model.model_fields)
+
+
+def test_the_file_names_give_alembics_order():
+    walked = ScriptDirectory.from_config(schema.alembic_config()).walk_revisions()
+    assert [script.revision for script in walked] == schema.revisions()[::-1]
+
+
+def test_an_older_database_is_upgraded_whole_and_a_newer_one_is_refused(cluster):
+    url = cluster.new_database("older")
+    env = cluster.env | {"CRAWLYARD_DATABASE_URL": url}
+    run("-c", "from crawlyard.models import schema; schema.migrate('0001')", command=[sys.executable], env=env)
+    with psycopg.connect(url, autocommit=True) as db:
+        db.execute("INSERT INTO crawls (name, options) VALUES ('kept', '{}')")
+        assert "crawlyard migrate" in run("list", env=env, status=1).stderr
+        with ThreadPoolExecutor() as pool:
+            list(pool.map(lambda _: run("migrate", env=env), range(3)))
+        assert "kept" in run("list", env=env).stdout
+        db.execute("UPDATE alembic_version SET version_num = '9999'")
+    assert "upgrade crawlyard" in run("migrate", env=env, status=1).stderr
+
+
+def test_a_database_that_cannot_hold_all_text_is_refused(cluster):
+    env = cluster.env | {
+        "CRAWLYARD_DATABASE_URL": cluster.new_database("ascii", "TEMPLATE template0 ENCODING 'SQL_ASCII' LOCALE 'C'")
+    }
+    assert "UTF8" in run("migrate", env=env, status=1).stderr
