@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from benchmarks import faults, race, scale
+from benchmarks import answers, faults, race, scale
 from benchmarks.measure import Row
 
 
@@ -28,6 +28,8 @@ WORKS = {
     "million": scale.million,
     "workers": scale.workers,
     "startup": scale.startup,
+    "reports": answers.reports,
+    "accuracy": answers.accuracy,
     "faults": fault_injection,
 }
 
@@ -35,13 +37,13 @@ WORKS = {
 @click.command()
 @click.argument("works", nargs=-1, type=click.Choice(list(WORKS)))
 @click.option("--runs", type=click.IntRange(1), default=3, help="How many runs the median is taken of.")
-@click.option("--tuned-only", is_flag=True, help="Leave out the slower peers, which take most of the time.")
+@click.option("--slow-runs", type=click.IntRange(0), default=3, help="How many of them the two slower peers join.")
 @click.option("--chart", type=click.Path(path_type=Path), help="Draw the first race into this SVG file.")
-def main(works: tuple[str, ...], runs: int, tuned_only: bool, chart: Path | None) -> None:
+def main(works: tuple[str, ...], runs: int, slow_runs: int, chart: Path | None) -> None:
     """Run the named measurements, or all. The exit status is 1 if a target is missed."""
     rows: list[Row] = []
     with tempfile.TemporaryDirectory(prefix="crawlyard-bench-") as folder:
-        settings = race.Settings(Path(folder), runs, list(race.PEERS)[: 1 if tuned_only else None], chart)
+        settings = race.Settings(Path(folder), runs, slow_runs, chart)
         for name in works or WORKS:
             for row in WORKS[name](settings):
                 click.echo(f"{row.work}: {row.measured}", err=True)

@@ -1,15 +1,19 @@
 """A cheap server of generated pages that notes when each request arrives. Arguments: see `Origin` in sites.py."""
 
 import asyncio
+import contextlib
 import json
+import resource
+import socket
+import struct
 import sys
 import time
-from typing import Any
 
 PORT, DOMAINS, PAGES, LATENCY, HANG_EVERY = (*map(int, sys.argv[1:4]), float(sys.argv[4]), int(sys.argv[5]))
 HOSTS = [f"127.0.{1 + number // 200}.{1 + number % 200}" for number in range(DOMAINS)]
 HANGING = set(HOSTS[::HANG_EVERY]) if HANG_EVERY else set()
 WIDTH = 5000
+SO_TIMESTAMPNS = 35  # the kernel's time of arrival, which a busy machine does not put off
 arrivals: dict[str, list[float]] = {host: [] for host in HOSTS}
 
 
@@ -24,33 +28,41 @@ def page(number: int) -> bytes:
     return f"<!doctype html><title>Item {number}</title><h1>Item {number}</h1><p>{text}</p>{anchors}".encode()
 
 
-class Connection(asyncio.Protocol):
-    def connection_made(self, transport: Any) -> None:
-        self._transport, self._host = transport, transport.get_extra_info("sockname")[0]
-
-    def data_received(self, data: bytes) -> None:
-        path = data.split(b" ", 2)[1]
-        if path == b"/arrivals":
-            return self._send(json.dumps(arrivals).encode())
-        arrivals[self._host].append(time.monotonic())
-        if self._host in HANGING and path not in (b"/robots.txt", b"/0"):
-            return None
-        body = page(int(path[1:])) if path[1:].isdigit() else b"User-agent: *\nDisallow: /private/\n"
-        if LATENCY:
-            asyncio.get_running_loop().call_later(LATENCY, self._send, body)
-            return None
-        return self._send(body)
-
-    def _send(self, body: bytes) -> None:
-        self._transport.write(
+def send(connection: socket.socket, body: bytes) -> None:
+    with contextlib.suppress(OSError):
+        connection.sendall(
             b"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\nContent-Length: %d\r\n\r\n%b" % (len(body), body)
         )
 
 
-async def main() -> None:
-    server = await asyncio.get_running_loop().create_server(Connection, ["127.0.0.1", *HOSTS], PORT)
-    print("ready", flush=True)
-    await server.serve_forever()
+def answer(connection: socket.socket, host: str) -> None:
+    try:
+        data, notes, *_ = connection.recvmsg(65536, 64)
+    except OSError:
+        data = b""
+    if not data:
+        loop.remove_reader(connection)
+        connection.close()
+    elif (path := data.split(b" ", 2)[1]) == b"/arrivals":
+        send(connection, json.dumps(arrivals).encode())
+    else:
+        seconds, nanoseconds = struct.unpack("qq", notes[0][2]) if notes else (time.time(), 0)
+        arrivals[host].append(seconds + nanoseconds / 1e9)
+        if host not in HANGING or path in (b"/robots.txt", b"/0"):
+            body = page(int(path[1:])) if path[1:].isdigit() else b"User-agent: *\nDisallow: /private/\n"
+            loop.call_later(LATENCY, send, connection, body) if LATENCY else send(connection, body)
 
 
-asyncio.run(main())
+def accept(listener: socket.socket, host: str) -> None:
+    connection = listener.accept()[0]
+    loop.add_reader(connection, answer, connection, host)
+
+
+resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
+loop = asyncio.new_event_loop()
+for address in ("127.0.0.1", *HOSTS):
+    server = socket.create_server((address, PORT))
+    server.setsockopt(socket.SOL_SOCKET, SO_TIMESTAMPNS, 1)
+    loop.add_reader(server, accept, server, address)
+print("ready", flush=True)
+loop.run_forever()

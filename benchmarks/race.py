@@ -24,7 +24,7 @@ SHOP_PAGES = 20_000
 class Settings:
     work: Path
     runs: int
-    peers: list[str]
+    slow_runs: int
     chart: Path | None
 
 
@@ -54,15 +54,15 @@ def _peer_python() -> Path:
     return python
 
 
-def race(title: str, seed: str, settings: Settings, peers: list[str]) -> dict[str, float]:
+def race(title: str, seed: str, settings: Settings) -> dict[str, float]:
     """Prints a table, and returns each contender's pages a second."""
     work, python = settings.work, _peer_python()
-    costs: dict[str, list[Cost]] = {name: [] for name in ("crawlyard", *peers, CEILING)}
-    for _ in range(settings.runs):
+    costs: dict[str, list[Cost]] = {name: [] for name in ("crawlyard", *PEERS, CEILING)}
+    for number in range(settings.runs):
         env = fresh_home(work)
         costs["crawlyard"].append(measure([*CRAWLYARD, "crawl", seed, "--delay", "0"], env))
         ours = {str(row["url"]) for row in ask(env, "SELECT url FROM pages WHERE ok AND word_count IS NOT NULL")}
-        for name in peers:
+        for name in list(PEERS)[: None if number < settings.slow_runs else 1]:
             output = work / "peer.jsonl"
             output.unlink(missing_ok=True)
             costs[name].append(measure([python, PEERS_FOLDER / PEERS[name], seed, output]))
@@ -76,6 +76,8 @@ def race(title: str, seed: str, settings: Settings, peers: list[str]) -> dict[st
     print("| | seconds (range) | pages/s | CPU ms a page | peak MB |\n|---|--:|--:|--:|--:|")
     rates = {}
     for name, runs in costs.items():
+        if not runs:
+            continue
         times = [cost.seconds for cost in runs]
         rates[name] = len(ours) / statistics.median(times)
         cpu = statistics.median(cost.cpu_seconds for cost in runs) * 1000 / len(ours)
@@ -98,7 +100,7 @@ def _against_scrapy(work: str, rates: dict[str, float], times: int) -> Row:
 def one_site(settings: Settings) -> Iterator[Row]:
     write_shop(settings.work / "shop", SHOP_PAGES)
     with nginx(settings.work / "shop", settings.work) as address:
-        rates = race("One site", address + "0.html", settings, settings.peers)
+        rates = race("One site", address + "0.html", settings)
     shutil.rmtree(settings.work / "shop")
     if settings.chart:
         del rates[CEILING]
@@ -109,4 +111,4 @@ def one_site(settings: Settings) -> Iterator[Row]:
 def docs(settings: Settings) -> Iterator[Row]:
     for package, folder in DOC_SITES.items():
         with nginx(folder, settings.work) as address:
-            yield _against_scrapy(package, race(package, address + "index.html", settings, settings.peers), 2)
+            yield _against_scrapy(package, race(package, address + "index.html", settings), 2)

@@ -15,7 +15,6 @@ from tests.support.cluster import Cluster
 from tests.support.processes import CRAWLYARD, processes_of, run
 
 MILLION = 1_000_000
-CLOCK_SLACK = 0.02  # the server shares two cores with the crawler, and notes a request when it next runs
 
 
 def _polite_pace(settings: Settings, hang_every: int) -> tuple[float, float]:
@@ -38,7 +37,7 @@ def domains(settings: Settings) -> Iterator[Row]:
         "400 domains, 200 ms latency, `--delay 1`",
         "90% of 400 pages/s, no gap broken",
         f"{pace:.0%} ({400 * pace:.0f} pages/s); shortest gap {gap:.3f} s",
-        pace >= 0.9 and gap >= 1 - CLOCK_SLACK,
+        pace >= 0.9 and gap >= 1,
     )
     loss = 1 - with_hanging / pace
     yield Row("the same with 5% of the domains hanging", "the others lose under 10%", f"{loss:.1%}", loss < 0.1)

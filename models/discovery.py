@@ -13,6 +13,8 @@ from .ledger import Ledger
 from .rows import Seed, UrlRow, Via
 
 Known = dict[str, tuple[int, int]]  # a URL's id, and a standing that it has at least
+# What is known of each link of a page, and those links that may tell something new about their targets.
+Sifted = tuple[list[tuple[int, int] | None], list[tuple[str, int]]]
 CHUNK = 5000
 
 
@@ -46,6 +48,7 @@ class Discovery:
         self._ledger, self._db, self._rows, self._admission = ledger, ledger.db, ledger.rows, admission
         self._known = {} if known is None else known
         self.learnt: Known = {}  # true only once the transaction commits
+        self._sifted: dict[tuple[int, int], Sifted] = {}
         self._came_closer: dict[int, int] = {}  # fetched or queued rows, and the depth they had
 
     def add_seeds(self, urls: list[str], seed: Seed) -> None:
@@ -88,7 +91,8 @@ class Discovery:
 
     def preload(self, pages: Iterable[tuple[UrlRow, Document]]) -> None:
         """Look up a whole batch's links at once."""
-        self._rows.with_urls(url for row, document in pages for url, _ in self._unsettled(row, document))
+        self._sifted = {(row.id, row.depth): self._sift(row, document) for row, document in pages}
+        self._rows.with_urls(url for _, links in self._sifted.values() for url, _ in links)
 
     def _vias_from(self, row: UrlRow) -> dict[str, int]:
         options = self._ledger.plan.options
@@ -96,18 +100,16 @@ class Discovery:
             return _FOLLOW_NONE
         return _FOLLOW_ALL if options.follow_nofollow else _USUAL
 
-    def _unsettled(self, row: UrlRow, document: Document) -> list[tuple[str, int]]:
-        """The links that may tell something new about their targets."""
-        vias, depth, known = self._vias_from(row), row.depth + 1, self._known.get
-        return [
-            (url, vias[kind])
-            for url, kind in zip(document.links.targets, document.links.kinds, strict=True)
-            if (note := known(url)) is None or note[1] > vias[kind] << 32 | depth
-        ]
+    def _sift(self, row: UrlRow, document: Document) -> Sifted:
+        vias, urls = self._vias_from(row), document.links.targets
+        notes = list(map(self._known.get, urls))
+        offered = {kind: standing(vias[kind], row.depth + 1) for kind in set(document.links.kinds)}
+        links = zip(urls, document.links.kinds, notes, strict=True)
+        return notes, [(url, vias[kind]) for url, kind, note in links if note is None or note[1] > offered[kind]]
 
     def follow_links(self, row: UrlRow, document: Document) -> list[int]:
         """Returns the ids of the links' targets."""
-        links = self._unsettled(row, document)
+        notes, links = self._sifted.get((row.id, row.depth)) or self._sift(row, document)
         targets = self._rows.with_urls(url for url, _ in links)
         scope = self._ledger.plan.scope
         untaken = [
@@ -118,8 +120,7 @@ class Discovery:
             self._admission.use_allowance(row.suspicion, -1)
         for url, via in links:
             self._offer(targets[url], via, row.depth + 1, row.id, source.lineage_of)
-        known = self._known
-        return [targets[url].id if url in targets else known[url][0] for url in document.links.targets]
+        return [note[0] if note else targets[url].id for url, note in zip(document.links.targets, notes, strict=True)]
 
     def _is_repeat(self, row: UrlRow, document: Document) -> bool:
         query = "INSERT INTO fingerprints VALUES (%s, %s) ON CONFLICT DO NOTHING RETURNING true"

@@ -40,7 +40,10 @@ def store_trouble(db: Connection) -> str | None:
 
 
 def try_to_be_the_sweeper(db: Connection) -> bool:
-    return bool(value(db, "SELECT pg_try_advisory_xact_lock(%s)", [_SWEEP_LOCK]))
+    """False too if there can be nothing to sweep."""
+    query = """SELECT pg_try_advisory_xact_lock(%s) WHERE EXISTS (SELECT FROM crawls WHERE state = 'running')
+               OR EXISTS (SELECT FROM leases) OR EXISTS (SELECT FROM workers WHERE expires_at < now())"""
+    return bool(value(db, query, [_SWEEP_LOCK]))
 
 
 def bury_workers(db: Connection, condition: str = "expires_at < now()", *parameters: object) -> list[str]:

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from ..models.database import Connection, Record, records, transaction, value, values
-from .checks import CHECKS
+from ..models.database import Connection, Record, as_array, records, transaction, value, values
+from .checks import CHECKS, DEEP
 
 MAX_SOURCES = 20
 _ERROR_HEADING = (
@@ -92,11 +92,28 @@ def is_language_code(code: str) -> bool:
     return code.lower() == "x-default" or bool(has_the_form and tag_is_valid(code))
 
 
+def _find_far_pages(db: Connection) -> None:
+    """A sitemap puts every page at depth 1, so with one the links are walked anew. `far` keeps what they do not reach."""
+    db.execute("""CREATE TEMP TABLE far ON COMMIT DROP AS SELECT id FROM p WHERE NOT is_seed
+                  AND EXISTS (SELECT FROM p WHERE in_sitemap) AND EXISTS (SELECT FROM p WHERE is_seed AND is_html)""")
+    reached = values(db, "SELECT id FROM p WHERE is_seed AND EXISTS (TABLE far)")
+    for _ in range(DEEP):
+        reached = values(
+            db,
+            """WITH linked AS (
+                   SELECT DISTINCT target AS id FROM page_links, unnest(targets, string_to_array(kinds, NULL)) each(target, letter)
+                   WHERE url_id = ANY(%s::int8[]) AND lower(letter) IN ('a', 'm', 'f', 'r'))
+               DELETE FROM far WHERE id IN (TABLE linked UNION SELECT at FROM hop JOIN linked ON id = start) RETURNING id""",
+            [as_array(reached)],
+        )
+
+
 def compute(db: Connection, crawl_id: int) -> None:
     query = "SELECT NOT ((options ->> 'no_links')::bool OR (options ->> 'list_mode')::bool) FROM crawls WHERE id = %s"
     given = {"crawl": crawl_id, "error": _ERROR_HEADING, "has_links": value(db, query, [crawl_id])}
     for statement in _TABLES:
         db.execute(statement, given)
+    _find_far_pages(db)
     codes = values(db, "SELECT DISTINCT anchor FROM l WHERE letter = 'h'")
     given["bad_languages"] = [code for code in codes if not is_language_code(code)]
     db.execute("DELETE FROM findings WHERE crawl_id = %s", [crawl_id])

@@ -1,12 +1,13 @@
 """The audit's checks. To add one, add an entry: its query gives a URL's id and a line of detail.
 
-A query reads three temporary tables, which `audit.py` describes: `p` for pages, `l` for links and `hop` for redirects.
+A query reads the temporary tables that `audit.py` builds: `p` for pages, `l` for links and `hop` for redirects.
 """
 
 from dataclasses import dataclass
 from typing import Literal
 
 Severity = Literal["error", "warning", "notice"]
+DEEP = 5
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "notice")
 
 
@@ -231,10 +232,10 @@ CHECKS = (
           "It is slow to load and to lay out.",
           "Split the page, or move inline data into files.",
           _pages("is_html AND size > 1000000", "round(size / 1e6, 1) || ' MB'")),
-    Check("deep_page", "notice", "Pages over 5 links from a seed",
+    Check("deep_page", "notice", f"Pages over {DEEP} links from a seed",
           "Visitors and search engines seldom get that far.",
           "Link to them from higher up.",
-          _content("depth > 5", "'depth ' || depth")),
+          _content(f"(depth > {DEEP} OR is_reachable AND id IN (TABLE far))", f"CASE WHEN depth > {DEEP} THEN 'depth ' || depth END")),
     Check("dead_end", "notice", "Pages that link to no other page of the site",
           "Visitors have nowhere to go next.",
           "Add navigation.",

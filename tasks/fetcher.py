@@ -7,7 +7,6 @@ import time
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Any
 
 from ..models.leasing import UNCLAIMED_SECONDS, ClaimedSite, DueSite
@@ -132,7 +131,7 @@ class Fetcher:
                 result = lane.client.fetch(
                     job,
                     may_be_stale=job.url_id not in self._met_stale_connection,
-                    await_turn=partial(self._await_turn, gate) if gate.gap else None,
+                    turn=gate.turn() if gate.gap else None,
                 )
             except AskAgainError:
                 result = None
@@ -180,16 +179,6 @@ class Fetcher:
             return gate
         self._reschedule(gate, now)
         return None
-
-    def _await_turn(self, gate: Gate) -> float:
-        started = time.monotonic()
-        while True:
-            with self._lock:
-                now = time.monotonic()
-                if (wait := gate.last_on_wire + gate.gap - now) <= 0:
-                    gate.last_on_wire = gate.pace.last_sent = now
-                    return now - started
-            time.sleep(wait)
 
     def _finish(self, gate: Gate, lane: Lane, job: Job, result: Result | None) -> None:
         now = time.monotonic()

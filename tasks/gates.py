@@ -1,8 +1,11 @@
 """A gate spaces all requests to one domain. Each crawl of the domain has a lane in it. Times are monotonic."""
 
 import math
+import threading
 import time
 from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from ..models.leasing import ClaimedSite
@@ -76,7 +79,7 @@ class Gate:
         )
         self.lanes: dict[int, Lane] = {}  # by crawl, in the order of their turns
         self.in_flight = 0
-        self.last_on_wire = self.pace.last_sent
+        self._wire, self._last_on_wire = threading.Lock(), self.pace.last_sent
         self.last_answered = now
         self.scheduled_at: float | None = None
         self.is_dirty = False
@@ -114,6 +117,18 @@ class Gate:
         lane.in_flight += 1
         self.pace.last_sent = now
         return lane, lane.jobs.popleft()
+
+    @contextmanager
+    def turn(self) -> Iterator[float]:
+        """The gap runs from when one request has been written to when the next begins to be."""
+        started = time.monotonic()
+        with self._wire:
+            if (wait := self._last_on_wire + self.gap - time.monotonic()) > 0:
+                time.sleep(wait)
+            try:
+                yield time.monotonic() - started
+            finally:
+                self._last_on_wire = self.pace.last_sent = time.monotonic()
 
     def leave(self, lane: Lane, now: float) -> None:
         self.in_flight -= 1

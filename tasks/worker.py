@@ -71,6 +71,7 @@ def run_worker(queue: str, concurrency: int) -> None:
         queues=[queue, own_queue(name)] if queue == "fetch" else [queue],
         pool_cls="threads",
         concurrency=FETCH_TASK_THREADS if queue == "fetch" else concurrency,
+        heartbeat_interval=10,
         without_mingle=True,
         without_gossip=True,
     )

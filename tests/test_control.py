@@ -3,6 +3,7 @@
 import json
 
 from crawlyard.models import control
+from crawlyard.reports.analyses import refresh
 from tests.support.crawls import sql
 from tests.support.processes import wait_until
 from tests.support.site import Reply, fan, in_turn, page, robots
@@ -86,6 +87,7 @@ def test_why_tells_the_rule_the_links_and_the_tries(cli, serve, crawl):
 def test_delete_leaves_other_crawls_whole_and_nothing_of_its_own(cli, serve, crawl):
     site = serve({"/": page("/a", text="in both"), "/a": in_turn(page(text="only in the first"), page())})
     first, second = crawl(site), crawl(site)
+    refresh(second.id, "rank")
     before = second.pages
     cli("delete", first.id)
     assert second.pages == before

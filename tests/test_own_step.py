@@ -39,7 +39,7 @@ def test_the_example_gets_every_page_and_the_two_apps_keep_apart(cluster, celery
         assert "sync with" not in theirs.logs()
     finally:
         theirs.teardown()
-    keys = {key.decode() for key in redis.Redis.from_url(cluster.redis_url).keys()}
+    keys = {key.decode() for key in redis.Redis.from_url(cluster.redis_url).scan_iter()}
     assert not [key for key in keys if ("parse" in key or "store" in key) and not key.startswith("crawlyard:")]
     assert not sql("SELECT relname FROM pg_class WHERE relnamespace = 'public'::regnamespace")
 

@@ -84,14 +84,8 @@ def test_browsers_are_replaced_after_a_number_of_pages(monkeypatch):
     try:
         for _ in range(3):
             browser.render(Result(Job(1, "http://127.0.0.1/"), body=good("a").encode()), CrawlOptions(), (), [])
-            family = [child for child in psutil.Process().children(recursive=True) if child.status() != "zombie"]
-            seen.append(
-                {
-                    child.pid
-                    for child in family
-                    if "--remote-debugging-pipe" in child.cmdline() and child.parent().ppid() == psutil.Process().pid
-                }
-            )
+            grandchildren = [each for child in psutil.Process().children() for each in child.children()]
+            seen.append({each.pid for each in grandchildren if "chrom" in each.name() and each.status() != "zombie"})
     finally:
         browser.close()
     assert seen[0] == seen[1] != seen[2]

@@ -6,7 +6,7 @@ import ssl
 import threading
 import time
 import warnings
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple
 
 import requests
@@ -15,7 +15,7 @@ import urllib3
 from requests.structures import CaseInsensitiveDict
 
 from .compression import decompress
-from .connections import PlainConnection, TlsConnection, exchange, refuse_private, tls_context
+from .connections import PlainConnection, TlsConnection, Turn, exchange, refuse_private, tls_context
 from .cookies import Cookies
 from .hosts import is_private_host
 from .media import body_limit, looks_binary
@@ -99,13 +99,13 @@ class Client:
     def close(self) -> None:
         self._adapter.close()
 
-    def fetch(self, job: Job, *, may_be_stale: bool = False, await_turn: Callable[[], float] | None = None) -> Result:
+    def fetch(self, job: Job, *, may_be_stale: bool = False, turn: Turn | None = None) -> Result:
         """Every fault becomes part of the result. Raises only AskAgainError."""
         result = Result(job, sent_at=time.time())
         started = time.monotonic()
         exchange.deadline = started + self._options.timeout
         exchange.dialled = exchange.received = False
-        exchange.await_turn, exchange.waited = await_turn, 0.0
+        exchange.turn, exchange.waited = turn, 0.0
         try:
             response = self._send(job.url, _conditions(job.cached) if job.cached else {})
             try:
@@ -132,7 +132,7 @@ class Client:
     def fetch_resource(self, url: str, method: str, headers: dict[str, str], body: bytes | None) -> Resource:
         """For a page's scripts, under the same rules for addresses and credentials. Any fault is raised."""
         exchange.deadline = time.monotonic() + self._options.timeout
-        exchange.await_turn = None
+        exchange.turn = None
         response = self._send(url, headers | ({"Content-Length": str(len(body))} if body else {}), method, body)
         with contextlib.closing(response):
             if "set-cookie" in response.headers:

@@ -10,7 +10,8 @@ import socket
 import ssl
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
+from contextlib import AbstractContextManager, nullcontext
 from functools import lru_cache
 from types import MappingProxyType
 from typing import Any
@@ -22,6 +23,8 @@ from .hosts import addresses_of, is_private
 from .records import Fault, FaultError
 
 MAX_HEADER_BYTES = 262_144
+Turn = AbstractContextManager[float]  # held while a request is written; gives how long it was waited for
+_AT_ONCE = nullcontext(0.0)
 _BLANK = " \t\r\n"
 
 
@@ -35,7 +38,7 @@ class Exchange(threading.local):
     dialled = False
     received = False
     waited = 0.0
-    await_turn: Callable[[], float] | None = None  # returns how long it waited
+    turn: Turn | None = None
 
 
 exchange = Exchange()
@@ -120,12 +123,12 @@ class _Mended(urllib3.connection.HTTPConnection):
 
     def endheaders(self, message_body: Any = None, *, encode_chunked: bool = False) -> None:
         # Connecting takes time that the next request will not need, so the gap is kept here, at the wire.
-        if exchange.await_turn:
-            if self.sock is None:
-                self.connect()
-            exchange.waited = exchange.await_turn()
-            exchange.deadline += exchange.waited
-        super().endheaders(message_body, encode_chunked=encode_chunked)
+        if exchange.turn and self.sock is None:
+            self.connect()
+        with exchange.turn or _AT_ONCE as waited:
+            exchange.waited = waited
+            exchange.deadline += waited
+            super().endheaders(message_body, encode_chunked=encode_chunked)
 
     def _new_conn(self) -> socket.socket:
         exchange.dialled = True

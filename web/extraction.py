@@ -87,5 +87,5 @@ def read_open_graph(meta: dict[str, list[str]]) -> str | None:
 def main_text(markup: str, url: str) -> str | None:
     import trafilatura  # slow to import, and an extra
 
-    found = trafilatura.extract(markup, url, output_format="markdown", include_comments=False)
+    found = trafilatura.extract(LexborHTMLParser(markup).html, url, output_format="markdown", include_comments=False)
     return storable(found) if found else None

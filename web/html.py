@@ -89,7 +89,7 @@ def read_html(body: bytes, result: Result, rules: Rules) -> Document:
 def _element_ids(tree: LexborHTMLParser) -> list[str]:
     """What a link's #fragment may name."""
     ids = [node.id for node in tree.css("[id]")] + [node.attributes["name"] for node in tree.css("a[name]")]
-    return [name[:MAX_ANCHOR_LENGTH] for name in list(dict.fromkeys(ids))[:MAX_ELEMENT_IDS] if name]
+    return [unmarked(name)[:MAX_ANCHOR_LENGTH] for name in list(dict.fromkeys(ids))[:MAX_ELEMENT_IDS] if name]
 
 
 def _add_header_links(collector: LinkCollector, result: Result) -> None:

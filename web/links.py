@@ -76,12 +76,19 @@ class LinkCollector:
 
     def add_elements(self, tree: LexborHTMLParser) -> None:
         # A selector costs as much as twenty searches for a tag, so it names only those that the page has.
-        for node in tree.css(
-            ",".join(selector for tag, selector in _SELECTORS.items() if tag == "a" or tree.tags(tag))
-        ):
+        selector = ",".join([selector for tag, selector in _SELECTORS.items() if tag == "a" or tree.tags(tag)])
+        found, for_origin, for_folder = self._found, self._for_origin.get, self._for_folder.get
+        for node in tree.css(selector):
             tag, attributes = node.tag, node.attributes
             if tag == "a":
-                self.add(attributes.get("href") or "", "a", _anchor_text(node), attributes.get("rel"))
+                reference = attributes["href"] or ""
+                anchor = " ".join(node.text().split())[:MAX_ANCHOR_LENGTH] or _stand_in_for_text(node)
+                # Most links are plain and have been met before, and are worth sparing a call.
+                known = for_origin(reference) or for_folder(reference)
+                if known and known[0] and "rel" not in attributes and len(found) < MAX_LINKS:
+                    found[known[0], "a", anchor, None, None] = None
+                else:
+                    self.add(reference, "a", anchor, attributes.get("rel"))
             elif tag == "area":
                 self.add(attributes.get("href") or "", "m", _short(attributes.get("alt") or ""), attributes.get("rel"))
             elif tag == "link":
@@ -96,7 +103,8 @@ class LinkCollector:
         for fallback in tree.tags("noscript"):
             if "<a" in (markup := fallback.text()).lower():
                 for node in LexborHTMLParser(markup).css("a[href]"):
-                    self.add(node.attributes.get("href") or "", "a", _anchor_text(node), node.attributes.get("rel"))
+                    anchor = _short(node.text()) or _stand_in_for_text(node)
+                    self.add(node.attributes.get("href") or "", "a", anchor, node.attributes.get("rel"))
 
     def add_refresh(self, content: str) -> None:
         if found := _REFRESH.match(content):
@@ -137,9 +145,7 @@ class LinkCollector:
             self.add(reference, "i", alt)
 
 
-def _anchor_text(node: LexborNode) -> str:
-    if words := node.text().split():
-        return " ".join(words)[:MAX_ANCHOR_LENGTH]
+def _stand_in_for_text(node: LexborNode) -> str:
     image = node.css_first("img[alt]")
     return _short((image.attributes["alt"] if image else node.attributes.get("aria-label")) or "")
 

@@ -1,0 +1,188 @@
+"""How fast and how right the reports are."""
+
+import contextlib
+import itertools
+import json
+import re
+import shutil
+import statistics
+import subprocess
+import time
+import urllib.request
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+import psutil
+import psycopg
+from scipy.sparse import csr_matrix
+
+from benchmarks.measure import Row, measure, memory_mb
+from benchmarks.race import Settings, ask, fresh_home
+from benchmarks.sites import DOC_SITES, nginx, write_shop
+from crawlyard.reports.duplicates import MIN_SHINGLES, NEAR
+from tests.support.processes import CRAWLYARD, processes_of, run
+
+LARGE = 100_000
+
+
+@contextlib.contextmanager
+def stack_up(work: Path) -> Iterator[tuple[dict[str, str], dict[str, str]]]:
+    env = fresh_home(work)
+    try:
+        yield env, json.loads(run("up", "--json", env=env).stdout)
+    finally:
+        run("down", env=env)
+
+
+def _seconds_to_load(address: str) -> float:
+    started = time.monotonic()
+    with urllib.request.urlopen(address) as reply:
+        reply.read()
+    return time.monotonic() - started
+
+
+def reports(settings: Settings) -> Iterator[Row]:
+    shop = settings.work / "large"
+    write_shop(shop, LARGE, page_bytes=10_000)
+    for number in range(1000, LARGE, 200):
+        (shop / f"{number}.html").unlink()
+        copy = (shop / f"{number + 1}.html").read_text().replace(f"/{number + 1}.html", f"/{number + 2}.html")
+        (shop / f"{number + 2}.html").write_text(copy)
+    with nginx(shop, settings.work) as address, stack_up(settings.work) as (env, addresses):
+        measure([*CRAWLYARD, "crawl", address + "0.html", "--delay", "0"], env)
+        for command in ("rank", "duplicates", "audit"):
+            backends: list[float] = []
+
+            def sample(_: psutil.Process, backends: list[float] = backends) -> None:
+                busy = [
+                    p
+                    for p in processes_of(settings.work / "home")
+                    if p.name() == "postgres" and p.status() == "running"
+                ]
+                backends.append(memory_mb(busy))
+
+            with psycopg.connect(addresses["database"]) as db:
+                db.execute("DELETE FROM analyses")
+            cost = measure([*CRAWLYARD, command], env, sample)
+            memory = cost.peak_mb + max(backends, default=0)
+            measured = f"{cost.seconds:.1f} s, {memory:.0f} MB"
+            yield Row(
+                f"`{command}` on 100,000 pages, 5 million links",
+                "30 s, 1 GB",
+                measured,
+                cost.seconds < 30 and memory < 1000,
+            )
+        ends = ["", "/pages", "/pages?sort=-rank", "/pages?sort=title", "/pages?q=zzzzz", "/pages?status=4xx", "/audit"]
+        ends += ["/audit/broken_page", "/duplicates", "/tree", f"/tree?prefix={address}", "/diff"]
+        paths = ["", "workers", "pages/1", "pages/90000", *(f"crawls/1{end}" for end in ends)]
+        times = {
+            path: statistics.median(_seconds_to_load(addresses["dashboard"] + path) for _ in range(5)) for path in paths
+        }
+    shutil.rmtree(shop)
+    print({path: round(seconds, 3) for path, seconds in times.items()})
+    slowest = max(times.values())
+    yield Row("the dashboard's slowest page on that crawl", "300 ms", f"{slowest * 1000:.0f} ms", slowest < 0.3)
+
+
+def _wget(address: str, work: Path) -> tuple[set[str], set[str]]:
+    """The HTML pages that it finds, and the broken links."""
+    command = ["wget", "--spider", "-r", "-l", "inf", "--no-proxy", "-P", work / "wget", address + "index.html"]
+    log = subprocess.run(command, capture_output=True, text=True, env={"LC_ALL": "C", "PATH": "/usr/bin"}).stderr
+    visits = re.findall(r"^--\S+ \S+--  (\S+)$(.*?)(?=^--\d{4}|\Z)", log, re.M | re.S)
+    broken = {url for url, said in visits if "404 Not Found" in said and not url.endswith("/robots.txt")}
+    return {url for url, said in visits if "[text/html]" in said}, broken
+
+
+def _exactly_near(texts: dict[str, str]) -> set[str]:
+    """The pages that have a near duplicate, by comparing every pair."""
+    runs = {
+        url: {tuple(words[at : at + 5]) for at in range(len(words) - 4)}
+        for url, text in texts.items()
+        if (words := text.lower().split())
+    }
+    counts = Counter(itertools.chain(*runs.values()))
+    common = {shingle for shingle, count in counts.items() if count > len(texts) / 2}
+    sets = {url: own for url, found in runs.items() if len(own := found - common) >= MIN_SHINGLES}
+    number = {shingle: index for index, shingle in enumerate(counts)}
+    cells = [(row, number[shingle]) for row, own in enumerate(sets.values()) for shingle in own]
+    matrix = csr_matrix(([1] * len(cells), tuple(zip(*cells, strict=True))))
+    shared, urls, sizes = (matrix @ matrix.T).tocoo(), list(sets), [len(own) for own in sets.values()]
+    pairs = zip(shared.row, shared.col, shared.data, strict=True)
+    return {urls[a] for a, b, both in pairs if a != b and both / (sizes[a] + sizes[b] - both) >= NEAR}
+
+
+def _plant_copies(folder: Path) -> None:
+    """Copies of 200 pages with up to a tenth of their words changed, so that many lie close to the threshold."""
+    pages = sorted(path for path in folder.rglob("*.html") if path.stat().st_size < 100_000)
+    links = []
+    for index, path in enumerate(pages[:: len(pages) // 200][:200]):
+        count, period = itertools.count(), 10 + index // 2
+        text = re.sub(
+            r"(?<= )[a-z]+(?= [a-z]+ )", lambda word: word[0] if next(count) % period else "changed", path.read_text()
+        )  # noqa: B023
+        path.with_suffix(".copy.html").write_text(text)
+        links.append(f'<a href="{path.with_suffix(".copy.html").relative_to(folder)}">copy</a>')
+    (folder / "copies.html").write_text("".join(links))
+
+
+def accuracy(settings: Settings) -> Iterator[Row]:
+    for package, source in DOC_SITES.items():
+        folder = settings.work / package
+        shutil.copytree(source, folder)
+        for path in folder.rglob("*.html"):  # Python's pages name python.org, which makes none of them indexable
+            path.write_text(re.sub(r'<link rel="canonical"[^>]*>', "", path.read_text()))
+        with nginx(folder, settings.work) as address, stack_up(settings.work) as (env, _):
+            yield from _agreement(package, address, folder, env)
+
+
+def _agreement(package: str, address: str, folder: Path, env: dict[str, str]) -> Iterator[Row]:
+    def urls(query: str) -> set[str]:
+        return {str(row["url"]) for row in ask(env, query)}
+
+    def status_of(*command: str) -> dict[str, int]:
+        return dict(json.loads(run(*command, "--delay", "0", "--json", env=env).stdout))
+
+    first = status_of("crawl", address + "index.html", "--check-assets", "--exclude", r"^(?!http://127\.)")
+    run("audit", env=env)
+    pages, broken = _wget(address, folder.parent)
+    ours = urls("SELECT url FROM pages WHERE ok AND word_count IS NOT NULL")
+    ours_broken = urls("SELECT url FROM audit WHERE check_name IN ('broken_page', 'broken_asset')")
+    print(
+        f"\n{package}: pages that differ from wget's: {ours ^ pages}; broken links that differ: {ours_broken ^ broken}"
+    )
+    measured = f"{len(ours & pages)} of {len(ours | pages)} pages, {len(ours_broken & broken)} of {len(ours_broken | broken)} broken links"
+    yield Row(f"{package}: against wget", "the same", measured, ours == pages and ours_broken == broken)
+
+    second, changes = status_of("recrawl", "1"), json.loads(run("diff", "1", "2", "--json", env=env).stdout)
+    share = second["bytes"] / first["bytes"]
+    yield Row(
+        f"{package}: recrawl",
+        "under 5% of the bytes, no changes",
+        f"{share:.2%}, {len(changes)} changes",
+        share < 0.05 and not changes,
+    )
+
+    edited = sorted(ours)[100:200:10]
+    for url in edited:
+        path = folder / url.removeprefix(address)
+        path.write_text(path.read_text().replace("</body>", "<p>An edit.</p></body>"))
+    status_of("recrawl", "2")
+    found = [
+        (change["change"], change["url"]) for change in json.loads(run("diff", "2", "3", "--json", env=env).stdout)
+    ]
+    yield Row(f"{package}: ten edits", "those ten", f"{len(found)} changes", found == [("text", url) for url in edited])
+
+    for name, crawl_id in (("as it is", 3), ("with 200 edited copies", 4)):
+        if crawl_id == 4:
+            _plant_copies(folder)
+            status_of("crawl", address + "index.html", address + "copies.html")
+        run("duplicates", env=env)
+        query = f"""SELECT DISTINCT ON (d.content_hash) url, substr(text, main_start + 1, main_length) AS text
+                    FROM pages JOIN documents d ON url_id = id WHERE crawl_id = {crawl_id} AND indexable ORDER BY d.content_hash, id"""
+        exact = _exactly_near({str(row["url"]): str(row["text"]) for row in ask(env, query)})
+        near = urls(f"SELECT url FROM duplicates WHERE crawl_id = {crawl_id} AND kind = 'near'")
+        measured = f"precision {len(near & exact)}/{len(near)}, recall {len(near & exact)}/{len(exact)}"
+        yield Row(
+            f"{package} {name}: near duplicates", "as exact Jaccard", measured, len(near ^ exact) <= 0.02 * len(exact)
+        )
