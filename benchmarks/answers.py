@@ -130,8 +130,6 @@ def accuracy(settings: Settings) -> Iterator[Row]:
     for package, source in DOC_SITES.items():
         folder = settings.work / package
         shutil.copytree(source, folder)
-        for path in folder.rglob("*.html"):  # Python's pages name python.org, which makes none of them indexable
-            path.write_text(re.sub(r'<link rel="canonical"[^>]*>', "", path.read_text()))
         with nginx(folder, settings.work) as address, stack_up(settings.work) as (env, _):
             yield from _agreement(package, address, folder, env)
 

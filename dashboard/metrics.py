@@ -26,7 +26,8 @@ def _family(name: str, about: str, label: str, values: dict[str, int]) -> Metric
 class Metrics(Collector):
     def collect(self) -> Iterator[Metric]:
         found = totals()
-        tallies, workers = Counter(found["tallies"]), Counter(worker["queue"] for worker in live_workers())
+        tallies: Counter[str] = Counter(found["tallies"])
+        workers = Counter(worker["queue"] for worker in live_workers())
         outcomes = {state: found[state] for state in ("fetched", "failed", "skipped")}
         retries = {key.removeprefix("retry:"): count for key, count in tallies.items() if key.startswith("retry:")}
         yield _family("pages_total", "Pages, by outcome.", "outcome", outcomes)

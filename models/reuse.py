@@ -106,7 +106,7 @@ def _load(db: Connection, url_ids: list[int]) -> dict[int, Record]:
 
 
 def _document(old: Record) -> Document:
-    blanks = [None] * len(old["targets"])
+    blanks: list[str | None] = [None] * len(old["targets"])
     links = Links(
         old["targets"], old["kinds"] or "", *(old[name] or blanks for name in ("anchors", "rels", "fragments"))
     )

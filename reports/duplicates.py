@@ -44,7 +44,8 @@ class Boilerplate:
 
 def _near_duplicates(db: Connection, page_ids: list[int]) -> list[dict[str, float]]:
     boilerplate = Boilerplate(db, page_ids)
-    ids, signatures = [], np.empty((len(page_ids), BANDS * ROWS), np.uint32)
+    ids: list[int] = []
+    signatures = np.empty((len(page_ids), BANDS * ROWS), np.uint32)
     for page_id, text in main_texts(db, page_ids):
         if len(hashes := boilerplate.removed_from(shingles(text))) >= MIN_SHINGLES:
             signatures[len(ids)] = signature(hashes)

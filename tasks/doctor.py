@@ -24,7 +24,7 @@ class Finding(Struct):
 
 
 def examine_servers() -> list[Finding]:
-    findings = []
+    findings: list[Finding] = []
     for part, check in (("postgres", _postgres), ("tables", _tables), ("redis", _redis)):
         if part != "tables" or findings[0].ok:
             try:

@@ -221,3 +221,11 @@ def test_a_schedule_fires_once_never_overlaps_and_prunes(cluster, cli, serve):
 def test_a_daily_run_comes_once_on_the_days_when_clocks_change(after, expected):
     following = schedules.next_run("30 2 * * *", "Europe/Berlin", datetime.fromisoformat(after))
     assert following.astimezone(UTC) == datetime.fromisoformat(expected)
+
+
+def test_a_broken_asset_is_fixed_only_if_it_was_checked_again(serve, crawl):
+    pages = {"/": good("home", body='<img src="/i.png" alt="">')}
+    first = crawl(serve(validating(pages)), check_assets=True)
+    assert differences(first, again(first, check_assets=False)) == set()
+    pages["/i.png"] = Reply(content_type="image/png")
+    assert differences(first, again(first)) == {("finding_fixed", "/i.png")}

@@ -115,7 +115,8 @@ class _Visit:
             resource = self._client.fetch_resource(url, method, headers, body)
             if resource.status not in REDIRECTS:
                 return resource
-            url, before = resolve(url, resource.headers.get("location", "")), url
+            before = url
+            url = resolve(before, resource.headers.get("location", ""))
             if resource.status < 307:
                 method, body = "GET", None
             if url and origin_of(url) != origin_of(before):

@@ -129,6 +129,10 @@ _DIFF = """
       AND NOT EXISTS (SELECT FROM finding WHERE crawl_id = new_id AND (check_name, key) = (f.check_name, f.key))
       AND NOT EXISTS (SELECT FROM unreached WHERE id = f.url_id)
       AND NOT EXISTS (SELECT FROM b WHERE b.key = f.key AND b.state <> 'fetched')
+      -- An asset or an outside link counts as fixed only if the new crawl would have checked it.
+      AND (EXISTS (SELECT FROM a WHERE a.id = f.url_id) OR NOT EXISTS (SELECT FROM unreached) AND (
+          SELECT count(DISTINCT (options -> 'check_assets', options -> 'check_external')) = 1
+          FROM crawls WHERE id IN (old_id, new_id)))
       AND EXISTS (SELECT FROM analyses WHERE crawl_id = new_id AND kind = 'audit');
     END
 """
