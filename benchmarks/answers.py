@@ -117,10 +117,10 @@ def _plant_copies(folder: Path) -> None:
     pages = sorted(path for path in folder.rglob("*.html") if path.stat().st_size < 100_000)
     links = []
     for index, path in enumerate(pages[:: len(pages) // 200][:200]):
-        count, period = itertools.count(), 10 + index // 2
-        text = re.sub(
-            r"(?<= )[a-z]+(?= [a-z]+ )", lambda word: word[0] if next(count) % period else "changed", path.read_text()
-        )  # noqa: B023
+        pieces = re.split(r"(?<= )([a-z]+)(?= [a-z]+ )", path.read_text())
+        for at in range(1, len(pieces), 2 * (10 + index // 2)):
+            pieces[at] = "changed"
+        text = "".join(pieces)
         path.with_suffix(".copy.html").write_text(text)
         links.append(f'<a href="{path.with_suffix(".copy.html").relative_to(folder)}">copy</a>')
     (folder / "copies.html").write_text("".join(links))

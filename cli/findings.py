@@ -12,6 +12,7 @@ from ..reports.analyses import refresh
 from ..reports.audit import FINDING_FIELDS, all_findings, audit_summary
 from ..reports.checks import CHECKS_BY_NAME, SEVERITIES
 from ..reports.formats import encoded, json_array
+from ..reports.overview import severity_totals
 from ..reports.status import list_crawls
 from ..runtime.errors import CrawlyardError, UsageError
 from ..runtime.files import check_writable, write_pieces
@@ -74,9 +75,7 @@ def audit(
             write_pieces(output, json_array(summary))
         else:
             write_pieces(output, encoded(all_findings(status.id, summary), FINDING_FIELDS, file_format))
-    totals = [
-        plural(sum(group["count"] for group in summary if group["severity"] == name), name) for name in SEVERITIES
-    ]
+    totals = [plural(count, name) for name, count in severity_totals(summary).items()]
     so_far = "" if status.state == "finished" else f" The crawl is {status.state}, so there may be more."
     say(f"Crawl {status.id} ({status.name}): {', '.join(totals) if summary else 'no findings'}.{so_far}")
     if fail_on and not status.counts["fetched"]:

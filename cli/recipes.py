@@ -19,8 +19,13 @@ _LIST_MODE = {"list_mode": True, "scope": "any", "keep_params": True, "strip_par
 
 def split_seeds(text: str) -> list[str]:
     """`--url` also takes a comma-separated list. A comma within one URL is left alone."""
-    separator = r"\s*,\s+|\s*,(?=https?://)" if "/" in text else r"\s*,\s*"
-    return list(filter(None, re.split(separator, text.strip().strip(","))))
+    seeds = []
+    for piece in re.split(r"\s*,\s+|\s*,(?=https?://)", text.strip().strip(",")):
+        while found := re.fullmatch(r"((?:https?://)?[^/?,@]+/?),([^@]*)", piece):  # a comma right after a host
+            seeds.append(found[1])
+            piece = found[2]
+        seeds.append(piece)
+    return list(filter(None, seeds))
 
 
 def new_recipe(

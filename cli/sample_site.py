@@ -42,7 +42,10 @@ def pages() -> dict[str, str]:
             _advice("seed", 0) + offers,
             "Seeds of herbs, vegetables and flowers, with advice.",
         ),
-        "/stock": _page("What is in stock", _advice("stock", 3) + '<img src="/shelves.png"> <a href="https://example.com/">Our growers</a>'),
+        "/stock": _page(
+            "What is in stock",
+            _advice("stock", 3) + '<img src="/shelves.png"> <a href="https://example.com/">Our growers</a>',
+        ),
     }
     for group, plants in PLANTS.items():
         listing = "".join(f'<li><a href="{plant}">{plant.title()}</a>' for plant in plants)

@@ -24,7 +24,9 @@ def _command(name: str, command: click.Command) -> Iterator[str]:
     yield " ".join(inspect.cleandoc(command.help or "").split()).replace("<", "&lt;")
     repeats_crawl = name in ("recrawl", "schedule add")
     options = [each for each in command.params if not (repeats_crawl and each.name in FLAGS)]
-    if rows := [record for each in options if isinstance(each, click.Option) and (record := each.get_help_record(context))]:
+    if rows := [
+        record for each in options if isinstance(each, click.Option) and (record := each.get_help_record(context))
+    ]:
         yield "\n| flag | |\n|---|---|"
         yield from (_row(f"`{flag}`", about) for flag, about in rows)
     if repeats_crawl:

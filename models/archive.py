@@ -22,7 +22,8 @@ def kept_responses(crawl_id: int, *, as_rendered: bool) -> Iterator[list[Record]
             chunk = records(
                 db,
                 f"""SELECT u.id, u.url, u.status, u.content_type, u.fetched_at, u.size, r.headers, b.body,
-                           r.rendered_hash IS NOT NULL AS is_rendered, EXISTS (SELECT FROM documents WHERE url_id = u.id) AS is_html
+                           r.rendered_hash IS NOT NULL AS is_rendered,
+                           EXISTS (SELECT FROM documents WHERE url_id = u.id) AS is_html
                     FROM urls u JOIN responses r ON r.url_id = u.id
                     LEFT JOIN bodies b ON b.hash = {"coalesce(r.rendered_hash, r.body_hash)" if as_rendered else "r.body_hash"}
                     WHERE u.crawl_id = %s AND u.id > %s ORDER BY u.id LIMIT {_CHUNK}""",

@@ -21,8 +21,6 @@ def refresh(crawl_id: int, kind: str, before_computing: Callable[[], object] = t
         if is_current(db, crawl_id, kind):
             return
     before_computing()
-    if kind == "audit":
-        refresh(crawl_id, "duplicates")
     with connect() as db:
         db.execute("SELECT pg_advisory_lock_shared(%s, hashtext(%s))", [CRAWL_LOCKS, f"exists {crawl_id}"])
         db.execute("SELECT pg_advisory_lock(%s, hashtext(%s))", [CRAWL_LOCKS, f"{kind} {crawl_id}"])

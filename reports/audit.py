@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 
 from ..models.database import Connection, Record, as_array, records, transaction, value, values
+from .analyses import refresh
 from .checks import CHECKS, DEEP
 
 MAX_SOURCES = 20
@@ -19,7 +21,8 @@ _TABLES = (
               v.response_seconds, v.title, v.description, v.h1, v.indexable, v.in_sitemap, u.seed > 0 AS is_seed,
               d.title_count, d.description_count, d.h1_count, d.main_length, d.json_ld_error,
               d.url_id IS NOT NULL AS is_html, 'noindex' = ANY(v.robots) AS is_noindex,
-              coalesce(v.indexable AND d.main_length < 2000 AND (v.title ~* %(error)s OR v.h1 ~* %(error)s), false) AS is_soft_404
+              coalesce(v.indexable AND d.main_length < 2000
+                       AND (v.title ~* %(error)s OR v.h1 ~* %(error)s), false) AS is_soft_404
        FROM pages v JOIN urls u USING (id) LEFT JOIN documents d ON d.url_id = v.id WHERE v.crawl_id = %(crawl)s""",
     # URLs whose findings name the pages that link to them, each with the URLs that redirect to it.
     """CREATE TEMP TABLE suspect ON COMMIT DROP AS
@@ -66,7 +69,6 @@ _TABLES = (
     """CREATE TEMP TABLE p ON COMMIT DROP AS
        SELECT page.*, is_html AND indexable AND NOT is_soft_404 AS is_content, linked.id IS NOT NULL AS is_linked,
               linked.id IS NOT NULL OR page.id IN (SELECT at FROM hop) AS is_reachable,
-              page.id IN (SELECT url_id FROM likenesses WHERE crawl_id = %(crawl)s AND url_id <> cluster) AS is_copy,
               EXISTS (SELECT FROM page_links k, unnest(k.targets, string_to_array(lower(k.kinds), NULL)) each(target, letter)
                       WHERE k.url_id = page.id AND target <> page.id AND letter IN ('a', 'm', 'f', 'r')
                       AND (SELECT state IS NOT NULL AND NOT is_check OR url_host(url) = url_host(page.url)
@@ -101,19 +103,31 @@ def _find_far_pages(db: Connection) -> None:
         reached = values(
             db,
             """WITH linked AS (
-                   SELECT DISTINCT target AS id FROM page_links, unnest(targets, string_to_array(kinds, NULL)) each(target, letter)
+                   SELECT DISTINCT target AS id
+                   FROM page_links, unnest(targets, string_to_array(kinds, NULL)) each(target, letter)
                    WHERE url_id = ANY(%s::int8[]) AND lower(letter) IN ('a', 'm', 'f', 'r'))
                DELETE FROM far WHERE id IN (TABLE linked UNION SELECT at FROM hop JOIN linked ON id = start) RETURNING id""",
             [as_array(reached)],
         )
 
 
+def _duplicates_as_json(crawl_id: int) -> str:
+    """Handed over as text, because they are newer than the audit's snapshot."""
+    refresh(crawl_id, "duplicates")
+    with transaction() as db:
+        return str(value(db, "SELECT json_agg(d)::text FROM duplicates d WHERE crawl_id = %s", [crawl_id]) or "[]")
+
+
 def compute(db: Connection, crawl_id: int) -> None:
     query = "SELECT NOT ((options ->> 'no_links')::bool OR (options ->> 'list_mode')::bool) FROM crawls WHERE id = %s"
     given = {"crawl": crawl_id, "error": _ERROR_HEADING, "has_links": value(db, query, [crawl_id])}
-    for statement in _TABLES:
-        db.execute(statement, given)
-    _find_far_pages(db)
+    with ThreadPoolExecutor() as pool:  # it keeps Python busy while the statements keep Postgres busy
+        duplicates = pool.submit(_duplicates_as_json, crawl_id)
+        for statement in _TABLES:
+            db.execute(statement, given)
+        _find_far_pages(db)
+        query = "CREATE TEMP TABLE alike ON COMMIT DROP AS SELECT * FROM json_populate_recordset(null::duplicates, %s)"
+        db.execute(query, [duplicates.result()])
     codes = values(db, "SELECT DISTINCT anchor FROM l WHERE letter = 'h'")
     given["bad_languages"] = [code for code in codes if not is_language_code(code)]
     db.execute("DELETE FROM findings WHERE crawl_id = %s", [crawl_id])

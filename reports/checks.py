@@ -1,6 +1,6 @@
 """The audit's checks. To add one, add an entry: its query gives a URL's id and a line of detail.
 
-A query reads the temporary tables that `audit.py` builds: `p` for pages, `l` for links and `hop` for redirects.
+A query reads the temporary tables that `audit.py` builds: chiefly `p` for pages, `l` for links and `hop` for redirects.
 """
 
 from dataclasses import dataclass
@@ -41,7 +41,8 @@ def _shared(field: str) -> str:
     """Pages that are duplicates as a whole have a finding of their own."""
     return f"""SELECT id, 'shared by ' || pages || ' pages: ' || {field} FROM (
                    SELECT id, {field}, count(*) OVER (PARTITION BY {field}) AS pages
-                   FROM p WHERE is_content AND NOT is_copy AND {field} IS NOT NULL) counted WHERE pages > 1"""
+                   FROM p WHERE is_content AND {field} IS NOT NULL
+                   AND NOT EXISTS (SELECT FROM alike WHERE page_id = p.id AND page_id <> cluster)) counted WHERE pages > 1"""
 
 
 def _checked(condition: str) -> str:
@@ -50,8 +51,7 @@ def _checked(condition: str) -> str:
 
 
 def _alike(kind: str) -> str:
-    return f"""SELECT page_id, round(100 * similarity) || '%% like ' || similar_to FROM duplicates
-               WHERE crawl_id = %(crawl)s AND kind = '{kind}'"""
+    return f"SELECT page_id, round(100 * similarity) || '%% like ' || similar_to FROM alike WHERE kind = '{kind}'"
 
 
 _TURNED_AWAY = "status IN (401, 403, 429)"

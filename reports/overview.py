@@ -56,7 +56,8 @@ def analysis_state(crawl_id: int, kind: str) -> tuple[datetime | None, bool, int
     """When it was computed, whether it is worth computing now, and the crawl's revision."""
     with transaction() as db:
         found = db.execute(
-            """SELECT a.at, a.at IS NULL OR a.revision <> c.revision AND (c.state <> 'running' OR a.at < now() - interval '1 min'),
+            """SELECT a.at, a.at IS NULL OR a.revision <> c.revision
+                      AND (c.state <> 'running' OR a.at < now() - interval '1 min'),
                       c.revision FROM crawls c LEFT JOIN analyses a ON a.crawl_id = c.id AND a.kind = %s WHERE c.id = %s""",
             [kind, crawl_id],
         ).fetchone()
@@ -78,7 +79,8 @@ def latest_of_series(prefix: str, name: str | None) -> list[int]:
 def totals() -> Record:
     """Over all crawls that have not been deleted."""
     sums = ("queued", "fetched", "failed", "skipped", "bytes", "cache_hits", "cache_misses", "bytes_saved")
-    size = "SELECT coalesce(sum(pg_total_relation_size(oid)), 0)::int8 FROM pg_class WHERE relkind = 'r' AND relnamespace = 'crawlyard'::regnamespace"
+    size = """SELECT coalesce(sum(pg_total_relation_size(oid)), 0)::int8 FROM pg_class
+              WHERE relkind = 'r' AND relnamespace = 'crawlyard'::regnamespace"""
     with transaction() as db:
         (found,) = records(
             db, f"SELECT {', '.join(f'coalesce(sum({name}), 0)::int8 AS {name}' for name in sums)} FROM crawls"

@@ -20,9 +20,15 @@ def test_the_command_reference_is_current():
 
 
 def test_every_table_view_column_setting_and_fault_is_described(cluster):
-    relations = [row["table_name"] for row in sql("SELECT * FROM information_schema.tables WHERE table_schema = 'crawlyard'")]
-    assert [name for name in (*relations, *Page.model_fields) if f"`{name}`" not in (DOCS / "database.md").read_text()] == []
-    assert [name for name in Settings.model_fields if f"`{name.upper()}`" not in (DOCS / "deployment.md").read_text()] == []
+    relations = [
+        row["table_name"] for row in sql("SELECT * FROM information_schema.tables WHERE table_schema = 'crawlyard'")
+    ]
+    assert [
+        name for name in (*relations, *Page.model_fields) if f"`{name}`" not in (DOCS / "database.md").read_text()
+    ] == []
+    assert [
+        name for name in Settings.model_fields if f"`{name.upper()}`" not in (DOCS / "deployment.md").read_text()
+    ] == []
     assert set(Fault) <= set(REASONS)
 
 
@@ -40,4 +46,6 @@ def test_links_between_the_docs_lead_somewhere():
         for path, heading in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", document.read_text()):
             target = document.parent / path if path else document
             assert target.exists(), (document.name, path)
-            assert not heading or f"# {heading}\n".replace("-", " ") in target.read_text().lower().replace("-", " "), heading
+            assert not heading or f"# {heading}\n".replace("-", " ") in target.read_text().lower().replace("-", " "), (
+                heading
+            )

@@ -49,5 +49,6 @@ def test_the_users_celery_variables_and_current_app_are_left_alone(cluster, cele
     theirs = {"CELERY_BROKER_URL": "redis://127.0.0.1:9/0", "CELERY_RESULT_BACKEND": "redis://127.0.0.1:9/0"}
     cluster.start_worker(environment=theirs)
     assert start(serve({"/": page()})).wait().outcomes == {"/": 200}
-    check = "import crawlyard.tasks.chain, crawlyard.api, celery, sqlmodel; print(celery.current_app.main, len(sqlmodel.SQLModel.metadata.tables))"
+    check = "import crawlyard.tasks.chain, crawlyard.api, celery, sqlmodel\n"
+    check += "print(celery.current_app.main, len(sqlmodel.SQLModel.metadata.tables))"
     assert run("-c", check, command=[sys.executable]).stdout.split() == ["default", "0"]

@@ -51,7 +51,7 @@ def differences(old, new):
 
 
 def test_a_recrawl_equals_a_fresh_crawl_and_outlives_the_old_one(serve, crawl):
-    rich = '<img src=/i.png alt=x><script type="application/ld+json">{"a": [1]}</script><meta property="og:title" content="t">'
+    rich = '<img src=/i.png alt=x><script type="application/ld+json">[1]</script><meta property="og:title" content="t">'
     pages = {
         "/": good("home", "/a#x", "/b", "/moved", body=rich),
         "/a": good("a"),

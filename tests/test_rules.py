@@ -2,6 +2,7 @@
 
 import pytest
 
+from crawlyard.cli.recipes import split_seeds
 from crawlyard.runtime.errors import UsageError
 from crawlyard.web.hosts import domain_of, is_private
 from crawlyard.web.pace import Pace
@@ -156,3 +157,15 @@ def test_seed_lists_as_people_save_them(text, encoding):
 def test_an_ambiguous_list_says_why():
     with pytest.raises(UsageError, match="columns 1 and 2"):
         read_seed_list(b"https://a.example/,https://b.example/\n", "f")
+
+
+@pytest.mark.parametrize(
+    "seeds",
+    [
+        ["a.example", "b.example"],
+        ["https://a.example/", "b.example/x,y"],
+        ["https://a.example/?q=1,2", "http://b.example"],
+    ],
+)
+def test_comma_separated_seeds(seeds):
+    assert split_seeds(",".join(seeds)) == split_seeds(", ".join(seeds) + ",") == seeds

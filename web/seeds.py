@@ -17,7 +17,19 @@ _BARE_HOST = re.compile(
     r"(?:localhost|\[[0-9a-f:.]+\]|(?:\d+\.){3}\d+|(?:[\w-]+\.)+(?:[^\W\d_]{2,}|xn--[\w-]+)\.?)$", re.I
 )
 _FILE_NAME = re.compile(r"[^/]*\.(?:txt|csv|tsv|xlsx?|jsonl?|xml|html?|php|pdf|png|jpe?g)", re.I)
-_URL_HEADINGS: tuple[str, ...] = ("url", "urls", "address", "seed", "seeds", "loc", "link", "page", "website", "site", "domain")
+_URL_HEADINGS: tuple[str, ...] = (
+    "url",
+    "urls",
+    "address",
+    "seed",
+    "seeds",
+    "loc",
+    "link",
+    "page",
+    "website",
+    "site",
+    "domain",
+)
 _URL_HEADINGS += ("old", "old url", "old_url", "source", "from")
 _EXPECTED_HEADINGS = ("expected", "expected url", "expected_url")
 _PADDING = " \t\r\n\ufeff\u200b\u00a0\u202f\u3000"
