@@ -48,7 +48,8 @@ _TABLES = (
     # Fragments that scripts act on (#/route, #!x, #a=b, #:~:text) name no element, and neither does #top.
     """WITH wanted AS (
            SELECT DISTINCT target_id, fragment FROM l
-           WHERE letter IN ('a', 'm') AND fragment !~ '^(top$|!|$)|[/=]|:~:' AND target_id IN (SELECT id FROM page WHERE is_html)),
+           WHERE letter IN ('a', 'm') AND fragment !~ '^(top$|!|$)|[/=]|:~:'
+             AND target_id IN (SELECT id FROM page WHERE is_html)),
        missing AS (
            SELECT * FROM wanted EXCEPT SELECT url_id, unnest(element_ids) FROM documents
            WHERE url_id IN (SELECT target_id FROM wanted))

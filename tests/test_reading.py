@@ -16,7 +16,8 @@ from crawlyard.web.urls import TRACKING_PARAMETERS, normalise, resolve, strip_pa
 
 PIECES = [
     "<a href='", "'>", "</a>", "<title>", "<base href=", "<meta charset=", "utf-16", "shift_jis", ">", "\x00", "&#0;", "&#xD800;",
-    "<main>", "<h1>", "<footer>", "<p id='", "<img srcset='", "<script type=application/ld+json>", '"\\u0000"', "</script>", "#%00",
+    "<main>", "<h1>", "<footer>",
+    "<p id='", "<img srcset='", "<script type=application/ld+json>", '"\\u0000"', "</script>", "#%00",
     "<meta property=og:x content='", "<meta name=robots content='", "<template>", "<svg>", "<frameset>",
     "<table>", " hidden ",
     "<urlset><url><loc>", "</loc></url>", "http://", "//", "?", "%", "..", "\\", "@", ":", "[", ";jsessionid=1", "utm_a=1&", "é",
