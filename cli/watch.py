@@ -10,6 +10,7 @@ from ..models.database import is_outage
 from ..reports.reasons import REASONS
 from ..reports.status import Status, seed_problem, trap_patterns
 from ..runtime.errors import CrawlyardError
+from ..runtime.home import home
 from ..runtime.settings import settings
 from ..runtime.wording import duration, plural, size
 from ..tasks.monitor import current_status
@@ -32,8 +33,9 @@ def pace_line(status: Status) -> str:
 def _holdup_line(status: Status, waited: float) -> str:
     holdup = status.holdups[0] if status.holdups else None
     if holdup and holdup.kind == "no_worker":
-        remedy = "" if settings().embeds_workers else ": start one with `crawlyard worker`"
-        return holdup.message + remedy if waited > _NO_WORKER_GRACE or remedy else ""
+        if not settings().embeds_workers:
+            return f"{holdup.message}: start one with `crawlyard worker`"
+        return f"{holdup.message}: see {home().logs / 'stack.log'}" if waited > _NO_WORKER_GRACE else ""
     return holdup.message if holdup else ""
 
 

@@ -40,7 +40,7 @@ def stored(crawl):
     refresh(crawl.id, "rank")
     untimed = {"timestamp": None, "response_seconds": None}
     pages = {path: record | untimed | {"rank": round(record["rank"] or 0, 9)} for path, record in crawl.pages.items()}
-    query = "SELECT source_url, position, target_url, kind, anchor, rel, fragment FROM all_links WHERE crawl_id = %s ORDER BY 1, 2"
+    query = "SELECT source_url, target_url, kind, anchor, rel, fragment FROM all_links WHERE crawl_id = %s ORDER BY 1, position"
     return pages, sql(query, crawl.id)
 
 
