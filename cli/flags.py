@@ -101,7 +101,7 @@ def report_problems(problems: list[str]) -> None:
     for problem in problems[:MAX_PROBLEMS_SHOWN]:
         say(problem)
     if len(problems) > MAX_PROBLEMS_SHOWN:
-        say(f"{len(problems) - MAX_PROBLEMS_SHOWN:,} more rows are not URLs either.")
+        say(f"{len(problems) - MAX_PROBLEMS_SHOWN:,} more rows have problems too.")
 
 
 def seed_list(path: str | None, *, with_columns: bool = False) -> SeedList:

@@ -169,3 +169,9 @@ def test_an_ambiguous_list_says_why():
 )
 def test_comma_separated_seeds(seeds):
     assert split_seeds(",".join(seeds)) == split_seeds(", ".join(seeds) + ",") == seeds
+
+
+def test_a_stray_nul_is_ignored_and_a_separate_accent_is_pointed_out():
+    found = read_seed_list("name,url\nHome\x00,https://a.example/cafe\u0301\n".encode(), "f")
+    assert found.urls == ["https://a.example/cafe%CC%81"]
+    assert "line 2" in found.problems[0]

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from collections import Counter
 from dataclasses import dataclass, field
 
@@ -99,6 +100,10 @@ def read_seed_list(content: bytes, name: str, *, with_columns: bool = False) -> 
         cell = cells[column] if column < len(cells) else cells[0]
         try:
             found.urls.append(parse_seed(cell, from_list=True))
+            if not unicodedata.is_normalized("NFC", cell):
+                found.problems.append(
+                    f"{name}, line {line}: {cell[:100]!r} has a separate accent; it is requested as written."
+                )
             if with_columns:
                 found.rows.append(_list_row(found.urls[-1], cells, column, rows[first_row - 1][1] if first_row else []))
         except UsageError:
@@ -131,7 +136,7 @@ def _expectation(url: str, cell: str) -> str | None:
 
 def _text(content: bytes) -> str:
     start = content[:200]
-    if b"\x00" in start and not start.startswith((b"\xff\xfe", b"\xfe\xff")):
+    if start.count(0) > len(start) / 4 and not start.startswith((b"\xff\xfe", b"\xfe\xff")):
         text = content.decode("utf-16le" if start[1::2].count(0) > start[::2].count(0) else "utf-16be", "replace")
     else:
         text = decode(content, None)[0]
