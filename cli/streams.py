@@ -66,7 +66,8 @@ def streaming(crawl_id: int, path: str | None, folder: str | None) -> Iterator[C
         every_page = shares = None
         if path:
             file = sys.stdout.buffer if path == "-" else stack.enter_context(Path(path).expanduser().open("wb"))
-            every_page = _Stream(file, EVERYTHING.fields(check_stream(path)), check_stream(path))
+            file_format = check_stream(path)
+            every_page = _Stream(file, EVERYTHING.fields(file_format), file_format)
         if folder:
             table = Path(folder).expanduser() / f"crawl-{crawl_id}-{datetime.now(UTC):%Y%m%dT%H%M%SZ}.tsv"
             shares = _Stream(stack.enter_context(table.open("wb")), SHARE_FIELDS, "tsv")

@@ -155,7 +155,7 @@ class Supervisor:
         except OSError as error:
             return {"error": f"The embedded stack cannot start ({first_line(error)}): mend that, and try again."}
         self._is_pinned |= bool(request.get("pin"))
-        return {"addresses": self._parts.addresses, "is_pinned": self._is_pinned}
+        return {"addresses": self._parts.addresses}
 
 
 def main() -> None:

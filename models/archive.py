@@ -15,6 +15,14 @@ from .documents import note_text, save_texts
 _CHUNK = 50
 
 
+def require_kept_bodies(crawl_id: int) -> None:
+    with transaction() as db:
+        if not value(db, "SELECT (options ->> 'keep_bodies')::bool FROM crawls WHERE id = %s", [crawl_id]):
+            raise CrawlyardError(
+                f"Crawl {crawl_id} kept no bodies: run `crawlyard recrawl {crawl_id} --keep-bodies` first."
+            )
+
+
 def kept_responses(crawl_id: int, *, as_rendered: bool) -> Iterator[list[Record]]:
     after = 0
     while True:

@@ -120,7 +120,7 @@ def as_json(content: object) -> str:
 
 
 def as_array(numbers: Any) -> str:
-    """An array literal for `%s::int8[]`; psycopg's own adapter takes ten times as long."""
+    """An array literal for `%s::int8[]`; psycopg's own adapter is slow for long lists."""
     return "{" + ",".join(map(str, numbers)) + "}"
 
 

@@ -55,15 +55,14 @@ def bury_workers(db: Connection, condition: str = "expires_at < now()", *paramet
     return buried
 
 
-def return_urls(crawl_id: int, lease_ids: Collection[int] = ()) -> int:
-    """Ends the crawl's expired leases and those named. Their URLs are queued again, with no try counted."""
+def return_urls(crawl_id: int) -> int:
+    """Ends the crawl's expired leases. Their URLs are queued again, with no try counted."""
     with transaction(by_index=True) as db, working_on(db, crawl_id) as work:
         url_ids = values(
             db,
-            """WITH ended AS (DELETE FROM leases WHERE crawl_id = %s AND (expires_at < now() OR id = ANY(%s::int8[]))
-                              RETURNING url_ids)
+            """WITH ended AS (DELETE FROM leases WHERE crawl_id = %s AND expires_at < now() RETURNING url_ids)
                SELECT unnest(url_ids) FROM ended""",
-            [crawl_id, as_array(lease_ids)],
+            [crawl_id],
         )
         if work:
             for row in work.ledger.rows.with_ids(url_ids).values():

@@ -20,10 +20,10 @@ class Work:
         self.admission = Admission(ledger)
         self.discovery = Discovery(ledger, self.admission, known)
 
-    def rows_where(self, condition: str, *parameters: object, order: str = "depth, id") -> Iterator[UrlRow]:
+    def rows_where(self, condition: str, *parameters: object) -> Iterator[UrlRow]:
         """The crawl's rows that meet the condition now, a chunk in memory at a time."""
         self.ledger.flush()
-        query = f"SELECT id FROM urls u WHERE crawl_id = %s AND {condition} ORDER BY {order}"
+        query = f"SELECT id FROM urls u WHERE crawl_id = %s AND {condition} ORDER BY depth, id"
         ids = values(self.db, query, [self.ledger.crawl_id, *parameters])
         for start in range(0, len(ids), CHUNK):
             yield from self.ledger.rows.with_ids(ids[start : start + CHUNK]).values()

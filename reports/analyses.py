@@ -5,9 +5,6 @@ from importlib import import_module
 
 from ..models.database import CRAWL_LOCKS, Connection, connect, transaction, value
 
-# Each is a module of this package with a function `compute`. They load late, because numpy is slow to import.
-KINDS = ("rank", "duplicates", "audit", "search")
-
 
 def is_current(db: Connection, crawl_id: int, kind: str) -> bool:
     query = """SELECT a.revision IS NOT DISTINCT FROM c.revision FROM crawls c
@@ -16,7 +13,10 @@ def is_current(db: Connection, crawl_id: int, kind: str) -> bool:
 
 
 def refresh(crawl_id: int, kind: str, before_computing: Callable[[], object] = tuple) -> None:
-    """Works from one snapshot and takes none of the crawl's locks, so the crawl may go on meanwhile."""
+    """Works from one snapshot and takes none of the crawl's locks, so the crawl may go on meanwhile.
+
+    `kind` names a module of this package with a function `compute`. It loads late, because numpy is slow to import.
+    """
     with transaction() as db:
         if is_current(db, crawl_id, kind):
             return

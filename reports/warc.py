@@ -6,9 +6,7 @@ from http.client import responses
 from warcio.statusandheaders import StatusAndHeaders
 from warcio.warcwriter import WARCWriter
 
-from ..models.archive import kept_responses
-from ..models.database import transaction, value
-from ..runtime.errors import CrawlyardError
+from ..models.archive import kept_responses, require_kept_bodies
 from ..runtime.files import replacing
 from ..web.options import DEFAULT_USER_AGENT
 
@@ -17,11 +15,7 @@ _RENAMED = {"content-encoding", "content-length", "transfer-encoding"}
 
 
 def write_warc(path: str | None, crawl_id: int) -> None:
-    with transaction() as db:
-        if not value(db, "SELECT (options ->> 'keep_bodies')::bool FROM crawls WHERE id = %s", [crawl_id]):
-            raise CrawlyardError(
-                f"Crawl {crawl_id} kept no bodies: run `crawlyard recrawl {crawl_id} --keep-bodies` first."
-            )
+    require_kept_bodies(crawl_id)
     with replacing(path) as file:
         writer = WARCWriter(file, gzip=(path or "").lower().endswith(".gz"), warc_version="1.1")
         writer.write_record(writer.create_warcinfo_record("", {"software": DEFAULT_USER_AGENT}))

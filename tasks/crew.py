@@ -8,6 +8,7 @@ from importlib.util import find_spec
 
 import redis
 
+from ..reports.status import QUEUES
 from ..runtime.logs import log
 from ..runtime.processes import Child, fork, stop_all
 from ..runtime.settings import usable_cores
@@ -26,9 +27,7 @@ def default_fetch_processes() -> int:
 class Crew:
     """The caller's process must have no threads."""
 
-    def __init__(
-        self, names: Iterable[str] = ("fetch", "parse", "store"), concurrency: int = DEFAULT_CONCURRENCY
-    ) -> None:
+    def __init__(self, names: Iterable[str] = QUEUES, concurrency: int = DEFAULT_CONCURRENCY) -> None:
         self._concurrency = {"fetch": concurrency, "parse": min(usable_cores(), 8), "store": STORE_THREADS}
         self._concurrency["render"] = min(2 * usable_cores(), 8)
         self._children: dict[str, list[Child]] = {queue: [] for queue in names}

@@ -7,7 +7,6 @@ import msgspec
 
 from ..models import archive
 from ..models.recipes import recipe_of
-from ..runtime.errors import CrawlyardError
 from ..web.extraction import parse_rule
 from ..web.records import Parcel, Rules
 from .parsers import Parsers
@@ -17,10 +16,7 @@ from .queues import unpack
 def reparse_crawl(crawl_id: int, changes: dict[str, Any]) -> tuple[int, int]:
     """Returns how many pages were read, and how many could not be."""
     recipe = recipe_of(crawl_id)
-    if not recipe.options.keep_bodies:
-        raise CrawlyardError(
-            f"Crawl {crawl_id} kept no bodies: run `crawlyard recrawl {crawl_id} --keep-bodies` first."
-        )
+    archive.require_kept_bodies(crawl_id)
     new = recipe.changed(changes).options
     rules = {parse_rule(rule).name: rule for rule in (*recipe.options.extract, *new.extract)}
     options = new.model_copy(update={"extract": tuple(rules.values())})

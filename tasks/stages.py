@@ -116,7 +116,7 @@ class ParseStage:
             return patiently(lambda: queues.swap(ticket, parsed))
 
     def _split(self, ticket: Ticket, parcel: Parcel) -> Ticket | None:
-        """Each page to be rendered gets a chain of its own, since it takes a hundred times as long as the rest."""
+        """Each page to be rendered gets a chain of its own, since it takes far longer than the rest."""
         for result in parcel.results:
             if result.needs_rendering:
                 self._send_to_render(queues.pack(Parcel(parcel.rules, [result])))

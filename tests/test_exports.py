@@ -119,3 +119,8 @@ def test_kept_bodies_are_stored_once_reparsed_offline_and_archived(cli, serve, c
     version, headers, content = archived[site.url + "1"]
     assert (version, content, headers["Set-Cookie"]) == ("WARC/1.1", body.encode(), None)
     assert archived[site.url + "2"][1]["Location"] == "/0"
+
+
+def test_an_archive_needs_kept_bodies(cli, small_crawl):
+    for command in (["export", "--format", "warc"], ["reparse", small_crawl.id, "--extract", "a=a"]):
+        assert "kept no bodies" in cli(*command, status=1).stderr

@@ -208,7 +208,7 @@ class CrawlOptions(BaseModel):
 
     @property
     def rules(self) -> Rules:
-        return Rules(self.stripped_parameters, self.extract, self.main_text, self.render, self.keep_bodies)
+        return Rules(self.stripped_parameters, self.extract, self.main_text, self.render)
 
     def credential_headers(self) -> dict[str, str]:
         """Header values are Latin-1 on the wire, so other text is sent as its UTF-8 bytes."""

@@ -98,7 +98,6 @@ class Rules(Struct, frozen=True):
     extract: tuple[str, ...] = ()
     main_text: bool = False
     render: str | None = None
-    keep_bodies: bool = False
 
 
 class Cached(Struct, gc=False):
