@@ -11,6 +11,7 @@ from sqlmodel import Session, col, select
 from ..cli.recipes import new_recipe
 from ..cli.stack import opened
 from ..models import Link, Page, control
+from ..models.crawls import find_crawl
 from ..models.database import connect
 from ..reports.status import Status
 from ..runtime.errors import CrawlyardError
@@ -82,7 +83,7 @@ class Crawlyard:
 
     def find(self, crawl: str | int | None = None) -> CrawlHandle:
         """By id or name, or the latest of all."""
-        return CrawlHandle(control.find_crawl(crawl))
+        return CrawlHandle(find_crawl(crawl))
 
 
 @contextmanager

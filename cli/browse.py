@@ -6,8 +6,7 @@ from typing import Any
 
 import click
 
-from ..models.control import find_crawl
-from ..models.ledger import STATES
+from ..models.crawls import STATES, find_crawl
 from ..reports.analyses import rank_if_ended, refresh
 from ..reports.formats import json_array
 from ..reports.listings import SORTS, list_pages, site_map

@@ -6,11 +6,14 @@ from typing import Any
 import click
 
 from ..models import control
+from ..models.crawls import find_crawl
 from ..runtime.errors import UsageError
 from ..runtime.wording import plural
 from ..tasks.monitor import current_status
 from . import flags
 from .crawl import Outputs, require_queues, see_through
+from .option_flags import given_options, option_flags
+from .seeds import seed_list, typed_seeds
 from .stack import opened
 from .terminal import command_line, say, show_json
 
@@ -18,7 +21,7 @@ from .terminal import command_line, say, show_json
 def _change(crawl: str, change: Callable[[int], str], *, detach: bool = True, as_json: bool) -> None:
     """A change that sets an ended crawl going again is watched, as `crawl` would."""
     with opened() as stack:
-        crawl_id = control.find_crawl(crawl)
+        crawl_id = find_crawl(crawl)
         had_ended = current_status(crawl_id).state == "finished"
         say(change(crawl_id))
         status = current_status(crawl_id)
@@ -60,7 +63,7 @@ def cancel(crawl: str, as_json: bool) -> None:
 def resume(crawl: str, detach: bool, as_json: bool, workers: int | None) -> None:
     """It also picks up a crawl whose command or machine was killed."""
     with opened(workers=True, processes=workers) as stack:
-        crawl_id = control.find_crawl(crawl)
+        crawl_id = find_crawl(crawl)
         require_queues()
         control.resume(crawl_id)
         see_through(stack, crawl_id, Outputs(detach, as_json))
@@ -88,7 +91,7 @@ def retry(crawl: str, detach: bool, as_json: bool) -> None:
 @flags.json_flag
 def add(crawl: str, urls: tuple[str, ...], seeds: str | None, detach: bool, as_json: bool) -> None:
     """They are seeds: they have depth 0, widen the scope, and are sent the crawl's credentials."""
-    typed, listed = flags.typed_seeds(urls), flags.seed_list(seeds).urls
+    typed, listed = typed_seeds(urls), seed_list(seeds).urls
     if not typed and not listed:
         raise UsageError("Give a URL to add, or --seeds FILE.")
 
@@ -102,13 +105,13 @@ def add(crawl: str, urls: tuple[str, ...], seeds: str | None, detach: bool, as_j
 
 @click.command("set")
 @flags.required_crawl
-@flags.option_flags(control.SETTABLE, shows_defaults=False)
+@option_flags(control.SETTABLE, shows_defaults=False)
 @flags.detach_flag
 @flags.json_flag
-def set_options(crawl: str, detach: bool, as_json: bool, **option_flags: Any) -> None:
+def set_options(crawl: str, detach: bool, as_json: bool, **given: Any) -> None:
     """The value `none` lifts a limit. --include and --exclude replace the old lists. An ended crawl goes on if the
     change lets in more URLs."""
-    if not (changes := flags.given_options(option_flags)):
+    if not (changes := given_options(given)):
         raise UsageError("Say what to change, such as --delay 1 or --max-pages none.")
 
     def change(crawl_id: int) -> str:
@@ -123,7 +126,7 @@ def set_options(crawl: str, detach: bool, as_json: bool, **option_flags: Any) ->
 @click.option("--force", is_flag=True, help="Delete it even if it is running.")
 def delete(crawl: str, force: bool) -> None:
     with opened():
-        status = current_status(control.find_crawl(crawl))
+        status = current_status(find_crawl(crawl))
         if status.state == "running" and not force:
             raise UsageError(f"Crawl {status.id} is running: cancel it first, or add --force.")
         control.delete_crawl(status.id)
@@ -132,15 +135,15 @@ def delete(crawl: str, force: bool) -> None:
 
 @click.command()
 @flags.required_crawl
-@flags.option_flags(["extract", "main_text"])
-def reparse(crawl: str, **option_flags: Any) -> None:
+@option_flags(["extract", "main_text"])
+def reparse(crawl: str, **given: Any) -> None:
     """It needs a crawl made with --keep-bodies, and sends no request. A rule replaces an old one of the same name."""
     from ..tasks.reparse import reparse_crawl
 
-    if not (changes := flags.given_options(option_flags)):
+    if not (changes := given_options(given)):
         raise UsageError("Give a rule to run, such as --extract price=.price, or --main-text.")
     with opened():
-        done, failed = reparse_crawl(control.find_crawl(crawl), changes)
+        done, failed = reparse_crawl(find_crawl(crawl), changes)
     say(
         f"Read {plural(done, 'page')} again."
         + f" {plural(failed, 'page')} could not be read, and kept the old fields." * bool(failed)

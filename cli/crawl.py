@@ -7,6 +7,7 @@ from typing import Any, Self
 import click
 
 from ..models import control
+from ..models.crawls import find_crawl
 from ..models.recipes import Recipe, recipe_of
 from ..reports.exports import check_export, export_to
 from ..runtime.errors import UsageError
@@ -14,6 +15,7 @@ from ..runtime.settings import settings
 from ..tasks.chores import settle
 from ..tasks.monitor import current_status
 from . import flags
+from .option_flags import given_options, option_flags, take_defaults_from_environment
 from .recipes import new_recipe, ready_to_run, split_seeds
 from .stack import Stack, opened
 from .streams import check_stream, make_folder, streaming
@@ -65,7 +67,7 @@ def run_flags(command: Callable[..., Any]) -> Callable[..., Any]:
 @flags.seeds_flag
 @click.option("--list", "list_file", metavar="FILE", help="Check exactly these URLs, and follow only their redirects.")
 @run_flags
-@flags.option_flags()
+@option_flags()
 def crawl(
     urls: tuple[str, ...],
     more_urls: tuple[str, ...],
@@ -78,24 +80,24 @@ def crawl(
     """CRAWLYARD_CRAWL_<FLAG> sets a flag's default, such as CRAWLYARD_CRAWL_MAX_PAGES."""
     outputs = Outputs.taken_from(rest)
     texts = [*urls, *(url for text in more_urls for url in split_seeds(text))]
-    recipe = new_recipe(texts, flags.given_options(rest), name=name, seeds=seeds, list_file=list_file)
+    recipe = new_recipe(texts, given_options(rest), name=name, seeds=seeds, list_file=list_file)
     with opened(workers=True, processes=workers, creates_tables=True) as stack:
         run(stack, recipe, outputs)
 
 
-flags.take_defaults_from_environment(crawl)
+take_defaults_from_environment(crawl)
 
 
 @click.command()
 @flags.required_crawl
 @run_flags
-@flags.option_flags(shows_defaults=False)
+@option_flags(shows_defaults=False)
 def recrawl(crawl: str, name: str | None, workers: int | None, **rest: Any) -> None:
     """It has the seeds and the options of CRAWL, but for the flags given. The value `none` lifts a limit."""
     outputs = Outputs.taken_from(rest)
     with opened(workers=True, processes=workers) as stack:
-        recipe = recipe_of(control.find_crawl(crawl))
-        crawl_id = run(stack, ready_to_run(recipe.changed(flags.given_options(rest), name)), outputs)
+        recipe = recipe_of(find_crawl(crawl))
+        crawl_id = run(stack, ready_to_run(recipe.changed(given_options(rest), name)), outputs)
     if not outputs.detach:
         say(f"  {command_line('diff', recipe.previous_id, crawl_id)}")
 

@@ -2,13 +2,14 @@
 
 import click
 
-from ..models.control import find_crawl
+from ..models.crawls import find_crawl
 from ..reports.exports import FORMATS, Selection, check_export, export_to
 from ..reports.formats import encoded
 from ..reports.pages import PageFilter
 from ..reports.queries import run_query
 from ..runtime.files import write_pieces
 from . import flags
+from .seeds import read_list
 from .stack import opened
 from .terminal import say, show_table
 
@@ -46,7 +47,7 @@ def sql(query: str, as_json: bool, file_format: str | None) -> None:
     """Start with the views pages and links. A QUERY of - is read from standard input."""
     file_format = "json" if as_json else file_format or "table"
     if query == "-":
-        query = flags.read_list("-")[0].decode("utf-8-sig", "replace")
+        query = read_list("-")[0].decode("utf-8-sig", "replace")
     with opened(), run_query(query) as (names, rows):
         if file_format != "table":
             write_pieces(None, encoded((dict(zip(names, row, strict=True)) for row in rows), names, file_format))

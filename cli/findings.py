@@ -5,7 +5,7 @@ from pathlib import PurePath
 
 import click
 
-from ..models.control import find_crawl
+from ..models.crawls import find_crawl
 from ..models.database import Record
 from ..reports import listings
 from ..reports.analyses import refresh

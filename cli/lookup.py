@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from ..models.control import find_crawl
+from ..models.crawls import find_crawl
 from ..reports.formats import to_json
 from ..reports.stories import everything_about, find_url, links_of, story_of
 from ..runtime.errors import UsageError

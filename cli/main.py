@@ -1,14 +1,17 @@
 """The entry point. A command's module loads only when the command runs, so that `--help` is instant."""
 
+import gc
 import os
 import signal
 import sys
+from contextlib import AbstractContextManager, nullcontext
 from importlib import import_module
 from typing import NoReturn
 
 import click
 
 from ..runtime.errors import CrawlyardError, first_line
+from ..runtime.tuning import collect_rarely
 
 # Section, then each command's module and summary.
 SECTIONS: dict[str, dict[str, tuple[str, str]]] = {
@@ -59,6 +62,7 @@ SECTIONS: dict[str, dict[str, tuple[str, str]]] = {
     },
 }
 COMMANDS = {name: entry for section in SECTIONS.values() for name, entry in section.items()}
+_NEED_WORKERS = ("crawl", "recrawl", "resume", "demo", "up")
 
 
 class LazyGroup(click.Group):
@@ -105,6 +109,14 @@ def _fail(message: str, status: int) -> NoReturn:
     sys.exit(status)
 
 
+def _head_start(arguments: list[str]) -> AbstractContextManager[None]:
+    if arguments[:1] and arguments[0] in _NEED_WORKERS and {"-h", "--help"}.isdisjoint(arguments):
+        from .standby import supervisor_on_standby
+
+        return supervisor_on_standby()
+    return nullcontext()
+
+
 def _run() -> None:
     if sys.platform == "win32":
         _fail("crawlyard does not run on Windows itself: use WSL, or Docker Compose (see the README).", 1)
@@ -113,8 +125,11 @@ def _run() -> None:
             _fail(f"{argument[:100]!a} is not UTF-8 text: retype it, or rename the file.", 2)
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)
-    crawlyard.main(prog_name=os.environ.get("CRAWLYARD_PROGRAM", "crawlyard"), standalone_mode=False)
+    collect_rarely()
+    with _head_start(sys.argv[1:]):
+        crawlyard.main(prog_name=os.environ.get("CRAWLYARD_PROGRAM", "crawlyard"), standalone_mode=False)
     sys.stdout.flush()
+    gc.freeze()  # or Python would search every module for cycles on its way out
 
 
 def main() -> None:

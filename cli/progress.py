@@ -2,7 +2,7 @@
 
 import click
 
-from ..models.control import find_crawl
+from ..models.crawls import find_crawl
 from ..reports.status import Status, list_crawls, stats_over_time
 from ..runtime.settings import settings
 from ..runtime.wording import duration, size

@@ -11,7 +11,7 @@ from ..tasks.readiness import check_ready
 from ..web.hosts import is_private, is_private_host
 from ..web.options import CrawlOptions
 from ..web.urls import host_of
-from . import flags
+from .seeds import password_in, seed_list, typed_seeds
 
 MAX_HOSTS_LOOKED_UP = 1000
 _LIST_MODE = {"list_mode": True, "scope": "any", "keep_params": True, "strip_param": (), "sitemaps": False}
@@ -33,11 +33,11 @@ def new_recipe(
 ) -> Recipe:
     if list_file and (texts or seeds):
         raise UsageError("--list checks exactly the listed URLs: leave out the other seeds.")
-    if password := flags.password_in(texts):
+    if password := password_in(texts):
         given = {"auth": password} | given
     options = CrawlOptions.checked(given | _LIST_MODE if list_file else given)
-    typed, listed = flags.typed_seeds(texts), flags.seed_list(seeds).urls
-    rows = flags.seed_list(list_file, with_columns=True).rows
+    typed, listed = typed_seeds(texts), seed_list(seeds).urls
+    rows = seed_list(list_file, with_columns=True).rows
     recipe = Recipe(options, typed, listed, name, rows)
     if _wishes_for_private_addresses(typed, [*listed, *(row.url for row in rows)]):
         recipe = replace(recipe, options=options.model_copy(update={"allow_private": True}))

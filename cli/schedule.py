@@ -5,11 +5,12 @@ from typing import Any
 import click
 
 from ..models import schedules
-from ..models.control import find_crawl
+from ..models.crawls import find_crawl
 from ..models.recipes import recipe_of
 from ..runtime.errors import NotFoundError, UsageError
 from ..runtime.settings import settings
 from . import flags
+from .option_flags import given_options, option_flags
 from .recipes import new_recipe, ready_to_run
 from .stack import opened
 from .terminal import say, show_json, show_records
@@ -27,7 +28,7 @@ def schedule() -> None:
 @click.option("--keep", type=click.IntRange(1, 10**6), metavar="N", help="Delete all but the last N runs.")
 @click.option("--name", metavar="NAME", help="The name of the schedule and of its runs.")
 @flags.seeds_flag
-@flags.option_flags(shows_defaults=False)
+@option_flags(shows_defaults=False)
 def add(
     targets: tuple[str, ...],
     cron: str,
@@ -38,7 +39,7 @@ def add(
     **rest: Any,
 ) -> None:
     """Repeat an earlier crawl, or a crawl of these URLs. Each run is a recrawl of the last."""
-    given = flags.given_options(rest)
+    given = given_options(rest)
     with opened(creates_tables=True):
         earlier = _earlier_crawl(targets[0]) if len(targets) == 1 and not seeds else None
         if earlier:

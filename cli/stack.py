@@ -13,6 +13,7 @@ from ..runtime.errors import CrawlyardError
 from ..runtime.home import home
 from ..runtime.servers import Postgres, Redis
 from ..runtime.settings import settings
+from .standby import start_supervisor
 
 START_SECONDS = 120
 
@@ -43,9 +44,9 @@ class Stack:
             elif not self._supervisors or self._supervisors[-1].poll() is not None:
                 if sum(supervisor.returncode != 0 for supervisor in self._supervisors) >= 3:
                     break
-                self._start_supervisor()
+                self._supervisors.append(start_supervisor())
             time.sleep(0.01)
-        raise CrawlyardError(f"The embedded stack did not start: see {home().logs / 'stack.log'}.")
+        raise CrawlyardError(f"The embedded stack did not start: see {home().stack_log}.")
 
     def _exchange(self, request: dict[str, Any]) -> dict[str, Any] | None:
         assert self._socket
@@ -56,20 +57,6 @@ class Stack:
         self._socket.close()
         self._socket = None
         return None
-
-    def _start_supervisor(self) -> None:
-        home().create()
-        with (home().logs / "stack.log").open("ab") as output:
-            supervisor = subprocess.Popen(
-                [sys.executable, "-P", "-m", f"{__package__}.supervisor"],
-                env=settings().for_child_process(),
-                cwd="/",
-                stdin=subprocess.DEVNULL,
-                stdout=output,
-                stderr=output,
-                start_new_session=True,  # Ctrl-C is for the command; the stack stops in its own order
-            )
-        self._supervisors.append(supervisor)
 
     def need_database(self) -> None:
         if settings().embeds_postgres:

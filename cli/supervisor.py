@@ -4,12 +4,14 @@ import contextlib
 import fcntl
 import json
 import os
+import select
 import selectors
 import signal
 import socket
 import sys
 import time
 from functools import partial
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from ..runtime.errors import CrawlyardError, first_line
@@ -17,11 +19,13 @@ from ..runtime.home import home
 from ..runtime.processes import Child, fork, stop_all
 from ..runtime.servers import Postgres, Redis
 from ..runtime.settings import settings
+from ..runtime.tuning import collect_rarely
 
 if TYPE_CHECKING:
     from ..tasks.crew import Crew
 
 FIRST_CLIENT_SECONDS = 10
+_NEEDED_SOON = ("psycopg", "crawlyard.models.upkeep", "redis", "structlog", "requests", "crawlyard.tasks.crew")
 
 
 class Parts:
@@ -158,8 +162,23 @@ class Supervisor:
         return {"addresses": self._parts.addresses}
 
 
+def _wait_for_the_word() -> bool:
+    """Imports meanwhile. False if the command has ended without a need for the stack."""
+    for module in _NEEDED_SOON:
+        if select.select([sys.stdin], [], [], 0)[0]:
+            break
+        import_module(module)
+    return bool(sys.stdin.readline())
+
+
 def main() -> None:
+    collect_rarely()
+    if not _wait_for_the_word():
+        return
     os.umask(0o077)
+    with home().stack_log.open("ab") as log:
+        os.dup2(log.fileno(), 1)
+        os.dup2(log.fileno(), 2)
     with (home().run / "lock").open("w") as lock:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)

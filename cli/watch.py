@@ -5,7 +5,6 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 
-from ..models import control
 from ..models.database import is_outage
 from ..reports.reasons import REASONS
 from ..reports.status import Status, seed_problem, trap_patterns
@@ -35,7 +34,7 @@ def _holdup_line(status: Status, waited: float) -> str:
     if holdup and holdup.kind == "no_worker":
         if not settings().embeds_workers:
             return f"{holdup.message}: start one with `crawlyard worker`"
-        return f"{holdup.message}: see {home().logs / 'stack.log'}" if waited > _NO_WORKER_GRACE else ""
+        return f"{holdup.message}: see {home().stack_log}" if waited > _NO_WORKER_GRACE else ""
     return holdup.message if holdup else ""
 
 
@@ -96,6 +95,8 @@ def watch_or_pause(crawl_id: int, each_turn: Callable[[], object] = tuple) -> St
         say(f"Crawl {crawl_id} is running. Ctrl-C pauses it.")
         return watch(crawl_id, each_turn)
     except (KeyboardInterrupt, BrokenPipeError):
+        from ..models import control  # `status` shares this module, and must start fast
+
         with contextlib.suppress(CrawlyardError):
             control.pause(crawl_id)
         say(f"Paused; nothing is lost. To go on: `{command_line('resume', crawl_id)}`")

@@ -8,6 +8,7 @@ from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, ConfigDict, WithJsonSchema
 
 from ..models import control
+from ..models.crawls import find_crawl
 from ..models.database import transaction
 from ..reports import listings
 from ..reports.analyses import refresh
@@ -47,7 +48,7 @@ def _options(names: tuple[str, ...]) -> WithJsonSchema:
 
 
 def _crawl_id(crawl: Annotated[str, Path(description="An id, or a name for the latest of its series.")]) -> int:
-    return control.find_crawl(crawl)
+    return find_crawl(crawl)
 
 
 def page_filter(

@@ -25,23 +25,6 @@ _ROWS_OF_URLS = {"documents": "url_id", "page_links": "url_id", "tries": "url_id
 _ROWS_OF_URLS |= dict.fromkeys(("responses", "ranks", "search_entries"), "url_id")
 
 
-def find_crawl(reference: str | int | None) -> int:
-    """By id, or the latest of a name, or the latest of all."""
-    text = "" if reference is None else str(reference)
-    with transaction() as db:
-        if reference is None:
-            found = value(db, "SELECT max(id) FROM crawls")
-        elif text.isascii() and text.isdecimal() and len(text) < 19:
-            found = value(db, "SELECT id FROM crawls WHERE id = %s", [int(text)])
-        else:
-            found = text.isprintable() and value(db, "SELECT max(id) FROM crawls WHERE name = %s", [text])
-    if not found and reference is None:
-        raise NotFoundError("There is no crawl yet: start one with `crawlyard crawl URL`.")
-    if not found:
-        raise NotFoundError(f"There is no crawl {text[:100]!r}: `crawlyard list` shows them all.")
-    return int(found)
-
-
 def start_crawl(recipe: Recipe) -> int:
     """All or nothing."""
     with transaction(by_index=True) as db:

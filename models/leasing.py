@@ -7,8 +7,9 @@ from typing import Any
 from ..web.options import CrawlOptions
 from ..web.pace import FAILURES_BEFORE_PROBING
 from ..web.records import Job
+from .crawls import RUN_SECONDS
 from .database import Connection, as_array, as_json, transaction, value
-from .ledger import RUN_SECONDS, lock_sites
+from .ledger import lock_sites
 from .plans import Plan, cached_plan
 from .reuse import find_cached
 

@@ -10,15 +10,14 @@ from typing import Self
 
 from ..web.hosts import domain_of
 from ..web.urls import host_of
+from .crawls import RUN_SECONDS, STATES
 from .database import Connection, as_array, as_json, insert, value, wake_workers
 from .plans import Plan, cached_plan
 from .rows import Rows, UrlRow
 
-STATES = ("queued", "fetched", "failed", "skipped")
 LATENCY_BOUNDS = (0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0, 30.0, float("inf"))
 AT_ONCE = float("-inf")
 AFTER_ROBOTS = float("inf")
-RUN_SECONDS = "(run_seconds + coalesce(extract(epoch FROM clock_timestamp() - running_since), 0))::float8"
 _ADDED_STATS = ("fetched", "failed", "requests", "retries", "bytes", "response_seconds")
 _ADDED_STATS_BY_STATUS = ("status_2xx", "status_3xx", "status_4xx", "status_5xx")
 

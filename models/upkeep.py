@@ -2,8 +2,8 @@
 
 from collections.abc import Collection
 
+from .crawls import RUN_SECONDS
 from .database import Connection, as_array, transaction, value, values, wake_workers
-from .ledger import RUN_SECONDS
 from .work import Work, working_on
 
 _SWEEP_LOCK = 0x63726177_0003

@@ -5,9 +5,10 @@ from contextlib import contextmanager
 
 from ..web.traps import allowance
 from .admission import Admission
+from .crawls import RUN_SECONDS
 from .database import Connection, as_array, values
 from .discovery import CHUNK, Discovery, Known
-from .ledger import AT_ONCE, RUN_SECONDS, Ledger
+from .ledger import AT_ONCE, Ledger
 from .plans import Plan
 from .rows import UrlRow, Via
 

@@ -6,8 +6,8 @@ from typing import Any
 
 from msgspec import Struct
 
+from ..models.crawls import RUN_SECONDS, STATES
 from ..models.database import Connection, Record, records, transaction, value
-from ..models.ledger import RUN_SECONDS, STATES
 from ..runtime.errors import NotFoundError
 from ..runtime.settings import settings
 

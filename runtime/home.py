@@ -19,6 +19,7 @@ class Home:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.logs = path / "logs"
+        self.stack_log = self.logs / "stack.log"
         self.postgres = path / "postgres"
         self.run = path / "run"
 

@@ -1,59 +1,33 @@
-"""Settings, read from CRAWLYARD_* environment variables."""
+"""Settings, read from CRAWLYARD_* environment variables. Without pydantic, whose import would slow every command."""
 
+import math
 import os
 import re
-from functools import cache
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cache, partial
 from pathlib import Path
-from typing import Literal
+from typing import Any
 
 import platformdirs
-from pydantic import Field, ValidationError, field_validator
-from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from .errors import UsageError
 
 
-class Settings(BaseSettings):
-    model_config = SettingsConfigDict(env_prefix="CRAWLYARD_", env_ignore_empty=True, allow_inf_nan=False)
-
-    home: Path = Field(default_factory=lambda: platformdirs.user_data_path("crawlyard", appauthor=False))
+@dataclass(frozen=True)
+class Settings:
+    home: Path = field(default_factory=lambda: platformdirs.user_data_path("crawlyard", appauthor=False).resolve())
     database_url: str | None = None
     redis_url: str | None = None
-    lease_seconds: float = Field(default=60, ge=5)
-    parse_seconds: float = Field(default=10, gt=0)
-    min_free_mb: int = Field(default=200, ge=0)
-    log_format: Literal["text", "json"] = "text"
-    log_level: Literal["debug", "info", "warning", "error"] = "info"
+    lease_seconds: float = 60
+    parse_seconds: float = 10
+    min_free_mb: int = 200
+    log_format: str = "text"
+    log_level: str = "info"
     password: str | None = None
     allow_private: bool = False
     flower_url: str | None = None
-    binaries: Literal["auto", "download"] = "auto"
-
-    @field_validator("home")
-    @classmethod
-    def _absolute(cls, home: Path) -> Path:
-        return home.expanduser().resolve()
-
-    @field_validator("log_format", "log_level", mode="before")
-    @classmethod
-    def _any_case(cls, value: str) -> str:
-        return value.lower()
-
-    @field_validator("database_url")
-    @classmethod
-    def _postgres_url(cls, url: str | None) -> str | None:
-        if url is None:
-            return None
-        if not (scheme := re.match(r"postgres(ql)?(\+\w+)?://", url)):
-            raise ValueError("it must look like postgresql://user:password@host/database")
-        return "postgresql://" + url[scheme.end() :]
-
-    @field_validator("redis_url")
-    @classmethod
-    def _redis_url(cls, url: str | None) -> str | None:
-        if url is not None and not re.fullmatch(r"rediss?://[^/]+(/\d*)?(\?.*)?|redis\+socket:///.+", url):
-            raise ValueError("it must look like redis://host:6379/0")
-        return url
+    binaries: str = "auto"
 
     @property
     def embeds_postgres(self) -> bool:
@@ -73,14 +47,70 @@ class Settings(BaseSettings):
         return min(self.lease_seconds / 5, 2)
 
 
+def _number(wanted: str, fits: Callable[[float], bool], text: str) -> float:
+    try:
+        if math.isfinite(number := float(text)) and fits(number):
+            return number
+    except ValueError:
+        pass
+    raise ValueError(f"it must be {wanted}")
+
+
+def _megabytes(text: str) -> int:
+    return int(_number("a whole number, 0 or more", lambda number: number >= 0 and number.is_integer(), text))
+
+
+def _one_of(choices: tuple[str, ...], text: str) -> str:
+    if text.lower() not in choices:
+        raise ValueError(f"it must be {', '.join(choices[:-1])} or {choices[-1]}")
+    return text.lower()
+
+
+def _yes_or_no(text: str) -> bool:
+    is_yes = text.lower() in ("1", "true", "t", "yes", "y", "on")
+    if not is_yes and text.lower() not in ("0", "false", "f", "no", "n", "off"):
+        raise ValueError("it must be 1 or 0")
+    return is_yes
+
+
+def _postgres_url(url: str) -> str:
+    if not (scheme := re.match(r"postgres(ql)?(\+\w+)?://", url)):
+        raise ValueError("it must look like postgresql://user:password@host/database")
+    return "postgresql://" + url[scheme.end() :]
+
+
+def _redis_url(url: str) -> str:
+    if not re.fullmatch(r"rediss?://[^/]+(/\d*)?(\?.*)?|redis\+socket:///.+", url):
+        raise ValueError("it must look like redis://host:6379/0")
+    return url
+
+
+_READERS: dict[str, Callable[[str], Any]] = {
+    "home": lambda text: Path(os.path.expanduser(text)).resolve(),
+    "database_url": _postgres_url,
+    "redis_url": _redis_url,
+    "lease_seconds": partial(_number, "a number, 5 or more", lambda seconds: seconds >= 5),
+    "parse_seconds": partial(_number, "a number above 0", lambda seconds: seconds > 0),
+    "min_free_mb": _megabytes,
+    "log_format": partial(_one_of, ("text", "json")),
+    "log_level": partial(_one_of, ("debug", "info", "warning", "error")),
+    "password": str,
+    "allow_private": _yes_or_no,
+    "flower_url": str,
+    "binaries": partial(_one_of, ("auto", "download")),
+}
+
+
 @cache
 def settings() -> Settings:
-    try:
-        loaded = Settings()
-    except ValidationError as error:
-        problem = error.errors()[0]
-        cause = problem["msg"].removeprefix("Value error, ")
-        raise UsageError(f"CRAWLYARD_{str(problem['loc'][0]).upper()} is not valid: {cause}.") from None
+    environment, given = {name.upper(): text for name, text in os.environ.items() if text}, {}
+    for name, read in _READERS.items():
+        if text := environment.get(variable := f"CRAWLYARD_{name.upper()}"):
+            try:
+                given[name] = read(text)
+            except ValueError as error:
+                raise UsageError(f"{variable} is not valid: {error}.") from None
+    loaded = Settings(**given)
     if loaded.redis_url and not loaded.database_url:
         raise UsageError("CRAWLYARD_REDIS_URL needs CRAWLYARD_DATABASE_URL too: set both, or unset it.")
     return loaded

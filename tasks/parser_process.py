@@ -1,6 +1,5 @@
 """The process that parses. No signal handler can interrupt the HTML parser, so a page that hangs it kills it."""
 
-import gc
 import os
 import resource
 import signal
@@ -9,6 +8,7 @@ import sys
 
 import msgspec
 
+from ..runtime.tuning import collect_rarely, reuse_freed_memory
 from ..web.reading import read
 from ..web.records import Fault, Parcel
 
@@ -18,8 +18,8 @@ _decode = msgspec.msgpack.Decoder(Parcel).decode
 
 
 def serve(progress_file: int, seconds_per_page: float) -> None:
-    gc.freeze()
-    gc.set_threshold(100_000)
+    collect_rarely()
+    reuse_freed_memory()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     if sys.platform == "linux" and resource.getrlimit(resource.RLIMIT_DATA)[1] == resource.RLIM_INFINITY:
         resource.setrlimit(resource.RLIMIT_DATA, (MAX_MEMORY, MAX_MEMORY))

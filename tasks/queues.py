@@ -86,13 +86,17 @@ def _key(ticket: Ticket) -> str:
     return f"{KEY_PREFIX}parcel:{ticket['parcel']}"
 
 
+def _put(server: redis.Redis, ticket: Ticket, packed: bytes) -> None:
+    server.set(_key(ticket), memoryview(packed), ex=PARCEL_SECONDS)  # hiredis would copy bytes, and slowly
+
+
 def pack(parcel: Parcel) -> Ticket:
     results = parcel.results
     leases = sorted({result.job.lease_id for result in results})
     ticket = Ticket(crawl=results[0].job.crawl_id, urls=len(results), leases=leases, parcel=uuid.uuid4().hex[:16])
     if parcel.rules.render:
         ticket["may_render"] = True
-    client().set(_key(ticket), msgspec.msgpack.encode(parcel), ex=PARCEL_SECONDS)
+    _put(client(), ticket, msgspec.msgpack.encode(parcel))
     return ticket
 
 
@@ -105,7 +109,7 @@ def contents(ticket: Ticket) -> bytes | None:
 def swap(ticket: Ticket, new_contents: bytes) -> Ticket:
     new_ticket: Ticket = {**ticket, "parcel": uuid.uuid4().hex[:16]}
     pipeline = client().pipeline()
-    pipeline.set(_key(new_ticket), new_contents, ex=PARCEL_SECONDS)
+    _put(pipeline, new_ticket, new_contents)
     pipeline.unlink(_key(ticket))
     pipeline.execute()
     return new_ticket

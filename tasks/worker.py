@@ -1,7 +1,6 @@
 """One Celery worker process, for one queue."""
 
 import contextlib
-import gc
 import os
 import resource
 import secrets
@@ -18,6 +17,7 @@ from ..models.database import close_connections
 from ..runtime.errors import first_line
 from ..runtime.logs import log
 from ..runtime.settings import settings
+from ..runtime.tuning import collect_rarely, reuse_freed_memory
 from . import chain
 from .app import app, configure_app
 from .chain import Stages
@@ -36,8 +36,8 @@ def run_worker(queue: str, concurrency: int) -> None:
     """Never returns: SIGTERM ends the process."""
     configure_app()
     _allow_many_sockets()
-    gc.freeze()
-    gc.set_threshold(20_000)  # batches make many objects and few cycles
+    collect_rarely(20_000)
+    reuse_freed_memory()
     name = f"{queue}-{secrets.token_hex(3)}@{socket.gethostname()}"
     presence = Presence(name, queue, concurrency)
     stage: Stage

@@ -27,7 +27,7 @@ def test_every_table_view_column_setting_and_fault_is_described(cluster):
         name for name in (*relations, *Page.model_fields) if f"`{name}`" not in (DOCS / "database.md").read_text()
     ] == []
     assert [
-        name for name in Settings.model_fields if f"`{name.upper()}`" not in (DOCS / "deployment.md").read_text()
+        name for name in Settings.__annotations__ if f"`{name.upper()}`" not in (DOCS / "deployment.md").read_text()
     ] == []
     assert set(Fault) <= set(REASONS)
 

@@ -8,7 +8,7 @@ import msgspec
 from selectolax.lexbor import LexborHTMLParser, LexborNode, SelectolaxError
 
 from .records import storable
-from .text import unmarked
+from .tree import Tree, unmarked
 
 MAX_MATCHES = 1000
 MAX_VALUE_LENGTH = 100_000
@@ -55,7 +55,7 @@ def _value(node: LexborNode, attribute: str | None) -> str | None:
     return " ".join(text.split())[:MAX_VALUE_LENGTH]
 
 
-def extract(tree: LexborHTMLParser, rules: tuple[str, ...]) -> str:
+def extract(tree: Tree, rules: tuple[str, ...]) -> str:
     fields: dict[str, object] = {}
     for rule in map(parse_rule, rules):
         values = (
@@ -67,7 +67,7 @@ def extract(tree: LexborHTMLParser, rules: tuple[str, ...]) -> str:
     return _as_json(fields)
 
 
-def read_json_ld(tree: LexborHTMLParser) -> tuple[str | None, str | None]:
+def read_json_ld(tree: Tree) -> tuple[str | None, str | None]:
     """The valid blocks as a JSON array, and what is wrong with the first that is not."""
     blocks, error = [], None
     for node in tree.tags("script"):

@@ -3,7 +3,7 @@
 import hashlib
 import re
 
-from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
+from selectolax.lexbor import LexborNode
 
 from .charsets import decode
 from .extraction import extract, main_text, read_json_ld, read_open_graph
@@ -11,7 +11,8 @@ from .links import MAX_ANCHOR_LENGTH, LinkCollector
 from .media import media_type
 from .records import Document, Fault, FaultError, Result, Rules, storable
 from .robots import PRODUCT_TOKEN, page_directives
-from .text import remove_invisible, unmarked, visible_text, with_blocks_marked
+from .text import remove_invisible, visible_text
+from .tree import Tree, unmarked
 from .urls import resolve
 
 MAX_NESTING = 10_000
@@ -30,7 +31,7 @@ def read_html(body: bytes, result: Result, rules: Rules) -> Document:
     markup, charset = decode(body, "text/html; charset=utf-8" if result.is_rendered else result.content_type)
     if media_type(result.content_type) == "application/xhtml+xml" and not result.is_rendered:
         markup = _SELF_CLOSED.sub(r"<\1\2></\1>", markup)  # as HTML, `<script/>` would swallow the page
-    tree = LexborHTMLParser(with_blocks_marked(markup), scripting=True, options=LexborDocumentOptions.WO_EVENTS)
+    tree = Tree(markup)
     url = result.job.url
     base = next((node for node in tree.tags("base") if "href" in node.attributes), None)
     collector = LinkCollector(
@@ -58,7 +59,7 @@ def read_html(body: bytes, result: Result, rules: Rules) -> Document:
     headings = tree.tags("h1")
     h1 = _field(headings[0].text().replace("\f", " ")) if headings else None
     text, main_start, main_length = visible_text(tree)
-    root = tree.root.attributes if tree.root else {}
+    root = tree.parsed.root.attributes if tree.parsed.root else {}
     languages = [root.get("lang"), root.get("xml:lang"), *meta.get("content-language", [])]
     languages.append(result.header("content-language"))
     return Document(
@@ -86,7 +87,7 @@ def read_html(body: bytes, result: Result, rules: Rules) -> Document:
     )
 
 
-def _element_ids(tree: LexborHTMLParser) -> list[str]:
+def _element_ids(tree: Tree) -> list[str]:
     """What a link's #fragment may name."""
     ids = [node.id for node in tree.css("[id]")] + [node.attributes["name"] for node in tree.css("a[name]")]
     return [unmarked(name)[:MAX_ANCHOR_LENGTH] for name in list(dict.fromkeys(ids))[:MAX_ELEMENT_IDS] if name]
@@ -107,7 +108,7 @@ def header_text(value: str) -> str:
     return re.sub("[\x00\udc80-\udcff]", lambda byte: f"%{ord(byte[0]) & 0xFF:02X}", text)
 
 
-def _meta_values(tree: LexborHTMLParser) -> dict[str, list[str]]:
+def _meta_values(tree: Tree) -> dict[str, list[str]]:
     values: dict[str, list[str]] = {}
     for node in tree.tags("meta"):
         attributes = node.attributes
@@ -131,7 +132,9 @@ def _field(text: str | None) -> str | None:
 
 def _refuse_deep_nesting(body: bytes) -> None:
     """The parser's time grows with the square of the depth. What this estimate misses meets the parse timeout."""
-    if len(body) < 5 * MAX_NESTING or body.count(b"<") - 2 * body.count(b"</") < MAX_NESTING:
+    if len(body) < 5 * MAX_NESTING or (tags := body.count(b"<")) < MAX_NESTING:
+        return
+    if tags - 2 * body.count(b"</") < MAX_NESTING:
         return
     depth = 0
     for slash in _NESTING_TAG.findall(body):

@@ -6,7 +6,7 @@ from urllib.parse import unquote
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from .records import Fault, FaultError, Links, storable
-from .text import unmarked
+from .tree import Tree, unmarked
 from .urls import MAX_URL_LENGTH, folder_of, origin_of, resolve, strip_parameters
 
 MAX_LINKS = 100_000
@@ -20,12 +20,9 @@ _LINK_HEADER = re.compile(r"""<([^<>]*)>((?:\s*;\s*[\w*-]+\s*(?:=\s*(?:"[^"]*"|[
 _LINK_PARAMETER = re.compile(r"""([\w*-]+)\s*=\s*(?:"([^"]*)"|([^;,\s]*))""")
 _PRELOAD_KINDS = {"image": "i", "script": "j", "style": "s", "font": "v", "video": "v", "audio": "v"}
 _FROM_ROOT = re.compile(r"/[\w.%~-]|https?://", re.ASCII).match
-_FROM_FOLDER = re.compile(r"[\w.%~-]+(?:[/?]|$)", re.ASCII).match
-
-
-Found = tuple[str | None, str | None]  # a reference's URL and fragment
+_FROM_FOLDER = re.compile(r"[\w.%~-]+(?:[/?#]|$)", re.ASCII).match
 _MAX_REMEMBERED = 100_000
-_remembered: dict[object, dict[str, Found]] = {}
+_remembered: dict[object, dict[str, str]] = {}  # an empty URL stands for a reference that leads to no page
 
 
 class LinkCollector:
@@ -36,23 +33,26 @@ class LinkCollector:
         self.rebase(base)
 
     def rebase(self, base: str) -> None:
-        """A site's pages repeat each other's references, so each is resolved once for its origin or its folder."""
+        """Pages repeat each other's references, so each is resolved once for its origin, its folder or its page."""
         if len(_remembered) > 500 or sum(map(len, _remembered.values())) > _MAX_REMEMBERED:
             _remembered.clear()
         self._base = base
         self._for_origin = _remembered.setdefault((origin_of(base), self._charset, self._stripped), {})
         self._for_folder = _remembered.setdefault((folder_of(base), self._charset, self._stripped), {})
+        self._for_page: dict[str, str] = {}
 
-    def _resolve(self, reference: str) -> Found:
-        address, mark, fragment = unmarked(reference).partition("#")
-        memory = self._for_origin if _FROM_ROOT(address) else self._for_folder if _FROM_FOLDER(address) else {}
-        if not (found := memory.get(address + mark)):
-            url = resolve(self._base, address + mark, self._charset)
+    def _resolve(self, address: str) -> str:
+        """`address` keeps its `#`, since white space before one counts and at the end does not."""
+        memory = (
+            self._for_origin if _FROM_ROOT(address) else self._for_folder if _FROM_FOLDER(address) else self._for_page
+        )
+        if (url := memory.get(address)) is None:
+            url = resolve(self._base, unmarked(address), self._charset)
             # Cut just past the limit: it is still recorded, and skipped as too long.
-            found = strip_parameters(url, self._stripped)[: MAX_URL_LENGTH + 1] if url else None, None
+            url = strip_parameters(url, self._stripped)[: MAX_URL_LENGTH + 1] if url else ""
             if len(address) < 300:
-                memory[address + mark] = found
-        return (found[0], storable(unquote(fragment.strip()))[:MAX_ANCHOR_LENGTH]) if fragment else found
+                memory[address] = url
+        return url
 
     def links(self) -> Links:
         if not self._found:
@@ -63,30 +63,30 @@ class LinkCollector:
     def add(self, reference: str | None, kind: str, anchor: str | None = None, rel: str | None = None) -> None:
         if reference is None:
             return
-        target, fragment = (
-            self._for_origin.get(reference) or self._for_folder.get(reference) or self._resolve(reference)
-        )
-        if target:
+        address, mark, fragment = reference.partition("#")
+        if target := self._resolve(address + mark):
             if rel:
                 rel = " ".join(rel.lower().split())[:200]
                 kind = kind.upper() if "nofollow" in re.split("[ ,]", rel) else kind
-            self._found[target, kind, anchor, rel or None, fragment] = None
+            self._found[target, kind, anchor, rel or None, _decoded(fragment) if fragment else None] = None
             if len(self._found) > MAX_LINKS:
                 raise FaultError(Fault.TOO_MANY_LINKS, f"the page has more than {MAX_LINKS} links")
 
-    def add_elements(self, tree: LexborHTMLParser) -> None:
+    def add_elements(self, tree: Tree) -> None:
         # A selector costs as much as twenty searches for a tag, so it names only those that the page has.
         selector = ",".join([selector for tag, selector in _SELECTORS.items() if tag == "a" or tree.tags(tag)])
-        found, for_origin, for_folder = self._found, self._for_origin.get, self._for_folder.get
+        found = self._found
+        for_origin, for_folder, for_page = self._for_origin.get, self._for_folder.get, self._for_page.get
         for node in tree.css(selector):
             tag, attributes = node.tag, node.attributes
             if tag == "a":
                 reference = attributes["href"] or ""
-                anchor = " ".join(node.text().split())[:MAX_ANCHOR_LENGTH] or _stand_in_for_text(node)
-                # Most links are plain and have been met before, and are worth sparing a call.
-                known = for_origin(reference) or for_folder(reference)
-                if known and known[0] and "rel" not in attributes and len(found) < MAX_LINKS:
-                    found[known[0], "a", anchor, None, None] = None
+                anchor = " ".join(node.text_lexbor().split())[:MAX_ANCHOR_LENGTH] or _stand_in_for_text(node)
+                # Most links are plain and have been met before, and are worth sparing the calls.
+                address, mark, fragment = reference.partition("#")
+                target = for_origin(address := address + mark) or for_folder(address) or for_page(address)
+                if target and "rel" not in attributes and len(found) < MAX_LINKS:
+                    found[target, "a", anchor, None, _decoded(fragment) if fragment else None] = None
                 else:
                     self.add(reference, "a", anchor, attributes.get("rel"))
             elif tag == "area":
@@ -143,6 +143,12 @@ class LinkCollector:
         self.add(attributes.get("poster") or None, "i")
         for reference in _SRCSET_CANDIDATE.findall(attributes.get("srcset") or ""):
             self.add(reference, "i", alt)
+
+
+def _decoded(fragment: str) -> str:
+    if "%" in fragment or not fragment.isprintable():
+        return storable(unquote(unmarked(fragment).strip()))[:MAX_ANCHOR_LENGTH]
+    return fragment.strip()[:MAX_ANCHOR_LENGTH]
 
 
 def _stand_in_for_text(node: LexborNode) -> str:

@@ -2,32 +2,13 @@
 
 import re
 
-from selectolax.lexbor import LexborHTMLParser
+from .tree import Tree
 
 _INVISIBLE = ["script", "noscript", "template", "title", "iframe", "noframes", "noembed", "datalist", "desc"]
-_BLOCKS = (
-    "p(?:re)?|d(?:iv|t|d|l|etails)|l(?:i|egend)|t(?:d|h|able)|h(?:[1-6]|r|eader)|b(?:r|lockquote|utton)"
-    "|s(?:ection|ummary)|a(?:rticle|side|ddress)|f(?:ooter|igure|igcaption|orm|ieldset)|ul|o(?:l|ption)|nav|main"
-    "|c(?:aption|enter)"
-)
-_BLOCK_TAG = re.compile(rf"<(?=/?(?:{_BLOCKS}|(?=[A-Z])(?i:{_BLOCKS}))[\s/>])", re.ASCII)
 _ASCII_SPACES = "\n\f\t\r\v\x1c\x1d\x1e\x1f"
 _OTHER_SPACES = "".join(character for character in map(chr, range(0x80, 0x3001)) if character.isspace())
 _SPACES = re.compile("  +")
 _EDGE = "\x00"  # the parser lets none into the text
-
-
-def with_blocks_marked(markup: str) -> str:
-    """Puts white space before each block's tags, so that the words of two blocks do not run together.
-
-    Doing so in the tree costs three times as much. The mark is a form feed, which `unmarked` can take out again.
-    """
-    return _BLOCK_TAG.sub("\f<", markup)
-
-
-def unmarked(value: str) -> str:
-    """For an attribute or a script, where what looked like a tag was none."""
-    return value.replace("\f<", "<")
 
 
 def collapsed(text: str) -> str:
@@ -38,7 +19,7 @@ def collapsed(text: str) -> str:
     return _SPACES.sub(" ", text).strip(" ")
 
 
-def remove_invisible(tree: LexborHTMLParser) -> None:
+def remove_invisible(tree: Tree) -> None:
     for tag in _INVISIBLE:
         for node in reversed(tree.tags(tag)):
             node.decompose()
@@ -47,9 +28,9 @@ def remove_invisible(tree: LexborHTMLParser) -> None:
             node.decompose()
 
 
-def visible_text(tree: LexborHTMLParser) -> tuple[str, int, int]:
+def visible_text(tree: Tree) -> tuple[str, int, int]:
     """The text, and the start and length in it of the main content: what is marked so, else from H1 to footer."""
-    if (body := tree.body) is None:
+    if (body := tree.parsed.body) is None:
         return "", 0, 0
     mains = tree.tags("main") or tree.css("[role=main]") or tree.tags("article")
     if len(mains) == 1 and mains[0].tag not in ("html", "body"):
@@ -59,7 +40,7 @@ def visible_text(tree: LexborHTMLParser) -> tuple[str, int, int]:
         headings[0].insert_before(_EDGE)
         footers = tree.tags("footer")
         footers[-1].insert_before(_EDGE) if footers else body.insert_child(_EDGE)
-    parts = [collapsed(part) for part in body.text().split(_EDGE)]
+    parts = [collapsed(part) for part in body.text_lexbor().split(_EDGE)]
     text = " ".join(filter(None, parts))
     if len(parts) != 3 or not parts[1]:
         return text, 0, len(text)

@@ -1,0 +1,50 @@
+"""The flags of a crawl, made from the fields of its options."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import click
+
+from ..web.options import FLAGS, CrawlOptions
+from .flags import F
+
+
+def option_flags(names: Iterable[str] = FLAGS, *, shows_defaults: bool = True) -> Callable[[F], F]:
+    """A flag that is not given arrives as None or an empty tuple; `given_options` drops those."""
+
+    def decorate(command: F) -> F:
+        for name in reversed(list(names)):
+            field = CrawlOptions.model_fields[name]
+            flag, text = "--" + name.replace("_", "-"), field.description or ""
+            if isinstance(field.default, bool):
+                option = click.option(flag, name, is_flag=True, default=None, help=text)
+            elif field.default == ():
+                option = click.option(flag, name, multiple=True, metavar=field.title, help=f"{text} Repeatable.")
+            else:
+                default = f" [{field.default}]" if shows_defaults and field.default is not None else ""
+                option = click.option(flag, name, metavar=field.title, help=text + default)
+            command = option(command)
+        return command
+
+    return decorate
+
+
+def given_options(flags: dict[str, Any]) -> dict[str, Any]:
+    """`none` lifts a limit or empties a list."""
+    given = {name: value for name, value in flags.items() if value is not None and value != ()}
+    for name, value in given.items():
+        default = CrawlOptions.model_fields[name].default
+        if (value == "none" and default is None) or value == ("none",):
+            given[name] = default
+    return given
+
+
+def take_defaults_from_environment(command: click.Command) -> None:
+    """A repeatable flag takes one value from each line of its variable, since values may hold spaces and commas."""
+    for option in command.params:
+        if isinstance(option, click.Option):
+            name = "CRAWLYARD_CRAWL_" + option.opts[0][2:].replace("-", "_").upper()
+            option.envvar = [name, "CRAWLER_OUTPUT_DIRECTORY"] if option.name == "output_dir" else name
+            if option.multiple:
+                option.type = click.types.StringParamType()
+                option.type.envvar_list_splitter = "\n"  # type: ignore[misc]

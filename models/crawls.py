@@ -1,0 +1,24 @@
+"""The little that reading a crawl's row takes. It imports little too, so that `status` starts fast."""
+
+from ..runtime.errors import NotFoundError
+from .database import transaction, value
+
+STATES = ("queued", "fetched", "failed", "skipped")
+RUN_SECONDS = "(run_seconds + coalesce(extract(epoch FROM clock_timestamp() - running_since), 0))::float8"
+
+
+def find_crawl(reference: str | int | None) -> int:
+    """By id, or the latest of a name, or the latest of all."""
+    text = "" if reference is None else str(reference)
+    with transaction() as db:
+        if reference is None:
+            found = value(db, "SELECT max(id) FROM crawls")
+        elif text.isascii() and text.isdecimal() and len(text) < 19:
+            found = value(db, "SELECT id FROM crawls WHERE id = %s", [int(text)])
+        else:
+            found = text.isprintable() and value(db, "SELECT max(id) FROM crawls WHERE name = %s", [text])
+    if not found and reference is None:
+        raise NotFoundError("There is no crawl yet: start one with `crawlyard crawl URL`.")
+    if not found:
+        raise NotFoundError(f"There is no crawl {text[:100]!r}: `crawlyard list` shows them all.")
+    return int(found)
