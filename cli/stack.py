@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator
+from importlib import import_module
 from typing import Any
 
 from ..runtime.errors import CrawlyardError
@@ -16,6 +17,7 @@ from ..runtime.settings import settings
 from .standby import start_supervisor
 
 START_SECONDS = 120
+_NEEDED_LATER = ("crawlyard.tasks.queues", "crawlyard.reports.rank")  # slow, so imported while the workers start
 
 
 class Stack:
@@ -52,6 +54,9 @@ class Stack:
         assert self._socket
         with contextlib.suppress(OSError), self._socket.makefile("rb") as replies:
             self._socket.sendall(json.dumps(request).encode() + b"\n")
+            if self._supervisors and request.get("workers"):
+                for module in _NEEDED_LATER:
+                    import_module(module)
             if line := replies.readline():
                 return dict(json.loads(line))
         self._socket.close()

@@ -9,18 +9,13 @@ from ..web.traps import Lineage, LinkSource, after_redirect, fingerprint
 from ..web.urls import folder_of, host_of, origin_of
 from .admission import Admission
 from .database import as_array, as_json, insert, value
+from .known_urls import STANDING, Known, standing
 from .ledger import Ledger
 from .rows import Seed, UrlRow, Via
 
-Known = dict[str, tuple[int, int]]  # a URL's id, and a standing that it has at least
 # What is known of each link of a page, and those links that may tell something new about their targets.
 Sifted = tuple[list[tuple[int, int] | None], list[tuple[str, int]]]
 CHUNK = 5000
-
-
-def standing(via: int, depth: int) -> int:
-    """Lower is better. A URL's standing only ever improves, so an old note of it is safe to trust."""
-    return via << 32 | depth
 
 
 def _vias(followed: Via, marked_nofollow: Via) -> dict[str, int]:
@@ -229,7 +224,7 @@ class Discovery:
         for source, targets, kinds in self._db.execute(query, [ids]).fetchall():
             vias, depth = self._vias_from(by_id[source]), by_id[source].depth + 1
             offers += [(target, vias[kind], depth, source) for target, kind in zip(targets, kinds, strict=True)]
-        query = "SELECT id, via::int8 << 32 | depth FROM urls WHERE id = ANY(%s::int8[])"
+        query = f"SELECT id, {STANDING} FROM urls WHERE id = ANY(%s::int8[])"
         standings: dict[int, int] = dict(self._db.execute(query, [as_array({offer[0] for offer in offers})]).fetchall())
         offers = [offer for offer in offers if standing(offer[1], offer[2]) < standings[offer[0]]]
         rows = self._rows.with_ids({offer[0] for offer in offers})

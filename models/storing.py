@@ -1,39 +1,33 @@
 """Stores a batch of results in one transaction. A result counts only if its URL is still in its lease."""
 
-import threading
 from bisect import bisect_left
 from collections import defaultdict
 from datetime import UTC, datetime
+from itertools import chain
 
 from ..web.records import Fault, Result
 from ..web.retries import Meaning, backoff_seconds, may_retry, meaning_of
 from ..web.robots import MAX_ROBOTS_REDIRECTS, parse_robots
 from ..web.urls import MAX_URL_LENGTH, origin_of, resolve
+from . import known_urls
 from .admission import OriginState
 from .database import Connection, as_array, insert, transaction
-from .discovery import Known
 from .documents import navigation_only, save_documents, save_responses
 from .ledger import AT_ONCE, LATENCY_BOUNDS, Ledger
 from .reuse import fill_from_cache
 from .rows import UrlRow
 from .work import Work
 
-MAX_KNOWN_URLS = 300_000
 MAX_COOKIE_REDIRECTS = 3
 DOMAIN_DOWN = str(Fault.DOMAIN_DOWN)
-
-_known: dict[int, Known] = {}
-_known_lock = threading.Lock()
 
 
 def store_results(crawl_id: int, results: list[Result]) -> int:
     """Returns how many results counted."""
-    with _known_lock:
-        if sum(map(len, _known.values())) > MAX_KNOWN_URLS:
-            _known.clear()  # dropped, not emptied: a batch under way relies on what it has seen there
-        known = _known.setdefault(crawl_id, {})
     try:
         with transaction(by_index=True) as db:
+            urls = chain.from_iterable(result.document.links.targets for result in results if result.document)
+            known = known_urls.recall(db, crawl_id, urls)  # while another store has the crawl's row
             if not (ledger := Ledger.open(db, crawl_id)):
                 return 0
             results = _take_from_leases(db, results)
@@ -41,8 +35,7 @@ def store_results(crawl_id: int, results: list[Result]) -> int:
             _Batch(work).store(results)
             work.close()
     except Exception:
-        with _known_lock:
-            _known.clear()  # the server that comes back may be a replica that lacks the latest rows
+        known_urls.forget()  # the server that comes back may be a replica that lacks the latest rows
         raise
     known.update(work.discovery.learnt)
     return len(results)

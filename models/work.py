@@ -7,7 +7,8 @@ from ..web.traps import allowance
 from .admission import Admission
 from .crawls import RUN_SECONDS
 from .database import Connection, as_array, values
-from .discovery import CHUNK, Discovery, Known
+from .discovery import CHUNK, Discovery
+from .known_urls import Known
 from .ledger import AT_ONCE, Ledger
 from .plans import Plan
 from .rows import UrlRow, Via

@@ -13,7 +13,7 @@ from ..runtime.logs import log
 from ..runtime.processes import Child, fork, stop_all
 from ..runtime.settings import usable_cores
 from . import queues
-from .worker import STOP_SECONDS, run_worker
+from .worker import STOP_SECONDS, import_for_all, run_worker
 
 DEFAULT_CONCURRENCY = 256
 STORE_THREADS = 2
@@ -28,6 +28,7 @@ class Crew:
     """The caller's process must have no threads."""
 
     def __init__(self, names: Iterable[str] = QUEUES, concurrency: int = DEFAULT_CONCURRENCY) -> None:
+        import_for_all()
         self._concurrency = {"fetch": concurrency, "parse": min(usable_cores(), 8), "store": STORE_THREADS}
         self._concurrency["render"] = min(2 * usable_cores(), 8)
         self._children: dict[str, list[Child]] = {queue: [] for queue in names}

@@ -7,8 +7,12 @@ from dataclasses import dataclass, field
 
 from ..web.records import Result
 
-PARCEL_URLS = 128
+PARCEL_URLS = 256
 PARCEL_BYTES = 4_000_000
+# Each parcel costs a chain and a transaction, but large ones would leave cores idle as work begins. So they grow.
+FIRST_SHARE = 1 / 8
+FULL_AFTER_URLS = 2000
+IDLE_SECONDS = 5
 PARCEL_WAIT = 0.2
 MAX_BYTES = 64_000_000
 
@@ -30,6 +34,8 @@ class Outbox:
         self._piles: dict[int, _Pile] = {}
         self._chains_waiting: Counter[int] = Counter()
         self._size = 0
+        self._share = FIRST_SHARE
+        self._added_at = 0.0
 
     @property
     def is_full(self) -> bool:
@@ -44,10 +50,16 @@ class Outbox:
             pile.results.append(result)
             pile.size += _size(result)
             self._size += _size(result)
-            is_ripe = is_last or len(pile.results) >= PARCEL_URLS or pile.size >= PARCEL_BYTES
+            self._grow_parcels()
+            is_ripe = is_last or max(len(pile.results) / PARCEL_URLS, pile.size / PARCEL_BYTES) >= self._share
             if len(pile.results) == 1 or (is_ripe and pile.ripe_at):
                 pile.ripe_at = 0 if is_ripe else pile.ripe_at
                 self._changed.notify_all()
+
+    def _grow_parcels(self) -> None:
+        now = time.monotonic()
+        self._share = min(self._share + 1 / FULL_AFTER_URLS, 1) if now - self._added_at < IDLE_SECONDS else FIRST_SHARE
+        self._added_at = now
 
     def take_for_chain(self, crawl_id: int) -> list[Result]:
         """What the crawl has finished within a moment. A chain that is waiting goes before the courier."""
@@ -82,7 +94,10 @@ class Outbox:
         if (pile := self._piles.pop(crawl_id, None)) is None:
             return []
         count = size = 0
-        while count < min(len(pile.results), 2 * PARCEL_URLS) and size < PARCEL_BYTES:
+        while (
+            count < min(len(pile.results), 2 * self._share * PARCEL_URLS)
+            and size < min(2 * self._share, 1) * PARCEL_BYTES
+        ):
             size += _size(pile.results[count])
             count += 1
         if rest := pile.results[count:]:

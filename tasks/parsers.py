@@ -65,11 +65,12 @@ class _Parser:
 
 
 class Parsers:
-    """They start when they are first needed, but for one."""
+    """More start when they are needed."""
 
-    def __init__(self) -> None:
+    def __init__(self, at_first: int = 1) -> None:
         self._idle: queue.LifoQueue[_Parser] = queue.LifoQueue()
-        self._idle.put(_Parser())
+        for _ in range(at_first):
+            self._idle.put(_Parser())
 
     def parse(self, parcel: bytes) -> bytes:
         blamed: dict[int, tuple[Fault, str]] = {}

@@ -103,8 +103,8 @@ class FetchStage:
 
 
 class ParseStage:
-    def __init__(self, presence: Presence, send_to_render: Callable[[Ticket], None]) -> None:
-        self._presence, self._send_to_render, self._parsers = presence, send_to_render, Parsers()
+    def __init__(self, presence: Presence, threads: int, send_to_render: Callable[[Ticket], None]) -> None:
+        self._presence, self._send_to_render, self._parsers = presence, send_to_render, Parsers(min(threads, 2))
 
     def parse(self, ticket: Ticket) -> Ticket | None:
         with self._presence.holding(ticket["leases"]):

@@ -8,6 +8,7 @@ import signal
 import socket
 import threading
 import time
+from importlib import import_module
 from typing import Any
 
 from celery.app.trace import setup_worker_optimizations
@@ -32,6 +33,17 @@ STOP_SECONDS = 6
 Stage = FetchStage | ParseStage | RenderStage | StoreStage
 
 
+def import_for_all() -> None:
+    """Celery imports these as a worker starts. Before the fork, that is done only once."""
+    for module in (
+        "kombu.transport.redis",
+        "celery.backends.base",
+        "celery.concurrency.thread",
+        "celery.worker.consumer",
+    ):
+        import_module(module)
+
+
 def run_worker(queue: str, concurrency: int) -> None:
     """Never returns: SIGTERM ends the process."""
     configure_app()
@@ -44,7 +56,7 @@ def run_worker(queue: str, concurrency: int) -> None:
     if queue == "fetch":
         stage = Stages.fetch = FetchStage(presence, concurrency, chain.send_batch, chain.send_on)
     elif queue == "parse":
-        stage = Stages.parse = ParseStage(presence, chain.send_to_render)
+        stage = Stages.parse = ParseStage(presence, concurrency, chain.send_to_render)
     elif queue == "render":
         stage = Stages.render = RenderStage(presence)
     else:

@@ -23,14 +23,15 @@ def domain_of(host: str) -> str:
     if as_address(host):
         return host
     name = host.rstrip(".") or host
-    return _public_suffixes().privatesuffix(name) or name if "." in name else name
+    return _public_suffixes("xn--" in name).privatesuffix(name) or name if "." in name else name
 
 
 @cache
-def _public_suffixes() -> Any:
+def _public_suffixes(with_punycode: bool) -> Any:
+    """Encoding the list's names takes most of its loading time."""
     from publicsuffixlist import PublicSuffixList
 
-    return PublicSuffixList()
+    return PublicSuffixList(accept_encoded_idn=with_punycode)
 
 
 def is_private(address: str) -> bool:
