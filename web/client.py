@@ -133,7 +133,9 @@ class Client:
         """For a page's scripts, under the same rules for addresses and credentials. Any fault is raised."""
         exchange.deadline = time.monotonic() + self._options.timeout
         exchange.turn = None
-        response = self._send(url, headers | ({"Content-Length": str(len(body))} if body else {}), method, body)
+        if body or method in ("POST", "PUT", "PATCH"):
+            headers = headers | {"Content-Length": str(len(body or b""))}
+        response = self._send(url, headers, method, body)
         with contextlib.closing(response):
             if "set-cookie" in response.headers:
                 self.cookies.accept(url, _CookieSource(response))

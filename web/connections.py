@@ -50,6 +50,12 @@ def time_left() -> float:
     return left
 
 
+def _limit_wait(sock: socket.socket) -> None:
+    """A change is a system call, at which another thread takes over. So one of a few milliseconds is not made."""
+    if abs((left := time_left()) - (sock.gettimeout() or 0)) > min(0.02, left / 2):
+        sock.settimeout(left)
+
+
 def refuse_private(host: str) -> FaultError:
     return FaultError(Fault.PRIVATE_ADDRESS, f"{host} is a private address; --allow-private allows it")
 
@@ -59,11 +65,15 @@ class _DeadlineReader(io.RawIOBase):
         self._socket = sock
         self._file = sock.makefile("rb", buffering=0)  # keeps the socket open while the body is read
 
+    def makefile(self, _mode: str) -> "io.BufferedReader[_DeadlineReader]":
+        """All that a response asks of its socket."""
+        return io.BufferedReader(self, 65536)
+
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int | None:
-        self._socket.settimeout(time_left())
+        _limit_wait(self._socket)
         count = self._file.readinto(buffer)
         if count:
             exchange.received = True
@@ -76,26 +86,22 @@ class _DeadlineReader(io.RawIOBase):
 
 class _Response(http.client.HTTPResponse):
     def __init__(self, sock: socket.socket, *args: Any, **kwargs: Any) -> None:
-        super().__init__(sock, *args, **kwargs)
-        self.fp.close()
-        self.fp = io.BufferedReader(_DeadlineReader(sock), 65536)
+        super().__init__(_DeadlineReader(sock), *args, **kwargs)  # type: ignore[arg-type]
 
     def begin(self) -> None:
         """Replaces the standard one, whose e-mail parser costs a fifth of a request and stops at a malformed line."""
         self.status = 0
         while self.status < 200:
             version, self.status, self.reason = self._read_status()  # type: ignore[attr-defined]
-            fields = self._read_fields()
+            self.fields = self._read_fields()
         self.code, self.version = self.status, 10 if version in ("HTTP/1.0", "HTTP/0.9") else 11
-        self.headers = self.msg = http.client.HTTPMessage()
-        self.msg._headers = fields  # type: ignore[attr-defined]
-        last = {name.lower(): value.lower() for name, value in fields}
-        self.chunked, self.chunk_left = last.get("transfer-encoding", "").endswith("chunked"), None
+        last = {name.lower(): value for name, value in self.fields}
+        self.chunked, self.chunk_left = last.get("transfer-encoding", "").lower().endswith("chunked"), None
         length = last.get("content-length", "").partition(",")[0]
         self.length = int(length) if length.isdecimal() and len(length) < 30 and not self.chunked else None
         if self.status in (204, 304):
             self.length, self.chunked = 0, False
-        wish = last.get("connection", "")
+        wish = last.get("connection", "").lower()
         has_no_end = self.length is None and not self.chunked
         self.will_close = has_no_end or "close" in wish or (self.version == 10 and "keep-alive" not in wish)
 
@@ -118,17 +124,44 @@ class _Response(http.client.HTTPResponse):
 class _Mended(urllib3.connection.HTTPConnection):
     response_class = _Response
 
-    def putrequest(self, method: str, url: str, skip_host: bool = False, skip_accept_encoding: bool = False) -> None:
-        super().putrequest(method, exchange.target, skip_host, skip_accept_encoding)
-
-    def endheaders(self, message_body: Any = None, *, encode_chunked: bool = False) -> None:
+    def request(self, method: str, url: str, body: Any = None, headers: Any = None, **_options: Any) -> None:
+        """The headers must be complete."""
+        lines = [f"{method} {exchange.target} HTTP/1.1", *map(": ".join, headers.items()), "", ""]
+        head = "\r\n".join(lines).encode("latin-1")
+        if head.count(b"\r") + head.count(b"\n") != 2 * (len(lines) - 1):
+            raise ValueError("a header holds a line break")
+        self._method = method
         # Connecting takes time that the next request will not need, so the gap is kept here, at the wire.
-        if exchange.turn and self.sock is None:
+        if self.sock is None:
             self.connect()
+        assert self.sock
         with exchange.turn or _AT_ONCE as waited:
             exchange.waited = waited
             exchange.deadline += waited
-            super().endheaders(message_body, encode_chunked=encode_chunked)
+            _limit_wait(self.sock)
+            self.sock.sendall(head + body if body else head)
+
+    def getresponse(self) -> urllib3.HTTPResponse:  # type: ignore[override]
+        """The standard one passes the headers through three more forms."""
+        assert self.sock
+        raw = _Response(self.sock, method=self._method)
+        try:
+            raw.begin()
+        except BaseException:
+            raw.close()
+            raise
+        if raw.will_close:
+            self.close()
+        return urllib3.HTTPResponse(
+            raw,
+            urllib3.HTTPHeaderDict(raw.fields),
+            raw.status,
+            raw.version,
+            preload_content=False,
+            decode_content=False,
+            original_response=raw,
+            request_method=self._method,
+        )
 
     def _new_conn(self) -> socket.socket:
         exchange.dialled = True

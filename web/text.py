@@ -1,13 +1,10 @@
 """A page's visible text."""
 
-import re
-
 from .tree import Tree
 
 _INVISIBLE = ["script", "noscript", "template", "title", "iframe", "noframes", "noembed", "datalist", "desc"]
 _ASCII_SPACES = "\n\f\t\r\v\x1c\x1d\x1e\x1f"
 _OTHER_SPACES = "".join(character for character in map(chr, range(0x80, 0x3001)) if character.isspace())
-_SPACES = re.compile("  +")
 _EDGE = "\x00"  # the parser lets none into the text
 
 
@@ -16,7 +13,7 @@ def collapsed(text: str) -> str:
     for space in _ASCII_SPACES if text.isascii() else _ASCII_SPACES + _OTHER_SPACES:
         if space in text:
             text = text.replace(space, " ")
-    return _SPACES.sub(" ", text).strip(" ")
+    return " ".join(filter(None, map(str.strip, text.split("  "))))
 
 
 def remove_invisible(tree: Tree) -> None:
