@@ -65,7 +65,7 @@ def begin_reparse(crawl_id: int) -> None:
 
 
 def save_extractions(documents: dict[int, Document]) -> None:
-    texts: dict[bytes, bytes] = {}
+    texts: dict[bytes, str] = {}
     rows = [
         {
             "id": url_id,

@@ -1,6 +1,7 @@
 """Writes what was read from pages: their fields, their text, their links and their bodies."""
 
 import hashlib
+from collections.abc import Mapping, Sequence
 
 from msgspec import Raw
 
@@ -31,7 +32,7 @@ def save_documents(db: Connection, pages: list[tuple[Result, Document, list[int]
     """Each page comes with the ids of its links' targets."""
     if not pages:
         return
-    texts: dict[bytes, bytes] = {}
+    texts: dict[bytes, str] = {}
     documents, links = [], []
     for result, document, targets in pages:
         row = {name: getattr(document, name) for name in DOCUMENT_FIELDS}
@@ -48,30 +49,30 @@ def save_documents(db: Connection, pages: list[tuple[Result, Document, list[int]
         documents.append(row)
         if targets:
             found = document.links
-            links.append(
-                {
-                    "url_id": result.job.url_id,
-                    "targets": targets,
-                    "kinds": found.kinds,
-                    "anchors": found.anchors if with_anchors else None,
-                    "rels": found.rels if any(found.rels) else None,
-                    "fragments": found.fragments if any(found.fragments) else None,
-                }
-            )
+            anchors = _array(found.anchors) if with_anchors else None
+            rels, fragments = (_array(column) if any(column) else None for column in (found.rels, found.fragments))
+            links.append((result.job.url_id, _array(targets), found.kinds, anchors, rels, fragments))
     save_texts(db, texts)
     insert(db, "documents", documents)
-    insert(db, "page_links", links)
+    with db.cursor().copy("COPY page_links (url_id, targets, kinds, anchors, rels, fragments) FROM STDIN") as copy:
+        for link_row in links:
+            copy.write_row(link_row)
 
 
-def note_text(texts: dict[bytes, bytes], text: str) -> str:
-    encoded = text.encode()
-    digest = hashlib.sha256(encoded).digest()[:16]
-    texts[digest] = encoded
+def _array(items: Sequence[int | str | None]) -> object:
+    """But for its brackets and escapes, JSON is an array literal, and far cheaper to make than psycopg's."""
+    encoded = as_json(items)
+    return items if "\\" in encoded else "{" + encoded[1:-1] + "}"
+
+
+def note_text(texts: dict[bytes, str], text: str) -> str:
+    digest = hashlib.sha256(text.encode()).digest()[:16]
+    texts[digest] = text
     return as_bytea(digest)
 
 
-def save_texts(db: Connection, texts: dict[bytes, bytes]) -> None:
-    _save_by_hash(db, "texts", "convert_from(content, 'UTF8')", texts)
+def save_texts(db: Connection, texts: dict[bytes, str]) -> None:
+    _save_by_hash(db, "texts", texts)
 
 
 def save_responses(db: Connection, results: list[Result]) -> None:
@@ -83,18 +84,14 @@ def save_responses(db: Connection, results: list[Result]) -> None:
             bodies.update(body for body in kept.values() if body)
             hashes = {name: as_bytea(body[0]) for name, body in kept.items() if body}
             rows.append({"url_id": result.job.url_id, "headers": response.headers, **hashes})
-    _save_by_hash(db, "bodies", "content", bodies)
+    _save_by_hash(db, "bodies", bodies)
     insert(db, "responses", rows)
 
 
-def _save_by_hash(db: Connection, table: str, stored_as: str, contents: dict[bytes, bytes]) -> None:
+def _save_by_hash(db: Connection, table: str, contents: Mapping[bytes, str | bytes]) -> None:
     db.execute("SELECT pg_advisory_xact_lock_shared(%s)", [TEXTS_LOCK])
     query = f"SELECT hash FROM json_array_elements_text(%s) wanted JOIN {table} ON hash = decode(wanted, 'hex')"
     stored = set(values(db, query, [as_json([digest.hex() for digest in contents])]))
     # Sorted, so that two crawls that insert the same contents cannot deadlock.
-    if new := sorted(contents.keys() - stored):
-        db.execute(
-            f"""INSERT INTO {table} SELECT hash, {stored_as} FROM unnest(%b::bytea[], %b::bytea[]) n(hash, content)
-                ON CONFLICT DO NOTHING""",
-            [new, [contents[digest] for digest in new]],
-        )
+    if new := [(digest, contents[digest]) for digest in sorted(contents.keys() - stored)]:
+        db.cursor().executemany(f"INSERT INTO {table} VALUES (%b, %b) ON CONFLICT DO NOTHING", new)

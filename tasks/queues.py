@@ -33,7 +33,9 @@ class Ticket(TypedDict):
 @cache
 def client() -> redis.Redis:
     url = redis_url().replace("redis+socket://", "unix://")
-    return redis.Redis.from_url(url, socket_connect_timeout=3, socket_timeout=10, retry=Retry(NoBackoff(), 1))
+    return redis.Redis.from_url(
+        url, socket_connect_timeout=3, socket_timeout=10, socket_read_size=1 << 20, retry=Retry(NoBackoff(), 1)
+    )
 
 
 def require_redis() -> None:
