@@ -16,8 +16,8 @@ _RARE = {
 }
 # fmt: on
 # In both, the first look-ahead only saves time, on the most common of the other tags.
-_BLOCK_TAG = re.compile(rf"<(?!/?+(?:span|a[ >]|code|em))(?=/?+(?:{_BLOCKS}|(?=[A-Z])(?i:{_BLOCKS}))[\s/>])", re.ASCII)
-_RARE_TAG = re.compile(rf"<(?!/|span|a |code|em>|li|div|p)((?i:{'|'.join(_RARE)}))", re.ASCII)
+_BLOCK_TAG = re.compile(rf"<(?!/?+(?:span|a[ >]|code|em))(?=/?+(?:{_BLOCKS}|(?=[A-Z])(?i:{_BLOCKS}))[\s/>])".encode())
+_RARE_TAG = re.compile(rf"<(?!/|span|a |code|em>|li|div|p)((?i:{'|'.join(_RARE)}))".encode())
 
 
 class Tree:
@@ -27,14 +27,18 @@ class Tree:
     """
 
     def __init__(self, markup: str) -> None:
-        marked = _BLOCK_TAG.sub("\f<", markup)
+        source = markup.encode("utf-8", "ignore")
+        marked = _BLOCK_TAG.sub(b"\f<", source)
         self.parsed = LexborHTMLParser(marked, scripting=True, options=LexborDocumentOptions.WO_EVENTS)
         self.css = self.parsed.css
-        self._absent = _RARE.difference(map(str.lower, _RARE_TAG.findall(markup)))
+        self._absent = _RARE - {name.lower().decode() for name in _RARE_TAG.findall(source)}
 
     def tags(self, name: str) -> list[LexborNode]:
-        """Each search walks the whole tree, so none is made for a rare tag that the markup does not name."""
-        return [] if name in self._absent else self.parsed.tags(name)
+        """Each search walks the whole tree, so none is made for a tag that is known not to be there."""
+        found = [] if name in self._absent else self.parsed.tags(name)
+        if not found:
+            self._absent.add(name)
+        return found
 
 
 def unmarked(value: str) -> str:
