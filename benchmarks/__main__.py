@@ -1,11 +1,13 @@
 """./manage bench [WORK...]: measures, and prints a table of targets and results."""
 
+import compileall
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
 import click
 
+import crawlyard.cli
 from benchmarks import answers, faults, race, scale
 from benchmarks.measure import Row
 
@@ -41,6 +43,8 @@ WORKS = {
 @click.option("--chart", type=click.Path(path_type=Path), help="Draw the first race into this SVG file.")
 def main(works: tuple[str, ...], runs: int, slow_runs: int, chart: Path | None) -> None:
     """Run the named measurements, or all. The exit status is 1 if a target is missed."""
+    # An installed package has its bytecode, as the peers do. A checkout may not.
+    compileall.compile_dir(Path(crawlyard.cli.__file__).parents[1], quiet=1)
     rows: list[Row] = []
     with tempfile.TemporaryDirectory(prefix="crawlyard-bench-") as folder:
         settings = race.Settings(Path(folder), runs, slow_runs, chart)

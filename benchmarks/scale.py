@@ -56,7 +56,8 @@ def million(settings: Settings) -> Iterator[Row]:
         cost = measure([*CRAWLYARD, "crawl", *origin.seeds, "--delay", "0"], env, sample)
         (times,) = origin.arrivals().values()
     assert len(times) == MILLION + 1
-    first, last = (MILLION / 10 / (part[-1] - part[0]) for part in (times[: MILLION // 10], times[-MILLION // 10 :]))
+    paces = [MILLION / 10 / (end - start) for start, end in itertools.pairwise(times[:: MILLION // 10])]
+    first, last = paces[0], paces[-1]
     tenth = len(samples) // 10
     early, late = (
         [max(column) for column in zip(*part, strict=True)]
@@ -64,6 +65,7 @@ def million(settings: Settings) -> Iterator[Row]:
     )
     print(f"\nA million pages: {cost.seconds:.0f} s, {cost.cpu_seconds / 1000:.2f} ms of CPU and "
           f"{bytes_per_page(env, MILLION):.0f} database bytes a page")  # fmt: skip
+    print("Pages a second in each tenth:", ", ".join(f"{pace:.0f}" for pace in paces))
     yield Row(
         "1,000,000 pages: last tenth's pace",
         "80% of the first",

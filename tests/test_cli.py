@@ -119,3 +119,11 @@ def test_help_loads_no_heavy_library(tmp_path):
     loaded = run("--help", env=clean_environment(home=tmp_path) | {"PYTHONPROFILEIMPORTTIME": "1"}).stderr
     assert "click" in loaded
     assert not [name for name in ("celery", "psycopg", "pydantic", "requests") if name in loaded]
+
+
+def test_status_loads_none_of_the_slow_libraries(cluster, serve, crawl):
+    crawl(serve(fan(1)))
+    said = run("status", env=cluster.env | {"PYTHONPROFILEIMPORTTIME": "1"}).stderr
+    loaded = {line.rpartition("|")[2].strip() for line in said.splitlines()}
+    assert "psycopg" in loaded
+    assert not loaded & {"pydantic", "selectolax", "celery", "requests", "numpy", "sqlalchemy"}

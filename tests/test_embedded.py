@@ -121,3 +121,10 @@ def test_the_wheel_works_beside_the_users_own_modules(embedded, serve, tmp_path)
     assert {path.name for path in (site_packages / "crawlyard" / "dashboard" / "static").iterdir()} == set(
         os.listdir(ROOT / "dashboard" / "static")
     )
+
+
+def test_wrong_usage_leaves_neither_a_home_nor_a_process(tmp_path):
+    home = tmp_path / "unused"
+    run("crawl", "ftp://127.0.0.1/", env=clean_environment(home=home), status=2)
+    assert not home.exists()
+    assert not processes_of(home)

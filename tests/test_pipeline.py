@@ -8,6 +8,9 @@ from datetime import UTC, datetime
 import psycopg
 import pytest
 
+from crawlyard.models import known_urls
+from crawlyard.models.database import transaction
+from crawlyard.models.rows import Via
 from tests.support.crawls import execute, sql
 from tests.support.processes import CRAWLYARD, LocalProcess, free_port, is_listening, wait_until
 from tests.support.site import Reply, fan, in_turn, page, redirect, robots
@@ -175,3 +178,24 @@ def test_flower_shows_the_chain_and_no_secrets(cluster, serve, crawl, tmp_path):
                 get("/api/tasks", **foreign)
     finally:
         flower.teardown()
+
+
+def test_anchors_are_stored_as_they_are(serve, crawl):
+    anchors = {"/0": ["null", "NULL", "{a,b}", "é ツ", "it's"], "/1": ['say "hi"', "a\\b", "\\N", "bell\x07"]}
+    pages = {path: "".join(f'<a href="/">{text}</a>' for text in texts) for path, texts in anchors.items()}
+    site = serve({"/": page(*anchors)} | pages)
+    crawl(site)
+    for path, texts in anchors.items():
+        stored = sql("SELECT anchor FROM links WHERE source_url = %s ORDER BY position", site.url + path[1:])
+        assert [link["anchor"] for link in stored] == texts
+
+
+def test_forgotten_urls_are_recalled_from_their_own_crawl(serve, crawl):
+    site = serve({"/": page("/a"), "/a": page("/b"), "/b": page()})
+    first, _ = crawl(site), crawl(site)
+    execute("UPDATE urls SET reason = 'trap' WHERE crawl_id = %s AND url LIKE '%%/b'", first.id)
+    with transaction() as db:
+        known = known_urls.recall(db, first.id, [site.url + path for path in ("a", "b", "new")])
+    known_urls.forget()
+    (row,) = sql("SELECT id FROM pages WHERE crawl_id = %s AND depth = 1", first.id)
+    assert known == {site.url + "a": (row["id"], known_urls.standing(Via.FOLLOW, 1))}

@@ -158,3 +158,22 @@ def test_extraction_rules_open_graph_and_main_text():
 
 def test_too_many_links_fail_with_their_reason():
     assert parsed("".join(f"<a href=/{number}></a>" for number in range(100_001))).fault is Fault.TOO_MANY_LINKS
+
+
+@pytest.mark.parametrize("spelt", [str.lower, str.upper, str.title])
+def test_rare_tags_count_in_any_case(spelt):
+    linking = {"area href": "m", "iframe src": "f"} | dict.fromkeys(["object data", "embed src", "video src"], "v")
+    linking |= dict.fromkeys(["audio src", "source src", "track src"], "v")
+    for tag, kind in linking.items():
+        links = parsed(f"<{spelt('base')} href=/in/><{spelt(tag)}=x>").document.links
+        assert (links.targets, links.kinds) == (["http://h/in/x"], kind)
+    for tag in map(spelt, ["noscript", "template", "iframe", "noframes", "noembed", "datalist", "desc"]):
+        assert parsed(f"<p>seen <{tag}>unseen</{tag}>").document.text == "seen"
+
+
+def test_a_reference_met_before_keeps_its_own_fragment():
+    references = ["#a", "#b%20c", "x#d", "x#", "x #e", "x ", "x# f ", "?q#g", "?q#h", "mailto:a#b", "mailto:a#b"]
+    links = parsed("".join(f'<a href="{each}">{n}</a>' for n, each in enumerate(references))).document.links
+    assert [(url.removeprefix("http://h/a/"), mark) for url, mark in zip(links.targets, links.fragments, strict=True)] == [
+        ("b", "a"), ("b", "b c"), ("x", "d"), ("x", None), ("x%20", "e"), ("x", None), ("x", "f"), ("b?q", "g"), ("b?q", "h"),
+    ]  # fmt: skip

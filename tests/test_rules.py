@@ -48,6 +48,7 @@ def test_tracking_parameters_are_dropped(before, after):
     [
         ("a.b.example.co.uk", "example.co.uk"),
         ("me.github.io", "me.github.io"),
+        ("www.shop.xn--55qx5d.cn", "shop.xn--55qx5d.cn"),
         ("127.0.0.2", "127.0.0.2"),
         ("localhost", "localhost"),
     ],

@@ -1,6 +1,7 @@
 """Messy sites, through the whole pipeline."""
 
 import base64
+import contextlib
 import gzip
 import ssl
 import zlib
@@ -10,6 +11,9 @@ import pytest
 import trustme
 
 from crawlyard.models.control import change_options
+from crawlyard.web.client import Client
+from crawlyard.web.cookies import Cookies
+from crawlyard.web.options import CrawlOptions
 from tests.support.crawls import sql
 from tests.support.site import Reply, fan, in_turn, page, redirect, robots
 
@@ -179,3 +183,13 @@ def test_links_of_every_kind_are_recorded_and_only_navigation_is_followed(serve,
         "/2x.png": "image", "/f": "frame", "/m": "area", "/2": "pagination",
     }  # fmt: skip
     assert set(result.pages) == {"/", "/r", "/f", "/m"}
+
+
+@pytest.mark.parametrize("text", ["a\rX-Added: 1", "a\nX-Added: 1", "a\r\nX-Added: 1"])
+def test_no_header_is_sent_with_a_line_break(serve, text):
+    site = serve(fan(0))
+    with contextlib.closing(Client(CrawlOptions(allow_private=True), (), Cookies([]))) as client:
+        with pytest.raises(ValueError, match="line break"):
+            client.fetch_resource(site.url, "GET", {"X-Given": text}, None)
+        assert client.fetch_resource(site.url, "GET", {"X-Given": "a"}, None).status == 200
+    assert [request.headers["X-Given"] for request in site.requests] == ["a"]
