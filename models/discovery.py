@@ -5,12 +5,13 @@ from dataclasses import replace
 
 from ..web.hosts import domain_of
 from ..web.records import ASSET_KINDS, LINK_KINDS, NAVIGATION_KINDS, Document, Sitemap
-from ..web.traps import Lineage, LinkSource, after_redirect, fingerprint
+from ..web.traps import Lineage, LinkSource, after_redirect
 from ..web.urls import folder_of, host_of, origin_of
 from .admission import Admission
-from .database import as_array, as_json, insert, value
+from .database import as_array, as_json, insert
 from .known_urls import STANDING, Known, standing
 from .ledger import Ledger
+from .repeats import Repeats
 from .rows import Seed, UrlRow, Via
 
 # What is known of each link of a page, and those links that may tell something new about their targets.
@@ -43,6 +44,7 @@ class Discovery:
         self._ledger, self._db, self._rows, self._admission = ledger, ledger.db, ledger.rows, admission
         self._known = {} if known is None else known
         self.learnt: Known = {}  # true only once the transaction commits
+        self.repeats = Repeats(ledger.db, ledger.crawl_id)
         self._sifted: dict[tuple[int, int], Sifted] = {}
         self._came_closer: dict[int, int] = {}  # fetched or queued rows, and the depth they had
 
@@ -84,10 +86,13 @@ class Discovery:
         for row in self._rows.with_ids(ids).values():
             self._consider(row)
 
-    def preload(self, pages: Iterable[tuple[UrlRow, Document]]) -> None:
+    def preload(self, pages: list[tuple[UrlRow, Document]]) -> None:
         """Look up a whole batch's links at once."""
         self._sifted = {(row.id, row.depth): self._sift(row, document) for row, document in pages}
         self._rows.with_urls(url for _, links in self._sifted.values() for url, _ in links)
+        self.repeats.preload(
+            (row, document) for row, document in pages if row.lineage.is_watched and self._sifted[row.id, row.depth][1]
+        )
 
     def _vias_from(self, row: UrlRow) -> dict[str, int]:
         options = self._ledger.plan.options
@@ -110,16 +115,12 @@ class Discovery:
         untaken = [
             url for url, via in links if via == Via.FOLLOW and targets[url].state in (None, "skipped") and url in scope
         ]
-        source = LinkSource(row.url, row.lineage, untaken, lambda: self._is_repeat(row, document))
+        source = LinkSource(row.url, row.lineage, untaken, lambda: self.repeats.is_repeat(row, document))
         if row.suspicion and source.brought_something_new():
             self._admission.use_allowance(row.suspicion, -1)
         for url, via in links:
             self._offer(targets[url], via, row.depth + 1, row.id, source.lineage_of)
         return [note[0] if note else targets[url].id for url, note in zip(document.links.targets, notes, strict=True)]
-
-    def _is_repeat(self, row: UrlRow, document: Document) -> bool:
-        query = "INSERT INTO fingerprints VALUES (%s, %s) ON CONFLICT DO NOTHING RETURNING true"
-        return not value(self._db, query, [row.crawl_id, fingerprint(row.url, document)])
 
     def follow_redirect(self, row: UrlRow, url: str) -> None:
         (target,) = self._rows.with_urls([url], row.role).values()

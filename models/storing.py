@@ -79,7 +79,7 @@ class _Batch:
         for _, result in answered:
             if result.document and options.no_links:
                 result.document.links = navigation_only(result.document.links)
-        self._discovery.preload((row, result.document) for row, result in answered if result.document)
+        self._discovery.preload([(row, result.document) for row, result in answered if result.document])
         documents = []
         for row, result in answered:
             if result.redirect_to:

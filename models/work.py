@@ -83,6 +83,7 @@ class Work:
             self.set_state("finished", self.stop_reason)
         elif ledger.state == "finished" and ledger.counts["pending"]:
             self.set_state("running")
+        self.discovery.repeats.save()
         self.admission.save()
         ledger.close()
 

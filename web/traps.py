@@ -30,6 +30,7 @@ ALLOWANCES = {
 }
 
 _TOKEN = re.compile(r"(?<![\w-])(?=[\w-]*\d)(?=[\w-]*[a-zA-Z])(?:[0-9a-zA-Z]{16,}|[0-9a-f-]{32,36})(?![\w-])|\d{13,}")
+_SHORTEST_TOKEN = 13
 _DATE_IN_URL = re.compile(
     r"(?<!\d)(?:1[6-9]|2\d)\d\d(?:[-/_.]\d\d?(?!\d)|[-/]?W\d)|[?&/](?:year|month|week|day|date|cal|calendar)[=/?]", re.I
 )
@@ -51,6 +52,11 @@ class Lineage:
     sequence: int = 0  # links in a row within one pattern, weighted
     suspicion: str | None = None  # "kind: pattern"
 
+    @property
+    def is_watched(self) -> bool:
+        """Whether the page will most likely be compared with earlier ones."""
+        return self.sequence >= _SEQUENCE_GRACE or self.suspicion is not None
+
 
 def allowance(suspicion: str) -> int:
     return ALLOWANCES.get(suspicion.partition(":")[0], 0)
@@ -69,7 +75,9 @@ def after_redirect(url: str, lineage: Lineage) -> Lineage:
 
 def fingerprint(url: str, document: Document) -> int:
     """Equal for pages that differ only by echoing their own URL, by tokens, or by the dates of a calendar."""
-    words = set(_WORD.findall(_TOKEN.sub("", f"{document.title or ''} {document.text}").lower()))
+    pieces = set(f"{document.title or ''} {document.text}".split(" "))
+    plain = " ".join([piece if len(piece) < _SHORTEST_TOKEN else _TOKEN.sub("", piece) for piece in pieces])
+    words = set(_WORD.findall(plain.lower()))
     echoes = set(_WORD.findall(unquote_plus(target_of(url)).lower()))
     echoes |= {str(abs(int(word) + step)) for word in echoes if word.isdecimal() and len(word) < 19 for step in (-1, 1)}
     words -= echoes
