@@ -12,6 +12,8 @@ from typing import Any
 
 import psutil
 
+SAMPLING_SHARE = 0.02  # of a core; reading a process's memory takes longer the more it has
+
 
 @dataclass
 class Cost:
@@ -45,11 +47,13 @@ def measure(
     def sample() -> None:
         nonlocal peak
         with contextlib.suppress(psutil.Error):
-            root = psutil.Process(process.pid)
-            while not done.wait(1):
+            root, cost = psutil.Process(process.pid), 0.0
+            while not done.wait(max(1, cost / SAMPLING_SHARE)):
+                before = time.thread_time()
                 peak = max(peak, memory_mb([root, *root.children(recursive=True)]))
                 if on_sample:
                     on_sample(root)
+                cost = time.thread_time() - before
 
     with tempfile.TemporaryFile() as said:
         started = time.monotonic()

@@ -49,7 +49,7 @@ def million(settings: Settings) -> Iterator[Row]:
     def sample(root: psutil.Process) -> None:
         family = root.children(recursive=True)
         samples.append([memory_mb(p for p in family if p.name().startswith(name)) for name in ("python", "redis")])
-        if len(samples) % 60 == 0:
+        if len(samples) % 15 == 0:
             status_seconds.append(measure([*CRAWLYARD, "status"], env).seconds)
 
     with contextlib.closing(Origin(settings.work, domains=1, pages=MILLION)) as origin:
