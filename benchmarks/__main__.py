@@ -39,7 +39,7 @@ WORKS = {
 @click.command()
 @click.argument("works", nargs=-1, type=click.Choice(list(WORKS)))
 @click.option("--runs", type=click.IntRange(1), default=3, help="How many runs the median is taken of.")
-@click.option("--slow-runs", type=click.IntRange(0), default=3, help="How many of them the two slower peers join.")
+@click.option("--slow-runs", type=click.IntRange(0), default=3, help="How many of them the tutorial's Scrapy joins.")
 @click.option("--chart", type=click.Path(path_type=Path), help="Draw the first race into this SVG file.")
 def main(works: tuple[str, ...], runs: int, slow_runs: int, chart: Path | None) -> None:
     """Run the named measurements, or all. The exit status is 1 if a target is missed."""

@@ -15,7 +15,7 @@ from benchmarks.sites import DOC_SITES, nginx, write_shop
 from tests.support.processes import CRAWLYARD, clean_environment, run
 
 PEERS_FOLDER = Path(__file__).with_name("peers")
-PEERS = {"Scrapy, tuned": "scrapy_tuned.py", "Scrapy, tutorial": "scrapy_tutorial.py", "Crawlee": "crawlee_parsel.py"}
+PEERS = {"Scrapy, tuned": "scrapy_tuned.py", "Crawlee": "crawlee_parsel.py", "Scrapy, tutorial": "scrapy_tutorial.py"}
 CEILING = "bare loop, stores nothing"
 SHOP_PAGES = 20_000
 
@@ -62,7 +62,7 @@ def race(title: str, seed: str, settings: Settings) -> dict[str, float]:
         env = fresh_home(work)
         costs["crawlyard"].append(measure([*CRAWLYARD, "crawl", seed, "--delay", "0"], env))
         ours = {str(row["url"]) for row in ask(env, "SELECT url FROM pages WHERE ok AND word_count IS NOT NULL")}
-        for name in list(PEERS)[: None if number < settings.slow_runs else 1]:
+        for name in list(PEERS)[: None if number < settings.slow_runs else -1]:
             output = work / "peer.jsonl"
             output.unlink(missing_ok=True)
             costs[name].append(measure([python, PEERS_FOLDER / PEERS[name], seed, output]))
