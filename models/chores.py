@@ -6,6 +6,7 @@ from typing import NamedTuple
 from .database import transaction, value
 
 CLAIM_SECONDS = 30
+DELIVERIES = ("on_pages", "webhook")
 
 
 class Chore(NamedTuple):

@@ -10,6 +10,7 @@ from cronsim import CronSim, CronSimError
 from ..runtime.errors import NotFoundError, UsageError
 from ..web.options import CrawlOptions
 from ..web.seeds import ListRow
+from .chores import DELIVERIES
 from .control import create_crawl, delete_crawl
 from .database import Record, as_json, records, transaction, value, values
 from .recipes import Recipe
@@ -83,7 +84,10 @@ def fire_due_schedule() -> int | None:
 
 
 def prune_runs(crawl_id: int) -> None:
-    """Deletes the runs older than the last `keep` that fetched a page, so that an outage never costs the good ones."""
+    """Deletes the runs older than the last `keep` that fetched a page, so that an outage never costs the good ones.
+
+    A run that still owes a delivery is spared.
+    """
     with transaction() as db:
         old = values(
             db,
@@ -91,8 +95,9 @@ def prune_runs(crawl_id: int) -> None:
                JOIN crawls old ON old.schedule_id = s.id AND old.state IN ('finished', 'cancelled')
                WHERE c.id = %s AND s.keep <= (
                    SELECT count(*) FROM crawls later WHERE later.schedule_id = s.id AND later.id > old.id
-                   AND later.state = 'finished' AND later.tallies ? 'status:200')""",
-            [crawl_id],
+                   AND later.state = 'finished' AND later.tallies ? 'status:200')
+               AND NOT EXISTS (SELECT FROM chores WHERE crawl_id = old.id AND kind = ANY(%s))""",
+            [crawl_id, list(DELIVERIES)],
         )
     for old_id in old:
         delete_crawl(old_id)

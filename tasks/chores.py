@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import cache
 from typing import TYPE_CHECKING
 
-from ..models.chores import Chore, chores_left, claim_chore, finish_chore, put_off_chore
+from ..models.chores import DELIVERIES, Chore, chores_left, claim_chore, finish_chore, put_off_chore
 from ..models.database import is_outage, transaction
 from ..models.plans import load_plan
 from ..models.schedules import prune_runs
@@ -19,7 +19,6 @@ from .monitor import current_status
 if TYPE_CHECKING:
     from celery import Celery
 
-DELIVERIES = ("on_pages", "webhook")
 WEBHOOK_TRIES = 12
 SETTLE_SECONDS = 20
 
@@ -42,6 +41,8 @@ def do_due(kinds: Sequence[str], crawl_id: int | None = None) -> None:
                 put_off_chore(chore, backoff_seconds(max(plan.options.backoff, 0.5), chore.attempts))
                 return
         finish_chore(chore)
+        if chore.kind in DELIVERIES:
+            prune_runs(chore.crawl_id)  # it may have been spared only for this
 
 
 def settle(crawl_id: int) -> list[str]:

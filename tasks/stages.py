@@ -9,6 +9,7 @@ import msgspec
 import psycopg
 
 from ..models import leasing
+from ..models.chores import DELIVERIES
 from ..models.database import transaction
 from ..models.schedules import fire_due_schedule
 from ..models.storing import store_results
@@ -164,7 +165,7 @@ class StoreStage:
         if self._has_stored.wait(CHORE_POLL_SECONDS):
             time.sleep(0.2)
         self._has_stored.clear()
-        chores.do_due(chores.DELIVERIES)
+        chores.do_due(DELIVERIES)
 
     def _wrap_up(self) -> None:
         time.sleep(CHORE_POLL_SECONDS)

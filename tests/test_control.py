@@ -50,7 +50,7 @@ def test_add_widens_the_scope_to_links_already_seen(cli, serve, crawl):
 
 def test_raising_a_limit_continues_an_ended_crawl(cli, serve, crawl):
     site = serve(fan(9) | {"/0": page("/deep"), "/deep": page()})
-    result = crawl(site, max_pages=3, depth=1, exclude=["8"])
+    result = crawl(site, max_pages=3, depth=1, exclude=["/8$"])
     cli("set", result.id, "--max-pages", "none")
     assert (result.status.counts["fetched"], result.status.stop_reason) == (9, None)
     cli("set", result.id, "--depth", "2", "--exclude", "none")

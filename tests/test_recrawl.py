@@ -13,7 +13,7 @@ from crawlyard.reports.listings import changes
 from tests.support.audit_site import NOINDEX, canonical, good, meta, prose
 from tests.support.crawls import Crawl, execute, sql
 from tests.support.processes import wait_until
-from tests.support.site import Reply, fan, in_turn, page, redirect
+from tests.support.site import Reply, fan, page, redirect
 
 
 def validating(pages, headers=None):
@@ -177,33 +177,30 @@ def test_a_schedule_fires_once_never_overlaps_and_prunes(cluster, cli, serve):
     def fall_behind():
         execute("UPDATE schedules SET next_at = now() - interval '30 days' WHERE name = 'weekly'")
 
+    def receive(request):
+        crawl_id = json.loads(request.body)["id"]
+        if crawl_id == first["id"] and refuses_first:
+            return Reply(status=500)
+        delivered.append(crawl_id)
+        return Reply()
+
     cluster.start_worker("store").ready()
-    hook = serve({"/hook": in_turn(Reply(status=500), Reply())})
+    hook = serve({"/hook": receive})
     site = serve({"/": lambda _: wait_until(lambda: may_end) and page()})
-    may_end = False
-    cli(
-        "schedule",
-        "add",
-        site.url,
-        "--cron",
-        "0 3 1 1 *",
-        "--name",
-        "weekly",
-        "--keep",
-        "1",
-        "--webhook",
-        hook.url + "hook",
-        "--backoff",
-        "0",
-    )
+    may_end, refuses_first, delivered = False, True, []
+    when = ["--cron", "0 3 1 1 *", "--name", "weekly", "--keep", "1"]
+    cli("schedule", "add", site.url, *when, "--webhook", hook.url + "hook", "--backoff", "0")
     fall_behind()
     wait_until(lambda: "/" in site.paths)
     fall_behind()
     assert schedules.fire_due_schedule() is None
     (first,) = runs()
     may_end = True
-    wait_until(lambda: len(hook.requests) == 3 and len(runs()) == 1)
-    assert {json.loads(request.body)["id"] for request in hook.requests} == {first["id"], first["id"] + 1}
+    wait_until(lambda: delivered and not sql("SELECT 1 FROM chores WHERE crawl_id = %s", delivered[0]))
+    assert len(runs()) == 2, "a run whose webhook is still owed was deleted"
+    refuses_first = False
+    wait_until(lambda: len(runs()) == 1)
+    assert delivered == [first["id"] + 1, first["id"]]
     assert runs() == [{"id": first["id"] + 1, "state": "finished"}]
     assert json.loads(cli("schedule", "list", "--json").stdout)[0]["next_at"] > datetime.now(UTC).isoformat()
     cli("schedule", "remove", "weekly")
