@@ -122,12 +122,16 @@ def startup(settings: Settings) -> Iterator[Row]:
     try:
         time.sleep(10)
         stack = processes_of(settings.work / "home")
-        before = _cpu_seconds(stack)
-        time.sleep(30)
-        share = (_cpu_seconds(stack) - before) / 30
+        share = statistics.median(_share_of_a_core(stack) for _ in range(settings.runs))
     finally:
         run("down", env=env)
     yield Row("an idle stack", "under 2% of a core", f"{share:.1%}", share < 0.02)
+
+
+def _share_of_a_core(processes: list[psutil.Process], seconds: float = 30) -> float:
+    before = _cpu_seconds(processes)
+    time.sleep(seconds)
+    return (_cpu_seconds(processes) - before) / seconds
 
 
 def _cpu_seconds(processes: list[psutil.Process]) -> float:

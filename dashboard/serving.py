@@ -40,13 +40,21 @@ def serve_flower(listener: socket.socket, _addresses: dict[str, str]) -> None:
 
 def serve_dashboard(listener: socket.socket, addresses: dict[str, str]) -> None:
     """`addresses` may name `flower`, to link to, and `demo`, a private site that may be crawled."""
+    import asyncio
+
     import uvicorn
 
     from .app import create_app
 
+    class Server(uvicorn.Server):
+        async def main_loop(self) -> None:
+            """Uvicorn's own wakes ten times a second, which is much of an idle stack's CPU."""
+            while not await self.on_tick(0):
+                await asyncio.sleep(0.5)
+
     app = create_app(settings().flower_url or addresses.get("flower"), addresses.get("demo"))
     config = uvicorn.Config(app, log_config=None, access_log=False, server_header=False, timeout_graceful_shutdown=3)
-    uvicorn.Server(config).run([listener])
+    Server(config).run([listener])
 
 
 SERVERS: dict[str, Callable[[socket.socket, dict[str, str]], None]] = {

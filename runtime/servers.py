@@ -125,6 +125,7 @@ class Redis:
             orphan.recv(1)
         command = [str(self._program), "--port", "0", "--unixsocket", str(address), "--unixsocketperm", "600"]
         command += ["--save", "", "--dir", str(address.parent), "--loglevel", "warning"]
+        command += ["--hz", "2"]  # its housekeeping, ten times a second by default, is much of an idle stack's CPU
         # Redis holds nothing worth an orderly exit.
         return Child("redis", lambda: _spawn(command, self._log, signal.SIGKILL), signal.SIGKILL)
 
