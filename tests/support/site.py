@@ -68,7 +68,7 @@ class Site:
     A function may also return bytes, which go on the wire as they are, or None, to hang up.
     """
 
-    def __init__(self, routes, host=None, tls=None):
+    def __init__(self, routes, host=None, tls=None, port=0):
         self.routes, self.requests = routes, []
         self.closing = threading.Event()
         self._in_flight, self._lock = 0, threading.Lock()
@@ -87,7 +87,7 @@ class Site:
                 pass
 
         self.host = host or next(_addresses)
-        self._server = _Server((self.host, 0), Handler)
+        self._server = _Server((self.host, port), Handler)
         if tls:
             self._server.socket = tls.wrap_socket(self._server.socket, server_side=True)
         self.origin = f"http{'s' * bool(tls)}://{self.host}:{self._server.server_port}"

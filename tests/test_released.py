@@ -1,0 +1,58 @@
+"""The two promises: no released name disappears, and a released database opens whole."""
+
+import contextlib
+import json
+from functools import partial
+
+import psycopg
+import pytest
+from warcio import ArchiveIterator
+
+from tests.released import dump
+from tests.released.names import RELEASED, offered_names
+from tests.support.processes import run, wait_until
+
+
+def test_no_released_name_has_disappeared(cluster):
+    released = set(RELEASED.read_text().splitlines())
+    assert len(released) > 500
+    assert released - offered_names() == set()
+
+
+def comparable(rows, columns):
+    """A later format may add columns, and gives no order."""
+    return sorted(json.dumps([row[name] for name in columns], sort_keys=True) for row in rows)
+
+
+@pytest.mark.parametrize("number", [1])
+def test_a_released_database_migrates_whole_and_goes_on(cluster, tmp_path, number):
+    url = cluster.new_database(f"format_{number}")
+    servers = {"CRAWLYARD_DATABASE_URL": url, "CRAWLYARD_REDIS_URL": cluster.redis_url[:-1] + "2"}
+    crawlyard = partial(run, env=cluster.env | servers, cwd=tmp_path)
+    with psycopg.connect(url) as db:
+        db.execute((dump.FOLDER / f"format_{number}.sql").read_text())
+    crawlyard("migrate")
+
+    migrated = dump.rows_of(url)
+    for name, rows in json.loads((dump.FOLDER / f"format_{number}.json").read_text()).items():
+        assert comparable(migrated[name], rows[0]) == comparable(rows, rows[0]), name
+
+    crawlyard("export", "1", "--output", "shop.warc")
+    with (tmp_path / "shop.warc").open("rb") as file:
+        assert any("Café".encode() in record.content_stream().read() for record in ArchiveIterator(file))
+
+    with dump.sites() as (_, members), contextlib.ExitStack() as stack:
+        stack.callback(cluster.start_worker(environment=servers).teardown)
+        status = json.loads(crawlyard("resume", "members", "--json").stdout)
+        assert (status["state"], status["counts"]) == (
+            "finished",
+            {"queued": 0, "fetched": 2, "failed": 0, "skipped": 1},
+        )
+        assert members.paths == ["/rules", "/", "/1"]
+        sent = members.requests[-1].headers
+        assert (sent["Authorization"], sent["Cookie"]) == ("Basic bWU6c2VzYW1l", "id=7")
+
+        db = stack.enter_context(psycopg.connect(url, autocommit=True))
+        db.execute("UPDATE schedules SET next_at = now()")
+        query = "SELECT name, fetched, cache_hits FROM crawls WHERE schedule_id IS NOT NULL AND state = 'finished'"
+        assert wait_until(lambda: db.execute(query).fetchall()) == [("shop", 5, 2)]
