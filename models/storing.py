@@ -32,7 +32,7 @@ def store_results(crawl_id: int, results: list[Result]) -> int:
                 return 0
             results = _take_from_leases(db, results)
             work = Work(ledger, known)
-            _Batch(work).store(results)
+            _Store(work).store(results)
             work.close()
     except Exception:
         known_urls.forget()  # the server that comes back may be a replica that lacks the latest rows
@@ -58,7 +58,7 @@ def _take_from_leases(db: Connection, results: list[Result]) -> list[Result]:
     return valid
 
 
-class _Batch:
+class _Store:
     def __init__(self, work: Work) -> None:
         self._work, self._db, self._ledger, self._discovery = work, work.db, work.ledger, work.discovery
         self._tries: list[dict[str, object]] = []

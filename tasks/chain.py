@@ -5,7 +5,7 @@ from typing import Any
 from celery import Task, chain
 
 from .app import app
-from .dispatch import Batch
+from .dispatch import Lease
 from .queues import Ticket, own_queue
 from .stages import FetchStage, ParseStage, RenderStage, StoreStage
 
@@ -53,10 +53,10 @@ def _start_chain(queue: str, **arguments: Any) -> None:
     chain(fetch.s(**arguments).set(queue=queue), parse.s(), store.s(), app=app).apply_async()
 
 
-def send_batch(batch: Batch) -> None:
+def send_lease(lease: Lease) -> None:
     worker_id = Stages.fetch.worker_id
-    arguments = {"crawl": batch.crawl_id, "lease": batch.lease_id, "urls": batch.urls}
-    if batch.is_offer:
+    arguments = {"crawl": lease.crawl_id, "lease": lease.lease_id, "urls": lease.urls}
+    if lease.is_offer:
         _start_chain("fetch", **arguments, sender=worker_id)
     else:
         _start_chain(own_queue(worker_id), **arguments)

@@ -25,7 +25,7 @@ STOCK_SECONDS = 1
 
 
 @dataclass
-class Batch:
+class Lease:
     crawl_id: int
     lease_id: int
     urls: int
@@ -38,7 +38,7 @@ def is_backlogged(depths: dict[str, int]) -> bool:
 
 
 class Dispatcher:
-    def __init__(self, fetcher: Fetcher, presence: Presence, send: Callable[[Batch], None]) -> None:
+    def __init__(self, fetcher: Fetcher, presence: Presence, send: Callable[[Lease], None]) -> None:
         self.ownership = threading.Lock()  # so that a domain is not freed while it is being claimed
         self.is_stopped = False
         self._fetcher, self._presence, self._send = fetcher, presence, send
@@ -79,13 +79,13 @@ class Dispatcher:
             if is_backlogged(depths):
                 return
             plans = [plan for plan in self._plans.values() if not plan.options.render or depths["render"] < MAX_BACKLOG]
-            batches = self._lease(db, self._our_due_sites(db, needs, plans), is_offer=False)
+            leases = self._lease(db, self._our_due_sites(db, needs, plans), is_offer=False)
             if plans and not depths["fetch"]:
-                batches += self._lease(db, self._ownerless_sites(db, needs, plans), is_offer=True)
-        for batch in batches:
-            for site in batch.sites:
+                leases += self._lease(db, self._ownerless_sites(db, needs, plans), is_offer=True)
+        for lease in leases:
+            for site in lease.sites:
                 self._fetcher.expect(site)
-            self._send(batch)
+            self._send(lease)
 
     def _our_due_sites(self, db: Connection, needs: Needs, plans: list[Plan]) -> list[DueSite]:
         crawl_ids = [plan.crawl_id for plan in plans]
@@ -109,8 +109,8 @@ class Dispatcher:
                 sites.append(site)
         return sites
 
-    def _lease(self, db: Connection, sites: list[DueSite], *, is_offer: bool) -> list[Batch]:
-        batches = []
+    def _lease(self, db: Connection, sites: list[DueSite], *, is_offer: bool) -> list[Lease]:
+        leases = []
         for is_probe in {site.is_probing for site in sites}:
             alike = [site for site in sites if site.is_probing == is_probe]
             taken = leasing.take_due_urls(db, alike, as_probes=is_probe)
@@ -122,8 +122,8 @@ class Dispatcher:
             for (crawl_id, _), group in groups.items():
                 url_ids = [url_id for site in group for url_id in taken[site.id]]
                 lease_id = leasing.create_lease(db, crawl_id, url_ids, is_probe=is_probe)
-                batches.append(Batch(crawl_id, lease_id, len(url_ids), group, is_offer))
-        return batches
+                leases.append(Lease(crawl_id, lease_id, len(url_ids), group, is_offer))
+        return leases
 
     def _take_stock(self) -> None:
         if not self._may_own_domains and not self._fetcher.gate_count:

@@ -14,7 +14,7 @@ from ..models.plans import Plan
 from ..web.client import AskAgainError
 from ..web.records import Fault, Job, Result
 from .gates import Gate, Lane
-from .outbox import Outbox
+from .result_buffer import ResultBuffer
 
 MAX_GATES = 2000
 LONGEST_WAIT = 5  # beyond this, URLs wait in the frontier
@@ -31,9 +31,9 @@ class Needs:
 
 
 class Fetcher:
-    def __init__(self, threads: int, outbox: Outbox, may_send: Callable[[], bool]) -> None:
+    def __init__(self, threads: int, buffer: ResultBuffer, may_send: Callable[[], bool]) -> None:
         self.running_low = threading.Event()
-        self._max_threads, self._outbox, self._may_send = threads, outbox, may_send
+        self._max_threads, self._buffer, self._may_send = threads, buffer, may_send
         self._lock = threading.Lock()
         # One thread watches the clock, and the others sleep until it leaves with a job.
         self._clock, self._bench = threading.Condition(self._lock), threading.Condition(self._lock)
@@ -57,7 +57,7 @@ class Fetcher:
 
     def lease_ids(self) -> set[int]:
         with self._lock:
-            return set(self._jobs_by_lease) | self._outbox.lease_ids()
+            return set(self._jobs_by_lease) | self._buffer.lease_ids()
 
     def add(self, plan: Plan, sites: list[ClaimedSite]) -> None:
         now = time.monotonic()
@@ -90,7 +90,7 @@ class Fetcher:
             counts[key] -= 1
             if not counts[key]:
                 del counts[key]
-        self._outbox.add(result, is_last=job.crawl_id not in self._jobs_by_crawl)
+        self._buffer.add(result, is_last=job.crawl_id not in self._jobs_by_crawl)
 
     def _hand_back(self, lane: Lane) -> None:
         while lane.jobs:
@@ -145,7 +145,7 @@ class Fetcher:
             now = time.monotonic()
             wait = self._schedule[0][0] - now if self._schedule else None
             if wait is not None and wait <= 0:
-                if self._outbox.is_full or not self._may_send():
+                if self._buffer.is_full or not self._may_send():
                     wait = 0.05
                 elif gate := self._pop_ready_gate(now):
                     lane, job = gate.take(now)

@@ -18,27 +18,27 @@ from ..runtime.logs import log
 from ..runtime.settings import settings
 from ..web.records import Fault, Parcel, Result, Rules
 from . import chores, queues
-from .dispatch import Batch, Dispatcher, is_backlogged
+from .dispatch import Dispatcher, Lease, is_backlogged
 from .fetcher import Fetcher
 from .outages import is_outage, keep_running, patiently
-from .outbox import Outbox
 from .parsers import Parsers
 from .presence import Presence
 from .queues import Ticket
+from .result_buffer import ResultBuffer
 
 CHORE_POLL_SECONDS = 3
 
 
 class FetchStage:
     def __init__(
-        self, presence: Presence, threads: int, send_batch: Callable[[Batch], None], send_on: Callable[[Ticket], None]
+        self, presence: Presence, threads: int, send_lease: Callable[[Lease], None], send_on: Callable[[Ticket], None]
     ) -> None:
         self.worker_id = presence.worker_id
         self._presence, self._send_on = presence, send_on
-        self._outbox = Outbox()
+        self._buffer = ResultBuffer()
         self._rules: dict[int, Rules] = {}
-        self._fetcher = Fetcher(threads, self._outbox, lambda: presence.is_certain and not self._dispatcher.is_stopped)
-        self._dispatcher = Dispatcher(self._fetcher, presence, send_batch)
+        self._fetcher = Fetcher(threads, self._buffer, lambda: presence.is_certain and not self._dispatcher.is_stopped)
+        self._dispatcher = Dispatcher(self._fetcher, presence, send_lease)
         presence.more_leases, presence.on_burial = self._fetcher.lease_ids, self._fetcher.abandon
 
     def start(self) -> None:
@@ -54,7 +54,7 @@ class FetchStage:
         """Starts on the lease's URLs, and returns what is done within a moment. The courier sends on the rest."""
         if not patiently(lambda: self._claim(lease_id)):
             return None
-        if not (results := self._outbox.take_for_chain(crawl_id)):
+        if not (results := self._buffer.take_for_chain(crawl_id)):
             return None
         with self._presence.holding({result.job.lease_id for result in results}):
             return patiently(lambda: self._pack(results))
@@ -74,7 +74,7 @@ class FetchStage:
             return claimed is not None
 
     def _send_stragglers(self) -> None:
-        results = self._outbox.take_ripe()
+        results = self._buffer.take_ripe()
         with self._presence.holding({result.job.lease_id for result in results}):
             while patiently(lambda: is_backlogged(queues.depths())) and not self._dispatcher.is_stopped:
                 time.sleep(0.05)
@@ -95,7 +95,7 @@ class FetchStage:
         while self._fetcher.in_flight and time.monotonic() < deadline:
             time.sleep(0.01)
         domains, sites = self._fetcher.abandon()
-        while results := self._outbox.take_any():
+        while results := self._buffer.take_any():
             self._deliver(results)
         with transaction(by_index=True) as db:
             leasing.save_sites(db, sites)

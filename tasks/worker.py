@@ -54,7 +54,7 @@ def run_worker(queue: str, concurrency: int) -> None:
     presence = Presence(name, queue, concurrency)
     stage: Stage
     if queue == "fetch":
-        stage = Stages.fetch = FetchStage(presence, concurrency, chain.send_batch, chain.send_on)
+        stage = Stages.fetch = FetchStage(presence, concurrency, chain.send_lease, chain.send_on)
     elif queue == "parse":
         stage = Stages.parse = ParseStage(presence, concurrency, chain.send_to_render)
     elif queue == "render":

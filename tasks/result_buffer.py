@@ -28,7 +28,7 @@ def _size(result: Result) -> int:
     return len(result.body or b"") + 500
 
 
-class Outbox:
+class ResultBuffer:
     def __init__(self) -> None:
         self._changed = threading.Condition(threading.Lock())
         self._piles: dict[int, _Pile] = {}
