@@ -1,23 +1,23 @@
-"""Start a crawl, wait for it and read its pages, from Python. It uses the same settings as the command."""
+"""Every operation, once. The command and the dashboard call it, and it is the public Python API.
 
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+Its names load on first use, so that a command imports only the modules that it calls.
+"""
 
-import sqlalchemy
-from sqlmodel import Session, col, select
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
-from ..cli.recipes import new_recipe
-from ..cli.stack import opened
-from ..models import Link, Page, control
-from ..models.crawls import find_crawl
-from ..models.database import connect
-from ..reports.status import Status
-from ..runtime.errors import CrawlyardError
-from ..tasks.chores import settle
-from ..tasks.monitor import current_status
-from ..web.options import CrawlOptions
+if TYPE_CHECKING:
+    from .client import (
+        CrawlHandle,
+        CrawlOptions,
+        Crawlyard,
+        CrawlyardError,
+        Link,
+        Page,
+        Status,
+        open_crawlyard,
+        session,
+    )
 
 __all__ = [
     "CrawlHandle",
@@ -30,64 +30,9 @@ __all__ = [
     "open_crawlyard",
     "session",
 ]
-_CHUNK = 200
 
 
-def _connection() -> object:
-    connection = connect()
-    connection.autocommit = False
-    return connection
-
-
-_engine = sqlalchemy.create_engine("postgresql+psycopg://", creator=_connection, poolclass=sqlalchemy.NullPool)
-
-
-def session() -> Session:
-    """For queries of your own on `Page`, `Link` and the other SQLModel classes. The database must be running."""
-    return Session(_engine)
-
-
-@dataclass(frozen=True)
-class CrawlHandle:
-    id: int
-
-    def status(self) -> Status:
-        return current_status(self.id)
-
-    def wait(self, timeout: float | None = None) -> Status:
-        """Returns when the crawl is no longer running. Raises TimeoutError, and the crawl goes on."""
-        started = time.monotonic()
-        while (status := self.status()).state == "running":
-            if timeout is not None and time.monotonic() - started > timeout:
-                raise TimeoutError(f"crawl {self.id} is still running")
-            time.sleep(0.1)
-        settle(self.id)
-        return status
-
-    def pages(self) -> Iterator[Page]:
-        """In the order they were found, a few at a time."""
-        after = 0
-        with session() as db:
-            query = select(Page).where(Page.crawl_id == self.id).order_by(col(Page.id)).limit(_CHUNK)
-            while chunk := db.exec(query.where(Page.id > after)).all():
-                db.expunge_all()
-                db.rollback()
-                after = chunk[-1].id
-                yield from chunk
-
-
-class Crawlyard:
-    def start(self, *urls: str, name: str | None = None, options: CrawlOptions | None = None) -> CrawlHandle:
-        given = options.model_dump(exclude_unset=True) if options else {}
-        return CrawlHandle(control.start_crawl(new_recipe(urls, given, name=name, seeds=None)))
-
-    def find(self, crawl: str | int | None = None) -> CrawlHandle:
-        """By id or name, or the latest of all."""
-        return CrawlHandle(find_crawl(crawl))
-
-
-@contextmanager
-def open_crawlyard() -> Iterator[Crawlyard]:
-    """Whatever parts are embedded run until the block ends."""
-    with opened(workers=True, creates_tables=True):
-        yield Crawlyard()
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(name)
+    return getattr(import_module("crawlyard.api.client"), name)

@@ -20,7 +20,7 @@ from scipy.sparse import csr_matrix
 from benchmarks.measure import Row, measure, memory_mb
 from benchmarks.race import Settings, ask, fresh_home
 from benchmarks.sites import DOC_SITES, nginx, write_shop
-from crawlyard.reports.duplicates import MIN_SHINGLES, NEAR
+from crawlyard.reports.analysis.duplicates import MIN_SHINGLES, NEAR
 from tests.support.processes import CRAWLYARD, processes_of, run
 
 LARGE = 100_000

@@ -10,8 +10,8 @@ from typing import NoReturn
 
 import click
 
-from ..runtime.errors import CrawlyardError, first_line
-from ..runtime.tuning import collect_rarely
+from crawlyard.runtime.errors import CrawlyardError, first_line
+from crawlyard.runtime.tuning import collect_rarely
 
 # Section, then each command's module and summary.
 SECTIONS: dict[str, dict[str, tuple[str, str]]] = {
@@ -77,7 +77,7 @@ class LazyGroup(click.Group):
             remedy = f"did you mean `crawlyard {close[0]}`?" if close else "`crawlyard --help` lists them."
             ctx.fail(f"There is no command {cmd_name!r}: {remedy}")
         module_name, summary = COMMANDS[cmd_name]
-        module = import_module(f"{__package__}.{module_name}")
+        module = import_module(f"crawlyard.cli.commands.{module_name}")
         command = next(
             item for item in vars(module).values() if isinstance(item, click.Command) and item.name == cmd_name
         )
@@ -103,7 +103,7 @@ def crawlyard() -> None:
 
 
 def _fail(message: str, status: int) -> NoReturn:
-    from .terminal import say
+    from .output.terminal import say
 
     say(message)
     sys.exit(status)
@@ -111,7 +111,7 @@ def _fail(message: str, status: int) -> NoReturn:
 
 def _head_start(arguments: list[str]) -> AbstractContextManager[None]:
     if arguments[:1] and arguments[0] in _NEED_WORKERS and {"-h", "--help"}.isdisjoint(arguments):
-        from .standby import supervisor_on_standby
+        from crawlyard.runtime.embedded.standby import supervisor_on_standby
 
         return supervisor_on_standby()
     return nullcontext()
@@ -151,7 +151,7 @@ def main() -> None:
             f"{error.strerror or error}{f': {error.filename}' if error.filename else ''}. Mend that, and try again.", 1
         )
     except Exception as error:
-        from ..models.database import is_outage
+        from crawlyard.models.database import is_outage
 
         if not is_outage(error):
             raise

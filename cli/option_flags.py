@@ -5,7 +5,8 @@ from typing import Any
 
 import click
 
-from ..web.options import FLAGS, CrawlOptions
+from crawlyard.crawling.options import FLAGS, CrawlOptions
+
 from .flags import F
 
 

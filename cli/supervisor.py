@@ -14,18 +14,18 @@ from functools import partial
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from ..runtime.errors import CrawlyardError, first_line
-from ..runtime.home import home
-from ..runtime.processes import Child, fork, stop_all
-from ..runtime.servers import Postgres, Redis
-from ..runtime.settings import settings
-from ..runtime.tuning import collect_rarely
+from crawlyard.runtime.embedded.servers import Postgres, Redis
+from crawlyard.runtime.errors import CrawlyardError, first_line
+from crawlyard.runtime.home import home
+from crawlyard.runtime.processes import Child, fork, stop_all
+from crawlyard.runtime.settings import settings
+from crawlyard.runtime.tuning import collect_rarely
 
 if TYPE_CHECKING:
-    from ..tasks.crew import Crew
+    from crawlyard.tasks.worker.pool import WorkerPool
 
 FIRST_CLIENT_SECONDS = 10
-_NEEDED_SOON = ("psycopg", "crawlyard.models.upkeep", "redis", "structlog", "requests", "crawlyard.tasks.crew")
+_NEEDED_SOON = ("psycopg", "crawlyard.frontier.upkeep", "redis", "structlog", "requests", "crawlyard.tasks.worker.pool")
 
 
 class Parts:
@@ -34,7 +34,7 @@ class Parts:
     def __init__(self) -> None:
         self._servers: dict[str, Child] = {}
         self._pages: dict[str, Child] = {}
-        self._crew: Crew | None = None
+        self._pool: WorkerPool | None = None
         self._has_tables = False
         self.addresses: dict[str, str] = {}
 
@@ -43,7 +43,8 @@ class Parts:
             return
         postgres = Postgres(home())
         child = self._servers.get("postgres") or self._servers.setdefault("postgres", postgres.start())
-        from ..models import database, schema, upkeep
+        from crawlyard.frontier import upkeep
+        from crawlyard.models import database, schema
 
         postgres.wait_until_ready(child)
         schema.migrate()
@@ -52,21 +53,21 @@ class Parts:
         self._has_tables = True
 
     def start_workers(self, processes: int | None) -> None:
-        if self._crew is None:
+        if self._pool is None:
             redis = Redis(home())
             child = self._servers.get("redis") or self._servers.setdefault("redis", redis.start())
             self.start_database()
-            from ..runtime.logs import configure_logs
-            from ..tasks.crew import Crew
+            from crawlyard.runtime.logs import configure_logs
+            from crawlyard.tasks.worker.pool import WorkerPool
 
             configure_logs(to_stderr=False)
             redis.wait_until_ready(child)
-            self._crew = Crew()
-        self._crew.grow(processes)
+            self._pool = WorkerPool()
+        self._pool.grow(processes)
 
     def start_pages(self, ports: dict[str, int]) -> None:
         """The sockets are bound here, so that an address outlives the process that serves it."""
-        from ..dashboard.serving import SERVERS, address_of, listen
+        from crawlyard.dashboard.serving import SERVERS, address_of, listen
 
         listeners = {
             name: listen("127.0.0.1", port, or_any=True) for name, port in ports.items() if name not in self._pages
@@ -79,14 +80,14 @@ class Parts:
     def revive(self) -> None:
         for child in (*self._servers.values(), *self._pages.values()):
             child.revive()
-        if self._crew:
-            self._crew.revive()
-            self._crew.add_renderer_if_needed()
+        if self._pool:
+            self._pool.revive()
+            self._pool.add_renderer_if_needed()
 
     def stop(self) -> None:
         stop_all(self._pages.values(), 5)
-        if self._crew:
-            self._crew.stop()
+        if self._pool:
+            self._pool.stop()
         stop_all(self._servers.values(), 120)
 
 

@@ -10,12 +10,13 @@ from fastapi.staticfiles import StaticFiles
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from starlette.exceptions import HTTPException
 
-from ..models.database import is_outage
-from ..runtime.errors import CrawlyardError, NotFoundError, UsageError
-from ..tasks.doctor import examine_servers
-from . import pages, rest, site_maps
-from .metrics import Metrics
+from crawlyard.models.database import is_outage
+from crawlyard.runtime.errors import CrawlyardError, NotFoundError, UsageError
+from crawlyard.tasks.doctor import examine_servers
+
 from .middleware import Guard
+from .routes import pages, rest, site_maps
+from .routes.metrics import Metrics
 from .templating import FOLDER
 
 
@@ -72,7 +73,7 @@ def create_app(flower: str | None = None, demo: str | None = None) -> FastAPI:
     @app.get("/readyz", response_class=PlainTextResponse)
     def is_ready() -> Response:
         """Postgres and Redis answer, and the tables are current. It needs no password."""
-        faulty = [finding.part for finding in examine_servers() if not finding.ok]
+        faulty = [diagnosis.part for diagnosis in examine_servers() if not diagnosis.ok]
         return PlainTextResponse(f"not ready: {', '.join(faulty)}", 503) if faulty else PlainTextResponse("ok")
 
     return app

@@ -6,8 +6,8 @@ from concurrent.futures import Future, wait
 from datetime import datetime
 from typing import Any
 
-from ..reports.analyses import refresh
-from ..reports.overview import analysis_state
+from crawlyard.reports.analysis.refresh import refresh
+from crawlyard.reports.overview import analysis_state
 
 PATIENCE = 0.15
 _KEPT = 4

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from datetime import datetime
 
-from ..models.database import Record
+from crawlyard.models.database import Record
 
 WIDTH, HEIGHT = 600, 100
 STATUS_CLASSES = ("2xx", "3xx", "4xx", "5xx")

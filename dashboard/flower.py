@@ -13,8 +13,9 @@ from tornado.httpserver import HTTPServer
 from tornado.httputil import HTTPServerRequest
 from tornado.ioloop import PeriodicCallback
 
-from ..runtime.settings import settings
-from ..tasks.app import configure_app
+from crawlyard.runtime.settings import settings
+from crawlyard.tasks.app import configure_app
+
 from .guard import USER_NAME, refusal
 
 KEPT_TASKS = 5000

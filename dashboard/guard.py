@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 
-from ..runtime.settings import settings
+from crawlyard.runtime.settings import settings
 
 USER_NAME = "crawlyard"
 _LOOPBACK_HOST = re.compile(r"(?:localhost|127(?:\.\d{1,3}){3}|\[::1\])(?::\d+)?", re.I)

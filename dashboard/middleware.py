@@ -8,7 +8,8 @@ from starlette.exceptions import HTTPException
 from starlette.responses import PlainTextResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from ..runtime.settings import settings
+from crawlyard.runtime.settings import settings
+
 from .guard import USER_NAME, refusal
 
 MAX_BODY_BYTES = 1_000_000

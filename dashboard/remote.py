@@ -2,16 +2,16 @@
 
 from typing import Any
 
-from ..models import control
-from ..models.recipes import Recipe
-from ..runtime.errors import CrawlyardError, UsageError
-from ..runtime.settings import settings
-from ..tasks.monitor import current_status
-from ..tasks.readiness import check_ready
-from ..web.hosts import as_address, is_private, is_private_host
-from ..web.options import FLAGS, CrawlOptions
-from ..web.seeds import parse_seed
-from ..web.urls import host_of, origin_of
+from crawlyard.api.readiness import check_ready
+from crawlyard.crawling.http.addresses import as_address, is_private, is_private_host
+from crawlyard.crawling.options import FLAGS, CrawlOptions
+from crawlyard.crawling.policy.seeds import parse_seed
+from crawlyard.crawling.policy.urls import host_of, origin_of
+from crawlyard.frontier import control
+from crawlyard.models.crawl_requests import CrawlRequest
+from crawlyard.runtime.errors import CrawlyardError, UsageError
+from crawlyard.runtime.settings import settings
+from crawlyard.tasks.monitor import current_status
 
 MAX_SEEDS = 1000
 _LOOKED_UP = 10  # for an early word; what protects is the check when each address is dialled
@@ -54,7 +54,7 @@ def start_crawl(texts: list[str], name: str | None, given: dict[str, Any], demo:
         check_ready(options)
     except CrawlyardError as error:
         raise UsageError(str(error), "render" if options.render else None) from None
-    return control.start_crawl(Recipe(options, urls, name=name))
+    return control.start_crawl(CrawlRequest(options, urls, name=name))
 
 
 def add_urls(crawl_id: int, texts: list[str]) -> int:

@@ -4,8 +4,8 @@ import ipaddress
 import socket
 from collections.abc import Callable
 
-from ..runtime.errors import CrawlyardError, UsageError
-from ..runtime.settings import settings
+from crawlyard.runtime.errors import CrawlyardError, UsageError
+from crawlyard.runtime.settings import settings
 
 DASHBOARD_PORT = 8400
 

@@ -6,12 +6,12 @@ from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from ..models.database import Record
-from ..reports.formats import to_json
-from ..reports.overview import severity_totals
-from ..reports.reasons import REASONS
-from ..reports.status import Status
-from ..runtime.wording import duration, plural, size
+from crawlyard.models.database import Record
+from crawlyard.reports.export.formats import to_json
+from crawlyard.reports.overview import severity_totals
+from crawlyard.reports.reasons import REASONS
+from crawlyard.reports.status import Status
+from crawlyard.runtime.wording import duration, plural, size
 
 FOLDER = Path(__file__).parent
 

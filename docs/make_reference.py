@@ -7,9 +7,9 @@ from pathlib import Path
 import click
 
 from crawlyard.cli.main import COMMANDS, crawlyard
-from crawlyard.reports.checks import CHECKS
+from crawlyard.crawling.options import FLAGS
+from crawlyard.reports.audit.checks import CHECKS
 from crawlyard.reports.reasons import REASONS
-from crawlyard.web.options import FLAGS
 
 PATH = Path(__file__).with_name("commands.md")
 

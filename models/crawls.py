@@ -1,6 +1,7 @@
 """The little that reading a crawl's row takes. It imports little too, so that `status` starts fast."""
 
-from ..runtime.errors import NotFoundError
+from crawlyard.runtime.errors import NotFoundError
+
 from .database import transaction, value
 
 STATES = ("queued", "fetched", "failed", "skipped")

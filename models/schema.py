@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING
 
 import psycopg
 
-from ..runtime.errors import CrawlyardError, first_line
-from .database import SCHEMA, connect, transaction, value
+from crawlyard.runtime.errors import CrawlyardError, first_line
+
+from .database import SCHEMA, Connection, transaction, value
 
 if TYPE_CHECKING:
     from alembic.config import Config
@@ -16,7 +17,7 @@ _MIGRATION_LOCK = 0x63726177_0001
 
 
 def revisions() -> list[str]:
-    """Read from the file names, because importing Alembic would add half a second to every command."""
+    """Lists the migrations. It reads file names, because importing Alembic would add half a second to every command."""
     return sorted(path.name[:4] for path in (_MIGRATIONS / "versions").glob("[0-9]*.py"))
 
 
@@ -47,31 +48,32 @@ def alembic_config() -> "Config":
 
 
 def migrate(target: str = "head") -> bool:
-    """Returns whether there was anything to do. Any number of processes may call it at once."""
+    """Applies the missing migrations, and returns whether there were any. Any number of processes may call it at once."""
     if is_current():
         return False
-    import sqlalchemy
     from alembic import command
 
+    from .pool import driver_connection, engine
+
     try:
-        with connect() as db:
-            if (encoding := value(db, "SHOW server_encoding")) != "UTF8":
-                raise CrawlyardError(f"The database's encoding is {encoding}: create one with ENCODING 'UTF8'.")
-            if db.info.server_version < 140000:
-                raise CrawlyardError("This Postgres is too old: crawlyard needs version 14 or later.")
-            db.execute("SELECT pg_advisory_lock(%s)", [_MIGRATION_LOCK])
-            if not value(db, "SELECT to_regnamespace(%s)", [SCHEMA]):
-                db.execute(f"CREATE SCHEMA {SCHEMA}")
-            db.autocommit = False
-            engine = sqlalchemy.create_engine("postgresql+psycopg://", creator=lambda: db)
-            with engine.begin() as connection:
-                config = alembic_config()
-                config.attributes["connection"] = connection
-                command.upgrade(config, target)
-    except (psycopg.Error, sqlalchemy.exc.DBAPIError) as error:
-        if not isinstance(cause := getattr(error, "orig", error), psycopg.errors.InsufficientPrivilege):
-            raise cause from None
+        with engine.begin() as connection:
+            _prepare(driver_connection(connection))
+            config = alembic_config()
+            config.attributes["connection"] = connection
+            command.upgrade(config, target)
+    except psycopg.errors.InsufficientPrivilege as error:
         raise CrawlyardError(
-            f"Cannot create the tables ({first_line(cause)}): let this user own a schema named {SCHEMA}."
+            f"Cannot create the tables ({first_line(error)}): let this user own a schema named {SCHEMA}."
         ) from None
     return True
+
+
+def _prepare(db: Connection) -> None:
+    """Checks that the server will do, waits for any other migration, and creates the schema."""
+    if (encoding := value(db, "SHOW server_encoding")) != "UTF8":
+        raise CrawlyardError(f"The database's encoding is {encoding}: create one with ENCODING 'UTF8'.")
+    if db.info.server_version < 140000:
+        raise CrawlyardError("This Postgres is too old: crawlyard needs version 14 or later.")
+    db.execute("SELECT pg_advisory_xact_lock(%s)", [_MIGRATION_LOCK])
+    if not value(db, "SELECT 1 FROM pg_namespace WHERE nspname = %s", [SCHEMA]):
+        db.execute(f"CREATE SCHEMA {SCHEMA}")

@@ -8,8 +8,8 @@ from sqlalchemy.dialects.postgresql import ARRAY, JSONB
 from sqlalchemy.orm import registry
 from sqlmodel import SQLModel
 
-from .columns import Moment, column, optional_text
 from .database import SCHEMA
+from .tables.columns import Moment, column, optional_text
 
 
 class View(SQLModel, registry=registry(metadata=sa.MetaData(schema=SCHEMA))):

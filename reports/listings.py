@@ -4,12 +4,13 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import Any
 
-from ..models.database import Record, records, transaction
-from ..runtime.errors import CrawlyardError, UsageError
-from ..web.records import ASSET_KINDS, NAVIGATION_KINDS
-from ..web.seeds import parse_seed
-from ..web.urls import host_of
-from .analyses import refresh
+from crawlyard.crawling.policy.seeds import parse_seed
+from crawlyard.crawling.policy.urls import host_of
+from crawlyard.crawling.records import ASSET_KINDS, NAVIGATION_KINDS
+from crawlyard.models.database import Record, records, transaction
+from crawlyard.runtime.errors import CrawlyardError, UsageError
+
+from .analysis.refresh import refresh
 from .pages import PageFilter, links_by_page, page_chunks, select_pages
 
 LISTED = "id, url, state, status, reason, depth, title, word_count, response_seconds, inlinks, rank, indexable"

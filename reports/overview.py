@@ -2,10 +2,11 @@
 
 from datetime import datetime
 
-from ..models.database import Record, records, transaction, value, values
-from .checks import SEVERITIES
+from crawlyard.models.database import Record, records, transaction, value, values
 
-_PAGES = "FROM urls WHERE crawl_id = %(crawl)s AND role = 'page' AND state IS NOT NULL AND NOT is_check"
+from .audit.checks import SEVERITIES
+
+_PAGES = "FROM urls WHERE crawl_id = %(crawl)s AND role = 'page' AND state IS NOT NULL AND NOT is_link_check"
 _IS_FAULTY = "(state = 'failed' OR state = 'fetched' AND status >= 400)"
 
 

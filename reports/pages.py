@@ -6,9 +6,9 @@ from typing import Any
 
 import psycopg
 
-from ..models.database import Connection, Record, as_array, records, transaction
-from ..runtime.errors import UsageError, first_line
-from ..web.records import NAVIGATION_KINDS
+from crawlyard.crawling.records import NAVIGATION_KINDS
+from crawlyard.models.database import Connection, Record, as_array, records, transaction
+from crawlyard.runtime.errors import UsageError, first_line
 
 FIELDS = (
     "url", "host", "ok", "depth", "state", "reason", "detail", "status", "content_type", "timestamp", "attempts",
@@ -93,7 +93,7 @@ def links_by_page(page_ids: list[int]) -> dict[int, list[tuple[str, str, bool]]]
         query = "SELECT url_id, targets, kinds FROM page_links WHERE url_id = ANY(%s::int8[]) AND anchors IS NOT NULL"
         found = db.execute(query, [as_array(page_ids)]).fetchall()
         ids = as_array({target for _, targets, _ in found for target in targets})
-        query = "SELECT id, url, state IS NOT NULL AND NOT is_check FROM urls WHERE id = ANY(%s::int8[])"
+        query = "SELECT id, url, state IS NOT NULL AND NOT is_link_check FROM urls WHERE id = ANY(%s::int8[])"
         urls = {url_id: (url, is_page) for url_id, url, is_page in db.execute(query, [ids]).fetchall()}
     return {
         page: [(urls[target][0], kind, urls[target][1]) for target, kind in zip(targets, kinds, strict=True)]

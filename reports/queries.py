@@ -7,8 +7,8 @@ from typing import Any
 import psycopg
 from psycopg.types.string import TextLoader
 
-from ..models.database import connect, is_outage
-from ..runtime.errors import UsageError, first_line
+from crawlyard.models.database import apply_settings, connect, is_outage
+from crawlyard.runtime.errors import UsageError, first_line
 
 _SHOWN_AS_TEXT = ("bytea", "interval", "inet", "cidr", "int4range", "int8range", "numrange", "tstzrange", "daterange")
 
@@ -22,7 +22,9 @@ def run_query(query: str) -> Iterator[tuple[list[str], Iterator[tuple[Any, ...]]
     try:
         for name in _SHOWN_AS_TEXT:
             db.adapters.register_loader(name, TextLoader)
-        db.execute("SET default_transaction_read_only = on; BEGIN READ ONLY; SELECT 1")
+        db.read_only = True
+        apply_settings(db)
+        db.execute("SELECT 1")  # after its first query, a transaction cannot be made writable
         cursor = db.cursor()
         rows = cursor.stream(query)
         first = next(rows, None)

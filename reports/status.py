@@ -6,10 +6,10 @@ from typing import Any
 
 from msgspec import Struct
 
-from ..models.crawls import RUN_SECONDS, STATES
-from ..models.database import Connection, Record, records, transaction, value
-from ..runtime.errors import NotFoundError
-from ..runtime.settings import settings
+from crawlyard.models.crawls import RUN_SECONDS, STATES
+from crawlyard.models.database import Connection, Record, records, transaction, value
+from crawlyard.runtime.errors import NotFoundError
+from crawlyard.runtime.settings import settings
 
 QUEUES = ("fetch", "parse", "store")
 LIVE_WORKER = "seen_at > now() - interval '7 s' AND expires_at > now()"

@@ -6,7 +6,8 @@ from typing import Any
 
 from celery import Celery
 
-from ..runtime.home import redis_url
+from crawlyard.runtime.home import redis_url
+
 from .queues import KEY_PREFIX, QUEUES
 
 app = Celery("crawlyard", set_as_current=False)

@@ -5,35 +5,36 @@ import time
 
 from msgspec import Struct
 
-from ..models import schema
-from ..models.database import is_outage, transaction, value
-from ..reports.status import QUEUES, live_workers
-from ..runtime.disk import disk_trouble
-from ..runtime.errors import CrawlyardError, first_line
-from ..runtime.settings import settings
+from crawlyard.models import schema
+from crawlyard.models.database import is_outage, transaction, value
+from crawlyard.reports.status import QUEUES, live_workers
+from crawlyard.runtime.embedded.disk import disk_trouble
+from crawlyard.runtime.errors import CrawlyardError, first_line
+from crawlyard.runtime.settings import settings
+
 from . import queues
-from .dispatch import MAX_BACKLOG
+from .fetch.dispatcher import MAX_BACKLOG
 
 STARTING_SECONDS = 5
 
 
-class Finding(Struct):
+class Diagnosis(Struct):
     part: str
     ok: bool
     message: str
 
 
-def examine_servers() -> list[Finding]:
-    findings: list[Finding] = []
+def examine_servers() -> list[Diagnosis]:
+    diagnoses: list[Diagnosis] = []
     for part, check in (("postgres", _postgres), ("tables", _tables), ("redis", _redis)):
-        if part != "tables" or findings[0].ok:
+        if part != "tables" or diagnoses[0].ok:
             try:
-                findings.append(Finding(part, *check()))
+                diagnoses.append(Diagnosis(part, *check()))
             except Exception as error:
                 if not (isinstance(error, CrawlyardError) or is_outage(error)):
                     raise
-                findings.append(Finding(part, False, first_line(error)))
-    return findings
+                diagnoses.append(Diagnosis(part, False, first_line(error)))
+    return diagnoses
 
 
 def _postgres() -> tuple[bool, str]:
@@ -54,10 +55,10 @@ def _redis() -> tuple[bool, str]:
     return True, "it answers"
 
 
-def examine() -> list[Finding]:
-    findings = examine_servers()
-    if not all(finding.ok for finding in findings if finding.part != "postgres") or len(findings) < 3:
-        return findings
+def examine() -> list[Diagnosis]:
+    diagnoses = examine_servers()
+    if not all(diagnosis.ok for diagnosis in diagnoses if diagnosis.part != "postgres") or len(diagnoses) < 3:
+        return diagnoses
     deadline = time.monotonic() + STARTING_SECONDS * settings().embeds_workers
     while not set(QUEUES) <= {worker["queue"] for worker in live_workers()} and time.monotonic() < deadline:
         time.sleep(0.1)
@@ -65,15 +66,17 @@ def examine() -> list[Finding]:
     for queue, depth in queues.depths().items():
         serving = [worker for worker in workers if worker["queue"] == queue]
         if trouble := next(filter(None, (worker["trouble"] for worker in serving)), None):
-            findings.append(Finding(queue, False, trouble))
+            diagnoses.append(Diagnosis(queue, False, trouble))
         elif not serving and (queue in QUEUES or depth):
-            findings.append(Finding(queue, False, f"no worker is listening: run `crawlyard worker --queues {queue}`."))
+            diagnoses.append(
+                Diagnosis(queue, False, f"no worker is listening: run `crawlyard worker --queues {queue}`.")
+            )
         elif serving:
             advice = "; it is what limits the pace, so more workers here may help" * (depth >= MAX_BACKLOG)
-            findings.append(Finding(queue, True, f"workers: {len(serving)}, waiting: {depth}{advice}"))
-    return findings
+            diagnoses.append(Diagnosis(queue, True, f"workers: {len(serving)}, waiting: {depth}{advice}"))
+    return diagnoses
 
 
-def examine_this_host() -> list[Finding]:
+def examine_this_host() -> list[Diagnosis]:
     here = [worker["queue"] for worker in live_workers() if worker["id"].endswith("@" + socket.gethostname())]
-    return [Finding("workers", bool(here), ", ".join(here) or "none on this machine is alive: restart it.")]
+    return [Diagnosis("workers", bool(here), ", ".join(here) or "none on this machine is alive: restart it.")]

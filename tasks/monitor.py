@@ -1,6 +1,6 @@
 """A crawl's status, with what the queues add to it."""
 
-from ..reports.status import Status, crawl_status
+from crawlyard.reports.status import Status, crawl_status
 
 
 def queue_depths() -> dict[str, int] | None:

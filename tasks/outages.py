@@ -8,9 +8,9 @@ from typing import TypeVar
 import kombu.exceptions
 import redis
 
-from ..models.database import is_outage as is_database_outage
-from ..runtime.errors import first_line
-from ..runtime.logs import log
+from crawlyard.models.database import is_outage as is_database_outage
+from crawlyard.runtime.errors import first_line
+from crawlyard.runtime.logs import log
 
 T = TypeVar("T")
 LONGEST_WAIT = 2.0
@@ -20,7 +20,7 @@ def is_outage(error: BaseException) -> bool:
     return is_database_outage(error) or isinstance(error, redis.RedisError | kombu.exceptions.OperationalError)
 
 
-def patiently(work: Callable[[], T], on_outage: Callable[[Exception], None] | None = None) -> T:
+def retry_on_outage(work: Callable[[], T], on_outage: Callable[[Exception], None] | None = None) -> T:
     """Retries with exponential backoff, in place: Celery's own retry needs the Redis that may be what is away."""
     wait, failures = 0.05, 0
     while True:
@@ -38,12 +38,12 @@ def patiently(work: Callable[[], T], on_outage: Callable[[Exception], None] | No
 
 
 def keep_running(name: str, step: Callable[[], object]) -> None:
-    """Repeats `step` in a thread of its own, whatever it raises. The step does its own waiting."""
+    """ContentFingerprints `step` in a thread of its own, whatever it raises. The step does its own waiting."""
 
     def loop() -> None:
         while True:
             try:
-                patiently(step)
+                retry_on_outage(step)
             except Exception:
                 log.exception("a background step failed", thread=name)
                 time.sleep(1)

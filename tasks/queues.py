@@ -11,16 +11,16 @@ import redis
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
-from ..runtime.errors import ServerAwayError, first_line
-from ..runtime.home import redis_url, without_password
-from ..web.records import Parcel
+from crawlyard.crawling.records import Batch
+from crawlyard.runtime.errors import ServerAwayError, first_line
+from crawlyard.runtime.home import redis_url, without_password
 
 KEY_PREFIX = "crawlyard:"
 QUEUES = ("fetch", "render", "parse", "store")
 PARCEL_SECONDS = 3600
 
 
-class Ticket(TypedDict):
+class BatchRef(TypedDict):
     """Stands for a parcel in task arguments, so that no body reaches a message or Flower."""
 
     crawl: int
@@ -48,7 +48,7 @@ def require_redis() -> None:
         ) from None
 
 
-unpack = msgspec.msgpack.Decoder(Parcel).decode
+unpack = msgspec.msgpack.Decoder(Batch).decode
 
 
 def own_queue(worker_id: str) -> str:
@@ -68,7 +68,7 @@ def drop_own_queue(worker_id: str) -> None:
     client().delete(KEY_PREFIX + queue, f"{KEY_PREFIX}_kombu.binding.{queue}")
 
 
-def waiting_tickets() -> list[Ticket]:
+def waiting_tickets() -> list[BatchRef]:
     pipeline = client().pipeline(transaction=False)
     for queue in QUEUES[1:]:
         pipeline.lrange(KEY_PREFIX + queue, 0, -1)
@@ -76,7 +76,7 @@ def waiting_tickets() -> list[Ticket]:
     return [ticket for message in messages for ticket in json.loads(base64.b64decode(message["body"]))[0]]
 
 
-def keep_parcels(tickets: list[Ticket]) -> list[Ticket]:
+def keep_parcels(tickets: list[BatchRef]) -> list[BatchRef]:
     """Puts off their expiry. Returns the tickets whose parcels still exist."""
     pipeline = client().pipeline(transaction=False)
     for ticket in tickets:
@@ -84,32 +84,32 @@ def keep_parcels(tickets: list[Ticket]) -> list[Ticket]:
     return [ticket for ticket, exists in zip(tickets, pipeline.execute(), strict=True) if exists]
 
 
-def _key(ticket: Ticket) -> str:
+def _key(ticket: BatchRef) -> str:
     return f"{KEY_PREFIX}parcel:{ticket['parcel']}"
 
 
-def _put(server: redis.Redis, ticket: Ticket, packed: bytes) -> None:
+def _put(server: redis.Redis, ticket: BatchRef, packed: bytes) -> None:
     server.set(_key(ticket), memoryview(packed), ex=PARCEL_SECONDS)  # hiredis would copy bytes, and slowly
 
 
-def pack(parcel: Parcel) -> Ticket:
+def pack(parcel: Batch) -> BatchRef:
     results = parcel.results
     leases = sorted({result.job.lease_id for result in results})
-    ticket = Ticket(crawl=results[0].job.crawl_id, urls=len(results), leases=leases, parcel=uuid.uuid4().hex[:16])
+    ticket = BatchRef(crawl=results[0].job.crawl_id, urls=len(results), leases=leases, parcel=uuid.uuid4().hex[:16])
     if parcel.rules.render:
         ticket["may_render"] = True
     _put(client(), ticket, msgspec.msgpack.encode(parcel))
     return ticket
 
 
-def contents(ticket: Ticket) -> bytes | None:
+def contents(ticket: BatchRef) -> bytes | None:
     """None if Redis has lost the parcel, or a copy of the message has dealt with it."""
     found = client().get(_key(ticket))
     return found if isinstance(found, bytes) else None
 
 
-def swap(ticket: Ticket, new_contents: bytes) -> Ticket:
-    new_ticket: Ticket = {**ticket, "parcel": uuid.uuid4().hex[:16]}
+def swap(ticket: BatchRef, new_contents: bytes) -> BatchRef:
+    new_ticket: BatchRef = {**ticket, "parcel": uuid.uuid4().hex[:16]}
     pipeline = client().pipeline()
     _put(pipeline, new_ticket, new_contents)
     pipeline.unlink(_key(ticket))
@@ -117,5 +117,5 @@ def swap(ticket: Ticket, new_contents: bytes) -> Ticket:
     return new_ticket
 
 
-def discard(ticket: Ticket) -> None:
+def discard(ticket: BatchRef) -> None:
     client().unlink(_key(ticket))

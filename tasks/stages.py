@@ -8,38 +8,46 @@ from functools import partial
 import msgspec
 import psycopg
 
-from ..models import leasing
-from ..models.chores import DELIVERIES
-from ..models.database import transaction
-from ..models.schedules import fire_due_schedule
-from ..models.storing import store_results
-from ..runtime.errors import first_line
-from ..runtime.logs import log
-from ..runtime.settings import settings
-from ..web.records import Fault, Parcel, Result, Rules
-from . import chores, queues
-from .dispatch import Dispatcher, Lease, is_backlogged
-from .fetcher import Fetcher
-from .outages import is_outage, keep_running, patiently
-from .parsers import Parsers
-from .presence import Presence
-from .queues import Ticket
-from .result_buffer import ResultBuffer
+from crawlyard.crawling.records import Batch, Fault, ParseOptions, Result
+from crawlyard.frontier import leases as leasing
+from crawlyard.frontier.store import store_results
+from crawlyard.models.database import transaction
+from crawlyard.models.outbox import DELIVERIES
+from crawlyard.runtime.errors import first_line
+from crawlyard.runtime.logs import log
+from crawlyard.runtime.settings import settings
+
+from . import queues
+from .fetch.dispatcher import Dispatcher, Lease, is_backlogged
+from .fetch.downloader import Downloader
+from .fetch.result_buffer import ResultBuffer
+from .maintenance import outbox as chores
+from .maintenance.schedules import fire_due_schedule
+from .outages import is_outage, keep_running, retry_on_outage
+from .parse.parsers import Parsers
+from .queues import BatchRef
+from .worker.heartbeat import Heartbeat
 
 CHORE_POLL_SECONDS = 3
 
 
 class FetchStage:
     def __init__(
-        self, presence: Presence, threads: int, send_lease: Callable[[Lease], None], send_on: Callable[[Ticket], None]
+        self,
+        heartbeat: Heartbeat,
+        threads: int,
+        send_lease: Callable[[Lease], None],
+        send_on: Callable[[BatchRef], None],
     ) -> None:
-        self.worker_id = presence.worker_id
-        self._presence, self._send_on = presence, send_on
+        self.worker_id = heartbeat.worker_id
+        self._heartbeat, self._send_on = heartbeat, send_on
         self._buffer = ResultBuffer()
-        self._rules: dict[int, Rules] = {}
-        self._fetcher = Fetcher(threads, self._buffer, lambda: presence.is_certain and not self._dispatcher.is_stopped)
-        self._dispatcher = Dispatcher(self._fetcher, presence, send_lease)
-        presence.more_leases, presence.on_burial = self._fetcher.lease_ids, self._fetcher.abandon
+        self._rules: dict[int, ParseOptions] = {}
+        self._fetcher = Downloader(
+            threads, self._buffer, lambda: heartbeat.is_certain and not self._dispatcher.is_stopped
+        )
+        self._dispatcher = Dispatcher(self._fetcher, heartbeat, send_lease)
+        heartbeat.more_leases, heartbeat.on_burial = self._fetcher.lease_ids, self._fetcher.abandon
 
     def start(self) -> None:
         keep_running("listen", self._dispatcher.listen)
@@ -50,17 +58,17 @@ class FetchStage:
     def is_full(self) -> bool:
         return self._fetcher.room() <= 0
 
-    def fetch(self, crawl_id: int, lease_id: int) -> Ticket | None:
+    def fetch(self, crawl_id: int, lease_id: int) -> BatchRef | None:
         """Starts on the lease's URLs, and returns what is done within a moment. The courier sends on the rest."""
-        if not patiently(lambda: self._claim(lease_id)):
+        if not retry_on_outage(lambda: self._claim(lease_id)):
             return None
         if not (results := self._buffer.take_for_chain(crawl_id)):
             return None
-        with self._presence.holding({result.job.lease_id for result in results}):
-            return patiently(lambda: self._pack(results))
+        with self._heartbeat.holding({result.job.lease_id for result in results}):
+            return retry_on_outage(lambda: self._pack(results))
 
-    def _pack(self, results: list[Result]) -> Ticket:
-        return queues.pack(Parcel(self._rules[results[0].job.crawl_id], results))
+    def _pack(self, results: list[Result]) -> BatchRef:
+        return queues.pack(Batch(self._rules[results[0].job.crawl_id], results))
 
     def _claim(self, lease_id: int) -> bool:
         with self._dispatcher.ownership:
@@ -75,10 +83,10 @@ class FetchStage:
 
     def _send_stragglers(self) -> None:
         results = self._buffer.take_ripe()
-        with self._presence.holding({result.job.lease_id for result in results}):
-            while patiently(lambda: is_backlogged(queues.depths())) and not self._dispatcher.is_stopped:
+        with self._heartbeat.holding({result.job.lease_id for result in results}):
+            while retry_on_outage(lambda: is_backlogged(queues.depths())) and not self._dispatcher.is_stopped:
                 time.sleep(0.05)
-            patiently(lambda: self._deliver(results))
+            retry_on_outage(lambda: self._deliver(results))
 
     def _deliver(self, results: list[Result]) -> None:
         """When stopping, what is untried goes straight back to the frontier, so it waits for no other worker."""
@@ -104,25 +112,25 @@ class FetchStage:
 
 
 class ParseStage:
-    def __init__(self, presence: Presence, threads: int, send_to_render: Callable[[Ticket], None]) -> None:
-        self._presence, self._send_to_render, self._parsers = presence, send_to_render, Parsers(min(threads, 2))
+    def __init__(self, heartbeat: Heartbeat, threads: int, send_to_render: Callable[[BatchRef], None]) -> None:
+        self._heartbeat, self._send_to_render, self._parsers = heartbeat, send_to_render, Parsers(min(threads, 2))
 
-    def parse(self, ticket: Ticket) -> Ticket | None:
-        with self._presence.holding(ticket["leases"]):
-            if (parcel := patiently(lambda: queues.contents(ticket))) is None:
+    def parse(self, ticket: BatchRef) -> BatchRef | None:
+        with self._heartbeat.holding(ticket["leases"]):
+            if (parcel := retry_on_outage(lambda: queues.contents(ticket))) is None:
                 return None
             parsed = self._parsers.parse(parcel)
             if ticket.get("may_render"):
-                return patiently(lambda: self._split(ticket, queues.unpack(parsed)))
-            return patiently(lambda: queues.swap(ticket, parsed))
+                return retry_on_outage(lambda: self._split(ticket, queues.unpack(parsed)))
+            return retry_on_outage(lambda: queues.swap(ticket, parsed))
 
-    def _split(self, ticket: Ticket, parcel: Parcel) -> Ticket | None:
+    def _split(self, ticket: BatchRef, parcel: Batch) -> BatchRef | None:
         """Each page to be rendered gets a chain of its own, since it takes far longer than the rest."""
         for result in parcel.results:
             if result.needs_rendering:
-                self._send_to_render(queues.pack(Parcel(parcel.rules, [result])))
+                self._send_to_render(queues.pack(Batch(parcel.rules, [result])))
         done = [result for result in parcel.results if not result.needs_rendering]
-        rest = queues.pack(Parcel(parcel.rules, done)) if done else None
+        rest = queues.pack(Batch(parcel.rules, done)) if done else None
         queues.discard(ticket)
         return rest
 
@@ -131,30 +139,30 @@ class ParseStage:
 
 
 class RenderStage:
-    def __init__(self, presence: Presence) -> None:
-        from ..web.browser import Browser  # Playwright is an extra
+    def __init__(self, heartbeat: Heartbeat) -> None:
+        from crawlyard.crawling.browser.renderer import Browser  # Playwright is an extra
 
-        self._presence, self._browser = presence, Browser()
+        self._heartbeat, self._browser = heartbeat, Browser()
 
-    def render(self, ticket: Ticket) -> Ticket | None:
-        with self._presence.holding(ticket["leases"]):
-            if (contents := patiently(lambda: queues.contents(ticket))) is None:
+    def render(self, ticket: BatchRef) -> BatchRef | None:
+        with self._heartbeat.holding(ticket["leases"]):
+            if (contents := retry_on_outage(lambda: queues.contents(ticket))) is None:
                 return None
             parcel = queues.unpack(contents)
             for result in parcel.results:
-                if setting := patiently(partial(leasing.render_setting, result.job)):
+                if setting := retry_on_outage(partial(leasing.render_setting, result.job)):
                     self._browser.render(result, *setting)
                 else:
                     result.sent_at, result.needs_rendering, result.body = None, False, None
-            return patiently(lambda: queues.swap(ticket, msgspec.msgpack.encode(parcel)))
+            return retry_on_outage(lambda: queues.swap(ticket, msgspec.msgpack.encode(parcel)))
 
     def stop(self) -> None:
         self._browser.close()
 
 
 class StoreStage:
-    def __init__(self, presence: Presence) -> None:
-        self._presence = presence
+    def __init__(self, heartbeat: Heartbeat) -> None:
+        self._heartbeat = heartbeat
         self._has_stored = threading.Event()
 
     def start(self) -> None:
@@ -173,21 +181,21 @@ class StoreStage:
             log.info("a scheduled crawl starts", crawl=crawl_id)
         chores.do_due(["wrap_up"])
 
-    def store(self, ticket: Ticket) -> int:
-        with self._presence.holding(ticket["leases"]):
-            if (parcel := patiently(lambda: queues.contents(ticket))) is None:
+    def store(self, ticket: BatchRef) -> int:
+        with self._heartbeat.holding(ticket["leases"]):
+            if (parcel := retry_on_outage(lambda: queues.contents(ticket))) is None:
                 return 0
             stored = self._store(ticket["crawl"], queues.unpack(parcel).results)
-            self._presence.trouble = None
+            self._heartbeat.trouble = None
             self._has_stored.set()
-            patiently(lambda: queues.discard(ticket))
+            retry_on_outage(lambda: queues.discard(ticket))
         log.debug("stored", crawl=ticket["crawl"], urls=stored)
         return stored
 
     def _store(self, crawl_id: int, results: list[Result]) -> int:
         """A result that cannot be stored is found by halving, and fails alone."""
         try:
-            return patiently(lambda: store_results(crawl_id, results), self._note_outage)
+            return retry_on_outage(lambda: store_results(crawl_id, results), self._note_outage)
         except Exception as error:
             if len(results) > 1:
                 middle = len(results) // 2
@@ -201,7 +209,7 @@ class StoreStage:
 
     def _note_outage(self, error: Exception) -> None:
         if isinstance(error, psycopg.errors.DiskFull):
-            self._presence.trouble = "the database's disk is full; the crawl goes on once there is room"
+            self._heartbeat.trouble = "the database's disk is full; the crawl goes on once there is room"
 
     def stop(self) -> None:
         """It holds nothing between tasks."""

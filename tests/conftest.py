@@ -7,7 +7,7 @@ import pytest
 from hypothesis import settings as hypothesis_settings
 from pytest_celery import CeleryTestBroker, CeleryTestWorker
 
-from crawlyard.models import control
+from crawlyard.frontier import control
 from crawlyard.models.database import close_connections
 from crawlyard.runtime.home import home
 from crawlyard.runtime.settings import settings

@@ -5,7 +5,7 @@ from datetime import datetime
 import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import ARRAY, JSONB, TSVECTOR
 
-from ..columns import Moment, Table, column, crawl_reference, optional_text
+from .columns import Moment, Table, column, crawl_reference, optional_text
 
 
 class Analysis(Table, table=True):
@@ -29,7 +29,7 @@ class Rank(Table, table=True):
     sources: list[int] = column(ARRAY(sa.BigInteger))  # the first few pages that link here
 
 
-class Likeness(Table, table=True):
+class Duplicate(Table, table=True):
     __tablename__ = "likenesses"
 
     crawl_id: int = crawl_reference(key=True)

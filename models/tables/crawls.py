@@ -6,7 +6,7 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import ARRAY, JSONB
 
-from ..columns import Moment, Table, column, counter, crawl_reference, identity, optional_text
+from .columns import Moment, Table, column, counter, crawl_reference, identity, optional_text
 
 
 class Crawl(Table, table=True):
@@ -24,6 +24,7 @@ class Crawl(Table, table=True):
     roots: list[str] = column(ARRAY(sa.Text), default="'{}'")
     version: int = counter()  # of the options and the scope
     revision: int = counter()  # of anything
+    retry_round: int = counter()  # how often the user has asked for a retry
     reuses: list[int] = column(ARRAY(sa.BigInteger), default="'{}'")  # earlier crawls, latest first
     schedule_id: int | None = column(sa.BigInteger, null=True)
     created_at: datetime = column(Moment, default="now()")
@@ -105,4 +106,4 @@ class Schedule(Table, table=True):
     timezone: str = column(sa.Text)
     keep: int | None = column(sa.Integer, null=True)
     next_at: datetime = column(Moment)
-    recipe: dict[str, Any] = column(JSONB)  # the seeds and the options, credentials too
+    request: dict[str, Any] = column(JSONB)  # the seeds and the options, credentials too

@@ -6,7 +6,7 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import ARRAY, JSONB
 
-from ..columns import Moment, Table, column, counter, crawl_reference, identity, optional_text
+from .columns import Moment, Table, column, counter, crawl_reference, identity, optional_text
 
 
 class Worker(Table, table=True):
@@ -21,7 +21,7 @@ class Worker(Table, table=True):
     trouble: str | None = optional_text()
 
 
-class Site(Table, table=True):
+class CrawlDomain(Table, table=True):
     """One crawl's part of one domain."""
 
     __tablename__ = "sites"
@@ -95,7 +95,7 @@ class Fingerprint(Table, table=True):
     fingerprint: int = column(sa.BigInteger, key=True)
 
 
-class Chore(Table, table=True):
+class OutboxEntry(Table, table=True):
     """Something to do after a commit. It is written in that transaction, and deleted once it is done."""
 
     __tablename__ = "chores"

@@ -6,7 +6,7 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import ARRAY, JSONB
 
-from ..columns import Moment, Table, column, crawl_reference, identity, optional_text
+from .columns import Moment, Table, column, crawl_reference, identity, optional_text
 
 
 class Url(Table, table=True):
@@ -29,15 +29,15 @@ class Url(Table, table=True):
     seconds: float | None = column(sa.REAL, null=True)
     depth: int = column(sa.Integer)
     attempts: int = column(sa.Integer)
-    refusals: int = column(sa.Integer)
+    rate_limits: int = column(sa.Integer)
     faults: int = column(sa.SmallInteger)
     status: int | None = column(sa.SmallInteger, null=True)
-    via: int = column(sa.SmallInteger)
+    link_type: int = column(sa.SmallInteger)
     seed: int = column(sa.SmallInteger)
     hops: int = column(sa.SmallInteger)
     growth: int = column(sa.SmallInteger)
     sequence: int = column(sa.Integer)
-    is_check: bool = column(sa.Boolean)
+    is_link_check: bool = column(sa.Boolean)
     role: str = column(sa.Text)
     state: str | None = optional_text()
     url: str = column(sa.Text)
@@ -45,6 +45,7 @@ class Url(Table, table=True):
     detail: str | None = optional_text()
     content_type: str | None = optional_text()
     redirect_to: str | None = optional_text()
+    robots_next_url: str | None = optional_text()  # where a robots.txt that redirects is asked for next
     suspicion: str | None = optional_text()
     directives: list[str] | None = column(ARRAY(sa.Text), null=True)
 

@@ -8,13 +8,13 @@ import click
 
 import crawlyard.api
 import crawlyard.models
-import crawlyard.tasks.chain
+import crawlyard.tasks.pipeline
 from crawlyard.cli.main import crawlyard as root_command
-from crawlyard.dashboard import pages, rest, site_maps
 from crawlyard.dashboard.app import create_app
-from crawlyard.dashboard.metrics import Metrics
-from crawlyard.reports.checks import CHECKS
-from crawlyard.reports.exports import FORMATS, LINK_FIELDS, Selection
+from crawlyard.dashboard.routes import pages, rest, site_maps
+from crawlyard.dashboard.routes.metrics import Metrics
+from crawlyard.reports.audit.checks import CHECKS
+from crawlyard.reports.export.exports import FORMATS, LINK_FIELDS, Selection
 from crawlyard.reports.reasons import REASONS
 from crawlyard.runtime.settings import Settings
 from crawlyard.tasks.app import app

@@ -1,11 +1,11 @@
 """Crawls run by the test cluster's workers."""
 
-from crawlyard.models import control
+from crawlyard.crawling.options import CrawlOptions
+from crawlyard.frontier import control
+from crawlyard.models.crawl_requests import CrawlRequest
 from crawlyard.models.database import is_outage, records, transaction
-from crawlyard.models.recipes import Recipe
 from crawlyard.reports.pages import FIELDS, PageFilter, page_records
 from crawlyard.tasks.monitor import current_status
-from crawlyard.web.options import CrawlOptions
 from tests.support.processes import wait_until
 
 QUICK = {"delay": 0, "backoff": 0.05, "allow_private": True}
@@ -28,7 +28,7 @@ class Crawl:
     @classmethod
     def start(cls, *seeds, listed=(), name=None, **options):
         typed = [getattr(seed, "url", seed) for seed in seeds]
-        crawl_id = control.start_crawl(Recipe(CrawlOptions(**QUICK | options), typed, list(listed), name))
+        crawl_id = control.start_crawl(CrawlRequest(CrawlOptions(**QUICK | options), typed, list(listed), name))
         return cls(crawl_id, "/".join([*typed, *listed][0].split("/")[:3]))
 
     @property

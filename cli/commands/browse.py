@@ -1,0 +1,103 @@
+"""Commands that list pages."""
+
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+import click
+
+from crawlyard.api.stack import opened
+from crawlyard.cli import flags
+from crawlyard.cli.output.terminal import as_text, say, show, show_json, show_records
+from crawlyard.models.crawls import STATES, find_crawl
+from crawlyard.reports.analysis.refresh import rank_if_ended, refresh
+from crawlyard.reports.analysis.search import search as search_pages
+from crawlyard.reports.export.formats import json_array
+from crawlyard.reports.listings import SORTS, list_pages, site_map
+from crawlyard.reports.pages import PageFilter
+from crawlyard.runtime.files import write_pieces
+
+
+@click.command()
+@flags.optional_crawl
+@click.option("--status", metavar="CODE", help="Such as 404, or 4xx.")
+@click.option("--state", type=click.Choice(STATES))
+@click.option("--reason", metavar="WORD", help="Why it failed or was skipped, such as robots.")
+@click.option("--depth", type=click.IntRange(0, 2**31 - 1), metavar="N", help="Exactly this deep.")
+@click.option("--url", "--match", metavar="REGEX", help="Searched in the whole URL.")
+@click.option("--ok", is_flag=True, help="Only pages fetched with a 2xx status.")
+@click.option("--sort", default="found", metavar="KEY", help=f"{', '.join(SORTS)}; -KEY descends. [found]")
+@flags.limit_flag(100)
+@flags.json_flag
+def pages(crawl: str | None, sort: str, limit: int, as_json: bool, **filters: Any) -> None:
+    with opened():
+        crawl_id = find_crawl(crawl)
+        if sort.lstrip("-") in ("rank", "inlinks"):
+            refresh(crawl_id, "rank")
+        rank_if_ended(crawl_id)
+        found = list_pages(crawl_id, PageFilter(**filters), sort, limit + 1)
+    if as_json:
+        show_json(found[:limit])
+    else:
+        show_records(found[:limit], ["url", "state", "status", "reason", "depth", "title"], "No page matches.")
+    if len(found) > limit:
+        say(f"These are the first {limit:,}: --limit shows more.")
+
+
+@click.command()
+@flags.optional_crawl
+@flags.limit_flag(20)
+@flags.json_flag
+def rank(crawl: str | None, limit: int, as_json: bool) -> None:
+    """The ranks of a crawl add up to 1. They are computed again if the crawl has moved on."""
+    with opened():
+        crawl_id = find_crawl(crawl)
+        refresh(crawl_id, "rank")
+        found = [page for page in list_pages(crawl_id, PageFilter(ok=True), "-rank", limit) if page["rank"] is not None]
+    if as_json:
+        show_json(found)
+    else:
+        show_records(found, ["rank", "inlinks", "url", "title"], "There is nothing to rank: no pages, or --no-links.")
+
+
+@click.command()
+@click.argument("words", nargs=-1, required=True)
+@click.option("--crawl", metavar="CRAWL", help="[the latest]")
+@flags.limit_flag(10)
+@flags.json_flag
+def search(words: tuple[str, ...], crawl: str | None, limit: int, as_json: bool) -> None:
+    """WORDS may hold "a phrase", or, and -word, inside the shell's quotes. The first search builds an index."""
+    with opened():
+        crawl_id = find_crawl(crawl)
+        refresh(crawl_id, "search", lambda: say("Indexing the pages..."))
+        hits = search_pages(crawl_id, " ".join(words), limit)
+    if as_json:
+        show_json(hits)
+    elif not hits:
+        say("No page has these words. Very common ones, such as `the`, are not indexed.")
+    for hit in [] if as_json else hits:
+        show(f"{as_text(hit['title']) or '(no title)'}\n  {hit['url']}\n  {as_text(hit['snippet'])}\n")
+
+
+@click.command()
+@flags.optional_crawl
+@click.option("--format", "file_format", type=click.Choice(["tree", "json"]), help="[tree on a terminal, else json]")
+@flags.json_flag
+def sitemap(crawl: str | None, file_format: str | None, as_json: bool) -> None:
+    """For a sitemap.xml, see `crawlyard export`."""
+    with opened():
+        entries = site_map(find_crawl(crawl))
+        if as_json or file_format == "json" or not (file_format or sys.stdout.isatty()):
+            write_pieces(None, json_array(entries))
+            return
+        for entry in entries:
+            show("\n".join(_tree(entry)))
+
+
+def _tree(entry: dict[str, Any]) -> Iterator[str]:
+    yield entry.pop("url")
+    groups = [(name.replace("_", " "), urls) for name, urls in entry.items() if urls]
+    for group in groups:
+        branch, trunk = ("└─", "  ") if group is groups[-1] else ("├─", "│ ")
+        yield f"{branch} {group[0]} ({len(group[1])})"
+        yield from (f"{trunk} {'└─' if url is group[1][-1] else '├─'} {url}" for url in group[1])

@@ -1,0 +1,151 @@
+"""Commands that change a crawl."""
+
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from crawlyard.api.seeds import seed_list, typed_seeds
+from crawlyard.api.stack import opened
+from crawlyard.cli import flags
+from crawlyard.cli.option_flags import given_options, option_flags
+from crawlyard.cli.output.terminal import command_line, say, show_json
+from crawlyard.frontier import control
+from crawlyard.models.crawls import find_crawl
+from crawlyard.runtime.errors import UsageError
+from crawlyard.runtime.wording import plural
+from crawlyard.tasks.monitor import current_status
+
+from .crawl import Outputs, require_queues, see_through
+
+
+def _change(crawl: str, change: Callable[[int], str], *, detach: bool = True, as_json: bool) -> None:
+    """A change that sets an ended crawl going again is watched, as `crawl` would."""
+    with opened() as stack:
+        crawl_id = find_crawl(crawl)
+        had_ended = current_status(crawl_id).state == "finished"
+        say(change(crawl_id))
+        status = current_status(crawl_id)
+        if had_ended and status.state == "running":
+            see_through(stack, crawl_id, Outputs(detach, as_json))
+            return
+        is_unattended = status.holdups and status.holdups[0].kind == "no_worker"
+        if status.state == "paused" or is_unattended:
+            say(f"To go on: `{command_line('resume', crawl_id)}`")
+        if as_json:
+            show_json(status)
+
+
+@click.command()
+@flags.required_crawl
+@flags.json_flag
+def pause(crawl: str, as_json: bool) -> None:
+    def change(crawl_id: int) -> str:
+        return f"Crawl {crawl_id} {'is paused' if control.pause(crawl_id) else 'was not running'}."
+
+    _change(crawl, change, as_json=as_json)
+
+
+@click.command()
+@flags.required_crawl
+@flags.json_flag
+def cancel(crawl: str, as_json: bool) -> None:
+    def change(crawl_id: int) -> str:
+        return f"Crawl {crawl_id} {'is cancelled' if control.cancel(crawl_id) else 'had already ended'}."
+
+    _change(crawl, change, as_json=as_json)
+
+
+@click.command()
+@flags.required_crawl
+@flags.detach_flag
+@flags.json_flag
+@flags.workers_flag
+def resume(crawl: str, detach: bool, as_json: bool, workers: int | None) -> None:
+    """It also picks up a crawl whose command or machine was killed."""
+    with opened(workers=True, processes=workers) as stack:
+        crawl_id = find_crawl(crawl)
+        require_queues()
+        control.resume(crawl_id)
+        see_through(stack, crawl_id, Outputs(detach, as_json))
+
+
+@click.command()
+@flags.required_crawl
+@flags.detach_flag
+@flags.json_flag
+def retry(crawl: str, detach: bool, as_json: bool) -> None:
+    """That includes pages skipped because their site was down. Fetched pages are left alone."""
+    _change(
+        crawl,
+        lambda crawl_id: f"Queued {plural(control.retry(crawl_id), 'URL')} again.",
+        detach=detach,
+        as_json=as_json,
+    )
+
+
+@click.command()
+@flags.required_crawl
+@click.argument("urls", nargs=-1, metavar="URL...")
+@flags.seeds_flag
+@flags.detach_flag
+@flags.json_flag
+def add(crawl: str, urls: tuple[str, ...], seeds: str | None, detach: bool, as_json: bool) -> None:
+    """They are seeds: they have depth 0, widen the scope, and are sent the crawl's credentials."""
+    typed, listed = typed_seeds(urls), seed_list(seeds).urls
+    if not typed and not listed:
+        raise UsageError("Give a URL to add, or --seeds FILE.")
+
+    def change(crawl_id: int) -> str:
+        queued = control.add_urls(crawl_id, typed, listed)
+        rest = " `crawlyard why URL` tells what became of the others." if queued < len({*typed, *listed}) else ""
+        return f"Queued {plural(queued, 'URL')}.{rest}"
+
+    _change(crawl, change, detach=detach, as_json=as_json)
+
+
+@click.command("set")
+@flags.required_crawl
+@option_flags(control.SETTABLE, shows_defaults=False)
+@flags.detach_flag
+@flags.json_flag
+def set_options(crawl: str, detach: bool, as_json: bool, **given: Any) -> None:
+    """The value `none` lifts a limit. --include and --exclude replace the old lists. An ended crawl goes on if the
+    change lets in more URLs."""
+    if not (changes := given_options(given)):
+        raise UsageError("Say what to change, such as --delay 1 or --max-pages none.")
+
+    def change(crawl_id: int) -> str:
+        control.change_options(crawl_id, changes)
+        return f"Changed crawl {crawl_id}."
+
+    _change(crawl, change, detach=detach, as_json=as_json)
+
+
+@click.command()
+@flags.required_crawl
+@click.option("--force", is_flag=True, help="Delete it even if it is running.")
+def delete(crawl: str, force: bool) -> None:
+    with opened():
+        status = current_status(find_crawl(crawl))
+        if status.state == "running" and not force:
+            raise UsageError(f"Crawl {status.id} is running: cancel it first, or add --force.")
+        control.delete_crawl(status.id)
+    say(f"Deleted crawl {status.id} ({status.name}).")
+
+
+@click.command()
+@flags.required_crawl
+@option_flags(["extract", "main_text"])
+def reparse(crawl: str, **given: Any) -> None:
+    """It needs a crawl made with --keep-bodies, and sends no request. A rule replaces an old one of the same name."""
+    from crawlyard.tasks.parse.reparse import reparse_crawl
+
+    if not (changes := given_options(given)):
+        raise UsageError("Give a rule to run, such as --extract price=.price, or --main-text.")
+    with opened():
+        done, failed = reparse_crawl(find_crawl(crawl), changes)
+    say(
+        f"Read {plural(done, 'page')} again."
+        + f" {plural(failed, 'page')} could not be read, and kept the old fields." * bool(failed)
+    )

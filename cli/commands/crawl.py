@@ -1,0 +1,155 @@
+"""Starts crawls."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from typing import Any, Self
+
+import click
+
+from crawlyard.api.crawl_requests import new_request, ready_to_run, split_seeds
+from crawlyard.api.stack import opened
+from crawlyard.cli import flags
+from crawlyard.cli.option_flags import given_options, option_flags, take_defaults_from_environment
+from crawlyard.cli.output.streams import check_stream, make_folder, streaming
+from crawlyard.cli.output.terminal import command_line, say, show_json
+from crawlyard.cli.output.watch import require_a_fetched_seed, suggest_next_steps, summarise, watch_or_pause
+from crawlyard.frontier import control
+from crawlyard.models.crawl_requests import CrawlRequest, request_of
+from crawlyard.models.crawls import find_crawl
+from crawlyard.reports.export.exports import check_export, export_to
+from crawlyard.runtime.embedded.stack import Stack
+from crawlyard.runtime.errors import UsageError
+from crawlyard.runtime.settings import settings
+from crawlyard.tasks.maintenance.outbox import settle
+from crawlyard.tasks.monitor import current_status
+
+
+@dataclass(frozen=True)
+class Outputs:
+    """What the command does while the crawl runs, and after."""
+
+    detach: bool = False
+    as_json: bool = False
+    output: str | None = None
+    stream: str | None = None
+    output_dir: str | None = None
+
+    @classmethod
+    def taken_from(cls, given: dict[str, Any]) -> Self:
+        outputs = cls(**{field.name: given.pop(field.name) for field in fields(cls)})
+        if outputs.detach and (outputs.output or outputs.stream or outputs.output_dir):
+            raise UsageError("With --detach nothing stays to write files: run `crawlyard export` later.")
+        if [outputs.output, outputs.stream].count("-") + outputs.as_json > 1:
+            raise UsageError("Only one of --json, --output - and --stream - can have standard output: choose one.")
+        if outputs.output:
+            check_export(outputs.output, None)
+        if outputs.stream:
+            check_stream(outputs.stream)
+        return outputs
+
+
+def run_flags(command: Callable[..., Any]) -> Callable[..., Any]:
+    for option in (
+        flags.workers_flag,
+        flags.json_flag,
+        flags.detach_flag,
+        click.option("--output-dir", metavar="FOLDER", help="Stream a TSV of URL, depth and own-domain share into it."),
+        click.option("--stream", metavar="FILE", help="Write pages as they arrive; - is standard output."),
+        click.option("--output", metavar="FILE", help="Export at the end, in the format of the file's extension."),
+        click.option("--name", metavar="NAME", help="Crawls of one name form a series."),
+    ):
+        command = option(command)
+    return command
+
+
+@click.command()
+@click.argument("urls", nargs=-1, metavar="URL...")
+@click.option("--url", "more_urls", multiple=True, metavar="URL", help="A seed, as a flag. Repeatable.")
+@flags.seeds_flag
+@click.option("--list", "list_file", metavar="FILE", help="Check exactly these URLs, and follow only their redirects.")
+@run_flags
+@option_flags()
+def crawl(
+    urls: tuple[str, ...],
+    more_urls: tuple[str, ...],
+    seeds: str | None,
+    list_file: str | None,
+    name: str | None,
+    workers: int | None,
+    **rest: Any,
+) -> None:
+    """CRAWLYARD_CRAWL_<FLAG> sets a flag's default, such as CRAWLYARD_CRAWL_MAX_PAGES."""
+    outputs = Outputs.taken_from(rest)
+    texts = [*urls, *(url for text in more_urls for url in split_seeds(text))]
+    request = new_request(texts, given_options(rest), name=name, seeds=seeds, list_file=list_file)
+    with opened(workers=True, processes=workers, creates_tables=True) as stack:
+        run(stack, request, outputs)
+
+
+take_defaults_from_environment(crawl)
+
+
+@click.command()
+@flags.required_crawl
+@run_flags
+@option_flags(shows_defaults=False)
+def recrawl(crawl: str, name: str | None, workers: int | None, **rest: Any) -> None:
+    """It has the seeds and the options of CRAWL, but for the flags given. The value `none` lifts a limit."""
+    outputs = Outputs.taken_from(rest)
+    with opened(workers=True, processes=workers) as stack:
+        request = request_of(find_crawl(crawl))
+        crawl_id = run(stack, ready_to_run(request.changed(given_options(rest), name)), outputs)
+    if not outputs.detach:
+        say(f"  {command_line('diff', request.previous_id, crawl_id)}")
+
+
+def run(stack: Stack, request: CrawlRequest, outputs: Outputs) -> int:
+    require_queues()
+    if outputs.output_dir:
+        make_folder(outputs.output_dir)
+    crawl_id = control.start_crawl(request.changed({"streams": bool(outputs.stream or outputs.output_dir)}))
+    see_through(stack, crawl_id, outputs)
+    return crawl_id
+
+
+def require_queues() -> None:
+    if not settings().embeds_workers:
+        from crawlyard.tasks.queues import require_redis
+
+        require_redis()
+
+
+def see_through(stack: Stack, crawl_id: int, outputs: Outputs) -> None:
+    """Watches a crawl that this command has set going, or leaves it to run."""
+    if outputs.detach:
+        _leave_running(stack, crawl_id, outputs.as_json)
+        return
+    stack.need_workers()
+    with streaming(crawl_id, outputs.stream, outputs.output_dir) as write_arrivals:
+        status = watch_or_pause(crawl_id, write_arrivals)
+    owed = settle(crawl_id)
+    if outputs.as_json:
+        show_json(status)
+    if outputs.output:
+        export_to(outputs.output, crawl_id)
+    require_a_fetched_seed(status)
+    summarise(status)
+    for kind in owed:
+        say(
+            f"--{kind.replace('_', '-')} has not been delivered yet. It is retried while workers run; the log has the cause."
+        )
+    if outputs.output not in (None, "-"):
+        say(f"Wrote {outputs.output}.")
+    suggest_next_steps(status)
+
+
+def _leave_running(stack: Stack, crawl_id: int, as_json: bool) -> None:
+    stack.need_workers(pin=True)
+    status = current_status(crawl_id)
+    say(f"Crawl {crawl_id} ({status.name}) is enqueued. To follow it: `{command_line('status', crawl_id, '--wait')}`")
+    if settings().embeds_workers:
+        say("The stack stays up until `crawlyard down`.")
+    elif status.holdups and status.holdups[0].kind == "no_worker":
+        say(f"So far {status.holdups[0].message}: start one with `crawlyard worker`.")
+    if as_json:
+        show_json(status)

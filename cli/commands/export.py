@@ -1,0 +1,57 @@
+"""Commands that hand over data."""
+
+import click
+
+from crawlyard.api.seeds import read_list
+from crawlyard.api.stack import opened
+from crawlyard.cli import flags
+from crawlyard.cli.output.terminal import say, show_table
+from crawlyard.models.crawls import find_crawl
+from crawlyard.reports.export.exports import FORMATS, Selection, check_export, export_to
+from crawlyard.reports.export.formats import encoded
+from crawlyard.reports.pages import PageFilter
+from crawlyard.reports.queries import run_query
+from crawlyard.runtime.files import write_pieces
+
+
+@click.command()
+@flags.optional_crawl
+@click.option("--format", "file_format", type=click.Choice(FORMATS), help="[by the file's extension, else jsonl]")
+@click.option("--output", metavar="FILE", help="It is replaced only once the export is whole. [standard output]")
+@click.option("--ok", is_flag=True, help="Only pages fetched with a 2xx status.")
+@click.option("--text", is_flag=True, help="Add each page's visible text.")
+@click.option("--fields", metavar="NAMES", help="Only these fields, separated by commas.")
+@click.option("--links", is_flag=True, help="One row for each link: an edge list. --format edges is this as CSV.")
+def export(
+    crawl: str | None,
+    file_format: str | None,
+    output: str | None,
+    ok: bool,
+    text: bool,
+    fields: str | None,
+    links: bool,
+) -> None:
+    selection = Selection(PageFilter(ok=ok), text, fields, links)
+    check_export(output, file_format, selection)
+    with opened():
+        export_to(output, find_crawl(crawl), file_format, selection)
+    if output not in (None, "-"):
+        say(f"Wrote {output}.")
+
+
+@click.command()
+@click.argument("query")
+@flags.json_flag
+@click.option("--format", "file_format", type=click.Choice(["table", "json", "jsonl", "csv", "tsv"]), help="[table]")
+def sql(query: str, as_json: bool, file_format: str | None) -> None:
+    """Start with the views pages and links. A QUERY of - is read from standard input."""
+    file_format = "json" if as_json else file_format or "table"
+    if query == "-":
+        query = read_list("-")[0].decode("utf-8-sig", "replace")
+    with opened(), run_query(query) as (names, rows):
+        if file_format != "table":
+            write_pieces(None, encoded((dict(zip(names, row, strict=True)) for row in rows), names, file_format))
+        elif names:
+            show_table(names, rows)
+        else:
+            say("No rows.")

@@ -1,0 +1,75 @@
+"""Commands that show how crawls are getting on."""
+
+import click
+
+from crawlyard.api.stack import opened
+from crawlyard.cli import flags
+from crawlyard.cli.output.terminal import command_line, say, show, show_json, show_records, show_table
+from crawlyard.cli.output.watch import breakdown, counts_line, pace_line, watch
+from crawlyard.models.crawls import find_crawl
+from crawlyard.models.database import bypass_pool
+from crawlyard.reports.status import Status, list_crawls, stats_over_time
+from crawlyard.runtime.settings import settings
+from crawlyard.runtime.wording import duration, size
+from crawlyard.tasks.monitor import current_status
+
+
+@click.command("list")
+@flags.limit_flag(50)
+@flags.json_flag
+def list_command(limit: int, as_json: bool) -> None:
+    with opened():
+        crawls = list_crawls(limit)
+    if as_json:
+        show_json(crawls)
+    elif crawls:
+        rows = [[each.id, each.name, each.state, each.created_at, *each.counts.values()] for each in crawls]
+        show_table(["id", "name", "state", "started (UTC)", *crawls[0].counts], rows)
+    else:
+        say("There is no crawl yet: start one with `crawlyard crawl URL`.")
+
+
+@click.command()
+@flags.optional_crawl
+@click.option("--wait", is_flag=True, help="Return when the crawl is no longer running.")
+@flags.json_flag
+def status(crawl: str | None, wait: bool, as_json: bool) -> None:
+    if not wait:
+        bypass_pool()
+    with opened() as stack:
+        found = current_status(find_crawl(crawl))
+        if wait and found.state == "running":
+            stack.need_workers()
+            found = watch(found.id)
+    if as_json:
+        show_json(found)
+    else:
+        _describe(found)
+
+
+def _describe(status: Status) -> None:
+    stopped = f" at --{status.stop_reason.replace('_', '-')}" if status.stop_reason else ""
+    show(f"Crawl {status.id} ({status.name}): {status.state}{stopped}, {duration(status.seconds)}")
+    show(f"  {counts_line(status)}; {size(status.bytes)}; {pace_line(status)}")
+    for line in breakdown(status):
+        show(f"  {line}")
+    if status.options["ignore_robots"]:
+        show("  robots.txt is ignored.")
+    for holdup in status.holdups:
+        remedy = command_line("resume", status.id) if settings().embeds_workers else command_line("worker")
+        show(f"  Held back: {holdup.message}" + f"; run `{remedy}`" * (holdup.kind == "no_worker"))
+
+
+@click.command()
+@flags.optional_crawl
+@click.option("--points", type=click.IntRange(1, 100_000), default=20, metavar="N", help="At most N periods. [20]")
+@flags.json_flag
+def stats(crawl: str | None, points: int, as_json: bool) -> None:
+    """Latency is the mean, in seconds. Times are UTC."""
+    with opened():
+        periods = stats_over_time(find_crawl(crawl), points)
+    if as_json:
+        show_json(periods)
+    else:
+        names = ["at", "queued", "fetched", "failed", "retries", "bytes", "latency", "pages_per_second"]
+        show_records(periods, names, "Nothing has happened in this crawl yet.")

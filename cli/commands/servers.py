@@ -1,0 +1,150 @@
+"""Commands that run or prepare the parts."""
+
+import contextlib
+import signal
+import sys
+import time
+
+import click
+
+from crawlyard.api.stack import opened
+from crawlyard.cli.flags import json_flag, workers_flag
+from crawlyard.cli.output.terminal import say, show, show_json
+from crawlyard.crawling.browser.chromium import require_chromium
+from crawlyard.dashboard.serving import DASHBOARD_PORT, address_of, listen, serve_dashboard, serve_flower
+from crawlyard.runtime.embedded.stack import Stack
+from crawlyard.runtime.errors import CrawlyardError, UsageError
+from crawlyard.runtime.home import database_url, home, without_password
+from crawlyard.runtime.logs import configure_logs
+from crawlyard.runtime.settings import settings
+
+FLOWER_PORT = 5555
+PORT = click.IntRange(0, 65535)
+host_flag = click.option(
+    "--host", default="127.0.0.1", metavar="ADDRESS", help="Any but loopback needs CRAWLYARD_PASSWORD. [127.0.0.1]"
+)
+
+
+@click.command()
+@workers_flag
+@click.option("--port", type=PORT, default=DASHBOARD_PORT, metavar="N", help=f"The dashboard's. [{DASHBOARD_PORT}]")
+@click.option("--flower-port", type=PORT, default=FLOWER_PORT, metavar="N", help="Flower's. [5555]")
+@json_flag
+def up(workers: int | None, port: int, flower_port: int, as_json: bool) -> None:
+    """That is Postgres, Redis, the workers, the dashboard and Flower. If a port is taken, a free one is used."""
+    if not settings().embeds_workers:
+        raise UsageError("With CRAWLYARD_REDIS_URL set nothing is embedded: run `crawlyard worker` instead.")
+    with opened(workers=True, processes=workers, creates_tables=True) as stack:
+        addresses = stack.need_workers(workers, pin=True, ports={"dashboard": port, "flower": flower_port})["addresses"]
+    addresses["database"] = without_password(database_url())
+    if as_json:
+        show_json(addresses)
+    else:
+        for name, address in addresses.items():
+            show(f"{name.capitalize():<10} {address}")
+    say(f"The stack is up, with its logs in {home().logs}. `crawlyard down` stops it.")
+
+
+@click.command()
+def down() -> None:
+    """Running crawls lose nothing, and go on when workers next run."""
+    stack = Stack()
+    was_up = stack.connect()
+    stack.leave(down=True)
+    say("The stack is down." if was_up else "The stack was not up.")
+
+
+@click.command()
+def migrate() -> None:
+    """Stop the workers of an older version first."""
+    from crawlyard.models import schema
+
+    if settings().embeds_postgres:
+        with opened():
+            changed = False
+    else:
+        changed = schema.migrate()
+    say(f"The database is {'now' if changed else 'already'} at revision {schema.revisions()[-1]}.")
+
+
+@click.command()
+@click.option(
+    "--queues",
+    default="fetch,parse,store",
+    metavar="NAMES",
+    help="Which to serve; render is one too. [fetch,parse,store]",
+)
+@click.option("--concurrency", type=click.IntRange(1, 4096), default=256, metavar="N", help="Fetches in flight. [256]")
+def worker(queues: str, concurrency: int) -> None:
+    """Each queue gets a process, which is started again if it dies. Any number of workers may run."""
+    from crawlyard.models.database import close_connections
+    from crawlyard.tasks.queues import QUEUES, require_redis
+    from crawlyard.tasks.worker.pool import WorkerPool
+
+    names = [name.strip() for name in queues.split(",")]
+    if unknown := [name for name in names if name not in QUEUES]:
+        raise UsageError(f"There is no queue {unknown[0]!r}: choose from {', '.join(QUEUES)}.")
+    if "render" in names:
+        require_chromium()
+    with opened(workers=True, creates_tables=True):
+        require_redis()
+        close_connections()
+        configure_logs(to_stderr=True)
+        pool = WorkerPool(names, concurrency)
+        try:
+            pool.grow(1)
+            while True:
+                time.sleep(0.5)
+                pool.revive()
+        except KeyboardInterrupt:
+            for number in (signal.SIGINT, signal.SIGTERM):
+                signal.signal(number, lambda *_: sys.exit(130))
+            pool.stop()
+
+
+@click.command()
+@host_flag
+@click.option("--port", type=PORT, default=FLOWER_PORT, metavar="N", help="0 picks a free one. [5555]")
+def flower(host: str, port: int) -> None:
+    """With CRAWLYARD_PASSWORD set, log in as crawlyard."""
+    from crawlyard.tasks.queues import require_redis
+
+    listener = listen(host, port)
+    with opened(workers=True, creates_tables=True):
+        require_redis()
+        configure_logs(to_stderr=True)
+        say(f"Flower is at {address_of(listener)}")
+        serve_flower(listener, {})
+
+
+@click.command()
+@host_flag
+@click.option("--port", type=PORT, default=DASHBOARD_PORT, metavar="N", help=f"0 picks a free one. [{DASHBOARD_PORT}]")
+def dashboard(host: str, port: int) -> None:
+    """With CRAWLYARD_PASSWORD set, log in as crawlyard."""
+    listener = listen(host, port)
+    with opened(workers=True, creates_tables=True) as stack:
+        addresses = stack.need_workers(ports={"flower": FLOWER_PORT}).get("addresses", {})
+        configure_logs(to_stderr=True)
+        say(f"The dashboard is at {address_of(listener)}")
+        serve_dashboard(listener, addresses)
+
+
+@click.command()
+@click.option("--this-host", is_flag=True, help="Only check that a worker on this machine is alive: a health probe.")
+@json_flag
+def doctor(this_host: bool, as_json: bool) -> None:
+    """It says what to fix, and exits with 1 if anything needs fixing."""
+    from crawlyard.tasks.doctor import examine, examine_this_host
+
+    with contextlib.ExitStack() as held:
+        if settings().embeds_workers and not this_host:
+            with contextlib.suppress(CrawlyardError) if settings().database_url else contextlib.nullcontext():
+                held.enter_context(opened(workers=True))  # a fault of the user's database is reported below
+        diagnoses = examine_this_host() if this_host else examine()
+    if as_json:
+        show_json(diagnoses)
+    for diagnosis in [] if as_json else diagnoses:
+        show(f"{'ok ' if diagnosis.ok else 'FIX'}  {diagnosis.part:<10} {diagnosis.message}")
+    if not all(diagnosis.ok for diagnosis in diagnoses):
+        raise CrawlyardError("Something needs fixing: see above.")

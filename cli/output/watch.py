@@ -1,0 +1,149 @@
+"""Follows a crawl on stderr until it is no longer running, then sums it up."""
+
+import contextlib
+import sys
+import time
+from collections.abc import Callable, Iterator
+
+from crawlyard.models.database import is_outage
+from crawlyard.reports.reasons import REASONS
+from crawlyard.reports.status import Status, seed_problem, trap_patterns
+from crawlyard.runtime.errors import CrawlyardError
+from crawlyard.runtime.home import home
+from crawlyard.runtime.settings import settings
+from crawlyard.runtime.wording import duration, plural, size
+from crawlyard.tasks.monitor import current_status
+
+from .terminal import command_line, harmless, say
+
+LINE_SECONDS = 5
+_NO_WORKER_GRACE = 3
+
+
+def counts_line(status: Status) -> str:
+    return ", ".join(f"{count:,} {state}" for state in ("fetched", "queued", "failed", "skipped")
+                     if (count := status.counts[state]) or state == "fetched")  # fmt: skip
+
+
+def pace_line(status: Status) -> str:
+    left = f", about {duration(status.seconds_left)} left" if status.seconds_left else ""
+    return f"{status.pages_per_second:,.1f} pages/s{left}"
+
+
+def _holdup_line(status: Status, waited: float) -> str:
+    holdup = status.holdups[0] if status.holdups else None
+    if holdup and holdup.kind == "no_worker":
+        if not settings().embeds_workers:
+            return f"{holdup.message}: start one with `crawlyard worker`"
+        return f"{holdup.message}: see {home().stack_log}" if waited > _NO_WORKER_GRACE else ""
+    return holdup.message if holdup else ""
+
+
+@contextlib.contextmanager
+def _display() -> Iterator[Callable[[Status | None, str], None]]:
+    if not sys.stderr.isatty():
+        last_at, last_was_alarm = time.monotonic(), False
+
+        def print_line(status: Status | None, note: str) -> None:
+            nonlocal last_at, last_was_alarm
+            is_alarm = status is None or (bool(note) and status.holdups[0].kind in ("no_worker", "disk"))
+            if time.monotonic() - last_at >= LINE_SECONDS or (is_alarm and not last_was_alarm):
+                say("; ".join(filter(None, [counts_line(status), pace_line(status), note] if status else [note])))
+                last_at = time.monotonic()
+            last_was_alarm = is_alarm
+
+        yield print_line
+        return
+    from rich.console import Console, Group
+    from rich.live import Live
+    from rich.progress_bar import ProgressBar
+    from rich.text import Text
+
+    with Live(console=Console(stderr=True), transient=True, auto_refresh=False, redirect_stdout=False) as live:
+
+        def draw(status: Status | None, note: str) -> None:
+            parts: list[Text | ProgressBar] = [Text(harmless(note), style="dim")]
+            if status:
+                done = status.counts["fetched"] + status.counts["failed"]
+                bar = ProgressBar(total=done + status.counts["queued"] or 1, completed=done, width=60)
+                parts[:0] = [bar, Text(f"\n{counts_line(status)}; {pace_line(status)}")]
+            live.update(Group(*parts), refresh=True)
+
+        yield draw
+
+
+def watch(crawl_id: int, each_turn: Callable[[], object] = tuple) -> Status:
+    started = time.monotonic()
+    with _display() as display:
+        while True:
+            waited = time.monotonic() - started
+            try:
+                status = current_status(crawl_id)
+                each_turn()
+                if status.state != "running":
+                    return status
+                display(status, _holdup_line(status, waited))
+            except Exception as error:
+                if not is_outage(error):
+                    raise
+                display(None, "the database is away; the crawl goes on when it is back")
+            time.sleep(0.05 if waited < 3 else 0.2)
+
+
+def watch_or_pause(crawl_id: int, each_turn: Callable[[], object] = tuple) -> Status:
+    """For the command that set the crawl going: when the user stops it, the requests stop too."""
+    try:
+        say(f"Crawl {crawl_id} is running. Ctrl-C pauses it.")
+        return watch(crawl_id, each_turn)
+    except (KeyboardInterrupt, BrokenPipeError):
+        from crawlyard.frontier import control  # `status` shares this module, and must start fast
+
+        with contextlib.suppress(CrawlyardError):
+            control.pause(crawl_id)
+        say(f"Paused; nothing is lost. To go on: `{command_line('resume', crawl_id)}`")
+        raise
+
+
+def summarise(status: Status) -> None:
+    ending = {"finished": "finished in", "paused": "is paused after", "cancelled": "was cancelled after"}[status.state]
+    say(
+        f"Crawl {status.id} ({status.name}) {ending} {duration(status.seconds)}: {counts_line(status)}; {size(status.bytes)}."
+    )
+    for line in breakdown(status):
+        say(f"  {line}")
+    if status.reasons["skipped"].get("trap"):
+        for trap in trap_patterns(status.id):
+            say(f"  Trap: {trap['pattern']} ({plural(trap['urls'], 'URL')})")
+        say(f"  If these are real pages: `{command_line('set', status.id, '--allow-traps')}`")
+    if status.stop_reason:
+        say(f"  To go on: `{command_line('set', status.id, '--' + status.stop_reason.replace('_', '-'), 'none')}`")
+    if status.state == "paused":
+        say(f"  To go on: `{command_line('resume', status.id)}`")
+
+
+def breakdown(status: Status) -> list[str]:
+    lines = [f"Statuses: {', '.join(f'{count:,} × {code}' for code, count in status.statuses.items())}"] * bool(
+        status.statuses
+    )
+    if status.cache_hits or status.cache_misses:
+        lines.append(
+            f"Cache: {status.cache_hits:,} reused, {status.cache_misses:,} read anew, {size(status.bytes_saved)} saved"
+        )
+    for state in ("failed", "skipped"):
+        lines += [f"{count:,} {state} ({why}): {REASONS.get(why, why)}" for why, count in status.reasons[state].items()]
+    return lines
+
+
+def suggest_next_steps(status: Status) -> None:
+    say("Next:")
+    say(f"  {command_line('redirects' if status.options['list_mode'] else 'audit', status.id)}")
+    say(f"  {command_line('export', status.id, '--output', 'pages.csv')}")
+    say(f'  crawlyard sql "SELECT url, status, title FROM pages WHERE crawl_id = {status.id} LIMIT 10"')
+    say("  crawlyard dashboard")
+
+
+def require_a_fetched_seed(status: Status) -> None:
+    if status.state == "finished" and not status.options["list_mode"] and (seed := seed_problem(status.id)):
+        cause = REASONS.get(seed["reason"], "it redirects in a loop")
+        detail = seed["detail"] or (seed["status"] and f"status {seed['status']}")
+        raise CrawlyardError(f"Could not fetch {seed['url'][:200]}{f' ({detail})' if detail else ''}: {cause}.")

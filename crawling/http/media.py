@@ -1,0 +1,50 @@
+"""Which responses have a body worth downloading."""
+
+import re
+
+from crawlyard.crawling.policy.robots import MAX_ROBOTS_BYTES
+from crawlyard.crawling.records import Result
+
+MAX_SITEMAP_BYTES = 50 * 1024**2
+HTML_TYPES = {"text/html", "application/xhtml+xml"}
+UNKNOWN_TYPES = {"", "unknown/unknown", "application/unknown", "*/*"}
+_BINARY_BYTE = re.compile(rb"[\x00-\x08\x0b\x0e-\x1a\x1c-\x1f]")
+
+
+def media_type(content_type: str | None) -> str:
+    essence = re.split("[;,]", content_type or "", maxsplit=1)[0].strip().lower()
+    return essence if "/" in essence else ""
+
+
+def may_be_sitemap(result: Result) -> bool:
+    """Any seed may turn out to be one."""
+    if result.job.role == "sitemap":
+        return True
+    kind, path = media_type(result.content_type), result.job.url.partition("?")[0]
+    is_typed_so = kind in ("text/xml", "application/xml", "text/plain")
+    return result.job.is_seed and (is_typed_so or path.endswith((".xml", ".xml.gz", ".txt.gz")) or "sitemap" in path)
+
+
+def body_limit(result: Result, max_bytes: int) -> int:
+    """How many bytes of the body to accept; 0 if the headers are enough."""
+    if not result.is_success or result.status == 204 or result.job.role == "link_check":
+        return 0
+    if result.job.role == "robots":
+        return MAX_ROBOTS_BYTES
+    kind = media_type(result.content_type)
+    if result.job.role == "page" and kind in HTML_TYPES:
+        return max_bytes
+    if may_be_sitemap(result):
+        return max(MAX_SITEMAP_BYTES, max_bytes)
+    return max_bytes if kind in UNKNOWN_TYPES else 0
+
+
+def looks_binary(start: bytes) -> bool:
+    if start.startswith((b"\xff\xfe", b"\xfe\xff")):
+        return False
+    return start.startswith(b"%PDF-") or bool(_BINARY_BYTE.search(start))
+
+
+def looks_like_html(body: bytes) -> bool:
+    start = body[:1024].replace(b"\x00", b"").lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n\x0c").lower()
+    return b"<html" in start if start.startswith(b"<?xml") else bool(re.match(rb"<[a-z!]", start))

@@ -1,0 +1,224 @@
+"""A crawl's options: the one validated model behind every way to start or change a crawl."""
+
+import base64
+import os
+import re
+import ssl
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from crawlyard.runtime.errors import UsageError
+
+from .http.addresses import as_address
+from .policy.urls import TRACKING_PARAMETERS, host_of, normalise
+from .records import ParseOptions
+
+DEFAULT_USER_AGENT = "crawlyard/0.1"
+CREDENTIALS = frozenset({"header", "cookie", "auth", "proxy", "webhook", "on_pages_broker"})
+_LARGEST = 2**31 - 1
+_HEADERS_OF_OURS = {"content-length", "transfer-encoding", "connection"}
+
+
+def _regex(pattern: str) -> str:
+    try:
+        re.compile(pattern)
+    except (re.error, OverflowError, RecursionError) as error:
+        raise ValueError(
+            f"{pattern!r} is not a regular expression ({error}); put \\ before a literal ( [ * or ?"
+        ) from None
+    return pattern
+
+
+def _one_line(value: str) -> str:
+    if not value.strip() or not value.isprintable():
+        raise ValueError("give one line of printable text")
+    return value.strip()
+
+
+def _header(line: str) -> str:
+    if not re.match(r"[\w!#$%&'*+.^`|~-]+:", line, re.ASCII):
+        raise ValueError("write it as 'Name: value'")
+    if (name := line.partition(":")[0]).lower() in _HEADERS_OF_OURS:
+        raise ValueError(f"the crawler sets {name} itself; leave it out")
+    return line
+
+
+def _containing(mark: str, form: str) -> AfterValidator:
+    def check(value: str) -> str:
+        if mark not in value:
+            raise ValueError(f"write it as {form}")
+        return value
+
+    return AfterValidator(check)
+
+
+def _proxy(url: str) -> str:
+    url = url if "://" in url else f"http://{url}"
+    if not normalise(url):
+        raise ValueError("write it as http://host:port or http://user:password@host:port")
+    return url
+
+
+def _webhook(url: str) -> str:
+    if not normalise(url):
+        raise ValueError("give an http:// or https:// URL")
+    return url
+
+
+def _host_and_address(pair: str) -> str:
+    """curl's HOST:PORT:IP is taken too."""
+    found = re.fullmatch(r"([^:/]+):(?:\d+:(?=\[|\d+\.))?(.+)", pair)
+    url, address = (normalise(f"http://{found[1]}"), as_address(found[2])) if found else (None, None)
+    if not url or not address:
+        raise ValueError("write it like example.com:192.0.2.7")
+    return f"{host_of(url)}:{address}"
+
+
+def _extraction_rules(rules: tuple[str, ...]) -> tuple[str, ...]:
+    if rules:
+        from .parsing.extraction import parse_rule  # loads the HTML parser
+
+        names = [parse_rule(rule).name for rule in rules]
+        if twice := next((name for name in names if names.count(name) > 1), None):
+            raise ValueError(f"two rules are named {twice}; rename one")
+    return rules
+
+
+def _certificates(path: str) -> str:
+    """Workers may run on other machines, so the crawl carries the certificates themselves."""
+    if path.startswith("-----BEGIN"):
+        return path
+    try:
+        with open(os.path.expanduser(path), encoding="latin-1") as file:
+            found = re.findall(r"-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----", file.read(5_000_000))
+        text = "\n".join(found)
+        ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(cadata=text)
+    except (ssl.SSLError, ValueError, TypeError):
+        raise ValueError(f"{path} holds no certificate; give a PEM file") from None
+    except OSError as error:
+        raise ValueError(f"cannot read {path} ({error.strerror}); give a PEM file") from None
+    return text
+
+
+def _with_unit(units: dict[str, int]) -> BeforeValidator:
+    def convert(value: object) -> object:
+        found = re.fullmatch(r"(\d+(?:\.\d+)?) ?([a-z]+)", value.lower()) if isinstance(value, str) else None
+        return float(found[1]) * units[found[2]] if found and found[2] in units else value
+
+    return BeforeValidator(convert)
+
+
+Line = Annotated[str, AfterValidator(_one_line)]
+Regex = Annotated[str, AfterValidator(_regex)]
+Seconds = Annotated[float, _with_unit({"s": 1, "m": 60, "h": 3600, "d": 86400})]
+Bytes = Annotated[int, _with_unit({"kb": 1000, "mb": 1000**2, "kib": 1024, "mib": 1024**2})]
+
+
+def _flag(default: Any, value_name: str, description: str, **bounds: Any) -> Any:
+    return Field(default, title=value_name, description=description, **bounds)
+
+
+class CrawlOptions(BaseModel):
+    """Each field with a description is a flag of `crawl`: `max_pages` is `--max-pages`."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    scope: Literal["path", "host", "domain", "any"] = _flag(
+        "host", "path|host|domain|any", "Stay below a seed's folder, on its host, in its domain, or go anywhere."
+    )
+    include: tuple[Regex, ...] = _flag((), "REGEX", "Crawl only URLs that match.")
+    exclude: tuple[Regex, ...] = _flag((), "REGEX", "Skip URLs that match.")
+    depth: int | None = _flag(None, "N", "Follow at most N links from a seed.", ge=0, le=_LARGEST)
+    max_pages: int | None = _flag(None, "N", "Request at most N URLs.", ge=1, le=_LARGEST)
+    max_pages_per_domain: int | None = _flag(None, "N", "Request at most N URLs of a domain.", ge=1, le=_LARGEST)
+    max_time: Seconds | None = _flag(None, "DURATION", "Stop after running this long: 90, 15m, 2h.", gt=0, le=1e8)
+    delay: Seconds = _flag(0.25, "SECONDS", "Least time between two requests to a domain.", ge=0, le=86400)
+    connections: int = _flag(4, "N", "Most requests in flight to a domain.", ge=1, le=256)
+    timeout: Seconds = _flag(30, "SECONDS", "Time allowed for a whole response.", gt=0, le=3600)
+    max_retries: int = _flag(3, "N", "Retries after a temporary fault.", ge=0, le=100)
+    backoff: Seconds = _flag(5, "SECONDS", "Wait before the first retry; it doubles each time.", ge=0, le=3600)
+    max_bytes: Bytes = _flag(10 * 1024**2, "SIZE", "Largest body, unpacked: 500000, 20MiB.", ge=1, le=200 * 1024**2)
+    user_agent: tuple[Line, ...] = _flag((), "TEXT", f"Sent in place of {DEFAULT_USER_AGENT}; several rotate.")
+    sitemaps: bool = _flag(False, "", "Also crawl what the sites' sitemaps list.")
+    follow_nofollow: bool = _flag(False, "", "Follow links marked rel=nofollow.")
+    ignore_robots: bool = _flag(False, "", "Ignore robots.txt and robots directives. For your own site only.")
+    strip_param: tuple[Line, ...] = _flag((), "NAME", "Also drop this URL parameter; * is a wildcard.")
+    keep_params: bool = _flag(False, "", "Keep the well-known tracking and session parameters.")
+    allow_traps: bool = _flag(False, "", "Lift the guard against endless URL patterns.")
+    allow_private: bool = _flag(False, "", "Allow loopback, private and link-local addresses.")
+    check_external: bool = _flag(False, "", "Ask once for each link that leaves the scope, without its body.")
+    check_assets: bool = _flag(False, "", "Ask once for each image, script, style and canonical, without its body.")
+    max_age: Seconds | None = _flag(
+        None, "DURATION", "Reuse pages that an earlier crawl fetched this recently.", gt=0, le=1e9
+    )
+    no_links: bool = _flag(False, "", "Keep no link graph: no links, rank or link findings.")
+    render: Literal["always", "auto"] | None = _flag(
+        None, "always|auto", "Run JavaScript: on every page, or on empty shells."
+    )
+    extract: Annotated[tuple[Line, ...], AfterValidator(_extraction_rules)] = _flag(
+        (), "NAME=SELECTOR", "Extract a field by CSS. NAME[]= takes all matches; add ::attr(href) for an attribute."
+    )
+    main_text: bool = _flag(False, "", "Keep each page's main content as Markdown.")
+    keep_bodies: bool = _flag(False, "", "Keep the responses, for `reparse` and WARC.")
+    on_pages: Line | None = _flag(None, "TASK", "Send the ids of newly stored pages to this Celery task.")
+    on_pages_queue: Line = _flag("celery", "QUEUE", "The queue of that task.")
+    on_pages_broker: Annotated[Line, _containing("://", "redis://host:6379/0")] | None = _flag(
+        None, "URL", "Its broker. [CRAWLYARD_REDIS_URL]"
+    )
+    webhook: Annotated[Line, AfterValidator(_webhook)] | None = _flag(None, "URL", "Post the summary here at the end.")
+    resolve: tuple[Annotated[Line, AfterValidator(_host_and_address)], ...] = _flag(
+        (), "HOST:IP", "Connect to this address for this host."
+    )
+    header: tuple[Annotated[Line, AfterValidator(_header)], ...] = _flag(
+        (), "'NAME: VALUE'", "Send this header to the seeds' origins."
+    )
+    cookie: tuple[Annotated[Line, _containing("=", "NAME=VALUE")], ...] = _flag(
+        (), "NAME=VALUE", "Send this cookie to the seeds' origins."
+    )
+    auth: Annotated[Line, _containing(":", "USER:PASSWORD")] | None = _flag(
+        None, "USER:PASSWORD", "Basic authentication for the seeds' origins."
+    )
+    proxy: Annotated[Line, AfterValidator(_proxy)] | None = _flag(None, "URL", "Send requests through an HTTP proxy.")
+    ca_bundle: Annotated[str, AfterValidator(_certificates)] | None = _flag(
+        None, "FILE", "Also trust the certificates in this PEM file."
+    )
+    insecure: bool = _flag(False, "", "Do not verify TLS certificates.")
+
+    list_mode: bool = False
+    streams: bool = False  # a command is writing pages out as they arrive
+
+    @classmethod
+    def checked(cls, values: dict[str, Any]) -> Self:
+        """Validate, with a message that names the flag. The value is not repeated if it may be a secret."""
+        try:
+            return cls(**values)
+        except ValidationError as error:
+            problem = error.errors()[0]
+            name = str(problem["loc"][0])
+            cause = problem["msg"].removeprefix("Value error, ").replace("Input should be", "it must be")
+            cause = cause.partition(", unable to parse")[0]
+            given = "" if name in CREDENTIALS or problem["type"] == "value_error" else f" {problem['input']!r}"
+            raise UsageError(
+                f"--{name.replace('_', '-')[:50]}{given[:100]} is not valid: {cause}.", field=name
+            ) from None
+
+    @property
+    def stripped_parameters(self) -> tuple[str, ...]:
+        return self.strip_param if self.keep_params else (*TRACKING_PARAMETERS, *self.strip_param)
+
+    @property
+    def rules(self) -> ParseOptions:
+        return ParseOptions(self.stripped_parameters, self.extract, self.main_text, self.render)
+
+    def credential_headers(self) -> dict[str, str]:
+        """Header values are Latin-1 on the wire, so other text is sent as its UTF-8 bytes."""
+        headers = {name.title(): value.strip() for name, _, value in (line.partition(":") for line in self.header)}
+        if self.auth:
+            headers["Authorization"] = "Basic " + base64.b64encode(self.auth.encode()).decode()
+        if cookies := [*filter(None, [headers.get("Cookie")]), *self.cookie]:
+            headers["Cookie"] = "; ".join(cookies)
+        return {name: value.encode().decode("latin-1") for name, value in headers.items()}
+
+
+FLAGS = tuple(name for name, field in CrawlOptions.model_fields.items() if field.description)

@@ -1,0 +1,1 @@
+"""Reads fields, links and text from what was downloaded."""

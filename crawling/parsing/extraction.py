@@ -1,0 +1,92 @@
+"""Structured data, the user's own fields, and the main content as Markdown."""
+
+import re
+from dataclasses import dataclass
+from functools import lru_cache
+
+import msgspec
+from selectolax.lexbor import LexborHTMLParser, LexborNode, SelectolaxError
+
+from crawlyard.crawling.records import storable
+
+from .tree import Tree, unmarked
+
+MAX_MATCHES = 1000
+MAX_VALUE_LENGTH = 100_000
+_RULE = re.compile(
+    r"(?P<name>[\w-]{1,63})(?P<all>\[\])?\s*=(?P<selector>.+?)(?:::text|::attr\((?P<attribute>[^()\s]+)\))?", re.S
+)
+_WRAPPING = re.compile(r"^\s*(?:/[/*]\s*)?(?:<!\[CDATA\[|<!--)(?:\s*\*/)?|(?:/[/*]\s*)?(?:\]\]>|-->)(?:\s*\*/)?\Z")
+
+
+@dataclass(frozen=True)
+class Rule:
+    name: str
+    selector: str
+    attribute: str | None
+    takes_all: bool
+
+
+@lru_cache(maxsize=256)
+def parse_rule(text: str) -> Rule:
+    """NAME=SELECTOR takes the first match's text, NAME[]= takes all, and ::attr(NAME) an attribute."""
+    if not (found := _RULE.fullmatch(text.strip())):
+        raise ValueError(f"write {text!r} like price=.price, or images[]=img::attr(src)")
+    selector = found["selector"].strip()
+    try:
+        if "::" in re.sub(r""""[^"]*"|'[^']*'""", "", selector):
+            raise SelectolaxError
+        LexborHTMLParser("<p>").css(selector)
+    except SelectolaxError:
+        raise ValueError(f"{selector!r} is not a CSS selector; write it like div.price or a::attr(href)") from None
+    return Rule(found["name"], selector, found["attribute"] and found["attribute"].lower(), bool(found["all"]))
+
+
+def _as_json(content: object) -> str:
+    """Postgres takes no NUL in JSON either."""
+    return re.sub(
+        r"\\\\|\\u0000", lambda found: found[0].replace("0000", "fffd"), msgspec.json.encode(content).decode()
+    )
+
+
+def _value(node: LexborNode, attribute: str | None) -> str | None:
+    if attribute:
+        return unmarked(node.attributes[attribute] or "")[:MAX_VALUE_LENGTH] if attribute in node.attributes else None
+    text = unmarked(node.text()) if node.tag in ("script", "style", "title", "textarea") else node.text()
+    return " ".join(text.split())[:MAX_VALUE_LENGTH]
+
+
+def extract(tree: Tree, rules: tuple[str, ...]) -> str:
+    fields: dict[str, object] = {}
+    for rule in map(parse_rule, rules):
+        values = (
+            value
+            for node in tree.css(rule.selector)[:MAX_MATCHES]
+            if (value := _value(node, rule.attribute)) is not None
+        )
+        fields[rule.name] = list(values) if rule.takes_all else next(values, None)
+    return _as_json(fields)
+
+
+def read_json_ld(tree: Tree) -> tuple[str | None, str | None]:
+    """The valid blocks as a JSON array, and what is wrong with the first that is not."""
+    blocks, error = [], None
+    for node in tree.tags("script"):
+        if (node.attributes.get("type") or "").strip().lower().startswith("application/ld+json"):
+            try:
+                blocks.append(_as_json(msgspec.json.decode(_WRAPPING.sub("", unmarked(node.text()).strip()))))
+            except (msgspec.DecodeError, RecursionError) as problem:
+                error = error or str(problem)[:200]
+    return f"[{','.join(blocks)}]" if blocks else None, error
+
+
+def read_open_graph(meta: dict[str, list[str]]) -> str | None:
+    found = {name[3:100]: values[0][:MAX_VALUE_LENGTH] for name, values in meta.items() if name.startswith("og:")}
+    return _as_json(found) if found else None
+
+
+def main_text(markup: str, url: str) -> str | None:
+    import trafilatura  # slow to import, and an extra
+
+    found = trafilatura.extract(LexborHTMLParser(markup).html, url, output_format="markdown", include_comments=False)
+    return storable(found) if found else None

@@ -1,0 +1,144 @@
+"""Reads the fields of an HTML page with selectolax."""
+
+import hashlib
+import re
+
+from selectolax.lexbor import LexborNode
+
+from crawlyard.crawling.http.media import media_type
+from crawlyard.crawling.policy.robots import PRODUCT_TOKEN, page_directives
+from crawlyard.crawling.policy.urls import resolve
+from crawlyard.crawling.records import Document, Fault, FaultError, ParseOptions, Result, storable
+
+from .charsets import decode
+from .extraction import extract, main_text, read_json_ld, read_open_graph
+from .links import MAX_ANCHOR_LENGTH, LinkCollector
+from .text import remove_invisible, visible_text
+from .tree import Tree, unmarked
+
+MAX_NESTING = 10_000
+MAX_FIELD_LENGTH = 10_000
+MAX_ELEMENT_IDS = 20_000
+# Elements that stay open until they are closed, and so make the parser's stack grow.
+_NESTING_TAG = re.compile(
+    rb"<(/?)(?:div|span|section|article|ul|ol|dl|table|blockquote|b|i|u|em|strong|font|center|fieldset|pre)[\s>]", re.I
+)
+_SELF_CLOSED = re.compile(r"<(script|title|textarea|style|iframe|a|h1)(\s[^<>]*?)?/>")
+
+
+def read_html(body: bytes, result: Result, rules: ParseOptions) -> Document:
+    """Also adds the page's own robots directives to the result."""
+    _refuse_deep_nesting(body)
+    markup, charset = decode(body, "text/html; charset=utf-8" if result.is_rendered else result.content_type)
+    if media_type(result.content_type) == "application/xhtml+xml" and not result.is_rendered:
+        markup = _SELF_CLOSED.sub(r"<\1\2></\1>", markup)  # as HTML, `<script/>` would swallow the page
+    tree = Tree(markup)
+    url = result.job.url
+    base = next((node for node in tree.tags("base") if "href" in node.attributes), None)
+    collector = LinkCollector(
+        (base and resolve(url, base.attributes["href"] or "", charset)) or url, charset, rules.stripped_parameters
+    )
+    meta = _meta_values(tree)
+    result.directives = list(
+        dict.fromkeys(result.directives + page_directives(meta.get("robots", []) + meta.get(PRODUCT_TOKEN, [])))
+    )
+    titles = [node.text() for node in tree.tags("title") if not _is_in_svg(node)]
+    element_ids = _element_ids(tree)
+    json_ld, json_ld_error = read_json_ld(tree)
+    extracted = extract(tree, rules.extract) if rules.extract else None
+
+    for node in tree.tags("style") + tree.tags("script"):  # or they would count as the text of an anchor
+        if "src" not in node.attributes:
+            node.decompose()
+    collector.add_elements(tree)
+    for content in meta.get("refresh", [])[:1]:
+        collector.add_refresh(content)
+    _add_header_links(collector, result)
+    links = collector.links()
+
+    remove_invisible(tree)
+    headings = tree.tags("h1")
+    h1 = _field(headings[0].text().replace("\f", " ")) if headings else None
+    text, main_start, main_length = visible_text(tree)
+    root = tree.parsed.root.attributes if tree.parsed.root else {}
+    languages = [root.get("lang"), root.get("xml:lang"), *meta.get("content-language", [])]
+    languages.append(result.header("content-language"))
+    return Document(
+        title=_field(next(iter(titles), None)),
+        description=_field(next(iter(meta.get("description", [])), None)),
+        h1=h1,
+        language=next(filter(None, map(_field, languages)), None),
+        canonical=links.targets[links.kinds.index("c")] if "c" in links.kinds else None,
+        charset=charset,
+        text=text,
+        word_count=text.count(" ") + bool(text),
+        content_hash=hashlib.sha256(body).digest(),
+        links=links,
+        main_start=main_start,
+        main_length=main_length,
+        title_count=len(titles),
+        description_count=len(meta.get("description", [])),
+        h1_count=len(headings),
+        element_ids=element_ids,
+        json_ld=json_ld,
+        json_ld_error=json_ld_error,
+        open_graph=read_open_graph(meta),
+        extracted=extracted,
+        main_text=main_text(markup, url) if rules.main_text else None,
+    )
+
+
+def _element_ids(tree: Tree) -> list[str]:
+    """What a link's #fragment may name."""
+    ids = [node.id for node in tree.css("[id]")] + [node.attributes["name"] for node in tree.css("a[name]")]
+    return [unmarked(name)[:MAX_ANCHOR_LENGTH] for name in list(dict.fromkeys(ids))[:MAX_ELEMENT_IDS] if name]
+
+
+def _add_header_links(collector: LinkCollector, result: Result) -> None:
+    if "link" in result.headers or "refresh" in result.headers:
+        collector.rebase(result.job.url)  # <base> does not apply to headers
+        for value in result.headers.get("link", []):
+            collector.add_link_header(header_text(value))
+        if refresh := result.header("refresh"):
+            collector.add_refresh(header_text(refresh))
+
+
+def header_text(value: str) -> str:
+    """Headers arrive as Latin-1. Browsers read a URL in one as UTF-8, and escape the bytes that are not."""
+    text = value.encode("latin-1", "replace").decode("utf-8", "surrogateescape")
+    return re.sub("[\x00\udc80-\udcff]", lambda byte: f"%{ord(byte[0]) & 0xFF:02X}", text)
+
+
+def _meta_values(tree: Tree) -> dict[str, list[str]]:
+    values: dict[str, list[str]] = {}
+    for node in tree.tags("meta"):
+        attributes = node.attributes
+        name = (attributes.get("name") or attributes.get("property") or "").strip().lower()
+        pragma = (attributes.get("http-equiv") or "").strip().lower()
+        if key := pragma if pragma in ("refresh", "content-language") else name if name != "refresh" else "":
+            values.setdefault(key, []).append(unmarked(attributes.get("content") or ""))
+    return values
+
+
+def _is_in_svg(node: LexborNode) -> bool:
+    parent = node.parent
+    while parent is not None and parent.tag != "svg":
+        parent = parent.parent
+    return parent is not None
+
+
+def _field(text: str | None) -> str | None:
+    return storable(" ".join(unmarked(text or "").split())[:MAX_FIELD_LENGTH]) or None
+
+
+def _refuse_deep_nesting(body: bytes) -> None:
+    """The parser's time grows with the square of the depth. What this estimate misses meets the parse timeout."""
+    if len(body) < 5 * MAX_NESTING or (tags := body.count(b"<")) < MAX_NESTING:
+        return
+    if tags - 2 * body.count(b"</") < MAX_NESTING:
+        return
+    depth = 0
+    for slash in _NESTING_TAG.findall(body):
+        depth = max(depth - 1, 0) if slash else depth + 1
+        if depth > MAX_NESTING:
+            raise FaultError(Fault.TOO_DEEP, f"elements are nested more than {MAX_NESTING} deep")

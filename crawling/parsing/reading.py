@@ -1,0 +1,99 @@
+"""Turns a fetched response into what is stored."""
+
+import hashlib
+import re
+
+from crawlyard.crawling.http.compression import decompress, packed
+from crawlyard.crawling.http.media import HTML_TYPES, UNKNOWN_TYPES, looks_like_html, may_be_sitemap, media_type
+from crawlyard.crawling.policy.robots import page_directives, robots_text
+from crawlyard.crawling.policy.urls import MAX_URL_LENGTH, resolve, strip_parameters
+from crawlyard.crawling.records import MEANINGFUL_HEADERS, Document, Fault, FaultError, ParseOptions, Result, storable
+
+from .html import header_text, read_html
+from .sitemaps import read_sitemap
+
+REDIRECTS = {301, 302, 303, 307, 308}
+SHELL_WORDS = 50
+_SCRIPT = re.compile(rb"<script(?![^<>]{0,200}json)", re.I)
+_EMPTY_MOUNT = re.compile(
+    rb"""<(?:app-root|main|\w+\s[^<>]{0,200}?\bid=["']?(?:root|app|__next|__nuxt|main|content)\b)[^<>]{0,200}>"""
+    rb"\s*(?:loading[^<]{0,20})?</",
+    re.I,
+)
+
+
+def read(result: Result, rules: ParseOptions) -> None:
+    """Fills in the result and drops its body, unless it must be rendered. Any bytes give fields or a named fault."""
+    try:
+        if not result.fault and not result.is_reused:
+            result.directives = page_directives(map(header_text, result.headers.get("x-robots-tag", [])))
+            if result.status in REDIRECTS:
+                _read_redirect(result, rules)
+            elif result.body is not None:
+                _read_body(result.body, result, rules)
+    except FaultError as error:
+        result.fail(error.fault, str(error))
+    except Exception as error:  # a bug that one page brings out must cost only that page
+        result.fail(Fault.PARSE_ERROR, f"{type(error).__name__}: {error}")
+    if not result.needs_rendering:
+        result.body = None
+        result.headers = _worth_storing(result.headers) if result.document else {}
+
+
+def _worth_storing(headers: dict[str, list[str]]) -> dict[str, list[str]]:
+    names = (*MEANINGFUL_HEADERS, "etag", "last-modified")
+    return {name: list(map(storable, headers[name])) for name in names if name in headers}
+
+
+def _read_redirect(result: Result, rules: ParseOptions) -> None:
+    """With no usable Location the status is still a final answer, which leads nowhere."""
+    location = result.header("location")
+    if target := location and resolve(result.job.url, header_text(location)):
+        result.redirect_to = strip_parameters(target, rules.stripped_parameters)[: MAX_URL_LENGTH + 1]
+    elif location:
+        result.detail = f"the Location is not an http(s) URL: {header_text(location)[:200]}"
+    else:
+        result.detail = "the redirect has no Location"
+
+
+def _read_body(body: bytes, result: Result, rules: ParseOptions) -> None:
+    is_robots = result.job.role == "robots"
+    if codings := result.headers.pop("content-encoding", None):
+        body = result.body = decompress(body, codings, result.max_bytes, keep_start=is_robots)
+    if is_robots:
+        result.size, result.robots = len(body), robots_text(body)
+        return
+    if result.is_rendered:
+        result.document = read_html(body, result, rules)
+        if result.response:
+            result.response.rendered = packed(body)
+        return
+    result.size = len(body)
+    if _is_unchanged(body, result):
+        result.is_reused = True
+        return
+    if result.response:
+        result.response.body = packed(body)
+    if may_be_sitemap(result):
+        result.sitemap = read_sitemap(body, result.job.url, result.max_bytes, rules.stripped_parameters)
+    kind = media_type(result.content_type)
+    is_html = kind in HTML_TYPES or (kind in UNKNOWN_TYPES and looks_like_html(body))
+    if is_html and result.sitemap is None and result.job.role == "page":
+        document = None if rules.render == "always" else read_html(body, result, rules)
+        result.needs_rendering = document is None or (rules.render == "auto" and _is_shell(body, document))
+        result.document = None if result.needs_rendering else document
+
+
+def _is_unchanged(body: bytes, result: Result) -> bool:
+    if not (cached := result.job.cached) or cached.headers is None or result.status != 200:
+        return False
+    same_headers = all(result.headers.get(name) == cached.headers.get(name) for name in MEANINGFUL_HEADERS)
+    return same_headers and hashlib.sha256(body).digest() == cached.content_hash
+
+
+def _is_shell(body: bytes, document: Document) -> bool:
+    """A script, and either hardly any text and nothing to follow, or an empty element for an app to fill."""
+    if not _SCRIPT.search(body):
+        return False
+    is_bare = document.word_count < SHELL_WORDS and "a" not in document.links.kinds.lower() and not document.h1
+    return is_bare or (document.word_count < 4 * SHELL_WORDS and bool(_EMPTY_MOUNT.search(body)))

@@ -1,0 +1,177 @@
+"""Tells links that may lead into an endless space of URLs.
+
+Numbers in a URL or a title prove nothing. A link is suspect only if it has a trap's shape and, for most shapes,
+stands on a page that repeats an earlier one. Each pattern may then use up an allowance, which is paid back for every
+suspect page that turns out to have something new.
+"""
+
+import hashlib
+import os.path
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from urllib.parse import unquote_plus
+
+from crawlyard.crawling.records import Document
+
+from .urls import origin_of, target_of
+
+MAX_REDIRECTS = 20
+MAX_GROWTH = 40
+MAX_SEQUENCE = 10_000
+_REPEAT_WEIGHT = 12  # a sequence of repeats ends twelve times sooner than one of new pages
+_SEQUENCE_GRACE = 20
+ALLOWANCES = {
+    "session ids": 100,
+    "growing URLs": 100,
+    "calendar": 1000,
+    "filter combinations": 1000,
+    "sitemaps": 50_000,
+}
+
+_TOKEN = re.compile(r"(?<![\w-])(?=[\w-]*\d)(?=[\w-]*[a-zA-Z])(?:[0-9a-zA-Z]{16,}|[0-9a-f-]{32,36})(?![\w-])|\d{13,}")
+_SHORTEST_TOKEN = 13
+_DATE_IN_URL = re.compile(
+    r"(?<!\d)(?:1[6-9]|2\d)\d\d(?:[-/_.]\d\d?(?!\d)|[-/]?W\d)|[?&/](?:year|month|week|day|date|cal|calendar)[=/?]", re.I
+)
+_DATE_WORD = re.compile(
+    r"[0-2]?\d(?:st|nd|rd|th)?|3[01](?:st|th)?|[12]\d{3}|(?:mon|tues|wednes|thurs|fri|satur|sun)day|mon|tue|wed|thu|fri"
+    r"|sat|sun|jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:tember)?"
+    r"|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?"
+)
+_NUMBER = re.compile(r"-?\d+")
+_WORD = re.compile(r"[^\W_]+")
+
+
+@dataclass(frozen=True, slots=True)
+class Lineage:
+    """How a URL came to be found."""
+
+    hops: int = 0  # redirects in a row
+    growth: int = 0  # links in a row that each added to the URL
+    sequence: int = 0  # links in a row within one pattern, weighted
+    suspicion: str | None = None  # "kind: pattern"
+
+    @property
+    def is_watched(self) -> bool:
+        """Whether the page will most likely be compared with earlier ones."""
+        return self.sequence >= _SEQUENCE_GRACE or self.suspicion is not None
+
+
+def allowance(suspicion: str) -> int:
+    return ALLOWANCES.get(suspicion.partition(":")[0], 0)
+
+
+def pattern_of(url: str) -> str:
+    path, mark, query = target_of(url).partition("?")
+    names = "&".join(f"{name}=*" for name in sorted(_parameter_names(query)))
+    return (origin_of(url) + _NUMBER.sub("N", _TOKEN.sub("*", path) if len(path) > 12 else path) + mark + names)[:300]
+
+
+def after_redirect(url: str, lineage: Lineage) -> Lineage:
+    suspicion = f"endless redirects: {origin_of(url)}/*" if lineage.hops >= MAX_REDIRECTS else None
+    return Lineage(lineage.hops + 1, lineage.growth, lineage.sequence, suspicion)
+
+
+def fingerprint(url: str, document: Document) -> int:
+    """Equal for pages that differ only by echoing their own URL, by tokens, or by the dates of a calendar."""
+    pieces = set(f"{document.title or ''} {document.text}".split(" "))
+    plain = " ".join([piece if len(piece) < _SHORTEST_TOKEN else _TOKEN.sub("", piece) for piece in pieces])
+    words = set(_WORD.findall(plain.lower()))
+    echoes = set(_WORD.findall(unquote_plus(target_of(url)).lower()))
+    echoes |= {str(abs(int(word) + step)) for word in echoes if word.isdecimal() and len(word) < 19 for step in (-1, 1)}
+    words -= echoes
+    if _DATE_IN_URL.search(target_of(url)):
+        words = {word for word in words if not _DATE_WORD.fullmatch(word)}
+    links = document.links
+    words |= {target.rpartition("/")[2] for target, kind in zip(links.targets, links.kinds, strict=True) if kind == "i"}
+    digest = hashlib.blake2b(" ".join(sorted(words)).encode(), digest_size=8).digest()
+    return int.from_bytes(digest, signed=True)
+
+
+class LinkSource:
+    """A page, and the links on it that the crawl has not taken yet."""
+
+    def __init__(self, url: str, lineage: Lineage, new_links: list[str], is_repeat: Callable[[], bool]) -> None:
+        self._url, self._lineage, self._new_links = url, lineage, new_links
+        self._check_repeat = is_repeat
+        self._path, _, self._query = url.partition("?")
+
+    @cached_property
+    def _is_repeat(self) -> bool:
+        return self._check_repeat()
+
+    @cached_property
+    def _pattern(self) -> str:
+        return pattern_of(self._url)
+
+    @cached_property
+    def _leads_elsewhere(self) -> bool:
+        """A list that brings new items is doing its job, whatever its own text."""
+        return any(
+            pattern_of(link).partition("?")[0] != self._pattern.partition("?")[0]
+            and not (_DATE_IN_URL.search(target_of(link)) or _TOKEN.search(link) or _added_piece(self._url, link))
+            for link in self._new_links
+        )
+
+    @cached_property
+    def _offers_filters(self) -> bool:
+        own = _parameter_names(self._query)
+        queries = [query for path, _, query in (link.partition("?") for link in self._new_links) if path == self._path]
+        return len({name for query in queries for name in _parameter_names(query)} - own) >= 3
+
+    def brought_something_new(self) -> bool:
+        is_filter = (self._lineage.suspicion or "").startswith("filter")
+        return self._leads_elsewhere or not (is_filter or self._is_repeat)
+
+    def lineage_of(self, link: str) -> Lineage:
+        piece = _added_piece(self._url, link)
+        growth = self._lineage.growth + 1 if piece else 0
+        sequence = self._sequence(link)
+        return Lineage(0, growth, sequence, self._suspicion(link, piece, growth, sequence))
+
+    def _sequence(self, link: str) -> int:
+        so_far = self._lineage.sequence
+        if pattern_of(link) != self._pattern:
+            return 0
+        if so_far < _SEQUENCE_GRACE:
+            return so_far + 1
+        return 0 if self._leads_elsewhere else so_far + (_REPEAT_WEIGHT if self._is_repeat else 1)
+
+    def _suspicion(self, link: str, piece: str, growth: int, sequence: int) -> str | None:
+        site, target = origin_of(link), target_of(link)
+        path, _, query = link.partition("?")
+        if growth > MAX_GROWTH:
+            return f"endless growth: {site}/*"
+        if sequence > MAX_SEQUENCE:
+            return f"endless sequence: {pattern_of(link)}"
+        if path == self._path and (count := query.count("&") + 1) >= 2:
+            is_exploding = count >= 3 and self._offers_filters
+            if (is_exploding or self._is_repeat) and not self._leads_elsewhere and not _TOKEN.search(query):
+                kind = "calendar" if _DATE_IN_URL.search(target) else "filter combinations"
+                return f"{kind}: {path[:300]}?*"
+        if growth >= 2 and piece.strip("/0123456789"):
+            times = target_of(self._url).count(piece)
+            if times >= 1 and (self._is_repeat or times >= 4):
+                return f"growing URLs: {site}/*"
+            if growth >= 3 and self._is_repeat and not self._leads_elsewhere:
+                return f"filter combinations: {site}/*"
+        if _TOKEN.search(target) and self._is_repeat:
+            return f"session ids: {site}/*"
+        if _DATE_IN_URL.search(target) and self._is_repeat and not self._leads_elsewhere:
+            return f"calendar: {site}/*"
+        return None
+
+
+def _parameter_names(query: str) -> set[str]:
+    return {part.partition("=")[0] for part in query.split("&") if part}
+
+
+def _added_piece(url: str, link: str) -> str:
+    """What `link` adds to `url`, if it is `url` with one piece put in."""
+    added = len(link) - len(url)
+    if added <= 0:
+        return ""
+    start = len(os.path.commonprefix([url, link]))
+    return link[start : start + added] if link.endswith(url[start:]) else ""

@@ -1,0 +1,193 @@
+"""What travels from fetch through parse to store."""
+
+from enum import StrEnum
+from typing import Literal
+
+from msgspec import Struct
+
+Role = Literal["page", "robots", "sitemap", "link_check"]
+
+# One letter stands for each link; a capital means rel=nofollow.
+LINK_KINDS = {
+    "a": "a",
+    "m": "area",
+    "f": "frame",
+    "r": "refresh",
+    "c": "canonical",
+    "l": "alternate",
+    "h": "hreflang",
+    "p": "pagination",
+    "i": "image",
+    "j": "script",
+    "s": "style",
+    "v": "media",
+}
+NAVIGATION_KINDS = "amfr"
+ASSET_KINDS = "ijsv"
+# With the body, these decide what is read from a page.
+MEANINGFUL_HEADERS = ("content-type", "x-robots-tag", "link", "refresh", "content-language")
+
+
+class Fault(StrEnum):
+    """Why a try gave no usable answer."""
+
+    TIMEOUT = "timeout"
+    DNS = "dns"
+    CONNECTION = "connection"
+    TRUNCATED = "truncated"
+    TLS = "tls"
+    PRIVATE_ADDRESS = "private_address"
+    TOO_LARGE = "too_large"
+    TOO_DEEP = "too_deep"
+    TOO_MANY_LINKS = "too_many_links"
+    BAD_ENCODING = "bad_encoding"
+    PARSE_ERROR = "parse_error"
+    PARSE_TIMEOUT = "parse_timeout"
+    RENDER_ERROR = "render_error"
+    RENDER_TIMEOUT = "render_timeout"
+    STORE_ERROR = "store_error"
+    DOMAIN_DOWN = "domain_down"
+
+
+class FaultError(Exception):
+    def __init__(self, fault: Fault, detail: str) -> None:
+        super().__init__(detail)
+        self.fault = fault
+
+
+class Links(Struct, array_like=True, gc=False):
+    """A page's links in document order, as parallel lists."""
+
+    targets: list[str] = []
+    kinds: str = ""
+    anchors: list[str | None] = []
+    rels: list[str | None] = []
+    fragments: list[str | None] = []
+
+
+class Document(Struct, gc=False):
+    """What was read from an HTML page."""
+
+    title: str | None
+    description: str | None
+    h1: str | None
+    language: str | None
+    canonical: str | None
+    charset: str
+    text: str
+    word_count: int
+    content_hash: bytes
+    links: Links
+    main_start: int = 0  # where in `text` the part that the page marks as its main content lies
+    main_length: int = 0
+    title_count: int = 0
+    description_count: int = 0
+    h1_count: int = 0
+    element_ids: list[str] = []
+    json_ld: str | None = None  # this and the next two are JSON
+    open_graph: str | None = None
+    extracted: str | None = None
+    json_ld_error: str | None = None
+    main_text: str | None = None
+
+
+class ParseOptions(Struct, frozen=True):
+    """The options of a crawl that bear on reading its pages."""
+
+    stripped_parameters: tuple[str, ...] = ()
+    extract: tuple[str, ...] = ()
+    main_text: bool = False
+    render: str | None = None
+
+
+class Cached(Struct, gc=False):
+    """What an earlier crawl has of the same URL."""
+
+    url_id: int
+    is_fresh: bool
+    etag: str | None
+    last_modified: str | None
+    content_hash: bytes | None
+    headers: dict[str, list[str]] | None
+
+
+class Response(Struct, gc=False):
+    """A response to archive. The bodies are compressed, and named by the hash of what they hold."""
+
+    headers: list[tuple[str, str]]
+    body: tuple[bytes, bytes] | None = None
+    rendered: tuple[bytes, bytes] | None = None
+
+
+class Sitemap(Struct, gc=False):
+    pages: list[str] = []
+    sitemaps: list[str] = []
+
+
+class Job(Struct, omit_defaults=True, gc=False):
+    """One leased URL."""
+
+    url_id: int
+    url: str
+    role: Role = "page"
+    is_seed: bool = False
+    is_retry: bool = False
+    crawl_id: int = 0
+    lease_id: int = 0
+    is_probe: bool = False
+    cached: Cached | None = None
+
+
+class Result(Struct, omit_defaults=True, gc=False):
+    """What became of a job. Fetch fills the first half, and parse swaps the body for the second."""
+
+    job: Job
+    sent_at: float | None = None  # None: the job is handed back untried
+    seconds: float = 0
+    status: int | None = None
+    content_type: str | None = None
+    size: int | None = None
+    downloaded: int = 0
+    fault: Fault | None = None
+    detail: str | None = None
+    headers: dict[str, list[str]] = {}
+    body: bytes | None = None
+    max_bytes: int = 0
+    is_reused: bool = False  # the job's cached page stands for this one
+    response: Response | None = None
+    needs_rendering: bool = False
+    is_rendered: bool = False
+    has_cookies: bool = False
+    domain_is_serving: bool = False
+
+    redirect_to: str | None = None
+    directives: list[str] = []
+    document: Document | None = None
+    sitemap: Sitemap | None = None
+    robots: str | None = None
+
+    def header(self, name: str) -> str | None:
+        return values[0] if (values := self.headers.get(name)) else None
+
+    @property
+    def is_success(self) -> bool:
+        return self.fault is None and self.status is not None and 200 <= self.status < 300
+
+    def fail(self, fault: Fault, detail: str) -> None:
+        self.fault, self.detail = fault, storable(detail)[:300]
+        self.body = self.document = self.sitemap = self.robots = self.redirect_to = self.response = None
+        self.is_reused = self.needs_rendering = False
+
+
+class Batch(Struct):
+    """Results of one crawl."""
+
+    rules: ParseOptions
+    results: list[Result]
+
+
+def storable(text: str) -> str:
+    """Postgres text can hold neither NUL nor a lone surrogate."""
+    if not text.isascii():
+        text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    return text.replace("\x00", "\ufffd")

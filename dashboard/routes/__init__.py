@@ -1,0 +1,1 @@
+"""The routes: pages, the REST API, site maps and metrics."""

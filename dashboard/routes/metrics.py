@@ -1,0 +1,52 @@
+"""Prometheus metrics. They are read from the database, so any one dashboard reports the whole cluster."""
+
+from collections import Counter
+from collections.abc import Iterator
+from itertools import accumulate
+
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily, Metric
+from prometheus_client.registry import Collector
+from prometheus_client.utils import floatToGoString
+
+from crawlyard.frontier.state.counters import LATENCY_BOUNDS
+from crawlyard.reports.overview import totals
+from crawlyard.reports.status import live_workers
+from crawlyard.tasks.monitor import queue_depths
+from crawlyard.tasks.queues import QUEUES
+
+
+def _family(name: str, about: str, label: str, values: dict[str, int]) -> Metric:
+    kind = CounterMetricFamily if name.endswith("_total") else GaugeMetricFamily
+    family = kind(f"crawlyard_{name}", about, labels=[label] if label else [])
+    for key, number in values.items():
+        family.add_metric([key] if label else [], number)
+    return family
+
+
+class Metrics(Collector):
+    def collect(self) -> Iterator[Metric]:
+        found = totals()
+        tallies: Counter[str] = Counter(found["tallies"])
+        workers = Counter(worker["queue"] for worker in live_workers())
+        outcomes = {state: found[state] for state in ("fetched", "failed", "skipped")}
+        retries = {key.removeprefix("retry:"): count for key, count in tallies.items() if key.startswith("retry:")}
+        yield _family("pages_total", "Pages, by outcome.", "outcome", outcomes)
+        yield _family("retries_total", "Retries, by reason.", "reason", retries)
+        yield _family("crawls", "Crawls, by state.", "state", found["crawls"])
+        yield _family("queue_depth", "Messages that wait in each queue.", "queue", queue_depths() or {})
+        yield _family("workers", "Live worker processes.", "queue", {queue: workers[queue] for queue in QUEUES})
+        for name, key, about in (
+            ("pages_queued", "queued", "Pages still to fetch."),
+            ("downloaded_bytes_total", "bytes", "Body bytes received."),
+            ("cache_hits_total", "cache_hits", "Pages reused from an earlier crawl."),
+            ("cache_misses_total", "cache_misses", "Pages of a recrawl that were read anew."),
+            ("cache_saved_bytes_total", "bytes_saved", "Body bytes that reuse spared."),
+            ("cache_size_bytes", "cache_bytes", "Size of the tables that a recrawl reuses."),
+            ("database_size_bytes", "database_bytes", "Size of all crawlyard's tables."),
+        ):
+            yield _family(name, about, "", {"": found[key]})
+        counts = accumulate(tallies[f"latency:{bound}"] for bound in LATENCY_BOUNDS)
+        buckets = list(zip(map(floatToGoString, LATENCY_BOUNDS), counts, strict=True))
+        yield HistogramMetricFamily(
+            "crawlyard_fetch_seconds", "Time for a whole response.", buckets, tallies["microseconds:all"] / 1e6
+        )

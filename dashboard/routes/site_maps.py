@@ -1,0 +1,49 @@
+"""The two routes that existing site-map clients call."""
+
+import contextlib
+import json
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Request
+from fastapi.responses import PlainTextResponse, StreamingResponse
+
+from crawlyard.crawling.policy.seeds import parse_seed
+from crawlyard.dashboard import remote
+from crawlyard.reports.export.formats import json_array
+from crawlyard.reports.listings import site_map
+from crawlyard.reports.overview import latest_of_series
+
+from .rest import in_blocks
+
+router = APIRouter()
+SERIES_PREFIX = "map:"
+_GROUPS = {"DomainLinks": "internal_links", "StaticContentLinks": "assets", "ExternalLinks": "external_links"}
+
+
+def _series(url: str) -> str:
+    return SERIES_PREFIX + parse_seed(url).split("/")[2].removeprefix("www.")[:190]
+
+
+async def body_text(request: Request) -> str:
+    return (await request.body()).decode("utf-8-sig", "replace").strip()
+
+
+@router.post("/createMap", status_code=202, response_class=PlainTextResponse)
+def create_map(request: Request, url: Annotated[str, Depends(body_text)]) -> str:
+    """The body is the bare URL, or a JSON string. It starts a crawl of that site alone."""
+    if url.startswith('"'):
+        with contextlib.suppress(ValueError):
+            url = json.loads(url)
+    remote.start_crawl([url], _series(url), {}, request.app.state.demo)
+    return f"URL {url} Accepted for Processing"
+
+
+@router.get("/getMap")
+def get_map(url: str | None = None) -> StreamingResponse:
+    """One entry for each page of the latest map of each site, or of the site of `url`."""
+    entries = (
+        {"domain": page["url"], "outputMap": {theirs: page[ours] for theirs, ours in _GROUPS.items()}}
+        for crawl_id in latest_of_series(SERIES_PREFIX, _series(url) if url else None)
+        for page in site_map(crawl_id)
+    )
+    return StreamingResponse(in_blocks(json_array(entries)), media_type="application/json")

@@ -1,0 +1,1 @@
+"""Decides which URL comes next, and what a result changes."""

@@ -1,0 +1,1 @@
+"""The parts of a crawl that a transaction loads, changes and saves."""

@@ -1,0 +1,119 @@
+"""Rows of `urls`, held in memory while a transaction works on them."""
+
+from collections.abc import Collection, Iterable
+from datetime import datetime
+
+import msgspec
+
+from crawlyard.crawling.policy.traps import Lineage
+from crawlyard.crawling.records import Role
+from crawlyard.models.database import Connection, as_array, as_json, insert, value, values
+from crawlyard.models.urls import UNREACHED_DEPTH, LinkType
+
+
+class UrlRow(msgspec.Struct, gc=False, omit_defaults=True, kw_only=True):
+    id: int
+    crawl_id: int
+    url: str
+    role: Role
+    link_type: int
+    depth: int
+    seed: int
+    is_link_check: bool
+    attempts: int
+    faults: int
+    rate_limits: int
+    hops: int
+    growth: int
+    sequence: int
+    suspicion: str | None = None
+    site_id: int | None = None
+    found_on: int | None = None
+    state: str | None = None
+    reason: str | None = None
+    detail: str | None = None
+    status: int | None = None
+    content_type: str | None = None
+    size: int | None = None
+    seconds: float | None = None
+    fetched_at: datetime | None = None
+    redirect_to: str | None = None
+    redirect_to_id: int | None = None
+    robots_next_url: str | None = None
+    directives: list[str] | None = None
+
+    @property
+    def is_page(self) -> bool:
+        return self.role == "page" and not self.is_link_check
+
+    @property
+    def lineage(self) -> Lineage:
+        return Lineage(self.hops, self.growth, self.sequence, self.suspicion)
+
+    def descend_from(self, lineage: Lineage) -> None:
+        self.hops, self.growth = min(lineage.hops, 30_000), min(lineage.growth, 30_000)
+        self.sequence, self.suspicion = lineage.sequence, lineage.suspicion
+
+
+_decode = msgspec.json.Decoder(list[UrlRow]).decode
+_CHANGING = [name for name in UrlRow.__struct_fields__ if name not in ("id", "crawl_id", "url", "role")]
+_UPDATE = f"""UPDATE urls u SET {", ".join(f"{name} = n.{name}" for name in _CHANGING)}
+              FROM json_populate_recordset(null::urls, %s) n WHERE u.id = n.id"""
+
+
+class Rows:
+    """Loads and saves in sets. Each row exists once here, so every change to it is seen by all."""
+
+    def __init__(self, db: Connection, crawl_id: int) -> None:
+        self._db, self._crawl_id = db, crawl_id
+        self._by_id: dict[int, UrlRow] = {}
+        self._by_url: dict[tuple[Role, str], UrlRow] = {}
+        self._new: dict[int, UrlRow] = {}
+        self._changed: dict[int, UrlRow] = {}
+
+    def with_ids(self, ids: Collection[int]) -> dict[int, UrlRow]:
+        if missing := [url_id for url_id in ids if url_id not in self._by_id]:
+            self._load("urls u WHERE id = ANY(%s::int8[])", [as_array(missing)])
+        return {url_id: self._by_id[url_id] for url_id in ids}
+
+    def with_urls(self, urls: Iterable[str], role: Role = "page") -> dict[str, UrlRow]:
+        """A URL not seen before gets a row that no link leads to yet."""
+        urls = list(dict.fromkeys(urls))
+        if missing := [url for url in urls if (role, url) not in self._by_url]:
+            self._load(
+                """json_array_elements_text(%s) wanted
+                   JOIN urls u ON url_key(u.crawl_id, u.role, u.url) = url_key(%s, %s, wanted)""",
+                [as_json(missing), self._crawl_id, role],
+            )
+            self._create([url for url in missing if (role, url) not in self._by_url], role)
+        return {url: self._by_url[role, url] for url in urls}
+
+    def touch(self, row: UrlRow) -> None:
+        if row.id not in self._new:
+            self._changed[row.id] = row
+
+    def is_new(self, row: UrlRow) -> bool:
+        return row.id in self._new
+
+    def save(self) -> None:
+        """Also forgets the rows: do not change one afterwards."""
+        insert(self._db, "urls", list(self._new.values()))
+        if self._changed:
+            self._db.execute(_UPDATE, [as_json(list(self._changed.values()))])
+        self._by_id, self._by_url, self._new, self._changed = {}, {}, {}, {}
+
+    def _load(self, source: str, parameters: list[object]) -> None:
+        found = value(self._db, f"SELECT json_agg(u)::text FROM {source}", parameters)
+        for row in _decode(found or "[]"):
+            self._by_id[row.id] = self._by_url[row.role, row.url] = row
+
+    def _create(self, urls: list[str], role: Role) -> None:
+        if not urls:
+            return
+        ids = values(self._db, "SELECT nextval('urls_id_seq') FROM generate_series(1, %s::int)", [len(urls)])
+        for url_id, url in zip(ids, urls, strict=True):
+            row = UrlRow(
+                id=url_id, crawl_id=self._crawl_id, url=url, role=role, link_type=LinkType.REFERENCE, depth=UNREACHED_DEPTH,
+                seed=0, is_link_check=False, attempts=0, faults=0, rate_limits=0, hops=0, growth=0, sequence=0,
+            )  # fmt: skip
+            self._new[url_id] = self._by_id[url_id] = self._by_url[role, url] = row

@@ -1,0 +1,1 @@
+"""Reads and writes what pages hold: fields, text, links and bodies."""

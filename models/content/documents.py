@@ -1,0 +1,97 @@
+"""Writes what was read from pages: their fields, their text, their links and their bodies."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+
+from msgspec import Raw
+
+from crawlyard.crawling.records import NAVIGATION_KINDS, Document, Links, Result
+from crawlyard.models.database import Connection, as_json, insert, values
+
+TEXTS_LOCK = 0x63726177_0002  # shared by writers; taken alone to delete the texts and bodies that no page uses
+DOCUMENT_FIELDS = (
+    "title", "description", "h1", "language", "canonical", "charset", "word_count", "main_start", "main_length",
+    "title_count", "description_count", "h1_count", "json_ld_error",
+)  # fmt: skip
+JSON_FIELDS = ("json_ld", "open_graph", "extracted")
+
+
+def as_bytea(digest: bytes) -> str:
+    return "\\x" + digest.hex()
+
+
+def navigation_only(links: Links) -> Links:
+    """The least that depth and a recrawl need."""
+    pairs = dict.fromkeys(
+        pair for pair in zip(links.targets, links.kinds, strict=True) if pair[1].lower() in NAVIGATION_KINDS
+    )
+    return Links([target for target, _ in pairs], "".join(kind for _, kind in pairs))
+
+
+def save_documents(db: Connection, pages: list[tuple[Result, Document, list[int]]], *, with_anchors: bool) -> None:
+    """Each page comes with the ids of its links' targets."""
+    if not pages:
+        return
+    texts: dict[bytes, str] = {}
+    documents, links = [], []
+    for result, document, targets in pages:
+        row = {name: getattr(document, name) for name in DOCUMENT_FIELDS}
+        row |= {name: Raw(content) for name in JSON_FIELDS if (content := getattr(document, name))}
+        row |= {
+            "url_id": result.job.url_id,
+            "content_hash": as_bytea(document.content_hash),
+            "text_hash": note_text(texts, document.text),
+            "main_text_hash": document.main_text and note_text(texts, document.main_text),
+            "element_ids": document.element_ids or None,
+            "rendered": result.is_rendered,
+            "headers": result.headers,
+        }
+        documents.append(row)
+        if targets:
+            found = document.links
+            anchors = _array(found.anchors) if with_anchors else None
+            rels, fragments = (_array(column) if any(column) else None for column in (found.rels, found.fragments))
+            links.append((result.job.url_id, _array(targets), found.kinds, anchors, rels, fragments))
+    save_texts(db, texts)
+    insert(db, "documents", documents)
+    with db.cursor().copy("COPY page_links (url_id, targets, kinds, anchors, rels, fragments) FROM STDIN") as copy:
+        for link_row in links:
+            copy.write_row(link_row)
+
+
+def _array(items: Sequence[int | str | None]) -> object:
+    """But for its brackets and escapes, JSON is an array literal, and far cheaper to make than psycopg's."""
+    encoded = as_json(items)
+    return items if "\\" in encoded else "{" + encoded[1:-1] + "}"
+
+
+def note_text(texts: dict[bytes, str], text: str) -> str:
+    digest = hashlib.sha256(text.encode()).digest()[:16]
+    texts[digest] = text
+    return as_bytea(digest)
+
+
+def save_texts(db: Connection, texts: dict[bytes, str]) -> None:
+    _save_by_hash(db, "texts", texts)
+
+
+def save_responses(db: Connection, results: list[Result]) -> None:
+    bodies: dict[bytes, bytes] = {}
+    rows = []
+    for result in results:
+        if (response := result.response) and not result.is_reused:
+            kept = {"body_hash": response.body, "rendered_hash": response.rendered}
+            bodies.update(body for body in kept.values() if body)
+            hashes = {name: as_bytea(body[0]) for name, body in kept.items() if body}
+            rows.append({"url_id": result.job.url_id, "headers": response.headers, **hashes})
+    _save_by_hash(db, "bodies", bodies)
+    insert(db, "responses", rows)
+
+
+def _save_by_hash(db: Connection, table: str, contents: Mapping[bytes, str | bytes]) -> None:
+    db.execute("SELECT pg_advisory_xact_lock_shared(%s)", [TEXTS_LOCK])
+    query = f"SELECT hash FROM json_array_elements_text(%s) wanted JOIN {table} ON hash = decode(wanted, 'hex')"
+    stored = set(values(db, query, [as_json([digest.hex() for digest in contents])]))
+    # Sorted, so that two crawls that insert the same contents cannot deadlock.
+    if new := [(digest, contents[digest]) for digest in sorted(contents.keys() - stored)]:
+        db.cursor().executemany(f"INSERT INTO {table} VALUES (%b, %b) ON CONFLICT DO NOTHING", new)

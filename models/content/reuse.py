@@ -1,0 +1,115 @@
+"""Earlier crawls are the cache. A reused page is copied, so the crawl that it came from can be deleted."""
+
+from collections import Counter
+
+from crawlyard.crawling.records import Cached, Document, Links, Result
+from crawlyard.models.config import CrawlConfig
+from crawlyard.models.database import Connection, Record, as_array, as_json, records
+
+from .documents import DOCUMENT_FIELDS, JSON_FIELDS, TEXTS_LOCK
+
+MAX_CRAWLS_REUSED = 20
+# Under other values of these, the same URL may be answered, read or stored differently.
+_MUST_MATCH = [
+    "user_agent", "resolve", "insecure", "render", "strip_param", "keep_params", "extract", "main_text", "keep_bodies",
+    "no_links", "max_bytes",
+]  # fmt: skip
+
+
+def choose_crawls_to_reuse(db: Connection, crawl_id: int, previous_id: int | None, max_age: float | None) -> None:
+    if previous_id or max_age:
+        db.execute(
+            """UPDATE crawls new SET reuses = ARRAY(
+                   SELECT old.id FROM crawls old JOIN credentials s ON s.crawl_id = old.id
+                   WHERE old.id < new.id
+                     AND (old.id = %(previous)s OR coalesce(old.finished_at, now()) > now() - %(age)s * interval '1 s')
+                     AND s.options - '{webhook,on_pages_broker}'::text[]
+                         = (SELECT options - '{webhook,on_pages_broker}'::text[] FROM credentials WHERE crawl_id = new.id)
+                     AND (SELECT bool_and(old.options -> key = new.options -> key) FROM unnest(%(keys)s::text[]) key)
+                   ORDER BY old.id = %(previous)s DESC, old.name = new.name DESC, old.id DESC LIMIT %(most)s)
+               WHERE id = %(crawl)s""",
+            {
+                "crawl": crawl_id,
+                "previous": previous_id,
+                "age": max_age,
+                "keys": _MUST_MATCH,
+                "most": MAX_CRAWLS_REUSED,
+            },
+        )
+
+
+def find_cached(db: Connection, config: CrawlConfig, url_ids: str) -> dict[int, Cached]:
+    """A rendered page is reused only while it is fresh: its script may bring new content to an unchanged shell."""
+    found = db.execute(
+        """SELECT DISTINCT ON (new.id) new.id, old.id, coalesce(old.fetched_at > now() - %s * interval '1 s', false),
+                  CASE WHEN NOT d.rendered AND old.status = 200 THEN d.headers END, d.content_hash
+           FROM urls new
+           CROSS JOIN unnest(%s::int8[]) earlier
+           JOIN urls old ON url_key(old.crawl_id, old.role, old.url) = url_key(earlier, 'page', new.url)
+           LEFT JOIN documents d ON d.url_id = old.id
+           WHERE new.id = ANY(%s::int8[]) AND new.role = 'page' AND NOT new.is_link_check
+             AND old.state = 'fetched' AND NOT old.is_link_check AND (d.url_id IS NOT NULL OR new.seed = 0)
+             AND (split_part(new.url, '/', 1) || '//' || split_part(new.url, '/', 3) = ANY(%s::text[]))
+               = (split_part(new.url, '/', 1) || '//' || split_part(new.url, '/', 3)
+                  = ANY((SELECT origins FROM credentials WHERE crawl_id = earlier)::text[]))
+           ORDER BY new.id, old.fetched_at DESC""",
+        [config.options.max_age, as_array(config.reuses), url_ids, list(config.seed_origins)],
+    )
+    cached = {}
+    for url_id, old_id, is_fresh, headers, content_hash in found.fetchall():
+        if is_fresh or headers is not None:
+            etag, last_modified = ((headers or {}).get(name, [None])[0] for name in ("etag", "last-modified"))
+            cached[url_id] = Cached(old_id, is_fresh, etag, last_modified, content_hash, headers)
+    return cached
+
+
+def fill_from_cache(db: Connection, results: list[Result], tally: Counter[str]) -> None:
+    """Makes each reused result what a fetch would have given. One whose crawl has gone becomes untried."""
+    db.execute("SELECT pg_advisory_xact_lock_shared(%s)", [TEXTS_LOCK])
+    reused = [(result, result.job.cached) for result in results if result.is_reused and result.job.cached]
+    stored = _load(db, [cached.url_id for _, cached in reused])
+    for result, cached in reused:
+        if (old := stored.get(cached.url_id)) is None:
+            result.sent_at, result.is_reused = None, False
+            continue
+        tally["hits"] += 1
+        if old["content_hash"] and result.status != 200:
+            tally["bytes_saved"] += old["size"] or 0
+        if cached.is_fresh:
+            result.sent_at, result.seconds = old["fetched_at"].timestamp(), old["seconds"]
+        for name in ("status", "content_type", "size", "redirect_to", "detail"):
+            setattr(result, name, old[name])
+        result.directives, result.is_rendered = old["directives"] or [], bool(old["rendered"])
+        result.headers = (old["headers"] or {}) | result.headers
+        result.document = _document(old) if old["content_hash"] else None
+    db.execute(
+        """INSERT INTO responses SELECT n.new, headers, body_hash, rendered_hash
+           FROM json_to_recordset(%s) n(new int8, old int8) JOIN responses ON url_id = n.old""",
+        [as_json([{"new": result.job.url_id, "old": cached.url_id} for result, cached in reused if result.is_reused])],
+    )
+
+
+def _load(db: Connection, url_ids: list[int]) -> dict[int, Record]:
+    """In one statement, so that a crawl which is being deleted is seen whole or not at all."""
+    columns = [*(f"d.{name}" for name in DOCUMENT_FIELDS), *(f"d.{name}::text" for name in JSON_FIELDS)]
+    found = records(
+        db,
+        f"""SELECT u.id, u.status, u.content_type, u.size, u.redirect_to, u.detail, u.directives, u.fetched_at, u.seconds,
+                   {", ".join(columns)}, d.content_hash, d.element_ids, d.rendered, d.headers, t.text, m.text AS main_text,
+                   l.kinds, l.anchors, l.rels, l.fragments,
+                   ARRAY(SELECT (SELECT url FROM urls WHERE id = target) FROM unnest(l.targets) target) AS targets
+            FROM urls u LEFT JOIN documents d ON d.url_id = u.id LEFT JOIN page_links l ON l.url_id = u.id
+            LEFT JOIN texts t ON t.hash = d.text_hash LEFT JOIN texts m ON m.hash = d.main_text_hash
+            WHERE u.id = ANY(%s::int8[])""",
+        [as_array(url_ids)],
+    )
+    return {row["id"]: row for row in found}
+
+
+def _document(old: Record) -> Document:
+    blanks: list[str | None] = [None] * len(old["targets"])
+    links = Links(
+        old["targets"], old["kinds"] or "", *(old[name] or blanks for name in ("anchors", "rels", "fragments"))
+    )
+    fields = {name: old[name] for name in (*DOCUMENT_FIELDS, *JSON_FIELDS, "content_hash", "text", "main_text")}
+    return Document(**fields, links=links, element_ids=old["element_ids"] or [])

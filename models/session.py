@@ -1,0 +1,27 @@
+"""SQLModel sessions, for ordinary reads and writes. Importing this module takes a few tenths of a second."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from sqlmodel import Session
+
+from .database import Connection, apply_settings
+from .pool import driver_connection, engine
+
+
+@contextmanager
+def session_scope(*, by_index: bool = False) -> Iterator[Session]:
+    """Yields a session, and commits if the block ends without an error. Its objects stay readable afterwards.
+
+    `by_index` is as for `database.transaction`.
+    """
+    with Session(engine, expire_on_commit=False) as session, session.begin():
+        if by_index:
+            apply_settings(connection_of(session), by_index=True)
+        yield session
+
+
+def connection_of(session: Session) -> Connection:
+    """Flushes the session and returns its connection, so that SQL statements can join its transaction."""
+    session.flush()
+    return driver_connection(session.connection())

@@ -1,0 +1,1 @@
+"""Rank, duplicates, search and diff."""

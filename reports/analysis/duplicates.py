@@ -1,0 +1,95 @@
+"""Exact and near duplicates among indexable pages."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+
+import numpy as np
+
+from crawlyard.models.database import Connection, as_array, insert, values
+
+from .minhash import BANDS, ROWS, Hashes, jaccard, likely_pairs, shingles, signature
+
+NEAR = 0.8
+MIN_SHINGLES = 20
+_SAMPLE = 200
+_ESTIMATE_SLACK = 0.15
+_CHUNK = 200
+
+
+def main_texts(db: Connection, page_ids: list[int]) -> Iterator[tuple[int, bytes]]:
+    query = """SELECT url_id, text, main_start, main_length FROM documents JOIN texts ON hash = text_hash
+               WHERE url_id = ANY(%s::int8[])"""
+    for first in range(0, len(page_ids), _CHUNK):
+        for page_id, text, start, length in db.execute(
+            query, [as_array(page_ids[first : first + _CHUNK])], binary=True
+        ):
+            yield page_id, text[start : start + length].encode().lower()
+
+
+class Boilerplate:
+    """The shingles that most of a sample of pages have: navigation that the markup does not give away."""
+
+    def __init__(self, db: Connection, page_ids: list[int]) -> None:
+        sample = [
+            np.unique(shingles(text[:200_000])) for _, text in main_texts(db, page_ids[:: len(page_ids) // _SAMPLE + 1])
+        ]
+        hashes, counts = np.unique(np.concatenate([np.empty(0, np.uint64), *sample]), return_counts=True)
+        self._common = hashes[(counts > len(sample) / 2) & (counts >= 4)]
+
+    def removed_from(self, hashes: Hashes) -> Hashes:
+        if not len(self._common):
+            return hashes
+        places = np.minimum(np.searchsorted(self._common, hashes), len(self._common) - 1)
+        return hashes[self._common[places] != hashes]  # type: ignore[no-any-return]
+
+
+def _near_duplicates(db: Connection, page_ids: list[int]) -> list[dict[str, float]]:
+    boilerplate = Boilerplate(db, page_ids)
+    ids: list[int] = []
+    signatures = np.empty((len(page_ids), BANDS * ROWS), np.uint32)
+    for page_id, text in main_texts(db, page_ids):
+        if len(hashes := boilerplate.removed_from(shingles(text))) >= MIN_SHINGLES:
+            signatures[len(ids)] = signature(hashes)
+            ids.append(page_id)
+
+    @lru_cache(maxsize=1000)
+    def shingle_set(page_id: int) -> Hashes:
+        return np.unique(boilerplate.removed_from(shingles(next(main_texts(db, [page_id]))[1])))
+
+    parents: dict[int, int] = {}
+
+    def cluster_of(page_id: int) -> int:
+        while (parent := parents.get(page_id, page_id)) != page_id:
+            parents[page_id] = page_id = parents.get(parent, parent)
+        return page_id
+
+    closest: dict[int, tuple[float, int]] = {}
+    compared: set[tuple[int, int]] = set()
+    for first, second in likely_pairs(signatures[: len(ids)], NEAR - _ESTIMATE_SLACK):
+        a, b = ids[first], ids[second]
+        if cluster_of(a) != cluster_of(b) and (a, b) not in compared:
+            compared.add((a, b))
+            if (similarity := jaccard(shingle_set(a), shingle_set(b))) >= NEAR:
+                low, high = sorted((cluster_of(a), cluster_of(b)))
+                parents[high] = low
+                for page_id, other in ((a, b), (b, a)):
+                    closest[page_id] = max(closest.get(page_id, (0, 0)), (similarity, other))
+    return [
+        {"url_id": page_id, "cluster": cluster_of(page_id), "similar_to": other, "similarity": round(similarity, 4)}
+        for page_id, (similarity, other) in closest.items()
+    ]
+
+
+def compute(db: Connection, crawl_id: int) -> None:
+    pages = "FROM pages WHERE crawl_id = %s AND indexable AND content_hash IS NOT NULL"
+    db.execute("DELETE FROM likenesses WHERE crawl_id = %s", [crawl_id])
+    db.execute(
+        f"""INSERT INTO likenesses
+            SELECT %s, 'exact', id, ids[1], CASE id WHEN ids[1] THEN ids[2] ELSE ids[1] END, 1
+            FROM (SELECT array_agg(id ORDER BY id) AS ids {pages} GROUP BY content_hash HAVING count(*) > 1) alike,
+                 unnest(ids) id""",
+        [crawl_id, crawl_id],
+    )
+    distinct = values(db, f"SELECT min(id) {pages} GROUP BY content_hash ORDER BY 1", [crawl_id])
+    db.execute("SET LOCAL enable_seqscan = off; SET LOCAL enable_hashjoin = off; SET LOCAL enable_mergejoin = off")
+    insert(db, "likenesses", [{"crawl_id": crawl_id, "kind": "near", **row} for row in _near_duplicates(db, distinct)])

@@ -1,0 +1,60 @@
+"""Computed answers are kept, and computed again only when the crawl has changed."""
+
+from collections.abc import Callable
+from contextlib import closing
+from importlib import import_module
+
+from psycopg import IsolationLevel
+
+from crawlyard.models.database import CRAWL_LOCKS, Connection, apply_settings, connect, transaction, value
+
+# Each has a function `compute`. They load late, because numpy is slow to import.
+_MODULES = {
+    "rank": "crawlyard.reports.analysis.rank",
+    "duplicates": "crawlyard.reports.analysis.duplicates",
+    "search": "crawlyard.reports.analysis.search",
+    "audit": "crawlyard.reports.audit.runner",
+}
+
+
+def is_current(db: Connection, crawl_id: int, kind: str) -> bool:
+    query = """SELECT a.revision IS NOT DISTINCT FROM c.revision FROM crawls c
+               LEFT JOIN analyses a ON a.crawl_id = c.id AND a.kind = %s WHERE c.id = %s"""
+    return value(db, query, [kind, crawl_id]) is not False
+
+
+def refresh(crawl_id: int, kind: str, before_computing: Callable[[], object] = tuple) -> None:
+    """Computes an analysis again if the crawl has changed since it was stored.
+
+    It works from one snapshot and takes none of the crawl's locks, so the crawl may go on meanwhile.
+    """
+    with transaction() as db:
+        if is_current(db, crawl_id, kind):
+            return
+    before_computing()
+    # The locks are held by a transaction of their own, because the snapshot must be taken after waiting for them.
+    with transaction() as locks:
+        locks.execute("SELECT pg_advisory_xact_lock_shared(%s, hashtext(%s))", [CRAWL_LOCKS, f"exists {crawl_id}"])
+        locks.execute("SELECT pg_advisory_xact_lock(%s, hashtext(%s))", [CRAWL_LOCKS, f"{kind} {crawl_id}"])
+        if is_current(locks, crawl_id, kind):
+            return
+        with closing(connect()) as db:
+            db.isolation_level = IsolationLevel.REPEATABLE_READ
+            apply_settings(db)
+            db.execute("SET LOCAL work_mem = '64MB'")
+            revision = value(db, "SELECT revision FROM crawls WHERE id = %s", [crawl_id])
+            import_module(_MODULES[kind]).compute(db, crawl_id)
+            db.execute(
+                """INSERT INTO analyses VALUES (%s, %s, %s)
+                   ON CONFLICT (crawl_id, kind) DO UPDATE SET revision = excluded.revision, at = now()""",
+                [crawl_id, kind, revision],
+            )
+            db.commit()
+
+
+def rank_if_ended(crawl_id: int) -> None:
+    """In case the workers stopped before they got to it."""
+    with transaction() as db:
+        has_ended = value(db, "SELECT finished_at IS NOT NULL FROM crawls WHERE id = %s", [crawl_id])
+    if has_ended:
+        refresh(crawl_id, "rank")

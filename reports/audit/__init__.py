@@ -1,0 +1,1 @@
+"""The audit: its runner and its checks."""

@@ -1,0 +1,106 @@
+"""Exports of a crawl. Each streams, so memory does not grow with the crawl."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from importlib.util import find_spec
+from pathlib import PurePath
+
+from crawlyard.models.database import Record, as_array, records, transaction
+from crawlyard.reports.analysis.refresh import rank_if_ended
+from crawlyard.reports.pages import FIELDS, PageFilter, page_chunks, page_records
+from crawlyard.runtime.errors import UsageError
+from crawlyard.runtime.files import check_writable, write_pieces
+
+from .formats import encoded
+from .sitemap_xml import write_sitemap
+
+ROW_FORMATS = ("jsonl", "json", "csv", "tsv")
+FORMATS = (*ROW_FORMATS, "parquet", "sitemap", "edges", "warc")
+_EXTENSIONS = {f".{name}": name for name in (*ROW_FORMATS, "parquet", "warc")} | {".xml": "sitemap", ".warc.gz": "warc"}
+_OTHER_EXTENSIONS = {"": "jsonl", ".ndjson": "jsonl", ".jl": "jsonl"}
+_ON_REQUEST = ("text",)
+LINK_FIELDS = ["source_url", "target_url", "kind", "anchor", "rel", "nofollow", "internal", "target_status"]
+
+
+@dataclass(frozen=True)
+class Selection:
+    only: PageFilter = field(default_factory=PageFilter)
+    with_text: bool = False
+    named_fields: str | None = None
+    of_links: bool = False
+
+    def fields(self, file_format: str) -> list[str]:
+        """A spreadsheet's cell is too small for a page's links, so tables have them only on request."""
+        if self.of_links or file_format == "edges":
+            return LINK_FIELDS
+        if self.named_fields is None:
+            names = [*FIELDS, *["links"] * (file_format not in ("csv", "tsv"))]
+        else:
+            names = [name.strip() for name in self.named_fields.split(",")]
+        known = (*FIELDS, "links", *_ON_REQUEST)
+        if unknown := [name for name in names if name not in known]:
+            raise UsageError(f"There is no field {unknown[0][:50]!r}: choose from {', '.join(known)}.")
+        return list(dict.fromkeys(names + ["text"] * self.with_text))
+
+
+EVERYTHING = Selection()
+
+
+def check_export(path: str | None, file_format: str | None, selection: Selection = EVERYTHING) -> str:
+    """Returns the format."""
+    name = (path or "").lower()
+    extension = ".warc.gz" if name.endswith(".warc.gz") else PurePath(name).suffix
+    if not (file_format := file_format or (_EXTENSIONS | _OTHER_EXTENSIONS).get(extension)):
+        raise UsageError(f"No format goes by {extension}: end the file's name in {', '.join(_EXTENSIONS)}.")
+    if file_format == "parquet" and not find_spec("pyarrow"):
+        raise UsageError("Parquet needs an extra: install crawlyard with [parquet].")
+    if selection.of_links and file_format in ("sitemap", "warc"):
+        raise UsageError(f"Links cannot be written as {file_format}: choose csv, tsv, json, jsonl or parquet.")
+    selection.fields(file_format)
+    if path:
+        check_writable(path)
+    return file_format
+
+
+def link_records(crawl_id: int, only: PageFilter) -> Iterator[Record]:
+    query = f"SELECT {', '.join(LINK_FIELDS)} FROM links WHERE source_id = ANY(%s::int8[]) ORDER BY source_id, position"
+    for chunk in page_chunks(crawl_id, "url", *only.sql()):
+        for start in range(0, len(chunk), 100):
+            with transaction(by_index=True) as db:
+                links = records(db, query, [as_array(page["id"] for page in chunk[start : start + 100])])
+            yield from links
+
+
+def _records(crawl_id: int, fields: list[str], selection: Selection) -> Iterator[Record]:
+    if fields is LINK_FIELDS:
+        return link_records(crawl_id, selection.only)
+    if not {"rank", "inlinks", "own_domain_share"}.isdisjoint(fields):
+        rank_if_ended(crawl_id)
+    return page_records(crawl_id, fields, selection.only)
+
+
+def export_pieces(crawl_id: int, file_format: str, selection: Selection = EVERYTHING) -> Iterator[bytes]:
+    """For the formats that are rows of text."""
+    fields = selection.fields(file_format)
+    return encoded(_records(crawl_id, fields, selection), fields, "csv" if file_format == "edges" else file_format)
+
+
+def export_to(
+    path: str | None, crawl_id: int, file_format: str | None = None, selection: Selection = EVERYTHING
+) -> None:
+    file_format = check_export(path, file_format, selection)
+    if file_format == "sitemap":
+        write_sitemap(path, crawl_id)
+    elif file_format == "warc":
+        from .warc import write_warc
+
+        write_warc(path, crawl_id)
+    elif file_format == "parquet":
+        from .parquet import write_parquet
+
+        fields = selection.fields(file_format)
+        write_parquet(path, _records(crawl_id, fields, selection), fields)
+    elif file_format == "edges" and (path or "").lower().endswith(tuple(f".{name}" for name in ROW_FORMATS)):
+        export_to(path, crawl_id, None, replace(selection, of_links=True))
+    else:
+        write_pieces(path, export_pieces(crawl_id, file_format, selection))

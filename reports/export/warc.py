@@ -1,0 +1,39 @@
+"""WARC 1.1."""
+
+import io
+from http.client import responses
+
+from warcio.statusandheaders import StatusAndHeaders
+from warcio.warcwriter import WARCWriter
+
+from crawlyard.crawling.options import DEFAULT_USER_AGENT
+from crawlyard.models.content.archive import kept_responses, require_kept_bodies
+from crawlyard.runtime.files import replacing
+
+# Bodies are kept unpacked, so these no longer describe them.
+_RENAMED = {"content-encoding", "content-length", "transfer-encoding"}
+
+
+def write_warc(path: str | None, crawl_id: int) -> None:
+    require_kept_bodies(crawl_id)
+    with replacing(path) as file:
+        writer = WARCWriter(file, gzip=(path or "").lower().endswith(".gz"), warc_version="1.1")
+        writer.write_record(writer.create_warcinfo_record("", {"software": DEFAULT_USER_AGENT}))
+        for chunk in kept_responses(crawl_id, as_rendered=False):
+            for row in chunk:
+                body = row["body"] or b""
+                headers = [
+                    (f"X-Archive-Orig-{name}" if name.lower() in _RENAMED else name, text)
+                    for name, text in row["headers"]
+                ]
+                status_line = f"{row['status']} {responses.get(row['status'], 'Unknown')}"
+                about = {"WARC-Date": row["fetched_at"].strftime("%Y-%m-%dT%H:%M:%S.%fZ")}
+                if row["body"] is None and row["size"] != 0:
+                    about["WARC-Truncated"] = "unspecified"  # only the headers were downloaded
+                http = StatusAndHeaders(
+                    status_line, [*headers, ("Content-Length", str(len(body)))], protocol="HTTP/1.1"
+                )
+                record = writer.create_warc_record(
+                    row["url"], "response", io.BytesIO(body), len(body), warc_headers_dict=about, http_headers=http
+                )
+                writer.write_record(record)

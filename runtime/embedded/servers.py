@@ -1,0 +1,189 @@
+"""The embedded Postgres and Redis. Both listen only on sockets in folders closed to other users."""
+
+import contextlib
+import os
+import pwd
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from crawlyard.runtime.errors import CrawlyardError
+from crawlyard.runtime.home import Home
+from crawlyard.runtime.processes import Child, die_with_parent
+
+from .binaries import postgres_folder, redis_program
+
+START_SECONDS = 300  # recovery after a crash replays up to max_wal_size
+MAX_LOG_BYTES = 10_000_000
+POSTGRES_SETTINGS = {
+    "listen_addresses": "",
+    "port": "5432",
+    "fsync": "on",
+    "shared_buffers": "256MB",
+    "max_connections": "200",
+    "max_wal_size": "2GB",
+    "wal_init_zero": "off",
+    "checkpoint_timeout": "15min",
+    "autovacuum_naptime": "20s",
+    "work_mem": "16MB",
+    "random_page_cost": "1.1",
+    "jit": "off",
+    "timezone": "UTC",
+    "log_checkpoints": "off",
+    "log_min_error_statement": "panic",  # a statement may carry credentials
+}
+
+
+class Postgres:
+    def __init__(self, home: Home) -> None:
+        self._home = home
+        self._data = home.postgres / "data"
+        self._log = home.logs / "postgres.log"
+        version = self._data / "PG_VERSION"
+        self._programs = postgres_folder(int(version.read_text()) if version.exists() else None)
+        self._account = _unprivileged_account() if os.geteuid() == 0 else None
+
+    def start(self) -> Child:
+        self._end_orphan()
+        if self._account:
+            os.chown(self._home.postgres, self._account.pw_uid, self._account.pw_gid)
+        if not self._data.exists():
+            self._create()
+        return Child("postgres", self._serve, signal.SIGINT)
+
+    def wait_until_ready(self, child: Child) -> None:
+        def is_ready() -> bool:
+            lines = self._pid_file()
+            return len(lines) > 7 and lines[0] == str(child.pid) and lines[7].strip() == "ready"
+
+        _wait(child, is_ready, self._log)
+
+    def _create(self) -> None:
+        # Made under another name, so that a kill cannot leave half a database.
+        draft = self._home.postgres / "draft"
+        shutil.rmtree(draft, ignore_errors=True)
+        options = ["-U", "crawlyard", "-E", "UTF8", "--locale", "C", "-A", "trust"]
+        if sys.platform == "linux":
+            options += ["--lc-ctype", "C.UTF-8"]
+        pid = self._spawn("initdb", lambda folder: ["-D", f"{folder}/draft", *options])
+        if os.waitpid(pid, 0)[1]:
+            raise _failure("initdb", self._log)
+        draft.rename(self._data)
+
+    def _serve(self) -> int:
+        options = [f"--{name}={value}" for name, value in POSTGRES_SETTINGS.items()]
+        return self._spawn("postgres", lambda folder: ["-D", f"{folder}/data", "-k", folder, *options])
+
+    def _spawn(self, program: str, arguments: Callable[[str], list[str]]) -> int:
+        descriptor = os.open(self._home.postgres, os.O_RDONLY)
+        try:
+            # Postgres refuses to run as root, and root's folders are closed to the account it runs as instead.
+            # An inherited descriptor lets it into this one folder without opening those above.
+            folder = f"/proc/self/fd/{descriptor}" if self._account else str(self._home.short_path / "postgres")
+            command = [str(self._programs / program), *arguments(folder)]
+            return _spawn(command, self._log, signal.SIGQUIT, self._account, descriptor)
+        finally:
+            os.close(descriptor)
+
+    def _pid_file(self) -> list[str]:
+        try:
+            return (self._data / "postmaster.pid").read_text().splitlines()
+        except FileNotFoundError:
+            return []
+
+    def _end_orphan(self) -> None:
+        """The caller holds the home's lock, so a server that still answers has lost its supervisor."""
+        address = self._home.short_path / "postgres" / ".s.PGSQL.5432"
+        if (lines := self._pid_file()) and _answers(address):
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(int(lines[0]), signal.SIGINT)
+            deadline = time.monotonic() + 30
+            while _answers(address) and time.monotonic() < deadline:
+                time.sleep(0.02)
+        # A dead server's id may live on in a zombie or another program. Backends that are still exiting
+        # hold shared memory, which Postgres checks by itself.
+        if not _answers(address):
+            for stale in (self._data / "postmaster.pid", Path(f"{address}.lock")):
+                stale.unlink(missing_ok=True)
+
+
+class Redis:
+    def __init__(self, home: Home) -> None:
+        self._home = home
+        self._log = home.logs / "redis.log"
+        self._program = redis_program()
+
+    def start(self) -> Child:
+        address = self._home.redis_socket
+        with contextlib.suppress(OSError), socket.socket(socket.AF_UNIX) as orphan:
+            orphan.connect(str(address))
+            orphan.sendall(b"SHUTDOWN NOSAVE\r\n")
+            orphan.recv(1)
+        command = [str(self._program), "--port", "0", "--unixsocket", str(address), "--unixsocketperm", "600"]
+        command += ["--save", "", "--dir", str(address.parent), "--loglevel", "warning"]
+        command += ["--hz", "2"]  # its housekeeping, ten times a second by default, is much of an idle stack's CPU
+        # Redis holds nothing worth an orderly exit.
+        return Child("redis", lambda: _spawn(command, self._log, signal.SIGKILL), signal.SIGKILL)
+
+    def wait_until_ready(self, child: Child) -> None:
+        _wait(child, lambda: _answers(self._home.redis_socket), self._log)
+
+
+def _unprivileged_account() -> pwd.struct_passwd:
+    if sys.platform == "linux":
+        for name in ("postgres", "nobody"):
+            with contextlib.suppress(KeyError):
+                return pwd.getpwnam(name)
+    raise CrawlyardError("Postgres does not run as root here: run crawlyard as an ordinary user.")
+
+
+_spawned: list[subprocess.Popen[bytes]] = []  # a dropped Popen would reap its process behind our back
+
+
+def _spawn(
+    command: list[str], log: Path, orphan_signal: int, account: pwd.struct_passwd | None = None, *descriptors: int
+) -> int:
+    if log.exists() and log.stat().st_size > MAX_LOG_BYTES:
+        log.replace(f"{log}.1")
+    with log.open("ab") as output:
+        process = subprocess.Popen(
+            command,
+            cwd="/",
+            env={"PATH": os.defpath, "LC_ALL": "C"},
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=output,
+            user=account.pw_uid if account else None,
+            group=account.pw_gid if account else None,
+            extra_groups=[] if account else None,
+            pass_fds=descriptors,
+            preexec_fn=lambda: die_with_parent(orphan_signal),
+        )
+    _spawned.append(process)
+    return process.pid
+
+
+def _answers(address: Path) -> bool:
+    with socket.socket(socket.AF_UNIX) as probe:
+        return probe.connect_ex(str(address)) == 0
+
+
+def _wait(child: Child, is_ready: Callable[[], bool], log: Path) -> None:
+    deadline = time.monotonic() + START_SECONDS
+    restarts = 0
+    while not is_ready():
+        restarts += child.revive()  # what a killed server left behind takes a moment to exit
+        if restarts > 3 or time.monotonic() > deadline:
+            raise _failure(child.name, log)
+        time.sleep(0.005)
+
+
+def _failure(program: str, log: Path) -> CrawlyardError:
+    lines = log.read_text(errors="replace").strip().splitlines()[-10:] or ["it said nothing"]
+    cause = next((line for line in reversed(lines) if "FATAL" in line or "error" in line), lines[-1])
+    return CrawlyardError(f"The embedded {program} did not start ({cause.strip()}): see {log}.")

@@ -1,0 +1,87 @@
+"""A command's hold on the embedded stack. The stack runs while any command holds it, or while `up` has pinned it."""
+
+import contextlib
+import json
+import socket
+import subprocess
+import time
+from importlib import import_module
+from typing import Any
+
+from crawlyard.runtime.errors import CrawlyardError
+from crawlyard.runtime.home import home
+from crawlyard.runtime.settings import settings
+
+from .servers import Postgres, Redis
+from .standby import start_supervisor
+
+START_SECONDS = 120
+_NEEDED_LATER = (
+    "crawlyard.tasks.queues",
+    "crawlyard.reports.analysis.rank",
+)  # slow, so imported while the workers start
+
+
+class Stack:
+    def __init__(self) -> None:
+        self._socket: socket.socket | None = None
+        self._supervisors: list[subprocess.Popen[bytes]] = []
+
+    def connect(self) -> bool:
+        """To a stack that is running already."""
+        connection = socket.socket(socket.AF_UNIX)
+        if not home().run.exists() or connection.connect_ex(str(home().control_socket)):
+            connection.close()
+            return False
+        self._socket = connection
+        return True
+
+    def ask(self, **request: Any) -> dict[str, Any]:
+        """Starts the stack if need be. One that is just stopping hangs up, and another is started."""
+        deadline = time.monotonic() + START_SECONDS
+        while time.monotonic() < deadline:
+            if self._socket or self.connect():
+                if (reply := self._exchange(request | {"database": settings().database_url})) is not None:
+                    if "error" in reply:
+                        raise CrawlyardError(reply["error"])
+                    return reply
+            elif not self._supervisors or self._supervisors[-1].poll() is not None:
+                if sum(supervisor.returncode != 0 for supervisor in self._supervisors) >= 3:
+                    break
+                self._supervisors.append(start_supervisor())
+            time.sleep(0.01)
+        raise CrawlyardError(f"The embedded stack did not start: see {home().stack_log}.")
+
+    def _exchange(self, request: dict[str, Any]) -> dict[str, Any] | None:
+        assert self._socket
+        with contextlib.suppress(OSError), self._socket.makefile("rb") as replies:
+            self._socket.sendall(json.dumps(request).encode() + b"\n")
+            if self._supervisors and request.get("workers"):
+                for module in _NEEDED_LATER:
+                    import_module(module)
+            if line := replies.readline():
+                return dict(json.loads(line))
+        self._socket.close()
+        self._socket = None
+        return None
+
+    def need_database(self) -> None:
+        if settings().embeds_postgres:
+            Postgres(home())  # any download shows its progress here, where the user can see it
+            self.ask()
+
+    def need_workers(self, processes: int | None = None, **more: Any) -> dict[str, Any]:
+        if not settings().embeds_workers:
+            return {}
+        if settings().embeds_postgres:
+            Postgres(home())
+        Redis(home())
+        return self.ask(workers=True, processes=processes, **more)
+
+    def leave(self, *, down: bool = False) -> None:
+        """If the stack stops, waits until it has."""
+        if self._socket and self._exchange({"leave": True, "down": down}) is None:
+            for supervisor in self._supervisors:
+                supervisor.wait()
+        if self._socket:
+            self._socket.close()

@@ -1,0 +1,1 @@
+"""The fetch stage: dispatcher, downloader and domain slots."""

@@ -1,0 +1,1 @@
+"""Background jobs: the lease reaper, the outbox and schedules."""

@@ -1,0 +1,1 @@
+"""The parse stage, and its killable parser processes."""

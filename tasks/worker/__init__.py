@@ -1,0 +1,1 @@
+"""Starts worker processes, and keeps them registered and alive."""

@@ -1,0 +1,62 @@
+"""A set of worker processes that are started again when they die, and stopped in the order of the chain."""
+
+import contextlib
+import time
+from collections.abc import Iterable
+from functools import partial
+from importlib.util import find_spec
+
+import redis
+
+from crawlyard.reports.status import QUEUES
+from crawlyard.runtime.logs import log
+from crawlyard.runtime.processes import Child, fork, stop_all
+from crawlyard.runtime.settings import usable_cores
+from crawlyard.tasks import queues
+
+from .process import STOP_SECONDS, import_for_all, run_worker
+
+DEFAULT_CONCURRENCY = 256
+STORE_THREADS = 2
+DRAIN_SECONDS = 2
+
+
+def default_fetch_processes() -> int:
+    return max(1, usable_cores() // 4)
+
+
+class WorkerPool:
+    """The caller's process must have no threads."""
+
+    def __init__(self, names: Iterable[str] = QUEUES, concurrency: int = DEFAULT_CONCURRENCY) -> None:
+        import_for_all()
+        self._concurrency = {"fetch": concurrency, "parse": min(usable_cores(), 8), "store": STORE_THREADS}
+        self._concurrency["render"] = min(2 * usable_cores(), 8)
+        self._children: dict[str, list[Child]] = {queue: [] for queue in names}
+
+    def grow(self, fetch_processes: int | None = None) -> None:
+        wanted = fetch_processes or default_fetch_processes()
+        for queue, children in self._children.items():
+            while len(children) < (wanted if queue == "fetch" else 1):
+                children.append(Child(queue, partial(fork, partial(run_worker, queue, self._concurrency[queue]))))
+
+    def add_renderer_if_needed(self) -> None:
+        with contextlib.suppress(redis.RedisError):
+            if "render" not in self._children and queues.depths()["render"] and find_spec("playwright"):
+                self._children["render"] = []
+                self.grow(1)
+
+    def revive(self) -> None:
+        for children in self._children.values():
+            for child in children:
+                if child.revive():
+                    log.warning("a worker process died and was started again", queue=child.name)
+
+    def stop(self) -> None:
+        stop_all(self._children.get("fetch", []), STOP_SECONDS + 1)
+        for queue in queues.QUEUES[1:]:
+            deadline = time.monotonic() + DRAIN_SECONDS
+            with contextlib.suppress(redis.RedisError):
+                while self._children.get(queue) and queues.depths()[queue] and time.monotonic() < deadline:
+                    time.sleep(0.02)
+            stop_all(self._children.get(queue, []), STOP_SECONDS + 1)

@@ -1,0 +1,130 @@
+"""The stack that runs when no servers are given."""
+
+import json
+import os
+import shutil
+import stat
+import subprocess
+import sys
+import urllib.request
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import psutil
+import psycopg
+
+from tests.support.processes import CRAWLYARD, clean_environment, processes_of, run, wait_until
+from tests.support.site import fan, page
+
+ROOT = Path(__file__).parents[2]
+
+
+def test_demo_leaves_its_data_and_no_process(embedded):
+    assert json.loads(run("demo", "--json", env=embedded).stdout)["counts"] == {
+        "queued": 0,
+        "fetched": 31,
+        "failed": 0,
+        "skipped": 1,
+    }
+    assert not processes_of(embedded["CRAWLYARD_HOME"])
+    assert json.loads(
+        run("sql", "SELECT count(*), current_setting('fsync') FROM pages", "--json", env=embedded).stdout
+    ) == [{"count": 32, "current_setting": "on"}]
+    log = Path(embedded["CRAWLYARD_HOME"], "logs", "crawlyard.log").read_text()
+    assert "worker ready" in {json.loads(line)["event"] for line in log.splitlines()}
+
+
+def test_two_first_commands_at_once_share_one_stack_in_a_long_path(tmp_path, serve):
+    home = tmp_path / ("long " * 30) / "hömé"
+    sites = [serve(fan(3)) for _ in range(2)]
+    with ThreadPoolExecutor() as pool:
+        said = list(pool.map(lambda site: run("crawl", site.url, "--json", env=clean_environment(home=home)), sites))
+    assert sorted(
+        (status["id"], status["counts"]["fetched"]) for status in (json.loads(each.stdout) for each in said)
+    ) == [(1, 4), (2, 4)]
+    wait_until(lambda: not processes_of(home))
+
+
+def test_a_crawl_resumes_after_everything_is_killed(embedded, serve):
+    site = serve(fan(40))
+    with subprocess.Popen([*CRAWLYARD, "crawl", site.url, "--delay", "0.1", "--name", "killed"], env=embedded):
+        wait_until(lambda: len(site.requests) > 10)
+        for process in processes_of(embedded["CRAWLYARD_HOME"]):
+            if process.is_running():
+                process.kill()
+    assert "crawlyard resume 1" in run("status", env=embedded).stdout
+    assert json.loads(run("resume", "killed", "--json", env=embedded).stdout)["counts"]["fetched"] == 41
+
+
+def test_up_prints_addresses_that_work_and_opens_no_other_port(embedded, serve):
+    taken = serve({}, host="127.0.0.1").origin.rpartition(":")[2]
+    addresses = json.loads(
+        run("up", "--json", "--port", taken, "--flower-port", taken, "--workers", "2", env=embedded).stdout
+    )
+    with psycopg.connect(addresses["database"], autocommit=True) as db:
+        wait_until(lambda: db.execute("SELECT count(*) FROM workers WHERE queue = 'fetch'").fetchone() == (2,))
+    for name in ("flower", "dashboard"):
+        assert urllib.request.urlopen(addresses[name]).status == 200
+    home = Path(embedded["CRAWLYARD_HOME"])
+    ports = {
+        f"http://{c.laddr.ip}:{c.laddr.port}/"
+        for p in processes_of(home)
+        for c in p.net_connections()
+        if c.status == psutil.CONN_LISTEN
+    }
+    assert ports == {addresses["flower"], addresses["dashboard"]}
+    assert {stat.S_IMODE((home / name).stat().st_mode) for name in ("run", "postgres")} == {0o700}
+    assert "FIX" not in run("doctor", env=embedded).stdout
+
+
+def test_a_nearly_full_disk_holds_the_crawl(embedded, serve):
+    site = serve(fan(1))
+    run("crawl", site.url, "--detach", env=embedded | {"CRAWLYARD_MIN_FREE_MB": str(10**9)})
+    wait_until(lambda: "is full" in run("status", env=embedded).stdout)
+    assert not site.requests
+    run("down", env=embedded)
+    assert "2 fetched" in run("resume", "1", env=embedded).stderr
+
+
+def test_the_users_database_alone_gets_embedded_workers(cluster, embedded, serve):
+    env = embedded | {"CRAWLYARD_DATABASE_URL": cluster.new_database("alone")}
+    assert "run `crawlyard migrate`" in run("list", env=env, status=1).stderr
+    assert "2 fetched" in run("crawl", serve(fan(1)).url, env=env).stderr
+    assert not Path(embedded["CRAWLYARD_HOME"], "postgres", "data").exists()
+
+
+def test_the_wheel_works_beside_the_users_own_modules(embedded, serve, tmp_path):
+    source, site_packages = tmp_path / "source", tmp_path / "installed"
+    shutil.copytree(ROOT, source, ignore=shutil.ignore_patterns(".*", "build", "data", "*.egg-info"))
+    install = [
+        "-m",
+        "pip",
+        "install",
+        "--no-deps",
+        "--no-index",
+        "--no-build-isolation",
+        "--target",
+        site_packages,
+        source,
+    ]
+    run(*install, command=[sys.executable])
+    assert {path.name.partition("-")[0] for path in site_packages.iterdir()} == {"crawlyard", "bin"}
+    for name in ("tasks", "models", "cli", "web"):
+        (tmp_path / f"{name}.py").write_text("raise SystemExit('the wrong module')")
+    options = {
+        "env": embedded | {"PYTHONPATH": str(site_packages)},
+        "cwd": tmp_path,
+        "command": [site_packages / "bin" / "crawlyard"],
+    }
+    run("crawl", serve({"/": page()}).url, **options)
+    assert "Site audit" in run("audit", "--format", "html", **options).stdout
+    assert {path.name for path in (site_packages / "crawlyard" / "dashboard" / "static").iterdir()} == set(
+        os.listdir(ROOT / "dashboard" / "static")
+    )
+
+
+def test_wrong_usage_leaves_neither_a_home_nor_a_process(tmp_path):
+    home = tmp_path / "unused"
+    run("crawl", "ftp://127.0.0.1/", env=clean_environment(home=home), status=2)
+    assert not home.exists()
+    assert not processes_of(home)

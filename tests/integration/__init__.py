@@ -1,0 +1,1 @@
+"""The parts together, called from Python, with real Postgres, Redis, workers and sites."""

@@ -1,0 +1,98 @@
+"""JavaScript sites, in a real Chromium."""
+
+import json
+import os
+
+import psutil
+import pytest
+
+from crawlyard.crawling.browser.renderer import Browser
+from crawlyard.crawling.options import CrawlOptions
+from crawlyard.crawling.records import Job, Result
+from tests.support.audit_site import good
+from tests.support.processes import run
+from tests.support.site import Reply, fan, robots
+
+SHELL = '<!doctype html><title>Loading</title><div id="root"></div><script src="/app.js"></script>'
+APP = """fetch("/api", {method: "POST", body: location.pathname}).then(reply => reply.json()).then(route => {
+    document.title = route.title;
+    root.innerHTML = `<h1>${route.title}</h1><p>Text that only a script can bring.</p><img src="/photo.png">
+                      <iframe src="/private"></iframe>` + route.links.map(link => `<a href="${link}">on</a>`).join("");
+});"""
+
+
+def route(request):
+    number = int(request.body[1:] or 0)
+    links = [f"/{child}" for child in range(7 * number + 1, min(7 * number + 8, 50))]
+    return Reply(json.dumps({"title": f"Route {number}", "links": links}), content_type="application/json")
+
+
+@pytest.fixture
+def renderer(cluster, celery_setup):
+    worker = cluster.start_worker("render")
+    worker.ready()
+    return worker
+
+
+def test_auto_starts_no_browser_for_a_static_site_and_crawls_an_app_whole(renderer, serve, crawl):
+    static = crawl(serve(fan(3, good("static", body="<script>var a</script>"))), render="auto")
+    assert {record["rendered"] for record in static.pages.values()} == {False}
+    assert len(psutil.Process(renderer.process.pid).children(recursive=True)) == 1
+    app = serve({"*": SHELL, "/app.js": Reply(APP, content_type="text/javascript"), "/api": route})
+    app.routes["/robots.txt"] = robots("User-agent: *\nDisallow: /private")
+    result = crawl(app, render="auto")
+    assert {record["title"] for record in result.pages.values() if record["ok"]} == {
+        f"Route {number}" for number in range(50)
+    }
+    assert result.outcomes["/private"] == "robots"
+    assert not {"/photo.png", "/private"} & set(app.paths)
+    assert app.paths.count("/7") == app.paths.count("/app.js") == 1
+
+
+def test_a_page_that_hangs_or_crashes_the_browser_fails_alone(renderer, serve, crawl):
+    routes = {
+        "/0": "<script>while (true) {}</script>",
+        "/1": "<script>const a = []; while (true) a.push(new Array(1e7).fill(1.5))</script>",
+        "/2": good("moves", body="<script>alert('hi'); location = '/landing'</script>"),
+        "/landing": good("landing"),
+    }
+    outcomes = crawl(serve(fan(3) | routes), render="always", timeout=10).outcomes
+    assert outcomes.pop("/1") in ("render_error", "render_timeout")
+    assert outcomes == {"/": 200, "/0": "render_timeout", "/2": 200, "/landing": 200}
+
+
+@pytest.mark.parametrize("allow_private", [True, False])
+def test_scripts_reach_private_addresses_only_if_the_crawl_may(serve, allow_private):
+    inner = serve({"*": Reply("inner secret", content_type="text/plain")})
+    script = f"""<body>Enough text for the page to count as loaded.<link rel="prefetch" href="{inner.url}prefetch"><script>
+        new WebSocket("{inner.url.replace("http", "ws")}socket"); navigator.sendBeacon("{inner.url}beacon");
+        window.open("{inner.url}popup");
+        fetch("{inner.url}fetch").then(reply => reply.text()).then(text => document.body.append(text))</script>"""
+    result = Result(Job(1, inner.url), body=script.encode(), content_type="text/html")
+    browser = Browser()
+    try:
+        browser.render(result, CrawlOptions(allow_private=allow_private), (), [])
+    finally:
+        browser.close()
+    assert (b"inner secret" in result.body) is allow_private
+    assert inner.paths == ["/fetch"] * allow_private
+
+
+def test_browsers_are_replaced_after_a_number_of_pages(monkeypatch):
+    monkeypatch.setattr("crawlyard.crawling.browser.renderer.PAGES_PER_BROWSER", 2)
+    browser, seen = Browser(), []
+    try:
+        for _ in range(3):
+            browser.render(Result(Job(1, "http://127.0.0.1/"), body=good("a").encode()), CrawlOptions(), (), [])
+            grandchildren = [each for child in psutil.Process().children() for each in child.children()]
+            seen.append({each.pid for each in grandchildren if "chrom" in each.name() and each.status() != "zombie"})
+    finally:
+        browser.close()
+    assert seen[0] == seen[1] != seen[2]
+    assert len(seen[2]) == 1
+
+
+def test_without_chromium_the_crawl_says_so_before_it_starts(embedded, tmp_path):
+    env = embedded | {"PATH": str(tmp_path), "PLAYWRIGHT_BROWSERS_PATH": str(tmp_path)}
+    assert "playwright install chromium" in run("crawl", "127.0.0.1:9", "--render", "auto", env=env, status=1).stderr
+    assert not os.path.exists(env["CRAWLYARD_HOME"])

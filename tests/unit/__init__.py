@@ -1,0 +1,1 @@
+"""Pure logic. These tests start no server."""
