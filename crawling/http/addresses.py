@@ -1,8 +1,9 @@
-"""What a host name stands for: its registrable domain, its addresses, and whether those are private."""
+"""Finds a host's registrable domain and its addresses, and tells whether those are private."""
 
 import ipaddress
 import socket
 import time
+from collections.abc import Iterable, Mapping
 from functools import cache, lru_cache
 from typing import Any
 
@@ -19,7 +20,7 @@ def as_address(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | Non
 
 @lru_cache(maxsize=20_000)
 def domain_of(host: str) -> str:
-    """The unit of politeness. An IP address is its own domain."""
+    """Return the registrable domain, which is the unit of politeness. An IP address is its own domain."""
     if as_address(host):
         return host
     name = host.rstrip(".") or host
@@ -28,7 +29,7 @@ def domain_of(host: str) -> str:
 
 @cache
 def _public_suffixes(with_punycode: bool) -> Any:
-    """Encoding the list's names takes most of its loading time."""
+    """Load the public suffix list. Punycode is optional, because encoding the names takes most of the time."""
     from publicsuffixlist import PublicSuffixList
 
     return PublicSuffixList(accept_encoded_idn=with_punycode)
@@ -47,10 +48,22 @@ def is_private(address: str) -> bool:
     return not parsed.is_global or parsed.is_multicast
 
 
-def addresses_of(host: str) -> tuple[str, ...]:
-    """Raises socket.gaierror. The system's resolver hides the record's TTL, so answers are kept only briefly."""
+def pinned_addresses(pairs: Iterable[str]) -> dict[str, str]:
+    """Map the hosts of --resolve's HOST:IP pairs to their addresses."""
+    return {_bare_name(host): address for host, _, address in (pair.partition(":") for pair in pairs)}
+
+
+def _bare_name(host: str) -> str:
+    return host.lower().rstrip(".")
+
+
+def addresses_of(host: str, pinned: Mapping[str, str] | None = None) -> tuple[str, ...]:
+    """Return the host's pinned address, or else look it up. Raises socket.gaierror."""
+    if pinned:
+        host = pinned.get(_bare_name(host), host)
     if address := as_address(host):
         return (str(address),)
+    # The system's resolver hides the record's TTL, so answers are kept only briefly.
     return _look_up(host, int(time.monotonic() // DNS_CACHE_SECONDS))
 
 
@@ -65,8 +78,9 @@ def _look_up(host: str, _period: int) -> tuple[str, ...]:
     return tuple(dict.fromkeys(str(answer[4][0]) for answer in answers))
 
 
-def is_private_host(host: str) -> bool:
+def is_private_host(host: str, pinned: Mapping[str, str] | None = None) -> bool:
+    """Tell whether all of the host's addresses are private. A host that is not found has none."""
     try:
-        return all(map(is_private, addresses_of(host)))
+        return all(map(is_private, addresses_of(host, pinned)))
     except OSError:
         return False

@@ -3,38 +3,35 @@
 import contextlib
 import itertools
 import ssl
-import threading
 import time
 import warnings
 from collections.abc import Collection, Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import requests
-import requests.adapters
 import urllib3
-from requests.structures import CaseInsensitiveDict
 
 from crawlyard.crawling.options import DEFAULT_USER_AGENT, CrawlOptions
 from crawlyard.crawling.policy.urls import host_of, origin_of, target_of
 from crawlyard.crawling.records import MEANINGFUL_HEADERS, Cached, Fault, FaultError, Job, Response, Result, storable
 
-from .addresses import is_private_host
+from .addresses import is_private_host, pinned_addresses
 from .compression import decompress
-from .connections import PlainConnection, TlsConnection, Turn, exchange, refuse_private, tls_context
+from .connections import Adapter, private_address_error
 from .cookies import Cookies
+from .exchange import Turn, exchange
 from .media import body_limit, looks_binary
 
 _KEPT_HEADERS = {"location", "content-encoding", "retry-after", "date", "etag", "last-modified", *MEANINGFUL_HEADERS}
 _ACCEPT = {"Accept": "text/html,application/xhtml+xml,*/*;q=0.8", "Accept-Encoding": "gzip, deflate, br, zstd"}
 _WORTH_DRAINING = 32_768  # reading this much costs less than a new connection
-_MAX_POOLS = 32
 _CHUNK = 262_144
 
 warnings.filterwarnings("ignore", category=urllib3.exceptions.InsecureRequestWarning)
 
 
 class AskAgainError(Exception):
-    """The try says nothing about the URL: a kept-alive connection had closed, or a 304 came with other directives."""
+    """Asks for the request to be repeated: a kept-alive connection had closed, or a 304 had other directives."""
 
 
 class Resource(NamedTuple):
@@ -43,48 +40,8 @@ class Resource(NamedTuple):
     body: bytes
 
 
-class _Adapter(requests.adapters.HTTPAdapter):
-    def __init__(self, options: CrawlOptions) -> None:
-        super().__init__(pool_connections=_MAX_POOLS, pool_maxsize=max(options.connections, 16))
-        self._options = options
-        self._pools: dict[str, Any] = {}
-        self._lock = threading.Lock()
-
-    def get_connection_with_tls_context(self, request: Any, verify: Any, proxies: Any = None, cert: Any = None) -> Any:
-        origin = origin_of(request.url)
-        return self._pools.get(origin) or self._new_pool(origin)
-
-    def _new_pool(self, origin: str) -> Any:
-        options = self._options
-        settings: dict[str, Any] = {}
-        if origin.startswith("https") or (options.proxy or "").startswith("https"):
-            settings["ssl_context"] = tls_context(options.ca_bundle, options.insecure)
-            settings["cert_reqs"] = "CERT_NONE" if options.insecure else "CERT_REQUIRED"
-        with self._lock:
-            if len(self._pools) >= _MAX_POOLS:
-                self._pools.clear()
-            manager = self.proxy_manager_for(options.proxy) if options.proxy else self.poolmanager
-            pool = self._pools[origin] = manager.connection_from_url(origin, settings)
-            pool.ConnectionCls = TlsConnection if pool.scheme == "https" else PlainConnection
-            return pool
-
-    def cert_verify(self, conn: Any, url: Any, verify: Any, cert: Any) -> None:
-        """The pool's TLS context already holds the trusted certificates."""
-
-    def request_url(self, request: Any, proxies: Any) -> str:
-        return "/"  # urllib3 would requote the real target, so the connection takes it from `exchange`
-
-    def build_response(self, req: Any, resp: Any) -> Any:
-        return resp  # a requests.Response would only copy the headers and parse the cookies again
-
-    def close(self) -> None:
-        for pool in list(self._pools.values()):
-            pool.close()
-        super().close()
-
-
 class Client:
-    """One crawl's connections and cookies for one domain. Threads may share it."""
+    """Fetches URLs with one crawl's connections and cookies for one domain. Threads may share it."""
 
     def __init__(self, options: CrawlOptions, seed_origins: Collection[str], cookies: Cookies) -> None:
         self.cookies = cookies
@@ -94,27 +51,25 @@ class Client:
         self._agents = itertools.cycle(
             [agent.encode().decode("latin-1") for agent in options.user_agent or [DEFAULT_USER_AGENT]]
         )
-        self._pinned = {host: address for host, _, address in (pair.partition(":") for pair in options.resolve)}
-        self._adapter = _Adapter(options)
+        self._pinned = pinned_addresses(options.resolve)
+        self._adapter = Adapter(options)  # a Session would add 0.6 ms a request, and raise on a malformed Location
+        self._proxies = {"all": options.proxy} if options.proxy else None
 
     def close(self) -> None:
         self._adapter.close()
 
     def fetch(self, job: Job, *, may_be_stale: bool = False, turn: Turn | None = None) -> Result:
-        """Every fault becomes part of the result. Raises only AskAgainError."""
+        """Fetch the job's URL, and record any fault in the result. Raises only AskAgainError.
+
+        `turn` is held while the request is written. With `may_be_stale`, a kept-alive connection that turns out to be
+        closed raises AskAgainError instead of failing the URL.
+        """
         result = Result(job, sent_at=time.time())
         started = time.monotonic()
-        exchange.deadline = started + self._options.timeout
-        exchange.dialled = exchange.received = False
-        exchange.turn, exchange.waited = turn, 0.0
+        exchange.begin(self._options.timeout, turn)
         try:
-            response = self._send(job.url, _conditions(job.cached) if job.cached else {})
-            try:
-                self._read(response, result)
-            finally:
-                if not response.isclosed():
-                    response.close()
-                response.release_conn()
+            with self._send(job.url, _conditions(job.cached) if job.cached else {}) as response:
+                self._read(response.raw, result)
         except Exception as error:  # whatever a server provokes must cost only this URL
             fault, detail = _name_fault(error, self._options.timeout)
             if may_be_stale and fault is Fault.CONNECTION and not (exchange.dialled or exchange.received):
@@ -131,55 +86,61 @@ class Client:
         return result
 
     def fetch_resource(self, url: str, method: str, headers: dict[str, str], body: bytes | None) -> Resource:
-        """For a page's scripts, under the same rules for addresses and credentials. Any fault is raised."""
-        exchange.deadline = time.monotonic() + self._options.timeout
-        exchange.turn = None
-        if body or method in ("POST", "PUT", "PATCH"):
-            headers = headers | {"Content-Length": str(len(body or b""))}
-        response = self._send(url, headers, method, body)
-        with contextlib.closing(response):
-            if "set-cookie" in response.headers:
-                self.cookies.accept(url, _CookieSource(response))
-            content = response.read(self._options.max_bytes + 1, decode_content=False)
+        """Fetch what a page's script asks for, under the same rules for addresses and credentials. Raises faults."""
+        exchange.begin(self._options.timeout)
+        with self._send(url, headers, method, body) as response:
+            content = response.raw.read(self._options.max_bytes + 1, decode_content=False)
         if len(content) > self._options.max_bytes:
             raise FaultError(Fault.TOO_LARGE, url)
-        content = decompress(content, response.headers.getlist("content-encoding"), self._options.max_bytes)
-        return Resource(response.status, {name.lower(): value for name, value in response.headers.items()}, content)
+        content = decompress(content, response.raw.headers.getlist("content-encoding"), self._options.max_bytes)
+        return Resource(response.status_code, dict(response.headers.lower_items()), content)
 
-    def _send(self, url: str, more_headers: dict[str, str], method: str = "GET", body: bytes | None = None) -> Any:
-        options, origin = self._options, origin_of(url)
+    def _send(
+        self, url: str, headers: dict[str, str], method: str = "GET", body: bytes | None = None
+    ) -> requests.Response:
+        """Send a request, and return the response with its body unread."""
+        options = self._options
         # The proxy is the user's own choice. It does the dialling, so the target can only be checked by name.
         exchange.allow_private = options.allow_private or bool(options.proxy)
         exchange.pinned = self._pinned
-        if options.proxy and not options.allow_private and is_private_host(host_of(url)):
-            raise refuse_private(host_of(url))
+        if options.proxy and not options.allow_private and is_private_host(host_of(url), self._pinned):
+            raise private_address_error(host_of(url))
         exchange.target = url if options.proxy and url.startswith("http:") else target_of(url)
+        request = self._prepare(url, headers, method, body)
+        response = self._adapter.send(request, stream=True, timeout=options.timeout, proxies=self._proxies)
+        self.cookies.accept(response)
+        return response
+
+    def _prepare(
+        self, url: str, more_headers: dict[str, str], method: str, body: bytes | None
+    ) -> requests.PreparedRequest:
+        """Build the request, with the site's cookies and, for a seed's origin, the user's credentials."""
+        origin = origin_of(url)
         headers = {"Host": origin.partition("//")[2], "User-Agent": next(self._agents), **_ACCEPT, **more_headers}
         if self._credentials and origin in self._seed_origins:
             headers.update(self._credentials)
-        if set_by_site := self.cookies.header_for(url):
-            headers["Cookie"] = _merge_cookies(headers.get("Cookie"), set_by_site)
         request = requests.PreparedRequest()
-        request.method, request.url, request.headers = method, url, CaseInsensitiveDict(headers)
-        request.body = body
-        return self._adapter.send(request, stream=True, timeout=options.timeout)
+        request.method, request.url = method, url  # prepare_url would requote a URL that is already normalised
+        try:
+            request.prepare_headers(headers)
+        except requests.exceptions.InvalidHeader:  # its message quotes the value, which may be a secret
+            raise ValueError("a header holds a line break or starts with a space") from None
+        request.prepare_body(body, files=None)
+        self.cookies.add_to(request)
+        return request
 
-    def _read(self, response: Any, result: Result) -> None:
+    def _read(self, response: urllib3.HTTPResponse, result: Result) -> None:
+        """Copy the status and headers into the result, and the body if it is wanted."""
         result.status = response.status
         result.size = response.length_remaining if "content-length" in response.headers else None
-        sets_cookies = False
         for name, value in response.headers.iteritems():
             name = name.lower()
             if name in _KEPT_HEADERS:
                 result.headers.setdefault(name, []).append(value)
-            elif name == "set-cookie":
-                sets_cookies = True
         result.content_type = storable(result.headers.get("content-type", [""])[-1][:255]) or None
         if self._options.keep_bodies and result.job.role == "page":
             kept = [(name, value) for name, value in response.headers.iteritems() if name.lower() != "set-cookie"]
             result.response = Response([(storable(name), storable(value)) for name, value in kept])
-        if sets_cookies:
-            self.cookies.accept(result.job.url, _CookieSource(response))
         if result.size is not None and result.size >= 2**62:
             result.size = None
         if limit := body_limit(result, self._options.max_bytes):
@@ -195,7 +156,8 @@ class Client:
         elif result.status in (204, 304):  # a body sent against the rules would open the next response
             response.close()
 
-    def _read_body(self, response: Any, result: Result) -> None:
+    def _read_body(self, response: urllib3.HTTPResponse, result: Result) -> None:
+        """Download the body, still compressed, up to the size limit."""
         keeps_the_start = result.job.role == "robots"
         too_large = FaultError(Fault.TOO_LARGE, f"the body is over {result.max_bytes} bytes; see --max-bytes")
         chunks: list[bytes] = []
@@ -224,23 +186,6 @@ def _conditions(cached: Cached) -> dict[str, str]:
     return {name: value for name, value in validators.items() if value and value.isascii() and value.isprintable()}
 
 
-class _CookieSource:
-    """The face of a response that http.cookiejar expects."""
-
-    def __init__(self, response: Any) -> None:
-        self.get_all = response.headers.getlist
-
-    def info(self) -> "_CookieSource":
-        return self
-
-
-def _merge_cookies(given: str | None, set_by_site: str) -> str:
-    """A cookie that the site has renewed replaces the one the user gave."""
-    renewed = {pair.partition("=")[0] for pair in set_by_site.split("; ")}
-    kept = [pair.strip() for pair in (given or "").split(";") if pair.strip().partition("=")[0] not in {*renewed, ""}]
-    return "; ".join([*kept, set_by_site])
-
-
 def _causes(error: BaseException | None) -> Iterator[BaseException]:
     for _ in range(10):
         if error is None:
@@ -250,6 +195,7 @@ def _causes(error: BaseException | None) -> Iterator[BaseException]:
 
 
 def _name_fault(error: Exception, timeout: float) -> tuple[Fault, str]:
+    """Turn an exception into a fault and a message for the user."""
     causes = list(_causes(error))
     for cause in causes:
         if isinstance(cause, FaultError):

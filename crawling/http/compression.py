@@ -19,7 +19,7 @@ MAX_LAYERS = 3
 
 
 def decompress(body: bytes, codings: list[str], limit: int, *, keep_start: bool = False) -> bytes:
-    """With `keep_start`, a body over the limit is cut just past it instead of refused."""
+    """Decode a body. One over the limit is an error or, with `keep_start`, is cut just past the limit."""
     names = [name.strip().lower() for value in codings for name in value.split(",")]
     layers = [_DECODERS[name] for name in reversed(names) if name in _DECODERS]  # browsers ignore other names
     if len(layers) > MAX_LAYERS:
@@ -82,7 +82,7 @@ _DECODERS: dict[str, Callable[[bytes, int], tuple[bytes, bool]]] = {
 
 
 def packed(body: bytes) -> tuple[bytes, bytes]:
-    """A body's hash, and the body as it is archived."""
+    """Return a body's hash, and the body compressed for the archive."""
     return hashlib.sha256(body).digest(), zstd.compress(body)
 
 

@@ -1,183 +1,66 @@
-"""urllib3 connections, mended for crawling.
+"""Connects requests to urllib3 connections that check the address, keep the politeness gap and the exact target."""
 
-They send the target byte for byte, check the address that they dial, skip 1xx replies, and give each read only the
-time that the whole response has left.
-"""
-
-import http.client
-import io
 import socket
 import ssl
-import threading
 import time
-from collections.abc import Mapping
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import nullcontext
 from functools import lru_cache
-from types import MappingProxyType
 from typing import Any
 
+import requests.adapters
 import requests.utils
+import urllib3
 import urllib3.connection
 
+from crawlyard.crawling.options import CrawlOptions
+from crawlyard.crawling.policy.urls import origin_of
 from crawlyard.crawling.records import Fault, FaultError
 
 from .addresses import addresses_of, is_private
+from .exchange import exchange
+from .responses import LenientResponse
 
-MAX_HEADER_BYTES = 262_144
-Turn = AbstractContextManager[float]  # held while a request is written; gives how long it was waited for
-_AT_ONCE = nullcontext(0.0)
-_BLANK = " \t\r\n"
-
-
-class Exchange(threading.local):
-    """The request that this thread is making. requests has no way to hand these down to a connection."""
-
-    target = "/"
-    deadline = 0.0
-    allow_private = False
-    pinned: Mapping[str, str] = MappingProxyType({})  # by --resolve
-    dialled = False
-    received = False
-    waited = 0.0
-    turn: Turn | None = None
+_MAX_POOLS = 32
 
 
-exchange = Exchange()
-
-
-def time_left() -> float:
-    if (left := exchange.deadline - time.monotonic()) <= 0:
-        raise TimeoutError("timed out")
-    return left
-
-
-def _limit_wait(sock: socket.socket) -> None:
-    """A change is a system call, at which another thread takes over. So one of a few milliseconds is not made."""
-    if abs((left := time_left()) - (sock.gettimeout() or 0)) > min(0.02, left / 2):
-        sock.settimeout(left)
-
-
-def refuse_private(host: str) -> FaultError:
+def private_address_error(host: str) -> FaultError:
     return FaultError(Fault.PRIVATE_ADDRESS, f"{host} is a private address; --allow-private allows it")
 
 
-class _DeadlineReader(io.RawIOBase):
-    def __init__(self, sock: socket.socket) -> None:
-        self._socket = sock
-        self._file = sock.makefile("rb", buffering=0)  # keeps the socket open while the body is read
+class _Connection(urllib3.connection.HTTPConnection):
+    response_class = LenientResponse
 
-    def makefile(self, _mode: str) -> "io.BufferedReader[_DeadlineReader]":
-        """All that a response asks of its socket."""
-        return io.BufferedReader(self, 65536)
+    def putrequest(self, method: str, url: str, *args: Any, **kwargs: Any) -> None:
+        """Write the request line with the exact target. urllib3 has requoted `url`, which may name another page."""
+        super().putrequest(method, exchange.target, *args, **kwargs)
 
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int | None:
-        _limit_wait(self._socket)
-        count = self._file.readinto(buffer)
-        if count:
-            exchange.received = True
-        return count
-
-    def close(self) -> None:
-        self._file.close()
-        super().close()
-
-
-class _Response(http.client.HTTPResponse):
-    def __init__(self, sock: socket.socket, *args: Any, **kwargs: Any) -> None:
-        super().__init__(_DeadlineReader(sock), *args, **kwargs)  # type: ignore[arg-type]
-
-    def begin(self) -> None:
-        """Replaces the standard one, whose e-mail parser costs a fifth of a request and stops at a malformed line."""
-        self.status = 0
-        while self.status < 200:
-            version, self.status, self.reason = self._read_status()  # type: ignore[attr-defined]
-            self.fields = self._read_fields()
-        self.code, self.version = self.status, 10 if version in ("HTTP/1.0", "HTTP/0.9") else 11
-        last = {name.lower(): value for name, value in self.fields}
-        self.chunked, self.chunk_left = last.get("transfer-encoding", "").lower().endswith("chunked"), None
-        length = last.get("content-length", "").partition(",")[0]
-        self.length = int(length) if length.isdecimal() and len(length) < 30 and not self.chunked else None
-        if self.status in (204, 304):
-            self.length, self.chunked = 0, False
-        wish = last.get("connection", "").lower()
-        has_no_end = self.length is None and not self.chunked
-        self.will_close = has_no_end or "close" in wish or (self.version == 10 and "keep-alive" not in wish)
-
-    def _read_fields(self) -> list[tuple[str, str]]:
-        fields: list[tuple[str, str]] = []
-        room = MAX_HEADER_BYTES
-        while (line := self.fp.readline(room).decode("latin-1")) not in ("\r\n", "\n"):
-            if (room := room - len(line)) <= 0:
-                raise FaultError(Fault.TOO_LARGE, f"the headers are over {MAX_HEADER_BYTES} bytes")
-            if not line:
-                raise http.client.IncompleteRead(b"")
-            name, colon, value = line.partition(":")
-            if line[0] in " \t" and fields:
-                fields[-1] = fields[-1][0], f"{fields[-1][1]} {line.strip(_BLANK)}"
-            elif colon:
-                fields.append((name.strip(_BLANK), value.strip(_BLANK)))
-        return fields
-
-
-class _Mended(urllib3.connection.HTTPConnection):
-    response_class = _Response
-
-    def request(self, method: str, url: str, body: Any = None, headers: Any = None, **_options: Any) -> None:
-        """The headers must be complete."""
-        lines = [f"{method} {exchange.target} HTTP/1.1", *map(": ".join, headers.items()), "", ""]
-        head = "\r\n".join(lines).encode("latin-1")
-        if head.count(b"\r") + head.count(b"\n") != 2 * (len(lines) - 1):
-            raise ValueError("a header holds a line break")
-        self._method = method
-        # Connecting takes time that the next request will not need, so the gap is kept here, at the wire.
+    def endheaders(self, *args: Any, **kwargs: Any) -> None:
+        """Send the request when its turn comes. The wait does not count against the deadline."""
+        # Connecting inside the turn would shorten the gap to the next request, which need not connect.
         if self.sock is None:
             self.connect()
         assert self.sock
-        with exchange.turn or _AT_ONCE as waited:
+        with exchange.turn or nullcontext(0.0) as waited:
             exchange.waited = waited
             exchange.deadline += waited
-            _limit_wait(self.sock)
-            self.sock.sendall(head + body if body else head)
-
-    def getresponse(self) -> urllib3.HTTPResponse:  # type: ignore[override]
-        """The standard one passes the headers through three more forms."""
-        assert self.sock
-        raw = _Response(self.sock, method=self._method)
-        try:
-            raw.begin()
-        except BaseException:
-            raw.close()
-            raise
-        if raw.will_close:
-            self.close()
-        return urllib3.HTTPResponse(
-            raw,
-            urllib3.HTTPHeaderDict(raw.fields),
-            raw.status,
-            raw.version,
-            preload_content=False,
-            decode_content=False,
-            original_response=raw,
-            request_method=self._method,
-        )
+            self.sock.settimeout(exchange.time_left())
+            super().endheaders(*args, **kwargs)
 
     def _new_conn(self) -> socket.socket:
+        """Connect to the first of the host's allowed addresses that answers."""
         exchange.dialled = True
         try:
-            addresses = addresses_of(exchange.pinned.get(self._dns_host, self._dns_host))
+            addresses = addresses_of(self._dns_host, exchange.pinned)
         except OSError as error:
             raise FaultError(Fault.DNS, f"{self.host} was not found ({error.strerror})") from None
         if not exchange.allow_private:
             addresses = tuple(address for address in addresses if not is_private(address))
             if not addresses:
-                raise refuse_private(self.host)
+                raise private_address_error(self.host)
         for index, address in enumerate(addresses):
             try:
                 # An address that swallows packets must leave time for the others.
-                share = time_left() / min(len(addresses) - index, 3)
+                share = exchange.time_left() / min(len(addresses) - index, 3)
                 sock = socket.create_connection((address, self.port), share)
             except OSError:
                 if address == addresses[-1]:
@@ -189,17 +72,62 @@ class _Mended(urllib3.connection.HTTPConnection):
         return sock
 
 
-class PlainConnection(_Mended):
+class _TlsConnection(_Connection, urllib3.connection.HTTPSConnection):
     pass
 
 
-class TlsConnection(_Mended, urllib3.connection.HTTPSConnection):
-    pass
+class _Pool(urllib3.HTTPConnectionPool):
+    ConnectionCls = _Connection
+
+
+class _TlsPool(urllib3.HTTPSConnectionPool):
+    ConnectionCls = _TlsConnection
+
+
+class Adapter(requests.adapters.HTTPAdapter):
+    """Sends requests over the connections above, with a crawl's TLS options."""
+
+    def __init__(self, options: CrawlOptions) -> None:
+        super().__init__(pool_connections=_MAX_POOLS, pool_maxsize=max(options.connections, 16))
+        self._options = options
+        self._pools: dict[str, Any] = {}
+        manager = self.proxy_manager_for(options.proxy) if options.proxy else self.poolmanager
+        manager.pool_classes_by_scheme = {"http": _Pool, "https": _TlsPool}
+
+    def get_connection_with_tls_context(self, request: Any, verify: Any, proxies: Any = None, cert: Any = None) -> Any:
+        """Return the origin's pool. Working it out for each request, as requests does, costs 0.07 ms of CPU."""
+        origin = origin_of(request.url)
+        if (pool := self._pools.get(origin)) is None:
+            if len(self._pools) >= _MAX_POOLS:
+                self._pools.clear()
+            pool = self._pools[origin] = super().get_connection_with_tls_context(request, verify, proxies, cert)
+        return pool
+
+    def request_url(self, request: Any, proxies: Any) -> str:
+        """Return the exact target, which spares requests 0.05 ms of parsing the URL again."""
+        return exchange.target
+
+    def build_connection_pool_key_attributes(self, request: Any, verify: Any, cert: Any = None) -> Any:
+        """Give every pool that speaks TLS the shared context."""
+        options = self._options
+        host, pool_options = super().build_connection_pool_key_attributes(request, not options.insecure, cert)
+        if host["scheme"] == "https" or (options.proxy or "").startswith("https"):
+            pool_options["ssl_context"] = _tls_context(options.ca_bundle, options.insecure)
+        return host, pool_options
+
+    def cert_verify(self, conn: Any, url: Any, verify: Any, cert: Any) -> None:
+        """Do nothing: requests would load its certificates into the shared context again for each connection."""
+
+    def close(self) -> None:
+        """Close the idle connections now, rather than when their pools are collected."""
+        for pool in list(self._pools.values()):
+            pool.close()
+        super().close()
 
 
 @lru_cache(maxsize=16)
-def tls_context(extra_certificates: str | None, insecure: bool) -> ssl.SSLContext:
-    """Shared, because loading the trusted certificates costs several handshakes' worth of CPU."""
+def _tls_context(extra_certificates: str | None, insecure: bool) -> ssl.SSLContext:
+    """Build a TLS context. It is shared, because loading the trusted certificates costs 34 ms of CPU."""
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     if insecure:
         context.check_hostname = False

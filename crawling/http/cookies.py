@@ -1,45 +1,71 @@
-"""The cookies that one domain has set during one crawl."""
+"""Keeps the cookies that one domain has set during one crawl."""
 
 import inspect
 import threading
-import urllib.request
-from http.cookiejar import Cookie, CookieJar
+from http.cookiejar import Cookie, CookieJar, DefaultCookiePolicy
 from typing import Any
+
+import requests
+from requests.cookies import extract_cookies_to_jar, get_cookie_header
 
 MAX_COOKIES = 180
 MAX_COOKIE_BYTES = 4096
 _FIELDS = [name for name in inspect.signature(Cookie).parameters if name != "rest"]
 
 
+class _LimitingPolicy(DefaultCookiePolicy):
+    """Rejects a cookie that is too large, cannot be stored or sent, or would overfill the jar."""
+
+    def __init__(self, jar: CookieJar) -> None:
+        super().__init__()
+        self._jar = jar
+
+    def set_ok(self, cookie: Cookie, request: Any) -> bool:
+        text = cookie.name + (cookie.value or "")
+        if len(text) > MAX_COOKIE_BYTES or set(text) & set("\x00\r\n"):
+            return False
+        known = {(each.domain, each.path, each.name) for each in self._jar}
+        has_room = len(known) < MAX_COOKIES or (cookie.domain, cookie.path, cookie.name) in known
+        return has_room and super().set_ok(cookie, request)
+
+
 class Cookies:
+    """Holds a cookie jar that threads may share, and that can be saved as JSON."""
+
     def __init__(self, saved: list[dict[str, Any]]) -> None:
         self._jar = CookieJar()
+        self._jar.set_policy(_LimitingPolicy(self._jar))
         self._lock = threading.Lock()
         self.changes = 0
         self.is_empty = not saved
         for fields in saved:
             self._jar.set_cookie(Cookie(rest={}, **fields))
 
-    def header_for(self, url: str) -> str | None:
+    def add_to(self, request: requests.PreparedRequest) -> None:
+        """Add the site's cookies to the request. One that the site has renewed replaces the one the user gave."""
         if self.is_empty:
-            return None
-        request = urllib.request.Request(url)
+            return
+        given = request.headers.pop("Cookie", "")  # the jar adds nothing to a request that has this header
         with self._lock:
-            self._jar.add_cookie_header(request)
-        return request.get_header("Cookie")
+            set_by_site = get_cookie_header(self._jar, request)  # type: ignore[no-untyped-call]
+        if header := _merge(str(given), set_by_site) if set_by_site else given:
+            request.headers["Cookie"] = header
 
-    def accept(self, url: str, response: Any) -> None:
-        request = urllib.request.Request(url)
+    def accept(self, response: requests.Response) -> None:
+        """Store the cookies that the response sets, and drop those that it expires."""
+        if "set-cookie" not in response.headers:
+            return
         with self._lock:
-            known = {(cookie.domain, cookie.path, cookie.name) for cookie in self._jar}
-            for cookie in self._jar.make_cookies(response, request):
-                text = cookie.name + (cookie.value or "")
-                has_room = len(known) < MAX_COOKIES or (cookie.domain, cookie.path, cookie.name) in known
-                if has_room and len(text) <= MAX_COOKIE_BYTES and not set(text) & set("\x00\r\n"):
-                    self._jar.set_cookie_if_ok(cookie, request)
+            extract_cookies_to_jar(self._jar, response.request, response.raw)  # type: ignore[no-untyped-call]
             self.is_empty = not len(self._jar)
             self.changes += 1
 
     def saved(self) -> list[dict[str, Any]]:
         with self._lock:
             return [{name: getattr(cookie, name) for name in _FIELDS} for cookie in self._jar]
+
+
+def _merge(given: str, set_by_site: str) -> str:
+    renewed = {pair.partition("=")[0] for pair in set_by_site.split("; ")}
+    kept = [pair.strip() for pair in given.split(";") if pair.strip().partition("=")[0] not in {*renewed, ""}]
+    return "; ".join([*kept, set_by_site])

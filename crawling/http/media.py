@@ -1,4 +1,4 @@
-"""Which responses have a body worth downloading."""
+"""Decides which responses have a body worth downloading."""
 
 import re
 
@@ -17,7 +17,7 @@ def media_type(content_type: str | None) -> str:
 
 
 def may_be_sitemap(result: Result) -> bool:
-    """Any seed may turn out to be one."""
+    """Tell whether to try the body as a sitemap. Any seed may turn out to be one."""
     if result.job.role == "sitemap":
         return True
     kind, path = media_type(result.content_type), result.job.url.partition("?")[0]
@@ -26,7 +26,7 @@ def may_be_sitemap(result: Result) -> bool:
 
 
 def body_limit(result: Result, max_bytes: int) -> int:
-    """How many bytes of the body to accept; 0 if the headers are enough."""
+    """Return how many bytes of the body to accept, or 0 if the headers are enough."""
     if not result.is_success or result.status == 204 or result.job.role == "link_check":
         return 0
     if result.job.role == "robots":

@@ -78,6 +78,24 @@ def test_scripts_reach_private_addresses_only_if_the_crawl_may(serve, allow_priv
     assert inner.paths == ["/fetch"] * allow_private
 
 
+def test_a_scripts_requests_and_their_redirects_use_pinned_addresses(serve, monkeypatch):
+    looked_up = []
+    monkeypatch.setattr("crawlyard.crawling.http.addresses._look_up", lambda host, _: looked_up.append(host))
+    site = serve({"/data": Reply("pinned data", content_type="text/plain")})
+    url = site.url.replace(site.host, "shop.test")
+    site.routes["/moved"] = Reply(status=302, headers={"Location": url.replace("shop.test", "SHOP.test.") + "data"})
+    script = """<body>Enough text for the page to count as loaded.<script>
+        fetch("/moved").then(reply => reply.text()).then(text => document.body.append(text))</script>"""
+    result = Result(Job(1, url), body=script.encode(), content_type="text/html")
+    browser = Browser()
+    try:
+        browser.render(result, CrawlOptions(allow_private=True, resolve=[f"shop.test:{site.host}"]), (), [])
+    finally:
+        browser.close()
+    assert b"pinned data" in result.body
+    assert not looked_up
+
+
 def test_browsers_are_replaced_after_a_number_of_pages(monkeypatch):
     monkeypatch.setattr("crawlyard.crawling.browser.renderer.PAGES_PER_BROWSER", 2)
     browser, seen = Browser(), []

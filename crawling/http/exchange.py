@@ -1,0 +1,40 @@
+"""Carries a request's state between the client and its connection, for which requests has no parameter."""
+
+import threading
+import time
+from collections.abc import Mapping
+from contextlib import AbstractContextManager
+from types import MappingProxyType
+
+Turn = AbstractContextManager[float]  # held while a request is written; gives how long it was waited for
+
+
+class Exchange(threading.local):
+    """Holds the state of the request that this thread is making."""
+
+    # Set by the client.
+    target = "/"
+    deadline = 0.0
+    allow_private = False
+    pinned: Mapping[str, str] = MappingProxyType({})  # by --resolve
+    turn: Turn | None = None
+
+    # Set by the connection.
+    dialled = False
+    received = False
+    waited = 0.0
+
+    def begin(self, timeout: float, turn: Turn | None = None) -> None:
+        """Start the deadline of a new request, and forget the last one."""
+        self.deadline = time.monotonic() + timeout
+        self.turn, self.waited = turn, 0.0
+        self.dialled = self.received = False
+
+    def time_left(self) -> float:
+        """Return the seconds until the deadline, or raise TimeoutError."""
+        if (left := self.deadline - time.monotonic()) <= 0:
+            raise TimeoutError("timed out")
+        return left
+
+
+exchange = Exchange()
