@@ -10,9 +10,6 @@ from selectolax.lexbor import LexborHTMLParser
 _BOMS = ((codecs.BOM_UTF8, "utf-8"), (codecs.BOM_UTF16_LE, "utf-16le"), (codecs.BOM_UTF16_BE, "utf-16be"))
 _CHARSET_PARAMETER = re.compile(r"""charset\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s;"'][^\s;]*))""", re.I | re.ASCII)
 _XML_DECLARATION = re.compile(rb"""<\?xml[^>]*encoding\s*=\s*["']([^"']+)""")
-_PLAINLY_UTF8 = re.compile(
-    rb"""\s*(?:<(?:!doctype|html|head)\b[^<>]{0,200}>\s*)*<meta charset=["']?utf-8["' />]""", re.I
-).match
 _MENTIONS_CHARSET = re.compile(rb"<meta[^<]{0,500}?charset", re.I)
 # A page that could be read far enough to find its own declaration is in none of these.
 _META_CORRECTIONS = {"utf-16le": "utf-8", "utf-16be": "utf-8", "x-user-defined": "windows-1252"}
@@ -22,7 +19,7 @@ _DETECTED_NAMES = {"cp874": "windows-874", "cp932": "shift_jis", "cp949": "euc-k
 
 
 def decode(body: bytes, content_type: str | None) -> tuple[str, str]:
-    """The text and the charset's standard name. Bad bytes become U+FFFD."""
+    """Return the body's text and its charset's standard name. Bad bytes become U+FFFD."""
     for bom, name in _BOMS:
         if body.startswith(bom):
             return body[len(bom) :].decode(name, "replace"), name
@@ -44,9 +41,7 @@ def _from_parameter(value: str) -> str | None:
 
 
 def _from_meta(body: bytes) -> str | None:
-    """The parser finds the tag, so that one in a comment or a script does not count."""
-    if _PLAINLY_UTF8(body):
-        return "utf-8"
+    """Find the charset that a meta tag declares. It parses, so that a tag in a comment or script does not count."""
     name = _first_declared(body[:1024])
     if not name and len(body) > 1024 and _MENTIONS_CHARSET.search(body):
         name = _first_declared(body)

@@ -1,4 +1,4 @@
-"""Structured data, the user's own fields, and the main content as Markdown."""
+"""Extracts structured data, the user's own fields, and the main content as Markdown."""
 
 import re
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode, SelectolaxError
 
 from crawlyard.crawling.records import storable
 
-from .tree import Tree, unmarked
+from .tree import Tree
 
 MAX_MATCHES = 1000
 MAX_VALUE_LENGTH = 100_000
@@ -29,7 +29,7 @@ class Rule:
 
 @lru_cache(maxsize=256)
 def parse_rule(text: str) -> Rule:
-    """NAME=SELECTOR takes the first match's text, NAME[]= takes all, and ::attr(NAME) an attribute."""
+    """Parse an --extract rule: NAME=SELECTOR takes the first match, NAME[]= all, and ::attr(NAME) an attribute."""
     if not (found := _RULE.fullmatch(text.strip())):
         raise ValueError(f"write {text!r} like price=.price, or images[]=img::attr(src)")
     selector = found["selector"].strip()
@@ -43,7 +43,7 @@ def parse_rule(text: str) -> Rule:
 
 
 def _as_json(content: object) -> str:
-    """Postgres takes no NUL in JSON either."""
+    """Encode as JSON, replacing NUL, which Postgres rejects."""
     return re.sub(
         r"\\\\|\\u0000", lambda found: found[0].replace("0000", "fffd"), msgspec.json.encode(content).decode()
     )
@@ -51,9 +51,8 @@ def _as_json(content: object) -> str:
 
 def _value(node: LexborNode, attribute: str | None) -> str | None:
     if attribute:
-        return unmarked(node.attributes[attribute] or "")[:MAX_VALUE_LENGTH] if attribute in node.attributes else None
-    text = unmarked(node.text()) if node.tag in ("script", "style", "title", "textarea") else node.text()
-    return " ".join(text.split())[:MAX_VALUE_LENGTH]
+        return (node.attributes[attribute] or "")[:MAX_VALUE_LENGTH] if attribute in node.attributes else None
+    return " ".join(node.text().split())[:MAX_VALUE_LENGTH]
 
 
 def extract(tree: Tree, rules: tuple[str, ...]) -> str:
@@ -69,12 +68,12 @@ def extract(tree: Tree, rules: tuple[str, ...]) -> str:
 
 
 def read_json_ld(tree: Tree) -> tuple[str | None, str | None]:
-    """The valid blocks as a JSON array, and what is wrong with the first that is not."""
+    """Return the valid JSON-LD blocks as a JSON array, and the error of the first invalid one."""
     blocks, error = [], None
     for node in tree.tags("script"):
         if (node.attributes.get("type") or "").strip().lower().startswith("application/ld+json"):
             try:
-                blocks.append(_as_json(msgspec.json.decode(_WRAPPING.sub("", unmarked(node.text()).strip()))))
+                blocks.append(_as_json(msgspec.json.decode(_WRAPPING.sub("", node.text().strip()))))
             except (msgspec.DecodeError, RecursionError) as problem:
                 error = error or str(problem)[:200]
     return f"[{','.join(blocks)}]" if blocks else None, error

@@ -14,7 +14,7 @@ from .charsets import decode
 from .extraction import extract, main_text, read_json_ld, read_open_graph
 from .links import MAX_ANCHOR_LENGTH, LinkCollector
 from .text import remove_invisible, visible_text
-from .tree import Tree, unmarked
+from .tree import Tree
 
 MAX_NESTING = 10_000
 MAX_FIELD_LENGTH = 10_000
@@ -27,8 +27,8 @@ _SELF_CLOSED = re.compile(r"<(script|title|textarea|style|iframe|a|h1)(\s[^<>]*?
 
 
 def read_html(body: bytes, result: Result, rules: ParseOptions) -> Document:
-    """Also adds the page's own robots directives to the result."""
-    _refuse_deep_nesting(body)
+    """Parse a page into a Document, and add the page's own robots directives to the result."""
+    _check_nesting(body)
     markup, charset = decode(body, "text/html; charset=utf-8" if result.is_rendered else result.content_type)
     if media_type(result.content_type) == "application/xhtml+xml" and not result.is_rendered:
         markup = _SELF_CLOSED.sub(r"<\1\2></\1>", markup)  # as HTML, `<script/>` would swallow the page
@@ -58,7 +58,7 @@ def read_html(body: bytes, result: Result, rules: ParseOptions) -> Document:
 
     remove_invisible(tree)
     headings = tree.tags("h1")
-    h1 = _field(headings[0].text().replace("\f", " ")) if headings else None
+    h1 = _field(headings[0].text()) if headings else None
     text, main_start, main_length = visible_text(tree)
     root = tree.parsed.root.attributes if tree.parsed.root else {}
     languages = [root.get("lang"), root.get("xml:lang"), *meta.get("content-language", [])]
@@ -89,9 +89,9 @@ def read_html(body: bytes, result: Result, rules: ParseOptions) -> Document:
 
 
 def _element_ids(tree: Tree) -> list[str]:
-    """What a link's #fragment may name."""
+    """List the ids and anchor names that a link's #fragment may name."""
     ids = [node.id for node in tree.css("[id]")] + [node.attributes["name"] for node in tree.css("a[name]")]
-    return [unmarked(name)[:MAX_ANCHOR_LENGTH] for name in list(dict.fromkeys(ids))[:MAX_ELEMENT_IDS] if name]
+    return [name[:MAX_ANCHOR_LENGTH] for name in list(dict.fromkeys(ids))[:MAX_ELEMENT_IDS] if name]
 
 
 def _add_header_links(collector: LinkCollector, result: Result) -> None:
@@ -104,7 +104,7 @@ def _add_header_links(collector: LinkCollector, result: Result) -> None:
 
 
 def header_text(value: str) -> str:
-    """Headers arrive as Latin-1. Browsers read a URL in one as UTF-8, and escape the bytes that are not."""
+    """Decode a Latin-1 header value as browsers do for a URL: as UTF-8, with other bytes percent-escaped."""
     text = value.encode("latin-1", "replace").decode("utf-8", "surrogateescape")
     return re.sub("[\x00\udc80-\udcff]", lambda byte: f"%{ord(byte[0]) & 0xFF:02X}", text)
 
@@ -116,7 +116,7 @@ def _meta_values(tree: Tree) -> dict[str, list[str]]:
         name = (attributes.get("name") or attributes.get("property") or "").strip().lower()
         pragma = (attributes.get("http-equiv") or "").strip().lower()
         if key := pragma if pragma in ("refresh", "content-language") else name if name != "refresh" else "":
-            values.setdefault(key, []).append(unmarked(attributes.get("content") or ""))
+            values.setdefault(key, []).append(attributes.get("content") or "")
     return values
 
 
@@ -128,11 +128,11 @@ def _is_in_svg(node: LexborNode) -> bool:
 
 
 def _field(text: str | None) -> str | None:
-    return storable(" ".join(unmarked(text or "").split())[:MAX_FIELD_LENGTH]) or None
+    return storable(" ".join((text or "").split())[:MAX_FIELD_LENGTH]) or None
 
 
-def _refuse_deep_nesting(body: bytes) -> None:
-    """The parser's time grows with the square of the depth. What this estimate misses meets the parse timeout."""
+def _check_nesting(body: bytes) -> None:
+    """Reject a deeply nested page, which takes quadratic time to parse. The parse timeout catches the rest."""
     if len(body) < 5 * MAX_NESTING or (tags := body.count(b"<")) < MAX_NESTING:
         return
     if tags - 2 * body.count(b"</") < MAX_NESTING:

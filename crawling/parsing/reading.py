@@ -23,7 +23,7 @@ _EMPTY_MOUNT = re.compile(
 
 
 def read(result: Result, rules: ParseOptions) -> None:
-    """Fills in the result and drops its body, unless it must be rendered. Any bytes give fields or a named fault."""
+    """Fill in the result and drop its body, unless it must be rendered. Any bytes give fields or a named fault."""
     try:
         if not result.fault and not result.is_reused:
             result.directives = page_directives(map(header_text, result.headers.get("x-robots-tag", [])))
@@ -46,7 +46,7 @@ def _worth_storing(headers: dict[str, list[str]]) -> dict[str, list[str]]:
 
 
 def _read_redirect(result: Result, rules: ParseOptions) -> None:
-    """With no usable Location the status is still a final answer, which leads nowhere."""
+    """Record a redirect's target. With no usable Location the status is still a final answer."""
     location = result.header("location")
     if target := location and resolve(result.job.url, header_text(location)):
         result.redirect_to = strip_parameters(target, rules.stripped_parameters)[: MAX_URL_LENGTH + 1]
@@ -92,7 +92,7 @@ def _is_unchanged(body: bytes, result: Result) -> bool:
 
 
 def _is_shell(body: bytes, document: Document) -> bool:
-    """A script, and either hardly any text and nothing to follow, or an empty element for an app to fill."""
+    """Tell whether a page needs rendering: it has a script, and hardly any content or an app's empty element."""
     if not _SCRIPT.search(body):
         return False
     is_bare = document.word_count < SHELL_WORDS and "a" not in document.links.kinds.lower() and not document.h1

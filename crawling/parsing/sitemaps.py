@@ -18,7 +18,7 @@ _CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
 def read_sitemap(body: bytes, url: str, limit: int, stripped: tuple[str, ...] = ()) -> Sitemap | None:
-    """None if the body is no sitemap."""
+    """Return the pages and sitemaps that the body lists, or None if it is no sitemap."""
     for _ in range(MAX_LAYERS):
         if body.startswith(GZIP_MAGIC):
             body = decompress(body, ["gzip"], limit)

@@ -1,19 +1,9 @@
-"""A page's visible text."""
+"""Extracts a page's visible text."""
 
 from .tree import Tree
 
 _INVISIBLE = ["script", "noscript", "template", "title", "iframe", "noframes", "noembed", "datalist", "desc"]
-_ASCII_SPACES = "\n\f\t\r\v\x1c\x1d\x1e\x1f"
-_OTHER_SPACES = "".join(character for character in map(chr, range(0x80, 0x3001)) if character.isspace())
 _EDGE = "\x00"  # the parser lets none into the text
-
-
-def collapsed(text: str) -> str:
-    """The same as `" ".join(text.split())`, without making an object of each word."""
-    for space in _ASCII_SPACES if text.isascii() else _ASCII_SPACES + _OTHER_SPACES:
-        if space in text:
-            text = text.replace(space, " ")
-    return " ".join(filter(None, map(str.strip, text.split("  "))))
 
 
 def remove_invisible(tree: Tree) -> None:
@@ -26,7 +16,7 @@ def remove_invisible(tree: Tree) -> None:
 
 
 def visible_text(tree: Tree) -> tuple[str, int, int]:
-    """The text, and the start and length in it of the main content: what is marked so, else from H1 to footer."""
+    """Return the text, and the start and length of its main content: what is marked so, else H1 to footer."""
     if (body := tree.parsed.body) is None:
         return "", 0, 0
     mains = tree.tags("main") or tree.css("[role=main]") or tree.tags("article")
@@ -37,7 +27,7 @@ def visible_text(tree: Tree) -> tuple[str, int, int]:
         headings[0].insert_before(_EDGE)
         footers = tree.tags("footer")
         footers[-1].insert_before(_EDGE) if footers else body.insert_child(_EDGE)
-    parts = [collapsed(part) for part in body.text_lexbor().split(_EDGE)]
+    parts = [" ".join(part.split()) for part in body.text_lexbor().split(_EDGE)]
     text = " ".join(filter(None, parts))
     if len(parts) != 3 or not parts[1]:
         return text, 0, len(text)

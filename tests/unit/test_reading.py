@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 from crawlyard.crawling.parsing.charsets import decode
 from crawlyard.crawling.parsing.reading import read
 from crawlyard.crawling.parsing.sitemaps import read_sitemap
-from crawlyard.crawling.parsing.text import collapsed
 from crawlyard.crawling.policy.urls import TRACKING_PARAMETERS, normalise, resolve, strip_parameters
 from crawlyard.crawling.records import Fault, Job, ParseOptions, Result
 
@@ -72,7 +71,7 @@ def test_any_bytes_give_a_storable_result(body, content_type, role):
 
 @given(st.text(st.sampled_from(" \t\n\x1c\x85\xa0\u2003\u3000\u200baé")))
 def test_white_space_collapses_as_split_would(text):
-    assert collapsed(text) == " ".join(text.split())
+    assert parsed(f"<meta charset=utf-8><p>{text}").document.text == " ".join(text.split())
 
 
 @given(
@@ -177,3 +176,9 @@ def test_a_reference_met_before_keeps_its_own_fragment():
     assert [(url.removeprefix("http://h/a/"), mark) for url, mark in zip(links.targets, links.fragments, strict=True)] == [
         ("b", "a"), ("b", "b c"), ("x", "d"), ("x", None), ("x%20", "e"), ("x", None), ("x", "f"), ("b?q", "g"), ("b?q", "h"),
     ]  # fmt: skip
+
+
+def test_blocks_separate_words_and_nothing_else_is_changed():
+    body = "a<p>b</p>c</div>d<br>e<textarea>f<p>g</textarea><noscript><a href=/n><div>h</div>i</a></noscript>"
+    document = parsed(body).document
+    assert (document.text, document.links.anchors) == ("a b cd ef<p>g", ["h i"])
