@@ -1,1 +1,1 @@
-"""URLs, HTTP, HTML and the rules of crawling. No Celery, no SQL."""
+"""Fetches and parses pages, and holds the rules of crawling. Uses neither Celery nor SQL."""

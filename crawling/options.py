@@ -1,4 +1,4 @@
-"""A crawl's options: the one validated model behind every way to start or change a crawl."""
+"""Defines a crawl's options: the one validated model behind every way to start or change a crawl."""
 
 import base64
 import os
@@ -17,7 +17,7 @@ from .records import ParseOptions
 DEFAULT_USER_AGENT = "crawlyard/0.1"
 CREDENTIALS = frozenset({"header", "cookie", "auth", "proxy", "webhook", "on_pages_broker"})
 _LARGEST = 2**31 - 1
-_HEADERS_OF_OURS = {"content-length", "transfer-encoding", "connection"}
+_RESERVED_HEADERS = {"content-length", "transfer-encoding", "connection"}
 
 
 def _regex(pattern: str) -> str:
@@ -39,7 +39,7 @@ def _one_line(value: str) -> str:
 def _header(line: str) -> str:
     if not re.match(r"[\w!#$%&'*+.^`|~-]+:", line, re.ASCII):
         raise ValueError("write it as 'Name: value'")
-    if (name := line.partition(":")[0]).lower() in _HEADERS_OF_OURS:
+    if (name := line.partition(":")[0]).lower() in _RESERVED_HEADERS:
         raise ValueError(f"the crawler sets {name} itself; leave it out")
     return line
 
@@ -67,7 +67,7 @@ def _webhook(url: str) -> str:
 
 
 def _host_and_address(pair: str) -> str:
-    """curl's HOST:PORT:IP is taken too."""
+    """Normalise a HOST:IP pair. curl's HOST:PORT:IP is accepted too."""
     found = re.fullmatch(r"([^:/]+):(?:\d+:(?=\[|\d+\.))?(.+)", pair)
     url, address = (normalise(f"http://{found[1]}"), as_address(found[2])) if found else (None, None)
     if not url or not address:
@@ -86,7 +86,7 @@ def _extraction_rules(rules: tuple[str, ...]) -> tuple[str, ...]:
 
 
 def _certificates(path: str) -> str:
-    """Workers may run on other machines, so the crawl carries the certificates themselves."""
+    """Read the certificates from a PEM file. The crawl carries them, as workers may run on other machines."""
     if path.startswith("-----BEGIN"):
         return path
     try:
@@ -120,7 +120,7 @@ def _flag(default: Any, value_name: str, description: str, **bounds: Any) -> Any
 
 
 class CrawlOptions(BaseModel):
-    """Each field with a description is a flag of `crawl`: `max_pages` is `--max-pages`."""
+    """Validates a crawl's options. Each field with a description is a flag: `max_pages` is `--max-pages`."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
@@ -190,7 +190,7 @@ class CrawlOptions(BaseModel):
 
     @classmethod
     def checked(cls, values: dict[str, Any]) -> Self:
-        """Validate, with a message that names the flag. The value is not repeated if it may be a secret."""
+        """Validate the values, raising a UsageError that names the flag. It quotes no value that may be a secret."""
         try:
             return cls(**values)
         except ValidationError as error:
@@ -212,7 +212,7 @@ class CrawlOptions(BaseModel):
         return ParseOptions(self.stripped_parameters, self.extract, self.main_text, self.render)
 
     def credential_headers(self) -> dict[str, str]:
-        """Header values are Latin-1 on the wire, so other text is sent as its UTF-8 bytes."""
+        """Build the headers for --header, --auth and --cookie. Text is sent as its UTF-8 bytes."""
         headers = {name.title(): value.strip() for name, _, value in (line.partition(":") for line in self.header)}
         if self.auth:
             headers["Authorization"] = "Basic " + base64.b64encode(self.auth.encode()).decode()

@@ -1,1 +1,1 @@
-"""Settings, logs, errors and the embedded servers."""
+"""Provides settings, logs, errors and the embedded servers."""

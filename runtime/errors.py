@@ -1,14 +1,14 @@
-"""Errors that a user can act on. Each message names the cause and the remedy."""
+"""Defines the errors that a user can act on. Each message names the cause and the remedy."""
 
 
 class CrawlyardError(Exception):
-    """The request was valid but could not be carried out."""
+    """Reports a valid request that could not be carried out."""
 
     exit_status = 1
 
 
 class UsageError(CrawlyardError):
-    """The request itself is wrong."""
+    """Reports a request that is wrong in itself."""
 
     exit_status = 2
 
@@ -18,11 +18,11 @@ class UsageError(CrawlyardError):
 
 
 class NotFoundError(CrawlyardError):
-    """No such crawl or URL."""
+    """Reports a crawl or URL that does not exist."""
 
 
 class ServerAwayError(CrawlyardError):
-    """Postgres or Redis does not answer."""
+    """Reports that Postgres or Redis does not answer."""
 
 
 def first_line(error: BaseException) -> str:

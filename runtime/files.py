@@ -1,4 +1,4 @@
-"""Output files that are whole or untouched."""
+"""Writes output files atomically: each is either whole or untouched."""
 
 import os
 import sys
@@ -11,7 +11,7 @@ from .errors import CrawlyardError, UsageError
 
 
 def check_writable(path: str) -> None:
-    """So that a long crawl does not end in a file that cannot be written."""
+    """Raise UsageError if the file cannot be written, so that a long crawl does not fail at its end."""
     target = Path(path).expanduser()
     if path == "-" or target.is_char_device() or target.is_fifo():
         return
@@ -25,7 +25,7 @@ def check_writable(path: str) -> None:
 
 @contextmanager
 def replacing(path: str | None) -> Iterator[BinaryIO]:
-    """Standard output for None and `-`."""
+    """Open a file that replaces `path` once it is complete. None and `-` mean standard output."""
     if path in (None, "-"):
         yield sys.stdout.buffer
         sys.stdout.buffer.flush()

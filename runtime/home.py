@@ -1,4 +1,4 @@
-"""Where the embedded stack keeps its files, and the addresses of the servers in use."""
+"""Locates the embedded stack's files, and the servers in use."""
 
 import contextlib
 import hashlib
@@ -35,7 +35,7 @@ class Home:
 
     @property
     def short_path(self) -> Path:
-        """The home itself or, if sockets cannot live under that name, a link to it."""
+        """Return the home or, if its name is unfit for a socket's path, a link to it."""
         if _FIT_FOR_SOCKETS.fullmatch(str(self.path)):
             return self.path
         links = Path(f"/tmp/crawlyard-{os.geteuid()}")

@@ -1,4 +1,4 @@
-"""Structured logs: to stderr as text or JSON, and to a rotated JSON file."""
+"""Sends structured logs to stderr as text or JSON, and to a rotated JSON file."""
 
 import contextlib
 import fcntl
@@ -25,7 +25,7 @@ _COMMON: list[Processor] = [
 
 
 class SharedRotatingFile(RotatingFileHandler):
-    """Several processes write one file, so each record takes a lock and opens the file anew."""
+    """Writes a log file that several processes share. Each record takes a lock and opens the file anew."""
 
     def emit(self, record: logging.LogRecord) -> None:
         with contextlib.suppress(OSError), open(self.baseFilename + ".lock", "a") as lock:
@@ -38,7 +38,7 @@ class SharedRotatingFile(RotatingFileHandler):
                 self.stream = None
 
     def handleError(self, record: logging.LogRecord) -> None:
-        """A full disk must not flood the terminal with logging's own tracebacks."""
+        """Ignore a failed write, so that a full disk does not flood the terminal with tracebacks."""
 
 
 def configure_logs(*, to_stderr: bool) -> None:

@@ -1,4 +1,4 @@
-"""Child processes that do not outlive their parent."""
+"""Starts and stops child processes that do not outlive their parent."""
 
 import contextlib
 import ctypes
@@ -16,7 +16,7 @@ RESTART_PAUSE = 1.0
 
 
 def die_with_parent(signal_number: int = signal.SIGKILL) -> None:
-    """Call in the child. Linux only; elsewhere the next start clears what a killed parent left."""
+    """Have this process signalled when its parent dies. Linux only; elsewhere the next start clears orphans."""
     if _prctl:
         _prctl(_PR_SET_PDEATHSIG, signal_number)
 
@@ -41,7 +41,10 @@ def fork(main: Callable[[], object], keep: int | None = None) -> int:
 
 
 def _drop_inherited_files(keep: int | None) -> None:
-    """The parent's sockets and locks must close when it closes them. Python objects still own the numbers."""
+    """Point inherited descriptors at /dev/null, so that the parent's sockets and locks close with the parent.
+
+    They are not closed, because Python objects still own the numbers.
+    """
     null = os.open(os.devnull, os.O_RDWR)
     for descriptor in map(int, os.listdir("/dev/fd")):
         with contextlib.suppress(OSError):
@@ -51,7 +54,7 @@ def _drop_inherited_files(keep: int | None) -> None:
 
 
 class Child:
-    """A process that is started again when it dies."""
+    """Tracks a child process, and can restart it when it dies."""
 
     def __init__(self, name: str, start: Callable[[], int], stop_signal: int = signal.SIGTERM) -> None:
         self.name = name
@@ -80,11 +83,12 @@ class Child:
             os.kill(self.pid, signal_number or self._stop_signal)
 
 
-def stop_all(children: Iterable[Child], patience: float) -> None:
+def stop_all(children: Iterable[Child], timeout: float) -> None:
+    """Ask the children to stop and wait for them, killing those that still run after `timeout` seconds."""
     children = list(children)
     for child in children:
         child.ask_to_stop()
-    deadline = time.monotonic() + patience
+    deadline = time.monotonic() + timeout
     while running := [child for child in children if child.is_alive()]:
         if time.monotonic() > deadline:
             for child in running:

@@ -1,4 +1,4 @@
-"""Settings, read from CRAWLYARD_* environment variables. Without pydantic, whose import would slow every command."""
+"""Reads settings from CRAWLYARD_* environment variables. It avoids pydantic, whose import would slow every command."""
 
 import math
 import os
@@ -35,11 +35,11 @@ class Settings:
 
     @property
     def embeds_workers(self) -> bool:
-        """Whether Redis and the workers are ours to run."""
+        """Tell whether the embedded stack runs Redis and the workers."""
         return self.redis_url is None
 
     def for_child_process(self) -> dict[str, str]:
-        """The environment, with the home made absolute."""
+        """Return the environment for a child process, with the home made absolute."""
         return {**os.environ, "CRAWLYARD_HOME": str(self.home)}
 
     @property

@@ -1,4 +1,4 @@
-"""Numbers as people say them."""
+"""Formats durations, sizes and counts for people to read."""
 
 
 def duration(seconds: float) -> str:

@@ -31,7 +31,7 @@ PAGES_PER_BROWSER = 100
 MAX_REQUESTS = 300
 QUIET_SECONDS = 0.5
 EMPTY_SECONDS = 3  # a page with no text yet is given this long to get some
-RESTLESS_SECONDS = 10  # a page that never stops changing is taken as it then is
+MAX_SETTLE_SECONDS = 10  # a page that never stops changing is taken as it then is
 CACHED_BYTES = 50_000_000
 _LOADED = {"script", "stylesheet", "xhr", "fetch"}
 _OWN_HEADERS = {"host", "user-agent", "accept-encoding", "content-length", "connection", "transfer-encoding"}
@@ -48,7 +48,7 @@ _MEASURE = "() => [document.documentElement.outerHTML.length, document.body?.inn
 
 
 class _ScriptCache:
-    """A site's pages share their scripts and styles, which a crawl then fetches once."""
+    """Keeps the scripts and styles that a site's pages share, so that a crawl fetches each once."""
 
     def __init__(self) -> None:
         self._kept: OrderedDict[tuple[int, str], Resource] = OrderedDict()
@@ -63,6 +63,8 @@ class _ScriptCache:
 
 
 class _Visit:
+    """Answers the requests of one page in the browser."""
+
     def __init__(self, result: Result, options: CrawlOptions, client: Client, cache: _ScriptCache) -> None:
         self._result, self._client, self._cache = result, client, cache
         self._slots = asyncio.Semaphore(options.connections)
@@ -74,7 +76,7 @@ class _Visit:
         request = route.request
         with contextlib.suppress(Error):  # the page has closed
             if not request.is_navigation_request():
-                await self._pass_on(route)
+                await self._fetch_for_page(route)
             elif not self._is_loaded:
                 self._is_loaded = True
                 markup = decode(self._result.body or b"", self._result.content_type)[0]
@@ -84,7 +86,7 @@ class _Visit:
                 if request.frame.parent_frame is None and request.method == "GET":
                     self.moved_to = self.moved_to or normalise(request.url)
 
-    async def _pass_on(self, route: Route) -> None:
+    async def _fetch_for_page(self, route: Route) -> None:
         request = route.request
         self._requests += request.resource_type in _LOADED
         if request.resource_type not in _LOADED or self._requests > MAX_REQUESTS:
@@ -125,9 +127,10 @@ class _Visit:
         raise FaultError(Fault.CONNECTION, "the request leads nowhere")
 
     async def settle(self, page: Page) -> None:
+        """Wait until the page stops changing and has no request open."""
         started = changed_at = time.monotonic()
         size = None
-        while (now := time.monotonic()) - started < RESTLESS_SECONDS:
+        while (now := time.monotonic()) - started < MAX_SETTLE_SECONDS:
             new_size, text_length = await page.evaluate(_MEASURE)
             if new_size != size or self._open_requests:
                 size, changed_at = new_size, now
@@ -137,7 +140,7 @@ class _Visit:
 
 
 class Browser:
-    """Threads may share it. Chromium starts with the first page."""
+    """Renders pages in Chromium, which starts with the first page. Threads may share it."""
 
     def __init__(self) -> None:
         self._loop = asyncio.new_event_loop()
@@ -152,7 +155,7 @@ class Browser:
     def render(
         self, result: Result, options: CrawlOptions, seed_origins: Collection[str], cookies: list[dict[str, Any]]
     ) -> None:
-        """Swaps the result's body for the page as its scripts left it."""
+        """Replace the result's body with the page as its scripts left it."""
         with contextlib.closing(Client(options, seed_origins, Cookies(cookies))) as client:
             asyncio.run_coroutine_threadsafe(self._render(result, options, client), self._loop).result()
 
@@ -161,7 +164,7 @@ class Browser:
         for is_alone in (False, True):
             visit = _Visit(result, options, client, self._cache)
             try:
-                async with self._borrowed(is_alone) as chromium:
+                async with self._acquire(is_alone) as chromium:
                     body = storable(await self._load(chromium, visit, result.job.url, options)).encode()
                 break
             except TimeoutError:
@@ -197,8 +200,8 @@ class Browser:
                 self._pages_served = PAGES_PER_BROWSER
 
     @contextlib.asynccontextmanager
-    async def _borrowed(self, is_alone: bool) -> AsyncIterator[Chromium]:
-        """A browser that has served its pages takes no more, and closes after its last."""
+    async def _acquire(self, is_alone: bool) -> AsyncIterator[Chromium]:
+        """Provide a running Chromium. One that has served its share of pages closes after the last of them."""
         async with self._launching:
             if is_alone:
                 chromium = await self._launch()

@@ -1,1 +1,1 @@
-"""The rules of a crawl, as pure functions: URLs, scope, robots.txt, retries, throttle and traps."""
+"""Decides what a crawl does, in pure functions: URLs, scope, robots.txt, retries, throttle and traps."""

@@ -1,4 +1,4 @@
-"""robots.txt (RFC 9309), and the robots directives of a page."""
+"""Parses robots.txt (RFC 9309) and the robots directives of a page."""
 
 import math
 import re
@@ -34,7 +34,7 @@ class Robots:
         self._rules = Protego.parse(_AGENT_LINE.sub(self._name_exactly, text))
 
     def _name_exactly(self, line: re.Match[str]) -> str:
-        """Protego would take a group for `crawl` as ours, and miss one for `crawlyard/1.0`."""
+        """Rewrite a User-agent line. Protego would take a group for `crawl` as ours, and miss `crawlyard/1.0`."""
         name = (line[2] or "").lower()
         return f"User-agent: {name if name and name in (self._token, '*') else '0'}"
 
@@ -57,14 +57,14 @@ def parse_robots(text: str) -> Robots:
 
 
 def forbidding_rule(text: str, url: str) -> str | None:
-    """The longest Disallow line that forbids `url` by itself, for telling the user why."""
+    """Find the longest Disallow line that forbids `url` by itself, to tell the user why."""
     lines = {line.partition("#")[0].strip() for line in text.splitlines()}
     rules = sorted((line for line in lines if line.lower().startswith("disallow")), key=len, reverse=True)
     return next((rule for rule in rules if not Robots(f"User-agent: *\n{rule}").allows(url)), None)
 
 
 def page_directives(values: Iterable[str]) -> list[str]:
-    """The directives meant for us, from robots meta tags and X-Robots-Tag headers."""
+    """List the directives meant for this crawler in robots meta tags and X-Robots-Tag headers."""
     found: list[str] = []
     for value in values:
         for_us = True

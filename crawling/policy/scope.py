@@ -1,4 +1,4 @@
-"""Which URLs belong to a crawl."""
+"""Decides which URLs belong to a crawl."""
 
 from collections.abc import Iterable
 
@@ -16,16 +16,16 @@ class Scope:
 
     def add(self, seed: str) -> None:
         if seed not in self:
-            site = self._site(seed)
+            key = self._scope_key(seed)
             folder = target_of(folder_of(seed)) if self._kind == "path" else "/"
-            self._folders[site] = (*self._folders.get(site, ()), folder)
+            self._folders[key] = (*self._folders.get(key, ()), folder)
 
     def __contains__(self, url: str) -> bool:
-        return self._kind == "any" or target_of(url).startswith(self._folders.get(self._site(url), ()))
+        return self._kind == "any" or target_of(url).startswith(self._folders.get(self._scope_key(url), ()))
 
-    def _site(self, url: str) -> str:
+    def _scope_key(self, url: str) -> str:
         host = host_of(url)
         return domain_of(host) if self._kind == "domain" else host.removeprefix("www.")
 
     def has_host_of(self, url: str) -> bool:
-        return self._kind == "any" or self._site(url) in self._folders
+        return self._kind == "any" or self._scope_key(url) in self._folders

@@ -1,4 +1,4 @@
-"""Seeds as people type them, and lists of seeds as people save them."""
+"""Parses seeds as people type them, and lists of seeds as people save them."""
 
 import csv
 import io
@@ -39,7 +39,7 @@ _QUOTES = ('""', "''", "<>", "\u201c\u201d", "\u2018\u2019")
 
 
 def parse_seed(text: str, *, from_list: bool = False) -> str:
-    """The normalised URL. With no scheme it is https, or http for an address or a port that suggests a local site."""
+    """Normalise a seed. With no scheme it is https, or http for an address or a port that suggests a local site."""
     text = text.strip(_PADDING)
     if text[:1] + text[-1:] in _QUOTES:
         text = text[1:-1].strip(_PADDING)
@@ -88,7 +88,7 @@ class SeedList:
 
 
 def read_seed_list(content: bytes, name: str, *, with_columns: bool = False) -> SeedList:
-    """One URL a line, or a table with a column of URLs. Other rows are reported with their line."""
+    """Read one URL a line, or a table with a column of URLs. Other rows are reported with their line."""
     if len(content) > MAX_LIST_BYTES:
         raise UsageError(f"{name} is over {MAX_LIST_BYTES // 1024**2} MiB: split it, and use `crawlyard add`.")
     if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b", b"%PDF")):
@@ -129,7 +129,7 @@ def _list_row(url: str, cells: list[str], column: int, headings: list[str]) -> L
 
 
 def _expectation(url: str, cell: str) -> str | None:
-    """A path stays one: it may end up on any host."""
+    """Parse where a URL should end up. A path stays a path, because it may end up on any host."""
     if cell.startswith("/") and not cell.startswith("//"):
         return target_of(resolve(url, cell) or url)
     return parse_seed(cell, from_list=True) if _is_url(cell) else cell or None
@@ -162,7 +162,7 @@ def _rows(text: str) -> list[tuple[int, list[str]]]:
 
 
 def _separator(lines: list[str]) -> str | None:
-    """URLs hold commas and semicolons too, so a separator must stand in most lines, and once where no URL has one."""
+    """Guess the column separator. URLs hold commas too, so it must be in most lines, and regular or outside URLs."""
     best, best_count = None, 0
     for separator in "\t;,|":
         holding = [line for line in lines if separator in line]
@@ -187,7 +187,7 @@ def _is_url(cell: str) -> bool:
 
 
 def _url_column(rows: list[tuple[int, list[str]]], name: str) -> tuple[int, int]:
-    """The column of URLs, and the index of the first row below any heading."""
+    """Find the column of URLs, and the index of the first row below any heading."""
     sample = rows[:1000]
     places = [
         (row, column) for row, (_, cells) in enumerate(sample) for column, cell in enumerate(cells) if _is_url(cell)

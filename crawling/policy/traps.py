@@ -1,4 +1,4 @@
-"""Tells links that may lead into an endless space of URLs.
+"""Detects links that may lead into an endless space of URLs.
 
 Numbers in a URL or a title prove nothing. A link is suspect only if it has a trap's shape and, for most shapes,
 stands on a page that repeats an earlier one. Each pattern may then use up an allowance, which is paid back for every
@@ -46,7 +46,7 @@ _WORD = re.compile(r"[^\W_]+")
 
 @dataclass(frozen=True, slots=True)
 class Lineage:
-    """How a URL came to be found."""
+    """Records how a URL came to be found."""
 
     hops: int = 0  # redirects in a row
     growth: int = 0  # links in a row that each added to the URL
@@ -55,7 +55,7 @@ class Lineage:
 
     @property
     def is_watched(self) -> bool:
-        """Whether the page will most likely be compared with earlier ones."""
+        """Tell whether the page will most likely be compared with earlier ones."""
         return self.sequence >= _SEQUENCE_GRACE or self.suspicion is not None
 
 
@@ -75,7 +75,7 @@ def after_redirect(url: str, lineage: Lineage) -> Lineage:
 
 
 def fingerprint(url: str, document: Document) -> int:
-    """Equal for pages that differ only by echoing their own URL, by tokens, or by the dates of a calendar."""
+    """Hash a page's words, leaving out echoes of its own URL, tokens, and the dates of a calendar."""
     pieces = set(f"{document.title or ''} {document.text}".split(" "))
     plain = " ".join([piece if len(piece) < _SHORTEST_TOKEN else _TOKEN.sub("", piece) for piece in pieces])
     words = set(_WORD.findall(plain.lower()))
@@ -91,7 +91,7 @@ def fingerprint(url: str, document: Document) -> int:
 
 
 class LinkSource:
-    """A page, and the links on it that the crawl has not taken yet."""
+    """Checks the links on a page that the crawl has not admitted yet for signs of a trap."""
 
     def __init__(self, url: str, lineage: Lineage, new_links: list[str], is_repeat: Callable[[], bool]) -> None:
         self._url, self._lineage, self._new_links = url, lineage, new_links
@@ -108,7 +108,7 @@ class LinkSource:
 
     @cached_property
     def _leads_elsewhere(self) -> bool:
-        """A list that brings new items is doing its job, whatever its own text."""
+        """Tell whether the page links to new items, which makes a list useful whatever its own text."""
         return any(
             pattern_of(link).partition("?")[0] != self._pattern.partition("?")[0]
             and not (_DATE_IN_URL.search(target_of(link)) or _TOKEN.search(link) or _added_piece(self._url, link))
@@ -140,10 +140,10 @@ class LinkSource:
         return 0 if self._leads_elsewhere else so_far + (_REPEAT_WEIGHT if self._is_repeat else 1)
 
     def _suspicion(self, link: str, piece: str, growth: int, sequence: int) -> str | None:
-        site, target = origin_of(link), target_of(link)
+        origin, target = origin_of(link), target_of(link)
         path, _, query = link.partition("?")
         if growth > MAX_GROWTH:
-            return f"endless growth: {site}/*"
+            return f"endless growth: {origin}/*"
         if sequence > MAX_SEQUENCE:
             return f"endless sequence: {pattern_of(link)}"
         if path == self._path and (count := query.count("&") + 1) >= 2:
@@ -154,13 +154,13 @@ class LinkSource:
         if growth >= 2 and piece.strip("/0123456789"):
             times = target_of(self._url).count(piece)
             if times >= 1 and (self._is_repeat or times >= 4):
-                return f"growing URLs: {site}/*"
+                return f"growing URLs: {origin}/*"
             if growth >= 3 and self._is_repeat and not self._leads_elsewhere:
-                return f"filter combinations: {site}/*"
+                return f"filter combinations: {origin}/*"
         if _TOKEN.search(target) and self._is_repeat:
-            return f"session ids: {site}/*"
+            return f"session ids: {origin}/*"
         if _DATE_IN_URL.search(target) and self._is_repeat and not self._leads_elsewhere:
-            return f"calendar: {site}/*"
+            return f"calendar: {origin}/*"
         return None
 
 
@@ -169,7 +169,7 @@ def _parameter_names(query: str) -> set[str]:
 
 
 def _added_piece(url: str, link: str) -> str:
-    """What `link` adds to `url`, if it is `url` with one piece put in."""
+    """Return what `link` adds to `url`, if it is `url` with one piece put in."""
     added = len(link) - len(url)
     if added <= 0:
         return ""

@@ -1,4 +1,4 @@
-"""URLs as a browser resolves them (WHATWG). Functions that take a `url` expect a normalised one."""
+"""Resolves URLs as a browser does (WHATWG). Functions that take a `url` expect a normalised one."""
 
 import re
 from functools import lru_cache
@@ -23,7 +23,7 @@ _QUERIES_IN_UTF8 = {"utf-8", "utf-16le", "utf-16be", "replacement"}
 
 
 def resolve(base: str, reference: str, charset: str = "utf-8") -> str | None:
-    """The http(s) URL that `reference` names, without fragment or password; None if there is none."""
+    """Return the http(s) URL that `reference` names, without fragment or password, or None if there is none."""
     if charset not in _QUERIES_IN_UTF8 and not reference.isascii():
         reference = _encode_query(reference, charset)
     try:
@@ -59,13 +59,13 @@ def origin_of(url: str) -> str:
 
 
 def host_of(url: str) -> str:
-    """The host, without a port."""
+    """Return the host, without a port."""
     authority = url.split("/", 3)[2]
     return authority[: authority.index("]") + 1] if authority[0] == "[" else authority.partition(":")[0]
 
 
 def target_of(url: str) -> str:
-    """The path and query: what goes on the request line."""
+    """Return the path and query, which go on the request line."""
     return url[url.index("/", 8) :]
 
 

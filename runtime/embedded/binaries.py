@@ -27,7 +27,7 @@ _POSTGRES_FOLDERS = (
 
 
 def postgres_folder(major: int | None) -> Path:
-    """The folder of `postgres` and `initdb`. A data folder opens only with the major version that made it."""
+    """Find the folder of `postgres` and `initdb`. A data folder opens only with the major version that made it."""
     for folder in _installed_postgres() if settings().binaries == "auto" else ():
         found = _major_version(folder)
         if found and (found == major if major else found >= OLDEST_POSTGRES):

@@ -1,4 +1,4 @@
-"""Crawling stops before the embedded database's disk is full, because a full disk stops Postgres itself."""
+"""Checks the embedded database's free disk space. Crawling stops early, because a full disk stops Postgres itself."""
 
 import shutil
 

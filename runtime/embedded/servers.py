@@ -1,4 +1,4 @@
-"""The embedded Postgres and Redis. Both listen only on sockets in folders closed to other users."""
+"""Runs the embedded Postgres and Redis. Both listen only on sockets in folders closed to other users."""
 
 import contextlib
 import os
@@ -97,7 +97,7 @@ class Postgres:
             return []
 
     def _end_orphan(self) -> None:
-        """The caller holds the home's lock, so a server that still answers has lost its supervisor."""
+        """Stop a server that has lost its supervisor. The caller holds the home's lock, so any that answers has."""
         address = self._home.short_path / "postgres" / ".s.PGSQL.5432"
         if (lines := self._pid_file()) and _answers(address):
             with contextlib.suppress(ProcessLookupError):

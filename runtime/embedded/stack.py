@@ -1,4 +1,4 @@
-"""A command's hold on the embedded stack. The stack runs while any command holds it, or while `up` has pinned it."""
+"""Connects a command to the embedded stack, which runs while any command is connected or `up` has pinned it."""
 
 import contextlib
 import json
@@ -16,10 +16,8 @@ from .servers import Postgres, Redis
 from .standby import start_supervisor
 
 START_SECONDS = 120
-_NEEDED_LATER = (
-    "crawlyard.tasks.queues",
-    "crawlyard.reports.analysis.rank",
-)  # slow, so imported while the workers start
+# Slow to import, so they are imported while the workers start.
+_NEEDED_LATER = ("crawlyard.tasks.queues", "crawlyard.reports.analysis.rank")
 
 
 class Stack:
@@ -28,7 +26,7 @@ class Stack:
         self._supervisors: list[subprocess.Popen[bytes]] = []
 
     def connect(self) -> bool:
-        """To a stack that is running already."""
+        """Connect to a stack that is running already, and tell whether there is one."""
         connection = socket.socket(socket.AF_UNIX)
         if not home().run.exists() or connection.connect_ex(str(home().control_socket)):
             connection.close()
@@ -37,7 +35,7 @@ class Stack:
         return True
 
     def ask(self, **request: Any) -> dict[str, Any]:
-        """Starts the stack if need be. One that is just stopping hangs up, and another is started."""
+        """Send the supervisor a request and return its reply. Starts a stack if none runs, or if it is stopping."""
         deadline = time.monotonic() + START_SECONDS
         while time.monotonic() < deadline:
             if self._socket or self.connect():
@@ -79,7 +77,7 @@ class Stack:
         return self.ask(workers=True, processes=processes, **more)
 
     def leave(self, *, down: bool = False) -> None:
-        """If the stack stops, waits until it has."""
+        """Disconnect from the stack. If that stops it, wait until it has stopped."""
         if self._socket and self._exchange({"leave": True, "down": down}) is None:
             for supervisor in self._supervisors:
                 supervisor.wait()

@@ -12,7 +12,7 @@ _waiting: list[subprocess.Popen[bytes]] = []
 
 
 def _spawn(errors: int) -> subprocess.Popen[bytes]:
-    """The process touches nothing until it reads a line."""
+    """Start a supervisor process, which touches nothing until it reads a line."""
     return subprocess.Popen(
         [sys.executable, "-P", "-m", "crawlyard.cli.supervisor"],
         env=settings().for_child_process(),
