@@ -185,6 +185,24 @@ def test_only_a_stale_connection_asks_for_another_try(serve, connect):
     assert fetch(client, site.url, may_be_stale=True).fault is Fault.CONNECTION
 
 
+def test_closing_the_client_closes_its_idle_connections(connect):
+    client, peers = connect(), []
+
+    @contextlib.contextmanager
+    def answer():
+        yield 0.0
+        peers.append(listener.accept()[0])
+        peers[0].recv(1000)
+        peers[0].sendall(OK + HELLO)
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        assert fetch(client, f"http://127.0.0.1:{listener.getsockname()[1]}/", turn=answer()).body == b"hello"
+    with peers[0] as peer:
+        peer.settimeout(5)
+        client.close()
+        assert peer.recv(1) == b""
+
+
 def test_cookies_are_renewed_expired_and_limited(serve, connect):
     def setting(*cookies):
         return OK + "".join(f"Set-Cookie: {cookie}\r\n" for cookie in cookies).encode() + HELLO
