@@ -7,32 +7,96 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .client import (
-        CrawlHandle,
-        CrawlOptions,
-        Crawlyard,
-        CrawlyardError,
-        Link,
-        Page,
-        Status,
-        open_crawlyard,
-        session,
+    from crawlyard.api.client import CrawlHandle, Crawlyard, open_crawlyard, session
+    from crawlyard.api.control import CrawlRunningError
+    from crawlyard.api.results import (
+        Audit,
+        Change,
+        CheckResult,
+        Diff,
+        DuplicateCluster,
+        DuplicatePage,
+        Explanation,
+        Finding,
+        InboundLink,
+        Links,
+        LinkSource,
+        ListedPage,
+        OutboundLink,
+        PageDetails,
+        PageFinding,
+        Part,
+        Period,
+        QueryResult,
+        Redirect,
+        Reparsed,
+        Schedule,
+        SearchHit,
+        SiteMapEntry,
+        Try,
     )
+    from crawlyard.crawling.options import CrawlOptions
+    from crawlyard.models.views import Link, Page
+    from crawlyard.reports.pages import PageFilter
+    from crawlyard.reports.status import Holdup, Status
+    from crawlyard.runtime.errors import CrawlyardError, NotFoundError, ServerAwayError, UsageError
 
 __all__ = [
+    "Audit",
+    "Change",
+    "CheckResult",
     "CrawlHandle",
     "CrawlOptions",
+    "CrawlRunningError",
     "Crawlyard",
     "CrawlyardError",
+    "Diff",
+    "DuplicateCluster",
+    "DuplicatePage",
+    "Explanation",
+    "Finding",
+    "Holdup",
+    "InboundLink",
     "Link",
+    "LinkSource",
+    "Links",
+    "ListedPage",
+    "NotFoundError",
+    "OutboundLink",
     "Page",
+    "PageDetails",
+    "PageFilter",
+    "PageFinding",
+    "Part",
+    "Period",
+    "QueryResult",
+    "Redirect",
+    "Reparsed",
+    "Schedule",
+    "SearchHit",
+    "ServerAwayError",
+    "SiteMapEntry",
     "Status",
+    "Try",
+    "UsageError",
     "open_crawlyard",
     "session",
 ]
+
+# Where the names above are defined, quickest to import first.
+_MODULES = (
+    "crawlyard.runtime.errors",
+    "crawlyard.api.results",
+    "crawlyard.reports.status",
+    "crawlyard.crawling.options",
+    "crawlyard.api.control",
+    "crawlyard.models.views",
+    "crawlyard.reports.pages",
+    "crawlyard.api.client",
+)
 
 
 def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(name)
-    return getattr(import_module("crawlyard.api.client"), name)
+    return next(getattr(module, name) for module in map(import_module, _MODULES) if hasattr(module, name))

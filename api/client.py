@@ -1,85 +1,244 @@
-"""Start a crawl, wait for it and read its pages, from Python. It uses the same settings as the command."""
+"""The Python API: what the command does, as methods. It uses the same settings as the command."""
 
+import os
 import time
-from collections.abc import Iterator
+import warnings
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import Any
 
-from sqlmodel import Session, col, select
+from sqlmodel import Session
 
-from crawlyard.api.crawl_requests import new_request
 from crawlyard.crawling.options import CrawlOptions
-from crawlyard.frontier import control
-from crawlyard.models import Link, Page
-from crawlyard.models.crawls import find_crawl
 from crawlyard.models.pool import engine
+from crawlyard.models.views import Page
+from crawlyard.reports.pages import PageFilter
 from crawlyard.reports.status import Status
-from crawlyard.runtime.errors import CrawlyardError
-from crawlyard.tasks.maintenance.outbox import settle
-from crawlyard.tasks.monitor import current_status
+from crawlyard.runtime.errors import UsageError
 
+from . import control, progress, results, schedules
+from .crawl_requests import new_request, repeat_request
+from .reports import audit, diff, exports, pages, urls
+from .seeds import seeds_to_add
 from .stack import opened
+from .start import start_crawl
 
-__all__ = [
-    "CrawlHandle",
-    "CrawlOptions",
-    "Crawlyard",
-    "CrawlyardError",
-    "Link",
-    "Page",
-    "Status",
-    "open_crawlyard",
-    "session",
-]
-_CHUNK = 200
+FilePath = str | os.PathLike[str]
+_ALL_PAGES = PageFilter()
 
 
 def session() -> Session:
-    """For queries of your own on `Page`, `Link` and the other SQLModel classes. The database must be running."""
+    """Opens a session for your own queries on `Page`, `Link` and the other SQLModel classes."""
     return Session(engine)
 
 
 @dataclass(frozen=True)
 class CrawlHandle:
+    """One crawl. Where a method takes a URL, a path such as /about will do."""
+
     id: int
 
     def status(self) -> Status:
-        return current_status(self.id)
+        """Tells where the crawl stands, and what holds it back."""
+        return progress.current_status(self.id)
 
     def wait(self, timeout: float | None = None) -> Status:
-        """Returns when the crawl is no longer running. Raises TimeoutError, and the crawl goes on."""
+        """Waits until the crawl is no longer running. After `timeout` it raises TimeoutError, and the crawl goes on."""
         started = time.monotonic()
-        while (status := self.status()).state == "running":
-            if timeout is not None and time.monotonic() - started > timeout:
-                raise TimeoutError(f"crawl {self.id} is still running")
-            time.sleep(0.1)
-        settle(self.id)
+        status = progress.wait(self.id, timeout)
+        progress.finish_outbox(self.id, None if timeout is None else started + timeout - time.monotonic())
         return status
 
-    def pages(self) -> Iterator[Page]:
-        """In the order they were found, a few at a time."""
-        after = 0
-        with session() as db:
-            query = select(Page).where(Page.crawl_id == self.id).order_by(col(Page.id)).limit(_CHUNK)
-            while chunk := db.exec(query.where(Page.id > after)).all():
-                db.expunge_all()
-                db.rollback()
-                after = chunk[-1].id
-                yield from chunk
+    def stats(self, points: int = 20) -> list[results.Period]:
+        """Returns the crawl's numbers over time, in at most `points` periods."""
+        return progress.stats(self.id, _positive("points", points))
+
+    def recrawl(self, *, name: str | None = None, options: CrawlOptions | None = None) -> "CrawlHandle":
+        """Starts the next crawl of the series. It has this one's seeds and options, but for those set in `options`."""
+        return CrawlHandle(start_crawl(repeat_request(self.id, _given(options), name)))
+
+    def pause(self) -> bool:
+        """Stops sending requests. Returns False if the crawl was not running."""
+        return control.pause(self.id)
+
+    def resume(self) -> None:
+        """Lets a paused crawl go on."""
+        control.resume(self.id)
+
+    def cancel(self) -> bool:
+        """Ends the crawl for good, and keeps what it has. Returns False if it had ended."""
+        return control.cancel(self.id)
+
+    def retry(self) -> int:
+        """Queues the failed pages again, and returns their number."""
+        return control.retry(self.id)
+
+    def add(self, *urls: str, seeds: FilePath | None = None) -> int:
+        """Adds seeds, typed or from a file, and returns how many more URLs are queued."""
+        return control.add_urls(self.id, *seeds_to_add(urls, _path(seeds), _warn))
+
+    def set_options(self, **changes: Any) -> None:
+        """Changes the crawl's pace, limits or filters. None lifts a limit."""
+        control.change_options(self.id, changes)
+
+    def reparse(self, *, extract: Sequence[str] = (), main_text: bool = False) -> results.Reparsed:
+        """Runs new extraction rules on the kept bodies."""
+        changes = {"extract": extract, "main_text": main_text}
+        return control.reparse(self.id, {name: value for name, value in changes.items() if value})
+
+    def delete(self, *, force: bool = False) -> None:
+        """Deletes the crawl and all its pages. Without `force`, it raises CrawlRunningError if the crawl runs."""
+        control.delete(self.id, force=force)
+
+    def pages(self, only: PageFilter = _ALL_PAGES) -> Iterator[Page]:
+        """Yields the pages with all their fields, in the order they were found."""
+        return pages.every_page(self.id, only)
+
+    def list_pages(
+        self, only: PageFilter = _ALL_PAGES, *, sort: str = "found", limit: int = 100, after: int | None = None
+    ) -> results.Part[results.ListedPage]:
+        """Lists the pages' main fields, sorted as by `crawlyard pages --sort`."""
+        return pages.list_pages(self.id, only, sort, _positive("limit", limit), after)
+
+    def rank(self, limit: int = 20) -> list[results.ListedPage]:
+        """Lists the pages with the highest PageRank."""
+        return pages.top_ranked(self.id, _positive("limit", limit))
+
+    def search(self, words: str, limit: int = 10) -> list[results.SearchHit]:
+        """Searches the pages' text. `words` may hold "a phrase", or and -word."""
+        return pages.search(self.id, words, _positive("limit", limit))
+
+    def site_map(self) -> Iterator[results.SiteMapEntry]:
+        """Yields each page's internal links, external links and assets."""
+        return pages.site_map(self.id)
+
+    def duplicates(self) -> list[results.DuplicateCluster]:
+        """Finds pages that are the same, or nearly."""
+        return pages.duplicates(self.id)
+
+    def redirects(self) -> list[results.Redirect]:
+        """Tells where each URL of a `list_file` ended up."""
+        return pages.redirects(self.id)
+
+    def audit(self, *, examples: int = 100, only: Sequence[str] = (), ignore: Sequence[str] = ()) -> results.Audit:
+        """Finds what is wrong with the site. `only` and `ignore` name checks."""
+        return audit.audit(self.id, examples and _positive("examples", examples), only=only, ignore=ignore)
+
+    def findings(self, check: str) -> Iterator[results.Finding]:
+        """Yields every finding of one audit check."""
+        return audit.every_finding(self.id, check)
+
+    def diff(self, old: "CrawlHandle | None" = None, *, map_host: str | None = None) -> results.Diff:
+        """Lists what has changed since `old`, or since the crawl before this one in its series."""
+        return diff.diff(old.id if old else None, self.id, map_host)
+
+    def show(self, url: str) -> results.PageDetails:
+        """Reads all that is stored about a URL."""
+        return urls.page_details(urls.find_url(self.id, url))
+
+    def links(self, url: str, limit: int = 1000) -> results.Links:
+        """Lists the links to and from a URL."""
+        return urls.links_of(urls.find_url(self.id, url), _positive("limit", limit))
+
+    def why(self, url: str) -> results.Explanation:
+        """Tells why a URL was fetched, failed or skipped."""
+        return urls.explain(urls.find_url(self.id, url))
+
+    def export(
+        self,
+        path: FilePath,
+        *,
+        format: str | None = None,
+        only: PageFilter = _ALL_PAGES,
+        fields: Sequence[str] | None = None,
+        text: bool = False,
+        links: bool = False,
+    ) -> None:
+        """Writes the pages, or with `links` the links, to a file. Its extension gives the format."""
+        selection = exports.Selection(only, text, None if fields is None else ",".join(fields), links)
+        exports.export_to(os.fspath(path), self.id, format, selection)
 
 
 class Crawlyard:
-    def start(self, *urls: str, name: str | None = None, options: CrawlOptions | None = None) -> CrawlHandle:
-        given = options.model_dump(exclude_unset=True) if options else {}
-        return CrawlHandle(control.start_crawl(new_request(urls, given, name=name, seeds=None)))
+    """Starts and finds crawls. `open_crawlyard` gives one."""
+
+    def start(
+        self,
+        *urls: str,
+        name: str | None = None,
+        options: CrawlOptions | None = None,
+        seeds: FilePath | None = None,
+        list_file: FilePath | None = None,
+    ) -> CrawlHandle:
+        """Starts a crawl. `seeds` and `list_file` are as --seeds and --list; each bad row gives a warning."""
+        request = new_request(
+            urls, _given(options), name=name, seeds=_path(seeds), list_file=_path(list_file), on_problem=_warn
+        )
+        return CrawlHandle(start_crawl(request))
 
     def find(self, crawl: str | int | None = None) -> CrawlHandle:
-        """By id or name, or the latest of all."""
-        return CrawlHandle(find_crawl(crawl))
+        """Finds a crawl by id, or the latest of a name, or the latest of all."""
+        return CrawlHandle(progress.find_crawl(crawl))
+
+    def list_crawls(self, limit: int = 50, *, name: str | None = None) -> list[Status]:
+        """Lists the crawls, latest first."""
+        return progress.list_crawls(_positive("limit", limit), name=name).items
+
+    def sql(self, query: str) -> results.QueryResult:
+        """Runs one read-only SQL query, and returns all its rows."""
+        with exports.run_query(query) as (names, rows):
+            return results.QueryResult(names, list(rows))
+
+    def add_schedule(
+        self,
+        *urls: str,
+        cron: str,
+        crawl: CrawlHandle | None = None,
+        timezone: str = "UTC",
+        keep: int | None = None,
+        name: str | None = None,
+        options: CrawlOptions | None = None,
+        seeds: FilePath | None = None,
+    ) -> results.Schedule:
+        """Repeats an earlier `crawl`, or a crawl of these seeds, on a cron schedule."""
+        if crawl and (urls or seeds):
+            raise UsageError("Give a crawl to repeat, or seeds, but not both.")
+        if crawl:
+            request = repeat_request(crawl.id, _given(options), name)
+        else:
+            request = new_request(urls, _given(options), name=name, seeds=_path(seeds), on_problem=_warn)
+        return schedules.add_schedule(request, cron, timezone, keep)
+
+    def list_schedules(self) -> list[results.Schedule]:
+        """Lists the schedules."""
+        return schedules.list_schedules()
+
+    def remove_schedule(self, schedule: str | int) -> None:
+        """Removes a schedule, by name or id. Its runs stay."""
+        schedules.remove_schedule(schedule)
 
 
 @contextmanager
 def open_crawlyard() -> Iterator[Crawlyard]:
-    """Whatever parts are embedded run until the block ends."""
+    """Opens the database, and runs whatever parts are embedded until the block ends."""
     with opened(workers=True, creates_tables=True):
         yield Crawlyard()
+
+
+def _given(options: CrawlOptions | None) -> dict[str, Any]:
+    return options.model_dump(exclude_unset=True) if options else {}
+
+
+def _path(path: FilePath | None) -> str | None:
+    return None if path is None else os.fspath(path)
+
+
+def _positive(name: str, number: int) -> int:
+    if number < 1:
+        raise UsageError(f"{name}={number} is not valid: it must be at least 1.", name)
+    return number
+
+
+def _warn(problem: str) -> None:
+    warnings.warn(problem, stacklevel=5)  # the user's own call

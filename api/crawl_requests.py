@@ -1,25 +1,26 @@
-"""From what the user typed to the request of a crawl."""
+"""Turns what the user gave into the request for a crawl."""
 
 import re
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from crawlyard.api.readiness import check_ready
+from crawlyard.crawling.browser.chromium import require_chromium
 from crawlyard.crawling.http.addresses import is_private, is_private_host
 from crawlyard.crawling.options import CrawlOptions
 from crawlyard.crawling.policy.urls import host_of
-from crawlyard.models.crawl_requests import CrawlRequest
+from crawlyard.models.crawl_requests import CrawlRequest, request_of
 from crawlyard.runtime.errors import UsageError
+from crawlyard.runtime.settings import settings
 
-from .seeds import password_in, seed_list, typed_seeds
+from .seeds import OnProblem, password_in, seed_list, typed_seeds
 
 MAX_HOSTS_LOOKED_UP = 1000
 _LIST_MODE = {"list_mode": True, "scope": "any", "keep_params": True, "strip_param": (), "sitemaps": False}
 
 
 def split_seeds(text: str) -> list[str]:
-    """`--url` also takes a comma-separated list. A comma within one URL is left alone."""
+    """Splits the comma-separated list that `--url` also takes. A comma within one URL is left alone."""
     seeds = []
     for piece in re.split(r"\s*,\s+|\s*,(?=https?://)", text.strip().strip(",")):
         while found := re.fullmatch(r"((?:https?://)?[^/?,@]+/?),([^@]*)", piece):  # a comma right after a host
@@ -30,31 +31,64 @@ def split_seeds(text: str) -> list[str]:
 
 
 def new_request(
-    texts: Sequence[str], given: dict[str, Any], *, name: str | None, seeds: str | None, list_file: str | None = None
+    texts: Sequence[str],
+    given: dict[str, Any],
+    *,
+    name: str | None,
+    seeds: str | None,
+    list_file: str | None = None,
+    on_problem: OnProblem,
 ) -> CrawlRequest:
+    """Makes the request for a new crawl. Seeds at private addresses allow those, so remote callers must not use it."""
     if list_file and (texts or seeds):
         raise UsageError("--list checks exactly the listed URLs: leave out the other seeds.")
-    if password := password_in(texts):
-        given = {"auth": password} | given
-    options = CrawlOptions.checked(given | _LIST_MODE if list_file else given)
-    typed, listed = typed_seeds(texts), seed_list(seeds).urls
-    rows = seed_list(list_file, with_columns=True).rows
+    typed = typed_seeds(texts)
+    options = options_for(texts, given | _LIST_MODE if list_file else given)
+    listed, rows = seed_list(seeds, on_problem).urls, seed_list(list_file, on_problem, with_columns=True).rows
     request = CrawlRequest(options, typed, listed, name, rows)
-    if _wishes_for_private_addresses(typed, [*listed, *(row.url for row in rows)]):
-        request = replace(request, options=options.model_copy(update={"allow_private": True}))
-    return ready_to_run(request)
+    if _wants_private_addresses(typed, [*listed, *(row.url for row in rows)], options.resolve):
+        request = _allowing_private(request)
+    return _ready_to_run(request)
 
 
-def _wishes_for_private_addresses(typed: list[str], listed: list[str]) -> bool:
-    """One private row in a list of public sites is no such wish: lists come from anywhere."""
-    if any(is_private_host(host) for host in {host_of(url) for url in typed}):
-        return True
-    hosts = {host_of(url) for url in listed}
-    return not typed and len(hosts) <= MAX_HOSTS_LOOKED_UP and all(map(is_private_host, hosts))
+def repeat_request(crawl_id: int, given: dict[str, Any], name: str | None) -> CrawlRequest:
+    """Makes the request for the next crawl of a series: an earlier crawl's seeds and options, but for those given."""
+    return _ready_to_run(request_of(crawl_id).changed(given, name))
 
 
-def ready_to_run(request: CrawlRequest) -> CrawlRequest:
-    check_ready(options := request.options)
-    if any(is_private(pair.partition(":")[2]) for pair in options.resolve):
-        return replace(request, options=options.model_copy(update={"allow_private": True}))
-    return request
+def options_for(texts: Sequence[str], given: dict[str, Any]) -> CrawlOptions:
+    """Validates the options of a new crawl. A password in a seed becomes `auth`, unless that is given."""
+    password = password_in(texts)
+    return CrawlOptions.checked(given | {"auth": password} if password and not given.get("auth") else given)
+
+
+def leads_to_private_address(host: str, resolve: Sequence[str]) -> bool:
+    """Tells whether a host is private. One that `resolve` pins is judged by that address, and never looked up."""
+    pinned = dict(pair.split(":", 1) for pair in resolve)
+    return is_private(pinned[host]) if host in pinned else is_private_host(host)
+
+
+def require_ready(options: CrawlOptions) -> None:
+    """Refuses options that would stall the embedded workers. Of workers on other machines nothing is known here."""
+    if settings().embeds_workers and options.render:
+        require_chromium()
+    if settings().embeds_workers and options.on_pages and not options.on_pages_broker:
+        raise UsageError("The embedded Redis is not your app's broker: give --on-pages-broker too.")
+
+
+def _wants_private_addresses(typed: list[str], listed: list[str], resolve: Sequence[str]) -> bool:
+    """Tells whether any typed seed is private, or all listed ones. Lists come from anywhere, so one row is too few."""
+    if typed:
+        return any(leads_to_private_address(host, resolve) for host in set(map(host_of, typed)))
+    hosts = set(map(host_of, listed))
+    return len(hosts) <= MAX_HOSTS_LOOKED_UP and all(leads_to_private_address(host, resolve) for host in hosts)
+
+
+def _allowing_private(request: CrawlRequest) -> CrawlRequest:
+    return replace(request, options=request.options.model_copy(update={"allow_private": True}))
+
+
+def _ready_to_run(request: CrawlRequest) -> CrawlRequest:
+    require_ready(request.options)
+    pins_private = any(is_private(pair.partition(":")[2]) for pair in request.options.resolve)
+    return _allowing_private(request) if pins_private else request

@@ -1,31 +1,34 @@
 """Seeds as the user gives them: typed, or in a file."""
 
 import os
+import re
 import sys
-from collections.abc import Iterable
-from urllib.parse import unquote, urlsplit
+from collections.abc import Callable, Iterable
+from urllib.parse import unquote
 
 from crawlyard.crawling.policy.seeds import MAX_LIST_BYTES, SeedList, parse_seed, read_seed_list
 from crawlyard.runtime.errors import UsageError
 
 MAX_PROBLEMS_SHOWN = 20
+OnProblem = Callable[[str], object]
 
 
 def typed_seeds(texts: Iterable[str]) -> list[str]:
+    """Normalises typed seeds, and drops repeats."""
     return list(dict.fromkeys(map(parse_seed, texts)))
 
 
 def password_in(texts: Iterable[str]) -> str | None:
-    """`user:password` from the first seed that has one. URLs are stored without it."""
+    """Returns `user:password` from the first seed that has one. URLs are stored without it."""
     for text in texts:
-        if "://" in text and "@" in (authority := urlsplit(text.strip().replace("[", "").replace("]", "")).netloc):
+        if "://" in text and "@" in (authority := re.split(r"[/?#\\]", text.strip().partition("://")[2])[0]):
             user, _, password = authority.rpartition("@")[0].partition(":")
             return f"{unquote(user)}:{unquote(password)}"
     return None
 
 
 def read_list(path: str) -> tuple[bytes, str]:
-    """The content, and the name to call it by."""
+    """Reads a file, or standard input for -. Returns the content, and the name to call it by."""
     if path == "-":
         return sys.stdin.buffer.read(MAX_LIST_BYTES + 1), "standard input"
     try:
@@ -35,19 +38,24 @@ def read_list(path: str) -> tuple[bytes, str]:
         raise UsageError(f"Cannot read {path} ({error.strerror}): give a text or CSV file of URLs.") from None
 
 
-def report_problems(problems: list[str]) -> None:
-    for problem in problems[:MAX_PROBLEMS_SHOWN]:
-        print(problem, file=sys.stderr)
-    if len(problems) > MAX_PROBLEMS_SHOWN:
-        print(f"{len(problems) - MAX_PROBLEMS_SHOWN:,} more rows have problems too.", file=sys.stderr)
-
-
-def seed_list(path: str | None, *, with_columns: bool = False) -> SeedList:
+def seed_list(path: str | None, on_problem: OnProblem, *, with_columns: bool = False) -> SeedList:
+    """Reads a file of seeds, and tells `on_problem` of the first rows that have a problem."""
     if path is None:
         return SeedList()
     content, name = read_list(path)
     found = read_seed_list(content, name, with_columns=with_columns)
-    report_problems(found.problems)
+    for problem in found.problems[:MAX_PROBLEMS_SHOWN]:
+        on_problem(problem)
+    if len(found.problems) > MAX_PROBLEMS_SHOWN:
+        on_problem(f"{len(found.problems) - MAX_PROBLEMS_SHOWN:,} more rows have problems too.")
     if not found.urls:
         raise UsageError(f"{name} holds no URL: put one on each line, or in a column headed url.")
     return found
+
+
+def seeds_to_add(texts: Iterable[str], path: str | None, on_problem: OnProblem) -> tuple[list[str], list[str]]:
+    """Returns the typed and the listed seeds for `control.add_urls`. There must be at least one."""
+    typed, listed = typed_seeds(texts), seed_list(path, on_problem).urls
+    if not typed and not listed:
+        raise UsageError("Give a URL to add, or --seeds FILE.")
+    return typed, listed

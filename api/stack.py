@@ -9,8 +9,18 @@ from crawlyard.runtime.settings import settings
 
 
 @contextlib.contextmanager
-def opened(*, workers: bool = False, processes: int | None = None, creates_tables: bool = False) -> Iterator[Stack]:
-    """Yields once the database is ready for use. The embedded parts run at least until the block ends."""
+def opened(
+    *, workers: bool = False, processes: int | None = None, creates_tables: bool = False, is_brief: bool = False
+) -> Iterator[Stack]:
+    """Yields once the database is ready.
+
+    The embedded parts run at least until the block ends. `is_brief` is for a process that makes a few queries and
+    exits: it does without the pool, which is slow to import.
+    """
+    if is_brief:
+        from crawlyard.models.database import bypass_pool
+
+        bypass_pool()
     stack = Stack()
     try:
         if workers and settings().embeds_workers:
@@ -26,8 +36,18 @@ def opened(*, workers: bool = False, processes: int | None = None, creates_table
         stack.leave()
 
 
+def is_outage(error: BaseException) -> bool:
+    """Tells whether an error means only that the database is away for now."""
+    from crawlyard.models import database
+
+    return database.is_outage(error)
+
+
 def _prepare_own_database(creates_tables: bool) -> None:
-    """An empty database of the user's gets its tables. An upgrade waits for `migrate`, as old workers may still run."""
+    """Creates the tables in an empty database of the user's.
+
+    An upgrade waits for `migrate`, as old workers may still run.
+    """
     if not settings().embeds_postgres:
         from crawlyard.models import schema
 

@@ -37,10 +37,10 @@ SECTIONS: dict[str, dict[str, tuple[str, str]]] = {
         "stats": ("progress", "Show a crawl's numbers over time."),
     },
     "Ask": {
-        "audit": ("findings", "Find what is wrong with the site."),
-        "duplicates": ("findings", "Find pages that are the same, or nearly."),
-        "redirects": ("findings", "Show where each URL of a --list ended up."),
-        "diff": ("findings", "Show what changed between two crawls."),
+        "audit": ("analyse", "Find what is wrong with the site."),
+        "duplicates": ("analyse", "Find pages that are the same, or nearly."),
+        "redirects": ("analyse", "Show where each URL of a --list ended up."),
+        "diff": ("analyse", "Show what changed between two crawls."),
         "pages": ("browse", "List pages, with filters."),
         "search": ("browse", "Search the pages' text."),
         "rank": ("browse", "List the pages with the highest PageRank."),
@@ -151,7 +151,7 @@ def main() -> None:
             f"{error.strerror or error}{f': {error.filename}' if error.filename else ''}. Mend that, and try again.", 1
         )
     except Exception as error:
-        from crawlyard.models.database import is_outage
+        from crawlyard.api.stack import is_outage
 
         if not is_outage(error):
             raise

@@ -11,7 +11,10 @@ from .flags import F
 
 
 def option_flags(names: Iterable[str] = FLAGS, *, shows_defaults: bool = True) -> Callable[[F], F]:
-    """A flag that is not given arrives as None or an empty tuple; `given_options` drops those."""
+    """Adds a flag for each of these options.
+
+    A flag that is not given arrives as None or an empty tuple; `given_options` drops those.
+    """
 
     def decorate(command: F) -> F:
         for name in reversed(list(names)):
@@ -31,7 +34,7 @@ def option_flags(names: Iterable[str] = FLAGS, *, shows_defaults: bool = True) -
 
 
 def given_options(flags: dict[str, Any]) -> dict[str, Any]:
-    """`none` lifts a limit or empties a list."""
+    """Keeps the flags that were given. `none` lifts a limit or empties a list."""
     given = {name: value for name, value in flags.items() if value is not None and value != ()}
     for name, value in given.items():
         default = CrawlOptions.model_fields[name].default
@@ -41,7 +44,10 @@ def given_options(flags: dict[str, Any]) -> dict[str, Any]:
 
 
 def take_defaults_from_environment(command: click.Command) -> None:
-    """A repeatable flag takes one value from each line of its variable, since values may hold spaces and commas."""
+    """Gives each flag a CRAWLYARD_CRAWL_ variable.
+
+    A repeatable flag takes one value from each line of its variable, since values may hold spaces and commas.
+    """
     for option in command.params:
         if isinstance(option, click.Option):
             name = "CRAWLYARD_CRAWL_" + option.opts[0][2:].replace("-", "_").upper()

@@ -29,7 +29,10 @@ _NEEDED_SOON = ("psycopg", "crawlyard.frontier.upkeep", "redis", "structlog", "r
 
 
 class Parts:
-    """Each starts when it is first asked for. Imports come late, while Postgres is starting."""
+    """Runs the parts of the embedded stack.
+
+    Each starts when it is first asked for. Imports come late, while Postgres is starting.
+    """
 
     def __init__(self) -> None:
         self._servers: dict[str, Child] = {}
@@ -66,7 +69,10 @@ class Parts:
         self._pool.grow(processes)
 
     def start_pages(self, ports: dict[str, int]) -> None:
-        """The sockets are bound here, so that an address outlives the process that serves it."""
+        """Starts the dashboard and Flower.
+
+        The sockets are bound here, so that an address outlives the process that serves it.
+        """
         from crawlyard.dashboard.serving import SERVERS, address_of, listen
 
         listeners = {
@@ -164,7 +170,10 @@ class Supervisor:
 
 
 def _wait_for_the_word() -> bool:
-    """Imports meanwhile. False if the command has ended without a need for the stack."""
+    """Waits for the command's go-ahead, and imports meanwhile.
+
+    Returns False if the command has ended without a need for the stack.
+    """
     for module in _NEEDED_SOON:
         if select.select([sys.stdin], [], [], 0)[0]:
             break

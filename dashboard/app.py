@@ -10,7 +10,7 @@ from fastapi.staticfiles import StaticFiles
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from starlette.exceptions import HTTPException
 
-from crawlyard.models.database import is_outage
+from crawlyard.api.stack import is_outage
 from crawlyard.runtime.errors import CrawlyardError, NotFoundError, UsageError
 from crawlyard.tasks.doctor import examine_servers
 

@@ -6,8 +6,7 @@ from concurrent.futures import Future, wait
 from datetime import datetime
 from typing import Any
 
-from crawlyard.reports.analysis.refresh import refresh
-from crawlyard.reports.overview import analysis_state
+from crawlyard.api.reports.overview import analysis_state, refresh
 
 PATIENCE = 0.15
 _KEPT = 4
@@ -25,7 +24,10 @@ def _work(job: Future[Any], compute: Callable[[], object]) -> None:
 
 
 def outcome(key: Hashable, compute: Callable[[], object]) -> tuple[bool, Any]:
-    """Whether it is done, and the result. The last few results are kept under their keys."""
+    """Starts a job unless it has been started, waits a moment, and returns whether it is done and its result.
+
+    The last few results are kept under their keys.
+    """
     with _lock:
         if not (job := _jobs.get(key)):
             for old in [old for old, other in _jobs.items() if other.done()][:-_KEPT]:
@@ -45,7 +47,10 @@ def forget(key: Hashable) -> None:
 
 
 def analysis(crawl_id: int, kind: str) -> tuple[datetime | None, bool]:
-    """When the stored answer was computed, and whether a newer one is on its way."""
+    """Refreshes an analysis if it is due.
+
+    Returns when the stored one was computed, and whether a newer one is on its way.
+    """
     at, is_due, _ = analysis_state(crawl_id, kind)
     if not is_due:
         forget((kind, crawl_id))

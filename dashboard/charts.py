@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from datetime import datetime
 
-from crawlyard.models.database import Record
+from crawlyard.api.results import Period
 
 WIDTH, HEIGHT = 600, 100
 STATUS_CLASSES = ("2xx", "3xx", "4xx", "5xx")
@@ -27,29 +27,29 @@ def _round_up(number: float) -> float:
     return next(step * scale for step in (1, 1.5, 2, 3, 5, 10) if step * scale >= number)
 
 
-def _offsets(periods: list[Record]) -> list[float]:
-    """In periods since the first, so that a pause shows as a gap."""
-    return [(period["at"] - periods[0]["at"]).total_seconds() / period["seconds"] for period in periods]
+def _offsets(periods: list[Period]) -> list[float]:
+    """Returns each period's distance from the first, in periods, so that a pause shows as a gap."""
+    return [(period.at - periods[0].at).total_seconds() / period.seconds for period in periods]
 
 
 def _line(
-    title: str, periods: list[Record], key: str, unit: str = "", factor: float = 1, *, idle_is_zero: bool = False
+    title: str, periods: list[Period], key: str, unit: str = "", factor: float = 1, *, idle_is_zero: bool = False
 ) -> Chart:
     points = [
-        (x, period[key] * factor)
+        (x, getattr(period, key) * factor)
         for x, period in zip(_offsets(periods), periods, strict=True)
-        if period[key] is not None
+        if getattr(period, key) is not None
     ]
     if idle_is_zero:
         known = dict(points)
         points = [(x, known.get(x, 0)) for x in range(int(points[-1][0]) + 1)]
     top, span = _round_up(max((y for _, y in points), default=0)), max(_offsets(periods)[-1], 1)
     line = " ".join(f"{WIDTH * x / span:.1f},{HEIGHT * (1 - y / top):.1f}" for x, y in points)
-    return Chart(title, top, points[-1][1] if points else 0, unit, periods[0]["at"], periods[-1]["at"], line)
+    return Chart(title, top, points[-1][1] if points else 0, unit, periods[0].at, periods[-1].at, line)
 
 
-def _statuses(periods: list[Record]) -> Chart:
-    rates = [[period[f"status_{name}"] / period["seconds"] for name in STATUS_CLASSES] for period in periods]
+def _statuses(periods: list[Period]) -> Chart:
+    rates = [[getattr(period, f"status_{name}") / period.seconds for name in STATUS_CLASSES] for period in periods]
     top, width = _round_up(max(map(sum, rates))), WIDTH / (_offsets(periods)[-1] + 1)
     bars = [
         (
@@ -63,10 +63,10 @@ def _statuses(periods: list[Record]) -> Chart:
         for index, name in enumerate(STATUS_CLASSES)
         if stack[index]
     ]
-    return Chart("Status codes", top, sum(rates[-1]), "/s", periods[0]["at"], periods[-1]["at"], bars=bars)
+    return Chart("Status codes", top, sum(rates[-1]), "/s", periods[0].at, periods[-1].at, bars=bars)
 
 
-def charts(periods: list[Record]) -> list[Chart]:
+def charts(periods: list[Period]) -> list[Chart]:
     if len(periods) < 2:
         return []
     return [

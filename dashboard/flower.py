@@ -28,7 +28,7 @@ class GuardedFlower(Flower):  # type: ignore[misc]
         return super().find_handler(request, **kwargs)
 
     def inspect_new_workers(self) -> None:
-        """Flower learns which queues exist only from the workers that it has inspected."""
+        """Inspects new workers. Flower learns which queues exist only from the workers that it has inspected."""
         for name, worker in list(self.events.state.workers.items()):
             if worker.alive and "active_queues" not in self.workers.get(name, {}):
                 self.update_workers(name)

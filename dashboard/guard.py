@@ -10,7 +10,7 @@ _LOOPBACK_HOST = re.compile(r"(?:localhost|127(?:\.\d{1,3}){3}|\[::1\])(?::\d+)?
 
 
 def refusal(method: str, header: Callable[[str], str | None]) -> str | None:
-    """Why the request must not be served, if it must not."""
+    """Returns the reason to refuse a request, or None if it may be served."""
     host, origin = header("Host") or "", header("Origin")
     # A site can point a name of its own at 127.0.0.1. With a password that gains it nothing.
     if not settings().password and not _LOOPBACK_HOST.fullmatch(host):

@@ -1,4 +1,4 @@
-"""What every request passes: the Host and Origin checks, the password, the size limit and the security headers."""
+"""What every request passes: the Host and Origin guard, the password, the size limit and the security headers."""
 
 import base64
 import hmac
@@ -56,6 +56,6 @@ class Guard:
                 MutableHeaders(scope=message).update(_HEADERS)
             await send(message)
 
-        is_checked = scope["type"] == "http" and scope["path"] not in _PROBES
-        app = (is_checked and _turned_away(scope["method"], Headers(scope=scope))) or self._app
+        is_guarded = scope["type"] == "http" and scope["path"] not in _PROBES
+        app = (is_guarded and _turned_away(scope["method"], Headers(scope=scope))) or self._app
         await app(scope, receive_within_limit, send_with_headers)

@@ -1,25 +1,27 @@
 """What a crawl that is started over HTTP may not do: name the server's files, or reach its private network."""
 
+from collections.abc import Sequence
 from typing import Any
 
-from crawlyard.api.readiness import check_ready
-from crawlyard.crawling.http.addresses import as_address, is_private, is_private_host
-from crawlyard.crawling.options import FLAGS, CrawlOptions
-from crawlyard.crawling.policy.seeds import parse_seed
+from crawlyard.api import control, start
+from crawlyard.api.crawl_requests import leads_to_private_address, options_for, require_ready
+from crawlyard.api.progress import current_status
+from crawlyard.api.seeds import typed_seeds
+from crawlyard.crawling.http.addresses import as_address
+from crawlyard.crawling.options import FLAGS
 from crawlyard.crawling.policy.urls import host_of, origin_of
-from crawlyard.frontier import control
 from crawlyard.models.crawl_requests import CrawlRequest
 from crawlyard.runtime.errors import CrawlyardError, UsageError
 from crawlyard.runtime.settings import settings
-from crawlyard.tasks.monitor import current_status
 
 MAX_SEEDS = 1000
-_LOOKED_UP = 10  # for an early word; what protects is the check when each address is dialled
+_LOOKED_UP = 10  # for an early word; what protects is the guard when each address is dialled
 _REACH_OUT = ("allow_private", "proxy", "resolve", "webhook", "on_pages", "on_pages_broker")
 _ASK_THE_OPERATOR = "the server must run with CRAWLYARD_ALLOW_PRIVATE=1"
 
 
-def check_options(given: dict[str, Any]) -> None:
+def screen_options(given: dict[str, Any]) -> None:
+    """Refuses the options that a remote caller may not set."""
     for name, value in given.items():
         if name not in FLAGS:
             raise UsageError(f"There is no option {name[:50]!r}: /api/docs lists them.")
@@ -29,35 +31,44 @@ def check_options(given: dict[str, Any]) -> None:
             raise UsageError("ca_bundle cannot name a file here: give the certificates themselves, as PEM text.", name)
 
 
-def _seeds(texts: list[str], demo: str | None) -> tuple[list[str], bool]:
-    """Also whether any is private."""
+def _seeds(texts: list[str]) -> list[str]:
     if len(texts) > MAX_SEEDS:
         raise UsageError(f"Give at most {MAX_SEEDS:,} URLs: for more, use `crawlyard crawl --seeds`.", "urls")
     try:
-        urls = list(dict.fromkeys(map(parse_seed, texts)))
+        return typed_seeds(texts)
     except UsageError as error:
         raise UsageError(str(error), "urls") from None
+
+
+def _screen_addresses(urls: list[str], resolve: Sequence[str], demo: str | None) -> bool:
+    """Refuses private seeds unless the operator allows them, and returns whether there are any."""
     hosts = list(dict.fromkeys(map(host_of, urls)))
-    private = [host for host in hosts if (address := as_address(host)) and is_private(str(address))]
-    private = private or [host for host in hosts[:_LOOKED_UP] if is_private_host(host)]
+    screened = [*filter(as_address, hosts), *hosts[:_LOOKED_UP]]
+    private = next((host for host in screened if leads_to_private_address(host, resolve)), None)
     is_demo = demo is not None and all(origin_of(url) == origin_of(demo) for url in urls)
     if private and not settings().allow_private and not is_demo:
-        raise UsageError(f"{private[0]} is a private address: to crawl it from here, {_ASK_THE_OPERATOR}.", "urls")
-    return urls, bool(private)
+        raise UsageError(f"{private} is a private address: to crawl it from here, {_ASK_THE_OPERATOR}.", "urls")
+    return private is not None
 
 
 def start_crawl(texts: list[str], name: str | None, given: dict[str, Any], demo: str | None) -> int:
-    check_options(given)
-    urls, has_private_seed = _seeds(texts, demo)
-    options = CrawlOptions.checked(given | {"allow_private": True} if has_private_seed else given)
+    """Screens a remote caller's seeds and options, and starts the crawl. `demo` is a private site that is allowed."""
+    screen_options(given)
+    urls, options = _seeds(texts), options_for(texts, given)
+    if _screen_addresses(urls, options.resolve, demo):
+        options = options.model_copy(update={"allow_private": True})
     try:
-        check_ready(options)
+        require_ready(options)
     except CrawlyardError as error:
         raise UsageError(str(error), "render" if options.render else None) from None
-    return control.start_crawl(CrawlRequest(options, urls, name=name))
+    return start.start_crawl(CrawlRequest(options, urls, name=name))
 
 
 def add_urls(crawl_id: int, texts: list[str]) -> int:
-    if current_status(crawl_id).options["allow_private"] and not settings().allow_private:
+    """Screens a remote caller's seeds, adds them to a crawl, and returns how many more URLs are queued."""
+    options = current_status(crawl_id).options
+    if options["allow_private"] and not settings().allow_private:
         raise UsageError(f"This crawl may reach private addresses: to add to it from here, {_ASK_THE_OPERATOR}.")
-    return control.add_urls(crawl_id, _seeds(texts, None)[0])
+    urls = _seeds(texts)
+    _screen_addresses(urls, options["resolve"], None)
+    return control.add_urls(crawl_id, urls)

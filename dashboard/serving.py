@@ -11,7 +11,7 @@ DASHBOARD_PORT = 8400
 
 
 def listen(host: str, port: int, *, or_any: bool = False) -> socket.socket:
-    """`or_any`: if the port is taken, use a free one."""
+    """Opens a listening socket. With `or_any`, a free port stands in for one that is taken."""
     try:
         family, _, _, _, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
     except (OSError, UnicodeError):
@@ -39,7 +39,10 @@ def serve_flower(listener: socket.socket, _addresses: dict[str, str]) -> None:
 
 
 def serve_dashboard(listener: socket.socket, addresses: dict[str, str]) -> None:
-    """`addresses` may name `flower`, to link to, and `demo`, a private site that may be crawled."""
+    """Serves the dashboard until it is stopped.
+
+    `addresses` may name `flower`, to link to, and `demo`, a private site that may be crawled.
+    """
     import asyncio
 
     import uvicorn
@@ -48,7 +51,7 @@ def serve_dashboard(listener: socket.socket, addresses: dict[str, str]) -> None:
 
     class Server(uvicorn.Server):
         async def main_loop(self) -> None:
-            """Uvicorn's own wakes ten times a second, which is much of an idle stack's CPU."""
+            """Ticks twice a second. Uvicorn's own wakes ten times a second, which is much of an idle stack's CPU."""
             while not await self.on_tick(0):
                 await asyncio.sleep(0.5)
 

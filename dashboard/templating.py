@@ -6,11 +6,9 @@ from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from crawlyard.models.database import Record
+from crawlyard.api.results import Audit
 from crawlyard.reports.export.formats import to_json
-from crawlyard.reports.overview import severity_totals
 from crawlyard.reports.reasons import REASONS
-from crawlyard.reports.status import Status
 from crawlyard.runtime.wording import duration, plural, size
 
 FOLDER = Path(__file__).parent
@@ -46,8 +44,9 @@ templates.filters |= {
 templates.globals["REASONS"] = REASONS
 
 
-def audit_report(status: Status, summary: list[Record]) -> str:
+def audit_report(audit: Audit) -> str:
+    """Renders an audit as one HTML file that needs no other."""
     style = (FOLDER / "static" / "style.css").read_text()
     return templates.get_template("report.html").render(
-        crawl=status, summary=summary, totals=severity_totals(summary), style=style
+        crawl=audit.status, summary=audit.checks, totals=audit.totals, style=style
     )

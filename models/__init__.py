@@ -1,4 +1,4 @@
-"""Tables, migrations and every query. The SQLModel classes load on first use, which workers never make."""
+"""Tables, views, migrations and connections. The SQLModel classes load on first use, as they are slow to import."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

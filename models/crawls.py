@@ -1,4 +1,4 @@
-"""The little that reading a crawl's row takes. It imports little too, so that `status` starts fast."""
+"""Finds a crawl by id or name. It uses plain SQL, so that `status` need not import SQLModel."""
 
 from crawlyard.runtime.errors import NotFoundError
 
@@ -9,7 +9,7 @@ RUN_SECONDS = "(run_seconds + coalesce(extract(epoch FROM clock_timestamp() - ru
 
 
 def find_crawl(reference: str | int | None) -> int:
-    """By id, or the latest of a name, or the latest of all."""
+    """Returns the id of a crawl, given its id, or a name for the latest of that name, or None for the latest of all."""
     text = "" if reference is None else str(reference)
     with transaction() as db:
         if reference is None:

@@ -1,4 +1,4 @@
-"""SQLModel classes for reading the views `pages` and `links`. The migrations define the views themselves."""
+"""SQLModel classes for reading the views. The migrations define the views themselves."""
 
 from datetime import datetime
 from typing import Any
@@ -13,10 +13,12 @@ from .tables.columns import Moment, column, optional_text
 
 
 class View(SQLModel, registry=registry(metadata=sa.MetaData(schema=SCHEMA))):
-    """Kept apart from the tables' metadata, which the migrations must match."""
+    """The base of the views. It is kept apart from the tables' metadata, which the migrations must match."""
 
 
 class Page(View, table=True):
+    """A URL that the crawl queued, fetched, failed or skipped, with what was read from it."""
+
     __tablename__ = "pages"
 
     crawl_id: int = column(sa.BigInteger)
@@ -58,6 +60,8 @@ class Page(View, table=True):
 
 
 class Link(View, table=True):
+    """A link that a visitor can follow."""
+
     __tablename__ = "links"
 
     crawl_id: int = column(sa.BigInteger)
@@ -73,3 +77,79 @@ class Link(View, table=True):
     fragment: str | None = optional_text()
     nofollow: bool = column(sa.Boolean)
     internal: bool = column(sa.Boolean)
+
+
+class AnyLink(View, table=True):
+    """A link of any kind: also an image, a script, a canonical and so on."""
+
+    __tablename__ = "all_links"
+
+    source_id: int = column(sa.BigInteger, key=True)
+    position: int = column(sa.BigInteger, key=True)
+    target_id: int = column(sa.BigInteger)
+    target_url: str = column(sa.Text)
+    target_status: int | None = column(sa.SmallInteger, null=True)
+    kind: str = column(sa.Text)
+    anchor: str | None = optional_text()
+    rel: str | None = optional_text()
+    internal: bool = column(sa.Boolean)
+
+
+class SiteMapRow(View, table=True):
+    """An HTML page's distinct links, in three groups."""
+
+    __tablename__ = "site_map"
+
+    crawl_id: int = column(sa.BigInteger)
+    id: int = column(sa.BigInteger, key=True)
+    url: str = column(sa.Text)
+    internal_links: list[str] = column(ARRAY(sa.Text))
+    external_links: list[str] = column(ARRAY(sa.Text))
+    assets: list[str] = column(ARRAY(sa.Text))
+
+
+class AuditRow(View, table=True):
+    """A finding, with its URL."""
+
+    __tablename__ = "audit"
+
+    crawl_id: int = column(sa.BigInteger, key=True)
+    check_name: str = column(sa.Text, key=True)
+    page_id: int = column(sa.BigInteger, key=True)
+    severity: str = column(sa.Text)
+    url: str = column(sa.Text)
+    detail: str | None = optional_text()
+    linked_from: list[dict[str, str | None]] | None = column(JSONB, null=True)
+
+
+class DuplicateRow(View, table=True):
+    """A page in a cluster of duplicates."""
+
+    __tablename__ = "duplicates"
+
+    crawl_id: int = column(sa.BigInteger, key=True)
+    kind: str = column(sa.Text, key=True)
+    page_id: int = column(sa.BigInteger, key=True)
+    cluster: int = column(sa.BigInteger)
+    url: str = column(sa.Text)
+    similar_to: str = column(sa.Text)
+    similarity: float = column(sa.Double)
+
+
+class RedirectRow(View, table=True):
+    """A row of a --list, and where its URL ended up."""
+
+    __tablename__ = "redirects"
+
+    crawl_id: int = column(sa.BigInteger, key=True)
+    position: int = column(sa.Integer, key=True)
+    url: str = column(sa.Text)
+    first_status: int | None = column(sa.SmallInteger, null=True)
+    final_url: str | None = optional_text()
+    status: int | None = column(sa.SmallInteger, null=True)
+    hops: int = column(sa.Integer)
+    reason: str | None = optional_text()
+    indexable: bool | None = column(sa.Boolean, null=True)
+    expected: str | None = optional_text()
+    matches: bool | None = column(sa.Boolean, null=True)
+    columns: dict[str, str] = column(sa.JSON)

@@ -1,78 +1,82 @@
-"""Lists of pages, redirects, duplicates and changes."""
+"""Lists of a crawl's pages, site map entries, duplicates and redirects."""
 
 from collections.abc import Iterator
 from itertools import groupby
 from typing import Any
 
-from crawlyard.crawling.policy.seeds import parse_seed
-from crawlyard.crawling.policy.urls import host_of
-from crawlyard.crawling.records import ASSET_KINDS, NAVIGATION_KINDS
-from crawlyard.models.database import Record, records, transaction
-from crawlyard.runtime.errors import CrawlyardError, UsageError
+import sqlalchemy as sa
+from sqlmodel import col, func, select
+
+from crawlyard.models.database import Record
+from crawlyard.models.session import connection_of, session_scope
+from crawlyard.models.views import DuplicateRow, Page, RedirectRow, SiteMapRow
+from crawlyard.runtime.errors import UsageError
 
 from .analysis.refresh import refresh
-from .pages import PageFilter, links_by_page, page_chunks, select_pages
+from .pages import CHUNK, PageFilter, explaining_bad_filters
+from .rows import Query, columns, read, read_in_chunks, rows_of
 
-LISTED = "id, url, state, status, reason, depth, title, word_count, response_seconds, inlinks, rank, indexable"
-# What a list can be sorted by. Each key is never null, so that a page can start after the last one.
-SORTS = {
-    "found": "0",
-    "url": "url",
-    "title": "coalesce(title, '')",
-    "status": "coalesce(status, 0)",
-    "depth": "depth",
-    "words": "coalesce(word_count, -1)",
-    "time": "coalesce(response_seconds, -1)",
-    "inlinks": "coalesce(inlinks, -1)",
-    "rank": "coalesce(rank, -1)",
-}
-CHANGES = (
-    "added", "gone", "status", "redirect", "title", "description", "h1", "canonical", "indexable", "text",
-    "finding_new", "finding_fixed", "not_checked",
+LISTED = (
+    "id", "url", "state", "status", "reason", "depth", "title", "word_count", "response_seconds", "inlinks", "rank",
+    "indexable",
 )  # fmt: skip
+# What a list can be sorted by, before the id. No key is ever null, so that a list can go on after any page.
+SORTS: dict[str, list[Any]] = {
+    "found": [],
+    "url": [Page.url],
+    "title": [func.coalesce(Page.title, "")],
+    "status": [func.coalesce(Page.status, 0)],
+    "depth": [Page.depth],
+    "words": [func.coalesce(Page.word_count, -1)],
+    "time": [func.coalesce(Page.response_seconds, -1)],
+    "inlinks": [func.coalesce(Page.inlinks, -1)],
+    "rank": [func.coalesce(Page.rank, -1)],
+}
+REDIRECT_FIELDS = ["url", "first_status", "final_url", "status", "hops", "reason", "indexable", "expected", "matches"]
 
 
 def list_pages(crawl_id: int, only: PageFilter, sort: str, limit: int, after: int | None = None) -> list[Record]:
-    """`sort` is a key of SORTS, with a minus for descending. `after` is the id of the last page already seen."""
-    if (key := SORTS.get(sort.removeprefix("-"))) is None:
+    """Lists the pages that pass a filter.
+
+    `sort` is a key of SORTS, with a minus for descending. `after` is the id of the last page already seen.
+    """
+    if sort.removeprefix("-") not in SORTS:
         raise UsageError(
             f"Cannot sort by {sort[:30]!r}: choose from {', '.join(SORTS)}, with - in front for descending."
         )
-    keys = ["id"] if key == "0" else [key, "id"]
-    direction, beyond = (" DESC", "<") if sort.startswith("-") else ("", ">")
-    condition, given = only.sql()
-    if after:
-        condition += f" AND ({', '.join(keys)}) {beyond} (SELECT {', '.join(keys)} FROM pages WHERE id = %(after)s)"
-    order = ", ".join(each + direction for each in keys)
+    keys, descends = [*SORTS[sort.removeprefix("-")], Page.id], sort.startswith("-")
+    order = [key.desc() if descends else key for key in keys]
     # The ids first, so that the sort reads only the tables that it needs.
-    query = f"""SELECT {LISTED} FROM pages WHERE id = ANY(ARRAY(
-                    SELECT id FROM pages WHERE crawl_id = %(crawl)s AND {condition} ORDER BY {order} LIMIT %(limit)s))
-                ORDER BY {order}"""
-    with transaction() as db:
-        db.execute("SET LOCAL plan_cache_mode = force_custom_plan; SET LOCAL work_mem = '64MB'")
-        return select_pages(db, query, given | {"crawl": crawl_id, "after": after, "limit": limit})
+    ids = select(Page.id).where(Page.crawl_id == crawl_id, *only.conditions()).order_by(*order).limit(limit)
+    if after:
+        last = select(*keys).where(Page.id == after).correlate(None).scalar_subquery()
+        ids = ids.where(sa.tuple_(*keys) < last if descends else sa.tuple_(*keys) > last)
+    is_listed = col(Page.id) == sa.any_(func.array(ids.correlate(None).scalar_subquery()))
+    with explaining_bad_filters(), session_scope() as session:
+        connection_of(session).execute("SET LOCAL plan_cache_mode = force_custom_plan; SET LOCAL work_mem = '64MB'")
+        return rows_of(session, select(*columns(Page, LISTED)).where(is_listed).order_by(*order))
 
 
 def site_map(crawl_id: int) -> Iterator[Record]:
-    """The same as the view `site_map`, read a chunk at a time."""
-    for chunk in page_chunks(crawl_id, "url", "ok AND word_count IS NOT NULL", {}):
-        links = links_by_page([page["id"] for page in chunk])
-        for page in chunk:
-            groups: dict[str, dict[str, None]] = {"internal_links": {}, "external_links": {}, "assets": {}}
-            for url, kind, is_page in links.get(page["id"], []):
-                if kind.lower() in ASSET_KINDS:
-                    groups["assets"][url] = None
-                elif kind.lower() in NAVIGATION_KINDS:
-                    is_internal = is_page or host_of(url) == host_of(page["url"])
-                    groups["internal_links" if is_internal else "external_links"][url] = None
-            yield {"url": page["url"], **{name: list(urls) for name, urls in groups.items()}}
+    """Yields each HTML page's internal links, external links and assets."""
+    query = select(*columns(SiteMapRow, ["id", "url", "internal_links", "external_links", "assets"]))
+    for chunk in read_in_chunks(query.where(SiteMapRow.crawl_id == crawl_id), SiteMapRow.id, CHUNK):
+        for entry in chunk:
+            del entry["id"]
+            yield entry
+
+
+def _duplicates(crawl_id: int) -> tuple[Query, list[Any]]:
+    """Returns the query for a crawl's duplicates, and the columns that it is sorted by."""
+    keys = columns(DuplicateRow, ["kind", "cluster", "page_id"])
+    query = select(*keys, *columns(DuplicateRow, ["url", "similarity", "similar_to"]))
+    return query.where(DuplicateRow.crawl_id == crawl_id).order_by(*keys), keys
 
 
 def duplicate_clusters(crawl_id: int) -> list[Record]:
-    """Largest first."""
+    """Refreshes a crawl's duplicates and lists their clusters, largest first."""
     refresh(crawl_id, "duplicates")
-    with transaction() as db:
-        rows = records(db, "SELECT * FROM duplicates WHERE crawl_id = %s ORDER BY kind, cluster, page_id", [crawl_id])
+    rows = read(_duplicates(crawl_id)[0])
     clusters: list[Record] = [
         {"kind": kind, "pages": [{name: row[name] for name in ("url", "similarity", "similar_to")} for row in members]}
         for (kind, _), members in groupby(rows, lambda row: (row["kind"], row["cluster"]))
@@ -80,34 +84,13 @@ def duplicate_clusters(crawl_id: int) -> list[Record]:
     return sorted(clusters, key=lambda cluster: -len(cluster["pages"]))
 
 
-REDIRECT_FIELDS = ["url", "first_status", "final_url", "status", "hops", "reason", "indexable", "expected", "matches"]
+def duplicates_after(crawl_id: int, after: tuple[str, int, int], limit: int) -> list[Record]:
+    """Lists the stored duplicates that follow a kind, cluster and page id."""
+    query, keys = _duplicates(crawl_id)
+    return read(query.where(sa.tuple_(*keys) > after).limit(limit))
 
 
-def redirect_report(crawl_id: int) -> tuple[list[str], list[Record]]:
-    """The list's own columns come after ours, with `list_` before a name that we use too."""
-    with transaction() as db:
-        rows = records(db, "SELECT * FROM redirects WHERE crawl_id = %s ORDER BY position", [crawl_id])
-    if not rows:
-        raise CrawlyardError(f"Crawl {crawl_id} had no --list. For the redirects within a site, see `crawlyard audit`.")
-    names = {name: f"list_{name}" if name in REDIRECT_FIELDS else name for row in rows for name in row["columns"]}
-    return [*REDIRECT_FIELDS, *names.values()], [
-        {name: row[name] for name in REDIRECT_FIELDS} | {ours: row["columns"].get(name) for name, ours in names.items()}
-        for row in rows
-    ]
-
-
-def mapped_hosts(mapping: str | None) -> list[str | None]:
-    if not mapping:
-        return [None, None]
-    if len(sides := mapping.split("=")) != 2:
-        raise UsageError("--map-host is not valid: write it like staging.example.com=example.com.")
-    return [parse_seed(side).split("/")[2] for side in sides]
-
-
-def changes(old_id: int, new_id: int, mapping: str | None = None) -> list[Record]:
-    """Refresh both audits first, for the findings."""
-    with transaction() as db:
-        db.execute("SET LOCAL work_mem = '64MB'")
-        query = "SELECT * FROM diff(%s, %s, %s, %s) ORDER BY array_position(%s::text[], change), url, old, new"
-        parameters: list[Any] = [old_id, new_id, *mapped_hosts(mapping), list(CHANGES)]
-        return records(db, query, parameters)
+def redirects(crawl_id: int) -> list[Record]:
+    """Lists where each URL of the crawl's --list ended up, in the list's order."""
+    query = select(*columns(RedirectRow, [*REDIRECT_FIELDS, "columns"])).where(RedirectRow.crawl_id == crawl_id)
+    return read(query.order_by(col(RedirectRow.position)))

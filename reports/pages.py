@@ -1,14 +1,18 @@
 """Page records, read a chunk at a time in short transactions so that a long export never holds up vacuum."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
 
 import psycopg
+from sqlmodel import col, func, or_, select
 
 from crawlyard.crawling.records import NAVIGATION_KINDS
-from crawlyard.models.database import Connection, Record, as_array, records, transaction
+from crawlyard.models.database import Record, as_array, transaction
+from crawlyard.models.views import Page
 from crawlyard.runtime.errors import UsageError, first_line
+
+from .rows import Condition, columns, is_among, read_in_chunks
 
 FIELDS = (
     "url", "host", "ok", "depth", "state", "reason", "detail", "status", "content_type", "timestamp", "attempts",
@@ -19,9 +23,17 @@ FIELDS = (
 CHUNK = 500
 _NAVIGATION = frozenset(NAVIGATION_KINDS + NAVIGATION_KINDS.upper())
 
+# Reads the given pages' link targets, and a letter for the kind of each.
+_PAGE_LINKS = "SELECT url_id, targets, kinds FROM page_links WHERE url_id = ANY(%s::int8[]) AND anchors IS NOT NULL"
+
+# Reads the URLs of the given ids.
+_URLS = "SELECT id, url FROM urls WHERE id = ANY(%s::int8[])"
+
 
 @dataclass(frozen=True)
 class PageFilter:
+    """Which pages to take. A page must meet every field that is set."""
+
     ok: bool = False
     state: str | None = None
     reason: str | None = None
@@ -30,72 +42,72 @@ class PageFilter:
     url: str | None = None  # a regular expression
     containing: str | None = None  # in the URL or the title
 
-    def sql(self) -> tuple[str, dict[str, Any]]:
-        conditions = {
-            "state": "state = %(state)s",
-            "reason": "reason = %(reason)s",
-            "depth": "depth = %(depth)s",
-            "url": "url ~ %(url)s",
-            "containing": "(strpos(lower(url), lower(%(containing)s)) > 0 OR strpos(lower(title), lower(%(containing)s)) > 0)",
-        }
-        given = {name: getattr(self, name) for name in conditions if getattr(self, name) is not None}
-        parts = [conditions[name] for name in given] + ["ok"] * self.ok
+    def conditions(self) -> list[Condition]:
+        """Turns the filter into conditions on `Page`, or raises UsageError."""
+        exact = {"state": self.state, "reason": self.reason, "depth": self.depth}
+        found: list[Condition] = [getattr(Page, name) == wanted for name, wanted in exact.items() if wanted is not None]
+        if self.ok:
+            found.append(col(Page.ok).expression)
+        if self.url is not None:
+            found.append(col(Page.url).regexp_match(self.url))
+        if self.containing is not None:
+            text = func.lower(self.containing)
+            found.append(or_(*(func.strpos(func.lower(field), text) > 0 for field in (Page.url, Page.title))))
         if self.status:
-            digits = self.status.lower().rstrip("x")
-            if len(self.status) != 3 or not (digits.isascii() and digits.isdecimal()):
-                raise UsageError(f"{self.status[:20]!r} is not a status: write it like 404 or 4xx.")
-            parts.append(f"status BETWEEN {digits.ljust(3, '0')} AND {digits.ljust(3, '9')}")
-        return " AND ".join(parts) or "true", given
+            found.append(col(Page.status).between(*_status_range(str(self.status))))
+        return found
 
 
-def select_pages(db: Connection, query: str, parameters: dict[str, Any]) -> list[Record]:
+def _status_range(status: str) -> tuple[int, int]:
+    digits = status.lower().rstrip("x")
+    if len(status) != 3 or not (digits.isascii() and digits.isdecimal()):
+        raise UsageError(f"{status[:20]!r} is not a status: write it like 404 or 4xx.")
+    return int(digits.ljust(3, "0")), int(digits.ljust(3, "9"))
+
+
+@contextmanager
+def explaining_bad_filters() -> Iterator[None]:
+    """Turns Postgres's complaint about a filter, such as a bad regular expression, into a UsageError."""
     try:
-        return records(db, query, parameters)
+        yield
     except (psycopg.DataError, UnicodeError) as error:
         raise UsageError(
             f"The filter is not valid ({first_line(error)}): put \\ before a literal ( [ * or ?."
         ) from None
 
 
-def page_chunks(crawl_id: int, columns: str, condition: str, given: dict[str, Any]) -> Iterator[list[Record]]:
-    after = 0
-    query = f"""SELECT id, {columns} FROM pages WHERE crawl_id = %(crawl)s AND id > %(after)s AND {condition}
-                ORDER BY id LIMIT {CHUNK}"""
-    while True:
-        with transaction(by_index=True) as db:
-            chunk = select_pages(db, query, given | {"crawl": crawl_id, "after": after})
-        if not chunk:
-            return
-        after = chunk[-1]["id"]
-        yield chunk
+def page_chunks(crawl_id: int, fields: Sequence[str], conditions: Sequence[Condition]) -> Iterator[list[Record]]:
+    """Yields the id and these fields of the pages that meet the conditions, in the order they were found."""
+    query = select(*columns(Page, ["id", *fields])).where(Page.crawl_id == crawl_id, *conditions)
+    with explaining_bad_filters():
+        yield from read_in_chunks(query, Page.id, CHUNK)
 
 
 def page_records(crawl_id: int, fields: list[str], only: PageFilter) -> Iterator[Record]:
-    for chunk in page_chunks(crawl_id, columns_for(fields), *only.sql()):
-        yield from finished_records(chunk, fields)
+    """Yields a record for each page that passes the filter. `fields` may also name `links` and `text`."""
+    return _records(crawl_id, fields, only.conditions())
 
 
-def columns_for(fields: list[str]) -> str:
-    return ", ".join(f'"{field}"' for field in fields if field != "links") or "url"
+def records_by_id(crawl_id: int, fields: list[str], page_ids: list[int]) -> Iterator[Record]:
+    """Yields a record for each of these pages."""
+    return _records(crawl_id, fields, [is_among(Page.id, page_ids)])
 
 
-def finished_records(chunk: list[Record], fields: list[str]) -> Iterator[Record]:
-    links = links_by_page([page["id"] for page in chunk]) if "links" in fields else {}
-    for page in chunk:
-        targets = (url for url, kind, _ in links.get(page["id"], ()) if kind in _NAVIGATION)
-        page["links"] = list(dict.fromkeys(targets))
-        yield {field: page[field] for field in fields}
+def _records(crawl_id: int, fields: list[str], conditions: list[Condition]) -> Iterator[Record]:
+    for chunk in page_chunks(crawl_id, [field for field in fields if field != "links"], conditions):
+        links = _navigation_links([page["id"] for page in chunk]) if "links" in fields else {}
+        for page in chunk:
+            page["links"] = links.get(page["id"], [])
+            yield {field: page[field] for field in fields}
 
 
-def links_by_page(page_ids: list[int]) -> dict[int, list[tuple[str, str, bool]]]:
-    """Each link's URL, its kind's letter, and whether it is a page of the crawl."""
+def _navigation_links(page_ids: list[int]) -> dict[int, list[str]]:
+    """Lists the distinct URLs that each page links to. Unlike the view `links`, it reads each target only once."""
     with transaction(by_index=True) as db:
-        query = "SELECT url_id, targets, kinds FROM page_links WHERE url_id = ANY(%s::int8[]) AND anchors IS NOT NULL"
-        found = db.execute(query, [as_array(page_ids)]).fetchall()
+        found = db.execute(_PAGE_LINKS, [as_array(page_ids)]).fetchall()
         ids = as_array({target for _, targets, _ in found for target in targets})
-        query = "SELECT id, url, state IS NOT NULL AND NOT is_link_check FROM urls WHERE id = ANY(%s::int8[])"
-        urls = {url_id: (url, is_page) for url_id, url, is_page in db.execute(query, [ids]).fetchall()}
+        urls: dict[int, str] = dict(db.execute(_URLS, [ids]).fetchall())
     return {
-        page: [(urls[target][0], kind, urls[target][1]) for target, kind in zip(targets, kinds, strict=True)]
+        page: list(dict.fromkeys(urls[url] for url, kind in zip(targets, kinds, strict=True) if kind in _NAVIGATION))
         for page, targets, kinds in found
     }

@@ -15,7 +15,10 @@ _SHOWN_AS_TEXT = ("bytea", "interval", "inet", "cidr", "int4range", "int8range",
 
 @contextmanager
 def run_query(query: str) -> Iterator[tuple[list[str], Iterator[tuple[Any, ...]]]]:
-    """Column names, and rows as they arrive. One statement only, so that none can lift the read-only mode."""
+    """Runs a query, and yields its column names and its rows as they arrive.
+
+    It takes one statement only, so that none can lift the read-only mode.
+    """
     if not query.strip(" \t\r\n;"):
         raise UsageError('The query is empty: try crawlyard sql "SELECT url, status FROM pages LIMIT 10".')
     db = connect()
@@ -52,7 +55,7 @@ def run_query(query: str) -> Iterator[tuple[list[str], Iterator[tuple[Any, ...]]
 
 
 def _distinct(names: list[str]) -> list[str]:
-    """Two columns of one name would be one key in JSON."""
+    """Numbers the repeats among column names, which would otherwise be one key in JSON."""
     seen: list[str] = []
     for name in names:
         candidates = (name if number == 1 else f"{name}_{number}" for number in range(1, len(names) + 2))

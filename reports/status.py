@@ -12,17 +12,20 @@ from crawlyard.runtime.errors import NotFoundError
 from crawlyard.runtime.settings import settings
 
 QUEUES = ("fetch", "parse", "store")
-LIVE_WORKER = "seen_at > now() - interval '7 s' AND expires_at > now()"
 _RATE_SECONDS = 20
 _BACKLOG = 8
 
 
 class Holdup(Struct):
+    """Something that keeps a crawl from going faster."""
+
     kind: str
     message: str
 
 
 class Status(Struct):
+    """Where a crawl stands."""
+
     id: int
     name: str
     state: str
@@ -45,19 +48,77 @@ class Status(Struct):
     holdups: list[Holdup] = []
 
 
+# The columns of `crawls` that a Status is made from, besides its running time.
+STATUS_COLUMNS = (
+    "id", "name", "state", "stop_reason", *STATES, "created_at", "finished_at", "requests", "retries", "bytes",
+    "cache_hits", "cache_misses", "bytes_saved", "tallies", "options",
+)  # fmt: skip
+
+# Reads one crawl's counters.
+_CRAWL = f"SELECT {', '.join(STATUS_COLUMNS)}, {RUN_SECONDS} AS seconds FROM crawls WHERE id = %s"
+
+# Lists a crawl's domains and their pace, those with the most left to do first.
+_DOMAINS = """
+    SELECT d.name AS domain, s.queued, s.admitted - s.queued AS done, s.crawl_delay, d.throttle, d.latency, d.hold,
+           d.worker_id AS worker,
+           greatest(extract(epoch FROM greatest(d.next_request_at, s.held_until) - now()), 0)::float8 AS paused_for,
+           greatest(extract(epoch FROM s.due_at - now()), 0)::float8 AS retry_in
+    FROM (SELECT * FROM sites WHERE crawl_id = %(crawl)s AND (queued > 0 OR %(with_done)s AND admitted > 0)
+          ORDER BY queued DESC, admitted DESC LIMIT %(limit)s) s
+    JOIN domains d ON d.id = s.domain_id ORDER BY s.queued DESC, s.admitted DESC"""
+
+# Counts the pages done in the last `span` seconds, and how many of those seconds the crawl was running.
+_RECENT_PAGES = """
+    SELECT coalesce(sum(greatest(s.fetched + s.failed, 0)), 0)::float8,
+           least(extract(epoch FROM now() - min(c.running_since)), %(span)s)::float8
+    FROM crawls c LEFT JOIN crawl_stats s ON s.crawl_id = c.id AND s.at >= date_trunc('second', c.running_since)
+         AND s.at > now() - %(span)s * interval '1 s' WHERE c.id = %(crawl)s"""
+
+# Lists the workers with a recent heartbeat.
+_LIVE_WORKERS = """
+    SELECT id, queue, concurrency, started_at, trouble, (SELECT count(*) FROM domains WHERE worker_id = w.id) AS domains
+    FROM workers w WHERE seen_at > now() - interval '7 s' AND expires_at > now() ORDER BY queue, id"""
+
+# Finds a seed that was fetched, and does not merely redirect to another seed.
+_ANSWERED_SEED = """
+    SELECT 1 FROM urls u WHERE crawl_id = %s AND role = 'page' AND seed > 0 AND state = 'fetched'
+    AND NOT EXISTS (SELECT FROM urls t WHERE t.id = u.redirect_to_id AND t.seed > 0) ORDER BY id LIMIT 1"""
+
+# Reads the first seed that was not fetched, or else the first of all.
+_WORST_SEED = """
+    SELECT url, state, reason, detail, status FROM urls WHERE crawl_id = %s AND role = 'page' AND seed > 0
+    ORDER BY state = 'fetched', id LIMIT 1"""
+
+# Counts the URLs skipped as traps, for the five largest patterns.
+_TRAP_PATTERNS = """
+    SELECT detail AS pattern, count(*) AS urls FROM urls WHERE crawl_id = %s AND reason = 'trap'
+    GROUP BY 1 ORDER BY 2 DESC LIMIT 5"""
+
+# Sums a crawl's seconds into at most `points` periods of equal length.
+_PERIODS = """
+    WITH span AS (
+        SELECT min(at) AS start, floor(extract(epoch FROM max(at) - min(at)) / %(points)s)::int + 1 AS step
+        FROM crawl_stats WHERE crawl_id = %(crawl)s)
+    SELECT date_bin(step * interval '1 s', at, start) AS at, step AS seconds,
+           (array_agg(queued ORDER BY at DESC))[1] AS queued, sum(fetched)::int8 AS fetched,
+           sum(failed)::int8 AS failed, sum(retries)::int8 AS retries, sum(bytes)::int8 AS bytes,
+           round((sum(response_seconds) / nullif(sum(requests), 0))::numeric, 4)::float8 AS latency,
+           round(greatest(sum(fetched + failed), 0) / step, 2)::float8 AS pages_per_second,
+           sum(status_2xx)::int8 AS status_2xx, sum(status_3xx)::int8 AS status_3xx,
+           sum(status_4xx)::int8 AS status_4xx, sum(status_5xx)::int8 AS status_5xx
+    FROM crawl_stats, span WHERE crawl_id = %(crawl)s GROUP BY 1, 2 ORDER BY 1"""
+
+
 def _tallied(tallies: dict[str, int], group: str) -> dict[str, int]:
     found = {key.partition(":")[2]: count for key, count in tallies.items() if key.startswith(group + ":")}
     return dict(sorted(found.items(), key=lambda pair: (-pair[1], pair[0])))
 
 
-_CRAWL = f"""id, name, state, stop_reason, queued, fetched, failed, skipped, created_at, finished_at, requests, retries,
-             bytes, cache_hits, cache_misses, bytes_saved, tallies, {RUN_SECONDS} AS seconds,
-             options || jsonb_build_object('ca_bundle', options ->> 'ca_bundle' IS NOT NULL) AS options"""
-
-
-def _status(row: Record) -> Status:
+def status_from(row: Record) -> Status:
+    """Makes a Status from a crawl's STATUS_COLUMNS and `seconds`."""
     tallies, counts = row.pop("tallies"), {state: row.pop(state) for state in STATES}
     row["seconds"] = round(row["seconds"], 2)
+    row["options"]["ca_bundle"] = row["options"].get("ca_bundle") is not None  # the certificates are too long to show
     return Status(
         **row,
         counts=counts,
@@ -67,69 +128,44 @@ def _status(row: Record) -> Status:
     )
 
 
-def list_crawls(limit: int, before: int | None = None, name: str | None = None) -> list[Status]:
-    with transaction() as db:
-        query = f"SELECT {_CRAWL} FROM crawls WHERE id < %s AND name = coalesce(%s, name) ORDER BY id DESC LIMIT %s"
-        return [_status(row) for row in records(db, query, [before or 2**62, name, limit])]
-
-
 def crawl_status(crawl_id: int, queue_depths: Callable[[], dict[str, int] | None]) -> Status:
-    """`queue_depths` gives None if Redis is away."""
+    """Reads a crawl's status, with its pace and holdups if it runs. `queue_depths` gives None if Redis is away."""
     with transaction() as db:
-        if not (found := records(db, f"SELECT {_CRAWL} FROM crawls WHERE id = %s", [crawl_id])):
+        if not (found := records(db, _CRAWL, [crawl_id])):
             raise NotFoundError(f"Crawl {crawl_id} does not exist, or has been deleted.")
-        status = _status(found[0])
+        status = status_from(found[0])
         if status.state == "running":
-            domains = _domains(db, crawl_id, "AND s.queued > 0", 3)
+            domains = records(db, _DOMAINS, {"crawl": crawl_id, "with_done": False, "limit": 3})
             _estimate(db, status, domains)
             status.holdups = _our_holdups(db, status, queue_depths) or [_holdup(status, domain) for domain in domains]
         return status
 
 
-def _domains(db: Connection, crawl_id: int, condition: str, limit: int) -> list[Record]:
-    return records(
-        db,
-        f"""SELECT d.name AS domain, s.queued, s.admitted - s.queued AS done, s.crawl_delay, d.throttle, d.latency, d.hold,
-                   d.worker_id AS worker,
-                   greatest(extract(epoch FROM greatest(d.next_request_at, s.held_until) - now()), 0)::float8 AS paused_for,
-                   greatest(extract(epoch FROM s.due_at - now()), 0)::float8 AS retry_in
-            FROM (SELECT * FROM sites s WHERE crawl_id = %s {condition} ORDER BY queued DESC, admitted DESC LIMIT %s) s
-            JOIN domains d ON d.id = s.domain_id ORDER BY s.queued DESC, s.admitted DESC""",
-        [crawl_id, limit],
-    )
-
-
 def domains_of(crawl_id: int, limit: int) -> list[Record]:
-    """Those with the most left to do come first."""
+    """Lists a crawl's domains, those with the most left to do first."""
     with transaction() as db:
-        return _domains(db, crawl_id, "AND s.admitted > 0", limit)
+        return records(db, _DOMAINS, {"crawl": crawl_id, "with_done": True, "limit": limit})
 
 
 def _estimate(db: Connection, status: Status, domains: list[Record]) -> None:
-    """For the URLs known so far, so it grows while pages keep bringing new ones."""
-    done, span = db.execute(
-        """SELECT coalesce(sum(greatest(s.fetched + s.failed, 0)), 0)::float8,
-                  least(extract(epoch FROM now() - min(c.running_since)), %(span)s)::float8
-           FROM crawls c LEFT JOIN crawl_stats s ON s.crawl_id = c.id AND s.at >= date_trunc('second', c.running_since)
-                AND s.at > now() - %(span)s * interval '1 s' WHERE c.id = %(crawl)s""",
-        {"span": _RATE_SECONDS, "crawl": status.id},
-    ).fetchall()[0]
+    """Sets the recent pace and the time left. That is for the URLs known so far, so it grows as pages bring new ones."""
+    done, span = db.execute(_RECENT_PAGES, {"span": _RATE_SECONDS, "crawl": status.id}).fetchall()[0]
     status.pages_per_second = round(done / max(span or 1, 1), 2)
     if status.pages_per_second:
-        by_delay = [site["queued"] * max(site["crawl_delay"], status.options["delay"]) for site in domains]
+        by_delay = [domain["queued"] * max(domain["crawl_delay"], status.options["delay"]) for domain in domains]
         left = max([status.counts["queued"] / status.pages_per_second, *by_delay])
         status.seconds_left = round(min(left, max((status.options["max_time"] or 1e12) - status.seconds, 0)), 1)
 
 
 def _our_holdups(db: Connection, status: Status, queue_depths: Callable[[], dict[str, int] | None]) -> list[Holdup]:
-    served, trouble = db.execute(f"SELECT array_agg(queue), max(trouble) FROM workers WHERE {LIVE_WORKER}").fetchall()[
-        0
-    ]
-    if trouble:
+    """Names what holds the crawl back on our side: a full disk, a missing worker, or a queue that is backed up."""
+    workers = records(db, _LIVE_WORKERS)
+    served = {worker["queue"] for worker in workers}
+    if trouble := max((worker["trouble"] or "" for worker in workers), default=""):
         return [Holdup("disk", trouble)]
     # The embedded stack starts its render worker when the first page needs it.
     needed = QUEUES + ("render",) * bool(status.options["render"] and not settings().embeds_workers)
-    if missing := [queue for queue in needed if queue not in (served or [])]:
+    if missing := [queue for queue in needed if queue not in served]:
         return [Holdup("no_worker", f"no worker is listening on {', '.join(missing)}")]
     if (depths := queue_depths()) is None:
         return [Holdup("redis", "Redis is away; the crawl goes on when it is back")]
@@ -144,68 +180,47 @@ def _our_holdups(db: Connection, status: Status, queue_depths: Callable[[], dict
     return []
 
 
-def _holdup(status: Status, site: Record) -> Holdup:
-    name, options = site["domain"], status.options
-    if site["hold"] == "probing":
+def _holdup(status: Status, domain: Record) -> Holdup:
+    """Names what limits the pace of one domain."""
+    name, options = domain["domain"], status.options
+    if domain["hold"] == "probing":
         return Holdup("probing", f"{name} keeps failing, so only a few probes are sent")
-    if site["hold"] == "paused" and site["paused_for"]:
-        return Holdup("paused", f"{name} answered 429 or 503, and is paused for {site['paused_for']:.0f} s more")
-    if site["retry_in"]:
-        return Holdup("backoff", f"{name} is due for a retry in {site['retry_in']:.0f} s (--backoff)")
-    if site["throttle"] > max(options["delay"], site["crawl_delay"]):
-        return Holdup("throttled", f"{name} asked us to slow down, and gets a request every {site['throttle']:.2g} s")
-    if site["hold"] == "slow":
-        return Holdup("slow_server", f"{name} is slow: it takes {site['latency']:.1f} s to answer")
-    if site["crawl_delay"] > options["delay"]:
-        return Holdup("crawl_delay", f"{name} sets Crawl-delay {site['crawl_delay']:g} in robots.txt")
-    if site["hold"] == "connections" or not options["delay"]:
+    if domain["hold"] == "paused" and domain["paused_for"]:
+        return Holdup("paused", f"{name} answered 429 or 503, and is paused for {domain['paused_for']:.0f} s more")
+    if domain["retry_in"]:
+        return Holdup("backoff", f"{name} is due for a retry in {domain['retry_in']:.0f} s (--backoff)")
+    if domain["throttle"] > max(options["delay"], domain["crawl_delay"]):
+        return Holdup("throttled", f"{name} asked us to slow down, and gets a request every {domain['throttle']:.2g} s")
+    if domain["hold"] == "slow":
+        return Holdup("slow_server", f"{name} is slow: it takes {domain['latency']:.1f} s to answer")
+    if domain["crawl_delay"] > options["delay"]:
+        return Holdup("crawl_delay", f"{name} sets Crawl-delay {domain['crawl_delay']:g} in robots.txt")
+    if domain["hold"] == "connections" or not options["delay"]:
         return Holdup("connections", f"{name} is limited by --connections {options['connections']}")
     return Holdup("delay", f"{name} is limited by --delay {options['delay']:g}")
 
 
 def seed_problem(crawl_id: int) -> Record | None:
-    """If no seed led to an answer, the one that best shows why."""
+    """Returns the seed that best shows why no seed led to an answer, or None if one did."""
     with transaction() as db:
-        seeds = "FROM urls u WHERE crawl_id = %s AND role = 'page' AND seed > 0"
-        moved_on = "EXISTS (SELECT FROM urls t WHERE t.id = u.redirect_to_id AND t.seed > 0)"
-        if value(db, f"SELECT 1 {seeds} AND state = 'fetched' AND NOT {moved_on} ORDER BY id LIMIT 1", [crawl_id]):
+        if value(db, _ANSWERED_SEED, [crawl_id]):
             return None
-        query = f"SELECT url, state, reason, detail, status {seeds} ORDER BY state = 'fetched', id LIMIT 1"
-        return next(iter(records(db, query, [crawl_id])), None)
+        return next(iter(records(db, _WORST_SEED, [crawl_id])), None)
 
 
 def trap_patterns(crawl_id: int) -> list[Record]:
+    """Lists the patterns that the trap guard stopped most often."""
     with transaction() as db:
-        query = """SELECT detail AS pattern, count(*) AS urls FROM urls WHERE crawl_id = %s AND reason = 'trap'
-                   GROUP BY 1 ORDER BY 2 DESC LIMIT 5"""
-        return records(db, query, [crawl_id])
+        return records(db, _TRAP_PATTERNS, [crawl_id])
 
 
 def stats_over_time(crawl_id: int, points: int) -> list[Record]:
-    """At most `points` periods of equal length."""
+    """Returns a crawl's numbers in at most `points` periods of equal length."""
     with transaction() as db:
-        return records(
-            db,
-            """WITH span AS (
-                   SELECT min(at) AS start, floor(extract(epoch FROM max(at) - min(at)) / %(points)s)::int + 1 AS step
-                   FROM crawl_stats WHERE crawl_id = %(crawl)s)
-               SELECT date_bin(step * interval '1 s', at, start) AS at, step AS seconds,
-                      (array_agg(queued ORDER BY at DESC))[1] AS queued, sum(fetched)::int8 AS fetched,
-                      sum(failed)::int8 AS failed, sum(retries)::int8 AS retries, sum(bytes)::int8 AS bytes,
-                      round((sum(response_seconds) / nullif(sum(requests), 0))::numeric, 4)::float8 AS latency,
-                      round(greatest(sum(fetched + failed), 0) / step, 2)::float8 AS pages_per_second,
-                      sum(status_2xx)::int8 AS status_2xx, sum(status_3xx)::int8 AS status_3xx,
-                      sum(status_4xx)::int8 AS status_4xx, sum(status_5xx)::int8 AS status_5xx
-               FROM crawl_stats, span WHERE crawl_id = %(crawl)s GROUP BY 1, 2 ORDER BY 1""",
-            {"crawl": crawl_id, "points": points},
-        )
+        return records(db, _PERIODS, {"crawl": crawl_id, "points": points})
 
 
 def live_workers() -> list[Record]:
+    """Lists the workers with a recent heartbeat."""
     with transaction() as db:
-        return records(
-            db,
-            f"""SELECT id, queue, concurrency, started_at, trouble,
-                       (SELECT count(*) FROM domains WHERE worker_id = w.id) AS domains
-                FROM workers w WHERE {LIVE_WORKER} ORDER BY queue, id""",
-        )
+        return records(db, _LIVE_WORKERS)

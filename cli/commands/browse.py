@@ -6,15 +6,14 @@ from typing import Any
 
 import click
 
+from crawlyard.api.progress import find_crawl
+from crawlyard.api.reports.pages import SORTS, STATES, PageFilter, list_pages, site_map, top_ranked
+from crawlyard.api.reports.pages import search as search_pages
+from crawlyard.api.results import SiteMapEntry
 from crawlyard.api.stack import opened
 from crawlyard.cli import flags
 from crawlyard.cli.output.terminal import as_text, say, show, show_json, show_records
-from crawlyard.models.crawls import STATES, find_crawl
-from crawlyard.reports.analysis.refresh import rank_if_ended, refresh
-from crawlyard.reports.analysis.search import search as search_pages
 from crawlyard.reports.export.formats import json_array
-from crawlyard.reports.listings import SORTS, list_pages, site_map
-from crawlyard.reports.pages import PageFilter
 from crawlyard.runtime.files import write_pieces
 
 
@@ -31,16 +30,12 @@ from crawlyard.runtime.files import write_pieces
 @flags.json_flag
 def pages(crawl: str | None, sort: str, limit: int, as_json: bool, **filters: Any) -> None:
     with opened():
-        crawl_id = find_crawl(crawl)
-        if sort.lstrip("-") in ("rank", "inlinks"):
-            refresh(crawl_id, "rank")
-        rank_if_ended(crawl_id)
-        found = list_pages(crawl_id, PageFilter(**filters), sort, limit + 1)
+        found = list_pages(find_crawl(crawl), PageFilter(**filters), sort, limit)
     if as_json:
-        show_json(found[:limit])
+        show_json(found.items)
     else:
-        show_records(found[:limit], ["url", "state", "status", "reason", "depth", "title"], "No page matches.")
-    if len(found) > limit:
+        show_records(found.items, ["url", "state", "status", "reason", "depth", "title"], "No page matches.")
+    if found.next:
         say(f"These are the first {limit:,}: --limit shows more.")
 
 
@@ -51,9 +46,7 @@ def pages(crawl: str | None, sort: str, limit: int, as_json: bool, **filters: An
 def rank(crawl: str | None, limit: int, as_json: bool) -> None:
     """The ranks of a crawl add up to 1. They are computed again if the crawl has moved on."""
     with opened():
-        crawl_id = find_crawl(crawl)
-        refresh(crawl_id, "rank")
-        found = [page for page in list_pages(crawl_id, PageFilter(ok=True), "-rank", limit) if page["rank"] is not None]
+        found = top_ranked(find_crawl(crawl), limit)
     if as_json:
         show_json(found)
     else:
@@ -68,15 +61,13 @@ def rank(crawl: str | None, limit: int, as_json: bool) -> None:
 def search(words: tuple[str, ...], crawl: str | None, limit: int, as_json: bool) -> None:
     """WORDS may hold "a phrase", or, and -word, inside the shell's quotes. The first search builds an index."""
     with opened():
-        crawl_id = find_crawl(crawl)
-        refresh(crawl_id, "search", lambda: say("Indexing the pages..."))
-        hits = search_pages(crawl_id, " ".join(words), limit)
+        hits = search_pages(find_crawl(crawl), " ".join(words), limit, lambda: say("Indexing the pages..."))
     if as_json:
         show_json(hits)
     elif not hits:
         say("No page has these words. Very common ones, such as `the`, are not indexed.")
     for hit in [] if as_json else hits:
-        show(f"{as_text(hit['title']) or '(no title)'}\n  {hit['url']}\n  {as_text(hit['snippet'])}\n")
+        show(f"{as_text(hit.title) or '(no title)'}\n  {hit.url}\n  {as_text(hit.snippet)}\n")
 
 
 @click.command()
@@ -94,9 +85,10 @@ def sitemap(crawl: str | None, file_format: str | None, as_json: bool) -> None:
             show("\n".join(_tree(entry)))
 
 
-def _tree(entry: dict[str, Any]) -> Iterator[str]:
-    yield entry.pop("url")
-    groups = [(name.replace("_", " "), urls) for name, urls in entry.items() if urls]
+def _tree(entry: SiteMapEntry) -> Iterator[str]:
+    yield entry.url
+    named = {"internal links": entry.internal_links, "external links": entry.external_links, "assets": entry.assets}
+    groups = [(name, urls) for name, urls in named.items() if urls]
     for group in groups:
         branch, trunk = ("└─", "  ") if group is groups[-1] else ("├─", "│ ")
         yield f"{branch} {group[0]} ({len(group[1])})"

@@ -5,22 +5,22 @@ from typing import Any
 
 import click
 
-from crawlyard.api.seeds import seed_list, typed_seeds
+from crawlyard.api import control
+from crawlyard.api.progress import current_status, find_crawl
+from crawlyard.api.seeds import seeds_to_add
 from crawlyard.api.stack import opened
+from crawlyard.api.start import require_queues
 from crawlyard.cli import flags
 from crawlyard.cli.option_flags import given_options, option_flags
 from crawlyard.cli.output.terminal import command_line, say, show_json
-from crawlyard.frontier import control
-from crawlyard.models.crawls import find_crawl
 from crawlyard.runtime.errors import UsageError
 from crawlyard.runtime.wording import plural
-from crawlyard.tasks.monitor import current_status
 
-from .crawl import Outputs, require_queues, see_through
+from .crawl import Outputs, see_through
 
 
 def _change(crawl: str, change: Callable[[int], str], *, detach: bool = True, as_json: bool) -> None:
-    """A change that sets an ended crawl going again is watched, as `crawl` would."""
+    """Makes a change and reports it. One that sets an ended crawl going again is watched, as `crawl` would."""
     with opened() as stack:
         crawl_id = find_crawl(crawl)
         had_ended = current_status(crawl_id).state == "finished"
@@ -92,9 +92,7 @@ def retry(crawl: str, detach: bool, as_json: bool) -> None:
 @flags.json_flag
 def add(crawl: str, urls: tuple[str, ...], seeds: str | None, detach: bool, as_json: bool) -> None:
     """They are seeds: they have depth 0, widen the scope, and are sent the crawl's credentials."""
-    typed, listed = typed_seeds(urls), seed_list(seeds).urls
-    if not typed and not listed:
-        raise UsageError("Give a URL to add, or --seeds FILE.")
+    typed, listed = seeds_to_add(urls, seeds, say)
 
     def change(crawl_id: int) -> str:
         queued = control.add_urls(crawl_id, typed, listed)
@@ -128,9 +126,7 @@ def set_options(crawl: str, detach: bool, as_json: bool, **given: Any) -> None:
 def delete(crawl: str, force: bool) -> None:
     with opened():
         status = current_status(find_crawl(crawl))
-        if status.state == "running" and not force:
-            raise UsageError(f"Crawl {status.id} is running: cancel it first, or add --force.")
-        control.delete_crawl(status.id)
+        control.delete(status.id, force=force)
     say(f"Deleted crawl {status.id} ({status.name}).")
 
 
@@ -139,13 +135,9 @@ def delete(crawl: str, force: bool) -> None:
 @option_flags(["extract", "main_text"])
 def reparse(crawl: str, **given: Any) -> None:
     """It needs a crawl made with --keep-bodies, and sends no request. A rule replaces an old one of the same name."""
-    from crawlyard.tasks.parse.reparse import reparse_crawl
-
-    if not (changes := given_options(given)):
-        raise UsageError("Give a rule to run, such as --extract price=.price, or --main-text.")
     with opened():
-        done, failed = reparse_crawl(find_crawl(crawl), changes)
+        pages = control.reparse(find_crawl(crawl), given_options(given))
     say(
-        f"Read {plural(done, 'page')} again."
-        + f" {plural(failed, 'page')} could not be read, and kept the old fields." * bool(failed)
+        f"Read {plural(pages.done, 'page')} again."
+        + f" {plural(pages.failed, 'page')} could not be read, and kept the old fields." * bool(pages.failed)
     )

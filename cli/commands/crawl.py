@@ -6,22 +6,19 @@ from typing import Any, Self
 
 import click
 
-from crawlyard.api.crawl_requests import new_request, ready_to_run, split_seeds
+from crawlyard.api.crawl_requests import new_request, repeat_request, split_seeds
+from crawlyard.api.progress import current_status, find_crawl, finish_outbox
 from crawlyard.api.stack import opened
+from crawlyard.api.start import require_queues, start_crawl
 from crawlyard.cli import flags
 from crawlyard.cli.option_flags import given_options, option_flags, take_defaults_from_environment
 from crawlyard.cli.output.streams import check_stream, make_folder, streaming
 from crawlyard.cli.output.terminal import command_line, say, show_json
 from crawlyard.cli.output.watch import require_a_fetched_seed, suggest_next_steps, summarise, watch_or_pause
-from crawlyard.frontier import control
-from crawlyard.models.crawl_requests import CrawlRequest, request_of
-from crawlyard.models.crawls import find_crawl
-from crawlyard.reports.export.exports import check_export, export_to
+from crawlyard.models.crawl_requests import CrawlRequest
 from crawlyard.runtime.embedded.stack import Stack
 from crawlyard.runtime.errors import UsageError
 from crawlyard.runtime.settings import settings
-from crawlyard.tasks.maintenance.outbox import settle
-from crawlyard.tasks.monitor import current_status
 
 
 @dataclass(frozen=True)
@@ -42,6 +39,8 @@ class Outputs:
         if [outputs.output, outputs.stream].count("-") + outputs.as_json > 1:
             raise UsageError("Only one of --json, --output - and --stream - can have standard output: choose one.")
         if outputs.output:
+            from crawlyard.api.reports.exports import check_export  # slow to import, so only on demand
+
             check_export(outputs.output, None)
         if outputs.stream:
             check_stream(outputs.stream)
@@ -81,7 +80,7 @@ def crawl(
     """CRAWLYARD_CRAWL_<FLAG> sets a flag's default, such as CRAWLYARD_CRAWL_MAX_PAGES."""
     outputs = Outputs.taken_from(rest)
     texts = [*urls, *(url for text in more_urls for url in split_seeds(text))]
-    request = new_request(texts, given_options(rest), name=name, seeds=seeds, list_file=list_file)
+    request = new_request(texts, given_options(rest), name=name, seeds=seeds, list_file=list_file, on_problem=say)
     with opened(workers=True, processes=workers, creates_tables=True) as stack:
         run(stack, request, outputs)
 
@@ -97,8 +96,8 @@ def recrawl(crawl: str, name: str | None, workers: int | None, **rest: Any) -> N
     """It has the seeds and the options of CRAWL, but for the flags given. The value `none` lifts a limit."""
     outputs = Outputs.taken_from(rest)
     with opened(workers=True, processes=workers) as stack:
-        request = request_of(find_crawl(crawl))
-        crawl_id = run(stack, ready_to_run(request.changed(given_options(rest), name)), outputs)
+        request = repeat_request(find_crawl(crawl), given_options(rest), name)
+        crawl_id = run(stack, request, outputs)
     if not outputs.detach:
         say(f"  {command_line('diff', request.previous_id, crawl_id)}")
 
@@ -107,16 +106,9 @@ def run(stack: Stack, request: CrawlRequest, outputs: Outputs) -> int:
     require_queues()
     if outputs.output_dir:
         make_folder(outputs.output_dir)
-    crawl_id = control.start_crawl(request.changed({"streams": bool(outputs.stream or outputs.output_dir)}))
+    crawl_id = start_crawl(request, streams=bool(outputs.stream or outputs.output_dir))
     see_through(stack, crawl_id, outputs)
     return crawl_id
-
-
-def require_queues() -> None:
-    if not settings().embeds_workers:
-        from crawlyard.tasks.queues import require_redis
-
-        require_redis()
 
 
 def see_through(stack: Stack, crawl_id: int, outputs: Outputs) -> None:
@@ -127,10 +119,12 @@ def see_through(stack: Stack, crawl_id: int, outputs: Outputs) -> None:
     stack.need_workers()
     with streaming(crawl_id, outputs.stream, outputs.output_dir) as write_arrivals:
         status = watch_or_pause(crawl_id, write_arrivals)
-    owed = settle(crawl_id)
+    owed = finish_outbox(crawl_id)
     if outputs.as_json:
         show_json(status)
     if outputs.output:
+        from crawlyard.api.reports.exports import export_to
+
         export_to(outputs.output, crawl_id)
     require_a_fetched_seed(status)
     summarise(status)

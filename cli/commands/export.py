@@ -2,15 +2,13 @@
 
 import click
 
+from crawlyard.api.progress import find_crawl
+from crawlyard.api.reports.exports import FORMATS, PageFilter, Selection, check_export, export_to, run_query
 from crawlyard.api.seeds import read_list
 from crawlyard.api.stack import opened
 from crawlyard.cli import flags
 from crawlyard.cli.output.terminal import say, show_table
-from crawlyard.models.crawls import find_crawl
-from crawlyard.reports.export.exports import FORMATS, Selection, check_export, export_to
 from crawlyard.reports.export.formats import encoded
-from crawlyard.reports.pages import PageFilter
-from crawlyard.reports.queries import run_query
 from crawlyard.runtime.files import write_pieces
 
 

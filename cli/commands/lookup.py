@@ -5,12 +5,12 @@ from typing import Any
 
 import click
 
+from crawlyard.api.progress import find_crawl
+from crawlyard.api.reports.urls import explain, find_url, links_of, page_details
 from crawlyard.api.stack import opened
 from crawlyard.cli import flags
 from crawlyard.cli.output.terminal import as_text, show, show_json, show_records
-from crawlyard.models.crawls import find_crawl
 from crawlyard.reports.export.formats import to_json
-from crawlyard.reports.url_details import explain_url, find_url, links_of, page_details
 from crawlyard.runtime.errors import UsageError
 
 
@@ -23,7 +23,7 @@ def crawl_and(what: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
 
 
 def _locate(words: tuple[str, ...], crawl: str | None) -> int:
-    """The crawl may stand before or after the URL."""
+    """Returns the id of the URL that the arguments name. The crawl may stand before or after the URL."""
     if len(words) > (1 if crawl else 2):
         raise UsageError("Give one URL, and at most one crawl.")
     if len(words) == 2:
@@ -39,25 +39,25 @@ def _locate(words: tuple[str, ...], crawl: str | None) -> int:
 def why(words: tuple[str, ...], crawl: str | None, as_json: bool) -> None:
     """It shows the way from a seed, the pages that link to it, and each try. A path such as /about will do."""
     with opened():
-        details = explain_url(_locate(words, crawl))
+        details = explain(_locate(words, crawl))
     if as_json:
         show_json(details)
         return
-    show(f"{details['url']}\n{details['explanation']}")
-    if details["redirect_to"]:
-        show(f"It redirects to {details['redirect_to']}")
-    show(f"\nReached at depth {details['depth']}, by way of:" if details["path"][1:] else "\nIt is a seed.")
-    for url in details["path"][:-1]:
+    show(f"{details.url}\n{details.explanation}")
+    if details.redirect_to:
+        show(f"It redirects to {details.redirect_to}")
+    show(f"\nReached at depth {details.depth}, by way of:" if details.path[1:] else "\nIt is a seed.")
+    for url in details.path[:-1]:
         show(f"  {url}")
-    if details["linked_from"]:
+    if details.linked_from:
         show("\nLinked from:")
-    for link in details["linked_from"]:
-        show(f"  {link['url']}  {link['kind']} {as_text(link['anchor'])!r}" + f" rel={link['rel']}" * bool(link["rel"]))
-    if details["tries"]:
+    for link in details.linked_from:
+        show(f"  {link.url}  {link.kind} {as_text(link.anchor)!r}" + f" rel={link.rel}" * bool(link.rel))
+    if details.tries:
         show("\nTries (UTC):")
-    for tried in details["tries"]:
-        outcome = " ".join(as_text(tried[key]) for key in ("status", "reason", "detail") if tried[key])
-        show(f"  {tried['attempt']}. {as_text(tried['at'])}  {tried['seconds']:.2f} s  {outcome}")
+    for tried in details.tries:
+        outcome = " ".join(as_text(part) for part in (tried.status, tried.reason, tried.detail) if part)
+        show(f"  {tried.attempt}. {as_text(tried.at)}  {tried.seconds:.2f} s  {outcome}")
 
 
 @click.command("show")
@@ -65,12 +65,12 @@ def why(words: tuple[str, ...], crawl: str | None, as_json: bool) -> None:
 @flags.json_flag
 def show_page(words: tuple[str, ...], crawl: str | None, as_json: bool) -> None:
     with opened():
-        page = page_details(_locate(words, crawl))
+        page = page_details(_locate(words, crawl)).flattened()
     if as_json:
         show_json(page)
         return
     texts = {name: page.pop(name, None) for name in ("main_text", "text")}
-    page["findings"] = [finding["check"] for finding in page["findings"]]
+    page["findings"] = [finding.check for finding in page["findings"]]
     del page["tries"]
     for name, content in page.items():
         if content not in (None, []):
@@ -91,12 +91,12 @@ def links(words: tuple[str, ...], crawl: str | None, limit: int, as_json: bool) 
     if as_json:
         show_json(found)
         return
-    for direction, names in (
-        ("inbound", ["url", "kind", "anchor", "rel"]),
-        ("outbound", ["url", "status", "kind", "anchor", "rel"]),
+    for direction, rows, names in (
+        ("inbound", found.inbound, ["url", "kind", "anchor", "rel"]),
+        ("outbound", found.outbound, ["url", "status", "kind", "anchor", "rel"]),
     ):
-        more = "; --limit shows more" if len(found[direction]) == limit else ""
-        show(f"{direction.capitalize()} ({len(found[direction]):,}{more})")
-        if found[direction]:
-            show_records(found[direction], names, "")
+        more = "; --limit shows more" if len(rows) == limit else ""
+        show(f"{direction.capitalize()} ({len(rows):,}{more})")
+        if rows:
+            show_records(rows, names, "")
         show()

@@ -2,16 +2,13 @@
 
 import click
 
+from crawlyard.api import Status, progress
 from crawlyard.api.stack import opened
 from crawlyard.cli import flags
 from crawlyard.cli.output.terminal import command_line, say, show, show_json, show_records, show_table
 from crawlyard.cli.output.watch import breakdown, counts_line, pace_line, watch
-from crawlyard.models.crawls import find_crawl
-from crawlyard.models.database import bypass_pool
-from crawlyard.reports.status import Status, list_crawls, stats_over_time
 from crawlyard.runtime.settings import settings
 from crawlyard.runtime.wording import duration, size
-from crawlyard.tasks.monitor import current_status
 
 
 @click.command("list")
@@ -19,7 +16,7 @@ from crawlyard.tasks.monitor import current_status
 @flags.json_flag
 def list_command(limit: int, as_json: bool) -> None:
     with opened():
-        crawls = list_crawls(limit)
+        crawls = progress.list_crawls(limit).items
     if as_json:
         show_json(crawls)
     elif crawls:
@@ -34,10 +31,8 @@ def list_command(limit: int, as_json: bool) -> None:
 @click.option("--wait", is_flag=True, help="Return when the crawl is no longer running.")
 @flags.json_flag
 def status(crawl: str | None, wait: bool, as_json: bool) -> None:
-    if not wait:
-        bypass_pool()
-    with opened() as stack:
-        found = current_status(find_crawl(crawl))
+    with opened(is_brief=not wait) as stack:
+        found = progress.current_status(progress.find_crawl(crawl))
         if wait and found.state == "running":
             stack.need_workers()
             found = watch(found.id)
@@ -67,7 +62,7 @@ def _describe(status: Status) -> None:
 def stats(crawl: str | None, points: int, as_json: bool) -> None:
     """Latency is the mean, in seconds. Times are UTC."""
     with opened():
-        periods = stats_over_time(find_crawl(crawl), points)
+        periods = progress.stats(progress.find_crawl(crawl), points)
     if as_json:
         show_json(periods)
     else:

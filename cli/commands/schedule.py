@@ -1,19 +1,20 @@
 """Commands for crawls that repeat."""
 
 from typing import Any
+from zoneinfo import ZoneInfo
 
 import click
 
-from crawlyard.api.crawl_requests import new_request, ready_to_run
+from crawlyard.api import schedules
+from crawlyard.api.crawl_requests import new_request, repeat_request
+from crawlyard.api.progress import find_crawl
+from crawlyard.api.results import Schedule
 from crawlyard.api.stack import opened
 from crawlyard.cli import flags
 from crawlyard.cli.option_flags import given_options, option_flags
 from crawlyard.cli.output.terminal import say, show_json, show_records
-from crawlyard.models.crawl_requests import request_of
-from crawlyard.models.crawls import find_crawl
 from crawlyard.runtime.errors import NotFoundError, UsageError
 from crawlyard.runtime.settings import settings
-from crawlyard.tasks.maintenance import schedules
 
 
 @click.group()
@@ -43,10 +44,10 @@ def add(
     with opened(creates_tables=True):
         earlier = _earlier_crawl(targets[0]) if len(targets) == 1 and not seeds else None
         if earlier:
-            request = ready_to_run(request_of(earlier).changed(given, name))
+            request = repeat_request(earlier, given, name)
         else:
-            request = new_request(targets, given, name=name, seeds=seeds)
-        first = schedules.add_schedule(request, cron, timezone, keep)
+            request = new_request(targets, given, name=name, seeds=seeds, on_problem=say)
+        first = schedules.add_schedule(request, cron, timezone, keep).next_at.astimezone(ZoneInfo(timezone))
     say(f"{request.crawl_name} first runs at {first:%Y-%m-%d %H:%M} {timezone}.")
     if settings().embeds_workers:
         say("Schedules fire only while the stack is up: see `crawlyard up`.")
@@ -71,7 +72,7 @@ def list_command(as_json: bool) -> None:
         show_json(found)
     else:
         show_records(
-            found, list(found[0]) if found else [], "There is no schedule yet: see `crawlyard schedule add --help`."
+            found, Schedule.__struct_fields__, "There is no schedule yet: see `crawlyard schedule add --help`."
         )
 
 

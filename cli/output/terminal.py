@@ -12,10 +12,12 @@ _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u20
 
 
 def harmless(text: str) -> str:
+    """Escapes the characters that a terminal would act on."""
     return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 def say(message: str = "") -> None:
+    """Prints a message to stderr."""
     program = os.environ.get("CRAWLYARD_PROGRAM", "crawlyard")
     print(
         harmless(re.sub(r"(?<=[`\n])( *)crawlyard ", rf"\g<1>{program} ", "\n" + message)[1:]),
@@ -25,6 +27,7 @@ def say(message: str = "") -> None:
 
 
 def show(text: str = "") -> None:
+    """Prints data to stdout."""
     sys.stdout.buffer.write(harmless(text).encode(sys.stdout.encoding or "utf-8", "replace") + b"\n")
     if sys.stdout.isatty():
         sys.stdout.buffer.flush()
@@ -55,7 +58,10 @@ def as_text(content: object) -> str:
 
 
 def show_table(names: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Cut to fit only on a terminal. Columns are sized by the first thousand rows, so any number may follow."""
+    """Prints a table, cut to fit only on a terminal.
+
+    Columns are sized by the first thousand rows, so any number may follow.
+    """
     from itertools import chain, islice
 
     from rich.cells import cell_len, set_cell_size
@@ -77,8 +83,9 @@ def show_table(names: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
         show("  ".join(cells).rstrip())
 
 
-def show_records(rows: Sequence[dict[str, object]], names: Sequence[str], if_none: str) -> None:
+def show_records(rows: Sequence[object], names: Sequence[str], if_none: str) -> None:
+    """Prints these attributes of each row as a table, or says `if_none`."""
     if rows:
-        show_table(names, ([row[name] for name in names] for row in rows))
+        show_table(names, ([getattr(row, name) for name in names] for row in rows))
     else:
         say(if_none)

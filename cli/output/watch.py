@@ -5,14 +5,13 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 
-from crawlyard.models.database import is_outage
+from crawlyard.api import Status
+from crawlyard.api.progress import seed_problem, trap_patterns, wait
 from crawlyard.reports.reasons import REASONS
-from crawlyard.reports.status import Status, seed_problem, trap_patterns
 from crawlyard.runtime.errors import CrawlyardError
 from crawlyard.runtime.home import home
 from crawlyard.runtime.settings import settings
 from crawlyard.runtime.wording import duration, plural, size
-from crawlyard.tasks.monitor import current_status
 
 from .terminal import command_line, harmless, say
 
@@ -73,30 +72,28 @@ def _display() -> Iterator[Callable[[Status | None, str], None]]:
 
 
 def watch(crawl_id: int, each_turn: Callable[[], object] = tuple) -> Status:
+    """Shows a crawl's progress until it is no longer running."""
     started = time.monotonic()
     with _display() as display:
-        while True:
-            waited = time.monotonic() - started
-            try:
-                status = current_status(crawl_id)
-                each_turn()
-                if status.state != "running":
-                    return status
-                display(status, _holdup_line(status, waited))
-            except Exception as error:
-                if not is_outage(error):
-                    raise
-                display(None, "the database is away; the crawl goes on when it is back")
-            time.sleep(0.05 if waited < 3 else 0.2)
+
+        def on_status(status: Status) -> None:
+            each_turn()
+            if status.state == "running":
+                display(status, _holdup_line(status, time.monotonic() - started))
+
+        def on_outage() -> None:
+            display(None, "the database is away; the crawl goes on when it is back")
+
+        return wait(crawl_id, on_status=on_status, on_outage=on_outage)
 
 
 def watch_or_pause(crawl_id: int, each_turn: Callable[[], object] = tuple) -> Status:
-    """For the command that set the crawl going: when the user stops it, the requests stop too."""
+    """Watches a crawl that this command set going, and pauses it if the user stops the command."""
     try:
         say(f"Crawl {crawl_id} is running. Ctrl-C pauses it.")
         return watch(crawl_id, each_turn)
     except (KeyboardInterrupt, BrokenPipeError):
-        from crawlyard.frontier import control  # `status` shares this module, and must start fast
+        from crawlyard.api import control  # `status` shares this module, and must start fast
 
         with contextlib.suppress(CrawlyardError):
             control.pause(crawl_id)

@@ -8,10 +8,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Histo
 from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
 
-from crawlyard.frontier.state.counters import LATENCY_BOUNDS
-from crawlyard.reports.overview import totals
-from crawlyard.reports.status import live_workers
-from crawlyard.tasks.monitor import queue_depths
+from crawlyard.api.reports.overview import LATENCY_BOUNDS, live_workers, queue_depths, totals
 from crawlyard.tasks.queues import QUEUES
 
 

@@ -1,6 +1,5 @@
 """The dashboard's pages."""
 
-from collections import Counter
 from itertools import islice
 from typing import Annotated, Any
 from urllib.parse import parse_qsl, urlencode
@@ -8,19 +7,19 @@ from urllib.parse import parse_qsl, urlencode
 from fastapi import APIRouter, Depends, Query, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 
+from crawlyard.api.progress import current_status, list_crawls, stats
+from crawlyard.api.reports import audit as audits
+from crawlyard.api.reports import diff as diffs
+from crawlyard.api.reports import overview
+from crawlyard.api.reports.pages import list_pages, sorts_by_rank
+from crawlyard.api.reports.urls import links_of, page_details
+from crawlyard.api.results import Part, cut
 from crawlyard.crawling.options import CrawlOptions
 from crawlyard.dashboard import background, remote
 from crawlyard.dashboard.charts import charts
 from crawlyard.dashboard.templating import audit_report, templates
-from crawlyard.models.database import transaction
-from crawlyard.reports import listings, overview
-from crawlyard.reports.analysis.refresh import refresh
 from crawlyard.reports.audit.checks import CHECKS_BY_NAME
-from crawlyard.reports.audit.runner import audit_summary, findings_of
-from crawlyard.reports.status import domains_of, list_crawls, live_workers, stats_over_time
-from crawlyard.reports.url_details import links_of, page_details
 from crawlyard.runtime.errors import NotFoundError, UsageError
-from crawlyard.tasks.monitor import current_status, queue_depths
 
 from .rest import ACTIONS, Action, After, CrawlId, Filter, PageId
 from .site_maps import body_text
@@ -44,7 +43,7 @@ FORM_OPTIONS = (
 
 def render(request: Request, template: str, status: int = 200, **given: Any) -> HTMLResponse:
     def here(**changes: Any) -> str:
-        """This address with other parameters, from the top of its list."""
+        """Returns this address with other parameters, from the top of its list."""
         parameters = {**request.query_params, "after": None, **changes}
         return f"{request.url.path}?{urlencode({name: value for name, value in parameters.items() if value})}"
 
@@ -57,8 +56,8 @@ def render(request: Request, template: str, status: int = 200, **given: Any) -> 
     return HTMLResponse(templates.get_template(template).render(context | given), status)
 
 
-def _rows(items: list[Any], key: Any) -> dict[str, Any]:
-    return {"rows": items[:ROWS], "next": key(items[ROWS - 1]) if len(items) > ROWS else None}
+def _rows(part: Part[Any]) -> dict[str, Any]:
+    return {"rows": part.items, "next": part.next}
 
 
 @router.get("/")
@@ -67,7 +66,7 @@ def crawls(request: Request, after: After = 0) -> Response:
 
 
 def _crawls(request: Request, after: int, form: dict[str, str], error: UsageError | None) -> Response:
-    found = _rows(list_crawls(ROWS + 1, after), lambda status: status.id)
+    found = _rows(list_crawls(ROWS, after))
     return render(
         request, "crawls.html", 422 if error else 200, form=form, error=error, defaults=CrawlOptions(), **found
     )
@@ -94,10 +93,10 @@ def overview_page(request: Request, crawl_id: CrawlId) -> Response:
         request,
         "crawl.html",
         crawl=current_status(crawl_id),
-        charts=charts(stats_over_time(crawl_id, 90)),
+        charts=charts(stats(crawl_id, 90)),
         depths=overview.pages_by_depth(crawl_id, DEEPEST),
         deepest=DEEPEST,
-        domains=domains_of(crawl_id, 10),
+        domains=overview.domains_of(crawl_id, 10),
         failures=overview.recent_failures(crawl_id, 8),
     )
 
@@ -110,19 +109,20 @@ def act(crawl_id: CrawlId, action: Action) -> Response:
 
 @router.get("/crawls/{crawl}/pages")
 def pages(request: Request, crawl_id: CrawlId, only: Filter, sort: str = "found", after: After = 0) -> Response:
-    found = _rows(listings.list_pages(crawl_id, only, sort, ROWS + 1, after), lambda page: page["id"])
-    return render(request, "pages.html", crawl=current_status(crawl_id), sort=sort, **found)
+    at, is_coming = background.analysis(crawl_id, "rank") if sorts_by_rank(sort) and not after else (None, False)
+    found = _rows(list_pages(crawl_id, only, sort, ROWS, after, refreshes=False))
+    return render(request, "pages.html", crawl=current_status(crawl_id), sort=sort, at=at, is_coming=is_coming, **found)
 
 
 @router.get("/pages/{page_id}")
 def page(request: Request, page_id: PageId, links: Annotated[int, Query(ge=1, le=1000)] = LINKS_SHOWN) -> Response:
     found = page_details(page_id)
-    crawl = current_status(found["crawl_id"])
+    crawl = current_status(found.crawl_id)
     return render(
         request,
         "page.html",
         crawl=crawl,
-        page=found,
+        page=found.flattened(),
         links=links_of(page_id, links),
         limit=links,
         checks=CHECKS_BY_NAME,
@@ -132,32 +132,23 @@ def page(request: Request, page_id: PageId, links: Annotated[int, Query(ge=1, le
 @router.get("/crawls/{crawl}/audit")
 def audit(request: Request, crawl_id: CrawlId) -> Response:
     at, is_coming = background.analysis(crawl_id, "audit")
-    summary = audit_summary(crawl_id, 0)
-    totals = overview.severity_totals(summary)
+    found = audits.audit(crawl_id, 0, refreshes=False)
     return render(
-        request,
-        "audit.html",
-        crawl=current_status(crawl_id),
-        at=at,
-        is_coming=is_coming,
-        summary=summary,
-        totals=totals,
+        request, "audit.html", crawl=found.status, at=at, is_coming=is_coming, summary=found.checks, totals=found.totals
     )
 
 
 @router.get("/crawls/{crawl}/audit.html")
 def report(crawl_id: CrawlId) -> Response:
-    refresh(crawl_id, "audit")
     download = {"Content-Disposition": f'attachment; filename="crawl-{crawl_id}-audit.html"'}
-    return HTMLResponse(audit_report(current_status(crawl_id), audit_summary(crawl_id, 100)), headers=download)
+    return HTMLResponse(audit_report(audits.audit(crawl_id, 100)), headers=download)
 
 
 @router.get("/crawls/{crawl}/audit/{name}")
 def findings(request: Request, crawl_id: CrawlId, name: str, after: After = 0) -> Response:
     if name not in CHECKS_BY_NAME:
         raise NotFoundError("There is no such check: the audit lists those with findings.")
-    with transaction(by_index=True) as db:
-        found = _rows(findings_of(db, crawl_id, name, ROWS + 1, after), lambda finding: finding["page_id"])
+    found = _rows(audits.list_findings(crawl_id, name, ROWS, after, refreshes=False))
     return render(request, "findings.html", crawl=current_status(crawl_id), check=CHECKS_BY_NAME[name], **found)
 
 
@@ -166,46 +157,38 @@ def duplicates(
     request: Request, crawl_id: CrawlId, after: Annotated[str, Query(pattern=r"^[a-z]*(\.[0-9]{1,18}){2}$")] = ".0.0"
 ) -> Response:
     at, is_coming = background.analysis(crawl_id, "duplicates")
-    kind, cluster, page_id = after.split(".")
-    rows = overview.duplicates_after(crawl_id, (kind, int(cluster), int(page_id)), ROWS + 1)
-    found = _rows(rows, lambda row: f"{row['kind']}.{row['cluster']}.{row['id']}")
+    found = _rows(overview.list_duplicates(crawl_id, ROWS, after))
     return render(request, "duplicates.html", crawl=current_status(crawl_id), at=at, is_coming=is_coming, **found)
 
 
 @router.get("/crawls/{crawl}/tree")
 def tree(request: Request, crawl_id: CrawlId, prefix: str = "", after: str = "") -> Response:
-    rows = overview.branches(crawl_id, prefix, ROWS + 1, after)
-    return render(
-        request, "tree.html", crawl=current_status(crawl_id), prefix=prefix, **_rows(rows, lambda row: row["name"])
-    )
+    found = _rows(overview.list_branches(crawl_id, prefix, ROWS, after))
+    return render(request, "tree.html", crawl=current_status(crawl_id), prefix=prefix, **found)
 
 
 @router.get("/crawls/{crawl}/diff")
 def diff(request: Request, crawl_id: CrawlId, old: After = 0, change: str = "", after: After = 0) -> Response:
     crawl = current_status(crawl_id)
-    series = list_crawls(20, crawl_id, crawl.name)
-    others = {other.id: other for other in (*series, *list_crawls(30)) if other.id != crawl_id}
+    series = list_crawls(20, crawl_id, crawl.name).items
+    others = {other.id: other for other in (*series, *list_crawls(30).items) if other.id != crawl_id}
     old = old or (series[0].id if series else 0)
-
-    def compare() -> list[dict[str, Any]]:
-        for each in (old, crawl_id):
-            refresh(each, "audit")
-        return [row | {"number": number} for number, row in enumerate(listings.changes(old, crawl_id), 1)]
-
     is_running = old and "running" in (crawl.state, current_status(old).state)
-    key = [(each, overview.analysis_state(each, "audit")[2]) for each in (old, crawl_id)]
-    is_done, changes = background.outcome(tuple(key), compare) if old and not is_running else (True, [])
-    counts = Counter(row["change"] for row in changes or [])
-    rows = islice((row for row in (changes or [])[after:] if change in ("", row["change"])), ROWS + 1)
+    is_done, found = True, None
+    if old and not is_running:
+        key = tuple((each, overview.analysis_state(each, "audit").revision) for each in (old, crawl_id))
+        is_done, found = background.outcome(key, lambda: diffs.diff(old, crawl_id))
+    numbered = enumerate(found.changes[after:] if found else [], after + 1)
+    shown = islice(((number, row) for number, row in numbered if change in ("", row.change)), ROWS + 1)
     return render(
         request, "diff.html", crawl=crawl, old=old, others=others.values(), is_running=is_running, is_coming=not is_done,
-        counts=counts, **_rows(list(rows), lambda row: row["number"]),
+        counts=found.counts if found else {}, **_rows(cut(list(shown), ROWS, lambda pair: pair[0])),
     )  # fmt: skip
 
 
 @router.get("/workers")
 def workers(request: Request) -> Response:
-    return render(request, "workers.html", workers=live_workers(), depths=queue_depths())
+    return render(request, "workers.html", workers=overview.live_workers(), depths=overview.queue_depths())
 
 
 @router.get("/api/docs")

@@ -7,21 +7,15 @@ from fastapi import APIRouter, Body, Depends, Path, Query, Request, Response
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, ConfigDict, WithJsonSchema
 
+from crawlyard.api import control
+from crawlyard.api.progress import current_status, find_crawl, list_crawls, stats
+from crawlyard.api.reports.audit import audit, list_findings
+from crawlyard.api.reports.exports import Selection, check_export, export_pieces
+from crawlyard.api.reports.pages import SORTS, PageFilter, list_pages, search
+from crawlyard.api.reports.urls import links_of, page_details
 from crawlyard.crawling.options import FLAGS, CrawlOptions
 from crawlyard.dashboard import remote
-from crawlyard.frontier import control
-from crawlyard.models.crawls import find_crawl
-from crawlyard.models.database import transaction
-from crawlyard.reports import listings
-from crawlyard.reports.analysis.refresh import refresh
-from crawlyard.reports.analysis.search import search
-from crawlyard.reports.audit.runner import audit_summary, findings_of
-from crawlyard.reports.export.exports import Selection, export_pieces
 from crawlyard.reports.export.formats import to_json
-from crawlyard.reports.pages import PageFilter
-from crawlyard.reports.status import list_crawls, stats_over_time
-from crawlyard.reports.url_details import links_of, page_details
-from crawlyard.tasks.monitor import current_status
 
 router = APIRouter(prefix="/api")
 
@@ -43,7 +37,10 @@ _OPTION_SCHEMAS = CrawlOptions.model_json_schema()["properties"]
 
 
 def _options(names: tuple[str, ...]) -> WithJsonSchema:
-    """Options arrive as a plain object, since they must be screened before a validator may read a file."""
+    """Describes these options in the OpenAPI document.
+
+    They arrive as a plain object, since they must be screened before a validator may read a file.
+    """
     return WithJsonSchema({"type": "object", "properties": {name: _OPTION_SCHEMAS[name] for name in names}})
 
 
@@ -81,12 +78,8 @@ def reply(content: object, status: int = 200) -> Response:
     return Response(to_json(content), status, media_type="application/json")
 
 
-def _part(items: list[Any], limit: int, key: Callable[[Any], int]) -> Response:
-    return reply({"items": items[:limit], "next": key(items[limit - 1]) if len(items) > limit else None})
-
-
 def in_blocks(pieces: Iterator[bytes]) -> Iterator[bytes]:
-    """Each piece of a streamed answer costs a switch of threads."""
+    """Joins small pieces into blocks, since each piece of a streamed answer costs a switch of threads."""
     block = bytearray()
     for piece in pieces:
         block += piece
@@ -98,45 +91,48 @@ def in_blocks(pieces: Iterator[bytes]) -> Iterator[bytes]:
 
 @router.post("/crawls", status_code=201)
 def create_crawl(new: NewCrawl, request: Request) -> Response:
-    """Answers with the crawl's status. The options are the flags of `crawlyard crawl`."""
+    """Starts a crawl, and answers with its status. The options are the flags of `crawlyard crawl`."""
     return reply(current_status(remote.start_crawl(new.urls, new.name, new.options, request.app.state.demo)), 201)
 
 
 @router.get("/crawls")
 def get_crawls(limit: Limit = 100, after: After = 0) -> Response:
-    """Latest first."""
-    return _part(list_crawls(limit + 1, after), limit, lambda status: status.id)
+    """Lists the crawls, latest first."""
+    return reply(list_crawls(limit, after))
 
 
 @router.get("/crawls/{crawl}")
 def get_crawl(crawl_id: CrawlId) -> Response:
-    """The same object as `crawlyard status --json`."""
+    """Gives the same object as `crawlyard status --json`."""
     return reply(current_status(crawl_id))
 
 
 @router.patch("/crawls/{crawl}")
 def change_crawl(crawl_id: CrawlId, options: Annotated[dict[str, Any], _options(control.SETTABLE), Body()]) -> Response:
-    """As `crawlyard set`. null lifts a limit."""
-    remote.check_options(options)
+    """Changes options, as `crawlyard set` does. null lifts a limit."""
+    remote.screen_options(options)
     control.change_options(crawl_id, options)
     return reply(current_status(crawl_id))
 
 
 @router.delete("/crawls/{crawl}", status_code=204)
-def delete_crawl(crawl_id: CrawlId) -> None:
-    """With all its pages, even if it is running."""
-    control.delete_crawl(crawl_id)
+def delete_crawl(crawl_id: CrawlId, force: Annotated[bool, Query(description="Even if it runs.")] = False) -> None:
+    """Deletes the crawl and all its pages. One that is running gives 409, unless force=true."""
+    try:
+        control.delete(crawl_id, force=force)
+    except control.CrawlRunningError:
+        raise control.CrawlRunningError(f"Crawl {crawl_id} is running: cancel it first, or add ?force=true.") from None
 
 
 @router.post("/crawls/{crawl}/urls")
 def add_urls(crawl_id: CrawlId, urls: Annotated[list[str], Body(embed=True)]) -> Response:
-    """As `crawlyard add`."""
+    """Adds seeds, as `crawlyard add` does."""
     return reply({"queued": remote.add_urls(crawl_id, urls)})
 
 
 @router.post("/crawls/{crawl}/{action}")
 def control_crawl(crawl_id: CrawlId, action: Action) -> Response:
-    """Answers with the crawl's status."""
+    """Pauses, resumes, cancels or retries the crawl, and answers with its status."""
     ACTIONS[action](crawl_id)
     return reply(current_status(crawl_id))
 
@@ -145,51 +141,47 @@ def control_crawl(crawl_id: CrawlId, action: Action) -> Response:
 def get_pages(
     crawl_id: CrawlId,
     only: Filter,
-    sort: Annotated[str, Query(description=f"{', '.join(listings.SORTS)}; -KEY descends.")] = "found",
+    sort: Annotated[str, Query(description=f"{', '.join(SORTS)}; -KEY descends.")] = "found",
     limit: Limit = 100,
     after: After = 0,
 ) -> Response:
-    return _part(listings.list_pages(crawl_id, only, sort, limit + 1, after), limit, lambda page: page["id"])
+    """Lists the pages that pass the filter. Sorting by rank or inlinks waits for ranking, if the crawl has changed."""
+    return reply(list_pages(crawl_id, only, sort, limit, after))
 
 
 @router.get("/pages/{page_id}")
 def get_page(page_id: PageId) -> Response:
-    """Every field, the text, the tries and the findings."""
-    return reply(page_details(page_id))
+    """Gives a page's fields, text, tries and findings."""
+    return reply(page_details(page_id).flattened())
 
 
 @router.get("/pages/{page_id}/links")
 def get_links(page_id: PageId, limit: Limit = 100) -> Response:
-    """Inbound and outbound. For all links of a crawl, export it with links=true."""
+    """Lists a page's inbound and outbound links. For all links of a crawl, export it with links=true."""
     return reply(links_of(page_id, limit))
 
 
 @router.get("/crawls/{crawl}/stats")
 def get_stats(crawl_id: CrawlId, points: Limit = 100) -> Response:
-    """Numbers over time, in at most `points` periods."""
-    return reply(stats_over_time(crawl_id, points))
+    """Gives the crawl's numbers over time, in at most `points` periods."""
+    return reply(stats(crawl_id, points))
 
 
 @router.get("/crawls/{crawl}/audit")
 def get_audit(crawl_id: CrawlId, examples: Limit = 10) -> Response:
-    """Waits for the audit if the crawl has changed since the last one."""
-    refresh(crawl_id, "audit")
-    return reply(audit_summary(crawl_id, examples))
+    """Sums up the findings of each check. Waits for the audit if the crawl has changed since the last one."""
+    return reply(audit(crawl_id, examples).checks)
 
 
 @router.get("/crawls/{crawl}/audit/{check}")
 def get_findings(crawl_id: CrawlId, check: str, limit: Limit = 100, after: After = 0) -> Response:
-    """All findings of one check."""
-    if not after:
-        refresh(crawl_id, "audit")
-    with transaction() as db:
-        return _part(findings_of(db, crawl_id, check, limit + 1, after), limit, lambda finding: finding["page_id"])
+    """Lists the findings of one check."""
+    return reply(list_findings(crawl_id, check, limit, after))
 
 
 @router.get("/crawls/{crawl}/search")
 def search_pages(crawl_id: CrawlId, q: str, limit: Limit = 10) -> Response:
-    """The first search of a crawl builds its index."""
-    refresh(crawl_id, "search")
+    """Searches the pages' text. The first search of a crawl builds its index."""
     return reply(search(crawl_id, q, limit))
 
 
@@ -202,10 +194,11 @@ def export_crawl(
     links: bool = False,
 ) -> StreamingResponse:
     """Streams the page records or, with links=true, the edge list."""
-    only.sql()  # a bad filter is refused before the first byte
+    selection = Selection(only, text, of_links=links)
+    check_export(None, format, selection)  # a bad filter is refused before the first byte
     name = f"crawl-{crawl_id}-{'links' if links else 'pages'}.{format}"
     return StreamingResponse(
-        in_blocks(export_pieces(crawl_id, format, Selection(only, text, of_links=links))),
+        in_blocks(export_pieces(crawl_id, format, selection)),
         media_type=_MEDIA_TYPES[format],
         headers={"Content-Disposition": f'attachment; filename="{name}"'},
     )

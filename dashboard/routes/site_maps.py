@@ -7,11 +7,11 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Request
 from fastapi.responses import PlainTextResponse, StreamingResponse
 
+from crawlyard.api.reports.overview import latest_of_series
+from crawlyard.api.reports.pages import site_map
 from crawlyard.crawling.policy.seeds import parse_seed
 from crawlyard.dashboard import remote
 from crawlyard.reports.export.formats import json_array
-from crawlyard.reports.listings import site_map
-from crawlyard.reports.overview import latest_of_series
 
 from .rest import in_blocks
 
@@ -30,7 +30,7 @@ async def body_text(request: Request) -> str:
 
 @router.post("/createMap", status_code=202, response_class=PlainTextResponse)
 def create_map(request: Request, url: Annotated[str, Depends(body_text)]) -> str:
-    """The body is the bare URL, or a JSON string. It starts a crawl of that site alone."""
+    """Starts a crawl of one site alone. The body is the bare URL, or a JSON string."""
     if url.startswith('"'):
         with contextlib.suppress(ValueError):
             url = json.loads(url)
@@ -40,9 +40,9 @@ def create_map(request: Request, url: Annotated[str, Depends(body_text)]) -> str
 
 @router.get("/getMap")
 def get_map(url: str | None = None) -> StreamingResponse:
-    """One entry for each page of the latest map of each site, or of the site of `url`."""
+    """Lists one entry for each page of the latest map of each site, or of the site of `url`."""
     entries = (
-        {"domain": page["url"], "outputMap": {theirs: page[ours] for theirs, ours in _GROUPS.items()}}
+        {"domain": page.url, "outputMap": {theirs: getattr(page, ours) for theirs, ours in _GROUPS.items()}}
         for crawl_id in latest_of_series(SERIES_PREFIX, _series(url) if url else None)
         for page in site_map(crawl_id)
     )

@@ -15,13 +15,33 @@ _SAMPLE = 200
 _ESTIMATE_SLACK = 0.15
 _CHUNK = 200
 
+# Reads the given pages' texts, and where the main content lies in each.
+_TEXTS = """
+    SELECT url_id, text, main_start, main_length FROM documents JOIN texts ON hash = text_hash
+    WHERE url_id = ANY(%s::int8[])"""
+
+# Removes a crawl's old duplicates.
+_DELETE_DUPLICATES = "DELETE FROM likenesses WHERE crawl_id = %s"
+
+# Stores the indexable pages that share a content hash, as one cluster for each hash.
+_INSERT_EXACT = """
+    INSERT INTO likenesses
+    SELECT %(crawl)s, 'exact', id, ids[1], CASE id WHEN ids[1] THEN ids[2] ELSE ids[1] END, 1
+    FROM (SELECT array_agg(id ORDER BY id) AS ids FROM pages
+          WHERE crawl_id = %(crawl)s AND indexable AND content_hash IS NOT NULL
+          GROUP BY content_hash HAVING count(*) > 1) alike, unnest(ids) id"""
+
+# Lists one indexable page for each content hash.
+_DISTINCT_PAGES = """
+    SELECT min(id) FROM pages WHERE crawl_id = %s AND indexable AND content_hash IS NOT NULL
+    GROUP BY content_hash ORDER BY 1"""
+
 
 def main_texts(db: Connection, page_ids: list[int]) -> Iterator[tuple[int, bytes]]:
-    query = """SELECT url_id, text, main_start, main_length FROM documents JOIN texts ON hash = text_hash
-               WHERE url_id = ANY(%s::int8[])"""
+    """Yields each page's id and main content, in lower case."""
     for first in range(0, len(page_ids), _CHUNK):
         for page_id, text, start, length in db.execute(
-            query, [as_array(page_ids[first : first + _CHUNK])], binary=True
+            _TEXTS, [as_array(page_ids[first : first + _CHUNK])], binary=True
         ):
             yield page_id, text[start : start + length].encode().lower()
 
@@ -81,15 +101,9 @@ def _near_duplicates(db: Connection, page_ids: list[int]) -> list[dict[str, floa
 
 
 def compute(db: Connection, crawl_id: int) -> None:
-    pages = "FROM pages WHERE crawl_id = %s AND indexable AND content_hash IS NOT NULL"
-    db.execute("DELETE FROM likenesses WHERE crawl_id = %s", [crawl_id])
-    db.execute(
-        f"""INSERT INTO likenesses
-            SELECT %s, 'exact', id, ids[1], CASE id WHEN ids[1] THEN ids[2] ELSE ids[1] END, 1
-            FROM (SELECT array_agg(id ORDER BY id) AS ids {pages} GROUP BY content_hash HAVING count(*) > 1) alike,
-                 unnest(ids) id""",
-        [crawl_id, crawl_id],
-    )
-    distinct = values(db, f"SELECT min(id) {pages} GROUP BY content_hash ORDER BY 1", [crawl_id])
+    """Replaces the crawl's stored duplicates."""
+    db.execute(_DELETE_DUPLICATES, [crawl_id])
+    db.execute(_INSERT_EXACT, {"crawl": crawl_id})
+    distinct = values(db, _DISTINCT_PAGES, [crawl_id])
     db.execute("SET LOCAL enable_seqscan = off; SET LOCAL enable_hashjoin = off; SET LOCAL enable_mergejoin = off")
     insert(db, "likenesses", [{"crawl_id": crawl_id, "kind": "near", **row} for row in _near_duplicates(db, distinct)])

@@ -17,12 +17,12 @@ Signatures = NDArray[np.uint32]
 
 def _mixed(values: Hashes) -> Hashes:
     values = values * _MIXER
-    values ^= values >> np.uint64(32)
+    values ^= values >> np.uint64(32)  # a product's low bits are weak, so the high ones are folded in
     return values
 
 
 def shingles(text: bytes) -> Hashes:
-    """A hash for each run of five words. A word is known by its first and last eight bytes."""
+    """Hashes each run of five words. A word is known by its first and last eight bytes."""
     ends = np.flatnonzero(np.frombuffer(text + b" ", np.uint8) == 32)
     if len(ends) < len(text) // 40:  # a script without spaces: every character is a word
         words = _mixed(np.frombuffer(text.decode().encode("utf-32-le"), np.uint32).astype(np.uint64))
@@ -41,18 +41,22 @@ def shingles(text: bytes) -> Hashes:
 
 def signature(hashes: Hashes) -> Signatures:
     least = np.full(_BINS, _EMPTY, np.uint32)
+    # A hash's top seven bits choose one of the 128 bins, and its low 32 are the value.
     np.minimum.at(least, (hashes >> np.uint64(57)).astype(np.intp), hashes.astype(np.uint32))
     return least
 
 
 def jaccard(first: Hashes, second: Hashes) -> float:
-    """Of two sets without repeats."""
+    """Returns the Jaccard similarity of two arrays without repeats."""
     shared = len(np.intersect1d(first, second, assume_unique=True))
     return shared / max(len(first) + len(second) - shared, 1)
 
 
 def likely_pairs(signatures: Signatures, least_estimate: float) -> Iterator[tuple[int, int]]:
-    """Texts that share a band are each paired with the one before, so pairs grow only as the texts do."""
+    """Yields the pairs of texts that may be alike.
+
+    Texts that share a band are each paired with the one before, so pairs grow only as the texts do.
+    """
     for band in range(BANDS):
         rows = signatures[:, band * ROWS : (band + 1) * ROWS]
         keys = np.zeros(len(signatures), np.uint64)

@@ -1,6 +1,8 @@
 """PageRank, inbound link counts and the share of links that stay on a page's domain."""
 
 from dataclasses import dataclass
+from math import isnan
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,10 +20,27 @@ _CHUNK = 5000
 _ARRAY_ITEM = np.dtype([("length", ">i4"), ("id", ">i8")])  # as array_send writes it, after a header of 20 bytes
 Indexes = NDArray[np.int32]
 
+# Tells whether the crawl ran with --no-links.
+_HAS_NO_LINKS = "SELECT (options ->> 'no_links')::bool FROM crawls WHERE id = %s"
+
+# Lists a crawl's URLs: the id, where it redirects, whether it is a page, whether it answered 2xx, and the URL.
+_URLS = """
+    SELECT id, coalesce(redirect_to_id, id), state IS NOT NULL AND NOT is_link_check,
+           state IS NOT DISTINCT FROM 'fetched' AND status BETWEEN 200 AND 299, url
+    FROM urls WHERE crawl_id = %s AND role = 'page' ORDER BY id"""
+
+# Reads the given pages' links. The targets come as bytes, which numpy reads without a Python int for each.
+_LINKS = """
+    SELECT url_id, array_send(targets), CASE WHEN 'nofollow' = ANY(directives) THEN upper(kinds) ELSE kinds END
+    FROM page_links JOIN urls ON id = url_id WHERE url_id = ANY(%s::int8[])"""
+
+# Removes a crawl's old ranks.
+_DELETE_RANKS = "DELETE FROM ranks WHERE url_id IN (SELECT id FROM urls WHERE crawl_id = %s)"
+
 
 @dataclass
 class _Urls:
-    """Parallel arrays, in the order of the ids."""
+    """A crawl's URLs as parallel arrays, in the order of their ids."""
 
     ids: NDArray[np.int64]
     is_ok: NDArray[np.bool_]
@@ -31,7 +50,7 @@ class _Urls:
 
 
 def pagerank(sources: Indexes, targets: Indexes, is_node: NDArray[np.bool_]) -> NDArray[np.float64]:
-    """The edges must be distinct. A page with none shares its rank among all."""
+    """Computes PageRank over distinct edges. A page with none shares its rank among all."""
     evenly = is_node / max(is_node.sum(), 1)
     degrees = np.bincount(sources, minlength=len(is_node))
     rank = evenly
@@ -46,16 +65,30 @@ def pagerank(sources: Indexes, targets: Indexes, is_node: NDArray[np.bool_]) -> 
     return np.asarray(rank, np.float64)
 
 
+def own_domain_shares(sources: Indexes, targets: Indexes, domains: NDArray[Any]) -> NDArray[np.float64]:
+    """Computes for each URL the share of its links that stay on its domain, or NaN if it has none.
+
+    The links must be distinct, and without self-links.
+    """
+    links = np.bincount(sources, minlength=len(domains))
+    own = np.bincount(sources, domains[sources] == domains[targets], len(domains))
+    return np.divide(own, links, out=np.full(len(domains), np.nan), where=links > 0)
+
+
+def own_domain_share(url: str, links: list[str]) -> float | None:
+    """Computes the share for one page, from its distinct links, before its crawl has been ranked."""
+    urls = [url, *(link for link in links if link != url)]
+    targets = np.arange(1, len(urls), dtype=np.int32)
+    domains = np.array([domain_of(host_of(each)) for each in urls])
+    share = float(own_domain_shares(np.zeros_like(targets), targets, domains)[0])
+    return None if isnan(share) else share
+
+
 def _load_urls(db: Connection, crawl_id: int) -> _Urls:
     domains: dict[str, int] = {}
     parts = [np.empty((0, 5), np.int64)]
     with db.cursor("urls", binary=True) as cursor:
-        cursor.execute(
-            """SELECT id, coalesce(redirect_to_id, id), state IS NOT NULL AND NOT is_link_check,
-                      state IS NOT DISTINCT FROM 'fetched' AND status BETWEEN 200 AND 299, url
-               FROM urls WHERE crawl_id = %s AND role = 'page' ORDER BY id""",
-            [crawl_id],
-        )
+        cursor.execute(_URLS, [crawl_id])
         while rows := cursor.fetchmany(20_000):
             numbered = [(*row[:4], domains.setdefault(domain_of(host_of(row[4])), len(domains))) for row in rows]
             parts.append(np.array(numbered, np.int64))
@@ -67,7 +100,8 @@ def _load_urls(db: Connection, crawl_id: int) -> _Urls:
 
 
 def _distinct(sources: Indexes, targets: Indexes) -> tuple[Indexes, Indexes]:
-    """Without self-links."""
+    """Sorts the edges, and drops repeats and self-links."""
+    # Each pair is packed into one int64, since numpy sorts those many times faster than rows of two.
     pairs = np.sort((sources.astype(np.int64) << 32 | targets)[sources != targets])
     pairs = pairs[np.diff(pairs, prepend=-1) != 0]
     return (pairs >> 32).astype(np.int32), (pairs & 0xFFFFFFFF).astype(np.int32)
@@ -80,10 +114,8 @@ def _is_one_of(letters: str) -> NDArray[np.bool_]:
 def _load_links(
     db: Connection, ids: NDArray[np.int64], pages: NDArray[np.int64]
 ) -> tuple[Indexes, Indexes, NDArray[np.bool_]]:
-    """The navigation links of these pages, and whether each may pass rank."""
-    query = """SELECT url_id, array_send(targets), CASE WHEN 'nofollow' = ANY(directives) THEN upper(kinds) ELSE kinds END
-               FROM page_links JOIN urls ON id = url_id WHERE url_id = ANY(%s::int8[])"""
-    rows = db.execute(query, [as_array(pages.tolist())], binary=True).fetchall()
+    """Loads the navigation links of these pages, and whether each may pass rank."""
+    rows = db.execute(_LINKS, [as_array(pages.tolist())], binary=True).fetchall()
     letters = np.frombuffer("".join(row[2] for row in rows).encode(), np.uint8)
     sources = np.repeat(np.searchsorted(ids, [row[0] for row in rows]), np.array([len(row[2]) for row in rows], int))
     targets = np.searchsorted(
@@ -94,12 +126,13 @@ def _load_links(
 
 
 def compute(db: Connection, crawl_id: int) -> None:
-    if value(db, "SELECT (options ->> 'no_links')::bool FROM crawls WHERE id = %s", [crawl_id]):
+    """Replaces the crawl's rows in `ranks`."""
+    if value(db, _HAS_NO_LINKS, [crawl_id]):
         return
     db.execute("SET LOCAL enable_seqscan = off")
     urls = _load_urls(db, crawl_id)
     size, pages = len(urls.ids), urls.ids[urls.is_ok]
-    links, own_links, inlinks = np.zeros(size), np.zeros(size), np.zeros(size, np.int64)
+    shares, inlinks = np.full(size, np.nan), np.zeros(size, np.int64)
     nothing = np.empty(0, np.int32), np.empty(0, np.int32)
     edges, first_sources = [nothing], [nothing]
     for start in range(0, len(pages), _CHUNK):
@@ -107,8 +140,7 @@ def compute(db: Connection, crawl_id: int) -> None:
         counts = is_followed & urls.is_ok[urls.leads_to[targets]]
         edges.append(_distinct(sources[counts], urls.leads_to[targets[counts]]))
         targets, sources = _distinct(targets, sources)
-        links += np.bincount(sources, minlength=size)
-        own_links += np.bincount(sources, urls.domain[sources] == urls.domain[targets], size)
+        shares = np.fmax(shares, own_domain_shares(sources, targets, urls.domain))  # fmax passes over NaN
         is_early = inlinks[targets] + np.arange(len(targets)) - np.searchsorted(targets, targets) < KEPT_SOURCES
         first_sources.append((targets[is_early], sources[is_early]))
         inlinks += np.bincount(targets, minlength=size)
@@ -121,15 +153,13 @@ def compute(db: Connection, crawl_id: int) -> None:
     sources = sources[np.argsort(targets, kind="stable")]
     ends = np.cumsum(np.minimum(inlinks, KEPT_SOURCES))
 
-    db.execute("DELETE FROM ranks WHERE url_id IN (SELECT id FROM urls WHERE crawl_id = %s)", [crawl_id])
+    db.execute(_DELETE_RANKS, [crawl_id])
     with db.cursor().copy("COPY ranks FROM STDIN (NULL 'None')") as copy:
         for chunk in np.array_split(np.flatnonzero(urls.is_page | (inlinks > 0)), size // _CHUNK + 1):
-            columns = (urls.ids, urls.is_ok, rank, own_links, links, inlinks, ends)
+            columns = (urls.ids, urls.is_ok, rank, shares, inlinks, ends)
             lines = (
-                f"{url_id}\t{score if is_ok else None}\t{own / every if every else None}\t{count}\t"
+                f"{url_id}\t{score if is_ok else None}\t{None if isnan(share) else share}\t{count}\t"
                 f"{as_array(urls.ids[sources[end - min(count, KEPT_SOURCES) : end]].tolist())}\n"
-                for url_id, is_ok, score, own, every, count, end in zip(
-                    *(c[chunk].tolist() for c in columns), strict=True
-                )
+                for url_id, is_ok, score, share, count, end in zip(*(c[chunk].tolist() for c in columns), strict=True)
             )
             copy.write("".join(lines))

@@ -2,7 +2,9 @@
 
 from collections.abc import Callable
 from contextlib import closing
+from datetime import datetime
 from importlib import import_module
+from typing import NamedTuple
 
 from psycopg import IsolationLevel
 
@@ -17,10 +19,41 @@ _MODULES = {
 }
 
 
+# Tells whether an analysis was computed from the crawl's present revision.
+_IS_CURRENT = """
+    SELECT a.revision IS NOT DISTINCT FROM c.revision FROM crawls c
+    LEFT JOIN analyses a ON a.crawl_id = c.id AND a.kind = %s WHERE c.id = %s"""
+
+# Reads when an analysis was computed, whether it is due, and the crawl's revision.
+_STATE = """
+    SELECT a.at, a.at IS NULL OR a.revision <> c.revision AND (c.state <> 'running' OR a.at < now() - interval '1 min'),
+           c.revision
+    FROM crawls c LEFT JOIN analyses a ON a.crawl_id = c.id AND a.kind = %s WHERE c.id = %s"""
+
+# Notes which revision an analysis describes.
+_SAVE_REVISION = """
+    INSERT INTO analyses VALUES (%s, %s, %s)
+    ON CONFLICT (crawl_id, kind) DO UPDATE SET revision = excluded.revision, at = now()"""
+
+
+class AnalysisState(NamedTuple):
+    """How fresh a stored analysis is."""
+
+    at: datetime | None
+    is_due: bool  # it is missing or out of date; for a running crawl, by a minute or more
+    revision: int  # the crawl's
+
+
+def analysis_state(crawl_id: int, kind: str) -> AnalysisState:
+    """Tells when an analysis was computed, and whether it is worth computing now."""
+    with transaction() as db:
+        found = db.execute(_STATE, [kind, crawl_id]).fetchone()
+    return AnalysisState(*found) if found else AnalysisState(None, False, 0)
+
+
 def is_current(db: Connection, crawl_id: int, kind: str) -> bool:
-    query = """SELECT a.revision IS NOT DISTINCT FROM c.revision FROM crawls c
-               LEFT JOIN analyses a ON a.crawl_id = c.id AND a.kind = %s WHERE c.id = %s"""
-    return value(db, query, [kind, crawl_id]) is not False
+    """Tells whether the crawl is unchanged since the analysis was stored."""
+    return value(db, _IS_CURRENT, [kind, crawl_id]) is not False
 
 
 def refresh(crawl_id: int, kind: str, before_computing: Callable[[], object] = tuple) -> None:
@@ -44,16 +77,12 @@ def refresh(crawl_id: int, kind: str, before_computing: Callable[[], object] = t
             db.execute("SET LOCAL work_mem = '64MB'")
             revision = value(db, "SELECT revision FROM crawls WHERE id = %s", [crawl_id])
             import_module(_MODULES[kind]).compute(db, crawl_id)
-            db.execute(
-                """INSERT INTO analyses VALUES (%s, %s, %s)
-                   ON CONFLICT (crawl_id, kind) DO UPDATE SET revision = excluded.revision, at = now()""",
-                [crawl_id, kind, revision],
-            )
+            db.execute(_SAVE_REVISION, [crawl_id, kind, revision])
             db.commit()
 
 
 def rank_if_ended(crawl_id: int) -> None:
-    """In case the workers stopped before they got to it."""
+    """Ranks a crawl that has ended, in case the workers stopped before they got to it."""
     with transaction() as db:
         has_ended = value(db, "SELECT finished_at IS NOT NULL FROM crawls WHERE id = %s", [crawl_id])
     if has_ended:

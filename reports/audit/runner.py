@@ -1,10 +1,9 @@
-"""Runs the checks, and reads their findings."""
+"""Runs the checks, and stores their findings."""
 
 import re
-from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 
-from crawlyard.models.database import Connection, Record, as_array, records, transaction, value, values
+from crawlyard.models.database import Connection, as_array, transaction, value, values
 from crawlyard.reports.analysis.refresh import refresh
 
 from .checks import CHECKS, DEEP
@@ -15,6 +14,7 @@ _ERROR_HEADING = (
     r"|seite nicht gefunden|page (introuvable|non trouvée)|página no encontrada)\W*(404\W*)?($|[-|–—·:] )"
 )
 
+# Build the temporary tables that the checks read.
 _TABLES = (
     # The crawl's pages. `is_content`: HTML that may show in search results.
     """CREATE TEMP TABLE page ON COMMIT DROP AS
@@ -79,6 +79,49 @@ _TABLES = (
     "ANALYZE p",
 )
 
+# Tells whether the crawl kept a link graph.
+_HAS_LINKS = "SELECT NOT ((options ->> 'no_links')::bool OR (options ->> 'list_mode')::bool) FROM crawls WHERE id = %s"
+
+# Starts `far` with every page but the seeds, if the crawl read a sitemap.
+_CREATE_FAR = """
+    CREATE TEMP TABLE far ON COMMIT DROP AS SELECT id FROM p WHERE NOT is_seed
+    AND EXISTS (SELECT FROM p WHERE in_sitemap) AND EXISTS (SELECT FROM p WHERE is_seed AND is_html)"""
+
+# Lists the seeds, unless `far` is empty.
+_SEEDS_TO_WALK_FROM = "SELECT id FROM p WHERE is_seed AND EXISTS (TABLE far)"
+
+# Takes out of `far` what the given pages link to, through redirects too, and returns it.
+_WALK_ONE_LINK = """
+    WITH linked AS (
+        SELECT DISTINCT target AS id FROM page_links, unnest(targets, string_to_array(kinds, NULL)) each(target, letter)
+        WHERE url_id = ANY(%s::int8[]) AND lower(letter) IN ('a', 'm', 'f', 'r'))
+    DELETE FROM far WHERE id IN (TABLE linked UNION SELECT at FROM hop JOIN linked ON id = start) RETURNING id"""
+
+# Reads the crawl's duplicates as JSON.
+_DUPLICATES = "SELECT json_agg(d)::text FROM duplicates d WHERE crawl_id = %s"
+
+# Turns that JSON into the table `alike`.
+_CREATE_ALIKE = "CREATE TEMP TABLE alike ON COMMIT DROP AS SELECT * FROM json_populate_recordset(null::duplicates, %s)"
+
+# Lists the hreflang codes in use.
+_HREFLANG_CODES = "SELECT DISTINCT anchor FROM l WHERE letter = 'h'"
+
+# Removes the last audit's findings.
+_DELETE_FINDINGS = "DELETE FROM findings WHERE crawl_id = %s"
+
+# Stores a finding for each row of a check's SELECT.
+_INSERT_FINDINGS = """
+    INSERT INTO findings (crawl_id, check_name, severity, url_id, detail)
+    SELECT %(crawl)s, %(name)s, %(severity)s, id, left(detail::text, 500) FROM ({select}) found(id, detail)"""
+
+# Stores a finding for each URL of a check's SELECT, with its first detail and the number of the others.
+_INSERT_MERGED_FINDINGS = """
+    INSERT INTO findings (crawl_id, check_name, severity, url_id, detail)
+    SELECT %(crawl)s, %(name)s, %(severity)s, id, left(min(detail) || CASE WHEN count(DISTINCT detail) > 1
+           THEN ' and ' || count(DISTINCT detail) - 1 || ' more' ELSE '' END, 500)
+    FROM ({select}) found(id, detail) GROUP BY id"""
+
+# Notes, on the findings of the named checks, the first pages that link to each URL.
 _SOURCES = f"""
     UPDATE findings f SET linked_from = s.sources FROM (
         SELECT id, jsonb_agg(jsonb_build_object('url', source_url, 'anchor', anchor) ORDER BY source_id) AS sources
@@ -89,7 +132,7 @@ _SOURCES = f"""
 
 
 def is_language_code(code: str) -> bool:
-    """As search engines take it: ISO 639-1, then perhaps a script and an ISO 3166-1 region."""
+    """Tells whether search engines take this code: ISO 639-1, then perhaps a script and an ISO 3166-1 region."""
     from langcodes import tag_is_valid
 
     has_the_form = re.fullmatch(r"[a-z]{2}(-[a-z]{4})?(-(?!uk|eu|un)[a-z]{2})?", code.lower())
@@ -97,99 +140,32 @@ def is_language_code(code: str) -> bool:
 
 
 def _find_far_pages(db: Connection) -> None:
-    """A sitemap puts every page at depth 1, so with one the links are walked anew. `far` keeps what they do not reach."""
-    db.execute("""CREATE TEMP TABLE far ON COMMIT DROP AS SELECT id FROM p WHERE NOT is_seed
-                  AND EXISTS (SELECT FROM p WHERE in_sitemap) AND EXISTS (SELECT FROM p WHERE is_seed AND is_html)""")
-    reached = values(db, "SELECT id FROM p WHERE is_seed AND EXISTS (TABLE far)")
+    """Fills `far` with the pages over DEEP links from a seed. A sitemap puts every page at depth 1, so links are walked."""
+    db.execute(_CREATE_FAR)
+    reached = values(db, _SEEDS_TO_WALK_FROM)
     for _ in range(DEEP):
-        reached = values(
-            db,
-            """WITH linked AS (
-                   SELECT DISTINCT target AS id
-                   FROM page_links, unnest(targets, string_to_array(kinds, NULL)) each(target, letter)
-                   WHERE url_id = ANY(%s::int8[]) AND lower(letter) IN ('a', 'm', 'f', 'r'))
-               DELETE FROM far WHERE id IN (TABLE linked UNION SELECT at FROM hop JOIN linked ON id = start) RETURNING id""",
-            [as_array(reached)],
-        )
+        reached = values(db, _WALK_ONE_LINK, [as_array(reached)])
 
 
 def _duplicates_as_json(crawl_id: int) -> str:
-    """Handed over as text, because they are newer than the audit's snapshot."""
+    """Refreshes the duplicates and returns them as JSON, since the audit's snapshot is too old to see them."""
     refresh(crawl_id, "duplicates")
     with transaction() as db:
-        return str(value(db, "SELECT json_agg(d)::text FROM duplicates d WHERE crawl_id = %s", [crawl_id]) or "[]")
+        return str(value(db, _DUPLICATES, [crawl_id]) or "[]")
 
 
 def compute(db: Connection, crawl_id: int) -> None:
-    query = "SELECT NOT ((options ->> 'no_links')::bool OR (options ->> 'list_mode')::bool) FROM crawls WHERE id = %s"
-    given = {"crawl": crawl_id, "error": _ERROR_HEADING, "has_links": value(db, query, [crawl_id])}
+    """Runs every check, and replaces the crawl's findings."""
+    given = {"crawl": crawl_id, "error": _ERROR_HEADING, "has_links": value(db, _HAS_LINKS, [crawl_id])}
     with ThreadPoolExecutor() as pool:  # it keeps Python busy while the statements keep Postgres busy
         duplicates = pool.submit(_duplicates_as_json, crawl_id)
         for statement in _TABLES:
             db.execute(statement, given)
         _find_far_pages(db)
-        query = "CREATE TEMP TABLE alike ON COMMIT DROP AS SELECT * FROM json_populate_recordset(null::duplicates, %s)"
-        db.execute(query, [duplicates.result()])
-    codes = values(db, "SELECT DISTINCT anchor FROM l WHERE letter = 'h'")
-    given["bad_languages"] = [code for code in codes if not is_language_code(code)]
-    db.execute("DELETE FROM findings WHERE crawl_id = %s", [crawl_id])
+        db.execute(_CREATE_ALIKE, [duplicates.result()])
+    given["bad_languages"] = [code for code in values(db, _HREFLANG_CODES) if not is_language_code(code)]
+    db.execute(_DELETE_FINDINGS, [crawl_id])
     for check in CHECKS:
-        db.execute(
-            f"""INSERT INTO findings (crawl_id, check_name, severity, url_id, detail)
-                SELECT %(crawl)s, %(name)s, %(severity)s, id, left(detail::text, 500) FROM ({check.query}) found(id, detail)""",
-            given | {"name": check.name, "severity": check.severity},
-        )
+        statement = _INSERT_MERGED_FINDINGS if check.merges_rows else _INSERT_FINDINGS
+        db.execute(statement.format(select=check.query), given | {"name": check.name, "severity": check.severity})
     db.execute(_SOURCES, given | {"names": [check.name for check in CHECKS if check.names_sources]})
-
-
-def findings_of(db: Connection, crawl_id: int, check_name: str, limit: int, after: int = 0) -> list[Record]:
-    return records(
-        db,
-        """SELECT page_id, url, detail, linked_from FROM audit WHERE crawl_id = %s AND check_name = %s AND page_id > %s
-           ORDER BY page_id LIMIT %s""",
-        [crawl_id, check_name, after, limit],
-    )
-
-
-def audit_summary(crawl_id: int, examples: int) -> list[Record]:
-    """One record for each check that found something, most severe first. Refresh the audit first."""
-    with transaction() as db:
-        query = "SELECT check_name, count(*) FROM findings WHERE crawl_id = %s GROUP BY 1"
-        counts: dict[str, int] = dict(db.execute(query, [crawl_id]).fetchall())
-        return [
-            {
-                "check": check.name,
-                "severity": check.severity,
-                "title": check.title,
-                "count": counts[check.name],
-                "why": check.why,
-                "fix": check.fix,
-                "examples": findings_of(db, crawl_id, check.name, examples) if examples else [],
-            }
-            for check in CHECKS
-            if check.name in counts
-        ]
-
-
-FINDING_FIELDS = ["severity", "check", "url", "detail", "linked_from", "anchors"]
-
-
-def all_findings(crawl_id: int, summary: list[Record]) -> Iterator[Record]:
-    """Flat, for a spreadsheet."""
-    for group in summary:
-        after = 0
-        while True:
-            with transaction(by_index=True) as db:
-                if not (chunk := findings_of(db, crawl_id, group["check"], 2000, after)):
-                    break
-            after = chunk[-1]["page_id"]
-            for finding in chunk:
-                sources = finding["linked_from"] or []
-                yield {
-                    "severity": group["severity"],
-                    "check": group["check"],
-                    "url": finding["url"],
-                    "detail": finding["detail"],
-                    "linked_from": [source["url"] for source in sources],
-                    "anchors": " | ".join(source["anchor"] or "" for source in sources),
-                }

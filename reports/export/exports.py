@@ -5,9 +5,13 @@ from dataclasses import dataclass, field, replace
 from importlib.util import find_spec
 from pathlib import PurePath
 
-from crawlyard.models.database import Record, as_array, records, transaction
+from sqlmodel import col, select
+
+from crawlyard.models.database import Record
+from crawlyard.models.views import Link
 from crawlyard.reports.analysis.refresh import rank_if_ended
 from crawlyard.reports.pages import FIELDS, PageFilter, page_chunks, page_records
+from crawlyard.reports.rows import columns, is_among, read
 from crawlyard.runtime.errors import UsageError
 from crawlyard.runtime.files import check_writable, write_pieces
 
@@ -24,13 +28,15 @@ LINK_FIELDS = ["source_url", "target_url", "kind", "anchor", "rel", "nofollow", 
 
 @dataclass(frozen=True)
 class Selection:
+    """Which pages and fields an export holds."""
+
     only: PageFilter = field(default_factory=PageFilter)
     with_text: bool = False
     named_fields: str | None = None
     of_links: bool = False
 
     def fields(self, file_format: str) -> list[str]:
-        """A spreadsheet's cell is too small for a page's links, so tables have them only on request."""
+        """Lists the fields to write. A cell is too small for a page's links, so tables have them only on request."""
         if self.of_links or file_format == "edges":
             return LINK_FIELDS
         if self.named_fields is None:
@@ -47,28 +53,31 @@ EVERYTHING = Selection()
 
 
 def check_export(path: str | None, file_format: str | None, selection: Selection = EVERYTHING) -> str:
-    """Returns the format."""
+    """Refuses an export that could not be written, and returns its format."""
     name = (path or "").lower()
     extension = ".warc.gz" if name.endswith(".warc.gz") else PurePath(name).suffix
     if not (file_format := file_format or (_EXTENSIONS | _OTHER_EXTENSIONS).get(extension)):
         raise UsageError(f"No format goes by {extension}: end the file's name in {', '.join(_EXTENSIONS)}.")
+    if file_format not in FORMATS:
+        raise UsageError(f"There is no format {file_format[:50]!r}: choose from {', '.join(FORMATS)}.")
     if file_format == "parquet" and not find_spec("pyarrow"):
         raise UsageError("Parquet needs an extra: install crawlyard with [parquet].")
     if selection.of_links and file_format in ("sitemap", "warc"):
         raise UsageError(f"Links cannot be written as {file_format}: choose csv, tsv, json, jsonl or parquet.")
     selection.fields(file_format)
+    selection.only.conditions()
     if path:
         check_writable(path)
     return file_format
 
 
 def link_records(crawl_id: int, only: PageFilter) -> Iterator[Record]:
-    query = f"SELECT {', '.join(LINK_FIELDS)} FROM links WHERE source_id = ANY(%s::int8[]) ORDER BY source_id, position"
-    for chunk in page_chunks(crawl_id, "url", *only.sql()):
+    """Yields the links on the pages that pass the filter."""
+    query = select(*columns(Link, LINK_FIELDS)).order_by(col(Link.source_id), col(Link.position))
+    for chunk in page_chunks(crawl_id, [], only.conditions()):
         for start in range(0, len(chunk), 100):
-            with transaction(by_index=True) as db:
-                links = records(db, query, [as_array(page["id"] for page in chunk[start : start + 100])])
-            yield from links
+            sources = [page["id"] for page in chunk[start : start + 100]]
+            yield from read(query.where(is_among(Link.source_id, sources)), by_index=True)
 
 
 def _records(crawl_id: int, fields: list[str], selection: Selection) -> Iterator[Record]:
@@ -80,7 +89,7 @@ def _records(crawl_id: int, fields: list[str], selection: Selection) -> Iterator
 
 
 def export_pieces(crawl_id: int, file_format: str, selection: Selection = EVERYTHING) -> Iterator[bytes]:
-    """For the formats that are rows of text."""
+    """Yields an export's bytes, for the formats that are rows of text."""
     fields = selection.fields(file_format)
     return encoded(_records(crawl_id, fields, selection), fields, "csv" if file_format == "edges" else file_format)
 
@@ -88,6 +97,7 @@ def export_pieces(crawl_id: int, file_format: str, selection: Selection = EVERYT
 def export_to(
     path: str | None, crawl_id: int, file_format: str | None = None, selection: Selection = EVERYTHING
 ) -> None:
+    """Writes an export to a file, or to standard output if `path` is None or -."""
     file_format = check_export(path, file_format, selection)
     if file_format == "sitemap":
         write_sitemap(path, crawl_id)

@@ -36,7 +36,7 @@ def json_array(rows: Iterable[object]) -> Iterator[bytes]:
 
 
 def cell(content: object) -> object:
-    """A leading apostrophe keeps a spreadsheet from running crawled text as a formula."""
+    """Turns a value into a table's cell. A leading apostrophe keeps a spreadsheet from running it as a formula."""
     if isinstance(content, bool):
         return str(content).lower()
     if isinstance(content, datetime):
@@ -53,7 +53,7 @@ def cell(content: object) -> object:
 
 
 def delimited(rows: Iterable[Record], fields: list[str], separator: str) -> Iterator[bytes]:
-    """CSV starts with a byte order mark, without which Excel misreads UTF-8."""
+    """Yields the lines of a CSV or TSV file. CSV starts with a byte order mark, without which Excel misreads UTF-8."""
     buffer = io.StringIO()
     writer = csv.writer(buffer, delimiter=separator, lineterminator="\r\n" if separator == "," else "\n")
 

@@ -6,7 +6,10 @@ from pathlib import Path
 from urllib.parse import quote
 from xml.sax.saxutils import escape
 
+from sqlmodel import col, func
+
 from crawlyard.crawling.policy.urls import origin_of
+from crawlyard.models.views import Page
 from crawlyard.reports.pages import page_chunks
 from crawlyard.runtime.errors import UsageError
 from crawlyard.runtime.files import write_pieces
@@ -29,9 +32,12 @@ def _entry(tag: str, url: str) -> bytes:
 def _parts(crawl_id: int) -> Iterator[list[str]]:
     part: list[str] = []
     size = 0
-    for chunk in page_chunks(
-        crawl_id, "url", f"indexable AND word_count IS NOT NULL AND length(url) <= {MAX_URL_LENGTH}", {}
-    ):
+    listed = [
+        col(Page.indexable).expression,
+        col(Page.word_count).is_not(None),
+        func.length(Page.url) <= MAX_URL_LENGTH,
+    ]
+    for chunk in page_chunks(crawl_id, ["url"], listed):
         for page in chunk:
             length = len(_entry("url", page["url"]))
             if len(part) == MAX_URLS or size + length > MAX_BYTES:

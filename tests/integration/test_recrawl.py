@@ -8,8 +8,8 @@ import pytest
 
 from crawlyard.frontier import control
 from crawlyard.models.crawl_requests import request_of
+from crawlyard.reports.analysis.diff import changes
 from crawlyard.reports.analysis.refresh import refresh
-from crawlyard.reports.listings import changes
 from crawlyard.tasks.maintenance import schedules
 from tests.support.audit_site import NOINDEX, canonical, good, meta, prose
 from tests.support.crawls import Crawl, execute, sql

@@ -1,26 +1,23 @@
-"""Commands that judge a crawl."""
+"""Commands that analyse a crawl: audit, duplicates, redirects and diff."""
 
-from collections import Counter
 from pathlib import PurePath
 
 import click
+from msgspec.structs import asdict
 
+from crawlyard.api.progress import find_crawl
+from crawlyard.api.reports import audit as audits
+from crawlyard.api.reports import diff as diffs
+from crawlyard.api.reports import pages
+from crawlyard.api.results import CheckResult
 from crawlyard.api.stack import opened
 from crawlyard.cli import flags
-from crawlyard.cli.output.terminal import as_text, say, show, show_json, show_records
-from crawlyard.models.crawls import find_crawl
-from crawlyard.models.database import Record
-from crawlyard.reports import listings
-from crawlyard.reports.analysis.refresh import refresh
-from crawlyard.reports.audit.checks import CHECKS_BY_NAME, SEVERITIES
-from crawlyard.reports.audit.runner import FINDING_FIELDS, all_findings, audit_summary
+from crawlyard.cli.output.terminal import as_text, say, show, show_json, show_records, show_table
+from crawlyard.reports.audit.checks import SEVERITIES, Severity
 from crawlyard.reports.export.formats import encoded, json_array
-from crawlyard.reports.overview import severity_totals
-from crawlyard.reports.status import list_crawls
 from crawlyard.runtime.errors import CrawlyardError, UsageError
 from crawlyard.runtime.files import check_writable, write_pieces
 from crawlyard.runtime.wording import plural
-from crawlyard.tasks.monitor import current_status
 
 ROW_FORMATS = ["text", "json", "jsonl", "csv", "tsv"]
 output_flag = click.option("--output", metavar="FILE", help="Write here, in the format of the file's extension.")
@@ -48,7 +45,7 @@ def audit(
     crawl: str | None,
     file_format: str | None,
     output: str | None,
-    fail_on: str | None,
+    fail_on: Severity | None,
     ignore: tuple[str, ...],
     only: tuple[str, ...],
     examples: int | None,
@@ -56,43 +53,40 @@ def audit(
 ) -> None:
     """CSV, TSV and JSON Lines hold every finding. HTML is one file that can be sent to a client."""
     file_format = _chosen_format(file_format, output, as_json, [*ROW_FORMATS, "html"])
-    if unknown := [name for name in (*ignore, *only) if name not in CHECKS_BY_NAME]:
-        raise UsageError(f"There is no check {unknown[0]!r}: choose from {', '.join(CHECKS_BY_NAME)}.")
+    audits.require_checks(*ignore, *only)
+    if examples is None:
+        examples = 3 if file_format == "text" else 100
     with opened():
-        status = current_status(find_crawl(crawl))
-        refresh(status.id, "audit")
-        summary = audit_summary(status.id, examples if examples is not None else 3 if file_format == "text" else 100)
-        summary = [
-            group for group in summary if group["check"] not in ignore and group["check"] in (only or CHECKS_BY_NAME)
-        ]
+        result = audits.audit(find_crawl(crawl), examples, only=only, ignore=ignore)
+        status, summary = result.status, result.checks
         if file_format == "text":
             _show_audit(summary)
         elif file_format == "html":
             from crawlyard.dashboard.templating import audit_report
 
-            write_pieces(output, [audit_report(status, summary).encode()])
+            write_pieces(output, [audit_report(result).encode()])
         elif file_format == "json":
             write_pieces(output, json_array(summary))
         else:
-            write_pieces(output, encoded(all_findings(status.id, summary), FINDING_FIELDS, file_format))
-    totals = [plural(count, name) for name, count in severity_totals(summary).items()]
+            write_pieces(output, encoded(audits.finding_table(result), audits.FINDING_FIELDS, file_format))
+    totals = [plural(count, name) for name, count in result.totals.items()]
     so_far = "" if status.state == "finished" else f" The crawl is {status.state}, so there may be more."
     say(f"Crawl {status.id} ({status.name}): {', '.join(totals) if summary else 'no findings'}.{so_far}")
     if fail_on and not status.counts["fetched"]:
         raise CrawlyardError("The audit fails, because the crawl fetched no page: see `crawlyard status`.")
-    if fail_on and any(SEVERITIES.index(group["severity"]) <= SEVERITIES.index(fail_on) for group in summary):
+    if fail_on and result.fails_on(fail_on):
         raise CrawlyardError(f"The audit fails at --fail-on {fail_on}.")
 
 
-def _show_audit(summary: list[Record]) -> None:
+def _show_audit(summary: list[CheckResult]) -> None:
     for group in summary:
-        show(f"{group['severity'].upper()}  {group['title']}: {group['count']:,}  [{group['check']}]")
-        show(f"  {group['why']} {group['fix']}")
-        for example in group["examples"]:
-            show(f"  - {example['url']}  {as_text(example['detail'])}".rstrip())
-            for source in (example["linked_from"] or [])[:2]:
-                show(f"      from {source['url']}" + f" {as_text(source['anchor'])!r}" * bool(source["anchor"]))
-        if (more := group["count"] - len(group["examples"])) and group["examples"]:
+        show(f"{group.severity.upper()}  {group.title}: {group.count:,}  [{group.check}]")
+        show(f"  {group.why} {group.fix}")
+        for example in group.examples:
+            show(f"  - {example.url}  {as_text(example.detail)}".rstrip())
+            for source in (example.linked_from or [])[:2]:
+                show(f"      from {source.url}" + f" {as_text(source.anchor)!r}" * bool(source.anchor))
+        if (more := group.count - len(group.examples)) and group.examples:
             show(f"  and {more:,} more")
         show()
 
@@ -103,15 +97,15 @@ def _show_audit(summary: list[Record]) -> None:
 def duplicates(crawl: str | None, as_json: bool) -> None:
     """Near duplicates share 80% or more of the five-word runs of their main content. Only indexable pages count."""
     with opened():
-        clusters = listings.duplicate_clusters(find_crawl(crawl))
+        clusters = pages.duplicates(find_crawl(crawl))
     if as_json:
         show_json(clusters)
     elif not clusters:
         say("There are no duplicates.")
     for cluster in [] if as_json else clusters:
-        show(f"{plural(len(cluster['pages']), cluster['kind'] + ' duplicate')}")
-        for page in cluster["pages"]:
-            show(f"  {page['similarity']:4.0%}  {page['url']}")
+        show(f"{plural(len(cluster.pages), cluster.kind + ' duplicate')}")
+        for page in cluster.pages:
+            show(f"  {page.similarity:4.0%}  {page.url}")
 
 
 @click.command()
@@ -123,23 +117,24 @@ def redirects(crawl: str | None, file_format: str | None, output: str | None, as
     """In the list's order, with its other columns. `matches` compares the final URL with a column headed expected."""
     file_format = _chosen_format(file_format, output, as_json, ROW_FORMATS)
     with opened():
-        fields, rows = listings.redirect_report(find_crawl(crawl))
+        fields, rows = pages.redirect_table(pages.redirects(find_crawl(crawl)))
     if file_format == "text":
-        show_records(rows, [field for field in fields if any(row[field] is not None for row in rows)], "")
+        filled = [field for field in fields if any(row[field] is not None for row in rows)]
+        show_table(filled, ([row[field] for field in filled] for row in rows))
     else:
         write_pieces(output, encoded(rows, fields, file_format))
     if judged := [row["matches"] for row in rows if row["matches"] is not None]:
         say(f"{sum(judged):,} of {len(judged):,} end up where expected.")
 
 
-GATES = ["any", *(change for change in listings.CHANGES if not change.startswith("finding")), *SEVERITIES]
+_FAIL_CONDITIONS = ", ".join(diffs.FAIL_CONDITIONS)
 
 
 @click.command()
 @click.argument("old", metavar="[OLD]")
 @click.argument("new", required=False, metavar="NEW")
 @click.option("--map-host", metavar="HOST=HOST", help="Take these two for one site, such as staging and production.")
-@click.option("--fail-on", multiple=True, metavar="CHANGE", help=f"Exit with 1 on: {', '.join(GATES)}. Repeatable.")
+@click.option("--fail-on", multiple=True, metavar="CHANGE", help=f"Exit with 1 on: {_FAIL_CONDITIONS}. Repeatable.")
 @click.option("--format", "file_format", type=click.Choice(ROW_FORMATS), help="[text]")
 @output_flag
 @flags.json_flag
@@ -152,39 +147,21 @@ def diff(
     output: str | None,
     as_json: bool,
 ) -> None:
-    """One crawl alone is compared with the one before it in its series. A severity gates on new findings."""
+    """One crawl alone is compared with the one before it in its series. A severity fails on new findings."""
     file_format = _chosen_format(file_format, output, as_json, ROW_FORMATS)
-    gates = {gate.strip().replace("-", "_") for text in fail_on for gate in text.split(",")}
-    if unknown := gates - set(GATES):
-        raise UsageError(f"--fail-on {min(unknown)} is not valid: choose from {', '.join(GATES)}.")
-    listings.mapped_hosts(map_host)
+    conditions = {name.strip().replace("-", "_") for text in fail_on for name in text.split(",")}
+    if unknown := conditions - set(diffs.FAIL_CONDITIONS):
+        raise UsageError(f"--fail-on {min(unknown)} is not valid: choose from {_FAIL_CONDITIONS}.")
+    diffs.mapped_hosts(map_host)
     with opened():
         new_id = find_crawl(new or old)
-        old_id = find_crawl(old) if new else _crawl_before(new_id)
-        for crawl_id in (old_id, new_id):
-            refresh(crawl_id, "audit")
-        changes = listings.changes(old_id, new_id, map_host)
+        result = diffs.diff(find_crawl(old) if new else None, new_id, map_host)
+    fields = ["change", "url", "old", "new"]
     if file_format != "text":
-        write_pieces(output, encoded(changes, ["change", "url", "old", "new"], file_format))
-    elif changes:
-        show_records(changes, ["change", "url", "old", "new"], "")
-    counts = Counter(change["change"] for change in changes)
-    told = ", ".join(f"{count:,} {name.replace('_', ' ')}" for name, count in counts.items())
-    say(f"From crawl {old_id} to {new_id}: {told or 'no changes'}.")
-    if tripped := gates & _gates_tripped(changes):
-        raise CrawlyardError(f"The diff fails at --fail-on {min(tripped)}.")
-
-
-def _crawl_before(crawl_id: int) -> int:
-    if not (earlier := list_crawls(1, before=crawl_id, name=current_status(crawl_id).name)):
-        raise CrawlyardError(
-            f"Crawl {crawl_id} is the first of its series: name two crawls, or run `crawlyard recrawl`."
-        )
-    return earlier[0].id
-
-
-def _gates_tripped(changes: list[Record]) -> set[str]:
-    tripped = {change["change"] for change in changes}
-    for name in {change["new"] for change in changes if change["change"] == "finding_new"}:
-        tripped.update(SEVERITIES[SEVERITIES.index(CHECKS_BY_NAME[name].severity) :])
-    return tripped | {"any"} if tripped - {"finding_fixed"} else tripped
+        write_pieces(output, encoded(map(asdict, result.changes), fields, file_format))
+    elif result.changes:
+        show_records(result.changes, fields, "")
+    told = ", ".join(f"{count:,} {name.replace('_', ' ')}" for name, count in result.counts.items())
+    say(f"From crawl {result.old_id} to {new_id}: {told or 'no changes'}.")
+    if met := conditions & result.conditions_met:
+        raise CrawlyardError(f"The diff fails at --fail-on {min(met)}.")

@@ -1,0 +1,30 @@
+"""Lists of crawls."""
+
+from sqlalchemy import literal_column
+from sqlmodel import col, func, select
+
+from crawlyard.models.crawls import RUN_SECONDS
+from crawlyard.models.session import session_scope
+from crawlyard.models.tables import Crawl
+
+from .rows import columns, read
+from .status import STATUS_COLUMNS, Status, status_from
+
+
+def list_crawls(limit: int, before: int | None = None, name: str | None = None) -> list[Status]:
+    """Lists crawls, latest first: all, or those older than the crawl `before`, or those of one name."""
+    query = select(*columns(Crawl, STATUS_COLUMNS)).add_columns(literal_column(RUN_SECONDS).label("seconds"))
+    if before:
+        query = query.where(Crawl.id < before)
+    if name is not None:
+        query = query.where(Crawl.name == name)
+    return [status_from(row) for row in read(query.order_by(col(Crawl.id).desc()).limit(limit))]
+
+
+def latest_of_series(prefix: str, name: str | None) -> list[int]:
+    """Finds the latest crawl that has fetched something, for each series whose name starts with `prefix`."""
+    query = select(func.max(Crawl.id)).where(func.starts_with(Crawl.name, prefix), Crawl.fetched > 0)
+    if name is not None:
+        query = query.where(Crawl.name == name)
+    with session_scope() as session:
+        return sorted(session.exec(query.group_by(Crawl.name)))
