@@ -59,7 +59,7 @@ def repeat_request(crawl_id: int, given: dict[str, Any], name: str | None) -> Cr
 def options_for(texts: Sequence[str], given: dict[str, Any]) -> CrawlOptions:
     """Validates the options of a new crawl. A password in a seed becomes `auth`, unless that is given."""
     password = password_in(texts)
-    return CrawlOptions.checked(given | {"auth": password} if password and not given.get("auth") else given)
+    return CrawlOptions.checked({"auth": password} | given if password else given)
 
 
 def leads_to_private_address(host: str, resolve: Sequence[str]) -> bool:

@@ -44,7 +44,7 @@ def list_pages(crawl_id: int, only: PageFilter, sort: str, limit: int, after: in
         raise UsageError(
             f"Cannot sort by {sort[:30]!r}: choose from {', '.join(SORTS)}, with - in front for descending."
         )
-    keys, descends = [*SORTS[sort.removeprefix("-")], Page.id], sort.startswith("-")
+    keys, descends = [*SORTS[sort.removeprefix("-")], col(Page.id)], sort.startswith("-")
     order = [key.desc() if descends else key for key in keys]
     # The ids first, so that the sort reads only the tables that it needs.
     ids = select(Page.id).where(Page.crawl_id == crawl_id, *only.conditions()).order_by(*order).limit(limit)

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 import psycopg
-from sqlmodel import col, func, or_, select
+from sqlmodel import col, func, or_, select, true
 
 from crawlyard.crawling.records import NAVIGATION_KINDS
 from crawlyard.models.database import Record, as_array, transaction
@@ -47,7 +47,7 @@ class PageFilter:
         exact = {"state": self.state, "reason": self.reason, "depth": self.depth}
         found: list[Condition] = [getattr(Page, name) == wanted for name, wanted in exact.items() if wanted is not None]
         if self.ok:
-            found.append(col(Page.ok).expression)
+            found.append(col(Page.ok) == true())
         if self.url is not None:
             found.append(col(Page.url).regexp_match(self.url))
         if self.containing is not None:

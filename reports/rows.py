@@ -11,7 +11,7 @@ from crawlyard.models.database import Record
 from crawlyard.models.session import session_scope
 
 Condition = sa.ColumnElement[bool]
-Query = sa.Select[Any]
+Query = sa.Select[*tuple[Any, ...]]
 
 
 def columns(model: type[SQLModel], names: Iterable[str]) -> list[Any]:

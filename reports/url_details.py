@@ -18,7 +18,7 @@ from crawlyard.runtime.errors import NotFoundError
 from .analysis.refresh import is_current
 from .audit.checks import CHECKS_BY_NAME
 from .reasons import REASONS
-from .rows import columns, rows_of
+from .rows import Query, columns, rows_of
 
 # Lists the links to a URL from the given pages.
 _LINKS_FROM_PAGES = """
@@ -148,7 +148,7 @@ def page_details(url_id: int) -> Record:
     """Reads all that is stored about a URL. `page` is None for one that the crawl saw but did not take up."""
     with session_scope() as session:
         row = _load_url(session, url_id)
-        findings = select(col(Finding.check_name).label("check"), Finding.severity, Finding.detail).where(
+        findings: Query = select(col(Finding.check_name).label("check"), Finding.severity, Finding.detail).where(
             Finding.crawl_id == row.crawl_id,
             col(Finding.check_name).in_(list(CHECKS_BY_NAME)),  # so that the primary key can be used
             Finding.url_id == url_id,

@@ -72,7 +72,7 @@ def own_domain_shares(sources: Indexes, targets: Indexes, domains: NDArray[Any])
     """
     links = np.bincount(sources, minlength=len(domains))
     own = np.bincount(sources, domains[sources] == domains[targets], len(domains))
-    return np.divide(own, links, out=np.full(len(domains), np.nan), where=links > 0)
+    return np.where(links > 0, own / np.maximum(links, 1), np.nan)
 
 
 def own_domain_share(url: str, links: list[str]) -> float | None:

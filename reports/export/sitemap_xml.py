@@ -6,7 +6,7 @@ from pathlib import Path
 from urllib.parse import quote
 from xml.sax.saxutils import escape
 
-from sqlmodel import col, func
+from sqlmodel import col, func, true
 
 from crawlyard.crawling.policy.urls import origin_of
 from crawlyard.models.views import Page
@@ -33,7 +33,7 @@ def _parts(crawl_id: int) -> Iterator[list[str]]:
     part: list[str] = []
     size = 0
     listed = [
-        col(Page.indexable).expression,
+        col(Page.indexable) == true(),
         col(Page.word_count).is_not(None),
         func.length(Page.url) <= MAX_URL_LENGTH,
     ]

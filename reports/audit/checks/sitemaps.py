@@ -30,7 +30,6 @@ SITEMAP_UNLISTED = Check(
     title="Pages that no sitemap lists",
     why="Search engines may find them late.",
     fix="Add them to a sitemap.",
-    query="""SELECT id, NULL FROM p WHERE is_content AND NOT in_sitemap AND EXISTS (SELECT FROM p
-             WHERE in_sitemap) AND EXISTS (SELECT FROM crawls WHERE id = %(crawl)s AND state = 'finished'
-             AND stop_reason IS NULL)""",
+    query="""SELECT id, NULL FROM p WHERE is_content AND NOT in_sitemap AND EXISTS (SELECT FROM p WHERE in_sitemap)
+             AND EXISTS (SELECT FROM crawls WHERE id = %(crawl)s AND state = 'finished' AND stop_reason IS NULL)""",
 )
