@@ -63,7 +63,7 @@ def options_for(texts: Sequence[str], given: dict[str, Any]) -> CrawlOptions:
 
 
 def leads_to_private_address(host: str, resolve: Sequence[str]) -> bool:
-    """Tells whether a host is private. One that `resolve` pins is judged by that address, and never looked up."""
+    """Tells whether a host is private. If `resolve` pins it, that address decides, and DNS is not asked."""
     pinned = dict(pair.split(":", 1) for pair in resolve)
     return is_private(pinned[host]) if host in pinned else is_private_host(host)
 

@@ -51,7 +51,10 @@ def audit(
     examples: int | None,
     as_json: bool,
 ) -> None:
-    """CSV, TSV and JSON Lines hold every finding. HTML is one file that can be sent to a client."""
+    """Find what is wrong with the site.
+
+    CSV, TSV and JSON Lines hold every finding. HTML is one file that can be sent to a client.
+    """
     file_format = _chosen_format(file_format, output, as_json, [*ROW_FORMATS, "html"])
     audits.require_checks(*ignore, *only)
     if examples is None:
@@ -95,7 +98,10 @@ def _show_audit(summary: list[CheckResult]) -> None:
 @flags.optional_crawl
 @flags.json_flag
 def duplicates(crawl: str | None, as_json: bool) -> None:
-    """Near duplicates share 80% or more of the five-word runs of their main content. Only indexable pages count."""
+    """Find pages that are the same, or nearly.
+
+    Near duplicates share 80% or more of the five-word runs of their main content. Only indexable pages count.
+    """
     with opened():
         clusters = pages.duplicates(find_crawl(crawl))
     if as_json:
@@ -114,7 +120,10 @@ def duplicates(crawl: str | None, as_json: bool) -> None:
 @output_flag
 @flags.json_flag
 def redirects(crawl: str | None, file_format: str | None, output: str | None, as_json: bool) -> None:
-    """In the list's order, with its other columns. `matches` compares the final URL with a column headed expected."""
+    """Show where each URL of a --list ended up.
+
+    In the list's order, with its other columns. `matches` compares the final URL with a column headed expected.
+    """
     file_format = _chosen_format(file_format, output, as_json, ROW_FORMATS)
     with opened():
         fields, rows = pages.redirect_table(pages.redirects(find_crawl(crawl)))
@@ -123,8 +132,8 @@ def redirects(crawl: str | None, file_format: str | None, output: str | None, as
         show_table(filled, ([row[field] for field in filled] for row in rows))
     else:
         write_pieces(output, encoded(rows, fields, file_format))
-    if judged := [row["matches"] for row in rows if row["matches"] is not None]:
-        say(f"{sum(judged):,} of {len(judged):,} end up where expected.")
+    if compared := [row["matches"] for row in rows if row["matches"] is not None]:
+        say(f"{sum(compared):,} of {len(compared):,} end up where expected.")
 
 
 _FAIL_CONDITIONS = ", ".join(diffs.FAIL_CONDITIONS)
@@ -147,7 +156,10 @@ def diff(
     output: str | None,
     as_json: bool,
 ) -> None:
-    """One crawl alone is compared with the one before it in its series. A severity fails on new findings."""
+    """Show what changed between two crawls.
+
+    One crawl alone is compared with the one before it in its series. A severity fails on new findings.
+    """
     file_format = _chosen_format(file_format, output, as_json, ROW_FORMATS)
     conditions = {name.strip().replace("-", "_") for text in fail_on for name in text.split(",")}
     if unknown := conditions - set(diffs.FAIL_CONDITIONS):

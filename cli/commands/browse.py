@@ -44,7 +44,10 @@ def pages(crawl: str | None, sort: str, limit: int, as_json: bool, **filters: An
 @flags.limit_flag(20)
 @flags.json_flag
 def rank(crawl: str | None, limit: int, as_json: bool) -> None:
-    """The ranks of a crawl add up to 1. They are computed again if the crawl has moved on."""
+    """List the pages with the highest PageRank.
+
+    The ranks of a crawl add up to 1. They are computed again if the crawl has moved on.
+    """
     with opened():
         found = top_ranked(find_crawl(crawl), limit)
     if as_json:
@@ -59,7 +62,10 @@ def rank(crawl: str | None, limit: int, as_json: bool) -> None:
 @flags.limit_flag(10)
 @flags.json_flag
 def search(words: tuple[str, ...], crawl: str | None, limit: int, as_json: bool) -> None:
-    """WORDS may hold "a phrase", or, and -word, inside the shell's quotes. The first search builds an index."""
+    """Search the pages' text.
+
+    WORDS may hold "a phrase", or, and -word, inside the shell's quotes. The first search builds an index.
+    """
     with opened():
         hits = search_pages(find_crawl(crawl), " ".join(words), limit, lambda: say("Indexing the pages..."))
     if as_json:
@@ -75,7 +81,10 @@ def search(words: tuple[str, ...], crawl: str | None, limit: int, as_json: bool)
 @click.option("--format", "file_format", type=click.Choice(["tree", "json"]), help="[tree on a terminal, else json]")
 @flags.json_flag
 def sitemap(crawl: str | None, file_format: str | None, as_json: bool) -> None:
-    """For a sitemap.xml, see `crawlyard export`."""
+    """Show each page's internal links, external links and assets.
+
+    For a sitemap.xml, see `crawlyard export`.
+    """
     with opened():
         entries = site_map(find_crawl(crawl))
         if as_json or file_format == "json" or not (file_format or sys.stdout.isatty()):

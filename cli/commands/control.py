@@ -62,7 +62,10 @@ def cancel(crawl: str, as_json: bool) -> None:
 @flags.json_flag
 @flags.workers_flag
 def resume(crawl: str, detach: bool, as_json: bool, workers: int | None) -> None:
-    """It also picks up a crawl whose command or machine was killed."""
+    """Go on with a crawl, and watch to the end.
+
+    It also picks up a crawl whose command or machine was killed.
+    """
     with opened(workers=True, processes=workers) as stack:
         crawl_id = find_crawl(crawl)
         require_queues()
@@ -75,7 +78,10 @@ def resume(crawl: str, detach: bool, as_json: bool, workers: int | None) -> None
 @flags.detach_flag
 @flags.json_flag
 def retry(crawl: str, detach: bool, as_json: bool) -> None:
-    """That includes pages skipped because their site was down. Fetched pages are left alone."""
+    """Try a crawl's failed pages again.
+
+    That includes pages skipped because their site was down. Fetched pages are left alone.
+    """
     _change(
         crawl,
         lambda crawl_id: f"Queued {plural(control.retry(crawl_id), 'URL')} again.",
@@ -91,7 +97,10 @@ def retry(crawl: str, detach: bool, as_json: bool) -> None:
 @flags.detach_flag
 @flags.json_flag
 def add(crawl: str, urls: tuple[str, ...], seeds: str | None, detach: bool, as_json: bool) -> None:
-    """They are seeds: they have depth 0, widen the scope, and are sent the crawl's credentials."""
+    """Add URLs to a crawl.
+
+    They are seeds: they have depth 0, widen the scope, and are sent the crawl's credentials.
+    """
     typed, listed = seeds_to_add(urls, seeds, say)
 
     def change(crawl_id: int) -> str:
@@ -108,8 +117,11 @@ def add(crawl: str, urls: tuple[str, ...], seeds: str | None, detach: bool, as_j
 @flags.detach_flag
 @flags.json_flag
 def set_options(crawl: str, detach: bool, as_json: bool, **given: Any) -> None:
-    """The value `none` lifts a limit. --include and --exclude replace the old lists. An ended crawl goes on if the
-    change lets in more URLs."""
+    """Change a crawl's pace, limits or filters.
+
+    The value `none` lifts a limit. --include and --exclude replace the old lists. An ended crawl goes on if the
+    change lets in more URLs.
+    """
     if not (changes := given_options(given)):
         raise UsageError("Say what to change, such as --delay 1 or --max-pages none.")
 
@@ -134,7 +146,10 @@ def delete(crawl: str, force: bool) -> None:
 @flags.required_crawl
 @option_flags(["extract", "main_text"])
 def reparse(crawl: str, **given: Any) -> None:
-    """It needs a crawl made with --keep-bodies, and sends no request. A rule replaces an old one of the same name."""
+    """Run new extraction rules on the kept bodies.
+
+    It needs a crawl made with --keep-bodies, and sends no request. A rule replaces an old one of the same name.
+    """
     with opened():
         pages = control.reparse(find_crawl(crawl), given_options(given))
     say(

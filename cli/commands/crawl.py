@@ -77,7 +77,10 @@ def crawl(
     workers: int | None,
     **rest: Any,
 ) -> None:
-    """CRAWLYARD_CRAWL_<FLAG> sets a flag's default, such as CRAWLYARD_CRAWL_MAX_PAGES."""
+    """Crawl from these URLs, and watch to the end.
+
+    CRAWLYARD_CRAWL_<FLAG> sets a flag's default, such as CRAWLYARD_CRAWL_MAX_PAGES.
+    """
     outputs = Outputs.taken_from(rest)
     texts = [*urls, *(url for text in more_urls for url in split_seeds(text))]
     request = new_request(texts, given_options(rest), name=name, seeds=seeds, list_file=list_file, on_problem=say)
@@ -93,7 +96,10 @@ take_defaults_from_environment(crawl)
 @run_flags
 @option_flags(shows_defaults=False)
 def recrawl(crawl: str, name: str | None, workers: int | None, **rest: Any) -> None:
-    """It has the seeds and the options of CRAWL, but for the flags given. The value `none` lifts a limit."""
+    """Crawl again, reusing the pages that have not changed.
+
+    It has the seeds and the options of CRAWL, but for the flags given. The value `none` lifts a limit.
+    """
     outputs = Outputs.taken_from(rest)
     with opened(workers=True, processes=workers) as stack:
         request = repeat_request(find_crawl(crawl), given_options(rest), name)

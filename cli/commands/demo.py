@@ -18,7 +18,10 @@ from .crawl import Outputs, run
 @click.option("--dashboard/--no-dashboard", default=None, help="Serve the dashboard afterwards. [ask, on a terminal]")
 @flags.json_flag
 def demo(dashboard: bool | None, as_json: bool) -> None:
-    """It goes through the same pipeline as any other, and is stored under the name demo."""
+    """Crawl a sample site served on this machine.
+
+    It goes through the same pipeline as any other, and is stored under the name demo.
+    """
     with serving() as address, opened(workers=True, creates_tables=True) as stack:
         say(f"Serving a sample site at {address}")
         options = CrawlOptions(delay=0.1, backoff=1, allow_private=True, check_assets=True)

@@ -42,7 +42,10 @@ def export(
 @flags.json_flag
 @click.option("--format", "file_format", type=click.Choice(["table", "json", "jsonl", "csv", "tsv"]), help="[table]")
 def sql(query: str, as_json: bool, file_format: str | None) -> None:
-    """Start with the views pages and links. A QUERY of - is read from standard input."""
+    """Run a read-only SQL query.
+
+    Start with the views pages and links. A QUERY of - is read from standard input.
+    """
     file_format = "json" if as_json else file_format or "table"
     if query == "-":
         query = read_list("-")[0].decode("utf-8-sig", "replace")

@@ -37,7 +37,10 @@ def _locate(words: tuple[str, ...], crawl: str | None) -> int:
 @crawl_and("URL")
 @flags.json_flag
 def why(words: tuple[str, ...], crawl: str | None, as_json: bool) -> None:
-    """It shows the way from a seed, the pages that link to it, and each try. A path such as /about will do."""
+    """Tell why a URL was fetched, failed or skipped.
+
+    It shows the way from a seed, the pages that link to it, and each try. A path such as /about will do.
+    """
     with opened():
         details = explain(_locate(words, crawl))
     if as_json:

@@ -60,7 +60,10 @@ def _describe(status: Status) -> None:
 @click.option("--points", type=click.IntRange(1, 100_000), default=20, metavar="N", help="At most N periods. [20]")
 @flags.json_flag
 def stats(crawl: str | None, points: int, as_json: bool) -> None:
-    """Latency is the mean, in seconds. Times are UTC."""
+    """Show a crawl's numbers over time.
+
+    Latency is the mean, in seconds. Times are UTC.
+    """
     with opened():
         periods = progress.stats(progress.find_crawl(crawl), points)
     if as_json:

@@ -19,7 +19,10 @@ from crawlyard.runtime.settings import settings
 
 @click.group()
 def schedule() -> None:
-    """Schedules fire while workers run: after `crawlyard up`, or on your own servers."""
+    """Add, list or remove crawls that repeat.
+
+    Schedules fire while workers run: after `crawlyard up`, or on your own servers.
+    """
 
 
 @schedule.command()

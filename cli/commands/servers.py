@@ -31,7 +31,10 @@ host_flag = click.option(
 @click.option("--flower-port", type=PORT, default=FLOWER_PORT, metavar="N", help="Flower's. [5555]")
 @json_flag
 def up(workers: int | None, port: int, flower_port: int, as_json: bool) -> None:
-    """That is Postgres, Redis, the workers, the dashboard and Flower. If a port is taken, a free one is used."""
+    """Keep the embedded stack running in the background.
+
+    That is Postgres, Redis, the workers, the dashboard and Flower. If a port is taken, a free one is used.
+    """
     if not settings().embeds_workers:
         raise UsageError("With CRAWLYARD_REDIS_URL set nothing is embedded: run `crawlyard worker` instead.")
     with opened(workers=True, processes=workers, creates_tables=True) as stack:
@@ -47,7 +50,10 @@ def up(workers: int | None, port: int, flower_port: int, as_json: bool) -> None:
 
 @click.command()
 def down() -> None:
-    """Running crawls lose nothing, and go on when workers next run."""
+    """Stop the embedded stack.
+
+    Running crawls lose nothing, and go on when workers next run.
+    """
     stack = Stack()
     was_up = stack.connect()
     stack.leave(down=True)
@@ -56,7 +62,10 @@ def down() -> None:
 
 @click.command()
 def migrate() -> None:
-    """Stop the workers of an older version first."""
+    """Create or upgrade the database's tables.
+
+    Stop the workers of an older version first.
+    """
     from crawlyard.models import schema
 
     if settings().embeds_postgres:
@@ -76,7 +85,10 @@ def migrate() -> None:
 )
 @click.option("--concurrency", type=click.IntRange(1, 4096), default=256, metavar="N", help="Fetches in flight. [256]")
 def worker(queues: str, concurrency: int) -> None:
-    """Each queue gets a process, which is started again if it dies. Any number of workers may run."""
+    """Run workers in the foreground.
+
+    Each queue gets a process, which is started again if it dies. Any number of workers may run.
+    """
     from crawlyard.models.database import close_connections
     from crawlyard.tasks.queues import QUEUES, require_redis
     from crawlyard.tasks.worker.pool import WorkerPool
@@ -106,7 +118,10 @@ def worker(queues: str, concurrency: int) -> None:
 @host_flag
 @click.option("--port", type=PORT, default=FLOWER_PORT, metavar="N", help="0 picks a free one. [5555]")
 def flower(host: str, port: int) -> None:
-    """With CRAWLYARD_PASSWORD set, log in as crawlyard."""
+    """Serve Flower, which shows the workers and queues.
+
+    With CRAWLYARD_PASSWORD set, log in as crawlyard.
+    """
     from crawlyard.tasks.queues import require_redis
 
     listener = listen(host, port)
@@ -121,7 +136,10 @@ def flower(host: str, port: int) -> None:
 @host_flag
 @click.option("--port", type=PORT, default=DASHBOARD_PORT, metavar="N", help=f"0 picks a free one. [{DASHBOARD_PORT}]")
 def dashboard(host: str, port: int) -> None:
-    """With CRAWLYARD_PASSWORD set, log in as crawlyard."""
+    """Serve the dashboard and the REST API.
+
+    With CRAWLYARD_PASSWORD set, log in as crawlyard.
+    """
     listener = listen(host, port)
     with opened(workers=True, creates_tables=True) as stack:
         addresses = stack.need_workers(ports={"flower": FLOWER_PORT}).get("addresses", {})
@@ -134,7 +152,10 @@ def dashboard(host: str, port: int) -> None:
 @click.option("--this-host", is_flag=True, help="Only check that a worker on this machine is alive: a health probe.")
 @json_flag
 def doctor(this_host: bool, as_json: bool) -> None:
-    """It says what to fix, and exits with 1 if anything needs fixing."""
+    """Check the servers, tables, workers and queues.
+
+    It says what to fix, and exits with 1 if anything needs fixing.
+    """
     from crawlyard.tasks.doctor import examine, examine_this_host
 
     with contextlib.ExitStack() as held:
