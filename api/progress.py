@@ -52,9 +52,9 @@ def finish_outbox(crawl_id: int, timeout: float | None = None) -> list[str]:
 
     Embedded workers may stop when the caller does, so they cannot be left to do it.
     """
-    from crawlyard.tasks.maintenance.outbox import settle
+    from crawlyard.tasks.maintenance.outbox import wrap_up_now
 
-    return _poll(partial(settle, crawl_id), timeout, f"crawl {crawl_id} has stopped, but the database is away")
+    return _poll(partial(wrap_up_now, crawl_id), timeout, f"crawl {crawl_id} has stopped, but the database is away")
 
 
 def _poll(

@@ -174,20 +174,21 @@ class Result(Struct, omit_defaults=True, gc=False):
         return self.fault is None and self.status is not None and 200 <= self.status < 300
 
     def fail(self, fault: Fault, detail: str) -> None:
+        """Records a fault, and drops whatever was read."""
         self.fault, self.detail = fault, storable(detail)[:300]
         self.body = self.document = self.sitemap = self.robots = self.redirect_to = self.response = None
         self.is_reused = self.needs_rendering = False
 
 
 class Batch(Struct):
-    """Results of one crawl."""
+    """Results of one crawl, as they travel a chain."""
 
-    rules: ParseOptions
+    options: ParseOptions
     results: list[Result]
 
 
 def storable(text: str) -> str:
-    """Postgres text can hold neither NUL nor a lone surrogate."""
+    """Replaces NUL and lone surrogates, which Postgres text cannot hold."""
     if not text.isascii():
         text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     return text.replace("\x00", "\ufffd")

@@ -1,131 +1,131 @@
-"""A crawl opened for change: its ledger, the rules of admission, and what happens when nothing is left."""
+"""Opens a crawl for change, and decides at the end of each change whether the crawl is finished."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from crawlyard.crawling.policy.traps import allowance
-from crawlyard.models.config import CrawlConfig
-from crawlyard.models.crawls import RUN_SECONDS
 from crawlyard.models.database import Connection, as_array, values
 from crawlyard.models.urls import LinkType
 
-from .admission import Admission
-from .discovery import CHUNK, Discovery
-from .state.counters import AT_ONCE, Ledger
-from .state.known_urls import Known
-from .state.url_cache import UrlRow
+from .admission import admit, queue_robots
+from .discovery import Discovery
+from .state import queue
+from .state.crawl import LockedCrawl
+from .state.known_urls import KnownUrls
+from .state.url_cache import CHUNK, UrlRow
 
 CAPS = ("max_time", "max_pages", "max_pages_per_domain")
 
+# Each of these selects ids of a crawl's URLs, nearest the seeds first.
+_UNCHECKED_LINKS = """SELECT id FROM urls WHERE crawl_id = %s AND state IS NULL AND link_type = ANY(%s::int2[])
+                      ORDER BY depth, id"""
+_OVER_MAX_PAGES = (
+    "SELECT id FROM urls WHERE crawl_id = %s AND state = 'skipped' AND reason = 'max_pages' ORDER BY depth, id"
+)
+_OVER_DOMAIN_CAP = """SELECT id FROM urls WHERE crawl_id = %s AND state = 'skipped' AND reason = 'max_pages_per_domain'
+                      AND site_id = ANY(%s) ORDER BY depth, id"""
+_TRAPPED = """SELECT id FROM urls WHERE crawl_id = %s AND state = 'skipped' AND reason = 'trap' AND suspicion = ANY(%s)
+              ORDER BY depth, id"""
 
-class Work:
-    def __init__(self, ledger: Ledger, known: Known | None = None) -> None:
-        self.ledger, self.db = ledger, ledger.db
-        self.admission = Admission(ledger)
-        self.discovery = Discovery(ledger, self.admission, known)
 
-    def rows_where(self, condition: str, *parameters: object) -> Iterator[UrlRow]:
-        """The crawl's rows that meet the condition now, a chunk in memory at a time."""
-        self.ledger.flush()
-        query = f"SELECT id FROM urls u WHERE crawl_id = %s AND {condition} ORDER BY depth, id"
-        ids = values(self.db, query, [self.ledger.crawl_id, *parameters])
+class CrawlTransaction:
+    """One change to one crawl. `crawl` holds its state, and `discovery` takes in new URLs."""
+
+    def __init__(self, crawl: LockedCrawl, known: KnownUrls) -> None:
+        self.crawl = crawl
+        self.discovery = Discovery(crawl, known)
+
+    def select(self, statement: str, *parameters: object) -> Iterator[UrlRow]:
+        """Yields the rows whose ids a statement selects, a chunk in memory at a time. It gets the crawl's id first."""
+        crawl = self.crawl
+        crawl.flush()
+        ids = values(crawl.db, statement, [crawl.id, *parameters])
         for start in range(0, len(ids), CHUNK):
-            yield from self.ledger.rows.with_ids(ids[start : start + CHUNK]).values()
-            self.ledger.flush()
+            yield from crawl.urls.by_ids(ids[start : start + CHUNK]).values()
+            crawl.flush()
 
-    def judge_skipped_again(self, condition: str = "true", *parameters: object) -> None:
-        for row in self.rows_where(f"state = 'skipped' AND {condition}", *parameters):
-            self.admission.judge(row)
+    def admit_again(self, statement: str, *parameters: object) -> None:
+        """Lets admission decide anew on the skipped URLs that a statement selects."""
+        for row in self.select(statement, *parameters):
+            admit(self.crawl, row)
 
-    def judge_frontier_again(self, site_id: int | None = None, prefix: str = "") -> None:
-        """Deepest first, so that a lowered cap drops what is furthest from the seeds."""
-        ledger = self.ledger
-        ledger.flush()
-        sites = [site_id] if site_id else values(self.db, "SELECT id FROM sites WHERE crawl_id = %s", [ledger.crawl_id])
-        taken = self.db.execute(
-            """WITH taken AS (
-                   DELETE FROM frontier f WHERE site_id = ANY(%s::int8[]) AND depth >= 0
-                   AND starts_with((SELECT url FROM urls WHERE id = f.url_id), %s) RETURNING *)
-               SELECT url_id, CASE WHEN isfinite(due_at) THEN extract(epoch FROM due_at - now())::float8 END
-               FROM taken ORDER BY depth DESC, url_id DESC""",
-            [as_array(sites), prefix],
-        ).fetchall()
+    def admit_queued_again(self, origin: str | None = None) -> None:
+        """Lets admission decide anew on the frontier, or on one origin's part of it.
+
+        The deepest URLs go first, so that a lowered cap drops what is furthest from the seeds.
+        """
+        crawl = self.crawl
+        crawl.flush()
+        if origin:
+            taken = queue.take_by_prefix(crawl.db, [crawl.domains.site_id_of(f"{origin}/")], f"{origin}/")
+        else:
+            site_ids = values(crawl.db, "SELECT id FROM sites WHERE crawl_id = %s", [crawl.id])
+            taken = queue.take_by_prefix(crawl.db, site_ids, "")
         for start in range(0, len(taken), CHUNK):
-            waits: dict[int, float] = dict(taken[start : start + CHUNK])
-            for row in ledger.rows.with_ids(waits).values():
-                self.admission.judge(row, waits[row.id] or AT_ONCE)
-            ledger.flush()
+            waits = dict(taken[start : start + CHUNK])
+            for row in crawl.urls.by_ids(waits).values():
+                admit(crawl, row, waits[row.id])
+            crawl.flush()
+
+    def reread_stale_robots(self) -> None:
+        for origin in self.crawl.origins.stale():
+            queue_robots(self.crawl, origin)
 
     @property
     def stop_reason(self) -> str | None:
-        return next((cap for cap in CAPS if self.ledger.tallies[f"skipped:{cap}"]), None)
-
-    def set_state(self, state: str, stop_reason: str | None = None) -> None:
-        self.ledger.state = state
-        self.db.execute(
-            f"""UPDATE crawls SET state = %(state)s, stop_reason = %(reason)s, run_seconds = {RUN_SECONDS},
-                       running_since = CASE WHEN %(state)s = 'running' THEN clock_timestamp() END,
-                       finished_at = CASE WHEN %(state)s IN ('finished', 'cancelled') THEN clock_timestamp() END
-                WHERE id = %(id)s""",
-            {"state": state, "reason": stop_reason, "id": self.ledger.crawl_id},
-        )
-        if state in ("finished", "cancelled"):
-            self.ledger.add_chore("wrap_up")
-            if self.ledger.config.options.webhook:
-                self.ledger.add_chore("webhook")
+        """The cap that has cut the crawl short, if any."""
+        return next((cap for cap in CAPS if self.crawl.counters.tallies[f"skipped:{cap}"]), None)
 
     def close(self) -> None:
-        ledger = self.ledger
-        self.discovery.settle_depths()
-        if ledger.state == "running" and not ledger.counts["pending"]:
+        """Finishes the crawl if nothing is left to do, starts it again if there is, and saves."""
+        crawl = self.crawl
+        self.discovery.correct_depths()
+        if self._has_run_dry:
             self._use_the_room_left()
-        if ledger.state == "running" and not ledger.counts["pending"]:
-            self._queue_checks()
-        if ledger.state == "running" and not ledger.counts["pending"]:
-            self.set_state("finished", self.stop_reason)
-        elif ledger.state == "finished" and ledger.counts["pending"]:
-            self.set_state("running")
-        self.discovery.repeats.save()
-        self.admission.save()
-        ledger.close()
+        if self._has_run_dry:
+            self._queue_link_checks()
+        if self._has_run_dry:
+            crawl.set_state("finished", self.stop_reason)
+        elif crawl.state == "finished" and crawl.counters.pending:
+            crawl.set_state("running")
+        crawl.save()
 
-    def _queue_checks(self) -> None:
-        """Last, when it is known which URLs are not pages. A check's redirect is checked in the next round."""
-        options = self.ledger.config.options
-        vias = [LinkType.FOLLOW, LinkType.NOFOLLOW] * options.check_external + [
-            LinkType.ASSET,
-            LinkType.REFERENCE,
-        ] * options.check_assets
-        if vias:
-            for row in self.rows_where("state IS NULL AND link_type = ANY(%s::int2[])", as_array(map(int, vias))):
-                row.is_link_check = True
-                self.admission.judge(row)
+    @property
+    def _has_run_dry(self) -> bool:
+        return self.crawl.state == "running" and not self.crawl.counters.pending
 
     def _use_the_room_left(self) -> None:
-        """A URL that was admitted and then never requested, or that proved a suspect pattern honest, leaves room."""
-        ledger = self.ledger
-        options, tallies = ledger.config.options, ledger.tallies
-        if tallies["skipped:max_pages"] and options.max_pages and ledger.admitted < options.max_pages:
-            for row in self.rows_where("state = 'skipped' AND reason = 'max_pages'"):
-                self.admission.judge(row)
-                if ledger.admitted >= options.max_pages:
+        """Admits skipped URLs where a cap or a trap's allowance turns out not to be used up."""
+        crawl = self.crawl
+        options, counters = crawl.config.options, crawl.counters
+        if counters.tallies["skipped:max_pages"] and options.max_pages and counters.admitted < options.max_pages:
+            for row in self.select(_OVER_MAX_PAGES):
+                admit(crawl, row)
+                if counters.admitted >= options.max_pages:
                     break
-        if tallies["skipped:max_pages_per_domain"] and (cap := options.max_pages_per_domain):
-            sites = self.db.execute("SELECT id, admitted FROM sites WHERE crawl_id = %s", [ledger.crawl_id])
-            if roomy := [site for site, admitted in sites.fetchall() if admitted + ledger.site(site).admitted < cap]:
-                self.judge_skipped_again("reason = 'max_pages_per_domain' AND site_id = ANY(%s)", roomy)
-        if tallies["skipped:trap"]:
-            self.admission.save()
-            traps = self.db.execute("SELECT suspicion, used FROM traps WHERE crawl_id = %s", [ledger.crawl_id])
-            if cleared := [suspicion for suspicion, used in traps.fetchall() if used < allowance(suspicion)]:
-                self.judge_skipped_again("reason = 'trap' AND suspicion = ANY(%s)", cleared)
+        cap = options.max_pages_per_domain
+        if counters.tallies["skipped:max_pages_per_domain"] and cap and (site_ids := crawl.domains.below_cap(cap)):
+            self.admit_again(_OVER_DOMAIN_CAP, site_ids)
+        if counters.tallies["skipped:trap"] and (suspicions := crawl.traps.with_room()):
+            self.admit_again(_TRAPPED, suspicions)
+
+    def _queue_link_checks(self) -> None:
+        """Queues the outside links and the assets. They come last, when it is known which URLs are not pages."""
+        options = self.crawl.config.options
+        link_types = [LinkType.FOLLOW, LinkType.NOFOLLOW] if options.check_external else []
+        link_types += [LinkType.ASSET, LinkType.REFERENCE] if options.check_assets else []
+        if link_types:
+            for row in self.select(_UNCHECKED_LINKS, as_array(map(int, link_types))):
+                row.is_link_check = True
+                admit(self.crawl, row)
 
 
 @contextmanager
-def working_on(db: Connection, crawl_id: int, config: CrawlConfig | None = None) -> Iterator[Work | None]:
-    """None if the crawl has been deleted."""
-    ledger = Ledger.open(db, crawl_id, config)
-    work = Work(ledger) if ledger else None
-    yield work
-    if work:
-        work.close()
+def crawl_transaction(
+    db: Connection, crawl_id: int, *, known: KnownUrls | None = None, shares_config: bool = True
+) -> Iterator[CrawlTransaction | None]:
+    """Locks a crawl, and saves its changes when the block ends. Yields None if the crawl has been deleted."""
+    crawl = LockedCrawl.lock(db, crawl_id, shares_config=shares_config)
+    change = CrawlTransaction(crawl, {} if known is None else known) if crawl else None
+    yield change
+    if change:
+        change.close()

@@ -1,25 +1,32 @@
 """What a crawl was asked to do, as the workers hold it between batches."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
-from crawlyard.crawling.options import CREDENTIALS, CrawlOptions
+from crawlyard.crawling.options import CrawlOptions
 from crawlyard.crawling.policy.scope import Scope
 
-from .database import Connection, as_json
+from .crawls import RUN_SECONDS
+from .database import Connection
 
-_MAX_CONFIGS = 64
+_MAX_CACHED = 64
+
+_LOAD = """SELECT c.options || s.options, c.version, c.retry_round, c.roots, s.origins, c.reuses
+           FROM crawls c JOIN credentials s ON s.crawl_id = c.id WHERE c.id = %s"""
+_MAY_FETCH = f"""SELECT id, version, retry_round FROM crawls WHERE state = 'running'
+                 AND coalesce({RUN_SECONDS} < (options ->> 'max_time')::float8, true)"""
 
 
 @dataclass
 class CrawlConfig:
     crawl_id: int
-    version: int  # rises with every change to the options or the scope
     options: CrawlOptions
-    roots: list[str]
-    seed_origins: frozenset[str]
-    reuses: list[int]
+    version: int = 0  # rises with every change to the options, the scope or the seeds' origins
+    retry_round: int = 0  # rises each time the user asks for a retry
+    roots: list[str] = field(default_factory=list)  # the folders that the scope is made from
+    seed_origins: frozenset[str] = frozenset()  # where credentials may be sent
+    reuses: list[int] = field(default_factory=list)  # earlier crawls that serve as the cache
 
     @cached_property
     def scope(self) -> Scope:
@@ -34,33 +41,29 @@ class CrawlConfig:
         return [re.compile(pattern) for pattern in self.options.exclude]
 
 
-_configs: dict[int, CrawlConfig] = {}
+_cache: dict[int, CrawlConfig] = {}
 
 
 def load_config(db: Connection, crawl_id: int) -> CrawlConfig | None:
-    row = db.execute(
-        """SELECT c.version, c.options || s.options, c.roots, s.origins, c.reuses
-           FROM crawls c JOIN credentials s ON s.crawl_id = c.id WHERE c.id = %s""",
-        [crawl_id],
-    ).fetchone()
-    if row is None:
+    """Reads a crawl's config, credentials included. Returns None if the crawl has been deleted."""
+    if not (row := db.execute(_LOAD, [crawl_id]).fetchone()):
         return None
-    version, options, roots, origins, reuses = row
-    return CrawlConfig(crawl_id, version, CrawlOptions(**options), roots, frozenset(origins), reuses)
+    options, version, retry_round, roots, origins, reuses = row
+    return CrawlConfig(crawl_id, CrawlOptions(**options), version, retry_round, roots, frozenset(origins), reuses)
 
 
-def cached_config(db: Connection, crawl_id: int, version: int) -> CrawlConfig | None:
-    """`version` must be a committed one."""
-    config = _configs.get(crawl_id)
-    if config is None or config.version < version:
-        if len(_configs) >= _MAX_CONFIGS:
-            _configs.clear()
+def cached_config(db: Connection, crawl_id: int, version: int, retry_round: int = 0) -> CrawlConfig | None:
+    """Returns a config that is at least as new as the given numbers, which must be committed ones."""
+    config = _cache.get(crawl_id)
+    if config is None or config.version < version or config.retry_round < retry_round:
+        if len(_cache) >= _MAX_CACHED:
+            _cache.clear()
         if config := load_config(db, crawl_id):
-            _configs[crawl_id] = config
+            _cache[crawl_id] = config
     return config
 
 
-def save_options(db: Connection, crawl_id: int, options: CrawlOptions) -> None:
-    public, secret = options.model_dump(exclude=set(CREDENTIALS)), options.model_dump(include=set(CREDENTIALS))
-    db.execute("UPDATE crawls SET options = %s, version = version + 1 WHERE id = %s", [as_json(public), crawl_id])
-    db.execute("UPDATE credentials SET options = %s WHERE crawl_id = %s", [as_json(secret), crawl_id])
+def running_configs(db: Connection) -> dict[int, CrawlConfig]:
+    """Returns the configs of the crawls that may send requests, by crawl id."""
+    configs = (cached_config(db, *row) for row in db.execute(_MAY_FETCH).fetchall())
+    return {config.crawl_id: config for config in configs if config}

@@ -4,21 +4,24 @@ from dataclasses import dataclass, field, replace
 from importlib.util import find_spec
 from typing import Any, Self
 
-from crawlyard.crawling.options import CrawlOptions
+from sqlmodel import Session, col, select, update
+
+from crawlyard.crawling.options import CREDENTIALS, CrawlOptions
 from crawlyard.crawling.policy.seeds import ListRow
 from crawlyard.crawling.policy.urls import host_of
-from crawlyard.models.urls import Seed
 from crawlyard.runtime.errors import NotFoundError, UsageError
 
-from .config import load_config
-from .database import transaction, value
+from .session import session_scope
+from .tables.crawls import Crawl, Credentials
+from .tables.pages import ListedUrl, Url
+from .urls import Seed
 
 MAX_NAME_LENGTH = 200
 
 
 @dataclass(frozen=True)
 class CrawlRequest:
-    """Seeds must be normalised."""
+    """Options, seeds and a name. The seeds must be normalised."""
 
     options: CrawlOptions
     typed: list[str] = field(default_factory=list)
@@ -47,22 +50,33 @@ class CrawlRequest:
         return host_of(next(iter(self.typed or self.listed or [self.list_rows[0].url])))[:MAX_NAME_LENGTH]
 
     def changed(self, options: dict[str, Any], name: str | None = None) -> Self:
+        """Returns a copy with some options changed, and perhaps another name."""
         return replace(self, options=CrawlOptions.checked(self.options.model_dump() | options), name=name or self.name)
 
 
 def request_of(crawl_id: int) -> CrawlRequest:
-    """For the next crawl of its series."""
-    with transaction() as db:
-        if not (config := load_config(db, crawl_id)):
+    """Returns the request for the next crawl of a series: the same name, seeds and options."""
+    given_seeds = select(Url.url, Url.seed).where(
+        Url.crawl_id == crawl_id, Url.seed > Seed.NO, col(Url.found_on).is_(None)
+    )
+    listed = select(ListedUrl).where(ListedUrl.crawl_id == crawl_id).order_by(col(ListedUrl.position))
+    with session_scope() as session:
+        crawl, credentials = session.get(Crawl, crawl_id), session.get(Credentials, crawl_id)
+        if not crawl or not credentials:
             raise NotFoundError(f"Crawl {crawl_id} has been deleted.")
-        query = "SELECT url, seed FROM urls WHERE crawl_id = %s AND seed > 0 AND found_on IS NULL ORDER BY id"
-        seeds = db.execute(query, [crawl_id]).fetchall()
-        query = "SELECT url, expected, columns FROM listed_urls WHERE crawl_id = %s ORDER BY position"
+        seeds = session.exec(given_seeds.order_by(col(Url.id))).all()
         return CrawlRequest(
-            config.options.model_copy(update={"streams": False}),
-            [url for url, seed in seeds if seed == Seed.TYPED],
-            [url for url, seed in seeds if seed == Seed.LISTED],
-            value(db, "SELECT name FROM crawls WHERE id = %s", [crawl_id]),
-            [ListRow(*row) for row in db.execute(query, [crawl_id])],
-            crawl_id,
+            CrawlOptions.model_validate(crawl.options | credentials.options | {"streams": False}),
+            typed=[url for url, seed in seeds if seed == Seed.TYPED],
+            listed=[url for url, seed in seeds if seed == Seed.LISTED],
+            name=crawl.name,
+            list_rows=[ListRow(row.url, row.expected, row.columns) for row in session.exec(listed)],
+            previous_id=crawl_id,
         )
+
+
+def save_options(session: Session, crawl_id: int, options: CrawlOptions) -> None:
+    """Writes a crawl's options, the secret ones apart, and makes the workers load them again."""
+    public, secret = options.model_dump(exclude=set(CREDENTIALS)), options.model_dump(include=set(CREDENTIALS))
+    session.exec(update(Crawl).where(col(Crawl.id) == crawl_id).values(options=public, version=Crawl.version + 1))
+    session.exec(update(Credentials).where(col(Credentials.crawl_id) == crawl_id).values(options=secret))

@@ -1,12 +1,22 @@
-"""The queue of things to do after a commit."""
+"""The outbox: work that must follow a commit, kept in the table `chores`.
+
+An entry is written in the transaction that causes it, and deleted once it is done, so no crash can lose it.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from .database import transaction, value
+from .database import Connection, as_array, transaction, values
 
 CLAIM_SECONDS = 30
-DELIVERIES = ("on_pages", "webhook")
+DELIVERIES = ("on_pages", "webhook")  # the kinds that go to the user's own servers
+
+_CLAIM = f"""
+    UPDATE chores SET attempts = attempts + 1, due_at = now() + interval '{CLAIM_SECONDS} s'
+    WHERE id = (SELECT id FROM chores WHERE kind = ANY(%s) AND due_at <= now() AND crawl_id = coalesce(%s, crawl_id)
+                ORDER BY due_at, id LIMIT 1 FOR UPDATE SKIP LOCKED)
+    RETURNING id, crawl_id, kind, page_ids, attempts"""
+_STOP_STREAMING = """UPDATE crawls SET options = options || '{"streams": false}', version = version + 1 WHERE id = %s"""
 
 
 class OutboxEntry(NamedTuple):
@@ -17,16 +27,15 @@ class OutboxEntry(NamedTuple):
     attempts: int
 
 
+def add_entry(db: Connection, crawl_id: int, kind: str, page_ids: list[int] | None = None) -> None:
+    statement = "INSERT INTO chores (crawl_id, kind, page_ids) VALUES (%s, %s, %s::int8[])"
+    db.execute(statement, [crawl_id, kind, page_ids and as_array(page_ids)])
+
+
 def claim_entry(kinds: Sequence[str], crawl_id: int | None = None) -> OutboxEntry | None:
-    """It comes due again if it is not finished in time."""
+    """Takes the oldest due entry of these kinds. It comes due again if it is not finished in time."""
     with transaction() as db:
-        row = db.execute(
-            f"""UPDATE chores SET attempts = attempts + 1, due_at = now() + interval '{CLAIM_SECONDS} s'
-                WHERE id = (SELECT id FROM chores WHERE kind = ANY(%s) AND due_at <= now() AND crawl_id = coalesce(%s, crawl_id)
-                            ORDER BY due_at, id LIMIT 1 FOR UPDATE SKIP LOCKED)
-                RETURNING id, crawl_id, kind, page_ids, attempts""",
-            [list(kinds), crawl_id],
-        ).fetchone()
+        row = db.execute(_CLAIM, [list(kinds), crawl_id]).fetchone()
     return OutboxEntry(*row) if row else None
 
 
@@ -41,13 +50,14 @@ def postpone_entry(entry: OutboxEntry, seconds: float) -> None:
 
 
 def kinds_owed(kinds: Sequence[str], crawl_id: int) -> list[str]:
+    """Returns those of the kinds for which the crawl still has entries."""
     with transaction() as db:
-        query = "SELECT array_agg(DISTINCT kind) FROM chores WHERE kind = ANY(%s) AND crawl_id = %s"
-        return list(value(db, query, [list(kinds), crawl_id]) or [])
+        query = "SELECT DISTINCT kind FROM chores WHERE kind = ANY(%s) AND crawl_id = %s ORDER BY kind"
+        return values(db, query, [list(kinds), crawl_id])
 
 
 def stop_streaming(crawl_id: int) -> None:
+    """Stops a crawl from adding entries for --stream, and drops those that it has."""
     with transaction() as db:
-        query = """UPDATE crawls SET options = options || '{"streams": false}', version = version + 1 WHERE id = %s"""
-        db.execute(query, [crawl_id])
+        db.execute(_STOP_STREAMING, [crawl_id])
         db.execute("DELETE FROM chores WHERE kind = 'stream' AND crawl_id = %s", [crawl_id])

@@ -14,7 +14,7 @@ app = Celery("crawlyard", set_as_current=False)
 
 
 def configure_app() -> Celery:
-    """For crawlyard's own processes only: it changes their environment."""
+    """Points the app at Redis. It changes the environment, so only crawlyard's own processes may call it."""
     from kombu.transport.redis import Channel
 
     for name in [name for name in os.environ if name.startswith(("CELERY_", "FLOWER_"))]:

@@ -4,7 +4,7 @@ from crawlyard.reports.status import Status, crawl_status
 
 
 def queue_depths() -> dict[str, int] | None:
-    """None if Redis is away."""
+    """Returns how many messages wait in each queue, or None if Redis is away."""
     import redis  # only a running crawl needs it, and it is slow to import
 
     from .queues import depths

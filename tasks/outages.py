@@ -1,4 +1,4 @@
-"""Waiting out a server that is away."""
+"""Retries work while Postgres or Redis is away."""
 
 import threading
 import time

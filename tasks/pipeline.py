@@ -4,14 +4,19 @@ from typing import Any
 
 from celery import Task, chain
 
+from crawlyard.frontier.leases import Lease
+
 from .app import app
-from .fetch.dispatcher import Lease
-from .queues import BatchRef, own_queue
-from .stages import FetchStage, ParseStage, RenderStage, StoreStage
+from .batches import BatchRef
+from .fetch.stage import FetchStage
+from .parse.stage import ParseStage
+from .queues import own_queue
+from .render import RenderStage
+from .store import StoreStage
 
 
 class Stages:
-    """A worker process sets the one for its queue before it takes a message."""
+    """What the tasks call. A worker process sets the stage of its queue before it takes a message."""
 
     fetch: FetchStage
     parse: ParseStage
@@ -21,50 +26,50 @@ class Stages:
 
 @app.task(name="crawlyard.fetch", bind=True, shared=False)
 def fetch(task: "Task[Any, Any]", *, crawl: int, lease: int, urls: int, sender: str | None = None) -> BatchRef | None:
-    """`sender` is set on an offer of domains that have no owner. It had room for them, should this worker not."""
+    """Downloads a lease's URLs. On an offer of new domains, `sender` takes them back if this worker has no room."""
     if sender not in (None, Stages.fetch.worker_id) and Stages.fetch.is_full:
-        _start_chain(own_queue(str(sender)), crawl=crawl, lease=lease, urls=urls)
+        _send_chain(own_queue(str(sender)), crawl=crawl, lease=lease, urls=urls)
         return _end_chain_unless(task, None)
     return _end_chain_unless(task, Stages.fetch.fetch(crawl, lease))
 
 
 @app.task(name="crawlyard.parse", bind=True, shared=False)
-def parse(task: "Task[Any, Any]", ticket: BatchRef) -> BatchRef | None:
-    return _end_chain_unless(task, Stages.parse.parse(ticket))
+def parse(task: "Task[Any, Any]", ref: BatchRef) -> BatchRef | None:
+    return _end_chain_unless(task, Stages.parse.parse(ref))
 
 
 @app.task(name="crawlyard.render", bind=True, shared=False)
-def render(task: "Task[Any, Any]", ticket: BatchRef) -> BatchRef | None:
-    return _end_chain_unless(task, Stages.render.render(ticket))
+def render(task: "Task[Any, Any]", ref: BatchRef) -> BatchRef | None:
+    return _end_chain_unless(task, Stages.render.render(ref))
 
 
 @app.task(name="crawlyard.store", shared=False)
-def store(ticket: BatchRef) -> dict[str, int]:
-    return {"stored": Stages.store.store(ticket)}
+def store(ref: BatchRef) -> dict[str, int]:
+    return {"stored": Stages.store.store(ref)}
 
 
-def _end_chain_unless(task: "Task[Any, Any]", ticket: BatchRef | None) -> BatchRef | None:
-    if ticket is None:
+def _end_chain_unless(task: "Task[Any, Any]", ref: BatchRef | None) -> BatchRef | None:
+    if ref is None:
         task.request.chain = None
-    return ticket
+    return ref
 
 
-def _start_chain(queue: str, **arguments: Any) -> None:
+def _send_chain(queue: str, **arguments: Any) -> None:
     chain(fetch.s(**arguments).set(queue=queue), parse.s(), store.s(), app=app).apply_async()
 
 
-def send_lease(lease: Lease) -> None:
+def start_chain(lease: Lease) -> None:
     worker_id = Stages.fetch.worker_id
-    arguments = {"crawl": lease.crawl_id, "lease": lease.lease_id, "urls": lease.urls}
+    arguments = {"crawl": lease.crawl_id, "lease": lease.id, "urls": lease.urls}
     if lease.is_offer:
-        _start_chain("fetch", **arguments, sender=worker_id)
+        _send_chain("fetch", **arguments, sender=worker_id)
     else:
-        _start_chain(own_queue(worker_id), **arguments)
+        _send_chain(own_queue(worker_id), **arguments)
 
 
-def send_on(ticket: BatchRef) -> None:
-    chain(parse.s(ticket), store.s(), app=app).apply_async()
+def send_to_parse(ref: BatchRef) -> None:
+    chain(parse.s(ref), store.s(), app=app).apply_async()
 
 
-def send_to_render(ticket: BatchRef) -> None:
-    chain(render.s(ticket), parse.s(), store.s(), app=app).apply_async()
+def send_to_render(ref: BatchRef) -> None:
+    chain(render.s(ref), parse.s(), store.s(), app=app).apply_async()

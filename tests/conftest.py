@@ -3,6 +3,7 @@
 import os
 from functools import partial
 
+import psycopg
 import pytest
 from hypothesis import settings as hypothesis_settings
 from pytest_celery import CeleryTestBroker, CeleryTestWorker
@@ -11,9 +12,10 @@ from crawlyard.frontier import control
 from crawlyard.models.database import close_connections
 from crawlyard.runtime.home import home
 from crawlyard.runtime.settings import settings
+from crawlyard.tasks import queues
 from crawlyard.tasks.queues import KEY_PREFIX
 from tests.support.cluster import Cluster
-from tests.support.crawls import Crawl, sql
+from tests.support.crawls import Crawl, execute, sql
 from tests.support.processes import clean_environment, processes_of, run
 from tests.support.site import Site
 
@@ -103,3 +105,36 @@ def embedded(tmp_path):
     yield env
     run("down", env=env)
     assert not processes_of(folder)
+
+
+@pytest.fixture(scope="session")
+def spare_servers(cluster):
+    servers = {
+        "CRAWLYARD_DATABASE_URL": cluster.new_database("spare"),
+        "CRAWLYARD_REDIS_URL": cluster.redis_url[:-1] + "3",
+    }
+    run("migrate", env=cluster.env | servers)
+    with psycopg.connect(servers["CRAWLYARD_DATABASE_URL"]) as db:
+        db.execute("ALTER TABLE crawls ALTER id RESTART 1000000")  # this process caches by crawl id
+    return servers
+
+
+@pytest.fixture
+def no_workers(spare_servers):
+    """Points this process at a database and a Redis that no worker uses, so that a test can play their parts."""
+
+    def reconnect():
+        close_connections()
+        settings.cache_clear()
+        queues.client.cache_clear()
+
+    with pytest.MonkeyPatch.context() as patch:
+        for name, url in spare_servers.items():
+            patch.setenv(name, url)
+        reconnect()
+        yield
+        for crawl in sql("SELECT id FROM crawls"):
+            control.delete_crawl(crawl["id"])
+        execute("DELETE FROM domains; DELETE FROM workers")
+        queues.client().flushdb()
+    reconnect()

@@ -1,22 +1,33 @@
-"""What a response means, and how long to wait before the next try."""
+"""The retry policy: which responses are retried, how often and how soon, and when a whole domain is given up."""
 
 import random
+from dataclasses import dataclass
 from datetime import UTC
 from email.utils import parsedate_to_datetime
 from enum import Enum, auto
+from typing import NamedTuple
 
-from crawlyard.crawling.records import Fault, Result
+from crawlyard.crawling.options import CrawlOptions
+from crawlyard.crawling.records import Fault, Job, Result
 
 MAX_BACKOFF = 3600.0
 MAX_RETRY_AFTER = 900.0
+MAX_COOKIE_REDIRECTS = 3
+FAILURES_BEFORE_PROBING = 10
+PROBES_PER_ROUND = 5
 _TEMPORARY_FAULTS = {Fault.TIMEOUT, Fault.DNS, Fault.CONNECTION, Fault.TRUNCATED}
 
 
 class ResponseClass(Enum):
     ANSWER = auto()  # final, a 404 too
-    RATE_LIMITED = auto()  # the server asks us to ease off
-    TEMPORARY = auto()
-    PERMANENT = auto()
+    RATE_LIMITED = auto()  # 429 or 503: the server asks us to slow down
+    TEMPORARY = auto()  # a fault that may pass
+    PERMANENT = auto()  # a fault that another try would meet again
+
+
+class Retry(NamedTuple):
+    wait: float  # in seconds
+    reason: str
 
 
 def classify(result: Result) -> ResponseClass:
@@ -29,13 +40,42 @@ def classify(result: Result) -> ResponseClass:
     return ResponseClass.ANSWER
 
 
+def failure_reason(result: Result) -> str | None:
+    """Names why a try failed. Returns None for a final answer."""
+    return None if classify(result) is ResponseClass.ANSWER else str(result.fault or "http_error")
+
+
+def next_retry(result: Result, options: CrawlOptions, *, attempts: int, faults: int, rate_limits: int) -> Retry | None:
+    """Decides whether a URL is tried again, and when. The counts include this try."""
+    response_class, reason = classify(result), failure_reason(result) or ""
+    if response_class is ResponseClass.TEMPORARY and faults <= options.max_retries:
+        return Retry(backoff_seconds(options.backoff, faults), reason)
+    has_retries_left = result.domain_is_serving or faults + rate_limits <= options.max_retries
+    if response_class is ResponseClass.RATE_LIMITED and has_retries_left:
+        # The whole domain has been paused already, so the URL's own wait need not grow far.
+        return Retry(backoff_seconds(options.backoff, min(rate_limits, 3)), reason)
+    if result.redirect_to == result.job.url and result.has_cookies and attempts < MAX_COOKIE_REDIRECTS:
+        return Retry(0, "cookie_redirect")
+    return None
+
+
+def domain_is_serving(job: Job, rate_limits_in_a_row: int, max_retries: int) -> bool:
+    """Tells whether a domain serves pages between its rate limits. If so, those spend no URL's retries."""
+    return job.role != "robots" and rate_limits_in_a_row <= max(max_retries, 1)
+
+
 def backoff_seconds(backoff: float, failures: int) -> float:
-    """The wait after the given number of failures: it doubles each time, plus up to 25% jitter."""
+    """Returns the wait after a number of failures: it doubles each time, plus up to 25% jitter."""
     return min(backoff * 2.0 ** min(failures - 1, 40), MAX_BACKOFF) * random.uniform(1, 1.25)
 
 
+def domain_pause_seconds(backoff: float, rate_limits_in_a_row: int) -> float:
+    """Returns how long a domain is paused after a rate limit that has no Retry-After."""
+    return backoff_seconds(backoff, min(rate_limits_in_a_row, 4))
+
+
 def retry_after_seconds(result: Result, now: float) -> float | None:
-    """None if the header is missing or junk. A date is read against the server's own clock."""
+    """Reads Retry-After, a date against the server's own clock. Returns None if it is missing or junk."""
     value = (result.header("retry-after") or "").strip()
     if value.isascii() and value.isdigit():
         return min(float(value), MAX_RETRY_AFTER)
@@ -53,12 +93,42 @@ def _timestamp(http_date: str) -> float | None:
         return None
 
 
-def may_retry(result: Result, *, faults: int, rate_limits: int, max_retries: int) -> bool:
-    """The counts include this try. Refusals cost nothing while the domain serves other pages."""
-    match classify(result):
-        case ResponseClass.TEMPORARY:
-            return faults <= max_retries
-        case ResponseClass.RATE_LIMITED:
-            return result.domain_is_serving or faults + rate_limits <= max_retries
-        case _:
-            return False
+@dataclass
+class CircuitBreaker:
+    """Tracks whether a domain is alive, as one crawl sees it. Times are monotonic seconds.
+
+    After a run of failures on distinct URLs, only probes are sent: rounds of a few URLs picked at random, so that
+    one broken section cannot condemn the rest. One answer clears it all.
+    """
+
+    failures: int = 0
+    held_until: float = float("-inf")
+
+    @property
+    def is_probing(self) -> bool:
+        return self.failures >= FAILURES_BEFORE_PROBING
+
+    @property
+    def failed_rounds(self) -> int:
+        return max(0, self.failures - FAILURES_BEFORE_PROBING) // PROBES_PER_ROUND
+
+    def is_dead(self, max_retries: int) -> bool:
+        return self.failed_rounds > max_retries
+
+    def record(self, result: Result, options: CrawlOptions, now: float) -> None:
+        """Counts a failure against the domain, or clears the count on an answer."""
+        response_class, job = classify(result), result.job
+        if response_class in (ResponseClass.ANSWER, ResponseClass.PERMANENT):
+            self.failures, self.held_until = 0, float("-inf")
+            return
+        if job.is_retry and not job.is_probe:  # a few URLs that fail again and again prove nothing
+            return
+        has_paused_the_domain = response_class is ResponseClass.RATE_LIMITED and not result.domain_is_serving
+        weight = PROBES_PER_ROUND if has_paused_the_domain else 1
+        if not self.is_probing:
+            self.failures = min(self.failures + weight, FAILURES_BEFORE_PROBING)
+        elif job.is_probe:
+            rounds = self.failed_rounds
+            self.failures += weight
+            if self.failed_rounds > rounds and not self.is_dead(options.max_retries):
+                self.held_until = now + backoff_seconds(options.backoff, self.failed_rounds)

@@ -17,7 +17,7 @@ class ContentFingerprints:
         self._unsaved: list[int] = []
 
     def preload(self, pages: Iterable[tuple[UrlRow, Document]]) -> None:
-        """One query for all that may be asked about."""
+        """Looks up the fingerprints of these pages in one query."""
         if new := {row.id: fingerprint(row.url, document) for row, document in pages if row.id not in self._of_page}:
             self._of_page |= new
             query = (
@@ -26,7 +26,7 @@ class ContentFingerprints:
             self._seen.update(values(self._db, query, [as_array(new.values()), self._crawl_id]))
 
     def is_repeat(self, row: UrlRow, document: Document) -> bool:
-        """Only a page that has been asked about counts as an earlier one."""
+        """Tells whether an earlier page had the same fingerprint. Only those that were asked about count."""
         self.preload([(row, document)])
         if (mark := self._of_page[row.id]) in self._seen:
             return True

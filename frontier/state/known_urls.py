@@ -1,4 +1,4 @@
-"""Notes on the URLs that a crawl has seen, so that most links need neither a row loaded nor a row written."""
+"""Remembers the URLs that a crawl has committed, so that most links need neither a row loaded nor a row written."""
 
 import threading
 from collections.abc import Iterable
@@ -8,36 +8,37 @@ import msgspec
 
 from crawlyard.models.database import Connection, as_json, value
 
-Known = dict[str, tuple[int, int]]  # a URL's id, and a standing that it has at least
 MAX_KNOWN_URLS = 300_000
-STANDING = "link_type::int8 << 32 | depth"
 
-_decode = msgspec.json.Decoder(Known).decode
-_by_crawl: dict[int, Known] = {}
+# A trapped URL is left out, since a link from another page may yet clear it.
+_LOOK_UP = """
+    SELECT json_object_agg(url, ARRAY[id, link_type, depth])::text FROM json_array_elements_text(%s) wanted
+    JOIN urls ON url_key(crawl_id, role, url) = url_key(%s, 'page', wanted) WHERE reason IS DISTINCT FROM 'trap'"""
+
+
+class KnownUrl(msgspec.Struct, array_like=True, gc=False):
+    """A URL's id, and the best link to it so far. That only ever improves, so an old entry is safe to trust."""
+
+    id: int
+    link_type: int
+    depth: int
+
+
+KnownUrls = dict[str, KnownUrl]
+
+_decode = msgspec.json.Decoder(KnownUrls).decode
+_by_crawl: dict[int, KnownUrls] = {}
 _lock = threading.Lock()
 
 
-def standing(link_type: int, depth: int) -> int:
-    """Lower is better. A URL's standing only ever improves, so an old note of it is safe to trust."""
-    return link_type << 32 | depth
-
-
-def recall(db: Connection, crawl_id: int, urls: Iterable[str]) -> Known:
-    """The crawl's notes, with those on `urls` looked up if need be. Call it before the transaction writes."""
+def recall(db: Connection, crawl_id: int, urls: Iterable[str]) -> KnownUrls:
+    """Returns what is known of the crawl, with `urls` looked up if need be. Call it before the transaction writes."""
     with _lock:
         if sum(map(len, _by_crawl.values())) > MAX_KNOWN_URLS:
             _by_crawl.clear()  # dropped, not emptied: a batch under way relies on what it has seen there
         known = _by_crawl.setdefault(crawl_id, {})
     if missing := set(filterfalse(known.__contains__, urls)):
-        # A trapped URL gets no note, since another page may yet vouch for it.
-        found = value(
-            db,
-            f"""SELECT json_object_agg(url, ARRAY[id, {STANDING}])::text FROM json_array_elements_text(%s) wanted
-                JOIN urls ON url_key(crawl_id, role, url) = url_key(%s, 'page', wanted)
-                WHERE reason IS DISTINCT FROM 'trap'""",
-            [as_json(missing), crawl_id],
-        )
-        known.update(_decode(found or "{}"))
+        known.update(_decode(value(db, _LOOK_UP, [as_json(missing), crawl_id]) or "{}"))
     return known
 
 

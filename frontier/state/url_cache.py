@@ -10,8 +10,12 @@ from crawlyard.crawling.records import Role
 from crawlyard.models.database import Connection, as_array, as_json, insert, value, values
 from crawlyard.models.urls import UNREACHED_DEPTH, LinkType
 
+CHUNK = 5000  # how many rows a long job holds in memory
+
 
 class UrlRow(msgspec.Struct, gc=False, omit_defaults=True, kw_only=True):
+    """A row of `urls`. `models.tables.pages.Url` describes the columns."""
+
     id: int
     crawl_id: int
     url: str
@@ -47,10 +51,15 @@ class UrlRow(msgspec.Struct, gc=False, omit_defaults=True, kw_only=True):
         return self.role == "page" and not self.is_link_check
 
     @property
+    def link_priority(self) -> tuple[int, int]:
+        """How good the best link to it is. Lower is better."""
+        return self.link_type, self.depth
+
+    @property
     def lineage(self) -> Lineage:
         return Lineage(self.hops, self.growth, self.sequence, self.suspicion)
 
-    def descend_from(self, lineage: Lineage) -> None:
+    def set_lineage(self, lineage: Lineage) -> None:
         self.hops, self.growth = min(lineage.hops, 30_000), min(lineage.growth, 30_000)
         self.sequence, self.suspicion = lineage.sequence, lineage.suspicion
 
@@ -59,10 +68,14 @@ _decode = msgspec.json.Decoder(list[UrlRow]).decode
 _CHANGING = [name for name in UrlRow.__struct_fields__ if name not in ("id", "crawl_id", "url", "role")]
 _UPDATE = f"""UPDATE urls u SET {", ".join(f"{name} = n.{name}" for name in _CHANGING)}
               FROM json_populate_recordset(null::urls, %s) n WHERE u.id = n.id"""
+_BY_IDS = "SELECT json_agg(u)::text FROM urls u WHERE id = ANY(%s::int8[])"
+# `url_key` is the hash that the unique index is on.
+_BY_URLS = """SELECT json_agg(u)::text FROM json_array_elements_text(%s) wanted
+              JOIN urls u ON url_key(u.crawl_id, u.role, u.url) = url_key(%s, %s, wanted)"""
 
 
-class Rows:
-    """Loads and saves in sets. Each row exists once here, so every change to it is seen by all."""
+class UrlCache:
+    """Loads and saves a crawl's URL rows in sets. Each row exists once here, so every change to it is seen by all."""
 
     def __init__(self, db: Connection, crawl_id: int) -> None:
         self._db, self._crawl_id = db, crawl_id
@@ -71,24 +84,23 @@ class Rows:
         self._new: dict[int, UrlRow] = {}
         self._changed: dict[int, UrlRow] = {}
 
-    def with_ids(self, ids: Collection[int]) -> dict[int, UrlRow]:
+    def by_ids(self, ids: Collection[int]) -> dict[int, UrlRow]:
         if missing := [url_id for url_id in ids if url_id not in self._by_id]:
-            self._load("urls u WHERE id = ANY(%s::int8[])", [as_array(missing)])
+            self._load(_BY_IDS, [as_array(missing)])
         return {url_id: self._by_id[url_id] for url_id in ids}
 
-    def with_urls(self, urls: Iterable[str], role: Role = "page") -> dict[str, UrlRow]:
-        """A URL not seen before gets a row that no link leads to yet."""
+    def by_urls(self, urls: Iterable[str], role: Role = "page") -> dict[str, UrlRow]:
+        """Returns the rows by URL. A URL not seen before gets a row that no link leads to yet."""
         urls = list(dict.fromkeys(urls))
         if missing := [url for url in urls if (role, url) not in self._by_url]:
             self._load(
-                """json_array_elements_text(%s) wanted
-                   JOIN urls u ON url_key(u.crawl_id, u.role, u.url) = url_key(%s, %s, wanted)""",
+                _BY_URLS,
                 [as_json(missing), self._crawl_id, role],
             )
             self._create([url for url in missing if (role, url) not in self._by_url], role)
         return {url: self._by_url[role, url] for url in urls}
 
-    def touch(self, row: UrlRow) -> None:
+    def mark_changed(self, row: UrlRow) -> None:
         if row.id not in self._new:
             self._changed[row.id] = row
 
@@ -96,14 +108,14 @@ class Rows:
         return row.id in self._new
 
     def save(self) -> None:
-        """Also forgets the rows: do not change one afterwards."""
+        """Writes the new and the changed rows, and forgets all: do not change one afterwards."""
         insert(self._db, "urls", list(self._new.values()))
         if self._changed:
             self._db.execute(_UPDATE, [as_json(list(self._changed.values()))])
         self._by_id, self._by_url, self._new, self._changed = {}, {}, {}, {}
 
-    def _load(self, source: str, parameters: list[object]) -> None:
-        found = value(self._db, f"SELECT json_agg(u)::text FROM {source}", parameters)
+    def _load(self, statement: str, parameters: list[object]) -> None:
+        found = value(self._db, statement, parameters)
         for row in _decode(found or "[]"):
             self._by_id[row.id] = self._by_url[row.role, row.url] = row
 

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from msgspec import Raw
 
 from crawlyard.crawling.http.compression import unpacked
-from crawlyard.crawling.options import CrawlOptions
 from crawlyard.crawling.records import Document, Job, Result
-from crawlyard.models.config import save_options
-from crawlyard.models.database import Record, as_json, records, transaction, value
+from crawlyard.models.database import Record, as_json, records, transaction
+from crawlyard.models.session import session_scope
+from crawlyard.models.tables.crawls import Crawl
 from crawlyard.runtime.errors import CrawlyardError
 
 from .documents import note_text, save_texts
@@ -16,28 +16,30 @@ from .documents import note_text, save_texts
 _CHUNK = 50
 
 
+# The next few responses of a crawl, each with its body as it was downloaded or as it was rendered.
+_NEXT_RESPONSES = f"""
+    SELECT u.id, u.url, u.status, u.content_type, u.fetched_at, u.size, r.headers, b.body,
+           r.rendered_hash IS NOT NULL AS is_rendered, EXISTS (SELECT FROM documents WHERE url_id = u.id) AS is_html
+    FROM urls u JOIN responses r ON r.url_id = u.id
+    LEFT JOIN bodies b ON b.hash = coalesce(CASE WHEN %(as_rendered)s THEN r.rendered_hash END, r.body_hash)
+    WHERE u.crawl_id = %(crawl)s AND u.id > %(after)s ORDER BY u.id LIMIT {_CHUNK}"""
+
+
 def require_kept_bodies(crawl_id: int) -> None:
-    with transaction() as db:
-        if not value(db, "SELECT (options ->> 'keep_bodies')::bool FROM crawls WHERE id = %s", [crawl_id]):
-            raise CrawlyardError(
-                f"Crawl {crawl_id} kept no bodies: run `crawlyard recrawl {crawl_id} --keep-bodies` first."
-            )
+    with session_scope() as session:
+        crawl = session.get(Crawl, crawl_id)
+    if not crawl or not crawl.options["keep_bodies"]:
+        raise CrawlyardError(
+            f"Crawl {crawl_id} kept no bodies: run `crawlyard recrawl {crawl_id} --keep-bodies` first."
+        )
 
 
 def kept_responses(crawl_id: int, *, as_rendered: bool) -> Iterator[list[Record]]:
+    """Yields a crawl's responses with their unpacked bodies, a few at a time."""
     after = 0
     while True:
         with transaction(by_index=True) as db:
-            chunk = records(
-                db,
-                f"""SELECT u.id, u.url, u.status, u.content_type, u.fetched_at, u.size, r.headers, b.body,
-                           r.rendered_hash IS NOT NULL AS is_rendered,
-                           EXISTS (SELECT FROM documents WHERE url_id = u.id) AS is_html
-                    FROM urls u JOIN responses r ON r.url_id = u.id
-                    LEFT JOIN bodies b ON b.hash = {"coalesce(r.rendered_hash, r.body_hash)" if as_rendered else "r.body_hash"}
-                    WHERE u.crawl_id = %s AND u.id > %s ORDER BY u.id LIMIT {_CHUNK}""",
-                [crawl_id, after],
-            )
+            chunk = records(db, _NEXT_RESPONSES, {"crawl": crawl_id, "after": after, "as_rendered": as_rendered})
         if not chunk:
             return
         after = chunk[-1]["id"]
@@ -45,6 +47,7 @@ def kept_responses(crawl_id: int, *, as_rendered: bool) -> Iterator[list[Record]
 
 
 def kept_pages(crawl_id: int) -> Iterator[list[Result]]:
+    """Yields a crawl's HTML pages as if they had just been fetched, a few at a time."""
     for chunk in kept_responses(crawl_id, as_rendered=True):
         yield [
             Result(
@@ -59,13 +62,8 @@ def kept_pages(crawl_id: int) -> Iterator[list[Result]]:
         ]
 
 
-def begin_reparse(crawl_id: int) -> None:
-    with transaction() as db:
-        if value(db, "SELECT state FROM crawls WHERE id = %s", [crawl_id]) == "running":
-            raise CrawlyardError(f"Crawl {crawl_id} is running: pause it, or wait for its end.")
-
-
 def save_extractions(documents: dict[int, Document]) -> None:
+    """Replaces the extracted fields and the main text of the pages with these URL ids."""
     texts: dict[bytes, str] = {}
     rows = [
         {
@@ -82,9 +80,3 @@ def save_extractions(documents: dict[int, Document]) -> None:
                FROM json_to_recordset(%s) n(id int8, extracted jsonb, hash bytea) WHERE url_id = n.id""",
             [as_json(rows)],
         )
-
-
-def end_reparse(crawl_id: int, options: CrawlOptions) -> None:
-    """So that a recrawl extracts the same fields."""
-    with transaction() as db:
-        save_options(db, crawl_id, options)

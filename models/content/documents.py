@@ -21,7 +21,7 @@ def as_bytea(digest: bytes) -> str:
 
 
 def navigation_only(links: Links) -> Links:
-    """The least that depth and a recrawl need."""
+    """Drops all of a page's links but what depth and a recrawl need."""
     pairs = dict.fromkeys(
         pair for pair in zip(links.targets, links.kinds, strict=True) if pair[1].lower() in NAVIGATION_KINDS
     )
@@ -29,7 +29,7 @@ def navigation_only(links: Links) -> Links:
 
 
 def save_documents(db: Connection, pages: list[tuple[Result, Document, list[int]]], *, with_anchors: bool) -> None:
-    """Each page comes with the ids of its links' targets."""
+    """Writes the pages' fields, text and links. Each page comes with the ids of its links' targets."""
     if not pages:
         return
     texts: dict[bytes, str] = {}
@@ -60,12 +60,13 @@ def save_documents(db: Connection, pages: list[tuple[Result, Document, list[int]
 
 
 def _array(items: Sequence[int | str | None]) -> object:
-    """But for its brackets and escapes, JSON is an array literal, and far cheaper to make than psycopg's."""
+    """Makes an array literal from JSON, which is far cheaper than psycopg's way. Text with escapes is left to psycopg."""
     encoded = as_json(items)
     return items if "\\" in encoded else "{" + encoded[1:-1] + "}"
 
 
 def note_text(texts: dict[bytes, str], text: str) -> str:
+    """Adds a text to those to be saved, and returns its hash as a bytea literal."""
     digest = hashlib.sha256(text.encode()).digest()[:16]
     texts[digest] = text
     return as_bytea(digest)
@@ -76,6 +77,7 @@ def save_texts(db: Connection, texts: dict[bytes, str]) -> None:
 
 
 def save_responses(db: Connection, results: list[Result]) -> None:
+    """Writes the headers and bodies that --keep-bodies keeps."""
     bodies: dict[bytes, bytes] = {}
     rows = []
     for result in results:
@@ -89,6 +91,7 @@ def save_responses(db: Connection, results: list[Result]) -> None:
 
 
 def _save_by_hash(db: Connection, table: str, contents: Mapping[bytes, str | bytes]) -> None:
+    """Inserts the contents that the table does not hold yet."""
     db.execute("SELECT pg_advisory_xact_lock_shared(%s)", [TEXTS_LOCK])
     query = f"SELECT hash FROM json_array_elements_text(%s) wanted JOIN {table} ON hash = decode(wanted, 'hex')"
     stored = set(values(db, query, [as_json([digest.hex() for digest in contents])]))

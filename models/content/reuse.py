@@ -17,6 +17,7 @@ _MUST_MATCH = [
 
 
 def choose_crawls_to_reuse(db: Connection, crawl_id: int, previous_id: int | None, max_age: float | None) -> None:
+    """Records on a new crawl which earlier ones it may take pages from."""
     if previous_id or max_age:
         db.execute(
             """UPDATE crawls new SET reuses = ARRAY(
@@ -39,7 +40,10 @@ def choose_crawls_to_reuse(db: Connection, crawl_id: int, previous_id: int | Non
 
 
 def find_cached(db: Connection, config: CrawlConfig, url_ids: str) -> dict[int, Cached]:
-    """A rendered page is reused only while it is fresh: its script may bring new content to an unchanged shell."""
+    """Returns what earlier crawls hold of these URLs, by URL id. `url_ids` is an array literal.
+
+    A rendered page is reused only while it is fresh: its script may bring new content to an unchanged shell.
+    """
     found = db.execute(
         """SELECT DISTINCT ON (new.id) new.id, old.id, coalesce(old.fetched_at > now() - %s * interval '1 s', false),
                   CASE WHEN NOT d.rendered AND old.status = 200 THEN d.headers END, d.content_hash
@@ -90,7 +94,7 @@ def fill_from_cache(db: Connection, results: list[Result], tally: Counter[str]) 
 
 
 def _load(db: Connection, url_ids: list[int]) -> dict[int, Record]:
-    """In one statement, so that a crawl which is being deleted is seen whole or not at all."""
+    """Reads stored pages in one statement, so that a crawl which is being deleted is seen whole or not at all."""
     columns = [*(f"d.{name}" for name in DOCUMENT_FIELDS), *(f"d.{name}::text" for name in JSON_FIELDS)]
     found = records(
         db,

@@ -57,7 +57,7 @@ class Origin(Table, table=True):
 
 
 class Frontier(Table, table=True):
-    """A queued URL is either here or in one lease. One that waits for robots.txt is due at infinity."""
+    """A queued URL is either here or in one lease. For an infinite `due_at`, see `frontier.state.queue`."""
 
     __tablename__ = "frontier"
 

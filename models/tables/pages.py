@@ -21,24 +21,24 @@ class Url(Table, table=True):
 
     id: int = identity()
     crawl_id: int = column(sa.BigInteger)
-    site_id: int | None = column(sa.BigInteger, null=True)
-    found_on: int | None = column(sa.BigInteger, null=True)
+    site_id: int | None = column(sa.BigInteger, null=True)  # its CrawlDomain
+    found_on: int | None = column(sa.BigInteger, null=True)  # the URL with the best link to it
     redirect_to_id: int | None = column(sa.BigInteger, null=True)
     fetched_at: datetime | None = column(Moment, null=True)
     size: int | None = column(sa.BigInteger, null=True)
     seconds: float | None = column(sa.REAL, null=True)
-    depth: int = column(sa.Integer)
+    depth: int = column(sa.Integer)  # or ROBOTS_DEPTH, or UNREACHED_DEPTH
     attempts: int = column(sa.Integer)
-    rate_limits: int = column(sa.Integer)
-    faults: int = column(sa.SmallInteger)
+    rate_limits: int = column(sa.Integer)  # the tries that got 429 or 503
+    faults: int = column(sa.SmallInteger)  # the tries that met another temporary fault
     status: int | None = column(sa.SmallInteger, null=True)
-    link_type: int = column(sa.SmallInteger)
-    seed: int = column(sa.SmallInteger)
-    hops: int = column(sa.SmallInteger)
+    link_type: int = column(sa.SmallInteger)  # a LinkType
+    seed: int = column(sa.SmallInteger)  # a Seed
+    hops: int = column(sa.SmallInteger)  # with growth, sequence and suspicion: its Lineage, for the trap guard
     growth: int = column(sa.SmallInteger)
     sequence: int = column(sa.Integer)
-    is_link_check: bool = column(sa.Boolean)
-    role: str = column(sa.Text)
+    is_link_check: bool = column(sa.Boolean)  # an outside link or an asset, asked for without its body
+    role: str = column(sa.Text)  # page, robots or sitemap
     state: str | None = optional_text()
     url: str = column(sa.Text)
     reason: str | None = optional_text()

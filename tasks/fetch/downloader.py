@@ -1,4 +1,4 @@
-"""Sends the requests of one fetch process: a pool of threads, fed by the gate that is ready first."""
+"""Sends the requests of one fetch process: a pool of threads, fed by the domain slot that is ready first."""
 
 import heapq
 import itertools
@@ -7,41 +7,54 @@ import time
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
 
 from crawlyard.crawling.http.client import AskAgainError
 from crawlyard.crawling.records import Fault, Job, Result
-from crawlyard.frontier.leases import UNCLAIMED_SECONDS, ClaimedSite, DueSite
+from crawlyard.frontier.domains import OFFER_SECONDS, CrawlDomainState, DomainState, DueDomain
+from crawlyard.frontier.leases import ClaimedLease
 from crawlyard.models.config import CrawlConfig
 
 from .result_buffer import ResultBuffer
 from .slots import CrawlQueue, DomainSlot
 
-MAX_GATES = 2000
+MAX_SLOTS = 2000
 LONGEST_WAIT = 5  # beyond this, URLs wait in the frontier
-GATE_LINGER = 2
-LANE_LINGER = 10
+IDLE_SLOT_SECONDS = 2
+IDLE_QUEUE_SECONDS = 10
 
 
 @dataclass
-class Needs:
-    room: float  # threads to spare for further domains
-    crawls: set[int] = field(default_factory=set)  # those with work here
-    domains: list[int] = field(default_factory=list)  # those that may want URLs
-    full_sites: list[int] = field(default_factory=list)
+class Demand:
+    """Where the downloader could use more URLs."""
+
+    spare_threads: float
+    busy_crawl_ids: set[int] = field(default_factory=set)  # the crawls that have work here
+    domain_ids: list[int] = field(default_factory=list)  # the domains that may want URLs
+    full_site_ids: list[int] = field(default_factory=list)  # but not for these crawls
+
+
+@dataclass
+class Snapshot:
+    """The state that has changed since it was last saved, and the domains that are still in use."""
+
+    domains: list[DomainState] = field(default_factory=list)
+    crawl_domains: list[CrawlDomainState] = field(default_factory=list)
+    kept_domain_ids: list[int] = field(default_factory=list)
 
 
 class Downloader:
+    """Takes leased jobs, sends each when its domain slot allows, and puts the results into a buffer."""
+
     def __init__(self, threads: int, buffer: ResultBuffer, may_send: Callable[[], bool]) -> None:
         self.running_low = threading.Event()
         self._max_threads, self._buffer, self._may_send = threads, buffer, may_send
         self._lock = threading.Lock()
-        # One thread watches the clock, and the others sleep until it leaves with a job.
-        self._clock, self._bench = threading.Condition(self._lock), threading.Condition(self._lock)
-        self._clock_is_watched = False
-        self._threads = self._benched = self._summoned = 0
-        self._gates: dict[int, DomainSlot] = {}
-        self._schedule: list[tuple[float, int, DomainSlot]] = []
+        # One idle thread waits on the timer for the next ready slot. The others sleep until it leaves with a job.
+        self._timer, self._idle = threading.Condition(self._lock), threading.Condition(self._lock)
+        self._has_timer_thread = self._is_waking = False
+        self._threads = self._idle_threads = 0
+        self._slots: dict[int, DomainSlot] = {}
+        self._schedule: list[tuple[float, int, DomainSlot]] = []  # a heap, by when each slot is ready
         self._order = itertools.count()
         self._in_flight: dict[int, Job] = {}
         self._met_stale_connection: set[int] = set()
@@ -49,45 +62,47 @@ class Downloader:
         self._jobs_by_lease: Counter[int] = Counter()
 
     @property
-    def gate_count(self) -> int:
-        return len(self._gates)
+    def slot_count(self) -> int:
+        return len(self._slots)
 
     @property
     def in_flight(self) -> int:
         return len(self._in_flight)
 
     def lease_ids(self) -> set[int]:
+        """Returns the leases that have jobs or results here, for the heartbeat to renew."""
         with self._lock:
             return set(self._jobs_by_lease) | self._buffer.lease_ids()
 
-    def add(self, config: CrawlConfig, sites: list[ClaimedSite]) -> None:
-        now = time.monotonic()
+    def add(self, lease: ClaimedLease) -> None:
+        """Queues a lease's jobs. Those of a domain that another process owns are handed back untried."""
+        now, config = time.monotonic(), lease.config
         with self._lock:
-            for site in sites:
-                self._jobs_by_crawl[config.crawl_id] += len(site.jobs)
-                self._jobs_by_lease.update(job.lease_id for job in site.jobs)
-            for site in sites:
-                if not site.is_ours:
-                    for job in site.jobs:
-                        self._hand_on(Result(job))
+            for _, jobs in lease.jobs:
+                self._jobs_by_crawl[config.crawl_id] += len(jobs)
+                self._jobs_by_lease.update(job.lease_id for job in jobs)
+            for domain, jobs in lease.jobs:
+                if not domain.is_ours:
+                    for job in jobs:
+                        self._deliver(Result(job))
                     continue
-                gate = self._gates.get(site.domain_id) or self._gates.setdefault(site.domain_id, DomainSlot(site, now))
-                lane = gate.lanes.get(config.crawl_id) or gate.lanes.setdefault(
-                    config.crawl_id, CrawlQueue(site, config, now)
-                )
-                lane.adopt(config)
-                lane.crawl_delay, lane.awaits_until, lane.active_at = site.crawl_delay, 0, now
-                for job in site.jobs:
+                if not (slot := self._slots.get(domain.domain_id)):
+                    slot = self._slots[domain.domain_id] = DomainSlot(domain, now)
+                if not (queue := slot.queues.get(config.crawl_id)):
+                    queue = slot.queues[config.crawl_id] = CrawlQueue(domain, config, now)
+                queue.update_config(config)
+                queue.crawl_delay, queue.expects_lease_until, queue.active_at = domain.crawl_delay, 0, now
+                for job in jobs:
                     if job.cached and job.cached.is_fresh:
-                        self._hand_on(Result(job, is_reused=True))
+                        self._deliver(Result(job, is_reused=True))
                     else:
-                        lane.jobs.append(job)
-                gate.update_limits()
-                self._spare_failing_domain(lane)
-                self._reschedule(gate, now)
-            self._summon()
+                        queue.jobs.append(job)
+                slot.update_limits()
+                self._apply_circuit_breaker(queue)
+                self._reschedule(slot, now)
+            self._wake_a_thread()
 
-    def _hand_on(self, result: Result) -> None:
+    def _deliver(self, result: Result) -> None:
         job = result.job
         for counts, key in ((self._jobs_by_crawl, job.crawl_id), (self._jobs_by_lease, job.lease_id)):
             counts[key] -= 1
@@ -95,183 +110,198 @@ class Downloader:
                 del counts[key]
         self._buffer.add(result, is_last=job.crawl_id not in self._jobs_by_crawl)
 
-    def _hand_back(self, lane: CrawlQueue) -> None:
-        while lane.jobs:
-            self._hand_on(Result(lane.jobs.popleft()))
+    def _hand_back(self, queue: CrawlQueue) -> None:
+        """Delivers the queue's jobs untried, which returns them to the frontier."""
+        while queue.jobs:
+            self._deliver(Result(queue.jobs.popleft()))
 
-    def _spare_failing_domain(self, lane: CrawlQueue) -> None:
-        if lane.health.is_probing:
-            is_dead = lane.health.is_dead(lane.config.options.max_retries)
-            for job in [job for job in lane.jobs if is_dead or not job.is_probe]:
-                lane.jobs.remove(job)
-                self._hand_on(Result(job, fault=Fault.DOMAIN_DOWN if is_dead else None))
+    def _apply_circuit_breaker(self, queue: CrawlQueue) -> None:
+        """Leaves a failing domain only its probes, and a dead one nothing."""
+        if queue.breaker.is_probing:
+            is_dead = queue.breaker.is_dead(queue.config.options.max_retries)
+            for job in [job for job in queue.jobs if is_dead or not job.is_probe]:
+                queue.jobs.remove(job)
+                self._deliver(Result(job, fault=Fault.DOMAIN_DOWN if is_dead else None))
 
-    def _reschedule(self, gate: DomainSlot, now: float) -> None:
-        at = gate.ready_at(now, threads_are_scarce=2 * len(self._in_flight) > self._max_threads)
-        if at is not None and (gate.scheduled_at is None or max(at, now) < gate.scheduled_at):
-            gate.scheduled_at = max(at, now)  # never earlier, so that gates that are always ready take turns
-            heapq.heappush(self._schedule, (gate.scheduled_at, next(self._order), gate))
+    def _reschedule(self, slot: DomainSlot, now: float) -> None:
+        at = slot.ready_at(now, threads_are_scarce=2 * len(self._in_flight) > self._max_threads)
+        if at is not None and (slot.scheduled_at is None or max(at, now) < slot.scheduled_at):
+            slot.scheduled_at = max(at, now)  # never earlier, so that slots that are always ready take turns
+            heapq.heappush(self._schedule, (slot.scheduled_at, next(self._order), slot))
 
-    def _summon(self) -> None:
-        """Make sure that some thread looks at the schedule."""
-        if self._clock_is_watched:
-            self._clock.notify()
-        elif self._summoned or not self._schedule:
+    def _wake_a_thread(self) -> None:
+        """Makes sure that some thread looks at the schedule, and starts one if none is idle."""
+        if self._has_timer_thread:
+            self._timer.notify()
+        elif self._is_waking or not self._schedule:
             return
-        elif self._benched:
-            self._benched, self._summoned = self._benched - 1, 1
-            self._bench.notify()
+        elif self._idle_threads:
+            self._idle_threads, self._is_waking = self._idle_threads - 1, True
+            self._idle.notify()
         elif self._threads < self._max_threads:
-            self._threads, self._summoned = self._threads + 1, 1
-            threading.Thread(target=self._serve, name="request", daemon=True).start()
+            self._threads, self._is_waking = self._threads + 1, True
+            threading.Thread(target=self._send_requests, name="request", daemon=True).start()
 
-    def _serve(self) -> None:
+    def _send_requests(self) -> None:
+        """Runs in each thread of the pool."""
         with self._lock:
-            self._summoned = 0
-            gate, lane, job = self._next_job()
+            self._is_waking = False
+            slot, queue, job = self._next_job()
         while True:
+            may_be_stale = job.url_id not in self._met_stale_connection
             try:
-                result = lane.client.fetch(
-                    job,
-                    may_be_stale=job.url_id not in self._met_stale_connection,
-                    turn=gate.turn() if gate.gap else None,
-                )
+                result = queue.client.fetch(job, may_be_stale=may_be_stale, turn=slot.turn() if slot.gap else None)
             except AskAgainError:
                 result = None
             with self._lock:
-                self._finish(gate, lane, job, result)
+                self._finish(slot, queue, job, result)
                 result = None  # or an idle thread would keep its body alive
-                gate, lane, job = self._next_job()
+                slot, queue, job = self._next_job()
 
     def _next_job(self) -> tuple[DomainSlot, CrawlQueue, Job]:
+        """Waits until a slot is ready, and takes its next job."""
         while True:
             now = time.monotonic()
             wait = self._schedule[0][0] - now if self._schedule else None
-            if wait is not None and wait <= 0:
-                if self._buffer.is_full or not self._may_send():
-                    wait = 0.05
-                elif gate := self._pop_ready_gate(now):
-                    lane, job = gate.take(now)
-                    self._in_flight[id(job)] = job
-                    self._reschedule(gate, now)
-                    if self._schedule:
-                        self._summon()
-                    if len(lane.jobs) == gate.lease_size(lane, lane.config) // 2:
-                        self.running_low.set()
-                    return gate, lane, job
-                else:
-                    continue
-            if self._clock_is_watched:
-                if wait is not None:
-                    self._clock.notify()
-                self._benched += 1
-                self._bench.wait()
-                self._summoned = 0
-            else:
-                self._clock_is_watched = True
-                self._clock.wait(wait)
-                self._clock_is_watched = False
+            if wait is None or wait > 0:
+                self._sleep(wait)
+            elif self._buffer.is_full or not self._may_send():
+                self._sleep(0.05)
+            elif slot := self._pop_ready_slot(now):
+                queue, job = slot.start_request(now)
+                self._in_flight[id(job)] = job
+                self._reschedule(slot, now)
+                if self._schedule:
+                    self._wake_a_thread()
+                if len(queue.jobs) == slot.lease_size(queue, queue.config) // 2:
+                    self.running_low.set()
+                return slot, queue, job
 
-    def _pop_ready_gate(self, now: float) -> DomainSlot | None:
-        at, _, gate = heapq.heappop(self._schedule)
-        if at != gate.scheduled_at:
+    def _sleep(self, seconds: float | None) -> None:
+        """Waits on the timer or, if another thread does, until woken."""
+        if self._has_timer_thread:
+            if seconds is not None:
+                self._timer.notify()
+            self._idle_threads += 1
+            self._idle.wait()
+            self._is_waking = False
+        else:
+            self._has_timer_thread = True
+            self._timer.wait(seconds)
+            self._has_timer_thread = False
+
+    def _pop_ready_slot(self, now: float) -> DomainSlot | None:
+        at, _, slot = heapq.heappop(self._schedule)
+        if at != slot.scheduled_at:  # an entry that a later call to _reschedule replaced
             return None
-        gate.scheduled_at = None
-        ready_at = gate.ready_at(now, threads_are_scarce=False)
+        slot.scheduled_at = None
+        ready_at = slot.ready_at(now)
         if ready_at is not None and ready_at <= now:
-            return gate
-        self._reschedule(gate, now)
+            return slot
+        self._reschedule(slot, now)
         return None
 
-    def _finish(self, gate: DomainSlot, lane: CrawlQueue, job: Job, result: Result | None) -> None:
+    def _finish(self, slot: DomainSlot, queue: CrawlQueue, job: Job, result: Result | None) -> None:
+        """Ends a request. With no result, the job is sent once more."""
         now = time.monotonic()
-        gate.leave(lane, now)
-        if self._in_flight.pop(id(job), None) is None:
+        slot.end_request(queue, now)
+        if self._in_flight.pop(id(job), None) is None:  # abandoned meanwhile
             return
         if result is None:
             self._met_stale_connection.add(job.url_id)
-            lane.jobs.appendleft(job)
+            queue.jobs.appendleft(job)
         else:
             self._met_stale_connection.discard(job.url_id)
-            gate.learn(lane, result, now)
-            self._hand_on(result)
-            self._spare_failing_domain(lane)
-        self._reschedule(gate, now)
+            slot.record_result(queue, result, now)
+            self._deliver(result)
+            self._apply_circuit_breaker(queue)
+        self._reschedule(slot, now)
 
-    def survey(self, configs: dict[int, CrawlConfig]) -> Needs:
-        """Hands back what cannot be sent soon, and says where URLs are wanted. `configs` are the running crawls."""
-        now, needs = time.monotonic(), Needs(self._max_threads)
-        with self._lock:
-            for gate in self._gates.values():
-                full = 0
-                for crawl_id, lane in gate.lanes.items():
-                    if (config := configs.get(crawl_id)) and config.version > lane.config.version:
-                        lane.adopt(config)
-                        gate.update_limits()
-                        self._hand_back(lane)  # the new rules may not admit them
-                    if not config or max(gate.next_send, lane.health.held_until) > now + LONGEST_WAIT:
-                        self._hand_back(lane)
-                    if config and not gate.wants_more(lane, now):
-                        needs.full_sites.append(lane.site_id)
-                        full += 1
-                if full < len(configs) and gate.next_send < now + LONGEST_WAIT:
-                    needs.domains.append(gate.domain_id)
-                needs.room -= gate.demand
-            needs.crawls = set(self._jobs_by_crawl)
-            if len(self._gates) >= MAX_GATES:
-                needs.room = 0
-        return needs
-
-    def room(self) -> float:
-        with self._lock:
-            return self._max_threads - sum(gate.demand for gate in self._gates.values())
-
-    def size_lease(self, site: DueSite, config: CrawlConfig) -> None:
-        """Sets how many URLs a site of ours should get, and whether they are probes."""
-        with self._lock:
-            if gate := self._gates.get(site.domain_id):
-                if lane := gate.lanes.get(site.crawl_id):
-                    site.failures = lane.health.failures
-                site.wanted = gate.lease_size(lane, config)
-
-    def expect(self, site: DueSite) -> None:
-        with self._lock:
-            if (gate := self._gates.get(site.domain_id)) and (lane := gate.lanes.get(site.crawl_id)):
-                lane.awaits_until = time.monotonic() + UNCLAIMED_SECONDS
-
-    def save_state(self, running: set[int]) -> tuple[list[dict[str, Any]], list[dict[str, Any]], list[int]]:
-        """Closes what is idle. Returns the domains and the sites that have changed, and the domains still open."""
-        now, domains, sites = time.monotonic(), [], []
-        with self._lock:
-            for gate in list(self._gates.values()):
-                lanes = list(gate.lanes.items())
-                is_over = all(
-                    lane.is_idle(now) and (crawl_id not in running or now - lane.active_at > GATE_LINGER)
-                    for crawl_id, lane in lanes
-                )
-                if gate.is_dirty or is_over:
-                    domains.append(gate.record(now))
-                    gate.is_dirty = False
-                for crawl_id, lane in lanes:
-                    if lane.saved != lane.fingerprint():
-                        sites.append(lane.record(now))
-                        lane.saved = lane.fingerprint()
-                    has_left = crawl_id not in running or now - lane.active_at > LANE_LINGER + lane.delay
-                    if is_over or (has_left and lane.is_idle(now)):
-                        gate.lanes.pop(crawl_id).client.close()
-                        gate.update_limits()
-                if is_over:
-                    del self._gates[gate.domain_id]
-            return domains, sites, list(self._gates)
-
-    def abandon(self) -> tuple[list[dict[str, Any]], list[dict[str, Any]]]:
-        """Hands every job back, those in flight too, and closes every gate."""
+    def update_crawls(self, running: dict[int, CrawlConfig]) -> None:
+        """Takes the running crawls' configs, and hands back the jobs that must not or cannot be sent soon."""
         now = time.monotonic()
         with self._lock:
-            gates, self._gates = list(self._gates.values()), {}
-            lanes = [lane for gate in gates for lane in gate.lanes.values()]
-            for lane in lanes:
-                self._hand_back(lane)
+            for slot in self._slots.values():
+                for crawl_id, queue in slot.queues.items():
+                    config = running.get(crawl_id)
+                    if config and queue.update_config(config):
+                        slot.update_limits()
+                        self._hand_back(queue)  # the new options may not admit them
+                    if not config or max(slot.next_send, queue.breaker.held_until) > now + LONGEST_WAIT:
+                        self._hand_back(queue)
+
+    def demand(self, crawl_ids: set[int]) -> Demand:
+        """Says where these crawls could use more URLs."""
+        now = time.monotonic()
+        with self._lock:
+            demand = Demand(self._spare_threads(), set(self._jobs_by_crawl))
+            for slot in self._slots.values():
+                queues = [queue for crawl_id, queue in slot.queues.items() if crawl_id in crawl_ids]
+                full = [queue.site_id for queue in queues if not slot.wants_more(queue, now)]
+                demand.full_site_ids += full
+                if len(full) < len(crawl_ids) and slot.next_send < now + LONGEST_WAIT:
+                    demand.domain_ids.append(slot.domain_id)
+            return demand
+
+    @property
+    def is_full(self) -> bool:
+        """Whether it has no room for more domains."""
+        with self._lock:
+            return self._spare_threads() <= 0
+
+    def _spare_threads(self) -> float:
+        if len(self._slots) >= MAX_SLOTS:
+            return 0
+        return self._max_threads - sum(slot.busy_threads for slot in self._slots.values())
+
+    def size_lease(self, domain: DueDomain, config: CrawlConfig) -> None:
+        """Sets how many URLs a domain of ours should get, and whether they are probes."""
+        with self._lock:
+            if slot := self._slots.get(domain.domain_id):
+                if queue := slot.queues.get(domain.crawl_id):
+                    domain.failures = queue.breaker.failures
+                domain.wanted = slot.lease_size(queue, config)
+
+    def expect_lease(self, domain: DueDomain) -> None:
+        """Notes that a lease is on its way, so that the domain is neither leased again nor closed meanwhile."""
+        with self._lock:
+            if (slot := self._slots.get(domain.domain_id)) and (queue := slot.queues.get(domain.crawl_id)):
+                queue.expects_lease_until = time.monotonic() + OFFER_SECONDS
+
+    def close_idle(self, running: set[int]) -> Snapshot:
+        """Closes the idle queues and slots, and returns what is to be saved. `running` holds crawl ids."""
+        now, snapshot = time.monotonic(), Snapshot()
+        with self._lock:
+            for slot in list(self._slots.values()):
+                queues = list(slot.queues.items())
+                is_over = all(
+                    queue.is_idle(now) and (crawl_id not in running or now - queue.active_at > IDLE_SLOT_SECONDS)
+                    for crawl_id, queue in queues
+                )
+                if slot.has_changed or is_over:
+                    snapshot.domains.append(slot.state(now))
+                    slot.has_changed = False
+                for crawl_id, queue in queues:
+                    if state := queue.unsaved_state(now):
+                        snapshot.crawl_domains.append(state)
+                    has_left = crawl_id not in running or now - queue.active_at > IDLE_QUEUE_SECONDS + queue.delay
+                    if is_over or (has_left and queue.is_idle(now)):
+                        slot.queues.pop(crawl_id).client.close()
+                        slot.update_limits()
+                if is_over:
+                    del self._slots[slot.domain_id]
+            snapshot.kept_domain_ids = list(self._slots)
+        return snapshot
+
+    def abandon(self) -> Snapshot:
+        """Hands every job back, those in flight too, and closes every slot."""
+        now = time.monotonic()
+        with self._lock:
+            slots, self._slots = list(self._slots.values()), {}
+            queues = [queue for slot in slots for queue in slot.queues.values()]
+            for queue in queues:
+                self._hand_back(queue)
             while self._in_flight:
-                self._hand_on(Result(self._in_flight.popitem()[1]))
-            return [gate.record(now) for gate in gates], [lane.record(now) for lane in lanes]
+                self._deliver(Result(self._in_flight.popitem()[1]))
+            unsaved = [state for queue in queues if (state := queue.unsaved_state(now))]
+            return Snapshot([slot.state(now) for slot in slots], unsaved)

@@ -1,4 +1,4 @@
-"""A gate spaces all requests to one domain. Each crawl of the domain has a lane in it. Times are monotonic."""
+"""A domain slot spaces all requests to one domain. Each crawl of the domain has a queue in it. Times are monotonic."""
 
 import math
 import threading
@@ -6,204 +6,222 @@ import time
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
 
 from crawlyard.crawling.http.client import Client
 from crawlyard.crawling.http.cookies import Cookies
-from crawlyard.crawling.policy.retries import ResponseClass, classify, retry_after_seconds
-from crawlyard.crawling.policy.throttle import PROBES_PER_ROUND, CircuitBreaker, Throttle
+from crawlyard.crawling.policy.retries import (
+    PROBES_PER_ROUND,
+    CircuitBreaker,
+    ResponseClass,
+    classify,
+    domain_is_serving,
+    retry_after_seconds,
+)
+from crawlyard.crawling.policy.throttle import Throttle
 from crawlyard.crawling.records import Job, Result
-from crawlyard.frontier.leases import ClaimedSite
+from crawlyard.frontier.domains import ClaimedDomain, CrawlDomainState, DomainState
 from crawlyard.models.config import CrawlConfig
 
-LEASED_SECONDS = 3  # how much work a lane is given at a time
+LEASED_SECONDS = 3  # how much work a queue is given at a time
 MAX_LEASED_URLS = 256
 ASSUMED_LATENCY = 0.25
+HANGING_SECONDS = 2
 
 
 def urls_to_lease(delay: float, connections: int, latency: float = ASSUMED_LATENCY) -> int:
+    """Returns how many URLs a domain can be asked for in LEASED_SECONDS."""
     return min(math.ceil(LEASED_SECONDS / max(delay, latency / connections, 1e-6)), MAX_LEASED_URLS)
 
 
 def threads_needed(delay: float, connections: int, latency: float = ASSUMED_LATENCY) -> float:
+    """Returns how many requests a domain has in flight, on average."""
     return min(connections, max(latency / delay, 0.1)) if delay else connections
 
 
 class CrawlQueue:
-    def __init__(self, site: ClaimedSite, config: CrawlConfig, now: float) -> None:
-        self.site_id, self.config, self.crawl_delay = site.id, config, site.crawl_delay
-        self.client = Client(config.options, config.seed_origins, Cookies(site.cookies))
-        self.health = CircuitBreaker(site.failures, now + site.held_for)
+    """One crawl's leased URLs for one domain, with its connections, cookies and circuit breaker."""
+
+    def __init__(self, domain: ClaimedDomain, config: CrawlConfig, now: float) -> None:
+        self.site_id, self.config, self.crawl_delay = domain.site_id, config, domain.crawl_delay
+        self.client = Client(config.options, config.seed_origins, Cookies(domain.cookies or []))
+        self.breaker = CircuitBreaker(domain.failures, now + domain.held_for)
         self.jobs: deque[Job] = deque()
         self.in_flight = 0
         self.active_at = now
-        self.awaits_until = 0.0  # a lease is on its way
-        self.saved = self.fingerprint()
+        self.expects_lease_until = 0.0
+        self._saved = self._summary()
 
     @property
     def delay(self) -> float:
         return max(self.config.options.delay, self.crawl_delay)
 
     def is_idle(self, now: float) -> bool:
-        return not self.jobs and not self.in_flight and self.awaits_until < now
+        return not self.jobs and not self.in_flight and self.expects_lease_until < now
 
-    def adopt(self, config: CrawlConfig) -> None:
-        """The user has changed the crawl, perhaps to try a dead domain again."""
-        if config.version > self.config.version:
-            if (config.options, config.seed_origins) != (self.config.options, self.config.seed_origins):
-                self.client = Client(config.options, config.seed_origins, self.client.cookies)
-            self.config, self.health = config, CircuitBreaker()
+    def update_config(self, config: CrawlConfig) -> bool:
+        """Takes a newer config. Returns whether the options or the scope have changed."""
+        old = self.config
+        if (config.version, config.retry_round) <= (old.version, old.retry_round):
+            return False
+        self.config = config
+        if config.retry_round > old.retry_round:
+            self.breaker = CircuitBreaker()
+        if (config.options, config.seed_origins) != (old.options, old.seed_origins):
+            self.client = Client(config.options, config.seed_origins, self.client.cookies)
+        return config.version > old.version
 
-    def fingerprint(self) -> tuple[int, float, int]:
-        return self.health.failures, self.health.held_until, self.client.cookies.changes
+    def _summary(self) -> tuple[int, float, int]:
+        return self.breaker.failures, self.breaker.held_until, self.client.cookies.changes
 
-    def record(self, now: float) -> dict[str, Any]:
-        return {
-            "id": self.site_id,
-            "version": self.config.version,
-            "failures": self.health.failures,
-            "held_for": max(self.health.held_until - now, 0),
-            "cookies": self.client.cookies.saved(),
-        }
+    def unsaved_state(self, now: float) -> CrawlDomainState | None:
+        """Returns the state to save, or None if it has not changed since the last call."""
+        if self._saved == self._summary():
+            return None
+        self._saved, held_for = self._summary(), max(self.breaker.held_until - now, 0)
+        cookies = self.client.cookies.saved()
+        return CrawlDomainState(self.site_id, self.config.retry_round, self.breaker.failures, held_for, cookies)
 
 
 class DomainSlot:
-    def __init__(self, site: ClaimedSite, now: float) -> None:
-        self.domain_id = site.domain_id
-        self.pace = Throttle(
-            last_sent=now + min(site.last_request, 0),
-            paused_until=now + site.next_request,
-            throttle=site.throttle,
-            latency=site.latency,
-            refusals_in_a_row=site.refusals,
+    """Decides when a domain may get its next request, and whose it is. The crawls take turns."""
+
+    def __init__(self, domain: ClaimedDomain, now: float) -> None:
+        self.domain_id = domain.domain_id
+        self.throttle = Throttle(
+            last_sent=now + min(domain.last_request, 0),
+            paused_until=now + domain.next_request,
+            learnt_delay=domain.throttle,
+            latency=domain.latency,
+            rate_limits_in_a_row=domain.rate_limits,
         )
-        self.lanes: dict[int, CrawlQueue] = {}  # by crawl, in the order of their turns
+        self.queues: dict[int, CrawlQueue] = {}  # by crawl, in the order of their turns
         self.in_flight = 0
-        self._wire, self._last_on_wire = threading.Lock(), self.pace.last_sent
-        self.last_answered = now
-        self.scheduled_at: float | None = None
-        self.is_dirty = False
         self.delay, self.allowed_connections = 0.0, 1
+        self.scheduled_at: float | None = None  # its place in the downloader's heap
+        self.has_changed = False  # since its state was last saved
+        self._last_answered = now
+        self._writing, self._last_written = threading.Lock(), self.throttle.last_sent
 
     def update_limits(self) -> None:
-        """The strictest crawl sets them."""
-        if self.lanes:
-            self.delay = max(lane.delay for lane in self.lanes.values())
-            self.allowed_connections = min(lane.config.options.connections for lane in self.lanes.values())
+        """Takes the delay and the connection limit from the strictest crawl."""
+        if self.queues:
+            self.delay = max(queue.delay for queue in self.queues.values())
+            self.allowed_connections = min(queue.config.options.connections for queue in self.queues.values())
 
     @property
     def gap(self) -> float:
-        return max(self.delay, self.pace.throttle)
+        """The least time between two requests."""
+        return max(self.delay, self.throttle.learnt_delay)
 
     @property
     def next_send(self) -> float:
-        return self.pace.next_send(self.delay)
+        return self.throttle.next_send(self.delay)
 
-    def ready_at(self, now: float, *, threads_are_scarce: bool) -> float | None:
-        """None if it has nothing to send, or must first see a request end."""
-        if self.in_flight >= self.pace.connections(self.allowed_connections):
+    def ready_at(self, now: float, *, threads_are_scarce: bool = False) -> float | None:
+        """Returns when the next request may go out, or None if there is none or another must end first."""
+        if self.in_flight >= self.throttle.connections(self.allowed_connections):
             return None
-        if threads_are_scarce and self.in_flight and now - self.last_answered > 2:
+        if threads_are_scarce and self.in_flight and now - self._last_answered > HANGING_SECONDS:
             return None  # a domain that hangs must not take the threads that healthy ones need
-        holds = [lane.health.held_until for lane in self.lanes.values() if lane.jobs]
+        holds = [queue.breaker.held_until for queue in self.queues.values() if queue.jobs]
         return max(self.next_send, min(holds)) if holds else None
 
-    def take(self, now: float) -> tuple[CrawlQueue, Job]:
-        lane = next(lane for lane in self.lanes.values() if lane.jobs and lane.health.held_until <= now)
-        self.lanes[lane.config.crawl_id] = self.lanes.pop(lane.config.crawl_id)
+    def start_request(self, now: float) -> tuple[CrawlQueue, Job]:
+        """Takes the next job of the crawl whose turn it is. The slot must be ready."""
+        queue = next(queue for queue in self.queues.values() if queue.jobs and queue.breaker.held_until <= now)
+        self.queues[queue.config.crawl_id] = self.queues.pop(queue.config.crawl_id)
         if not self.in_flight:
-            self.last_answered = now
+            self._last_answered = now
         self.in_flight += 1
-        lane.in_flight += 1
-        self.pace.last_sent = now
-        return lane, lane.jobs.popleft()
+        queue.in_flight += 1
+        self.throttle.last_sent = now
+        return queue, queue.jobs.popleft()
 
     @contextmanager
     def turn(self) -> Iterator[float]:
-        """The gap runs from when one request has been written to when the next begins to be."""
+        """Waits out the gap, and is held while a request is written. Yields how long it waited.
+
+        Connecting takes time that the next request will not need, so the gap is enforced again here.
+        """
         started = time.monotonic()
-        with self._wire:
-            if (wait := self._last_on_wire + self.gap - time.monotonic()) > 0:
+        with self._writing:
+            if (wait := self._last_written + self.gap - time.monotonic()) > 0:
                 time.sleep(wait)
             try:
                 yield time.monotonic() - started
             finally:
-                self._last_on_wire = self.pace.last_sent = time.monotonic()
+                self._last_written = self.throttle.last_sent = time.monotonic()
 
-    def leave(self, lane: CrawlQueue, now: float) -> None:
+    def end_request(self, queue: CrawlQueue, now: float) -> None:
         self.in_flight -= 1
-        lane.in_flight -= 1
-        self.last_answered = lane.active_at = now
-        self.is_dirty = True
+        queue.in_flight -= 1
+        self._last_answered = queue.active_at = now
+        self.has_changed = True
 
-    def learn(self, lane: CrawlQueue, result: Result, now: float) -> None:
-        options, job, meaning = lane.config.options, result.job, classify(result)
-        is_news = True
-        if meaning is ResponseClass.RATE_LIMITED:
-            is_news = self.pace.note_rate_limit(
+    def record_result(self, queue: CrawlQueue, result: Result, now: float) -> None:
+        """Passes a result to the throttle and to the crawl's circuit breaker."""
+        options, throttle, response_class = queue.config.options, self.throttle, classify(result)
+        if response_class is ResponseClass.RATE_LIMITED:
+            is_news = throttle.note_rate_limit(
                 sent=now - result.seconds,
                 now=now,
                 retry_after=retry_after_seconds(result, time.time()),
                 backoff=options.backoff,
                 delay=self.delay,
-                is_retry=job.is_retry,
+                is_retry=result.job.is_retry,
             )
-            patience = max(options.max_retries, 1)
-            result.domain_is_serving = job.role != "robots" and self.pace.refusals_in_a_row <= patience
+            result.domain_is_serving = domain_is_serving(result.job, throttle.rate_limits_in_a_row, options.max_retries)
+            if not is_news:
+                return
         else:
-            self.pace.note_latency(result.seconds)
-        if meaning in (ResponseClass.ANSWER, ResponseClass.PERMANENT):
-            self.pace.note_served()
-            lane.health.note_answer()
-        elif is_news and (job.is_probe or not job.is_retry):  # a few URLs that fail again and again prove nothing
-            lane.health.note_failure(
-                is_probe=job.is_probe,
-                is_rate_limited=meaning is ResponseClass.RATE_LIMITED and not result.domain_is_serving,
-                now=now,
-                backoff=options.backoff,
-                max_retries=options.max_retries,
-            )
+            throttle.note_latency(result.seconds)
+            if response_class is not ResponseClass.TEMPORARY:
+                throttle.note_served()
+        queue.breaker.record(result, options, now)
 
-    def lease_size(self, lane: CrawlQueue | None, config: CrawlConfig) -> int:
-        if lane and lane.health.is_probing:
+    def lease_size(self, queue: CrawlQueue | None, config: CrawlConfig) -> int:
+        """Returns how many URLs the crawl's next lease should hold for this domain."""
+        if queue and queue.breaker.is_probing:
             return PROBES_PER_ROUND
-        return urls_to_lease(max(self.gap, config.options.delay), self.allowed_connections, self.pace.latency)
+        return urls_to_lease(max(self.gap, config.options.delay), self.allowed_connections, self.throttle.latency)
 
-    def wants_more(self, lane: CrawlQueue, now: float) -> bool:
-        if lane.awaits_until > now or max(self.next_send, lane.health.held_until) > now + LEASED_SECONDS:
+    def wants_more(self, queue: CrawlQueue, now: float) -> bool:
+        """Tells whether the queue is running low, and could send more URLs soon."""
+        if queue.expects_lease_until > now or max(self.next_send, queue.breaker.held_until) > now + LEASED_SECONDS:
             return False
-        if lane.health.is_probing:
-            return not lane.jobs and not lane.in_flight
-        return len(lane.jobs) <= self.lease_size(lane, lane.config) // 2
+        if queue.breaker.is_probing:
+            return not queue.jobs and not queue.in_flight
+        return len(queue.jobs) <= self.lease_size(queue, queue.config) // 2
 
     @property
-    def demand(self) -> float:
+    def busy_threads(self) -> float:
         """How many threads it keeps busy."""
-        if not any(lane.jobs for lane in self.lanes.values()):
+        if not any(queue.jobs for queue in self.queues.values()):
             return self.in_flight
-        return max(self.in_flight, threads_needed(self.gap, self.allowed_connections, self.pace.latency))
+        return max(self.in_flight, threads_needed(self.gap, self.allowed_connections, self.throttle.latency))
 
-    def hold(self, now: float) -> str:
-        """What sets the pace, in one word."""
-        if any(lane.health.is_probing for lane in self.lanes.values()):
+    def limited_by(self, now: float) -> str:
+        """Names what sets the rate of requests, in one word, for `status`."""
+        throttle = self.throttle
+        if any(queue.breaker.is_probing for queue in self.queues.values()):
             return "probing"
-        if self.pace.refusals_in_a_row and self.pace.paused_until > now:
+        if throttle.rate_limits_in_a_row and throttle.paused_until > now:
             return "paused"
-        if self.pace.throttle > self.delay:
+        if throttle.learnt_delay > self.delay:
             return "throttled"
-        if self.pace.latency / self.pace.connections(self.allowed_connections) > self.delay:
-            return "slow" if self.pace.latency > 1 or self.pace.strain > 1 else "connections"
-        return (
-            "delay" if any(lane.config.options.delay == self.delay for lane in self.lanes.values()) else "crawl_delay"
-        )
+        if throttle.latency / throttle.connections(self.allowed_connections) > self.delay:
+            return "slow" if throttle.latency > 1 or throttle.slowdown > 1 else "connections"
+        is_users_delay = any(queue.config.options.delay == self.delay for queue in self.queues.values())
+        return "delay" if is_users_delay else "crawl_delay"
 
-    def record(self, now: float) -> dict[str, Any]:
-        return {
-            "id": self.domain_id,
-            "last_request": self.pace.last_sent - now,
-            "next_request": self.next_send - now,
-            "throttle": self.pace.throttle,
-            "latency": self.pace.latency,
-            "refusals": self.pace.refusals_in_a_row,
-            "hold": self.hold(now),
-        }
+    def state(self, now: float) -> DomainState:
+        throttle = self.throttle
+        return DomainState(
+            self.domain_id,
+            last_request=throttle.last_sent - now,
+            next_request=self.next_send - now,
+            throttle=throttle.learnt_delay,
+            latency=throttle.latency,
+            rate_limits=throttle.rate_limits_in_a_row,
+            limited_by=self.limited_by(now),
+        )

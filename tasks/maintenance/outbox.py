@@ -24,7 +24,8 @@ WEBHOOK_TRIES = 12
 SETTLE_SECONDS = 20
 
 
-def do_due(kinds: Sequence[str], crawl_id: int | None = None) -> None:
+def run_due(kinds: Sequence[str], crawl_id: int | None = None) -> None:
+    """Carries out the due entries of these kinds. One that fails is put off, with backoff."""
     while entry := claim_entry(kinds, crawl_id):
         with transaction() as db:
             config = load_config(db, entry.crawl_id)
@@ -37,7 +38,7 @@ def do_due(kinds: Sequence[str], crawl_id: int | None = None) -> None:
             from crawlyard.runtime.logs import log
 
             # Only the name: the message may quote an address that holds a secret.
-            log.warning("a entry failed", kind=entry.kind, crawl=entry.crawl_id, cause=type(error).__name__)
+            log.warning("an outbox entry failed", kind=entry.kind, crawl=entry.crawl_id, cause=type(error).__name__)
             if entry.kind == "on_pages" or entry.attempts < WEBHOOK_TRIES:
                 postpone_entry(entry, backoff_seconds(max(config.options.backoff, 0.5), entry.attempts))
                 return
@@ -46,9 +47,12 @@ def do_due(kinds: Sequence[str], crawl_id: int | None = None) -> None:
             prune_runs(entry.crawl_id)  # it may have been spared only for this
 
 
-def settle(crawl_id: int) -> list[str]:
-    """For a command whose workers may stop when it does. Returns the kinds of delivery that are still owed."""
-    do_due(["wrap_up"], crawl_id)
+def wrap_up_now(crawl_id: int) -> list[str]:
+    """Ranks an ended crawl and waits for its deliveries, since the workers may stop when the caller does.
+
+    Returns the kinds of delivery that are still owed.
+    """
+    run_due(["wrap_up"], crawl_id)
     rank_if_ended(crawl_id)
     deadline = time.monotonic() + SETTLE_SECONDS
     while (left := kinds_owed(DELIVERIES, crawl_id)) and time.monotonic() < deadline:
@@ -75,7 +79,7 @@ def _post_webhook(entry: OutboxEntry, options: CrawlOptions) -> None:
 
 @cache
 def _users_app(broker_url: str) -> "Celery":
-    """Without our key prefix, since the queue is the user's."""
+    """Makes an app that sends to the user's broker. It has no key prefix, since the queue is the user's."""
     from celery import Celery
 
     return Celery("crawlyard-on-pages", broker=broker_url, set_as_current=False)

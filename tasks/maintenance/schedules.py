@@ -6,16 +6,29 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import psycopg
 from cronsim import CronSim, CronSimError
+from sqlmodel import Text, cast, col, delete, exists, func, or_, select
 
 from crawlyard.crawling.options import CrawlOptions
 from crawlyard.crawling.policy.seeds import ListRow
 from crawlyard.frontier.control import create_crawl, delete_crawl
 from crawlyard.models.crawl_requests import CrawlRequest
-from crawlyard.models.database import Record, as_json, records, transaction, value, values
+from crawlyard.models.database import Record, transaction, values
 from crawlyard.models.outbox import DELIVERIES
+from crawlyard.models.session import session_scope
+from crawlyard.models.tables.crawls import Crawl, Schedule
 from crawlyard.runtime.errors import NotFoundError, UsageError
 
 _SHORTHANDS = {"@hourly": "0 * * * *", "@daily": "0 0 * * *", "@weekly": "0 0 * * 0", "@monthly": "0 0 1 * *"}
+_LISTED_FIELDS = ("id", "name", "cron", "timezone", "keep", "next_at")
+
+# The ended runs of a crawl's schedule that have `keep` good runs after them, and owe no delivery.
+_RUNS_TO_PRUNE = """
+    SELECT old.id FROM crawls c JOIN schedules s ON s.id = c.schedule_id
+    JOIN crawls old ON old.schedule_id = s.id AND old.state IN ('finished', 'cancelled')
+    WHERE c.id = %s AND s.keep <= (
+        SELECT count(*) FROM crawls later WHERE later.schedule_id = s.id AND later.id > old.id
+        AND later.state = 'finished' AND later.tallies ? 'status:200')
+    AND NOT EXISTS (SELECT FROM chores WHERE crawl_id = old.id AND kind = ANY(%s))"""
 
 
 def next_run(cron: str, timezone: str, after: datetime) -> datetime:
@@ -31,73 +44,67 @@ def next_run(cron: str, timezone: str, after: datetime) -> datetime:
 
 
 def add_schedule(request: CrawlRequest, cron: str, timezone: str, keep: int | None) -> datetime:
-    """Returns the time of the first run."""
-    stored = {"options": request.options.model_dump(), "typed": request.typed, "listed": request.listed}
-    stored["list_rows"] = [asdict(row) for row in request.list_rows]  # type: ignore[misc]
+    """Saves a schedule under the request's name. Returns the time of its first run."""
+    name, rows = request.crawl_name, [asdict(row) for row in request.list_rows]
+    stored = {
+        "options": request.options.model_dump(),
+        "typed": request.typed,
+        "listed": request.listed,
+        "list_rows": rows,
+    }
     try:
-        with transaction() as db:
-            first = next_run(cron, timezone, value(db, "SELECT now()"))
-            db.execute(
-                "INSERT INTO schedules (name, cron, timezone, keep, next_at, request) VALUES (%s, %s, %s, %s, %s, %s)",
-                [request.crawl_name, cron, timezone, keep, first, as_json(stored)],
-            )
+        with session_scope() as session:
+            first = next_run(cron, timezone, session.exec(select(func.now())).one())
+            session.add(Schedule(name=name, cron=cron, timezone=timezone, keep=keep, next_at=first, request=stored))
     except psycopg.errors.UniqueViolation:
-        raise UsageError(f"{request.crawl_name} has a schedule already: remove it, or choose another --name.") from None
+        raise UsageError(f"{name} has a schedule already: remove it, or choose another --name.") from None
     return first
 
 
 def list_schedules() -> list[Record]:
-    with transaction() as db:
-        return records(
-            db,
-            """SELECT id, name, cron, timezone, keep, next_at,
-                      (SELECT max(id) FROM crawls WHERE schedule_id = s.id) AS last_crawl FROM schedules s ORDER BY id""",
-        )
+    """Returns the schedules, each with the id of its last crawl and without its secrets."""
+    last_crawl = select(func.max(Crawl.id)).where(Crawl.schedule_id == Schedule.id).scalar_subquery()
+    with session_scope() as session:
+        return [
+            {name: getattr(schedule, name) for name in _LISTED_FIELDS} | {"last_crawl": crawl_id}
+            for schedule, crawl_id in session.exec(select(Schedule, last_crawl).order_by(col(Schedule.id)))
+        ]
 
 
 def remove_schedule(reference: str) -> None:
-    with transaction() as db:
-        if not db.execute("DELETE FROM schedules WHERE %s IN (name, id::text)", [reference]).rowcount:
+    """Deletes the schedule that has this name or id. Its runs stay."""
+    is_meant = or_(Schedule.name == reference, cast(Schedule.id, Text) == reference)
+    with session_scope() as session:
+        if not session.exec(delete(Schedule).where(is_meant)).rowcount:
             raise NotFoundError(f"There is no schedule {reference[:100]!r}: `crawlyard schedule list` shows them all.")
 
 
 def fire_due_schedule() -> int | None:
     """Starts one crawl, if any is due. A run that is late, after downtime or behind its last run, comes once."""
-    with transaction() as db:
-        due = records(
-            db,
-            """SELECT *, now() FROM schedules s WHERE next_at <= now()
-               AND NOT EXISTS (SELECT FROM crawls WHERE schedule_id = s.id AND state IN ('running', 'paused'))
-               ORDER BY next_at LIMIT 1 FOR UPDATE SKIP LOCKED""",
-        )
-        if not due:
+    has_open_run = exists().where(col(Crawl.schedule_id) == Schedule.id, col(Crawl.state).in_(["running", "paused"]))
+    due = select(Schedule, func.now()).where(Schedule.next_at <= func.now(), ~has_open_run)
+    with session_scope() as session:
+        found = session.exec(due.order_by(col(Schedule.next_at)).limit(1).with_for_update(skip_locked=True)).first()
+        if not found:
             return None
-        schedule, stored = due[0], due[0]["request"]
-        following = next_run(schedule["cron"], schedule["timezone"], schedule["now"])
-        db.execute("UPDATE schedules SET next_at = %s WHERE id = %s", [following, schedule["id"]])
-        previous = value(db, "SELECT max(id) FROM crawls WHERE name = %s AND state = 'finished'", [schedule["name"]])
-        rows = [ListRow(**row) for row in stored["list_rows"]]
+        schedule, now = found
+        schedule.next_at = next_run(schedule.cron, schedule.timezone, now)
+        last_finished = select(func.max(Crawl.id)).where(Crawl.name == schedule.name, Crawl.state == "finished")
+        stored = schedule.request
         request = CrawlRequest(
-            CrawlOptions(**stored["options"]), stored["typed"], stored["listed"], schedule["name"], rows, previous
+            CrawlOptions(**stored["options"]),
+            stored["typed"],
+            stored["listed"],
+            schedule.name,
+            [ListRow(**row) for row in stored["list_rows"]],
+            previous_id=session.exec(last_finished).one(),
         )
-        return create_crawl(db, request, schedule["id"])
+        return create_crawl(session, request, schedule.id)
 
 
 def prune_runs(crawl_id: int) -> None:
-    """Deletes the runs older than the last `keep` that fetched a page, so that an outage never costs the good ones.
-
-    A run that still owes a delivery is spared.
-    """
+    """Deletes the runs older than the last `keep` that fetched a page, so that an outage never costs the good ones."""
     with transaction() as db:
-        old = values(
-            db,
-            """SELECT old.id FROM crawls c JOIN schedules s ON s.id = c.schedule_id
-               JOIN crawls old ON old.schedule_id = s.id AND old.state IN ('finished', 'cancelled')
-               WHERE c.id = %s AND s.keep <= (
-                   SELECT count(*) FROM crawls later WHERE later.schedule_id = s.id AND later.id > old.id
-                   AND later.state = 'finished' AND later.tallies ? 'status:200')
-               AND NOT EXISTS (SELECT FROM chores WHERE crawl_id = old.id AND kind = ANY(%s))""",
-            [crawl_id, list(DELIVERIES)],
-        )
+        old = values(db, _RUNS_TO_PRUNE, [crawl_id, list(DELIVERIES)])
     for old_id in old:
         delete_crawl(old_id)

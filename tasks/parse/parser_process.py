@@ -27,15 +27,15 @@ def serve(progress_file: int, seconds_per_page: float) -> None:
     os.dup2(2, 1)  # a library that prints must not write into a reply
     while header := requests.read(LENGTH.size):
         blamed = msgspec.msgpack.decode(requests.read(*LENGTH.unpack(header)), type=dict[int, tuple[Fault, str]])
-        parcel = _decode(requests.read(*LENGTH.unpack(requests.read(LENGTH.size))))
-        for index, result in enumerate(parcel.results):
+        batch = _decode(requests.read(*LENGTH.unpack(requests.read(LENGTH.size))))
+        for index, result in enumerate(batch.results):
             os.pwrite(progress_file, LENGTH.pack(index), 0)
             signal.setitimer(signal.ITIMER_PROF, seconds_per_page)  # CPU time, so a busy machine fails no page
             if index in blamed:
                 result.fail(*blamed[index])
-            read(result, parcel.rules)
+            read(result, batch.options)
         signal.setitimer(signal.ITIMER_PROF, 0)
-        reply = msgspec.msgpack.encode(parcel)
+        reply = msgspec.msgpack.encode(batch)
         replies.write(LENGTH.pack(len(reply)))
         replies.write(reply)
         replies.flush()

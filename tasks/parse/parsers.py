@@ -1,4 +1,4 @@
-"""Runs parcels through parser processes, and blames the one page that kills one."""
+"""Runs batches through parser processes, and blames the one page that kills one."""
 
 import contextlib
 import fcntl
@@ -41,11 +41,11 @@ class _Parser:
             with contextlib.suppress(OSError, AttributeError):
                 fcntl.fcntl(pipe.fileno(), fcntl.F_SETPIPE_SZ, 1 << 20)
 
-    def parse(self, parcel: bytes, blamed: dict[int, tuple[Fault, str]]) -> bytes | None:
-        """None if the process died."""
+    def parse(self, batch: bytes, blamed: dict[int, tuple[Fault, str]]) -> bytes | None:
+        """Returns the parsed batch, or None if the process died. The `blamed` pages fail without being read."""
         os.pwrite(self._progress.fileno(), LENGTH.pack(_NOT_STARTED), 0)
         try:
-            for part in (msgspec.msgpack.encode(blamed), parcel):
+            for part in (msgspec.msgpack.encode(blamed), batch):
                 self._requests.write(LENGTH.pack(len(part)))
                 self._requests.write(part)
             self._requests.flush()
@@ -57,7 +57,7 @@ class _Parser:
         return reply if len(reply) == LENGTH.unpack(header)[0] else None
 
     def end(self) -> tuple[int, int]:
-        """The page that it was on, and the signal that ended it."""
+        """Waits for the process to end. Returns the page that it was on, and the signal that ended it."""
         with contextlib.suppress(BrokenPipeError):
             self._requests.close()
         status = self._process.wait()
@@ -66,21 +66,21 @@ class _Parser:
 
 
 class Parsers:
-    """More start when they are needed."""
+    """A pool of parser processes, which grows as they are needed."""
 
     def __init__(self, at_first: int = 1) -> None:
         self._idle: queue.LifoQueue[_Parser] = queue.LifoQueue()
         for _ in range(at_first):
             self._idle.put(_Parser())
 
-    def parse(self, parcel: bytes) -> bytes:
+    def parse(self, batch: bytes) -> bytes:
         blamed: dict[int, tuple[Fault, str]] = {}
         deaths: Counter[int] = Counter()
         try:
             parser = self._idle.get_nowait()
         except queue.Empty:
             parser = _Parser()
-        while (reply := parser.parse(parcel, blamed)) is None:
+        while (reply := parser.parse(batch, blamed)) is None:
             page, cause = parser.end()
             log.warning("a parser process died", signal=cause)
             deaths[page] += 1

@@ -3,32 +3,38 @@
 import contextlib
 from typing import Any
 
-import msgspec
+from sqlmodel import select
 
 from crawlyard.crawling.parsing.extraction import parse_rule
 from crawlyard.crawling.records import Batch, ParseOptions
 from crawlyard.models.content import archive
-from crawlyard.models.crawl_requests import request_of
-from crawlyard.tasks.queues import unpack
+from crawlyard.models.crawl_requests import request_of, save_options
+from crawlyard.models.session import session_scope
+from crawlyard.models.tables.crawls import Crawl
+from crawlyard.runtime.errors import CrawlyardError
+from crawlyard.tasks import batches
 
 from .parsers import Parsers
 
 
 def reparse_crawl(crawl_id: int, changes: dict[str, Any]) -> tuple[int, int]:
-    """Returns how many pages were read, and how many could not be."""
+    """Extracts anew from each kept body. Returns how many pages were read, and how many could not be."""
     request = request_of(crawl_id)
     archive.require_kept_bodies(crawl_id)
     new = request.changed(changes).options
     rules = {parse_rule(rule).name: rule for rule in (*request.options.extract, *new.extract)}
     options = new.model_copy(update={"extract": tuple(rules.values())})
-    archive.begin_reparse(crawl_id)
+    with session_scope() as session:
+        if session.exec(select(Crawl.state).where(Crawl.id == crawl_id)).first() == "running":
+            raise CrawlyardError(f"Crawl {crawl_id} is running: pause it, or wait for its end.")
     done = failed = 0
     with contextlib.closing(Parsers()) as parsers:
         for pages in archive.kept_pages(crawl_id):
-            parcel = Batch(ParseOptions(extract=options.extract, main_text=options.main_text), pages)
-            results = unpack(parsers.parse(msgspec.msgpack.encode(parcel))).results
+            batch = Batch(ParseOptions(extract=options.extract, main_text=options.main_text), pages)
+            results = batches.decode(parsers.parse(batches.encode(batch))).results
             documents = {result.job.url_id: result.document for result in results if result.document}
             archive.save_extractions(documents)
             done, failed = done + len(documents), failed + len(results) - len(documents)
-    archive.end_reparse(crawl_id, options)
+    with session_scope() as session:
+        save_options(session, crawl_id, options)  # so that a recrawl extracts the same fields
     return done, failed

@@ -26,7 +26,7 @@ def default_fetch_processes() -> int:
 
 
 class WorkerPool:
-    """The caller's process must have no threads."""
+    """Forks a worker process for each queue. The caller's process must have no threads."""
 
     def __init__(self, names: Iterable[str] = QUEUES, concurrency: int = DEFAULT_CONCURRENCY) -> None:
         import_for_all()
@@ -35,6 +35,7 @@ class WorkerPool:
         self._children: dict[str, list[Child]] = {queue: [] for queue in names}
 
     def grow(self, fetch_processes: int | None = None) -> None:
+        """Starts the processes that are missing."""
         wanted = fetch_processes or default_fetch_processes()
         for queue, children in self._children.items():
             while len(children) < (wanted if queue == "fetch" else 1):
@@ -47,6 +48,7 @@ class WorkerPool:
                 self.grow(1)
 
     def revive(self) -> None:
+        """Starts again those that have died."""
         for children in self._children.values():
             for child in children:
                 if child.revive():

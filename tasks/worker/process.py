@@ -19,13 +19,17 @@ from crawlyard.runtime.errors import first_line
 from crawlyard.runtime.logs import log
 from crawlyard.runtime.settings import settings
 from crawlyard.runtime.tuning import collect_rarely, reuse_freed_memory
-from crawlyard.tasks import pipeline as chain
+from crawlyard.tasks import pipeline
 from crawlyard.tasks.app import app, configure_app
+from crawlyard.tasks.fetch.stage import FetchStage
+from crawlyard.tasks.maintenance.jobs import start_jobs
 from crawlyard.tasks.maintenance.lease_reaper import LeaseReaper
 from crawlyard.tasks.outages import keep_running, retry_on_outage
+from crawlyard.tasks.parse.stage import ParseStage
 from crawlyard.tasks.pipeline import Stages
 from crawlyard.tasks.queues import own_queue
-from crawlyard.tasks.stages import FetchStage, ParseStage, RenderStage, StoreStage
+from crawlyard.tasks.render import RenderStage
+from crawlyard.tasks.store import StoreStage
 
 from .heartbeat import Heartbeat
 
@@ -35,7 +39,7 @@ Stage = FetchStage | ParseStage | RenderStage | StoreStage
 
 
 def import_for_all() -> None:
-    """Celery imports these as a worker starts. Before the fork, that is done only once."""
+    """Imports what Celery would as each worker starts. Before the fork, that is done only once."""
     for module in (
         "kombu.transport.redis",
         "celery.backends.base",
@@ -46,7 +50,7 @@ def import_for_all() -> None:
 
 
 def run_worker(queue: str, concurrency: int) -> None:
-    """Never returns: SIGTERM ends the process."""
+    """Serves one queue until SIGTERM ends the process."""
     configure_app()
     _allow_many_sockets()
     collect_rarely(20_000)
@@ -55,9 +59,9 @@ def run_worker(queue: str, concurrency: int) -> None:
     heartbeat = Heartbeat(name, queue, concurrency)
     stage: Stage
     if queue == "fetch":
-        stage = Stages.fetch = FetchStage(heartbeat, concurrency, chain.send_lease, chain.send_on)
+        stage = Stages.fetch = FetchStage(heartbeat, concurrency, pipeline.start_chain, pipeline.send_to_parse)
     elif queue == "parse":
-        stage = Stages.parse = ParseStage(heartbeat, concurrency, chain.send_to_render)
+        stage = Stages.parse = ParseStage(heartbeat, concurrency, pipeline.send_to_render)
     elif queue == "render":
         stage = Stages.render = RenderStage(heartbeat)
     else:
@@ -77,7 +81,7 @@ def run_worker(queue: str, concurrency: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the parent too, which stops the stages in order
     retry_on_outage(heartbeat.beat)
     keep_running("heartbeat", beat)
-    keep_running("sweep", LeaseReaper(heartbeat).step)
+    keep_running("reaper", LeaseReaper(heartbeat).step)
     setup_worker_optimizations(app, name)  # as `celery worker` does; the pool's threads find the tasks through it
     consumer = app.WorkController(
         hostname=name,
@@ -88,8 +92,10 @@ def run_worker(queue: str, concurrency: int) -> None:
         without_mingle=True,
         without_gossip=True,
     )
-    if isinstance(stage, FetchStage | StoreStage):
+    if isinstance(stage, FetchStage):
         stage.start()
+    if isinstance(stage, StoreStage):
+        start_jobs()
     log.info("worker ready", worker=name, concurrency=concurrency)
     consumer.start()
     on_signal()  # Celery gave up by itself; whoever started this process starts another

@@ -198,4 +198,4 @@ def test_forgotten_urls_are_recalled_from_their_own_crawl(serve, crawl):
         known = known_urls.recall(db, first.id, [site.url + path for path in ("a", "b", "new")])
     known_urls.forget()
     (row,) = sql("SELECT id FROM pages WHERE crawl_id = %s AND depth = 1", first.id)
-    assert known == {site.url + "a": (row["id"], known_urls.standing(LinkType.FOLLOW, 1))}
+    assert known == {site.url + "a": known_urls.KnownUrl(row["id"], LinkType.FOLLOW, 1)}

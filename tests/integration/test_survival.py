@@ -9,7 +9,7 @@ import pytest
 
 from benchmarks import faults
 from crawlyard.frontier.store import store_results
-from crawlyard.tasks import queues
+from crawlyard.tasks import batches, queues
 from crawlyard.tasks.fetch.dispatcher import MAX_BACKLOG
 from tests.support.crawls import execute, sql
 from tests.support.processes import CRAWLYARD, wait_until
@@ -67,11 +67,11 @@ def test_repeated_messages_and_late_results_change_nothing(cluster, celery_setup
     cluster.start_worker("fetch,parse").ready()
     site = serve({"/": page()})
     running = start(site, ignore_robots=True)
-    (ticket,) = wait_until(lambda: queues.depths()["store"] and queues.waiting_tickets())
-    results = queues.unpack(queues.contents(ticket)).results
-    again = {"crawl": running.id, "lease": ticket["leases"][0], "urls": 1}
+    (ref,) = wait_until(lambda: queues.depths()["store"] and queues.waiting_arguments())
+    results = batches.decode(batches.get(ref)).results
+    again = {"crawl": running.id, "lease": ref["leases"][0], "urls": 1}
     celery_setup.app.send_task("crawlyard.fetch", kwargs=again, queue="fetch")
-    celery_setup.app.send_task("crawlyard.store", [ticket], queue="store")
+    celery_setup.app.send_task("crawlyard.store", [ref], queue="store")
     celery_setup.worker.restart()
     running.wait()
     assert store_results(running.id, results) == 0

@@ -104,16 +104,16 @@ def test_backoff_doubles_with_a_quarter_of_jitter():
         assert all(least <= backoff_seconds(5, failures) <= 1.25 * least for _ in range(50))
 
 
-def test_the_pace_eases_off_and_recovers_but_never_passes_the_limit():
-    pace = Throttle(last_sent=0)
-    pace.note_rate_limit(sent=0, now=0, retry_after=0, backoff=5, delay=0.5, is_retry=False)
-    assert pace.next_send(0.5) == 1
+def test_the_throttle_eases_off_and_recovers_but_never_passes_the_limit():
+    throttle = Throttle(last_sent=0)
+    throttle.note_rate_limit(sent=0, now=0, retry_after=0, backoff=5, delay=0.5, is_retry=False)
+    assert throttle.next_send(0.5) == 1
     for seconds, connections in ((0.1, 4), (3, 1), (0.1, 4)):
         for _ in range(10):
-            pace.note_latency(seconds)
-            pace.note_served()
-        assert pace.connections(4) == connections
-    assert pace.next_send(0.5) == 0.5
+            throttle.note_latency(seconds)
+            throttle.note_served()
+        assert throttle.connections(4) == connections
+    assert throttle.next_send(0.5) == 0.5
 
 
 def test_robots_groups_and_caps():

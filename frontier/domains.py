@@ -1,0 +1,178 @@
+"""Finds the domains that have URLs due, and records who owns each and how it is answering.
+
+One fetch process at a time owns a domain, and only that one sends requests to it. A row of `domains` is shared by all
+crawls. A row of `sites` is one crawl's part of a domain, and a `site_id` is the id of such a row.
+"""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any
+
+from msgspec import Struct
+
+from crawlyard.crawling.policy.retries import FAILURES_BEFORE_PROBING
+from crawlyard.models.database import Connection, as_array, as_json, records, value, wake_workers
+
+from .state.crawl_domains import lock_in_order
+
+OFFER_SECONDS = 5  # an offer or a lease that nobody claims lapses after this
+LEAD_SECONDS = 3  # a domain is leased this long before it may be asked again
+
+# The due parts of the given domains. `+ 0` keeps the planner from reading all the domains of each crawl.
+_DUE_OF_OWNER = f"""
+    SELECT s.id, s.crawl_id, s.domain_id, s.crawl_delay, s.failures
+    FROM unnest(%s::int8[]) wanted JOIN sites s ON s.domain_id = wanted
+    WHERE s.crawl_id + 0 = ANY(%s::int8[]) AND s.id <> ALL(%s::int8[])
+      AND s.due_at <= now() AND s.held_until <= now() + interval '{LEAD_SECONDS} s'
+    FOR NO KEY UPDATE OF s SKIP LOCKED"""
+
+# Marks a crawl's due domains that have no owner as offered, longest waiting first.
+_OFFER_OWNERLESS = f"""
+    WITH due AS (
+        SELECT s.id, s.crawl_id, s.domain_id, s.crawl_delay, s.failures FROM sites s JOIN domains d ON d.id = s.domain_id
+        WHERE s.crawl_id = %s AND s.due_at <= now() AND s.held_until <= now() + interval '{LEAD_SECONDS} s'
+          AND d.worker_id IS NULL AND d.offered_until <= now() AND d.next_request_at <= now() + interval '{LEAD_SECONDS} s'
+        ORDER BY s.due_at LIMIT %s FOR NO KEY UPDATE SKIP LOCKED)
+    UPDATE domains d SET offered_until = now() + interval '{OFFER_SECONDS} s'
+    FROM due WHERE d.id = due.domain_id RETURNING due.*"""
+
+# Gives a worker those of the domains that have no owner, unless it has been taken for dead.
+_TAKE_OWNERSHIP = """
+    UPDATE domains SET worker_id = %(worker)s, offered_until = now() WHERE id IN (
+        SELECT id FROM domains WHERE id IN (SELECT domain_id FROM sites WHERE id = ANY(%(sites)s::int8[]))
+        AND worker_id IS NULL ORDER BY id FOR NO KEY UPDATE)
+    AND EXISTS (SELECT FROM workers WHERE id = %(worker)s)"""
+
+# The fields of ClaimedDomain. What was learnt from rate limits is forgotten after an hour's rest.
+_LOAD_STATE = """
+    SELECT s.id AS site_id, d.id AS domain_id, d.worker_id IS NOT DISTINCT FROM %(worker)s AS is_ours,
+           s.crawl_delay, s.failures, s.cookies, extract(epoch FROM s.held_until - now())::float8 AS held_for,
+           extract(epoch FROM d.last_request_at - now())::float8 AS last_request,
+           extract(epoch FROM d.next_request_at - now())::float8 AS next_request,
+           d.throttle * fresh AS throttle, d.latency, d.refusals * fresh AS rate_limits
+    FROM sites s JOIN domains d ON d.id = s.domain_id,
+         LATERAL (SELECT (d.last_request_at > now() - interval '1 hour')::int AS fresh) age
+    WHERE s.id = ANY(%(sites)s::int8[])"""
+
+_SAVE_DOMAINS = """
+    UPDATE domains d SET last_request_at = clock_timestamp() + n.last_request * interval '1 s',
+           next_request_at = clock_timestamp() + n.next_request * interval '1 s',
+           throttle = n.throttle, latency = n.latency, refusals = n.rate_limits, hold = n.limited_by
+    FROM json_to_recordset(%s) n(domain_id int8, last_request float8, next_request float8, throttle float8,
+                                 latency float8, rate_limits int, limited_by text)
+    WHERE d.id = n.domain_id AND d.worker_id = %s"""
+
+# Failures that were counted before the user's latest `retry` are not saved.
+_SAVE_CRAWL_DOMAINS = """
+    UPDATE sites s SET cookies = n.cookies,
+           failures = CASE c.retry_round WHEN n.retry_round THEN n.failures ELSE s.failures END,
+           held_until = CASE c.retry_round WHEN n.retry_round THEN now() + n.held_for * interval '1 s' ELSE s.held_until END
+    FROM json_to_recordset(%s) n(site_id int8, retry_round int8, failures int, held_for float8, cookies jsonb), crawls c
+    WHERE s.id = n.site_id AND c.id = s.crawl_id"""
+
+
+@dataclass(slots=True)
+class DueDomain:
+    """A crawl's part of a domain that has URLs due. The dispatcher sets how many are `wanted`."""
+
+    site_id: int
+    crawl_id: int
+    domain_id: int
+    crawl_delay: float
+    failures: int
+    wanted: int = 0
+
+    @property
+    def is_probing(self) -> bool:
+        return self.failures >= FAILURES_BEFORE_PROBING
+
+
+@dataclass(slots=True)
+class ClaimedDomain:
+    """What a worker needs to go on with a domain where the last owner stopped. Times are seconds from now."""
+
+    site_id: int
+    domain_id: int
+    is_ours: bool = True
+    crawl_delay: float = 0
+    failures: int = 0
+    held_for: float = 0
+    cookies: list[dict[str, Any]] | None = None
+    last_request: float = float("-inf")
+    next_request: float = float("-inf")
+    throttle: float = 0
+    latency: float = 0.25
+    rate_limits: int = 0
+
+
+class DomainState(Struct):
+    """How a domain is answering, as its owner saves it. Times are seconds from now."""
+
+    domain_id: int
+    last_request: float
+    next_request: float
+    throttle: float
+    latency: float
+    rate_limits: int
+    limited_by: str
+
+
+class CrawlDomainState(Struct):
+    """One crawl's circuit breaker and cookies for a domain, as its owner saves them."""
+
+    site_id: int
+    retry_round: int
+    failures: int
+    held_for: float
+    cookies: list[dict[str, Any]]
+
+
+def due_among(db: Connection, domain_ids: list[int], crawl_ids: list[int], but_site_ids: list[int]) -> list[DueDomain]:
+    """Locks and returns the crawls' due parts of domains that the caller owns."""
+    rows = db.execute(_DUE_OF_OWNER, [as_array(domain_ids), as_array(crawl_ids), as_array(but_site_ids)])
+    return [DueDomain(*row) for row in rows]
+
+
+def offer_ownerless(db: Connection, crawl_id: int, limit: int) -> list[DueDomain]:
+    """Locks and returns a crawl's due domains that have no owner. Nobody else offers them for a while."""
+    return [DueDomain(*row) for row in db.execute(_OFFER_OWNERLESS, [crawl_id, limit])]
+
+
+def withdraw_offers(db: Connection, domain_ids: list[int]) -> None:
+    db.execute("UPDATE domains SET offered_until = now() WHERE id = ANY(%s::int8[])", [as_array(domain_ids)])
+
+
+def claim(db: Connection, site_ids: Collection[int], worker_id: str) -> list[ClaimedDomain]:
+    """Makes the worker the owner of those domains that have none, and returns the state of all."""
+    parameters = {"worker": worker_id, "sites": as_array(site_ids)}
+    db.execute(_TAKE_OWNERSHIP, parameters)
+    return [ClaimedDomain(**row) for row in records(db, _LOAD_STATE, parameters)]
+
+
+def save(
+    db: Connection, worker_id: str, domains: list[DomainState], crawl_domains: list[CrawlDomainState], kept: list[int]
+) -> None:
+    """Saves the state of a worker's domains, and frees all but those whose ids are in `kept`."""
+    if crawl_domains:
+        lock_in_order(db, [each.site_id for each in crawl_domains])
+        db.execute(_SAVE_CRAWL_DOMAINS, [as_json(crawl_domains)])
+    if domains:
+        db.execute(_SAVE_DOMAINS, [as_json(domains), worker_id])
+    statement = "UPDATE domains SET worker_id = NULL WHERE worker_id = %s AND id <> ALL(%s::int8[])"
+    db.execute(statement, [worker_id, as_array(kept)])
+
+
+def free_domains_of(db: Connection, worker_ids: list[str]) -> None:
+    """Frees the domains of workers that are gone. When the last request went out is not known, so it counts as now."""
+    if worker_ids:
+        db.execute(
+            "UPDATE domains SET worker_id = NULL, last_request_at = now() WHERE worker_id = ANY(%s)", [worker_ids]
+        )
+        wake_workers(db)
+
+
+def saved_cookies(db: Connection, url_id: int) -> list[dict[str, Any]]:
+    """Returns the cookies that a URL's domain has set during its crawl."""
+    return list(
+        value(db, "SELECT cookies FROM sites WHERE id = (SELECT site_id FROM urls WHERE id = %s)", [url_id]) or []
+    )

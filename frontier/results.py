@@ -1,0 +1,116 @@
+"""Applies one result to its URL's row: a final answer, a failure, or another try."""
+
+from datetime import UTC, datetime
+
+from crawlyard.crawling.policy.retries import ResponseClass, classify, failure_reason, next_retry
+from crawlyard.crawling.policy.robots import MAX_ROBOTS_REDIRECTS
+from crawlyard.crawling.policy.urls import MAX_URL_LENGTH, origin_of, resolve
+from crawlyard.crawling.records import Fault, Result
+from crawlyard.models.database import Record, insert
+
+from .admission import admit
+from .state.url_cache import UrlRow
+from .transaction import CrawlTransaction
+
+DOMAIN_DOWN = str(Fault.DOMAIN_DOWN)
+
+
+class ResultRecorder:
+    """Records a batch's results one by one. Call `finish` after the last."""
+
+    def __init__(self, change: CrawlTransaction) -> None:
+        self._change, self._crawl = change, change.crawl
+        self._tries: list[Record] = []
+        self._decided_origins: list[str] = []
+        self._dead_site_ids: set[int] = set()
+
+    def record(self, row: UrlRow, result: Result) -> bool:
+        """Updates the URL's row. Returns whether it has a final answer, which may lead on to other URLs."""
+        crawl, options = self._crawl, self._crawl.config.options
+        has_become_a_page = result.job.role == "link_check" and not row.is_link_check
+        if result.sent_at is None or has_become_a_page:
+            self._take_back(row, result)
+            return False
+        self._count_try(row, result, result.sent_at)
+        retry = next_retry(result, options, attempts=row.attempts, faults=row.faults, rate_limits=row.rate_limits)
+        reason = retry.reason if retry else failure_reason(result)
+        if retry or row.attempts > 1:
+            self._keep_try(row, reason, result.detail)
+        if retry:
+            crawl.counters.count_retry(retry.reason)
+            crawl.move(row, "queued", reason, result.detail)
+            admit(crawl, row, retry.wait)
+            return False
+        if row.role == "robots":
+            self._record_robots(row, result, reason)
+            return False
+        crawl.move(row, "failed" if reason else "fetched", reason, result.detail)
+        row.redirect_to, row.directives = result.redirect_to, result.directives or None
+        if row.is_page and not reason:
+            crawl.counters.tallies[f"status:{row.status}"] += 1
+            if crawl.config.reuses and result.document and not result.is_reused:
+                crawl.counters.cache["misses"] += 1
+        return reason is None
+
+    def finish(self) -> None:
+        """Applies what the batch has shown of whole origins and domains to the URLs that wait for them."""
+        insert(self._crawl.db, "tries", self._tries)
+        for origin in self._decided_origins:
+            self._change.admit_queued_again(origin)
+        for site_id in self._dead_site_ids:
+            self._crawl.drop_queued(DOMAIN_DOWN, site_id)
+
+    def _take_back(self, row: UrlRow, result: Result) -> None:
+        """Queues a URL that was not tried again, unless its domain has been given up."""
+        if result.fault is not Fault.DOMAIN_DOWN:
+            admit(self._crawl, row)
+            return
+        if row.role == "robots":
+            self._record_robots(row, result, DOMAIN_DOWN)
+        elif row.attempts:
+            self._crawl.move(row, "failed", row.reason, row.detail)
+        else:
+            self._crawl.move(row, "skipped", DOMAIN_DOWN)
+        if row.site_id:
+            self._dead_site_ids.add(row.site_id)
+
+    def _count_try(self, row: UrlRow, result: Result, sent_at: float) -> None:
+        response_class = classify(result)
+        row.attempts += 1
+        row.faults += response_class is ResponseClass.TEMPORARY
+        row.rate_limits += response_class is ResponseClass.RATE_LIMITED
+        row.status, row.content_type, row.size = result.status, result.content_type, result.size
+        row.seconds, row.fetched_at = round(result.seconds, 4), datetime.fromtimestamp(sent_at, UTC)
+        came_from_cache = result.is_reused and result.job.cached and result.job.cached.is_fresh
+        if not came_from_cache:
+            self._crawl.counters.count_request(result)
+
+    def _keep_try(self, row: UrlRow, reason: str | None, detail: str | None) -> None:
+        when = {"url_id": row.id, "attempt": row.attempts, "at": row.fetched_at, "seconds": row.seconds}
+        self._tries.append(when | {"status": row.status, "reason": reason, "detail": detail})
+
+    def _record_robots(self, row: UrlRow, result: Result, reason: str | None) -> None:
+        crawl, origin, target = self._crawl, origin_of(row.url), result.redirect_to
+        if target and len(target) <= MAX_URL_LENGTH and row.hops < MAX_ROBOTS_REDIRECTS:
+            # The same row goes on, under the rate limit of the domain that it is sent to.
+            row.hops, row.robots_next_url, row.site_id = row.hops + 1, target, crawl.domains.site_id_of(target)
+            admit(crawl, row)
+            return
+        crawl.move(row, "failed" if reason else "fetched", reason, result.detail)
+        cause = result.detail or (f"status {result.status}" if result.status else str(reason))
+        if result.fault is Fault.PRIVATE_ADDRESS:
+            crawl.origins.give_up(origin, str(result.fault), cause)
+        elif reason and result.fault is not Fault.BAD_ENCODING:
+            crawl.origins.give_up(origin, "robots_unreachable", f"robots.txt: {cause}")
+        else:
+            self._accept_rules(row, origin, result.robots or "")
+        self._decided_origins.append(origin)
+
+    def _accept_rules(self, row: UrlRow, origin: str, text: str) -> None:
+        crawl, config = self._crawl, self._crawl.config
+        robots = crawl.origins.accept_rules(origin, text)
+        if not config.options.ignore_robots:
+            crawl.domains.raise_crawl_delay(crawl.domains.site_id_of(row.url), robots.crawl_delay)
+        if config.options.sitemaps and config.scope.has_host_of(row.url):
+            named = [url[: MAX_URL_LENGTH + 1] for line in robots.sitemaps if (url := resolve(row.url, line))]
+            self._change.discovery.add_sitemaps(named or [f"{origin}/sitemap.xml"], 1, row.id)

@@ -1,0 +1,122 @@
+"""One crawl's state, held under the lock on its row.
+
+Whoever changes a crawl holds that row, so depth, caps and finishing need no other locks. Every change of a URL's
+state goes through `move` or `drop_queued`, which is why the counters always equal the rows.
+"""
+
+from typing import Self
+
+from crawlyard.models import outbox
+from crawlyard.models.config import CrawlConfig, cached_config, load_config
+from crawlyard.models.crawls import RUN_SECONDS, STATES
+from crawlyard.models.database import Connection, Record, records
+
+from . import queue
+from .counters import CrawlCounters
+from .crawl_domains import CrawlDomains
+from .fingerprints import ContentFingerprints
+from .origins import Origins
+from .queue import AFTER_ROBOTS, AT_ONCE
+from .traps import TrapAllowances
+from .url_cache import UrlCache, UrlRow
+
+_LOCK = f"""SELECT version, state, {RUN_SECONDS} AS run_seconds, tallies, queued, fetched, failed, skipped, pending
+            FROM crawls WHERE id = %s FOR NO KEY UPDATE"""
+
+# Also stops or starts the clock that --max-time reads.
+_SET_STATE = f"""
+    UPDATE crawls SET state = %(state)s, stop_reason = %(reason)s, run_seconds = {RUN_SECONDS},
+           running_since = CASE WHEN %(state)s = 'running' THEN clock_timestamp() END,
+           finished_at = CASE WHEN %(state)s IN ('finished', 'cancelled') THEN clock_timestamp() END
+    WHERE id = %(id)s"""
+
+
+class LockedCrawl:
+    """Collects one transaction's changes to a crawl in memory, and writes them in sets."""
+
+    def __init__(self, db: Connection, config: CrawlConfig, row: Record) -> None:
+        self.db, self.config, self.id = db, config, config.crawl_id
+        self.state: str = row["state"]
+        self._run_seconds: float = row["run_seconds"]
+        self.counters = CrawlCounters({state: row[state] for state in STATES}, row["pending"], row["tallies"])
+        self.urls = UrlCache(db, self.id)
+        self.domains = CrawlDomains(db, self.id)
+        self.origins = Origins(db, self.id)
+        self.traps = TrapAllowances(db, self.id)
+        self.fingerprints = ContentFingerprints(db, self.id)
+        self._to_queue: dict[int, tuple[UrlRow, float]] = {}
+
+    @classmethod
+    def lock(cls, db: Connection, crawl_id: int, *, shares_config: bool) -> Self | None:
+        """Waits for the crawl's row. Returns None if the crawl has been deleted.
+
+        A transaction that may change the options must not share the workers' cached config, since it may yet fail.
+        """
+        if not (rows := records(db, _LOCK, [crawl_id])):
+            return None
+        config = cached_config(db, crawl_id, rows[0]["version"]) if shares_config else load_config(db, crawl_id)
+        return cls(db, config, rows[0]) if config else None
+
+    @property
+    def is_out_of_time(self) -> bool:
+        limit = self.config.options.max_time
+        return limit is not None and self._run_seconds >= limit
+
+    def set_state(self, state: str, stop_reason: str | None = None) -> None:
+        """Sets the crawl's state. If that ends it, the outbox gets what must follow."""
+        self.state = state
+        self.db.execute(_SET_STATE, {"state": state, "reason": stop_reason, "id": self.id})
+        if state in ("finished", "cancelled"):
+            outbox.add_entry(self.db, self.id, "wrap_up")
+            if self.config.options.webhook:
+                outbox.add_entry(self.db, self.id, "webhook")
+
+    def move(self, row: UrlRow, state: str | None, reason: str | None = None, detail: str | None = None) -> None:
+        """Gives a URL a new state, and counts it there."""
+        self._count(-1, row.is_page, row.site_id, row.state, row.reason)
+        row.state, row.reason, row.detail = state, reason, detail
+        self._count(1, row.is_page, row.site_id, state, reason)
+        self._to_queue.pop(row.id, None)
+        self.urls.mark_changed(row)
+
+    def make_page(self, row: UrlRow) -> None:
+        """Turns a queued link check into a page, where it stands in the frontier or in its lease."""
+        self._count(-1, False, row.site_id, "queued", None)
+        row.is_link_check = False
+        self._count(1, row.is_page, row.site_id, "queued", None)
+        self.urls.mark_changed(row)
+
+    def _count(self, change: int, is_page: bool, site_id: int | None, state: str | None, reason: str | None) -> None:
+        self.counters.count_urls(change, is_page=is_page, state=state, reason=reason)
+        if is_page and site_id and state:
+            self.domains.count_pages(change, site_id, state)
+
+    def enqueue(self, row: UrlRow, wait: float = AT_ONCE) -> None:
+        """Puts a URL into the frontier. It must have its site id, and be neither there nor in a lease."""
+        last_failure = (row.reason, row.detail) if row.attempts else (None, None)
+        self.move(row, "queued", *last_failure)
+        self._to_queue[row.id] = row, wait
+
+    def drop_queued(self, reason: str, site_id: int | None = None) -> None:
+        """Empties the crawl's frontier, or one domain's. A page that was tried before fails with its last reason."""
+        self.flush()
+        for is_page, site, state, why, number in queue.drop(self.db, self.id, site_id, reason):
+            self._count(-number, is_page, site, "queued", None)
+            self._count(number, is_page, site, state, why)
+
+    def flush(self) -> None:
+        """Writes the URLs in memory, and forgets them: do not change one of those rows afterwards."""
+        self.urls.save()
+        waiting, self._to_queue = list(self._to_queue.values()), {}
+        queue.add(self.db, waiting)
+        for row, wait in waiting:
+            if row.site_id and wait != AFTER_ROBOTS:
+                self.domains.make_due(row.site_id, wait)
+
+    def save(self) -> None:
+        """Writes every change. The caller commits."""
+        self.flush()
+        self.fingerprints.save()
+        self.traps.save()
+        self.counters.save(self.db, self.id)
+        self.domains.save()  # last, because dispatch passes over a domain while its row is locked

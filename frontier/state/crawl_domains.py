@@ -1,0 +1,90 @@
+"""A crawl's part of each domain: the rows of `sites`."""
+
+from collections import defaultdict
+from dataclasses import asdict, dataclass
+
+from crawlyard.crawling.http.addresses import domain_of
+from crawlyard.crawling.policy.urls import host_of
+from crawlyard.models.database import Connection, as_array, as_json, value, wake_workers
+
+MAX_DOMAIN_LENGTH = 255  # nothing longer resolves, and an index would refuse it
+
+_FIND = "SELECT id, admitted FROM sites WHERE domain_id = (SELECT id FROM domains WHERE name = %s) AND crawl_id = %s"
+# Looks first, because even an INSERT that does nothing waits for whoever is updating the row.
+_ADD_DOMAIN = """INSERT INTO domains (name) SELECT %(name)s WHERE NOT EXISTS (SELECT FROM domains WHERE name = %(name)s)
+                 ON CONFLICT DO NOTHING"""
+_ADD_TO_CRAWL = "INSERT INTO sites (crawl_id, domain_id) SELECT %s, id FROM domains WHERE name = %s RETURNING id"
+_APPLY_CHANGES = """
+    UPDATE sites s SET admitted = s.admitted + n.admitted, queued = s.queued + n.queued,
+           due_at = least(s.due_at, now() + n.due_in * interval '1 s'),
+           crawl_delay = greatest(s.crawl_delay, n.crawl_delay)
+    FROM json_to_recordset(%s) n(id int8, admitted int8, queued int8, due_in float8, crawl_delay float8)
+    WHERE s.id = n.id"""
+
+
+@dataclass(slots=True)
+class _Change:
+    admitted: int = 0
+    queued: int = 0
+    due_in: float | None = None
+    crawl_delay: float = 0
+
+
+class CrawlDomains:
+    """Finds or adds the row for a URL's domain, and collects the changes to those rows."""
+
+    def __init__(self, db: Connection, crawl_id: int) -> None:
+        self._db, self._crawl_id = db, crawl_id
+        self._site_ids: dict[str, int] = {}
+        self._admitted_at_start: dict[int, int] = {}
+        self._changes: defaultdict[int, _Change] = defaultdict(_Change)
+
+    def site_id_of(self, url: str) -> int:
+        name = domain_of(host_of(url))[:MAX_DOMAIN_LENGTH]
+        if name not in self._site_ids:
+            site_id, admitted = self._db.execute(_FIND, [name, self._crawl_id]).fetchone() or (self._add(name), 0)
+            self._site_ids[name], self._admitted_at_start[site_id] = site_id, admitted
+        return self._site_ids[name]
+
+    def _add(self, name: str) -> int:
+        self._db.execute(_ADD_DOMAIN, {"name": name})
+        return int(value(self._db, _ADD_TO_CRAWL, [self._crawl_id, name]))
+
+    def admitted(self, site_id: int) -> int:
+        """Returns how many of the domain's pages were requested or will be. The id must come from `site_id_of`."""
+        return self._admitted_at_start[site_id] + self._changes[site_id].admitted
+
+    def below_cap(self, cap: int) -> list[int]:
+        """Returns the ids of the domains that have admitted fewer pages than `cap`."""
+        rows = self._db.execute("SELECT id, admitted FROM sites WHERE crawl_id = %s", [self._crawl_id]).fetchall()
+        return [site_id for site_id, admitted in rows if admitted + self._changes[site_id].admitted < cap]
+
+    def count_pages(self, change: int, site_id: int, state: str) -> None:
+        if state != "skipped":
+            self._changes[site_id].admitted += change
+        if state == "queued":
+            self._changes[site_id].queued += change
+
+    def make_due(self, site_id: int, seconds: float) -> None:
+        """Has the dispatchers look at the domain within this many seconds."""
+        change = self._changes[site_id]
+        change.due_in = max(0, seconds if change.due_in is None else min(change.due_in, seconds))
+
+    def raise_crawl_delay(self, site_id: int, seconds: float) -> None:
+        change = self._changes[site_id]
+        change.crawl_delay = max(change.crawl_delay, seconds)
+
+    def save(self) -> None:
+        if not self._changes:
+            return
+        lock_in_order(self._db, list(self._changes))
+        rows = [asdict(change) | {"id": site_id} for site_id, change in self._changes.items()]
+        self._db.execute(_APPLY_CHANGES, [as_json(rows)])
+        if any(change.due_in is not None for change in self._changes.values()):
+            wake_workers(self._db)
+
+
+def lock_in_order(db: Connection, site_ids: list[int]) -> None:
+    """Locks rows of `sites` by rising id, so that no two transactions deadlock."""
+    if len(site_ids) > 1:
+        db.execute("SELECT FROM sites WHERE id = ANY(%s::int8[]) ORDER BY id FOR NO KEY UPDATE", [as_array(site_ids)])

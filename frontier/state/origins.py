@@ -1,0 +1,81 @@
+"""What robots.txt says for each origin of a crawl."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from crawlyard.crawling.policy.robots import Robots, parse_robots
+from crawlyard.models.database import Connection, value, values
+
+MAX_PARSED = 2000
+REREAD_AFTER = "23 hours"
+
+_FIND = "SELECT state, fetched_at, reason, detail FROM origins WHERE crawl_id = %s AND origin = %s"
+_ACCEPT = """UPDATE origins SET state = 'ok', rules = %s, reason = NULL, detail = NULL, fetched_at = clock_timestamp()
+             WHERE crawl_id = %s AND origin = %s"""
+_GIVE_UP = """UPDATE origins SET state = CASE state WHEN 'ok' THEN 'ok' ELSE 'unreachable' END,
+                     reason = %s, detail = %s, fetched_at = clock_timestamp() WHERE crawl_id = %s AND origin = %s"""
+_REOPEN = "UPDATE origins SET state = 'pending' WHERE crawl_id = %s AND state = 'unreachable' RETURNING origin"
+_STALE = "SELECT origin FROM origins WHERE crawl_id = %s AND state = 'ok' AND fetched_at < now() - %s::interval"
+
+_parsed: dict[tuple[int, str, datetime], Robots] = {}  # spares reading up to 500 KiB in every transaction
+
+
+@dataclass
+class Origin:
+    state: str  # pending, ok or unreachable
+    robots: Robots | None = None
+    reason: str | None = None
+    detail: str | None = None
+
+
+class Origins:
+    """Reads and writes a crawl's rows of `origins`."""
+
+    def __init__(self, db: Connection, crawl_id: int) -> None:
+        self._db, self._crawl_id = db, crawl_id
+        self._loaded: dict[str, Origin] = {}
+
+    def find(self, name: str) -> Origin | None:
+        """Returns the origin, or None if nobody has asked for its robots.txt."""
+        if name not in self._loaded:
+            if not (row := self._db.execute(_FIND, [self._crawl_id, name]).fetchone()):
+                return None
+            state, fetched_at, reason, detail = row
+            robots = self._load_rules(name, fetched_at) if state == "ok" else None
+            self._loaded[name] = Origin(state, robots, reason, detail)
+        return self._loaded[name]
+
+    def _load_rules(self, name: str, fetched_at: datetime) -> Robots:
+        key = self._crawl_id, name, fetched_at
+        if not (robots := _parsed.get(key)):
+            if len(_parsed) >= MAX_PARSED:
+                _parsed.clear()
+            text = value(self._db, "SELECT rules FROM origins WHERE crawl_id = %s AND origin = %s", key[:2])
+            robots = _parsed[key] = parse_robots(text)
+        return robots
+
+    def add_pending(self, name: str) -> Origin:
+        self._db.execute("INSERT INTO origins (crawl_id, origin) VALUES (%s, %s)", [self._crawl_id, name])
+        origin = self._loaded[name] = Origin("pending")
+        return origin
+
+    def accept_rules(self, name: str, text: str) -> Robots:
+        """Saves the text of the origin's robots.txt, and returns its rules."""
+        self._db.execute(_ACCEPT, [text, self._crawl_id, name])
+        robots = parse_robots(text)
+        self._loaded[name] = Origin("ok", robots)
+        return robots
+
+    def give_up(self, name: str, reason: str, detail: str) -> None:
+        """Records that robots.txt could not be read. Rules from an earlier fetch stay in force."""
+        self._db.execute(_GIVE_UP, [reason, detail, self._crawl_id, name])
+        self._loaded.pop(name, None)
+
+    def reopen_unreachable(self) -> list[str]:
+        """Makes the origins that were given up pending again, and returns them."""
+        self._loaded.clear()
+        return values(self._db, _REOPEN, [self._crawl_id])
+
+    def stale(self) -> list[str]:
+        """Returns the origins whose robots.txt is due to be read again."""
+        return values(self._db, _STALE, [self._crawl_id, REREAD_AFTER])

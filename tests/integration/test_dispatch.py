@@ -1,0 +1,86 @@
+"""Dispatch and leases, with real Postgres and Redis. The test takes the leases in place of Celery."""
+
+import pytest
+
+from crawlyard.frontier import control, leases
+from crawlyard.models.database import transaction
+from crawlyard.tasks.fetch.dispatcher import Dispatcher
+from crawlyard.tasks.fetch.downloader import Downloader
+from crawlyard.tasks.fetch.result_buffer import ResultBuffer
+from crawlyard.tasks.worker.heartbeat import Heartbeat
+from tests.support.crawls import Crawl, execute, sql
+
+pytestmark = pytest.mark.usefixtures("no_workers")
+
+
+class Worker:
+    """A fetch process that sends no request."""
+
+    def __init__(self, name, threads=256):
+        self.name, self._leases, self._heartbeat = name, [], Heartbeat(name, "fetch", threads)
+        self.downloader = Downloader(threads, ResultBuffer(), may_send=lambda: False)
+        self._dispatcher = Dispatcher(self.downloader, self._heartbeat, self._leases.append)
+
+    def dispatch(self):
+        self._leases.clear()
+        self._heartbeat.beat()
+        self._dispatcher.dispatch()
+        return list(self._leases)
+
+    def claim(self, lease):
+        with transaction() as db:
+            return leases.claim(db, lease.id, self.name, 60)
+
+
+def start(domains=1, urls=100, **options):
+    listed = [f"http://127.9.0.{domain + 1}:9/{number}" for domain in range(domains) for number in range(urls)]
+    return Crawl.start(listed=listed, **{"ignore_robots": True, "delay": 0.25} | options)
+
+
+def test_a_new_domain_is_offered_once_with_three_seconds_of_its_urls():
+    start()
+    first, second = Worker("first"), Worker("second")
+    (lease,) = first.dispatch()
+    assert (lease.urls, lease.is_offer) == (12, True)
+    assert second.dispatch() == []
+    ((domain, jobs),) = second.claim(lease).jobs
+    assert (domain.is_ours, [job.url.rpartition("/")[2] for job in jobs]) == (True, list(map(str, range(12))))
+    assert first.claim(lease) is None
+    assert sql("SELECT worker_id, (SELECT count(*) FROM frontier) FROM domains") == [
+        {"worker_id": "second", "count": 88}
+    ]
+
+
+def test_only_the_owner_gets_more_of_a_domain():
+    start()
+    owner, other = Worker("owner"), Worker("other")
+    owner.downloader.add(owner.claim(*owner.dispatch()))
+    assert owner.dispatch() == []
+    second_crawl = start()
+    assert other.dispatch() == []
+    assert [(lease.crawl_id, lease.is_offer) for lease in owner.dispatch()] == [(second_crawl.id, False)]
+
+
+def test_a_worker_takes_the_domains_that_it_has_threads_for_and_one_of_each_crawl():
+    large, small = start(domains=30, urls=1, delay=0), Crawl.start("http://127.9.1.1:9/", delay=10)
+    offered = [domain.crawl_id for lease in Worker("small", threads=8).dispatch() for domain in lease.domains]
+    assert (offered.count(large.id), offered.count(small.id)) == (2, 1)
+
+
+def test_a_paused_crawl_is_not_dispatched():
+    crawl, worker = start(), Worker("one")
+    control.pause(crawl.id)
+    assert worker.dispatch() == []
+    control.resume(crawl.id)
+    assert len(worker.dispatch()) == 1
+
+
+def test_an_expired_lease_goes_back_with_no_try_counted():
+    crawl, worker = start(), Worker("one")
+    (lease,) = worker.dispatch()
+    assert leases.reclaim_expired(crawl.id) == 0
+    execute("UPDATE leases SET expires_at = now() - interval '1 s'")
+    assert leases.reclaim_expired(crawl.id) == 12
+    assert worker.claim(lease) is None
+    assert sql("SELECT count(*), max(attempts) FROM frontier JOIN urls ON id = url_id") == [{"count": 100, "max": 0}]
+    crawl.check_books()
