@@ -25,7 +25,14 @@ if TYPE_CHECKING:
     from crawlyard.tasks.worker.pool import WorkerPool
 
 FIRST_CLIENT_SECONDS = 10
-_NEEDED_SOON = ("psycopg", "crawlyard.frontier.upkeep", "redis", "structlog", "requests", "crawlyard.tasks.worker.pool")
+_NEEDED_SOON = (
+    "crawlyard.models.pool",
+    "crawlyard.frontier.upkeep",
+    "redis",
+    "structlog",
+    "requests",
+    "crawlyard.tasks.worker.pool",
+)
 
 
 class Parts:

@@ -23,3 +23,9 @@ def find_crawl(reference: str | int | None) -> int:
     if not found:
         raise NotFoundError(f"There is no crawl {text[:100]!r}: `crawlyard list` shows them all.")
     return int(found)
+
+
+def has_schedules() -> bool:
+    """Tells whether any schedule exists. A worker asks first, because firing one needs SQLModel, which is slow to load."""
+    with transaction() as db:
+        return bool(value(db, "SELECT EXISTS (SELECT FROM schedules)"))

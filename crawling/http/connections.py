@@ -43,7 +43,7 @@ class _Connection(urllib3.connection.HTTPConnection):
         with exchange.turn or nullcontext(0.0) as waited:
             exchange.waited = waited
             exchange.deadline += waited
-            self.sock.settimeout(exchange.time_left())
+            exchange.limit_wait(self.sock)
             super().endheaders(*args, **kwargs)
 
     def _new_conn(self) -> socket.socket:

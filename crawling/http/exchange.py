@@ -1,5 +1,6 @@
 """Carries a request's state between the client and its connection, for which requests has no parameter."""
 
+import socket
 import threading
 import time
 from collections.abc import Mapping
@@ -35,6 +36,12 @@ class Exchange(threading.local):
         if (left := self.deadline - time.monotonic()) <= 0:
             raise TimeoutError("timed out")
         return left
+
+    def limit_wait(self, sock: socket.socket) -> None:
+        """Give the socket the time that is left, or raise TimeoutError."""
+        # Each change is a system call that makes the threads swap, so one of a few milliseconds is not made.
+        if abs((left := self.time_left()) - (sock.gettimeout() or 0)) > min(0.02, left / 2):
+            sock.settimeout(left)
 
 
 exchange = Exchange()

@@ -33,7 +33,7 @@ class _DeadlineReader(io.RawIOBase):
         return True
 
     def readinto(self, buffer: Any) -> int | None:
-        self._socket.settimeout(exchange.time_left())
+        exchange.limit_wait(self._socket)
         count = self._file.readinto(buffer)
         if count:
             exchange.received = True

@@ -14,6 +14,7 @@ DOCUMENT_FIELDS = (
     "title_count", "description_count", "h1_count", "json_ld_error",
 )  # fmt: skip
 JSON_FIELDS = ("json_ld", "open_graph", "extracted")
+_CONTENT_TYPES = {"texts": "text", "bodies": "bytea"}
 
 
 def as_bytea(digest: bytes) -> str:
@@ -96,5 +97,6 @@ def _save_by_hash(db: Connection, table: str, contents: Mapping[bytes, str | byt
     query = f"SELECT hash FROM json_array_elements_text(%s) wanted JOIN {table} ON hash = decode(wanted, 'hex')"
     stored = set(values(db, query, [as_json([digest.hex() for digest in contents])]))
     # Sorted, so that two crawls that insert the same contents cannot deadlock.
-    if new := [(digest, contents[digest]) for digest in sorted(contents.keys() - stored)]:
-        db.cursor().executemany(f"INSERT INTO {table} VALUES (%b, %b) ON CONFLICT DO NOTHING", new)
+    if new := sorted(contents.keys() - stored):
+        statement = f"INSERT INTO {table} SELECT * FROM unnest(%b::bytea[], %b::{_CONTENT_TYPES[table]}[]) ON CONFLICT DO NOTHING"
+        db.execute(statement, [new, [contents[digest] for digest in new]])

@@ -3,12 +3,12 @@
 import threading
 import time
 
+from crawlyard.models.crawls import has_schedules
 from crawlyard.models.outbox import DELIVERIES
 from crawlyard.runtime.logs import log
 from crawlyard.tasks.outages import keep_running
 
 from . import outbox
-from .schedules import fire_due_schedule
 
 POLL_SECONDS = 3
 
@@ -29,6 +29,9 @@ def _deliver() -> None:
 
 def _fire_schedules_and_wrap_up() -> None:
     time.sleep(POLL_SECONDS)
-    while crawl_id := fire_due_schedule():
-        log.info("a scheduled crawl starts", crawl=crawl_id)
+    if has_schedules():
+        from .schedules import fire_due_schedule
+
+        while crawl_id := fire_due_schedule():
+            log.info("a scheduled crawl starts", crawl=crawl_id)
     outbox.run_due(["wrap_up"])

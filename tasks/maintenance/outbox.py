@@ -8,14 +8,13 @@ from typing import TYPE_CHECKING
 from crawlyard.crawling.options import DEFAULT_USER_AGENT, CrawlOptions
 from crawlyard.crawling.policy.retries import backoff_seconds
 from crawlyard.models.config import load_config
+from crawlyard.models.crawls import has_schedules
 from crawlyard.models.database import is_outage, transaction
 from crawlyard.models.outbox import DELIVERIES, OutboxEntry, claim_entry, finish_entry, kinds_owed, postpone_entry
 from crawlyard.reports.analysis.refresh import rank_if_ended
 from crawlyard.reports.export.formats import to_json
 from crawlyard.runtime.home import redis_url
 from crawlyard.tasks.monitor import current_status
-
-from .schedules import prune_runs
 
 if TYPE_CHECKING:
     from celery import Celery
@@ -44,7 +43,7 @@ def run_due(kinds: Sequence[str], crawl_id: int | None = None) -> None:
                 return
         finish_entry(entry)
         if entry.kind in DELIVERIES:
-            prune_runs(entry.crawl_id)  # it may have been spared only for this
+            _prune_runs(entry.crawl_id)  # it may have been spared only for this
 
 
 def wrap_up_now(crawl_id: int) -> list[str]:
@@ -60,9 +59,16 @@ def wrap_up_now(crawl_id: int) -> list[str]:
     return left
 
 
+def _prune_runs(crawl_id: int) -> None:
+    if has_schedules():
+        from .schedules import prune_runs
+
+        prune_runs(crawl_id)
+
+
 def _wrap_up(entry: OutboxEntry, _options: CrawlOptions) -> None:
     rank_if_ended(entry.crawl_id)
-    prune_runs(entry.crawl_id)
+    _prune_runs(entry.crawl_id)
 
 
 def _post_webhook(entry: OutboxEntry, options: CrawlOptions) -> None:

@@ -39,8 +39,9 @@ Stage = FetchStage | ParseStage | RenderStage | StoreStage
 
 
 def import_for_all() -> None:
-    """Imports what Celery would as each worker starts. Before the fork, that is done only once."""
+    """Imports what each worker would as it starts. Before the fork, that is done only once."""
     for module in (
+        "crawlyard.models.pool",
         "kombu.transport.redis",
         "celery.backends.base",
         "celery.concurrency.thread",
