@@ -39,6 +39,11 @@ class CrawlHandle:
 
     id: int
 
+    @property
+    def _existing_id(self) -> int:
+        """The id, once it is known to exist. A deleted crawl must not pass for an empty one."""
+        return progress.find_crawl(self.id)
+
     def status(self) -> Status:
         """Tells where the crawl stands, and what holds it back."""
         return progress.current_status(self.id)
@@ -52,98 +57,100 @@ class CrawlHandle:
 
     def stats(self, points: int = 20) -> list[results.Period]:
         """Returns the crawl's numbers over time, in at most `points` periods."""
-        return progress.stats(self.id, _positive("points", points))
+        return progress.stats(self._existing_id, _positive("points", points))
 
     def recrawl(self, *, name: str | None = None, options: CrawlOptions | None = None) -> "CrawlHandle":
         """Starts the next crawl of the series. It has this one's seeds and options, but for those set in `options`."""
-        return CrawlHandle(start_crawl(repeat_request(self.id, _given(options), name)))
+        return CrawlHandle(start_crawl(repeat_request(self._existing_id, _given(options), name)))
 
     def pause(self) -> bool:
-        """Stops sending requests. Returns False if the crawl was not running."""
-        return control.pause(self.id)
+        """Stops sending requests. Returns False if the crawl was paused or finished, and raises if it is cancelled."""
+        return control.pause(self._existing_id)
 
     def resume(self) -> None:
         """Lets a paused crawl go on."""
-        control.resume(self.id)
+        control.resume(self._existing_id)
 
     def cancel(self) -> bool:
         """Ends the crawl for good, and keeps what it has. Returns False if it had ended."""
-        return control.cancel(self.id)
+        return control.cancel(self._existing_id)
 
     def retry(self) -> int:
         """Queues the failed pages again, and returns their number."""
-        return control.retry(self.id)
+        return control.retry(self._existing_id)
 
     def add(self, *urls: str, seeds: FilePath | None = None) -> int:
         """Adds seeds, typed or from a file, and returns how many more URLs are queued."""
-        return control.add_urls(self.id, *seeds_to_add(urls, _path(seeds), _warn))
+        return control.add_urls(self._existing_id, *seeds_to_add(urls, _path(seeds), _warn))
 
     def set_options(self, **changes: Any) -> None:
         """Changes the crawl's pace, limits or filters. None lifts a limit."""
-        control.change_options(self.id, changes)
+        control.change_options(self._existing_id, changes)
 
     def reparse(self, *, extract: Sequence[str] = (), main_text: bool = False) -> results.Reparsed:
         """Runs new extraction rules on the kept bodies."""
-        changes = {"extract": extract, "main_text": main_text}
-        return control.reparse(self.id, {name: value for name, value in changes.items() if value})
+        changes = {"extract": _names(extract), "main_text": main_text}
+        return control.reparse(self._existing_id, {name: value for name, value in changes.items() if value})
 
     def delete(self, *, force: bool = False) -> None:
         """Deletes the crawl and all its pages. Without `force`, it raises CrawlRunningError if the crawl runs."""
-        control.delete(self.id, force=force)
+        control.delete(self._existing_id, force=force)
 
     def pages(self, only: PageFilter = _ALL_PAGES) -> Iterator[Page]:
         """Yields the pages with all their fields, in the order they were found."""
-        return pages.every_page(self.id, only)
+        return pages.every_page(self._existing_id, only)
 
     def list_pages(
         self, only: PageFilter = _ALL_PAGES, *, sort: str = "found", limit: int = 100, after: int | None = None
     ) -> results.Part[results.ListedPage]:
         """Lists the pages' main fields, sorted as by `crawlyard pages --sort`."""
-        return pages.list_pages(self.id, only, sort, _positive("limit", limit), after)
+        return pages.list_pages(self._existing_id, only, sort, _positive("limit", limit), after)
 
     def rank(self, limit: int = 20) -> list[results.ListedPage]:
         """Lists the pages with the highest PageRank."""
-        return pages.top_ranked(self.id, _positive("limit", limit))
+        return pages.top_ranked(self._existing_id, _positive("limit", limit))
 
     def search(self, words: str, limit: int = 10) -> list[results.SearchHit]:
         """Searches the pages' text. `words` may hold "a phrase", or and -word."""
-        return pages.search(self.id, words, _positive("limit", limit))
+        return pages.search(self._existing_id, words, _positive("limit", limit))
 
     def site_map(self) -> Iterator[results.SiteMapEntry]:
         """Yields each page's internal links, external links and assets."""
-        return pages.site_map(self.id)
+        return pages.site_map(self._existing_id)
 
     def duplicates(self) -> list[results.DuplicateCluster]:
         """Finds pages that are the same, or nearly."""
-        return pages.duplicates(self.id)
+        return pages.duplicates(self._existing_id)
 
     def redirects(self) -> list[results.Redirect]:
         """Tells where each URL of a `list_file` ended up."""
-        return pages.redirects(self.id)
+        return pages.redirects(self._existing_id)
 
     def audit(self, *, examples: int = 100, only: Sequence[str] = (), ignore: Sequence[str] = ()) -> results.Audit:
         """Finds what is wrong with the site. `only` and `ignore` name checks."""
-        return audit.audit(self.id, examples and _positive("examples", examples), only=only, ignore=ignore)
+        return audit.audit(
+            self._existing_id, examples and _positive("examples", examples), only=_names(only), ignore=_names(ignore)
+        )
 
     def findings(self, check: str) -> Iterator[results.Finding]:
         """Yields every finding of one audit check."""
-        return audit.every_finding(self.id, check)
+        return audit.every_finding(self._existing_id, check)
 
-    def diff(self, old: "CrawlHandle | None" = None, *, map_host: str | None = None) -> results.Diff:
+    def diff(self, old: "CrawlHandle | str | int | None" = None, *, map_host: str | None = None) -> results.Diff:
         """Lists what has changed since `old`, or since the crawl before this one in its series."""
-        return diff.diff(old.id if old else None, self.id, map_host)
+        return diff.diff(None if old is None else _find(old), self._existing_id, map_host)
 
     def show(self, url: str) -> results.PageDetails:
         """Reads all that is stored about a URL."""
-        return urls.page_details(urls.find_url(self.id, url))
+        return urls.page_details(urls.find_url(self._existing_id, url))
 
     def links(self, url: str, limit: int = 1000) -> results.Links:
         """Lists the links to and from a URL."""
-        return urls.links_of(urls.find_url(self.id, url), _positive("limit", limit))
+        return urls.links_of(urls.find_url(self._existing_id, url), _positive("limit", limit))
 
     def why(self, url: str) -> results.Explanation:
         """Tells why a URL was fetched, failed or skipped."""
-        return urls.explain(urls.find_url(self.id, url))
+        return urls.explain(urls.find_url(self._existing_id, url))
 
     def export(
         self,
@@ -156,8 +163,8 @@ class CrawlHandle:
         links: bool = False,
     ) -> None:
         """Writes the pages, or with `links` the links, to a file. Its extension gives the format."""
-        selection = exports.Selection(only, text, None if fields is None else ",".join(fields), links)
-        exports.export_to(os.fspath(path), self.id, format, selection)
+        selection = exports.Selection(only, text, None if fields is None else ",".join(_names(fields)), links)
+        exports.export_to(os.fspath(path), self._existing_id, format, selection)
 
 
 class Crawlyard:
@@ -194,7 +201,7 @@ class Crawlyard:
         self,
         *urls: str,
         cron: str,
-        crawl: CrawlHandle | None = None,
+        crawl: CrawlHandle | str | int | None = None,
         timezone: str = "UTC",
         keep: int | None = None,
         name: str | None = None,
@@ -205,7 +212,7 @@ class Crawlyard:
         if crawl and (urls or seeds):
             raise UsageError("Give a crawl to repeat, or seeds, but not both.")
         if crawl:
-            request = repeat_request(crawl.id, _given(options), name)
+            request = repeat_request(_find(crawl), _given(options), name)
         else:
             request = new_request(urls, _given(options), name=name, seeds=_path(seeds), on_problem=_warn)
         return schedules.add_schedule(request, cron, timezone, keep)
@@ -224,6 +231,15 @@ def open_crawlyard() -> Iterator[Crawlyard]:
     """Opens the database, and runs whatever parts are embedded until the block ends."""
     with opened(workers=True, creates_tables=True):
         yield Crawlyard()
+
+
+def _find(crawl: CrawlHandle | str | int) -> int:
+    return progress.find_crawl(crawl.id if isinstance(crawl, CrawlHandle) else crawl)
+
+
+def _names(given: Sequence[str]) -> Sequence[str]:
+    """Takes a lone string for one name, not for its letters."""
+    return [given] if isinstance(given, str) else given
 
 
 def _given(options: CrawlOptions | None) -> dict[str, Any]:

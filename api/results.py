@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from crawlyard.reports.audit.checks import CHECKS_BY_NAME, SEVERITIES, Severity
 from crawlyard.reports.status import Status
+from crawlyard.runtime.errors import UsageError
 
 if TYPE_CHECKING:
     from crawlyard.models.views import Page
@@ -172,6 +173,8 @@ class Audit(Struct):
 
     def fails_on(self, severity: Severity) -> bool:
         """Tells whether any finding is this severe, or worse."""
+        if severity not in SEVERITIES:
+            raise UsageError(f"There is no severity {severity!r}: choose from {', '.join(SEVERITIES)}.")
         return any(SEVERITIES.index(each.severity) <= SEVERITIES.index(severity) for each in self.checks)
 
 

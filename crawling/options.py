@@ -208,7 +208,7 @@ class CrawlOptions(BaseModel):
         return self.strip_param if self.keep_params else (*TRACKING_PARAMETERS, *self.strip_param)
 
     @property
-    def rules(self) -> ParseOptions:
+    def parse_options(self) -> ParseOptions:
         return ParseOptions(self.stripped_parameters, self.extract, self.main_text, self.render)
 
     def credential_headers(self) -> dict[str, str]:

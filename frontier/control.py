@@ -104,6 +104,7 @@ def pause(crawl_id: int) -> bool:
 
 
 def resume(crawl_id: int) -> None:
+    """Lets a paused crawl go on."""
     with transaction(by_index=True) as db, _changing(db, crawl_id) as change:
         if change.crawl.state == "paused":
             change.crawl.set_state("running")
@@ -138,8 +139,10 @@ def retry(crawl_id: int) -> int:
 
 def change_options(crawl_id: int, changes: dict[str, Any]) -> None:
     """Changes options, and applies them to every URL not yet requested. An ended crawl goes on if any is let in."""
-    if unknown := sorted(changes.keys() - set(SETTABLE)):
-        raise UsageError(f"--{unknown[0].replace('_', '-')} cannot change during a crawl: start a new one.")
+    if unknown := sorted(changes.keys() - CrawlOptions.model_fields.keys()):
+        raise UsageError(f"There is no option {unknown[0][:50]!r}: choose from {', '.join(SETTABLE)}.")
+    if fixed := sorted(changes.keys() - set(SETTABLE)):
+        raise UsageError(f"--{fixed[0].replace('_', '-')} cannot change during a crawl: start a new one.")
     with session_scope(by_index=True) as session:
         db = connection_of(session)
         with _changing(db, crawl_id) as change:

@@ -16,4 +16,5 @@ def queue_depths() -> dict[str, int] | None:
 
 
 def current_status(crawl_id: int) -> Status:
+    """Tells where a crawl stands, and what holds it back."""
     return crawl_status(crawl_id, queue_depths)

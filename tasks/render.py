@@ -21,6 +21,8 @@ def _config_and_cookies(job: Job) -> tuple[CrawlConfig | None, list[dict[str, An
 
 
 class RenderStage:
+    """Holds a render process's browser."""
+
     def __init__(self, heartbeat: Heartbeat) -> None:
         from crawlyard.crawling.browser.renderer import Browser  # Playwright is an extra
 

@@ -17,6 +17,8 @@ from .worker.heartbeat import Heartbeat
 
 
 class StoreStage:
+    """Stores batches, and reports a full disk through the heartbeat."""
+
     def __init__(self, heartbeat: Heartbeat) -> None:
         self._heartbeat = heartbeat
 

@@ -26,7 +26,7 @@ _NESTING_TAG = re.compile(
 _SELF_CLOSED = re.compile(r"<(script|title|textarea|style|iframe|a|h1)(\s[^<>]*?)?/>")
 
 
-def read_html(body: bytes, result: Result, rules: ParseOptions) -> Document:
+def read_html(body: bytes, result: Result, options: ParseOptions) -> Document:
     """Parse a page into a Document, and add the page's own robots directives to the result."""
     _check_nesting(body)
     markup, charset = decode(body, "text/html; charset=utf-8" if result.is_rendered else result.content_type)
@@ -36,7 +36,7 @@ def read_html(body: bytes, result: Result, rules: ParseOptions) -> Document:
     url = result.job.url
     base = next((node for node in tree.tags("base") if "href" in node.attributes), None)
     collector = LinkCollector(
-        (base and resolve(url, base.attributes["href"] or "", charset)) or url, charset, rules.stripped_parameters
+        (base and resolve(url, base.attributes["href"] or "", charset)) or url, charset, options.stripped_parameters
     )
     meta = _meta_values(tree)
     result.directives = list(
@@ -45,7 +45,7 @@ def read_html(body: bytes, result: Result, rules: ParseOptions) -> Document:
     titles = [node.text() for node in tree.tags("title") if not _is_in_svg(node)]
     element_ids = _element_ids(tree)
     json_ld, json_ld_error = read_json_ld(tree)
-    extracted = extract(tree, rules.extract) if rules.extract else None
+    extracted = extract(tree, options.extract) if options.extract else None
 
     for node in tree.tags("style") + tree.tags("script"):  # or they would count as the text of an anchor
         if "src" not in node.attributes:
@@ -84,7 +84,7 @@ def read_html(body: bytes, result: Result, rules: ParseOptions) -> Document:
         json_ld_error=json_ld_error,
         open_graph=read_open_graph(meta),
         extracted=extracted,
-        main_text=main_text(markup, url) if rules.main_text else None,
+        main_text=main_text(markup, url) if options.main_text else None,
     )
 
 

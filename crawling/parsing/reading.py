@@ -22,15 +22,15 @@ _EMPTY_MOUNT = re.compile(
 )
 
 
-def read(result: Result, rules: ParseOptions) -> None:
+def read(result: Result, options: ParseOptions) -> None:
     """Fill in the result and drop its body, unless it must be rendered. Any bytes give fields or a named fault."""
     try:
         if not result.fault and not result.is_reused:
             result.directives = page_directives(map(header_text, result.headers.get("x-robots-tag", [])))
             if result.status in REDIRECTS:
-                _read_redirect(result, rules)
+                _read_redirect(result, options)
             elif result.body is not None:
-                _read_body(result.body, result, rules)
+                _read_body(result.body, result, options)
     except FaultError as error:
         result.fail(error.fault, str(error))
     except Exception as error:  # a bug that one page brings out must cost only that page
@@ -45,18 +45,18 @@ def _worth_storing(headers: dict[str, list[str]]) -> dict[str, list[str]]:
     return {name: list(map(storable, headers[name])) for name in names if name in headers}
 
 
-def _read_redirect(result: Result, rules: ParseOptions) -> None:
+def _read_redirect(result: Result, options: ParseOptions) -> None:
     """Record a redirect's target. With no usable Location the status is still a final answer."""
     location = result.header("location")
     if target := location and resolve(result.job.url, header_text(location)):
-        result.redirect_to = strip_parameters(target, rules.stripped_parameters)[: MAX_URL_LENGTH + 1]
+        result.redirect_to = strip_parameters(target, options.stripped_parameters)[: MAX_URL_LENGTH + 1]
     elif location:
         result.detail = f"the Location is not an http(s) URL: {header_text(location)[:200]}"
     else:
         result.detail = "the redirect has no Location"
 
 
-def _read_body(body: bytes, result: Result, rules: ParseOptions) -> None:
+def _read_body(body: bytes, result: Result, options: ParseOptions) -> None:
     is_robots = result.job.role == "robots"
     if codings := result.headers.pop("content-encoding", None):
         body = result.body = decompress(body, codings, result.max_bytes, keep_start=is_robots)
@@ -64,7 +64,7 @@ def _read_body(body: bytes, result: Result, rules: ParseOptions) -> None:
         result.size, result.robots = len(body), robots_text(body)
         return
     if result.is_rendered:
-        result.document = read_html(body, result, rules)
+        result.document = read_html(body, result, options)
         if result.response:
             result.response.rendered = packed(body)
         return
@@ -75,12 +75,12 @@ def _read_body(body: bytes, result: Result, rules: ParseOptions) -> None:
     if result.response:
         result.response.body = packed(body)
     if may_be_sitemap(result):
-        result.sitemap = read_sitemap(body, result.job.url, result.max_bytes, rules.stripped_parameters)
+        result.sitemap = read_sitemap(body, result.job.url, result.max_bytes, options.stripped_parameters)
     kind = media_type(result.content_type)
     is_html = kind in HTML_TYPES or (kind in UNKNOWN_TYPES and looks_like_html(body))
     if is_html and result.sitemap is None and result.job.role == "page":
-        document = None if rules.render == "always" else read_html(body, result, rules)
-        result.needs_rendering = document is None or (rules.render == "auto" and _is_shell(body, document))
+        document = None if options.render == "always" else read_html(body, result, options)
+        result.needs_rendering = document is None or (options.render == "auto" and _is_shell(body, document))
         result.document = None if result.needs_rendering else document
 
 

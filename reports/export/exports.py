@@ -64,6 +64,8 @@ def check_export(path: str | None, file_format: str | None, selection: Selection
         raise UsageError("Parquet needs an extra: install crawlyard with [parquet].")
     if selection.of_links and file_format in ("sitemap", "warc"):
         raise UsageError(f"Links cannot be written as {file_format}: choose csv, tsv, json, jsonl or parquet.")
+    if file_format in ("sitemap", "warc") and replace(selection.only, ok=False) != PageFilter():
+        raise UsageError(f"A {file_format} export takes no filter: leave it out, or choose another format.")
     selection.fields(file_format)
     selection.only.conditions()
     if path:

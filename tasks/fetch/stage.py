@@ -19,6 +19,8 @@ from .result_buffer import ResultBuffer
 
 
 class FetchStage:
+    """Holds a fetch process's downloader and dispatcher."""
+
     def __init__(
         self,
         heartbeat: Heartbeat,
@@ -65,7 +67,7 @@ class FetchStage:
             with transaction(by_index=True) as db:
                 lease = leases.claim(db, lease_id, self.worker_id, settings().lease_seconds)
             if lease:
-                self._parse_options[lease.config.crawl_id] = lease.config.options.rules
+                self._parse_options[lease.config.crawl_id] = lease.config.options.parse_options
                 self._downloader.add(lease)
             return lease is not None
 

@@ -12,6 +12,8 @@ from .parsers import Parsers
 
 
 class ParseStage:
+    """Holds a parse process's parsers."""
+
     def __init__(self, heartbeat: Heartbeat, threads: int, send_to_render: Callable[[BatchRef], None]) -> None:
         self._heartbeat, self._send_to_render, self._parsers = heartbeat, send_to_render, Parsers(min(threads, 2))
 

@@ -226,3 +226,34 @@ def test_a_pinned_seed_is_never_looked_up(yard, serve, monkeypatch, tmp_path):
         status = crawl.wait(90)
         assert (status.options["allow_private"], status.counts["fetched"] > 0) == (True, True)
     assert asked == []
+
+
+def test_a_deleted_crawl_is_never_taken_for_an_empty_one(yard, serve, tmp_path):
+    site, file = serve(fan(2)), tmp_path / "kept.csv"
+    gone, kept = (finished(yard.start(site.url, options=QUICK)) for _ in range(2))
+    gone.export(file, fields="url")
+    assert kept.diff(gone.id).changes == []
+    gone.delete()
+    for call in (
+        gone.pages,
+        gone.rank,
+        gone.duplicates,
+        gone.cancel,
+        lambda: kept.diff(gone),
+        lambda: gone.export(file),
+    ):
+        with pytest.raises(NotFoundError):
+            call()
+    assert len(file.read_text().splitlines()) == 4
+
+
+def test_arguments_that_would_be_ignored_are_refused(yard, serve, tmp_path):
+    crawl = finished(yard.start(serve(fan(1)).url, options=QUICK))
+    for call, said in (
+        (lambda: crawl.export(tmp_path / "a.xml", only=PageFilter(status="4xx")), "takes no filter"),
+        (lambda: crawl.set_options(bogus=1), "no option 'bogus'"),
+        (lambda: crawl.audit(only="bogus"), "no check 'bogus'"),
+        (lambda: crawl.audit().fails_on("bogus"), "no severity"),
+    ):
+        with pytest.raises(UsageError, match=said):
+            call()

@@ -1,0 +1,1 @@
+"""The frontier, the chain and the workers."""
