@@ -1,5 +1,7 @@
 """What travels from fetch through parse to store."""
 
+from collections import Counter
+from collections.abc import Iterable
 from enum import StrEnum
 from typing import Literal
 
@@ -46,6 +48,7 @@ class Fault(StrEnum):
     RENDER_ERROR = "render_error"
     RENDER_TIMEOUT = "render_timeout"
     STORE_ERROR = "store_error"
+    UNDELIVERABLE = "undeliverable"
     DOMAIN_DOWN = "domain_down"
 
 
@@ -136,6 +139,7 @@ class Job(Struct, omit_defaults=True, gc=False):
     lease_id: int = 0
     is_probe: bool = False
     cached: Cached | None = None
+    redeliveries: int = 0
 
 
 class Result(Struct, omit_defaults=True, gc=False):
@@ -173,6 +177,11 @@ class Result(Struct, omit_defaults=True, gc=False):
     def is_success(self) -> bool:
         return self.fault is None and self.status is not None and 200 <= self.status < 300
 
+    @property
+    def outcome(self) -> str:
+        """What became of the job so far, in one word: a fault, a status, `cached`, or `returned` if it was not tried."""
+        return str(self.fault or self.status or ("cached" if self.is_reused else "returned"))
+
     def fail(self, fault: Fault, detail: str) -> None:
         """Records a fault, and drops whatever was read."""
         self.fault, self.detail = fault, storable(detail)[:300]
@@ -185,6 +194,10 @@ class Batch(Struct):
 
     options: ParseOptions
     results: list[Result]
+
+
+def count_outcomes(results: Iterable[Result]) -> dict[str, int]:
+    return dict(Counter(result.outcome for result in results))
 
 
 def storable(text: str) -> str:

@@ -36,6 +36,8 @@ class GuardedFlower(Flower):  # type: ignore[misc]
 
 def serve(listener: socket.socket) -> None:
     app = configure_app()
+    for name in [name for name in os.environ if name.startswith("FLOWER_")]:
+        del os.environ[name]  # they belong to a Flower of the user's own
     logging.getLogger("tornado.access").disabled = True
     logging.getLogger("flower.inspector").setLevel(logging.ERROR)
     options.max_tasks = KEPT_TASKS

@@ -118,6 +118,6 @@ def queue_robots(crawl: LockedCrawl, origin: str) -> None:
     (row,) = crawl.urls.by_urls([f"{origin}/robots.txt"], "robots").values()
     if row.state != "queued":
         row.link_type, row.depth = LinkType.FOLLOW, ROBOTS_DEPTH
-        row.faults = row.rate_limits = row.hops = 0
+        row.faults = row.rate_limits = row.redeliveries = row.hops = 0
         row.robots_next_url = row.site_id = None
         admit(crawl, row)

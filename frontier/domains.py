@@ -5,7 +5,7 @@ crawls. A row of `sites` is one crawl's part of a domain, and a `site_id` is the
 """
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from msgspec import Struct
@@ -13,10 +13,16 @@ from msgspec import Struct
 from crawlyard.crawling.policy.retries import FAILURES_BEFORE_PROBING
 from crawlyard.models.database import Connection, as_array, as_json, records, value, wake_workers
 
-from .state.crawl_domains import lock_in_order
-
 OFFER_SECONDS = 5  # an offer or a lease that nobody claims lapses after this
 LEAD_SECONDS = 3  # a domain is leased this long before it may be asked again
+
+# When the domain `d` may be asked next. A site's own pause binds every crawl. A delay binds only while the crawl that
+# set it is running and has pages left there. Most rows are settled by the first branch, which reads no other table.
+_NEXT_REQUEST = """
+    CASE WHEN d.next_request_at <= now() THEN d.next_request_at
+    ELSE least(d.next_request_at, greatest(d.paused_until, d.last_request_at + interval '1 s' * greatest(d.throttle, (
+        SELECT max((c.options ->> 'delay')::float8) FROM sites other JOIN crawls c ON c.id = other.crawl_id
+        WHERE other.domain_id = d.id AND c.state = 'running' AND (other.queued > 0 OR other.due_at IS NOT NULL))))) END"""
 
 # The due parts of the given domains. `+ 0` keeps the planner from reading all the domains of each crawl.
 _DUE_OF_OWNER = f"""
@@ -31,7 +37,7 @@ _OFFER_OWNERLESS = f"""
     WITH due AS (
         SELECT s.id, s.crawl_id, s.domain_id, s.crawl_delay, s.failures FROM sites s JOIN domains d ON d.id = s.domain_id
         WHERE s.crawl_id = %s AND s.due_at <= now() AND s.held_until <= now() + interval '{LEAD_SECONDS} s'
-          AND d.worker_id IS NULL AND d.offered_until <= now() AND d.next_request_at <= now() + interval '{LEAD_SECONDS} s'
+          AND d.worker_id IS NULL AND d.offered_until <= now() AND {_NEXT_REQUEST} <= now() + interval '{LEAD_SECONDS} s'
         ORDER BY s.due_at LIMIT %s FOR NO KEY UPDATE SKIP LOCKED)
     UPDATE domains d SET offered_until = now() + interval '{OFFER_SECONDS} s'
     FROM due WHERE d.id = due.domain_id RETURNING due.*"""
@@ -40,15 +46,16 @@ _OFFER_OWNERLESS = f"""
 _TAKE_OWNERSHIP = """
     UPDATE domains SET worker_id = %(worker)s, offered_until = now() WHERE id IN (
         SELECT id FROM domains WHERE id IN (SELECT domain_id FROM sites WHERE id = ANY(%(sites)s::int8[]))
-        AND worker_id IS NULL ORDER BY id FOR NO KEY UPDATE)
+        AND worker_id IS NULL FOR NO KEY UPDATE SKIP LOCKED)
     AND EXISTS (SELECT FROM workers WHERE id = %(worker)s)"""
 
 # The fields of ClaimedDomain. What was learnt from rate limits is forgotten after an hour's rest.
-_LOAD_STATE = """
+_LOAD_STATE = f"""
     SELECT s.id AS site_id, d.id AS domain_id, d.worker_id IS NOT DISTINCT FROM %(worker)s AS is_ours,
            s.crawl_delay, s.failures, s.cookies, extract(epoch FROM s.held_until - now())::float8 AS held_for,
            extract(epoch FROM d.last_request_at - now())::float8 AS last_request,
-           extract(epoch FROM d.next_request_at - now())::float8 AS next_request,
+           extract(epoch FROM {_NEXT_REQUEST} - now())::float8 AS next_request,
+           extract(epoch FROM d.paused_until - now())::float8 AS paused_for,
            d.throttle * fresh AS throttle, d.latency, d.refusals * fresh AS rate_limits
     FROM sites s JOIN domains d ON d.id = s.domain_id,
          LATERAL (SELECT (d.last_request_at > now() - interval '1 hour')::int AS fresh) age
@@ -57,10 +64,28 @@ _LOAD_STATE = """
 _SAVE_DOMAINS = """
     UPDATE domains d SET last_request_at = clock_timestamp() + n.last_request * interval '1 s',
            next_request_at = clock_timestamp() + n.next_request * interval '1 s',
+           paused_until = clock_timestamp() + n.paused_for * interval '1 s',
            throttle = n.throttle, latency = n.latency, refusals = n.rate_limits, hold = n.limited_by
-    FROM json_to_recordset(%s) n(domain_id int8, last_request float8, next_request float8, throttle float8,
+    FROM json_to_recordset(%s) n(domain_id int8, last_request float8, next_request float8, paused_for float8,
+                                 throttle float8,
                                  latency float8, rate_limits int, limited_by text)
     WHERE d.id = n.domain_id AND d.worker_id = %s"""
+
+# Each of these locks what it can without waiting, and says of every row that exists whether it was locked.
+_LOCK_DOMAINS = """
+    WITH wanted AS (SELECT id FROM domains WHERE worker_id = %s AND (id = ANY(%s::int8[]) OR id <> ALL(%s::int8[]))),
+         locked AS (SELECT id FROM domains WHERE id IN (TABLE wanted) FOR NO KEY UPDATE SKIP LOCKED)
+    SELECT id, id IN (TABLE locked) FROM wanted"""
+_LOCK_CRAWL_DOMAINS = """
+    WITH wanted AS (SELECT id FROM sites WHERE id = ANY(%s::int8[])),
+         locked AS (SELECT id FROM sites WHERE id IN (TABLE wanted) FOR NO KEY UPDATE SKIP LOCKED)
+    SELECT id, id IN (TABLE locked) FROM wanted"""
+
+# When the last request went out is not known, so it counts as now.
+_FREE_ORPHANS = """
+    UPDATE domains SET worker_id = NULL, last_request_at = now() WHERE id IN (
+        SELECT id FROM domains d WHERE worker_id IS NOT NULL AND NOT EXISTS (SELECT FROM workers WHERE id = d.worker_id)
+        FOR NO KEY UPDATE SKIP LOCKED)"""
 
 # Failures that were counted before the user's latest `retry` are not saved.
 _SAVE_CRAWL_DOMAINS = """
@@ -100,6 +125,7 @@ class ClaimedDomain:
     cookies: list[dict[str, Any]] | None = None
     last_request: float = float("-inf")
     next_request: float = float("-inf")
+    paused_for: float = float("-inf")
     throttle: float = 0
     latency: float = 0.25
     rate_limits: int = 0
@@ -111,6 +137,7 @@ class DomainState(Struct):
     domain_id: int
     last_request: float
     next_request: float
+    paused_for: float
     throttle: float
     latency: float
     rate_limits: int
@@ -125,6 +152,18 @@ class CrawlDomainState(Struct):
     failures: int
     held_for: float
     cookies: list[dict[str, Any]]
+
+
+@dataclass
+class Snapshot:
+    """The state that has changed since it was last saved, and the domains that are still in use."""
+
+    domains: dict[int, DomainState] = field(default_factory=dict)  # by domain id
+    crawl_domains: dict[int, CrawlDomainState] = field(default_factory=dict)  # by site id
+    kept_domain_ids: set[int] = field(default_factory=set)
+
+    def followed_by(self, later: "Snapshot") -> "Snapshot":
+        return Snapshot(self.domains | later.domains, self.crawl_domains | later.crawl_domains, later.kept_domain_ids)
 
 
 def due_among(db: Connection, domain_ids: list[int], crawl_ids: list[int], but_site_ids: list[int]) -> list[DueDomain]:
@@ -149,25 +188,32 @@ def claim(db: Connection, site_ids: Collection[int], worker_id: str) -> list[Cla
     return [ClaimedDomain(**row) for row in records(db, _LOAD_STATE, parameters)]
 
 
-def save(
-    db: Connection, worker_id: str, domains: list[DomainState], crawl_domains: list[CrawlDomainState], kept: list[int]
-) -> None:
-    """Saves the state of a worker's domains, and frees all but those whose ids are in `kept`."""
-    if crawl_domains:
-        lock_in_order(db, [each.site_id for each in crawl_domains])
-        db.execute(_SAVE_CRAWL_DOMAINS, [as_json(crawl_domains)])
-    if domains:
-        db.execute(_SAVE_DOMAINS, [as_json(domains), worker_id])
-    statement = "UPDATE domains SET worker_id = NULL WHERE worker_id = %s AND id <> ALL(%s::int8[])"
-    db.execute(statement, [worker_id, as_array(kept)])
+def save(db: Connection, worker_id: str, state: Snapshot) -> Snapshot:
+    """Saves the state of a worker's domains, and frees those that it has not kept.
+
+    It waits for no lock, since the rows are of many crawls. It returns what was locked, to be saved next time.
+    """
+    sites: dict[int, bool] = dict(db.execute(_LOCK_CRAWL_DOMAINS, [as_array(state.crawl_domains)]).fetchall())
+    if saved := [each for site_id, each in state.crawl_domains.items() if sites.get(site_id)]:
+        db.execute(_SAVE_CRAWL_DOMAINS, [as_json(saved)])
+    ids = [worker_id, as_array(state.domains), as_array(state.kept_domain_ids)]
+    owned: dict[int, bool] = dict(db.execute(_LOCK_DOMAINS, ids).fetchall())
+    if changed := [each for domain_id, each in state.domains.items() if owned.get(domain_id)]:
+        db.execute(_SAVE_DOMAINS, [as_json(changed), worker_id])
+    if freed := [
+        domain_id for domain_id, is_locked in owned.items() if is_locked and domain_id not in state.kept_domain_ids
+    ]:
+        db.execute("UPDATE domains SET worker_id = NULL WHERE id = ANY(%s::int8[])", [as_array(freed)])
+    return Snapshot(
+        {domain_id: each for domain_id, each in state.domains.items() if owned.get(domain_id) is False},
+        {site_id: each for site_id, each in state.crawl_domains.items() if sites.get(site_id) is False},
+        state.kept_domain_ids | (owned.keys() - set(freed)),
+    )
 
 
-def free_domains_of(db: Connection, worker_ids: list[str]) -> None:
-    """Frees the domains of workers that are gone. When the last request went out is not known, so it counts as now."""
-    if worker_ids:
-        db.execute(
-            "UPDATE domains SET worker_id = NULL, last_request_at = now() WHERE worker_id = ANY(%s)", [worker_ids]
-        )
+def free_orphans(db: Connection) -> None:
+    """Frees the domains whose owner is gone."""
+    if db.execute(_FREE_ORPHANS).rowcount:
         wake_workers(db)
 
 

@@ -4,11 +4,15 @@ A lease ends when its results are stored. If nobody renews it, it expires and it
 is the only kind of redelivery, whether a worker died, a message was lost or Redis was flushed.
 """
 
+import math
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, groupby
+from typing import NamedTuple
 
+from crawlyard.crawling.policy.retries import REDELIVERIES_BEFORE_ISOLATION, redelivery_wait
+from crawlyard.crawling.policy.urls import host_of
 from crawlyard.crawling.records import Job, Result
 from crawlyard.models.config import CrawlConfig, cached_config
 from crawlyard.models.content.reuse import find_cached
@@ -24,18 +28,33 @@ LEASES_PER_OFFER = 4  # new domains are split over this many leases, so that oth
 
 _CREATE = f"""INSERT INTO leases (crawl_id, url_ids, is_probe, expires_at)
               VALUES (%s, %s::int8[], %s, now() + interval '{OFFER_SECONDS} s') RETURNING id"""
-_CLAIM = """UPDATE leases l SET claimed = true, expires_at = now() + %s * interval '1 s' WHERE id = %s AND NOT claimed
+# The fields of _Taken.
+_DESCRIBE = """SELECT id, site_id, split_part(coalesce(robots_next_url, url), '/', 3), role = 'robots', redeliveries
+               FROM urls WHERE id = ANY(%s::int8[]) ORDER BY site_id"""
+# A lease that is locked is being reclaimed or deleted.
+_CLAIM = """UPDATE leases l SET claimed = true, expires_at = now() + %s * interval '1 s'
+            WHERE id = (SELECT id FROM leases WHERE id = %s AND NOT claimed FOR UPDATE SKIP LOCKED)
             RETURNING crawl_id, url_ids::text, is_probe, (SELECT version FROM crawls WHERE id = l.crawl_id)"""
-# A site id, and the first fields of a Job.
+# A site id, and the fields of a Job that the URL's row gives.
 _JOBS = """SELECT site_id, id, coalesce(robots_next_url, url), CASE WHEN is_link_check THEN 'link_check' ELSE role END,
-                  seed > 0, faults + rate_limits > 0
+                  seed > 0, faults + rate_limits > 0, redeliveries
            FROM urls WHERE id = ANY(%s::int8[]) ORDER BY depth, id"""
 # A lease that is locked is being stored, and will be renewed next time.
 _RENEW = """UPDATE leases SET expires_at = greatest(expires_at, now() + %s * interval '1 s')
             WHERE id IN (SELECT id FROM leases WHERE id = ANY(%s::int8[]) FOR UPDATE SKIP LOCKED)"""
 _LOCK = "SELECT id, url_ids FROM leases WHERE id = ANY(%s::int8[]) ORDER BY id FOR UPDATE"
-_END_EXPIRED = """WITH ended AS (DELETE FROM leases WHERE crawl_id = %s AND expires_at < now() RETURNING url_ids)
-                  SELECT unnest(url_ids) FROM ended"""
+_END_EXPIRED = """WITH ended AS (DELETE FROM leases WHERE crawl_id = %s AND expires_at < now() RETURNING url_ids, claimed)
+                  SELECT unnest(url_ids), claimed FROM ended"""
+
+
+class _Taken(NamedTuple):
+    """A URL that has just left the frontier."""
+
+    id: int
+    site_id: int
+    authority: str
+    is_robots: bool
+    redeliveries: int
 
 
 @dataclass
@@ -45,32 +64,54 @@ class Lease:
     id: int
     crawl_id: int
     urls: int
+    hosts: list[str]
     domains: list[DueDomain]
     is_offer: bool  # its domains have no owner yet
 
 
 @dataclass
 class ClaimedLease:
+    id: int
     config: CrawlConfig
     jobs: list[tuple[ClaimedDomain, list[Job]]]
 
 
-def lease_urls(db: Connection, due: list[DueDomain], *, is_offer: bool) -> list[Lease]:
-    """Moves the URLs that each domain wants from the frontier into leases. A lease holds URLs of one crawl."""
+def lease_urls(db: Connection, due: list[DueDomain], *, max_urls: int, is_offer: bool) -> list[Lease]:
+    """Moves the URLs that one crawl's domains want from the frontier into leases of up to `max_urls`."""
     leases = []
     for is_probe in {domain.is_probing for domain in due}:
         alike = [domain for domain in due if domain.is_probing == is_probe]
         taken = queue.take_due(db, {domain.site_id: domain.wanted for domain in alike}, as_probes=is_probe)
         if is_offer and (empty := [domain.domain_id for domain in alike if domain.site_id not in taken]):
             domains.withdraw_offers(db, empty)
-        groups: defaultdict[tuple[int, int], list[DueDomain]] = defaultdict(list)
-        for index, domain in enumerate(domain for domain in alike if domain.site_id in taken):
-            groups[domain.crawl_id, index % LEASES_PER_OFFER if is_offer else 0].append(domain)
-        for (crawl_id, _), group in groups.items():
-            url_ids = [url_id for domain in group for url_id in taken[domain.site_id]]
-            lease_id = value(db, _CREATE, [crawl_id, as_array(url_ids), is_probe])
-            leases.append(Lease(lease_id, crawl_id, len(url_ids), group, is_offer))
+        urls = [_Taken(*row) for row in db.execute(_DESCRIBE, [as_array(chain.from_iterable(taken.values()))])]
+        size = min(max_urls, math.ceil(len(urls) / LEASES_PER_OFFER)) if is_offer else max_urls
+        for group in _grouped(urls, size):
+            lease_id = value(db, _CREATE, [alike[0].crawl_id, as_array(url.id for url in group), is_probe])
+            hosts = [host_of(f"http://{authority}/") for authority in dict.fromkeys(url.authority for url in group)]
+            site_ids = {url.site_id for url in group}
+            its_domains = [domain for domain in alike if domain.site_id in site_ids]
+            leases.append(Lease(lease_id, alike[0].crawl_id, len(group), hosts, its_domains, is_offer))
     return leases
+
+
+def _grouped(urls: list[_Taken], size: int) -> Iterator[list[_Taken]]:
+    """Splits URLs, which come sorted by domain, into groups of about `size` that hold whole domains.
+
+    A URL that keeps getting lost goes alone. robots.txt goes apart from pages, since others wait for its result.
+    """
+    yield from ([url] for url in urls if url.redeliveries >= REDELIVERIES_BEFORE_ISOLATION)
+    for is_robots in (True, False):
+        alike = [url for url in urls if url.is_robots == is_robots and url.redeliveries < REDELIVERIES_BEFORE_ISOLATION]
+        group: list[_Taken] = []
+        for _, members in groupby(alike, lambda url: url.site_id):
+            of_domain = list(members)
+            if group and len(group) + len(of_domain) > size:
+                yield group
+                group = []
+            group += of_domain
+        if group:
+            yield group
 
 
 def claim(db: Connection, lease_id: int, worker_id: str, seconds: float) -> ClaimedLease | None:
@@ -81,13 +122,17 @@ def claim(db: Connection, lease_id: int, worker_id: str, seconds: float) -> Clai
     if version is None or not (config := cached_config(db, crawl_id, version)):
         return None
     jobs: defaultdict[int, list[Job]] = defaultdict(list)
-    for site_id, url_id, url, role, is_seed, is_retry in db.execute(_JOBS, [url_ids]):
-        jobs[site_id].append(Job(url_id, url, role, is_seed, is_retry, crawl_id, lease_id, is_probe))
+    for site_id, url_id, url, role, is_seed, is_retry, redeliveries in db.execute(_JOBS, [url_ids]):
+        jobs[site_id].append(
+            Job(url_id, url, role, is_seed, is_retry, crawl_id, lease_id, is_probe, redeliveries=redeliveries)
+        )
     if config.reuses:
         cached = find_cached(db, config, url_ids)
         for job in chain.from_iterable(jobs.values()):
             job.cached = cached.get(job.url_id)
-    return ClaimedLease(config, [(domain, jobs[domain.site_id]) for domain in domains.claim(db, jobs, worker_id)])
+    return ClaimedLease(
+        lease_id, config, [(domain, jobs[domain.site_id]) for domain in domains.claim(db, jobs, worker_id)]
+    )
 
 
 def renew(db: Connection, lease_ids: Collection[int], seconds: float) -> None:
@@ -117,15 +162,30 @@ def crawls_with_expired_leases(db: Connection) -> list[int]:
     return values(db, "SELECT DISTINCT crawl_id FROM leases WHERE expires_at < now()")
 
 
+def expiring_within(db: Connection, seconds: float) -> set[int]:
+    """Returns the ids of the claimed leases that have less than this long to live."""
+    return set(
+        values(db, "SELECT id FROM leases WHERE claimed AND expires_at < now() + %s * interval '1 s'", [seconds])
+    )
+
+
+def existing(db: Connection, lease_ids: Collection[int]) -> set[int]:
+    return set(values(db, "SELECT id FROM leases WHERE id = ANY(%s::int8[])", [as_array(lease_ids)]))
+
+
 def reclaim_expired(crawl_id: int) -> int:
     """Ends a crawl's expired leases, and queues their URLs again with no try counted. Returns their number."""
     with transaction(by_index=True) as db, crawl_transaction(db, crawl_id) as change:
-        url_ids = values(db, _END_EXPIRED, [crawl_id])
-        if change:
-            for row in change.crawl.urls.by_ids(url_ids).values():
-                admit(change.crawl, row)
-    return len(url_ids)
+        was_claimed: dict[int, bool] = dict(db.execute(_END_EXPIRED, [crawl_id]).fetchall())
+        if change is None:
+            return 0
+        for row in change.crawl.urls.by_ids(was_claimed).values():
+            row.redeliveries += was_claimed[row.id]  # a lease that nobody claimed says nothing about its URLs
+            is_suspect = row.redeliveries >= REDELIVERIES_BEFORE_ISOLATION
+            admit(change.crawl, row, redelivery_wait(row.redeliveries) if is_suspect else queue.AT_ONCE)
+    return len(was_claimed)
 
 
 def expire_all(db: Connection) -> None:
-    db.execute("UPDATE leases SET expires_at = '-infinity'")
+    """Makes every lease expire, and counts that against none of its URLs."""
+    db.execute("UPDATE leases SET expires_at = '-infinity', claimed = false")

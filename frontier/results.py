@@ -1,6 +1,6 @@
 """Applies one result to its URL's row: a final answer, a failure, or another try."""
 
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 from crawlyard.crawling.policy.retries import ResponseClass, classify, failure_reason, next_retry
 from crawlyard.crawling.policy.robots import MAX_ROBOTS_REDIRECTS
@@ -9,6 +9,7 @@ from crawlyard.crawling.records import Fault, Result
 from crawlyard.models.database import Record, insert
 
 from .admission import admit
+from .report import StoreReport
 from .state.url_cache import UrlRow
 from .transaction import CrawlTransaction
 
@@ -22,10 +23,18 @@ class ResultRecorder:
         self._change, self._crawl = change, change.crawl
         self._tries: list[Record] = []
         self._decided_origins: list[str] = []
-        self._dead_site_ids: set[int] = set()
+        self._dead_domains: dict[int, str] = {}  # a URL of each, by site id
+        self.report = StoreReport()
 
     def record(self, row: UrlRow, result: Result) -> bool:
         """Updates the URL's row. Returns whether it has a final answer, which may lead on to other URLs."""
+        is_answered = self._record(row, result)
+        if result.sent_at is not None:
+            row.redeliveries = 0
+        self.report.add(row, is_tried=result.sent_at is not None)
+        return is_answered
+
+    def _record(self, row: UrlRow, result: Result) -> bool:
         crawl, options = self._crawl, self._crawl.config.options
         has_become_a_page = result.job.role == "link_check" and not row.is_link_check
         if result.sent_at is None or has_become_a_page:
@@ -40,6 +49,8 @@ class ResultRecorder:
             crawl.counters.count_retry(retry.reason)
             crawl.move(row, "queued", reason, result.detail)
             admit(crawl, row, retry.wait)
+            if row.state == "queued":
+                self.report.add_retry(row.url, retry.reason, datetime.now(UTC) + timedelta(seconds=retry.wait))
             return False
         if row.role == "robots":
             self._record_robots(row, result, reason)
@@ -57,8 +68,11 @@ class ResultRecorder:
         insert(self._crawl.db, "tries", self._tries)
         for origin in self._decided_origins:
             self._change.admit_queued_again(origin)
-        for site_id in self._dead_site_ids:
-            self._crawl.drop_queued(DOMAIN_DOWN, site_id)
+        for site_id, url in self._dead_domains.items():
+            for group in self._crawl.drop_queued(DOMAIN_DOWN, site_id):
+                for failed_url in group.failed_urls or []:
+                    self.report.add_failure(failed_url, group.reason)
+            self.report.add_failure(origin_of(url) + "/", DOMAIN_DOWN, "the URLs that it had left are skipped")
 
     def _take_back(self, row: UrlRow, result: Result) -> None:
         """Queues a URL that was not tried again, unless its domain has been given up."""
@@ -72,7 +86,7 @@ class ResultRecorder:
         else:
             self._crawl.move(row, "skipped", DOMAIN_DOWN)
         if row.site_id:
-            self._dead_site_ids.add(row.site_id)
+            self._dead_domains[row.site_id] = row.url
 
     def _count_try(self, row: UrlRow, result: Result, sent_at: float) -> None:
         response_class = classify(result)

@@ -2,14 +2,17 @@
 
 from itertools import chain
 
+import psycopg
+
 from crawlyard.crawling.records import Result
 from crawlyard.models import outbox
 from crawlyard.models.content.documents import navigation_only, save_documents, save_responses
 from crawlyard.models.content.reuse import fill_from_cache
-from crawlyard.models.database import transaction
+from crawlyard.models.database import Limits, transaction
 
 from .discovery import redirect_moves_scope
 from .leases import take_from_leases
+from .report import StoreReport
 from .results import ResultRecorder
 from .state import known_urls
 from .state.crawl import LockedCrawl
@@ -19,25 +22,26 @@ from .transaction import CrawlTransaction, crawl_transaction
 Answer = tuple[UrlRow, Result]
 
 
-def store_results(crawl_id: int, results: list[Result]) -> int:
-    """Writes pages, links, new URLs and counters, and ends the results' leases. Returns how many results counted."""
+def store_results(crawl_id: int, results: list[Result], limits: Limits | None = None) -> StoreReport:
+    """Writes pages, links, new URLs and counters, and ends the results' leases."""
     try:
-        with transaction(by_index=True) as db:
+        with transaction(by_index=True, limits=limits) as db:
             targets = chain.from_iterable(result.document.links.targets for result in results if result.document)
             known = known_urls.recall(db, crawl_id, targets)  # before the lock, which another store may be holding
             with crawl_transaction(db, crawl_id, known=known) as change:
                 if change is None:
-                    return 0
-                results = take_from_leases(db, results)
-                _store(change, results)
+                    return StoreReport()
+                report = _store(change, take_from_leases(db, results))
+    except psycopg.errors.LockNotAvailable:
+        raise
     except Exception:
         known_urls.forget()  # the server that comes back may be a replica that lacks the latest rows
         raise
     known.update(change.discovery.learnt)
-    return len(results)
+    return report
 
 
-def _store(change: CrawlTransaction, results: list[Result]) -> None:
+def _store(change: CrawlTransaction, results: list[Result]) -> StoreReport:
     crawl, recorder = change.crawl, ResultRecorder(change)
     if any(result.is_reused for result in results):
         fill_from_cache(crawl.db, results, crawl.counters.cache)
@@ -53,6 +57,7 @@ def _store(change: CrawlTransaction, results: list[Result]) -> None:
 
     change.discovery.correct_depths()
     recorder.finish()
+    return recorder.report
 
 
 def _follow_moved_seeds(change: CrawlTransaction, results: list[Result]) -> None:

@@ -13,29 +13,34 @@ _WITH_STALE_ROBOTS = """SELECT id FROM crawls c WHERE state = 'running' AND EXIS
                             SELECT FROM origins WHERE crawl_id = c.id AND state = 'ok' AND fetched_at < now() - %s::interval)"""
 
 
-def stop_crawls_out_of_time() -> None:
+def crawls_out_of_time() -> list[int]:
     with transaction() as db:
-        crawl_ids = values(db, _OUT_OF_TIME)
-    for crawl_id in crawl_ids:
-        with transaction() as db, crawl_transaction(db, crawl_id) as change:
-            if change and change.crawl.is_out_of_time:
-                change.crawl.drop_queued("max_time")
+        return values(db, _OUT_OF_TIME)
 
 
-def reread_stale_robots() -> None:
-    """Queues each robots.txt that a running crawl read about a day ago."""
+def stop_at_max_time(crawl_id: int) -> None:
+    with transaction() as db, crawl_transaction(db, crawl_id) as change:
+        if change and change.crawl.is_out_of_time:
+            change.crawl.drop_queued("max_time")
+
+
+def crawls_with_stale_robots() -> list[int]:
     with transaction() as db:
-        crawl_ids = values(db, _WITH_STALE_ROBOTS, [REREAD_AFTER])
-    for crawl_id in crawl_ids:
-        with transaction(by_index=True) as db, crawl_transaction(db, crawl_id) as change:
-            if change and change.crawl.state == "running":
-                change.reread_stale_robots()
+        return values(db, _WITH_STALE_ROBOTS, [REREAD_AFTER])
+
+
+def reread_stale_robots(crawl_id: int) -> None:
+    """Queues each robots.txt that the crawl read about a day ago."""
+    with transaction(by_index=True) as db, crawl_transaction(db, crawl_id) as change:
+        if change and change.crawl.state == "running":
+            change.reread_stale_robots()
 
 
 def forget_all_workers() -> None:
     """Takes back every domain and lease at once. It is for the embedded stack, before it starts its workers."""
     with transaction() as db:
-        domains.free_domains_of(db, workers.remove_all(db))
+        workers.remove_all(db)
+        domains.free_orphans(db)
         leases.expire_all(db)
         crawl_ids = leases.crawls_with_expired_leases(db)
     for crawl_id in crawl_ids:

@@ -12,7 +12,7 @@ from .database import Connection
 
 _MAX_CACHED = 64
 
-_LOAD = """SELECT c.options || s.options, c.version, c.retry_round, c.roots, s.origins, c.reuses
+_LOAD = """SELECT c.options || s.options, c.version, c.retry_round, c.roots, s.origins, c.reuses, c.name
            FROM crawls c JOIN credentials s ON s.crawl_id = c.id WHERE c.id = %s"""
 _MAY_FETCH = f"""SELECT id, version, retry_round FROM crawls WHERE state = 'running'
                  AND coalesce({RUN_SECONDS} < (options ->> 'max_time')::float8, true)"""
@@ -27,6 +27,7 @@ class CrawlConfig:
     roots: list[str] = field(default_factory=list)  # the folders that the scope is made from
     seed_origins: frozenset[str] = frozenset()  # where credentials may be sent
     reuses: list[int] = field(default_factory=list)  # earlier crawls that serve as the cache
+    name: str = ""
 
     @cached_property
     def scope(self) -> Scope:
@@ -48,8 +49,8 @@ def load_config(db: Connection, crawl_id: int) -> CrawlConfig | None:
     """Reads a crawl's config, credentials included. Returns None if the crawl has been deleted."""
     if not (row := db.execute(_LOAD, [crawl_id]).fetchone()):
         return None
-    options, version, retry_round, roots, origins, reuses = row
-    return CrawlConfig(crawl_id, CrawlOptions(**options), version, retry_round, roots, frozenset(origins), reuses)
+    options, version, retry_round, roots, origins, reuses, name = row
+    return CrawlConfig(crawl_id, CrawlOptions(**options), version, retry_round, roots, frozenset(origins), reuses, name)
 
 
 def cached_config(db: Connection, crawl_id: int, version: int, retry_round: int = 0) -> CrawlConfig | None:

@@ -1,8 +1,12 @@
-"""Connects to Postgres, and runs SQL statements in transactions. For SQLModel, see `session`."""
+"""Connects to Postgres, and runs SQL statements in transactions. For SQLModel, see `session`.
+
+Every setting and lock ends with its transaction, so a pooler may hand the connection to someone else.
+"""
 
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager
+from dataclasses import dataclass
 from typing import Any
 
 import msgspec
@@ -34,7 +38,26 @@ _SETTINGS = f"SET LOCAL search_path = {SCHEMA}, public; SET LOCAL timezone = 'UT
 _USE_INDEXES = """SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off;
                   SET LOCAL enable_hashjoin = off; SET LOCAL enable_mergejoin = off;"""
 
+_SET_LIMITS = sql.SQL("""SET LOCAL application_name = {}; SET LOCAL lock_timeout = {}; SET LOCAL statement_timeout = {};
+                         SET LOCAL idle_in_transaction_session_timeout = {};""")
+
+
+@dataclass(frozen=True)
+class Limits:
+    """The seconds that a transaction may wait for a lock, spend on one statement, and sit idle. 0 is no limit."""
+
+    lock: float
+    statement: float
+    idle: float
+
+
+COMMAND_LIMITS = Limits(lock=30, statement=3600, idle=60)
+WORKER_LIMITS = Limits(lock=2, statement=300, idle=60)  # a worker has other crawls to serve
+ANALYSIS_LIMITS = Limits(lock=3600, statement=3600, idle=3600)  # one may wait for another that is computing the same
+NO_LIMITS = Limits(0, 0, 0)  # for migrations, and for the user's own SQL
+
 _is_pooled = True
+_application_name, _default_limits = "crawlyard", COMMAND_LIMITS
 
 
 def connect() -> Connection:
@@ -54,22 +77,40 @@ def connect() -> Connection:
             f"Cannot reach Postgres at {without_password(url)} ({cause}): start it, or check CRAWLYARD_DATABASE_URL."
         ) from None
     connection.isolation_level = psycopg.IsolationLevel.READ_COMMITTED
+    if is_behind_pooler(connection):
+        connection.prepare_threshold = None  # a prepared statement would stay on the server's connection
     return connection
 
 
-def apply_settings(db: Connection, *, by_index: bool = False) -> None:
-    """Sets the search path, the time zone and the planner's switches, until the transaction ends."""
-    db.execute(_SETTINGS + (_USE_INDEXES if by_index else ""))
+def is_behind_pooler(db: Connection) -> bool:
+    """Tells whether PgBouncer or its like is in between. Those announce a process id of their own making."""
+    process_id = value(db, "SELECT pg_backend_pid()")
+    db.rollback()
+    return bool(process_id != db.info.backend_pid)
+
+
+def act_as_worker(application_name: str) -> None:
+    """Gives this process's transactions a worker's limits, and a name by which others can tell whose they are."""
+    global _application_name, _default_limits
+    _application_name, _default_limits = application_name, WORKER_LIMITS
+
+
+def apply_settings(db: Connection, *, by_index: bool = False, limits: Limits | None = None) -> None:
+    """Sets the search path, the time zone, the time limits and the planner's switches, until the transaction ends."""
+    limits = limits or _default_limits
+    milliseconds = (round(1000 * seconds) for seconds in (limits.lock, limits.statement, limits.idle))
+    set_limits = _SET_LIMITS.format(_application_name, *milliseconds).as_string(db)
+    db.execute(_SETTINGS + set_limits + (_USE_INDEXES if by_index else ""), prepare=False)
 
 
 @contextmanager
-def transaction(*, by_index: bool = False) -> Iterator[Connection]:
+def transaction(*, by_index: bool = False, limits: Limits | None = None) -> Iterator[Connection]:
     """Yields a connection in a transaction, which commits if the block ends without an error.
 
     `by_index` makes the planner use indexes. It is for statements that touch a few rows of large tables.
     """
     with _borrow_connection() as db:
-        apply_settings(db, by_index=by_index)
+        apply_settings(db, by_index=by_index, limits=limits)
         yield db
         db.commit()
 
@@ -95,11 +136,11 @@ def close_connections() -> None:
 
 
 def is_outage(error: BaseException) -> bool:
-    """Tells whether the same work may succeed later: the server is away, full, read-only or in a deadlock."""
+    """Tells whether the same work may succeed later: the server is away, full or read-only, or a wait timed out."""
     if isinstance(error, psycopg.errors.ProgramLimitExceeded):
         return False
     passing = psycopg.OperationalError | psycopg.InterfaceError | psycopg.errors.ReadOnlySqlTransaction
-    return isinstance(error, ServerAwayError | passing)
+    return isinstance(error, ServerAwayError | passing | psycopg.errors.IdleInTransactionSessionTimeout)
 
 
 def value(db: Connection, query: str, parameters: Any = None) -> Any:

@@ -8,9 +8,9 @@ from typing import cast
 import psycopg
 import sqlalchemy as sa
 
-from .database import Connection, apply_settings, connect
+from .database import NO_LIMITS, Connection, apply_settings, connect
 
-IDLE_CONNECTIONS = 4
+IDLE_CONNECTIONS = 2  # few, since a role's connections may be limited and other processes need theirs
 
 engine = sa.create_engine(
     "postgresql+psycopg://",
@@ -30,6 +30,8 @@ def pooled_connection() -> Iterator[Connection]:
     with closing(engine.raw_connection()) as borrowed:
         try:
             yield cast(Connection, borrowed.driver_connection)
+        except psycopg.errors.LockNotAvailable:
+            raise  # it leaves the connection sound, and comes again and again while a crawl is locked
         except BaseException:
             borrowed.invalidate()  # it may be broken, or in the middle of a COPY
             raise
@@ -41,7 +43,7 @@ def driver_connection(connection: sa.Connection) -> Connection:
 
 @sa.event.listens_for(engine, "begin")
 def _on_begin(connection: sa.Connection) -> None:
-    apply_settings(driver_connection(connection))
+    apply_settings(driver_connection(connection), limits=NO_LIMITS)
 
 
 @sa.event.listens_for(engine, "handle_error")

@@ -5,19 +5,18 @@ from contextlib import contextmanager
 
 from sqlmodel import Session
 
-from .database import Connection, apply_settings
+from .database import Connection, Limits, apply_settings
 from .pool import driver_connection, engine
 
 
 @contextmanager
-def session_scope(*, by_index: bool = False) -> Iterator[Session]:
+def session_scope(*, by_index: bool = False, limits: Limits | None = None) -> Iterator[Session]:
     """Yields a session, and commits if the block ends without an error. Its objects stay readable afterwards.
 
-    `by_index` is as for `database.transaction`.
+    The arguments are as for `database.transaction`.
     """
     with Session(engine, expire_on_commit=False) as session, session.begin():
-        if by_index:
-            apply_settings(connection_of(session), by_index=True)
+        apply_settings(connection_of(session), by_index=by_index, limits=limits)
         yield session
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import psycopg
 from psycopg.types.string import TextLoader
 
-from crawlyard.models.database import apply_settings, connect, is_outage
+from crawlyard.models.database import NO_LIMITS, apply_settings, connect, is_outage
 from crawlyard.runtime.errors import UsageError, first_line
 
 _SHOWN_AS_TEXT = ("bytea", "interval", "inet", "cidr", "int4range", "int8range", "numrange", "tstzrange", "daterange")
@@ -26,7 +26,7 @@ def run_query(query: str) -> Iterator[tuple[list[str], Iterator[tuple[Any, ...]]
         for name in _SHOWN_AS_TEXT:
             db.adapters.register_loader(name, TextLoader)
         db.read_only = True
-        apply_settings(db)
+        apply_settings(db, limits=NO_LIMITS)
         db.execute("SELECT 1")  # after its first query, a transaction cannot be made writable
         cursor = db.cursor()
         rows = cursor.stream(query)

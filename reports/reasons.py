@@ -29,5 +29,6 @@ REASONS = {
     "parse_timeout": "parsing it took longer than CRAWLYARD_PARSE_SECONDS",
     "render_error": "the browser failed on it",
     "render_timeout": "the browser did not finish it within --timeout",
+    "undeliverable": "it was lost between fetch and store time after time, perhaps by killing a worker; see the workers' log",
     "store_error": "the database refused it; the log has the cause",
 }

@@ -5,6 +5,7 @@ import ssl
 from typing import Any
 
 from celery import Celery
+from kombu import Exchange, Queue
 
 from crawlyard.runtime.home import redis_url
 
@@ -17,7 +18,7 @@ def configure_app() -> Celery:
     """Points the app at Redis. It changes the environment, so only crawlyard's own processes may call it."""
     from kombu.transport.redis import Channel
 
-    for name in [name for name in os.environ if name.startswith(("CELERY_", "FLOWER_"))]:
+    for name in [name for name in os.environ if name.startswith("CELERY_")]:
         del os.environ[name]  # they belong to the user's own app, and would override the settings below
     Channel.do_restore = False
     url = redis_url()
@@ -38,7 +39,11 @@ def configure_app() -> Celery:
         "task_serializer": "json",
         "accept_content": ["json"],
         "task_default_queue": "fetch",
-        "task_routes": {f"crawlyard.{queue}": {"queue": queue} for queue in QUEUES},
+        # What a worker serves when it is given no queues. Rendering needs an extra.
+        "task_queues": [Queue(queue, Exchange(queue), routing_key=queue) for queue in QUEUES if queue != "render"],
+        "task_routes": {f"crawlyard.{queue}": {"queue": queue} for queue in QUEUES}
+        | {"crawlyard.give_up": {"queue": "store"}},
+        "task_annotations": {"*": {"resultrepr_maxsize": 4096}},
     }
     if url.startswith("rediss:") and "ssl_cert_reqs" not in url:
         options["broker_use_ssl"] = {"ssl_cert_reqs": ssl.CERT_REQUIRED}

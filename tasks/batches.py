@@ -1,72 +1,149 @@
-"""Keeps batches in Redis between the stages, so that no body reaches a message or Flower."""
+"""Keeps batches in Redis between the stages, so that no body reaches a message or Flower.
 
-import uuid
-from typing import NotRequired, TypedDict
+One hash lists every batch with its size. That gives each crawl a backlog of its own, and bounds Redis's memory.
+"""
+
+import secrets
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, TypedDict
 
 import msgspec
-import redis
 
 from crawlyard.crawling.records import Batch
 
-from .queues import KEY_PREFIX, client
+from .queues import KEY_PREFIX, client, free_memory
 
-KEEP_SECONDS = 3600
+MAX_BACKLOG = 16  # batches of one crawl
+MAX_BACKLOG_BYTES = 64_000_000  # of one crawl, once as fetched and once more as parsed
+PARSED_BYTES = 8_000_000  # a batch that swells past this is parsed in parts
+KEEP_SECONDS = 7 * 86400  # only for a Redis whose workers never come back
+HOSTS_SHOWN = 3
+_INDEX = f"{KEY_PREFIX}batches"
+
+State = Literal["fetched", "parsed", "rendered"]
 
 encode = msgspec.msgpack.encode
 decode = msgspec.msgpack.Decoder(Batch).decode
 
 
-class BatchRef(TypedDict):
-    """Stands for a batch in a task's arguments."""
+class Label(TypedDict):
+    """What Flower shows of each task."""
 
-    crawl: int
+    name: str  # the crawl's
+    host: str
     urls: int
-    leases: list[int]
+    crawl: int
+    lease: int
+
+
+class BatchRef(Label):
+    """Stands for a batch in a task's arguments and result."""
+
+    outcomes: dict[str, int]
     batch: str
-    may_render: NotRequired[bool]
 
 
-def _key(ref: BatchRef) -> str:
-    return f"{KEY_PREFIX}batch:{ref['batch']}"
+class Entry(NamedTuple):
+    """A batch, as the hash lists it."""
+
+    name: str
+    crawl_id: int
+    lease_id: int
+    state: str
+    size: int
 
 
-def _set(server: redis.Redis, ref: BatchRef, encoded: bytes) -> None:
-    server.set(_key(ref), memoryview(encoded), ex=KEEP_SECONDS)  # hiredis would copy bytes, and slowly
+@dataclass
+class Backlog:
+    """The batches in Redis, and the memory that is left for more."""
+
+    entries: list[Entry]
+    free: int | None  # None if Redis has no limit
+
+    def count(self, crawl_id: int) -> int:
+        return sum(entry.crawl_id == crawl_id for entry in self.entries)
+
+    def size(self, crawl_id: int, state: State) -> int:
+        return sum(entry.size for entry in self.entries if (entry.crawl_id, entry.state) == (crawl_id, state))
+
+    def has_room(self, crawl_id: int, state: State, size: int) -> bool:
+        """Tells whether a crawl may add a batch. One that has none waiting may always, if it fits at all."""
+        waiting = self.size(crawl_id, state)
+        if waiting and waiting + size > MAX_BACKLOG_BYTES:
+            return False
+        if self.free is None:
+            return True
+        if not waiting:
+            return size < self.free
+        # Fetching may take a third and parsing another, so that each later stage has room to drain the one before.
+        used = sum(entry.size for entry in self.entries)
+        return used + size <= (used + self.free) * (1 if state == "fetched" else 2) / 3
+
+    @property
+    def parsed_bytes(self) -> int:
+        """The size at which the parser should end a batch."""
+        if self.free is None:
+            return PARSED_BYTES
+        return min(PARSED_BYTES, (self.free + sum(entry.size for entry in self.entries)) // 8)
 
 
-def put(batch: Batch) -> BatchRef:
-    results = batch.results
-    leases = sorted({result.job.lease_id for result in results})
-    ref = BatchRef(crawl=results[0].job.crawl_id, urls=len(results), leases=leases, batch=uuid.uuid4().hex[:16])
-    if batch.options.render:
-        ref["may_render"] = True
-    _set(client(), ref, encode(batch))
-    return ref
+def entries() -> list[Entry]:
+    found = []
+    for name, size in client().hgetall(_INDEX).items():
+        assert isinstance(name, bytes)
+        crawl_id, lease_id, state, _ = name.decode().split(":")
+        found.append(Entry(name.decode(), int(crawl_id), int(lease_id), state, int(size)))
+    return found
+
+
+def backlog() -> Backlog:
+    return Backlog(entries(), free_memory())
+
+
+def state_of(ref: BatchRef) -> str:
+    return ref["batch"].split(":")[2]
+
+
+def _key(name: str) -> str:
+    return f"{KEY_PREFIX}batch:{name}"
+
+
+def put(label: Label, state: State, encoded: bytes, outcomes: dict[str, int]) -> BatchRef:
+    """Writes an encoded batch to Redis. `outcomes` counts its results."""
+    name = f"{label['crawl']}:{label['lease']}:{state}:{secrets.token_hex(4)}"
+    pipeline = client().pipeline()
+    pipeline.set(_key(name), memoryview(encoded), ex=KEEP_SECONDS)  # hiredis would copy bytes, and slowly
+    pipeline.hset(_INDEX, name, len(encoded))
+    pipeline.execute()
+    return BatchRef(
+        name=label["name"],
+        host=label["host"],
+        urls=sum(outcomes.values()),
+        outcomes=outcomes,
+        crawl=label["crawl"],
+        lease=label["lease"],
+        batch=name,
+    )
 
 
 def get(ref: BatchRef) -> bytes | None:
     """Returns the encoded batch, or None if Redis has lost it or a copy of the message has dealt with it."""
-    found = client().get(_key(ref))
+    found = client().get(_key(ref["batch"]))
     return found if isinstance(found, bytes) else None
 
 
-def replace(ref: BatchRef, encoded: bytes) -> BatchRef:
-    """Swaps a batch for the next stage's input, under a new key."""
-    new_ref: BatchRef = {**ref, "batch": uuid.uuid4().hex[:16]}
-    pipeline = client().pipeline()
-    _set(pipeline, new_ref, encoded)
-    pipeline.unlink(_key(ref))
-    pipeline.execute()
-    return new_ref
-
-
-def discard(ref: BatchRef) -> None:
-    client().unlink(_key(ref))
-
-
-def keep(refs: list[BatchRef]) -> list[BatchRef]:
-    """Puts off the batches' expiry. Returns the references whose batches still exist."""
+def discard(names: Iterable[str]) -> None:
+    # No MULTI, which a full Redis would refuse.
     pipeline = client().pipeline(transaction=False)
-    for ref in refs:
-        pipeline.expire(_key(ref), KEEP_SECONDS)
-    return [ref for ref, exists in zip(refs, pipeline.execute(), strict=True) if exists]
+    for name in names:
+        pipeline.unlink(_key(name))
+        pipeline.hdel(_INDEX, name)
+    pipeline.execute()
+
+
+def name_hosts(hosts: Iterable[str]) -> str:
+    """Names the hosts of a task's URLs, for its label."""
+    distinct = list(dict.fromkeys(hosts))
+    more = f" and {len(distinct) - HOSTS_SHOWN} more" if len(distinct) > HOSTS_SHOWN else ""
+    return ", ".join(distinct[:HOSTS_SHOWN]) + more

@@ -13,7 +13,7 @@ from crawlyard.runtime.errors import CrawlyardError, first_line
 from crawlyard.runtime.settings import settings
 
 from . import queues
-from .fetch.dispatcher import MAX_BACKLOG
+from .batches import MAX_BACKLOG
 
 STARTING_SECONDS = 5
 

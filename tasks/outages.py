@@ -1,5 +1,6 @@
 """Retries work while Postgres or Redis is away."""
 
+import math
 import threading
 import time
 from collections.abc import Callable
@@ -14,36 +15,42 @@ from crawlyard.runtime.logs import log
 
 T = TypeVar("T")
 LONGEST_WAIT = 2.0
+TASK_SECONDS = 900  # how long a task may wait or work before its lease is left to expire
+
+
+class BlockedError(Exception):
+    """One crawl cannot go on just now, though others can."""
 
 
 def is_outage(error: BaseException) -> bool:
     return is_database_outage(error) or isinstance(error, redis.RedisError | kombu.exceptions.OperationalError)
 
 
-def retry_on_outage(work: Callable[[], T], on_outage: Callable[[Exception], None] | None = None) -> T:
-    """Retries with exponential backoff, in place: Celery's own retry needs the Redis that may be what is away."""
-    wait, failures = 0.05, 0
+def retry_on_outage(work: Callable[[], T], seconds: float = TASK_SECONDS) -> T:
+    """Retries with exponential backoff for up to `seconds`, then lets the error through.
+
+    It waits in place, because Celery's own retry needs the Redis that may be what is away.
+    """
+    wait, has_failed, deadline = 0.05, False, time.monotonic() + seconds
     while True:
         try:
             return work()
         except Exception as error:
-            if not is_outage(error):
+            if not is_outage(error) or time.monotonic() > deadline:
                 raise
-            if not failures:
+            if not has_failed:
                 log.warning("waiting for a server", cause=first_line(error))
-            if on_outage:
-                on_outage(error)
         time.sleep(wait)
-        wait, failures = min(2 * wait, LONGEST_WAIT), failures + 1
+        wait, has_failed = min(2 * wait, LONGEST_WAIT), True
 
 
 def keep_running(name: str, step: Callable[[], object]) -> None:
-    """ContentFingerprints `step` in a thread of its own, whatever it raises. The step does its own waiting."""
+    """Repeats `step` in a thread of its own, whatever it raises. The step does its own waiting."""
 
     def loop() -> None:
         while True:
             try:
-                retry_on_outage(step)
+                retry_on_outage(step, math.inf)
             except Exception:
                 log.exception("a background step failed", thread=name)
                 time.sleep(1)

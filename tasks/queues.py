@@ -1,9 +1,9 @@
 """The Redis client, and Celery's queues in it."""
 
-import base64
+import contextlib
 import json
 from functools import cache
-from typing import Any
+from itertools import chain
 
 import redis
 from redis.backoff import NoBackoff
@@ -14,6 +14,7 @@ from crawlyard.runtime.home import redis_url, without_password
 
 KEY_PREFIX = "crawlyard:"
 QUEUES = ("fetch", "render", "parse", "store")
+LEASE_HEADER = "crawlyard_lease"
 
 
 @cache
@@ -52,10 +53,27 @@ def drop_own_queue(worker_id: str) -> None:
     client().delete(KEY_PREFIX + queue, f"{KEY_PREFIX}_kombu.binding.{queue}")
 
 
-def waiting_arguments() -> list[Any]:
-    """Returns the arguments of the render, parse and store tasks that wait in their queues."""
+def free_memory() -> int | None:
+    """Returns the bytes left below Redis's maxmemory, or None if it has no limit that would refuse a write."""
+    try:
+        memory = client().info("memory")
+    except redis.ResponseError:  # some managed servers forbid INFO
+        return None
+    if not memory.get("maxmemory") or memory.get("maxmemory_policy", "").startswith("allkeys"):
+        return None
+    return int(max(memory["maxmemory"] - memory["used_memory"], 0))
+
+
+def waiting_lease_ids() -> set[int]:
+    """Returns the leases of the messages that wait for render, parse or store.
+
+    It reads one header, and nothing of a task's arguments. A message that it cannot read is passed over.
+    """
     pipeline = client().pipeline(transaction=False)
     for queue in QUEUES[1:]:
         pipeline.lrange(KEY_PREFIX + queue, 0, -1)
-    messages = [json.loads(message) for queue in pipeline.execute() for message in queue]
-    return [each for message in messages for each in json.loads(base64.b64decode(message["body"]))[0]]
+    lease_ids = set()
+    for message in chain.from_iterable(pipeline.execute()):
+        with contextlib.suppress(ValueError, KeyError, TypeError):
+            lease_ids.add(int(json.loads(message)["headers"][LEASE_HEADER]))
+    return lease_ids

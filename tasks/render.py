@@ -3,14 +3,14 @@
 from functools import partial
 from typing import Any
 
-from crawlyard.crawling.records import Job
+from crawlyard.crawling.records import Job, count_outcomes
 from crawlyard.frontier.domains import saved_cookies
 from crawlyard.models.config import CrawlConfig, running_configs
 from crawlyard.models.database import transaction
 
 from . import batches
 from .batches import BatchRef
-from .outages import retry_on_outage
+from .outages import TASK_SECONDS, retry_on_outage
 from .worker.heartbeat import Heartbeat
 
 
@@ -29,17 +29,22 @@ class RenderStage:
         self._heartbeat, self._browser = heartbeat, Browser()
 
     def render(self, ref: BatchRef) -> BatchRef | None:
-        with self._heartbeat.holding(ref["leases"]):
+        """Renders a batch. Returns None if it is gone."""
+        with self._heartbeat.holding(ref["lease"]):
             if (encoded := retry_on_outage(lambda: batches.get(ref))) is None:
                 return None
             batch = batches.decode(encoded)
             for result in batch.results:
                 config, cookies = retry_on_outage(partial(_config_and_cookies, result.job))
                 if config:
-                    self._browser.render(result, config.options, config.seed_origins, cookies)
+                    with self._heartbeat.holding(ref["lease"], 2 * config.options.timeout + TASK_SECONDS):
+                        self._browser.render(result, config.options, config.seed_origins, cookies)
                 else:  # handed back untried
                     result.sent_at, result.needs_rendering, result.body = None, False, None
-            return retry_on_outage(lambda: batches.replace(ref, batches.encode(batch)))
+            retry_on_outage(lambda: batches.discard([ref["batch"]]))
+            return retry_on_outage(
+                lambda: batches.put(ref, "rendered", batches.encode(batch), count_outcomes(batch.results))
+            )
 
     def stop(self) -> None:
         self._browser.close()

@@ -1,19 +1,24 @@
 """The store stage: writes a parsed batch to Postgres."""
 
 import time
+from dataclasses import replace
 
 import psycopg
 
 from crawlyard.crawling.records import Fault, Result
+from crawlyard.frontier.report import StoreReport
 from crawlyard.frontier.store import store_results
+from crawlyard.models.database import WORKER_LIMITS
 from crawlyard.runtime.errors import first_line
 from crawlyard.runtime.logs import log
 
 from . import batches
 from .batches import BatchRef
 from .maintenance.jobs import has_stored
-from .outages import is_outage, retry_on_outage
+from .outages import BlockedError, is_outage, retry_on_outage
 from .worker.heartbeat import Heartbeat
+
+_HARDLY_WAITING = replace(WORKER_LIMITS, lock=0.02)
 
 
 class StoreStage:
@@ -21,37 +26,51 @@ class StoreStage:
 
     def __init__(self, heartbeat: Heartbeat) -> None:
         self._heartbeat = heartbeat
+        self._locked_crawls: set[int] = set()  # each of their batches would otherwise hold a thread for a whole wait
 
-    def store(self, ref: BatchRef) -> int:
-        """Stores a batch and deletes it from Redis. Returns how many results counted."""
-        with self._heartbeat.holding(ref["leases"]):
-            if (encoded := retry_on_outage(lambda: batches.get(ref))) is None:
-                return 0
-            stored = self._store(ref["crawl"], batches.decode(encoded).results)
-            self._heartbeat.trouble = None
+    def store(self, ref: BatchRef) -> StoreReport | None:
+        """Stores a batch and deletes it from Redis.
+
+        Returns None if the batch is gone, and raises BlockedError if its crawl cannot be written just now.
+        """
+        with self._heartbeat.holding(ref["lease"]):
+            encoded = retry_on_outage(lambda: batches.get(ref))
+            try:
+                report = self._store(ref["crawl"], batches.decode(encoded).results) if encoded else None
+            except BlockedError:
+                self._heartbeat.renew_now(ref["lease"])
+                raise
             has_stored.set()
-            retry_on_outage(lambda: batches.discard(ref))
-        log.debug("stored", crawl=ref["crawl"], urls=stored)
-        return stored
+            retry_on_outage(lambda: batches.discard([ref["batch"]]))
+        return report
 
-    def _store(self, crawl_id: int, results: list[Result]) -> int:
+    def _store(self, crawl_id: int, results: list[Result]) -> StoreReport:
         """Stores results. One that the database refuses is found by halving, and fails alone."""
         try:
-            return retry_on_outage(lambda: store_results(crawl_id, results), self._note_outage)
+            return retry_on_outage(lambda: self._try_once(crawl_id, results))
         except Exception as error:
+            if isinstance(error, BlockedError) or is_outage(error):
+                raise
             if len(results) > 1:
                 middle = len(results) // 2
                 return self._store(crawl_id, results[:middle]) + self._store(crawl_id, results[middle:])
-            if results[0].fault is Fault.STORE_ERROR or is_outage(error):
+            if results[0].fault is Fault.STORE_ERROR:
                 raise
             log.exception("a page cannot be stored", crawl=crawl_id, url_id=results[0].job.url_id)
             failure = Result(results[0].job, sent_at=results[0].sent_at or time.time())
             failure.fail(Fault.STORE_ERROR, first_line(error))
             return self._store(crawl_id, [failure])
 
-    def _note_outage(self, error: Exception) -> None:
-        if isinstance(error, psycopg.errors.DiskFull):
-            self._heartbeat.trouble = "the database's disk is full; the crawl goes on once there is room"
-
-    def stop(self) -> None:
-        """Does nothing, as this stage holds nothing between tasks."""
+    def _try_once(self, crawl_id: int, results: list[Result]) -> StoreReport:
+        try:
+            report = store_results(crawl_id, results, _HARDLY_WAITING if crawl_id in self._locked_crawls else None)
+        except psycopg.errors.LockNotAvailable:
+            self._locked_crawls.add(crawl_id)
+            raise BlockedError("another session holds a lock on this crawl; `crawlyard status` names it") from None
+        except psycopg.errors.DiskFull:
+            self._heartbeat.report_trouble("the database's disk is full; the crawl goes on once there is room")
+            raise BlockedError("the database's disk is full") from None
+        except psycopg.errors.QueryCanceled as error:  # it is no outage: the same statement would be as slow again
+            raise TimeoutError(first_line(error)) from None
+        self._locked_crawls.discard(crawl_id)
+        return report

@@ -15,6 +15,9 @@ MAX_RETRY_AFTER = 900.0
 MAX_COOKIE_REDIRECTS = 3
 FAILURES_BEFORE_PROBING = 10
 PROBES_PER_ROUND = 5
+# A URL whose lease expires again and again may be what kills the workers. First it is leased alone, and then it fails.
+REDELIVERIES_BEFORE_ISOLATION = 2
+MAX_REDELIVERIES = 10
 _TEMPORARY_FAULTS = {Fault.TIMEOUT, Fault.DNS, Fault.CONNECTION, Fault.TRUNCATED}
 
 
@@ -67,6 +70,11 @@ def domain_is_serving(job: Job, rate_limits_in_a_row: int, max_retries: int) -> 
 def backoff_seconds(backoff: float, failures: int) -> float:
     """Returns the wait after a number of failures: it doubles each time, plus up to 25% jitter."""
     return min(backoff * 2.0 ** min(failures - 1, 40), MAX_BACKOFF) * random.uniform(1, 1.25)
+
+
+def redelivery_wait(redeliveries: int) -> float:
+    """Returns a random wait, so that the URLs of a lease that keeps getting lost do not share each other's fate."""
+    return random.uniform(0, 2 * redeliveries)
 
 
 def domain_pause_seconds(backoff: float, rate_limits_in_a_row: int) -> float:

@@ -97,12 +97,14 @@ class LockedCrawl:
         self.move(row, "queued", *last_failure)
         self._to_queue[row.id] = row, wait
 
-    def drop_queued(self, reason: str, site_id: int | None = None) -> None:
+    def drop_queued(self, reason: str, site_id: int | None = None) -> list[queue.Dropped]:
         """Empties the crawl's frontier, or one domain's. A page that was tried before fails with its last reason."""
         self.flush()
-        for is_page, site, state, why, number in queue.drop(self.db, self.id, site_id, reason):
-            self._count(-number, is_page, site, "queued", None)
-            self._count(number, is_page, site, state, why)
+        groups = queue.drop(self.db, self.id, site_id, reason)
+        for group in groups:
+            self._count(-group.number, group.is_page, group.site_id, "queued", None)
+            self._count(group.number, group.is_page, group.site_id, group.state, group.reason)
+        return groups
 
     def flush(self) -> None:
         """Writes the URLs in memory, and forgets them: do not change one of those rows afterwards."""

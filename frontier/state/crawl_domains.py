@@ -77,14 +77,14 @@ class CrawlDomains:
     def save(self) -> None:
         if not self._changes:
             return
-        lock_in_order(self._db, list(self._changes))
+        _lock_in_order(self._db, list(self._changes))
         rows = [asdict(change) | {"id": site_id} for site_id, change in self._changes.items()]
         self._db.execute(_APPLY_CHANGES, [as_json(rows)])
         if any(change.due_in is not None for change in self._changes.values()):
             wake_workers(self._db)
 
 
-def lock_in_order(db: Connection, site_ids: list[int]) -> None:
+def _lock_in_order(db: Connection, site_ids: list[int]) -> None:
     """Locks rows of `sites` by rising id, so that no two transactions deadlock."""
     if len(site_ids) > 1:
         db.execute("SELECT FROM sites WHERE id = ANY(%s::int8[]) ORDER BY id FOR NO KEY UPDATE", [as_array(site_ids)])

@@ -1,6 +1,7 @@
 """The table `frontier`, which holds the URLs that wait. A queued URL is either there or in one lease."""
 
 from collections.abc import Mapping
+from typing import NamedTuple
 
 from crawlyard.models.database import Connection, as_array, as_json
 from crawlyard.models.urls import ROBOTS_DEPTH
@@ -39,8 +40,10 @@ _DROP = f"""
     ended AS (
         UPDATE urls SET state = CASE WHEN attempts > 0 AND role = 'page' THEN 'failed' ELSE 'skipped' END,
                         reason = CASE WHEN attempts > 0 AND role = 'page' THEN reason ELSE %(reason)s END
-        FROM gone WHERE id = url_id RETURNING role = 'page' AND NOT is_link_check AS is_page, site_id, state, reason)
-    SELECT *, count(*) FROM ended GROUP BY 1, 2, 3, 4"""
+        FROM gone WHERE id = url_id
+        RETURNING role = 'page' AND NOT is_link_check AS is_page, site_id, state, reason, url)
+    SELECT is_page, site_id, state, reason, count(*), array_agg(url) FILTER (WHERE state = 'failed')
+    FROM ended GROUP BY 1, 2, 3, 4"""
 
 # Removes as many due URLs as each domain wants, in the given order.
 _TAKE_DUE = """
@@ -61,6 +64,17 @@ _NOTE_NEXT_DUE = f"""
         WHEN EXISTS (SELECT FROM frontier WHERE site_id = s.id AND due_at <= now()) THEN now()
         ELSE (SELECT nullif(min(due_at), '{_DUE_AT[AFTER_ROBOTS]}') FROM frontier WHERE site_id = s.id) END
     WHERE id = ANY(%s::int8[])"""
+
+
+class Dropped(NamedTuple):
+    """A group of URLs that `drop` has ended alike."""
+
+    is_page: bool
+    site_id: int
+    state: str
+    reason: str
+    number: int
+    failed_urls: list[str] | None
 
 
 def add(db: Connection, waiting: list[tuple[UrlRow, float]]) -> None:
@@ -87,9 +101,9 @@ def take_by_prefix(db: Connection, site_ids: list[int], prefix: str) -> list[tup
     return [(url_id, wait or AT_ONCE) for url_id, wait in taken]
 
 
-def drop(db: Connection, crawl_id: int, site_id: int | None, reason: str) -> list[tuple[bool, int, str, str, int]]:
-    """Ends the waiting URLs of a crawl or a domain. Returns groups of: is a page, site id, state, reason, number."""
-    return db.execute(_DROP, {"crawl": crawl_id, "site": site_id, "reason": reason}).fetchall()
+def drop(db: Connection, crawl_id: int, site_id: int | None, reason: str) -> list[Dropped]:
+    """Ends the waiting URLs of a crawl or a domain."""
+    return [Dropped(*row) for row in db.execute(_DROP, {"crawl": crawl_id, "site": site_id, "reason": reason})]
 
 
 def take_due(db: Connection, wanted: Mapping[int, int], *, as_probes: bool) -> dict[int, list[int]]:

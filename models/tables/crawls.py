@@ -90,6 +90,7 @@ class Domain(Table, table=True):
     offered_until: datetime = column(Moment, default="to_timestamp(0)")
     last_request_at: datetime = column(Moment, default="to_timestamp(0)")
     next_request_at: datetime = column(Moment, default="to_timestamp(0)")
+    paused_until: datetime = column(Moment, default="to_timestamp(0)")  # by the site: Retry-After or Crawl-delay
     throttle: float = column(sa.Double, default="0")
     latency: float = column(sa.Double, default="0.25")
     refusals: int = column(sa.Integer, default="0")

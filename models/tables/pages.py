@@ -31,6 +31,7 @@ class Url(Table, table=True):
     attempts: int = column(sa.Integer)
     rate_limits: int = column(sa.Integer)  # the tries that got 429 or 503
     faults: int = column(sa.SmallInteger)  # the tries that met another temporary fault
+    redeliveries: int = column(sa.SmallInteger, default="0")  # leases in a row that expired before it was stored
     status: int | None = column(sa.SmallInteger, null=True)
     link_type: int = column(sa.SmallInteger)  # a LinkType
     seed: int = column(sa.SmallInteger)  # a Seed

@@ -8,7 +8,15 @@ from typing import NamedTuple
 
 from psycopg import IsolationLevel
 
-from crawlyard.models.database import CRAWL_LOCKS, Connection, apply_settings, connect, transaction, value
+from crawlyard.models.database import (
+    ANALYSIS_LIMITS,
+    CRAWL_LOCKS,
+    Connection,
+    apply_settings,
+    connect,
+    transaction,
+    value,
+)
 
 # Each has a function `compute`. They load late, because numpy is slow to import.
 _MODULES = {
@@ -66,14 +74,14 @@ def refresh(crawl_id: int, kind: str, before_computing: Callable[[], object] = t
             return
     before_computing()
     # The locks are held by a transaction of their own, because the snapshot must be taken after waiting for them.
-    with transaction() as locks:
+    with transaction(limits=ANALYSIS_LIMITS) as locks:
         locks.execute("SELECT pg_advisory_xact_lock_shared(%s, hashtext(%s))", [CRAWL_LOCKS, f"exists {crawl_id}"])
         locks.execute("SELECT pg_advisory_xact_lock(%s, hashtext(%s))", [CRAWL_LOCKS, f"{kind} {crawl_id}"])
         if is_current(locks, crawl_id, kind):
             return
         with closing(connect()) as db:
             db.isolation_level = IsolationLevel.REPEATABLE_READ
-            apply_settings(db)
+            apply_settings(db, limits=ANALYSIS_LIMITS)
             db.execute("SET LOCAL work_mem = '64MB'")
             revision = value(db, "SELECT revision FROM crawls WHERE id = %s", [crawl_id])
             import_module(_MODULES[kind]).compute(db, crawl_id)

@@ -4,21 +4,24 @@ import heapq
 import itertools
 import threading
 import time
-from collections import Counter
+from collections import defaultdict, deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from crawlyard.crawling.http.client import AskAgainError
+from crawlyard.crawling.policy.retries import MAX_REDELIVERIES
 from crawlyard.crawling.records import Fault, Job, Result
-from crawlyard.frontier.domains import OFFER_SECONDS, CrawlDomainState, DomainState, DueDomain
+from crawlyard.frontier.domains import OFFER_SECONDS, DueDomain, Snapshot
 from crawlyard.frontier.leases import ClaimedLease
 from crawlyard.models.config import CrawlConfig
+from crawlyard.runtime.settings import settings
 
-from .result_buffer import ResultBuffer
-from .slots import CrawlQueue, DomainSlot
+from .downloads import BATCH_BYTES, Download, PageSize
+from .slots import LONGEST_WAIT, CrawlQueue, DomainSlot
 
 MAX_SLOTS = 2000
-LONGEST_WAIT = 5  # beyond this, URLs wait in the frontier
+BATCH_SECONDS = 8  # a lease's URLs that have not been sent by then go back to the frontier
+STRAGGLER_SECONDS = 1  # how long a batch waits for its last answers
 IDLE_SLOT_SECONDS = 2
 IDLE_QUEUE_SECONDS = 10
 
@@ -33,21 +36,20 @@ class Demand:
     full_site_ids: list[int] = field(default_factory=list)  # but not for these crawls
 
 
-@dataclass
-class Snapshot:
-    """The state that has changed since it was last saved, and the domains that are still in use."""
-
-    domains: list[DomainState] = field(default_factory=list)
-    crawl_domains: list[CrawlDomainState] = field(default_factory=list)
-    kept_domain_ids: list[int] = field(default_factory=list)
+def _result_without_request(job: Job) -> Result | None:
+    if job.redeliveries >= MAX_REDELIVERIES:
+        result = Result(job, sent_at=time.time())
+        result.fail(Fault.UNDELIVERABLE, f"it was leased {job.redeliveries} times and never reached the database")
+        return result
+    return Result(job, is_reused=True) if job.cached and job.cached.is_fresh else None
 
 
 class Downloader:
-    """Takes leased jobs, sends each when its domain slot allows, and puts the results into a buffer."""
+    """Takes leased jobs, sends each when its domain slot allows, and collects the results of each lease."""
 
-    def __init__(self, threads: int, buffer: ResultBuffer, may_send: Callable[[], bool]) -> None:
+    def __init__(self, threads: int, may_send: Callable[[], bool]) -> None:
         self.running_low = threading.Event()
-        self._max_threads, self._buffer, self._may_send = threads, buffer, may_send
+        self._max_threads, self._may_send = threads, may_send
         self._lock = threading.Lock()
         # One idle thread waits on the timer for the next ready slot. The others sleep until it leaves with a job.
         self._timer, self._idle = threading.Condition(self._lock), threading.Condition(self._lock)
@@ -56,10 +58,11 @@ class Downloader:
         self._slots: dict[int, DomainSlot] = {}
         self._schedule: list[tuple[float, int, DomainSlot]] = []  # a heap, by when each slot is ready
         self._order = itertools.count()
-        self._in_flight: dict[int, Job] = {}
+        self._in_flight = 0
         self._met_stale_connection: set[int] = set()
-        self._jobs_by_crawl: Counter[int] = Counter()
-        self._jobs_by_lease: Counter[int] = Counter()
+        self._downloads: dict[int, Download] = {}  # by lease id
+        self._resume_by: dict[int, float] = {}  # the leases that have jobs in flight and no task waiting for them
+        self._page_sizes: defaultdict[int, PageSize] = defaultdict(PageSize)  # by crawl id
 
     @property
     def slot_count(self) -> int:
@@ -67,24 +70,17 @@ class Downloader:
 
     @property
     def in_flight(self) -> int:
-        return len(self._in_flight)
+        return self._in_flight
 
-    def lease_ids(self) -> set[int]:
-        """Returns the leases that have jobs or results here, for the heartbeat to renew."""
-        with self._lock:
-            return set(self._jobs_by_lease) | self._buffer.lease_ids()
-
-    def add(self, lease: ClaimedLease) -> None:
+    def add(self, lease: ClaimedLease) -> Download:
         """Queues a lease's jobs. Those of a domain that another process owns are handed back untried."""
         now, config = time.monotonic(), lease.config
         with self._lock:
-            for _, jobs in lease.jobs:
-                self._jobs_by_crawl[config.crawl_id] += len(jobs)
-                self._jobs_by_lease.update(job.lease_id for job in jobs)
+            download = self._downloads[lease.id] = Download(lease.id, config, sum(len(jobs) for _, jobs in lease.jobs))
             for domain, jobs in lease.jobs:
                 if not domain.is_ours:
                     for job in jobs:
-                        self._deliver(Result(job))
+                        download.add(Result(job))
                     continue
                 if not (slot := self._slots.get(domain.domain_id)):
                     slot = self._slots[domain.domain_id] = DomainSlot(domain, now)
@@ -92,23 +88,69 @@ class Downloader:
                     queue = slot.queues[config.crawl_id] = CrawlQueue(domain, config, now)
                 queue.update_config(config)
                 queue.crawl_delay, queue.expects_lease_until, queue.active_at = domain.crawl_delay, 0, now
+                queue.low_water = len(jobs) // 2
                 for job in jobs:
-                    if job.cached and job.cached.is_fresh:
-                        self._deliver(Result(job, is_reused=True))
+                    if result := _result_without_request(job):
+                        download.add(result)
+                    elif job.role == "robots":
+                        queue.jobs.appendleft(job)
                     else:
                         queue.jobs.append(job)
                 slot.update_limits()
                 self._apply_circuit_breaker(queue)
                 self._reschedule(slot, now)
+            if download.all_done.is_set():
+                self.running_low.set()
             self._wake_a_thread()
+        return download
+
+    def wait_for_batch(self, download: Download) -> tuple[list[Result], list[Job]]:
+        """Waits for a lease's results, but not long for the last few. Returns them, and the jobs still in flight.
+
+        What has not been sent within BATCH_SECONDS is handed back. If jobs are in flight, `resume` must follow.
+        """
+        if not download.all_sent.wait(BATCH_SECONDS):
+            with self._lock:
+                self._hand_back_lease(download)
+        download.has_results.wait(download.config.options.timeout + BATCH_SECONDS)
+        download.all_done.wait(STRAGGLER_SECONDS)
+        with self._lock:
+            self._hand_back_lease(download)
+            if download.in_flight:
+                self._resume_by[download.lease_id] = time.monotonic() + settings().lease_seconds
+            else:
+                del self._downloads[download.lease_id]
+            return download.take_results(), list(download.in_flight.values())
+
+    def resume(self, lease_id: int) -> Download | None:
+        """Returns the download that `wait_for_batch` left in flight. Only the first caller gets it."""
+        with self._lock:
+            return self._downloads[lease_id] if self._resume_by.pop(lease_id, None) else None
+
+    def waiting_lease_ids(self) -> set[int]:
+        """Returns the leases that wait for `resume`. One whose task has been lost is dropped, so that it expires."""
+        now = time.monotonic()
+        with self._lock:
+            for lease_id, deadline in list(self._resume_by.items()):
+                if deadline < now and not self._downloads[lease_id].in_flight:
+                    del self._resume_by[lease_id], self._downloads[lease_id]
+            return set(self._resume_by)
 
     def _deliver(self, result: Result) -> None:
-        job = result.job
-        for counts, key in ((self._jobs_by_crawl, job.crawl_id), (self._jobs_by_lease, job.lease_id)):
-            counts[key] -= 1
-            if not counts[key]:
-                del counts[key]
-        self._buffer.add(result, is_last=job.crawl_id not in self._jobs_by_crawl)
+        self._downloads[result.job.lease_id].add(result)
+
+    def _hand_back_lease(self, download: Download) -> None:
+        """Delivers a lease's unsent jobs untried, which returns them to the frontier."""
+        if not download.unsent:
+            return
+        for slot in self._slots.values():
+            if queue := slot.queues.get(download.config.crawl_id):
+                jobs, queue.jobs = queue.jobs, deque()
+                for job in jobs:
+                    if job.lease_id == download.lease_id:
+                        download.add(Result(job))
+                    else:
+                        queue.jobs.append(job)
 
     def _hand_back(self, queue: CrawlQueue) -> None:
         """Delivers the queue's jobs untried, which returns them to the frontier."""
@@ -124,7 +166,7 @@ class Downloader:
                 self._deliver(Result(job, fault=Fault.DOMAIN_DOWN if is_dead else None))
 
     def _reschedule(self, slot: DomainSlot, now: float) -> None:
-        at = slot.ready_at(now, threads_are_scarce=2 * len(self._in_flight) > self._max_threads)
+        at = slot.ready_at(now, threads_are_scarce=2 * self._in_flight > self._max_threads)
         if at is not None and (slot.scheduled_at is None or max(at, now) < slot.scheduled_at):
             slot.scheduled_at = max(at, now)  # never earlier, so that slots that are always ready take turns
             heapq.heappush(self._schedule, (slot.scheduled_at, next(self._order), slot))
@@ -165,15 +207,16 @@ class Downloader:
             wait = self._schedule[0][0] - now if self._schedule else None
             if wait is None or wait > 0:
                 self._sleep(wait)
-            elif self._buffer.is_full or not self._may_send():
+            elif not self._may_send():
                 self._sleep(0.05)
             elif slot := self._pop_ready_slot(now):
                 queue, job = slot.start_request(now)
-                self._in_flight[id(job)] = job
+                self._in_flight += 1
+                self._downloads[job.lease_id].start(job)
                 self._reschedule(slot, now)
                 if self._schedule:
                     self._wake_a_thread()
-                if len(queue.jobs) == slot.lease_size(queue, queue.config) // 2:
+                if len(queue.jobs) == queue.low_water:
                     self.running_low.set()
                 return slot, queue, job
 
@@ -203,17 +246,22 @@ class Downloader:
 
     def _finish(self, slot: DomainSlot, queue: CrawlQueue, job: Job, result: Result | None) -> None:
         """Ends a request. With no result, the job is sent once more."""
-        now = time.monotonic()
+        now, download = time.monotonic(), self._downloads.get(job.lease_id)
         slot.end_request(queue, now)
-        if self._in_flight.pop(id(job), None) is None:  # abandoned meanwhile
+        self._in_flight -= 1
+        if download is None or job.url_id not in download.in_flight:  # abandoned meanwhile
             return
         if result is None:
             self._met_stale_connection.add(job.url_id)
+            download.put_back(job)
             queue.jobs.appendleft(job)
         else:
             self._met_stale_connection.discard(job.url_id)
             slot.record_result(queue, result, now)
-            self._deliver(result)
+            self._page_sizes[job.crawl_id].note(result)
+            download.add(result)
+            if download.size > BATCH_BYTES:
+                self._hand_back_lease(download)
             self._apply_circuit_breaker(queue)
         self._reschedule(slot, now)
 
@@ -221,25 +269,27 @@ class Downloader:
         """Takes the running crawls' configs, and hands back the jobs that must not or cannot be sent soon."""
         now = time.monotonic()
         with self._lock:
+            for crawl_id in self._page_sizes.keys() - running.keys():
+                del self._page_sizes[crawl_id]
             for slot in self._slots.values():
                 for crawl_id, queue in slot.queues.items():
                     config = running.get(crawl_id)
                     if config and queue.update_config(config):
                         slot.update_limits()
                         self._hand_back(queue)  # the new options may not admit them
-                    if not config or max(slot.next_send, queue.breaker.held_until) > now + LONGEST_WAIT:
+                    if not config or not slot.can_send_soon(now) or queue.breaker.held_until > now + LONGEST_WAIT:
                         self._hand_back(queue)
 
     def demand(self, crawl_ids: set[int]) -> Demand:
         """Says where these crawls could use more URLs."""
         now = time.monotonic()
         with self._lock:
-            demand = Demand(self._spare_threads(), set(self._jobs_by_crawl))
+            demand = Demand(self._spare_threads(), {each.config.crawl_id for each in self._downloads.values()})
             for slot in self._slots.values():
                 queues = [queue for crawl_id, queue in slot.queues.items() if crawl_id in crawl_ids]
                 full = [queue.site_id for queue in queues if not slot.wants_more(queue, now)]
                 demand.full_site_ids += full
-                if len(full) < len(crawl_ids) and slot.next_send < now + LONGEST_WAIT:
+                if len(full) < len(crawl_ids) and slot.can_send_soon(now):
                     demand.domain_ids.append(slot.domain_id)
             return demand
 
@@ -253,6 +303,12 @@ class Downloader:
         if len(self._slots) >= MAX_SLOTS:
             return 0
         return self._max_threads - sum(slot.busy_threads for slot in self._slots.values())
+
+    def room_for(self, crawl_id: int) -> tuple[int, int]:
+        """Returns how many more of a crawl's URLs this process can hold, and how many one lease should have."""
+        with self._lock:
+            held = sum(each.open_urls for each in self._downloads.values() if each.config.crawl_id == crawl_id)
+            return self._page_sizes[crawl_id].open_urls - held, self._page_sizes[crawl_id].batch_urls
 
     def size_lease(self, domain: DueDomain, config: CrawlConfig) -> None:
         """Sets how many URLs a domain of ours should get, and whether they are probes."""
@@ -278,19 +334,19 @@ class Downloader:
                     queue.is_idle(now) and (crawl_id not in running or now - queue.active_at > IDLE_SLOT_SECONDS)
                     for crawl_id, queue in queues
                 )
-                if slot.has_changed or is_over:
-                    snapshot.domains.append(slot.state(now))
+                if slot.has_changed or is_over or slot.is_hanging(now):
+                    snapshot.domains[slot.domain_id] = slot.state(now)
                     slot.has_changed = False
                 for crawl_id, queue in queues:
                     if state := queue.unsaved_state(now):
-                        snapshot.crawl_domains.append(state)
+                        snapshot.crawl_domains[queue.site_id] = state
                     has_left = crawl_id not in running or now - queue.active_at > IDLE_QUEUE_SECONDS + queue.delay
                     if is_over or (has_left and queue.is_idle(now)):
                         slot.queues.pop(crawl_id).client.close()
                         slot.update_limits()
                 if is_over:
                     del self._slots[slot.domain_id]
-            snapshot.kept_domain_ids = list(self._slots)
+            snapshot.kept_domain_ids = set(self._slots)
         return snapshot
 
     def abandon(self) -> Snapshot:
@@ -301,7 +357,8 @@ class Downloader:
             queues = [queue for slot in slots for queue in slot.queues.values()]
             for queue in queues:
                 self._hand_back(queue)
-            while self._in_flight:
-                self._deliver(Result(self._in_flight.popitem()[1]))
-            unsaved = [state for queue in queues if (state := queue.unsaved_state(now))]
-            return Snapshot([slot.state(now) for slot in slots], unsaved)
+            for download in self._downloads.values():
+                for job in list(download.in_flight.values()):
+                    download.add(Result(job))
+            unsaved = {queue.site_id: state for queue in queues if (state := queue.unsaved_state(now))}
+            return Snapshot({slot.domain_id: slot.state(now) for slot in slots}, unsaved)

@@ -26,6 +26,7 @@ LEASED_SECONDS = 3  # how much work a queue is given at a time
 MAX_LEASED_URLS = 256
 ASSUMED_LATENCY = 0.25
 HANGING_SECONDS = 2
+LONGEST_WAIT = 5  # beyond this, URLs wait in the frontier
 
 
 def urls_to_lease(delay: float, connections: int, latency: float = ASSUMED_LATENCY) -> int:
@@ -49,6 +50,7 @@ class CrawlQueue:
         self.in_flight = 0
         self.active_at = now
         self.expects_lease_until = 0.0
+        self.low_water = 0  # it wants more when this few jobs are left
         self._saved = self._summary()
 
     @property
@@ -89,11 +91,12 @@ class DomainSlot:
         self.domain_id = domain.domain_id
         self.throttle = Throttle(
             last_sent=now + min(domain.last_request, 0),
-            paused_until=now + domain.next_request,
+            paused_until=now + domain.paused_for,
             learnt_delay=domain.throttle,
             latency=domain.latency,
             rate_limits_in_a_row=domain.rate_limits,
         )
+        self._not_before = now + domain.next_request  # as the last owner left it
         self.queues: dict[int, CrawlQueue] = {}  # by crawl, in the order of their turns
         self.in_flight = 0
         self.delay, self.allowed_connections = 0.0, 1
@@ -115,7 +118,7 @@ class DomainSlot:
 
     @property
     def next_send(self) -> float:
-        return self.throttle.next_send(self.delay)
+        return max(self.throttle.next_send(self.delay), self._not_before)
 
     def ready_at(self, now: float, *, threads_are_scarce: bool = False) -> float | None:
         """Returns when the next request may go out, or None if there is none or another must end first."""
@@ -185,13 +188,21 @@ class DomainSlot:
             return PROBES_PER_ROUND
         return urls_to_lease(max(self.gap, config.options.delay), self.allowed_connections, self.throttle.latency)
 
+    def is_hanging(self, now: float) -> bool:
+        """Tells whether requests are in flight, and none has been answered for a while."""
+        return bool(self.in_flight) and now - self._last_answered > LONGEST_WAIT
+
+    def can_send_soon(self, now: float) -> bool:
+        is_stuck = self.is_hanging(now) and self.in_flight >= self.throttle.connections(self.allowed_connections)
+        return self.next_send <= now + LONGEST_WAIT and not is_stuck
+
     def wants_more(self, queue: CrawlQueue, now: float) -> bool:
         """Tells whether the queue is running low, and could send more URLs soon."""
         if queue.expects_lease_until > now or max(self.next_send, queue.breaker.held_until) > now + LEASED_SECONDS:
             return False
         if queue.breaker.is_probing:
             return not queue.jobs and not queue.in_flight
-        return len(queue.jobs) <= self.lease_size(queue, queue.config) // 2
+        return len(queue.jobs) <= queue.low_water
 
     @property
     def busy_threads(self) -> float:
@@ -205,6 +216,8 @@ class DomainSlot:
         throttle = self.throttle
         if any(queue.breaker.is_probing for queue in self.queues.values()):
             return "probing"
+        if self.is_hanging(now):
+            return "hanging"
         if throttle.rate_limits_in_a_row and throttle.paused_until > now:
             return "paused"
         if throttle.learnt_delay > self.delay:
@@ -216,10 +229,12 @@ class DomainSlot:
 
     def state(self, now: float) -> DomainState:
         throttle = self.throttle
+        crawl_delay = max((queue.crawl_delay for queue in self.queues.values()), default=0)
         return DomainState(
             self.domain_id,
             last_request=throttle.last_sent - now,
             next_request=self.next_send - now,
+            paused_for=max(throttle.paused_until, throttle.last_sent + crawl_delay) - now,
             throttle=throttle.learnt_delay,
             latency=throttle.latency,
             rate_limits=throttle.rate_limits_in_a_row,

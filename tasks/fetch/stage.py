@@ -1,40 +1,39 @@
-"""The fetch stage: claims leases, downloads their URLs, and packs the results into batches."""
+"""The fetch stage: claims a lease, downloads its URLs, and puts the results into Redis as a batch."""
 
 import time
 from collections.abc import Callable
+from typing import NamedTuple
 
-from crawlyard.crawling.records import Batch, ParseOptions, Result
-from crawlyard.frontier import domains, leases
+from crawlyard.crawling.policy.urls import host_of
+from crawlyard.crawling.records import Batch, Result, count_outcomes
+from crawlyard.frontier import leases
 from crawlyard.frontier.store import store_results
 from crawlyard.models.database import transaction
 from crawlyard.runtime.settings import settings
 from crawlyard.tasks import batches, queues
-from crawlyard.tasks.batches import BatchRef
-from crawlyard.tasks.outages import keep_running, retry_on_outage
+from crawlyard.tasks.batches import BatchRef, Label, name_hosts
+from crawlyard.tasks.outages import TASK_SECONDS, keep_running, retry_on_outage
 from crawlyard.tasks.worker.heartbeat import Heartbeat
 
-from .dispatcher import Dispatcher, is_backlogged
+from .dispatcher import Dispatcher
 from .downloader import Downloader
-from .result_buffer import ResultBuffer
+from .downloads import Download
+
+
+class Fetched(NamedTuple):
+    batch: BatchRef | None
+    still_in_flight: Label | None  # for the fetch task that is to wait for the slow answers
 
 
 class FetchStage:
     """Holds a fetch process's downloader and dispatcher."""
 
-    def __init__(
-        self,
-        heartbeat: Heartbeat,
-        threads: int,
-        start_chain: Callable[[leases.Lease], None],
-        send_to_parse: Callable[[BatchRef], None],
-    ) -> None:
+    def __init__(self, heartbeat: Heartbeat, threads: int, start_chain: Callable[[leases.Lease, str], None]) -> None:
         self.worker_id = heartbeat.worker_id
-        self._heartbeat, self._send_to_parse = heartbeat, send_to_parse
-        self._buffer = ResultBuffer()
-        self._parse_options: dict[int, ParseOptions] = {}
-        self._downloader = Downloader(threads, self._buffer, self._may_send)
+        self._heartbeat = heartbeat
+        self._downloader = Downloader(threads, self._may_send)
         self._dispatcher = Dispatcher(self._downloader, heartbeat, start_chain)
-        heartbeat.more_leases, heartbeat.on_expiry = self._downloader.lease_ids, self._downloader.abandon
+        heartbeat.more_leases, heartbeat.on_expiry = self._downloader.waiting_lease_ids, self._downloader.abandon
 
     def _may_send(self) -> bool:
         return self._heartbeat.is_current and not self._dispatcher.is_stopped
@@ -42,61 +41,64 @@ class FetchStage:
     def start(self) -> None:
         keep_running("listen", self._dispatcher.listen)
         keep_running("dispatch", self._dispatcher.step)
-        keep_running("flusher", self._flush)
 
     @property
     def is_full(self) -> bool:
         return self._downloader.is_full
 
-    def fetch(self, crawl_id: int, lease_id: int) -> BatchRef | None:
-        """Starts on the lease's URLs, and returns what is done within a moment. The flusher sends on the rest."""
-        if not retry_on_outage(lambda: self._claim(lease_id)):
-            return None
-        if not (results := self._buffer.take_for_chain(crawl_id)):
-            return None
-        with self._heartbeat.holding({result.job.lease_id for result in results}):
-            return retry_on_outage(lambda: self._pack(results))
+    def fetch(self, label: Label) -> Fetched:
+        """Downloads a lease's URLs, or waits for those that an earlier task of the lease left in flight."""
+        download = self._downloader.resume(label["lease"]) or retry_on_outage(lambda: self._claim(label["lease"]))
+        if not download:
+            return Fetched(None, None)
+        with self._heartbeat.holding(download.lease_id, download.config.options.timeout + TASK_SECONDS):
+            results, slow_jobs = self._downloader.wait_for_batch(download)
+            ref = self._hand_on(label, download, results)
+        if not slow_jobs:
+            return Fetched(ref, None)
+        return Fetched(
+            ref, {**label, "urls": len(slow_jobs), "host": name_hosts(host_of(job.url) for job in slow_jobs)}
+        )
 
-    def _pack(self, results: list[Result]) -> BatchRef:
-        return batches.put(Batch(self._parse_options[results[0].job.crawl_id], results))
-
-    def _claim(self, lease_id: int) -> bool:
+    def _claim(self, lease_id: int) -> Download | None:
         with self._dispatcher.ownership:
             if self._dispatcher.is_stopped:
-                return False
+                return None
             with transaction(by_index=True) as db:
                 lease = leases.claim(db, lease_id, self.worker_id, settings().lease_seconds)
-            if lease:
-                self._parse_options[lease.config.crawl_id] = lease.config.options.parse_options
-                self._downloader.add(lease)
-            return lease is not None
+            return self._downloader.add(lease) if lease else None
 
-    def _flush(self) -> None:
-        """Sends on the results that no fetch task has taken."""
-        results = self._buffer.take_due()
-        with self._heartbeat.holding({result.job.lease_id for result in results}):
-            while retry_on_outage(lambda: is_backlogged(queues.depths())) and not self._dispatcher.is_stopped:
-                time.sleep(0.05)
-            retry_on_outage(lambda: self._send_on(results))
-
-    def _send_on(self, results: list[Result]) -> None:
-        """Starts a chain for results. When stopping, the untried go straight back, to wait for no other worker."""
-        if self._dispatcher.is_stopped and (untried := [result for result in results if result.sent_at is None]):
-            store_results(untried[0].job.crawl_id, untried)
+    def _hand_on(self, label: Label, download: Download, results: list[Result]) -> BatchRef | None:
+        """Puts results into Redis. When stopping, the untried go straight back, to wait for no other worker."""
+        if self._dispatcher.is_stopped:
+            if untried := [result for result in results if result.sent_at is None]:
+                store_results(label["crawl"], untried)
             results = [result for result in results if result.sent_at is not None]
-        if results:
-            self._send_to_parse(self._pack(results))
+        if not results:
+            return None
+        encoded = batches.encode(Batch(download.config.options.parse_options, results))
+        self._wait_for_room(label["crawl"], len(encoded))
+        return retry_on_outage(lambda: batches.put(label, "fetched", encoded, count_outcomes(results)))
+
+    def _wait_for_room(self, crawl_id: int, size: int) -> None:
+        deadline = time.monotonic() + TASK_SECONDS
+        while (
+            not retry_on_outage(batches.backlog).has_room(crawl_id, "fetched", size) and not self._dispatcher.is_stopped
+        ):
+            if time.monotonic() > deadline:
+                raise TimeoutError(f"Redis had no room for a batch of {size:,} bytes; its URLs will be fetched again")
+            time.sleep(0.2)
 
     def stop(self) -> None:
-        """Gives the requests in flight a second, then hands everything on or back and frees the domains."""
+        """Gives the requests in flight a second, then makes every task end, and frees the domains."""
         with self._dispatcher.ownership:
             self._dispatcher.is_stopped = True
         deadline = time.monotonic() + 1
         while self._downloader.in_flight and time.monotonic() < deadline:
             time.sleep(0.01)
-        state = self._downloader.abandon()
-        while results := self._buffer.take_any():
-            self._send_on(results)
-        with transaction(by_index=True) as db:
-            domains.save(db, self.worker_id, state.domains, state.crawl_domains, [])
+        self._dispatcher.save_state(self._downloader.abandon())
+        for lease_id in self._downloader.waiting_lease_ids():  # their tasks will not come now
+            if download := self._downloader.resume(lease_id):
+                results, _ = self._downloader.wait_for_batch(download)
+                store_results(download.config.crawl_id, [Result(result.job) for result in results])
         queues.drop_own_queue(self.worker_id)

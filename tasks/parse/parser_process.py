@@ -5,19 +5,84 @@ import resource
 import signal
 import struct
 import sys
+from collections import Counter
+from typing import IO, NamedTuple
 
 import msgspec
 
 from crawlyard.crawling.parsing.reading import read
-from crawlyard.crawling.records import Batch, Fault
+from crawlyard.crawling.records import Batch, Fault, count_outcomes
 from crawlyard.runtime.tuning import collect_rarely, reuse_freed_memory
 
 LENGTH = struct.Struct("Q")
 MAX_MEMORY = 3 * 1024**3
-_decode = msgspec.msgpack.Decoder(Batch).decode
+_encode = msgspec.msgpack.encode
+
+
+class Instructions(msgspec.Struct):
+    """What comes ahead of each batch."""
+
+    max_bytes: int  # parsing stops after the page that brings the output to this size
+    blamed: dict[int, tuple[Fault, str]] = {}  # the pages that fail without being read, by position
+
+
+class Summary(msgspec.Struct):
+    """The outcomes in each part of a reply."""
+
+    parsed: dict[str, int]
+    rest: dict[str, int]
+    needs_rendering: bool
+
+
+class Reply(NamedTuple):
+    """A batch in two encoded parts: the pages that were parsed, and the rest as they came."""
+
+    summary: Summary
+    parsed: bytes
+    rest: bytes
+
+
+def write_parts(pipe: IO[bytes], *parts: bytes) -> None:
+    for part in parts:
+        pipe.write(LENGTH.pack(len(part)))
+        pipe.write(part)
+    pipe.flush()
+
+
+def read_part(pipe: IO[bytes]) -> bytes:
+    """Reads what `write_parts` wrote as one part. Raises EOFError if the other process has gone."""
+    if len(header := pipe.read(LENGTH.size)) == LENGTH.size:
+        (length,) = LENGTH.unpack(header)
+        if len(part := pipe.read(length)) == length:
+            return part
+    raise EOFError
+
+
+def _parse(batch: Batch, instructions: Instructions, progress_file: int, seconds_per_page: float) -> Reply:
+    parsed: list[msgspec.Raw] = []
+    size, outcomes, needs_rendering = 0, Counter[str](), False
+    for index, result in enumerate(batch.results):
+        os.pwrite(progress_file, LENGTH.pack(index), 0)
+        signal.setitimer(signal.ITIMER_PROF, seconds_per_page)  # CPU time, so a busy machine fails no page
+        if index in instructions.blamed:
+            result.fail(*instructions.blamed[index])
+        read(result, batch.options)
+        parsed.append(msgspec.Raw(encoded := _encode(result)))
+        outcomes[result.outcome] += 1
+        needs_rendering |= result.needs_rendering
+        if (size := size + len(encoded)) >= instructions.max_bytes:
+            break
+    signal.setitimer(signal.ITIMER_PROF, 0)
+    rest = batch.results[len(parsed) :]
+    return Reply(
+        Summary(dict(outcomes), count_outcomes(rest), needs_rendering),
+        _encode({"options": batch.options, "results": parsed}),
+        _encode(Batch(batch.options, rest)),
+    )
 
 
 def serve(progress_file: int, seconds_per_page: float) -> None:
+    """Parses the batches that arrive on standard input, and notes in `progress_file` which page it is on."""
     collect_rarely()
     reuse_freed_memory()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
@@ -25,20 +90,14 @@ def serve(progress_file: int, seconds_per_page: float) -> None:
         resource.setrlimit(resource.RLIMIT_DATA, (MAX_MEMORY, MAX_MEMORY))
     requests, replies = sys.stdin.buffer, os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # a library that prints must not write into a reply
-    while header := requests.read(LENGTH.size):
-        blamed = msgspec.msgpack.decode(requests.read(*LENGTH.unpack(header)), type=dict[int, tuple[Fault, str]])
-        batch = _decode(requests.read(*LENGTH.unpack(requests.read(LENGTH.size))))
-        for index, result in enumerate(batch.results):
-            os.pwrite(progress_file, LENGTH.pack(index), 0)
-            signal.setitimer(signal.ITIMER_PROF, seconds_per_page)  # CPU time, so a busy machine fails no page
-            if index in blamed:
-                result.fail(*blamed[index])
-            read(result, batch.options)
-        signal.setitimer(signal.ITIMER_PROF, 0)
-        reply = msgspec.msgpack.encode(batch)
-        replies.write(LENGTH.pack(len(reply)))
-        replies.write(reply)
-        replies.flush()
+    while True:
+        try:
+            instructions = msgspec.msgpack.decode(read_part(requests), type=Instructions)
+            batch = msgspec.msgpack.decode(read_part(requests), type=Batch)
+        except EOFError:
+            return
+        reply = _parse(batch, instructions, progress_file, seconds_per_page)
+        write_parts(replies, _encode(reply.summary), reply.parsed, reply.rest)
 
 
 if __name__ == "__main__":

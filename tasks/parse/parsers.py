@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+import threading
 from collections import Counter
 
 import msgspec
@@ -16,10 +17,11 @@ from crawlyard.crawling.records import Fault
 from crawlyard.runtime.logs import log
 from crawlyard.runtime.settings import settings
 
-from .parser_process import LENGTH
+from .parser_process import LENGTH, Instructions, Reply, Summary, read_part, write_parts
 
 _NOT_STARTED = 2**63
 _CRASHES = {signal.SIGSEGV, signal.SIGABRT, signal.SIGBUS, signal.SIGILL, signal.SIGFPE}
+STUCK_FACTOR = 5  # times CRAWLYARD_PARSE_SECONDS, by the clock
 MAX_KILLS = 3  # by others, such as the kernel when memory runs out
 
 
@@ -41,28 +43,42 @@ class _Parser:
             with contextlib.suppress(OSError, AttributeError):
                 fcntl.fcntl(pipe.fileno(), fcntl.F_SETPIPE_SZ, 1 << 20)
 
-    def parse(self, batch: bytes, blamed: dict[int, tuple[Fault, str]]) -> bytes | None:
-        """Returns the parsed batch, or None if the process died. The `blamed` pages fail without being read."""
+    def parse(self, batch: bytes, instructions: Instructions) -> Reply | None:
+        """Returns the process's reply, or None if it died."""
         os.pwrite(self._progress.fileno(), LENGTH.pack(_NOT_STARTED), 0)
+        answered = threading.Event()
+        threading.Thread(target=self._kill_if_stuck, args=[answered], daemon=True).start()
         try:
-            for part in (msgspec.msgpack.encode(blamed), batch):
-                self._requests.write(LENGTH.pack(len(part)))
-                self._requests.write(part)
-            self._requests.flush()
-        except BrokenPipeError:
+            write_parts(self._requests, msgspec.msgpack.encode(instructions), batch)
+            summary = msgspec.msgpack.decode(read_part(self._replies), type=Summary)
+            return Reply(summary, read_part(self._replies), read_part(self._replies))
+        except (BrokenPipeError, EOFError):
             return None
-        if len(header := self._replies.read(LENGTH.size)) < LENGTH.size:
-            return None
-        reply = self._replies.read(*LENGTH.unpack(header))
-        return reply if len(reply) == LENGTH.unpack(header)[0] else None
+        finally:
+            answered.set()
+
+    def _kill_if_stuck(self, answered: threading.Event) -> None:
+        """Kills a process that stays on one page without using its CPU time up: it is frozen, or waits for something."""
+        page = None
+        while not answered.wait(STUCK_FACTOR * settings().parse_seconds):
+            before, page = page, self._current_page()
+            if page == before:
+                self._process.kill()
+
+    def _current_page(self) -> int:
+        return int(LENGTH.unpack(os.pread(self._progress.fileno(), LENGTH.size, 0).ljust(LENGTH.size))[0])
 
     def end(self) -> tuple[int, int]:
         """Waits for the process to end. Returns the page that it was on, and the signal that ended it."""
         with contextlib.suppress(BrokenPipeError):
             self._requests.close()
-        status = self._process.wait()
+        try:
+            status = self._process.wait(5)
+        except subprocess.TimeoutExpired:
+            self._process.kill()
+            status = self._process.wait()
         with self._progress, self._replies:
-            return LENGTH.unpack(os.pread(self._progress.fileno(), LENGTH.size, 0).ljust(LENGTH.size))[0], -status
+            return self._current_page(), -status
 
 
 class Parsers:
@@ -73,14 +89,15 @@ class Parsers:
         for _ in range(at_first):
             self._idle.put(_Parser())
 
-    def parse(self, batch: bytes) -> bytes:
+    def parse(self, batch: bytes, max_bytes: int = sys.maxsize) -> Reply:
+        """Parses an encoded batch, up to the page that brings the output to `max_bytes`."""
         blamed: dict[int, tuple[Fault, str]] = {}
         deaths: Counter[int] = Counter()
         try:
             parser = self._idle.get_nowait()
         except queue.Empty:
             parser = _Parser()
-        while (reply := parser.parse(batch, blamed)) is None:
+        while (reply := parser.parse(batch, Instructions(max_bytes, blamed))) is None:
             page, cause = parser.end()
             log.warning("a parser process died", signal=cause)
             deaths[page] += 1

@@ -31,7 +31,7 @@ def reparse_crawl(crawl_id: int, changes: dict[str, Any]) -> tuple[int, int]:
     with contextlib.closing(Parsers()) as parsers:
         for pages in archive.kept_pages(crawl_id):
             batch = Batch(ParseOptions(extract=options.extract, main_text=options.main_text), pages)
-            results = batches.decode(parsers.parse(batches.encode(batch))).results
+            results = batches.decode(parsers.parse(batches.encode(batch)).parsed).results
             documents = {result.job.url_id: result.document for result in results if result.document}
             archive.save_extractions(documents)
             done, failed = done + len(documents), failed + len(results) - len(documents)

@@ -1,40 +1,69 @@
 """The parse stage: swaps each body of a batch for the fields and links read from it."""
 
-from collections.abc import Callable
+from dataclasses import dataclass, field
 
-from crawlyard.crawling.records import Batch
+from crawlyard.crawling.records import Batch, count_outcomes
+from crawlyard.runtime.settings import settings
 from crawlyard.tasks import batches
 from crawlyard.tasks.batches import BatchRef
-from crawlyard.tasks.outages import retry_on_outage
+from crawlyard.tasks.outages import BlockedError, retry_on_outage
 from crawlyard.tasks.worker.heartbeat import Heartbeat
 
+from .parser_process import Reply
 from .parsers import Parsers
+
+
+@dataclass
+class Parsed:
+    """Where a batch's pages go next."""
+
+    to_store: BatchRef | None = None
+    to_render: list[BatchRef] = field(default_factory=list)  # one page in each, since rendering takes far longer
+    not_yet_read: BatchRef | None = None  # what was left when the parsed part had grown to its limit
 
 
 class ParseStage:
     """Holds a parse process's parsers."""
 
-    def __init__(self, heartbeat: Heartbeat, threads: int, send_to_render: Callable[[BatchRef], None]) -> None:
-        self._heartbeat, self._send_to_render, self._parsers = heartbeat, send_to_render, Parsers(min(threads, 2))
+    def __init__(self, heartbeat: Heartbeat, threads: int) -> None:
+        self._heartbeat, self._parsers = heartbeat, Parsers(min(threads, 2))
 
-    def parse(self, ref: BatchRef) -> BatchRef | None:
-        with self._heartbeat.holding(ref["leases"]):
-            if (encoded := retry_on_outage(lambda: batches.get(ref))) is None:
-                return None
-            parsed = self._parsers.parse(encoded)
-            if ref.get("may_render"):
-                return retry_on_outage(lambda: self._split_off_renders(ref, batches.decode(parsed)))
-            return retry_on_outage(lambda: batches.replace(ref, parsed))
-
-    def _split_off_renders(self, ref: BatchRef, batch: Batch) -> BatchRef | None:
-        """Gives each page to be rendered a chain of its own, since it takes far longer. Returns the rest."""
-        for result in batch.results:
-            if result.needs_rendering:
-                self._send_to_render(batches.put(Batch(batch.options, [result])))
-        done = [result for result in batch.results if not result.needs_rendering]
-        rest = batches.put(Batch(batch.options, done)) if done else None
-        batches.discard(ref)
-        return rest
+    def parse(self, ref: BatchRef) -> Parsed | None:
+        """Parses a batch. Returns None if it is gone, and raises BlockedError if its crawl has too much parsed."""
+        # A Redis that is away for longer than a lease has most likely lost the batch.
+        seconds = settings().lease_seconds
+        with self._heartbeat.holding(ref["lease"]):
+            backlog = retry_on_outage(batches.backlog, seconds)
+            # A rendered page has been counted once already, and waiting would keep the backlog from draining.
+            if batches.state_of(ref) == "fetched" and not backlog.has_room(
+                ref["crawl"], "parsed", backlog.parsed_bytes
+            ):
+                self._heartbeat.renew_now(ref["lease"])
+                raise BlockedError("Redis has no room until more of this crawl's pages are stored")
+            encoded = retry_on_outage(lambda: batches.get(ref), seconds)
+            reply = self._parsers.parse(encoded, backlog.parsed_bytes) if encoded else None
+            retry_on_outage(lambda: batches.discard([ref["batch"]]), seconds)  # first, to make room
+            return retry_on_outage(lambda: _put(ref, reply), seconds) if reply else None
 
     def stop(self) -> None:
         self._parsers.close()
+
+
+def _put(ref: BatchRef, reply: Reply) -> Parsed:
+    parsed = Parsed()
+    if reply.summary.needs_rendering:
+        batch = batches.decode(reply.parsed)
+        done = [result for result in batch.results if not result.needs_rendering]
+        for result in batch.results:
+            if result.needs_rendering:
+                alone = batches.encode(Batch(batch.options, [result]))
+                parsed.to_render.append(batches.put(ref, "parsed", alone, count_outcomes([result])))
+        if done:
+            parsed.to_store = batches.put(
+                ref, "parsed", batches.encode(Batch(batch.options, done)), count_outcomes(done)
+            )
+    else:
+        parsed.to_store = batches.put(ref, "parsed", reply.parsed, reply.summary.parsed)
+    if reply.summary.rest:
+        parsed.not_yet_read = batches.put(ref, "fetched", reply.rest, reply.summary.rest)
+    return parsed

@@ -15,8 +15,8 @@ from crawlyard.runtime.settings import usable_cores
 from crawlyard.tasks import queues
 
 from .process import STOP_SECONDS, import_for_all, run_worker
+from .services import DEFAULT_CONCURRENCY
 
-DEFAULT_CONCURRENCY = 256
 STORE_THREADS = 2
 DRAIN_SECONDS = 2
 

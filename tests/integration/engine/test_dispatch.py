@@ -6,7 +6,6 @@ from crawlyard.frontier import control, leases
 from crawlyard.models.database import transaction
 from crawlyard.tasks.fetch.dispatcher import Dispatcher
 from crawlyard.tasks.fetch.downloader import Downloader
-from crawlyard.tasks.fetch.result_buffer import ResultBuffer
 from crawlyard.tasks.worker.heartbeat import Heartbeat
 from tests.support.crawls import Crawl, execute, sql
 
@@ -18,8 +17,8 @@ class Worker:
 
     def __init__(self, name, threads=256):
         self.name, self._leases, self._heartbeat = name, [], Heartbeat(name, "fetch", threads)
-        self.downloader = Downloader(threads, ResultBuffer(), may_send=lambda: False)
-        self._dispatcher = Dispatcher(self.downloader, self._heartbeat, self._leases.append)
+        self.downloader = Downloader(threads, may_send=lambda: False)
+        self._dispatcher = Dispatcher(self.downloader, self._heartbeat, lambda lease, _: self._leases.append(lease))
 
     def dispatch(self):
         self._leases.clear()

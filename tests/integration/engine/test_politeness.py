@@ -73,7 +73,7 @@ def test_robots_txt_is_read_again_after_a_day(serve, start):
     site = serve(fan(200) | {"/robots.txt": in_turn(robots(""), robots("User-agent: *\nDisallow: /"))})
     running = start(site, delay=0.1).until_fetched(2)
     execute("UPDATE origins SET fetched_at = now() - interval '1 day' WHERE crawl_id = %s", running.id)
-    upkeep.reread_stale_robots()
+    upkeep.reread_stale_robots(*upkeep.crawls_with_stale_robots())
     assert running.wait().check_books().status.reasons["skipped"]["robots"] > 100
 
 

@@ -1,5 +1,7 @@
 """Real processes get real signals, and the crawl ends with the rows it would have had."""
 
+import base64
+import json
 import signal
 import subprocess
 from collections import Counter
@@ -10,7 +12,7 @@ import pytest
 from benchmarks import faults
 from crawlyard.frontier.store import store_results
 from crawlyard.tasks import batches, queues
-from crawlyard.tasks.fetch.dispatcher import MAX_BACKLOG
+from crawlyard.tasks.batches import MAX_BACKLOG
 from tests.support.crawls import execute, sql
 from tests.support.processes import CRAWLYARD, wait_until
 from tests.support.site import fan, page
@@ -67,14 +69,15 @@ def test_repeated_messages_and_late_results_change_nothing(cluster, celery_setup
     cluster.start_worker("fetch,parse").ready()
     site = serve({"/": page()})
     running = start(site, ignore_robots=True)
-    (ref,) = wait_until(lambda: queues.depths()["store"] and queues.waiting_arguments())
+    (message,) = wait_until(lambda: queues.client().lrange("crawlyard:store", 0, -1))
+    (ref,) = json.loads(base64.b64decode(json.loads(message)["body"]))[0]
     results = batches.decode(batches.get(ref)).results
-    again = {"crawl": running.id, "lease": ref["leases"][0], "urls": 1}
+    again = {"crawl": running.id, "lease": ref["lease"], "urls": 1}
     celery_setup.app.send_task("crawlyard.fetch", kwargs=again, queue="fetch")
     celery_setup.app.send_task("crawlyard.store", [ref], queue="store")
     celery_setup.worker.restart()
     running.wait()
-    assert store_results(running.id, results) == 0
+    assert store_results(running.id, results).counted == 0
     assert_undisturbed(running, 1)
     assert site.paths == ["/"]
 
