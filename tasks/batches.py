@@ -76,16 +76,17 @@ class Backlog:
             return True
         if not waiting:
             return size < self.free
-        # Fetching may take a third and parsing another, so that each later stage has room to drain the one before.
+        # Fetching may take a quarter and parsing another, so that each later stage has room to drain the one before.
+        # The rest is for the copies that Redis makes as it reads and writes.
         used = sum(entry.size for entry in self.entries)
-        return used + size <= (used + self.free) * (1 if state == "fetched" else 2) / 3
+        return used + size <= (used + self.free) * (1 if state == "fetched" else 2) / 4
 
     @property
     def parsed_bytes(self) -> int:
         """The size at which the parser should end a batch."""
         if self.free is None:
             return PARSED_BYTES
-        return min(PARSED_BYTES, (self.free + sum(entry.size for entry in self.entries)) // 8)
+        return min(PARSED_BYTES, (self.free + sum(entry.size for entry in self.entries)) // 16)
 
 
 def entries() -> list[Entry]:

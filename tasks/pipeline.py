@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 from celery import Task, chain
@@ -12,13 +13,14 @@ from crawlyard.frontier.report import StoreReport
 from .app import app
 from .batches import BatchRef, Label, name_hosts
 from .fetch.stage import FetchStage
-from .outages import BlockedError
+from .outages import BlockedError, retry_on_outage
 from .parse.stage import ParseStage
 from .queues import LEASE_HEADER, own_queue
 from .render import RenderStage
 from .store import StoreStage
 
 BLOCKED_SECONDS = 1.5  # how long a task that cannot go on stands aside
+SEND_SECONDS = 3
 RETRIES_SHOWN = 10
 
 
@@ -31,13 +33,19 @@ class Stages:
     store: StoreStage
 
 
+class CrawlTask(Task):  # type: ignore[type-arg]
+    def apply_async(self, *args: Any, **kwargs: Any) -> Any:
+        """Sends the task, and outlasts a moment in which Redis is full. A lost message costs its pages a new fetch."""
+        return retry_on_outage(partial(super().apply_async, *args, **kwargs), SEND_SECONDS)
+
+
 class PageGivenUpError(Exception):
     """A URL has failed for good."""
 
 
-@app.task(name="crawlyard.fetch", bind=True, shared=False)
+@app.task(name="crawlyard.fetch", bind=True, base=CrawlTask, shared=False)
 def fetch(
-    task: "Task[Any, Any]",
+    task: CrawlTask,
     *,
     crawl: int,
     lease: int,
@@ -60,8 +68,8 @@ def fetch(
     return ref or _end_chain(task, "nothing to hand on: the lease was taken, had ended or was given back")
 
 
-@app.task(name="crawlyard.parse", bind=True, shared=False, max_retries=None)
-def parse(task: "Task[Any, Any]", ref: BatchRef) -> BatchRef | str:
+@app.task(name="crawlyard.parse", bind=True, base=CrawlTask, shared=False, max_retries=None)
+def parse(task: CrawlTask, ref: BatchRef) -> BatchRef | str:
     """Reads the fields and links of a batch's pages."""
     with _retrying_if_blocked(task):
         parsed = Stages.parse.parse(ref)
@@ -74,14 +82,14 @@ def parse(task: "Task[Any, Any]", ref: BatchRef) -> BatchRef | str:
     return parsed.to_store or _end_chain(task, "every page went on to render")
 
 
-@app.task(name="crawlyard.render", bind=True, shared=False)
-def render(task: "Task[Any, Any]", ref: BatchRef) -> BatchRef | str:
+@app.task(name="crawlyard.render", bind=True, base=CrawlTask, shared=False)
+def render(task: CrawlTask, ref: BatchRef) -> BatchRef | str:
     """Runs a page's scripts in a browser."""
     return Stages.render.render(ref) or _end_chain(task, _GONE)
 
 
-@app.task(name="crawlyard.store", bind=True, shared=False, max_retries=None)
-def store(task: "Task[Any, Any]", ref: BatchRef) -> dict[str, Any] | str:
+@app.task(name="crawlyard.store", bind=True, base=CrawlTask, shared=False, max_retries=None)
+def store(task: CrawlTask, ref: BatchRef) -> dict[str, Any] | str:
     """Writes a batch to Postgres, and reports each page that it gives up."""
     with _retrying_if_blocked(task):
         report = Stages.store.store(ref)
@@ -92,7 +100,7 @@ def store(task: "Task[Any, Any]", ref: BatchRef) -> dict[str, Any] | str:
     return {"name": ref["name"], "host": ref["host"], "urls": ref["urls"], **_summary(report)}
 
 
-@app.task(name="crawlyard.give_up", shared=False, throws=(PageGivenUpError,))
+@app.task(name="crawlyard.give_up", base=CrawlTask, shared=False, throws=(PageGivenUpError,))
 def give_up(*, name: str, host: str, url: str, reason: str, detail: str | None, urls: int, crawl: int) -> None:
     """Fails, so that Flower shows a page that was given up. The page and its neighbours are stored already."""
     raise PageGivenUpError(f"{url}: {reason}" + (f" ({detail})" if detail else ""))
@@ -109,7 +117,7 @@ def _summary(report: StoreReport) -> dict[str, Any]:
 
 
 @contextmanager
-def _retrying_if_blocked(task: "Task[Any, Any]") -> Iterator[None]:
+def _retrying_if_blocked(task: CrawlTask) -> Iterator[None]:
     """Makes a task whose crawl is blocked stand aside, so that it takes no thread from other crawls."""
     try:
         yield
@@ -117,7 +125,7 @@ def _retrying_if_blocked(task: "Task[Any, Any]") -> Iterator[None]:
         raise task.retry(exc=error, countdown=BLOCKED_SECONDS) from None
 
 
-def _end_chain(task: "Task[Any, Any]", why: str) -> str:
+def _end_chain(task: CrawlTask, why: str) -> str:
     task.request.chain = None
     return why
 

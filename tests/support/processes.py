@@ -61,10 +61,11 @@ def processes_of(home):
 class LocalProcess:
     """Has the face of the container that pytest-celery's nodes expect."""
 
-    def __init__(self, name, command, log, env=None, is_ready=None, celeryconfig=None):
+    def __init__(self, name, command, log, env=None, is_ready=None, celeryconfig=None, cwd=None, user=None):
         self.name = self.id = name
         self.celeryconfig = celeryconfig or {}
         self._command, self._log, self._env = [str(word) for word in command], log, env
+        self._cwd, self._user = cwd or log.parent, user
         self._is_ready = is_ready or (lambda _: True)
         self.start()
 
@@ -73,7 +74,8 @@ class LocalProcess:
             self.process = subprocess.Popen(
                 self._command,
                 env=self._env,
-                cwd=self._log.parent,
+                cwd=self._cwd,
+                user=self._user,
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=output,

@@ -4,6 +4,7 @@ import pytest
 
 from crawlyard.frontier import control, leases
 from crawlyard.models.database import transaction
+from crawlyard.tasks import batches
 from crawlyard.tasks.fetch.dispatcher import Dispatcher
 from crawlyard.tasks.fetch.downloader import Downloader
 from crawlyard.tasks.worker.heartbeat import Heartbeat
@@ -83,3 +84,43 @@ def test_an_expired_lease_goes_back_with_no_try_counted():
     assert worker.claim(lease) is None
     assert sql("SELECT count(*), max(attempts) FROM frontier JOIN urls ON id = url_id") == [{"count": 100, "max": 0}]
     crawl.check_books()
+
+
+def test_urls_whose_leases_keep_expiring_are_leased_alone():
+    crawl, worker = start(urls=3), Worker("one")
+    sizes = []
+    for _ in range(3):
+        execute(
+            "UPDATE frontier SET due_at = now(); UPDATE sites SET due_at = now(); UPDATE domains SET worker_id = NULL"
+        )
+        dispatched = worker.dispatch()
+        sizes.append([lease.urls for lease in dispatched])
+        for lease in dispatched:
+            worker.claim(lease)
+        execute("UPDATE leases SET expires_at = now() - interval '1 s'")
+        leases.reclaim_expired(crawl.id)
+    assert sizes == [[3], [3], [1, 1, 1]]
+    assert sql("SELECT DISTINCT redeliveries, attempts FROM urls") == [{"redeliveries": 3, "attempts": 0}]
+
+
+def test_a_crawl_with_a_full_backlog_waits_alone():
+    behind, other = start(), Crawl.start("http://127.9.1.1:9/")
+    for lease_id in range(batches.MAX_BACKLOG):
+        batches.put({"name": "", "host": "", "crawl": behind.id, "lease": lease_id}, "parsed", b"x", {})
+    assert [lease.crawl_id for lease in Worker("one").dispatch()] == [other.id]
+
+
+def test_another_workers_trouble_stops_no_dispatch():
+    start()
+    troubled = Heartbeat("troubled", "store", 2)
+    troubled.report_trouble("the disk is full")
+    troubled.beat()
+    assert len(Worker("one").dispatch()) == 1
+
+
+def test_what_is_not_sent_in_time_is_handed_back(monkeypatch):
+    monkeypatch.setattr("crawlyard.tasks.fetch.downloader.BATCH_SECONDS", 0.01)
+    start()
+    worker = Worker("one")
+    results, in_flight = worker.downloader.wait_for_batch(worker.downloader.add(worker.claim(*worker.dispatch())))
+    assert ([result.outcome for result in results], in_flight) == (["returned"] * 12, [])

@@ -1,8 +1,5 @@
 """Sites go through real workers, and come out as rows."""
 
-import json
-import urllib.error
-import urllib.request
 from datetime import UTC, datetime
 
 import psycopg
@@ -12,7 +9,7 @@ from crawlyard.frontier.state import known_urls
 from crawlyard.models.database import transaction
 from crawlyard.models.urls import LinkType
 from tests.support.crawls import execute, sql
-from tests.support.processes import CRAWLYARD, LocalProcess, free_port, is_listening, wait_until
+from tests.support.processes import wait_until
 from tests.support.site import Reply, fan, in_turn, page, redirect, robots
 
 
@@ -146,38 +143,6 @@ def test_each_stage_has_its_own_worker_and_queue(celery_setup):
         "parse": "parse",
         "store": "store",
     }
-
-
-def test_flower_shows_the_chain_and_no_secrets(cluster, serve, crawl, tmp_path):
-    port = free_port()
-    command = [*CRAWLYARD, "flower", "--port", port]
-    flower = LocalProcess("flower", command, tmp_path / "flower.log", cluster.env, lambda _: is_listening(port))
-
-    def get(path, **headers):
-        with urllib.request.urlopen(urllib.request.Request(f"http://127.0.0.1:{port}{path}", headers=headers)) as reply:
-            return json.load(reply)
-
-    def whole_chains():
-        crawl(site, auth="user:sesame")
-        done = get("/api/tasks?state=SUCCESS")
-        parent = {task["uuid"]: done.get(task["parent_id"], {}) for task in done.values()}
-        return [task for task in done.values() if parent.get(task["parent_id"], {}).get("name") == "crawlyard.fetch"]
-
-    try:
-        flower.ready()
-        site = serve(fan(3, page(text="a secret body")))
-        assert wait_until(whole_chains)[0]["name"] == "crawlyard.store"
-        shown = json.dumps(get("/api/tasks"))
-        assert "secret body" not in shown
-        assert "sesame" not in shown
-        wait_until(
-            lambda: {"fetch", "parse", "store"} <= {q["name"] for q in get("/api/queues/length")["active_queues"]}
-        )
-        for foreign in ({"Origin": "http://other.test"}, {"Host": "rebound.test"}):
-            with pytest.raises(urllib.error.HTTPError, match="403"):
-                get("/api/tasks", **foreign)
-    finally:
-        flower.teardown()
 
 
 def test_anchors_are_stored_as_they_are(serve, crawl):

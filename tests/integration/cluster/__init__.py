@@ -1,0 +1,1 @@
+"""Several crawls, workers and tools that share the same servers."""

@@ -1,0 +1,125 @@
+"""What Flower shows is what runs."""
+
+import ast
+import json
+import re
+from datetime import UTC, datetime
+
+import pytest
+import requests
+
+from tests.support.processes import CRAWLYARD, LocalProcess, free_port, is_listening, wait_until
+from tests.support.site import Reply, fan, in_turn, page
+
+
+@pytest.fixture(scope="module")
+def flower(cluster, tmp_path_factory):
+    port = free_port()
+    command = [*CRAWLYARD, "flower", "--port", port]
+    log = tmp_path_factory.mktemp("flower") / "flower.log"
+    process = LocalProcess("flower", command, log, cluster.env, lambda _: is_listening(port))
+    process.ready()
+    yield f"http://127.0.0.1:{port}"
+    process.teardown()
+
+
+@pytest.fixture
+def tasks_of(flower, celery_setup):
+    """Gives a function that lists a crawl's tasks, once Flower has seen the store of each of its URLs."""
+    wait_until(lambda: len(requests.get(f"{flower}/api/workers").json()) >= 3)
+
+    def ended_tasks(name):
+        tasks = requests.get(f"{flower}/api/tasks").json().values()
+        return [
+            task
+            for task in tasks
+            if f"'{name}'" in f"{task['args']}{task['kwargs']}" and task["state"] in ("SUCCESS", "FAILURE")
+        ]
+
+    def wait(crawl, failures=0):
+        def all_seen():
+            tasks = ended_tasks(status.name)
+            stored = sum(result(task)["stored"] for task in named(tasks, "store"))
+            is_whole = len(named(tasks, "fetch")) >= len(named(tasks, "parse")) == len(named(tasks, "store"))
+            return stored >= status.requests and is_whole and len(named(tasks, "give_up")) >= failures and tasks
+
+        status = crawl.status
+        return wait_until(all_seen)
+
+    return wait
+
+
+def named(tasks, name):
+    return [task for task in tasks if task["name"] == f"crawlyard.{name}"]
+
+
+def result(task):
+    return ast.literal_eval(task["result"])
+
+
+def test_at_the_default_delay_every_page_rides_a_whole_chain_of_several(tasks_of, serve, crawl):
+    tasks = tasks_of(crawl(serve(fan(24)), name="whole chains", delay=0.25))
+    by_id = {task["uuid"]: task for task in tasks}
+    carried = []
+    for store in named(tasks, "store"):
+        parse = by_id[store["parent_id"]]
+        fetch = by_id[parse["parent_id"]]
+        assert (fetch["name"], parse["name"]) == ("crawlyard.fetch", "crawlyard.parse")
+        assert result(fetch)["urls"] == result(store)["stored"]
+        carried.append(result(store)["outcomes"].get("fetched", 0))
+    assert sum(carried) == 26
+    assert sum(count for count in carried if count >= 4) >= 20
+    assert len(named(tasks, "fetch")) == len(carried)
+
+
+def test_tasks_name_the_site_its_retries_and_what_was_given_up_but_no_secret(tasks_of, serve, crawl):
+    site = serve(
+        fan(3, page(text="a secret body")) | {"/1": Reply(status=500), "/2": in_turn(Reply(status=502), page())}
+    )
+    started = datetime.now(UTC).replace(microsecond=0)
+    crawled = crawl(site, name="telling", max_retries=1, auth="user:sesame")
+    tasks = tasks_of(crawled, failures=1)
+    for task in tasks:
+        assert re.search(rf"'host': '{site.host}'.*'urls': \d", f"{task['args']}{task['kwargs']}")
+    assert {"200": 1, "500": 1, "502": 1} in [result(task)["outcomes"] for task in named(tasks, "fetch")]
+    (retries,) = (result(task)["retries"] for task in named(tasks, "store") if "retries" in task["result"])
+    for retry, path in zip(sorted(retries), "12", strict=True):
+        what, _, due = retry.partition(", due ")
+        assert what == f"{site.url}{path}: http_error"
+        assert started <= datetime.fromisoformat(due.replace(" UTC", "Z")) <= datetime.now(UTC)
+    (failure,) = (task for task in tasks if task["state"] == "FAILURE")
+    assert f"{site.url}1: http_error (status 500)" in failure["exception"]
+    assert crawled.outcomes == {"/": 200, "/0": 200, "/1": "http_error", "/2": 200}
+    assert "secret body" not in json.dumps(tasks)
+    assert "sesame" not in json.dumps(tasks)
+
+
+def test_a_slow_url_holds_up_no_other_and_its_wait_makes_no_empty_tasks(tasks_of, serve, start):
+    site = serve(fan(3) | {"/0": page("/behind"), "/behind": page()})
+    site.routes["/1"] = lambda _: wait_until(lambda: running.status.counts["fetched"] == 4) and page()
+    running = start(site, name="slow one")
+    assert set(running.wait().check_books().outcomes.values()) == {200}
+    assert site.paths.count("/1") == 1
+    fetches = sorted(named(tasks_of(running), "fetch"), key=lambda task: task["succeeded"])
+    assert [result(task)["outcomes"] for task in fetches] == [
+        {"404": 1},
+        {"200": 1},
+        {"200": 2},
+        {"200": 1},
+        {"200": 1},
+    ]
+
+
+def test_a_crawl_that_waits_for_a_retry_makes_no_tasks(tasks_of, serve, start, crawl):
+    waiting = start(serve({"/": Reply(status=500)}), name="waiting", backoff=600).until(lambda status: status.retries)
+    tasks_of(crawl(serve(fan(4)), name="meanwhile", delay=0.25))
+    assert len(tasks_of(waiting)) == 6
+
+
+def test_flower_shows_the_queues_and_refuses_other_sites(flower, celery_setup):
+    def queues():
+        return {queue["name"] for queue in requests.get(f"{flower}/api/queues/length").json()["active_queues"]}
+
+    wait_until(lambda: {"fetch", "parse", "store"} <= queues())
+    for foreign in ({"Origin": "http://other.test"}, {"Host": "rebound.test"}):
+        assert requests.get(f"{flower}/api/tasks", headers=foreign).status_code == 403

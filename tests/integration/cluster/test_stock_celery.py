@@ -1,0 +1,75 @@
+"""Celery's own command serves the queues, from the same environment variables."""
+
+import contextlib
+import sys
+
+import pytest
+import requests
+
+from tests.support.crawls import Crawl, sql
+from tests.support.processes import LocalProcess, free_port, is_listening, run, wait_until
+from tests.support.site import fan
+
+CELERY = [sys.executable, "-m", "celery", "-A", "crawlyard.tasks"]
+
+
+@pytest.fixture
+def env(cluster, spare_servers, no_workers):
+    return cluster.env | spare_servers
+
+
+@pytest.fixture
+def celery(env, tmp_path):
+    with contextlib.ExitStack() as stack:
+
+        def start(name, *arguments):
+            process = LocalProcess(name, [*CELERY, *arguments], tmp_path / name, env)
+            stack.callback(process.teardown)
+            return process
+
+        yield start
+
+
+def served_queues():
+    return sorted(row["queue"] for row in sql("SELECT queue FROM workers"))
+
+
+def test_each_queue_is_served_with_the_default_pool_and_the_tools_work(celery, env, serve):
+    port = free_port()
+    celery("flower", "flower", "--address=127.0.0.1", f"--port={port}")
+    workers = [
+        celery(queue, "worker", "-Q", queue, "-c", "2", "-n", f"{queue}@here") for queue in ("fetch", "parse", "store")
+    ]
+    assert Crawl.start(serve(fan(60))).wait().check_books().status.counts["fetched"] == 61
+    wait_until(lambda: served_queues() == ["fetch", "parse", "parse", "store", "store"])
+    assert "3 nodes online" in run("inspect", "ping", "--timeout", "3", command=CELERY, env=env).stdout
+    wait_until(
+        lambda: is_listening(port) and "store@here" in requests.get(f"http://127.0.0.1:{port}/workers?json=1").text
+    )
+    for worker in workers:
+        worker.process.terminate()
+    assert [worker.process.wait(60) for worker in workers] == [0, 0, 0]
+    assert served_queues() == []
+    assert not [worker.name for worker in workers if "Traceback" in worker.logs()]
+
+
+def test_one_worker_with_no_flags_serves_the_whole_chain_and_hands_back_when_stopped(celery, serve):
+    worker, site = celery("all", "worker"), serve({})
+    site.routes |= fan(10, site.hang)
+    running = Crawl.start(site)
+    wait_until(lambda: len(site.requests) == 6)
+    worker.process.terminate()
+    assert worker.process.wait(60) == 0
+    assert not sql("SELECT 1 FROM leases")
+    assert running.check_books().status.counts == {"queued": 10, "fetched": 1, "failed": 0, "skipped": 0}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "settings", "said"),
+    [
+        (["-Q", "prase"], {}, "There is no queue 'prase'"),
+        ([], {"CRAWLYARD_LEASE_SECONDS": "soon"}, "CRAWLYARD_LEASE_SECONDS is not valid"),
+    ],
+)
+def test_a_mistake_stops_the_worker_with_one_line(env, arguments, settings, said):
+    assert said in run("worker", *arguments, command=CELERY, env=env | settings, status=1).stderr.splitlines()[-1]
