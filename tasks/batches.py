@@ -6,9 +6,10 @@ One hash lists every batch with its size. That gives each crawl a backlog of its
 import secrets
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, TypedDict
+from typing import Literal, NamedTuple, NotRequired, TypedDict, cast
 
 import msgspec
+import redis
 
 from crawlyard.crawling.records import Batch
 
@@ -18,6 +19,7 @@ MAX_BACKLOG = 16  # batches of one crawl
 MAX_BACKLOG_BYTES = 64_000_000  # of one crawl, once as fetched and once more as parsed
 PARSED_BYTES = 8_000_000  # a batch that swells past this is parsed in parts
 KEEP_SECONDS = 7 * 86400  # only for a Redis whose workers never come back
+PIECE_BYTES = 256_000  # for each connection, Redis keeps a buffer as large as the largest value that it was sent
 HOSTS_SHOWN = 3
 _INDEX = f"{KEY_PREFIX}batches"
 
@@ -42,6 +44,7 @@ class BatchRef(Label):
 
     outcomes: dict[str, int]
     batch: str
+    skip: NotRequired[int]  # how many of its pages an earlier parse task has read
 
 
 class Entry(NamedTuple):
@@ -75,7 +78,7 @@ class Backlog:
         if self.free is None:
             return True
         if not waiting:
-            return size < self.free
+            return size < self.free * (0.75 if state == "fetched" else 1)
         # Fetching may take a quarter and parsing another, so that each later stage has room to drain the one before.
         # The rest is for the copies that Redis makes as it reads and writes.
         used = sum(entry.size for entry in self.entries)
@@ -113,10 +116,16 @@ def _key(name: str) -> str:
 def put(label: Label, state: State, encoded: bytes, outcomes: dict[str, int]) -> BatchRef:
     """Writes an encoded batch to Redis. `outcomes` counts its results."""
     name = f"{label['crawl']}:{label['lease']}:{state}:{secrets.token_hex(4)}"
-    pipeline = client().pipeline()
-    pipeline.set(_key(name), memoryview(encoded), ex=KEEP_SECONDS)  # hiredis would copy bytes, and slowly
+    whole = memoryview(encoded)  # hiredis would copy bytes, and slowly
+    pipeline = client().pipeline(transaction=False)
     pipeline.hset(_INDEX, name, len(encoded))
-    pipeline.execute()
+    pipeline.rpush(_key(name), *(whole[start : start + PIECE_BYTES] for start in range(0, len(whole), PIECE_BYTES)))
+    pipeline.expire(_key(name), KEEP_SECONDS)
+    try:
+        pipeline.execute()
+    except redis.ResponseError:  # Redis is full, and may have taken a part
+        discard([name])
+        raise
     return BatchRef(
         name=label["name"],
         host=label["host"],
@@ -130,12 +139,10 @@ def put(label: Label, state: State, encoded: bytes, outcomes: dict[str, int]) ->
 
 def get(ref: BatchRef) -> bytes | None:
     """Returns the encoded batch, or None if Redis has lost it or a copy of the message has dealt with it."""
-    found = client().get(_key(ref["batch"]))
-    return found if isinstance(found, bytes) else None
+    return b"".join(cast(list[bytes], client().lrange(_key(ref["batch"]), 0, -1))) or None
 
 
 def discard(names: Iterable[str]) -> None:
-    # No MULTI, which a full Redis would refuse.
     pipeline = client().pipeline(transaction=False)
     for name in names:
         pipeline.unlink(_key(name))

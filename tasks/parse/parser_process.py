@@ -23,11 +23,12 @@ class Instructions(msgspec.Struct):
     """What comes ahead of each batch."""
 
     max_bytes: int  # parsing stops after the page that brings the output to this size
+    skip: int = 0  # how many pages to pass over at the start
     blamed: dict[int, tuple[Fault, str]] = {}  # the pages that fail without being read, by position
 
 
 class Summary(msgspec.Struct):
-    """The outcomes in each part of a reply."""
+    """The outcomes of the pages that were parsed, and of those after them that were not."""
 
     parsed: dict[str, int]
     rest: dict[str, int]
@@ -35,11 +36,10 @@ class Summary(msgspec.Struct):
 
 
 class Reply(NamedTuple):
-    """A batch in two encoded parts: the pages that were parsed, and the rest as they came."""
+    """The pages that were parsed, as an encoded batch."""
 
     summary: Summary
     parsed: bytes
-    rest: bytes
 
 
 def write_parts(pipe: IO[bytes], *parts: bytes) -> None:
@@ -61,7 +61,7 @@ def read_part(pipe: IO[bytes]) -> bytes:
 def _parse(batch: Batch, instructions: Instructions, progress_file: int, seconds_per_page: float) -> Reply:
     parsed: list[msgspec.Raw] = []
     size, outcomes, needs_rendering = 0, Counter[str](), False
-    for index, result in enumerate(batch.results):
+    for index, result in enumerate(batch.results[instructions.skip :], instructions.skip):
         os.pwrite(progress_file, LENGTH.pack(index), 0)
         signal.setitimer(signal.ITIMER_PROF, seconds_per_page)  # CPU time, so a busy machine fails no page
         if index in instructions.blamed:
@@ -73,11 +73,10 @@ def _parse(batch: Batch, instructions: Instructions, progress_file: int, seconds
         if (size := size + len(encoded)) >= instructions.max_bytes:
             break
     signal.setitimer(signal.ITIMER_PROF, 0)
-    rest = batch.results[len(parsed) :]
+    rest = batch.results[instructions.skip + len(parsed) :]
     return Reply(
         Summary(dict(outcomes), count_outcomes(rest), needs_rendering),
         _encode({"options": batch.options, "results": parsed}),
-        _encode(Batch(batch.options, rest)),
     )
 
 
@@ -97,7 +96,7 @@ def serve(progress_file: int, seconds_per_page: float) -> None:
         except EOFError:
             return
         reply = _parse(batch, instructions, progress_file, seconds_per_page)
-        write_parts(replies, _encode(reply.summary), reply.parsed, reply.rest)
+        write_parts(replies, _encode(reply.summary), reply.parsed)
 
 
 if __name__ == "__main__":

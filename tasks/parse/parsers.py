@@ -51,7 +51,7 @@ class _Parser:
         try:
             write_parts(self._requests, msgspec.msgpack.encode(instructions), batch)
             summary = msgspec.msgpack.decode(read_part(self._replies), type=Summary)
-            return Reply(summary, read_part(self._replies), read_part(self._replies))
+            return Reply(summary, read_part(self._replies))
         except (BrokenPipeError, EOFError):
             return None
         finally:
@@ -89,15 +89,15 @@ class Parsers:
         for _ in range(at_first):
             self._idle.put(_Parser())
 
-    def parse(self, batch: bytes, max_bytes: int = sys.maxsize) -> Reply:
-        """Parses an encoded batch, up to the page that brings the output to `max_bytes`."""
+    def parse(self, batch: bytes, max_bytes: int = sys.maxsize, skip: int = 0) -> Reply:
+        """Parses an encoded batch, from after `skip` pages up to the page that brings the output to `max_bytes`."""
         blamed: dict[int, tuple[Fault, str]] = {}
         deaths: Counter[int] = Counter()
         try:
             parser = self._idle.get_nowait()
         except queue.Empty:
             parser = _Parser()
-        while (reply := parser.parse(batch, Instructions(max_bytes, blamed))) is None:
+        while (reply := parser.parse(batch, Instructions(max_bytes, skip, blamed))) is None:
             page, cause = parser.end()
             log.warning("a parser process died", signal=cause)
             deaths[page] += 1

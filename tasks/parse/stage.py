@@ -41,29 +41,34 @@ class ParseStage:
                 self._heartbeat.renew_now(ref["lease"])
                 raise BlockedError("Redis has no room until more of this crawl's pages are stored")
             encoded = retry_on_outage(lambda: batches.get(ref), seconds)
-            reply = self._parsers.parse(encoded, backlog.parsed_bytes) if encoded else None
-            retry_on_outage(lambda: batches.discard([ref["batch"]]), seconds)  # first, to make room
-            return retry_on_outage(lambda: _put(ref, reply), seconds) if reply else None
+            parsed = Parsed()
+            if encoded:
+                parsed = _hand_on(ref, self._parsers.parse(encoded, backlog.parsed_bytes, ref.get("skip", 0)))
+            if not parsed.not_yet_read:
+                retry_on_outage(lambda: batches.discard([ref["batch"]]), seconds)
+            return parsed if encoded else None
 
     def stop(self) -> None:
         self._parsers.close()
 
 
-def _put(ref: BatchRef, reply: Reply) -> Parsed:
-    parsed = Parsed()
-    if reply.summary.needs_rendering:
+def _hand_on(ref: BatchRef, reply: Reply) -> Parsed:
+    """Puts the parsed pages into Redis. Those not yet read stay where they are."""
+
+    def put(encoded: bytes, outcomes: dict[str, int]) -> BatchRef:
+        return retry_on_outage(lambda: batches.put(ref, "parsed", encoded, outcomes), settings().lease_seconds)
+
+    parsed, summary = Parsed(), reply.summary
+    if summary.needs_rendering:
         batch = batches.decode(reply.parsed)
-        done = [result for result in batch.results if not result.needs_rendering]
         for result in batch.results:
             if result.needs_rendering:
-                alone = batches.encode(Batch(batch.options, [result]))
-                parsed.to_render.append(batches.put(ref, "parsed", alone, count_outcomes([result])))
-        if done:
-            parsed.to_store = batches.put(
-                ref, "parsed", batches.encode(Batch(batch.options, done)), count_outcomes(done)
-            )
+                parsed.to_render.append(put(batches.encode(Batch(batch.options, [result])), count_outcomes([result])))
+        if done := [result for result in batch.results if not result.needs_rendering]:
+            parsed.to_store = put(batches.encode(Batch(batch.options, done)), count_outcomes(done))
     else:
-        parsed.to_store = batches.put(ref, "parsed", reply.parsed, reply.summary.parsed)
-    if reply.summary.rest:
-        parsed.not_yet_read = batches.put(ref, "fetched", reply.rest, reply.summary.rest)
+        parsed.to_store = put(reply.parsed, summary.parsed)
+    if summary.rest:
+        skip = ref.get("skip", 0) + sum(summary.parsed.values())
+        parsed.not_yet_read = {**ref, "urls": sum(summary.rest.values()), "outcomes": summary.rest, "skip": skip}
     return parsed
