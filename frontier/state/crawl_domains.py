@@ -1,19 +1,28 @@
-"""A crawl's part of each domain: the rows of `sites`."""
+"""A crawl's part of each domain: the rows of `sites`.
+
+All crawls share the rows of `domains`, and whoever inserts a name makes the others wait for it until the commit. So new
+names are inserted last, and in order. Until then a row of `sites` has a negative `domain_id`, which nobody else sees.
+"""
 
 from collections import defaultdict
 from dataclasses import asdict, dataclass
 
 from crawlyard.crawling.http.addresses import domain_of
 from crawlyard.crawling.policy.urls import host_of
-from crawlyard.models.database import Connection, as_array, as_json, value, wake_workers
+from crawlyard.models.database import Connection, as_array, as_json, wake_workers
 
 MAX_DOMAIN_LENGTH = 255  # nothing longer resolves, and an index would refuse it
 
 _FIND = "SELECT id, admitted FROM sites WHERE domain_id = (SELECT id FROM domains WHERE name = %s) AND crawl_id = %s"
+# Adds a crawl's part of a domain, with a stand-in for the domain's id if the domain is new.
+_ADD_TO_CRAWL = """INSERT INTO sites (crawl_id, domain_id)
+                   VALUES (%s, coalesce((SELECT id FROM domains WHERE name = %s), %s)) RETURNING id, domain_id"""
 # Looks first, because even an INSERT that does nothing waits for whoever is updating the row.
-_ADD_DOMAIN = """INSERT INTO domains (name) SELECT %(name)s WHERE NOT EXISTS (SELECT FROM domains WHERE name = %(name)s)
-                 ON CONFLICT DO NOTHING"""
-_ADD_TO_CRAWL = "INSERT INTO sites (crawl_id, domain_id) SELECT %s, id FROM domains WHERE name = %s RETURNING id"
+_ADD_DOMAINS = """INSERT INTO domains (name) SELECT new FROM json_array_elements_text(%s) new
+                  WHERE NOT EXISTS (SELECT FROM domains WHERE name = new) ORDER BY new ON CONFLICT DO NOTHING"""
+# Replaces the stand-ins with the domains' ids.
+_LINK_DOMAINS = """UPDATE sites s SET domain_id = (SELECT id FROM domains WHERE name = n.key)
+                   FROM json_each_text(%s) n WHERE s.id = n.value::int8"""
 _APPLY_CHANGES = """
     UPDATE sites s SET admitted = s.admitted + n.admitted, queued = s.queued + n.queued,
            due_at = least(s.due_at, now() + n.due_in * interval '1 s'),
@@ -36,6 +45,7 @@ class CrawlDomains:
     def __init__(self, db: Connection, crawl_id: int) -> None:
         self._db, self._crawl_id = db, crawl_id
         self._site_ids: dict[str, int] = {}
+        self._new_domains: dict[str, int] = {}  # each name with its site id
         self._admitted_at_start: dict[int, int] = {}
         self._changes: defaultdict[int, _Change] = defaultdict(_Change)
 
@@ -47,8 +57,11 @@ class CrawlDomains:
         return self._site_ids[name]
 
     def _add(self, name: str) -> int:
-        self._db.execute(_ADD_DOMAIN, {"name": name})
-        return int(value(self._db, _ADD_TO_CRAWL, [self._crawl_id, name]))
+        stand_in = -1 - len(self._new_domains)
+        site_id, domain_id = self._db.execute(_ADD_TO_CRAWL, [self._crawl_id, name, stand_in]).fetchall()[0]
+        if domain_id == stand_in:
+            self._new_domains[name] = site_id
+        return int(site_id)
 
     def admitted(self, site_id: int) -> int:
         """Returns how many of the domain's pages were requested or will be. The id must come from `site_id_of`."""
@@ -75,8 +88,14 @@ class CrawlDomains:
         change.crawl_delay = max(change.crawl_delay, seconds)
 
     def save(self) -> None:
-        if not self._changes:
-            return
+        """Writes the changes, and then the new domains. The caller should commit soon."""
+        if self._changes:
+            self._save_changes()
+        if self._new_domains:
+            self._db.execute(_ADD_DOMAINS, [as_json(list(self._new_domains))])
+            self._db.execute(_LINK_DOMAINS, [as_json(self._new_domains)])
+
+    def _save_changes(self) -> None:
         _lock_in_order(self._db, list(self._changes))
         rows = [asdict(change) | {"id": site_id} for site_id, change in self._changes.items()]
         self._db.execute(_APPLY_CHANGES, [as_json(rows)])
