@@ -11,8 +11,9 @@ from crawlyard.crawling.options import CrawlOptions
 from crawlyard.crawling.policy.urls import origin_of, strip_parameters
 from crawlyard.models.content.deletion import delete_pages_of, delete_unused_content
 from crawlyard.models.content.reuse import choose_crawls_to_reuse
+from crawlyard.models.content.totals import keep_totals_of
 from crawlyard.models.crawl_requests import CrawlRequest, save_options
-from crawlyard.models.database import CRAWL_LOCKS, Connection, insert, transaction, wake_workers
+from crawlyard.models.database import COMMAND_LIMITS, CRAWL_LOCKS, Connection, insert, transaction, wake_workers
 from crawlyard.models.session import connection_of, session_scope
 from crawlyard.models.tables.crawls import Crawl, Credentials
 from crawlyard.models.tables.frontier import CrawlDomain
@@ -158,12 +159,13 @@ def change_options(crawl_id: int, changes: dict[str, Any]) -> None:
 
 def delete_crawl(crawl_id: int) -> None:
     """Deletes a crawl with its pages, and then the texts and bodies that no other crawl uses."""
-    with transaction() as db:
+    with transaction(limits=COMMAND_LIMITS) as db:  # also in a worker, whose own limits are too short for a large crawl
         # Waits for any analysis of the crawl, which would otherwise write rows for pages that are gone.
         db.execute("SELECT pg_advisory_xact_lock(%s, hashtext(%s))", [CRAWL_LOCKS, f"exists {crawl_id}"])
         db.execute("SELECT FROM crawls WHERE id = %s FOR UPDATE", [crawl_id])
         db.execute("DELETE FROM leases WHERE crawl_id = %s", [crawl_id])
         queue.delete_all(db, crawl_id)
         delete_pages_of(db, crawl_id)
+        keep_totals_of(db, crawl_id)  # late, because other deletions wait for these rows
         db.execute("DELETE FROM crawls WHERE id = %s", [crawl_id])
     delete_unused_content()

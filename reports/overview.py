@@ -2,6 +2,7 @@
 
 from sqlmodel import and_, col, or_, select
 
+from crawlyard.models.content.totals import read_totals
 from crawlyard.models.database import Record, records, transaction
 from crawlyard.models.views import Page
 
@@ -28,13 +29,8 @@ _BRANCHES = """
     SELECT name, count(*) AS pages, count(*) FILTER (WHERE is_faulty) AS faults, min(id) AS id FROM named
     WHERE name > %(after)s OR %(after)s = '' GROUP BY name ORDER BY name LIMIT %(limit)s"""
 
-_COUNTERS = ("queued", "fetched", "failed", "skipped", "bytes", "cache_hits", "cache_misses", "bytes_saved")
-
-# Sums each counter over all crawls.
-_COUNTER_SUMS = f"SELECT {', '.join(f'coalesce(sum({name}), 0)::int8 AS {name}' for name in _COUNTERS)} FROM crawls"
-
-# Sums each tally over all crawls.
-_TALLY_SUMS = "SELECT key, sum(value::int8)::int8 FROM crawls, jsonb_each(tallies) GROUP BY 1"
+# Counts the pages that all crawls have still to fetch.
+_QUEUED = "SELECT coalesce(sum(queued), 0)::int8 AS queued FROM crawls"
 
 # Counts the crawls in each state.
 _CRAWLS_BY_STATE = "SELECT state, count(*) FROM crawls GROUP BY 1"
@@ -69,11 +65,11 @@ def branches(crawl_id: int, prefix: str, limit: int, after: str = "") -> list[Re
 
 
 def totals() -> Record:
-    """Sums the counters of all crawls, and measures the tables."""
+    """Sums the counters of all crawls, deleted ones included, and measures the tables."""
     with transaction() as db:
         return {
-            **records(db, _COUNTER_SUMS)[0],
+            **records(db, _QUEUED)[0],
             **records(db, _SIZES)[0],
-            "tallies": dict(db.execute(_TALLY_SUMS).fetchall()),
+            "counters": read_totals(db),
             "crawls": dict(db.execute(_CRAWLS_BY_STATE).fetchall()),
         }

@@ -23,10 +23,10 @@ def _family(name: str, about: str, label: str, values: dict[str, int]) -> Metric
 class Metrics(Collector):
     def collect(self) -> Iterator[Metric]:
         found = totals()
-        tallies: Counter[str] = Counter(found["tallies"])
+        counters: Counter[str] = found["counters"]
         workers = Counter(worker["queue"] for worker in live_workers())
-        outcomes = {state: found[state] for state in ("fetched", "failed", "skipped")}
-        retries = {key.removeprefix("retry:"): count for key, count in tallies.items() if key.startswith("retry:")}
+        outcomes = {state: counters[state] for state in ("fetched", "failed", "skipped")}
+        retries = {key.removeprefix("retry:"): count for key, count in counters.items() if key.startswith("retry:")}
         yield _family("pages_total", "Pages, by outcome.", "outcome", outcomes)
         yield _family("retries_total", "Retries, by reason.", "reason", retries)
         yield _family("crawls", "Crawls, by state.", "state", found["crawls"])
@@ -41,9 +41,9 @@ class Metrics(Collector):
             ("cache_size_bytes", "cache_bytes", "Size of the tables that a recrawl reuses."),
             ("database_size_bytes", "database_bytes", "Size of all crawlyard's tables."),
         ):
-            yield _family(name, about, "", {"": found[key]})
-        counts = accumulate(tallies[f"latency:{bound}"] for bound in LATENCY_BOUNDS)
+            yield _family(name, about, "", {"": counters[key] if name.endswith("_total") else found[key]})
+        counts = accumulate(counters[f"latency:{bound}"] for bound in LATENCY_BOUNDS)
         buckets = list(zip(map(floatToGoString, LATENCY_BOUNDS), counts, strict=True))
         yield HistogramMetricFamily(
-            "crawlyard_fetch_seconds", "Time for a whole response.", buckets, tallies["microseconds:all"] / 1e6
+            "crawlyard_fetch_seconds", "Time for a whole response.", buckets, counters["microseconds:all"] / 1e6
         )

@@ -9,6 +9,7 @@ from crawlyard.models.crawls import STATES
 from crawlyard.models.database import Connection, as_json
 from crawlyard.models.stats import LATENCY_BOUNDS
 
+_OUTCOMES = ("fetched", "failed", "skipped")
 _STATS = (
     "fetched", "failed", "requests", "retries", "bytes", "response_seconds",
     "status_2xx", "status_3xx", "status_4xx", "status_5xx",
@@ -72,7 +73,9 @@ class CrawlCounters:
     def save(self, db: Connection, crawl_id: int) -> None:
         levels = {state: self.pages[state] for state in STATES}
         added = self.stats | {state: levels[state] - self._pages_at_start[state] for state in ("fetched", "failed")}
-        tallies = as_json({key: count for key, count in self.tallies.items() if count > 0})
+        # The pages that have left an outcome, as by `retry`, still count in the metrics' totals.
+        left = {f"left:{state}": max(self._pages_at_start[state] - levels[state], 0) for state in _OUTCOMES}
+        tallies = as_json(dict(self.tallies + Counter(left)))  # adding Counters keeps only what is above zero
         db.execute(
             _SAVE_COUNTERS,
             {**added, **levels, **self.cache, "crawl": crawl_id, "pending": self.pending, "tallies": tallies},

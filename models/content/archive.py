@@ -24,6 +24,14 @@ _NEXT_RESPONSES = f"""
     LEFT JOIN bodies b ON b.hash = coalesce(CASE WHEN %(as_rendered)s THEN r.rendered_hash END, r.body_hash)
     WHERE u.crawl_id = %(crawl)s AND u.id > %(after)s ORDER BY u.id LIMIT {_CHUNK}"""
 
+# Replaces pages' extractions, and notes the main texts that they no longer use.
+_SAVE_EXTRACTIONS = """
+    WITH replaced AS (
+        UPDATE documents d SET extracted = n.extracted, main_text_hash = n.hash
+        FROM json_to_recordset(%s) n(id int8, extracted jsonb, hash bytea) JOIN documents before ON before.url_id = n.id
+        WHERE d.url_id = n.id RETURNING nullif(before.main_text_hash, n.hash) AS hash)
+    INSERT INTO released_content (kind, hash) SELECT DISTINCT 'texts', hash FROM replaced WHERE hash IS NOT NULL"""
+
 
 def require_kept_bodies(crawl_id: int) -> None:
     with session_scope() as session:
@@ -75,8 +83,4 @@ def save_extractions(documents: dict[int, Document]) -> None:
     ]
     with transaction(by_index=True) as db:
         save_texts(db, texts)
-        db.execute(
-            """UPDATE documents SET extracted = n.extracted, main_text_hash = n.hash
-               FROM json_to_recordset(%s) n(id int8, extracted jsonb, hash bytea) WHERE url_id = n.id""",
-            [as_json(rows)],
-        )
+        db.execute(_SAVE_EXTRACTIONS, [as_json(rows)])

@@ -1,20 +1,26 @@
 """Writes what was read from pages: their fields, their text, their links and their bodies."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from msgspec import Raw
 
 from crawlyard.crawling.records import NAVIGATION_KINDS, Document, Links, Result
 from crawlyard.models.database import Connection, as_json, insert, values
 
-TEXTS_LOCK = 0x63726177_0002  # shared by writers; taken alone to delete the texts and bodies that no page uses
 DOCUMENT_FIELDS = (
     "title", "description", "h1", "language", "canonical", "charset", "word_count", "main_start", "main_length",
     "title_count", "description_count", "h1_count", "json_ld_error",
 )  # fmt: skip
 JSON_FIELDS = ("json_ld", "open_graph", "extracted")
 _CONTENT_TYPES = {"texts": "text", "bodies": "bytea"}
+
+# Keeps the stored contents with these hashes from being deleted, and lists them.
+_HOLD_CONTENTS = """SELECT hash FROM json_array_elements_text(%s) wanted JOIN {table} c ON hash = decode(wanted, 'hex')
+                    FOR KEY SHARE OF c"""
+# Inserts contents, and lists those that nobody else has inserted meanwhile.
+_ADD_CONTENTS = """INSERT INTO {table} SELECT * FROM unnest(%b::bytea[], %b::{type}[])
+                   ON CONFLICT DO NOTHING RETURNING hash"""
 
 
 def as_bytea(digest: bytes) -> str:
@@ -91,12 +97,17 @@ def save_responses(db: Connection, results: list[Result]) -> None:
     insert(db, "responses", rows)
 
 
+def hold_contents(db: Connection, table: str, hashes: Collection[bytes]) -> set[bytes]:
+    """Keeps texts or bodies from being deleted until the transaction ends. Returns the hashes of those that exist."""
+    if not hashes:
+        return set()
+    return set(values(db, _HOLD_CONTENTS.format(table=table), [as_json([digest.hex() for digest in hashes])]))
+
+
 def _save_by_hash(db: Connection, table: str, contents: Mapping[bytes, str | bytes]) -> None:
-    """Inserts the contents that the table does not hold yet."""
-    db.execute("SELECT pg_advisory_xact_lock_shared(%s)", [TEXTS_LOCK])
-    query = f"SELECT hash FROM json_array_elements_text(%s) wanted JOIN {table} ON hash = decode(wanted, 'hex')"
-    stored = set(values(db, query, [as_json([digest.hex() for digest in contents])]))
-    # Sorted, so that two crawls that insert the same contents cannot deadlock.
-    if new := sorted(contents.keys() - stored):
-        statement = f"INSERT INTO {table} SELECT * FROM unnest(%b::bytea[], %b::{_CONTENT_TYPES[table]}[]) ON CONFLICT DO NOTHING"
-        db.execute(statement, [new, [contents[digest] for digest in new]])
+    """Holds the contents that the table has, and inserts the others. One that another writer inserts first is held."""
+    statement = _ADD_CONTENTS.format(table=table, type=_CONTENT_TYPES[table])
+    missing = set(contents)
+    while missing := missing - hold_contents(db, table, missing):
+        new = sorted(missing)  # so that two crawls that insert the same contents cannot deadlock
+        missing -= set(values(db, statement, [new, [contents[digest] for digest in new]]))

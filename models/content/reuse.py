@@ -2,11 +2,13 @@
 
 from collections import Counter
 
+from msgspec import Raw
+
 from crawlyard.crawling.records import Cached, Document, Links, Result
 from crawlyard.models.config import CrawlConfig
-from crawlyard.models.database import Connection, Record, as_array, as_json, records
+from crawlyard.models.database import Connection, Record, as_array, insert, records
 
-from .documents import DOCUMENT_FIELDS, JSON_FIELDS, TEXTS_LOCK
+from .documents import DOCUMENT_FIELDS, JSON_FIELDS, as_bytea, hold_contents
 
 MAX_CRAWLS_REUSED = 20
 # Under other values of these, the same URL may be answered, read or stored differently.
@@ -69,11 +71,13 @@ def find_cached(db: Connection, config: CrawlConfig, url_ids: str) -> dict[int, 
 
 def fill_from_cache(db: Connection, results: list[Result], tally: Counter[str]) -> None:
     """Makes each reused result what a fetch would have given. One whose crawl has gone becomes untried."""
-    db.execute("SELECT pg_advisory_xact_lock_shared(%s)", [TEXTS_LOCK])
     reused = [(result, result.job.cached) for result in results if result.is_reused and result.job.cached]
     stored = _load(db, [cached.url_id for _, cached in reused])
+    # A text is saved again from memory, but a body is only referred to.
+    bodies = hold_contents(db, "bodies", {digest for old in stored.values() for digest in _body_hashes(old).values()})
+    responses = []
     for result, cached in reused:
-        if (old := stored.get(cached.url_id)) is None:
+        if (old := stored.get(cached.url_id)) is None or not bodies.issuperset(_body_hashes(old).values()):
             result.sent_at, result.is_reused = None, False
             continue
         tally["hits"] += 1
@@ -86,11 +90,14 @@ def fill_from_cache(db: Connection, results: list[Result], tally: Counter[str]) 
         result.directives, result.is_rendered = old["directives"] or [], bool(old["rendered"])
         result.headers = (old["headers"] or {}) | result.headers
         result.document = _document(old) if old["content_hash"] else None
-    db.execute(
-        """INSERT INTO responses SELECT n.new, headers, body_hash, rendered_hash
-           FROM json_to_recordset(%s) n(new int8, old int8) JOIN responses ON url_id = n.old""",
-        [as_json([{"new": result.job.url_id, "old": cached.url_id} for result, cached in reused if result.is_reused])],
-    )
+        if old["response_headers"] is not None:
+            hashes = {name: as_bytea(digest) for name, digest in _body_hashes(old).items()}
+            responses.append({"url_id": result.job.url_id, "headers": Raw(old["response_headers"]), **hashes})
+    insert(db, "responses", responses)
+
+
+def _body_hashes(old: Record) -> dict[str, bytes]:
+    return {name: old[name] for name in ("body_hash", "rendered_hash") if old[name]}
 
 
 def _load(db: Connection, url_ids: list[int]) -> dict[int, Record]:
@@ -101,9 +108,11 @@ def _load(db: Connection, url_ids: list[int]) -> dict[int, Record]:
         f"""SELECT u.id, u.status, u.content_type, u.size, u.redirect_to, u.detail, u.directives, u.fetched_at, u.seconds,
                    {", ".join(columns)}, d.content_hash, d.element_ids, d.rendered, d.headers, t.text, m.text AS main_text,
                    l.kinds, l.anchors, l.rels, l.fragments,
+                   r.headers::text AS response_headers, r.body_hash, r.rendered_hash,
                    ARRAY(SELECT (SELECT url FROM urls WHERE id = target) FROM unnest(l.targets) target) AS targets
             FROM urls u LEFT JOIN documents d ON d.url_id = u.id LEFT JOIN page_links l ON l.url_id = u.id
             LEFT JOIN texts t ON t.hash = d.text_hash LEFT JOIN texts m ON m.hash = d.main_text_hash
+            LEFT JOIN responses r ON r.url_id = u.id
             WHERE u.id = ANY(%s::int8[])""",
         [as_array(url_ids)],
     )

@@ -75,6 +75,15 @@ class CrawlStat(Table, table=True):
     status_5xx: int = counter()
 
 
+class DeletedTotal(Table, table=True):
+    """What the deleted crawls added to one of the metrics' counters."""
+
+    __tablename__ = "deleted_totals"
+
+    name: str = column(sa.Text, key=True)
+    total: int = column(sa.BigInteger)
+
+
 class Domain(Table, table=True):
     """The unit of politeness, shared by all crawls. Only the worker that owns it may send to it."""
 

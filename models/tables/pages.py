@@ -53,6 +53,10 @@ class Url(Table, table=True):
 
 class Document(Table, table=True):
     __tablename__ = "documents"
+    __table_args__ = (
+        sa.Index("documents_by_text", "text_hash"),
+        sa.Index("documents_by_main_text", "main_text_hash", postgresql_where=sa.text("main_text_hash IS NOT NULL")),
+    )
 
     url_id: int = column(sa.BigInteger, key=True)
     word_count: int = column(sa.Integer)
@@ -125,6 +129,10 @@ class Try(Table, table=True):
 
 class Response(Table, table=True):
     __tablename__ = "responses"
+    __table_args__ = (
+        sa.Index("responses_by_body", "body_hash", postgresql_where=sa.text("body_hash IS NOT NULL")),
+        sa.Index("responses_by_rendered", "rendered_hash", postgresql_where=sa.text("rendered_hash IS NOT NULL")),
+    )
 
     url_id: int = column(sa.BigInteger, key=True)
     headers: list[list[str]] = column(JSONB)
@@ -139,6 +147,16 @@ class Body(Table, table=True):
 
     hash: bytes = column(sa.LargeBinary, key=True)
     body: bytes = column(sa.LargeBinary)
+
+
+class ReleasedContent(Table, table=True):
+    """A text or body that has lost a user, and is to be deleted if it has no other."""
+
+    __tablename__ = "released_content"
+
+    id: int = identity()
+    kind: str = column(sa.Text)  # its table: texts or bodies
+    hash: bytes = column(sa.LargeBinary)
 
 
 class ListedUrl(Table, table=True):
