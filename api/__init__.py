@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from crawlyard.api.client import CrawlHandle, Crawlyard, open_crawlyard, session
     from crawlyard.api.control import CrawlRunningError
+    from crawlyard.api.errors import LockedError
     from crawlyard.api.results import (
         Audit,
         Change,
@@ -37,8 +38,9 @@ if TYPE_CHECKING:
     )
     from crawlyard.crawling.options import CrawlOptions
     from crawlyard.models.views import Link, Page
+    from crawlyard.reports.holdups import Holdup
     from crawlyard.reports.pages import PageFilter
-    from crawlyard.reports.status import Holdup, Status
+    from crawlyard.reports.status import Status
     from crawlyard.runtime.errors import CrawlyardError, NotFoundError, ServerAwayError, UsageError
 
 __all__ = [
@@ -61,6 +63,7 @@ __all__ = [
     "LinkSource",
     "Links",
     "ListedPage",
+    "LockedError",
     "NotFoundError",
     "OutboundLink",
     "Page",
@@ -88,6 +91,7 @@ _MODULES = (
     "crawlyard.runtime.errors",
     "crawlyard.api.results",
     "crawlyard.reports.status",
+    "crawlyard.api.errors",
     "crawlyard.crawling.options",
     "crawlyard.api.control",
     "crawlyard.models.views",

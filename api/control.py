@@ -1,12 +1,13 @@
-"""Changes a crawl that exists. What the frontier does in one step is offered here as it is."""
+"""Changes a crawl that exists. If a lock is in the way for too long, the error names its holder."""
 
 from collections.abc import Sequence
 from typing import Any
 
 from crawlyard.frontier import control
-from crawlyard.frontier.control import SETTABLE, cancel, change_options, pause, resume, retry
+from crawlyard.frontier.control import SETTABLE
 from crawlyard.runtime.errors import CrawlyardError, UsageError
 
+from .errors import explaining
 from .progress import current_status
 from .results import Reparsed
 
@@ -22,16 +23,48 @@ class CrawlRunningError(CrawlyardError):
     exit_status = 2
 
 
+def pause(crawl_id: int) -> bool:
+    """Stops a crawl's requests until it is resumed. Returns False if it was not running."""
+    with explaining(crawl_id):
+        return control.pause(crawl_id)
+
+
+def resume(crawl_id: int) -> None:
+    """Lets a paused crawl go on."""
+    with explaining(crawl_id):
+        control.resume(crawl_id)
+
+
+def cancel(crawl_id: int) -> bool:
+    """Ends a crawl for good. Returns False if it had ended."""
+    with explaining(crawl_id):
+        return control.cancel(crawl_id)
+
+
+def retry(crawl_id: int) -> int:
+    """Queues the failed pages again, and returns their number."""
+    with explaining(crawl_id):
+        return control.retry(crawl_id)
+
+
+def change_options(crawl_id: int, changes: dict[str, Any]) -> None:
+    """Changes a crawl's pace, limits or filters."""
+    with explaining(crawl_id):
+        control.change_options(crawl_id, changes)
+
+
 def add_urls(crawl_id: int, typed: Sequence[str], listed: Sequence[str] = ()) -> int:
     """Adds normalised seeds to a crawl, and returns how many more URLs are queued."""
-    return control.add_urls(crawl_id, typed, listed)
+    with explaining(crawl_id):
+        return control.add_urls(crawl_id, typed, listed)
 
 
 def delete(crawl_id: int, *, force: bool = False) -> None:
     """Deletes a crawl and all its pages. Without `force`, it refuses one that is running."""
     if current_status(crawl_id).state == "running" and not force:
         raise CrawlRunningError(f"Crawl {crawl_id} is running: cancel it first, or add --force.")
-    control.delete_crawl(crawl_id)
+    with explaining(crawl_id):
+        control.delete_crawl(crawl_id)
 
 
 def reparse(crawl_id: int, changes: dict[str, Any]) -> Reparsed:
@@ -40,4 +73,5 @@ def reparse(crawl_id: int, changes: dict[str, Any]) -> Reparsed:
 
     if not changes:
         raise UsageError("Give a rule to run, such as --extract price=.price, or --main-text.")
-    return Reparsed(*reparse_crawl(crawl_id, changes))
+    with explaining(crawl_id):
+        return Reparsed(*reparse_crawl(crawl_id, changes))

@@ -5,18 +5,32 @@ from collections.abc import Callable
 from functools import partial
 from typing import TypeVar
 
-from crawlyard.models.crawls import find_crawl as find_crawl
+from crawlyard.models import crawls as crawl_ids
 from crawlyard.models.database import is_outage
 from crawlyard.reports.status import Status, stats_over_time
 from crawlyard.reports.status import seed_problem as seed_problem
 from crawlyard.reports.status import trap_patterns as trap_patterns
-from crawlyard.tasks.monitor import current_status as current_status
+from crawlyard.tasks import monitor
 
+from .errors import LockedError, explaining
 from .results import Part, Period, cut
 
 T = TypeVar("T")
 
 
+@explaining()
+def find_crawl(reference: str | int | None) -> int:
+    """Returns the id of a crawl, given its id, or a name for the latest of that name, or None for the latest of all."""
+    return crawl_ids.find_crawl(reference)
+
+
+@explaining()
+def current_status(crawl_id: int) -> Status:
+    """Tells where a crawl stands, and what holds it back."""
+    return monitor.current_status(crawl_id)
+
+
+@explaining()
 def list_crawls(limit: int, after: int | None = None, name: str | None = None) -> Part[Status]:
     """Lists crawls, latest first."""
     from crawlyard.reports import crawls  # it imports SQLModel
@@ -33,7 +47,7 @@ def wait(
     crawl_id: int,
     timeout: float | None = None,
     on_status: Callable[[Status], object] = lambda _: None,
-    on_outage: Callable[[], object] = lambda: None,
+    on_outage: Callable[[Exception], object] = lambda _: None,
 ) -> Status:
     """Waits until a crawl is no longer running, through any database outage, and returns its status.
 
@@ -58,18 +72,21 @@ def finish_outbox(crawl_id: int, timeout: float | None = None) -> list[str]:
 
 
 def _poll(
-    step: Callable[[], T | None], timeout: float | None, if_late: str, on_outage: Callable[[], object] = lambda: None
+    step: Callable[[], T | None],
+    timeout: float | None,
+    if_late: str,
+    on_outage: Callable[[Exception], object] = lambda _: None,
 ) -> T:
-    """Repeats `step` until it returns something. An outage counts as not yet."""
+    """Repeats `step` until it returns something. An outage or a lock counts as not yet."""
     started = time.monotonic()
     while True:
         try:
             if (result := step()) is not None:
                 return result
         except Exception as error:
-            if not is_outage(error):
+            if not (is_outage(error) or isinstance(error, LockedError)):
                 raise
-            on_outage()
+            on_outage(error)
         waited = time.monotonic() - started
         if timeout is not None and waited > timeout:
             raise TimeoutError(if_late)

@@ -30,6 +30,11 @@ def opened(
             stack.need_database()
             _prepare_own_database(creates_tables)
         yield stack
+    except Exception:
+        from .errors import explaining
+
+        with explaining():  # while the database is still there to be asked
+            raise
     finally:
         if database := sys.modules.get("crawlyard.models.database"):
             database.close_connections()

@@ -4,7 +4,10 @@ from crawlyard.frontier import control
 from crawlyard.models.crawl_requests import CrawlRequest
 from crawlyard.runtime.settings import settings
 
+from .errors import explaining
 
+
+@explaining()
 def start_crawl(request: CrawlRequest, *, streams: bool = False) -> int:
     """Stores a crawl with its seeds queued, and returns its id. `streams` is for `reports.exports.arrivals`."""
     return control.start_crawl(request.changed({"streams": streams}))

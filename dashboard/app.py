@@ -10,6 +10,7 @@ from fastapi.staticfiles import StaticFiles
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from starlette.exceptions import HTTPException
 
+from crawlyard.api.errors import NoConnectionError, explained
 from crawlyard.api.stack import is_outage
 from crawlyard.runtime.errors import CrawlyardError, NotFoundError, UsageError
 from crawlyard.tasks.doctor import examine_servers
@@ -21,6 +22,9 @@ from .templating import FOLDER
 
 
 def _status_and_message(error: Exception) -> tuple[int, str]:
+    error = explained(error)
+    if isinstance(error, NoConnectionError):
+        return 503, str(error)
     if is_outage(error):
         return 503, "The database is away. Nothing is lost: try again once it is back, or run `crawlyard doctor`."
     if isinstance(error, RequestValidationError):

@@ -1,26 +1,22 @@
 """Where a crawl stands, and what holds it back. It reads counters, so its cost does not grow with the crawl."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
 from msgspec import Struct
 
 from crawlyard.models.crawls import RUN_SECONDS, STATES
-from crawlyard.models.database import Connection, Record, records, transaction, value
+from crawlyard.models.database import COMMAND_LIMITS, Connection, Record, records, transaction, value
 from crawlyard.runtime.errors import NotFoundError
-from crawlyard.runtime.settings import settings
 
-QUEUES = ("fetch", "parse", "store")
+from .holdups import QUEUES as QUEUES
+from .holdups import Holdup, Waiting, domain_holdup, lock_holdup, our_holdups
+from .locks import find_holder
+
+STATUS_LIMITS = replace(COMMAND_LIMITS, lock=2)  # only a lock on a whole table keeps a reader waiting
 _RATE_SECONDS = 20
-_BACKLOG = 8
-
-
-class Holdup(Struct):
-    """Something that keeps a crawl from going faster."""
-
-    kind: str
-    message: str
 
 
 class Status(Struct):
@@ -128,16 +124,25 @@ def status_from(row: Record) -> Status:
     )
 
 
-def crawl_status(crawl_id: int, queue_depths: Callable[[], dict[str, int] | None]) -> Status:
-    """Reads a crawl's status, with its pace and holdups if it runs. `queue_depths` gives None if Redis is away."""
-    with transaction() as db:
+def crawl_status(crawl_id: int, read_waiting: Callable[[Status], Waiting | None]) -> Status:
+    """Reads a crawl's status, with its pace and holdups if it runs. `read_waiting` gives None if Redis is away."""
+    with transaction(limits=STATUS_LIMITS) as db:
         if not (found := records(db, _CRAWL, [crawl_id])):
             raise NotFoundError(f"Crawl {crawl_id} does not exist, or has been deleted.")
         status = status_from(found[0])
-        if status.state == "running":
-            domains = records(db, _DOMAINS, {"crawl": crawl_id, "with_done": False, "limit": 3})
-            _estimate(db, status, domains)
-            status.holdups = _our_holdups(db, status, queue_depths) or [_holdup(status, domain) for domain in domains]
+        if status.state != "running":
+            return status
+        if holder := find_holder(db, crawl_id):  # first, since the tables that are read below may be what is locked
+            status.pages_per_second, status.holdups = 0, [lock_holdup(holder)]
+            if holder.is_of_table:
+                return status
+        domains = records(db, _DOMAINS, {"crawl": crawl_id, "with_done": False, "limit": 3})
+        _estimate(db, status, domains)
+        status.holdups = (
+            status.holdups
+            or our_holdups(db, crawl_id, status.options, records(db, _LIVE_WORKERS), domains, read_waiting(status))
+            or [domain_holdup(db, crawl_id, status.options, domain) for domain in domains]
+        )
         return status
 
 
@@ -155,49 +160,6 @@ def _estimate(db: Connection, status: Status, domains: list[Record]) -> None:
         by_delay = [domain["queued"] * max(domain["crawl_delay"], status.options["delay"]) for domain in domains]
         left = max([status.counts["queued"] / status.pages_per_second, *by_delay])
         status.seconds_left = round(min(left, max((status.options["max_time"] or 1e12) - status.seconds, 0)), 1)
-
-
-def _our_holdups(db: Connection, status: Status, queue_depths: Callable[[], dict[str, int] | None]) -> list[Holdup]:
-    """Names what holds the crawl back on our side: a full disk, a missing worker, or a queue that is backed up."""
-    workers = records(db, _LIVE_WORKERS)
-    served = {worker["queue"] for worker in workers}
-    if trouble := max((worker["trouble"] or "" for worker in workers), default=""):
-        return [Holdup("disk", trouble)]
-    # The embedded stack starts its render worker when the first page needs it.
-    needed = QUEUES + ("render",) * bool(status.options["render"] and not settings().embeds_workers)
-    if missing := [queue for queue in needed if queue not in served]:
-        return [Holdup("no_worker", f"no worker is listening on {', '.join(missing)}")]
-    if (depths := queue_depths()) is None:
-        return [Holdup("redis", "Redis is away; the crawl goes on when it is back")]
-    if depths.get("store", 0) >= _BACKLOG:
-        return [Holdup("database", "the database is storing as fast as it can")]
-    if depths.get("parse", 0) >= _BACKLOG:
-        return [Holdup("parsing", "the workers are parsing as fast as they can")]
-    if status.options["render"] and depths.get("render", 0) >= _BACKLOG:
-        if "render" not in served:
-            return [Holdup("no_worker", "no worker is listening on render")]
-        return [Holdup("rendering", "the browsers are rendering as fast as they can")]
-    return []
-
-
-def _holdup(status: Status, domain: Record) -> Holdup:
-    """Names what limits the pace of one domain."""
-    name, options = domain["domain"], status.options
-    if domain["hold"] == "probing":
-        return Holdup("probing", f"{name} keeps failing, so only a few probes are sent")
-    if domain["hold"] == "paused" and domain["paused_for"]:
-        return Holdup("paused", f"{name} answered 429 or 503, and is paused for {domain['paused_for']:.0f} s more")
-    if domain["retry_in"]:
-        return Holdup("backoff", f"{name} is due for a retry in {domain['retry_in']:.0f} s (--backoff)")
-    if domain["throttle"] > max(options["delay"], domain["crawl_delay"]):
-        return Holdup("throttled", f"{name} asked us to slow down, and gets a request every {domain['throttle']:.2g} s")
-    if domain["hold"] == "slow":
-        return Holdup("slow_server", f"{name} is slow: it takes {domain['latency']:.1f} s to answer")
-    if domain["crawl_delay"] > options["delay"]:
-        return Holdup("crawl_delay", f"{name} sets Crawl-delay {domain['crawl_delay']:g} in robots.txt")
-    if domain["hold"] == "connections" or not options["delay"]:
-        return Holdup("connections", f"{name} is limited by --connections {options['connections']}")
-    return Holdup("delay", f"{name} is limited by --delay {options['delay']:g}")
 
 
 def seed_problem(crawl_id: int) -> Record | None:

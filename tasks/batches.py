@@ -17,6 +17,7 @@ from .queues import KEY_PREFIX, client, free_memory
 
 MAX_BACKLOG = 16  # batches of one crawl
 MAX_BACKLOG_BYTES = 64_000_000  # of one crawl, once as fetched and once more as parsed
+LEAST_ROOM = 1_000_000  # bytes that Redis must have for a crawl, for more of it to be fetched
 PARSED_BYTES = 8_000_000  # a batch that swells past this is parsed in parts
 KEEP_SECONDS = 7 * 86400  # only for a Redis whose workers never come back
 PIECE_BYTES = 256_000  # for each connection, Redis keeps a buffer as large as the largest value that it was sent

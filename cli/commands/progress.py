@@ -51,8 +51,11 @@ def _describe(status: Status) -> None:
     if status.options["ignore_robots"]:
         show("  robots.txt is ignored.")
     for holdup in status.holdups:
-        remedy = command_line("resume", status.id) if settings().embeds_workers else command_line("worker")
-        show(f"  Held back: {holdup.message}" + f"; run `{remedy}`" * (holdup.kind == "no_worker"))
+        if holdup.kind == "no_worker":
+            remedy = command_line("resume", status.id) if settings().embeds_workers else command_line("worker")
+            show(f"  Held back: {holdup.message}; run `{remedy}`")
+        else:
+            show(f"  Held back: {holdup}")
 
 
 @click.command()

@@ -6,9 +6,10 @@ import time
 from collections.abc import Callable, Iterator
 
 from crawlyard.api import Status
+from crawlyard.api.errors import LockedError, NoConnectionError
 from crawlyard.api.progress import seed_problem, trap_patterns, wait
 from crawlyard.reports.reasons import REASONS
-from crawlyard.runtime.errors import CrawlyardError
+from crawlyard.runtime.errors import CrawlyardError, ServerAwayError
 from crawlyard.runtime.home import home
 from crawlyard.runtime.settings import settings
 from crawlyard.runtime.wording import duration, plural, size
@@ -31,11 +32,11 @@ def pace_line(status: Status) -> str:
 
 def _holdup_line(status: Status, waited: float) -> str:
     holdup = status.holdups[0] if status.holdups else None
-    if holdup and holdup.kind == "no_worker":
-        if not settings().embeds_workers:
-            return f"{holdup.message}: start one with `crawlyard worker`"
+    if holdup and holdup.kind == "no_worker" and settings().embeds_workers:
         return f"{holdup.message}: see {home().stack_log}" if waited > _NO_WORKER_GRACE else ""
-    return holdup.message if holdup else ""
+    if holdup and holdup.kind == "no_worker":
+        return f"{holdup.message}: {holdup.remedy}"
+    return str(holdup or "")
 
 
 @contextlib.contextmanager
@@ -45,7 +46,7 @@ def _display() -> Iterator[Callable[[Status | None, str], None]]:
 
         def print_line(status: Status | None, note: str) -> None:
             nonlocal last_at, last_was_alarm
-            is_alarm = status is None or (bool(note) and status.holdups[0].kind in ("no_worker", "disk"))
+            is_alarm = status is None or (bool(note) and status.holdups[0].is_alarm)
             if time.monotonic() - last_at >= LINE_SECONDS or (is_alarm and not last_was_alarm):
                 say("; ".join(filter(None, [counts_line(status), pace_line(status), note] if status else [note])))
                 last_at = time.monotonic()
@@ -81,8 +82,9 @@ def watch(crawl_id: int, each_turn: Callable[[], object] = tuple) -> Status:
             if status.state == "running":
                 display(status, _holdup_line(status, time.monotonic() - started))
 
-        def on_outage() -> None:
-            display(None, "the database is away; the crawl goes on when it is back")
+        def on_outage(error: Exception) -> None:
+            is_explained = isinstance(error, LockedError | NoConnectionError)
+            display(None, str(error) if is_explained else "the database is away; the crawl goes on when it is back")
 
         return wait(crawl_id, on_status=on_status, on_outage=on_outage)
 
@@ -95,8 +97,12 @@ def watch_or_pause(crawl_id: int, each_turn: Callable[[], object] = tuple) -> St
     except (KeyboardInterrupt, BrokenPipeError):
         from crawlyard.api import control  # `status` shares this module, and must start fast
 
-        with contextlib.suppress(CrawlyardError):
+        try:
             control.pause(crawl_id)
+        except (LockedError, ServerAwayError) as error:
+            raise CrawlyardError(f"Crawl {crawl_id} is not paused. {error}") from None
+        except CrawlyardError:
+            pass  # it was cancelled or deleted
         say(f"Paused; nothing is lost. To go on: `{command_line('resume', crawl_id)}`")
         raise
 

@@ -12,13 +12,12 @@ from crawlyard.frontier.leases import Lease, lease_urls
 from crawlyard.models.config import CrawlConfig, running_configs
 from crawlyard.models.database import WAKE_CHANNEL, Connection, connect, is_behind_pooler, transaction
 from crawlyard.tasks import batches, queues
-from crawlyard.tasks.batches import MAX_BACKLOG, Backlog
+from crawlyard.tasks.batches import LEAST_ROOM, MAX_BACKLOG, Backlog
 from crawlyard.tasks.worker.heartbeat import Heartbeat
 
 from .downloader import Demand, Downloader
 from .slots import threads_needed, urls_to_lease
 
-LEAST_ROOM = 1_000_000  # bytes that Redis must have for a crawl, for more of it to be fetched
 MAX_NEW_DOMAINS = 200
 POLL_SECONDS = 0.1
 IDLE_POLL_SECONDS = 5
