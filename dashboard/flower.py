@@ -40,6 +40,7 @@ def serve(listener: socket.socket) -> None:
         del os.environ[name]  # they belong to a Flower of the user's own
     logging.getLogger("tornado.access").disabled = True
     logging.getLogger("flower.inspector").setLevel(logging.ERROR)
+    options.tasks_columns = "name,state,args,result,exception,received,runtime"
     options.max_tasks = KEPT_TASKS
     options.enable_events = False  # our workers always send them
     options.purge_offline_workers = 300

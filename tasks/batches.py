@@ -128,10 +128,10 @@ def put(label: Label, state: State, encoded: bytes, outcomes: dict[str, int]) ->
         discard([name])
         raise
     return BatchRef(
+        outcomes=outcomes,  # first, as Flower's list shows only the start of a result
         name=label["name"],
         host=label["host"],
         urls=sum(outcomes.values()),
-        outcomes=outcomes,
         crawl=label["crawl"],
         lease=label["lease"],
         batch=name,

@@ -9,6 +9,7 @@ from celery import Task, chain
 
 from crawlyard.frontier.leases import Lease
 from crawlyard.frontier.report import StoreReport
+from crawlyard.runtime.wording import plural
 
 from .app import app
 from .batches import BatchRef, Label, name_hosts
@@ -34,9 +35,14 @@ class Stages:
 
 
 class CrawlTask(Task):  # type: ignore[type-arg]
-    def apply_async(self, *args: Any, **kwargs: Any) -> Any:
-        """Sends the task, and outlasts a moment in which Redis is full. A lost message costs its pages a new fetch."""
-        return retry_on_outage(partial(super().apply_async, *args, **kwargs), SEND_SECONDS)
+    """Takes a label, as its one argument or as keywords."""
+
+    def apply_async(self, args: Any = None, kwargs: Any = None, *more: Any, **options: Any) -> Any:
+        """Sends the task, with its label as the line that Flower shows for its arguments."""
+        label = args[0] if args else kwargs
+        options["argsrepr"] = f"{label['name']}: {plural(label['urls'], 'URL')} of {label['host']}"
+        # It outlasts a moment in which Redis is full, since a lost message costs its pages a new fetch.
+        return retry_on_outage(partial(super().apply_async, args, kwargs, *more, **options), SEND_SECONDS)
 
 
 class PageGivenUpError(Exception):
@@ -97,7 +103,7 @@ def store(task: CrawlTask, ref: BatchRef) -> dict[str, Any] | str:
         return _GONE
     for failure in report.failures:
         give_up.delay(name=ref["name"], **failure._asdict(), urls=1, crawl=ref["crawl"])
-    return {"name": ref["name"], "host": ref["host"], "urls": ref["urls"], **_summary(report)}
+    return _summary(report)
 
 
 @app.task(name="crawlyard.give_up", base=CrawlTask, shared=False, throws=(PageGivenUpError,))

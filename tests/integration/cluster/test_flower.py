@@ -33,7 +33,7 @@ def tasks_of(flower, celery_setup):
         return [
             task
             for task in tasks
-            if f"'{name}'" in f"{task['args']}{task['kwargs']}" and task["state"] in ("SUCCESS", "FAILURE")
+            if (task["args"] or "").startswith(f"{name}: ") and task["state"] in ("SUCCESS", "FAILURE")
         ]
 
     def wait(crawl, failures=0):
@@ -80,7 +80,7 @@ def test_tasks_name_the_site_its_retries_and_what_was_given_up_but_no_secret(tas
     crawled = crawl(site, name="telling", max_retries=1, auth="user:sesame")
     tasks = tasks_of(crawled, failures=1)
     for task in tasks:
-        assert re.search(rf"'host': '{site.host}'.*'urls': \d", f"{task['args']}{task['kwargs']}")
+        assert re.fullmatch(rf"telling: \d URLs? of {site.host}", task["args"])
     assert {"200": 1, "500": 1, "502": 1} in [result(task)["outcomes"] for task in named(tasks, "fetch")]
     (retries,) = (result(task)["retries"] for task in named(tasks, "store") if "retries" in task["result"])
     for retry, path in zip(sorted(retries), "12", strict=True):
