@@ -165,6 +165,17 @@ def test_a_role_with_no_connection_left(idle, monkeypatch):
         execute("DROP ROLE few")
 
 
+def test_a_database_with_no_connection_left(idle):
+    execute("DELETE FROM workers; CREATE ROLE plain LOGIN")
+    try:
+        with psycopg.connect(settings().database_url, user="plain", application_name="crawlyard"):
+            assert kinds(idle[0]) == ["no_worker"]
+            execute("ALTER DATABASE spare CONNECTION LIMIT 2")
+            assert "the database spare has all its 2 " in idle[0].status.holdups[0].message
+    finally:
+        execute("ALTER DATABASE spare CONNECTION LIMIT -1; DROP ROLE plain")
+
+
 def test_another_crawls_delay(serve, start):
     site = serve(fan(5))
     slow = start(site, name="slow", delay=500)
