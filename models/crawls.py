@@ -1,10 +1,11 @@
-"""Finds a crawl by id or name. It uses plain SQL, so that `status` need not import SQLModel."""
+"""Finds a crawl, and names what its counts are kept by. It uses plain SQL, so `status` need not import SQLModel."""
 
 from crawlyard.runtime.errors import NotFoundError
 
 from .database import transaction, value
 
 STATES = ("queued", "fetched", "failed", "skipped")
+LATENCY_BOUNDS = (0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0, 30.0, float("inf"))  # of the histogram, in seconds
 RUN_SECONDS = "(run_seconds + coalesce(extract(epoch FROM clock_timestamp() - running_since), 0))::float8"
 
 

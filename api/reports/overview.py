@@ -3,7 +3,7 @@
 from typing import Any
 
 from crawlyard.api.results import Part, cut
-from crawlyard.models.stats import LATENCY_BOUNDS
+from crawlyard.models.crawls import LATENCY_BOUNDS
 from crawlyard.reports.analysis.refresh import analysis_state, refresh
 from crawlyard.reports.crawls import latest_of_series
 from crawlyard.reports.listings import duplicates_after

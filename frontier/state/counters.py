@@ -5,9 +5,8 @@ from collections import Counter
 from collections.abc import Mapping
 
 from crawlyard.crawling.records import Result
-from crawlyard.models.crawls import STATES
+from crawlyard.models.crawls import LATENCY_BOUNDS, STATES
 from crawlyard.models.database import Connection, as_json
-from crawlyard.models.stats import LATENCY_BOUNDS
 
 _OUTCOMES = ("fetched", "failed", "skipped")
 _STATS = (
