@@ -17,8 +17,9 @@ def fault_injection(settings: race.Settings) -> Iterator[Row]:
     print(f"\n{report}")
     yield Row(
         f"{report.faults.total()} faults over {report.crawls} crawls, {report.pages:,} pages",
-        "nothing lost or doubled",
-        f"{report.lost} lost, {report.stored_twice} stored twice, {report.differing} rows and {report.stats_mismatches} stats differ",
+        "nothing lost or doubled, and every bystander ends",
+        f"{report.lost} lost, {report.stored_twice} stored twice, {report.differing} rows and {report.stats_mismatches} stats differ; "
+        f"{report.bystanders_ended} of {report.bystanders_started} bystanders ended",
         report.is_clean,
     )
 

@@ -1,13 +1,15 @@
-"""Kills and restarts the parts at random while they crawl, then compares each crawl with an undisturbed one."""
+"""Kills, freezes and blocks the parts at random while they crawl, then compares each crawl with an undisturbed one."""
 
 import contextlib
 import json
+import os
 import random
 import signal
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,10 +19,14 @@ import redis
 
 from tests.support.cluster import Cluster
 from tests.support.processes import run as command
-from tests.support.site import Reply, Site, page, redirect
+from tests.support.processes import wait_until
+from tests.support.site import Reply, Site, fan, page, redirect
 
 DOMAINS = 4
 WORKERS = 3
+FREEZE_SECONDS = 6  # longer than the cluster's lease
+LOCK_SECONDS = 3  # longer than a worker waits for a lock
+BYSTANDER_SECONDS = 45
 _ROWS = """SELECT url, depth, state, reason, status, attempts, title, content_hash, redirect_to,
                   (SELECT count(*) FROM crawlyard.links l WHERE l.source_id = p.id)
            FROM crawlyard.pages p WHERE crawl_id = %s"""
@@ -39,10 +45,13 @@ class Report:
     differing: int = 0
     stats_mismatches: int = 0
     fetched_again: int = 0
+    bystanders_started: int = 0
+    bystanders_ended: int = 0  # whole, and before the fault was lifted
 
     @property
     def is_clean(self) -> bool:
-        return not (self.lost or self.stored_twice or self.differing or self.stats_mismatches)
+        has_damage = self.lost or self.stored_twice or self.differing or self.stats_mismatches
+        return not has_damage and self.bystanders_ended == self.bystanders_started
 
 
 def _site(pages: int) -> Site:
@@ -60,17 +69,37 @@ def _site(pages: int) -> Site:
     return Site({"*": reply})
 
 
+def _start_crawl(cluster: Cluster, sites: list[Site], delay: str) -> int:
+    flags = ["--delay", delay, "--backoff", "0.1", "--detach", "--json"]
+    return int(json.loads(command("crawl", *(site.url for site in sites), *flags, env=cluster.env).stdout)["id"])
+
+
+@contextlib.contextmanager
+def _lasting(seconds: float) -> Iterator[None]:
+    """Makes the block take at least this long."""
+    end = time.monotonic() + seconds
+    yield
+    time.sleep(max(end - time.monotonic(), 0))
+
+
 class Saboteur:
-    def __init__(self, cluster: Cluster, seed: int) -> None:
-        self._cluster, self._random = cluster, random.Random(seed)
+    def __init__(self, cluster: Cluster, seed: int, report: Report) -> None:
+        self._cluster, self._random, self._report = cluster, random.Random(seed), report
+        self._crawl_id = 0
         self._redis = redis.Redis.from_url(cluster.redis_url)
         self._faults: list[Callable[[], None]] = [self.kill_worker, self.kill_stage, self.kill_stage, self.stop_worker]
         self._faults += [self.kill_redis, self.flush_redis, self.kill_postgres, self.restart_postgres]
-        self._deck: list[Callable[[], None]] = []
+        self._long_faults = [self.freeze_worker, self.freeze_stage, self.lock_crawl, self.fill_redis]
+        self._deck = self._shuffled(1)  # so that a short run meets every kind
 
-    def strike(self) -> str:
-        self._repeat_messages(self._random.uniform(0.5, 3))
-        self._deck = self._deck or self._random.sample(self._faults, len(self._faults))
+    def _shuffled(self, quick_copies: int) -> list[Callable[[], None]]:
+        faults = self._faults * quick_copies + self._long_faults
+        return self._random.sample(faults, len(faults))
+
+    def strike(self, crawl_id: int) -> str:
+        self._crawl_id = crawl_id
+        self._repeat_messages(self._random.uniform(0.3, 1.7))
+        self._deck = self._deck or self._shuffled(3)
         fault = self._deck.pop()
         fault()
         return fault.__name__
@@ -96,12 +125,58 @@ class Saboteur:
         worker.start()
 
     def kill_stage(self) -> None:
-        """One fetch, parse, store or parser process."""
+        with contextlib.suppress(psutil.NoSuchProcess):
+            self._pick_stage().send_signal(signal.SIGKILL)
+
+    def _pick_stage(self) -> psutil.Process:
+        """Picks one fetch, parse, store or parser process."""
         worker = self._random.choice(self._cluster.workers)
         worker.ready()
+        stages = psutil.Process(worker.process.pid).children(recursive=True)
+        return stages[int(self._random.random() * len(stages))]
+
+    def freeze_worker(self) -> None:
+        worker = self._random.choice(self._cluster.workers)
+        worker.ready()
+        self._freeze(partial(os.killpg, worker.process.pid))
+
+    def freeze_stage(self) -> None:
         with contextlib.suppress(psutil.NoSuchProcess):
-            stages = psutil.Process(worker.process.pid).children(recursive=True)
-            stages[int(self._random.random() * len(stages))].send_signal(signal.SIGKILL)
+            self._freeze(self._pick_stage().send_signal)
+
+    def _freeze(self, send: Callable[[int], None]) -> None:
+        send(signal.SIGSTOP)
+        try:
+            with _lasting(FREEZE_SECONDS):
+                self._run_bystander()
+        finally:
+            with contextlib.suppress(ProcessLookupError, psutil.NoSuchProcess):  # a frozen parser gets killed
+                send(signal.SIGCONT)
+
+    def lock_crawl(self) -> None:
+        with psycopg.connect(self._cluster.database_url) as db:
+            db.execute("SELECT FROM crawlyard.crawls WHERE id = %s FOR UPDATE", [self._crawl_id])
+            with _lasting(LOCK_SECONDS):
+                self._run_bystander()
+
+    def fill_redis(self) -> None:
+        """Lowers maxmemory below what Redis holds, so that it refuses every write."""
+        self._redis.config_set("maxmemory", 1)
+        try:
+            time.sleep(self._random.uniform(1, 3))
+        finally:
+            self._redis.config_set("maxmemory", 0)
+
+    def _run_bystander(self) -> None:
+        """Crawls a small site that has nothing to do with the fault, and counts whether that ends."""
+        with contextlib.closing(Site(fan(3))) as site, psycopg.connect(self._cluster.database_url) as db:
+            db.autocommit = True
+            crawl_id = _start_crawl(self._cluster, [site], "0")
+            self._report.bystanders_started += 1
+            query = "SELECT fetched FROM crawlyard.crawls WHERE id = %s AND state = 'finished'"
+            with contextlib.suppress(TimeoutError):
+                (fetched,) = wait_until(lambda: db.execute(query, [crawl_id]).fetchone(), BYSTANDER_SECONDS)
+                self._report.bystanders_ended += fetched == len(site.routes)
 
     def kill_redis(self) -> None:
         self._cluster.redis.kill()
@@ -128,17 +203,11 @@ def run(folder: Path, *, seed: int, faults: int, pages: int) -> Report:
         sites = [stack.enter_context(contextlib.closing(_site(pages // DOMAINS))) for _ in range(DOMAINS)]
         for _ in range(WORKERS):
             cluster.start_worker()
-        saboteur = Saboteur(cluster, seed)
+        saboteur = Saboteur(cluster, seed, report)
 
         def query(text: str, crawl_id: int) -> list[tuple[Any, ...]]:
             with psycopg.connect(cluster.database_url) as db:
                 return db.execute(text, [crawl_id]).fetchall()
-
-        def start(delay: str) -> int:
-            flags = ["--delay", delay, "--backoff", "0.1", "--detach", "--json"]
-            return int(
-                json.loads(command("crawl", *(site.url for site in sites), *flags, env=cluster.env).stdout)["id"]
-            )
 
         def is_running(crawl_id: int) -> bool:
             for worker in cluster.workers:  # one that started during an outage has said so and gone
@@ -153,12 +222,12 @@ def run(folder: Path, *, seed: int, faults: int, pages: int) -> Report:
                     raise TimeoutError(f"crawl {crawl_id} did not end by itself")
                 time.sleep(0.2)
 
-        finish(baseline := start("0"))
+        finish(baseline := _start_crawl(cluster, sites, "0"))
         expected, requests = {row[0]: row for row in query(_ROWS, baseline)}, sum(len(s.requests) for s in sites)
         while report.faults.total() < faults:
-            crawl_id = start("0.01")
+            crawl_id = _start_crawl(cluster, sites, "0.01")
             while report.faults.total() < faults and is_running(crawl_id):
-                report.faults[saboteur.strike()] += 1
+                report.faults[saboteur.strike(crawl_id)] += 1
             finish(crawl_id)
             rows = query(_ROWS, crawl_id)
             found = {row[0]: row for row in rows}

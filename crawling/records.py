@@ -40,6 +40,7 @@ class Fault(StrEnum):
     TLS = "tls"
     PRIVATE_ADDRESS = "private_address"
     TOO_LARGE = "too_large"
+    PARSED_TOO_LARGE = "parsed_too_large"
     TOO_DEEP = "too_deep"
     TOO_MANY_LINKS = "too_many_links"
     BAD_ENCODING = "bad_encoding"

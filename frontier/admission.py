@@ -1,7 +1,10 @@
 """Decides whether a URL is queued or skipped, and why."""
 
+from collections import defaultdict
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
+from crawlyard.crawling.policy.patterns import TimeBudget
 from crawlyard.crawling.policy.urls import MAX_URL_LENGTH, origin_of
 from crawlyard.models.config import CrawlConfig
 from crawlyard.models.urls import ROBOTS_DEPTH, LinkType, Seed
@@ -20,6 +23,21 @@ class Skip(NamedTuple):
     detail: str | None = None
 
 
+class _Budgets:
+    """The time that one transaction may spend on matching, during which it holds the crawl's row."""
+
+    def __init__(self) -> None:
+        self.filters = TimeBudget(reserve=1, share=0.0001)
+        self.robots: dict[str, TimeBudget] = defaultdict(lambda: TimeBudget(reserve=5, share=0.002))  # by origin
+
+
+_budgets: WeakKeyDictionary[LockedCrawl, _Budgets] = WeakKeyDictionary()
+
+
+def _budgets_of(crawl: LockedCrawl) -> _Budgets:
+    return _budgets.get(crawl) or _budgets.setdefault(crawl, _Budgets())
+
+
 def is_in_scope(config: CrawlConfig, row: UrlRow) -> bool:
     """Tells whether the URL is the crawl's to fetch, if no rule stands in the way."""
     if config.options.list_mode:
@@ -33,7 +51,7 @@ def admit(crawl: LockedCrawl, row: UrlRow, wait: float = AT_ONCE) -> None:
         skip = skip_by_limits(crawl, row)
     else:
         skip = (
-            skip_by_options(crawl.config, row)
+            skip_by_options(crawl, row)
             or _skip_by_robots(crawl, row)
             or _skip_as_trap(crawl, row)
             or skip_by_limits(crawl, row)
@@ -49,17 +67,13 @@ def admit(crawl: LockedCrawl, row: UrlRow, wait: float = AT_ONCE) -> None:
         crawl.move(row, "skipped", *skip)
 
 
-def skip_by_options(config: CrawlConfig, row: UrlRow) -> Skip | None:
+def skip_by_options(crawl: LockedCrawl, row: UrlRow) -> Skip | None:
     """Applies the rules that need only the URL and the options: length, filters, nofollow and depth."""
-    url, max_depth = row.url, config.options.depth
+    url, max_depth = row.url, crawl.config.options.depth
     if len(url) > MAX_URL_LENGTH or len(origin_of(url)) > MAX_ORIGIN_LENGTH:
         return Skip("url_too_long", f"a URL may have {MAX_URL_LENGTH} characters, and a host name 253")
-    if row.role == "page" and row.seed != Seed.TYPED:
-        if rule := next((pattern for pattern in config.exclude if pattern.search(url)), None):
-            return Skip("excluded", f"it matches --exclude {rule.pattern}")
-        must_match = config.include and not row.seed and not row.is_link_check
-        if must_match and not any(pattern.search(url) for pattern in config.include):
-            return Skip("excluded", "it matches no --include")
+    if row.role == "page" and row.seed != Seed.TYPED and (skip := _skip_by_filters(crawl, row)):
+        return skip
     if row.is_page and row.link_type == LinkType.NOFOLLOW:
         return Skip("nofollow")
     if row.is_page and max_depth is not None and row.depth > max_depth:
@@ -67,12 +81,48 @@ def skip_by_options(config: CrawlConfig, row: UrlRow) -> Skip | None:
     return None
 
 
+def _skip_by_filters(crawl: LockedCrawl, row: UrlRow) -> Skip | None:
+    """Applies --exclude and --include. A match that ran out of time counts only if no other pattern decides."""
+    exclude, include = crawl.config.exclude, [] if row.seed or row.is_link_check else crawl.config.include
+    if not exclude and not include:
+        return None
+    budget = _budgets_of(crawl).filters
+    budget.add_share()
+    slow_exclude = slow_include = None
+    for rule in exclude:
+        if found := rule.search(row.url, budget):
+            return Skip("excluded", f"it matches --exclude {rule.pattern}")
+        if found is None:
+            slow_exclude = f"--exclude {rule.pattern}"
+    for rule in include:
+        if found := rule.search(row.url, budget):
+            slow_include = None
+            break
+        if found is None:
+            slow_include = f"--include {rule.pattern}"
+    else:
+        if include and not slow_include:
+            return Skip("excluded", "it matches no --include")
+    slow = slow_exclude or slow_include
+    return Skip("pattern_timeout", f"time ran out while matching {slow}") if slow else None
+
+
 def _skip_by_robots(crawl: LockedCrawl, row: UrlRow) -> Skip | None:
     if crawl.config.options.ignore_robots or not (origin := crawl.origins.find(origin_of(row.url))):
         return None
     if origin.state == "unreachable":
         return Skip(origin.reason or "robots_unreachable", origin.detail)
-    return Skip("robots") if origin.robots and not origin.robots.allows(row.url) else None
+    if not origin.robots:
+        return None
+    if origin.robots.is_small:
+        return None if origin.robots.allows(row.url) else Skip("robots")
+    # Each rule takes linear time, but a file can hold tens of thousands.
+    budget = _budgets_of(crawl).robots[origin_of(row.url)]
+    budget.add_share()
+    if budget.left <= 0:
+        return Skip("robots_timeout")
+    with budget.spending():
+        return None if origin.robots.allows(row.url) else Skip("robots")
 
 
 def _skip_as_trap(crawl: LockedCrawl, row: UrlRow) -> Skip | None:

@@ -1,10 +1,10 @@
 """What a crawl was asked to do, as the workers hold it between batches."""
 
-import re
 from dataclasses import dataclass, field
 from functools import cached_property
 
 from crawlyard.crawling.options import CrawlOptions
+from crawlyard.crawling.policy.patterns import UrlPattern
 from crawlyard.crawling.policy.scope import Scope
 
 from .crawls import RUN_SECONDS
@@ -34,12 +34,12 @@ class CrawlConfig:
         return Scope(self.options.scope, self.roots)
 
     @cached_property
-    def include(self) -> list[re.Pattern[str]]:
-        return [re.compile(pattern) for pattern in self.options.include]
+    def include(self) -> list[UrlPattern]:
+        return [UrlPattern(pattern) for pattern in self.options.include]
 
     @cached_property
-    def exclude(self) -> list[re.Pattern[str]]:
-        return [re.compile(pattern) for pattern in self.options.exclude]
+    def exclude(self) -> list[UrlPattern]:
+        return [UrlPattern(pattern) for pattern in self.options.exclude]
 
 
 _cache: dict[int, CrawlConfig] = {}

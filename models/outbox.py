@@ -16,6 +16,11 @@ _CLAIM = f"""
     WHERE id = (SELECT id FROM chores WHERE kind = ANY(%s) AND due_at <= now() AND crawl_id = coalesce(%s, crawl_id)
                 ORDER BY due_at, id LIMIT 1 FOR UPDATE SKIP LOCKED)
     RETURNING id, crawl_id, kind, page_ids, attempts"""
+_DUE_CRAWLS = """SELECT kind, crawl_id FROM chores WHERE kind = ANY(%s) AND due_at <= now()
+                 GROUP BY kind, crawl_id ORDER BY min(due_at)"""
+_POSTPONE = """UPDATE chores SET due_at = now() + %s * interval '1 s' WHERE id IN (
+                   SELECT id FROM chores WHERE crawl_id = %s AND kind = %s AND (id = %s OR due_at <= now())
+                   FOR UPDATE SKIP LOCKED)"""
 _STOP_STREAMING = """UPDATE crawls SET options = options || '{"streams": false}', version = version + 1 WHERE id = %s"""
 
 
@@ -32,6 +37,12 @@ def add_entry(db: Connection, crawl_id: int, kind: str, page_ids: list[int] | No
     db.execute(statement, [crawl_id, kind, page_ids and as_array(page_ids)])
 
 
+def crawls_with_due_entries(kinds: Sequence[str]) -> list[tuple[str, int]]:
+    """Returns pairs of a kind and a crawl's id, the longest due first."""
+    with transaction() as db:
+        return db.execute(_DUE_CRAWLS, [list(kinds)]).fetchall()
+
+
 def claim_entry(kinds: Sequence[str], crawl_id: int | None = None) -> OutboxEntry | None:
     """Takes the oldest due entry of these kinds. It comes due again if it is not finished in time."""
     with transaction() as db:
@@ -45,8 +56,9 @@ def finish_entry(entry: OutboxEntry) -> None:
 
 
 def postpone_entry(entry: OutboxEntry, seconds: float) -> None:
+    """Puts off an entry that failed, and the crawl's other due entries of its kind, which would fare no better."""
     with transaction() as db:
-        db.execute("UPDATE chores SET due_at = now() + %s * interval '1 s' WHERE id = %s", [seconds, entry.id])
+        db.execute(_POSTPONE, [seconds, entry.crawl_id, entry.kind, entry.id])
 
 
 def kinds_owed(kinds: Sequence[str], crawl_id: int) -> list[str]:

@@ -80,8 +80,9 @@ def _postgres_url(url: str) -> str:
 
 
 def _redis_url(url: str) -> str:
-    if not re.fullmatch(r"rediss?://[^/]+(/\d*)?(\?.*)?|redis\+socket:///.+", url):
-        raise ValueError("it must look like redis://host:6379/0")
+    from .redis_address import parse_redis_address
+
+    parse_redis_address(url)
     return url
 
 

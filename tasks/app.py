@@ -1,13 +1,13 @@
 """The Celery app. It keeps to its own key prefix and never becomes the current app."""
 
 import os
-import ssl
 from typing import Any
 
 from celery import Celery
 from kombu import Exchange, Queue
 
 from crawlyard.runtime.home import redis_url
+from crawlyard.runtime.redis_address import parse_redis_address
 
 from .queues import KEY_PREFIX, QUEUES
 
@@ -21,11 +21,15 @@ def configure_app() -> Celery:
     for name in [name for name in os.environ if name.startswith("CELERY_")]:
         del os.environ[name]  # they belong to the user's own app, and would override the settings below
     Channel.do_restore = False
-    url = redis_url()
+    broker = parse_redis_address(redis_url()).celery_settings
+    # Leases do all redelivery. Kombu's own makes a busy worker exit when Redis goes away.
+    broker["broker_transport_options"] |= {
+        "global_keyprefix": KEY_PREFIX,
+        "ack_emulation": False,
+        "priority_steps": [0],
+    }
     options: dict[str, Any] = {
-        "broker_url": url,
-        # Leases do all redelivery. Kombu's own makes a busy worker exit when Redis goes away.
-        "broker_transport_options": {"global_keyprefix": KEY_PREFIX, "ack_emulation": False, "priority_steps": [0]},
+        **broker,
         "broker_connection_retry_on_startup": True,
         "broker_connection_max_retries": None,
         "broker_channel_error_retry": True,
@@ -45,7 +49,5 @@ def configure_app() -> Celery:
         | {"crawlyard.give_up": {"queue": "store"}},
         "task_annotations": {"*": {"resultrepr_maxsize": 4096}},
     }
-    if url.startswith("rediss:") and "ssl_cert_reqs" not in url:
-        options["broker_use_ssl"] = {"ssl_cert_reqs": ssl.CERT_REQUIRED}
     app.conf.update(options)
     return app

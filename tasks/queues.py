@@ -11,6 +11,7 @@ from redis.retry import Retry
 
 from crawlyard.runtime.errors import ServerAwayError, first_line
 from crawlyard.runtime.home import redis_url, without_password
+from crawlyard.runtime.redis_address import parse_redis_address
 
 KEY_PREFIX = "crawlyard:"
 QUEUES = ("fetch", "render", "parse", "store")
@@ -19,16 +20,16 @@ LEASE_HEADER = "crawlyard_lease"
 
 @cache
 def client() -> redis.Redis:
-    url = redis_url().replace("redis+socket://", "unix://")
+    address = parse_redis_address(redis_url())
     return redis.Redis.from_url(
-        url, socket_connect_timeout=3, socket_timeout=10, socket_read_size=1 << 20, retry=Retry(NoBackoff(), 1)
+        address.client_url, socket_read_size=1 << 20, retry=Retry(NoBackoff(), 1), **address.options, **address.tls
     )
 
 
 def require_redis() -> None:
     try:
         client().ping()
-    except (redis.RedisError, ValueError) as error:
+    except (redis.RedisError, ValueError, OSError) as error:
         raise ServerAwayError(
             f"Cannot reach Redis at {without_password(redis_url())} ({first_line(error).rstrip('.')}): "
             "start it, or check CRAWLYARD_REDIS_URL."

@@ -15,9 +15,9 @@ from crawlyard.crawling.options import DEFAULT_USER_AGENT, CrawlOptions
 from crawlyard.crawling.policy.urls import host_of, origin_of, target_of
 from crawlyard.crawling.records import MEANINGFUL_HEADERS, Cached, Fault, FaultError, Job, Response, Result, storable
 
-from .addresses import is_private_host, pinned_addresses
+from .addresses import pinned_addresses
 from .compression import decompress
-from .connections import Adapter, private_address_error
+from .connections import Adapter, refuse_private_name
 from .cookies import Cookies
 from .exchange import Turn, exchange
 from .media import body_limit, looks_binary
@@ -103,8 +103,8 @@ class Client:
         # The proxy is the user's own choice. It does the dialling, so the target can only be checked by name.
         exchange.allow_private = options.allow_private or bool(options.proxy)
         exchange.pinned = self._pinned
-        if options.proxy and not options.allow_private and is_private_host(host_of(url), self._pinned):
-            raise private_address_error(host_of(url))
+        if options.proxy and not options.allow_private:
+            refuse_private_name(host_of(url))
         exchange.target = url if options.proxy and url.startswith("http:") else target_of(url)
         request = self._prepare(url, headers, method, body)
         response = self._adapter.send(request, stream=True, timeout=options.timeout, proxies=self._proxies)

@@ -27,6 +27,29 @@ def private_address_error(host: str) -> FaultError:
     return FaultError(Fault.PRIVATE_ADDRESS, f"{host} is a private address; --allow-private allows it")
 
 
+def look_up(host: str) -> tuple[str, ...]:
+    """Return the host's addresses within the time that the request has left, or raise a fault."""
+    seconds = exchange.time_left()
+    try:
+        return addresses_of(host, exchange.pinned, seconds)
+    except TimeoutError:
+        raise FaultError(Fault.TIMEOUT, f"DNS gave no answer for {host} within --timeout") from None
+    except OSError as error:
+        raise FaultError(Fault.DNS, f"{host.rstrip('.')} was not found ({error.strerror})") from None
+
+
+def refuse_private_name(host: str) -> None:
+    """Raise a fault if all of the host's addresses are private. A name that DNS denies is left to the proxy."""
+    try:
+        addresses = look_up(host)
+    except FaultError as error:
+        if error.fault is not Fault.DNS:
+            raise
+    else:
+        if all(map(is_private, addresses)):
+            raise private_address_error(host)
+
+
 class _Connection(urllib3.connection.HTTPConnection):
     response_class = LenientResponse
 
@@ -49,10 +72,7 @@ class _Connection(urllib3.connection.HTTPConnection):
     def _new_conn(self) -> socket.socket:
         """Connect to the first of the host's allowed addresses that answers."""
         exchange.dialled = True
-        try:
-            addresses = addresses_of(self._dns_host, exchange.pinned)
-        except OSError as error:
-            raise FaultError(Fault.DNS, f"{self.host} was not found ({error.strerror})") from None
+        addresses = look_up(self._dns_host)
         if not exchange.allow_private:
             addresses = tuple(address for address in addresses if not is_private(address))
             if not addresses:
@@ -82,6 +102,30 @@ class _Pool(urllib3.HTTPConnectionPool):
 
 class _TlsPool(urllib3.HTTPSConnectionPool):
     ConnectionCls = _TlsConnection
+
+
+class _DeadlineAdapter(requests.adapters.HTTPAdapter):
+    """Sends over the connections above, and leaves proxies, certificates and the target to requests."""
+
+    def get_connection_with_tls_context(self, request: Any, verify: Any, proxies: Any = None, cert: Any = None) -> Any:
+        proxy = requests.utils.select_proxy(request.url, proxies)
+        if not (proxy and proxy.lower().startswith("socks")):
+            proxy = proxy and requests.utils.prepend_scheme_if_needed(proxy, "http")  # type: ignore[no-untyped-call]
+            manager = self.proxy_manager_for(proxy) if proxy else self.poolmanager
+            manager.pool_classes_by_scheme = {"http": _Pool, "https": _TlsPool}
+        exchange.target = self.request_url(request, proxies)
+        return super().get_connection_with_tls_context(request, verify, proxies, cert)
+
+
+def post(url: str, body: str | bytes, headers: dict[str, str], seconds: float) -> int:
+    """Post to one of the user's own servers, and return the status. `seconds` covers everything from DNS on."""
+    exchange.begin(seconds)
+    exchange.allow_private, exchange.pinned = True, {}
+    with requests.Session() as session:
+        for scheme in ("http://", "https://"):
+            session.mount(scheme, _DeadlineAdapter())
+        with session.post(url, body, headers=headers, timeout=seconds, allow_redirects=False, stream=True) as reply:
+            return reply.status_code
 
 
 class Adapter(requests.adapters.HTTPAdapter):

@@ -8,6 +8,8 @@ from typing import Any
 import requests
 from requests.cookies import extract_cookies_to_jar, get_cookie_header
 
+from crawlyard.crawling.records import storable
+
 MAX_COOKIES = 180
 MAX_COOKIE_BYTES = 4096
 _FIELDS = [name for name in inspect.signature(Cookie).parameters if name != "rest"]
@@ -22,8 +24,11 @@ class _LimitingPolicy(DefaultCookiePolicy):
 
     def set_ok(self, cookie: Cookie, request: Any) -> bool:
         text = cookie.name + (cookie.value or "")
-        if len(text) > MAX_COOKIE_BYTES or set(text) & set("\x00\r\n"):
+        if len(text) > MAX_COOKIE_BYTES or set(text) & set("\r\n"):
             return False
+        attributes = (getattr(cookie, name) for name in _FIELDS)
+        if any(isinstance(each, str) and storable(each) != each for each in attributes):
+            return False  # the jar is saved as a whole
         known = {(each.domain, each.path, each.name) for each in self._jar}
         has_room = len(known) < MAX_COOKIES or (cookie.domain, cookie.path, cookie.name) in known
         return has_room and super().set_ok(cookie, request)

@@ -9,6 +9,7 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode, SelectolaxError
 
 from crawlyard.crawling.records import storable
 
+from .size import ParsedSize
 from .tree import Tree
 
 MAX_MATCHES = 1000
@@ -55,11 +56,11 @@ def _value(node: LexborNode, attribute: str | None) -> str | None:
     return " ".join(node.text().split())[:MAX_VALUE_LENGTH]
 
 
-def extract(tree: Tree, rules: tuple[str, ...]) -> str:
+def extract(tree: Tree, rules: tuple[str, ...], size: ParsedSize) -> str:
     fields: dict[str, object] = {}
     for rule in map(parse_rule, rules):
         values = (
-            value
+            size.counted(value)
             for node in tree.css(rule.selector)[:MAX_MATCHES]
             if (value := _value(node, rule.attribute)) is not None
         )

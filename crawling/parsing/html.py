@@ -13,6 +13,7 @@ from crawlyard.crawling.records import Document, Fault, FaultError, ParseOptions
 from .charsets import decode
 from .extraction import extract, main_text, read_json_ld, read_open_graph
 from .links import MAX_ANCHOR_LENGTH, LinkCollector
+from .size import ParsedSize
 from .text import remove_invisible, visible_text
 from .tree import Tree
 
@@ -35,9 +36,8 @@ def read_html(body: bytes, result: Result, options: ParseOptions) -> Document:
     tree = Tree(markup)
     url = result.job.url
     base = next((node for node in tree.tags("base") if "href" in node.attributes), None)
-    collector = LinkCollector(
-        (base and resolve(url, base.attributes["href"] or "", charset)) or url, charset, options.stripped_parameters
-    )
+    base_url = (base and resolve(url, base.attributes["href"] or "", charset)) or url
+    size = ParsedSize(result.max_bytes)
     meta = _meta_values(tree)
     result.directives = list(
         dict.fromkeys(result.directives + page_directives(meta.get("robots", []) + meta.get(PRODUCT_TOKEN, [])))
@@ -45,7 +45,8 @@ def read_html(body: bytes, result: Result, options: ParseOptions) -> Document:
     titles = [node.text() for node in tree.tags("title") if not _is_in_svg(node)]
     element_ids = _element_ids(tree)
     json_ld, json_ld_error = read_json_ld(tree)
-    extracted = extract(tree, options.extract) if options.extract else None
+    extracted = extract(tree, options.extract, size) if options.extract else None
+    collector = LinkCollector(base_url, charset, options.stripped_parameters, size)
 
     for node in tree.tags("style") + tree.tags("script"):  # or they would count as the text of an anchor
         if "src" not in node.attributes:
@@ -63,7 +64,7 @@ def read_html(body: bytes, result: Result, options: ParseOptions) -> Document:
     root = tree.parsed.root.attributes if tree.parsed.root else {}
     languages = [root.get("lang"), root.get("xml:lang"), *meta.get("content-language", [])]
     languages.append(result.header("content-language"))
-    return Document(
+    document = Document(
         title=_field(next(iter(titles), None)),
         description=_field(next(iter(meta.get("description", [])), None)),
         h1=h1,
@@ -86,6 +87,10 @@ def read_html(body: bytes, result: Result, options: ParseOptions) -> Document:
         extracted=extracted,
         main_text=main_text(markup, url) if options.main_text else None,
     )
+    fields = (text, json_ld, document.open_graph, document.main_text, document.title, document.description, h1)
+    size.add(sum(map(len, filter(None, (*fields, *element_ids)))))
+    collector.check_limits()
+    return document
 
 
 def _element_ids(tree: Tree) -> list[str]:

@@ -1,6 +1,7 @@
 """Collects a page's links, each with its kind, anchor and rel."""
 
 import re
+from itertools import chain, islice
 from urllib.parse import unquote
 
 from selectolax.lexbor import LexborNode
@@ -8,10 +9,13 @@ from selectolax.lexbor import LexborNode
 from crawlyard.crawling.policy.urls import MAX_URL_LENGTH, folder_of, origin_of, resolve, strip_parameters
 from crawlyard.crawling.records import Fault, FaultError, Links, storable
 
+from .size import ParsedSize
 from .tree import Tree
 
 MAX_LINKS = 100_000
 MAX_ANCHOR_LENGTH = 500
+_MAX_REL_LENGTH = 200
+_LONGEST_LINK = MAX_URL_LENGTH + 2 + 2 * MAX_ANCHOR_LENGTH + _MAX_REL_LENGTH  # target, kind, anchor, fragment, rel
 _SELECTORS = {tag: f"{tag}[href]" for tag in ("a", "area", "link")}
 _SELECTORS |= {tag: f"{tag}[src]" for tag in ("iframe", "frame", "script")}
 _SELECTORS |= {tag: tag for tag in ("img", "source", "video", "audio", "track", "embed", "object")}
@@ -33,10 +37,13 @@ _cache: dict[tuple[str, str, tuple[str, ...]], dict[str, str]] = {}
 class LinkCollector:
     """Gathers one page's distinct links, in the order that they are added."""
 
-    def __init__(self, base: str, charset: str, stripped: tuple[str, ...]) -> None:
+    def __init__(self, base: str, charset: str, stripped: tuple[str, ...], size: ParsedSize) -> None:
         self._charset = charset
         self._stripped = stripped
         self._found: dict[tuple[str, str, str | None, str | None, str | None], None] = {}
+        self._size = size
+        self._counted = self._surely_fit = 0  # numbers of links
+        self.check_limits()
         self.rebase(base)
 
     def rebase(self, base: str) -> None:
@@ -72,11 +79,22 @@ class LinkCollector:
         address += mark  # white space counts before a `#`, but not at the end
         if target := self._from_origin.get(address) or self._from_folder.get(address) or self._resolve(address):
             if rel:
-                rel = " ".join(rel.lower().split())[:200]
+                rel = " ".join(rel.lower().split())[:_MAX_REL_LENGTH]
                 kind = kind.upper() if "nofollow" in re.split("[ ,]", rel) else kind
             self._found[target, kind, anchor, rel or None, _decoded(fragment) if fragment else None] = None
-            if len(self._found) > MAX_LINKS:
-                raise FaultError(Fault.TOO_MANY_LINKS, f"the page has more than {MAX_LINKS} links")
+            if len(self._found) > self._surely_fit:
+                self.check_limits()
+
+    def check_limits(self) -> None:
+        """Fail the page if its links are too many or too large. They are measured only once they might be."""
+        number = len(self._found)
+        if number > MAX_LINKS:
+            raise FaultError(Fault.TOO_MANY_LINKS, f"the page has more than {MAX_LINKS} links")
+        if (number - self._counted) * _LONGEST_LINK > self._size.left:
+            newest = islice(reversed(self._found), number - self._counted)
+            self._size.add(sum(map(len, filter(None, chain.from_iterable(newest)))))
+            self._counted = number
+        self._surely_fit = min(self._counted + self._size.left // _LONGEST_LINK, MAX_LINKS)
 
     def add_elements(self, tree: Tree) -> None:
         """Add the links of the page's elements."""

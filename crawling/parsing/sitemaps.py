@@ -9,6 +9,7 @@ from crawlyard.crawling.policy.urls import MAX_URL_LENGTH, normalise, resolve, s
 from crawlyard.crawling.records import Fault, FaultError, Sitemap, storable
 
 from .charsets import decode
+from .size import ParsedSize
 
 MAX_SITEMAP_URLS = 200_000  # the protocol says 50,000, which real sites exceed
 _ROOT = re.compile(r"<(?:[\w-]+:)?(?:urlset|sitemapindex)[\s>/]")
@@ -35,9 +36,14 @@ def read_sitemap(body: bytes, url: str, limit: int, stripped: tuple[str, ...] = 
     if len(pages) + len(sitemaps) > MAX_SITEMAP_URLS:
         raise FaultError(Fault.TOO_MANY_LINKS, f"the sitemap lists more than {MAX_SITEMAP_URLS} URLs")
 
+    size = ParsedSize(limit)
+
     def resolved(locations: list[str], names: tuple[str, ...]) -> list[str]:
-        found = filter(None, (resolve(url, location) for location in locations if location))
-        return list(dict.fromkeys(strip_parameters(each, names)[: MAX_URL_LENGTH + 1] for each in found))
+        found: dict[str, None] = {}
+        for each in filter(None, (resolve(url, location) for location in locations if location)):
+            if (target := strip_parameters(each, names)[: MAX_URL_LENGTH + 1]) not in found:
+                found[size.counted(target)] = None
+        return list(found)
 
     return Sitemap(resolved(pages, stripped), resolved(sitemaps, ()))
 

@@ -31,6 +31,7 @@ def robots_text(body: bytes) -> str:
 class Robots:
     def __init__(self, text: str, token: str = PRODUCT_TOKEN) -> None:
         self._token = token.lower()
+        self.is_small = len(text) < 2000  # too few rules to be slow on any URL
         self._rules = Protego.parse(_AGENT_LINE.sub(self._name_exactly, text))
 
     def _name_exactly(self, line: re.Match[str]) -> str:

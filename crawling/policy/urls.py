@@ -88,8 +88,14 @@ def strip_parameters(url: str, names: tuple[str, ...]) -> str:
     return path + mark + "&".join(kept) if kept == parts or any(kept) else path
 
 
+def _wildcard_pattern(name: str) -> str:
+    """Translate a name with wildcards. Each inner piece takes its first place for good, or the search would backtrack."""
+    first, *rest = map(re.escape, name.split("*"))
+    return first + "".join(f"(?>[^=]*?{piece})" for piece in rest[:-1]) + "".join(f"[^=]*{last}" for last in rest[-1:])
+
+
 @lru_cache(maxsize=64)
 def _parameter_matcher(names: tuple[str, ...]) -> re.Pattern[str]:
-    choices = "|".join(re.escape(name).replace(r"\*", "[^=]*") for name in names)
+    choices = "|".join(map(_wildcard_pattern, names))
     session = f"|{_SESSION_TOKEN}" if set(TRACKING_PARAMETERS) <= set(names) else ""
     return re.compile(f"(?:{choices})(?:=.*)?{session}", re.IGNORECASE)

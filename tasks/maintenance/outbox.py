@@ -1,9 +1,8 @@
 """Does what a commit left to do: tells the user's task of new pages, posts the webhook, ranks and prunes."""
 
+import math
 import time
 from collections.abc import Sequence
-from functools import cache
-from typing import TYPE_CHECKING
 
 from crawlyard.crawling.options import DEFAULT_USER_AGENT, CrawlOptions
 from crawlyard.crawling.policy.retries import backoff_seconds
@@ -16,16 +15,15 @@ from crawlyard.reports.export.formats import to_json
 from crawlyard.runtime.home import redis_url
 from crawlyard.tasks.monitor import current_status
 
-if TYPE_CHECKING:
-    from celery import Celery
-
 WEBHOOK_TRIES = 12
+DELIVERY_SECONDS = 15.0  # for one try, all told; well within the claim on the entry
 SETTLE_SECONDS = 20
 
 
-def run_due(kinds: Sequence[str], crawl_id: int | None = None) -> None:
-    """Carries out the due entries of these kinds. One that fails is put off, with backoff."""
-    while entry := claim_entry(kinds, crawl_id):
+def run_due(kinds: Sequence[str], crawl_id: int | None = None, seconds: float = math.inf) -> None:
+    """Carries out the due entries of these kinds, and starts none after `seconds`. One that fails is put off."""
+    deadline = time.monotonic() + seconds
+    while time.monotonic() < deadline and (entry := claim_entry(kinds, crawl_id)):
         with transaction() as db:
             config = load_config(db, entry.crawl_id)
         try:
@@ -74,28 +72,18 @@ def _wrap_up(entry: OutboxEntry, _options: CrawlOptions) -> None:
 def _post_webhook(entry: OutboxEntry, options: CrawlOptions) -> None:
     import requests
 
+    from crawlyard.crawling.http.connections import post
+
     headers = {"Content-Type": "application/json", "User-Agent": DEFAULT_USER_AGENT}
-    summary = to_json(current_status(entry.crawl_id))
-    with requests.post(
-        str(options.webhook), summary, headers=headers, timeout=10, allow_redirects=False, stream=True
-    ) as reply:
-        if reply.status_code >= 300:
-            raise requests.HTTPError(response=reply)
-
-
-@cache
-def _users_app(broker_url: str) -> "Celery":
-    """Makes an app that sends to the user's broker. It has no key prefix, since the queue is the user's."""
-    from celery import Celery
-
-    return Celery("crawlyard-on-pages", broker=broker_url, set_as_current=False)
+    if post(str(options.webhook), to_json(current_status(entry.crawl_id)), headers, DELIVERY_SECONDS) >= 300:
+        raise requests.HTTPError
 
 
 def _announce_pages(entry: OutboxEntry, options: CrawlOptions) -> None:
-    app = _users_app(options.on_pages_broker or redis_url())
-    app.send_task(
-        str(options.on_pages), [entry.page_ids], queue=options.on_pages_queue, ignore_result=True, retry=False
-    )
+    from .brokers import send_task
+
+    broker_url = options.on_pages_broker or redis_url()
+    send_task(broker_url, str(options.on_pages), [entry.page_ids], options.on_pages_queue, DELIVERY_SECONDS)
 
 
 _HANDLERS = {"wrap_up": _wrap_up, "webhook": _post_webhook, "on_pages": _announce_pages}

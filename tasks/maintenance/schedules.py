@@ -79,10 +79,12 @@ def remove_schedule(reference: str) -> None:
             raise NotFoundError(f"There is no schedule {reference[:100]!r}: `crawlyard schedule list` shows them all.")
 
 
-def fire_due_schedule() -> int | None:
-    """Starts one crawl, if any is due. A run that is late, after downtime or behind its last run, comes once."""
+def fire_due_schedule(schedule_id: int | None = None) -> int | None:
+    """Starts a crawl of this schedule, or of any, if due. A late run, after downtime or behind its last, comes once."""
     has_open_run = exists().where(col(Crawl.schedule_id) == Schedule.id, col(Crawl.state).in_(["running", "paused"]))
     due = select(Schedule, func.now()).where(Schedule.next_at <= func.now(), ~has_open_run)
+    if schedule_id is not None:
+        due = due.where(Schedule.id == schedule_id)
     with session_scope() as session:
         found = session.exec(due.order_by(col(Schedule.next_at)).limit(1).with_for_update(skip_locked=True)).first()
         if not found:

@@ -1,0 +1,94 @@
+"""Matches the user's regular expressions against URLs, in bounded time.
+
+The syntax is that of Python's `re`, which cannot be interrupted. RE2 takes most patterns, and needs linear time.
+The rest, such as look-arounds and back-references, go to `regex`, which backtracks but has a time limit.
+"""
+
+import contextlib
+import re
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+MATCH_SECONDS = 0.1  # for one pattern on one URL
+_LEAST_MATCH_SECONDS = 0.0001  # an ordinary match takes a few microseconds
+
+_ESCAPE = r"\\N\{[^}]*\}|\\."
+_TOKENS = rf"""(?P<escape>{_ESCAPE}) | (?P<set>\[\^?\]?(?:\\.|[^\]\\])*\]) | (?P<comment>\(\?\#(?:\\.|[^)\\])*\))
+               | \{{(?P<least>[0-9]*)(?P<comma>,?)(?P<most>[0-9]*)\}} | \{{"""
+_TOKEN = re.compile(_TOKENS, re.S | re.X)
+_VERBOSE_TOKEN = re.compile(_TOKENS + r"| (?P<remark>\#[^\n]*)", re.S | re.X)
+_BACK_REFERENCE = re.compile(r"\\[1-9]")  # RE2 would take \12 for an octal number
+
+
+class TimeBudget:
+    """Bounds the CPU time spent on many URLs: there is a reserve, and each URL adds a share to it."""
+
+    def __init__(self, reserve: float, share: float) -> None:
+        self.left = self._reserve = reserve
+        self._share = share
+
+    def add_share(self) -> None:
+        self.left = min(self.left + self._share, self._reserve)
+
+    @contextmanager
+    def spending(self) -> Iterator[None]:
+        started = time.thread_time()
+        try:
+            yield
+        finally:
+            self.left -= time.thread_time() - started
+
+
+class UrlPattern:
+    """A pattern that `re` accepts, for normalised URLs, which are printable ASCII."""
+
+    def __init__(self, pattern: str) -> None:
+        self.pattern = pattern
+        portable = _portable(pattern)
+        self._linear = _compile_linear(portable)
+        if self._linear is None:
+            import regex
+
+            self._backtracking = regex.compile(portable, regex.VERSION0)
+
+    def search(self, url: str, budget: TimeBudget) -> bool | None:
+        """Tell whether the pattern is found in the URL. Return None if time ran out first."""
+        if self._linear is not None:
+            return self._linear.search(url.encode()) is not None
+        seconds = min(max(budget.left, _LEAST_MATCH_SECONDS), MATCH_SECONDS)
+        with budget.spending(), contextlib.suppress(TimeoutError):
+            # The limit counts the whole process's CPU time, so other threads must not run meanwhile.
+            return self._backtracking.search(url, timeout=seconds, concurrent=False) is not None
+        return None
+
+
+def _compile_linear(pattern: str) -> Any:
+    """Compile with RE2. Return None if the pattern needs more than RE2 has."""
+    import re2
+
+    if not pattern.isascii() or _BACK_REFERENCE.search(pattern):
+        return None
+    options = re2.Options()
+    options.log_errors, options.never_capture = False, True
+    try:
+        return re2.compile(pattern.encode(), options)
+    except re2.error:
+        return None
+
+
+def _portable(pattern: str) -> str:
+    """Respell what the other engines would read otherwise than `re` does: `[[:alpha:]]`, `a{,3}` and `a{e}`."""
+
+    def respell(token: re.Match[str]) -> str:
+        text = token[0]
+        if token["set"]:
+            return "[" + re.sub(r"\\.|\[", lambda part: r"\[" if part[0] == "[" else part[0], text[1:], flags=re.S)
+        if not text.startswith("{"):
+            return text
+        if text in ("{", "{}"):
+            return "\\" + text
+        return f"{{{int(token['least'] or 0)}{token['comma']}{int(token['most']) if token['most'] else ''}}}"
+
+    return (_VERBOSE_TOKEN if re.compile(pattern).flags & re.VERBOSE else _TOKEN).sub(respell, pattern)

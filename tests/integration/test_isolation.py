@@ -1,0 +1,134 @@
+"""One crawl's pattern, delivery or schedule holds up no other. The tests play the worker's part."""
+
+import socket
+import threading
+
+import pytest
+import redis
+
+from crawlyard.crawling.options import CrawlOptions
+from crawlyard.crawling.policy.patterns import TimeBudget
+from crawlyard.frontier import admission, control
+from crawlyard.frontier.transaction import crawl_transaction
+from crawlyard.models.crawl_requests import CrawlRequest
+from crawlyard.models.database import transaction
+from crawlyard.models.outbox import add_entry, kinds_owed
+from crawlyard.models.pool import engine
+from crawlyard.models.urls import LinkType
+from crawlyard.tasks.maintenance import jobs, outbox, schedules
+from tests.support.crawls import Crawl, execute, sql
+from tests.support.processes import wait_until
+
+ORIGIN = "http://127.0.0.1:9"  # never requested
+SLOW, SLOW_PATH = r"(?=/)/(a|aa)+\1$", "/" + "a" * 80 + "!"
+pytestmark = pytest.mark.usefixtures("no_workers")
+
+
+def admit_links(crawl, paths, rules=""):
+    with transaction() as db, crawl_transaction(db, crawl.id) as change:
+        change.crawl.origins.accept_rules(ORIGIN, rules)
+        rows = list(change.crawl.urls.by_urls([ORIGIN + path for path in paths]).values())
+        for row in rows:
+            row.link_type, row.depth = LinkType.FOLLOW, 1
+            admission.admit(change.crawl, row)
+    return {row.reason or row.state for row in rows}
+
+
+@pytest.mark.parametrize(
+    ("options", "outcome"),
+    [
+        ({"include": [SLOW]}, "pattern_timeout"),
+        ({"exclude": [SLOW]}, "pattern_timeout"),
+        ({"include": [SLOW, "!"]}, "queued"),
+        ({"exclude": [SLOW, "!"]}, "excluded"),
+        ({"exclude": [SLOW], "include": ["shop"]}, "excluded"),
+    ],
+)
+def test_a_match_that_runs_out_of_time_decides_nothing(options, outcome):
+    assert admit_links(Crawl.start(ORIGIN + "/", **options), [SLOW_PATH]) == {outcome}
+
+
+def test_thousands_of_slow_links_share_one_budget_and_a_simpler_pattern_lets_them_in():
+    crawl = Crawl.start(ORIGIN + "/", include=[SLOW])
+    assert admit_links(crawl, [f"{SLOW_PATH}{number}" for number in range(4000)]) == {"pattern_timeout"}
+    control.change_options(crawl.id, {"include": ["!"]})
+    assert crawl.check_books().status.counts["queued"] == 4001
+
+
+def test_a_robots_txt_that_uses_up_its_time_allows_nothing_more(monkeypatch):
+    rules = "User-agent: *\n" + "".join(f"Disallow: /*x{number}\n" for number in range(500))
+    crawl = Crawl.start(ORIGIN + "/")
+    assert admit_links(crawl, ["/a", "/x1"], rules) == {"queued", "robots"}
+    monkeypatch.setattr(admission, "TimeBudget", lambda **_: TimeBudget(0, 0))
+    assert admit_links(crawl, ["/b"], rules) == {"robots_timeout"}
+
+
+def owing(kind, **options):
+    crawl = Crawl.start(ORIGIN + "/", **options)
+    with transaction() as db:
+        add_entry(db, crawl.id, kind, [1])
+    return crawl
+
+
+def test_a_hanging_webhook_delays_no_other_and_holds_no_connection(serve):
+    released = threading.Event()
+    slow, quick = serve({"/": lambda _: released.wait(60) and "ok"}), serve({"/": "ok"})
+    first, second = owing("webhook", webhook=slow.url), owing("webhook", webhook=quick.url)
+    jobs.OutboxPoller().start_due()
+    wait_until(lambda: slow.requests and not kinds_owed(["webhook"], second.id))
+    assert kinds_owed(["webhook"], first.id)
+    wait_until(lambda: not engine.pool.checkedout(), 10)
+    released.set()
+    wait_until(lambda: not any(thread.name == "webhook" for thread in threading.enumerate()))
+    assert not kinds_owed(["webhook"], first.id)
+
+
+def test_a_dripping_webhook_is_put_off(serve, monkeypatch):
+    def drip(request):
+        request.handler.wfile.write(b"HTTP/1.1 200 OK\r\nX: ")
+        while not site.closing.wait(0.02):
+            request.handler.wfile.write(b"x")
+
+    site = serve({"/": drip})
+    monkeypatch.setattr(outbox, "DELIVERY_SECONDS", 0.3)
+    crawl = owing("webhook", webhook=site.url)
+    outbox.run_due(["webhook"], crawl.id)
+    assert kinds_owed(["webhook"], crawl.id)
+
+
+def test_a_silent_broker_is_put_off(monkeypatch):
+    monkeypatch.setattr(outbox, "DELIVERY_SECONDS", 0.3)
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        crawl = owing("on_pages", on_pages="t", on_pages_broker=f"redis://127.0.0.1:{silent.getsockname()[1]}")
+        outbox.run_due(["on_pages"], crawl.id)
+    assert kinds_owed(["on_pages"], crawl.id)
+
+
+def test_pages_are_announced_in_the_database_that_the_address_names(cluster):
+    url = cluster.redis_url[:-2] + "?db=5&socket_timeout=5"
+    outbox.run_due(["on_pages"], owing("on_pages", on_pages="t", on_pages_broker=url).id)
+    with redis.Redis.from_url(url) as client:
+        assert client.lpop("celery")
+
+
+def test_a_broken_schedule_holds_up_no_other():
+    for name in ("broken", "sound"):
+        schedules.add_schedule(CrawlRequest(CrawlOptions(), [ORIGIN + "/"], [], name), "@daily", "UTC", None)
+    try:
+        execute("UPDATE schedules SET next_at = now() - interval '1 h', timezone = 'Gone' WHERE name = 'broken'")
+        execute("UPDATE schedules SET next_at = now() WHERE name = 'sound'")
+        jobs.JobThreads("schedule", jobs.fire_schedule).add(jobs.due_schedules())
+        assert wait_until(lambda: sql("SELECT name FROM crawls")) == [{"name": "sound"}]
+    finally:
+        execute("DELETE FROM schedules")
+
+
+def test_jobs_are_bounded_in_number_and_the_rest_wait(monkeypatch):
+    monkeypatch.setitem(jobs.MAX_THREADS, "test", 2)
+    released, done = threading.Event(), []
+    threads = jobs.JobThreads("test", lambda key: released.wait(60) and done.append(key))
+    threads.add([1, 2, 3, 4])
+    threads.add([1, 3])
+    assert sum(thread.name == "test" for thread in threading.enumerate()) == 2
+    released.set()
+    wait_until(lambda: sorted(done) == [1, 2, 3, 4])
