@@ -30,7 +30,8 @@ SETTABLE = (*_ADMISSION_OPTIONS, *_FETCH_OPTIONS, "allow_traps", "allow_private"
 
 # The URLs that failed, or were skipped because their domain or its robots.txt could not be reached.
 _GIVEN_UP = """SELECT id FROM urls WHERE crawl_id = %s AND role <> 'robots' AND state <> 'queued'
-               AND (state = 'failed' OR reason IN ('domain_down', 'robots_unreachable', 'private_address'))
+               AND (state = 'failed' OR reason IN ('domain_down', 'robots_unreachable', 'robots_timeout',
+                                                   'private_address'))
                ORDER BY depth, id"""
 # The skipped URLs that other options might let in.
 _SKIPPED_BY_OPTIONS = """SELECT id FROM urls WHERE crawl_id = %s AND state = 'skipped'

@@ -26,7 +26,8 @@ def assert_undisturbed(running, pages):
 
 def test_random_faults_lose_nothing(tmp_path):
     report = faults.run(tmp_path, seed=1, faults=12, pages=1500)
-    assert (report.lost, report.stored_twice, report.differing, report.stats_mismatches) == (0, 0, 0, 0)
+    assert report.is_clean, report
+    assert report.bystanders_started
     assert sum(report.faults.values()) == 12
 
 
