@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
 
-from crawlyard.crawling.policy.urls import host_of
+from crawlyard.crawling.policy.urls import host_of, without_secrets
 
 from .state.url_cache import UrlRow
 
@@ -47,7 +47,7 @@ class StoreReport:
             self.add_failure(row.url, str(row.reason), row.detail or (f"status {row.status}" if row.status else None))
 
     def add_retry(self, url: str, reason: str, due_at: datetime) -> None:
-        self.retries.append(PlannedRetry(url, reason, due_at))
+        self.retries.append(PlannedRetry(without_secrets(url), reason, due_at))
 
     def add_failure(self, url: str, reason: str, detail: str | None = None) -> None:
-        self.failures.append(Failure(host_of(url), url, reason, detail))
+        self.failures.append(Failure(host_of(url), without_secrets(url), reason, detail))

@@ -50,7 +50,8 @@ class ResultRecorder:
             crawl.move(row, "queued", reason, result.detail)
             admit(crawl, row, retry.wait)
             if row.state == "queued":
-                self.report.add_retry(row.url, retry.reason, datetime.now(UTC) + timedelta(seconds=retry.wait))
+                cause = f"{retry.reason} ({result.status})" if result.status else retry.reason
+                self.report.add_retry(row.url, cause, datetime.now(UTC) + timedelta(seconds=retry.wait))
             return False
         if row.role == "robots":
             self._record_robots(row, result, reason)

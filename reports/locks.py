@@ -25,8 +25,8 @@ _LONG_TRANSACTIONS = f"""
     SELECT long.*, held.* FROM long, LATERAL (
         SELECT array_remove(array_agg(transactionid::text) FILTER (WHERE mode = 'ExclusiveLock'), NULL) AS xids,
                array_remove(array_agg(relname::text) FILTER (WHERE mode = 'RowExclusiveLock'), NULL) AS written,
-               min(relname::text) FILTER (WHERE mode IN ('ShareLock', 'ShareRowExclusiveLock', 'ExclusiveLock',
-                                                         'AccessExclusiveLock')) AS locked_table,
+               min(relname::text) FILTER (WHERE locktype = 'relation' AND mode IN (  -- who waits for a row has a tuple lock
+                   'ShareLock', 'ShareRowExclusiveLock', 'ExclusiveLock', 'AccessExclusiveLock')) AS locked_table,
                bool_or(locktype = 'advisory' AND classid = {CRAWL_LOCKS} AND objid = hashtext(%(exists)s)::oid)
                    AS keeps_crawl,
                bool_or(relname IS NOT NULL AND mode <> 'AccessShareLock') AS may_block

@@ -1,11 +1,12 @@
 """The Celery tasks, and the chains that join them. Their arguments and results are what Flower shows."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any
 
 from celery import Task, chain
+from kombu.exceptions import OperationalError
 
 from crawlyard.frontier.leases import Lease
 from crawlyard.frontier.report import StoreReport
@@ -101,8 +102,9 @@ def store(task: CrawlTask, ref: BatchRef) -> dict[str, Any] | str:
         report = Stages.store.store(ref)
     if report is None:
         return _GONE
-    for failure in report.failures:
-        give_up.delay(name=ref["name"], **failure._asdict(), urls=1, crawl=ref["crawl"])
+    with suppress(OperationalError):  # the batch is stored, whether or not Flower hears of its failures
+        for failure in report.failures:
+            give_up.delay(name=ref["name"], **failure._asdict(), urls=1, crawl=ref["crawl"])
     return _summary(report)
 
 
@@ -119,7 +121,7 @@ def _summary(report: StoreReport) -> dict[str, Any]:
     retries = [f"{each.url[:200]}: {each.reason}, due {each.due_at:%Y-%m-%d %H:%M:%S} UTC" for each in report.retries]
     if len(retries) > RETRIES_SHOWN:
         retries[RETRIES_SHOWN:] = [f"and {len(retries) - RETRIES_SHOWN} more"]
-    return {"outcomes": dict(report.outcomes), "stored": report.counted} | ({"retries": retries} if retries else {})
+    return {"outcomes": dict(report.outcomes), "urls": report.counted} | ({"retries": retries} if retries else {})
 
 
 @contextmanager

@@ -18,6 +18,9 @@ TRACKING_PARAMETERS = (
 # fmt: on
 # These names also number honest things (a story, a conference session), so only a long token is dropped.
 _SESSION_TOKEN = r"(?:sid|sessid|sessionid|session_id)=[0-9a-z]{24,}"
+_SECRET_PARAMETER = re.compile(
+    r"([?&;][\w.-]{0,40}(?:token|key|secret|passw(?:or)?d|pwd|sig(?:nature)?|nonce|auth)=)[^&;]+", re.I
+)
 _NON_ASCII = re.compile(r"[^\x00-\x7f]+")
 _QUERIES_IN_UTF8 = {"utf-8", "utf-16le", "utf-16be", "replacement"}
 
@@ -71,6 +74,11 @@ def target_of(url: str) -> str:
 
 def folder_of(url: str) -> str:
     return url[: url.partition("?")[0].rindex("/") + 1]
+
+
+def without_secrets(url: str) -> str:
+    """Hide the values of the parameters that are named like secrets, for showing the URL."""
+    return _SECRET_PARAMETER.sub(r"\1***", url)
 
 
 def strip_parameters(url: str, names: tuple[str, ...]) -> str:

@@ -68,7 +68,8 @@ def test_site_map_clients(base, celery_setup, serve):
         },
         {"domain": url + "a", "outputMap": {"DomainLinks": [], "StaticContentLinks": [], "ExternalLinks": []}},
     ]
-    assert len(requests.get(f"{base}/getMap").json()) == 4
+    every_page = [entry["domain"] for entry in requests.get(f"{base}/getMap").json()]
+    assert [sum(address.startswith(site.url) for address in every_page) for site in sites] == [2, 2]
 
 
 def test_metrics_follow_a_crawl(base, serve, crawl):

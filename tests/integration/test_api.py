@@ -192,7 +192,10 @@ def test_waiting_survives_a_database_outage(cluster, yard, serve):
     with ThreadPoolExecutor() as pool:
         cluster.stop_postgres()
         try:
-            waits = [pool.submit(crawl.wait, 90), pool.submit(progress.wait, crawl.id, 90, on_outage=noticed.set)]
+            waits = [
+                pool.submit(crawl.wait, 90),
+                pool.submit(progress.wait, crawl.id, 90, on_outage=lambda _: noticed.set()),
+            ]
             assert noticed.wait(30)
             with pytest.raises(TimeoutError):
                 crawl.wait(0.2)

@@ -9,7 +9,7 @@ from crawlyard.crawling.policy.robots import MAX_CRAWL_DELAY, Robots, page_direc
 from crawlyard.crawling.policy.scope import Scope
 from crawlyard.crawling.policy.seeds import parse_seed, read_seed_list
 from crawlyard.crawling.policy.throttle import Throttle
-from crawlyard.crawling.policy.urls import TRACKING_PARAMETERS, resolve, strip_parameters
+from crawlyard.crawling.policy.urls import TRACKING_PARAMETERS, resolve, strip_parameters, without_secrets
 from crawlyard.crawling.records import Job, Result
 from crawlyard.runtime.errors import UsageError
 
@@ -176,3 +176,7 @@ def test_a_stray_nul_is_ignored_and_a_separate_accent_is_pointed_out():
     found = read_seed_list("name,url\nHome\x00,https://a.example/cafe\u0301\n".encode(), "f")
     assert found.urls == ["https://a.example/cafe%CC%81"]
     assert "line 2" in found.problems[0]
+
+
+def test_secrets_in_a_url_are_hidden_for_showing():
+    assert without_secrets("http://h/a?page=2&api_key=1&Token=x;b=3") == "http://h/a?page=2&api_key=***&Token=***;b=3"

@@ -39,7 +39,7 @@ def tasks_of(flower, celery_setup):
     def wait(crawl, failures=0):
         def all_seen():
             tasks = ended_tasks(status.name)
-            stored = sum(result(task)["stored"] for task in named(tasks, "store"))
+            stored = sum(result(task)["urls"] for task in named(tasks, "store"))
             is_whole = len(named(tasks, "fetch")) >= len(named(tasks, "parse")) == len(named(tasks, "store"))
             return stored >= status.requests and is_whole and len(named(tasks, "give_up")) >= failures and tasks
 
@@ -65,7 +65,7 @@ def test_at_the_default_delay_every_page_rides_a_whole_chain_of_several(tasks_of
         parse = by_id[store["parent_id"]]
         fetch = by_id[parse["parent_id"]]
         assert (fetch["name"], parse["name"]) == ("crawlyard.fetch", "crawlyard.parse")
-        assert result(fetch)["urls"] == result(store)["stored"]
+        assert result(fetch)["urls"] == result(store)["urls"]
         carried.append(result(store)["outcomes"].get("fetched", 0))
     assert sum(carried) == 26
     assert sum(count for count in carried if count >= 4) >= 20
@@ -85,7 +85,7 @@ def test_tasks_name_the_site_its_retries_and_what_was_given_up_but_no_secret(tas
     (retries,) = (result(task)["retries"] for task in named(tasks, "store") if "retries" in task["result"])
     for retry, path in zip(sorted(retries), "12", strict=True):
         what, _, due = retry.partition(", due ")
-        assert what == f"{site.url}{path}: http_error"
+        assert what.startswith(f"{site.url}{path}: http_error (50")
         assert started <= datetime.fromisoformat(due.replace(" UTC", "Z")) <= datetime.now(UTC)
     (failure,) = (task for task in tasks if task["state"] == "FAILURE")
     assert f"{site.url}1: http_error (status 500)" in failure["exception"]

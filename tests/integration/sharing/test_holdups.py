@@ -2,6 +2,7 @@
 
 import contextlib
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import psycopg
@@ -74,6 +75,16 @@ def test_a_locked_row_holds_up_its_own_crawl_only(idle, statement):
         assert f"session {pid} (psql" in holdup.message
         assert f"pg_terminate_backend({pid})" in holdup.remedy
     assert kinds(held) == ["delay"]
+
+
+def test_a_session_that_waits_for_the_row_is_not_its_holder(idle):
+    mine, other = idle
+    lock = f"SELECT FROM crawls WHERE id = {mine.id} FOR UPDATE"
+    with ThreadPoolExecutor() as pool, holding(lock) as pid:
+        pool.submit(execute, lock)
+        wait_until(lambda: sql("SELECT 1 FROM pg_locks WHERE locktype = 'tuple'"))
+        assert f"session {pid}" in mine.status.holdups[0].message
+        assert "lock" not in kinds(other)
 
 
 @pytest.mark.parametrize("table", ["documents", "domains"])
