@@ -10,6 +10,7 @@ from crawlyard.models.database import is_outage
 from crawlyard.reports.status import Status, stats_over_time
 from crawlyard.reports.status import seed_problem as seed_problem
 from crawlyard.reports.status import trap_patterns as trap_patterns
+from crawlyard.reports.status import unreadable_sitemaps as unreadable_sitemaps
 from crawlyard.tasks import monitor
 
 from .errors import LockedError, explaining

@@ -35,7 +35,7 @@ def read_list(path: str) -> tuple[bytes, str]:
         with open(os.path.expanduser(path), "rb") as file:
             return file.read(MAX_LIST_BYTES + 1), path
     except OSError as error:
-        raise UsageError(f"Cannot read {path} ({error.strerror}): give a text or CSV file of URLs.") from None
+        raise UsageError(f"Cannot read {path} ({error.strerror}): give a text, CSV or .xlsx file of URLs.") from None
 
 
 def seed_list(path: str | None, on_problem: OnProblem, *, with_columns: bool = False) -> SeedList:

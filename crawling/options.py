@@ -4,19 +4,23 @@ import base64
 import os
 import re
 import ssl
+from collections.abc import Iterable
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from crawlyard.runtime.errors import UsageError
 
 from .http.addresses import as_address
+from .login.cookie_file import for_domains, read_cookie_file
 from .policy.urls import TRACKING_PARAMETERS, host_of, normalise
 from .records import ParseOptions
 
 DEFAULT_USER_AGENT = "crawlyard/0.1"
-CREDENTIALS = frozenset({"header", "cookie", "auth", "proxy", "webhook", "on_pages_broker"})
+IDENTITY = ("header", "cookie", "cookie_file", "auth", "login", "login_field", "proxy")  # whom a site takes us for
+CREDENTIALS = frozenset({*IDENTITY, "webhook", "on_pages_broker"})  # stored apart, and never shown
 _LARGEST = 2**31 - 1
+_HARMLESS_HEADER = re.compile(r"(accept[\w-]*|cache-control|pragma|dnt|from|host|referer|user-agent):", re.I)
 _RESERVED_HEADERS = {"content-length", "transfer-encoding", "connection"}
 
 
@@ -85,6 +89,25 @@ def _extraction_rules(rules: tuple[str, ...]) -> tuple[str, ...]:
     return rules
 
 
+def _selector(selector: str) -> str:
+    from .parsing.extraction import check_selector  # loads the HTML parser
+
+    return check_selector(selector)
+
+
+def _login_url(text: str) -> str:
+    if not (url := normalise(text)):
+        raise ValueError("give the http(s) URL of the page that has the form")
+    return url
+
+
+def _form_field(pair: str) -> str:
+    """Check a NAME=VALUE pair. A password may start or end with a space, so nothing is stripped."""
+    if pair.find("=") < 1 or not pair.isprintable():
+        raise ValueError("write it as NAME=VALUE, on one line")
+    return pair
+
+
 def _certificates(path: str) -> str:
     """Read the certificates from a PEM file. The crawl carries them, as workers may run on other machines."""
     if path.startswith("-----BEGIN"):
@@ -146,6 +169,7 @@ class CrawlOptions(BaseModel):
     strip_param: tuple[Line, ...] = _flag((), "NAME", "Also drop this URL parameter; * is a wildcard.")
     keep_params: bool = _flag(False, "", "Keep the well-known tracking and session parameters.")
     allow_traps: bool = _flag(False, "", "Lift the guard against endless URL patterns.")
+    allow_unsafe: bool = _flag(False, "", "With credentials, also request URLs that look like actions.")
     allow_private: bool = _flag(False, "", "Allow loopback, private and link-local addresses.")
     check_external: bool = _flag(False, "", "Ask once for each link that leaves the scope, without its body.")
     check_assets: bool = _flag(False, "", "Ask once for each image, script, style and canonical, without its body.")
@@ -156,6 +180,7 @@ class CrawlOptions(BaseModel):
     render: Literal["always", "auto"] | None = _flag(
         None, "always|auto", "Run JavaScript: on every page, or on empty shells."
     )
+    hash_routes: bool = _flag(False, "", "With --render, take links to #/... and #!... for pages.")
     extract: Annotated[tuple[Line, ...], AfterValidator(_extraction_rules)] = _flag(
         (), "NAME=SELECTOR", "Extract a field by CSS. NAME[]= takes all matches; add ::attr(href) for an attribute."
     )
@@ -176,6 +201,16 @@ class CrawlOptions(BaseModel):
     cookie: tuple[Annotated[Line, _containing("=", "NAME=VALUE")], ...] = _flag(
         (), "NAME=VALUE", "Send this cookie to the seeds' origins."
     )
+    cookie_file: Annotated[str, AfterValidator(read_cookie_file)] | None = _flag(
+        None, "FILE", "Start with the seeds' domains' cookies from a browser's cookies.txt."
+    )
+    login: Annotated[Line, AfterValidator(_login_url)] | None = _flag(None, "URL", "Log in by the form on this page.")
+    login_field: tuple[Annotated[str, AfterValidator(_form_field)], ...] = _flag(
+        (), "NAME=VALUE", "Fill in this field of the login form."
+    )
+    logged_in: Annotated[Line, AfterValidator(_selector)] | None = _flag(
+        None, "SELECTOR", "What pages show only after a login, as CSS. A lost login is renewed, or pauses the crawl."
+    )
     auth: Annotated[Line, _containing(":", "USER:PASSWORD")] | None = _flag(
         None, "USER:PASSWORD", "Basic authentication for the seeds' origins."
     )
@@ -187,6 +222,18 @@ class CrawlOptions(BaseModel):
 
     list_mode: bool = False
     streams: bool = False  # a command is writing pages out as they arrive
+
+    @model_validator(mode="after")
+    def _require_companions(self) -> Self:
+        if self.hash_routes and not self.render:
+            raise UsageError("--hash-routes needs a browser: add --render auto.", "render")
+        if self.login_field and not self.login:
+            raise UsageError("--login-field needs --login: give the URL of the page that has the form.", "login")
+        if self.login and not self.login_field:
+            raise UsageError("--login needs --login-field NAME=VALUE, for the user and the password.", "login_field")
+        if self.login and not self.logged_in:
+            raise UsageError("--login needs --logged-in: give a selector that only a login shows.", "logged_in")
+        return self
 
     @classmethod
     def checked(cls, values: dict[str, Any]) -> Self:
@@ -209,7 +256,33 @@ class CrawlOptions(BaseModel):
 
     @property
     def parse_options(self) -> ParseOptions:
-        return ParseOptions(self.stripped_parameters, self.extract, self.main_text, self.render)
+        return ParseOptions(self.stripped_parameters, self.extract, self.main_text, self.render, self.hash_routes)
+
+    @property
+    def login_fields(self) -> dict[str, str]:
+        return {name: value for name, _, value in (pair.partition("=") for pair in self.login_field)}
+
+    @property
+    def has_credentials(self) -> bool:
+        """Whether a site may take the crawl for a user. Any header might be a key, unless it is known not to be."""
+        has_key = not all(map(_HARMLESS_HEADER.match, self.header))
+        return has_key or bool(self.cookie or self.cookie_file or self.auth or self.login)
+
+    @property
+    def avoids_actions(self) -> bool:
+        return self.has_credentials and not self.allow_unsafe
+
+    def with_cookies_of(self, seed_domains: Iterable[str]) -> Self:
+        """Return the options with only these domains' part of the cookie file, which holds a whole browser's logins."""
+        if not self.cookie_file:
+            return self
+        domains = set(seed_domains)
+        if not (lines := for_domains(self.cookie_file, domains)):
+            names = ", ".join(sorted(domains)[:3])
+            raise UsageError(
+                f"--cookie-file has no live cookie for {names}: log in, and export it again.", "cookie_file"
+            )
+        return self.model_copy(update={"cookie_file": lines})
 
     def credential_headers(self) -> dict[str, str]:
         """Build the headers for --header, --auth and --cookie. Text is sent as its UTF-8 bytes."""

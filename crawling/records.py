@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 from enum import StrEnum
-from typing import Literal
+from typing import Any, Literal
 
 from msgspec import Struct
 
@@ -41,6 +41,8 @@ class Fault(StrEnum):
     PRIVATE_ADDRESS = "private_address"
     TOO_LARGE = "too_large"
     PARSED_TOO_LARGE = "parsed_too_large"
+    ACCESS_BLOCKED = "access_blocked"
+    PROXY = "proxy"
     TOO_DEEP = "too_deep"
     TOO_MANY_LINKS = "too_many_links"
     BAD_ENCODING = "bad_encoding"
@@ -51,6 +53,8 @@ class Fault(StrEnum):
     STORE_ERROR = "store_error"
     UNDELIVERABLE = "undeliverable"
     DOMAIN_DOWN = "domain_down"
+    LOGGED_OUT = "logged_out"
+    LOGIN_FAILED = "login_failed"  # of an untried job; it pauses the crawl
 
 
 class FaultError(Exception):
@@ -93,6 +97,7 @@ class Document(Struct, gc=False):
     extracted: str | None = None
     json_ld_error: str | None = None
     main_text: str | None = None
+    action_links: list[str] = []  # the targets of links that the markup marks as actions
 
 
 class ParseOptions(Struct, frozen=True):
@@ -102,6 +107,7 @@ class ParseOptions(Struct, frozen=True):
     extract: tuple[str, ...] = ()
     main_text: bool = False
     render: str | None = None
+    hash_routes: bool = False
 
 
 class Cached(Struct, gc=False):
@@ -126,6 +132,7 @@ class Response(Struct, gc=False):
 class Sitemap(Struct, gc=False):
     pages: list[str] = []
     sitemaps: list[str] = []
+    damage: str | None = None  # why only its start could be read
 
 
 class Job(Struct, omit_defaults=True, gc=False):
@@ -163,6 +170,7 @@ class Result(Struct, omit_defaults=True, gc=False):
     needs_rendering: bool = False
     is_rendered: bool = False
     has_cookies: bool = False
+    cookies: Any = None  # for rendering: the domain's cookies after this response, encrypted if there is a key
     domain_is_serving: bool = False
 
     redirect_to: str | None = None

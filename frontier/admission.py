@@ -5,6 +5,7 @@ from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from crawlyard.crawling.policy.patterns import TimeBudget
+from crawlyard.crawling.policy.unsafe import unsafe_rule
 from crawlyard.crawling.policy.urls import MAX_URL_LENGTH, origin_of
 from crawlyard.models.config import CrawlConfig
 from crawlyard.models.urls import ROBOTS_DEPTH, LinkType, Seed
@@ -68,10 +69,12 @@ def admit(crawl: LockedCrawl, row: UrlRow, wait: float = AT_ONCE) -> None:
 
 
 def skip_by_options(crawl: LockedCrawl, row: UrlRow) -> Skip | None:
-    """Applies the rules that need only the URL and the options: length, filters, nofollow and depth."""
+    """Applies the rules that need only the URL and the options: length, actions, filters, nofollow and depth."""
     url, max_depth = row.url, crawl.config.options.depth
     if len(url) > MAX_URL_LENGTH or len(origin_of(url)) > MAX_ORIGIN_LENGTH:
         return Skip("url_too_long", f"a URL may have {MAX_URL_LENGTH} characters, and a host name 253")
+    if crawl.config.avoids_actions and (rule := _unsafe_rule(row)):
+        return Skip("unsafe", rule)
     if row.role == "page" and row.seed != Seed.TYPED and (skip := _skip_by_filters(crawl, row)):
         return skip
     if row.is_page and row.link_type == LinkType.NOFOLLOW:
@@ -79,6 +82,11 @@ def skip_by_options(crawl: LockedCrawl, row: UrlRow) -> Skip | None:
     if row.is_page and max_depth is not None and row.depth > max_depth:
         return Skip("depth")
     return None
+
+
+def _unsafe_rule(row: UrlRow) -> str | None:
+    # A seed is spared the mark, since many a button is written as a link to the page that it stands on.
+    return "a link to it is marked as an action" if row.is_action and not row.seed else unsafe_rule(row.url)
 
 
 def _skip_by_filters(crawl: LockedCrawl, row: UrlRow) -> Skip | None:

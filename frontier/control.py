@@ -9,6 +9,7 @@ from sqlmodel import Session, col, func, update
 
 from crawlyard.crawling.options import CrawlOptions
 from crawlyard.crawling.policy.urls import origin_of, strip_parameters
+from crawlyard.models.config import CrawlConfig
 from crawlyard.models.content.deletion import delete_pages_of, delete_unused_content
 from crawlyard.models.content.reuse import choose_crawls_to_reuse
 from crawlyard.models.content.totals import keep_totals_of
@@ -18,6 +19,7 @@ from crawlyard.models.session import connection_of, session_scope
 from crawlyard.models.tables.crawls import Crawl, Credentials
 from crawlyard.models.tables.frontier import CrawlDomain
 from crawlyard.models.urls import Seed
+from crawlyard.runtime.encryption import SecretKeyError
 from crawlyard.runtime.errors import CrawlyardError, NotFoundError, UsageError
 
 from .admission import admit, queue_robots
@@ -26,7 +28,8 @@ from .transaction import CrawlTransaction, crawl_transaction
 
 _ADMISSION_OPTIONS = ("include", "exclude", "depth", "max_pages", "max_pages_per_domain", "max_time")
 _FETCH_OPTIONS = ("delay", "connections", "timeout", "max_retries", "backoff", "max_bytes")
-SETTABLE = (*_ADMISSION_OPTIONS, *_FETCH_OPTIONS, "allow_traps", "allow_private")
+_LOGIN_OPTIONS = ("cookie", "cookie_file", "login", "login_field", "logged_in")
+SETTABLE = (*_ADMISSION_OPTIONS, *_FETCH_OPTIONS, *_LOGIN_OPTIONS, "allow_traps", "allow_unsafe", "allow_private")
 
 # The URLs that failed, or were skipped because their domain or its robots.txt could not be reached.
 _GIVEN_UP = """SELECT id FROM urls WHERE crawl_id = %s AND role <> 'robots' AND state <> 'queued'
@@ -50,9 +53,10 @@ def create_crawl(session: Session, request: CrawlRequest, schedule_id: int | Non
     session.add(crawl)
     session.flush()
     session.add(Credentials(crawl_id=crawl.id, options={}))
-    save_options(session, crawl.id, request.options)
+    options = request.options.with_cookies_of(request.seed_domains)
+    save_options(session, crawl.id, options)
     db = connection_of(session)
-    choose_crawls_to_reuse(db, crawl.id, request.previous_id, request.options.max_age)
+    choose_crawls_to_reuse(db, crawl.id, request.previous_id, options)
     rows = [asdict(row) | {"crawl_id": crawl.id, "position": number} for number, row in enumerate(request.list_rows, 1)]
     insert(db, "listed_urls", rows)
     with _changing(db, crawl.id) as change:
@@ -78,7 +82,7 @@ def _add_seeds(session: Session, change: CrawlTransaction, typed: Sequence[str],
     crawl_id, config = change.crawl.id, change.crawl.config
     for urls, seed in ((typed, Seed.TYPED), (listed, Seed.LISTED)):
         change.discovery.add_seeds([strip_parameters(url, config.options.stripped_parameters) for url in urls], seed)
-    if config.options.credential_headers():
+    if config.options.credential_headers() or config.has_credentials or config.options.logged_in:
         origins = sorted(config.seed_origins | {origin_of(url) for url in (*typed, *listed)})
         session.exec(update(Credentials).where(col(Credentials.crawl_id) == crawl_id).values(origins=origins))
         _update_crawl(session, crawl_id, version=Crawl.version + 1)
@@ -148,7 +152,13 @@ def change_options(crawl_id: int, changes: dict[str, Any]) -> None:
     with session_scope(by_index=True) as session:
         db = connection_of(session)
         with _changing(db, crawl_id) as change:
-            save_options(session, crawl_id, CrawlOptions.checked(change.crawl.config.options.model_dump() | changes))
+            config = change.crawl.config
+            if config.secrets_problem:
+                raise SecretKeyError(f"Crawl {crawl_id} cannot be changed: {config.secrets_problem}.")
+            if changes.keys() & set(_LOGIN_OPTIONS):
+                _forget_login(session, config)
+            options = CrawlOptions.checked(config.options.model_dump() | changes)
+            save_options(session, crawl_id, options.with_cookies_of(config.seed_domains))
         if changes.keys() <= set(_FETCH_OPTIONS):
             return
         with _changing(db, crawl_id) as change:  # opened again, to load the new options
@@ -156,6 +166,15 @@ def change_options(crawl_id: int, changes: dict[str, Any]) -> None:
             change.admit_again(_SKIPPED_BY_OPTIONS)
             if change.crawl.state == "finished" and not change.crawl.counters.pending:
                 _update_crawl(session, crawl_id, stop_reason=change.stop_reason)
+
+
+def _forget_login(session: Session, config: CrawlConfig) -> None:
+    """Drops the cookies of a crawl's last login, to make way for new credentials."""
+    if not config.has_credentials:
+        raise UsageError(
+            f"Crawl {config.crawl_id} has read its pages without a login: start a new one, with the login."
+        )
+    session.exec(update(CrawlDomain).where(col(CrawlDomain.crawl_id) == config.crawl_id).values(cookies=[]))
 
 
 def delete_crawl(crawl_id: int) -> None:

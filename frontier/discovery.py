@@ -113,6 +113,15 @@ class Discovery:
             if row.lineage.is_watched and self._preloaded[row.id, row.depth].promising
         )
 
+    def mark_actions(self, documents: Iterable[Document]) -> list[UrlRow]:
+        """Notes which URLs the pages mark as actions, before any of their links is followed. Returns the new ones."""
+        rows = self._urls.by_urls(url for document in documents for url in document.action_links).values()
+        marked = [row for row in rows if not row.is_action]
+        for row in marked:
+            row.is_action = True
+            self._urls.mark_changed(row)
+        return marked
+
     def _link_types_on(self, page: UrlRow) -> dict[str, int]:
         options = self._crawl.config.options
         if options.list_mode or (page.directives and "nofollow" in page.directives and not options.ignore_robots):
@@ -165,10 +174,13 @@ class Discovery:
         entries = [{"sitemap_id": row.id, "url_id": target.id} for target in listed]
         insert(self._db, "sitemap_entries", entries, skip_existing=True)
 
-    def add_sitemaps(self, urls: list[str], depth: int, found_on: int) -> list[UrlRow]:
+    def add_sitemaps(
+        self, urls: list[str], depth: int, found_on: int, link_type: int = LinkType.FOLLOW
+    ) -> list[UrlRow]:
+        """Takes in sitemaps. One whose address is a guess has the link type REFERENCE, and may well not exist."""
         rows = list(self._urls.by_urls(urls, "sitemap").values())
         for row in rows:
-            self._reach(row, LinkType.FOLLOW, depth, found_on, _sitemap_lineage)
+            self._reach(row, link_type, depth, found_on, _sitemap_lineage)
         return rows
 
     def _reach(

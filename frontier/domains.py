@@ -1,6 +1,6 @@
 """Finds the domains that have URLs due, and records who owns each and how it is answering.
 
-One fetch process at a time owns a domain, and only that one sends requests to it. A row of `domains` is shared by all
+One fetch process at a time owns a domain, and only that one fetches its URLs. A row of `domains` is shared by all
 crawls. A row of `sites` is one crawl's part of a domain, and a `site_id` is the id of such a row.
 """
 
@@ -9,9 +9,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import asdict
 
 from crawlyard.crawling.policy.retries import FAILURES_BEFORE_PROBING
 from crawlyard.models.database import Connection, as_array, as_json, records, value, wake_workers
+from crawlyard.runtime.encryption import SecretKeyError, decrypt, encrypt
 
 OFFER_SECONDS = 5  # an offer or a lease that nobody claims lapses after this
 LEAD_SECONDS = 3  # a domain is leased this long before it may be asked again
@@ -51,7 +53,7 @@ _TAKE_OWNERSHIP = """
 
 # The fields of ClaimedDomain. What was learnt from rate limits is forgotten after an hour's rest.
 _LOAD_STATE = f"""
-    SELECT s.id AS site_id, d.id AS domain_id, d.worker_id IS NOT DISTINCT FROM %(worker)s AS is_ours,
+    SELECT s.id AS site_id, d.id AS domain_id, d.name, d.worker_id IS NOT DISTINCT FROM %(worker)s AS is_ours,
            s.crawl_delay, s.failures, s.cookies, extract(epoch FROM s.held_until - now())::float8 AS held_for,
            extract(epoch FROM d.last_request_at - now())::float8 AS last_request,
            extract(epoch FROM {_NEXT_REQUEST} - now())::float8 AS next_request,
@@ -118,6 +120,7 @@ class ClaimedDomain:
 
     site_id: int
     domain_id: int
+    name: str = ""
     is_ours: bool = True
     crawl_delay: float = 0
     failures: int = 0
@@ -185,7 +188,16 @@ def claim(db: Connection, site_ids: Collection[int], worker_id: str) -> list[Cla
     """Makes the worker the owner of those domains that have none, and returns the state of all."""
     parameters = {"worker": worker_id, "sites": as_array(site_ids)}
     db.execute(_TAKE_OWNERSHIP, parameters)
-    return [ClaimedDomain(**row) for row in records(db, _LOAD_STATE, parameters)]
+    rows = records(db, _LOAD_STATE, parameters)
+    return [ClaimedDomain(cookies=_opened(row.pop("cookies")), **row) for row in rows]
+
+
+def _opened(cookies: Any) -> list[dict[str, Any]]:
+    """Decrypts saved cookies. Without the key there are none, and the crawl's config keeps it from fetching."""
+    try:
+        return list(decrypt(cookies) or [])
+    except SecretKeyError:
+        return []
 
 
 def save(db: Connection, worker_id: str, state: Snapshot) -> Snapshot:
@@ -195,7 +207,8 @@ def save(db: Connection, worker_id: str, state: Snapshot) -> Snapshot:
     """
     sites: dict[int, bool] = dict(db.execute(_LOCK_CRAWL_DOMAINS, [as_array(state.crawl_domains)]).fetchall())
     if saved := [each for site_id, each in state.crawl_domains.items() if sites.get(site_id)]:
-        db.execute(_SAVE_CRAWL_DOMAINS, [as_json(saved)])
+        rows = [asdict(each) | {"cookies": each.cookies and encrypt(each.cookies)} for each in saved]
+        db.execute(_SAVE_CRAWL_DOMAINS, [as_json(rows)])
     ids = [worker_id, as_array(state.domains), as_array(state.kept_domain_ids)]
     owned: dict[int, bool] = dict(db.execute(_LOCK_DOMAINS, ids).fetchall())
     if changed := [each for domain_id, each in state.domains.items() if owned.get(domain_id)]:
@@ -217,8 +230,8 @@ def free_orphans(db: Connection) -> None:
         wake_workers(db)
 
 
-def saved_cookies(db: Connection, url_id: int) -> list[dict[str, Any]]:
-    """Returns the cookies that a URL's domain has set during its crawl."""
-    return list(
-        value(db, "SELECT cookies FROM sites WHERE id = (SELECT site_id FROM urls WHERE id = %s)", [url_id]) or []
-    )
+def stored_rules(db: Connection, crawl_id: int, origin: str) -> str | None:
+    """Returns the text of an origin's robots.txt, or None if the crawl has not read it."""
+    query = "SELECT rules FROM origins WHERE crawl_id = %s AND origin = %s AND state = 'ok'"
+    text: str | None = value(db, query, [crawl_id, origin])
+    return text

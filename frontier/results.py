@@ -3,10 +3,11 @@
 from datetime import UTC, datetime, timedelta
 
 from crawlyard.crawling.policy.retries import ResponseClass, classify, failure_reason, next_retry
-from crawlyard.crawling.policy.robots import MAX_ROBOTS_REDIRECTS
+from crawlyard.crawling.policy.robots import MAX_ROBOTS_REDIRECTS, USUAL_SITEMAPS
 from crawlyard.crawling.policy.urls import MAX_URL_LENGTH, origin_of, resolve
 from crawlyard.crawling.records import Fault, Result
 from crawlyard.models.database import Record, insert
+from crawlyard.models.urls import LinkType
 
 from .admission import admit
 from .report import StoreReport
@@ -77,6 +78,8 @@ class ResultRecorder:
 
     def _take_back(self, row: UrlRow, result: Result) -> None:
         """Queues a URL that was not tried again, unless its domain has been given up."""
+        if result.fault is Fault.LOGIN_FAILED:
+            self._crawl.pause_for_login(result.detail or "")
         if result.fault is not Fault.DOMAIN_DOWN:
             admit(self._crawl, row)
             return
@@ -128,4 +131,6 @@ class ResultRecorder:
             crawl.domains.raise_crawl_delay(crawl.domains.site_id_of(row.url), robots.crawl_delay)
         if config.options.sitemaps and config.scope.has_host_of(row.url):
             named = [url[: MAX_URL_LENGTH + 1] for line in robots.sitemaps if (url := resolve(row.url, line))]
-            self._change.discovery.add_sitemaps(named or [f"{origin}/sitemap.xml"], 1, row.id)
+            guessed = [] if named else [origin + path for path in USUAL_SITEMAPS]
+            self._change.discovery.add_sitemaps(named, 1, row.id)
+            self._change.discovery.add_sitemaps(guessed, 1, row.id, LinkType.REFERENCE)

@@ -4,6 +4,7 @@ from itertools import chain
 
 import psycopg
 
+from crawlyard.crawling.policy.urls import origin_of
 from crawlyard.crawling.records import Result
 from crawlyard.models import outbox
 from crawlyard.models.content.documents import navigation_only, save_documents, save_responses
@@ -52,11 +53,13 @@ def _store(change: CrawlTransaction, results: list[Result]) -> StoreReport:
         (row, result) for row, result in zip(rows.values(), results, strict=True) if recorder.record(row, result)
     ]
     answers.sort(key=lambda answer: (answer[0].depth, answer[0].id))  # breadth first within the batch too
-    _save_answers(change, answers)
+    origins_to_review = _save_answers(change, answers)
     _announce(crawl, [row.id for row in rows.values() if row.is_page and row.state in ("fetched", "failed")])
 
     change.discovery.correct_depths()
     recorder.finish()
+    for origin in origins_to_review:
+        change.admit_queued_again(origin)
     return recorder.report
 
 
@@ -67,13 +70,18 @@ def _follow_moved_seeds(change: CrawlTransaction, results: list[Result]) -> None
     change.discovery.widen_scope([url for url_id, url in targets.items() if redirect_moves_scope(rows[url_id], url)])
 
 
-def _save_answers(change: CrawlTransaction, answers: list[Answer]) -> None:
-    """Follows each answer's redirect, sitemap or links, and writes the pages' fields, text and links."""
+def _save_answers(change: CrawlTransaction, answers: list[Answer]) -> set[str]:
+    """Follows each answer's redirect, sitemap or links, and writes the pages' fields, text and links.
+
+    Returns the origins that have queued URLs which have turned out to be actions.
+    """
     db, options, discovery = change.crawl.db, change.crawl.config.options, change.discovery
     pages = [(row, result.document) for row, result in answers if result.document]
     if options.no_links:
         for _, document in pages:
             document.links = navigation_only(document.links)
+    marked = discovery.mark_actions(document for _, document in pages) if change.crawl.config.has_credentials else []
+    were_queued = {origin_of(row.url) for row in marked if row.state == "queued"}  # by a plain link on another page
     discovery.preload(pages)
     documents = []
     for row, result in answers:
@@ -86,6 +94,7 @@ def _save_answers(change: CrawlTransaction, answers: list[Answer]) -> None:
     save_documents(db, documents, with_anchors=not options.no_links)
     if options.keep_bodies:
         save_responses(db, [result for row, result in answers if row.is_page])
+    return were_queued
 
 
 def _announce(crawl: LockedCrawl, page_ids: list[int]) -> None:

@@ -3,16 +3,19 @@
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from crawlyard.crawling.http.addresses import domain_of
 from crawlyard.crawling.options import CrawlOptions
 from crawlyard.crawling.policy.patterns import UrlPattern
 from crawlyard.crawling.policy.scope import Scope
+from crawlyard.crawling.policy.urls import host_of
+from crawlyard.runtime.encryption import SecretKeyError, decrypt
 
 from .crawls import RUN_SECONDS
 from .database import Connection
 
 _MAX_CACHED = 64
 
-_LOAD = """SELECT c.options || s.options, c.version, c.retry_round, c.roots, s.origins, c.reuses, c.name
+_LOAD = """SELECT c.options, s.options, c.version, c.retry_round, c.roots, s.origins, c.reuses, c.name
            FROM crawls c JOIN credentials s ON s.crawl_id = c.id WHERE c.id = %s"""
 _MAY_FETCH = f"""SELECT id, version, retry_round FROM crawls WHERE state = 'running'
                  AND coalesce({RUN_SECONDS} < (options ->> 'max_time')::float8, true)"""
@@ -28,6 +31,19 @@ class CrawlConfig:
     seed_origins: frozenset[str] = frozenset()  # where credentials may be sent
     reuses: list[int] = field(default_factory=list)  # earlier crawls that serve as the cache
     name: str = ""
+    secrets_problem: str | None = None  # why the options lack their credentials
+
+    @cached_property
+    def seed_domains(self) -> frozenset[str]:
+        return frozenset(domain_of(host_of(origin + "/")) for origin in self.seed_origins)
+
+    @cached_property
+    def has_credentials(self) -> bool:
+        return self.options.has_credentials or self.secrets_problem is not None
+
+    @cached_property
+    def avoids_actions(self) -> bool:
+        return self.has_credentials and not self.options.allow_unsafe
 
     @cached_property
     def scope(self) -> Scope:
@@ -49,8 +65,12 @@ def load_config(db: Connection, crawl_id: int) -> CrawlConfig | None:
     """Reads a crawl's config, credentials included. Returns None if the crawl has been deleted."""
     if not (row := db.execute(_LOAD, [crawl_id]).fetchone()):
         return None
-    options, version, retry_round, roots, origins, reuses, name = row
-    return CrawlConfig(crawl_id, CrawlOptions(**options), version, retry_round, roots, frozenset(origins), reuses, name)
+    public, secret, version, retry_round, roots, origins, reuses, name = row
+    try:
+        options, problem = CrawlOptions(**public | decrypt(secret)), None
+    except SecretKeyError:  # the crawl can still be paused, cancelled and stored, and other crawls go on
+        options, problem = CrawlOptions(**public), "its secrets need the CRAWLYARD_SECRET_KEY that it was started with"
+    return CrawlConfig(crawl_id, options, version, retry_round, roots, frozenset(origins), reuses, name, problem)
 
 
 def cached_config(db: Connection, crawl_id: int, version: int, retry_round: int = 0) -> CrawlConfig | None:

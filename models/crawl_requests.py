@@ -1,14 +1,18 @@
 """All that it takes to start a crawl."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from importlib.util import find_spec
+from itertools import chain
 from typing import Any, Self
 
 from sqlmodel import Session, col, select, update
 
+from crawlyard.crawling.http.addresses import domain_of
 from crawlyard.crawling.options import CREDENTIALS, CrawlOptions
 from crawlyard.crawling.policy.seeds import ListRow
 from crawlyard.crawling.policy.urls import host_of
+from crawlyard.runtime.encryption import decrypt, encrypt
 from crawlyard.runtime.errors import NotFoundError, UsageError
 
 from .session import session_scope
@@ -47,7 +51,16 @@ class CrawlRequest:
     def crawl_name(self) -> str:
         if self.name is not None:
             return self.name.strip()
-        return host_of(next(iter(self.typed or self.listed or [self.list_rows[0].url])))[:MAX_NAME_LENGTH]
+        return host_of(self.first_seed)[:MAX_NAME_LENGTH]
+
+    @property
+    def first_seed(self) -> str:
+        return next(iter(self.typed or self.listed or [self.list_rows[0].url]))
+
+    @property
+    def seed_domains(self) -> Iterator[str]:
+        urls = chain(self.typed, self.listed, (row.url for row in self.list_rows))
+        return map(domain_of, map(host_of, urls))
 
     def changed(self, options: dict[str, Any], name: str | None = None) -> Self:
         """Returns a copy with some options changed, and perhaps another name."""
@@ -66,7 +79,7 @@ def request_of(crawl_id: int) -> CrawlRequest:
             raise NotFoundError(f"Crawl {crawl_id} has been deleted.")
         seeds = session.exec(given_seeds.order_by(col(Url.id))).all()
         return CrawlRequest(
-            CrawlOptions.model_validate(crawl.options | credentials.options | {"streams": False}),
+            CrawlOptions.model_validate(crawl.options | decrypt(credentials.options) | {"streams": False}),
             typed=[url for url, seed in seeds if seed == Seed.TYPED],
             listed=[url for url, seed in seeds if seed == Seed.LISTED],
             name=crawl.name,
@@ -79,4 +92,5 @@ def save_options(session: Session, crawl_id: int, options: CrawlOptions) -> None
     """Writes a crawl's options, the secret ones apart, and makes the workers load them again."""
     public, secret = options.model_dump(exclude=set(CREDENTIALS)), options.model_dump(include=set(CREDENTIALS))
     session.exec(update(Crawl).where(col(Crawl.id) == crawl_id).values(options=public, version=Crawl.version + 1))
-    session.exec(update(Credentials).where(col(Credentials.crawl_id) == crawl_id).values(options=secret))
+    stored = encrypt(secret) if any(secret.values()) else secret
+    session.exec(update(Credentials).where(col(Credentials.crawl_id) == crawl_id).values(options=stored))

@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from crawlyard.models.crawls import RUN_SECONDS, STATES
 from crawlyard.models.database import COMMAND_LIMITS, Connection, Record, records, transaction, value
+from crawlyard.models.urls import LinkType
 from crawlyard.runtime.errors import NotFoundError
 
 from .holdups import QUEUES as QUEUES
@@ -42,12 +43,13 @@ class Status(Struct):
     options: dict[str, Any]
     seconds_left: float | None = None
     holdups: list[Holdup] = []
+    login_problem: str | None = None  # why the crawl has paused itself
 
 
 # The columns of `crawls` that a Status is made from, besides its running time.
 STATUS_COLUMNS = (
     "id", "name", "state", "stop_reason", *STATES, "created_at", "finished_at", "requests", "retries", "bytes",
-    "cache_hits", "cache_misses", "bytes_saved", "tallies", "options",
+    "cache_hits", "cache_misses", "bytes_saved", "tallies", "options", "login_problem",
 )  # fmt: skip
 
 # Reads one crawl's counters.
@@ -89,6 +91,14 @@ _WORST_SEED = """
 _TRAP_PATTERNS = """
     SELECT detail AS pattern, count(*) AS urls FROM urls WHERE crawl_id = %s AND reason = 'trap'
     GROUP BY 1 ORDER BY 2 DESC LIMIT 5"""
+
+# Lists the sitemaps that could not be read whole. Of those at a guessed address, only the damaged ones count.
+UNREADABLE_SITEMAPS = f"""
+    SELECT id, url, coalesce(detail, 'status ' || status, reason) AS cause FROM urls
+    WHERE crawl_id = %(crawl)s AND role = 'sitemap' AND state <> 'queued'
+      AND (state = 'failed' OR reason IN ('robots', 'robots_unreachable') OR status >= 400
+           OR state = 'fetched' AND detail IS NOT NULL)
+      AND (link_type = {LinkType.FOLLOW} OR EXISTS (SELECT FROM sitemap_entries WHERE sitemap_id = urls.id))"""
 
 # Sums a crawl's seconds into at most `points` periods of equal length.
 _PERIODS = """
@@ -174,6 +184,13 @@ def trap_patterns(crawl_id: int) -> list[Record]:
     """Lists the patterns that the trap guard stopped most often."""
     with transaction() as db:
         return records(db, _TRAP_PATTERNS, [crawl_id])
+
+
+def unreadable_sitemaps(crawl_id: int, limit: int) -> list[Record]:
+    """Lists the first sitemaps that could not be read, each with its cause and their total number."""
+    query = f"SELECT *, count(*) OVER () AS total FROM ({UNREADABLE_SITEMAPS}) unreadable ORDER BY id LIMIT %(limit)s"
+    with transaction() as db:
+        return records(db, query, {"crawl": crawl_id, "limit": limit})
 
 
 def stats_over_time(crawl_id: int, points: int) -> list[Record]:

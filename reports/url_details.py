@@ -2,13 +2,14 @@
 
 from sqlmodel import Session, col, func, select
 
-from crawlyard.crawling.policy.robots import forbidding_rule
+from crawlyard.crawling.policy.robots import Robots
 from crawlyard.crawling.policy.seeds import parse_seed
 from crawlyard.crawling.policy.urls import origin_of, strip_parameters
 from crawlyard.models.config import load_config
 from crawlyard.models.database import Record, records, value
 from crawlyard.models.session import connection_of, session_scope
 from crawlyard.models.tables.answers import Finding, Rank
+from crawlyard.models.tables.crawls import Crawl
 from crawlyard.models.tables.frontier import Origin
 from crawlyard.models.tables.pages import Try, Url
 from crawlyard.models.urls import LinkType
@@ -140,7 +141,8 @@ def _explanation(session: Session, row: Url) -> str:
     detail = row.detail or (row.status and f"status {row.status}")
     if row.reason == "robots":
         origin = session.get(Origin, (row.crawl_id, origin_of(row.url)))
-        detail = forbidding_rule(origin.rules if origin else "", row.url)
+        agents = session.exec(select(Crawl.options).where(Crawl.id == row.crawl_id)).one()["user_agent"]
+        detail = Robots(origin.rules if origin else "", agents).forbidding_rule(row.url)
     return f"{row.state.capitalize()}: {REASONS.get(row.reason or '', row.reason)}{f' ({detail})' if detail else ''}."
 
 

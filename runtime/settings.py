@@ -25,6 +25,7 @@ class Settings:
     log_format: str = "text"
     log_level: str = "info"
     password: str | None = None
+    secret_key: str | None = None
     allow_private: bool = False
     flower_url: str | None = None
     binaries: str = "auto"
@@ -96,6 +97,7 @@ _READERS: dict[str, Callable[[str], Any]] = {
     "log_format": partial(_one_of, ("text", "json")),
     "log_level": partial(_one_of, ("debug", "info", "warning", "error")),
     "password": str,
+    "secret_key": str,
     "allow_private": _yes_or_no,
     "flower_url": str,
     "binaries": partial(_one_of, ("auto", "download")),

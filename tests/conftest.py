@@ -69,6 +69,13 @@ def celery_worker(cluster, celery_setup_app):
 
 
 @pytest.fixture
+def renderer(cluster, celery_setup):
+    worker = cluster.start_worker("render")
+    worker.ready()
+    return worker
+
+
+@pytest.fixture
 def serve():
     sites = []
 

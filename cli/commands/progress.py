@@ -6,7 +6,7 @@ from crawlyard.api import Status, progress
 from crawlyard.api.stack import opened
 from crawlyard.cli import flags
 from crawlyard.cli.output.terminal import command_line, say, show, show_json, show_records, show_table
-from crawlyard.cli.output.watch import breakdown, counts_line, pace_line, watch
+from crawlyard.cli.output.watch import breakdown, counts_line, login_message, pace_line, watch
 from crawlyard.runtime.settings import settings
 from crawlyard.runtime.wording import duration, size
 
@@ -50,6 +50,8 @@ def _describe(status: Status) -> None:
         show(f"  {line}")
     if status.options["ignore_robots"]:
         show("  robots.txt is ignored.")
+    if status.login_problem:
+        show(f"  {login_message(status)}")
     for holdup in status.holdups:
         if holdup.kind == "no_worker":
             remedy = command_line("resume", status.id) if settings().embeds_workers else command_line("worker")

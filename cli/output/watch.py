@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 
 from crawlyard.api import Status
 from crawlyard.api.errors import LockedError, NoConnectionError
-from crawlyard.api.progress import seed_problem, trap_patterns, wait
+from crawlyard.api.progress import seed_problem, trap_patterns, unreadable_sitemaps, wait
 from crawlyard.reports.reasons import REASONS
 from crawlyard.runtime.errors import CrawlyardError, ServerAwayError
 from crawlyard.runtime.home import home
@@ -118,6 +118,11 @@ def summarise(status: Status) -> None:
         for trap in trap_patterns(status.id):
             say(f"  Trap: {trap['pattern']} ({plural(trap['urls'], 'URL')})")
         say(f"  If these are real pages: `{command_line('set', status.id, '--allow-traps')}`")
+    if status.options["sitemaps"] and (sitemaps := unreadable_sitemaps(status.id, 3)):
+        for sitemap in sitemaps:
+            say(f"  Could not read the sitemap {sitemap['url'][:200]}: {sitemap['cause']}")
+        if more := sitemaps[0]["total"] - len(sitemaps):
+            say(f"  The audit lists {more:,} more.")
     if status.stop_reason:
         say(f"  To go on: `{command_line('set', status.id, '--' + status.stop_reason.replace('_', '-'), 'none')}`")
     if status.state == "paused":
@@ -145,7 +150,18 @@ def suggest_next_steps(status: Status) -> None:
     say("  crawlyard dashboard")
 
 
-def require_a_fetched_seed(status: Status) -> None:
+def login_message(status: Status) -> str:
+    """Says why a crawl has paused itself, and how to go on."""
+    return (
+        f"Crawl {status.id} is paused, because it is not logged in: {status.login_problem}. "
+        f"`{command_line('set', status.id)}` takes new credentials, and `{command_line('resume', status.id)}` goes on."
+    )
+
+
+def require_a_start(status: Status) -> None:
+    """Raises an error if the crawl could not log in, or could fetch none of its seeds."""
+    if status.login_problem:
+        raise CrawlyardError(login_message(status))
     if status.state == "finished" and not status.options["list_mode"] and (seed := seed_problem(status.id)):
         cause = REASONS.get(seed["reason"], "it redirects in a loop")
         detail = seed["detail"] or (seed["status"] and f"status {seed['status']}")

@@ -1,7 +1,7 @@
 """Runs a fetched page's scripts in Chromium.
 
 The browser has no network of its own. It is handed the body that was already fetched, and our HTTP client makes each
-request that the scripts ask for, so the rules for addresses and credentials hold for those too.
+request that the scripts ask for, so the crawl's rules hold for those too.
 """
 
 import asyncio
@@ -9,32 +9,29 @@ import contextlib
 import os
 import threading
 import time
-from collections import OrderedDict
-from collections.abc import AsyncIterator, Collection
+from collections.abc import AsyncIterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from playwright.async_api import Browser as Chromium
-from playwright.async_api import Error, Page, Playwright, Route, async_playwright
+from playwright.async_api import BrowserContext, Error, Page, Playwright, Route, async_playwright
 
-from crawlyard.crawling.http.client import Client, Resource
-from crawlyard.crawling.http.cookies import Cookies
 from crawlyard.crawling.options import DEFAULT_USER_AGENT, CrawlOptions
 from crawlyard.crawling.parsing.charsets import decode
-from crawlyard.crawling.parsing.reading import REDIRECTS
-from crawlyard.crawling.policy.urls import normalise, origin_of, resolve
-from crawlyard.crawling.records import Fault, FaultError, Result, storable
+from crawlyard.crawling.policy.urls import normalise, origin_of
+from crawlyard.crawling.records import Fault, Result, storable
 from crawlyard.runtime.errors import first_line
 
 from .chromium import chromium_on_path
+from .page_requests import MAX_PACED_SECONDS, PageRequests
 
 PAGES_PER_BROWSER = 100
 MAX_REQUESTS = 300
 QUIET_SECONDS = 0.5
 EMPTY_SECONDS = 3  # a page with no text yet is given this long to get some
 MAX_SETTLE_SECONDS = 10  # a page that never stops changing is taken as it then is
-CACHED_BYTES = 50_000_000
+MAX_SCREENS = 30
 _LOADED = {"script", "stylesheet", "xhr", "fetch"}
-_OWN_HEADERS = {"host", "user-agent", "accept-encoding", "content-length", "connection", "transfer-encoding"}
 _UNPACKED_HEADERS = {"content-encoding", "content-length", "transfer-encoding", "set-cookie"}
 _NO_NETWORK = [
     "--host-resolver-rules=MAP * ~NOTFOUND",
@@ -45,32 +42,53 @@ _NO_NETWORK = [
     "--js-flags=--max-old-space-size=1024",
 ]
 _MEASURE = "() => [document.documentElement.outerHTML.length, document.body?.innerText.trim().length ?? 0]"
-
-
-class _ScriptCache:
-    """Keeps the scripts and styles that a site's pages share, so that a crawl fetches each once."""
-
-    def __init__(self) -> None:
-        self._kept: OrderedDict[tuple[int, str], Resource] = OrderedDict()
-
-    def get(self, key: tuple[int, str]) -> Resource | None:
-        return self._kept.get(key)
-
-    def put(self, key: tuple[int, str], resource: Resource) -> None:
-        self._kept[key] = resource
-        while len(self._kept) > 2000 or sum(len(each.body) for each in self._kept.values()) > CACHED_BYTES:
-            self._kept.popitem(last=False)
+# Scrolls down a screen at a time, so that everything comes into view, and returns how many screens it went.
+_SCROLL = """async most => {
+    for (let screens = 0; screens < most; screens++) {
+        const before = scrollY;
+        scrollBy({top: innerHeight, behavior: 'instant'});
+        if (scrollY === before) return screens;
+        await new Promise(done => requestAnimationFrame(() => setTimeout(done)));
+    }
+    return most;
+}"""
+# Returns the HTML, with each open shadow root in its host's place and its slots filled.
+_SERIALISE = """() => {
+    const inert = document.implementation.createHTMLDocument('');
+    const copyOf = node => {
+        const copy = inert.importNode(node, false), slotted = node.assignedNodes?.() ?? [];
+        if (node.localName === 'noscript') copy.innerHTML = node.textContent;
+        else for (const child of slotted.length ? slotted : (node.shadowRoot ?? node).childNodes) copy.append(copyOf(child));
+        return copy;
+    };
+    const root = document.documentElement, hasShadows = [...root.querySelectorAll('*')].some(node => node.shadowRoot);
+    return '<!doctype html>' + (hasShadows ? copyOf(root) : root).outerHTML;
+}"""
 
 
 class _Visit:
-    """Answers the requests of one page in the browser."""
+    """Answers the requests of one page in the browser, and keeps its time."""
 
-    def __init__(self, result: Result, options: CrawlOptions, client: Client, cache: _ScriptCache) -> None:
-        self._result, self._client, self._cache = result, client, cache
+    def __init__(self, result: Result, options: CrawlOptions, requests: PageRequests) -> None:
+        self._result, self._requests = result, requests
         self._slots = asyncio.Semaphore(options.connections)
-        self._requests = self._open_requests = 0
+        self._request_count = self._open_requests = 0
         self._is_loaded = False
+        self._paced_seconds = 0.0
         self.moved_to: str | None = None
+
+    def _clock(self) -> float:
+        """Return a time that stands still while the page's requests wait for their turn."""
+        return time.monotonic() - self._paced_seconds
+
+    async def excuse_waits(self, limit: asyncio.Timeout) -> None:
+        """Put off the page's time limit for as long as its requests wait for their turn."""
+        while self._paced_seconds < MAX_PACED_SECONDS and not limit.expired():
+            started = time.monotonic()
+            await asyncio.sleep(0.02)
+            if self._requests.is_waiting and not limit.expired():
+                self._paced_seconds += (waited := time.monotonic() - started)
+                limit.reschedule((limit.when() or 0) + waited)
 
     async def answer(self, route: Route) -> None:
         request = route.request
@@ -87,50 +105,46 @@ class _Visit:
                     self.moved_to = self.moved_to or normalise(request.url)
 
     async def _fetch_for_page(self, route: Route) -> None:
-        request = route.request
-        self._requests += request.resource_type in _LOADED
-        if request.resource_type not in _LOADED or self._requests > MAX_REQUESTS:
+        request, kind = route.request, route.request.resource_type
+        self._request_count += kind in _LOADED
+        if kind not in _LOADED or self._request_count > MAX_REQUESTS:
             await route.abort()
             return
-        key = self._result.job.crawl_id, request.url
         self._open_requests += 1
         try:
             async with self._slots:
-                resource = self._cache.get(key) or await asyncio.to_thread(
-                    self._fetch, request.url, request.method, request.headers, request.post_data_buffer
+                resource = await asyncio.to_thread(
+                    self._requests.fetch, request.url, request.method, request.headers, request.post_data_buffer, kind
                 )
         except Exception:  # whatever went wrong, the script sees a network error
             await route.abort()
         else:
-            if request.resource_type in ("script", "stylesheet") and resource.status == 200:
-                self._cache.put(key, resource)
             headers = {name: value for name, value in resource.headers.items() if name not in _UNPACKED_HEADERS}
             await route.fulfill(status=resource.status, headers=headers, body=resource.body)
         finally:
             self._open_requests -= 1
 
-    def _fetch(self, address: str, method: str, given: dict[str, str], body: bytes | None) -> Resource:
-        headers = {name.title(): value for name, value in given.items() if name not in _OWN_HEADERS}
-        url = normalise(address)
-        for _ in range(5):
-            if url is None:
-                break
-            resource = self._client.fetch_resource(url, method, headers, body)
-            if resource.status not in REDIRECTS:
-                return resource
-            before = url
-            url = resolve(before, resource.headers.get("location", ""))
-            if resource.status < 307:
-                method, body = "GET", None
-            if url and origin_of(url) != origin_of(before):
-                headers = {}
-        raise FaultError(Fault.CONNECTION, "the request leads nowhere")
+    async def give_cookies(self, context: BrowserContext) -> None:
+        url = self._result.job.url
+        for name, value in self._requests.cookies.for_scripts(url).items():
+            with contextlib.suppress(Error):  # one that the browser refuses must not cost the others
+                await context.add_cookies([{"name": name, "value": value, "url": origin_of(url) + "/"}])
 
-    async def settle(self, page: Page) -> None:
+    async def read(self, page: Page, seconds: float) -> str:
+        """Let the page settle, scroll it for what loads late, and return its HTML. `seconds` is its time limit."""
+        deadline = self._clock() + MAX_SETTLE_SECONDS
+        last_scroll = min(deadline, self._clock() + seconds / 2)
+        await self._settle(page, deadline)
+        screens = MAX_SCREENS
+        while screens and self._clock() < last_scroll and (scrolled := await page.evaluate(_SCROLL, screens)):
+            screens -= scrolled
+            await self._settle(page, last_scroll)
+        return str(await page.evaluate(_SERIALISE))
+
+    async def _settle(self, page: Page, deadline: float) -> None:
         """Wait until the page stops changing and has no request open."""
-        started = changed_at = time.monotonic()
-        size = None
-        while (now := time.monotonic()) - started < MAX_SETTLE_SECONDS:
+        size, changed_at = None, self._clock()
+        while (now := self._clock()) < deadline:
             new_size, text_length = await page.evaluate(_MEASURE)
             if new_size != size or self._open_requests:
                 size, changed_at = new_size, now
@@ -144,25 +158,22 @@ class Browser:
 
     def __init__(self) -> None:
         self._loop = asyncio.new_event_loop()
+        self._loop.set_default_executor(ThreadPoolExecutor(256))  # requests that wait for a slow domain must leave room
         threading.Thread(target=self._loop.run_forever, name="browser", daemon=True).start()
         self._playwright: Playwright | None = None
         self._chromium: Chromium | None = None
         self._pages_served = 0
         self._users: dict[Chromium, int] = {}
         self._launching = asyncio.Lock()
-        self._cache = _ScriptCache()
 
-    def render(
-        self, result: Result, options: CrawlOptions, seed_origins: Collection[str], cookies: list[dict[str, Any]]
-    ) -> None:
+    def render(self, result: Result, options: CrawlOptions, requests: PageRequests) -> None:
         """Replace the result's body with the page as its scripts left it."""
-        with contextlib.closing(Client(options, seed_origins, Cookies(cookies))) as client:
-            asyncio.run_coroutine_threadsafe(self._render(result, options, client), self._loop).result()
+        asyncio.run_coroutine_threadsafe(self._render(result, options, requests), self._loop).result()
 
-    async def _render(self, result: Result, options: CrawlOptions, client: Client) -> None:
+    async def _render(self, result: Result, options: CrawlOptions, requests: PageRequests) -> None:
         # A neighbour may have been what crashed the browser, so the second try has one to itself.
         for is_alone in (False, True):
-            visit = _Visit(result, options, client, self._cache)
+            visit = _Visit(result, options, requests)
             try:
                 async with self._acquire(is_alone) as chromium:
                     body = storable(await self._load(chromium, visit, result.job.url, options)).encode()
@@ -178,6 +189,8 @@ class Browser:
             result.fail(Fault.TOO_LARGE, f"the rendered page is over {options.max_bytes} bytes; see --max-bytes")
             return
         result.body, result.needs_rendering, result.is_rendered = body, False, True
+        if requests.refused:
+            result.detail = f"some of its scripts' requests were not made: {'; '.join(requests.refused)}"
         if visit.moved_to:
             result.headers["refresh"] = [f"0; url={visit.moved_to}"]
 
@@ -188,11 +201,15 @@ class Browser:
         try:
             async with asyncio.timeout(60):
                 await context.route("**/*", visit.answer)
+                await visit.give_cookies(context)
                 page = await context.new_page()
-            async with asyncio.timeout(options.timeout):
-                await page.goto(url, wait_until="commit", timeout=0)
-                await visit.settle(page)
-                return str(await page.evaluate("() => '<!doctype html>' + document.documentElement.outerHTML"))
+            async with asyncio.timeout(options.timeout) as limit:
+                excusing = asyncio.create_task(visit.excuse_waits(limit))
+                try:
+                    await page.goto(url, wait_until="commit", timeout=0)
+                    return await visit.read(page, options.timeout)
+                finally:
+                    excusing.cancel()
         finally:
             try:
                 await asyncio.wait_for(context.close(), 5)

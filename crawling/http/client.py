@@ -71,7 +71,7 @@ class Client:
             with self._send(job.url, _conditions(job.cached) if job.cached else {}) as response:
                 self._read(response.raw, result)
         except Exception as error:  # whatever a server provokes must cost only this URL
-            fault, detail = _name_fault(error, self._options.timeout)
+            fault, detail = name_fault(error, self._options.timeout)
             if may_be_stale and fault is Fault.CONNECTION and not (exchange.dialled or exchange.received):
                 raise AskAgainError from error
             result.fail(Fault.TRUNCATED if fault is Fault.CONNECTION and result.status else fault, detail)
@@ -85,21 +85,27 @@ class Client:
         result.has_cookies = not self.cookies.is_empty
         return result
 
-    def fetch_resource(self, url: str, method: str, headers: dict[str, str], body: bytes | None) -> Resource:
-        """Fetch what a page's script asks for, under the same rules for addresses and credentials. Raises faults."""
-        exchange.begin(self._options.timeout)
+    def fetch_resource(
+        self, url: str, method: str, headers: dict[str, str], body: bytes | None, turn: Turn | None = None
+    ) -> Resource:
+        """Fetch what a script or a login asks for, under the same rules for addresses and credentials. Raises faults."""
+        exchange.begin(self._options.timeout, turn)
         with self._send(url, headers, method, body) as response:
             content = response.raw.read(self._options.max_bytes + 1, decode_content=False)
         if len(content) > self._options.max_bytes:
             raise FaultError(Fault.TOO_LARGE, url)
-        content = decompress(content, response.raw.headers.getlist("content-encoding"), self._options.max_bytes)
+        content = decompress(
+            content,
+            response.raw.headers.getlist("content-encoding") + _transfer_codings(response.raw),
+            self._options.max_bytes,
+        )
         return Resource(response.status_code, dict(response.headers.lower_items()), content)
 
     def _send(
         self, url: str, headers: dict[str, str], method: str = "GET", body: bytes | None = None
     ) -> requests.Response:
         """Send a request, and return the response with its body unread."""
-        options = self._options
+        options, url = self._options, url.partition("#")[0]  # a hash route is for the browser alone
         # The proxy is the user's own choice. It does the dialling, so the target can only be checked by name.
         exchange.allow_private = options.allow_private or bool(options.proxy)
         exchange.pinned = self._pinned
@@ -108,6 +114,11 @@ class Client:
         exchange.target = url if options.proxy and url.startswith("http:") else target_of(url)
         request = self._prepare(url, headers, method, body)
         response = self._adapter.send(request, stream=True, timeout=options.timeout, proxies=self._proxies)
+        if response.status_code == 407 and options.proxy:
+            response.close()
+            raise FaultError(
+                Fault.PROXY, "the proxy asks for a password (407); write --proxy http://USER:PASSWORD@HOST"
+            )
         self.cookies.accept(response)
         return response
 
@@ -137,6 +148,8 @@ class Client:
             name = name.lower()
             if name in _KEPT_HEADERS:
                 result.headers.setdefault(name, []).append(value)
+        if codings := _transfer_codings(response):
+            result.headers.setdefault("content-encoding", []).extend(codings)
         result.content_type = storable(result.headers.get("content-type", [""])[-1][:255]) or None
         if self._options.keep_bodies and result.job.role == "page":
             kept = [(name, value) for name, value in response.headers.iteritems() if name.lower() != "set-cookie"]
@@ -181,6 +194,12 @@ class Client:
         result.body = b"".join(chunks)
 
 
+def _transfer_codings(response: urllib3.HTTPResponse) -> list[str]:
+    """List the compressions in Transfer-Encoding. They are undone as those in Content-Encoding are, and before them."""
+    names = (name.strip().lower() for name in response.headers.get("transfer-encoding", "").split(","))
+    return [name for name in names if name not in ("", "chunked", "identity")]
+
+
 def _conditions(cached: Cached) -> dict[str, str]:
     validators = {"If-None-Match": cached.etag, "If-Modified-Since": cached.last_modified}
     return {name: value for name, value in validators.items() if value and value.isascii() and value.isprintable()}
@@ -191,12 +210,16 @@ def _causes(error: BaseException | None) -> Iterator[BaseException]:
         if error is None:
             return
         yield error
-        error = error.__cause__ or error.__context__
+        wrapped = (each for each in error.args if isinstance(each, BaseException))  # as urllib3 passes on some
+        error = error.__cause__ or error.__context__ or next(wrapped, None)
 
 
-def _name_fault(error: Exception, timeout: float) -> tuple[Fault, str]:
+def name_fault(error: Exception, timeout: float) -> tuple[Fault, str]:
     """Turn an exception into a fault and a message for the user."""
     causes = list(_causes(error))
+    is_certificate = any(isinstance(cause, ssl.SSLCertVerificationError) for cause in causes)
+    if isinstance(error, requests.exceptions.ProxyError) and not is_certificate:
+        return Fault.PROXY, f"the proxy failed ({getattr(causes[-1], 'strerror', None) or causes[-1]})"
     for cause in causes:
         if isinstance(cause, FaultError):
             return cause.fault, str(cause)

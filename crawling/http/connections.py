@@ -21,6 +21,9 @@ from .exchange import exchange
 from .responses import LenientResponse
 
 _MAX_POOLS = 32
+# Python's own list leaves out RSA key exchange and CBC with SHA-1, which browsers still offer.
+_BROWSER_CIPHERS = "ECDHE+AESGCM:ECDHE+CHACHA20:ECDHE+AES:DHE+AES:RSA+AESGCM:RSA+AES:!aNULL:!aDSS:!AESCCM:!PSK"
+_LEGACY_SERVER_CONNECT = 4  # for servers without secure renegotiation; `ssl` names it from Python 3.12 on
 
 
 def private_address_error(host: str) -> FaultError:
@@ -173,7 +176,10 @@ class Adapter(requests.adapters.HTTPAdapter):
 def _tls_context(extra_certificates: str | None, insecure: bool) -> ssl.SSLContext:
     """Build a TLS context. It is shared, because loading the trusted certificates costs 34 ms of CPU."""
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.set_ciphers(_BROWSER_CIPHERS)
     if insecure:
+        context.set_ciphers(_BROWSER_CIPHERS + ":@SECLEVEL=0")  # also short keys and SHA-1 signatures
+        context.options |= _LEGACY_SERVER_CONNECT
         context.check_hostname = False
         context.verify_mode = ssl.CERT_NONE
         return context

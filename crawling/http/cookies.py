@@ -2,6 +2,7 @@
 
 import inspect
 import threading
+from collections.abc import Iterable
 from http.cookiejar import Cookie, CookieJar, DefaultCookiePolicy
 from typing import Any
 
@@ -19,7 +20,7 @@ class _LimitingPolicy(DefaultCookiePolicy):
     """Rejects a cookie that is too large, cannot be stored or sent, or would overfill the jar."""
 
     def __init__(self, jar: CookieJar) -> None:
-        super().__init__()
+        super().__init__(strict_ns_domain=self.DomainStrictNonDomain)  # a cookie with no Domain stays on its host
         self._jar = jar
 
     def set_ok(self, cookie: Cookie, request: Any) -> bool:
@@ -44,7 +45,16 @@ class Cookies:
         self.changes = 0
         self.is_empty = not saved
         for fields in saved:
-            self._jar.set_cookie(Cookie(rest={}, **fields))
+            fields.setdefault("rest", {})  # older crawls saved no flags
+            self._jar.set_cookie(Cookie(**fields))
+
+    def add(self, cookies: Iterable[Cookie]) -> None:
+        """Store cookies that the user gave."""
+        with self._lock:
+            for cookie in cookies:
+                self._jar.set_cookie(cookie)
+                self.is_empty = False
+                self.changes += 1
 
     def add_to(self, request: requests.PreparedRequest) -> None:
         """Add the site's cookies to the request. One that the site has renewed replaces the one the user gave."""
@@ -55,6 +65,14 @@ class Cookies:
             set_by_site = get_cookie_header(self._jar, request)  # type: ignore[no-untyped-call]
         if header := _merge(str(given), set_by_site) if set_by_site else given:
             request.headers["Cookie"] = header
+
+    def for_scripts(self, url: str) -> dict[str, str]:
+        """Return the cookies that a script on this page may read."""
+        request = requests.PreparedRequest()
+        request.prepare(method="GET", url=url)
+        Cookies([fields for fields in self.saved() if not fields["rest"]]).add_to(request)
+        pairs = (pair.partition("=") for pair in str(request.headers.get("Cookie", "")).split("; "))
+        return {name: value for name, _, value in pairs if name}
 
     def accept(self, response: requests.Response) -> None:
         """Store the cookies that the response sets, and drop those that it expires."""
@@ -67,7 +85,12 @@ class Cookies:
 
     def saved(self) -> list[dict[str, Any]]:
         with self._lock:
-            return [{name: getattr(cookie, name) for name in _FIELDS} for cookie in self._jar]
+            return [{name: getattr(cookie, name) for name in _FIELDS} | _flags(cookie) for cookie in self._jar]
+
+
+def _flags(cookie: Cookie) -> dict[str, Any]:
+    is_http_only = any(name.lower() == "httponly" for name in vars(cookie)["_rest"])  # the public way minds the case
+    return {"rest": {"HttpOnly": ""} if is_http_only else {}}
 
 
 def _merge(given: str, set_by_site: str) -> str:

@@ -8,6 +8,7 @@ from crawlyard.crawling.records import Result
 MAX_SITEMAP_BYTES = 50 * 1024**2
 HTML_TYPES = {"text/html", "application/xhtml+xml"}
 UNKNOWN_TYPES = {"", "unknown/unknown", "application/unknown", "*/*"}
+_SITEMAP_TYPES = {"text/plain", "text/xml", *(f"application/{name}xml" for name in ("", "x-", "rss+", "atom+", "rdf+"))}
 _BINARY_BYTE = re.compile(rb"[\x00-\x08\x0b\x0e-\x1a\x1c-\x1f]")
 
 
@@ -21,7 +22,7 @@ def may_be_sitemap(result: Result) -> bool:
     if result.job.role == "sitemap":
         return True
     kind, path = media_type(result.content_type), result.job.url.partition("?")[0]
-    is_typed_so = kind in ("text/xml", "application/xml", "text/plain")
+    is_typed_so = kind in _SITEMAP_TYPES
     return result.job.is_seed and (is_typed_so or path.endswith((".xml", ".xml.gz", ".txt.gz")) or "sitemap" in path)
 
 

@@ -33,14 +33,19 @@ def parse_rule(text: str) -> Rule:
     """Parse an --extract rule: NAME=SELECTOR takes the first match, NAME[]= all, and ::attr(NAME) an attribute."""
     if not (found := _RULE.fullmatch(text.strip())):
         raise ValueError(f"write {text!r} like price=.price, or images[]=img::attr(src)")
-    selector = found["selector"].strip()
+    selector = check_selector(found["selector"].strip())
+    return Rule(found["name"], selector, found["attribute"] and found["attribute"].lower(), bool(found["all"]))
+
+
+def check_selector(selector: str) -> str:
+    """Return a CSS selector as it is, or raise ValueError."""
     try:
         if "::" in re.sub(r""""[^"]*"|'[^']*'""", "", selector):
             raise SelectolaxError
         LexborHTMLParser("<p>").css(selector)
     except SelectolaxError:
         raise ValueError(f"{selector!r} is not a CSS selector; write it like div.price or a::attr(href)") from None
-    return Rule(found["name"], selector, found["attribute"] and found["attribute"].lower(), bool(found["all"]))
+    return selector
 
 
 def _as_json(content: object) -> str:

@@ -2,6 +2,8 @@
 
 import hashlib
 import re
+from collections.abc import Callable
+from typing import TypeVar
 
 from selectolax.lexbor import LexborNode
 
@@ -14,7 +16,7 @@ from .charsets import decode
 from .extraction import extract, main_text, read_json_ld, read_open_graph
 from .links import MAX_ANCHOR_LENGTH, LinkCollector
 from .size import ParsedSize
-from .text import remove_invisible, visible_text
+from .text import count_words, remove_invisible, visible_text
 from .tree import Tree
 
 MAX_NESTING = 10_000
@@ -27,9 +29,30 @@ _NESTING_TAG = re.compile(
 _SELF_CLOSED = re.compile(r"<(script|title|textarea|style|iframe|a|h1)(\s[^<>]*?)?/>")
 
 
+T = TypeVar("T")
+
+
+class _OptionalFields:
+    """Reads the fields that a page can do without. One that fails is named in the result's detail."""
+
+    def __init__(self, result: Result) -> None:
+        self._result = result
+        self._unread: list[str] = []
+
+    def read(self, name: str, reader: Callable[..., T], *arguments: object) -> T | None:
+        try:
+            return reader(*arguments)
+        except FaultError:
+            raise
+        except Exception as error:
+            self._unread.append(f"{name} ({type(error).__name__})")
+            self._result.detail = f"could not read {', '.join(self._unread)}"
+            return None
+
+
 def read_html(body: bytes, result: Result, options: ParseOptions) -> Document:
     """Parse a page into a Document, and add the page's own robots directives to the result."""
-    _check_nesting(body)
+    check_nesting(body)
     markup, charset = decode(body, "text/html; charset=utf-8" if result.is_rendered else result.content_type)
     if media_type(result.content_type) == "application/xhtml+xml" and not result.is_rendered:
         markup = _SELF_CLOSED.sub(r"<\1\2></\1>", markup)  # as HTML, `<script/>` would swallow the page
@@ -43,18 +66,20 @@ def read_html(body: bytes, result: Result, options: ParseOptions) -> Document:
         dict.fromkeys(result.directives + page_directives(meta.get("robots", []) + meta.get(PRODUCT_TOKEN, [])))
     )
     titles = [node.text() for node in tree.tags("title") if not _is_in_svg(node)]
-    element_ids = _element_ids(tree)
-    json_ld, json_ld_error = read_json_ld(tree)
-    extracted = extract(tree, options.extract, size) if options.extract else None
-    collector = LinkCollector(base_url, charset, options.stripped_parameters, size)
+    optional = _OptionalFields(result)
+    element_ids = optional.read("element ids", _element_ids, tree) or []
+    json_ld, json_ld_error = optional.read("JSON-LD", read_json_ld, tree) or (None, None)
+    extracted = optional.read("--extract", extract, tree, options.extract, size) if options.extract else None
+    collector = LinkCollector(base_url, charset, options, size)
 
+    optional.read("the links in CSS", collector.add_styles, tree)
     for node in tree.tags("style") + tree.tags("script"):  # or they would count as the text of an anchor
         if "src" not in node.attributes:
             node.decompose()
-    collector.add_elements(tree)
+    optional.read("some links", collector.add_elements, tree)
     for content in meta.get("refresh", [])[:1]:
         collector.add_refresh(content)
-    _add_header_links(collector, result)
+    optional.read("the links in headers", _add_header_links, collector, result)
     links = collector.links()
 
     remove_invisible(tree)
@@ -72,7 +97,7 @@ def read_html(body: bytes, result: Result, options: ParseOptions) -> Document:
         canonical=links.targets[links.kinds.index("c")] if "c" in links.kinds else None,
         charset=charset,
         text=text,
-        word_count=text.count(" ") + bool(text),
+        word_count=count_words(text),
         content_hash=hashlib.sha256(body).digest(),
         links=links,
         main_start=main_start,
@@ -83,9 +108,10 @@ def read_html(body: bytes, result: Result, options: ParseOptions) -> Document:
         element_ids=element_ids,
         json_ld=json_ld,
         json_ld_error=json_ld_error,
-        open_graph=read_open_graph(meta),
+        open_graph=optional.read("Open Graph", read_open_graph, meta),
         extracted=extracted,
-        main_text=main_text(markup, url) if options.main_text else None,
+        action_links=collector.action_links,
+        main_text=optional.read("the main text", main_text, markup, url) if options.main_text else None,
     )
     fields = (text, json_ld, document.open_graph, document.main_text, document.title, document.description, h1)
     size.add(sum(map(len, filter(None, (*fields, *element_ids)))))
@@ -136,7 +162,7 @@ def _field(text: str | None) -> str | None:
     return storable(" ".join((text or "").split())[:MAX_FIELD_LENGTH]) or None
 
 
-def _check_nesting(body: bytes) -> None:
+def check_nesting(body: bytes) -> None:
     """Reject a deeply nested page, which takes quadratic time to parse. The parse timeout catches the rest."""
     if len(body) < 5 * MAX_NESTING or (tags := body.count(b"<")) < MAX_NESTING:
         return

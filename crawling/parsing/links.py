@@ -2,13 +2,15 @@
 
 import re
 from itertools import chain, islice
-from urllib.parse import unquote
+from urllib.parse import quote, unquote
 
 from selectolax.lexbor import LexborNode
 
+from crawlyard.crawling.policy.unsafe import is_action_link
 from crawlyard.crawling.policy.urls import MAX_URL_LENGTH, folder_of, origin_of, resolve, strip_parameters
-from crawlyard.crawling.records import Fault, FaultError, Links, storable
+from crawlyard.crawling.records import Fault, FaultError, Links, ParseOptions, storable
 
+from .css import css_references
 from .size import ParsedSize
 from .tree import Tree
 
@@ -16,13 +18,20 @@ MAX_LINKS = 100_000
 MAX_ANCHOR_LENGTH = 500
 _MAX_REL_LENGTH = 200
 _LONGEST_LINK = MAX_URL_LENGTH + 2 + 2 * MAX_ANCHOR_LENGTH + _MAX_REL_LENGTH  # target, kind, anchor, fragment, rel
-_SELECTORS = {tag: f"{tag}[href]" for tag in ("a", "area", "link")}
+_SELECTORS = {tag: f"{tag}[href]" for tag in ("a", "area", "link", "image", "use")}  # it matches xlink:href too
 _SELECTORS |= {tag: f"{tag}[src]" for tag in ("iframe", "frame", "script")}
+# Where lazy loaders keep the real address.
+_LAZY_SOURCES = ("data-src", "data-lazy-src", "data-original", "data-lazy", "data-echo", "data-flickity-lazyload")
+_SOURCE_SETS = ("srcset", "data-srcset", "data-lazy-srcset")
+_LAZY_BACKGROUNDS = ("data-bg", "data-background", "data-background-image")
+_BACKGROUNDS = ",".join(['[style*="url(" i]', *(f"[{name}]" for name in _LAZY_BACKGROUNDS)])
+_IS_ADDRESS = re.compile(r"\s*(?:https?:)?[^\s{}<>:]*[./][^\s{}<>]*\s*")  # not "true", a colour or a template
 _SELECTORS |= {tag: tag for tag in ("img", "source", "video", "audio", "track", "embed", "object")}
 _REFRESH = re.compile(r"\s*[\d.]+(?:\s*[;,]|\s)\s*(?:url\s*=\s*)?(.+)", re.I | re.S | re.ASCII)
 _SRCSET_CANDIDATE = re.compile(r"[\s,]*(\S*[^\s,])(?:,+|[^,]*)")
 _LINK_HEADER = re.compile(r"""<([^<>]*)>((?:\s*;\s*[\w*-]+\s*(?:=\s*(?:"[^"]*"|[^;,]*))?)*)""")
 _LINK_PARAMETER = re.compile(r"""([\w*-]+)\s*=\s*(?:"([^"]*)"|([^;,\s]*))""")
+_ROUTE_SAFE = "/!?&=%:@,;+$()*'[]"
 _PRELOAD_KINDS = {"image": "i", "script": "j", "style": "s", "font": "v", "video": "v", "audio": "v"}
 _FOLDER_RELATIVE = re.compile(r"[\w.%~-]+(?:[/?#]|$)", re.ASCII)
 _MAX_CACHED_LENGTH = 600
@@ -37,10 +46,11 @@ _cache: dict[tuple[str, str, tuple[str, ...]], dict[str, str]] = {}
 class LinkCollector:
     """Gathers one page's distinct links, in the order that they are added."""
 
-    def __init__(self, base: str, charset: str, stripped: tuple[str, ...], size: ParsedSize) -> None:
+    def __init__(self, base: str, charset: str, options: ParseOptions, size: ParsedSize) -> None:
         self._charset = charset
-        self._stripped = stripped
+        self._stripped, self._has_hash_routes = options.stripped_parameters, options.hash_routes
         self._found: dict[tuple[str, str, str | None, str | None, str | None], None] = {}
+        self.action_links: list[str] = []
         self._size = size
         self._counted = self._surely_fit = 0  # numbers of links
         self.check_limits()
@@ -78,6 +88,9 @@ class LinkCollector:
         address, mark, fragment = reference.partition("#")
         address += mark  # white space counts before a `#`, but not at the end
         if target := self._from_origin.get(address) or self._from_folder.get(address) or self._resolve(address):
+            if self._has_hash_routes and kind == "a" and fragment.startswith(("/", "!")):
+                route = f"#{quote(storable(fragment.strip()), safe=_ROUTE_SAFE)}" if fragment.strip("/! ") else ""
+                target, fragment = (target + route)[: MAX_URL_LENGTH + 1], ""
             if rel:
                 rel = " ".join(rel.lower().split())[:_MAX_REL_LENGTH]
                 kind = kind.upper() if "nofollow" in re.split("[ ,]", rel) else kind
@@ -102,8 +115,10 @@ class LinkCollector:
         for node in tree.css(selector):
             tag, attributes = node.tag, node.attributes
             if tag == "a":
-                anchor = _short(node.text_lexbor()) or _fallback_anchor(node)
-                self.add(attributes["href"] or "", "a", anchor, attributes.get("rel"))
+                self._add_anchor(node, attributes)
+            elif tag in ("image", "use"):
+                if (reference := _href(attributes)) and not reference.startswith("#"):
+                    self.add(reference, "i", "")  # SVG has no alt attribute to miss
             elif tag == "area":
                 self.add(attributes.get("href") or "", "m", _short(attributes.get("alt") or ""), attributes.get("rel"))
             elif tag == "link":
@@ -112,14 +127,33 @@ class LinkCollector:
                 self.add(attributes.get("src") or None, "f", _short(attributes.get("title") or ""))
             elif tag == "script":
                 self.add(attributes.get("src") or None, "j")
-            else:
+            elif tag != "embed" or not _is_fallback(node):
                 self._add_media(tag, attributes)
         # What a site offers to clients without scripts is meant for crawlers too.
         for fallback in tree.tags("noscript"):
             if "<a" in (markup := fallback.text()).lower():
                 for node in Tree(markup, scripting=False).css("a[href]"):
-                    anchor = _short(node.text()) or _fallback_anchor(node)
-                    self.add(node.attributes.get("href") or "", "a", anchor, node.attributes.get("rel"))
+                    self._add_anchor(node, node.attributes)
+
+    def add_styles(self, tree: Tree) -> None:
+        """Add what the page's own CSS loads. An empty anchor says that such an image needs no alt text."""
+        sheets = [node.text() for node in tree.tags("style")]
+        for node in tree.css(_BACKGROUNDS):
+            attributes = node.attributes
+            for value in filter(None, map(attributes.get, ("style", *_LAZY_BACKGROUNDS))):
+                if "url(" in value.lower():
+                    sheets.append(value)
+                elif _IS_ADDRESS.fullmatch(value):
+                    self.add(value, "i", "")
+        for reference, kind in chain.from_iterable(map(css_references, sheets)):
+            self.add(reference, kind, "" if kind == "i" else None)
+
+    def _add_anchor(self, node: LexborNode, attributes: dict[str, str | None]) -> None:
+        reference = _href(attributes)
+        self.add(reference, "a", _short(node.text_lexbor()) or _fallback_anchor(node), attributes.get("rel"))
+        # A link within the page is a button, and says nothing of the page's URL.
+        if is_action_link(attributes) and reference.partition("#")[0] and (target := self._resolve(reference)):
+            self.action_links.append(target)
 
     def add_refresh(self, content: str) -> None:
         if found := _REFRESH.match(content):
@@ -156,8 +190,21 @@ class LinkCollector:
         alt = _short(attributes["alt"] or "") if "alt" in attributes else None
         self.add(attributes.get("data" if tag == "object" else "src") or None, "i" if tag == "img" else "v", alt)
         self.add(attributes.get("poster") or None, "i")
-        for reference in _SRCSET_CANDIDATE.findall(attributes.get("srcset") or ""):
-            self.add(reference, "i", alt)
+        for reference in filter(None, map(attributes.get, _LAZY_SOURCES)):
+            if _IS_ADDRESS.fullmatch(reference):
+                self.add(reference, "i" if tag == "img" else "v", alt)
+        for source_set in filter(None, map(attributes.get, _SOURCE_SETS)):
+            for reference in _SRCSET_CANDIDATE.findall(source_set):
+                self.add(reference, "i", alt)
+
+
+def _is_fallback(node: LexborNode) -> bool:
+    """Tell whether an element stands in an `<object>` that has content of its own, so that no browser loads it."""
+    return node.parent is not None and node.parent.tag == "object" and "data" in node.parent.attributes
+
+
+def _href(attributes: dict[str, str | None]) -> str:
+    return attributes.get("href") or attributes.get("xlink:href") or ""
 
 
 def _decoded(fragment: str) -> str:

@@ -9,11 +9,13 @@ from crawlyard.crawling.policy.robots import page_directives, robots_text
 from crawlyard.crawling.policy.urls import MAX_URL_LENGTH, resolve, strip_parameters
 from crawlyard.crawling.records import MEANINGFUL_HEADERS, Document, Fault, FaultError, ParseOptions, Result, storable
 
+from .bot_walls import bot_wall_of
 from .html import header_text, read_html
 from .sitemaps import read_sitemap
 
 REDIRECTS = {301, 302, 303, 307, 308}
 SHELL_WORDS = 50
+_VALIDATORS = ("etag", "last-modified")
 _SCRIPT = re.compile(rb"<script(?![^<>]{0,200}json)", re.I)
 _EMPTY_MOUNT = re.compile(
     rb"""<(?:app-root|main|\w+\s[^<>]{0,200}?\bid=["']?(?:root|app|__next|__nuxt|main|content)\b)[^<>]{0,200}>"""
@@ -37,11 +39,14 @@ def read(result: Result, options: ParseOptions) -> None:
         result.fail(Fault.PARSE_ERROR, f"{type(error).__name__}: {error}")
     if not result.needs_rendering:
         result.body = None
-        result.headers = _worth_storing(result.headers) if result.document else {}
+        result.headers = _worth_storing(result)
+        result.cookies = None
 
 
-def _worth_storing(headers: dict[str, list[str]]) -> dict[str, list[str]]:
-    names = (*MEANINGFUL_HEADERS, "etag", "last-modified")
+def _worth_storing(result: Result) -> dict[str, list[str]]:
+    """Keep what a recrawl needs. A reused page has its other headers already, but its validators may be new."""
+    headers = result.headers
+    names = (*MEANINGFUL_HEADERS, *_VALIDATORS) if result.document else _VALIDATORS if result.is_reused else ()
     return {name: list(map(storable, headers[name])) for name in names if name in headers}
 
 
@@ -64,7 +69,7 @@ def _read_body(body: bytes, result: Result, options: ParseOptions) -> None:
         result.size, result.robots = len(body), robots_text(body)
         return
     if result.is_rendered:
-        result.document = read_html(body, result, options)
+        result.document = _read_page(body, result, options)
         if result.response:
             result.response.rendered = packed(body)
         return
@@ -76,12 +81,28 @@ def _read_body(body: bytes, result: Result, options: ParseOptions) -> None:
         result.response.body = packed(body)
     if may_be_sitemap(result):
         result.sitemap = read_sitemap(body, result.job.url, result.max_bytes, options.stripped_parameters)
+        result.detail = result.sitemap.damage if result.sitemap else result.detail
+    if result.job.role == "sitemap" and result.sitemap is None:
+        result.detail = (
+            "it is an HTML page"
+            if looks_like_html(body) and b"<html" in body[:2000].lower()
+            else "it is no sitemap, feed or list of URLs"
+        )
     kind = media_type(result.content_type)
     is_html = kind in HTML_TYPES or (kind in UNKNOWN_TYPES and looks_like_html(body))
     if is_html and result.sitemap is None and result.job.role == "page":
-        document = None if options.render == "always" else read_html(body, result, options)
+        must_render = options.render == "always" or "#" in result.job.url
+        document = None if must_render else _read_page(body, result, options)
         result.needs_rendering = document is None or (options.render == "auto" and _is_shell(body, document))
         result.document = None if result.needs_rendering else document
+
+
+def _read_page(body: bytes, result: Result, options: ParseOptions) -> Document:
+    document = read_html(body, result, options)
+    if vendor := bot_wall_of(body, document):
+        result.directives = []  # the wall's, not the page's
+        raise FaultError(Fault.ACCESS_BLOCKED, f"a bot wall of {vendor} answered with status {result.status}")
+    return document
 
 
 def _is_unchanged(body: bytes, result: Result) -> bool:

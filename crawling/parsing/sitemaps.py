@@ -1,6 +1,5 @@
-"""Reads sitemaps: XML, indexes and plain text, gzipped or not."""
+"""Reads sitemaps: XML, indexes, RSS, Atom and plain text, gzipped or not."""
 
-import contextlib
 import re
 from xml.parsers import expat
 
@@ -12,9 +11,10 @@ from .charsets import decode
 from .size import ParsedSize
 
 MAX_SITEMAP_URLS = 200_000  # the protocol says 50,000, which real sites exceed
-_ROOT = re.compile(r"<(?:[\w-]+:)?(?:urlset|sitemapindex)[\s>/]")
+_ROOT = re.compile(r"<(?:[\w-]+:)?(?:urlset|sitemapindex|rss|RDF|feed)[\s>/]")
 # With every other & escaped and the DOCTYPE cut off, no entity can be declared or expanded.
 _CDATA_OR_BARE_AMPERSAND = re.compile(r"(<!\[CDATA\[[^<>]*\]\]>)|&(?!(?:amp|lt|gt|quot|apos|#\d+|#x[0-9a-fA-F]+);)")
+_ENTRIES = {"url": "loc", "sitemap": "loc", "item": "link", "entry": "link"}  # each with the child that has its address
 _CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
@@ -27,10 +27,12 @@ def read_sitemap(body: bytes, url: str, limit: int, stripped: tuple[str, ...] = 
     if text.startswith("<"):
         if not (root := _ROOT.search(text, 0, 65_536)) or "<html" in text[: root.start()].lower():
             return None
-        pages, sitemaps = _locations(text[root.start() :])
+        reader = _XmlReader(text[root.start() :])
+        pages, sitemaps, damage = reader.pages, reader.sitemaps, reader.damage
     else:
         lines = [line.strip() for line in text.splitlines() if line.strip()]
         pages, sitemaps = [line for line in lines if line.startswith("http") and normalise(line)], []
+        damage = None
         if len(pages) * 2 <= len(lines):
             return None
     if len(pages) + len(sitemaps) > MAX_SITEMAP_URLS:
@@ -45,25 +47,59 @@ def read_sitemap(body: bytes, url: str, limit: int, stripped: tuple[str, ...] = 
                 found[size.counted(target)] = None
         return list(found)
 
-    return Sitemap(resolved(pages, stripped), resolved(sitemaps, ()))
+    return Sitemap(resolved(pages, stripped), resolved(sitemaps, ()), damage)
 
 
-def _locations(xml: str) -> tuple[list[str], list[str]]:
-    found: dict[str, list[str]] = {"url": [], "sitemap": []}
-    path: list[str] = []
-    pieces: list[str] = []
+class _XmlReader:
+    """Collects the address of each entry of a sitemap or a feed. What comes before any damage is kept."""
 
-    def start(name: str, _attributes: object) -> None:
-        path.append(name.rpartition(":")[2])
-        pieces.clear()
+    def __init__(self, xml: str) -> None:
+        self.pages: list[str] = []
+        self.sitemaps: list[str] = []
+        self.damage: str | None = None
+        self._path: list[str] = []
+        self._entry_depth = 0  # how many elements are open at the start of the entry's children; 0 outside an entry
+        self._fields: dict[str, str] = {}
+        self._text: list[str] = []
+        parser = expat.ParserCreate()
+        parser.StartElementHandler, parser.EndElementHandler = self._start, self._end
+        parser.CharacterDataHandler = self._text.append
+        try:
+            parser.Parse(_CDATA_OR_BARE_AMPERSAND.sub(lambda part: part[1] or "&amp;", _CONTROL.sub("", xml)), True)
+        except expat.ExpatError as error:
+            if self._path:  # what follows the root's end does no harm
+                self._end_entry()
+                read = len(self.pages) + len(self.sitemaps)
+                self.damage = f"its XML breaks off after {read:,} URLs ({expat.ErrorString(error.code)})"
 
-    def end(_name: str) -> None:
+    def _start(self, tag: str, attributes: dict[str, str]) -> None:
+        self._path.append(name := tag.rpartition(":")[2])
+        if not self._entry_depth and name in _ENTRIES and self._path[-2:-1] != ["image"]:
+            self._entry_depth, self._fields = len(self._path), {}
+            self._text.clear()
+        elif self._entry_depth and len(self._path) == self._entry_depth + 1:
+            self._text.clear()
+            is_atom_link = self._path[-2] == "entry" and name == "link"
+            if is_atom_link and attributes.get("rel", "alternate") == "alternate":
+                self._fields.setdefault("link", attributes.get("href", ""))
+            if attributes.get("isPermaLink") == "false":
+                self._fields["guid"] = ""
+
+    def _end(self, tag: str) -> None:
+        text, name = "".join(self._text).strip(), self._path[-1]
         # The depth keeps out an image's or a video's own <loc>.
-        if path.pop() == "loc" and len(path) == 2 and path[1] in found:
-            found[path[1]].append("".join(pieces).strip())
+        if self._entry_depth and len(self._path) == self._entry_depth + 1 and text and not tag.startswith("image:"):
+            self._fields.setdefault(name, text)
+            self._text.clear()
+        elif len(self._path) == self._entry_depth:
+            self._fields.setdefault("bare", text)  # some write the address straight into the entry
+            self._end_entry()
+        self._path.pop()
 
-    parser = expat.ParserCreate()
-    parser.StartElementHandler, parser.EndElementHandler, parser.CharacterDataHandler = start, end, pieces.append
-    with contextlib.suppress(expat.ExpatError):  # keep what came before the damage
-        parser.Parse(_CDATA_OR_BARE_AMPERSAND.sub(lambda part: part[1] or "&amp;", _CONTROL.sub("", xml)), True)
-    return found["url"], found["sitemap"]
+    def _end_entry(self) -> None:
+        if self._entry_depth:
+            entry, self._entry_depth = self._path[self._entry_depth - 1], 0
+            stand_ins = [self._fields.get(name, "") for name in ("guid", "bare")]
+            address = self._fields.get(_ENTRIES[entry]) or next(filter(normalise, stand_ins), "")
+            if address:
+                (self.sitemaps if entry == "sitemap" else self.pages).append(address)

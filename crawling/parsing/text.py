@@ -1,11 +1,27 @@
 """Extracts a page's visible text."""
 
+import re
+
 from .tree import Tree
 
 _INVISIBLE = ["script", "noscript", "template", "title", "iframe", "noframes", "noembed", "datalist", "desc"]
+# Scripts that are written without spaces, as ranges for a regular expression.
+_CHINESE_AND_JAPANESE = "\u3005\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\uff66-\uff9f\U00020000-\U0003134f"
+_SOUTHEAST_ASIAN = "\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff"  # Thai, Lao, Tibetan, Burmese and Khmer
+UNSPACED = _CHINESE_AND_JAPANESE + _SOUTHEAST_ASIAN
+_UNSPACED_RUN = re.compile(f"[{UNSPACED}]+")
+_WORD_LENGTHS = ((re.compile(f"[{_CHINESE_AND_JAPANESE}]+"), 1.7), (re.compile(f"[{_SOUTHEAST_ASIAN}]+"), 4.5))
 _EDGE = "\x00"  # the parser lets none into the text
 _ASCII_SPACES = "\n\f\t\r\v\x1c\x1d\x1e\x1f"
 _ALL_SPACES = _ASCII_SPACES + "".join(character for character in map(chr, range(0x80, 0x3001)) if character.isspace())
+
+
+def count_words(text: str) -> int:
+    """Count the words between spaces. In scripts that have none, estimate them from the usual length of a word."""
+    if text.isascii() or not _UNSPACED_RUN.search(text):
+        return text.count(" ") + bool(text)
+    estimate = sum(max(len(run) / letters, 1) for pattern, letters in _WORD_LENGTHS for run in pattern.findall(text))
+    return round(estimate) + sum(any(map(str.isalnum, word)) for word in _UNSPACED_RUN.sub(" ", text).split())
 
 
 def collapse_spaces(text: str) -> str:

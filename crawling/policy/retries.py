@@ -18,7 +18,7 @@ PROBES_PER_ROUND = 5
 # A URL whose lease expires again and again may be what kills the workers. First it is leased alone, and then it fails.
 REDELIVERIES_BEFORE_ISOLATION = 2
 MAX_REDELIVERIES = 10
-_TEMPORARY_FAULTS = {Fault.TIMEOUT, Fault.DNS, Fault.CONNECTION, Fault.TRUNCATED}
+_TEMPORARY_FAULTS = {Fault.TIMEOUT, Fault.DNS, Fault.CONNECTION, Fault.TRUNCATED, Fault.LOGGED_OUT, Fault.PROXY}
 
 
 class ResponseClass(Enum):

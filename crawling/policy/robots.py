@@ -1,17 +1,40 @@
-"""Parses robots.txt (RFC 9309) and the robots directives of a page."""
+"""Parses robots.txt (RFC 9309) and the robots directives of a page.
 
-import math
+Protego is not used: it takes `%3F` for `?`, and measures a rule after escaping its `?` and `&`.
+"""
+
+import contextlib
 import re
 from collections.abc import Iterable
+from dataclasses import dataclass, field
 from functools import lru_cache
+from typing import NamedTuple
+from urllib.parse import quote, unquote_to_bytes
 
-from protego import Protego
+from .urls import target_of
 
 PRODUCT_TOKEN = "crawlyard"
 MAX_ROBOTS_BYTES = 500 * 1024
 MAX_ROBOTS_REDIRECTS = 10
 MAX_CRAWL_DELAY = 60.0
-_AGENT_LINE = re.compile(r"^([ \t]*user[- ]?agent[ \t]*:[ \t]*)([a-z_-]+|\*(?=\s|$))?[^\n]*", re.I | re.M)
+# Tried when robots.txt names none: the protocol's own, then Yoast's, WordPress's, Astro's and the older kinds.
+USUAL_SITEMAPS = (
+    "/sitemap.xml",
+    "/sitemap_index.xml",
+    "/wp-sitemap.xml",
+    "/sitemap-index.xml",
+    "/sitemap.xml.gz",
+    "/sitemap.txt",
+)
+# Like Google, it forgives the common misspellings and a missing colon.
+_LINE = re.compile(
+    r"^[ \t]*(user[- ]?agent|allow|dis{1,2}al{1,2}ow|dias{1,2}llow|disallaw|crawl[- ]?delay|site-?map)"
+    r"(?:[ \t]*:|[ \t])([^#\n]*)",
+    re.I | re.M,
+)
+_AGENT = re.compile(r"[a-z_-]+|\*(?=\s|$)")
+_PLAIN = re.compile(r"[\w./?&=~-]*", re.ASCII)
+_KEPT_ESCAPE = re.compile(r"(%(?:2F|3F|26))", re.I)
 _DIRECTIVES_WITH_VALUES = {"max-snippet", "max-image-preview", "max-video-preview", "unavailable_after"}
 
 
@@ -28,40 +51,103 @@ def robots_text(body: bytes) -> str:
     return text.replace("\x00", "").replace("\r\n", "\n").replace("\r", "\n")
 
 
-class Robots:
-    def __init__(self, text: str, token: str = PRODUCT_TOKEN) -> None:
-        self._token = token.lower()
-        self.is_small = len(text) < 2000  # too few rules to be slow on any URL
-        self._rules = Protego.parse(_AGENT_LINE.sub(self._name_exactly, text))
+class _Rule(NamedTuple):
+    """An Allow or Disallow line. Of two that match, the greater wins."""
 
-    def _name_exactly(self, line: re.Match[str]) -> str:
-        """Rewrite a User-agent line. Protego would take a group for `crawl` as ours, and miss `crawlyard/1.0`."""
-        name = (line[2] or "").lower()
-        return f"User-agent: {name if name and name in (self._token, '*') else '0'}"
+    length: int
+    allows: bool
+    pieces: list[str]  # what stands between the wildcards
+    is_anchored: bool
+    line: str
+
+    def matches(self, target: str) -> bool:
+        first, *others = self.pieces
+        if not target.startswith(first):
+            return False
+        position = len(first)
+        for piece in others[:-1] if self.is_anchored else others:
+            if (start := target.find(piece, position)) < 0:
+                return False
+            position = start + len(piece)
+        if not self.is_anchored:
+            return True
+        return target[position:].endswith(others[-1]) if others else position == len(target)
+
+
+@dataclass
+class _Group:
+    rules: list[_Rule] = field(default_factory=list)
+    crawl_delay: float = 0
+
+    def add(self, name: str, value: str) -> None:
+        if name == "crawldelay":
+            with contextlib.suppress(ValueError):
+                self.crawl_delay = min(seconds, MAX_CRAWL_DELAY) if (seconds := float(value)) >= 0 else 0
+        elif value:
+            pieces = [_comparable(piece) for piece in re.split(r"\*+", value.removesuffix("$"))]
+            length = len("*".join(pieces)) + value.endswith("$")
+            self.rules.append(_Rule(length, name == "allow", pieces, value.endswith("$"), f"{name.title()}: {value}"))
+            if name == "allow" and value.endswith("/index.html"):  # Google takes this to allow the folder's URL too
+                self.add(name, value.removesuffix("index.html") + "$")
+
+
+def _comparable(text: str) -> str:
+    """Spell every byte in one way. An escaped `/`, `?` or `&` stays unlike the plain one, which parts the URL."""
+    if _PLAIN.fullmatch(text):
+        return text
+    parts = _KEPT_ESCAPE.split(text)  # every other part is such an escape
+    return "".join(
+        part.upper() if index % 2 else quote(unquote_to_bytes(part), safe="/?&=:;,+@!'()")
+        for index, part in enumerate(parts)
+    )
+
+
+class Robots:
+    """The rules of a robots.txt for crawlyard, and for any other name in the user agents that it sends."""
+
+    def __init__(self, text: str, user_agents: Iterable[str] = ()) -> None:
+        self.is_small = len(text) < 2000  # too few rules to be slow on any URL
+        self.sitemaps: list[str] = []
+        sent = set(re.findall(r"[a-z][a-z_-]+", re.sub(r"\S*(://|@)\S*", "", " ".join(user_agents).lower())))
+        groups = self._read_groups(text, sent | {PRODUCT_TOKEN, "*"})
+        everyone = groups.pop("*", _Group())
+        groups.setdefault(PRODUCT_TOKEN, everyone)
+        self.crawl_delay = max(group.crawl_delay for group in groups.values())
+        self._rules = [sorted(group.rules, reverse=True) for group in groups.values() if group.rules]
+
+    def _read_groups(self, text: str, names: set[str]) -> dict[str, _Group]:
+        """Merge the groups of each of these names, and collect the sitemaps."""
+        groups: dict[str, _Group] = {}
+        addressed: dict[str, _Group] = {}
+        has_rules = False
+        for written, value in _LINE.findall(text):
+            name, value = re.sub("[- ]", "", written.lower()), value.strip()
+            if name == "sitemap":
+                self.sitemaps += [value] if value else []
+            elif name == "useragent":
+                addressed, has_rules = {} if has_rules else addressed, False
+                if (agent := _AGENT.match(value.lower())) and agent[0] in names:
+                    addressed[agent[0]] = groups.setdefault(agent[0], _Group())
+            else:
+                has_rules = True
+                for group in addressed.values():
+                    group.add(name if name in ("allow", "crawldelay") else "disallow", value)
+        return groups
+
+    def forbidding_rule(self, url: str) -> str | None:
+        """Return the line that forbids a URL, or None if it may be fetched."""
+        if not self._rules or (target := _comparable(target_of(url).partition("#")[0])) == "/robots.txt":
+            return None
+        winners = (next((rule for rule in rules if rule.matches(target)), None) for rules in self._rules)
+        return next((rule.line for rule in winners if rule and not rule.allows), None)
 
     def allows(self, url: str) -> bool:
-        return self._rules.can_fetch(url, self._token)
-
-    @property
-    def crawl_delay(self) -> float:
-        asked = self._rules.crawl_delay(self._token) or 0.0
-        return 0.0 if math.isnan(asked) else min(max(asked, 0.0), MAX_CRAWL_DELAY)
-
-    @property
-    def sitemaps(self) -> list[str]:
-        return list(self._rules.sitemaps)
+        return self.forbidding_rule(url) is None
 
 
 @lru_cache(maxsize=1000)
-def parse_robots(text: str) -> Robots:
-    return Robots(text)
-
-
-def forbidding_rule(text: str, url: str) -> str | None:
-    """Find the longest Disallow line that forbids `url` by itself, to tell the user why."""
-    lines = {line.partition("#")[0].strip() for line in text.splitlines()}
-    rules = sorted((line for line in lines if line.lower().startswith("disallow")), key=len, reverse=True)
-    return next((rule for rule in rules if not Robots(f"User-agent: *\n{rule}").allows(url)), None)
+def parse_robots(text: str, user_agents: tuple[str, ...] = ()) -> Robots:
+    return Robots(text, user_agents)
 
 
 def page_directives(values: Iterable[str]) -> list[str]:

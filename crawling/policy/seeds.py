@@ -91,9 +91,9 @@ def read_seed_list(content: bytes, name: str, *, with_columns: bool = False) -> 
     """Read one URL a line, or a table with a column of URLs. Other rows are reported with their line."""
     if len(content) > MAX_LIST_BYTES:
         raise UsageError(f"{name} is over {MAX_LIST_BYTES // 1024**2} MiB: split it, and use `crawlyard add`.")
-    if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b", b"%PDF")):
-        raise UsageError(f"{name} is a workbook or another binary file: save it as CSV or plain text.")
-    rows = _rows(_text(content))
+    if content.startswith((b"\xd0\xcf\x11\xe0", b"\x1f\x8b", b"%PDF")):
+        raise UsageError(f"{name} is an .xls, locked or other binary file: save it as .xlsx with no password, or CSV.")
+    rows = _sheet_of_urls(content, name) if content.startswith(b"PK\x03\x04") else _rows(_text(content))
     column, first_row = _url_column(rows, name)
     found = SeedList()
     for line, cells in rows[first_row:]:
@@ -115,6 +115,24 @@ def read_seed_list(content: bytes, name: str, *, with_columns: bool = False) -> 
     ]
     found.urls = list(dict.fromkeys(found.urls))
     return found
+
+
+def _sheet_of_urls(content: bytes, name: str) -> list[tuple[int, list[str]]]:
+    """Return the rows of the workbook's one sheet that has URLs."""
+    from .workbooks import read_sheets  # openpyxl is slow to import
+
+    sheets = {
+        title: [
+            (number, stripped) for number, cells in rows if any(stripped := [cell.strip(_PADDING) for cell in cells])
+        ]
+        for title, rows in read_sheets(content, name).items()
+    }
+    titles = [
+        title for title, rows in sheets.items() if any(_is_url(cell) for _, cells in rows[:1000] for cell in cells)
+    ]
+    if len(titles) > 1:
+        raise UsageError(f"{name} has URLs on the sheets {titles[0]!r} and {titles[1]!r}: hide or remove all but one.")
+    return sheets[titles[0]] if titles else next(iter(sheets.values()), [])
 
 
 def _list_row(url: str, cells: list[str], column: int, headings: list[str]) -> ListRow:

@@ -31,6 +31,11 @@ ALLOWANCES = {
 }
 
 _TOKEN = re.compile(r"(?<![\w-])(?=[\w-]*\d)(?=[\w-]*[a-zA-Z])(?:[0-9a-zA-Z]{16,}|[0-9a-f-]{32,36})(?![\w-])|\d{13,}")
+# The hash of a commit, tree or file: 40 or 64 hex digits, under a name that repository browsers give it.
+_GIT_OBJECT = re.compile(
+    r"(?:[?&;](?:id2?|h|h[bp]{1,2}|rev|ref|sha|commit|at|until)=|/(?:commits?|tree|blob|blame|raw|src|rev|compare|archive|\+)/|[.-])"
+    r"[0-9a-f]{40}(?:[0-9a-f]{24})?\b"
+)
 _SHORTEST_TOKEN = 13
 _DATE_IN_URL = re.compile(
     r"(?<!\d)(?:1[6-9]|2\d)\d\d(?:[-/_.]\d\d?(?!\d)|[-/]?W\d)|[?&/](?:year|month|week|day|date|cal|calendar)[=/?]", re.I
@@ -157,7 +162,7 @@ class LinkSource:
                 return f"growing URLs: {origin}/*"
             if growth >= 3 and self._is_repeat and not self._leads_elsewhere:
                 return f"filter combinations: {origin}/*"
-        if _TOKEN.search(target) and self._is_repeat:
+        if _TOKEN.search(_GIT_OBJECT.sub("", target)) and self._is_repeat:
             return f"session ids: {origin}/*"
         if _DATE_IN_URL.search(target) and self._is_repeat and not self._leads_elsewhere:
             return f"calendar: {origin}/*"

@@ -25,7 +25,7 @@ _LOCK = f"""SELECT version, state, {RUN_SECONDS} AS run_seconds, tallies, queued
 
 # Also stops or starts the clock that --max-time reads.
 _SET_STATE = f"""
-    UPDATE crawls SET state = %(state)s, stop_reason = %(reason)s, run_seconds = {RUN_SECONDS},
+    UPDATE crawls SET state = %(state)s, stop_reason = %(reason)s, login_problem = NULL, run_seconds = {RUN_SECONDS},
            running_since = CASE WHEN %(state)s = 'running' THEN clock_timestamp() END,
            finished_at = CASE WHEN %(state)s IN ('finished', 'cancelled') THEN clock_timestamp() END
     WHERE id = %(id)s"""
@@ -41,7 +41,7 @@ class LockedCrawl:
         self.counters = CrawlCounters({state: row[state] for state in STATES}, row["pending"], row["tallies"])
         self.urls = UrlCache(db, self.id)
         self.domains = CrawlDomains(db, self.id)
-        self.origins = Origins(db, self.id)
+        self.origins = Origins(db, self.id, config.options.user_agent)
         self.traps = TrapAllowances(db, self.id)
         self.fingerprints = ContentFingerprints(db, self.id)
         self._to_queue: dict[int, tuple[UrlRow, float]] = {}
@@ -70,6 +70,12 @@ class LockedCrawl:
             outbox.add_entry(self.db, self.id, "wrap_up")
             if self.config.options.webhook:
                 outbox.add_entry(self.db, self.id, "webhook")
+
+    def pause_for_login(self, problem: str) -> None:
+        """Pauses a running crawl that cannot log in, and records why."""
+        if self.state == "running":
+            self.set_state("paused")
+            self.db.execute("UPDATE crawls SET login_problem = %s WHERE id = %s", [problem, self.id])
 
     def move(self, row: UrlRow, state: str | None, reason: str | None = None, detail: str | None = None) -> None:
         """Gives a URL a new state, and counts it there."""

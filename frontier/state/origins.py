@@ -31,8 +31,8 @@ class Origin:
 class Origins:
     """Reads and writes a crawl's rows of `origins`."""
 
-    def __init__(self, db: Connection, crawl_id: int) -> None:
-        self._db, self._crawl_id = db, crawl_id
+    def __init__(self, db: Connection, crawl_id: int, user_agents: tuple[str, ...]) -> None:
+        self._db, self._crawl_id, self._user_agents = db, crawl_id, user_agents
         self._loaded: dict[str, Origin] = {}
 
     def find(self, name: str) -> Origin | None:
@@ -51,7 +51,7 @@ class Origins:
             if len(_parsed) >= MAX_PARSED:
                 _parsed.clear()
             text = value(self._db, "SELECT rules FROM origins WHERE crawl_id = %s AND origin = %s", key[:2])
-            robots = _parsed[key] = parse_robots(text)
+            robots = _parsed[key] = parse_robots(text, self._user_agents)
         return robots
 
     def add_pending(self, name: str) -> Origin:
@@ -62,7 +62,7 @@ class Origins:
     def accept_rules(self, name: str, text: str) -> Robots:
         """Saves the text of the origin's robots.txt, and returns its rules."""
         self._db.execute(_ACCEPT, [text, self._crawl_id, name])
-        robots = parse_robots(text)
+        robots = parse_robots(text, self._user_agents)
         self._loaded[name] = Origin("ok", robots)
         return robots
 

@@ -4,9 +4,11 @@ from collections import Counter
 
 from msgspec import Raw
 
+from crawlyard.crawling.options import IDENTITY, CrawlOptions
 from crawlyard.crawling.records import Cached, Document, Links, Result
 from crawlyard.models.config import CrawlConfig
 from crawlyard.models.database import Connection, Record, as_array, insert, records
+from crawlyard.runtime.encryption import SecretKeyError, decrypt
 
 from .documents import DOCUMENT_FIELDS, JSON_FIELDS, as_bytea, hold_contents
 
@@ -14,31 +16,39 @@ MAX_CRAWLS_REUSED = 20
 # Under other values of these, the same URL may be answered, read or stored differently.
 _MUST_MATCH = [
     "user_agent", "resolve", "insecure", "render", "strip_param", "keep_params", "extract", "main_text", "keep_bodies",
-    "no_links", "max_bytes",
+    "no_links", "max_bytes", "hash_routes",
 ]  # fmt: skip
 
 
-def choose_crawls_to_reuse(db: Connection, crawl_id: int, previous_id: int | None, max_age: float | None) -> None:
+# The earlier crawls that a new one might take pages from, the best first, with their credentials.
+_CANDIDATES = f"""
+    SELECT old.id, s.options, old.options ? 'allow_unsafe' AS noted_actions
+    FROM crawls new JOIN crawls old ON old.id < new.id JOIN credentials s ON s.crawl_id = old.id
+    WHERE new.id = %(crawl)s
+      AND (old.id = %(previous)s OR coalesce(old.finished_at, now()) > now() - %(age)s * interval '1 s')
+      AND (SELECT bool_and(coalesce(old.options -> key, 'false') = new.options -> key) FROM unnest(%(keys)s::text[]) key)
+    ORDER BY old.id = %(previous)s DESC, old.name = new.name DESC, old.id DESC LIMIT {50 * MAX_CRAWLS_REUSED}"""
+
+
+def choose_crawls_to_reuse(db: Connection, crawl_id: int, previous_id: int | None, options: CrawlOptions) -> None:
     """Records on a new crawl which earlier ones it may take pages from."""
-    if previous_id or max_age:
-        db.execute(
-            """UPDATE crawls new SET reuses = ARRAY(
-                   SELECT old.id FROM crawls old JOIN credentials s ON s.crawl_id = old.id
-                   WHERE old.id < new.id
-                     AND (old.id = %(previous)s OR coalesce(old.finished_at, now()) > now() - %(age)s * interval '1 s')
-                     AND s.options - '{webhook,on_pages_broker}'::text[]
-                         = (SELECT options - '{webhook,on_pages_broker}'::text[] FROM credentials WHERE crawl_id = new.id)
-                     AND (SELECT bool_and(old.options -> key = new.options -> key) FROM unnest(%(keys)s::text[]) key)
-                   ORDER BY old.id = %(previous)s DESC, old.name = new.name DESC, old.id DESC LIMIT %(most)s)
-               WHERE id = %(crawl)s""",
-            {
-                "crawl": crawl_id,
-                "previous": previous_id,
-                "age": max_age,
-                "keys": _MUST_MATCH,
-                "most": MAX_CRAWLS_REUSED,
-            },
-        )
+    if not previous_id and not options.max_age:
+        return
+    given = {"crawl": crawl_id, "previous": previous_id, "age": options.max_age, "keys": _MUST_MATCH}
+    usable = [
+        old_id
+        for old_id, secrets, noted_actions in db.execute(_CANDIDATES, given).fetchall()
+        if _is_same_user(secrets, options) and (noted_actions or not options.has_credentials)
+    ]
+    db.execute("UPDATE crawls SET reuses = %s WHERE id = %s", [usable[:MAX_CRAWLS_REUSED], crawl_id])
+
+
+def _is_same_user(stored_secrets: Record, options: CrawlOptions) -> bool:
+    try:
+        old, new = decrypt(stored_secrets), options.model_dump(mode="json")
+    except SecretKeyError:
+        return False
+    return all((old.get(name) or None) == (new[name] or None) for name in IDENTITY)
 
 
 def find_cached(db: Connection, config: CrawlConfig, url_ids: str) -> dict[int, Cached]:
@@ -109,7 +119,8 @@ def _load(db: Connection, url_ids: list[int]) -> dict[int, Record]:
                    {", ".join(columns)}, d.content_hash, d.element_ids, d.rendered, d.headers, t.text, m.text AS main_text,
                    l.kinds, l.anchors, l.rels, l.fragments,
                    r.headers::text AS response_headers, r.body_hash, r.rendered_hash,
-                   ARRAY(SELECT (SELECT url FROM urls WHERE id = target) FROM unnest(l.targets) target) AS targets
+                   ARRAY(SELECT (SELECT url FROM urls WHERE id = target) FROM unnest(l.targets) target) AS targets,
+                   ARRAY(SELECT url FROM urls WHERE id = ANY(l.targets) AND is_action) AS action_links
             FROM urls u LEFT JOIN documents d ON d.url_id = u.id LEFT JOIN page_links l ON l.url_id = u.id
             LEFT JOIN texts t ON t.hash = d.text_hash LEFT JOIN texts m ON m.hash = d.main_text_hash
             LEFT JOIN responses r ON r.url_id = u.id
@@ -125,4 +136,5 @@ def _document(old: Record) -> Document:
         old["targets"], old["kinds"] or "", *(old[name] or blanks for name in ("anchors", "rels", "fragments"))
     )
     fields = {name: old[name] for name in (*DOCUMENT_FIELDS, *JSON_FIELDS, "content_hash", "text", "main_text")}
+    fields["action_links"] = old["action_links"]
     return Document(**fields, links=links, element_ids=old["element_ids"] or [])

@@ -20,6 +20,7 @@ class Crawl(Table, table=True):
     name: str = column(sa.Text)
     state: str = column(sa.Text, default="'running'")
     stop_reason: str | None = optional_text()
+    login_problem: str | None = optional_text()  # why the crawl has paused itself
     options: dict[str, Any] = column(JSONB)
     roots: list[str] = column(ARRAY(sa.Text), default="'{}'")
     version: int = counter()  # of the options and the scope

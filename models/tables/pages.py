@@ -39,6 +39,7 @@ class Url(Table, table=True):
     growth: int = column(sa.SmallInteger)
     sequence: int = column(sa.Integer)
     is_link_check: bool = column(sa.Boolean)  # an outside link or an asset, asked for without its body
+    is_action: bool = column(sa.Boolean, default="false")  # a link to it has data-method or the like
     role: str = column(sa.Text)  # page, robots or sitemap
     state: str | None = optional_text()
     url: str = column(sa.Text)

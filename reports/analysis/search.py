@@ -1,5 +1,9 @@
 """Full-text search. The index is built when it is first asked for, so a crawl that is never searched pays nothing."""
 
+import itertools
+import re
+
+from crawlyard.crawling.parsing.text import UNSPACED
 from crawlyard.models.database import Connection, Record, as_json, records, transaction
 
 MAX_INDEXED_CHARACTERS = 200_000  # a tsvector holds 1 MB
@@ -11,12 +15,35 @@ _LANGUAGES = {
 }  # fmt: skip
 _MAIN_TEXT = f"substr(t.text, d.main_start + 1, least(d.main_length, {MAX_INDEXED_CHARACTERS}))"
 
+_UNSPACED_RUN = re.compile(f"[{UNSPACED}]+")
+_ADDED_SPACE = re.compile(
+    f"(?<=[{UNSPACED}]){HIT_END} +{HIT_START}(?=[{UNSPACED}])"  # within one hit
+    f"| +(?={HIT_START}?[{UNSPACED}])|(?<=[{UNSPACED}]) +|(?<=[{UNSPACED}]{HIT_END}) +"
+)
+
+
+def _spaced(text: str) -> str:
+    """Returns SQL that makes a word of each letter in scripts without spaces. A search then looks for a phrase."""
+    return f"regexp_replace({text}, '[{UNSPACED}]', ' \\& ', 'g')"
+
+
+def _as_phrases(words: str) -> str:
+    """Turns each run of such letters in a query into a phrase."""
+    parts = words.split('"')  # every other part is in quotes already
+    quotes = itertools.cycle(['"{}"', " {} "])
+    return '"'.join(_spell_out(part, form) for part, form in zip(parts, quotes, strict=False))
+
+
+def _spell_out(text: str, form: str) -> str:
+    return _UNSPACED_RUN.sub(lambda run: form.format(" ".join(run[0])), text)
+
+
 # Indexes the crawl's pages that are not in the index yet. One that names no language is taken for English.
 _INDEX_PAGES = f"""
     INSERT INTO search_entries
-    SELECT u.id, name, setweight(to_tsvector(name::regconfig, concat_ws(' ', d.title, d.h1)), 'A')
-                    || setweight(to_tsvector(name::regconfig, coalesce(d.description, '')), 'B')
-                    || to_tsvector(name::regconfig, {_MAIN_TEXT})
+    SELECT u.id, name, setweight(to_tsvector(name::regconfig, {_spaced("concat_ws(' ', d.title, d.h1)")}), 'A')
+                    || setweight(to_tsvector(name::regconfig, {_spaced("coalesce(d.description, '')")}), 'B')
+                    || to_tsvector(name::regconfig, {_spaced(_MAIN_TEXT)})
     FROM urls u JOIN documents d ON d.url_id = u.id JOIN texts t ON t.hash = d.text_hash,
          coalesce(%s::json ->> lower(split_part(coalesce(d.language, 'en'), '-', 1)), 'simple') name
     WHERE u.crawl_id = %s AND NOT EXISTS (SELECT FROM search_entries WHERE url_id = u.id)"""
@@ -29,7 +56,7 @@ _SEARCH = f"""
         SELECT u.id, u.url, name, query, ts_rank(s.words, query, 1) AS score
         FROM queries JOIN search_entries s ON s.language = name AND s.words @@ query
         JOIN urls u ON u.id = s.url_id AND u.crawl_id = %(crawl)s ORDER BY score DESC, u.id LIMIT %(limit)s)
-    SELECT best.id, url, d.title, score, ts_headline(name::regconfig, {_MAIN_TEXT}, query, %(style)s) AS snippet
+    SELECT best.id, url, d.title, score, ts_headline(name::regconfig, {_spaced(_MAIN_TEXT)}, query, %(style)s) AS snippet
     FROM best JOIN documents d ON d.url_id = best.id JOIN texts t ON t.hash = d.text_hash
     ORDER BY score DESC, best.id"""
 
@@ -42,12 +69,14 @@ def compute(db: Connection, crawl_id: int) -> None:
 
 def search(crawl_id: int, words: str, limit: int) -> list[Record]:
     """Searches the index as it stands. `words` may hold "a phrase", or and -word."""
+    lengths = "MaxWords=40, MinWords=12, ShortWord=0" if _UNSPACED_RUN.search(words) else "MaxWords=18, MinWords=6"
     given = {
-        "words": words[:1000].replace("\x00", " "),
+        "words": _as_phrases(words[:1000].replace("\x00", " ")),
         "names": [*set(_LANGUAGES.values()), "simple"],
         "crawl": crawl_id,
         "limit": limit,
-        "style": f"StartSel={HIT_START}, StopSel={HIT_END}, MaxFragments=2, MaxWords=18, MinWords=6",
+        "style": f"StartSel={HIT_START}, StopSel={HIT_END}, MaxFragments=2, {lengths}",
     }
     with transaction() as db:
-        return records(db, _SEARCH, given)
+        hits = records(db, _SEARCH, given)
+    return [hit | {"snippet": _ADDED_SPACE.sub("", hit["snippet"])} for hit in hits]

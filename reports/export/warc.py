@@ -1,6 +1,7 @@
 """WARC 1.1."""
 
 import io
+import re
 from http.client import responses
 
 from warcio.statusandheaders import StatusAndHeaders
@@ -14,6 +15,11 @@ from crawlyard.runtime.files import replacing
 _RENAMED = {"content-encoding", "content-length", "transfer-encoding"}
 
 
+def _as_ascii(value: str) -> str:
+    """Percent-escapes the bytes of a header that are not ASCII. warcio would encode them twice, and escape `/` too."""
+    return re.sub("[\x80-\xff]", lambda byte: f"%{ord(byte[0]):02X}", value)
+
+
 def write_warc(path: str | None, crawl_id: int) -> None:
     require_kept_bodies(crawl_id)
     with replacing(path) as file:
@@ -23,7 +29,7 @@ def write_warc(path: str | None, crawl_id: int) -> None:
             for row in chunk:
                 body = row["body"] or b""
                 headers = [
-                    (f"X-Archive-Orig-{name}" if name.lower() in _RENAMED else name, text)
+                    (f"X-Archive-Orig-{name}" if name.lower() in _RENAMED else name, _as_ascii(text))
                     for name, text in row["headers"]
                 ]
                 status_line = f"{row['status']} {responses.get(row['status'], 'Unknown')}"

@@ -36,7 +36,9 @@ class Demand:
     full_site_ids: list[int] = field(default_factory=list)  # but not for these crawls
 
 
-def _result_without_request(job: Job) -> Result | None:
+def _result_without_request(job: Job, config: CrawlConfig) -> Result | None:
+    if config.secrets_problem:
+        return Result(job, fault=Fault.LOGIN_FAILED, detail=config.secrets_problem)
     if job.redeliveries >= MAX_REDELIVERIES:
         result = Result(job, sent_at=time.time())
         result.fail(Fault.UNDELIVERABLE, f"it was leased {job.redeliveries} times and never reached the database")
@@ -90,7 +92,7 @@ class Downloader:
                 queue.crawl_delay, queue.expects_lease_until, queue.active_at = domain.crawl_delay, 0, now
                 queue.low_water = len(jobs) // 2
                 for job in jobs:
-                    if result := _result_without_request(job):
+                    if result := _result_without_request(job, config):
                         download.add(result)
                     elif job.role == "robots":
                         queue.jobs.appendleft(job)
@@ -192,7 +194,7 @@ class Downloader:
         while True:
             may_be_stale = job.url_id not in self._met_stale_connection
             try:
-                result = queue.client.fetch(job, may_be_stale=may_be_stale, turn=slot.turn() if slot.gap else None)
+                result = queue.fetch(job, may_be_stale=may_be_stale, next_turn=slot.next_turn)
             except AskAgainError:
                 result = None
             with self._lock:

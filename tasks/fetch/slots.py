@@ -5,10 +5,14 @@ import threading
 import time
 from collections import deque
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 from crawlyard.crawling.http.client import Client
 from crawlyard.crawling.http.cookies import Cookies
+from crawlyard.crawling.http.exchange import Turn
+from crawlyard.crawling.login.cookie_file import cookies_in, for_domains
+from crawlyard.crawling.login.session import NextTurn, Session
+from crawlyard.crawling.options import IDENTITY
 from crawlyard.crawling.policy.retries import (
     PROBES_PER_ROUND,
     CircuitBreaker,
@@ -18,9 +22,12 @@ from crawlyard.crawling.policy.retries import (
     retry_after_seconds,
 )
 from crawlyard.crawling.policy.throttle import Throttle
-from crawlyard.crawling.records import Job, Result
+from crawlyard.crawling.records import Fault, Job, Result
 from crawlyard.frontier.domains import ClaimedDomain, CrawlDomainState, DomainState
 from crawlyard.models.config import CrawlConfig
+from crawlyard.runtime.encryption import encrypt
+
+from .turns import shared_turn
 
 LEASED_SECONDS = 3  # how much work a queue is given at a time
 MAX_LEASED_URLS = 256
@@ -44,7 +51,8 @@ class CrawlQueue:
 
     def __init__(self, domain: ClaimedDomain, config: CrawlConfig, now: float) -> None:
         self.site_id, self.config, self.crawl_delay = domain.site_id, config, domain.crawl_delay
-        self.client = Client(config.options, config.seed_origins, Cookies(domain.cookies or []))
+        self._domain = domain.name
+        self._connect(Cookies(domain.cookies or []), with_cookie_file=not domain.cookies)
         self.breaker = CircuitBreaker(domain.failures, now + domain.held_for)
         self.jobs: deque[Job] = deque()
         self.in_flight = 0
@@ -52,6 +60,25 @@ class CrawlQueue:
         self.expects_lease_until = 0.0
         self.low_water = 0  # it wants more when this few jobs are left
         self._saved = self._summary()
+
+    def _connect(self, cookies: Cookies, *, with_cookie_file: bool) -> None:
+        """Makes the client, and for a seed's domain the login session, from the present config."""
+        config, options = self.config, self.config.options
+        self.client = Client(options, config.seed_origins, cookies)
+        has_a_seed = self._domain in config.seed_domains
+        self._session = Session(self.client, options) if options.logged_in and has_a_seed else None
+        if options.cookie_file and with_cookie_file and has_a_seed:
+            cookies.add(cookies_in(for_domains(options.cookie_file, {self._domain})))
+
+    def fetch(self, job: Job, *, may_be_stale: bool, next_turn: NextTurn) -> Result:
+        """Fetches a job's URL, behind the login if there is one."""
+        if self._session and job.role != "robots":
+            result = self._session.fetch(job, may_be_stale=may_be_stale, next_turn=next_turn)
+        else:
+            result = self.client.fetch(job, may_be_stale=may_be_stale, turn=next_turn())
+        if self.config.options.render and result.has_cookies:
+            result.cookies = encrypt(self.client.cookies.saved())
+        return result
 
     @property
     def delay(self) -> float:
@@ -69,7 +96,8 @@ class CrawlQueue:
         if config.retry_round > old.retry_round:
             self.breaker = CircuitBreaker()
         if (config.options, config.seed_origins) != (old.options, old.seed_origins):
-            self.client = Client(config.options, config.seed_origins, self.client.cookies)
+            is_same_user = all(getattr(config.options, name) == getattr(old.options, name) for name in IDENTITY)
+            self._connect(self.client.cookies if is_same_user else Cookies([]), with_cookie_file=not is_same_user)
         return config.version > old.version
 
     def _summary(self) -> tuple[int, float, int]:
@@ -88,7 +116,8 @@ class DomainSlot:
     """Decides when a domain may get its next request, and whose it is. The crawls take turns."""
 
     def __init__(self, domain: ClaimedDomain, now: float) -> None:
-        self.domain_id = domain.domain_id
+        self.domain_id, self._name = domain.domain_id, domain.name
+        self._is_rendered = False  # then render processes send requests too
         self.throttle = Throttle(
             last_sent=now + min(domain.last_request, 0),
             paused_until=now + domain.paused_for,
@@ -108,6 +137,7 @@ class DomainSlot:
     def update_limits(self) -> None:
         """Takes the delay and the connection limit from the strictest crawl."""
         if self.queues:
+            self._is_rendered = any(queue.config.options.render for queue in self.queues.values())
             self.delay = max(queue.delay for queue in self.queues.values())
             self.allowed_connections = min(queue.config.options.connections for queue in self.queues.values())
 
@@ -151,9 +181,13 @@ class DomainSlot:
             if (wait := self._last_written + self.gap - time.monotonic()) > 0:
                 time.sleep(wait)
             try:
-                yield time.monotonic() - started
+                with shared_turn(self._name, self.gap) if self._is_rendered else nullcontext():
+                    yield time.monotonic() - started
             finally:
                 self._last_written = self.throttle.last_sent = time.monotonic()
+
+    def next_turn(self) -> Turn | None:
+        return self.turn() if self.gap else None
 
     def end_request(self, queue: CrawlQueue, now: float) -> None:
         self.in_flight -= 1
@@ -163,6 +197,8 @@ class DomainSlot:
 
     def record_result(self, queue: CrawlQueue, result: Result, now: float) -> None:
         """Passes a result to the throttle and to the crawl's circuit breaker."""
+        if result.fault is Fault.LOGIN_FAILED:  # its URL was not requested
+            return
         options, throttle, response_class = queue.config.options, self.throttle, classify(result)
         if response_class is ResponseClass.RATE_LIMITED:
             is_news = throttle.note_rate_limit(

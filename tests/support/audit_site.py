@@ -115,8 +115,9 @@ def publish(site, pages):
     unlisted = ("/canonical_to", "/noindex", "/robots_blocked", "/sitemap_unlisted", "/en?copy")
     listed = [path for path, body in pages.items() if isinstance(body, str) or path == "/slow_page"]
     listed = ["/", *(path for path in listed if not path.startswith(unlisted))]
+    sitemaps = "\nSitemap: /sitemap.xml\nSitemap: /sitemap_unreadable" * ("/sitemap_orphan" in pages)
     site.routes |= pages | {
         "/": good("home", *(path for path in pages if not path.startswith(hidden))),
-        "/robots.txt": robots("User-agent: *\nDisallow: /robots_blocked"),
+        "/robots.txt": robots("User-agent: *\nDisallow: /robots_blocked" + sitemaps),
         "/sitemap.xml": Reply("\n".join(site.origin + path for path in listed), content_type="text/plain"),
     }

@@ -33,6 +33,7 @@ CHECKS = (
     content.DUPLICATE_EXACT,
     content.DUPLICATE_NEAR,
     responses.SLOW_PAGE,
+    sitemaps.SITEMAP_UNREADABLE,
     sitemaps.SITEMAP_ORPHAN,
     sitemaps.SITEMAP_NOT_INDEXABLE,
     redirects.LINK_TO_REDIRECT,

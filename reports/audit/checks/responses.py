@@ -30,7 +30,7 @@ NO_ANSWER = Check(
     why="The request timed out, broke off, or gave something that cannot be read.",
     fix="Open the page yourself. If it works, run `crawlyard retry`.",
     query="""SELECT id, coalesce(detail, reason) FROM p WHERE state = 'failed' AND coalesce(status, 0) < 500
-             AND status IS DISTINCT FROM 429""",
+             AND status IS DISTINCT FROM 429 AND reason NOT IN ('access_blocked', 'proxy', 'logged_out')""",
     names_sources=True,
 )
 
@@ -57,9 +57,12 @@ ACCESS_BLOCKED = Check(
     name="access_blocked",
     severity="notice",
     title="URLs that turned the crawler away",
-    why="A login, a rate limit or a bot wall answered. They may work for people.",
+    why="A login, a rate limit, a proxy or a bot wall answered. They may work for people.",
     fix="Check them in a browser. For your own site, see --auth and --delay.",
     query="""SELECT id, 'status ' || status FROM p WHERE state <> 'queued' AND status IN (401, 403, 429)
+             UNION ALL SELECT id, coalesce(detail, reason) FROM p
+             WHERE state = 'failed' AND reason IN ('access_blocked', 'proxy', 'logged_out')
+             AND coalesce(status, 0) NOT IN (401, 403, 429)
              UNION ALL SELECT id, coalesce('status ' || status, detail, reason) FROM checked_urls
              WHERE crawl_id = %(crawl)s AND verdict = 'blocked'""",
     names_sources=True,

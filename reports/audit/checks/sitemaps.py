@@ -1,5 +1,7 @@
 """Checks of sitemaps against the pages that were found."""
 
+from crawlyard.reports.status import UNREADABLE_SITEMAPS
+
 from .check import Check
 
 SITEMAP_ORPHAN = Check(
@@ -32,4 +34,13 @@ SITEMAP_UNLISTED = Check(
     fix="Add them to a sitemap.",
     query="""SELECT id, NULL FROM p WHERE is_content AND NOT in_sitemap AND EXISTS (SELECT FROM p WHERE in_sitemap)
              AND EXISTS (SELECT FROM crawls WHERE id = %(crawl)s AND state = 'finished' AND stop_reason IS NULL)""",
+)
+
+SITEMAP_UNREADABLE = Check(
+    name="sitemap_unreadable",
+    severity="warning",
+    title="Sitemaps that are named but cannot be read",
+    why="Search engines miss the pages that they list, and so did this crawl.",
+    fix="Mend the file, or the line in robots.txt or the index that names it.",
+    query=f"SELECT id, cause FROM ({UNREADABLE_SITEMAPS}) unreadable",
 )

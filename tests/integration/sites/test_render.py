@@ -6,7 +6,10 @@ import os
 import psutil
 import pytest
 
+from crawlyard.crawling.browser.page_requests import PageRequests
 from crawlyard.crawling.browser.renderer import Browser
+from crawlyard.crawling.http.client import Client
+from crawlyard.crawling.http.cookies import Cookies
 from crawlyard.crawling.options import CrawlOptions
 from crawlyard.crawling.records import Job, Result
 from tests.support.audit_site import good
@@ -21,17 +24,15 @@ APP = """fetch("/api", {method: "POST", body: location.pathname}).then(reply => 
 });"""
 
 
+def render(browser, result, **given):
+    options = CrawlOptions(delay=0, ignore_robots=True, **given)
+    browser.render(result, options, PageRequests(Client(options, (), Cookies([])), options, 0, None, None))
+
+
 def route(request):
     number = int(request.body[1:] or 0)
     links = [f"/{child}" for child in range(7 * number + 1, min(7 * number + 8, 50))]
     return Reply(json.dumps({"title": f"Route {number}", "links": links}), content_type="application/json")
-
-
-@pytest.fixture
-def renderer(cluster, celery_setup):
-    worker = cluster.start_worker("render")
-    worker.ready()
-    return worker
 
 
 def test_auto_starts_no_browser_for_a_static_site_and_crawls_an_app_whole(renderer, serve, crawl):
@@ -71,7 +72,7 @@ def test_scripts_reach_private_addresses_only_if_the_crawl_may(serve, allow_priv
     result = Result(Job(1, inner.url), body=script.encode(), content_type="text/html")
     browser = Browser()
     try:
-        browser.render(result, CrawlOptions(allow_private=allow_private), (), [])
+        render(browser, result, allow_private=allow_private)
     finally:
         browser.close()
     assert (b"inner secret" in result.body) is allow_private
@@ -89,7 +90,7 @@ def test_a_scripts_requests_and_their_redirects_use_pinned_addresses(serve, monk
     result = Result(Job(1, url), body=script.encode(), content_type="text/html")
     browser = Browser()
     try:
-        browser.render(result, CrawlOptions(allow_private=True, resolve=[f"shop.test:{site.host}"]), (), [])
+        render(browser, result, allow_private=True, resolve=[f"shop.test:{site.host}"])
     finally:
         browser.close()
     assert b"pinned data" in result.body
@@ -101,7 +102,7 @@ def test_browsers_are_replaced_after_a_number_of_pages(monkeypatch):
     browser, seen = Browser(), []
     try:
         for _ in range(3):
-            browser.render(Result(Job(1, "http://127.0.0.1/"), body=good("a").encode()), CrawlOptions(), (), [])
+            render(browser, Result(Job(1, "http://127.0.0.1/"), body=good("a").encode()))
             grandchildren = [each for child in psutil.Process().children() for each in child.children()]
             seen.append({each.pid for each in grandchildren if "chrom" in each.name() and each.status() != "zombie"})
     finally:

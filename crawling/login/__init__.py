@@ -1,0 +1,1 @@
+"""Logging in: by a form, or with the cookies of a browser."""

@@ -1,0 +1,59 @@
+"""Reads the cells of an .xlsx workbook as text."""
+
+import io
+import re
+import warnings
+import zipfile
+
+import openpyxl
+from openpyxl.cell.cell import Cell, MergedCell
+
+from crawlyard.runtime.errors import UsageError
+
+MAX_UNPACKED_BYTES = 100 * 1024**2
+_LINK_FORMULA = re.compile(r'=HYPERLINK\(\s*"([^"]+)"\s*[,;)]', re.I)
+
+Rows = list[tuple[int, list[str]]]  # each row's number and cells
+
+
+def read_sheets(content: bytes, name: str) -> dict[str, Rows]:
+    """Return the rows of each visible sheet, by its title."""
+    try:
+        with zipfile.ZipFile(io.BytesIO(content)) as archive:
+            is_too_large = sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES
+        sheets = {} if is_too_large else _read(content)
+    except Exception:  # openpyxl passes on whatever a damaged file provokes
+        raise UsageError(f"{name} is damaged, or not an .xlsx workbook: save it as .xlsx or CSV.") from None
+    if is_too_large:
+        raise UsageError(f"{name} unpacks to over {MAX_UNPACKED_BYTES // 1024**2} MiB: save it as CSV.")
+    return sheets
+
+
+def _read(content: bytes) -> dict[str, Rows]:
+    with warnings.catch_warnings(action="ignore"):  # about styles and extensions
+        # One reading has the results of formulas, and the other their text.
+        results, formulas = (openpyxl.load_workbook(io.BytesIO(content), data_only=only) for only in (True, False))
+    sheets = {}
+    for sheet, written in zip(results.worksheets, formulas.worksheets, strict=True):
+        if sheet.sheet_state == "visible":
+            rows: dict[int, list[str]] = {}
+            # `iter_rows` would make up every cell as far as the last one that has a style.
+            for (row, column), cell in sorted(sheet._cells.items()):
+                if text := _text(cell, written.cell(row, column)):
+                    cells = rows.setdefault(row, [])
+                    cells += [*[""] * (column - len(cells) - 1), text]
+            width = max(map(len, rows.values()), default=0)
+            sheets[sheet.title] = [(row, cells + [""] * (width - len(cells))) for row, cells in rows.items()]
+    return sheets
+
+
+def _text(cell: Cell | MergedCell, written: Cell | MergedCell) -> str:
+    """Return what a cell shows or, if that is only the label of a link, where it leads."""
+    shown = "" if cell.value is None else str(cell.value)
+    formula = _LINK_FORMULA.match(str(written.value))
+    target = formula[1] if formula else cell.hyperlink and cell.hyperlink.target
+    if target and target.startswith("http") and "://" not in shown:
+        return str(target)
+    return shown or (
+        str(written.value) if written.data_type == "f" else ""
+    )  # a formula with no saved result is reported

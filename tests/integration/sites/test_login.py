@@ -1,0 +1,140 @@
+"""Crawls behind a login: they get in, stay in, and change nothing."""
+
+import json
+import secrets
+from urllib.parse import parse_qsl
+
+import pytest
+
+from crawlyard.frontier import control
+from crawlyard.models.crawl_requests import request_of
+from tests.support.crawls import Crawl, sql
+from tests.support.processes import run
+from tests.support.site import Reply, page, redirect
+
+PASSWORD = "p&ss wörd"
+FORM = """<form action=/search><input name=q></form>
+          <form method=post action=/login><input type=hidden name=csrf value=k7><input name=user>
+          <input type=password name=pw><input type=checkbox name=stay><button name=go value=1>Go</button></form>"""
+
+
+class Members:
+    """A site whose pages, each linking to the next, need a session. Without one they show the form, with 200."""
+
+    def __init__(self, serve, pages=4):
+        self.sessions, self.password, self.posts, self.pages = set(), PASSWORD, [], pages
+        self.before_page = lambda _: None
+        self.site = serve({"/login": self._login, "/plain": page(title="Plain"), "*": self._private})
+        fields = ["user=editor", f"pw={PASSWORD}"]
+        self.options = {"login": self.site.origin + "/login", "login_field": fields, "logged_in": ".me"}
+
+    def _login(self, request):
+        if not request.body:
+            return Reply(FORM, headers={"Set-Cookie": "csrf=k7"})
+        self.posts.append(fields := dict(parse_qsl(request.body.decode())))
+        is_right = fields == {"csrf": "k7", "user": "editor", "pw": self.password, "go": "1"}
+        if not is_right or "csrf=k7" not in request.headers.get("Cookie", ""):
+            return FORM
+        self.sessions.add(session := f"sid={secrets.token_hex(4)}")
+        return Reply(status=303, headers={"Location": "/", "Set-Cookie": f"{session}; Path=/; HttpOnly"})
+
+    def _private(self, request):
+        number = int(request.path[1:] or 0)
+        self.before_page(number)
+        if not self.sessions & set(request.headers.get("Cookie", "").split("; ")):
+            return page(title="Sign in", text=FORM)
+        return page(f"/{min(number + 1, self.pages)}", "/plain", title="Inside", text="<b class=me>editor</b>")
+
+
+def titles(done):
+    return {path: record["title"] for path, record in done.pages.items()}
+
+
+EVERY_PAGE = {"/": "Inside", "/plain": "Plain"} | {f"/{number}": "Inside" for number in range(1, 5)}
+
+
+def test_it_logs_in_once_and_a_recrawl_logs_in_afresh(serve, crawl):
+    members = Members(serve)
+    done = crawl(members.site, **members.options)
+    assert (titles(done), len(members.posts)) == (EVERY_PAGE, 1)
+    members.sessions.clear()
+    again = Crawl(control.start_crawl(request_of(done.id)), done.origin).wait()
+    assert (titles(again), len(members.posts)) == (EVERY_PAGE, 2)
+
+
+def test_the_login_keeps_the_delay(serve, crawl):
+    members = Members(serve, pages=1)
+    crawl(members.site, **members.options, delay=0.2)
+    assert min(members.site.gaps()) > 0.17
+
+
+def test_a_lost_login_is_renewed_and_no_login_page_is_stored(serve, crawl):
+    members = Members(serve)
+    members.before_page = lambda number: number == 2 and len(members.posts) == 1 and members.sessions.clear()
+    assert (titles(crawl(members.site, **members.options)), len(members.posts)) == (EVERY_PAGE, 2)
+
+
+def test_a_login_that_cannot_be_renewed_pauses_until_there_is_a_new_password(serve, start):
+    members = Members(serve)
+
+    def change_password(number):
+        if number == 2 and members.password == PASSWORD:
+            members.password = "new"
+            members.sessions.clear()
+
+    members.before_page = change_password
+    running = start(members.site, **members.options).wait()
+    assert (running.status.state, len(members.posts)) == ("paused", 2)
+    assert "asked for the password again" in running.status.login_problem
+    control.change_options(running.id, {"login_field": ["user=editor", "pw=new"]})
+    control.resume(running.id)
+    assert titles(running.wait().check_books()) == EVERY_PAGE
+
+
+@pytest.mark.parametrize(
+    ("field", "cause"), [("pw=wrong-one", "password again"), ("pass=wrong-one", "fields pw, stay, user")]
+)
+def test_a_failed_login_exits_with_1_and_hides_the_password(serve, cli, field, cause):
+    site = Members(serve).site
+    flags = ["--login", site.origin + "/login", "--logged-in", ".me", "--login-field", "user=editor"]
+    done = cli("crawl", site.url, "--delay", "0", *flags, "--login-field", field, status=1)
+    assert (cause in done.stderr, "wrong-one" in done.stdout + done.stderr) == (True, False)
+
+
+def test_a_browsers_cookie_file_gives_only_the_sites_own_cookies(serve, crawl, tmp_path):
+    members = Members(serve)
+    members.sessions.add("sid=saved")
+    lines = ["# Netscape HTTP Cookie File", "", f"#HttpOnly_{members.site.host}\tFALSE\t/\tFALSE\t0\tsid\tsaved"]
+    lines += [".bank.example\tTRUE\t/\tTRUE\t0\tkey\tof-the-bank"]
+    (tmp_path / "cookies.txt").write_bytes("\r\n".join(lines).encode("utf-8-sig"))
+    done = crawl(members.site, cookie_file=str(tmp_path / "cookies.txt"), logged_in=".me")
+    assert titles(done) == EVERY_PAGE
+    assert "of-the-bank" not in str(sql("SELECT options FROM credentials WHERE crawl_id = %s", done.id))
+
+
+def test_secrets_are_encrypted_with_a_key_and_useless_without_it(serve, embedded):
+    members = Members(serve)
+    env = embedded | {"CRAWLYARD_SECRET_KEY": "a key", "CRAWLYARD_CRAWL_LOGIN_FIELD": f"user=editor\npw={PASSWORD}"}
+    flags = ["--login", members.options["login"], "--logged-in", ".me", "--delay", "0", "--json"]
+    assert json.loads(run("crawl", members.site.url, *flags, env=env).stdout)["counts"]["fetched"] == 6
+    run("schedule", "add", "1", "--cron", "0 3 1 1 *", env=env)
+    query = "SELECT concat(c, s, d) AS row FROM credentials c, schedules s, sites d"
+    stored = run("sql", query, "--format", "jsonl", env=env).stdout
+    assert stored.count("encrypted") == 3
+    assert not any(secret in stored for secret in ("editor", *(session[4:] for session in members.sessions)))
+    assert "CRAWLYARD_SECRET_KEY" in run("recrawl", "1", env=embedded, status=1).stderr
+
+
+def test_actions_are_not_requested_however_they_are_reached(serve, crawl):
+    markup = '<a href=/posts/3 data-method=delete>x</a><img src="/pixel?_wpnonce=1"><a href=#top data-confirm=y>x</a>'
+    other = serve({})
+    links = ["/logout", "/go", "/blog/how-to-delete-your-account", "/later", other.origin + "/unsubscribe"]
+    routes = {"/": page(*links, text=markup), "/go": redirect("/orders/17/delete"), "/later": page("/posts/3")}
+    site = serve(routes | {"*": page()})
+    done = crawl(site, cookie=["sid=1"], check_assets=True, check_external=True)
+    harmless = {"/robots.txt", "/", "/go", "/blog/how-to-delete-your-account", "/later"}
+    assert (set(site.paths), other.paths, done.status.reasons["skipped"]) == (harmless, [], {"unsafe": 3})
+    Crawl(control.start_crawl(request_of(done.id))).wait()  # it reuses the pages, and with them their marks
+    assert set(site.paths) == harmless
+    control.change_options(done.id, {"allow_unsafe": True})
+    assert [done.wait().outcomes[path] for path in ("/logout", "/posts/3", "/orders/17/delete")] == [200] * 3

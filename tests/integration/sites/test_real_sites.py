@@ -1,0 +1,106 @@
+"""What real sites and servers do, through whole crawls."""
+
+import gzip
+
+from crawlyard.api.reports.pages import search
+from crawlyard.frontier import control
+from crawlyard.models.crawl_requests import request_of
+from crawlyard.reports.status import unreadable_sitemaps
+from tests.support.crawls import Crawl
+from tests.support.processes import run
+from tests.support.site import Reply, page, redirect, robots
+
+SCRIPT = {"content_type": "text/javascript"}
+TEXT = "<p>Enough text for the page to count as drawn.</p>"
+
+
+def test_a_guessed_sitemap_is_found_and_only_a_named_one_is_missed(serve, crawl):
+    guessing = serve({"/": page(), "/a": page(), "/wp-sitemap.xml": "<urlset><url><loc>/a</loc></url></urlset>"})
+    done = crawl(guessing, sitemaps=True)
+    assert (done.outcomes, unreadable_sitemaps(done.id, 9)) == ({"/": 200, "/a": 200}, [])
+    naming = serve({"/": page(), "/robots.txt": robots("Sitemap: /gone.xml\nSitemap: /home.xml"), "/home.xml": page()})
+    causes = [row["cause"] for row in unreadable_sitemaps(crawl(naming, sitemaps=True).id, 9)]
+    assert causes == ["status 404", "it is an HTML page"]
+
+
+def test_search_finds_a_word_within_a_japanese_sentence(serve, crawl):
+    site = serve({"/": page("/other", text="船では自転車を運ぶ。"), "/other": page(text="車を自分で運転する。")})
+    done = crawl(site)
+    (hit,) = search(done.id, "自転車", 10)
+    assert (hit.url, "船では«自転車»を運ぶ" in hit.snippet) == (site.url, True)
+
+
+def test_an_unchanged_body_renews_the_validators(serve, crawl):
+    site = serve({"/": Reply(page(), headers={"ETag": '"one"'})})
+    last = crawl(site)
+    site.routes["/"].headers["ETag"] = '"two"'
+    for _ in range(2):
+        last = Crawl(control.start_crawl(request_of(last.id))).wait()
+    assert [each.headers["If-None-Match"] for each in site.requests if each.path == "/"] == [None, '"one"', '"two"']
+
+
+def test_a_cookie_with_no_domain_stays_on_its_host(serve, crawl):
+    site = serve({"*": page()})
+    top, sub = (site.origin.replace(site.host, name) for name in ("shop.test", "blog.shop.test"))
+    site.routes["/"] = Reply(page("/own", sub + "/other"), headers={"Set-Cookie": "a=1"})
+    crawl(top + "/", scope="domain", resolve=[f"shop.test:{site.host}", f"blog.shop.test:{site.host}"])
+    sent = {request.path: request.headers["Cookie"] for request in site.requests}
+    assert (sent["/own"], sent["/other"]) == ("a=1", None)
+
+
+def test_a_gzip_transfer_coding_is_undone(serve, crawl):
+    body = gzip.compress(b"<title>Packed</title>")
+    head = b"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\nTransfer-Encoding: gzip, chunked\r\n\r\n"
+    site = serve({"/": lambda _: head + b"%x\r\n%s\r\n0\r\n\r\n" % (len(body), body)})
+    assert crawl(site).pages["/"]["title"] == "Packed"
+
+
+def test_a_proxy_that_refuses_is_named(serve, crawl):
+    proxy = serve({"*": Reply(status=407)})
+    done = crawl(serve({}), proxy=proxy.origin, ignore_robots=True, max_retries=0)
+    assert (done.outcomes, "407" in done.pages["/"]["detail"]) == ({"/": "proxy"}, True)
+
+
+def test_the_command_says_that_it_passes_over_http_proxy(serve, cluster, celery_setup):
+    site, proxy = serve({"/": page()}), serve({})
+    for no_proxy, is_said in (("", True), (site.host, False)):
+        env = cluster.env | {"http_proxy": proxy.origin, "no_proxy": no_proxy}
+        assert ("give --proxy" in run("crawl", site.url, "--detach", env=env).stderr) is is_said
+
+
+def test_a_rendered_page_shows_shadow_roots_late_content_cookies_and_moved_modules(serve, crawl, renderer):
+    script = """menu.attachShadow({mode: 'open'}).innerHTML = '<a href=/shadow><slot></slot></a>';
+                seen.textContent = document.cookie;
+                new IntersectionObserver(([e]) => { if (e.isIntersecting) more.innerHTML = '<a href=/late>x</a>' })
+                    .observe(more)"""
+    body = "<div id=menu>Fares</div><p id=seen></p><p style='height:3000px'>Tall</p><div id=more>...</div>"
+    markup = page(text=f"{TEXT}{body}<script>{script}</script><script type=module src=/lib></script>")
+    site = serve({
+        "/robots.txt": Reply(status=404, headers={"Set-Cookie": "sid=hidden; HttpOnly"}),
+        "/": Reply(markup, headers={"Set-Cookie": "shown=1"}),
+        "/lib": redirect("/v2/main.js"),
+        "/v2/main.js": Reply("import {name} from './part.js'; document.title = name", **SCRIPT),
+        "/v2/part.js": Reply("export const name = 'After'", **SCRIPT),
+    })  # fmt: skip
+    home = crawl(site, render="always", depth=0).pages["/"]
+    assert (home["title"], home["links"]) == ("After", [site.origin + "/shadow", site.origin + "/late"])
+    assert "Fares shown=1 Tall" in home["text"]
+
+
+def test_hash_routes_are_rendered_as_pages(serve, crawl, renderer):
+    script = "<script>document.title = location.hash || 'Home'</script>"
+    site = serve({"/": page("#/fares", text=TEXT + script)})
+    done = crawl(site, render="always", hash_routes=True)
+    assert {path: record["title"] for path, record in done.pages.items()} == {"/": "Home", "/#/fares": "#/fares"}
+    assert set(site.paths) == {"/robots.txt", "/"}
+
+
+def test_a_pages_own_requests_obey_the_rules_and_their_wait_is_not_counted(serve, crawl, renderer):
+    script = """fetch('/private'); fetch('/logout'); fetch('/item', {method: 'DELETE'});
+                Promise.all([1, 2, 3, 4, 5, 6].map(n => fetch('/data/' + n))).then(() => document.title = 'Done')"""
+    routes = {"/robots.txt": robots("User-agent: *\nDisallow: /private"), "*": "{}"}
+    site = serve(routes | {"/": page(text=f"{TEXT}<script>{script}</script>")})
+    home = crawl(site, render="always", cookie=["sid=1"], delay=1, timeout=4).pages["/"]
+    assert (home["title"], "robots.txt forbids" in home["detail"]) == ("Done", True)
+    assert sorted(site.paths) == ["/", *(f"/data/{number}" for number in range(1, 7)), "/robots.txt"]
+    assert min(site.gaps()) > 0.9
