@@ -9,6 +9,7 @@ from crawlyard.crawling.policy.patterns import UrlPattern
 from crawlyard.crawling.policy.scope import Scope
 from crawlyard.crawling.policy.urls import host_of
 from crawlyard.runtime.encryption import SecretKeyError, decrypt
+from crawlyard.runtime.settings import settings
 
 from .crawls import RUN_SECONDS
 from .database import Connection
@@ -36,6 +37,16 @@ class CrawlConfig:
     @cached_property
     def seed_domains(self) -> frozenset[str]:
         return frozenset(domain_of(host_of(origin + "/")) for origin in self.seed_origins)
+
+    def login_start(self, domain: str) -> str | None:
+        """Returns a seed's folder in this domain, if the crawl is to be logged in there."""
+        login_domain = domain_of(host_of(self.options.login)) if self.options.login else None
+        if not self.options.logged_in or domain not in self.seed_domains:
+            return None
+        if login_domain in self.seed_domains and login_domain != domain:  # else the form is a sign-on for all seeds
+            return None
+        folders = [*self.roots, *(f"{origin}/" for origin in self.seed_origins)]
+        return next(url for url in folders if domain_of(host_of(url)) == domain)
 
     @cached_property
     def has_credentials(self) -> bool:
@@ -69,7 +80,9 @@ def load_config(db: Connection, crawl_id: int) -> CrawlConfig | None:
     try:
         options, problem = CrawlOptions(**public | decrypt(secret)), None
     except SecretKeyError:  # the crawl can still be paused, cancelled and stored, and other crawls go on
-        options, problem = CrawlOptions(**public), "its secrets need the CRAWLYARD_SECRET_KEY that it was started with"
+        options = CrawlOptions(**public)
+        problem = "its secrets need the CRAWLYARD_SECRET_KEY that it began with; give every worker and command that key"
+        problem += ", after `crawlyard down`" * settings().embeds_workers
     return CrawlConfig(crawl_id, options, version, retry_round, roots, frozenset(origins), reuses, name, problem)
 
 

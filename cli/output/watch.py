@@ -154,7 +154,7 @@ def login_message(status: Status) -> str:
     """Says why a crawl has paused itself, and how to go on."""
     return (
         f"Crawl {status.id} is paused, because it is not logged in: {status.login_problem}. "
-        f"`{command_line('set', status.id)}` takes new credentials, and `{command_line('resume', status.id)}` goes on."
+        f"Then `{command_line('resume', status.id)}` goes on."
     )
 
 

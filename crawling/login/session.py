@@ -17,6 +17,7 @@ from crawlyard.crawling.parsing.charsets import decode
 from crawlyard.crawling.parsing.html import check_nesting, header_text
 from crawlyard.crawling.parsing.reading import REDIRECTS
 from crawlyard.crawling.policy.retries import ResponseClass, classify
+from crawlyard.crawling.policy.unsafe import change_named_by
 from crawlyard.crawling.policy.urls import origin_of, resolve
 from crawlyard.crawling.records import Fault, FaultError, Job, Result
 
@@ -24,6 +25,7 @@ from .forms import LoginError, fill_in
 
 MAX_REDIRECTS = 10
 MAX_PARSED_BYTES = 1_000_000  # this parser cannot be killed, unlike the parse stage's
+_PASSWORD_FIELD = "input[type=password]"
 
 NextTurn = Callable[[], Turn | None]
 
@@ -42,8 +44,9 @@ class Session:
     followed by a request for a page that had the selector before.
     """
 
-    def __init__(self, client: Client, options: CrawlOptions) -> None:
+    def __init__(self, client: Client, options: CrawlOptions, start_url: str) -> None:
         self._client, self._options = client, options
+        self._start_urls = [start_url, origin_of(start_url) + "/"]
         self._selector = options.logged_in or ""
         self._lock = threading.Lock()
         self._proof_url: str | None = None  # a page that has shown the selector
@@ -81,9 +84,8 @@ class Session:
                 raise self._refusal
             if self._proof_url is None:
                 may_be_logged_in = not (self._options.login and self._client.cookies.is_empty)
-                home = origin_of(url) + "/"
-                if not (may_be_logged_in and self._confirm(home, next_turn)):
-                    self._log_in(home, next_turn)
+                if not (may_be_logged_in and self._confirm(next_turn, url)):
+                    self._log_in(next_turn, url)
 
     def _is_doubtful(self, result: Result) -> bool:
         """Tell whether a visitor without a login might have had this answer."""
@@ -95,54 +97,61 @@ class Session:
             return False
         try:
             body = decompress(result.body, result.headers.get("content-encoding", []), result.max_bytes)
-            return self._parse(body, result.content_type)[0].css_first(self._selector) is None
+            if self._parse(body, result.content_type)[0].css_first(self._selector) is None:
+                return True
         except FaultError:
             return False  # the parse stage fails the page with this fault
+        self._proof_url = result.job.url  # better than the login's landing page, which may show only once
+        return False
 
     def _was_logged_in(self, sent_at: float, answered_at: float, next_turn: NextTurn) -> bool:
         """Tell whether the login held throughout a request, and renew it if it is lost."""
         with self._lock:
             if self._refusal:
                 raise self._refusal
-            assert self._proof_url
-            if self._confirmed_at < answered_at and not self._confirm(self._proof_url, next_turn):
-                self._log_in(self._proof_url, next_turn)
+            if self._confirmed_at < answered_at and not self._confirm(next_turn):
+                self._log_in(next_turn)
             return self._logged_in_at < sent_at
 
-    def _confirm(self, url: str, next_turn: NextTurn) -> bool:
+    def _confirm(self, next_turn: NextTurn, *more_urls: str) -> bool:
+        """Look for the selector on the page that last had it, and then where the crawl starts."""
         asked_at = time.monotonic()
-        if self._open(url, next_turn).tree.css_first(self._selector) is None:
-            return False
-        self._proof_url, self._confirmed_at = url, asked_at
-        return True
+        for url in dict.fromkeys(filter(None, [self._proof_url, *self._start_urls, *more_urls])):
+            if self._open(url, next_turn).tree.css_first(self._selector):
+                self._proof_url, self._confirmed_at = url, asked_at
+                return True
+        return False
 
-    def _log_in(self, proof_url: str, next_turn: NextTurn) -> None:
+    def _log_in(self, next_turn: NextTurn, *more_urls: str) -> None:
         try:
-            self._post_form(proof_url, next_turn)
+            if not self._options.login:
+                cause = f"{self._start_urls[0]} does not show --logged-in {self._selector}"
+                raise LoginError(f"{cause}; give fresh cookies with `crawlyard set`")
+            page = self._open(self._options.login, next_turn)
+            if page.tree.css_first(self._selector) and not page.tree.css_first(_PASSWORD_FIELD):
+                self._proof_url = page.url  # the site has sent us on, since we are logged in
+            else:
+                self._post_form(page, next_turn, *more_urls)
+                self._logged_in_at = time.monotonic()
         except LoginError as error:
             self._refusal = error  # under the lock, before a waiting thread tries the same password
             raise
-        self._logged_in_at = self._confirmed_at = time.monotonic()
+        self._confirmed_at = time.monotonic()
 
-    def _post_form(self, proof_url: str, next_turn: NextTurn) -> None:
-        if not self._options.login:
-            raise LoginError(f"{proof_url} does not show --logged-in {self._selector}; give fresh cookies")
-        page = self._open(self._options.login, next_turn)
-        if page.tree.css_first(self._selector) and not page.tree.css_first("input[type=password]"):
-            self._proof_url = page.url  # the site has sent us on, since we are logged in
-            return
+    def _post_form(self, page: _Page, next_turn: NextTurn, *more_urls: str) -> None:
         if page.status >= 400 and not page.tree.css_first("form"):
             raise LoginError(f"the login page answers with status {page.status}; check --login")
         form = fill_in(page.tree, page.url, self._options.login_fields)
         body = urlencode(form.fields, encoding=page.charset, errors="xmlcharrefreplace").encode()
         headers = {"Origin": origin_of(page.url), "Referer": page.url}
         answer = self._open(form.url, next_turn, body, headers | {"Content-Type": "application/x-www-form-urlencoded"})
-        asks_again = answer.tree.css_first("input[type=password]") is not None
         if answer.url != form.url and answer.tree.css_first(self._selector):
             self._proof_url = answer.url
-        elif not self._confirm(proof_url, next_turn):
-            cause = "the site asked for the password again" if asks_again else f"the site answered {answer.status}"
-            raise LoginError(f"{cause}, and no page shows --logged-in {self._selector}; check that and --login-field")
+        elif not self._confirm(next_turn, *more_urls):
+            asks_again = answer.tree.css_first(_PASSWORD_FIELD)
+            cause = "asked for the password again" if asks_again else f"answered {answer.status}"
+            remedy = "correct that or --login-field with `crawlyard set`"
+            raise LoginError(f"the site {cause}, and no page shows --logged-in {self._selector}; {remedy}")
 
     def _open(
         self, url: str, next_turn: NextTurn, body: bytes | None = None, headers: dict[str, str] | None = None
@@ -152,9 +161,11 @@ class Session:
             method = "GET" if body is None else "POST"
             answer = self._client.fetch_resource(url, method, headers or {}, body, turn=next_turn())
             if answer.status in (408, 429) or answer.status >= 500:
-                raise FaultError(Fault.CONNECTION, f"{url.partition('?')[0]} answered with status {answer.status}")
+                cause = f"{url.partition('?')[0]} answered with status {answer.status}"
+                # A password that may have counted as wrong is not sent again.
+                raise FaultError(Fault.CONNECTION, cause) if body is None else LoginError(cause)
             target = answer.status in REDIRECTS and resolve(url, header_text(answer.headers.get("location", "")))
-            if not target:
+            if not target or (self._options.avoids_actions and change_named_by(target)):  # a login may need its tokens
                 return _Page(url, answer.status, *self._parse(answer.body, answer.headers.get("content-type")))
             if answer.status < 307 or origin_of(target) != origin_of(url):  # the password stays with its origin
                 body = headers = None

@@ -121,6 +121,7 @@ class LinkCollector:
                     self.add(reference, "i", "")  # SVG has no alt attribute to miss
             elif tag == "area":
                 self.add(attributes.get("href") or "", "m", _short(attributes.get("alt") or ""), attributes.get("rel"))
+                self._note_action(attributes)
             elif tag == "link":
                 self._add_relation(attributes.get("href"), attributes)
             elif tag in ("iframe", "frame"):
@@ -149,10 +150,16 @@ class LinkCollector:
             self.add(reference, kind, "" if kind == "i" else None)
 
     def _add_anchor(self, node: LexborNode, attributes: dict[str, str | None]) -> None:
-        reference = _href(attributes)
-        self.add(reference, "a", _short(node.text_lexbor()) or _fallback_anchor(node), attributes.get("rel"))
+        self.add(_href(attributes), "a", _short(node.text_lexbor()) or _fallback_anchor(node), attributes.get("rel"))
+        self._note_action(attributes)
+
+    def _note_action(self, attributes: dict[str, str | None]) -> None:
         # A link within the page is a button, and says nothing of the page's URL.
-        if is_action_link(attributes) and reference.partition("#")[0] and (target := self._resolve(reference)):
+        if (
+            is_action_link(attributes)
+            and (reference := _href(attributes).partition("#")[0])
+            and (target := self._resolve(reference))
+        ):
             self.action_links.append(target)
 
     def add_refresh(self, content: str) -> None:

@@ -65,9 +65,9 @@ class CrawlQueue:
         """Makes the client, and for a seed's domain the login session, from the present config."""
         config, options = self.config, self.config.options
         self.client = Client(options, config.seed_origins, cookies)
-        has_a_seed = self._domain in config.seed_domains
-        self._session = Session(self.client, options) if options.logged_in and has_a_seed else None
-        if options.cookie_file and with_cookie_file and has_a_seed:
+        start_url = config.login_start(self._domain)
+        self._session = Session(self.client, options, start_url) if start_url else None
+        if options.cookie_file and with_cookie_file:
             cookies.add(cookies_in(for_domains(options.cookie_file, {self._domain})))
 
     def fetch(self, job: Job, *, may_be_stale: bool, next_turn: NextTurn) -> Result:

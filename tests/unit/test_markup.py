@@ -36,7 +36,10 @@ def links_of(markup, **options):
         ('<svg><use href="icons.svg#dot"/></svg>', ["i icons.svg"]),
         ('<img src="data:," data-src=a.jpg data-srcset="b.jpg 2x" data-lazy=true>', ["i a.jpg", "i b.jpg"]),
         ('<img srcset="data:image/gif;base64,R0lG//AA7" data-lazy-src=a.png>', ["i a.png"]),
-        ('<picture><source srcset="data:image/svg+xml,%3Csvg%3E" data-srcset="a.webp, b.webp 2x">', ["i a.webp", "i b.webp"]),
+        (
+            '<picture><source srcset="data:image/svg+xml,%3Csvg%3E" data-srcset="a.webp, b.webp 2x">',
+            ["i a.webp", "i b.webp"],
+        ),
         ("<object data=a.svg><embed src=fallback.svg></object>", ["v a.svg"]),
         ('<div data-bg=a.jpg></div><p data-bg="#fff" style="background:URL( b.png )">', ["i a.jpg", "i b.png"]),
         (

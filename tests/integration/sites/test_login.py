@@ -2,6 +2,7 @@
 
 import json
 import secrets
+from dataclasses import replace
 from urllib.parse import parse_qsl
 
 import pytest
@@ -10,7 +11,7 @@ from crawlyard.frontier import control
 from crawlyard.models.crawl_requests import request_of
 from tests.support.crawls import Crawl, sql
 from tests.support.processes import run
-from tests.support.site import Reply, page, redirect
+from tests.support.site import Reply, in_turn, page, redirect
 
 PASSWORD = "p&ss wörd"
 FORM = """<form action=/search><input name=q></form>
@@ -101,6 +102,32 @@ def test_a_failed_login_exits_with_1_and_hides_the_password(serve, cli, field, c
     assert (cause in done.stderr, "wrong-one" in done.stdout + done.stderr) == (True, False)
 
 
+def test_a_wrong_password_is_posted_once_however_many_domains_there_are(serve, start):
+    members = Members(serve)
+    members.password = "other"
+    running = start(members.site, *(serve({"/": page()}) for _ in range(3)), **members.options).wait()
+    assert (running.status.state, len(members.posts)) == ("paused", 1)
+
+
+@pytest.mark.parametrize("landing", ["/welcome", "/items/3/delete"])
+def test_a_landing_page_that_shows_once_or_is_an_action_does_no_harm(serve, crawl, landing):
+    members = Members(serve)
+    log_in = members.site.routes["/login"]
+
+    def log_in_and_land(request):
+        reply = log_in(request)
+        return replace(reply, headers=reply.headers | {"Location": landing}) if request.body else reply
+
+    members.site.routes |= {"/login": log_in_and_land, "/welcome": in_turn("<b class=me></b>", Reply(status=410))}
+    assert (titles(crawl(members.site, **members.options)), len(members.posts)) == (EVERY_PAGE, 1)
+    assert "/items/3/delete" not in members.site.paths
+
+
+def test_an_application_below_a_public_home_page(serve, crawl):
+    site = serve({"/": page(), "/app/": page("/app/a", text="<b class=me></b>"), "/app/a": page()})
+    assert crawl(site.url + "app/", cookie=["sid=1"], logged_in=".me").outcomes == {"/app/": 200, "/app/a": 200}
+
+
 def test_a_browsers_cookie_file_gives_only_the_sites_own_cookies(serve, crawl, tmp_path):
     members = Members(serve)
     members.sessions.add("sid=saved")
@@ -130,7 +157,7 @@ def test_actions_are_not_requested_however_they_are_reached(serve, crawl):
     other = serve({})
     links = ["/logout", "/go", "/blog/how-to-delete-your-account", "/later", other.origin + "/unsubscribe"]
     routes = {"/": page(*links, text=markup), "/go": redirect("/orders/17/delete"), "/later": page("/posts/3")}
-    site = serve(routes | {"*": page()})
+    site = serve(routes | {"/robots.txt": redirect("/logout"), "*": page()})
     done = crawl(site, cookie=["sid=1"], check_assets=True, check_external=True)
     harmless = {"/robots.txt", "/", "/go", "/blog/how-to-delete-your-account", "/later"}
     assert (set(site.paths), other.paths, done.status.reasons["skipped"]) == (harmless, [], {"unsafe": 3})

@@ -6,7 +6,7 @@ from crawlyard.api.reports.pages import search
 from crawlyard.frontier import control
 from crawlyard.models.crawl_requests import request_of
 from crawlyard.reports.status import unreadable_sitemaps
-from tests.support.crawls import Crawl
+from tests.support.crawls import Crawl, sql
 from tests.support.processes import run
 from tests.support.site import Reply, page, redirect, robots
 
@@ -59,6 +59,13 @@ def test_a_proxy_that_refuses_is_named(serve, crawl):
     proxy = serve({"*": Reply(status=407)})
     done = crawl(serve({}), proxy=proxy.origin, ignore_robots=True, max_retries=0)
     assert (done.outcomes, "407" in done.pages["/"]["detail"]) == ({"/": "proxy"}, True)
+
+
+def test_an_outside_link_that_the_proxy_fails_on_is_not_called_broken(serve, crawl):
+    site, outside = serve({}), serve({})
+    proxy = serve({site.url: page(outside.url), site.url + "robots.txt": robots(""), "*": Reply(status=407)})
+    done = crawl(site, proxy=proxy.origin, check_external=True, max_retries=0)
+    assert sql("SELECT verdict FROM checked_urls WHERE crawl_id = %s", done.id) == [{"verdict": "not_checked"}]
 
 
 def test_the_command_says_that_it_passes_over_http_proxy(serve, cluster, celery_setup):
