@@ -20,13 +20,13 @@ _MAX_REL_LENGTH = 200
 _LONGEST_LINK = MAX_URL_LENGTH + 2 + 2 * MAX_ANCHOR_LENGTH + _MAX_REL_LENGTH  # target, kind, anchor, fragment, rel
 _SELECTORS = {tag: f"{tag}[href]" for tag in ("a", "area", "link", "image", "use")}  # it matches xlink:href too
 _SELECTORS |= {tag: f"{tag}[src]" for tag in ("iframe", "frame", "script")}
+_SELECTORS |= {tag: tag for tag in ("img", "source", "video", "audio", "track", "embed", "object")}
 # Where lazy loaders keep the real address.
 _LAZY_SOURCES = ("data-src", "data-lazy-src", "data-original", "data-lazy", "data-echo", "data-flickity-lazyload")
 _SOURCE_SETS = ("srcset", "data-srcset", "data-lazy-srcset")
 _LAZY_BACKGROUNDS = ("data-bg", "data-background", "data-background-image")
 _BACKGROUNDS = ",".join(['[style*="url(" i]', *(f"[{name}]" for name in _LAZY_BACKGROUNDS)])
 _IS_ADDRESS = re.compile(r"\s*(?:https?:)?[^\s{}<>:]*[./][^\s{}<>]*\s*")  # not "true", a colour or a template
-_SELECTORS |= {tag: tag for tag in ("img", "source", "video", "audio", "track", "embed", "object")}
 _REFRESH = re.compile(r"\s*[\d.]+(?:\s*[;,]|\s)\s*(?:url\s*=\s*)?(.+)", re.I | re.S | re.ASCII)
 _SRCSET_CANDIDATE = re.compile(r"[\s,]*(\S*[^\s,])(?:,+|[^,]*)")
 _LINK_HEADER = re.compile(r"""<([^<>]*)>((?:\s*;\s*[\w*-]+\s*(?:=\s*(?:"[^"]*"|[^;,]*))?)*)""")

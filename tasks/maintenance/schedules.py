@@ -47,7 +47,7 @@ def next_run(cron: str, timezone: str, after: datetime) -> datetime:
 def add_schedule(request: CrawlRequest, cron: str, timezone: str, keep: int | None) -> datetime:
     """Saves a schedule under the request's name. Returns the time of its first run."""
     name, rows = request.crawl_name, [asdict(row) for row in request.list_rows]
-    secrets = request.options.model_dump(include=set(CREDENTIALS))
+    secrets = request.options.with_cookies_of(request.seed_domains).model_dump(include=set(CREDENTIALS))
     stored = {
         "options": request.options.model_dump(exclude=set(CREDENTIALS)),
         "secrets": encrypt(secrets) if any(secrets.values()) else secrets,

@@ -139,6 +139,19 @@ def test_a_browsers_cookie_file_gives_only_the_sites_own_cookies(serve, crawl, t
     assert "of-the-bank" not in str(sql("SELECT options FROM credentials WHERE crawl_id = %s", done.id))
 
 
+def test_a_crawl_by_cookies_pauses_when_they_end_and_takes_new_ones(serve, start):
+    members = Members(serve)
+    members.sessions.add("sid=old")
+    members.before_page = lambda number: number == 2 and members.sessions.discard("sid=old")
+    line = f"{members.site.host}\tFALSE\t/\tFALSE\t0\tsid\t"
+    running = start(members.site, cookie_file=line + "old", logged_in=".me").wait()
+    assert "fresh cookies" in running.status.login_problem
+    members.sessions.add("sid=new")
+    control.change_options(running.id, {"cookie_file": line + "new"})
+    control.resume(running.id)
+    assert titles(running.wait()) == EVERY_PAGE
+
+
 def test_secrets_are_encrypted_with_a_key_and_useless_without_it(serve, embedded):
     members = Members(serve)
     env = embedded | {"CRAWLYARD_SECRET_KEY": "a key", "CRAWLYARD_CRAWL_LOGIN_FIELD": f"user=editor\npw={PASSWORD}"}
