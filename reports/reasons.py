@@ -23,6 +23,7 @@ REASONS = {
     "truncated": "the body broke off",
     "tls": "the TLS connection failed; see --ca-bundle and --insecure",
     "http_error": "the server kept answering with a temporary error; `crawlyard retry` tries again",
+    "login_failed": "there was no way to log in, so it stays queued and the crawl is paused; `status` has the cause",
     "logged_out": "the login was lost on each try; if this URL logs out, --exclude it",
     "cookie_redirect": "it set a cookie and redirected to itself, and was not asked again",
     "too_large": "the body is larger than --max-bytes",
