@@ -88,9 +88,14 @@ def request_of(crawl_id: int) -> CrawlRequest:
         )
 
 
+def split_options(options: CrawlOptions) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Returns the public and the secret options as they are stored: any secrets are encrypted if there is a key."""
+    public, secret = options.model_dump(exclude=set(CREDENTIALS)), options.model_dump(include=set(CREDENTIALS))
+    return public, encrypt(secret) if any(secret.values()) else secret
+
+
 def save_options(session: Session, crawl_id: int, options: CrawlOptions) -> None:
     """Writes a crawl's options, the secret ones apart, and makes the workers load them again."""
-    public, secret = options.model_dump(exclude=set(CREDENTIALS)), options.model_dump(include=set(CREDENTIALS))
+    public, secret = split_options(options)
     session.exec(update(Crawl).where(col(Crawl.id) == crawl_id).values(options=public, version=Crawl.version + 1))
-    stored = encrypt(secret) if any(secret.values()) else secret
-    session.exec(update(Credentials).where(col(Credentials.crawl_id) == crawl_id).values(options=stored))
+    session.exec(update(Credentials).where(col(Credentials.crawl_id) == crawl_id).values(options=secret))

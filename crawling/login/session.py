@@ -70,7 +70,6 @@ class Session:
 
     def _failure(self, job: Job, error: Exception) -> Result:
         if isinstance(error, LoginError):
-            self._refusal = error
             return Result(job, fault=Fault.LOGIN_FAILED, detail=str(error))
         result = Result(job, sent_at=time.time())
         fault, detail = name_fault(error, self._options.timeout)

@@ -8,15 +8,15 @@ import psycopg
 from cronsim import CronSim, CronSimError
 from sqlmodel import Text, cast, col, delete, exists, func, or_, select
 
-from crawlyard.crawling.options import CREDENTIALS, CrawlOptions
+from crawlyard.crawling.options import CrawlOptions
 from crawlyard.crawling.policy.seeds import ListRow
 from crawlyard.frontier.control import create_crawl, delete_crawl
-from crawlyard.models.crawl_requests import CrawlRequest
+from crawlyard.models.crawl_requests import CrawlRequest, split_options
 from crawlyard.models.database import Record, transaction, values
 from crawlyard.models.outbox import DELIVERIES
 from crawlyard.models.session import session_scope
 from crawlyard.models.tables.crawls import Crawl, Schedule
-from crawlyard.runtime.encryption import decrypt, encrypt
+from crawlyard.runtime.encryption import decrypt
 from crawlyard.runtime.errors import NotFoundError, UsageError
 
 _SHORTHANDS = {"@hourly": "0 * * * *", "@daily": "0 0 * * *", "@weekly": "0 0 * * 0", "@monthly": "0 0 1 * *"}
@@ -47,10 +47,10 @@ def next_run(cron: str, timezone: str, after: datetime) -> datetime:
 def add_schedule(request: CrawlRequest, cron: str, timezone: str, keep: int | None) -> datetime:
     """Saves a schedule under the request's name. Returns the time of its first run."""
     name, rows = request.crawl_name, [asdict(row) for row in request.list_rows]
-    secrets = request.options.with_cookies_of(request.seed_domains).model_dump(include=set(CREDENTIALS))
+    public, secret = split_options(request.options.with_cookies_of(request.seed_domains))
     stored = {
-        "options": request.options.model_dump(exclude=set(CREDENTIALS)),
-        "secrets": encrypt(secrets) if any(secrets.values()) else secrets,
+        "options": public,
+        "secrets": secret,
         "typed": request.typed,
         "listed": request.listed,
         "list_rows": rows,
