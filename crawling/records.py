@@ -172,6 +172,7 @@ class Result(Struct, omit_defaults=True, gc=False):
     has_cookies: bool = False
     cookies: Any = None  # for rendering: the domain's cookies after this response, encrypted if there is a key
     domain_is_serving: bool = False
+    retry_round: int = 0  # of the config whose login was used
 
     redirect_to: str | None = None
     directives: list[str] = []

@@ -175,6 +175,7 @@ def _forget_login(session: Session, config: CrawlConfig) -> None:
             f"Crawl {config.crawl_id} has read its pages without a login: start a new one, with the login."
         )
     session.exec(update(CrawlDomain).where(col(CrawlDomain.crawl_id) == config.crawl_id).values(cookies=[]))
+    _update_crawl(session, config.crawl_id, retry_round=Crawl.retry_round + 1)  # or a worker would save them again
 
 
 def delete_crawl(crawl_id: int) -> None:

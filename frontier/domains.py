@@ -89,13 +89,11 @@ _FREE_ORPHANS = """
         SELECT id FROM domains d WHERE worker_id IS NOT NULL AND NOT EXISTS (SELECT FROM workers WHERE id = d.worker_id)
         FOR NO KEY UPDATE SKIP LOCKED)"""
 
-# Failures that were counted before the user's latest `retry` are not saved.
+# State from an earlier round is not saved: it would bring back the old failures, or the old login's cookies.
 _SAVE_CRAWL_DOMAINS = """
-    UPDATE sites s SET cookies = n.cookies,
-           failures = CASE c.retry_round WHEN n.retry_round THEN n.failures ELSE s.failures END,
-           held_until = CASE c.retry_round WHEN n.retry_round THEN now() + n.held_for * interval '1 s' ELSE s.held_until END
+    UPDATE sites s SET cookies = n.cookies, failures = n.failures, held_until = now() + n.held_for * interval '1 s'
     FROM json_to_recordset(%s) n(site_id int8, retry_round int8, failures int, held_for float8, cookies jsonb), crawls c
-    WHERE s.id = n.site_id AND c.id = s.crawl_id"""
+    WHERE s.id = n.site_id AND c.id = s.crawl_id AND c.retry_round = n.retry_round"""
 
 
 @dataclass(slots=True)

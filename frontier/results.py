@@ -79,7 +79,8 @@ class ResultRecorder:
 
     def _take_back(self, row: UrlRow, result: Result) -> None:
         """Queues a URL that was not tried again, unless its domain has been given up."""
-        if result.fault is Fault.LOGIN_FAILED:
+        # A refusal of the login that the user has since replaced must not pause the crawl again.
+        if result.fault is Fault.LOGIN_FAILED and result.retry_round == self._crawl.config.retry_round:
             self._crawl.pause_for_login(result.detail or "")
         if result.fault is not Fault.DOMAIN_DOWN:
             admit(self._crawl, row)

@@ -27,7 +27,7 @@ class CrawlConfig:
     crawl_id: int
     options: CrawlOptions
     version: int = 0  # rises with every change to the options, the scope or the seeds' origins
-    retry_round: int = 0  # rises each time the user asks for a retry
+    retry_round: int = 0  # rises each time the user asks for a retry, or gives a new login
     roots: list[str] = field(default_factory=list)  # the folders that the scope is made from
     seed_origins: frozenset[str] = frozenset()  # where credentials may be sent
     reuses: list[int] = field(default_factory=list)  # earlier crawls that serve as the cache
@@ -82,7 +82,8 @@ def load_config(db: Connection, crawl_id: int) -> CrawlConfig | None:
     except SecretKeyError:  # the crawl can still be paused, cancelled and stored, and other crawls go on
         options = CrawlOptions(**public)
         problem = "its secrets need the CRAWLYARD_SECRET_KEY that it began with; give every worker and command that key"
-        problem += ", after `crawlyard down`" * settings().embeds_workers
+        if settings().embeds_workers:
+            problem += ", after `crawlyard down`"
     return CrawlConfig(crawl_id, options, version, retry_round, roots, frozenset(origins), reuses, name, problem)
 
 

@@ -129,7 +129,7 @@ class PageRequests:
     def _fetch_robots(self, origin: str) -> str:
         url: str | None = f"{origin}/robots.txt"
         for _ in range(MAX_REDIRECTS):
-            if url is None:
+            if url is None or (self._options.avoids_actions and unsafe_rule(url)):
                 break
             resource = self._cached(url, {})
             if resource.status == 429 or resource.status >= 500:

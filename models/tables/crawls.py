@@ -25,7 +25,7 @@ class Crawl(Table, table=True):
     roots: list[str] = column(ARRAY(sa.Text), default="'{}'")
     version: int = counter()  # of the options and the scope
     revision: int = counter()  # of anything
-    retry_round: int = counter()  # how often the user has asked for a retry
+    retry_round: int = counter()  # how often the user has asked for a retry, or given a new login
     reuses: list[int] = column(ARRAY(sa.BigInteger), default="'{}'")  # earlier crawls, latest first
     schedule_id: int | None = column(sa.BigInteger, null=True)
     created_at: datetime = column(Moment, default="now()")

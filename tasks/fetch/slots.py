@@ -73,7 +73,9 @@ class CrawlQueue:
     def fetch(self, job: Job, *, may_be_stale: bool, next_turn: NextTurn) -> Result:
         """Fetches a job's URL, behind the login if there is one."""
         if self._session and job.role != "robots":
+            retry_round = self.config.retry_round
             result = self._session.fetch(job, may_be_stale=may_be_stale, next_turn=next_turn)
+            result.retry_round = retry_round
         else:
             result = self.client.fetch(job, may_be_stale=may_be_stale, turn=next_turn())
         if self.config.options.render and result.has_cookies:
@@ -100,8 +102,8 @@ class CrawlQueue:
             self._connect(self.client.cookies if is_same_user else Cookies([]), with_cookie_file=not is_same_user)
         return config.version > old.version
 
-    def _summary(self) -> tuple[int, float, int]:
-        return self.breaker.failures, self.breaker.held_until, self.client.cookies.changes
+    def _summary(self) -> tuple[int, int, float, int]:
+        return self.config.retry_round, self.breaker.failures, self.breaker.held_until, self.client.cookies.changes
 
     def unsaved_state(self, now: float) -> CrawlDomainState | None:
         """Returns the state to save, or None if it has not changed since the last call."""

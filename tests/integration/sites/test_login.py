@@ -7,8 +7,9 @@ from urllib.parse import parse_qsl
 
 import pytest
 
-from crawlyard.frontier import control
+from crawlyard.frontier import control, domains
 from crawlyard.models.crawl_requests import request_of
+from crawlyard.models.database import transaction
 from tests.support.crawls import Crawl, sql
 from tests.support.processes import run
 from tests.support.site import Reply, in_turn, page, redirect
@@ -150,6 +151,17 @@ def test_a_crawl_by_cookies_pauses_when_they_end_and_takes_new_ones(serve, start
     control.change_options(running.id, {"cookie_file": line + "new"})
     control.resume(running.id)
     assert titles(running.wait()) == EVERY_PAGE
+
+
+def test_a_late_save_does_not_bring_back_the_replaced_cookies(serve, start):
+    members = Members(serve)
+    paused = start(members.site, cookie=["sid=old"], logged_in=".me").wait()
+    control.change_options(paused.id, {"cookie": ["sid=new"]})
+    [(site_id,)] = sql("SELECT id FROM sites WHERE crawl_id = %s", paused.id)
+    late = domains.CrawlDomainState(site_id, retry_round=0, failures=0, held_for=0, cookies=[{"value": "old"}])
+    with transaction() as db:
+        domains.save(db, "a worker", domains.Snapshot(crawl_domains={site_id: late}))
+    assert sql("SELECT cookies FROM sites WHERE id = %s", site_id) == [([],)]
 
 
 def test_secrets_are_encrypted_with_a_key_and_useless_without_it(serve, embedded):
