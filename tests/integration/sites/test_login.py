@@ -157,11 +157,11 @@ def test_a_late_save_does_not_bring_back_the_replaced_cookies(serve, start):
     members = Members(serve)
     paused = start(members.site, cookie=["sid=old"], logged_in=".me").wait()
     control.change_options(paused.id, {"cookie": ["sid=new"]})
-    [(site_id,)] = sql("SELECT id FROM sites WHERE crawl_id = %s", paused.id)
+    site_id = sql("SELECT id FROM sites WHERE crawl_id = %s", paused.id)[0]["id"]
     late = domains.CrawlDomainState(site_id, retry_round=0, failures=0, held_for=0, cookies=[{"value": "old"}])
     with transaction() as db:
         domains.save(db, "a worker", domains.Snapshot(crawl_domains={site_id: late}))
-    assert sql("SELECT cookies FROM sites WHERE id = %s", site_id) == [([],)]
+    assert sql("SELECT cookies FROM sites WHERE id = %s", site_id) == [{"cookies": []}]
 
 
 def test_secrets_are_encrypted_with_a_key_and_useless_without_it(serve, embedded):
