@@ -10,6 +10,7 @@ import click
 import crawlyard.cli
 from benchmarks import answers, faults, race, scale
 from benchmarks.measure import Row
+from benchmarks.saved_pages import saved_pages
 
 
 def fault_injection(settings: race.Settings) -> Iterator[Row]:
@@ -25,6 +26,7 @@ def fault_injection(settings: race.Settings) -> Iterator[Row]:
 
 
 WORKS = {
+    "pages": race.real_pages,
     "site": race.one_site,
     "docs": race.docs,
     "domains": scale.domains,
@@ -38,18 +40,26 @@ WORKS = {
 
 
 @click.command()
-@click.argument("works", nargs=-1, type=click.Choice(list(WORKS)))
+@click.argument("works", nargs=-1)
 @click.option("--runs", type=click.IntRange(1), default=3, help="How many runs the median is taken of.")
 @click.option("--slow-runs", type=click.IntRange(0), default=3, help="How many of them the tutorial's Scrapy joins.")
-@click.option("--chart", type=click.Path(path_type=Path), help="Draw the first race into this SVG file.")
+@click.option("--chart", type=click.Path(path_type=Path), help="Draw the race on real pages into this SVG file.")
 def main(works: tuple[str, ...], runs: int, slow_runs: int, chart: Path | None) -> None:
-    """Run the named measurements, or all. The exit status is 1 if a target is missed."""
+    """Run the named measurements, or all. `pages` is followed by a folder of saved pages. Exits with 1 on a miss."""
+    names, pages = list(works) or [name for name in WORKS if name != "pages"], None
+    if "pages" in names:
+        after = names.index("pages") + 1
+        pages = Path(names.pop(after)) if after < len(names) else None
+        if not pages or not saved_pages(pages):
+            raise click.UsageError("Write `pages FOLDER`, with a folder that holds .html or .html.gz files.")
+    if unknown := [name for name in names if name not in WORKS]:
+        raise click.UsageError(f"There is no measurement {unknown[0]!r}: choose from {', '.join(WORKS)}.")
     # An installed package has its bytecode, as the peers do. A checkout may not.
     compileall.compile_dir(Path(crawlyard.cli.__file__).parents[1], quiet=1)
     rows: list[Row] = []
     with tempfile.TemporaryDirectory(prefix="crawlyard-bench-") as folder:
-        settings = race.Settings(Path(folder), runs, slow_runs, chart)
-        for name in works or WORKS:
+        settings = race.Settings(Path(folder), runs, slow_runs, chart, pages)
+        for name in names:
             for row in WORKS[name](settings):
                 click.echo(f"{row.work}: {row.measured}", err=True)
                 rows.append(row)

@@ -5,19 +5,30 @@ import shutil
 import statistics
 import subprocess
 import sys
+from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 
 from benchmarks.chart import bar_chart
 from benchmarks.measure import Cost, Row, measure
-from benchmarks.sites import DOC_SITES, nginx, write_shop
+from benchmarks.saved_pages import write_copies
+from benchmarks.sites import DOC_SITES, nginx, nginx_sites, write_shop
 from tests.support.processes import CRAWLYARD, clean_environment, run
 
 PEERS_FOLDER = Path(__file__).with_name("peers")
-PEERS = {"Scrapy, tuned": "scrapy_tuned.py", "Crawlee": "crawlee_parsel.py", "Scrapy, tutorial": "scrapy_tutorial.py"}
+TWICE, TUTORIAL = "Scrapy, 2 processes", "Scrapy, tutorial"
+PEERS = {
+    "Scrapy, tuned": "scrapy_tuned.py",
+    TWICE: "scrapy_twice.py",
+    "Crawlee": "crawlee_parsel.py",
+    TUTORIAL: "scrapy_tutorial.py",
+}
 CEILING = "bare loop, stores nothing"
 SHOP_PAGES = 20_000
+# A saved bot wall is parsed like any page, and the peers do not tell it from one.
+_PARSED = "SELECT url FROM pages WHERE (ok AND word_count IS NOT NULL) OR reason = 'access_blocked'"
 
 
 @dataclass
@@ -26,6 +37,7 @@ class Settings:
     runs: int
     slow_runs: int
     chart: Path | None
+    pages: Path | None = None  # a folder of saved pages
 
 
 def fresh_home(work: Path) -> dict[str, str]:
@@ -45,6 +57,7 @@ def bytes_per_page(env: dict[str, str], pages: int) -> float:
     return float(str(ask(env, query)[0]["n"])) / pages
 
 
+@cache
 def _peer_python() -> Path:
     """The peers get an environment of their own, so that their versions do not bind ours."""
     python = Path(sys.prefix) / "peers" / "bin" / "python"
@@ -54,61 +67,92 @@ def _peer_python() -> Path:
     return python
 
 
-def race(title: str, seed: str, settings: Settings) -> dict[str, float]:
-    """Prints a table, and returns each contender's pages a second."""
-    work, python = settings.work, _peer_python()
-    costs: dict[str, list[Cost]] = {name: [] for name in ("crawlyard", *PEERS, CEILING)}
+@dataclass
+class Standings:
+    """Each contender's medians."""
+
+    rates: dict[str, float] = field(default_factory=dict)  # pages a second
+    cpu_ms: dict[str, float] = field(default_factory=dict)  # a page
+    peak_mb: dict[str, float] = field(default_factory=dict)
+    bytes_per_page: float = 0
+
+
+def _urls_read_by(script: str, arguments: list[str], work: Path, costs: list[Cost]) -> set[str]:
+    """Runs a peer, adds its cost to `costs`, and returns the URLs in its output."""
+    costs.append(measure([_peer_python(), PEERS_FOLDER / script, work / "peer.jsonl", *arguments]))
+    urls = set()
+    for output in work.glob("peer.jsonl*"):
+        with output.open() as lines:
+            urls |= {json.loads(line)["url"].partition("#")[0] for line in lines}
+        output.unlink()
+    return urls
+
+
+def race(title: str, seeds: list[str], settings: Settings, *, follows_all: bool = True) -> Standings:
+    """Prints a table of the contenders. Without `follows_all`, only the seeds' own links are followed."""
+    work, costs = settings.work, defaultdict[str, list[Cost]](list)
     for number in range(settings.runs):
         env = fresh_home(work)
-        costs["crawlyard"].append(measure([*CRAWLYARD, "crawl", seed, "--delay", "0"], env))
-        ours = {str(row["url"]) for row in ask(env, "SELECT url FROM pages WHERE ok AND word_count IS NOT NULL")}
-        for name in list(PEERS)[: None if number < settings.slow_runs else -1]:
-            output = work / "peer.jsonl"
-            output.unlink(missing_ok=True)
-            costs[name].append(measure([python, PEERS_FOLDER / PEERS[name], seed, output]))
-            with output.open() as lines:
-                theirs = {json.loads(line)["url"].partition("#")[0] for line in lines}
+        depth = [] if follows_all else ["--depth", "1"]
+        costs["crawlyard"].append(measure([*CRAWLYARD, "crawl", *seeds, "--delay", "0", *depth], env))
+        ours = {str(row["url"]) for row in ask(env, _PARSED)}
+        for name, script in PEERS.items():
+            if (name == TUTORIAL and number >= settings.slow_runs) or (name == TWICE and len(seeds) == 1):
+                continue
+            theirs = _urls_read_by(script, ["all" if follows_all else "seeds", *seeds], work, costs[name])
             if theirs != ours:
                 raise RuntimeError(f"{name} got other pages than crawlyard: {sorted(theirs ^ ours)[:10]}")
         (work / "urls.txt").write_text("\n".join(ours))
         costs[CEILING].append(measure([sys.executable, PEERS_FOLDER / "ceiling.py", work / "urls.txt"]))
-    print(f"\n{title}: {len(ours):,} pages, {bytes_per_page(env, len(ours)):,.0f} database bytes a page\n")
+    standings = Standings(bytes_per_page=bytes_per_page(env, len(ours)))
+    print(f"\n{title}: {len(ours):,} pages, {standings.bytes_per_page:,.0f} database bytes a page\n")
     print("| | seconds (range) | pages/s | CPU ms a page | peak MB |\n|---|--:|--:|--:|--:|")
-    rates = {}
     for name, runs in costs.items():
-        if not runs:
-            continue
         times = [cost.seconds for cost in runs]
-        rates[name] = len(ours) / statistics.median(times)
-        cpu = statistics.median(cost.cpu_seconds for cost in runs) * 1000 / len(ours)
-        peak = statistics.median(cost.peak_mb for cost in runs)
+        rate = standings.rates[name] = len(ours) / statistics.median(times)
+        cpu = standings.cpu_ms[name] = statistics.median(cost.cpu_seconds for cost in runs) * 1000 / len(ours)
+        peak = standings.peak_mb[name] = statistics.median(cost.peak_mb for cost in runs)
         spread = f"{statistics.median(times):.1f} ({min(times):.1f}–{max(times):.1f})"
-        print(f"| {name} | {spread} | {rates[name]:,.0f} | {cpu:.2f} | {peak:,.0f} |", flush=True)
-    return rates
+        print(f"| {name} | {spread} | {rate:,.0f} | {cpu:.2f} | {peak:,.0f} |", flush=True)
+    return standings
 
 
-def _against_scrapy(work: str, rates: dict[str, float], times: int) -> Row:
-    ours, theirs = rates["crawlyard"], rates["Scrapy, tuned"]
-    return Row(
-        work,
-        f"{times}× tuned Scrapy",
-        f"{ours / theirs:.1f}× ({ours:,.0f} against {theirs:,.0f} pages/s)",
-        ours >= times * theirs,
+def _against_scrapy(work: str, standings: Standings, times: float) -> Row:
+    ours, theirs = standings.rates["crawlyard"], standings.rates["Scrapy, tuned"]
+    measured = f"{ours / theirs:.1f}× ({ours:,.0f} against {theirs:,.0f} pages/s)"
+    return Row(work, f"{times}× tuned Scrapy", measured, ours >= times * theirs)
+
+
+def real_pages(settings: Settings) -> Iterator[Row]:
+    assert settings.pages
+    roots = write_copies(settings.pages, settings.work / "saved")
+    with nginx_sites(roots, settings.work, is_gzipped=True) as addresses:
+        standings = race("Real pages", [address + "index.html" for address in addresses], settings, follows_all=False)
+    shutil.rmtree(settings.work / "saved")
+    if settings.chart:
+        rates = {name: rate for name, rate in standings.rates.items() if name != CEILING}
+        settings.chart.write_text(bar_chart("Real pages a second", rates))
+    yield _against_scrapy("real pages", standings, 3)
+    ours, best = (
+        standings.cpu_ms["crawlyard"],
+        min(standings.cpu_ms[name] for name in PEERS if name in standings.cpu_ms),
     )
+    yield Row("real pages: CPU a page", "less than any peer", f"{ours:.1f} against {best:.1f} ms", ours < best)
+    size = standings.bytes_per_page
+    yield Row("real pages: database bytes a page", "39,000", f"{size:,.0f}", size <= 39_000)
 
 
 def one_site(settings: Settings) -> Iterator[Row]:
     write_shop(settings.work / "shop", SHOP_PAGES)
     with nginx(settings.work / "shop", settings.work) as address:
-        rates = race("One site", address + "0.html", settings)
+        standings = race("One site", [address + "0.html"], settings)
     shutil.rmtree(settings.work / "shop")
-    if settings.chart:
-        del rates[CEILING]
-        settings.chart.write_text(bar_chart(f"Pages a second on one site of {SHOP_PAGES:,} pages", rates))
-    yield _against_scrapy(f"one site, {SHOP_PAGES:,} pages of 20 KB with 50 links", rates, 5)
+    yield _against_scrapy(f"one site, {SHOP_PAGES:,} pages of 20 KB with 50 links", standings, 5)
+    peak = standings.peak_mb["crawlyard"]
+    yield Row("one site: peak memory", "500 MB", f"{peak:,.0f} MB", peak <= 500)
 
 
 def docs(settings: Settings) -> Iterator[Row]:
     for package, folder in DOC_SITES.items():
         with nginx(folder, settings.work) as address:
-            yield _against_scrapy(package, race(package, address + "index.html", settings), 2)
+            yield _against_scrapy(package, race(package, [address + "index.html"], settings), 2.5)

@@ -8,7 +8,7 @@ import shutil
 import string
 import sys
 import urllib.request
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -49,21 +49,31 @@ def write_shop(folder: Path, pages: int, page_bytes: int = 20_000) -> None:
 
 @contextlib.contextmanager
 def nginx(root: Path | str, work: Path) -> Iterator[str]:
+    with nginx_sites([root], work) as (address,):
+        yield address
+
+
+@contextlib.contextmanager
+def nginx_sites(roots: Sequence[Path | str], work: Path, *, is_gzipped: bool = False) -> Iterator[list[str]]:
+    """Serves each folder on a loopback address of its own. With `is_gzipped`, NAME.gz is sent for NAME."""
     if not (program := shutil.which("nginx", path="/usr/sbin:/usr/bin:/usr/local/bin:/opt/homebrew/bin")):
         sys.exit("The benchmarks need nginx: apt-get install nginx-light.")
-    if not Path(root).is_dir():
-        sys.exit(f"{root} is missing: apt-get install {' '.join(DOC_SITES)}.")
+    if missing := [root for root in roots if not Path(root).is_dir()]:
+        sys.exit(f"{missing[0]} is missing: apt-get install {' '.join(DOC_SITES)}.")
     port = free_port()
+    hosts = {f"127.0.0.{number}:{port}": root for number, root in enumerate(roots, 1)}
+    servers = "".join(f"server {{ listen {host}; root {root}; }}" for host, root in hosts.items())
     temporary = "".join(f"{kind}_temp_path {work};" for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
     (work / "nginx.conf").write_text(f"""daemon off; master_process off; pid {work}/nginx.pid; events {{}}
-        http {{ access_log off; log_not_found off; keepalive_requests 100000; {temporary}
+        http {{ access_log off; log_not_found off; keepalive_requests 100000; gzip_static {"always" if is_gzipped else "off"};
+                {temporary}
                 types {{ text/html html; text/plain txt; }} default_type application/octet-stream;
-                server {{ listen 127.0.0.1:{port}; root {root}; }} }}""")
+                {servers} }}""")
     command = [program, "-c", work / "nginx.conf", "-e", "stderr"]
     server = LocalProcess("nginx", command, work / "nginx.log", is_ready=lambda _: is_listening(port))
     try:
         server.ready()
-        yield f"http://127.0.0.1:{port}/"
+        yield [f"http://{host}/" for host in hosts]
     finally:
         server.teardown()
 

@@ -2,15 +2,12 @@
 
 import asyncio
 import json
-import sys
 
 from crawlee import ConcurrencySettings
 from crawlee.crawlers import ParselCrawler, ParselCrawlingContext
 from crawlee.storage_clients import MemoryStorageClient
 from lxml_fields import fields_of
-
-SEED, OUTPUT = sys.argv[1:]
-ORIGIN = "/".join(SEED.split("/")[:3]) + "/"
+from task import OUTPUT, SEEDS, new_links
 
 
 async def main() -> None:
@@ -20,7 +17,6 @@ async def main() -> None:
         respect_robots_txt_file=True,
         configure_logging=False,
     )
-    seen = {SEED}
     with open(OUTPUT, "w") as output:
 
         @crawler.router.default_handler
@@ -28,11 +24,9 @@ async def main() -> None:
             if "html" in context.http_response.headers.get("content-type", ""):
                 record = fields_of(context.request.url, await context.http_response.read())
                 output.write(json.dumps(record) + "\n")
-                new = {link["url"] for link in record["links"] if link["url"].startswith(ORIGIN)} - seen
-                seen.update(new)
-                await context.add_requests(sorted(new))
+                await context.add_requests(new_links(record))
 
-        await crawler.run([SEED])
+        await crawler.run(SEEDS)
 
 
 asyncio.run(main())

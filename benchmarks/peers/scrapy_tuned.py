@@ -1,31 +1,25 @@
 """Scrapy as an expert would tune it: lxml directly, its own seen-set, high concurrency, extras off."""
 
-import sys
 from collections.abc import Iterator
 from typing import Any
 
 import scrapy
 from lxml_fields import fields_of
 from scrapy.crawler import CrawlerProcess
-
-SEED, OUTPUT = sys.argv[1:]
-ORIGIN = "/".join(SEED.split("/")[:3]) + "/"
-seen = {SEED}
+from task import OUTPUT, SEEDS, new_links
 
 
 class Spider(scrapy.Spider):
     name = "tuned"
-    start_urls = (SEED,)
+    start_urls = SEEDS
 
     def parse(self, response: Any) -> Iterator[Any]:
         if b"html" not in response.headers.get("Content-Type", b""):
             return
         record = fields_of(response.url, response.body)
         yield record
-        for link in record["links"]:
-            if (url := link["url"]) not in seen and url.startswith(ORIGIN):
-                seen.add(url)
-                yield scrapy.Request(url, dont_filter=True)
+        for url in new_links(record):
+            yield scrapy.Request(url, dont_filter=True)
 
 
 process = CrawlerProcess(

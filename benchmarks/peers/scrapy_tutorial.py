@@ -1,20 +1,18 @@
-"""Scrapy as its tutorial would write it, with its default concurrency and no delay. Arguments: seed, output file."""
+"""Scrapy as its tutorial would write it, with its default concurrency and no delay."""
 
-import sys
 from collections.abc import Iterator
 from typing import Any
 from urllib.parse import urlsplit
 
 import scrapy
 from scrapy.crawler import CrawlerProcess
-
-SEED, OUTPUT = sys.argv[1:]
+from task import FOLLOWS, OUTPUT, SEEDS
 
 
 class Spider(scrapy.Spider):
     name = "tutorial"
-    start_urls = (SEED,)
-    allowed_domains = (urlsplit(SEED).hostname,)
+    start_urls = SEEDS
+    allowed_domains = tuple(urlsplit(seed).hostname for seed in SEEDS)
 
     def parse(self, response: Any) -> Iterator[Any]:
         if not isinstance(response, scrapy.http.HtmlResponse):
@@ -37,7 +35,8 @@ class Spider(scrapy.Spider):
             "word_count": len(words),
             "links": links,
         }
-        yield from response.follow_all([link["url"] for link in links if link["url"].startswith("http")])
+        if FOLLOWS == "all" or response.url in SEEDS:
+            yield from response.follow_all([link["url"] for link in links if link["url"].startswith("http")])
 
 
 process = CrawlerProcess({"FEEDS": {OUTPUT: {"format": "jsonlines"}}, "ROBOTSTXT_OBEY": True, "LOG_LEVEL": "ERROR"})
