@@ -2,10 +2,10 @@
 
 import hashlib
 import sys
-import zlib
 from collections.abc import Callable
 
 import brotli
+from zlib_ng import zlib_ng as zlib  # unpacks twice as fast as Python's own
 
 from crawlyard.crawling.records import Fault, FaultError
 
@@ -28,7 +28,7 @@ def decompress(body: bytes, codings: list[str], limit: int, *, keep_start: bool 
     for decoder in layers if body else ():
         try:
             body, is_complete = decoder(body, limit + 1)
-        except (zlib.error, brotli.error, zstd.ZstdError):
+        except (zlib.error, brotli.error, zstd.ZstdError):  # type: ignore[misc]  # its stub is wrong
             raise FaultError(Fault.BAD_ENCODING, f"the body is not valid {', '.join(names)}") from None
         if len(body) > limit and not keep_start:
             raise FaultError(Fault.TOO_LARGE, f"unpacked, the body is over {limit} bytes; see --max-bytes")
@@ -40,14 +40,14 @@ def decompress(body: bytes, codings: list[str], limit: int, *, keep_start: bool 
 def _gzip(body: bytes, most: int) -> tuple[bytes, bool]:
     if not body.startswith(GZIP_MAGIC[: len(body)]):
         raise zlib.error
-    unpacked = bytearray()
-    while body.startswith(GZIP_MAGIC[: len(body)]) and body and len(unpacked) < most:
+    parts = []
+    while body.startswith(GZIP_MAGIC[: len(body)]) and body and most > 0:
         member = zlib.decompressobj(31)
-        unpacked += member.decompress(body, most - len(unpacked))
+        parts.append(member.decompress(body, most))
         if not member.eof:
-            return bytes(unpacked), False
-        body = member.unused_data
-    return bytes(unpacked), True
+            return b"".join(parts), False
+        body, most = member.unused_data, most - len(parts[-1])
+    return b"".join(parts), True
 
 
 def _deflate(body: bytes, most: int) -> tuple[bytes, bool]:

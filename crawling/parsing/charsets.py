@@ -43,8 +43,8 @@ def _from_parameter(value: str) -> str | None:
 def _from_meta(body: bytes) -> str | None:
     """Find the charset that a meta tag declares. It parses, so that a tag in a comment or script does not count."""
     name = _first_declared(body[:1024])
-    if not name and len(body) > 1024 and _MENTIONS_CHARSET.search(body):
-        name = _first_declared(body)
+    if not name and len(body) > 1024 and (mention := _MENTIONS_CHARSET.search(body)):
+        name = _first_declared(body[: mention.end() + 1024]) or _first_declared(body)
     return _META_CORRECTIONS.get(name, name) if name else None
 
 

@@ -1,5 +1,7 @@
 """Parses HTML into a tree whose text keeps the words of neighbouring blocks apart."""
 
+from collections import defaultdict
+
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
 
 # fmt: off
@@ -12,19 +14,21 @@ _BLOCKS = {
 
 
 class Tree:
-    """Holds a parsed page, with a space added on both sides of each block element."""
+    """Holds a parsed page, with a space added on both sides of each block element. One walk lists its elements."""
 
     def __init__(self, markup: str, *, scripting: bool = True) -> None:
         source = markup.encode("utf-8", "ignore")
         self.parsed = LexborHTMLParser(source, scripting=scripting, options=LexborDocumentOptions.WO_EVENTS)
         self.css = self.parsed.css
-        self.tag_names: set[str | None] = set()
+        by_tag = defaultdict[str | None, list[LexborNode]](list)
         for node in self.parsed.root.traverse() if self.parsed.root else ():
-            self.tag_names.add(tag := node.tag)
+            by_tag[tag := node.tag].append(node)
             if tag in _BLOCKS:
                 node.insert_before(" ")
                 node.insert_after(" ")
+        self._by_tag = dict(by_tag)
+        self.tag_names = self._by_tag.keys()
 
     def tags(self, name: str) -> list[LexborNode]:
-        """Find the elements with this tag, in document order."""
-        return self.parsed.tags(name) if name in self.tag_names else []
+        """List the elements with this tag that have not been removed, in document order."""
+        return [node for node in self._by_tag.get(name, ()) if node.parent is not None]

@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from urllib.parse import quote_from_bytes
 
-import ada_url
+import upa_url
 import webencodings
 
 MAX_URL_LENGTH = 8192
@@ -30,12 +30,12 @@ def resolve(base: str, reference: str, charset: str = "utf-8") -> str | None:
     if charset not in _QUERIES_IN_UTF8 and not reference.isascii():
         reference = _encode_query(reference, charset)
     try:
-        url = ada_url.join_url(base, reference)
-    except ValueError:
+        parsed = upa_url.URL.parse(reference, base)
+    except TypeError:  # a lone surrogate
         return None
+    url: str = parsed.href.partition("#")[0] if parsed else ""
     if not url.startswith(("http://", "https://")):
         return None
-    url = url.partition("#")[0]
     if "@" in url:
         scheme, _, authority, rest = url.split("/", 3)
         url = f"{scheme}//{authority.rpartition('@')[2]}/{rest}"
