@@ -7,7 +7,6 @@ from weakref import WeakKeyDictionary
 from crawlyard.crawling.policy.patterns import TimeBudget
 from crawlyard.crawling.policy.unsafe import unsafe_rule
 from crawlyard.crawling.policy.urls import MAX_URL_LENGTH, origin_of
-from crawlyard.models.config import CrawlConfig
 from crawlyard.models.urls import ROBOTS_DEPTH, LinkType, Seed
 
 from .state.crawl import LockedCrawl
@@ -39,11 +38,11 @@ def _budgets_of(crawl: LockedCrawl) -> _Budgets:
     return _budgets.get(crawl) or _budgets.setdefault(crawl, _Budgets())
 
 
-def is_in_scope(config: CrawlConfig, row: UrlRow) -> bool:
+def is_in_scope(crawl: LockedCrawl, row: UrlRow) -> bool:
     """Tells whether the URL is the crawl's to fetch, if no rule stands in the way."""
-    if config.options.list_mode:
+    if crawl.config.options.list_mode:
         return row.link_type == LinkType.FOLLOW
-    return row.role != "page" or (row.link_type <= LinkType.NOFOLLOW and row.url in config.scope)
+    return row.role != "page" or (row.link_type <= LinkType.NOFOLLOW and row.url in crawl.scope)
 
 
 def admit(crawl: LockedCrawl, row: UrlRow, wait: float = AT_ONCE) -> None:

@@ -1,14 +1,13 @@
 """Takes in the URLs that seeds, links, redirects and sitemaps lead to, and keeps each at its least depth."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import replace
 from typing import NamedTuple
 
 from crawlyard.crawling.http.addresses import domain_of
 from crawlyard.crawling.policy.traps import Lineage, LinkSource, after_redirect
-from crawlyard.crawling.policy.urls import folder_of, host_of, origin_of
+from crawlyard.crawling.policy.urls import host_of, origin_of
 from crawlyard.crawling.records import ASSET_KINDS, LINK_KINDS, NAVIGATION_KINDS, Document, Sitemap
-from crawlyard.models.database import as_array, as_json, insert
+from crawlyard.models.database import as_array, insert
 from crawlyard.models.urls import LinkType, Seed
 
 from .admission import admit, is_in_scope
@@ -19,12 +18,6 @@ from .state.url_cache import CHUNK, UrlRow
 
 _PAGES_AT_A_TIME = 500  # whose links are loaded together
 
-_SAVE_ROOTS = (
-    "UPDATE crawls SET version = version + 1, roots = ARRAY(SELECT json_array_elements_text(%s)) WHERE id = %s"
-)
-# The targets of navigation links that lay outside the scope.
-_OUTSIDE_URLS = f"""SELECT id, url FROM urls WHERE crawl_id = %s AND role = 'page'
-                    AND link_type <= {LinkType.NOFOLLOW} AND (state IS NULL OR is_link_check)"""
 _STORED_LINKS = "SELECT url_id, targets, kinds FROM page_links WHERE url_id = ANY(%s::int8[])"
 _STORED_SITEMAP_ENTRIES = "SELECT sitemap_id, url_id FROM sitemap_entries WHERE sitemap_id = ANY(%s::int8[])"
 _PRIORITIES = "SELECT id, link_type, depth FROM urls WHERE id = ANY(%s::int8[])"
@@ -78,30 +71,19 @@ class Discovery:
         self._old_depths: dict[int, int] = {}  # of the fetched or queued URLs whose depth has changed
 
     def add_seeds(self, urls: list[str], seed: Seed) -> None:
-        self.widen_scope(urls)
+        self.widen_scope(urls, by_redirect=False)
         for start in range(0, len(urls), CHUNK):
             for row in self._urls.by_urls(urls[start : start + CHUNK]).values():
                 self._reach(row, LinkType.FOLLOW, 0, None, _no_lineage, seed)
             self.correct_depths()
 
-    def widen_scope(self, urls: Iterable[str]) -> None:
+    def widen_scope(self, urls: Iterable[str], *, by_redirect: bool) -> None:
         """Makes the scope take in these URLs, and admits the links seen earlier that now lie in it."""
         crawl = self._crawl
-        outside = [url for url in urls if url not in crawl.config.scope]
-        if not outside:
-            return
-        # A copy, because other threads share the config and this transaction may yet fail.
-        config = crawl.config = replace(crawl.config, version=crawl.config.version + 1, roots=list(crawl.config.roots))
-        for url in outside:
-            if url not in config.scope:
-                config.scope.add(url)
-                config.roots.append(folder_of(url))
-        self._db.execute(_SAVE_ROOTS, [as_json(config.roots), crawl.id])
-        crawl.flush()
-        with self._db.cursor("outside") as cursor:
-            ids = [url_id for url_id, url in cursor.execute(_OUTSIDE_URLS, [crawl.id]) if url in config.scope]
-        for row in self._urls.by_ids(ids).values():
-            self._admit_if_in_scope(row)
+        if roots := crawl.scope.widen(urls, by_redirect=by_redirect):
+            crawl.flush()
+            for row in self._urls.by_ids(crawl.scope.links_under(roots)).values():
+                self._admit_if_in_scope(row)
 
     def preload(self, pages: list[tuple[UrlRow, Document]]) -> None:
         """Loads the rows that a whole batch's links need, in one query."""
@@ -146,7 +128,7 @@ class Discovery:
         not_admitted = [
             url
             for url, link_type in promising
-            if link_type == LinkType.FOLLOW and rows[url].state in (None, "skipped") and url in crawl.config.scope
+            if link_type == LinkType.FOLLOW and rows[url].state in (None, "skipped") and url in crawl.scope
         ]
         source = LinkSource(page.url, page.lineage, not_admitted, lambda: crawl.fingerprints.is_repeat(page, document))
         if page.suspicion and source.brought_something_new():
@@ -204,7 +186,7 @@ class Discovery:
             self._urls.mark_changed(row)
         may_clear_trap = row.reason == "trap" and link_type == LinkType.FOLLOW
         if (is_news or may_clear_trap) and (row.state in (None, "skipped") or row.is_link_check):
-            if lineage_of and link_type == LinkType.FOLLOW and is_in_scope(self._crawl.config, row):
+            if lineage_of and link_type == LinkType.FOLLOW and is_in_scope(self._crawl, row):
                 row.set_lineage(lineage_of(row.url))
             self._admit_if_in_scope(row)
         if row.role == "page" and row.reason != "trap":  # a link from another page may yet clear a trapped URL
@@ -212,7 +194,7 @@ class Discovery:
 
     def _admit_if_in_scope(self, row: UrlRow) -> None:
         crawl = self._crawl
-        if not is_in_scope(crawl.config, row):
+        if not is_in_scope(crawl, row):
             return
         if row.is_link_check and row.state == "queued":
             crawl.make_page(row)

@@ -20,11 +20,12 @@ LEAD_SECONDS = 3  # a domain is leased this long before it may be asked again
 
 # When the domain `d` may be asked next. A site's own pause binds every crawl. A delay binds only while the crawl that
 # set it is running and has pages left there. Most rows are settled by the first branch, which reads no other table.
+# The second starts from the running crawls, since a domain has a row of `sites` for every crawl that it was ever in.
 _NEXT_REQUEST = """
     CASE WHEN d.next_request_at <= now() THEN d.next_request_at
     ELSE least(d.next_request_at, greatest(d.paused_until, d.last_request_at + interval '1 s' * greatest(d.throttle, (
-        SELECT max((c.options ->> 'delay')::float8) FROM sites other JOIN crawls c ON c.id = other.crawl_id
-        WHERE other.domain_id = d.id AND c.state = 'running' AND (other.queued > 0 OR other.due_at IS NOT NULL))))) END"""
+        SELECT max((c.options ->> 'delay')::float8) FROM crawls c WHERE c.state = 'running' AND (
+            SELECT queued > 0 OR due_at IS NOT NULL FROM sites WHERE domain_id = d.id AND crawl_id = c.id))))) END"""
 
 # The due parts of the given domains. `+ 0` keeps the planner from reading all the domains of each crawl.
 _DUE_OF_OWNER = f"""

@@ -11,6 +11,7 @@ from crawlyard.models.database import Record, insert
 from crawlyard.models.urls import LinkType
 
 from .admission import admit
+from .domains import stored_rules
 from .report import StoreReport
 from .state.url_cache import UrlRow
 from .transaction import CrawlTransaction
@@ -24,7 +25,8 @@ class ResultRecorder:
     def __init__(self, change: CrawlTransaction) -> None:
         self._change, self._crawl = change, change.crawl
         self._tries: list[Record] = []
-        self._decided_origins: list[str] = []
+        self._decided_origins: list[str] = []  # their URLs have been waiting for robots.txt
+        self._changed_origins: list[str] = []  # their robots.txt was read again, and is not the same
         self._dead_domains: dict[int, str] = {}  # a URL of each, by site id
         self.report = StoreReport()
 
@@ -70,6 +72,8 @@ class ResultRecorder:
         """Applies what the batch has shown of whole origins and domains to the URLs that wait for them."""
         insert(self._crawl.db, "tries", self._tries)
         for origin in self._decided_origins:
+            self._change.admit_awaiting(origin)
+        for origin in self._changed_origins:
             self._change.admit_queued_again(origin)
         for site_id, url in self._dead_domains.items():
             for group in self._crawl.drop_queued(DOMAIN_DOWN, site_id):
@@ -119,20 +123,24 @@ class ResultRecorder:
             return
         crawl.move(row, "failed" if reason else "fetched", reason, result.detail)
         cause = result.detail or (f"status {result.status}" if result.status else str(reason))
+        old_rules = stored_rules(crawl.db, crawl.id, origin)
         if result.fault is Fault.PRIVATE_ADDRESS:
             crawl.origins.give_up(origin, str(result.fault), cause)
         elif reason and result.fault is not Fault.BAD_ENCODING:
             crawl.origins.give_up(origin, "robots_unreachable", f"robots.txt: {cause}")
         else:
             self._accept_rules(row, origin, result.robots or "")
-        self._decided_origins.append(origin)
+            if old_rules not in (None, result.robots or ""):
+                self._changed_origins.append(origin)
+        if old_rules is None:
+            self._decided_origins.append(origin)
 
     def _accept_rules(self, row: UrlRow, origin: str, text: str) -> None:
         crawl, config = self._crawl, self._crawl.config
         robots = crawl.origins.accept_rules(origin, text)
         if not config.options.ignore_robots:
             crawl.domains.raise_crawl_delay(crawl.domains.site_id_of(row.url), robots.crawl_delay)
-        if config.options.sitemaps and config.scope.has_host_of(row.url):
+        if config.options.sitemaps and crawl.scope.has_host_of(row.url):
             named = [url[: MAX_URL_LENGTH + 1] for line in robots.sitemaps if (url := resolve(row.url, line))]
             guessed = [] if named else [origin + path for path in USUAL_SITEMAPS]
             self._change.discovery.add_sitemaps(named, 1, row.id)

@@ -67,7 +67,8 @@ def _follow_moved_seeds(change: CrawlTransaction, results: list[Result]) -> None
     """Widens the scope to where seeds redirect. It comes first, since it reloads the rows."""
     targets = {result.job.url_id: result.redirect_to for result in results if result.job.is_seed and result.redirect_to}
     rows = change.crawl.urls.by_ids(targets)
-    change.discovery.widen_scope([url for url_id, url in targets.items() if redirect_moves_scope(rows[url_id], url)])
+    moved_to = [url for url_id, url in targets.items() if redirect_moves_scope(rows[url_id], url)]
+    change.discovery.widen_scope(moved_to, by_redirect=True)
 
 
 def _save_answers(change: CrawlTransaction, answers: list[Answer]) -> set[str]:

@@ -60,6 +60,16 @@ class CrawlTransaction:
         else:
             site_ids = values(crawl.db, "SELECT id FROM sites WHERE crawl_id = %s", [crawl.id])
             taken = queue.take_by_prefix(crawl.db, site_ids, "")
+        self._admit_taken(taken)
+
+    def admit_awaiting(self, origin: str) -> None:
+        """Lets admission decide on the URLs that have waited for an origin's robots.txt, the deepest first."""
+        crawl = self.crawl
+        crawl.flush()
+        self._admit_taken(queue.take_awaiting(crawl.db, crawl.domains.site_id_of(f"{origin}/"), origin))
+
+    def _admit_taken(self, taken: list[tuple[int, float]]) -> None:
+        crawl = self.crawl
         for start in range(0, len(taken), CHUNK):
             waits = dict(taken[start : start + CHUNK])
             for row in crawl.urls.by_ids(waits).values():

@@ -26,13 +26,14 @@ _MAY_FETCH = f"""SELECT id, version, retry_round FROM crawls WHERE state = 'runn
 class CrawlConfig:
     crawl_id: int
     options: CrawlOptions
-    version: int = 0  # rises with every change to the options, the scope or the seeds' origins
+    version: int = 0  # rises with every change to the options, the seeds' folders or the seeds' origins
     retry_round: int = 0  # rises each time the user asks for a retry, or gives a new login
-    roots: list[str] = field(default_factory=list)  # the folders that the scope is made from
+    roots: list[str] = field(default_factory=list)  # the seeds' folders, which the scope starts from
     seed_origins: frozenset[str] = frozenset()  # where credentials may be sent
     reuses: list[int] = field(default_factory=list)  # earlier crawls that serve as the cache
     name: str = ""
     secrets_problem: str | None = None  # why the options lack their credentials
+    redirect_roots_read: int = 0  # how many of the crawl's rows of `redirect_roots` have been added to `scope`
 
     @cached_property
     def seed_domains(self) -> frozenset[str]:
@@ -45,8 +46,13 @@ class CrawlConfig:
             return None
         if login_domain in self.seed_domains and login_domain != domain:  # else the form is a sign-on for all seeds
             return None
+        return self._first_folders[domain]
+
+    @cached_property
+    def _first_folders(self) -> dict[str, str]:
+        """The first seed's folder in each domain."""
         folders = [*self.roots, *(f"{origin}/" for origin in self.seed_origins)]
-        return next(url for url in folders if domain_of(host_of(url)) == domain)
+        return {domain_of(host_of(url)): url for url in reversed(folders)}
 
     @cached_property
     def has_credentials(self) -> bool:
@@ -58,6 +64,7 @@ class CrawlConfig:
 
     @cached_property
     def scope(self) -> Scope:
+        """The scope as this process last saw it. Ask `LockedCrawl.scope`, which brings it up to date."""
         return Scope(self.options.scope, self.roots)
 
     @cached_property

@@ -10,22 +10,36 @@ from .urls import folder_of, host_of, target_of
 class Scope:
     def __init__(self, kind: str, seeds: Iterable[str]) -> None:
         self._kind = kind
-        self._folders: dict[str, tuple[str, ...]] = {}
+        self._folders: dict[str, set[str]] = {}
         for seed in seeds:
             self.add(seed)
 
     def add(self, seed: str) -> None:
-        if seed not in self:
-            key = self._scope_key(seed)
-            folder = target_of(folder_of(seed)) if self._kind == "path" else "/"
-            self._folders[key] = (*self._folders.get(key, ()), folder)
+        if self._kind != "any":
+            self._folders.setdefault(self._scope_key(seed), set()).add(self._scope_folder(seed))
 
     def __contains__(self, url: str) -> bool:
-        return self._kind == "any" or target_of(url).startswith(self._folders.get(self._scope_key(url), ()))
+        if self._kind == "any":
+            return True
+        if not (folders := self._folders.get(self._scope_key(url))):
+            return False
+        # Tries each folder above the URL, since a list of seeds may give one host thousands.
+        target, end = target_of(url), 0
+        while end := target.find("/", end) + 1:
+            if target[:end] in folders:
+                return True
+        return False
 
     def _scope_key(self, url: str) -> str:
         host = host_of(url)
         return domain_of(host) if self._kind == "domain" else host.removeprefix("www.")
 
+    def _scope_folder(self, url: str) -> str:
+        return target_of(folder_of(url)) if self._kind == "path" else "/"
+
     def has_host_of(self, url: str) -> bool:
         return self._kind == "any" or self._scope_key(url) in self._folders
+
+    def place_of(self, url: str) -> str:
+        """Returns a name such as `example.com/docs/`. A seed takes in the URLs whose places start with its own."""
+        return self._scope_key(url) + self._scope_folder(url)

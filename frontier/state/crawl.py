@@ -17,10 +17,12 @@ from .crawl_domains import CrawlDomains
 from .fingerprints import ContentFingerprints
 from .origins import Origins
 from .queue import AFTER_ROBOTS, AT_ONCE
+from .scope import CrawlScope
 from .traps import TrapAllowances
 from .url_cache import UrlCache, UrlRow
 
-_LOCK = f"""SELECT version, state, {RUN_SECONDS} AS run_seconds, tallies, queued, fetched, failed, skipped, pending
+_LOCK = f"""SELECT version, state, {RUN_SECONDS} AS run_seconds, tallies, queued, fetched, failed, skipped, pending,
+                   redirect_roots
             FROM crawls WHERE id = %s FOR NO KEY UPDATE"""
 
 # Also stops or starts the clock that --max-time reads.
@@ -39,6 +41,7 @@ class LockedCrawl:
         self.state: str = row["state"]
         self._run_seconds: float = row["run_seconds"]
         self.counters = CrawlCounters({state: row[state] for state in STATES}, row["pending"], row["tallies"])
+        self.scope = CrawlScope(db, config, row["redirect_roots"])
         self.urls = UrlCache(db, self.id)
         self.domains = CrawlDomains(db, self.id)
         self.origins = Origins(db, self.id, config.options.user_agent)
@@ -67,6 +70,7 @@ class LockedCrawl:
         self.state = state
         self.db.execute(_SET_STATE, {"state": state, "reason": stop_reason, "id": self.id})
         if state in ("finished", "cancelled"):
+            self.scope.drop_outside_urls()
             outbox.add_entry(self.db, self.id, "wrap_up")
             if self.config.options.webhook:
                 outbox.add_entry(self.db, self.id, "webhook")

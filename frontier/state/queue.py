@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from crawlyard.crawling.policy.urls import origin_of
 from crawlyard.models.database import Connection, as_array, as_json
 from crawlyard.models.urls import ROBOTS_DEPTH
 
@@ -14,8 +15,9 @@ AFTER_ROBOTS = float("inf")  # it comes due when its origin's robots.txt has bee
 _DUE_AT = {AT_ONCE: "-infinity", AFTER_ROBOTS: "infinity"}
 
 _INSERT = """
-    INSERT INTO frontier SELECT site_id, depth, url_id, coalesce(due_at, clock_timestamp() + wait * interval '1 s')
-    FROM json_to_recordset(%s) n(site_id int8, depth int, url_id int8, due_at timestamptz, wait float8)"""
+    INSERT INTO frontier
+    SELECT site_id, depth, url_id, coalesce(due_at, clock_timestamp() + wait * interval '1 s'), origin
+    FROM json_to_recordset(%s) n(site_id int8, depth int, url_id int8, due_at timestamptz, wait float8, origin text)"""
 
 _CHANGE_DEPTHS = """
     UPDATE frontier f SET depth = n.new FROM json_to_recordset(%s) n(site_id int8, url_id int8, old int, new int)
@@ -28,6 +30,11 @@ _TAKE_BY_PREFIX = f"""
         AND starts_with((SELECT url FROM urls WHERE id = f.url_id), %s) RETURNING *)
     SELECT url_id, CASE WHEN isfinite(due_at) THEN extract(epoch FROM due_at - now())::float8 END
     FROM taken ORDER BY depth DESC, url_id DESC"""
+
+# Removes the URLs that wait for an origin's robots.txt. `+ 0` keeps the planner from reading all of the domain's.
+_TAKE_AWAITING = """
+    WITH taken AS (DELETE FROM frontier WHERE awaited_origin = %s AND site_id + 0 = %s RETURNING depth, url_id)
+    SELECT url_id FROM taken ORDER BY depth DESC, url_id DESC"""
 
 # Empties the frontier of a crawl, or of one of its domains. A page that was tried fails with its last reason, and the
 # rest are skipped. One domain keeps its robots.txt requests, since other domains may have redirected theirs to it.
@@ -82,6 +89,7 @@ def add(db: Connection, waiting: list[tuple[UrlRow, float]]) -> None:
     rows = [
         {"site_id": row.site_id, "depth": row.depth, "url_id": row.id}
         | ({"due_at": _DUE_AT[wait]} if wait in _DUE_AT else {"wait": wait})
+        | ({"origin": origin_of(row.url)} if wait == AFTER_ROBOTS else {})
         for row, wait in waiting
     ]
     if rows:
@@ -99,6 +107,11 @@ def take_by_prefix(db: Connection, site_ids: list[int], prefix: str) -> list[tup
     """Removes the domains' URLs that start with `prefix`. Returns their ids and waits, deepest first."""
     taken = db.execute(_TAKE_BY_PREFIX, [as_array(site_ids), prefix]).fetchall()
     return [(url_id, wait or AT_ONCE) for url_id, wait in taken]
+
+
+def take_awaiting(db: Connection, site_id: int, origin: str) -> list[tuple[int, float]]:
+    """Removes the URLs that wait for an origin's robots.txt. Returns their ids and waits, deepest first."""
+    return [(url_id, AT_ONCE) for (url_id,) in db.execute(_TAKE_AWAITING, [origin, site_id])]
 
 
 def drop(db: Connection, crawl_id: int, site_id: int | None, reason: str) -> list[Dropped]:

@@ -24,7 +24,7 @@ _MUST_MATCH = [
 _CANDIDATES = f"""
     SELECT old.id, s.options, old.options ? 'allow_unsafe' AS noted_actions
     FROM crawls new JOIN crawls old ON old.id < new.id JOIN credentials s ON s.crawl_id = old.id
-    WHERE new.id = %(crawl)s
+    WHERE new.id = %(crawl)s AND old.id BETWEEN %(first)s AND %(last)s
       AND (old.id = %(previous)s OR coalesce(old.finished_at, now()) > now() - %(age)s * interval '1 s')
       AND (SELECT bool_and(coalesce(old.options -> key, 'false') = new.options -> key) FROM unnest(%(keys)s::text[]) key)
     ORDER BY old.id = %(previous)s DESC, old.name = new.name DESC, old.id DESC LIMIT {50 * MAX_CRAWLS_REUSED}"""
@@ -35,6 +35,8 @@ def choose_crawls_to_reuse(db: Connection, crawl_id: int, previous_id: int | Non
     if not previous_id and not options.max_age:
         return
     given = {"crawl": crawl_id, "previous": previous_id, "age": options.max_age, "keys": _MUST_MATCH}
+    # Without --max-age only the previous crawl can serve, so the others need not be read.
+    given |= {"first": 0, "last": crawl_id} if options.max_age else {"first": previous_id, "last": previous_id}
     usable = [
         old_id
         for old_id, secrets, noted_actions in db.execute(_CANDIDATES, given).fetchall()

@@ -14,6 +14,7 @@ class Crawl(Table, table=True):
     __table_args__ = (
         sa.CheckConstraint("state IN ('running', 'paused', 'finished', 'cancelled')", name="crawls_state"),
         sa.Index("crawls_by_name", "name", "id"),
+        sa.Index("crawls_not_ended", "state", postgresql_where=sa.text("state IN ('running', 'paused')")),
     )
 
     id: int = identity()
@@ -23,7 +24,9 @@ class Crawl(Table, table=True):
     login_problem: str | None = optional_text()  # why the crawl has paused itself
     options: dict[str, Any] = column(JSONB)
     roots: list[str] = column(ARRAY(sa.Text), default="'{}'")
-    version: int = counter()  # of the options and the scope
+    redirect_roots: int = counter()  # how many rows of `redirect_roots` widen the scope beyond `roots`
+    last_filed_url_id: int = counter()  # how far `outside_urls` goes
+    version: int = counter()  # of the options and `roots`
     revision: int = counter()  # of anything
     retry_round: int = counter()  # how often the user has asked for a retry, or given a new login
     reuses: list[int] = column(ARRAY(sa.BigInteger), default="'{}'")  # earlier crawls, latest first

@@ -60,11 +60,36 @@ class Frontier(Table, table=True):
     """A queued URL is either here or in one lease. For an infinite `due_at`, see `frontier.state.queue`."""
 
     __tablename__ = "frontier"
+    __table_args__ = (
+        sa.Index("frontier_by_origin", "awaited_origin", postgresql_where=sa.text("awaited_origin IS NOT NULL")),
+    )
 
     site_id: int = column(sa.BigInteger, key=True)
     depth: int = column(sa.Integer, key=True)
     url_id: int = column(sa.BigInteger, key=True)
     due_at: datetime = column(Moment)
+    awaited_origin: str | None = optional_text()  # whose robots.txt it waits for
+
+
+class RedirectRoot(Table, table=True):
+    """A folder that joined a crawl's scope because a seed redirects to it."""
+
+    __tablename__ = "redirect_roots"
+
+    crawl_id: int = crawl_reference(key=True)
+    position: int = column(sa.Integer, key=True)
+    folder: str = column(sa.Text)
+
+
+class OutsideUrls(Table, table=True):
+    """Some URLs of one place that were not a crawl's pages when its scope last widened. See `frontier.state.scope`."""
+
+    __tablename__ = "outside_urls"
+
+    crawl_id: int = crawl_reference(key=True)
+    place: str = column(sa.Text(collation="C"), key=True)
+    first_url_id: int = column(sa.BigInteger, key=True)
+    url_ids: list[int] = column(ARRAY(sa.BigInteger))
 
 
 class Lease(Table, table=True):

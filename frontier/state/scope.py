@@ -1,0 +1,115 @@
+"""A crawl's scope as it grows, and the URLs outside it that a wider one would take in.
+
+The seeds' folders are in `crawls.roots`. Those that seeds redirect to are rows of `redirect_roots`, so that adding one
+rewrites nothing, and each process reads only the rows that it has not seen.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from crawlyard.crawling.policy.scope import Scope
+from crawlyard.crawling.policy.urls import folder_of
+from crawlyard.models.config import CrawlConfig
+from crawlyard.models.database import Connection, as_array, as_json, insert, value, values
+from crawlyard.models.urls import LinkType
+
+from .url_cache import CHUNK
+
+MAX_PLACE_LENGTH = 300  # an index refuses long values
+
+_ADD_SEED_ROOTS = """UPDATE crawls SET version = version + 1, roots = roots || ARRAY(SELECT json_array_elements_text(%s))
+                     WHERE id = %s"""
+_REDIRECT_ROOTS_AFTER = "SELECT folder FROM redirect_roots WHERE crawl_id = %s AND position > %s"
+
+# The next URLs of a crawl, each with its address unless it is one of the crawl's own pages or files. Comparing pairs
+# keeps the planner from the primary key, which would lead through the rows of other crawls.
+_URLS_AFTER = f"""SELECT id, CASE WHEN role = 'page' AND (state IS NULL OR is_link_check) THEN url END FROM urls
+                  WHERE (crawl_id, id) > (%(crawl)s, %(after)s) AND crawl_id <= %(crawl)s
+                  ORDER BY crawl_id, id LIMIT {CHUNK}"""
+# The ids filed under places that start with any of the given ones. `OFFSET 0` makes that one range scan for each.
+_FILED_UNDER = """
+    SELECT DISTINCT unnest(url_ids) FROM json_array_elements_text(%s) root, LATERAL (
+        SELECT url_ids FROM outside_urls WHERE crawl_id = %s AND place >= root AND place < root || chr(1114111)
+        OFFSET 0) filed"""
+# Those of the URLs that a navigation link leads to, and that are not yet pages of the crawl.
+_NOT_YET_PAGES = f"""SELECT id, url FROM urls WHERE id = ANY(%s::int8[])
+                     AND link_type <= {LinkType.NOFOLLOW} AND (state IS NULL OR is_link_check) ORDER BY id"""
+_DROP_OUTSIDE_URLS = """WITH dropped AS (DELETE FROM outside_urls WHERE crawl_id = %(crawl)s)
+                        UPDATE crawls SET last_filed_url_id = 0 WHERE id = %(crawl)s"""
+
+
+class CrawlScope:
+    """The scope as one transaction sees it. The caller holds the crawl's row."""
+
+    def __init__(self, db: Connection, config: CrawlConfig, redirect_roots: int) -> None:
+        self._db, self._crawl_id, self._redirect_roots = db, config.crawl_id, redirect_roots
+        self._committed = config.scope
+        # Kept apart, because other threads share the config and this transaction may yet fail.
+        self._added = Scope(config.options.scope, [])
+        self._has_grown = False
+        if config.redirect_roots_read < redirect_roots:
+            for folder in values(db, _REDIRECT_ROOTS_AFTER, [config.crawl_id, config.redirect_roots_read]):
+                config.scope.add(folder)
+            config.redirect_roots_read = redirect_roots
+
+    def __contains__(self, url: str) -> bool:
+        return url in self._committed or (self._has_grown and url in self._added)
+
+    def has_host_of(self, url: str) -> bool:
+        return self._committed.has_host_of(url) or self._added.has_host_of(url)
+
+    def widen(self, urls: Iterable[str], *, by_redirect: bool) -> list[str]:
+        """Takes in these URLs, and returns the folders that had to be added for it."""
+        roots = []
+        for url in urls:
+            if url not in self:
+                self._added.add(url)
+                self._has_grown = True
+                roots.append(folder_of(url))
+        if roots and by_redirect:
+            self._save_redirect_roots(roots)
+        elif roots:
+            self._db.execute(_ADD_SEED_ROOTS, [as_json(roots), self._crawl_id])
+        return roots
+
+    def _save_redirect_roots(self, roots: list[str]) -> None:
+        numbered = enumerate(roots, self._redirect_roots + 1)
+        rows = [{"crawl_id": self._crawl_id, "position": position, "folder": root} for position, root in numbered]
+        insert(self._db, "redirect_roots", rows)
+        self._redirect_roots += len(roots)
+        self._db.execute("UPDATE crawls SET redirect_roots = %s WHERE id = %s", [self._redirect_roots, self._crawl_id])
+
+    def links_under(self, roots: list[str]) -> list[int]:
+        """Returns the ids of the outside links that these new roots take in. The URLs in memory must be written."""
+        self._file_new_urls()
+        filed = values(self._db, _FILED_UNDER, [as_json(list(map(self._place_of, roots))), self._crawl_id])
+        found = self._db.execute(_NOT_YET_PAGES, [as_array(filed)]).fetchall() if filed else []
+        return [url_id for url_id, url in found if url in self]
+
+    def _place_of(self, url: str) -> str:
+        return self._committed.place_of(url)[:MAX_PLACE_LENGTH]
+
+    def _file_new_urls(self) -> None:
+        """Adds the URLs found since the last widening to `outside_urls`.
+
+        Unlike an index on `urls`, that costs a crawl nothing while its scope stays as it is. It relies on a crawl's
+        URLs getting their ids under the lock on its row, so that no lower id is committed later.
+        """
+        db, crawl_id = self._db, self._crawl_id
+        last_id = value(db, "SELECT last_filed_url_id FROM crawls WHERE id = %s", [crawl_id])
+        while found := db.execute(_URLS_AFTER, {"crawl": crawl_id, "after": last_id}).fetchall():
+            by_place = defaultdict(list)
+            for url_id, url in found:
+                if url:
+                    by_place[self._place_of(url)].append(url_id)
+            rows = [
+                {"crawl_id": crawl_id, "place": place, "first_url_id": ids[0], "url_ids": ids}
+                for place, ids in by_place.items()
+            ]
+            insert(db, "outside_urls", rows)
+            last_id = found[-1][0]
+        db.execute("UPDATE crawls SET last_filed_url_id = %s WHERE id = %s", [last_id, crawl_id])
+
+    def drop_outside_urls(self) -> None:
+        """Frees the crawl's rows of `outside_urls`. The next widening, if there is one, makes them anew."""
+        self._db.execute(_DROP_OUTSIDE_URLS, {"crawl": self._crawl_id})

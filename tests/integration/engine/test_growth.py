@@ -1,0 +1,132 @@
+"""Cost grows only with the job. It is counted in rows that Postgres reads, which a busy machine does not change."""
+
+import time
+from collections import Counter
+
+import pytest
+
+from crawlyard.crawling.records import Result, Sitemap
+from crawlyard.frontier import control, domains, leases, upkeep
+from crawlyard.frontier.store import store_results
+from crawlyard.models.config import running_configs
+from crawlyard.models.database import close_connections, transaction
+from crawlyard.models.outbox import crawls_with_due_entries
+from crawlyard.reports.crawls import list_crawls
+from crawlyard.tasks.maintenance.jobs import due_schedules
+from tests.support.crawls import Crawl, execute, sql
+from tests.support.processes import wait_until
+
+pytestmark = pytest.mark.usefixtures("no_workers")
+
+OTHER_SESSIONS = """SELECT 1 FROM pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()
+                    AND backend_type = 'client backend'"""
+
+
+def rows_read(work):
+    """Runs `work`, and returns how many rows of each table it read."""
+
+    def so_far():
+        close_connections()  # a session reports its numbers as it ends
+        wait_until(lambda: not sql(OTHER_SESSIONS), 10)
+        rows = sql("SELECT relname, coalesce(idx_tup_fetch, 0) + seq_tup_read AS n FROM pg_stat_user_tables")
+        return Counter({row["relname"]: row["n"] for row in rows})
+
+    before = so_far()
+    work()
+    return so_far() - before
+
+
+def play(crawl, answer=lambda _url: {}, at_a_time=10):
+    """Plays the workers until the crawl ends. `answer` gives the fields of a URL's result."""
+    for _ in range(500):
+        with transaction(by_index=True) as db:
+            if crawl.id not in running_configs(db):
+                return crawl
+            due = domains.offer_ownerless(db, crawl.id, at_a_time)
+            for domain in due:
+                domain.wanted = at_a_time
+            new = leases.lease_urls(db, due, max_urls=at_a_time, is_offer=False)
+            claimed = [leases.claim(db, lease.id, "nobody", 60) for lease in new]
+            domains.withdraw_offers(db, [domain.domain_id for domain in due])
+        jobs = [job for lease in claimed for _, its_jobs in lease.jobs for job in its_jobs]
+        store_results(crawl.id, [Result(job, time.time(), **{"status": 200} | answer(job.url)) for job in jobs])
+    pytest.fail(f"the crawl does not end: {crawl.status}")
+
+
+def assert_linear(work, size):
+    small, large = rows_read(lambda: work(size)), rows_read(lambda: work(4 * size))
+    assert large.total() < 5 * small.total(), (small, large)
+
+
+def test_subdomains_cost_linearly():
+    assert_linear(lambda count: play(Crawl.start(*(f"http://s{n}.of{count}.test/" for n in range(count)))), 50)
+
+
+def test_seeds_that_widen_the_scope_cost_linearly():
+    def work(count):
+        def answer(url):
+            if url.endswith("/sitemap.xml") and "old" in url:
+                name = url.split("/")[2]
+                return {"sitemap": Sitemap([f"http://{other}{name}/{n}" for other in ("new", "out") for n in range(3)])}
+            return (
+                {"status": 301, "redirect_to": url.replace("//", "//new")}
+                if url.endswith("/seed") and "new" not in url
+                else {}
+            )
+
+        crawl = play(Crawl.start(*(f"http://old{n}of{count}.test/seed" for n in range(count)), sitemaps=True), answer)
+        assert crawl.status.counts["fetched"] == 5 * count
+
+    assert_linear(work, 30)
+
+
+def test_a_long_sitemap_costs_linearly():
+    def work(count):
+        sitemap = Sitemap([f"http://of{count}.test/{n}" for n in range(count)])
+        crawl = Crawl.start(f"http://of{count}.test/", sitemaps=True)
+        play(crawl, lambda url: {"sitemap": sitemap} if url.endswith("/sitemap.xml") else {}, at_a_time=100)
+        assert crawl.status.counts["fetched"] == count + 1
+
+    assert_linear(work, 500)
+
+
+@pytest.mark.parametrize(
+    ("scope", "taken_in"),
+    [
+        ("path", {"www.b.test/docs/x", "b.test/docs/deep/y"}),
+        ("host", {"www.b.test/docs/x", "b.test/docs/deep/y", "b.test/docsx"}),
+        ("domain", {"www.b.test/docs/x", "b.test/docs/deep/y", "b.test/docsx", "sub.b.test/"}),
+    ],
+)
+def test_a_late_redirect_takes_in_the_links_seen_before(scope, taken_in):
+    links = ["www.b.test/docs/x", "b.test/docs/deep/y", "b.test/docsx", "sub.b.test/", "b.test.other.test/docs/"]
+    answers = {
+        "http://a.test/sitemap.xml": {"sitemap": Sitemap([f"http://{link}" for link in links])},
+        "http://late.test/": {"status": 301, "redirect_to": "http://b.test/docs/start"},
+    }
+    crawl = play(Crawl.start("http://a.test/", sitemaps=True, scope=scope), lambda url: answers.get(url, {}))
+    control.add_urls(crawl.id, ["http://late.test/"])
+    versions = sql("SELECT version FROM crawls")
+    play(crawl, lambda url: answers.get(url, {})).check_books()
+    assert {link for link in links if f"http://{link}" in crawl.pages} == taken_in
+    assert sql("SELECT version FROM crawls") == versions  # or every fetch process would hand its queues back
+    assert not sql("SELECT 1 FROM outside_urls")
+
+
+def test_a_thousand_earlier_crawls_of_the_site_cost_nothing():
+    def work():
+        crawl = Crawl.start("http://often.test/")
+        execute("UPDATE domains SET next_request_at = now() + interval '1 s'")  # the delays of all crawls are looked at
+        assert crawl.status.state == "running"
+        upkeep.crawls_out_of_time(), upkeep.crawls_with_stale_robots(), due_schedules()
+        crawls_with_due_entries(["webhook"]), list_crawls(1)
+        play(crawl)
+
+    alone = rows_read(work)
+    execute("""
+        WITH added AS (INSERT INTO crawls (name, options, state) SELECT name, options, state
+                       FROM crawls, generate_series(1, 1000) RETURNING id)
+        INSERT INTO sites (crawl_id, domain_id) SELECT added.id, domains.id FROM added, domains; ANALYZE crawls, sites""")
+    among_many = rows_read(work)
+    execute("DELETE FROM crawls WHERE id NOT IN (SELECT crawl_id FROM credentials)")
+    assert among_many.total() < alone.total() + 200, (alone, among_many)
