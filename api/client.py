@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import timedelta
 from typing import Any
 
 from sqlmodel import Session
@@ -17,7 +18,7 @@ from crawlyard.reports.pages import PageFilter
 from crawlyard.reports.status import Status
 from crawlyard.runtime.errors import UsageError
 
-from . import control, progress, results, schedules
+from . import control, disk, progress, results, schedules
 from .crawl_requests import new_request, repeat_request
 from .reports import audit, diff, exports, pages, urls
 from .seeds import seeds_to_add
@@ -58,6 +59,10 @@ class CrawlHandle:
     def stats(self, points: int = 20) -> list[results.Period]:
         """Returns the crawl's numbers over time, in at most `points` periods."""
         return progress.stats(self._existing_id, _positive("points", points))
+
+    def size(self) -> results.CrawlSize:
+        """Estimates what the crawl takes in the database."""
+        return disk.crawl_sizes([self._existing_id])[self.id]
 
     def recrawl(self, *, name: str | None = None, options: CrawlOptions | None = None) -> "CrawlHandle":
         """Starts the next crawl of the series. It has this one's seeds and options, but for those set in `options`."""
@@ -191,6 +196,20 @@ class Crawlyard:
     def list_crawls(self, limit: int = 50, *, name: str | None = None) -> list[Status]:
         """Lists the crawls, latest first."""
         return progress.list_crawls(_positive("limit", limit), name=name).items
+
+    def prune(
+        self,
+        *,
+        older_than: str | timedelta | None = None,
+        keep: int | None = None,
+        compact: bool = False,
+        dry_run: bool = False,
+    ) -> results.Pruned:
+        """Removes what no crawl uses, and deletes old crawls if given `older_than`, such as "30d", or `keep`.
+
+        `compact` gives the space back to the file system. It locks each table in turn, against reads too.
+        """
+        return disk.prune(older_than=older_than, keep=keep, compact=compact, dry_run=dry_run)
 
     def sql(self, query: str) -> results.QueryResult:
         """Runs one read-only SQL query, and returns all its rows."""

@@ -7,7 +7,7 @@ from crawlyard.frontier import control
 from crawlyard.frontier.control import SETTABLE
 from crawlyard.runtime.errors import CrawlyardError, UsageError
 
-from .errors import explaining
+from .errors import explaining, in_steps
 from .progress import current_status
 from .results import Reparsed
 
@@ -63,7 +63,8 @@ def delete(crawl_id: int, *, force: bool = False) -> None:
     """Deletes a crawl and all its pages. Without `force`, it refuses one that is running."""
     if current_status(crawl_id).state == "running" and not force:
         raise CrawlRunningError(f"Crawl {crawl_id} is running: cancel it first, or add --force.")
-    with explaining(crawl_id):
+    remedy = "try again, or if the crawl is gone, run `crawlyard prune` to remove its pages"
+    with in_steps(remedy), explaining(crawl_id):
         control.delete_crawl(crawl_id)
 
 

@@ -9,7 +9,7 @@ from crawlyard.models.database import transaction
 from crawlyard.reports.holdups import CONNECTION_REMEDY
 from crawlyard.reports.locks import find_holder, find_suspects
 from crawlyard.reports.status import STATUS_LIMITS
-from crawlyard.runtime.errors import CrawlyardError, ServerAwayError
+from crawlyard.runtime.errors import CrawlyardError, ServerAwayError, first_line
 
 _NO_CONNECTION_LEFT = ("too many connections", "too many clients", "remaining connection slots")
 _SUSPECTS_SHOWN = 3
@@ -32,6 +32,15 @@ def explaining(crawl_id: int | None = None) -> Iterator[None]:
         if (better := explained(error, crawl_id)) is error:
             raise
         raise better from None
+
+
+@contextmanager
+def in_steps(remedy: str) -> Iterator[None]:
+    """Reports an outage in work that commits as it goes, where "nothing was changed" would be untrue."""
+    try:
+        yield
+    except psycopg.OperationalError as error:
+        raise ServerAwayError(f"Postgres could not finish ({first_line(error)}): {remedy}.") from None
 
 
 def explained(error: Exception, crawl_id: int | None = None) -> Exception:

@@ -54,6 +54,39 @@ class Reparsed(Struct):
     failed: int
 
 
+class CrawlSize(Struct):
+    """An estimate of a crawl's rows as stored, without indexes or free space.
+
+    `shared_bytes` are the texts and bodies that another crawl uses too. They count in full for each of those crawls.
+    """
+
+    own_bytes: int
+    shared_bytes: int
+
+
+class PrunedCrawl(Struct):
+    """A crawl that `prune` deleted, or would delete."""
+
+    id: int
+    name: str
+
+
+class Pruned(Struct):
+    """What `prune` removed, or with `dry_run` would remove.
+
+    `rows` counts by table what no crawl used; the pages of `crawls` are not in it. `domains_left` are unused domains
+    that stay because their table was busy. The bytes are those of all our tables and indexes on disk.
+    """
+
+    dry_run: bool
+    crawls: list[PrunedCrawl]
+    rows: dict[str, int]
+    domains_left: int
+    compacted: bool
+    bytes_before: int
+    bytes_after: int
+
+
 class Schedule(Struct):
     """A crawl that repeats."""
 

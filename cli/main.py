@@ -30,6 +30,7 @@ SECTIONS: dict[str, dict[str, tuple[str, str]]] = {
         "set": ("control", "Change a crawl's pace, limits or filters."),
         "reparse": ("control", "Run new extraction rules on the kept bodies."),
         "delete": ("control", "Delete a crawl and all its pages."),
+        "prune": ("control", "Remove what no crawl uses, and old crawls if asked."),
     },
     "Follow": {
         "list": ("progress", "List the crawls, latest first."),

@@ -11,6 +11,7 @@ from crawlyard.crawling.options import CrawlOptions
 from crawlyard.crawling.policy.urls import origin_of, strip_parameters
 from crawlyard.models.config import CrawlConfig
 from crawlyard.models.content.deletion import delete_pages_of, delete_unused_content
+from crawlyard.models.content.retention import is_settled
 from crawlyard.models.content.reuse import choose_crawls_to_reuse
 from crawlyard.models.content.totals import keep_totals_of
 from crawlyard.models.crawl_requests import CrawlRequest, save_options
@@ -178,15 +179,22 @@ def _forget_login(session: Session, config: CrawlConfig) -> None:
     _update_crawl(session, config.crawl_id, retry_round=Crawl.retry_round + 1)  # or a worker would save them again
 
 
-def delete_crawl(crawl_id: int) -> None:
-    """Deletes a crawl with its pages, and then the texts and bodies that no other crawl uses."""
+def delete_crawl(crawl_id: int, *, only_if_settled: bool = False) -> bool:
+    """Deletes a crawl, then its pages, then the texts and bodies that no other crawl uses.
+
+    The crawl is gone after the first transaction; if the rest is cut short, `prune` finishes it. With `only_if_settled`,
+    it returns False and leaves a crawl that has not ended or owes a delivery, as one may since it was chosen.
+    """
     with transaction(limits=COMMAND_LIMITS) as db:  # also in a worker, whose own limits are too short for a large crawl
         # Waits for any analysis of the crawl, which would otherwise write rows for pages that are gone.
         db.execute("SELECT pg_advisory_xact_lock(%s, hashtext(%s))", [CRAWL_LOCKS, f"exists {crawl_id}"])
         db.execute("SELECT FROM crawls WHERE id = %s FOR UPDATE", [crawl_id])
+        if only_if_settled and not is_settled(db, crawl_id):
+            return False
         db.execute("DELETE FROM leases WHERE crawl_id = %s", [crawl_id])
         queue.delete_all(db, crawl_id)
-        delete_pages_of(db, crawl_id)
         keep_totals_of(db, crawl_id)  # late, because other deletions wait for these rows
         db.execute("DELETE FROM crawls WHERE id = %s", [crawl_id])
+    delete_pages_of(crawl_id)
     delete_unused_content()
+    return True

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from crawlyard.api import control
+from crawlyard.api import control, disk
 from crawlyard.api.progress import current_status, find_crawl
 from crawlyard.api.seeds import seeds_to_add
 from crawlyard.api.stack import opened
@@ -14,7 +14,7 @@ from crawlyard.cli import flags
 from crawlyard.cli.option_flags import given_options, option_flags
 from crawlyard.cli.output.terminal import command_line, say, show_json
 from crawlyard.runtime.errors import UsageError
-from crawlyard.runtime.wording import plural
+from crawlyard.runtime.wording import plural, size
 
 from .crawl import Outputs, see_through
 
@@ -140,6 +140,40 @@ def delete(crawl: str, force: bool) -> None:
         status = current_status(find_crawl(crawl))
         control.delete(status.id, force=force)
     say(f"Deleted crawl {status.id} ({status.name}).")
+
+
+@click.command()
+@click.option("--older-than", metavar="AGE", help="Delete the crawls that ended this long ago: 12h, 30d, 8w.")
+@click.option("--keep", type=int, metavar="N", help="Delete each name's crawls before the last N that fetched a page.")
+@click.option("--compact", is_flag=True, help="Give the space back to the file system. It locks each table in turn.")
+@click.option("--dry-run", is_flag=True, help="Tell what would be done, and change nothing.")
+@flags.json_flag
+def prune(older_than: str | None, keep: int | None, compact: bool, dry_run: bool, as_json: bool) -> None:
+    """Remove what no crawl uses, and old crawls if asked.
+
+    Only --older-than and --keep delete crawls; given both, a crawl must be past both. One that is running or paused,
+    or owes a webhook or --on-pages call, always stays.
+    """
+    with opened():
+        pruned = disk.prune(older_than=older_than, keep=keep, compact=compact, dry_run=dry_run, on_step=say)
+    if as_json:
+        show_json(pruned)
+        return
+    if not pruned.crawls and (older_than or keep):
+        say("There is no crawl to delete.")
+    if pruned.rows:
+        counts = ", ".join(f"{count:,} of {table}" for table, count in pruned.rows.items())
+        say(f"{'Would remove' if dry_run else 'Removed'} rows that no crawl uses: {counts}.")
+    elif not pruned.domains_left:
+        say("There are no unused rows to remove.")
+    if pruned.domains_left:
+        say(f"Left {plural(pruned.domains_left, 'unused domain')}, since their table was busy: prune again later.")
+    if pruned.compacted:
+        say(f"The tables took {size(pruned.bytes_before)}, and now take {size(pruned.bytes_after)}.")
+    elif not compact:
+        say(
+            f"The tables take {size(pruned.bytes_after)}. `crawlyard prune --compact` gives back any free space in them."
+        )
 
 
 @click.command()

@@ -1,6 +1,7 @@
 """Commands that show how crawls are getting on."""
 
 import click
+from msgspec.structs import asdict
 
 from crawlyard.api import Status, progress
 from crawlyard.api.stack import opened
@@ -10,18 +11,37 @@ from crawlyard.cli.output.watch import breakdown, counts_line, login_message, pa
 from crawlyard.runtime.settings import settings
 from crawlyard.runtime.wording import duration, size
 
+_ABOUT_SIZES = (
+    "Sizes are estimates: the rows as stored, without indexes or free space. Texts and bodies that several crawls use "
+    "are under `shared`, in full for each of them."
+)
+
 
 @click.command("list")
 @flags.limit_flag(50)
+@click.option(
+    "--sizes", "with_sizes", is_flag=True, help="Estimate what each takes in the database. It reads every page's row."
+)
 @flags.json_flag
-def list_command(limit: int, as_json: bool) -> None:
+def list_command(limit: int, with_sizes: bool, as_json: bool) -> None:
     with opened():
         crawls = progress.list_crawls(limit).items
+        sizes = {}
+        if with_sizes:
+            from crawlyard.api.disk import crawl_sizes  # it imports SQLModel, which `status` does without
+
+            sizes = crawl_sizes([each.id for each in crawls])
     if as_json:
-        show_json(crawls)
+        show_json([asdict(each) | asdict(sizes[each.id]) for each in crawls] if sizes else crawls)
     elif crawls:
+        names = ["id", "name", "state", "started (UTC)", *crawls[0].counts]
         rows = [[each.id, each.name, each.state, each.created_at, *each.counts.values()] for each in crawls]
-        show_table(["id", "name", "state", "started (UTC)", *crawls[0].counts], rows)
+        if sizes:
+            names += ["own", "shared"]
+            for row, taken in zip(rows, sizes.values(), strict=True):
+                row += [size(taken.own_bytes), size(taken.shared_bytes)]
+            say(_ABOUT_SIZES)
+        show_table(names, rows)
     else:
         say("There is no crawl yet: start one with `crawlyard crawl URL`.")
 

@@ -11,9 +11,9 @@ from sqlmodel import Text, cast, col, delete, exists, func, or_, select
 from crawlyard.crawling.options import CrawlOptions
 from crawlyard.crawling.policy.seeds import ListRow
 from crawlyard.frontier.control import create_crawl, delete_crawl
+from crawlyard.models.content.retention import surplus_runs
 from crawlyard.models.crawl_requests import CrawlRequest, split_options
-from crawlyard.models.database import Record, transaction, values
-from crawlyard.models.outbox import DELIVERIES
+from crawlyard.models.database import Record, transaction
 from crawlyard.models.session import session_scope
 from crawlyard.models.tables.crawls import Crawl, Schedule
 from crawlyard.runtime.encryption import decrypt
@@ -21,15 +21,6 @@ from crawlyard.runtime.errors import NotFoundError, UsageError
 
 _SHORTHANDS = {"@hourly": "0 * * * *", "@daily": "0 0 * * *", "@weekly": "0 0 * * 0", "@monthly": "0 0 1 * *"}
 _LISTED_FIELDS = ("id", "name", "cron", "timezone", "keep", "next_at")
-
-# The ended runs of a crawl's schedule that have `keep` good runs after them, and owe no delivery.
-_RUNS_TO_PRUNE = """
-    SELECT old.id FROM crawls c JOIN schedules s ON s.id = c.schedule_id
-    JOIN crawls old ON old.schedule_id = s.id AND old.state IN ('finished', 'cancelled')
-    WHERE c.id = %s AND s.keep <= (
-        SELECT count(*) FROM crawls later WHERE later.schedule_id = s.id AND later.id > old.id
-        AND later.state = 'finished' AND later.tallies ? 'status:200')
-    AND NOT EXISTS (SELECT FROM chores WHERE crawl_id = old.id AND kind = ANY(%s))"""
 
 
 def next_run(cron: str, timezone: str, after: datetime) -> datetime:
@@ -110,6 +101,6 @@ def fire_due_schedule(schedule_id: int | None = None) -> int | None:
 def prune_runs(crawl_id: int) -> None:
     """Deletes the runs older than the last `keep` that fetched a page, so that an outage never costs the good ones."""
     with transaction() as db:
-        old = values(db, _RUNS_TO_PRUNE, [crawl_id, list(DELIVERIES)])
+        old = surplus_runs(db, crawl_id)
     for old_id in old:
-        delete_crawl(old_id)
+        delete_crawl(old_id, only_if_settled=True)

@@ -1,0 +1,102 @@
+"""Tells what crawls take on disk, and gets the space back."""
+
+import re
+from collections.abc import Callable, Collection
+from datetime import timedelta
+
+from crawlyard.frontier.control import delete_crawl
+from crawlyard.models.content import leftovers, retention, space
+from crawlyard.models.database import SCHEMA, transaction
+from crawlyard.runtime.errors import UsageError
+from crawlyard.runtime.wording import plural, size
+
+from .errors import LockedError, explaining, in_steps
+from .results import CrawlSize, Pruned, PrunedCrawl
+
+MAX_KEEP = 1_000_000
+_UNIT_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
+
+
+@explaining()
+def crawl_sizes(crawl_ids: Collection[int]) -> dict[int, CrawlSize]:
+    """Estimates what each of these crawls takes in the database."""
+    return {crawl_id: CrawlSize(*parts) for crawl_id, parts in space.crawl_sizes(crawl_ids).items()}
+
+
+@in_steps("what was removed so far is gone, so run it again for the rest")
+@explaining()
+def prune(
+    *,
+    older_than: str | timedelta | None = None,
+    keep: int | None = None,
+    compact: bool = False,
+    dry_run: bool = False,
+    on_step: Callable[[str], object] = lambda _: None,
+) -> Pruned:
+    """Removes what no crawl uses. Given `older_than` or `keep`, it also deletes the ended crawls past all given limits.
+
+    `on_step` is told of each crawl that is deleted, and of what `compact` is about to lock.
+    """
+    age = None if older_than is None else _parse_age(older_than)
+    if keep is not None and not 1 <= keep <= MAX_KEEP:
+        raise UsageError(f"--keep {keep} is not valid: it must be from 1 to {MAX_KEEP:,}.", "keep")
+    bytes_before = sum(space.table_sizes().values())
+    rows = leftovers.count_leftovers() if dry_run else leftovers.delete_leftovers()
+    crawls = _delete_old_crawls(age, keep, dry_run, on_step)
+    if dry_run:
+        rows["domains"], domains_left = len(leftovers.lapsed_domains([crawl.id for crawl in crawls])), 0
+    else:
+        rows["domains"], domains_left = leftovers.delete_lapsed_domains()
+    if compact:
+        _compact(dry_run, on_step)
+    return Pruned(
+        dry_run=dry_run,
+        crawls=crawls,
+        rows=dict(sorted((+rows).items())),
+        domains_left=domains_left,
+        compacted=compact and not dry_run,
+        bytes_before=bytes_before,
+        bytes_after=sum(space.table_sizes().values()),
+    )
+
+
+def _parse_age(given: str | timedelta) -> timedelta:
+    """Reads an age. It must have a unit: 30, meant as days and read as seconds, would delete nearly every crawl."""
+    age = given if isinstance(given, timedelta) else timedelta()
+    if found := re.fullmatch(r"([0-9]{1,8}(?:\.[0-9]+)?) ?([smhdw])", str(given).strip().lower()):
+        age = timedelta(seconds=float(found[1]) * _UNIT_SECONDS[found[2]])
+    if age <= timedelta():
+        raise UsageError(
+            f"--older-than {str(given)[:50]!r} is not valid: give a number above 0 and a unit, such as 12h, 30d or 8w.",
+            "older_than",
+        )
+    return age
+
+
+def _delete_old_crawls(
+    age: timedelta | None, keep: int | None, dry_run: bool, on_step: Callable[[str], object]
+) -> list[PrunedCrawl]:
+    with transaction() as db:
+        old = retention.old_crawls(db, age, keep)
+    deleted = []
+    for crawl_id, name in old:
+        with explaining(crawl_id):
+            if dry_run or delete_crawl(crawl_id, only_if_settled=True):
+                on_step(f"{'Would delete' if dry_run else 'Deleted'} crawl {crawl_id} ({name}).")
+                deleted.append(PrunedCrawl(crawl_id, name))
+    return deleted
+
+
+def _compact(dry_run: bool, on_step: Callable[[str], object]) -> None:
+    sizes = space.table_sizes()
+    largest = ", ".join(f"{table} ({size(sizes[table])})" for table in list(sizes)[:-4:-1])
+    on_step(
+        f"Compacting {'would lock' if dry_run else 'will lock'} each of the {plural(len(sizes), 'table')} in the schema "
+        f"{SCHEMA} in turn, against reads and writes, and needs room for a copy of its rows. Crawls and queries wait "
+        f"meanwhile. The largest are {largest}."
+    )
+    if not dry_run and (busy := space.compact_tables(list(sizes))):
+        raise LockedError(
+            f"Could not compact {', '.join(busy)}: still in use after {space.LOCK_SECONDS:g} s. All else is done. Pause "
+            "the running crawls, end any backup or open transaction (see pg_stat_activity), and try again."
+        )
