@@ -61,7 +61,7 @@ _DOMAINS = """
            d.worker_id AS worker,
            greatest(extract(epoch FROM greatest(d.next_request_at, s.held_until) - now()), 0)::float8 AS paused_for,
            greatest(extract(epoch FROM s.due_at - now()), 0)::float8 AS retry_in
-    FROM (SELECT * FROM sites WHERE crawl_id = %(crawl)s AND (queued > 0 OR %(with_done)s AND admitted > 0)
+    FROM (SELECT * FROM sites WHERE crawl_id = %(crawl)s AND queued >= %(least_queued)s AND admitted > 0
           ORDER BY queued DESC, admitted DESC LIMIT %(limit)s) s
     JOIN domains d ON d.id = s.domain_id ORDER BY s.queued DESC, s.admitted DESC"""
 
@@ -136,7 +136,7 @@ def status_from(row: Record) -> Status:
 
 def crawl_status(crawl_id: int, read_waiting: Callable[[Status], Waiting | None]) -> Status:
     """Reads a crawl's status, with its pace and holdups if it runs. `read_waiting` gives None if Redis is away."""
-    with transaction(limits=STATUS_LIMITS) as db:
+    with transaction(by_index=True, limits=STATUS_LIMITS) as db:
         if not (found := records(db, _CRAWL, [crawl_id])):
             raise NotFoundError(f"Crawl {crawl_id} does not exist, or has been deleted.")
         status = status_from(found[0])
@@ -146,7 +146,7 @@ def crawl_status(crawl_id: int, read_waiting: Callable[[Status], Waiting | None]
             status.pages_per_second, status.holdups = 0, [lock_holdup(holder)]
             if holder.is_of_table:
                 return status
-        domains = records(db, _DOMAINS, {"crawl": crawl_id, "with_done": False, "limit": 3})
+        domains = _busiest_domains(db, crawl_id, least_queued=1, limit=3)
         _estimate(db, status, domains)
         status.holdups = (
             status.holdups
@@ -159,7 +159,15 @@ def crawl_status(crawl_id: int, read_waiting: Callable[[Status], Waiting | None]
 def domains_of(crawl_id: int, limit: int) -> list[Record]:
     """Lists a crawl's domains, those with the most left to do first."""
     with transaction() as db:
-        return records(db, _DOMAINS, {"crawl": crawl_id, "with_done": True, "limit": limit})
+        return _busiest_domains(db, crawl_id, least_queued=0, limit=limit)
+
+
+def _busiest_domains(db: Connection, crawl_id: int, *, least_queued: int, limit: int) -> list[Record]:
+    # With the statistics of a young crawl, the planner would read and sort all its domains.
+    db.execute("SET LOCAL enable_sort = off")
+    found = records(db, _DOMAINS, {"crawl": crawl_id, "least_queued": least_queued, "limit": limit})
+    db.execute("SET LOCAL enable_sort = on")
+    return found
 
 
 def _estimate(db: Connection, status: Status, domains: list[Record]) -> None:

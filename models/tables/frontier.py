@@ -28,6 +28,7 @@ class CrawlDomain(Table, table=True):
     __table_args__ = (
         sa.UniqueConstraint("domain_id", "crawl_id", name="sites_once"),
         sa.Index("sites_by_due_time", "crawl_id", "due_at"),
+        sa.Index("sites_by_queued", "crawl_id", "queued", "admitted"),
     )
 
     id: int = identity()

@@ -74,7 +74,7 @@ def _renew_waiting_leases() -> None:
 
 
 def _remove_expired_workers() -> None:
-    with transaction() as db:
+    with transaction(by_index=True) as db:  # or it would read every domain that was ever crawled
         for name in workers.end_sessions_of_expired(db, settings().lease_seconds / 2):
             log.warning("ended the transaction of a worker that has stopped answering", session=name)
         expired = workers.remove_expired(db)

@@ -49,6 +49,20 @@ def test_an_older_database_is_upgraded_whole_and_a_newer_one_is_refused(cluster)
     assert "upgrade crawlyard" in run("migrate", env=env, status=1).stderr
 
 
+def test_urls_that_waited_for_robots_txt_before_an_upgrade_still_do(cluster):
+    url = cluster.new_database("waiting")
+    env = cluster.env | {"CRAWLYARD_DATABASE_URL": url}
+    run("-c", "from crawlyard.models import schema; schema.migrate('0007')", command=[sys.executable], env=env)
+    with psycopg.connect(url, autocommit=True) as db:
+        db.execute("""
+            INSERT INTO urls (id, crawl_id, url, role, depth, attempts, rate_limits, faults, link_type, seed, hops,
+                              growth, sequence, is_link_check)
+            VALUES (1, 1, 'http://a.test:81/b/c', 'page', 0, 0, 0, 0, 0, 0, 0, 0, 0, false);
+            INSERT INTO frontier VALUES (1, 0, 1, 'infinity')""")
+        run("migrate", env=env)
+        assert db.execute("SELECT awaited_origin FROM frontier").fetchall() == [("http://a.test:81",)]
+
+
 def test_a_database_that_cannot_hold_all_text_is_refused(cluster):
     env = cluster.env | {
         "CRAWLYARD_DATABASE_URL": cluster.new_database("ascii", "TEMPLATE template0 ENCODING 'SQL_ASCII' LOCALE 'C'")

@@ -18,6 +18,7 @@ _STATEMENTS = [
     """CREATE TABLE crawlyard.outside_urls (
            crawl_id int8 REFERENCES crawlyard.crawls ON DELETE CASCADE, place text COLLATE "C", first_url_id int8,
            url_ids int8[] NOT NULL, PRIMARY KEY (crawl_id, place, first_url_id))""",
+    "CREATE INDEX sites_by_queued ON crawlyard.sites (crawl_id, queued, admitted)",
     "CREATE INDEX crawls_not_ended ON crawlyard.crawls (state) WHERE state IN ('running', 'paused')",
 ]
 

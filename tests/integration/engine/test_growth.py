@@ -80,6 +80,22 @@ def test_seeds_that_widen_the_scope_cost_linearly():
     assert_linear(work, 30)
 
 
+def test_status_reads_only_the_domains_that_it_shows():
+    crawl = Crawl.start(*(f"http://site{n}.test/" for n in range(300)))
+    read = rows_read(lambda: crawl.status)
+    assert read.total() < 100, read
+
+
+def test_a_dispatch_reads_only_the_domains_that_it_offers():
+    def offer():
+        with transaction(by_index=True) as db:
+            assert len(domains.offer_ownerless(db, crawl.id, 5)) == 5
+
+    crawl = Crawl.start(*(f"http://site{n}.test/" for n in range(300)))
+    read = rows_read(offer)
+    assert read.total() < 100, read
+
+
 def test_a_long_sitemap_costs_linearly():
     def work(count):
         sitemap = Sitemap([f"http://of{count}.test/{n}" for n in range(count)])
@@ -111,6 +127,24 @@ def test_a_late_redirect_takes_in_the_links_seen_before(scope, taken_in):
     assert {link for link in links if f"http://{link}" in crawl.pages} == taken_in
     assert sql("SELECT version FROM crawls") == versions  # or every fetch process would hand its queues back
     assert not sql("SELECT 1 FROM outside_urls")
+
+
+def test_rules_that_change_when_read_again_apply_to_the_queued_urls():
+    def store_robots(text):
+        with transaction() as db:
+            (domain,) = domains.offer_ownerless(db, crawl.id, 1)
+            domain.wanted = 1
+            (lease,) = leases.lease_urls(db, [domain], max_urls=1, is_offer=False)
+            ((_, (job,)),) = leases.claim(db, lease.id, "nobody", 60).jobs
+            domains.withdraw_offers(db, [domain.domain_id])
+        store_results(crawl.id, [Result(job, time.time(), status=200, robots=text)])
+
+    crawl = Crawl.start("http://a.test/open", "http://a.test/shut")
+    store_robots("")
+    execute("UPDATE origins SET fetched_at = now() - interval '2 days'")
+    upkeep.reread_stale_robots(crawl.id)
+    store_robots("User-agent: *\nDisallow: /shut")
+    assert play(crawl).outcomes == {"/open": 200, "/shut": "robots"}
 
 
 def test_a_thousand_earlier_crawls_of_the_site_cost_nothing():
