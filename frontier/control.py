@@ -1,4 +1,4 @@
-"""Starts, changes and deletes crawls. Each operation is one transaction, so it happens whole or not at all."""
+"""Starts, changes and deletes crawls. Each change is one transaction, so it happens whole or not at all."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -15,7 +15,14 @@ from crawlyard.models.content.retention import is_settled
 from crawlyard.models.content.reuse import choose_crawls_to_reuse
 from crawlyard.models.content.totals import keep_totals_of
 from crawlyard.models.crawl_requests import CrawlRequest, save_options
-from crawlyard.models.database import COMMAND_LIMITS, CRAWL_LOCKS, Connection, insert, transaction, wake_workers
+from crawlyard.models.database import (
+    COMMAND_LIMITS,
+    Connection,
+    insert,
+    lock_part_of_crawl,
+    transaction,
+    wake_workers,
+)
 from crawlyard.models.session import connection_of, session_scope
 from crawlyard.models.tables.crawls import Crawl, Credentials
 from crawlyard.models.tables.frontier import CrawlDomain
@@ -186,8 +193,8 @@ def delete_crawl(crawl_id: int, *, only_if_settled: bool = False) -> bool:
     it returns False and leaves a crawl that has not ended or owes a delivery, as one may since it was chosen.
     """
     with transaction(limits=COMMAND_LIMITS) as db:  # also in a worker, whose own limits are too short for a large crawl
-        # Waits for any analysis of the crawl, which would otherwise write rows for pages that are gone.
-        db.execute("SELECT pg_advisory_xact_lock(%s, hashtext(%s))", [CRAWL_LOCKS, f"exists {crawl_id}"])
+        # Waits for any store or analysis of the crawl, which would otherwise write rows for pages that are gone.
+        lock_part_of_crawl(db, crawl_id, "exists")
         db.execute("SELECT FROM crawls WHERE id = %s FOR UPDATE", [crawl_id])
         if only_if_settled and not is_settled(db, crawl_id):
             return False

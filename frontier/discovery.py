@@ -1,46 +1,26 @@
 """Takes in the URLs that seeds, links, redirects and sitemaps lead to, and keeps each at its least depth."""
 
 from collections.abc import Callable, Iterable
-from typing import NamedTuple
 
 from crawlyard.crawling.http.addresses import domain_of
 from crawlyard.crawling.policy.traps import Lineage, LinkSource, after_redirect
 from crawlyard.crawling.policy.urls import host_of, origin_of
-from crawlyard.crawling.records import ASSET_KINDS, LINK_KINDS, NAVIGATION_KINDS, Document, Sitemap
+from crawlyard.crawling.records import Document, Sitemap
 from crawlyard.models.database import as_array, insert
-from crawlyard.models.urls import LinkType, Seed
+from crawlyard.models.urls import UNREACHED_DEPTH, LinkType, Seed
 
 from .admission import admit, is_in_scope
 from .state import queue
 from .state.crawl import LockedCrawl
 from .state.known_urls import KnownUrl, KnownUrls
 from .state.url_cache import CHUNK, UrlRow
+from .targets import link_types_on
 
 _PAGES_AT_A_TIME = 500  # whose links are loaded together
 
 _STORED_LINKS = "SELECT url_id, targets, kinds FROM page_links WHERE url_id = ANY(%s::int8[])"
 _STORED_SITEMAP_ENTRIES = "SELECT sitemap_id, url_id FROM sitemap_entries WHERE sitemap_id = ANY(%s::int8[])"
 _PRIORITIES = "SELECT id, link_type, depth FROM urls WHERE id = ANY(%s::int8[])"
-
-
-class _Links(NamedTuple):
-    """A page's links, split by what the crawl knows of them."""
-
-    known: list[KnownUrl | None]  # one for each link
-    promising: list[tuple[str, int]]  # the URLs, with link types, that are new or may be reached better from here
-
-
-def _link_types(unmarked: LinkType, marked_nofollow: LinkType) -> dict[str, int]:
-    """Maps each letter of `Links.kinds` to a link type."""
-    types = {kind: LinkType.ASSET if kind in ASSET_KINDS else LinkType.REFERENCE for kind in LINK_KINDS}
-    types |= {kind.upper(): link_type for kind, link_type in types.items()}
-    types |= dict.fromkeys(NAVIGATION_KINDS, unmarked) | dict.fromkeys(NAVIGATION_KINDS.upper(), marked_nofollow)
-    return {kind: int(link_type) for kind, link_type in types.items()}
-
-
-_USUAL = _link_types(LinkType.FOLLOW, LinkType.NOFOLLOW)
-_FOLLOW_ALL = _link_types(LinkType.FOLLOW, LinkType.FOLLOW)
-_FOLLOW_NONE = _link_types(LinkType.NOFOLLOW, LinkType.NOFOLLOW)
 
 
 def _no_lineage(_url: str) -> Lineage:
@@ -64,10 +44,9 @@ class Discovery:
     A link's priority is its type and then its depth. Lower is better.
     """
 
-    def __init__(self, crawl: LockedCrawl, known: KnownUrls) -> None:
-        self._crawl, self._db, self._urls, self._known = crawl, crawl.db, crawl.urls, known
+    def __init__(self, crawl: LockedCrawl) -> None:
+        self._crawl, self._db, self._urls = crawl, crawl.db, crawl.urls
         self.learnt: KnownUrls = {}  # true only once the transaction commits
-        self._preloaded: dict[tuple[int, int], _Links] = {}  # by a page's id and depth
         self._old_depths: dict[int, int] = {}  # of the fetched or queued URLs whose depth has changed
 
     def add_seeds(self, urls: list[str], seed: Seed) -> None:
@@ -81,19 +60,10 @@ class Discovery:
         """Makes the scope take in these URLs, and admits the links seen earlier that now lie in it."""
         crawl = self._crawl
         if roots := crawl.scope.widen(urls, by_redirect=by_redirect):
+            self._urls.lock_for_adding()  # so that every outside link is either seen here, or added under the new scope
             crawl.flush()
             for row in self._urls.by_ids(crawl.scope.links_under(roots)).values():
                 self._admit_if_in_scope(row)
-
-    def preload(self, pages: list[tuple[UrlRow, Document]]) -> None:
-        """Loads the rows that a whole batch's links need, in one query."""
-        self._preloaded = {(row.id, row.depth): self._split_links(row, document) for row, document in pages}
-        self._urls.by_urls(url for links in self._preloaded.values() for url, _ in links.promising)
-        self._crawl.fingerprints.preload(
-            (row, document)
-            for row, document in pages
-            if row.lineage.is_watched and self._preloaded[row.id, row.depth].promising
-        )
 
     def mark_actions(self, documents: Iterable[Document]) -> list[UrlRow]:
         """Notes which URLs the pages mark as actions, before any of their links is followed. Returns the new ones."""
@@ -104,45 +74,27 @@ class Discovery:
             self._urls.mark_changed(row)
         return marked
 
-    def _link_types_on(self, page: UrlRow) -> dict[str, int]:
-        options = self._crawl.config.options
-        if options.list_mode or (page.directives and "nofollow" in page.directives and not options.ignore_robots):
-            return _FOLLOW_NONE
-        return _FOLLOW_ALL if options.follow_nofollow else _USUAL
-
-    def _split_links(self, page: UrlRow, document: Document) -> _Links:
-        types, depth, links = self._link_types_on(page), page.depth + 1, document.links
-        known = list(map(self._known.get, links.targets))
-        promising = [
-            (url, types[kind])
-            for url, kind, before in zip(links.targets, links.kinds, known, strict=True)
-            if before is None or (types[kind], depth) < (before.link_type, before.depth)
-        ]
-        return _Links(known, promising)
-
-    def follow_links(self, page: UrlRow, document: Document) -> list[int]:
-        """Takes in a page's links, and returns the ids of their targets."""
-        crawl = self._crawl
-        known, promising = self._preloaded.get((page.id, page.depth)) or self._split_links(page, document)
-        rows = self._urls.by_urls(url for url, _ in promising)
+    def follow_links(self, page: UrlRow, document: Document, promising: list[tuple[int, int]]) -> None:
+        """Takes in those of a page's links that may reach their targets better than any before."""
+        crawl, rows = self._crawl, self._urls.by_ids([url_id for url_id, _ in promising])
+        links = [(rows[url_id], link_type) for url_id, link_type in promising]
         not_admitted = [
-            url
-            for url, link_type in promising
-            if link_type == LinkType.FOLLOW and rows[url].state in (None, "skipped") and url in crawl.scope
+            row.url
+            for row, link_type in links
+            if link_type == LinkType.FOLLOW and row.state in (None, "skipped") and row.url in crawl.scope
         ]
         source = LinkSource(page.url, page.lineage, not_admitted, lambda: crawl.fingerprints.is_repeat(page, document))
         if page.suspicion and source.brought_something_new():
             crawl.traps.pay_back_one(page.suspicion)
-        for url, link_type in promising:
-            self._reach(rows[url], link_type, page.depth + 1, page.id, source.lineage_of)
-        return [(before or rows[url]).id for url, before in zip(document.links.targets, known, strict=True)]
+        for row, link_type in links:
+            self._reach(row, link_type, page.depth + 1, page.id, source.lineage_of)
 
     def follow_redirect(self, row: UrlRow, url: str) -> None:
         (target,) = self._urls.by_urls([url], row.role).values()
         row.redirect_to_id = target.id
         seed = row.seed if redirect_moves_scope(row, url) else Seed.NO
         lineage = after_redirect(url, row.lineage)
-        if self._urls.is_new(target):  # a link check's redirects are counted too, though they lie outside the scope
+        if target.depth == UNREACHED_DEPTH:  # a link check's redirects are counted too, though outside the scope
             target.set_lineage(lineage)
         self._reach(target, row.link_type, row.depth, row.id, lambda _: lineage, seed)
 
@@ -226,7 +178,8 @@ class Discovery:
         for source, target in self._db.execute(_STORED_SITEMAP_ENTRIES, [ids]).fetchall():
             links.append((target, LinkType.FOLLOW, by_id[source].depth, source))
         for source, targets, kinds in self._db.execute(_STORED_LINKS, [ids]).fetchall():
-            types, depth = self._link_types_on(by_id[source]), by_id[source].depth + 1
+            page = by_id[source]
+            types, depth = link_types_on(page.directives, self._crawl.config.options), page.depth + 1
             links += [(target, types[kind], depth, source) for target, kind in zip(targets, kinds, strict=True)]
         found = self._db.execute(_PRIORITIES, [as_array({target for target, *_ in links})])
         priorities = {url_id: (link_type, depth) for url_id, link_type, depth in found}

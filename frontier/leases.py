@@ -43,8 +43,13 @@ _JOBS = """SELECT site_id, id, coalesce(robots_next_url, url), CASE WHEN is_link
 _RENEW = """UPDATE leases SET expires_at = greatest(expires_at, now() + %s * interval '1 s')
             WHERE id IN (SELECT id FROM leases WHERE id = ANY(%s::int8[]) FOR UPDATE SKIP LOCKED)"""
 _LOCK = "SELECT id, url_ids FROM leases WHERE id = ANY(%s::int8[]) ORDER BY id FOR UPDATE"
-_END_EXPIRED = """WITH ended AS (DELETE FROM leases WHERE crawl_id = %s AND expires_at < now() RETURNING url_ids, claimed)
-                  SELECT unnest(url_ids), claimed FROM ended"""
+# A lease that is locked is being stored, and its store is about to ask for the crawl's row.
+_END_EXPIRED = """
+    WITH ended AS (
+        DELETE FROM leases WHERE id IN (
+            SELECT id FROM leases WHERE crawl_id = %s AND expires_at < now() FOR UPDATE SKIP LOCKED)
+        RETURNING url_ids, claimed)
+    SELECT unnest(url_ids), claimed FROM ended"""
 
 
 class _Taken(NamedTuple):

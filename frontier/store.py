@@ -1,15 +1,21 @@
-"""Stores a batch of results in one transaction. A result counts only if its URL is still in its lease."""
+"""Stores a batch of results. A result counts only if its URL is still in its lease.
 
-from itertools import chain
+A first transaction gives the links' targets their rows, which does no harm if nothing follows. The second ends the lease
+and writes the pages. It locks the crawl only for its last part, so that one crawl's stores run side by side.
+"""
+
+from collections import Counter
 
 import psycopg
 
+from crawlyard.crawling.options import CrawlOptions
 from crawlyard.crawling.policy.urls import origin_of
 from crawlyard.crawling.records import Result
 from crawlyard.models import outbox
+from crawlyard.models.config import current_config
 from crawlyard.models.content.documents import navigation_only, save_documents, save_responses
-from crawlyard.models.content.reuse import fill_from_cache
-from crawlyard.models.database import Limits, transaction
+from crawlyard.models.content.reuse import Reused, fill_from_cache, save_reused
+from crawlyard.models.database import Connection, Limits, lock_part_of_crawl, transaction
 
 from .discovery import redirect_moves_scope
 from .leases import take_from_leases
@@ -18,43 +24,82 @@ from .results import ResultRecorder
 from .state import known_urls
 from .state.crawl import LockedCrawl
 from .state.url_cache import UrlRow
+from .targets import BatchTargets, PageTargets
 from .transaction import CrawlTransaction, crawl_transaction
 
 Answer = tuple[UrlRow, Result]
 
 
-def store_results(crawl_id: int, results: list[Result], limits: Limits | None = None) -> StoreReport:
+def store_results(crawl_id: int, results: list[Result]) -> StoreReport:
     """Writes pages, links, new URLs and counters, and ends the results' leases."""
     try:
-        with transaction(by_index=True, limits=limits) as db:
-            targets = chain.from_iterable(result.document.links.targets for result in results if result.document)
-            known = known_urls.recall(db, crawl_id, targets)  # before the lock, which another store may be holding
-            with crawl_transaction(db, crawl_id, known=known) as change:
-                if change is None:
-                    return StoreReport()
-                report = _store(change, take_from_leases(db, results))
+        return _store(crawl_id, results)
     except psycopg.errors.LockNotAvailable:
         raise
     except Exception:
         known_urls.forget()  # the server that comes back may be a replica that lacks the latest rows
         raise
-    known.update(change.discovery.learnt)
+
+
+def wait_for_crawl(crawl_id: int, limits: Limits) -> None:
+    """Raises LockNotAvailable if the crawl stays locked. A store would find that out only after most of its work."""
+    with transaction(by_index=True, limits=limits) as db:
+        lock_part_of_crawl(db, crawl_id, "exists", shared=True)
+        db.execute("SELECT FROM crawls WHERE id = %s FOR NO KEY UPDATE", [crawl_id])
+
+
+def _store(crawl_id: int, results: list[Result]) -> StoreReport:
+    with transaction(by_index=True) as db:
+        lock_part_of_crawl(db, crawl_id, "exists", shared=True)
+        if not (config := current_config(db, crawl_id)):
+            return StoreReport()
+        reused = fill_from_cache(db, results)
+        if config.options.no_links:
+            for document in filter(None, (result.document for result in results)):
+                document.links = navigation_only(document.links)
+        batch_targets = BatchTargets(db, config, results)
+    targets = batch_targets.by_page()
+
+    with transaction(by_index=True) as db:
+        lock_part_of_crawl(db, crawl_id, "exists", shared=True)
+        results = take_from_leases(db, results)
+        cache_counts = _save_contents(db, config.options, results, targets, reused)
+        with crawl_transaction(db, crawl_id) as change:
+            if change is None:
+                return StoreReport()
+            change.crawl.counters.cache.update(cache_counts)
+            report = _record(change, results, targets)
+    batch_targets.known.update(change.discovery.learnt)
     return report
 
 
-def _store(change: CrawlTransaction, results: list[Result]) -> StoreReport:
+def _save_contents(
+    db: Connection,
+    options: CrawlOptions,
+    results: list[Result],
+    targets: dict[int, PageTargets],
+    reused: dict[int, Reused],
+) -> Counter[str]:
+    """Writes the pages' fields, text, links and bodies. Returns what the cache has saved."""
+    cache_counts = save_reused(db, results, reused)
+    pages = [(result, result.document, targets[result.job.url_id].ids) for result in results if result.document]
+    save_documents(db, pages, with_anchors=not options.no_links)
+    save_responses(db, [result for result in results if result.is_success])
+    return cache_counts
+
+
+def _record(change: CrawlTransaction, results: list[Result], targets: dict[int, PageTargets]) -> StoreReport:
+    """Applies the results to their URLs, and admits the URLs that they lead to."""
     crawl, recorder = change.crawl, ResultRecorder(change)
-    if any(result.is_reused for result in results):
-        fill_from_cache(crawl.db, results, crawl.counters.cache)
     _follow_moved_seeds(change, results)
 
-    rows = crawl.urls.by_ids([result.job.url_id for result in results])
-    answers = [
-        (row, result) for row, result in zip(rows.values(), results, strict=True) if recorder.record(row, result)
-    ]
+    url_ids = [result.job.url_id for result in results]
+    loaded = crawl.urls.by_ids({*url_ids, *(id for page in targets.values() for id, _ in page.promising())})
+    rows = [loaded[url_id] for url_id in url_ids]
+    answers = [(row, result) for row, result in zip(rows, results, strict=True) if recorder.record(row, result)]
     answers.sort(key=lambda answer: (answer[0].depth, answer[0].id))  # breadth first within the batch too
-    origins_to_review = _save_answers(change, answers)
-    _announce(crawl, [row.id for row in rows.values() if row.is_page and row.state in ("fetched", "failed")])
+    origins_to_review = _follow_answers(change, answers, targets)
+    _announce(crawl, [row.id for row in rows if row.is_page and row.state in ("fetched", "failed")])
 
     change.discovery.correct_depths()
     recorder.finish()
@@ -71,30 +116,27 @@ def _follow_moved_seeds(change: CrawlTransaction, results: list[Result]) -> None
     change.discovery.widen_scope(moved_to, by_redirect=True)
 
 
-def _save_answers(change: CrawlTransaction, answers: list[Answer]) -> set[str]:
-    """Follows each answer's redirect, sitemap or links, and writes the pages' fields, text and links.
+def _follow_answers(change: CrawlTransaction, answers: list[Answer], targets: dict[int, PageTargets]) -> set[str]:
+    """Follows each answer's redirect, sitemap or links.
 
     Returns the origins that have queued URLs which have turned out to be actions.
     """
-    db, options, discovery = change.crawl.db, change.crawl.config.options, change.discovery
+    discovery = change.discovery
+    # Only now is it known that these are not asked for again. They have no bodies.
+    save_responses(change.crawl.db, [result for _, result in answers if not result.is_success])
     pages = [(row, result.document) for row, result in answers if result.document]
-    if options.no_links:
-        for _, document in pages:
-            document.links = navigation_only(document.links)
     marked = discovery.mark_actions(document for _, document in pages) if change.crawl.config.has_credentials else []
     were_queued = {origin_of(row.url) for row in marked if row.state == "queued"}  # by a plain link on another page
-    discovery.preload(pages)
-    documents = []
+    change.crawl.fingerprints.preload(
+        (row, document) for row, document in pages if row.lineage.is_watched and targets[row.id].promising(row.depth)
+    )
     for row, result in answers:
         if result.redirect_to:
             discovery.follow_redirect(row, result.redirect_to)
         elif result.sitemap:
             discovery.follow_sitemap(row, result.sitemap)
         elif result.document:
-            documents.append((result, result.document, discovery.follow_links(row, result.document)))
-    save_documents(db, documents, with_anchors=not options.no_links)
-    if options.keep_bodies:
-        save_responses(db, [result for row, result in answers if row.is_page])
+            discovery.follow_links(row, result.document, targets[row.id].promising(row.depth))
     return were_queued
 
 

@@ -10,7 +10,6 @@ from .admission import admit, queue_robots
 from .discovery import Discovery
 from .state import queue
 from .state.crawl import LockedCrawl
-from .state.known_urls import KnownUrls
 from .state.url_cache import CHUNK, UrlRow
 
 CAPS = ("max_time", "max_pages", "max_pages_per_domain")
@@ -30,9 +29,9 @@ _TRAPPED = """SELECT id FROM urls WHERE crawl_id = %s AND state = 'skipped' AND 
 class CrawlTransaction:
     """One change to one crawl. `crawl` holds its state, and `discovery` takes in new URLs."""
 
-    def __init__(self, crawl: LockedCrawl, known: KnownUrls) -> None:
+    def __init__(self, crawl: LockedCrawl) -> None:
         self.crawl = crawl
-        self.discovery = Discovery(crawl, known)
+        self.discovery = Discovery(crawl)
 
     def select(self, statement: str, *parameters: object) -> Iterator[UrlRow]:
         """Yields the rows whose ids a statement selects, a chunk in memory at a time. It gets the crawl's id first."""
@@ -131,11 +130,11 @@ class CrawlTransaction:
 
 @contextmanager
 def crawl_transaction(
-    db: Connection, crawl_id: int, *, known: KnownUrls | None = None, shares_config: bool = True
+    db: Connection, crawl_id: int, *, shares_config: bool = True
 ) -> Iterator[CrawlTransaction | None]:
     """Locks a crawl, and saves its changes when the block ends. Yields None if the crawl has been deleted."""
     crawl = LockedCrawl.lock(db, crawl_id, shares_config=shares_config)
-    change = CrawlTransaction(crawl, {} if known is None else known) if crawl else None
+    change = CrawlTransaction(crawl) if crawl else None
     yield change
     if change:
         change.close()

@@ -12,7 +12,7 @@ from crawlyard.runtime.encryption import SecretKeyError, decrypt
 from crawlyard.runtime.settings import settings
 
 from .crawls import RUN_SECONDS
-from .database import Connection
+from .database import Connection, value
 
 _MAX_CACHED = 64
 
@@ -103,6 +103,12 @@ def cached_config(db: Connection, crawl_id: int, version: int, retry_round: int 
         if config := load_config(db, crawl_id):
             _cache[crawl_id] = config
     return config
+
+
+def current_config(db: Connection, crawl_id: int) -> CrawlConfig | None:
+    """Returns a crawl's config as it was last committed, or None if the crawl has been deleted."""
+    version = value(db, "SELECT version FROM crawls WHERE id = %s", [crawl_id])
+    return None if version is None else cached_config(db, crawl_id, version)
 
 
 def running_configs(db: Connection) -> dict[int, CrawlConfig]:

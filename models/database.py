@@ -176,6 +176,12 @@ def insert(db: Connection, table: str, rows: Sequence[object], *, skip_existing:
         db.execute(sql.SQL(statement).format(sql.Identifier(table)), [as_json(rows)])
 
 
+def lock_part_of_crawl(db: Connection, crawl_id: int, part: str, *, shared: bool = False) -> None:
+    """Takes an advisory lock until the transaction ends. Whoever shares `exists` keeps the crawl from being deleted."""
+    function = "pg_advisory_xact_lock_shared" if shared else "pg_advisory_xact_lock"
+    db.execute(f"SELECT {function}(%s, hashtext(%s))", [CRAWL_LOCKS, f"{part} {crawl_id}"])
+
+
 def wake_workers(db: Connection) -> None:
     """Tells the dispatchers to look for due URLs, once the transaction commits."""
     db.execute(f"NOTIFY {WAKE_CHANNEL}")

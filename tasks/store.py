@@ -7,7 +7,7 @@ import psycopg
 
 from crawlyard.crawling.records import Fault, Result
 from crawlyard.frontier.report import StoreReport
-from crawlyard.frontier.store import store_results
+from crawlyard.frontier.store import store_results, wait_for_crawl
 from crawlyard.models.database import WORKER_LIMITS
 from crawlyard.runtime.errors import first_line
 from crawlyard.runtime.logs import log
@@ -63,7 +63,9 @@ class StoreStage:
 
     def _try_once(self, crawl_id: int, results: list[Result]) -> StoreReport:
         try:
-            report = store_results(crawl_id, results, _HARDLY_WAITING if crawl_id in self._locked_crawls else None)
+            if crawl_id in self._locked_crawls:
+                wait_for_crawl(crawl_id, _HARDLY_WAITING)
+            report = store_results(crawl_id, results)
         except psycopg.errors.LockNotAvailable:
             self._locked_crawls.add(crawl_id)
             raise BlockedError("another session holds a lock on this crawl; `crawlyard status` names it") from None

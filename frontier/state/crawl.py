@@ -118,9 +118,13 @@ class LockedCrawl:
 
     def flush(self) -> None:
         """Writes the URLs in memory, and forgets them: do not change one of those rows afterwards."""
-        self.urls.save()
+        if not self.urls.has_changes:  # a URL to be queued has changed too
+            self.urls.save()
+            return
         waiting, self._to_queue = list(self._to_queue.values()), {}
-        queue.add(self.db, waiting)
+        with self.db.pipeline():
+            self.urls.save()
+            queue.add(self.db, waiting)
         for row, wait in waiting:
             if row.site_id and wait != AFTER_ROBOTS:
                 self.domains.make_due(row.site_id, wait)
@@ -128,7 +132,8 @@ class LockedCrawl:
     def save(self) -> None:
         """Writes every change. The caller commits."""
         self.flush()
-        self.fingerprints.save()
-        self.traps.save()
-        self.counters.save(self.db, self.id)
-        self.domains.save()  # last, because dispatch passes over a domain while its row is locked
+        with self.db.pipeline():  # one round trip, while other stores wait for the lock
+            self.fingerprints.save()
+            self.traps.save()
+            self.counters.save(self.db, self.id)
+            self.domains.save()  # last, because dispatch passes over a domain while its row is locked

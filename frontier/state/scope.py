@@ -9,7 +9,7 @@ from collections.abc import Iterable
 
 from crawlyard.crawling.policy.scope import Scope
 from crawlyard.crawling.policy.urls import folder_of
-from crawlyard.models.config import CrawlConfig
+from crawlyard.models.config import CrawlConfig, cached_config
 from crawlyard.models.database import Connection, as_array, as_json, insert, value, values
 from crawlyard.models.urls import LinkType
 
@@ -39,7 +39,7 @@ _DROP_OUTSIDE_URLS = """WITH dropped AS (DELETE FROM outside_urls WHERE crawl_id
 
 
 class CrawlScope:
-    """The scope as one transaction sees it. The caller holds the crawl's row."""
+    """The scope as one transaction sees it. Only the holder of the crawl's row may widen it."""
 
     def __init__(self, db: Connection, config: CrawlConfig, redirect_roots: int) -> None:
         self._db, self._crawl_id, self._redirect_roots = db, config.crawl_id, redirect_roots
@@ -92,8 +92,8 @@ class CrawlScope:
     def _file_new_urls(self) -> None:
         """Adds the URLs found since the last widening to `outside_urls`.
 
-        Unlike an index on `urls`, that costs a crawl nothing while its scope stays as it is. It relies on a crawl's
-        URLs getting their ids under the lock on its row, so that no lower id is committed later.
+        Unlike an index on `urls`, that costs a crawl nothing while its scope stays as it is. The caller must have
+        called `UrlCache.lock_for_adding`, so that no lower id is committed later.
         """
         db, crawl_id = self._db, self._crawl_id
         last_id = value(db, "SELECT last_filed_url_id FROM crawls WHERE id = %s", [crawl_id])
@@ -113,3 +113,13 @@ class CrawlScope:
     def drop_outside_urls(self) -> None:
         """Frees the crawl's rows of `outside_urls`. The next widening, if there is one, makes them anew."""
         self._db.execute(_DROP_OUTSIDE_URLS, {"crawl": self._crawl_id})
+
+
+def current_scope(db: Connection, crawl_id: int) -> CrawlScope:
+    """Returns the scope as it was last committed. The crawl must exist."""
+    version, redirect_roots = db.execute(
+        "SELECT version, redirect_roots FROM crawls WHERE id = %s", [crawl_id]
+    ).fetchall()[0]
+    config = cached_config(db, crawl_id, version)
+    assert config
+    return CrawlScope(db, config, redirect_roots)

@@ -7,7 +7,7 @@ import msgspec
 
 from crawlyard.crawling.policy.traps import Lineage
 from crawlyard.crawling.records import Role
-from crawlyard.models.database import Connection, as_array, as_json, insert, value, values
+from crawlyard.models.database import Connection, as_array, as_json, insert, lock_part_of_crawl, value, values
 from crawlyard.models.urls import UNREACHED_DEPTH, LinkType
 
 CHUNK = 5000  # how many rows a long job holds in memory
@@ -85,6 +85,7 @@ class UrlCache:
         self._by_url: dict[tuple[Role, str], UrlRow] = {}
         self._new: dict[int, UrlRow] = {}
         self._changed: dict[int, UrlRow] = {}
+        self._is_only_adder = False
 
     def by_ids(self, ids: Collection[int]) -> dict[int, UrlRow]:
         if missing := [url_id for url_id in ids if url_id not in self._by_id]:
@@ -94,20 +95,31 @@ class UrlCache:
     def by_urls(self, urls: Iterable[str], role: Role = "page") -> dict[str, UrlRow]:
         """Returns the rows by URL. A URL not seen before gets a row that no link leads to yet."""
         urls = list(dict.fromkeys(urls))
-        if missing := [url for url in urls if (role, url) not in self._by_url]:
-            self._load(
-                _BY_URLS,
-                [as_json(missing), self._crawl_id, role],
-            )
-            self._create([url for url in missing if (role, url) not in self._by_url], role)
+        if self._load_urls(urls, role) and not self._is_only_adder:
+            self.lock_for_adding()
+            self._load_urls(urls, role)  # a store may have added some meanwhile
+        self._create([url for url in urls if (role, url) not in self._by_url], role)
         return {url: self._by_url[role, url] for url in urls}
+
+    def _load_urls(self, urls: list[str], role: Role) -> bool:
+        """Loads the rows that are not in memory. Returns whether some URL has none."""
+        if missing := [url for url in urls if (role, url) not in self._by_url]:
+            self._load(_BY_URLS, [as_json(missing), self._crawl_id, role])
+        return any((role, url) not in self._by_url for url in missing)
+
+    def lock_for_adding(self) -> None:
+        """Waits for the stores that are adding link targets, and keeps out others until the commit."""
+        if not self._is_only_adder:
+            lock_part_of_crawl(self._db, self._crawl_id, "urls")
+            self._is_only_adder = True
+
+    @property
+    def has_changes(self) -> bool:
+        return bool(self._new or self._changed)
 
     def mark_changed(self, row: UrlRow) -> None:
         if row.id not in self._new:
             self._changed[row.id] = row
-
-    def is_new(self, row: UrlRow) -> bool:
-        return row.id in self._new
 
     def save(self) -> None:
         """Writes the new and the changed rows, and forgets all: do not change one afterwards."""

@@ -1,6 +1,7 @@
 """Earlier crawls are the cache. A reused page is copied, so the crawl that it came from can be deleted."""
 
 from collections import Counter
+from typing import NamedTuple
 
 from msgspec import Raw
 
@@ -81,20 +82,24 @@ def find_cached(db: Connection, config: CrawlConfig, url_ids: str) -> dict[int, 
     return cached
 
 
-def fill_from_cache(db: Connection, results: list[Result], tally: Counter[str]) -> None:
-    """Makes each reused result what a fetch would have given. One whose crawl has gone becomes untried."""
-    reused = [(result, result.job.cached) for result in results if result.is_reused and result.job.cached]
-    stored = _load(db, [cached.url_id for _, cached in reused])
-    # A text is saved again from memory, but a body is only referred to.
-    bodies = hold_contents(db, "bodies", {digest for old in stored.values() for digest in _body_hashes(old).values()})
-    responses = []
-    for result, cached in reused:
-        if (old := stored.get(cached.url_id)) is None or not bodies.issuperset(_body_hashes(old).values()):
-            result.sent_at, result.is_reused = None, False
+class Reused(NamedTuple):
+    """What is left to do for a result that was filled from the cache."""
+
+    bytes_saved: int
+    response_headers: str | None  # as JSON, if its response was kept
+    body_hashes: dict[str, bytes]  # by column
+
+
+def fill_from_cache(db: Connection, results: list[Result]) -> dict[int, Reused]:
+    """Makes each reused result what a fetch would have given. Pass what it returns to `save_reused`."""
+    wanted = [(result, result.job.cached) for result in results if result.is_reused and result.job.cached]
+    stored = _load(db, [cached.url_id for _, cached in wanted]) if wanted else {}
+    reused = {}
+    for result, cached in wanted:
+        if (old := stored.get(cached.url_id)) is None:
             continue
-        tally["hits"] += 1
-        if old["content_hash"] and result.status != 200:
-            tally["bytes_saved"] += old["size"] or 0
+        bytes_saved = (old["size"] or 0) if old["content_hash"] and not result.downloaded else 0
+        reused[result.job.url_id] = Reused(bytes_saved, old["response_headers"], _body_hashes(old))
         if cached.is_fresh:
             result.sent_at, result.seconds = old["fetched_at"].timestamp(), old["seconds"]
         for name in ("status", "content_type", "size", "redirect_to", "detail"):
@@ -102,10 +107,24 @@ def fill_from_cache(db: Connection, results: list[Result], tally: Counter[str]) 
         result.directives, result.is_rendered = old["directives"] or [], bool(old["rendered"])
         result.headers = (old["headers"] or {}) | result.headers
         result.document = _document(old) if old["content_hash"] else None
-        if old["response_headers"] is not None:
-            hashes = {name: as_bytea(digest) for name, digest in _body_hashes(old).items()}
-            responses.append({"url_id": result.job.url_id, "headers": Raw(old["response_headers"]), **hashes})
+    return reused
+
+
+def save_reused(db: Connection, results: list[Result], reused: dict[int, Reused]) -> Counter[str]:
+    """Writes the reused results' responses, and counts the hits. One whose crawl has been deleted becomes untried."""
+    # A text is saved again from memory, but a body is only referred to.
+    bodies = hold_contents(db, "bodies", {digest for old in reused.values() for digest in old.body_hashes.values()})
+    counts, responses = Counter[str](), []
+    for result in (result for result in results if result.is_reused):
+        if (old := reused.get(result.job.url_id)) is None or not bodies.issuperset(old.body_hashes.values()):
+            result.sent_at, result.is_reused, result.document, result.response = None, False, None, None
+            continue
+        counts.update(hits=1, bytes_saved=old.bytes_saved)
+        if old.response_headers is not None:
+            hashes = {name: as_bytea(digest) for name, digest in old.body_hashes.items()}
+            responses.append({"url_id": result.job.url_id, "headers": Raw(old.response_headers), **hashes})
     insert(db, "responses", responses)
+    return counts
 
 
 def _body_hashes(old: Record) -> dict[str, bytes]:

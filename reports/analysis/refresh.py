@@ -10,10 +10,10 @@ from psycopg import IsolationLevel
 
 from crawlyard.models.database import (
     ANALYSIS_LIMITS,
-    CRAWL_LOCKS,
     Connection,
     apply_settings,
     connect,
+    lock_part_of_crawl,
     transaction,
     value,
 )
@@ -75,8 +75,8 @@ def refresh(crawl_id: int, kind: str, before_computing: Callable[[], object] = t
     before_computing()
     # The locks are held by a transaction of their own, because the snapshot must be taken after waiting for them.
     with transaction(limits=ANALYSIS_LIMITS) as locks:
-        locks.execute("SELECT pg_advisory_xact_lock_shared(%s, hashtext(%s))", [CRAWL_LOCKS, f"exists {crawl_id}"])
-        locks.execute("SELECT pg_advisory_xact_lock(%s, hashtext(%s))", [CRAWL_LOCKS, f"{kind} {crawl_id}"])
+        lock_part_of_crawl(locks, crawl_id, "exists", shared=True)
+        lock_part_of_crawl(locks, crawl_id, kind)
         if is_current(locks, crawl_id, kind):
             return
         with closing(connect()) as db:

@@ -160,7 +160,8 @@ def test_forgotten_urls_are_recalled_from_their_own_crawl(serve, crawl):
     first, _ = crawl(site), crawl(site)
     execute("UPDATE urls SET reason = 'trap' WHERE crawl_id = %s AND url LIKE '%%/b'", first.id)
     with transaction() as db:
-        known = known_urls.recall(db, first.id, [site.url + path for path in ("a", "b", "new")])
+        known, missing = known_urls.recall(db, first.id, [site.url + path for path in ("a", "b", "new")])
     known_urls.forget()
     (row,) = sql("SELECT id FROM pages WHERE crawl_id = %s AND depth = 1", first.id)
-    assert known == {site.url + "a": known_urls.KnownUrl(row["id"], LinkType.FOLLOW, 1)}
+    assert known[site.url + "a"] == known_urls.KnownUrl(row["id"], LinkType.FOLLOW, 1)
+    assert (known[site.url + "b"].link_type, missing) == (LinkType.REFERENCE, {site.url + "new"})

@@ -1,0 +1,103 @@
+"""Gives a batch's link targets their rows in `urls`, before the crawl is locked.
+
+Most targets are assets or lie outside the scope, and nothing is to be decided about them, so their rows are complete at
+once. The others begin unreached, and `Discovery` admits them under the lock.
+"""
+
+from itertools import chain
+
+from crawlyard.crawling.options import CrawlOptions
+from crawlyard.crawling.records import ASSET_KINDS, LINK_KINDS, NAVIGATION_KINDS, Document, Result
+from crawlyard.models.config import CrawlConfig
+from crawlyard.models.database import Connection, as_array, lock_part_of_crawl
+from crawlyard.models.urls import UNREACHED_DEPTH, LinkType
+
+from .state import known_urls
+from .state.known_urls import KnownUrls, NewUrl
+from .state.scope import current_scope
+
+# The depths of those URLs that are still in these leases.
+_LEASED_DEPTHS = """SELECT id, depth FROM urls WHERE id = ANY(%s::int8[])
+                    AND id = ANY(ARRAY(SELECT unnest(url_ids) FROM leases WHERE id = ANY(%s::int8[])))"""
+
+
+def _link_types(unmarked: LinkType, marked_nofollow: LinkType) -> dict[str, int]:
+    types = {kind: LinkType.ASSET if kind in ASSET_KINDS else LinkType.REFERENCE for kind in LINK_KINDS}
+    types |= {kind.upper(): link_type for kind, link_type in types.items()}
+    types |= dict.fromkeys(NAVIGATION_KINDS, unmarked) | dict.fromkeys(NAVIGATION_KINDS.upper(), marked_nofollow)
+    return {kind: int(link_type) for kind, link_type in types.items()}
+
+
+_USUAL = _link_types(LinkType.FOLLOW, LinkType.NOFOLLOW)
+_FOLLOW_ALL = _link_types(LinkType.FOLLOW, LinkType.FOLLOW)
+_FOLLOW_NONE = _link_types(LinkType.NOFOLLOW, LinkType.NOFOLLOW)
+
+
+def link_types_on(directives: list[str] | None, options: CrawlOptions) -> dict[str, int]:
+    """Maps each letter of `Links.kinds` to a link type, for a page with these robots directives."""
+    if options.list_mode or (directives and "nofollow" in directives and not options.ignore_robots):
+        return _FOLLOW_NONE
+    return _FOLLOW_ALL if options.follow_nofollow else _USUAL
+
+
+class PageTargets:
+    """The targets of one page's links, as they were known before the crawl was locked."""
+
+    def __init__(self, document: Document, types: dict[str, int], depth: int, known: KnownUrls) -> None:
+        self._links, self._types = document.links, types
+        self._known = [known[url] for url in document.links.targets]
+        self.ids = [target.id for target in self._known]
+        self._depth, self._promising = depth, self._find_promising(depth)
+
+    def promising(self, depth: int | None = None) -> list[tuple[int, int]]:
+        """Lists the links that may reach their targets better than any before, each as an id and a link type.
+
+        `depth` is the page's own, which may have fallen meanwhile.
+        """
+        return self._promising if depth is None or depth == self._depth else self._find_promising(depth)
+
+    def _find_promising(self, page_depth: int) -> list[tuple[int, int]]:
+        types, depth = self._types, page_depth + 1
+        return [
+            (target.id, types[kind])
+            for target, kind in zip(self._known, self._links.kinds, strict=True)
+            if (types[kind], depth) < (target.link_type, target.depth)
+        ]
+
+
+class BatchTargets:
+    """Looks up a batch's link targets and adds the new ones. Commit before using any of it."""
+
+    def __init__(self, db: Connection, config: CrawlConfig, results: list[Result]) -> None:
+        self._options = config.options
+        pages = {result.job.url_id: (result, result.document) for result in results if result.document}
+        lease_ids = as_array({result.job.lease_id for result in results})
+        depths: dict[int, int] = dict(db.execute(_LEASED_DEPTHS, [as_array(pages), lease_ids]).fetchall())
+        # Breadth first, so that of two equally good links the same one counts as under the lock.
+        self._pages = [(depths[url_id], *pages[url_id]) for url_id in sorted(depths, key=lambda id: (depths[id], id))]
+        urls = chain.from_iterable(document.links.targets for *_, document in self._pages)
+        self.known, missing = known_urls.recall(db, config.crawl_id, urls)
+        self._added = self._add(db, config, missing) if missing else {}
+
+    def _add(self, db: Connection, config: CrawlConfig, urls: set[str]) -> KnownUrls:
+        best: dict[str, NewUrl] = {}
+        for depth, result, document in self._pages:
+            types = link_types_on(result.directives, self._options)
+            for url, kind in zip(document.links.targets, document.links.kinds, strict=True):
+                if url in urls and (url not in best or types[kind] < best[url].link_type):
+                    best[url] = NewUrl(url, types[kind], depth + 1, result.job.url_id)
+        # With this lock, the scope cannot widen between reading it here and the commit.
+        lock_part_of_crawl(db, config.crawl_id, "urls", shared=True)
+        scope = current_scope(db, config.crawl_id)
+        for url, new in best.items():
+            if new.link_type <= LinkType.NOFOLLOW and url in scope:
+                best[url] = NewUrl(url, LinkType.REFERENCE, UNREACHED_DEPTH, None)
+        return known_urls.add(db, config.crawl_id, list(best.values()))
+
+    def by_page(self) -> dict[int, PageTargets]:
+        """Returns the targets of each page, by its id. A page that had left its lease has none."""
+        self.known.update(self._added)
+        return {
+            result.job.url_id: PageTargets(document, link_types_on(result.directives, self._options), depth, self.known)
+            for depth, result, document in self._pages
+        }
