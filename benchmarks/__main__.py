@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 import crawlyard.cli
-from benchmarks import answers, faults, race, scale
+from benchmarks import answers, broad, faults, race, scale, stores
 from benchmarks.measure import Row
 from benchmarks.saved_pages import saved_pages
 
@@ -32,6 +32,8 @@ WORKS = {
     "domains": scale.domains,
     "million": scale.million,
     "workers": scale.workers,
+    "stores": stores.stores,
+    "hosts": broad.hosts,
     "startup": scale.startup,
     "reports": answers.reports,
     "accuracy": answers.accuracy,

@@ -14,6 +14,7 @@ from typing import Any
 
 from tests.support.processes import LocalProcess, free_port, is_listening
 
+PROGRAMS = Path(__file__).with_name("programs")  # the benchmarks run these in processes of their own
 DOC_SITES = {
     "python3.11-doc": "/usr/share/doc/python3.11/html",
     "postgresql-doc-15": "/usr/share/doc/postgresql-doc-15/html",
@@ -85,7 +86,7 @@ class Origin:
         self._port = free_port()
         command = [
             sys.executable,
-            Path(__file__).with_name("origin.py"),
+            PROGRAMS / "origin.py",
             self._port,
             domains,
             pages,
