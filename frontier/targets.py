@@ -13,9 +13,10 @@ from crawlyard.models.database import Connection, as_array, lock_part_of_crawl
 from crawlyard.models.urls import UNREACHED_DEPTH, LinkType
 
 from .state import known_urls
-from .state.known_urls import KnownUrls, NewUrl
+from .state.known_urls import BestLink, KnownUrls, Missing
 from .state.scope import current_scope
 
+_UNREACHED = BestLink(LinkType.REFERENCE, UNREACHED_DEPTH, None)
 # The depths of those URLs that are still in these leases.
 _LEASED_DEPTHS = """SELECT id, depth FROM urls WHERE id = ANY(%s::int8[])
                     AND id = ANY(ARRAY(SELECT unnest(url_ids) FROM leases WHERE id = ANY(%s::int8[])))"""
@@ -77,22 +78,20 @@ class BatchTargets:
         self._pages = [(depths[url_id], *pages[url_id]) for url_id in sorted(depths, key=lambda id: (depths[id], id))]
         urls = chain.from_iterable(document.links.targets for *_, document in self._pages)
         self.known, missing = known_urls.recall(db, config.crawl_id, urls)
-        self._added = self._add(db, config, missing) if missing else {}
+        self._added = self._add(db, config, missing) if missing.urls else {}
 
-    def _add(self, db: Connection, config: CrawlConfig, urls: set[str]) -> KnownUrls:
-        best: dict[str, NewUrl] = {}
+    def _add(self, db: Connection, config: CrawlConfig, missing: Missing) -> KnownUrls:
+        best: dict[str, BestLink] = {}
         for depth, result, document in self._pages:
             types = link_types_on(result.directives, self._options)
             for url, kind in zip(document.links.targets, document.links.kinds, strict=True):
-                if url in urls and (url not in best or types[kind] < best[url].link_type):
-                    best[url] = NewUrl(url, types[kind], depth + 1, result.job.url_id)
-        # With this lock, the scope cannot widen between reading it here and the commit.
-        lock_part_of_crawl(db, config.crawl_id, "urls", shared=True)
+                if url in missing.urls and (url not in best or types[kind] < best[url].link_type):
+                    best[url] = BestLink(types[kind], depth + 1, result.job.url_id)
+        # With this lock nobody else adds URLs, and the scope cannot widen between reading it and the commit.
+        lock_part_of_crawl(db, config.crawl_id, "urls")
         scope = current_scope(db, config.crawl_id)
-        for url, new in best.items():
-            if new.link_type <= LinkType.NOFOLLOW and url in scope:
-                best[url] = NewUrl(url, LinkType.REFERENCE, UNREACHED_DEPTH, None)
-        return known_urls.add(db, config.crawl_id, list(best.values()))
+        best |= {url: _UNREACHED for url, link in best.items() if link.link_type <= LinkType.NOFOLLOW and url in scope}
+        return known_urls.add(db, config.crawl_id, best, missing.newest_id)
 
     def by_page(self) -> dict[int, PageTargets]:
         """Returns the targets of each page, by its id. A page that had left its lease has none."""

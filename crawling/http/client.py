@@ -99,7 +99,9 @@ class Client:
             response.raw.headers.getlist("content-encoding") + _transfer_codings(response.raw),
             self._options.max_bytes,
         )
-        return Resource(response.status_code, dict(response.headers.lower_items()), content)
+        return Resource(
+            response.status_code, {name.lower(): value for name, value in response.raw.headers.itermerged()}, content
+        )
 
     def _send(
         self, url: str, headers: dict[str, str], method: str = "GET", body: bytes | None = None

@@ -66,6 +66,8 @@ class LinkCollector:
 
     def _resolve(self, reference: str) -> str:
         """Resolve a reference, and cache it for all the pages on which it means the same."""
+        if reference.startswith("data:"):  # often a whole image, which is slow to parse as a URL
+            return ""
         url = resolve(self._base, reference, self._charset)
         # An overlong URL is cut just past the limit, so that it is recorded and then skipped.
         url = strip_parameters(url, self._stripped)[: MAX_URL_LENGTH + 1] if url else ""
@@ -93,7 +95,7 @@ class LinkCollector:
                 target, fragment = (target + route)[: MAX_URL_LENGTH + 1], ""
             if rel:
                 rel = " ".join(rel.lower().split())[:_MAX_REL_LENGTH]
-                kind = kind.upper() if "nofollow" in re.split("[ ,]", rel) else kind
+                kind = kind.upper() if "nofollow" in rel.replace(",", " ").split() else kind
             self._found[target, kind, anchor, rel or None, _decoded(fragment) if fragment else None] = None
             if len(self._found) > self._surely_fit:
                 self.check_limits()
@@ -150,8 +152,10 @@ class LinkCollector:
             self.add(reference, kind, "" if kind == "i" else None)
 
     def _add_anchor(self, node: LexborNode, attributes: dict[str, str | None]) -> None:
-        self.add(_href(attributes), "a", _short(node.text_lexbor()) or _fallback_anchor(node), attributes.get("rel"))
-        self._note_action(attributes)
+        reference = attributes.get("href") or _href(attributes)
+        self.add(reference, "a", _short(node.text_lexbor()) or _fallback_anchor(node), attributes.get("rel"))
+        if len(attributes) > 1:
+            self._note_action(attributes)
 
     def _note_action(self, attributes: dict[str, str | None]) -> None:
         # A link within the page is a button, and says nothing of the page's URL.

@@ -1,33 +1,34 @@
 """Remembers the URLs that a crawl has committed, so that most links need neither a row loaded nor a row written."""
 
 import threading
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from itertools import filterfalse
+from typing import NamedTuple
 
 import msgspec
 
 from crawlyard.models.database import Connection, as_json, value
 from crawlyard.models.urls import UNREACHED_DEPTH, LinkType
 
+from .url_cache import new_url_ids
+
 MAX_KNOWN_URLS = 300_000
 
 # A trapped URL counts as unreached, since a link from another page may yet clear it.
-_LOOK_UP = f"""
-    SELECT json_object_agg(url, CASE WHEN reason = 'trap' THEN ARRAY[id, {LinkType.REFERENCE}, {UNREACHED_DEPTH}]
-                                     ELSE ARRAY[id, link_type, depth] END)::text
-    FROM json_array_elements_text(%s) wanted JOIN urls ON url_key(crawl_id, role, url) = url_key(%s, 'page', wanted)"""
-# Numbers the URLs in the order given, but inserts them sorted, so that two stores cannot deadlock. Returns the ids of
-# those that another store has not inserted first, by their places in the list.
-_ADD = """
-    WITH new AS MATERIALIZED (
-        SELECT nextval('urls_id_seq') AS id, * FROM ROWS FROM (
-            json_to_recordset(%(urls)s) AS (url text, link_type int2, depth int, found_on int8)) WITH ORDINALITY),
-    added AS (
-        INSERT INTO urls (id, crawl_id, role, url, link_type, depth, found_on, seed, is_link_check, attempts, faults,
-                          rate_limits, hops, growth, sequence)
-        SELECT id, %(crawl)s, 'page', url, link_type, depth, found_on, 0, false, 0, 0, 0, 0, 0, 0
-        FROM new ORDER BY url COLLATE "C" ON CONFLICT DO NOTHING RETURNING id)
-    SELECT json_build_array((SELECT json_agg(id ORDER BY ordinality) FROM new), (SELECT json_agg(id) FROM added))::text"""
+_AS_KNOWN = f"""json_object_agg(url, CASE WHEN reason = 'trap' THEN ARRAY[id, {LinkType.REFERENCE}, {UNREACHED_DEPTH}]
+                                          ELSE ARRAY[id, link_type, depth] END)::text"""
+_NEWEST_ID = """SELECT coalesce((SELECT id FROM urls WHERE (crawl_id, id) > (%(crawl)s, 0) AND crawl_id <= %(crawl)s
+                                 ORDER BY crawl_id DESC, id DESC LIMIT 1), 0)"""
+# Looks URLs up, and gives the crawl's highest id as of the same moment.
+_LOOK_UP = f"""SELECT {_AS_KNOWN}, ({_NEWEST_ID}) FROM json_array_elements_text(%(urls)s) wanted
+               JOIN urls ON url_key(crawl_id, role, url) = url_key(%(crawl)s, 'page', wanted)"""
+# Comparing pairs keeps the planner from the primary key, which would lead through the rows of other crawls.
+_ADDED_AFTER = f"""SELECT {_AS_KNOWN} FROM urls
+                   WHERE (crawl_id, id) > (%(crawl)s, %(id)s) AND crawl_id <= %(crawl)s AND role = 'page'"""
+_COPY = """COPY urls (id, crawl_id, url, link_type, depth, found_on, role, is_link_check, seed, attempts, faults,
+                      rate_limits, hops, growth, sequence) FROM STDIN"""
+_NULL = "\\N"
+_AS_YET_UNTRIED = "page\tf" + "\t0" * 7
 
 
 class KnownUrl(msgspec.Struct, array_like=True, gc=False):
@@ -38,11 +39,17 @@ class KnownUrl(msgspec.Struct, array_like=True, gc=False):
     depth: int
 
 
-class NewUrl(msgspec.Struct, gc=False):
-    url: str
+class BestLink(NamedTuple):
     link_type: int
     depth: int
     found_on: int | None
+
+
+class Missing(NamedTuple):
+    """The URLs that had no row, when the crawl's highest id was `newest_id`."""
+
+    urls: set[str]
+    newest_id: int
 
 
 KnownUrls = dict[str, KnownUrl]
@@ -52,27 +59,35 @@ _by_crawl: dict[int, KnownUrls] = {}
 _lock = threading.Lock()
 
 
-def recall(db: Connection, crawl_id: int, urls: Iterable[str]) -> tuple[KnownUrls, set[str]]:
+def recall(db: Connection, crawl_id: int, urls: Iterable[str]) -> tuple[KnownUrls, Missing]:
     """Returns what is known of the crawl, with `urls` looked up if need be, and those of them that have no row."""
     with _lock:
         if sum(map(len, _by_crawl.values())) > MAX_KNOWN_URLS:
             _by_crawl.clear()  # dropped, not emptied: a batch under way relies on what it has seen there
         known = _by_crawl.setdefault(crawl_id, {})
-    missing = set(filterfalse(known.__contains__, urls))
-    known.update(found := _look_up(db, crawl_id, missing))
-    return known, missing - found.keys()
+    if not (unknown := set(filterfalse(known.__contains__, urls))):
+        return known, Missing(set(), 0)
+    encoded, newest_id = db.execute(_LOOK_UP, {"urls": as_json(unknown), "crawl": crawl_id}).fetchall()[0]
+    known.update(found := _decode(encoded or "{}"))
+    return known, Missing(unknown - found.keys(), newest_id)
 
 
-def add(db: Connection, crawl_id: int, urls: list[NewUrl]) -> KnownUrls:
-    """Inserts URLs, and returns them all. One that another store has just inserted comes as that store wrote it."""
-    ids, inserted = msgspec.json.decode(value(db, _ADD, {"urls": as_json(urls), "crawl": crawl_id}))
-    ours = set(inserted or ())
-    added = {new.url: KnownUrl(id, new.link_type, new.depth) for new, id in zip(urls, ids, strict=True) if id in ours}
-    return added | _look_up(db, crawl_id, [new.url for new in urls if new.url not in added])
-
-
-def _look_up(db: Connection, crawl_id: int, urls: Collection[str]) -> KnownUrls:
-    return _decode(value(db, _LOOK_UP, [as_json(urls), crawl_id]) or "{}") if urls else {}
+def add(db: Connection, crawl_id: int, links: dict[str, BestLink], newest_id: int) -> KnownUrls:
+    """Inserts missing URLs, and returns them with those that others have added since. Hold the crawl's `urls` lock."""
+    added = _decode(value(db, _ADDED_AFTER, {"crawl": crawl_id, "id": newest_id}) or "{}")
+    if not (new := [url for url in links if url not in added]):
+        return added
+    lines = []
+    for url_id, url in zip(new_url_ids(db, len(new)), new, strict=True):
+        link_type, depth, found_on = links[url]
+        added[url] = KnownUrl(url_id, link_type, depth)
+        escaped = url.replace("\\", "\\\\")  # COPY's other special characters are percent-encoded in a URL
+        lines.append(
+            f"{url_id}\t{crawl_id}\t{escaped}\t{link_type:d}\t{depth}\t{found_on or _NULL}\t{_AS_YET_UNTRIED}\n"
+        )
+    with db.cursor().copy(_COPY) as copy:
+        copy.write("".join(lines))
+    return added
 
 
 def forget() -> None:

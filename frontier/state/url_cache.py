@@ -7,7 +7,7 @@ import msgspec
 
 from crawlyard.crawling.policy.traps import Lineage
 from crawlyard.crawling.records import Role
-from crawlyard.models.database import Connection, as_array, as_json, insert, lock_part_of_crawl, value, values
+from crawlyard.models.database import Connection, as_array, as_json, insert, lock_part_of_crawl, value
 from crawlyard.models.urls import UNREACHED_DEPTH, LinkType
 
 CHUNK = 5000  # how many rows a long job holds in memory
@@ -70,10 +70,16 @@ _decode = msgspec.json.Decoder(list[UrlRow]).decode
 _CHANGING = [name for name in UrlRow.__struct_fields__ if name not in ("id", "crawl_id", "url", "role")]
 _UPDATE = f"""UPDATE urls u SET {", ".join(f"{name} = n.{name}" for name in _CHANGING)}
               FROM json_populate_recordset(null::urls, %s) n WHERE u.id = n.id"""
+_NEW_IDS = "SELECT json_agg(nextval('urls_id_seq'))::text FROM generate_series(1, %s::int)"
 _BY_IDS = "SELECT json_agg(u)::text FROM urls u WHERE id = ANY(%s::int8[])"
 # `url_key` is the hash that the unique index is on.
 _BY_URLS = """SELECT json_agg(u)::text FROM json_array_elements_text(%s) wanted
               JOIN urls u ON url_key(u.crawl_id, u.role, u.url) = url_key(%s, %s, wanted)"""
+
+
+def new_url_ids(db: Connection, count: int) -> list[int]:
+    """Draws ids for new rows. With the crawl's `urls` lock held, they are higher than any that it has."""
+    return msgspec.json.decode(value(db, _NEW_IDS, [count]), type=list[int])
 
 
 class UrlCache:
@@ -108,7 +114,7 @@ class UrlCache:
         return any((role, url) not in self._by_url for url in missing)
 
     def lock_for_adding(self) -> None:
-        """Waits for the stores that are adding link targets, and keeps out others until the commit."""
+        """Waits for any store that is adding link targets, and keeps out others until the commit."""
         if not self._is_only_adder:
             lock_part_of_crawl(self._db, self._crawl_id, "urls")
             self._is_only_adder = True
@@ -136,8 +142,7 @@ class UrlCache:
     def _create(self, urls: list[str], role: Role) -> None:
         if not urls:
             return
-        ids = values(self._db, "SELECT nextval('urls_id_seq') FROM generate_series(1, %s::int)", [len(urls)])
-        for url_id, url in zip(ids, urls, strict=True):
+        for url_id, url in zip(new_url_ids(self._db, len(urls)), urls, strict=True):
             row = UrlRow(
                 id=url_id, crawl_id=self._crawl_id, url=url, role=role, link_type=LinkType.REFERENCE, depth=UNREACHED_DEPTH,
                 seed=0, is_link_check=False, is_action=False, attempts=0, faults=0, rate_limits=0,

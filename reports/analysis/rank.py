@@ -1,6 +1,8 @@
 """PageRank, inbound link counts and the share of links that stay on a page's domain."""
 
 from dataclasses import dataclass
+from functools import cache
+from itertools import islice
 from math import isnan
 from typing import Any
 
@@ -12,6 +14,7 @@ from crawlyard.crawling.policy.traps import MAX_REDIRECTS
 from crawlyard.crawling.policy.urls import host_of
 from crawlyard.crawling.records import NAVIGATION_KINDS
 from crawlyard.models.database import Connection, as_array, value
+from crawlyard.models.urls import LinkType
 
 DAMPING = 0.85
 TOLERANCE = 1e-10
@@ -23,10 +26,12 @@ Indexes = NDArray[np.int32]
 # Tells whether the crawl ran with --no-links.
 _HAS_NO_LINKS = "SELECT (options ->> 'no_links')::bool FROM crawls WHERE id = %s"
 
-# Lists a crawl's URLs: the id, where it redirects, whether it is a page, whether it answered 2xx, and the URL.
-_URLS = """
+# Lists a crawl's URLs: the id, where it redirects, whether it is a page, whether it answered 2xx, and its host.
+# Only pages and the targets of navigation links need a host.
+_URLS = f"""
     SELECT id, coalesce(redirect_to_id, id), state IS NOT NULL AND NOT is_link_check,
-           state IS NOT DISTINCT FROM 'fetched' AND status BETWEEN 200 AND 299, url
+           state IS NOT DISTINCT FROM 'fetched' AND status BETWEEN 200 AND 299,
+           CASE WHEN link_type <= {LinkType.NOFOLLOW} THEN split_part(url, '/', 3) ELSE '' END
     FROM urls WHERE crawl_id = %s AND role = 'page' ORDER BY id"""
 
 # Reads the given pages' links. The targets come as bytes, which numpy reads without a Python int for each.
@@ -86,12 +91,17 @@ def own_domain_share(url: str, links: list[str]) -> float | None:
 
 def _load_urls(db: Connection, crawl_id: int) -> _Urls:
     domains: dict[str, int] = {}
+
+    @cache
+    def domain_number(authority: str) -> int:
+        return domains.setdefault(authority and domain_of(host_of(f"http://{authority}/")), len(domains))
+
     parts = [np.empty((0, 5), np.int64)]
     with db.cursor("urls", binary=True) as cursor:
         cursor.execute(_URLS, [crawl_id])
         while rows := cursor.fetchmany(20_000):
-            numbered = [(*row[:4], domains.setdefault(domain_of(host_of(row[4])), len(domains))) for row in rows]
-            parts.append(np.array(numbered, np.int64))
+            *numbers, authorities = zip(*rows, strict=True)
+            parts.append(np.array([*numbers, list(map(domain_number, authorities))], np.int64).T)
     ids, next_ids, is_page, is_ok, domain = np.concatenate(parts).T.copy()
     leads_to = np.searchsorted(ids, next_ids).astype(np.int32)
     for _ in range(MAX_REDIRECTS.bit_length()):  # each step doubles the hops covered
@@ -151,15 +161,29 @@ def compute(db: Connection, crawl_id: int) -> None:
     targets, sources = (np.concatenate(column) for column in zip(*first_sources, strict=True))
     first_sources.clear()
     sources = sources[np.argsort(targets, kind="stable")]
-    ends = np.cumsum(np.minimum(inlinks, KEPT_SOURCES))
+    _save(db, crawl_id, urls, rank, shares, inlinks, urls.ids[sources])
 
+
+def _save(
+    db: Connection,
+    crawl_id: int,
+    urls: _Urls,
+    rank: NDArray[np.float64],
+    shares: NDArray[np.float64],
+    inlinks: NDArray[np.int64],
+    sources: NDArray[np.int64],
+) -> None:
+    """Writes a row for each page and each link target. `sources` holds the kept ones of each URL in turn."""
     db.execute(_DELETE_RANKS, [crawl_id])
+    kept, end = np.minimum(inlinks, KEPT_SOURCES), 0
     with db.cursor().copy("COPY ranks FROM STDIN (NULL 'None')") as copy:
-        for chunk in np.array_split(np.flatnonzero(urls.is_page | (inlinks > 0)), size // _CHUNK + 1):
-            columns = (urls.ids, urls.is_ok, rank, shares, inlinks, ends)
+        for chunk in np.array_split(np.flatnonzero(urls.is_page | (inlinks > 0)), len(urls.ids) // _CHUNK + 1):
+            start, end = end, end + kept[chunk].sum()
+            source_ids = iter(sources[start:end].tolist())
+            columns = (column[chunk].tolist() for column in (urls.ids, urls.is_ok, rank, shares, inlinks, kept))
             lines = (
                 f"{url_id}\t{score if is_ok else None}\t{None if isnan(share) else share}\t{count}\t"
-                f"{as_array(urls.ids[sources[end - min(count, KEPT_SOURCES) : end]].tolist())}\n"
-                for url_id, is_ok, score, share, count, end in zip(*(c[chunk].tolist() for c in columns), strict=True)
+                f"{as_array(islice(source_ids, kept_count))}\n"
+                for url_id, is_ok, score, share, count, kept_count in zip(*columns, strict=True)
             )
             copy.write("".join(lines))

@@ -164,4 +164,4 @@ def test_forgotten_urls_are_recalled_from_their_own_crawl(serve, crawl):
     known_urls.forget()
     (row,) = sql("SELECT id FROM pages WHERE crawl_id = %s AND depth = 1", first.id)
     assert known[site.url + "a"] == known_urls.KnownUrl(row["id"], LinkType.FOLLOW, 1)
-    assert (known[site.url + "b"].link_type, missing) == (LinkType.REFERENCE, {site.url + "new"})
+    assert (known[site.url + "b"].link_type, missing.urls) == (LinkType.REFERENCE, {site.url + "new"})
