@@ -1,0 +1,71 @@
+"""Several batches of one crawl are stored at once, and the result is that of storing them in turn."""
+
+import random
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from crawlyard.crawling.parsing.reading import read
+from crawlyard.crawling.records import ParseOptions, Result
+from crawlyard.frontier import control, domains, leases
+from crawlyard.frontier.store import store_results
+from crawlyard.models.database import connect, transaction
+from tests.support.crawls import Crawl, sql
+from tests.support.processes import wait_until
+
+pytestmark = pytest.mark.usefixtures("no_workers")
+
+
+def next_batch(crawl, html_of, size=5):
+    """Leases some URLs, and returns their parsed results."""
+    with transaction(by_index=True) as db:
+        due = domains.offer_ownerless(db, crawl.id, 1)
+        for domain in due:
+            domain.wanted = size
+        new = leases.lease_urls(db, due, max_urls=size, is_offer=False)
+        claimed = [leases.claim(db, lease.id, "nobody", 60) for lease in new]
+        domains.withdraw_offers(db, [domain.domain_id for domain in due])
+    jobs = [job for lease in claimed for _, its_jobs in lease.jobs for job in its_jobs]
+    results = [Result(job, time.time(), status=200, content_type="text/html", body=html_of(job.url)) for job in jobs]
+    for result in results:
+        read(result, ParseOptions())
+    return results
+
+
+def tangled(url):
+    picks = random.Random(url).sample(range(150), 6)
+    return "".join(f"<a href=/{n}></a><a href=//out.test/{n}?a\\b></a><img src=/{n}.png>" for n in picks).encode()
+
+
+def crawled_by(threads):
+    crawl = Crawl.start("http://tangle.test/", ignore_robots=True)
+    with ThreadPoolExecutor(threads) as pool:
+        while batches := list(filter(None, (next_batch(crawl, tangled) for _ in range(threads)))):
+            list(pool.map(lambda results: store_results(crawl.id, results), batches))
+    assert crawl.check_books().status.state == "finished"
+    urls = sql("SELECT url, link_type, depth, state FROM urls WHERE crawl_id = %s ORDER BY url", crawl.id)
+    return urls, sql("SELECT source_url, target_url FROM all_links WHERE crawl_id = %s ORDER BY 1, position", crawl.id)
+
+
+def test_four_stores_give_what_one_gives():
+    urls, links = crawled_by(4)
+    assert (urls, links) == crawled_by(1)
+    assert len(urls) > 400
+    assert any(row["url"].endswith("?a\\b") for row in urls)
+
+
+def test_a_store_writes_its_pages_before_it_waits_for_the_crawl_and_a_widening_meanwhile_loses_no_link():
+    crawl = Crawl.start("http://first.test/", ignore_robots=True)
+    results = next_batch(crawl, lambda _: b"<a href=//second.test/found>Found</a>")
+    waiting = """SELECT 1 FROM pg_locks l JOIN pg_stat_activity USING (pid)
+                 WHERE relation = 'page_links'::regclass AND mode = 'RowExclusiveLock' AND wait_event_type = 'Lock'"""
+    with ThreadPoolExecutor() as pool, connect() as holder:
+        holder.execute("SELECT FROM crawlyard.crawls WHERE id = %s FOR NO KEY UPDATE", [crawl.id])
+        adding = pool.submit(control.add_urls, crawl.id, ["http://second.test/"])
+        wait_until(lambda: sql("SELECT 1 FROM pg_stat_activity WHERE wait_event_type = 'Lock'"))
+        storing = pool.submit(store_results, crawl.id, results)
+        wait_until(lambda: sql(waiting))
+        holder.rollback()
+        assert (adding.result(), storing.result().counted) == (2, 1)
+    assert sql("SELECT state FROM pages WHERE url = 'http://second.test/found'") == [{"state": "queued"}]
