@@ -1,7 +1,8 @@
 """Stores a batch of results. A result counts only if its URL is still in its lease.
 
-A first transaction gives the links' targets their rows, which does no harm if nothing follows. The second ends the lease
-and writes the pages. It locks the crawl only for its last part, so that one crawl's stores run side by side.
+A first transaction gives the links' targets their rows. The second ends the lease and writes the pages. It locks the crawl
+only for its last part, so that one crawl's stores run side by side. If the second never commits, the rows of outside links
+and assets stay, and may be checked although no stored page links to them.
 """
 
 from collections import Counter

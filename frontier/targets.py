@@ -91,6 +91,8 @@ class BatchTargets:
         lock_part_of_crawl(db, config.crawl_id, "urls")
         scope = current_scope(db, config.crawl_id)
         best |= {url: _UNREACHED for url, link in best.items() if link.link_type <= LinkType.NOFOLLOW and url in scope}
+        # Whether one of these is requested depends on a mark that is written only with its page.
+        best |= {url: _UNREACHED for *_, document in self._pages for url in document.action_links if url in best}
         return known_urls.add(db, config.crawl_id, best, missing.newest_id)
 
     def by_page(self) -> dict[int, PageTargets]:

@@ -177,7 +177,10 @@ def insert(db: Connection, table: str, rows: Sequence[object], *, skip_existing:
 
 
 def lock_part_of_crawl(db: Connection, crawl_id: int, part: str, *, shared: bool = False) -> None:
-    """Takes an advisory lock until the transaction ends. Whoever shares `exists` keeps the crawl from being deleted."""
+    """Takes an advisory lock until the transaction ends.
+
+    Whoever shares `exists` keeps the crawl from being deleted. Whoever holds `urls` alone may add URLs or widen the scope.
+    """
     function = "pg_advisory_xact_lock_shared" if shared else "pg_advisory_xact_lock"
     db.execute(f"SELECT {function}(%s, hashtext(%s))", [CRAWL_LOCKS, f"{part} {crawl_id}"])
 

@@ -144,7 +144,7 @@ def delete(crawl: str, force: bool) -> None:
 
 @click.command()
 @click.option("--older-than", metavar="AGE", help="Delete the crawls that ended this long ago: 12h, 30d, 8w.")
-@click.option("--keep", type=int, metavar="N", help="Delete each name's crawls before the last N that fetched a page.")
+@click.option("--keep", type=int, metavar="N", help="Delete each series' crawls before the last N that fetched a page.")
 @click.option("--compact", is_flag=True, help="Give the space back to the file system. It locks each table in turn.")
 @click.option("--dry-run", is_flag=True, help="Tell what would be done, and change nothing.")
 @flags.json_flag
@@ -152,7 +152,8 @@ def prune(older_than: str | None, keep: int | None, compact: bool, dry_run: bool
     """Remove what no crawl uses, and old crawls if asked.
 
     Only --older-than and --keep delete crawls; given both, a crawl must be past both. One that is running or paused,
-    or owes a webhook or --on-pages call, always stays.
+    or owes a webhook or --on-pages call, always stays. For --keep, a series is the crawls with one name (by default the
+    host) whose seeds lie in the same folders. It applies to a schedule's runs too, whatever the schedule keeps.
     """
     with opened():
         pruned = disk.prune(older_than=older_than, keep=keep, compact=compact, dry_run=dry_run, on_step=say)
@@ -165,7 +166,7 @@ def prune(older_than: str | None, keep: int | None, compact: bool, dry_run: bool
         counts = ", ".join(f"{count:,} of {table}" for table, count in pruned.rows.items())
         say(f"{'Would remove' if dry_run else 'Removed'} rows that no crawl uses: {counts}.")
     elif not pruned.domains_left:
-        say("There are no unused rows to remove.")
+        say(f"There are no {'other ' if pruned.crawls else ''}unused rows to remove.")
     if pruned.domains_left:
         say(f"Left {plural(pruned.domains_left, 'unused domain')}, since their table was busy: prune again later.")
     if pruned.compacted:

@@ -7,7 +7,7 @@ _STRING = r""""[^"\n]*+"|'[^'\n]*+'"""
 # Comments and strings are passed over whole, and with them any url() that they hold.
 _TO_NEXT_ADDRESS = re.compile(
     rf"""(?:[^/"'(@]++|/\*.*?(?:\*/|\Z)|{_STRING}|(?<!url)\(|@(?!import\s*["'u])|[/"'])*+
-         (?:(@import\s*(?:url)?)?(?:\(\s*(?:({_STRING})|([^\s"'()]*+)\s*\))|({_STRING}))|.|\Z)""",
+         (?:(@import\s*(?:url)?)?(?:\(\s*+(?:({_STRING})|([^\s"'()]*+)\s*+\))|({_STRING}))|.|\Z)""",
     re.I | re.S | re.X,
 )
 _FONT = re.compile(r"\.(woff2?|ttf|otf|eot)($|[?#])", re.I)

@@ -9,18 +9,22 @@ from crawlyard.models.outbox import DELIVERIES
 _IS_SETTLED = """old.state IN ('finished', 'cancelled')
                  AND NOT EXISTS (SELECT FROM chores WHERE crawl_id = old.id AND kind = ANY(%(deliveries)s))"""
 # Counts the later crawls of its series. Only those that fetched a page count, so an outage never costs the good ones.
-_GOOD_SUCCESSORS = """(SELECT count(*) FROM crawls later WHERE later.{series} = old.{series} AND later.id > old.id
+_GOOD_SUCCESSORS = """(SELECT count(*) FROM crawls later WHERE {series} AND later.id > old.id
                        AND later.state = 'finished' AND later.tallies ? 'status:200')"""
+
+_SAME_SCHEDULE = "later.schedule_id = old.schedule_id"
+# Unrelated crawls of one host get the same name by default.
+_SAME_NAME_AND_SEEDS = "later.name = old.name AND later.roots = old.roots"
 
 # The settled runs of a crawl's schedule that have `keep` good runs after them.
 _SURPLUS_RUNS = f"""
     SELECT old.id FROM crawls c JOIN schedules s ON s.id = c.schedule_id JOIN crawls old ON old.schedule_id = s.id
-    WHERE c.id = %(crawl)s AND {_IS_SETTLED} AND s.keep <= {_GOOD_SUCCESSORS.format(series="schedule_id")}"""
-# The settled crawls that ended long enough ago, and have enough good crawls of their name after them.
+    WHERE c.id = %(crawl)s AND {_IS_SETTLED} AND s.keep <= {_GOOD_SUCCESSORS.format(series=_SAME_SCHEDULE)}"""
+# The settled crawls that ended long enough ago, and have enough good crawls of their series after them.
 _OLD_CRAWLS = f"""
     SELECT old.id, old.name FROM crawls old
     WHERE {_IS_SETTLED} AND now() - coalesce(old.finished_at, old.created_at) >= %(age)s
-      AND %(keep)s <= {_GOOD_SUCCESSORS.format(series="name")}
+      AND %(keep)s <= {_GOOD_SUCCESSORS.format(series=_SAME_NAME_AND_SEEDS)}
     ORDER BY old.id"""
 
 

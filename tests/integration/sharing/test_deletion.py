@@ -1,6 +1,5 @@
 """Deleting a crawl, while others store the same texts and bodies."""
 
-from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -103,7 +102,7 @@ def test_a_reused_page_has_its_body_or_is_fetched_anew(serve, crawl, monkeypatch
 
     monkeypatch.setattr(reuse, "hold_contents", hold_during_deletion)
     with transaction() as db:
-        reuse.fill_from_cache(db, [result], Counter())
+        reuse.save_reused(db, [result], reuse.fill_from_cache(db, [result]))
         rows = db.execute(
             "SELECT body IS NOT NULL FROM responses LEFT JOIN bodies ON hash = body_hash WHERE url_id = -1"
         )

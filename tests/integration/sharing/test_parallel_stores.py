@@ -10,6 +10,8 @@ from crawlyard.crawling.parsing.reading import read
 from crawlyard.crawling.records import ParseOptions, Result
 from crawlyard.frontier import control, domains, leases
 from crawlyard.frontier.store import store_results
+from crawlyard.frontier.targets import BatchTargets
+from crawlyard.models.config import current_config
 from crawlyard.models.database import connect, transaction
 from tests.support.crawls import Crawl, sql
 from tests.support.processes import wait_until
@@ -69,3 +71,13 @@ def test_a_store_writes_its_pages_before_it_waits_for_the_crawl_and_a_widening_m
         holder.rollback()
         assert (adding.result(), storing.result().counted) == (2, 1)
     assert sql("SELECT state FROM pages WHERE url = 'http://second.test/found'") == [{"state": "queued"}]
+
+
+def test_an_outside_action_stays_unreached_until_its_page_is_stored():
+    crawl = Crawl.start("http://first.test/", ignore_robots=True, check_external=True, cookie=["session=1"])
+    html = b"<a href=//out.test/plain>Plain</a><a href=//out.test/7 data-method=delete>Go</a>"
+    results = next_batch(crawl, lambda _: html)
+    with transaction() as db:
+        BatchTargets(db, current_config(db, crawl.id), results)
+    reached = sql("SELECT url FROM urls WHERE crawl_id = %s AND found_on IS NOT NULL", crawl.id)
+    assert reached == [{"url": "http://out.test/plain"}]

@@ -23,8 +23,8 @@ def empty(no_workers):
     prune()
 
 
-def ended(name="shop", days_ago=0, is_good=True, urls=1):
-    crawl = Crawl.start(*(f"http://127.8.2.1:9/{number}" for number in range(urls)), name=name)
+def ended(name="shop", days_ago=0, is_good=True, urls=1, folder="/"):
+    crawl = Crawl.start(*(f"http://127.8.2.1:9{folder}{number}" for number in range(urls)), name=name)
     control.cancel(crawl.id)
     execute(
         "UPDATE crawls SET state = 'finished', finished_at = now() - %s, tallies = %s WHERE id = %s",
@@ -57,6 +57,11 @@ def test_crawls_go_only_when_past_every_given_limit(empty):
     assert deleted_by(older_than="45d", keep=1) == [oldest]
     assert deleted_by(keep=1) == [old, recent]
     assert deleted_by(older_than=timedelta(days=30)) == [other]
+
+
+def test_crawls_of_different_parts_of_a_host_are_no_series(empty):
+    old_blog, _shop, _blog = (ended(folder=folder) for folder in ("/blog/", "/shop/", "/blog/"))
+    assert deleted_by(keep=1) == [old_blog]
 
 
 def test_a_crawl_that_has_not_ended_or_owes_a_delivery_stays(empty):
