@@ -16,10 +16,23 @@ from crawlyard.tasks.maintenance.jobs import due_schedules
 from tests.support.crawls import Crawl, execute, sql
 from tests.support.processes import wait_until
 
-pytestmark = pytest.mark.usefixtures("no_workers")
-
+KEPT = ["alembic_version", "deleted_totals"]
 OTHER_SESSIONS = """SELECT 1 FROM pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()
                     AND backend_type = 'client backend'"""
+
+
+@pytest.fixture(autouse=True)
+def new_tables(no_workers):
+    """Gives each test the plans of a new database. They would otherwise depend on when autovacuum last came by."""
+    tables = [
+        row["relid"]
+        for row in sql("SELECT relid::regclass::text FROM pg_stat_user_tables WHERE relname <> ALL(%s)", KEPT)
+    ]
+    execute("".join(f"ALTER TABLE {table} SET (autovacuum_enabled = off);" for table in tables))
+    execute(f"TRUNCATE {', '.join(tables)}")
+    execute(
+        "DELETE FROM pg_statistic USING pg_class c WHERE starelid = c.oid AND relnamespace = 'crawlyard'::regnamespace"
+    )
 
 
 def rows_read(work):
