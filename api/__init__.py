@@ -12,14 +12,18 @@ if TYPE_CHECKING:
     from crawlyard.api.errors import LockedError
     from crawlyard.api.results import (
         Audit,
+        Cause,
         Change,
+        CheckCoverage,
         CheckResult,
+        Coverage,
         CrawlSize,
         Diff,
         DuplicateCluster,
         DuplicatePage,
         Explanation,
         Finding,
+        FindingLink,
         InboundLink,
         Links,
         LinkSource,
@@ -48,8 +52,11 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Audit",
+    "Cause",
     "Change",
+    "CheckCoverage",
     "CheckResult",
+    "Coverage",
     "CrawlHandle",
     "CrawlOptions",
     "CrawlRunningError",
@@ -61,6 +68,7 @@ __all__ = [
     "DuplicatePage",
     "Explanation",
     "Finding",
+    "FindingLink",
     "Holdup",
     "InboundLink",
     "Link",

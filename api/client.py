@@ -131,15 +131,30 @@ class CrawlHandle:
         """Tells where each URL of a `list_file` ended up."""
         return pages.redirects(self._existing_id)
 
-    def audit(self, *, examples: int = 100, only: Sequence[str] = (), ignore: Sequence[str] = ()) -> results.Audit:
-        """Finds what is wrong with the site. `only` and `ignore` name checks."""
+    def audit(
+        self,
+        *,
+        examples: int = 100,
+        only: Sequence[str] = (),
+        ignore: Sequence[str] = (),
+        config: FilePath | None = None,
+    ) -> results.Audit:
+        """Finds what is wrong with the site. `only` and `ignore` name checks, and `config` is as --config."""
         return audit.audit(
-            self._existing_id, examples and _positive("examples", examples), only=_names(only), ignore=_names(ignore)
+            self._existing_id,
+            examples and _positive("examples", examples),
+            only=_names(only),
+            ignore=_names(ignore),
+            config=audit.read_config(_path(config)),
         )
 
-    def findings(self, check: str) -> Iterator[results.Finding]:
+    def findings(self, check: str, *, config: FilePath | None = None) -> Iterator[results.Finding]:
         """Yields every finding of one audit check."""
-        return audit.every_finding(self._existing_id, check)
+        return audit.every_finding(self._existing_id, check, audit.read_config(_path(config)))
+
+    def finding_links(self, check: str, *, config: FilePath | None = None) -> Iterator[results.FindingLink]:
+        """Yields every link behind the findings of one audit check."""
+        return audit.every_link(self._existing_id, check, audit.read_config(_path(config)))
 
     def diff(self, old: "CrawlHandle | str | int | None" = None, *, map_host: str | None = None) -> results.Diff:
         """Lists what has changed since `old`, or since the crawl before this one in its series."""
@@ -166,10 +181,12 @@ class CrawlHandle:
         fields: Sequence[str] | None = None,
         text: bool = False,
         links: bool = False,
+        host: str | None = None,
     ) -> None:
         """Writes the pages, or with `links` the links, to a file. Its extension gives the format."""
-        selection = exports.Selection(only, text, None if fields is None else ",".join(_names(fields)), links)
-        exports.export_to(os.fspath(path), self._existing_id, format, selection)
+        selection = exports.Selection(only, text, None if fields is None else ",".join(_names(fields)), links, host)
+        if note := exports.export_to(os.fspath(path), self._existing_id, format, selection):
+            _warn(note)
 
 
 class Crawlyard:
@@ -182,10 +199,17 @@ class Crawlyard:
         options: CrawlOptions | None = None,
         seeds: FilePath | None = None,
         list_file: FilePath | None = None,
+        base_url: str | None = None,
     ) -> CrawlHandle:
-        """Starts a crawl. `seeds` and `list_file` are as --seeds and --list; each bad row gives a warning."""
+        """Starts a crawl. `seeds`, `list_file` and `base_url` are as their flags; each bad row gives a warning."""
         request = new_request(
-            urls, _given(options), name=name, seeds=_path(seeds), list_file=_path(list_file), on_problem=_warn
+            urls,
+            _given(options),
+            name=name,
+            seeds=_path(seeds),
+            list_file=_path(list_file),
+            base_url=base_url,
+            on_problem=_warn,
         )
         return CrawlHandle(start_crawl(request))
 

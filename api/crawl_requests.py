@@ -1,5 +1,6 @@
 """Turns what the user gave into the request for a crawl."""
 
+import os
 import re
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,6 +9,7 @@ from typing import Any
 from crawlyard.crawling.browser.chromium import require_chromium
 from crawlyard.crawling.http.addresses import is_private, is_private_host
 from crawlyard.crawling.options import CrawlOptions
+from crawlyard.crawling.policy.seeds import parse_seed
 from crawlyard.crawling.policy.urls import host_of
 from crawlyard.models.crawl_requests import CrawlRequest, request_of
 from crawlyard.runtime.errors import UsageError
@@ -37,11 +39,18 @@ def new_request(
     name: str | None,
     seeds: str | None,
     list_file: str | None = None,
+    base_url: str | None = None,
     on_problem: OnProblem,
 ) -> CrawlRequest:
     """Makes the request for a new crawl. Seeds at private addresses allow those, so remote callers must not use it."""
     if list_file and (texts or seeds):
         raise UsageError("--list checks exactly the listed URLs: leave out the other seeds.")
+    if base_url:
+        if len(texts) != 1 or seeds:
+            raise UsageError("--base-url goes with one folder and no other seeds: `crawl ./built --base-url URL`.")
+        return _ready_to_run(_folder_request(texts[0], base_url, given, name))
+    if texts and texts[0].startswith((".", "/", "~")) and os.path.isdir(os.path.expanduser(texts[0])):
+        raise UsageError(f"{texts[0]} is a folder: give --base-url too, with the address that it will be served at.")
     typed = typed_seeds(texts)
     options = options_for(texts, given | _LIST_MODE if list_file else given)
     listed, rows = seed_list(seeds, on_problem).urls, seed_list(list_file, on_problem, with_columns=True).rows
@@ -53,7 +62,16 @@ def new_request(
 
 def repeat_request(crawl_id: int, given: dict[str, Any], name: str | None) -> CrawlRequest:
     """Makes the request for the next crawl of a series: an earlier crawl's seeds and options, but for those given."""
-    return _ready_to_run(request_of(crawl_id).changed(given, name))
+    return _ready_to_run(request_of(crawl_id).changed(given, name).with_folder_listed())
+
+
+def _folder_request(folder: str, base_url: str, given: dict[str, Any], name: str | None) -> CrawlRequest:
+    base_url = parse_seed(base_url).partition("?")[0].removesuffix("/") + "/"
+    path = os.path.realpath(os.path.expanduser(folder))
+    options = CrawlOptions.checked(
+        {"check_assets": True} | given | {"folder": path, "base_url": base_url, "scope": "path"}
+    )
+    return CrawlRequest(options, [base_url], name=name).with_folder_listed()
 
 
 def options_for(texts: Sequence[str], given: dict[str, Any]) -> CrawlOptions:
@@ -70,6 +88,10 @@ def leads_to_private_address(host: str, resolve: Sequence[str]) -> bool:
 
 def require_ready(options: CrawlOptions) -> None:
     """Refuses options that would stall the embedded workers. Of workers on other machines nothing is known here."""
+    if options.folder and not settings().embeds_workers:
+        raise UsageError(
+            "Workers elsewhere cannot read this folder: unset CRAWLYARD_REDIS_URL, to use the embedded ones."
+        )
     if settings().embeds_workers and options.render:
         require_chromium()
     if settings().embeds_workers and options.on_pages and not options.on_pages_broker:

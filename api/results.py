@@ -7,9 +7,13 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from msgspec import Struct
 
-from crawlyard.reports.audit.checks import CHECKS_BY_NAME, SEVERITIES, Severity
+from crawlyard.reports.audit.check import SEVERITIES, Severity
+from crawlyard.reports.audit.summary import Cause as Cause
+from crawlyard.reports.audit.summary import CheckCoverage as CheckCoverage
+from crawlyard.reports.audit.summary import Coverage as Coverage
 from crawlyard.reports.status import Status
 from crawlyard.runtime.errors import UsageError
+from crawlyard.runtime.wording import plural
 
 if TYPE_CHECKING:
     from crawlyard.models.views import Page
@@ -163,6 +167,7 @@ class Redirect(Struct):
     expected: str | None
     matches: bool | None
     columns: dict[str, str]
+    verdict: str = "not_checked"
 
 
 class LinkSource(Struct):
@@ -173,16 +178,31 @@ class LinkSource(Struct):
 
 
 class Finding(Struct):
-    """A URL that an audit check found fault with."""
+    """A URL that an audit check found fault with. `reach` counts the pages that hold or suffer the fault.
+
+    `linked_from` names at most 20 of them. Findings with the same `cause` can likely be mended at once.
+    """
 
     page_id: int
     url: str
     detail: str | None
     linked_from: list[LinkSource] | None
+    reach: int = 1
+    cause: str | None = None
+
+
+class FindingLink(Struct):
+    """A link on the page `source_url`, or another item there, behind the finding on `url`."""
+
+    url: str
+    source_url: str
+    target: str
+    anchor: str | None
+    placement: str | None
 
 
 class CheckResult(Struct):
-    """What one audit check found. `examples` holds its first findings."""
+    """What one audit check found. `examples` holds its first findings, and `causes` the widest of `cause_count`."""
 
     check: str
     severity: Severity
@@ -191,13 +211,29 @@ class CheckResult(Struct):
     why: str
     fix: str
     examples: list[Finding]
+    reach: int = 0
+    causes: list[Cause] = []
+    cause_count: int = 0
 
 
 class Audit(Struct):
-    """The checks that found something, most severe first, and the crawl's status when they ran."""
+    """The checks that found something, by severity, reach and rank, and the crawl's status when they ran.
+
+    `accepted` counts by check what the configuration accepts. `coverage` is None only until the first audit is done.
+    """
 
     status: Status
     checks: list[CheckResult]
+    coverage: Coverage | None = None
+    accepted: dict[str, int] = {}
+
+    def coverage_sentences(self) -> list[str]:
+        """Says what was looked at, and what was accepted."""
+        said = self.coverage.sentences() if self.coverage else ["The audit has not been computed."]
+        if self.accepted:
+            counts = ", ".join(f"{count:,} {name}" for name, count in self.accepted.items())
+            said.append(f"The configuration accepts {plural(sum(self.accepted.values()), 'finding')}: {counts}.")
+        return said
 
     @property
     def totals(self) -> dict[str, int]:
@@ -218,14 +254,16 @@ class Change(Struct):
     change: str
     old: str | None
     new: str | None
+    detail: str | None = None
 
 
 class Diff(Struct):
-    """The changes from one crawl to another."""
+    """The changes from one crawl to another. `checks_not_compared` ran on only one of them."""
 
     old_id: int
     new_id: int
     changes: list[Change]
+    checks_not_compared: list[str] = []
 
     @property
     def counts(self) -> dict[str, int]:
@@ -235,6 +273,8 @@ class Diff(Struct):
     @property
     def conditions_met(self) -> set[str]:
         """Names the values of --fail-on that hold: kinds of change, severities of new findings, and `any`."""
+        from crawlyard.reports.audit.checks import CHECKS_BY_NAME  # every command would pay for importing them
+
         met = set(self.counts)
         for name in {each.new for each in self.changes if each.change == "finding_new" and each.new}:
             met.update(SEVERITIES[SEVERITIES.index(CHECKS_BY_NAME[name].severity) :])

@@ -38,7 +38,7 @@ SECTIONS: dict[str, dict[str, tuple[str, str]]] = {
         "stats": ("progress", "Show a crawl's numbers over time."),
     },
     "Ask": {
-        "audit": ("analyse", "Find what is wrong with the site."),
+        "audit": ("audit", "Find what is wrong with the site."),
         "duplicates": ("analyse", "Find pages that are the same, or nearly."),
         "redirects": ("analyse", "Show where each URL of a --list ended up."),
         "diff": ("analyse", "Show what changed between two crawls."),

@@ -11,9 +11,9 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 from crawlyard.runtime.errors import UsageError
 
-from .http.addresses import as_address
+from .http.addresses import as_address, domain_of
 from .login.cookie_file import for_domains, read_cookie_file
-from .policy.urls import TRACKING_PARAMETERS, host_of, normalise
+from .policy.urls import TRACKING_PARAMETERS, host_of, normalise, target_of
 from .records import ParseOptions
 
 DEFAULT_USER_AGENT = "crawlyard/0.1"
@@ -192,6 +192,8 @@ class CrawlOptions(BaseModel):
         None, "URL", "Its broker. [CRAWLYARD_REDIS_URL]"
     )
     webhook: Annotated[Line, AfterValidator(_webhook)] | None = _flag(None, "URL", "Post the summary here at the end.")
+    webhook_audit: bool = _flag(False, "", "Add the audit's counts, and what is new since the last run, to that post.")
+    webhook_if_worse: bool = _flag(False, "", "Post only if the audit has new errors or warnings, or pages were lost.")
     resolve: tuple[Annotated[Line, AfterValidator(_host_and_address)], ...] = _flag(
         (), "HOST:IP", "Connect to this address for this host."
     )
@@ -221,12 +223,18 @@ class CrawlOptions(BaseModel):
     insecure: bool = _flag(False, "", "Do not verify TLS certificates.")
 
     list_mode: bool = False
+    folder: str | None = None  # a built site, which answers in place of `base_url`
+    base_url: str | None = None
     streams: bool = False  # a command is writing pages out as they arrive
 
     @model_validator(mode="after")
     def _require_companions(self) -> Self:
         if self.hash_routes and not self.render:
             raise UsageError("--hash-routes needs a browser: add --render auto.", "render")
+        if (self.webhook_audit or self.webhook_if_worse) and not self.webhook:
+            raise UsageError(
+                "--webhook-audit and --webhook-if-worse need --webhook: give the URL to post to.", "webhook"
+            )
         if self.login_field and not self.login:
             raise UsageError("--login-field needs --login: give the URL of the page that has the form.", "login")
         if self.login and not self.login_field:
@@ -271,6 +279,26 @@ class CrawlOptions(BaseModel):
     @property
     def avoids_actions(self) -> bool:
         return self.has_credentials and not self.allow_unsafe
+
+    @property
+    def built_domain(self) -> str | None:
+        """The domain that a built folder stands in for. It gets no request."""
+        return domain_of(host_of(self.base_url)) if self.base_url else None
+
+    def is_built_host(self, url: str) -> bool:
+        """Tell whether the built folder answers for this URL's host, with or without `www.`."""
+        return (
+            bool(self.base_url)
+            and len({each.split("/")[2].removeprefix("www.") for each in (url, self.base_url or "")}) == 1
+        )
+
+    def is_kept_offline(self, url: str) -> bool:
+        """Tell whether a crawl of a built folder has no file for a URL, and must not request it either."""
+        if not self.base_url:
+            return False
+        if self.is_built_host(url):
+            return not (target_of(url).partition("?")[0] + "/").startswith(target_of(self.base_url))
+        return not self.check_external or domain_of(host_of(url)) == self.built_domain
 
     def with_cookies_of(self, seed_domains: Iterable[str]) -> Self:
         """Return the options with only these domains' part of the cookie file, which holds a whole browser's logins."""

@@ -71,6 +71,7 @@ class Links(Struct, array_like=True, gc=False):
     anchors: list[str | None] = []
     rels: list[str | None] = []
     fragments: list[str | None] = []
+    placements: str | None = None  # a letter for each; see `parsing.audit.placements`
 
 
 class Document(Struct, gc=False):
@@ -98,6 +99,7 @@ class Document(Struct, gc=False):
     json_ld_error: str | None = None
     main_text: str | None = None
     action_links: list[str] = []  # the targets of links that the markup marks as actions
+    facts: str | None = None  # JSON; see `parsing.audit.facts`
 
 
 class ParseOptions(Struct, frozen=True):
@@ -129,10 +131,18 @@ class Response(Struct, gc=False):
     rendered: tuple[bytes, bytes] | None = None
 
 
+class SitemapDetails(Struct, array_like=True, gc=False):
+    """What a sitemap says of a page besides its address."""
+
+    lastmod: str | None
+    alternates: list[tuple[str, str]]  # each an hreflang code and a URL
+
+
 class Sitemap(Struct, gc=False):
     pages: list[str] = []
     sitemaps: list[str] = []
     damage: str | None = None  # why only its start could be read
+    details: dict[str, SitemapDetails] = {}  # by page
 
 
 class Job(Struct, omit_defaults=True, gc=False):
@@ -172,10 +182,14 @@ class Result(Struct, omit_defaults=True, gc=False):
     has_cookies: bool = False
     cookies: Any = None  # for rendering: the domain's cookies after this response, encrypted if there is a key
     domain_is_serving: bool = False
+    traits: int | None = None  # the sum of its `Trait`s
+    certificate_ends: float | None = None  # if it opened a TLS connection
     retry_round: int = 0  # of the config whose login was used
 
     redirect_to: str | None = None
     directives: list[str] = []
+    index_block: str | None = None  # what bars Google: noindex, unavailable_after, refresh or a file's canonical
+    validator: str | None = None  # of a file: its ETag or Last-Modified, or empty
     document: Document | None = None
     sitemap: Sitemap | None = None
     robots: str | None = None
@@ -196,6 +210,7 @@ class Result(Struct, omit_defaults=True, gc=False):
         """Records a fault, and drops whatever was read."""
         self.fault, self.detail = fault, storable(detail)[:300]
         self.body = self.document = self.sitemap = self.robots = self.redirect_to = self.response = None
+        self.index_block = self.validator = None
         self.is_reused = self.needs_rendering = False
 
 

@@ -47,6 +47,4 @@ templates.globals["REASONS"] = REASONS
 def audit_report(audit: Audit) -> str:
     """Renders an audit as one HTML file that needs no other."""
     style = (FOLDER / "static" / "style.css").read_text()
-    return templates.get_template("report.html").render(
-        crawl=audit.status, summary=audit.checks, totals=audit.totals, style=style
-    )
+    return templates.get_template("report.html").render(crawl=audit.status, audit=audit, style=style)

@@ -42,7 +42,7 @@ def reference() -> str:
         if command := crawlyard.get_command(click.Context(crawlyard), name):
             lines += _command(name, command)
     lines.append("\n## Audit checks\n\n| check | severity | finds |\n|---|---|---|")
-    lines += [_row(f"`{check.name}`", check.severity, check.title) for check in CHECKS]
+    lines += [_row(f"`{check.name}`", check.severity, check.heading()) for check in CHECKS]
     lines.append("\n## Reasons\n\nWhy a URL failed or was skipped.\n\n| reason | |\n|---|---|")
     lines += [_row(f"`{reason}`", meaning) for reason, meaning in REASONS.items()]
     return "\n".join(lines) + "\n"

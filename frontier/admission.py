@@ -72,6 +72,8 @@ def skip_by_options(crawl: LockedCrawl, row: UrlRow) -> Skip | None:
     url, max_depth = row.url, crawl.config.options.depth
     if len(url) > MAX_URL_LENGTH or len(origin_of(url)) > MAX_ORIGIN_LENGTH:
         return Skip("url_too_long", f"a URL may have {MAX_URL_LENGTH} characters, and a host name 253")
+    if crawl.config.options.is_kept_offline(url):
+        return Skip("outside_folder")
     if crawl.config.avoids_actions and (rule := _unsafe_rule(row)):
         return Skip("unsafe", rule)
     if row.role == "page" and row.seed != Seed.TYPED and (skip := _skip_by_filters(crawl, row)):

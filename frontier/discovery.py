@@ -6,7 +6,7 @@ from crawlyard.crawling.http.addresses import domain_of
 from crawlyard.crawling.policy.traps import Lineage, LinkSource, after_redirect
 from crawlyard.crawling.policy.urls import host_of, origin_of
 from crawlyard.crawling.records import Document, Sitemap
-from crawlyard.models.database import as_array, insert
+from crawlyard.models.database import Record, as_array, insert
 from crawlyard.models.urls import UNREACHED_DEPTH, LinkType, Seed
 
 from .admission import admit, is_in_scope
@@ -105,7 +105,10 @@ class Discovery:
         for page in pages:
             self._reach(page, LinkType.FOLLOW, row.depth, row.id, _no_lineage)
         listed = [*pages, *self.add_sitemaps(sitemap.sitemaps, row.depth, row.id)]
-        entries = [{"sitemap_id": row.id, "url_id": target.id} for target in listed]
+        entries: list[Record] = [{"sitemap_id": row.id, "url_id": target.id} for target in listed]
+        for entry, target in zip(entries, listed, strict=True):
+            if details := sitemap.details.get(target.url):
+                entry |= {"lastmod": details.lastmod, "alternates": details.alternates or None}
         insert(self._db, "sitemap_entries", entries, skip_existing=True)
 
     def add_sitemaps(

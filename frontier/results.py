@@ -62,6 +62,7 @@ class ResultRecorder:
             return False
         crawl.move(row, "failed" if reason else "fetched", reason, result.detail)
         row.redirect_to, row.directives = result.redirect_to, result.directives or None
+        row.traits, row.index_block, row.validator = result.traits, result.index_block, result.validator
         if row.is_page and not reason:
             crawl.counters.tallies[f"status:{row.status}"] += 1
             if crawl.config.reuses and result.document and not result.is_reused:
@@ -105,6 +106,8 @@ class ResultRecorder:
         row.rate_limits += response_class is ResponseClass.RATE_LIMITED
         row.status, row.content_type, row.size = result.status, result.content_type, result.size
         row.seconds, row.fetched_at = round(result.seconds, 4), datetime.fromtimestamp(sent_at, UTC)
+        if result.certificate_ends:
+            row.certificate_ends = datetime.fromtimestamp(result.certificate_ends, UTC)
         came_from_cache = result.is_reused and result.job.cached and result.job.cached.is_fresh
         if not came_from_cache:
             self._crawl.counters.count_request(result)

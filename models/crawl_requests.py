@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from importlib.util import find_spec
 from itertools import chain
+from pathlib import Path
 from typing import Any, Self
 
 from sqlmodel import Session, col, select, update
@@ -61,6 +62,19 @@ class CrawlRequest:
     def seed_domains(self) -> Iterator[str]:
         urls = chain(self.typed, self.listed, (row.url for row in self.list_rows))
         return map(domain_of, map(host_of, urls))
+
+    def with_folder_listed(self) -> Self:
+        """Returns a copy whose seeds are the pages that its built folder holds now, if it has one."""
+        folder, base_url = self.options.folder, self.options.base_url
+        if not folder or not base_url:
+            return self
+        from crawlyard.crawling.http.folder import page_urls  # it imports requests
+
+        if not (urls := page_urls(Path(folder), base_url)):
+            raise UsageError(
+                f"{folder} is no folder with HTML files: build the site first, and name its output folder."
+            )
+        return replace(self, typed=[base_url] if base_url in urls else [], listed=urls)
 
     def changed(self, options: dict[str, Any], name: str | None = None) -> Self:
         """Returns a copy with some options changed, and perhaps another name."""

@@ -50,6 +50,12 @@ def claim_entry(kinds: Sequence[str], crawl_id: int | None = None) -> OutboxEntr
     return OutboxEntry(*row) if row else None
 
 
+def extend_claim(entry: OutboxEntry, seconds: float) -> None:
+    """Keeps an entry from coming due again during long work on it."""
+    with transaction() as db:
+        db.execute("UPDATE chores SET due_at = now() + %s * interval '1 s' WHERE id = %s", [seconds, entry.id])
+
+
 def finish_entry(entry: OutboxEntry) -> None:
     with transaction() as db:
         db.execute("DELETE FROM chores WHERE id = %s", [entry.id])

@@ -77,6 +77,7 @@ class Link(View, table=True):
     fragment: str | None = optional_text()
     nofollow: bool = column(sa.Boolean)
     internal: bool = column(sa.Boolean)
+    placement: str | None = optional_text()
 
 
 class AnyLink(View, table=True):
@@ -120,6 +121,8 @@ class AuditRow(View, table=True):
     url: str = column(sa.Text)
     detail: str | None = optional_text()
     linked_from: list[dict[str, str | None]] | None = column(JSONB, null=True)
+    reach: int = column(sa.Integer)
+    cause: str | None = optional_text()
 
 
 class DuplicateRow(View, table=True):
@@ -153,3 +156,4 @@ class RedirectRow(View, table=True):
     expected: str | None = optional_text()
     matches: bool | None = column(sa.Boolean, null=True)
     columns: dict[str, str] = column(sa.JSON)
+    verdict: str = column(sa.Text)

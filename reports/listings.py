@@ -32,7 +32,19 @@ SORTS: dict[str, list[Any]] = {
     "inlinks": [func.coalesce(Page.inlinks, -1)],
     "rank": [func.coalesce(Page.rank, -1)],
 }
-REDIRECT_FIELDS = ["url", "first_status", "final_url", "status", "hops", "reason", "indexable", "expected", "matches"]
+REDIRECT_FIELDS = [
+    "url",
+    "first_status",
+    "final_url",
+    "status",
+    "hops",
+    "reason",
+    "indexable",
+    "expected",
+    "matches",
+    "verdict",
+]
+VERDICTS = ("ok", "temporary", "chain", "wrong_target", "target_broken", "not_redirected", "not_checked")
 
 
 def list_pages(crawl_id: int, only: PageFilter, sort: str, limit: int, after: int | None = None) -> list[Record]:

@@ -10,7 +10,7 @@ from crawlyard.models.workers import session_name
 
 BRIEF_SECONDS = 1  # a younger transaction is no holdup
 STORE_SECONDS = 10  # nor is a worker's that is younger than this: a large batch takes a few seconds to store
-_ANSWER_TABLES = {"analyses", "findings", "likenesses"}
+_ANSWER_TABLES = {"analyses", "audits", "findings", "likenesses"}
 
 # Lists the other sessions whose transaction is not brief, oldest first, with their locks.
 # Postgres hides the age of another role's transaction. That one counts, unless it is a worker's.

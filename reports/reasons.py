@@ -13,6 +13,7 @@ REASONS = {
     "nofollow": "only nofollow links lead to it; --follow-nofollow follows those marked rel=nofollow",
     "trap": "it belongs to a pattern that seems endless; --allow-traps lifts the guard",
     "unsafe": "it looks like an action, which the crawl's credentials might carry out; --allow-unsafe requests it anyway",
+    "outside_folder": "it is not part of the built folder; --check-external asks other domains, but never the site's own",
     "url_too_long": "the URL is too long to request",
     "domain_down": "its domain kept failing and was given up; `crawlyard retry` tries again",
     "cancelled": "the crawl was cancelled first",

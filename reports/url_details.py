@@ -152,6 +152,7 @@ def page_details(url_id: int) -> Record:
         row = _load_url(session, url_id)
         findings: Query = select(col(Finding.check_name).label("check"), Finding.severity, Finding.detail).where(
             Finding.crawl_id == row.crawl_id,
+            Finding.profile == "",
             col(Finding.check_name).in_(list(CHECKS_BY_NAME)),  # so that the primary key can be used
             Finding.url_id == url_id,
         )

@@ -4,61 +4,86 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from crawlyard.api.progress import current_status
-from crawlyard.api.results import Audit, CheckResult, Finding, LinkSource, Part, cut
-from crawlyard.reports.analysis.refresh import refresh
-from crawlyard.reports.audit.checks import CHECKS, CHECKS_BY_NAME
-from crawlyard.reports.audit.findings import every_finding_of, finding_counts, findings_of
-from crawlyard.runtime.errors import UsageError
+from crawlyard.api.results import Audit, CheckResult, Finding, FindingLink, LinkSource, Part, cut
+from crawlyard.reports.audit.check import SEVERITIES
+from crawlyard.reports.audit.checks import CHECKS_BY_NAME
+from crawlyard.reports.audit.config import DEFAULT
+from crawlyard.reports.audit.config import AuditConfig as AuditConfig
+from crawlyard.reports.audit.config import read_config as read_config
+from crawlyard.reports.audit.config import require_checks as require_checks
+from crawlyard.reports.audit.findings import every_finding_of, every_link_of, findings_of, refresh_audit, stored_summary
+from crawlyard.reports.audit.summary import CheckCoverage, CheckTotals
 
-FINDING_FIELDS = ["severity", "check", "url", "detail", "linked_from", "anchors"]
-
-
-def require_checks(*names: str) -> None:
-    """Raises UsageError for a name that no check has."""
-    if unknown := [name for name in names if name not in CHECKS_BY_NAME]:
-        raise UsageError(f"There is no check {unknown[0]!r}: choose from {', '.join(CHECKS_BY_NAME)}.")
+FINDING_FIELDS = ["severity", "check", "url", "detail", "linked_from", "anchors", "reach", "cause"]
+LINK_FIELDS = ["severity", "check", *FindingLink.__struct_fields__]
 
 
 def audit(
-    crawl_id: int, examples: int, *, only: Sequence[str] = (), ignore: Sequence[str] = (), refreshes: bool = True
+    crawl_id: int,
+    examples: int,
+    *,
+    only: Sequence[str] = (),
+    ignore: Sequence[str] = (),
+    config: AuditConfig = DEFAULT,
+    refreshes: bool = True,
 ) -> Audit:
     """Audits a crawl, if it has changed since its last audit, and sums up the findings of each check.
 
     A caller that refreshes the audit in the background turns `refreshes` off.
     """
-    require_checks(*ignore, *only)
+    require_checks([*ignore, *only])
     status = current_status(crawl_id)
     if refreshes:
-        refresh(crawl_id, "audit")
-    counts, results = finding_counts(crawl_id), []
-    for check in CHECKS:
-        if check.name in counts and check.name not in ignore and (not only or check.name in only):
-            first = [_finding(row) for row in findings_of(crawl_id, check.name, examples)] if examples else []
-            results.append(
-                CheckResult(check.name, check.severity, check.title, counts[check.name], check.why, check.fix, first)
-            )
-    return Audit(status, results)
+        refresh_audit(crawl_id, config)
+    if not (summary := stored_summary(crawl_id, config.profile)):
+        return Audit(status, [])
+    chosen = set(only or CHECKS_BY_NAME) - set(ignore)
+    summary.coverage.checks = [
+        each if each.check in chosen else CheckCoverage(each.check, False, "left out by --check or --ignore")
+        for each in summary.coverage.checks
+    ]
+    totals = {name: summary.totals[name] for name in CHECKS_BY_NAME if name in chosen and name in summary.totals}
+    results = [_result(crawl_id, config, name, each, examples) for name, each in totals.items() if each.count]
+    results.sort(key=lambda each: (SEVERITIES.index(each.severity), -each.reach, -totals[each.check].rank))
+    accepted = {name: each.accepted for name, each in totals.items() if each.accepted}
+    return Audit(status, results, summary.coverage, accepted)
+
+
+def _result(crawl_id: int, config: AuditConfig, name: str, totals: CheckTotals, examples: int) -> CheckResult:
+    check = CHECKS_BY_NAME[name]
+    rows = findings_of(crawl_id, config.profile, name, examples) if examples else []
+    return CheckResult(
+        name, totals.severity, check.heading(config.thresholds), totals.count, check.why, check.fix,
+        list(map(_finding, rows)), totals.reach, totals.causes, totals.cause_count,
+    )  # fmt: skip
 
 
 def list_findings(crawl_id: int, check: str, limit: int, after: int = 0, *, refreshes: bool = True) -> Part[Finding]:
     """Lists one check's findings. The audit is refreshed before the first part only."""
     if refreshes and not after:
-        refresh(crawl_id, "audit")
-    rows = findings_of(crawl_id, check, limit + 1, after)
+        refresh_audit(crawl_id)
+    rows = findings_of(crawl_id, DEFAULT.profile, check, limit + 1, after)
     return cut([_finding(row) for row in rows], limit, lambda finding: finding.page_id)
 
 
-def every_finding(crawl_id: int, check: str) -> Iterator[Finding]:
+def every_finding(crawl_id: int, check: str, config: AuditConfig = DEFAULT) -> Iterator[Finding]:
     """Refreshes the audit, and yields all of one check's findings."""
-    require_checks(check)
-    refresh(crawl_id, "audit")
-    return map(_finding, every_finding_of(crawl_id, check))
+    require_checks([check])
+    refresh_audit(crawl_id, config)
+    return map(_finding, every_finding_of(crawl_id, config.profile, check))
 
 
-def finding_table(result: Audit) -> Iterator[dict[str, Any]]:
-    """Yields every finding of an audit as a flat row of FINDING_FIELDS, for a spreadsheet."""
-    for group in result.checks:
-        for finding in every_finding_of(result.status.id, group.check):
+def every_link(crawl_id: int, check: str, config: AuditConfig = DEFAULT) -> Iterator[FindingLink]:
+    """Refreshes the audit, and yields every link behind one check's findings."""
+    require_checks([check])
+    refresh_audit(crawl_id, config)
+    return (FindingLink(**row) for row in every_link_of(crawl_id, config.profile, check))
+
+
+def finding_table(crawl_id: int, groups: list[CheckResult], config: AuditConfig) -> Iterator[dict[str, Any]]:
+    """Yields every finding of these checks as a flat row of FINDING_FIELDS, for a spreadsheet."""
+    for group in groups:
+        for finding in every_finding_of(crawl_id, config.profile, group.check):
             sources = finding["linked_from"] or []
             yield {
                 "severity": group.severity,
@@ -67,9 +92,18 @@ def finding_table(result: Audit) -> Iterator[dict[str, Any]]:
                 "detail": finding["detail"],
                 "linked_from": [source["url"] for source in sources],
                 "anchors": " | ".join(source["anchor"] or "" for source in sources),
+                "reach": finding["reach"],
+                "cause": finding["cause"],
             }
+
+
+def link_table(crawl_id: int, groups: list[CheckResult], config: AuditConfig) -> Iterator[dict[str, Any]]:
+    """Yields every link behind the findings of these checks as a row of LINK_FIELDS."""
+    for group in groups:
+        for link in every_link_of(crawl_id, config.profile, group.check):
+            yield {"severity": group.severity, "check": group.check, **link}
 
 
 def _finding(row: dict[str, Any]) -> Finding:
     sources = row["linked_from"] and [LinkSource(**source) for source in row["linked_from"]]
-    return Finding(row["page_id"], row["url"], row["detail"], sources)
+    return Finding(row["page_id"], row["url"], row["detail"], sources, row["reach"], row["cause"])

@@ -2,10 +2,10 @@
 
 from crawlyard.api.progress import current_status, list_crawls
 from crawlyard.api.results import Change, Diff
-from crawlyard.reports.analysis.diff import CHANGES, changes
+from crawlyard.reports.analysis.diff import CHANGES, changes, checks_not_compared
 from crawlyard.reports.analysis.diff import mapped_hosts as mapped_hosts
 from crawlyard.reports.analysis.refresh import refresh
-from crawlyard.reports.audit.checks import SEVERITIES
+from crawlyard.reports.audit.check import SEVERITIES
 from crawlyard.runtime.errors import CrawlyardError
 
 FAIL_CONDITIONS = ["any", *(change for change in CHANGES if not change.startswith("finding")), *SEVERITIES]
@@ -16,7 +16,8 @@ def diff(old_id: int | None, new_id: int, map_host: str | None = None) -> Diff:
     old_id = old_id or _crawl_before(new_id)
     for crawl_id in (old_id, new_id):
         refresh(crawl_id, "audit")
-    return Diff(old_id, new_id, [Change(**row) for row in changes(old_id, new_id, map_host)])
+    found = [Change(**row) for row in changes(old_id, new_id, map_host)]
+    return Diff(old_id, new_id, found, checks_not_compared(old_id, new_id))
 
 
 def _crawl_before(crawl_id: int) -> int:

@@ -23,6 +23,7 @@ from crawlyard.reports.analysis import search as search_index
 from crawlyard.reports.analysis.refresh import rank_if_ended, refresh
 from crawlyard.reports.listings import REDIRECT_FIELDS
 from crawlyard.reports.listings import SORTS as SORTS
+from crawlyard.reports.listings import VERDICTS as VERDICTS
 from crawlyard.reports.pages import PageFilter as PageFilter
 from crawlyard.reports.pages import explaining_bad_filters
 from crawlyard.runtime.errors import CrawlyardError

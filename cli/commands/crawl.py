@@ -68,6 +68,9 @@ def run_flags(command: Callable[..., Any]) -> Callable[..., Any]:
 @click.option("--url", "more_urls", multiple=True, metavar="URL", help="A seed, as a flag. Repeatable.")
 @flags.seeds_flag
 @click.option("--list", "list_file", metavar="FILE", help="Check exactly these URLs, and follow only their redirects.")
+@click.option(
+    "--base-url", metavar="URL", help="Crawl a built folder, given in place of a URL, as if it were served here."
+)
 @run_flags
 @option_flags()
 def crawl(
@@ -75,6 +78,7 @@ def crawl(
     more_urls: tuple[str, ...],
     seeds: str | None,
     list_file: str | None,
+    base_url: str | None,
     name: str | None,
     workers: int | None,
     **rest: Any,
@@ -85,7 +89,9 @@ def crawl(
     """
     outputs = Outputs.taken_from(rest)
     texts = [*urls, *(url for text in more_urls for url in split_seeds(text))]
-    request = new_request(texts, given_options(rest), name=name, seeds=seeds, list_file=list_file, on_problem=say)
+    request = new_request(
+        texts, given_options(rest), name=name, seeds=seeds, list_file=list_file, base_url=base_url, on_problem=say
+    )
     with opened(workers=True, processes=workers, creates_tables=True) as stack:
         run(stack, request, outputs)
 
@@ -144,7 +150,8 @@ def see_through(stack: Stack, crawl_id: int, outputs: Outputs) -> None:
     if outputs.output:
         from crawlyard.api.reports.exports import export_to
 
-        export_to(outputs.output, crawl_id)
+        if note := export_to(outputs.output, crawl_id):
+            say(note)
     require_a_start(status)
     summarise(status)
     for kind in owed:

@@ -20,6 +20,7 @@ from crawlyard.runtime.files import write_pieces
 @click.option("--text", is_flag=True, help="Add each page's visible text.")
 @click.option("--fields", metavar="NAMES", help="Only these fields, separated by commas.")
 @click.option("--links", is_flag=True, help="One row for each link: an edge list. --format edges is this as CSV.")
+@click.option("--host", metavar="HOST", help="The host that a sitemap is for. [the one with the most pages]")
 def export(
     crawl: str | None,
     file_format: str | None,
@@ -28,11 +29,14 @@ def export(
     text: bool,
     fields: str | None,
     links: bool,
+    host: str | None,
 ) -> None:
-    selection = Selection(PageFilter(ok=ok), text, fields, links)
+    selection = Selection(PageFilter(ok=ok), text, fields, links, host)
     check_export(output, file_format, selection)
     with opened():
-        export_to(output, find_crawl(crawl), file_format, selection)
+        note = export_to(output, find_crawl(crawl), file_format, selection)
+    if note:
+        say(note)
     if output not in (None, "-"):
         say(f"Wrote {output}.")
 

@@ -6,6 +6,7 @@ import ssl
 import time
 import warnings
 from collections.abc import Collection, Iterator
+from pathlib import Path
 from typing import NamedTuple
 
 import requests
@@ -15,12 +16,14 @@ from crawlyard.crawling.options import DEFAULT_USER_AGENT, CrawlOptions
 from crawlyard.crawling.policy.urls import host_of, origin_of, target_of
 from crawlyard.crawling.records import MEANINGFUL_HEADERS, Cached, Fault, FaultError, Job, Response, Result, storable
 
+from . import folder
 from .addresses import pinned_addresses
 from .compression import decompress
 from .connections import Adapter, refuse_private_name
 from .cookies import Cookies
 from .exchange import Turn, exchange
 from .media import body_limit, looks_binary
+from .traits import TELLING_HEADERS, certificate_end, traits_of
 
 _KEPT_HEADERS = {"location", "content-encoding", "retry-after", "date", "etag", "last-modified", *MEANINGFUL_HEADERS}
 _ACCEPT = {"Accept": "text/html,application/xhtml+xml,*/*;q=0.8", "Accept-Encoding": "gzip, deflate, br, zstd"}
@@ -108,6 +111,10 @@ class Client:
     ) -> requests.Response:
         """Send a request, and return the response with its body unread."""
         options, url = self._options, url.partition("#")[0]  # a hash route is for the browser alone
+        if options.folder and options.base_url and options.is_built_host(url):
+            return folder.respond(Path(options.folder), options.base_url, url)
+        if options.is_kept_offline(url):  # admission has let none of these through, but a page's script may ask
+            raise FaultError(Fault.CONNECTION, "it lies outside the built folder")
         # The proxy is the user's own choice. It does the dialling, so the target can only be checked by name.
         exchange.allow_private = options.allow_private or bool(options.proxy)
         exchange.pinned = self._pinned
@@ -146,8 +153,12 @@ class Client:
         """Copy the status and headers into the result, and the body if it is wanted."""
         result.status = response.status
         result.size = response.length_remaining if "content-length" in response.headers else None
+        result.certificate_ends = certificate_end(exchange.certificate) if exchange.certificate else None
+        result.traits = 0
         for name, value in response.headers.iteritems():
             name = name.lower()
+            if name in TELLING_HEADERS:
+                result.traits |= traits_of(name, value)
             if name in _KEPT_HEADERS:
                 result.headers.setdefault(name, []).append(value)
         if codings := _transfer_codings(response):

@@ -96,7 +96,9 @@ class _Connection(urllib3.connection.HTTPConnection):
 
 
 class _TlsConnection(_Connection, urllib3.connection.HTTPSConnection):
-    pass
+    def connect(self) -> None:
+        super().connect()
+        exchange.certificate = self.sock.getpeercert(binary_form=True)  # type: ignore[union-attr]
 
 
 class _Pool(urllib3.HTTPConnectionPool):

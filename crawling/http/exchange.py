@@ -24,12 +24,14 @@ class Exchange(threading.local):
     dialled = False
     received = False
     waited = 0.0
+    certificate: bytes | None = None
 
     def begin(self, timeout: float, turn: Turn | None = None) -> None:
         """Start the deadline of a new request, and forget the last one."""
         self.deadline = time.monotonic() + timeout
         self.turn, self.waited = turn, 0.0
         self.dialled = self.received = False
+        self.certificate = None
 
     def time_left(self) -> float:
         """Return the seconds until the deadline, or raise TimeoutError."""

@@ -2,16 +2,19 @@
 
 import hashlib
 import re
+import time
 from collections.abc import Callable
 from typing import TypeVar
 
 from selectolax.lexbor import LexborNode
 
 from crawlyard.crawling.http.media import media_type
+from crawlyard.crawling.policy.indexing import GOOGLEBOT, blocking_directive
 from crawlyard.crawling.policy.robots import PRODUCT_TOKEN, page_directives
 from crawlyard.crawling.policy.urls import resolve
-from crawlyard.crawling.records import Document, Fault, FaultError, ParseOptions, Result, storable
+from crawlyard.crawling.records import Document, Fault, FaultError, Links, ParseOptions, Result, storable
 
+from .audit.facts import read_facts
 from .charsets import decode
 from .extraction import extract, main_text, read_json_ld, read_open_graph
 from .links import MAX_ANCHOR_LENGTH, LinkCollector
@@ -65,6 +68,8 @@ def read_html(body: bytes, result: Result, options: ParseOptions) -> Document:
     result.directives = list(
         dict.fromkeys(result.directives + page_directives(meta.get("robots", []) + meta.get(PRODUCT_TOKEN, [])))
     )
+    if robots_values := meta.get("robots", []) + meta.get(GOOGLEBOT, []):
+        result.index_block = result.index_block or blocking_directive(robots_values, time.time())
     titles = [node.text() for node in tree.tags("title") if not _is_in_svg(node)]
     optional = _OptionalFields(result)
     element_ids = optional.read("element ids", _element_ids, tree) or []
@@ -81,6 +86,8 @@ def read_html(body: bytes, result: Result, options: ParseOptions) -> Document:
         collector.add_refresh(content)
     optional.read("the links in headers", _add_header_links, collector, result)
     links = collector.links()
+    if collector.refreshes_at_once_to not in (None, url):
+        result.index_block = result.index_block or "refresh"
 
     remove_invisible(tree)
     headings = tree.tags("h1")
@@ -94,7 +101,7 @@ def read_html(body: bytes, result: Result, options: ParseOptions) -> Document:
         description=_field(next(iter(meta.get("description", [])), None)),
         h1=h1,
         language=next(filter(None, map(_field, languages)), None),
-        canonical=links.targets[links.kinds.index("c")] if "c" in links.kinds else None,
+        canonical=_canonical_among(links),
         charset=charset,
         text=text,
         word_count=count_words(text),
@@ -111,6 +118,9 @@ def read_html(body: bytes, result: Result, options: ParseOptions) -> Document:
         open_graph=optional.read("Open Graph", read_open_graph, meta),
         extracted=extracted,
         action_links=collector.action_links,
+        facts=optional.read(
+            "what the audit needs", read_facts, tree, markup, text, meta.get("viewport", []), collector.unnamed_links
+        ),
         main_text=optional.read("the main text", main_text, markup, url) if options.main_text else None,
     )
     fields = (text, json_ld, document.open_graph, document.main_text, document.title, document.description, h1)
@@ -123,6 +133,17 @@ def _element_ids(tree: Tree) -> list[str]:
     """List the ids and anchor names that a link's #fragment may name."""
     ids = [node.id for node in tree.css("[id]")] + [node.attributes["name"] for node in tree.css("a[name]")]
     return [name[:MAX_ANCHOR_LENGTH] for name in list(dict.fromkeys(ids))[:MAX_ELEMENT_IDS] if name]
+
+
+def canonical_in_headers(result: Result, options: ParseOptions) -> str | None:
+    """Return the canonical that the Link header of a file names."""
+    collector = LinkCollector(result.job.url, "utf-8", options, ParsedSize())
+    _add_header_links(collector, result)
+    return _canonical_among(collector.links())
+
+
+def _canonical_among(links: Links) -> str | None:
+    return links.targets[links.kinds.index("c")] if "c" in links.kinds else None
 
 
 def _add_header_links(collector: LinkCollector, result: Result) -> None:

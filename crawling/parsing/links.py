@@ -10,6 +10,8 @@ from crawlyard.crawling.policy.unsafe import is_action_link
 from crawlyard.crawling.policy.urls import MAX_URL_LENGTH, folder_of, origin_of, resolve, strip_parameters
 from crawlyard.crawling.records import Fault, FaultError, Links, ParseOptions, storable
 
+from .audit.facts import has_name, needs_alt
+from .audit.placements import CONTENT, NOWHERE, placements_of_anchors
 from .css import css_references
 from .size import ParsedSize
 from .tree import Tree
@@ -27,7 +29,7 @@ _SOURCE_SETS = ("srcset", "data-srcset", "data-lazy-srcset")
 _LAZY_BACKGROUNDS = ("data-bg", "data-background", "data-background-image")
 _BACKGROUNDS = ",".join(['[style*="url(" i]', *(f"[{name}]" for name in _LAZY_BACKGROUNDS)])
 _IS_ADDRESS = re.compile(r"\s*(?:https?:)?[^\s{}<>:]*[./][^\s{}<>]*\s*")  # not "true", a colour or a template
-_REFRESH = re.compile(r"\s*[\d.]+(?:\s*[;,]|\s)\s*(?:url\s*=\s*)?(.+)", re.I | re.S | re.ASCII)
+_REFRESH = re.compile(r"\s*([\d.]+)(?:\s*[;,]|\s)\s*(?:url\s*=\s*)?(.+)", re.I | re.S | re.ASCII)
 _SRCSET_CANDIDATE = re.compile(r"[\s,]*(\S*[^\s,])(?:,+|[^,]*)")
 _LINK_HEADER = re.compile(r"""<([^<>]*)>((?:\s*;\s*[\w*-]+\s*(?:=\s*(?:"[^"]*"|[^;,]*))?)*)""")
 _LINK_PARAMETER = re.compile(r"""([\w*-]+)\s*=\s*(?:"([^"]*)"|([^;,\s]*))""")
@@ -49,8 +51,11 @@ class LinkCollector:
     def __init__(self, base: str, charset: str, options: ParseOptions, size: ParsedSize) -> None:
         self._charset = charset
         self._stripped, self._has_hash_routes = options.stripped_parameters, options.hash_routes
-        self._found: dict[tuple[str, str, str | None, str | None, str | None], None] = {}
+        self._found: dict[tuple[str, str, str | None, str | None, str | None], str] = {}  # each with its placement
         self.action_links: list[str] = []
+        self.unnamed_links: list[str] = []
+        self.refreshes_at_once_to: str | None = None
+        self._placements: dict[int, str] = {}
         self._size = size
         self._counted = self._surely_fit = 0  # numbers of links
         self.check_limits()
@@ -82,9 +87,18 @@ class LinkCollector:
         if not self._found:
             return Links()
         targets, kinds, anchors, rels, fragments = zip(*self._found, strict=True)
-        return Links(list(targets), "".join(kinds), list(anchors), list(rels), list(fragments))
+        return Links(
+            list(targets), "".join(kinds), list(anchors), list(rels), list(fragments), "".join(self._found.values())
+        )
 
-    def add(self, reference: str | None, kind: str, anchor: str | None = None, rel: str | None = None) -> None:
+    def add(
+        self,
+        reference: str | None,
+        kind: str,
+        anchor: str | None = None,
+        rel: str | None = None,
+        placement: str = NOWHERE,
+    ) -> None:
         if reference is None:
             return
         address, mark, fragment = reference.partition("#")
@@ -96,7 +110,9 @@ class LinkCollector:
             if rel:
                 rel = " ".join(rel.lower().split())[:_MAX_REL_LENGTH]
                 kind = kind.upper() if "nofollow" in rel.replace(",", " ").split() else kind
-            self._found[target, kind, anchor, rel or None, _decoded(fragment) if fragment else None] = None
+            self._found.setdefault(
+                (target, kind, anchor, rel or None, _decoded(fragment) if fragment else None), placement
+            )
             if len(self._found) > self._surely_fit:
                 self.check_limits()
 
@@ -113,6 +129,7 @@ class LinkCollector:
 
     def add_elements(self, tree: Tree) -> None:
         """Add the links of the page's elements."""
+        self._placements = placements_of_anchors(tree)
         selector = ",".join(selector for tag, selector in _SELECTORS.items() if tag == "a" or tag in tree.tag_names)
         for node in tree.css(selector):
             tag, attributes = node.tag, node.attributes
@@ -125,13 +142,13 @@ class LinkCollector:
                 self.add(attributes.get("href") or "", "m", _short(attributes.get("alt") or ""), attributes.get("rel"))
                 self._note_action(attributes)
             elif tag == "link":
-                self._add_relation(attributes.get("href"), attributes)
+                self._add_relation(attributes.get("href"), attributes, is_in_head=_has_parent(node, "head"))
             elif tag in ("iframe", "frame"):
                 self.add(attributes.get("src") or None, "f", _short(attributes.get("title") or ""))
             elif tag == "script":
                 self.add(attributes.get("src") or None, "j")
             elif tag != "embed" or not _is_fallback(node):
-                self._add_media(tag, attributes)
+                self._add_media(node, attributes)
         # What a site offers to clients without scripts is meant for crawlers too.
         for fallback in tree.tags("noscript"):
             if "<a" in (markup := fallback.text()).lower():
@@ -153,7 +170,13 @@ class LinkCollector:
 
     def _add_anchor(self, node: LexborNode, attributes: dict[str, str | None]) -> None:
         reference = attributes.get("href") or _href(attributes)
-        self.add(reference, "a", _short(node.text_lexbor()) or _fallback_anchor(node), attributes.get("rel"))
+        if (
+            not (anchor := _short(node.text_lexbor()) or _fallback_anchor(node))
+            and reference[:1] not in "#"
+            and not has_name(node)
+        ):
+            self.unnamed_links.append(reference)
+        self.add(reference, "a", anchor, attributes.get("rel"), self._placements.get(node.mem_id, CONTENT))
         if len(attributes) > 1:
             self._note_action(attributes)
 
@@ -168,21 +191,27 @@ class LinkCollector:
 
     def add_refresh(self, content: str) -> None:
         if found := _REFRESH.match(content):
-            reference = found[1]
+            reference = found[2]
             if reference[0] in "'\"":
                 reference = reference[1:].partition(reference[0])[0]
             self.add(reference, "r")
+            if not found[1].partition(".")[0].strip("0"):
+                self.refreshes_at_once_to = self._resolve(reference) or None
 
     def add_link_header(self, value: str) -> None:
         for reference, parameters in _LINK_HEADER.findall(value):
             pairs = _LINK_PARAMETER.findall(parameters)
             self._add_relation(reference, {name.lower(): quoted or bare for name, quoted, bare in pairs})
 
-    def _add_relation(self, reference: str | None, attributes: dict[str, str | None]) -> None:
+    def _add_relation(
+        self, reference: str | None, attributes: dict[str, str | None], *, is_in_head: bool = True
+    ) -> None:
         rel = attributes.get("rel") or ""
         words = rel.lower().split()
         if "canonical" in words:
-            self.add(reference, "c", rel=rel)
+            # Google ignores a canonical in the body, and one that is said to be another version of the page.
+            counts = is_in_head and not any(attributes.get(name) for name in ("hreflang", "lang", "media", "type"))
+            self.add(reference, "c" if counts else "l", rel=rel)
         elif "stylesheet" in words:
             self.add(reference, "s", rel=rel)
         elif "alternate" in words:
@@ -197,16 +226,24 @@ class LinkCollector:
         elif "preload" in words and (kind := _PRELOAD_KINDS.get(attributes.get("as") or "")):
             self.add(reference, kind, rel=rel)
 
-    def _add_media(self, tag: str | None, attributes: dict[str, str | None]) -> None:
+    def _add_media(self, node: LexborNode, attributes: dict[str, str | None]) -> None:
+        """Add what an element loads. An image has no anchor only if it should have alt text and lacks it."""
+        tag = node.tag
         alt = _short(attributes["alt"] or "") if "alt" in attributes else None
+        if alt is None and tag == "img" and not needs_alt(node, attributes):
+            alt = ""
         self.add(attributes.get("data" if tag == "object" else "src") or None, "i" if tag == "img" else "v", alt)
-        self.add(attributes.get("poster") or None, "i")
+        self.add(attributes.get("poster") or None, "i", "")
         for reference in filter(None, map(attributes.get, _LAZY_SOURCES)):
             if _IS_ADDRESS.fullmatch(reference):
                 self.add(reference, "i" if tag == "img" else "v", alt)
         for source_set in filter(None, map(attributes.get, _SOURCE_SETS)):
             for reference in _SRCSET_CANDIDATE.findall(source_set):
-                self.add(reference, "i", alt)
+                self.add(reference, "i", alt if tag == "img" else alt or "")
+
+
+def _has_parent(node: LexborNode, tag: str) -> bool:
+    return (parent := node.parent) is not None and parent.tag == tag
 
 
 def _is_fallback(node: LexborNode) -> bool:

@@ -2,15 +2,17 @@
 
 import hashlib
 import re
+import time
 
 from crawlyard.crawling.http.compression import decompress, packed
 from crawlyard.crawling.http.media import HTML_TYPES, UNKNOWN_TYPES, looks_like_html, may_be_sitemap, media_type
+from crawlyard.crawling.policy.indexing import blocking_directive
 from crawlyard.crawling.policy.robots import page_directives, robots_text
 from crawlyard.crawling.policy.urls import MAX_URL_LENGTH, resolve, strip_parameters
 from crawlyard.crawling.records import MEANINGFUL_HEADERS, Document, Fault, FaultError, ParseOptions, Result, storable
 
 from .bot_walls import bot_wall_of
-from .html import header_text, read_html
+from .html import canonical_in_headers, header_text, read_html
 from .sitemaps import read_sitemap
 
 REDIRECTS = {301, 302, 303, 307, 308}
@@ -28,11 +30,15 @@ def read(result: Result, options: ParseOptions) -> None:
     """Fill in the result and drop its body, unless it must be rendered. Any bytes give fields or a named fault."""
     try:
         if not result.fault and not result.is_reused:
-            result.directives = page_directives(map(header_text, result.headers.get("x-robots-tag", [])))
+            robots_values = list(map(header_text, result.headers.get("x-robots-tag", [])))
+            result.directives = page_directives(robots_values)
+            result.index_block = blocking_directive(robots_values, time.time()) if robots_values else None
             if result.status in REDIRECTS:
                 _read_redirect(result, options)
             elif result.body is not None:
                 _read_body(result.body, result, options)
+            if result.is_success and not (result.document or result.is_reused or result.needs_rendering):
+                _read_file_headers(result, options)
     except FaultError as error:
         result.fail(error.fault, str(error))
     except Exception as error:  # a bug that one page brings out must cost only that page
@@ -48,6 +54,14 @@ def _worth_storing(result: Result) -> dict[str, list[str]]:
     headers = result.headers
     names = (*MEANINGFUL_HEADERS, *_VALIDATORS) if result.document else _VALIDATORS if result.is_reused else ()
     return {name: list(map(storable, headers[name])) for name in names if name in headers}
+
+
+def _read_file_headers(result: Result, options: ParseOptions) -> None:
+    """Note what the headers say of a file whose body is not read."""
+    if media_type(result.content_type) not in HTML_TYPES:
+        result.validator = storable(result.header("etag") or result.header("last-modified") or "")[:200]
+    if "link" in result.headers and canonical_in_headers(result, options) not in (None, result.job.url):
+        result.index_block = result.index_block or "canonical"
 
 
 def _read_redirect(result: Result, options: ParseOptions) -> None:

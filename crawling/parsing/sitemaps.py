@@ -5,7 +5,7 @@ from xml.parsers import expat
 
 from crawlyard.crawling.http.compression import GZIP_MAGIC, MAX_LAYERS, decompress
 from crawlyard.crawling.policy.urls import MAX_URL_LENGTH, normalise, resolve, strip_parameters
-from crawlyard.crawling.records import Fault, FaultError, Sitemap, storable
+from crawlyard.crawling.records import Fault, FaultError, Sitemap, SitemapDetails, storable
 
 from .charsets import decode
 from .size import ParsedSize
@@ -28,11 +28,11 @@ def read_sitemap(body: bytes, url: str, limit: int, stripped: tuple[str, ...] = 
         if not (root := _ROOT.search(text, 0, 65_536)) or "<html" in text[: root.start()].lower():
             return None
         reader = _XmlReader(text[root.start() :])
-        pages, sitemaps, damage = reader.pages, reader.sitemaps, reader.damage
+        pages, sitemaps, damage, written = reader.pages, reader.sitemaps, reader.damage, reader.details
     else:
         lines = [line.strip() for line in text.splitlines() if line.strip()]
         pages, sitemaps = [line for line in lines if line.startswith("http") and normalise(line)], []
-        damage = None
+        damage, written = None, {}
         if len(pages) * 2 <= len(lines):
             return None
     if len(pages) + len(sitemaps) > MAX_SITEMAP_URLS:
@@ -47,7 +47,14 @@ def read_sitemap(body: bytes, url: str, limit: int, stripped: tuple[str, ...] = 
                 found[size.counted(target)] = None
         return list(found)
 
-    return Sitemap(resolved(pages, stripped), resolved(sitemaps, ()), damage)
+    details = {
+        page: SitemapDetails(
+            each.lastmod, [(code, to) for code, href in each.alternates for to in resolved([href], stripped)]
+        )
+        for address, each in written.items()
+        for page in resolved([address], stripped)
+    }
+    return Sitemap(resolved(pages, stripped), resolved(sitemaps, ()), damage, details)
 
 
 class _XmlReader:
@@ -57,6 +64,8 @@ class _XmlReader:
         self.pages: list[str] = []
         self.sitemaps: list[str] = []
         self.damage: str | None = None
+        self.details: dict[str, SitemapDetails] = {}  # by address, as written
+        self._alternates: list[tuple[str, str]] = []
         self._path: list[str] = []
         self._entry_depth = 0  # how many elements are open at the start of the entry's children; 0 outside an entry
         self._fields: dict[str, str] = {}
@@ -75,13 +84,15 @@ class _XmlReader:
     def _start(self, tag: str, attributes: dict[str, str]) -> None:
         self._path.append(name := tag.rpartition(":")[2])
         if not self._entry_depth and name in _ENTRIES and self._path[-2:-1] != ["image"]:
-            self._entry_depth, self._fields = len(self._path), {}
+            self._entry_depth, self._fields, self._alternates = len(self._path), {}, []
             self._text.clear()
         elif self._entry_depth and len(self._path) == self._entry_depth + 1:
             self._text.clear()
             is_atom_link = self._path[-2] == "entry" and name == "link"
             if is_atom_link and attributes.get("rel", "alternate") == "alternate":
                 self._fields.setdefault("link", attributes.get("href", ""))
+            if self._path[-2] == "url" and name == "link" and "hreflang" in attributes:
+                self._alternates.append((attributes["hreflang"].strip()[:100], attributes.get("href", "")))
             if attributes.get("isPermaLink") == "false":
                 self._fields["guid"] = ""
 
@@ -103,3 +114,5 @@ class _XmlReader:
             address = self._fields.get(_ENTRIES[entry]) or next(filter(normalise, stand_ins), "")
             if address:
                 (self.sitemaps if entry == "sitemap" else self.pages).append(address)
+                if (lastmod := self._fields.get("lastmod", "")[:100]) or self._alternates:
+                    self.details[address] = SitemapDetails(lastmod or None, self._alternates)

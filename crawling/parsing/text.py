@@ -44,7 +44,7 @@ def visible_text(tree: Tree) -> tuple[str, int, int]:
     """Return the text, and the start and length of its main content: what is marked so, else H1 to footer."""
     if (body := tree.parsed.body) is None:
         return "", 0, 0
-    mains = tree.tags("main") or tree.css("[role=main]") or tree.tags("article")
+    mains = tree.tags("main") or tree.with_role("main") or tree.tags("article")
     if len(mains) == 1 and mains[0].tag not in ("html", "body"):
         mains[0].insert_before(_EDGE)
         mains[0].insert_after(_EDGE)

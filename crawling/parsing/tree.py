@@ -1,6 +1,7 @@
 """Parses HTML into a tree whose text keeps the words of neighbouring blocks apart."""
 
 from collections import defaultdict
+from functools import cached_property
 
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
 
@@ -11,6 +12,7 @@ _BLOCKS = {
     "legend", "li", "main", "nav", "ol", "option", "p", "pre", "section", "summary", "table", "td", "th", "ul",
 }
 # fmt: on
+_HEADINGS = {"h1", "h2", "h3", "h4", "h5", "h6"}
 
 
 class Tree:
@@ -21,14 +23,25 @@ class Tree:
         self.parsed = LexborHTMLParser(source, scripting=scripting, options=LexborDocumentOptions.WO_EVENTS)
         self.css = self.parsed.css
         by_tag = defaultdict[str | None, list[LexborNode]](list)
+        self.headings: list[LexborNode] = []
         for node in self.parsed.root.traverse() if self.parsed.root else ():
             by_tag[tag := node.tag].append(node)
             if tag in _BLOCKS:
                 node.insert_before(" ")
                 node.insert_after(" ")
+                if tag in _HEADINGS:
+                    self.headings.append(node)
         self._by_tag = dict(by_tag)
         self.tag_names = self._by_tag.keys()
 
     def tags(self, name: str) -> list[LexborNode]:
         """List the elements with this tag that have not been removed, in document order."""
         return [node for node in self._by_tag.get(name, ()) if node.parent is not None]
+
+    def with_role(self, role: str) -> list[LexborNode]:
+        """List the elements with this ARIA role that have not been removed."""
+        return [node for node, its_role in self._roles if its_role == role and node.parent is not None]
+
+    @cached_property
+    def _roles(self) -> list[tuple[LexborNode, str | None]]:
+        return [(node, node.attrs.get("role")) for node in self.css("[role]")]

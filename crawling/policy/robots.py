@@ -103,15 +103,15 @@ def _comparable(text: str) -> str:
 
 
 class Robots:
-    """The rules of a robots.txt for crawlyard, and for any other name in the user agents that it sends."""
+    """The rules of a robots.txt for one crawler, and for any other name in the user agents that it sends."""
 
-    def __init__(self, text: str, user_agents: Iterable[str] = ()) -> None:
+    def __init__(self, text: str, user_agents: Iterable[str] = (), token: str = PRODUCT_TOKEN) -> None:
         self.is_small = len(text) < 2000  # too few rules to be slow on any URL
         self.sitemaps: list[str] = []
         sent = set(re.findall(r"[a-z][a-z_-]+", re.sub(r"\S*(://|@)\S*", "", " ".join(user_agents).lower())))
-        groups = self._read_groups(text, sent | {PRODUCT_TOKEN, "*"})
+        groups = self._read_groups(text, sent | {token, "*"})
         everyone = groups.pop("*", _Group())
-        groups.setdefault(PRODUCT_TOKEN, everyone)
+        groups.setdefault(token, everyone)
         self.crawl_delay = max(group.crawl_delay for group in groups.values())
         self._rules = [sorted(group.rules, reverse=True) for group in groups.values() if group.rules]
 
@@ -150,15 +150,15 @@ def parse_robots(text: str, user_agents: tuple[str, ...] = ()) -> Robots:
     return Robots(text, user_agents)
 
 
-def page_directives(values: Iterable[str]) -> list[str]:
-    """List the directives meant for this crawler in robots meta tags and X-Robots-Tag headers."""
+def page_directives(values: Iterable[str], token: str = PRODUCT_TOKEN) -> list[str]:
+    """List the directives meant for a crawler in robots meta tags and X-Robots-Tag headers."""
     found: list[str] = []
     for value in values:
         for_us = True
         for part in value.lower().split(","):
             agent, colon, rest = (piece.strip() for piece in part.partition(":"))
             if colon and agent not in _DIRECTIVES_WITH_VALUES and re.fullmatch(r"[a-z_*-]+", agent):
-                for_us, part = agent in (PRODUCT_TOKEN, "*"), rest
+                for_us, part = agent in (token, "*"), rest
             if for_us:
                 found += [part.strip()] if ":" in part else part.replace(";", " ").split()
     if "none" in found:

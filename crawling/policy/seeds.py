@@ -19,21 +19,16 @@ _BARE_HOST = re.compile(
     r"(?:localhost|\[[0-9a-f:.]+\]|(?:\d+\.){3}\d+|(?:[\w-]+\.)+(?:[^\W\d_]{2,}|xn--[\w-]+)\.?)$", re.I
 )
 _FILE_NAME = re.compile(r"[^/]*\.(?:txt|csv|tsv|xlsx?|jsonl?|xml|html?|php|pdf|png|jpe?g)", re.I)
-_URL_HEADINGS: tuple[str, ...] = (
-    "url",
-    "urls",
-    "address",
-    "seed",
-    "seeds",
-    "loc",
-    "link",
-    "page",
-    "website",
-    "site",
-    "domain",
-)
-_URL_HEADINGS += ("old", "old url", "old_url", "source", "from")
-_EXPECTED_HEADINGS = ("expected", "expected url", "expected_url")
+_URL_WORDS = ("", " url", " urls", " address", " page", " link", " path")
+_URL_HEADINGS = (
+    "url", "urls", "address", "seed", "seeds", "loc", "link", "page", "website", "site", "domain",
+    *(side + word for side in ("old", "source", "from", "original", "legacy", "redirect from") for word in _URL_WORDS),
+)  # fmt: skip
+_EXPECTED_HEADINGS = ("expected", "expected url")
+# These may head something else, so they count only over a URL or a path, and their column is kept.
+_NEW_URL_HEADINGS = [
+    side + word for side in ("new", "target", "destination", "to", "redirect to") for word in _URL_WORDS
+]
 _PADDING = " \t\r\n\ufeff\u200b\u00a0\u202f\u3000"
 _QUOTES = ('""', "''", "<>", "\u201c\u201d", "\u2018\u2019")
 
@@ -135,13 +130,20 @@ def _sheet_of_urls(content: bytes, name: str) -> list[tuple[int, list[str]]]:
     return sheets[titles[0]] if titles else next(iter(sheets.values()), [])
 
 
+def _plain(heading: str) -> str:
+    """Spell `Old_URL`, `old-url:` and `Old URL` alike."""
+    return " ".join(re.split(r"[\W_]+", heading.lower())).strip()
+
+
 def _list_row(url: str, cells: list[str], column: int, headings: list[str]) -> ListRow:
     row = ListRow(url, None, {})
     for index, cell in enumerate(cells if column < len(cells) else []):
         heading = headings[index] if index < len(headings) else ""
-        if heading.lower() in _EXPECTED_HEADINGS and index != column:
-            row.expected = _expectation(url, cell)
+        if _plain(heading) in _EXPECTED_HEADINGS and index != column:
+            row.expected = _expectation(url, cell) or row.expected
         elif index != column and (cell or heading):
+            if _plain(heading) in _NEW_URL_HEADINGS and (cell.startswith("/") or _is_url(cell)):
+                row.expected = row.expected or _expectation(url, cell)
             row.columns[heading if heading and heading not in row.columns else f"column_{index + 1}"] = cell
     return row
 
@@ -214,11 +216,13 @@ def _url_column(rows: list[tuple[int, list[str]]], name: str) -> tuple[int, int]
         return 0, 0
     counts = Counter(column for _, column in places)
     for row, (_, cells) in enumerate(sample[: places[0][0]]):
-        headings = [cell.lower() for cell in cells]
+        headings = list(map(_plain, cells))
         for heading in _URL_HEADINGS:
             if heading in headings and counts[headings.index(heading)]:
                 return headings.index(heading), row + 1
-        expected = {index for index, heading in enumerate(headings) if heading in _EXPECTED_HEADINGS}
+        expected = {
+            index for index, heading in enumerate(headings) if heading in (*_EXPECTED_HEADINGS, *_NEW_URL_HEADINGS)
+        }
         if expected and len(others := counts.keys() - expected) == 1:
             return others.pop(), row + 1
     full = Counter(column for row, column in places if "://" in sample[row][1][column]) or counts

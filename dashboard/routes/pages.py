@@ -133,9 +133,7 @@ def page(request: Request, page_id: PageId, links: Annotated[int, Query(ge=1, le
 def audit(request: Request, crawl_id: CrawlId) -> Response:
     at, is_coming = background.analysis(crawl_id, "audit")
     found = audits.audit(crawl_id, 0, refreshes=False)
-    return render(
-        request, "audit.html", crawl=found.status, at=at, is_coming=is_coming, summary=found.checks, totals=found.totals
-    )
+    return render(request, "audit.html", crawl=found.status, at=at, is_coming=is_coming, audit=found)
 
 
 @router.get("/crawls/{crawl}/audit.html")
@@ -149,7 +147,10 @@ def findings(request: Request, crawl_id: CrawlId, name: str, after: After = 0) -
     if name not in CHECKS_BY_NAME:
         raise NotFoundError("There is no such check: the audit lists those with findings.")
     found = _rows(audits.list_findings(crawl_id, name, ROWS, after, refreshes=False))
-    return render(request, "findings.html", crawl=current_status(crawl_id), check=CHECKS_BY_NAME[name], **found)
+    audit = audits.audit(crawl_id, 0, refreshes=False)
+    reasons = {each.check: each.reason for each in audit.coverage.checks} if audit.coverage else {}
+    not_run = reasons.get(name, "the audit has not been computed")
+    return render(request, "findings.html", crawl=audit.status, check=CHECKS_BY_NAME[name], not_run=not_run, **found)
 
 
 @router.get("/crawls/{crawl}/duplicates")
@@ -182,7 +183,8 @@ def diff(request: Request, crawl_id: CrawlId, old: After = 0, change: str = "", 
     shown = islice(((number, row) for number, row in numbered if change in ("", row.change)), ROWS + 1)
     return render(
         request, "diff.html", crawl=crawl, old=old, others=others.values(), is_running=is_running, is_coming=not is_done,
-        counts=found.counts if found else {}, **_rows(cut(list(shown), ROWS, lambda pair: pair[0])),
+        counts=found.counts if found else {}, not_compared=found.checks_not_compared if found else [],
+        **_rows(cut(list(shown), ROWS, lambda pair: pair[0])),
     )  # fmt: skip
 
 

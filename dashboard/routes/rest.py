@@ -173,6 +173,12 @@ def get_audit(crawl_id: CrawlId, examples: Limit = 10) -> Response:
     return reply(audit(crawl_id, examples).checks)
 
 
+@router.get("/crawls/{crawl}/coverage")
+def get_coverage(crawl_id: CrawlId) -> Response:
+    """Tells what the audit looked at, and which checks did not run."""
+    return reply(audit(crawl_id, 0).coverage)
+
+
 @router.get("/crawls/{crawl}/audit/{check}")
 def get_findings(crawl_id: CrawlId, check: str, limit: Limit = 100, after: After = 0) -> Response:
     """Lists the findings of one check."""

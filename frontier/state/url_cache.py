@@ -47,6 +47,10 @@ class UrlRow(msgspec.Struct, gc=False, omit_defaults=True, kw_only=True):
     redirect_to_id: int | None = None
     robots_next_url: str | None = None
     directives: list[str] | None = None
+    traits: int | None = None
+    index_block: str | None = None
+    validator: str | None = None
+    certificate_ends: datetime | None = None
 
     @property
     def is_page(self) -> bool:

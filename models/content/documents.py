@@ -12,7 +12,7 @@ DOCUMENT_FIELDS = (
     "title", "description", "h1", "language", "canonical", "charset", "word_count", "main_start", "main_length",
     "title_count", "description_count", "h1_count", "json_ld_error",
 )  # fmt: skip
-JSON_FIELDS = ("json_ld", "open_graph", "extracted")
+JSON_FIELDS = ("json_ld", "open_graph", "extracted", "facts")
 _CONTENT_TYPES = {"texts": "text", "bodies": "bytea"}
 
 # Keeps the stored contents with these hashes from being deleted, and lists them.
@@ -58,10 +58,12 @@ def save_documents(db: Connection, pages: list[tuple[Result, Document, list[int]
             found = document.links
             anchors = _array(found.anchors) if with_anchors else None
             rels, fragments = (_array(column) if any(column) else None for column in (found.rels, found.fragments))
-            links.append((result.job.url_id, _array(targets), found.kinds, anchors, rels, fragments))
+            links.append((result.job.url_id, _array(targets), found.kinds, anchors, rels, fragments, found.placements))
     save_texts(db, texts)
     insert(db, "documents", documents)
-    with db.cursor().copy("COPY page_links (url_id, targets, kinds, anchors, rels, fragments) FROM STDIN") as copy:
+    with db.cursor().copy(
+        "COPY page_links (url_id, targets, kinds, anchors, rels, fragments, placements) FROM STDIN"
+    ) as copy:
         for link_row in links:
             copy.write_row(link_row)
 

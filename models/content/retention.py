@@ -7,7 +7,11 @@ from crawlyard.models.outbox import DELIVERIES
 
 # The crawl `old` has ended, and owes no delivery.
 _IS_SETTLED = """old.state IN ('finished', 'cancelled')
-                 AND NOT EXISTS (SELECT FROM chores WHERE crawl_id = old.id AND kind = ANY(%(deliveries)s))"""
+                 AND NOT EXISTS (SELECT FROM chores WHERE crawl_id = old.id AND kind = ANY(%(deliveries)s))
+                 AND NOT EXISTS (  -- a later run's webhook is yet to be compared with it
+                     SELECT FROM chores JOIN crawls later ON later.id = crawl_id
+                     WHERE kind = 'webhook' AND later.name = old.name AND later.id > old.id
+                     AND 'true' IN (later.options ->> 'webhook_audit', later.options ->> 'webhook_if_worse'))"""
 # Counts the later crawls of its series. Only those that fetched a page count, so an outage never costs the good ones.
 _GOOD_SUCCESSORS = """(SELECT count(*) FROM crawls later WHERE {series} AND later.id > old.id
                        AND later.state = 'finished' AND later.tallies ? 'status:200')"""

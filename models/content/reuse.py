@@ -57,7 +57,8 @@ def _is_same_user(stored_secrets: Record, options: CrawlOptions) -> bool:
 def find_cached(db: Connection, config: CrawlConfig, url_ids: str) -> dict[int, Cached]:
     """Returns what earlier crawls hold of these URLs, by URL id. `url_ids` is an array literal.
 
-    A rendered page is reused only while it is fresh: its script may bring new content to an unchanged shell.
+    A rendered page is reused only while it is fresh: its script may bring new content to an unchanged shell. One that
+    may expire is not, nor one from a release that kept less for the audit.
     """
     found = db.execute(
         """SELECT DISTINCT ON (new.id) new.id, old.id, coalesce(old.fetched_at > now() - %s * interval '1 s', false),
@@ -68,6 +69,7 @@ def find_cached(db: Connection, config: CrawlConfig, url_ids: str) -> dict[int, 
            LEFT JOIN documents d ON d.url_id = old.id
            WHERE new.id = ANY(%s::int8[]) AND new.role = 'page' AND NOT new.is_link_check
              AND old.state = 'fetched' AND NOT old.is_link_check AND (d.url_id IS NOT NULL OR new.seed = 0)
+             AND old.traits IS NOT NULL AND array_to_string(coalesce(old.directives, '{}'), ' ') !~ 'unavailable_after'
              AND (split_part(new.url, '/', 1) || '//' || split_part(new.url, '/', 3) = ANY(%s::text[]))
                = (split_part(new.url, '/', 1) || '//' || split_part(new.url, '/', 3)
                   = ANY((SELECT origins FROM credentials WHERE crawl_id = earlier)::text[]))
@@ -102,7 +104,9 @@ def fill_from_cache(db: Connection, results: list[Result]) -> dict[int, Reused]:
         reused[result.job.url_id] = Reused(bytes_saved, old["response_headers"], _body_hashes(old))
         if cached.is_fresh:
             result.sent_at, result.seconds = old["fetched_at"].timestamp(), old["seconds"]
-        for name in ("status", "content_type", "size", "redirect_to", "detail"):
+        if not result.downloaded:  # a 304 need not repeat every header
+            result.traits = (old["traits"] or 0) | (result.traits or 0)
+        for name in ("status", "content_type", "size", "redirect_to", "detail", "index_block", "validator"):
             setattr(result, name, old[name])
         result.directives, result.is_rendered = old["directives"] or [], bool(old["rendered"])
         result.headers = (old["headers"] or {}) | result.headers
@@ -137,6 +141,7 @@ def _load(db: Connection, url_ids: list[int]) -> dict[int, Record]:
     found = records(
         db,
         f"""SELECT u.id, u.status, u.content_type, u.size, u.redirect_to, u.detail, u.directives, u.fetched_at, u.seconds,
+                   u.traits, u.index_block, u.validator, l.placements,
                    {", ".join(columns)}, d.content_hash, d.element_ids, d.rendered, d.headers, t.text, m.text AS main_text,
                    l.kinds, l.anchors, l.rels, l.fragments,
                    r.headers::text AS response_headers, r.body_hash, r.rendered_hash,
@@ -153,9 +158,8 @@ def _load(db: Connection, url_ids: list[int]) -> dict[int, Record]:
 
 def _document(old: Record) -> Document:
     blanks: list[str | None] = [None] * len(old["targets"])
-    links = Links(
-        old["targets"], old["kinds"] or "", *(old[name] or blanks for name in ("anchors", "rels", "fragments"))
-    )
+    anchors, rels, fragments = (old[name] or blanks for name in ("anchors", "rels", "fragments"))
+    links = Links(old["targets"], old["kinds"] or "", anchors, rels, fragments, old["placements"])
     fields = {name: old[name] for name in (*DOCUMENT_FIELDS, *JSON_FIELDS, "content_hash", "text", "main_text")}
     fields["action_links"] = old["action_links"]
     return Document(**fields, links=links, element_ids=old["element_ids"] or [])

@@ -1,6 +1,7 @@
 """What is computed from a crawl, and can be computed again."""
 
 from datetime import datetime
+from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import ARRAY, JSONB, TSVECTOR
@@ -40,15 +41,36 @@ class Duplicate(Table, table=True):
     similarity: float = column(sa.Double)
 
 
-class Finding(Table, table=True):
-    __tablename__ = "findings"
+class Audit(Table, table=True):
+    """One audit of a crawl. `profile` stands for its configuration, and is empty for the default."""
+
+    __tablename__ = "audits"
 
     crawl_id: int = crawl_reference(key=True)
+    profile: str = column(sa.Text, key=True)
+    summary: dict[str, Any] = column(JSONB)  # an `AuditSummary`
+    comparable: list[str] = column(ARRAY(sa.Text))  # the checks whose findings a diff may take for complete
+
+
+class Finding(Table, table=True):
+    __tablename__ = "findings"
+    __table_args__ = (sa.Index("findings_in_order", "crawl_id", "profile", "check_name", "position"),)
+
+    crawl_id: int = crawl_reference(key=True)
+    profile: str = column(sa.Text, key=True, default="''")
     check_name: str = column(sa.Text, key=True)
     url_id: int = column(sa.BigInteger, key=True)
     severity: str = column(sa.Text)
     detail: str | None = optional_text()
-    linked_from: list[dict[str, str]] | None = column(JSONB, null=True)
+    linked_from: list[dict[str, str]] | None = column(JSONB, null=True)  # the first few of `holders`
+    position: int = column(sa.BigInteger)  # within its check: by reach, then rank
+    reach: int = column(sa.Integer, default="1")
+    cause: str | None = optional_text()
+    # Every link behind the finding, as parallel arrays: the page that it stands on, and where it leads.
+    holders: list[int] | None = column(ARRAY(sa.BigInteger), null=True)
+    targets: list[str] | None = column(ARRAY(sa.Text), null=True)
+    anchors: list[str | None] | None = column(ARRAY(sa.Text), null=True)
+    placements: str | None = optional_text()
 
 
 class SearchEntry(Table, table=True):

@@ -50,6 +50,10 @@ class Url(Table, table=True):
     robots_next_url: str | None = optional_text()  # where a robots.txt that redirects is asked for next
     suspicion: str | None = optional_text()
     directives: list[str] | None = column(ARRAY(sa.Text), null=True)
+    traits: int | None = column(sa.SmallInteger, null=True)  # the sum of its response's `Trait`s
+    index_block: str | None = optional_text()  # what bars Google: noindex, unavailable_after, refresh or canonical
+    validator: str | None = optional_text()  # only a file has one: its ETag or Last-Modified, or empty
+    certificate_ends: datetime | None = column(Moment, null=True)  # on the URLs that opened a TLS connection
 
 
 class Document(Table, table=True):
@@ -82,6 +86,7 @@ class Document(Table, table=True):
     extracted: dict[str, Any] | None = column(JSONB, null=True)
     main_text_hash: bytes | None = column(sa.LargeBinary, null=True)
     headers: dict[str, list[str]] = column(JSONB)  # those that a recrawl compares or sends back
+    facts: dict[str, Any] | None = column(JSONB, null=True)  # for the audit; null if an earlier release read the page
 
 
 class Text(Table, table=True):
@@ -104,6 +109,7 @@ class PageLinks(Table, table=True):
     anchors: list[str | None] | None = column(ARRAY(sa.Text), null=True)  # null with --no-links
     rels: list[str | None] | None = column(ARRAY(sa.Text), null=True)
     fragments: list[str | None] | None = column(ARRAY(sa.Text), null=True)
+    placements: str | None = optional_text()  # a letter for each link, which `link_placement` names
 
 
 class SitemapEntry(Table, table=True):
@@ -112,6 +118,8 @@ class SitemapEntry(Table, table=True):
 
     sitemap_id: int = column(sa.BigInteger, key=True)
     url_id: int = column(sa.BigInteger, key=True)
+    lastmod: str | None = optional_text()  # as written
+    alternates: list[list[str]] | None = column(JSONB, null=True)  # pairs of an hreflang code and a URL
 
 
 class Try(Table, table=True):

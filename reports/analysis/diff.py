@@ -1,16 +1,35 @@
-"""What changed between two crawls. The comparison itself is the SQL function `diff`, which users may call too."""
+"""What changed between two crawls. The comparison itself is the SQL function `detailed_diff`, which users may call too."""
+
+import re
+from collections import Counter
+from os.path import commonprefix
 
 from crawlyard.crawling.policy.seeds import parse_seed
-from crawlyard.models.database import Record, records, transaction
+from crawlyard.models.database import ANALYSIS_LIMITS, Connection, Record, records, transaction, values
 from crawlyard.runtime.errors import UsageError
 
 CHANGES = (
     "added", "gone", "status", "redirect", "title", "description", "h1", "canonical", "indexable", "text",
-    "finding_new", "finding_fixed", "not_checked",
+    "extracted", "links", "images", "file", "finding_new", "finding_fixed", "not_checked",
 )  # fmt: skip
+MAX_PASSAGE = 500
+_CONTEXT = 60
+_SENTENCE_END = re.compile(r"(?<=[.!?]) |(?<=[。！？])")
 
 # Lists the changes from one crawl to another, in the order of CHANGES.
-_DIFF = "SELECT * FROM diff(%s, %s, %s, %s) ORDER BY array_position(%s::text[], change), url, old, new"
+_DIFF = "SELECT * FROM detailed_diff(%s, %s, %s, %s) ORDER BY array_position(%s::text[], change), url, old, new"
+
+# Reads both texts of each page whose text differs.
+_TEXTS = """
+    WITH side AS NOT MATERIALIZED (
+        SELECT crawl_id, url, page_key(url, %(a)s, %(b)s) AS key, text_hash FROM urls JOIN documents ON url_id = id)
+    SELECT b.url, (SELECT text FROM texts WHERE hash = a.text_hash), (SELECT text FROM texts WHERE hash = b.text_hash)
+    FROM side a JOIN side b USING (key) WHERE a.crawl_id = %(old)s AND b.crawl_id = %(new)s AND a.text_hash <> b.text_hash"""
+
+# Names the checks that only one of two crawls allowed.
+_NOT_COMPARED = """
+    SELECT name FROM audits, unnest(comparable) name WHERE crawl_id IN (%(old)s, %(new)s) AND profile = '' AND %(old)s <> %(new)s
+    GROUP BY name HAVING count(*) = 1 ORDER BY name"""
 
 
 def mapped_hosts(mapping: str | None) -> list[str | None]:
@@ -22,8 +41,45 @@ def mapped_hosts(mapping: str | None) -> list[str | None]:
     return [parse_seed(side).split("/")[2] for side in sides]
 
 
-def changes(old_id: int, new_id: int, mapping: str | None = None) -> list[Record]:
+def changed_passages(old: str, new: str) -> tuple[str | None, str | None]:
+    """Returns the sentences that only the old text has, and those that only the new one has. `…` marks each cut."""
+    before, after = Counter(_SENTENCE_END.split(old)), Counter(_SENTENCE_END.split(new))
+    removed, added = " … ".join(before - after), " … ".join(after - before)
+    if not removed and not added:  # the same sentences in another order
+        removed, added = old, new
+    # Menus and lists have no full stops, so one "sentence" may be long.
+    start = max(len(commonprefix([removed, added])) - _CONTEXT, 0)
+    end = max(len(commonprefix([removed[start:][::-1], added[start:][::-1]])) - _CONTEXT, 0)
+    return _excerpt(removed, start, end), _excerpt(added, start, end)
+
+
+def _excerpt(text: str, start: int, from_end: int) -> str | None:
+    stop = min(len(text) - from_end, start + MAX_PASSAGE)
+    return ("…" * (start > 0) + text[start:stop] + "…" * (stop < len(text))) or None
+
+
+def _add_passages(db: Connection, found: list[Record], given: Record) -> None:
+    """Puts the changed sentences in place of the word counts, which move to `detail`."""
+    if not (by_url := {row["url"]: row for row in found if row["change"] == "text"}):
+        return
+    with db.cursor("texts") as cursor:
+        for url, old, new in cursor.execute(_TEXTS, given):
+            if (row := by_url.pop(url, None)) and old is not None and new is not None:
+                row["detail"] = f"{row['old']} → {row['new']}"
+                row["old"], row["new"] = changed_passages(old, new)
+
+
+def changes(old_id: int, new_id: int, mapping: str | None = None, *, with_passages: bool = True) -> list[Record]:
     """Lists the changes from one crawl to another. Findings are compared as the last audits left them."""
-    with transaction() as db:
+    host_a, host_b = mapped_hosts(mapping)
+    with transaction(limits=ANALYSIS_LIMITS) as db:
         db.execute("SET LOCAL work_mem = '64MB'")
-        return records(db, _DIFF, [old_id, new_id, *mapped_hosts(mapping), list(CHANGES)])
+        found = records(db, _DIFF, [old_id, new_id, host_a, host_b, list(CHANGES)])
+        if with_passages:
+            _add_passages(db, found, {"old": old_id, "new": new_id, "a": host_a, "b": host_b})
+    return found
+
+
+def checks_not_compared(old_id: int, new_id: int) -> list[str]:
+    with transaction() as db:
+        return values(db, _NOT_COMPARED, {"old": old_id, "new": new_id})

@@ -13,12 +13,20 @@ NEAR = 0.8
 MIN_SHINGLES = 20
 _SAMPLE = 200
 _ESTIMATE_SLACK = 0.15
+_OWN_SHARE = 0.1  # two pages with less than this of their own are near duplicates
 _CHUNK = 200
 
 # Reads the given pages' texts, and where the main content lies in each.
 _TEXTS = """
     SELECT url_id, text, main_start, main_length FROM documents JOIN texts ON hash = text_hash
     WHERE url_id = ANY(%s::int8[])"""
+
+# Lists those of the given pages whose main content is marked as such, or is mostly not the text of links.
+_WITH_PROSE = """
+    SELECT url_id FROM documents d LEFT JOIN page_links l USING (url_id) WHERE url_id = ANY(%s::int8[])
+    AND (facts ? 'marks_main' OR l.anchors IS NOT NULL AND main_length > 4 * (
+         SELECT coalesce(sum(length(anchor)), 0) FROM unnest(anchors, string_to_array(placements, NULL)) each(anchor, placement)
+         WHERE placement IS NULL OR placement = 'c'))"""
 
 # Removes a crawl's old duplicates.
 _DELETE_DUPLICATES = "DELETE FROM likenesses WHERE crawl_id = %s"
@@ -67,14 +75,21 @@ def _near_duplicates(db: Connection, page_ids: list[int]) -> list[dict[str, floa
     boilerplate = Boilerplate(db, page_ids)
     ids: list[int] = []
     signatures = np.empty((len(page_ids), BANDS * ROWS), np.uint32)
+
+    def compared_shingles(page_id: int, text: bytes) -> Hashes:
+        """Leaves out the boilerplate, unless that is nearly all the page has to say: then it is a copy of the others."""
+        own = boilerplate.removed_from(hashes := shingles(text))
+        is_copy = len(own) < _OWN_SHARE * len(hashes) and values(db, _WITH_PROSE, [as_array([page_id])])
+        return hashes if is_copy else own
+
     for page_id, text in main_texts(db, page_ids):
-        if len(hashes := boilerplate.removed_from(shingles(text))) >= MIN_SHINGLES:
+        if len(hashes := compared_shingles(page_id, text)) >= MIN_SHINGLES:
             signatures[len(ids)] = signature(hashes)
             ids.append(page_id)
 
     @lru_cache(maxsize=1000)
     def shingle_set(page_id: int) -> Hashes:
-        return np.unique(boilerplate.removed_from(shingles(next(main_texts(db, [page_id]))[1])))
+        return np.unique(compared_shingles(*next(main_texts(db, [page_id]))))
 
     parents: dict[int, int] = {}
 

@@ -64,15 +64,19 @@ def is_current(db: Connection, crawl_id: int, kind: str) -> bool:
     return value(db, _IS_CURRENT, [kind, crawl_id]) is not False
 
 
-def refresh(crawl_id: int, kind: str, before_computing: Callable[[], object] = tuple) -> None:
+def refresh(crawl_id: int, kind: str, before_computing: Callable[[], object] = tuple, **arguments: object) -> None:
     """Computes an analysis again if the crawl has changed since it was stored.
 
-    It works from one snapshot and takes none of the crawl's locks, so the crawl may go on meanwhile.
+    It works from one snapshot and takes none of the crawl's locks, so the crawl may go on meanwhile. A `kind` such as
+    `audit:x` is a variant that is stored apart; `arguments` go to its `compute`.
     """
     with transaction() as db:
         if is_current(db, crawl_id, kind):
             return
     before_computing()
+    analysis = kind.partition(":")[0]
+    if analysis == "audit":  # it orders its findings by rank
+        rank_if_ended(crawl_id)
     # The locks are held by a transaction of their own, because the snapshot must be taken after waiting for them.
     with transaction(limits=ANALYSIS_LIMITS) as locks:
         lock_part_of_crawl(locks, crawl_id, "exists", shared=True)
@@ -84,7 +88,7 @@ def refresh(crawl_id: int, kind: str, before_computing: Callable[[], object] = t
             apply_settings(db, limits=ANALYSIS_LIMITS)
             db.execute("SET LOCAL work_mem = '64MB'")
             revision = value(db, "SELECT revision FROM crawls WHERE id = %s", [crawl_id])
-            import_module(_MODULES[kind]).compute(db, crawl_id)
+            import_module(_MODULES[analysis]).compute(db, crawl_id, **arguments)
             db.execute(_SAVE_REVISION, [crawl_id, kind, revision])
             db.commit()
 

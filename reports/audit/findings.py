@@ -1,35 +1,79 @@
-"""Reads the findings that the last audit stored."""
+"""Keeps a crawl's audit up to date, and reads what it stored."""
 
 from collections.abc import Iterator
 
+import msgspec
 from sqlmodel import col, func, select
 
-from crawlyard.models.database import Record
+from crawlyard.models.database import Record, records, transaction
 from crawlyard.models.session import session_scope
-from crawlyard.models.tables.answers import Finding
-from crawlyard.models.views import AuditRow
-from crawlyard.reports.rows import Query, read, read_in_chunks
+from crawlyard.models.tables.answers import Audit, Finding
+from crawlyard.models.tables.pages import Url
+from crawlyard.reports.analysis.refresh import refresh
+from crawlyard.reports.rows import Query, columns, read, read_in_chunks
+
+from .config import DEFAULT, AuditConfig
+from .summary import AuditSummary
+
+# Lists the links behind some of a check's findings.
+_LINKS = """
+    SELECT u.url, (SELECT url FROM urls WHERE id = l.holder) AS source_url, l.target, l.anchor,
+           link_placement(l.placement) AS placement
+    FROM findings f JOIN urls u ON u.id = f.url_id,
+         unnest(f.holders, f.targets, f.anchors, string_to_array(f.placements, NULL)) l(holder, target, anchor, placement)
+    WHERE f.crawl_id = %s AND profile = %s AND check_name = %s AND position BETWEEN %s AND %s
+    ORDER BY position, l.holder, l.target, l.anchor"""
+_LINKS_IN_A_CHUNK = 20_000
 
 
-def _of_check(crawl_id: int, check_name: str) -> Query:
-    query = select(AuditRow.page_id, AuditRow.url, AuditRow.detail, AuditRow.linked_from)
-    return query.where(AuditRow.crawl_id == crawl_id, AuditRow.check_name == check_name)
+def refresh_audit(crawl_id: int, config: AuditConfig = DEFAULT) -> None:
+    """Audits a crawl, unless it is unchanged since its last audit under this configuration."""
+    refresh(crawl_id, f"audit:{config.profile}".removesuffix(":"), config=config)
 
 
-def finding_counts(crawl_id: int) -> dict[str, int]:
-    """Counts the findings of each check that has any."""
-    query = select(Finding.check_name, func.count()).where(Finding.crawl_id == crawl_id).group_by(Finding.check_name)
+def stored_summary(crawl_id: int, profile: str = "") -> AuditSummary | None:
     with session_scope() as session:
-        return dict(session.exec(query).all())
+        audit = session.get(Audit, (crawl_id, profile))
+        return msgspec.convert(audit.summary, AuditSummary) if audit else None
 
 
-def findings_of(crawl_id: int, check_name: str, limit: int, after: int = 0) -> list[Record]:
-    """Lists one check's findings. `after` is the id of the last page already seen."""
-    query = _of_check(crawl_id, check_name).where(col(AuditRow.page_id) > after)
-    return read(query.order_by(col(AuditRow.page_id)).limit(limit), by_index=True)
+def _of_check(query: Query, crawl_id: int, profile: str, check_name: str) -> Query:
+    return query.where(
+        col(Finding.crawl_id) == crawl_id, col(Finding.profile) == profile, col(Finding.check_name) == check_name
+    )
 
 
-def every_finding_of(crawl_id: int, check_name: str) -> Iterator[Record]:
+def _with_urls(crawl_id: int, profile: str, check_name: str) -> Query:
+    fields = columns(Finding, ["position", "detail", "linked_from", "reach", "cause"])
+    query = select(col(Finding.url_id).label("page_id"), Url.url, *fields).join(Url, col(Url.id) == Finding.url_id)
+    return _of_check(query, crawl_id, profile, check_name)
+
+
+def findings_of(crawl_id: int, profile: str, check_name: str, limit: int, after: int = 0) -> list[Record]:
+    """Lists one check's findings, the widest first. `after` is the id of the last page already seen."""
+    query = _with_urls(crawl_id, profile, check_name)
+    if after:
+        last = _of_check(select(Finding.position), crawl_id, profile, check_name).where(col(Finding.url_id) == after)
+        query = query.where(col(Finding.position) > func.coalesce(last.correlate(None).scalar_subquery(), 0))
+    return read(query.order_by(col(Finding.position)).limit(limit), by_index=True)
+
+
+def every_finding_of(crawl_id: int, profile: str, check_name: str) -> Iterator[Record]:
     """Yields all of one check's findings."""
-    for chunk in read_in_chunks(_of_check(crawl_id, check_name), AuditRow.page_id, 2000):
+    for chunk in read_in_chunks(_with_urls(crawl_id, profile, check_name), Finding.position, 2000):
         yield from chunk
+
+
+def every_link_of(crawl_id: int, profile: str, check_name: str) -> Iterator[Record]:
+    """Yields every link behind one check's findings."""
+    sizes = select(Finding.position, func.cardinality(Finding.holders).label("links"))
+    sizes = sizes.where(col(Finding.holders).is_not(None)).order_by(col(Finding.position))
+    rows = read(_of_check(sizes, crawl_id, profile, check_name))
+    first, links = 0, 0
+    for row in rows:
+        links += row["links"]
+        if links >= _LINKS_IN_A_CHUNK or row is rows[-1]:
+            with transaction() as db:
+                chunk = records(db, _LINKS, [crawl_id, profile, check_name, first, row["position"]])
+            yield from chunk
+            first, links = row["position"] + 1, 0

@@ -19,8 +19,11 @@ from .formats import encoded
 from .sitemap_xml import write_sitemap
 
 ROW_FORMATS = ("jsonl", "json", "csv", "tsv")
-FORMATS = (*ROW_FORMATS, "parquet", "sitemap", "edges", "warc")
-_EXTENSIONS = {f".{name}": name for name in (*ROW_FORMATS, "parquet", "warc")} | {".xml": "sitemap", ".warc.gz": "warc"}
+FORMATS = (*ROW_FORMATS, "xlsx", "parquet", "sitemap", "edges", "warc")
+_EXTENSIONS = {f".{name}": name for name in (*ROW_FORMATS, "xlsx", "parquet", "warc")} | {
+    ".xml": "sitemap",
+    ".warc.gz": "warc",
+}
 _OTHER_EXTENSIONS = {"": "jsonl", ".ndjson": "jsonl", ".jl": "jsonl"}
 _ON_REQUEST = ("text",)
 LINK_FIELDS = ["source_url", "target_url", "kind", "anchor", "rel", "nofollow", "internal", "target_status"]
@@ -34,13 +37,14 @@ class Selection:
     with_text: bool = False
     named_fields: str | None = None
     of_links: bool = False
+    sitemap_host: str | None = None
 
     def fields(self, file_format: str) -> list[str]:
         """Lists the fields to write. A cell is too small for a page's links, so tables have them only on request."""
         if self.of_links or file_format == "edges":
             return LINK_FIELDS
         if self.named_fields is None:
-            names = [*FIELDS, *["links"] * (file_format not in ("csv", "tsv"))]
+            names = [*FIELDS, *["links"] * (file_format not in ("csv", "tsv", "xlsx"))]
         else:
             names = [name.strip() for name in self.named_fields.split(",")]
         known = (*FIELDS, "links", *_ON_REQUEST)
@@ -63,9 +67,11 @@ def check_export(path: str | None, file_format: str | None, selection: Selection
     if file_format == "parquet" and not find_spec("pyarrow"):
         raise UsageError("Parquet needs an extra: install crawlyard with [parquet].")
     if selection.of_links and file_format in ("sitemap", "warc"):
-        raise UsageError(f"Links cannot be written as {file_format}: choose csv, tsv, json, jsonl or parquet.")
+        raise UsageError(f"Links cannot be written as {file_format}: choose csv, tsv, json, jsonl, xlsx or parquet.")
     if file_format in ("sitemap", "warc") and replace(selection.only, ok=False) != PageFilter():
         raise UsageError(f"A {file_format} export takes no filter: leave it out, or choose another format.")
+    if selection.sitemap_host and file_format != "sitemap":
+        raise UsageError("--host chooses the host of a sitemap: add --format sitemap, or leave it out.")
     selection.fields(file_format)
     selection.only.conditions()
     if path:
@@ -98,12 +104,12 @@ def export_pieces(crawl_id: int, file_format: str, selection: Selection = EVERYT
 
 def export_to(
     path: str | None, crawl_id: int, file_format: str | None = None, selection: Selection = EVERYTHING
-) -> None:
-    """Writes an export to a file, or to standard output if `path` is None or -."""
+) -> str | None:
+    """Writes an export to a file, or to standard output if `path` is None or -. Returns a note on any pages left out."""
     file_format = check_export(path, file_format, selection)
     if file_format == "sitemap":
-        write_sitemap(path, crawl_id)
-    elif file_format == "warc":
+        return write_sitemap(path, crawl_id, selection.sitemap_host)
+    if file_format == "warc":
         from .warc import write_warc
 
         write_warc(path, crawl_id)
@@ -112,7 +118,14 @@ def export_to(
 
         fields = selection.fields(file_format)
         write_parquet(path, _records(crawl_id, fields, selection), fields)
-    elif file_format == "edges" and (path or "").lower().endswith(tuple(f".{name}" for name in ROW_FORMATS)):
+    elif file_format == "xlsx":
+        from .xlsx import Sheet, write_workbook
+
+        fields = selection.fields(file_format)
+        rows = ([record[name] for name in fields] for record in _records(crawl_id, fields, selection))
+        write_workbook(path, [Sheet("Links" if selection.of_links else "Pages", fields, rows)])
+    elif file_format == "edges" and (path or "").lower().endswith(tuple(f".{name}" for name in (*ROW_FORMATS, "xlsx"))):
         export_to(path, crawl_id, None, replace(selection, of_links=True))
     else:
         write_pieces(path, export_pieces(crawl_id, file_format, selection))
+    return None

@@ -84,7 +84,8 @@ class CrawlQueue:
 
     @property
     def delay(self) -> float:
-        return max(self.config.options.delay, self.crawl_delay)
+        options = self.config.options
+        return 0 if self._domain == options.built_domain else max(options.delay, self.crawl_delay)
 
     def is_idle(self, now: float) -> bool:
         return not self.jobs and not self.in_flight and self.expects_lease_until < now
@@ -224,7 +225,11 @@ class DomainSlot:
         """Returns how many URLs the crawl's next lease should hold for this domain."""
         if queue and queue.breaker.is_probing:
             return PROBES_PER_ROUND
-        return urls_to_lease(max(self.gap, config.options.delay), self.allowed_connections, self.throttle.latency)
+        return urls_to_lease(
+            max(self.gap, queue.delay if queue else config.options.delay),
+            self.allowed_connections,
+            self.throttle.latency,
+        )
 
     def is_hanging(self, now: float) -> bool:
         """Tells whether requests are in flight, and none has been answered for a while."""

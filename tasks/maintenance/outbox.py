@@ -9,7 +9,15 @@ from crawlyard.crawling.policy.retries import backoff_seconds
 from crawlyard.models.config import load_config
 from crawlyard.models.crawls import has_schedules
 from crawlyard.models.database import is_outage, transaction
-from crawlyard.models.outbox import DELIVERIES, OutboxEntry, claim_entry, finish_entry, kinds_owed, postpone_entry
+from crawlyard.models.outbox import (
+    DELIVERIES,
+    OutboxEntry,
+    claim_entry,
+    extend_claim,
+    finish_entry,
+    kinds_owed,
+    postpone_entry,
+)
 from crawlyard.reports.analysis.refresh import rank_if_ended
 from crawlyard.reports.export.formats import to_json
 from crawlyard.runtime.home import redis_url
@@ -18,6 +26,7 @@ from crawlyard.tasks.monitor import current_status
 WEBHOOK_TRIES = 12
 DELIVERY_SECONDS = 15.0  # for one try, all told; well within the claim on the entry
 SETTLE_SECONDS = 20
+AUDIT_SECONDS = 600  # the claim on a webhook that must audit two crawls first
 
 
 def run_due(kinds: Sequence[str], crawl_id: int | None = None, seconds: float = math.inf) -> None:
@@ -51,6 +60,14 @@ def wrap_up_now(crawl_id: int) -> list[str]:
     """
     run_due(["wrap_up"], crawl_id)
     rank_if_ended(crawl_id)
+    with transaction() as db:
+        config = load_config(db, crawl_id)
+    if config and (config.options.webhook_audit or config.options.webhook_if_worse):
+        from .webhook import body_with_audit
+
+        body_with_audit(
+            current_status(crawl_id)
+        )  # the worker waits for the same audits, which may outlast the wait below
     deadline = time.monotonic() + SETTLE_SECONDS
     while (left := kinds_owed(DELIVERIES, crawl_id)) and time.monotonic() < deadline:
         time.sleep(0.1)
@@ -74,8 +91,17 @@ def _post_webhook(entry: OutboxEntry, options: CrawlOptions) -> None:
 
     from crawlyard.crawling.http.connections import post
 
+    status = current_status(entry.crawl_id)
+    body: object = status
+    if options.webhook_audit or options.webhook_if_worse:
+        from .webhook import body_with_audit
+
+        extend_claim(entry, AUDIT_SECONDS)
+        body = audited = body_with_audit(status)
+        if options.webhook_if_worse and not audited["audit"]["is_worse"]:
+            return
     headers = {"Content-Type": "application/json", "User-Agent": DEFAULT_USER_AGENT}
-    if post(str(options.webhook), to_json(current_status(entry.crawl_id)), headers, DELIVERY_SECONDS) >= 300:
+    if post(str(options.webhook), to_json(body), headers, DELIVERY_SECONDS) >= 300:
         raise requests.HTTPError
 
 

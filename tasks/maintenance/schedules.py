@@ -1,5 +1,6 @@
 """Crawls that repeat on a cron schedule."""
 
+from contextlib import suppress
 from dataclasses import asdict
 from datetime import datetime
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
@@ -95,6 +96,8 @@ def fire_due_schedule(schedule_id: int | None = None) -> int | None:
             [ListRow(**row) for row in stored["list_rows"]],
             previous_id=session.exec(last_finished).one(),
         )
+        with suppress(UsageError):  # a built folder that has gone keeps its old pages, which then show as broken
+            request = request.with_folder_listed()
         return create_crawl(session, request, schedule.id)
 
 

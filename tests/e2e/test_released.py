@@ -34,7 +34,12 @@ def test_a_released_database_migrates_whole_and_goes_on(cluster, tmp_path, numbe
     crawlyard("migrate")
 
     migrated = dump.rows_of(url)
-    for name, rows in json.loads((dump.FOLDER / f"format_{number}.json").read_text()).items():
+    released = json.loads((dump.FOLDER / f"format_{number}.json").read_text())
+    paused = [crawl["id"] for crawl in released["crawls"] if crawl["state"] == "paused"]
+    for row in released["changes"]:  # format 1 wrongly took what a paused crawl had not reached for added
+        if row["old_crawl_id"] in paused and row["change"] == "added":
+            row["change"] = "not_checked"
+    for name, rows in released.items():
         assert comparable(migrated[name], rows[0]) == comparable(rows, rows[0]), name
 
     crawlyard("export", "1", "--output", "shop.warc")
@@ -55,4 +60,4 @@ def test_a_released_database_migrates_whole_and_goes_on(cluster, tmp_path, numbe
         db = stack.enter_context(psycopg.connect(url, autocommit=True))
         db.execute("UPDATE schedules SET next_at = now()")
         query = "SELECT name, fetched, cache_hits FROM crawls WHERE schedule_id IS NOT NULL AND state = 'finished'"
-        assert wait_until(lambda: db.execute(query).fetchall()) == [("shop", 5, 2)]
+        assert wait_until(lambda: db.execute(query).fetchall()) == [("shop", 5, 0)]  # the audit needs them read anew

@@ -132,10 +132,12 @@ def test_the_diff_shows_exactly_what_was_edited(cli, serve, crawl):
         "/text": good("text", text=prose("new")),
     }
     second = again(first)
-    edits = {(name, f"/{name}") for name in [*names[:-1], "added"]}
-    findings = {("finding_fixed", "/title"), *(("finding_new", path) for path in ("/status", "/h1", "/indexable"))}
+    edits = {(name, f"/{name}") for name in [*names[:-1], "added"]} | {("links", "/")}
+    findings = {("finding_fixed", path) for path in ("/title", "/canonical")}
+    findings |= {("finding_new", path) for path in ("/status", "/h1", "/indexable", "/canonical", "/added")}
     assert differences(first, second) == edits | findings
-    assert len(sql("SELECT * FROM changes WHERE old_crawl_id = %s AND new_crawl_id = %s", first.id, second.id)) == 13
+    viewed = sql("SELECT * FROM changes WHERE old_crawl_id = %s AND new_crawl_id = %s", first.id, second.id)
+    assert {(row["change"], second.path(row["url"])) for row in viewed} == edits | findings
     cli("diff", first.id, second.id, "--fail-on", "error", status=1)
     cli("diff", first.id, second.id, "--fail-on", "redirect")
     assert "1 gone" in cli("diff", second.id, "--fail-on", "gone", status=1).stderr
@@ -154,7 +156,8 @@ def test_what_an_outage_or_a_limit_hid_is_not_gone(serve, crawl):
     }
     pages |= {"/hub": Reply(status=500), "/": pages["/"].replace('href="/dropped"', 'href="/"')}
     assert differences(first, again(first)) == {
-        ("not_checked", "/hub"),
+        ("status", "/hub"),
+        ("links", "/"),
         ("not_checked", "/leaf"),
         ("finding_new", "/hub"),
         ("gone", "/dropped"),
@@ -225,5 +228,5 @@ def test_a_broken_asset_is_fixed_only_if_it_was_checked_again(serve, crawl):
     pages = {"/": good("home", body='<img src="/i.png" alt="">')}
     first = crawl(serve(validating(pages)), check_assets=True)
     assert differences(first, again(first, check_assets=False)) == set()
-    pages["/i.png"] = Reply(content_type="image/png")
+    pages["/i.png"] = Reply(content_type="image/png", headers={"Cache-Control": "max-age=60"})
     assert differences(first, again(first)) == {("finding_fixed", "/i.png")}

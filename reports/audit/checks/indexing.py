@@ -1,88 +1,124 @@
-"""Checks of what search engines may index: canonicals, hreflang and robots rules."""
+"""Checks of what search engines may fetch and index, from whole sites down to single pages."""
 
-from .check import Check
+from crawlyard.reports.audit.check import About, Check, Need
 
-CANONICAL_CONFLICT = Check(
-    name="canonical_conflict",
-    severity="error",
-    title="Conflicting canonicals",
-    why="Search engines ignore a canonical when the page names more than one.",
-    fix="Keep one, in either the head or the Link header.",
-    query="""SELECT source_id, string_agg(DISTINCT target_url, ' and ') FROM l WHERE letter = 'c'
-             GROUP BY source_id HAVING count(DISTINCT target_id) > 1""",
-)
-
-CANONICAL_TO_ERROR = Check(
-    name="canonical_to_error",
-    severity="error",
-    title="Canonicals that point at an error",
-    why="The page asks to be replaced by one that does not work.",
-    fix="Point the canonical at a working page, usually the page itself.",
-    query="""SELECT source_id, target_url FROM l WHERE letter = 'c' AND target_id IN (SELECT id FROM urls
-             WHERE status >= 400 AND NOT status IN (401, 403, 429) AND crawl_id = %(crawl)s)""",
-    merges_rows=True,
-)
-
-CANONICAL_TO_NOINDEX = Check(
-    name="canonical_to_noindex",
-    severity="error",
-    title="Canonicals that point at a noindex page",
-    why="Neither page can be indexed.",
-    fix="Remove the noindex, or change the canonical.",
-    query="""SELECT source_id, target_url FROM l WHERE letter = 'c' AND target_id <> source_id
-             AND target_id IN (SELECT id FROM p WHERE is_noindex)""",
-    merges_rows=True,
-)
-
-CANONICAL_TO_REDIRECT = Check(
-    name="canonical_to_redirect",
-    severity="warning",
-    title="Canonicals that point at a redirect",
-    why="Search engines may ignore the canonical.",
-    fix="Point it at the final page.",
-    query="""SELECT source_id, target_url FROM l WHERE letter = 'c' AND target_id IN (SELECT id FROM urls
-             WHERE redirect_to_id > 0 AND crawl_id = %(crawl)s)""",
-    merges_rows=True,
-)
-
-HREFLANG_BAD_CODE = Check(
-    name="hreflang_bad_code",
-    severity="warning",
-    title="hreflang with a bad code",
-    why="Search engines ignore the annotation.",
-    fix="Use a language, and perhaps a region, such as en or en-GB.",
-    query="SELECT source_id, anchor FROM l WHERE letter = 'h' AND anchor = ANY(%(bad_languages)s::text[])",
-    merges_rows=True,
-)
-
-HREFLANG_NO_RETURN = Check(
-    name="hreflang_no_return",
-    severity="warning",
-    title="hreflang with no return link",
-    why="Search engines use the annotation only if both pages name each other.",
-    fix="List every language version on every one of them.",
-    query="""SELECT source_id, target_url FROM l WHERE letter = 'h' AND target_id IN (SELECT id FROM p
-             WHERE is_html) AND source_id IN (SELECT id FROM p WHERE is_content)
-             AND NOT EXISTS (SELECT FROM l back WHERE back.letter = 'h'
-             AND (back.source_id, back.target_id) = (l.target_id, l.source_id))""",
-    merges_rows=True,
-)
-
-NOINDEX = Check(
-    name="noindex",
-    severity="notice",
-    title="Pages marked noindex",
-    why="They will not show in search results.",
-    fix="If that is not meant, remove the directive.",
-    query="SELECT id, NULL FROM p WHERE is_noindex AND status = 200",
-)
-
-ROBOTS_BLOCKED = Check(
-    name="robots_blocked",
-    severity="notice",
-    title="Pages that robots.txt blocks",
-    why="Search engines cannot read them.",
-    fix="If that is not meant, remove the rule. `crawlyard why URL` names it.",
-    query="SELECT id, NULL FROM p WHERE reason = 'robots'",
-    names_sources=True,
+CHECKS = (
+    Check(
+        name="nothing_fetched",
+        severity="error",
+        title="No page could be fetched",
+        why="Visitors and search engines may get no page either, and nothing else could be audited.",
+        fix="See `crawlyard status` for the cause.",
+        query="""SELECT id, coalesce('status ' || status, detail, reason), (SELECT count(*) FROM p) FROM p
+                 WHERE NOT EXISTS (SELECT FROM p WHERE state = 'queued' OR state = 'fetched' AND status < 300)
+                 ORDER BY id LIMIT 1""",
+        about=About.SITE,
+        needs=(),
+    ),
+    Check(
+        name="site_not_indexable",
+        severity="error",
+        title="Sites with noindex on most pages",
+        why="Search engines drop nearly the whole site.",
+        fix="Remove the noindex from the template, or from the server's X-Robots-Tag header.",
+        query="""SELECT min(id) FILTER (WHERE is_noindex), count(*) FILTER (WHERE is_noindex) || ' of '
+                 || count(*) || ' pages are noindex', count(*) FILTER (WHERE is_noindex)
+                 FROM p WHERE is_html AND status = 200 GROUP BY host HAVING count(*) FILTER (WHERE is_noindex) > 1
+                 AND (avg(is_noindex::int) FILTER (WHERE is_plain) > 0.5 OR avg(is_noindex::int) > 0.98)""",
+        about=About.SITE,
+        needs=(Need.HTML, Need.SITE),
+    ),
+    Check(
+        name="home_not_indexable",
+        severity="error",
+        title="Home pages that cannot be indexed",
+        why="The site cannot be found by its own name.",
+        fix="Remove the directive from the page, or from its X-Robots-Tag header.",
+        query="""SELECT id, CASE WHEN is_noindex THEN 'noindex' ELSE index_block END FROM p
+                 WHERE is_home AND status = 200 AND (is_noindex OR index_block = 'unavailable_after')""",
+        needs=(Need.HTML,),
+    ),
+    Check(
+        name="robots_blocks_site",
+        severity="error",
+        title="Sites whose robots.txt shuts Google out",
+        why="Google can read neither the pages nor what they link to.",
+        fix="Remove the rule, which is often left over from a staging site.",
+        query="""SELECT min(id) FILTER (WHERE rule IS NOT NULL), mode() WITHIN GROUP (ORDER BY rule), count(rule)
+                 FROM p LEFT JOIN banned USING (id) GROUP BY host
+                 HAVING bool_or(rule IS NOT NULL AND is_home) AND avg((rule IS NOT NULL)::int) > 0.5
+                 OR avg((rule IS NOT NULL)::int) FILTER (WHERE is_plain) > 0.9 AND bool_or(is_seed)""",
+        about=About.SITE,
+        needs=(Need.SITE, Need.ROBOTS, Need.BANS),
+    ),
+    Check(
+        name="robots_unreachable",
+        severity="error",
+        title="Sites whose robots.txt gives no answer",
+        why="The site may be down. Even if only robots.txt is, Google stops crawling it.",
+        fix="Make /robots.txt answer 200 or 404, and run `crawlyard retry`.",
+        query="""SELECT min(id), min(detail), count(*) FROM p WHERE reason = 'robots_unreachable'
+                 AND detail !~ 'the proxy|status 429|private' GROUP BY host""",
+        about=About.SITE,
+        needs=(Need.ROBOTS,),
+    ),
+    Check(
+        name="robots_blocks_google",
+        severity="warning",
+        title="Pages that robots.txt keeps from Googlebot alone",
+        why="Other crawlers are let in, but Google cannot read them.",
+        fix="If that is not meant, remove the rule from the Googlebot group of robots.txt.",
+        query="SELECT id, rule FROM p JOIN banned USING (id) WHERE status IS NOT NULL",
+        about=About.TARGET,
+        needs=(Need.ROBOTS, Need.BANS),
+    ),
+    Check(
+        name="robots_blocks_resource",
+        severity="warning",
+        title="Scripts and styles that robots.txt keeps from Google",
+        why="Google draws the pages without them, and may misjudge their content or layout.",
+        fix="Allow them in robots.txt.",
+        query="""SELECT id, rule FROM banned JOIN urls USING (id)
+                 WHERE id IN (SELECT id FROM reached WHERE letter IN ('j', 's'))
+                 AND split_part(url, '/', 3) IN (SELECT host FROM p WHERE is_content)""",
+        about=About.TARGET,
+        needs=(Need.CONTENT, Need.LINKS, Need.ROBOTS, Need.BANS),
+    ),
+    Check(
+        name="noindex",
+        severity="notice",
+        title="Pages marked noindex",
+        why="They will not show in search results.",
+        fix="If that is not meant, remove the directive.",
+        query="SELECT id, NULL FROM p WHERE is_noindex AND status = 200",
+        needs=(Need.ANSWERS,),
+    ),
+    # A page that only this crawler is kept from is no fault of the site. The coverage counts it as blocked.
+    Check(
+        name="robots_blocked",
+        severity="notice",
+        title="Pages that robots.txt blocks",
+        why="Search engines cannot read them.",
+        fix="If that is not meant, remove the rule. `crawlyard why URL` names it.",
+        query="SELECT id, rule FROM p JOIN banned USING (id) WHERE reason = 'robots'",
+        about=About.TARGET,
+        needs=(Need.ROBOTS, Need.BANS),
+    ),
+    Check(
+        name="page_expired",
+        severity="notice",
+        title="Pages past their unavailable_after date",
+        why="Google has dropped them from its results.",
+        fix="Remove the directive if they are still current, or else the links to them.",
+        query="SELECT id, NULL FROM p WHERE index_block = 'unavailable_after'",
+        needs=(Need.ANSWERS, Need.RECENT),
+    ),
+    Check(
+        name="page_nofollow",
+        severity="notice",
+        title="Indexable pages marked nofollow",
+        why="Search engines follow none of their links.",
+        fix="If that is not meant, remove the directive.",
+        query="SELECT id, NULL FROM p WHERE is_content AND 'nofollow' = ANY(robots)",
+    ),
 )

@@ -1,0 +1,1 @@
+"""Reads what only the audit needs of a page."""

@@ -1,0 +1,112 @@
+"""Notes the few facts about a page's markup that the audit's checks ask for."""
+
+import re
+from collections.abc import Iterator
+
+import msgspec
+from selectolax.lexbor import LexborNode
+
+from crawlyard.crawling.parsing.tree import Tree
+from crawlyard.crawling.records import storable
+
+MAX_LENGTH = 300
+_DOCTYPE = re.compile(r"<!doctype\s", re.I)
+_SCHEME = re.compile(r"\s*[a-z][a-z0-9+.-]*:", re.I)
+_WEB = re.compile(r"\s*https?:", re.I)
+_SIZING_STYLE = re.compile(r"aspect-ratio|height|absolute|display\s*:\s*none", re.I)
+
+
+class Facts(msgspec.Struct, omit_defaults=True):
+    """What is stored in `documents.facts`. A healthy page needs hardly any of it."""
+
+    viewport: str | None = None
+    lacks_doctype: bool = False
+    marks_main: bool = False  # it says where its main content is
+    has_placeholder: bool = False
+    has_empty_h1: bool = False
+    skipped_heading: str | None = None
+    relative_canonical: str | None = None
+    unusable_canonical: str | None = None  # such as a file: address
+    insecure_form: str | None = None
+    unsized_images: str | None = None  # this and the next give the first, and how many more there are
+    unnamed_links: str | None = None
+
+
+def read_facts(tree: Tree, markup: str, text: str, viewport: list[str], unnamed_links: list[str]) -> str:
+    """Return a page's facts as JSON. The tree must be rid of what is invisible."""
+    canonicals = [link.attrs.get("href") or "" for link in tree.tags("link") if link.attrs.get("rel") == "canonical"]
+    actions = (form.attributes.get("action") or "" for form in tree.tags("form"))
+    headings = tree.tags("h1")
+    facts = Facts(
+        viewport=_short(viewport[0]) if viewport else None,
+        lacks_doctype=not _DOCTYPE.search(markup, 0, 20_000),
+        marks_main=bool(tree.tags("main") or tree.tags("article")),
+        has_placeholder="orem ipsum dolor sit amet" in text,
+        has_empty_h1=bool(headings) and not any(each.text_lexbor().strip() or has_name(each) for each in headings),
+        skipped_heading=_skipped_heading(tree),
+        relative_canonical=_first([href for href in canonicals if href and not _SCHEME.match(href)]),
+        unusable_canonical=_first([href for href in canonicals if _SCHEME.match(href) and not _WEB.match(href)]),
+        insecure_form=_first([action for action in actions if action.lower().startswith("http:")]),
+        unsized_images=_first(list(_unsized_images(tree))),
+        unnamed_links=_first(unnamed_links),
+    )
+    return msgspec.json.encode(facts).decode()
+
+
+def has_name(element: LexborNode) -> bool:
+    """Tell whether a screen reader has something to say for an element without text, or passes over it."""
+    for node in element.traverse():
+        attributes = node.attributes
+        if any(attributes.get(name) for name in ("alt", "title", "aria-label", "aria-labelledby")):
+            return True
+    return is_hidden_from_readers(element)
+
+
+def is_hidden_from_readers(element: LexborNode) -> bool:
+    node: LexborNode | None = element
+    for _ in range(30):  # a bound, since each element of a deeply nested page would otherwise cost its whole depth
+        if node is None:
+            break
+        attributes = node.attributes
+        if "hidden" in attributes or (attributes.get("aria-hidden") or "").lower() == "true":
+            return True
+        node = node.parent
+    return False
+
+
+def needs_alt(image: LexborNode, attributes: dict[str, str | None]) -> bool:
+    """Tell whether an `<img>` should have alt text: it has no other name, and is no decoration or tracking pixel."""
+    is_named = any(attributes.get(name) for name in ("aria-label", "aria-labelledby", "title"))
+    is_pixel = attributes.get("width") in ("0", "1") and attributes.get("height") in ("0", "1")
+    is_decoration = (attributes.get("role") or "").lower() in ("presentation", "none")
+    return not (is_named or is_pixel or is_decoration or is_hidden_from_readers(image))
+
+
+def _skipped_heading(tree: Tree) -> str | None:
+    before = 6  # the first heading may have any level
+    for heading in tree.headings:
+        if heading.parent is not None:
+            if (level := int((heading.tag or "")[1])) > before + 1 and not is_hidden_from_readers(heading):
+                return _short(f"h{level} after h{before}: {heading.text_lexbor()}")
+            before = level
+    return None
+
+
+def _unsized_images(tree: Tree) -> Iterator[str]:
+    for image in tree.tags("img"):
+        attributes = image.attrs
+        if not ("width" in attributes and "height" in attributes):
+            source = attributes.get("src") or ""
+            if source and not source.startswith("data:") and not _SIZING_STYLE.search(attributes.get("style") or ""):
+                yield source
+
+
+def _first(found: list[str]) -> str | None:
+    if not found:
+        return None
+    more = len(set(found)) - 1
+    return f"{_short(found[0])} and {more} more" if more else _short(found[0])
+
+
+def _short(text: str) -> str:
+    return storable(" ".join(text[: 10 * MAX_LENGTH].split())[:MAX_LENGTH])

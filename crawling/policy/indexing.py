@@ -1,0 +1,32 @@
+"""Decides, as Google documents it, what keeps a page out of the index besides a `noindex` meant for everyone."""
+
+import re
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+
+from .robots import page_directives
+
+GOOGLEBOT = "googlebot"
+_EXPIRY = re.compile(r"unavailable_after\s*:\s*((?:[a-z]+,)?[^,]+)", re.I)
+_FOR_ANOTHER_AGENT = re.compile(rf"\s*(?!{GOOGLEBOT}\s*:|unavailable_after|max-)[\w-]+\s*:", re.I)
+
+
+def blocking_directive(values: Iterable[str], now: float) -> str | None:
+    """Name the directive that bars Googlebot, `noindex` or `unavailable_after`, in robots meta tags or headers."""
+    values = list(values)
+    if "noindex" in page_directives(values, GOOGLEBOT):
+        return "noindex"
+    dates = (date for value in values if not _FOR_ANOTHER_AGENT.match(value) for date in _EXPIRY.findall(value))
+    return "unavailable_after" if any(_has_passed(date.strip(), now) for date in dates) else None
+
+
+def _has_passed(date: str, now: float) -> bool:
+    """Read an ISO 8601, RFC 822 or RFC 850 date. Google ignores any other."""
+    for parse in (datetime.fromisoformat, parsedate_to_datetime):
+        try:
+            moment = parse(date)
+            return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() < now
+        except (ValueError, OverflowError):
+            continue
+    return False

@@ -1,0 +1,109 @@
+"""Turns the checks' rows into findings: one for each check and URL, with its reach, its links and its cause.
+
+The statements read the temporary table `found`, and fill `draft`.
+"""
+
+from crawlyard.models.database import Connection
+
+from .check import About, Need
+from .checks import CHECKS
+
+MAX_SOURCES = 20
+MIN_PAGES = 3  # fewer have no common cause
+FOLDER_SHARE = 0.8
+
+_STATEMENTS = (
+    """CREATE TEMP TABLE draft (
+           check_name text, url_id int8, detail text, reach int, cause text, rank float8, linked_from jsonb,
+           holders int8[], targets text[], anchors text[], placements text) ON COMMIT DROP""",
+    # Each page's folders: its host, and up to two levels below.
+    """CREATE TEMP TABLE folder ON COMMIT DROP AS
+       SELECT id, is_content, level, array_to_string(parts[:level + 3], '/') || '/' AS name
+       FROM p, string_to_array(split_part(url, '?', 1), '/') parts, generate_series(0, least(cardinality(parts) - 4, 2)) level
+       WHERE state IN ('fetched', 'failed') OR reason = 'robots'""",
+    "ANALYZE found, folder",
+    # For each check, the folders that it finds fault with nearly all over. Their pages likely share a template or rule.
+    f"""CREATE TEMP TABLE faulty_folder ON COMMIT DROP AS
+        SELECT check_name, name, level,
+               CASE WHEN hit = size THEN 'every crawled page' ELSE 'most crawled pages' END || ' under ' || name AS cause
+        FROM (SELECT check_name, name, level, count(*) AS hit FROM found JOIN folder ON id = url_id
+              WHERE check_name = ANY(%(PAGE)s::text[] || %(TARGET)s::text[]) GROUP BY 1, 2, 3) hits
+        JOIN (SELECT name, count(*) AS urls, count(*) FILTER (WHERE is_content) AS content FROM folder GROUP BY 1) sizes
+        USING (name),
+        LATERAL (SELECT greatest(hit, CASE WHEN check_name = ANY(%(of_content)s) THEN content ELSE urls END)) s(size)
+        WHERE hit >= {MIN_PAGES} AND hit >= {FOLDER_SHARE} * size""",
+    # A folder within another that is at fault adds nothing.
+    """DELETE FROM faulty_folder inner_one WHERE EXISTS (
+           SELECT FROM faulty_folder outer_one WHERE outer_one.check_name = inner_one.check_name AND outer_one.name IN (
+               substring(inner_one.name FROM '^(.*/)[^/]*/$'), substring(inner_one.name FROM '^(.*/)[^/]*/[^/]*/$')))""",
+    """CREATE TEMP TABLE folder_cause ON COMMIT DROP AS
+       SELECT check_name, id AS url_id, cause FROM faulty_folder JOIN folder USING (name)""",
+    "ANALYZE folder_cause",
+    """INSERT INTO draft (check_name, url_id, detail, reach, cause, rank)
+       SELECT check_name, url_id, found.detail, coalesce(reach, 1), folder_cause.cause, rank
+       FROM found LEFT JOIN p ON id = url_id LEFT JOIN folder_cause USING (check_name, url_id)
+       WHERE check_name = ANY(%(PAGE)s::text[] || %(SITE)s::text[])""",
+    """INSERT INTO draft (check_name, url_id, detail, reach, cause, rank)
+       SELECT check_name, url_id, found.detail, count(*) OVER (PARTITION BY check_name, cause), left(cause, 500), rank
+       FROM found LEFT JOIN p ON id = url_id WHERE check_name = ANY(%(GROUP)s)""",
+    # A page's items. The one that stands on the most pages comes first, and gives the reach and the cause.
+    f"""INSERT INTO draft (check_name, url_id, detail, reach, cause, rank, holders, targets, anchors, placements)
+        WITH item AS (SELECT DISTINCT check_name, url_id, detail, anchor, placement FROM found WHERE check_name = ANY(%(ITEMS)s)),
+        spread AS (
+            SELECT check_name, detail, count(DISTINCT url_id) AS pages,
+                   concat_ws(' in the ', left(detail, 500),
+                             link_placement(nullif(mode() WITHIN GROUP (ORDER BY placement), 'c'))) AS cause
+            FROM item GROUP BY 1, 2)
+        SELECT check_name, url_id,
+               left((array_agg(item.detail ORDER BY pages DESC, item.detail))[1], 480)
+               || CASE WHEN count(DISTINCT item.detail) > 1
+                       THEN ' and ' || count(DISTINCT item.detail) - 1 || ' more' ELSE '' END,
+               max(pages), (array_agg(cause ORDER BY pages DESC, item.detail) FILTER (WHERE pages >= {MIN_PAGES}))[1], max(rank),
+               array_agg(url_id), array_agg(item.detail), array_agg(anchor), string_agg(coalesce(placement, '-'), '')
+        FROM item JOIN spread USING (check_name, detail) LEFT JOIN p ON id = url_id GROUP BY 1, 2""",
+    # The URLs by which a link reaches a finding's target: its own, and those that redirect to it.
+    """CREATE TEMP TABLE alias ON COMMIT DROP AS
+       WITH target AS (SELECT DISTINCT url_id FROM found WHERE check_name = ANY(%(TARGET)s))
+       SELECT url_id, id AS alias_id, url
+       FROM (SELECT url_id, url_id AS id FROM target UNION SELECT url_id, start FROM target JOIN hop ON at = url_id) each
+       JOIN urls USING (id)""",
+    "ANALYZE alias",
+    """CREATE TEMP TABLE held ON COMMIT DROP AS
+       SELECT alias.url_id, holder, holder_url, rank, alias.url || coalesce('#' || fragment, '') AS target, anchor, placement
+       FROM (SELECT p.id AS holder, p.url AS holder_url, rank, unnest(targets) AS alias_id, unnest(anchors) AS anchor,
+                    unnest(fragments) AS fragment, unnest(string_to_array(placements, NULL)) AS placement
+             FROM p JOIN page_links ON url_id = p.id
+             WHERE anchors IS NOT NULL AND NOT is_second_name AND EXISTS (TABLE alias)) each
+       JOIN alias USING (alias_id) WHERE holder <> alias.url_id""",
+    "ANALYZE held",
+    f"""INSERT INTO draft
+        WITH links AS (
+            SELECT url_id, count(DISTINCT holder) AS pages, min(holder_url) AS one_holder, max(rank) AS rank,
+                   link_placement(nullif(mode() WITHIN GROUP (ORDER BY placement), 'c')) AS placement,
+                   mode() WITHIN GROUP (ORDER BY target) AS target, array_agg(holder) AS holders,
+                   array_agg(target) AS targets, array_agg(anchor) AS anchors,
+                   string_agg(coalesce(placement, '-'), '') AS placements
+            FROM held GROUP BY url_id),
+        sources AS (
+            SELECT url_id, jsonb_agg(jsonb_build_object('url', holder_url, 'anchor', anchor) ORDER BY holder) AS linked_from
+            FROM (SELECT url_id, holder, holder_url, coalesce(min(nullif(anchor, '')), min(anchor)) AS anchor,
+                         row_number() OVER (PARTITION BY url_id ORDER BY holder) AS n FROM held GROUP BY 1, 2, 3) numbered
+            WHERE n <= {MAX_SOURCES} GROUP BY url_id)
+        SELECT check_name, url_id, detail, coalesce(pages, 1),
+               CASE WHEN pages >= {MIN_PAGES} AND links.placement IS NOT NULL
+                    THEN 'the link to ' || left(target, 500) || ' in the ' || links.placement
+                    WHEN folder_cause.cause IS NOT NULL THEN folder_cause.cause
+                    WHEN pages = 1 AND count(*) OVER (PARTITION BY check_name, pages, one_holder) >= {MIN_PAGES}
+                    THEN 'the links on ' || left(one_holder, 500) END,
+               rank, linked_from, holders, targets, anchors, placements
+        FROM found LEFT JOIN links USING (url_id) LEFT JOIN sources USING (url_id)
+        LEFT JOIN folder_cause USING (check_name, url_id) WHERE check_name = ANY(%(TARGET)s)""",
+    "ANALYZE draft",
+)
+
+
+def draft_findings(db: Connection) -> None:
+    names = {about.name: [check.name for check in CHECKS if check.about is about] for about in About}
+    names["of_content"] = [check.name for check in CHECKS if Need.CONTENT in check.needs]
+    for statement in _STATEMENTS:
+        db.execute(statement, names)

@@ -1,0 +1,70 @@
+"""Works out what an audit looks at, from its temporary tables."""
+
+from crawlyard.models.database import Connection, records, value, values
+from crawlyard.reports.reasons import REASONS
+
+from .check import Check, Need
+from .checks import CHECKS
+from .config import AuditConfig
+from .summary import NOT_CHECKED, CheckCoverage, Coverage
+
+# Without one of these there is nothing to find, so a diff may take the lack of findings at its word.
+_NEEDS_OF_THE_SITE = {Need.ANSWERS, Need.HTML, Need.CONTENT, Need.HTTPS, Need.BOTH_SCHEMES, Need.BOTH_HOSTS}
+
+_PAGE_COUNTS = """
+    SELECT count(*) FILTER (WHERE is_html) AS read, count(*) FILTER (WHERE outcome = 'fetched') AS fetched,
+           count(*) FILTER (WHERE outcome = 'failed') AS failed, count(*) FILTER (WHERE outcome = 'blocked') AS blocked,
+           count(*) FILTER (WHERE outcome = 'skipped') AS skipped, count(*) FILTER (WHERE outcome = 'queued') AS queued
+    FROM (SELECT is_html, CASE WHEN state <> 'queued' AND (status IN (401, 403, 429)
+                                    OR reason IN ('robots', 'robots_unreachable', 'access_blocked'))
+                               THEN 'blocked' ELSE state END AS outcome FROM p) pages"""
+
+# Lists the reasons that kept pages of the site from the crawl.
+_CUTS = """
+    SELECT stop_reason FROM crawl WHERE stop_reason IS NOT NULL
+    UNION SELECT reason FROM p WHERE state = 'skipped'
+    AND reason IN ('depth', 'max_pages', 'max_pages_per_domain', 'max_time', 'excluded', 'trap') ORDER BY 1"""
+
+# Counts the URLs that pages refer to and that were not asked for, by the keys of NOT_CHECKED.
+_NOT_CHECKED = """
+    SELECT kind, count(*) FROM (
+        SELECT CASE WHEN bool_or(letter IN ('a', 'm', 'f', 'r')) THEN 'external'
+                    WHEN bool_or(letter IN ('i', 'j', 's', 'v')) THEN 'assets' ELSE 'references' END AS kind
+        FROM reached JOIN urls USING (id) WHERE state IS NULL AND letter <> 'l' GROUP BY id
+        UNION ALL SELECT 'nofollow' FROM p WHERE reason = 'nofollow'
+        UNION ALL SELECT 'unanswered' FROM known WHERE verdict IN ('queued', 'not_checked')) each
+    GROUP BY kind"""
+
+
+def unmet_needs(db: Connection) -> set[Need]:
+    return {need for need in Need if not value(db, f"SELECT {need.condition} FROM crawl")}
+
+
+def comparable_checks(unmet: set[Need]) -> list[str]:
+    """Names the checks that would have found their fault, had it been there."""
+    return [check.name for check in CHECKS if (unmet - _NEEDS_OF_THE_SITE).isdisjoint(check.needs)]
+
+
+def _check_coverage(check: Check, unmet: set[Need], config: AuditConfig) -> CheckCoverage:
+    reasons = ["the configuration turns it off"] * (config.severity_of(check) is None)
+    reasons += [need.otherwise for need in check.needs if need in unmet]
+    return CheckCoverage(check.name, not reasons, reasons[0] if reasons else None)
+
+
+def _cut(reason: str) -> str:
+    wording = {"depth": "pages lie deeper than --depth", "excluded": "--include or --exclude left pages out"}
+    wording |= {"trap": "the guard against endless URL patterns left pages out"}
+    wording |= {"max_pages_per_domain": "a domain reached --max-pages-per-domain"}
+    return wording.get(reason) or REASONS.get(reason, reason).replace("the crawl", "it")
+
+
+def coverage(db: Connection, unmet: set[Need], config: AuditConfig) -> Coverage:
+    state = value(db, "SELECT state FROM crawl")
+    cuts = [reason for reason in values(db, _CUTS) if reason != state]
+    counts: dict[str, int] = dict(db.execute(_NOT_CHECKED).fetchall())
+    return Coverage(
+        **records(db, _PAGE_COUNTS)[0],
+        cut_by=[f"it is {state}"] * (state != "finished") + list(map(_cut, cuts)),
+        not_checked={kind: counts[kind] for kind in NOT_CHECKED if kind in counts},
+        checks=[_check_coverage(check, unmet, config) for check in CHECKS],
+    )

@@ -1,0 +1,92 @@
+"""Finds the faults in JSON-LD that cost a page its rich result, by the properties that Google documents as required."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+Node = dict[str, Any]
+
+MAX_FAULTS = 20  # of one page
+_PLACE = ["name", "address"]
+_EVENT = ["name", "startDate", "location"]
+# `a|b` asks for either.
+_REQUIRED = {
+    "Product": ["name", "offers|review|aggregateRating"],
+    "BreadcrumbList": ["itemListElement"],
+    "Recipe": ["name", "image"],
+    "VideoObject": ["name", "thumbnailUrl", "uploadDate"],
+    "JobPosting": [
+        "title",
+        "description",
+        "datePosted",
+        "hiringOrganization",
+        "jobLocation|applicantLocationRequirements",
+    ],
+    "FAQPage": ["mainEntity"],
+    "Review": ["author", "reviewRating"],
+    "Dataset": ["name", "description"],
+    **dict.fromkeys(("Event", "MusicEvent", "SportsEvent", "TheaterEvent", "BusinessEvent"), _EVENT),
+    **dict.fromkeys(("LocalBusiness", "Restaurant", "Store", "Hotel"), _PLACE),
+}
+# What is required of the parts of those, by the whole's type and property.
+_REQUIRED_OF_PARTS = {
+    ("Product", "offers"): ["price|priceSpecification|lowPrice"],
+    ("Product", "aggregateRating"): ["ratingValue", "ratingCount|reviewCount"],
+    ("Product", "review"): ["author"],
+    ("BreadcrumbList", "itemListElement"): ["position", "name|item"],
+    ("FAQPage", "mainEntity"): ["name", "acceptedAnswer"],
+}
+_DATE = re.compile(r"\d{4}(-\d\d(-\d\d([T ]\d\d?:\d\d.*)?)?)?|\d{8}(T.*)?", re.ASCII)
+_PRICE = re.compile(r"\d+(\.\d*)?|\.\d+", re.ASCII)
+_FORMS = {
+    **dict.fromkeys(
+        ("datePublished", "dateModified", "datePosted", "uploadDate", "startDate"), (_DATE, "an ISO 8601 date")
+    ),
+    **dict.fromkeys(("price", "lowPrice", "highPrice"), (_PRICE, "a plain number")),
+}
+
+
+def faults_in(blocks: list[Any]) -> list[tuple[str, str]]:
+    """Lists the faults of a page's JSON-LD blocks, each with its kind: `untyped`, `incomplete` or `bad_value`."""
+    return list(dict.fromkeys(_faults(blocks)))[:MAX_FAULTS]
+
+
+def _faults(blocks: list[Any]) -> Iterator[tuple[str, str]]:
+    tops = [top for block in blocks for top in _nodes(block) if top]
+    if any("@context" not in top and "@type" in top and "://" not in str(top["@type"]) for top in tops):
+        yield "untyped", "a block has no @context"
+    if any(top.keys().isdisjoint(("@type", "type", "@graph", "@id")) for top in tops):
+        yield "untyped", "a block has no @type"
+    items = [item for top in tops for item in _nodes(top.get("@graph", top))]
+    by_id: dict[str, Node] = {}
+    for item in items:  # nodes with one @id are one node
+        if isinstance(name := item.get("@id"), str):
+            by_id.setdefault(name, {}).update(item)
+
+    def whole(node: Node) -> Node:
+        return by_id.get(str(node.get("@id")), {}) | node
+
+    for item in map(whole, items):
+        for kind in (each.rpartition("/")[2] for each in _listed(item.get("@type")) if isinstance(each, str)):
+            yield from _faults_of(item, kind, _REQUIRED.get(kind, []))
+            for (of_kind, name), required in _REQUIRED_OF_PARTS.items():
+                for part in map(whole, _nodes(item.get(name)) if of_kind == kind else []):
+                    if part.keys() != {"@id"}:  # else it is described somewhere that was not looked at
+                        yield from _faults_of(part, f"{kind}.{name}", required)
+
+
+def _faults_of(node: Node, label: str, required: list[str]) -> Iterator[tuple[str, str]]:
+    for choices in (each.split("|") for each in required):
+        if all(node.get(name) in (None, "", []) for name in choices):
+            yield "incomplete", f"{label} has no {' or '.join(choices)}"
+    for name, (form, wanted) in _FORMS.items():
+        if isinstance(written := node.get(name), str) and written.strip() and not form.fullmatch(written.strip()):
+            yield "bad_value", f"{label[:100]}.{name} is not {wanted}"
+
+
+def _listed(content: Any) -> list[Any]:
+    return content if isinstance(content, list) else [content]
+
+
+def _nodes(content: Any) -> list[Node]:
+    return [each for each in _listed(content) if isinstance(each, dict)]

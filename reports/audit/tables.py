@@ -1,0 +1,127 @@
+"""Builds the temporary tables that the checks read.
+
+Some of these hold a link's `letter`, which gives its kind: see `crawling.records.LINK_KINDS`.
+"""
+
+from crawlyard.crawling.http.traits import Trait
+from crawlyard.models.database import Connection
+
+_ERROR_HEADING = (
+    r"^(error\W*)?(404\W*)?(error\W*)?((page |file |product )?not found|404|page (does not|doesn.t) exist"
+    r"|seite nicht gefunden|page (introuvable|non trouvée)|página no encontrada)\W*(404\W*)?($|[-|–—·:] )"
+)
+# Healthy sites keep many such URLs out of the index: queries, a wiki's special pages and a blog's archives.
+_UTILITY_PATH = r"\?|(:|%3A)[^/]|/(tags?|categor(y|ies)|author|search|page)/"
+# Cloudflare's script turns links to this path into mailto: links.
+_EMAIL_PROTECTION = "/cdn-cgi/l/email-protection"
+GENERIC_ANCHORS = ["click here", "here", "read more", "more", "learn more", "this", "link", "this page", "this link"]
+MAX_HOPS = 20
+
+_STATEMENTS = (
+    # `crawl`: one row. `is_older`: an earlier release read its pages, and kept less about them.
+    """CREATE TEMP TABLE crawl ON COMMIT DROP AS
+       SELECT options, state, stop_reason, false AS knows_bans,
+              state = 'finished' AND stop_reason IS NULL AND NOT EXISTS (
+                  SELECT FROM pages WHERE crawl_id = c.id AND state = 'skipped'
+                  AND reason IN ('depth', 'max_pages', 'max_pages_per_domain', 'excluded')) AS is_whole,
+              EXISTS (SELECT FROM pages v JOIN urls u USING (id)
+                      WHERE v.crawl_id = c.id AND v.ok AND u.traits IS NULL) AS is_older
+       FROM crawls c WHERE id = %(crawl)s""",
+    # `hop`: every URL that the redirects from `start` pass. `drops_fragment`: one of them had a fragment of its own.
+    f"""CREATE TEMP TABLE hop ON COMMIT DROP AS
+        WITH RECURSIVE step AS NOT MATERIALIZED (
+            SELECT id, redirect_to_id, coalesce(traits & {Trait.LOCATION_HAS_FRAGMENT} > 0, true) AS has_fragment
+            FROM urls WHERE crawl_id = %(crawl)s AND role = 'page' AND redirect_to_id IS NOT NULL),
+        way(start, at, hops, drops_fragment) AS (
+            SELECT id, redirect_to_id, 1, has_fragment FROM step
+            UNION ALL SELECT start, redirect_to_id, hops + 1, drops_fragment OR has_fragment
+            FROM way JOIN step ON id = at WHERE hops < {MAX_HOPS})
+        SELECT *, hops = {MAX_HOPS} AS is_loop FROM way""",
+    # `listed`: the entries of the sitemaps, without those of their indexes.
+    """CREATE TEMP TABLE listed ON COMMIT DROP AS
+       SELECT e.*, u.url FROM urls s JOIN sitemap_entries e ON e.sitemap_id = s.id JOIN urls u ON u.id = e.url_id
+       WHERE s.crawl_id = %(crawl)s AND s.role = 'sitemap' AND u.role = 'page'""",
+    # `used`: the kinds of link that lead to each URL from another.
+    """CREATE TEMP TABLE used ON COMMIT DROP AS
+       SELECT DISTINCT id, lower(letter) AS letter FROM (
+           SELECT DISTINCT id, letter FROM (
+               SELECT url_id, unnest(targets) AS id, unnest(string_to_array(kinds, NULL)) AS letter
+               FROM page_links JOIN urls ON id = url_id WHERE crawl_id = %(crawl)s AND anchors IS NOT NULL) each
+           WHERE id <> url_id) cased""",
+    "ANALYZE hop, listed, used",
+    # `reached`: the same, and through redirects.
+    "CREATE TEMP TABLE reached ON COMMIT DROP AS TABLE used UNION SELECT at, letter FROM used JOIN hop ON start = id",
+    "ANALYZE reached",
+    # `p`: the crawl's pages. `is_content`: HTML that may show in search results. `is_plain`: no utility URL.
+    # `is_second_name`: a built folder's file again, as /a/index.html after /a/.
+    f"""CREATE TEMP TABLE p ON COMMIT DROP AS
+        WITH page AS (
+            SELECT v.id, v.url, split_part(v.url, '/', 3) AS host, path, v.url LIKE 'https:%%' AS is_https, v.depth,
+                   v.state, v.reason, v.detail, v.status, v.redirect_to, u.redirect_to_id, v.size, v.response_seconds,
+                   v.title, v.description, v.h1, v.language, v.canonical, v.robots, v.indexable, v.rank, u.index_block,
+                   u.traits, d.facts, d.open_graph, d.content_hash, d.title_count, d.description_count, d.h1_count,
+                   d.main_length, d.json_ld_error, u.seed > 0 AS is_seed, d.url_id IS NOT NULL AS is_html,
+                   'noindex' = ANY(v.robots) OR u.index_block IS NOT DISTINCT FROM 'noindex' AS is_noindex,
+                   path = '/' OR v.url IS NOT DISTINCT FROM (SELECT options ->> 'base_url' FROM crawl) AS is_root,
+                   path !~* %(utility)s AS is_plain,
+                   coalesce(v.indexable AND d.main_length < 2000
+                            AND (v.title ~* %(error)s OR v.h1 ~* %(error)s), false) AS is_error_page
+            FROM pages v JOIN urls u USING (id) LEFT JOIN documents d ON d.url_id = v.id,
+                 substr(v.url, length(split_part(v.url, '/', 1) || split_part(v.url, '/', 3)) + 3) path
+            WHERE v.crawl_id = %(crawl)s AND strpos(v.url, '{_EMAIL_PROTECTION}') = 0),
+        second_name AS (
+            SELECT unnest((array_agg(id ORDER BY NOT indexable, id))[2:]) AS id FROM page
+            WHERE is_html AND (SELECT options ->> 'folder' FROM crawl) IS NOT NULL
+            GROUP BY regexp_replace(url, '((?<=/)index)?\\.html?$', ''))
+        SELECT page.*, second_name.id IS NOT NULL AS is_second_name,
+               is_html AND indexable AND NOT is_error_page AND second_name.id IS NULL AS is_content,
+               is_root OR id IN (SELECT at FROM hop JOIN page ON id = start WHERE is_root) AS is_home,
+               entry.id IS NOT NULL AS in_sitemap, linked.id IS NOT NULL AS is_linked,
+               linked.id IS NOT NULL OR id IN (SELECT at FROM hop) AS is_reachable
+        FROM page LEFT JOIN second_name USING (id) LEFT JOIN (SELECT DISTINCT url_id AS id FROM listed) entry USING (id)
+        LEFT JOIN (SELECT DISTINCT id FROM used WHERE letter IN ('a', 'm', 'f', 'r')) linked USING (id)""",
+    "ANALYZE p",
+    # `known`: the pages, and the other URLs that were asked for. `is_own`: it is on a host of the pages.
+    f"""CREATE TEMP TABLE known ON COMMIT DROP AS
+        SELECT id, u.url, u.state, u.status, u.size, u.content_type, u.traits, u.redirect_to, u.is_link_check, c.kind,
+               coalesce('status ' || u.status, u.detail, u.reason) AS answer, c.verdict,
+               coalesce(c.verdict = 'broken', u.status >= 400 AND u.status NOT IN (401, 403, 429), false) AS is_broken,
+               split_part(u.url, '/', 3) IN (SELECT host FROM p) AS is_own
+        FROM urls u LEFT JOIN (SELECT * FROM checked_urls WHERE crawl_id = %(crawl)s) c USING (id)
+        WHERE u.crawl_id = %(crawl)s AND u.role = 'page' AND u.state IS NOT NULL
+          AND strpos(u.url, '{_EMAIL_PROTECTION}') = 0""",
+    # `l`: the links that some check may ask about. Most are plain links or assets, and are left out.
+    """CREATE TEMP TABLE l ON COMMIT DROP AS
+       WITH insecure AS (
+           SELECT id FROM urls WHERE crawl_id = %(crawl)s AND url LIKE 'http:%%' AND EXISTS (SELECT FROM p WHERE is_https)),
+       raw AS (
+           SELECT s.id AS source_id, s.url AS source_url, s.is_https, s.is_content, each.*
+           FROM p s JOIN page_links k ON k.url_id = s.id AND k.anchors IS NOT NULL, LATERAL (
+               SELECT unnest(targets) AS target_id, unnest(string_to_array(lower(kinds), NULL)) AS letter,
+                      unnest(anchors) AS anchor, unnest(rels) AS rel, unnest(fragments) AS fragment,
+                      unnest(string_to_array(placements, NULL)) AS placement) each
+           WHERE NOT s.is_second_name AND (
+               letter IN ('c', 'h', 'p', 'r') OR fragment IS NOT NULL OR rel ~ 'nofollow|canonical'
+               OR letter = 'i' AND (anchor IS NULL AND rel IS NULL OR anchor ~* '\\.(jpe?g|png|gif|webp|avif|svg)$')
+               OR letter = 'a' AND lower(anchor) = ANY(%(generic)s)
+               OR s.is_https AND target_id IN (TABLE insecure)))
+       SELECT raw.*, t.url AS target_url FROM raw JOIN urls t ON t.id = target_id""",
+    "ANALYZE known, l",
+    # `canonical`: the canonicals that name another URL.
+    """CREATE TEMP TABLE canonical ON COMMIT DROP AS
+       SELECT DISTINCT source_id, source_url, target_id, target_url FROM l WHERE letter = 'c' AND target_id <> source_id""",
+    # `alternate`: the hreflang annotations of pages and of sitemaps.
+    """CREATE TEMP TABLE alternate ON COMMIT DROP AS
+       SELECT source_id, anchor AS code, target_id, target_url FROM l WHERE letter = 'h'
+       UNION
+       SELECT url_id, pair ->> 0, t.id, pair ->> 1 FROM listed CROSS JOIN jsonb_array_elements(alternates) pair
+       LEFT JOIN urls t ON url_key(t.crawl_id, t.role, t.url) = url_key(%(crawl)s, 'page', pair ->> 1)""",
+    "ANALYZE canonical, alternate",
+)
+
+
+def create_tables(db: Connection, crawl_id: int) -> None:
+    """Builds the tables that SQL alone can make. `derived.py` adds the rest."""
+    given = {"crawl": crawl_id, "error": _ERROR_HEADING, "utility": _UTILITY_PATH, "generic": GENERIC_ANCHORS}
+    for statement in _STATEMENTS:
+        db.execute(statement, given)

@@ -1,0 +1,102 @@
+"""The audit's pure logic: codes, dates, structured data, configuration, passages and workbooks."""
+
+import re
+from datetime import UTC, datetime
+
+import openpyxl
+import pytest
+
+from crawlyard.reports.analysis.diff import changed_passages
+from crawlyard.reports.audit.check import Need
+from crawlyard.reports.audit.checks import CHECKS
+from crawlyard.reports.audit.config import DEFAULT, read_config
+from crawlyard.reports.audit.derived import is_language_code, lastmod_fault
+from crawlyard.reports.audit.structured_data import faults_in
+from crawlyard.reports.export import xlsx
+from crawlyard.runtime.errors import UsageError
+
+
+def test_language_codes():
+    assert all(map(is_language_code, ["en", "zh-Hant-TW", "X-Default"]))
+    assert not any(map(is_language_code, ["en-UK", "en_US", "jp", "eng"]))
+
+
+@pytest.mark.parametrize(
+    ("lastmod", "fault"),
+    [
+        ("2020", None), ("2020-03", None), ("2025-01-02", None), ("2020-03-31T09:30:00.5Z", None), ("2025-01-04", "future"),
+        ("2020-02-30", "invalid"), ("2020-03-31 09:30:00", "invalid"), ("20200331", "invalid"), ("0000", "invalid"),
+    ],
+)  # fmt: skip
+def test_sitemap_dates(lastmod, fault):
+    assert lastmod_fault(lastmod, datetime(2025, 1, 1, tzinfo=UTC)) == fault
+
+
+@pytest.mark.parametrize(
+    ("graph", "faults"),
+    [
+        ([{"@type": ["Event"], "name": "Fair", "startDate": "May 5"}],
+         ["Event has no location", "Event.startDate is not an ISO 8601 date"]),
+        ([{"@type": "Recipe", "@id": "#r", "name": "Soup"}, {"@id": "#r", "image": "a.png"}], []),
+        ([{"@type": "Product", "name": "Pan", "offers": {"@id": "#o"}}, {"@id": "#o", "@type": "Offer"}],
+         ["Product.offers has no price or priceSpecification or lowPrice"]),
+        ([{"@type": "Product", "name": "Pan", "offers": {"@id": "/elsewhere"}}], []),
+        ([{"@type": "Article", "about": {"@type": "Product", "name": "Pan"}}], []),
+        ([{"@type": {"odd": 1}, "@id": [1]}, 7, None], []),
+    ],
+)  # fmt: skip
+def test_structured_data(graph, faults):
+    assert [fault for _, fault in faults_in([{"@context": "https://schema.org", "@graph": graph}])] == faults
+
+
+@pytest.mark.parametrize("check", CHECKS, ids=lambda check: check.name)
+def test_a_check_names_what_its_query_cannot_do_without(check):
+    reads = {r"\bfacts\b|\btraits\b": Need.RECENT, r"FROM (l|canonical)\b|\breached\b": Need.LINKS}
+    assert {need for pattern, need in reads.items() if re.search(pattern, check.query)} <= set(check.needs)
+    assert len(check.name) <= 31  # it names a sheet
+    assert "{" not in check.heading()
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"[thresholds]\ntitle_max = 3", "unknown field `title_max`"),
+        (b"[thresholds]\nmax_depth = -1", "max_depth"),
+        (b"[severities]\nh1_mising = 'off'", "did you mean h1_missing"),
+        (b"[severities]\nh1_missing = 'fatal'", "fatal"),
+        (b"[[accept]]\nurl = 'x'", "`check`"),
+        (b"[[accept]]\ncheck = '*'\nurl = '*.pdf'", "no regular expression"),
+        (b'[[accept]]\ncheck = "*"\nurl = "\\.pdf"', "single quotes"),
+        ("[thresholds]".encode("utf-16"), "save it as UTF-8"),
+        pytest.param(b"#" * 2**21, "larger than 1 MiB", id="large"),
+    ],
+)
+def test_a_bad_configuration_is_explained(tmp_path, content, cause):
+    (path := tmp_path / "audit.toml").write_bytes(content)
+    with pytest.raises(UsageError, match=cause):
+        read_config(str(path))
+
+
+def test_a_configuration_may_be_saved_on_windows_or_be_empty(tmp_path):
+    (path := tmp_path / "audit.toml").write_bytes(b"\xef\xbb\xbf[thresholds]\r\n\r\nmax_depth = 3\r\n")
+    assert read_config(str(path)).thresholds.max_depth == 3
+    path.write_text("# nothing yet")
+    assert read_config(str(path)).profile == DEFAULT.profile == ""
+
+
+def test_changed_passages():
+    assert changed_passages("One. Two. Three.", "One. Three. Four.") == ("Two.", "Four.")
+    assert changed_passages("One.", "One. Two.") == (None, "Two.")
+    assert changed_passages("One. Two.", "Two. One.") == ("One. Two.", "Two. One.")
+    menu = "home shop blog " * 100
+    old, new = changed_passages(f"{menu}old {menu}", f"{menu}new {menu}")
+    assert re.fullmatch("….{60}old.{60}…", old)
+    assert re.fullmatch("….{60}new.{60}…", new)
+
+
+def test_a_table_past_excels_limits_goes_on_or_says_that_it_is_cut(tmp_path, monkeypatch):
+    monkeypatch.setattr(xlsx, "MAX_ROWS", 3)
+    xlsx.write_workbook(str(tmp_path / "a.xlsx"), [xlsx.Sheet("Pages", ["n"], [[1], [2], [3], ["x" * 40_000]])])
+    first, second = (list(sheet.values) for sheet in openpyxl.load_workbook(tmp_path / "a.xlsx"))
+    assert (first, second[:2]) == ([("n",), (1,), (2,)], [("n",), (3,)])
+    assert (len(second[2][0]), second[2][0][-11:]) == (xlsx.MAX_CELL_LENGTH, "(cut short)")
