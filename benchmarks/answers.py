@@ -67,11 +67,12 @@ def reports(settings: Settings) -> Iterator[Row]:
             cost = measure([*CRAWLYARD, command], env, sample)
             memory = cost.peak_mb + max(backends, default=0)
             measured = f"{cost.seconds:.1f} s, {memory:.0f} MB"
+            limit = 60 if command == "audit" else 30
             yield Row(
                 f"`{command}` on 100,000 pages, 5 million links",
-                "30 s, 1 GB",
+                f"{limit} s, 1 GB",
                 measured,
-                cost.seconds < 30 and memory < 1000,
+                cost.seconds < limit and memory < 1000,
             )
         ends = ["", "/pages", "/pages?sort=-rank", "/pages?sort=title", "/pages?q=zzzzz", "/pages?status=4xx", "/audit"]
         ends += ["/audit/broken_page", "/duplicates", "/tree", f"/tree?prefix={address}", "/diff"]

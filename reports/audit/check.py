@@ -45,7 +45,8 @@ class Need(Enum):
         "give both the http:// and the https:// address as seeds",
     )
     BOTH_HOSTS = (
-        "EXISTS (SELECT FROM p WHERE status IS NOT NULL AND host IN (SELECT 'www.' || host FROM p WHERE status > 0))",
+        # Not a join: under EXISTS the planner expects an early match, and compares every page with every other.
+        "EXISTS (SELECT host FROM p WHERE status > 0 INTERSECT SELECT 'www.' || host FROM p WHERE status > 0)",
         "give the address both with and without www. as seeds",
     )
 

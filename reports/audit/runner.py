@@ -5,11 +5,11 @@ from concurrent.futures import ThreadPoolExecutor
 from msgspec.structs import asdict
 
 from crawlyard.crawling.policy.patterns import TimeBudget, UrlPattern
-from crawlyard.models.database import Connection, as_array, as_json, transaction, value
+from crawlyard.models.database import Connection, Record, as_array, as_json, transaction, value
 from crawlyard.reports.analysis.refresh import refresh
 
 from .causes import draft_findings
-from .check import About, Severity
+from .check import About, Check, Severity
 from .checks import CHECKS, CHECKS_BY_NAME
 from .config import DEFAULT, Acceptance, AuditConfig
 from .coverage import comparable_checks, coverage, unmet_needs
@@ -73,29 +73,35 @@ _SAVE_AUDIT = """
 
 def compute(db: Connection, crawl_id: int, config: AuditConfig = DEFAULT) -> None:
     """Runs every check that the crawl allows, and replaces the findings that it has under this configuration."""
+    given = {"crawl": crawl_id, "profile": config.profile, **asdict(config.thresholds)}
     with ThreadPoolExecutor() as pool:  # it keeps Python busy while the statements keep Postgres busy
         duplicates = pool.submit(_duplicates_as_json, crawl_id)
         create_tables(db, crawl_id)
         derive_tables(db, crawl_id, config.thresholds.max_depth)
+        unmet = unmet_needs(db)
+        severities = {
+            check.name: severity
+            for check in CHECKS
+            if (severity := config.severity_of(check)) and unmet.isdisjoint(check.needs)
+        }
+        checks = [CHECKS_BY_NAME[name] for name in severities]
+        db.execute(_CREATE_FOUND)
+        _run_checks(db, [check for check in checks if "FROM alike" not in check.query], given)
         db.execute(_CREATE_ALIKE, [duplicates.result()])
     db.execute("ANALYZE alike")
-    unmet = unmet_needs(db)
-    severities = {
-        check.name: severity
-        for check in CHECKS
-        if (severity := config.severity_of(check)) and unmet.isdisjoint(check.needs)
-    }
-    given = {"crawl": crawl_id, "profile": config.profile, **asdict(config.thresholds)}
-    db.execute(_CREATE_FOUND)
-    for check in map(CHECKS_BY_NAME.__getitem__, severities):
-        statement = _INSERT_FOUND.format(columns=_COLUMNS.get(check.about, ""), query=check.query)
-        db.execute(statement, given | {"name": check.name})
+    _run_checks(db, [check for check in checks if "FROM alike" in check.query], given)
     accepted = [pair for acceptance in config.accept for pair in _accept(db, acceptance)]
     draft_findings(db)
     db.execute(_DELETE_FINDINGS, given)
     db.execute(_INSERT_FINDINGS, given | {"severities": as_json(severities)})
     summary = AuditSummary(coverage(db, unmet, config), _totals(db, severities, accepted))
     db.execute(_SAVE_AUDIT, given | {"summary": as_json(summary), "comparable": comparable_checks(unmet)})
+
+
+def _run_checks(db: Connection, checks: list[Check], given: Record) -> None:
+    for check in checks:
+        statement = _INSERT_FOUND.format(columns=_COLUMNS.get(check.about, ""), query=check.query)
+        db.execute(statement, given | {"name": check.name})
 
 
 def _duplicates_as_json(crawl_id: int) -> str:
