@@ -74,7 +74,7 @@ class CrawlRequest:
             raise UsageError(
                 f"{folder} is no folder with HTML files: build the site first, and name its output folder."
             )
-        return replace(self, typed=[base_url] if base_url in urls else [], listed=urls)
+        return replace(self, typed=[base_url], listed=urls)
 
     def changed(self, options: dict[str, Any], name: str | None = None) -> Self:
         """Returns a copy with some options changed, and perhaps another name."""

@@ -86,7 +86,11 @@ def redirects(
     else:
         write_pieces(output, encoded(rows, fields, file_format))
     if compared := [row["matches"] for row in rows if row["matches"] is not None]:
-        say(f"{sum(compared):,} of {len(compared):,} end up where expected.")
+        say(f"{sum(compared):,} of {len(compared):,} end at the expected URL, whether or not it works.")
+    if unknown := len(rows) - len(compared):
+        say(
+            f"Targets not compared: {unknown:,} of {len(rows):,}. A column headed New URL, with a URL or a /path, gives them."
+        )
     counts = Counter(row["verdict"] for row in rows)
     say(", ".join(f"{counts[verdict]:,} {verdict}" for verdict in pages.VERDICTS if counts[verdict]) + ".")
     if met := [verdict for verdict in _BAD_VERDICTS if counts[verdict] and conditions & {verdict, "any"}]:

@@ -71,7 +71,7 @@ def audit(
             _write_links(result, config, file_format, output)
         else:
             _write_findings(result, config, file_format, output)
-    _conclude(result, fail_on)
+    _conclude(result, fail_on, only)
 
 
 def _tell_coverage(result: Audit, coverage: Coverage, *, is_data: bool) -> None:
@@ -143,7 +143,7 @@ def _show_check(group: CheckResult) -> None:
     show()
 
 
-def _conclude(result: Audit, fail_on: Severity | None) -> None:
+def _conclude(result: Audit, fail_on: Severity | None, only: tuple[str, ...]) -> None:
     status = result.status
     totals = ", ".join(plural(count, name) for name, count in result.totals.items())
     so_far = "" if status.state == "finished" else f" The crawl is {status.state}, so there may be more."
@@ -152,5 +152,8 @@ def _conclude(result: Audit, fail_on: Severity | None) -> None:
         return
     if not status.counts["fetched"]:
         raise CrawlyardError("The audit fails, because the crawl fetched no page: see `crawlyard status`.")
+    for each in result.coverage.checks if result.coverage else ():
+        if each.check in only and not each.ran:
+            raise CrawlyardError(f"The audit fails, because {each.check} did not run: {each.reason}.")
     if result.fails_on(fail_on):
         raise CrawlyardError(f"The audit fails at --fail-on {fail_on}.")

@@ -2,6 +2,7 @@
 
 import io
 import mimetypes
+import re
 from pathlib import Path
 from urllib.parse import quote, unquote
 
@@ -11,6 +12,10 @@ import urllib3
 from crawlyard.crawling.policy.urls import normalise, origin_of, target_of
 
 _INDEXES = ("index.html", "index.htm")
+# Search engines have site owners put these up as proof. They are no pages.
+_VERIFICATION_FILE = re.compile(
+    r"(google[0-9a-f]+|yandex_[0-9a-f]+|naver[0-9a-f]+|pinterest-[0-9a-f]+|baidu_verify_.+)\.html"
+)
 
 
 def page_urls(folder: Path, base_url: str) -> list[str]:
@@ -18,7 +23,8 @@ def page_urls(folder: Path, base_url: str) -> list[str]:
     files = (path.relative_to(folder) for path in sorted(folder.rglob("*.htm*")) if path.suffix in (".html", ".htm"))
     urls = []
     for path in files:
-        if not any(part.startswith(".") for part in path.parts) and _file_in(folder, path.as_posix()):
+        is_hidden = any(part.startswith(".") for part in path.parts) or _VERIFICATION_FILE.fullmatch(path.as_posix())
+        if not is_hidden and _file_in(folder, path.as_posix()):
             name = path.as_posix().removesuffix(path.name if path.name in _INDEXES else "")
             urls.append(normalise(base_url + quote(name, safe="/!$&'()*+,;=:@", errors="surrogateescape")))
     return list(filter(None, urls))

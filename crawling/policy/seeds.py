@@ -20,9 +20,11 @@ _BARE_HOST = re.compile(
 )
 _FILE_NAME = re.compile(r"[^/]*\.(?:txt|csv|tsv|xlsx?|jsonl?|xml|html?|php|pdf|png|jpe?g)", re.I)
 _URL_WORDS = ("", " url", " urls", " address", " page", " link", " path")
+_OLD_URL_HEADINGS = [
+    side + word for side in ("old", "source", "from", "original", "legacy", "redirect from") for word in _URL_WORDS
+]
 _URL_HEADINGS = (
-    "url", "urls", "address", "seed", "seeds", "loc", "link", "page", "website", "site", "domain",
-    *(side + word for side in ("old", "source", "from", "original", "legacy", "redirect from") for word in _URL_WORDS),
+    "url", "urls", "address", "seed", "seeds", "loc", "link", "page", "website", "site", "domain", *_OLD_URL_HEADINGS,
 )  # fmt: skip
 _EXPECTED_HEADINGS = ("expected", "expected url")
 # These may head something else, so they count only over a URL or a path, and their column is kept.
@@ -131,8 +133,8 @@ def _sheet_of_urls(content: bytes, name: str) -> list[tuple[int, list[str]]]:
 
 
 def _plain(heading: str) -> str:
-    """Spell `Old_URL`, `old-url:` and `Old URL` alike."""
-    return " ".join(re.split(r"[\W_]+", heading.lower())).strip()
+    """Spell `Old_URL`, `old-url:` and `Old URL (live)` alike."""
+    return " ".join(re.split(r"(?:\([^()]*\)|[\W_])+", heading.lower())).strip()
 
 
 def _list_row(url: str, cells: list[str], column: int, headings: list[str]) -> ListRow:
@@ -206,9 +208,21 @@ def _is_url(cell: str) -> bool:
         return False
 
 
+def _refuse_old_paths(rows: list[tuple[int, list[str]]], name: str) -> None:
+    """Refuse a sheet whose old addresses have no host, or else its new ones would be crawled in their place."""
+    for row, (_, cells) in enumerate(rows[:10]):
+        if any(_plain(cell) in _URL_HEADINGS and _plain(cell) not in _OLD_URL_HEADINGS for cell in cells):
+            return
+        for column in (index for index, cell in enumerate(cells) if _plain(cell) in _OLD_URL_HEADINGS):
+            below = [each[column] for _, each in rows[row + 1 :] if column < len(each)]
+            if any(cell.startswith("/") for cell in below) and not any(map(_is_url, below)):
+                raise UsageError(f"In {name}, {cells[column]!r} holds paths: put https:// and the host before each.")
+
+
 def _url_column(rows: list[tuple[int, list[str]]], name: str) -> tuple[int, int]:
     """Find the column of URLs, and the index of the first row below any heading."""
     sample = rows[:1000]
+    _refuse_old_paths(sample, name)
     places = [
         (row, column) for row, (_, cells) in enumerate(sample) for column, cell in enumerate(cells) if _is_url(cell)
     ]

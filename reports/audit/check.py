@@ -1,5 +1,6 @@
 """What an audit check is made of."""
 
+import re
 from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Literal
@@ -70,6 +71,11 @@ class Check:
     query: str
     about: About = About.PAGE
     needs: tuple[Need, ...] = (Need.CONTENT,)
+
+    @property
+    def reads_duplicates(self) -> bool:
+        """Whether the query names the table `alike`, which takes long to fill. Such checks run last."""
+        return bool(re.search(r"\balike\b", self.query))
 
     def heading(self, thresholds: Thresholds | None = None) -> str:
         """Returns the title, with its threshold filled in."""

@@ -12,7 +12,7 @@ import msgspec
 
 from crawlyard.runtime.errors import UsageError
 
-from .check import Check, Severity
+from .check import SEVERITIES, Check, Severity
 from .checks import CHECKS_BY_NAME
 from .thresholds import Thresholds
 
@@ -61,7 +61,9 @@ def read_config(path: str | None) -> AuditConfig:
     if path is None:
         return DEFAULT
     try:
-        config = msgspec.convert(tomllib.loads(_text_of(path)), AuditConfig)
+        content = tomllib.loads(_text_of(path))
+        _check_severities(path, content.get("severities"))
+        config = msgspec.convert(content, AuditConfig)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise UsageError(
             f"{path} is not valid TOML ({error}): correct it. Put a URL pattern in 'single quotes'."
@@ -70,12 +72,22 @@ def read_config(path: str | None) -> AuditConfig:
         known = f"[thresholds] ({', '.join(Thresholds.__struct_fields__)}), [severities] and [[accept]] (check, url, reason)"
         raise UsageError(f"{path} is not valid ({str(error)[:200]}): it may hold {known}.") from None
     require_checks([*config.severities, *(each.check for each in config.accept if each.check != "*")])
+    for field in ("title", "description"):
+        least, most = (getattr(config.thresholds, f"{field}_{end}_characters") for end in ("min", "max"))
+        if least > most:
+            raise UsageError(f"In {path}, {field}_min_characters ({least}) is above the maximum ({most}): lower it.")
     for each in config.accept:
         try:
             re.compile(each.url)
         except (re.error, RecursionError, OverflowError) as error:
             raise UsageError(f"In {path}, {each.url[:100]!r} is no regular expression ({error}): correct it.") from None
     return config
+
+
+def _check_severities(path: str, given: object) -> None:
+    for name, severity in given.items() if isinstance(given, dict) else ():
+        if severity not in (*SEVERITIES, "off"):
+            raise UsageError(f"In {path}, {name[:50]} is {severity!r:.50}: write error, warning, notice or off.")
 
 
 def _text_of(path: str) -> str:

@@ -86,10 +86,10 @@ def compute(db: Connection, crawl_id: int, config: AuditConfig = DEFAULT) -> Non
         }
         checks = [CHECKS_BY_NAME[name] for name in severities]
         db.execute(_CREATE_FOUND)
-        _run_checks(db, [check for check in checks if "FROM alike" not in check.query], given)
+        _run_checks(db, [check for check in checks if not check.reads_duplicates], given)
         db.execute(_CREATE_ALIKE, [duplicates.result()])
     db.execute("ANALYZE alike")
-    _run_checks(db, [check for check in checks if "FROM alike" in check.query], given)
+    _run_checks(db, [check for check in checks if check.reads_duplicates], given)
     accepted = [pair for acceptance in config.accept for pair in _accept(db, acceptance)]
     draft_findings(db)
     db.execute(_DELETE_FINDINGS, given)

@@ -63,7 +63,7 @@ NOT_CHECKED = {
     "assets": ("asset", "--check-assets"),
     "references": ("canonical, hreflang or pagination target", "--check-assets"),
     "nofollow": ("nofollow link", "--follow-nofollow"),
-    "unanswered": ("outside link or asset", "asked for, but skipped or still queued"),
+    "unanswered": ("other URL", "asked for, but skipped or still queued"),
 }
 
 

@@ -8,7 +8,7 @@ from crawlyard.models.database import Connection
 
 _ERROR_HEADING = (
     r"^(error\W*)?(404\W*)?(error\W*)?((page |file |product )?not found|404|page (does not|doesn.t) exist"
-    r"|seite nicht gefunden|page (introuvable|non trouvée)|página no encontrada)\W*(404\W*)?($|[-|–—·:] )"
+    r"|seite nicht gefunden|page (introuvable|non trouvée)|página no encontrada)\W*(404\W*)?"
 )
 # Healthy sites keep many such URLs out of the index: queries, a wiki's special pages and a blog's archives.
 _UTILITY_PATH = r"\?|(:|%3A)[^/]|/(tags?|categor(y|ies)|author|search|page)/"
@@ -65,7 +65,8 @@ _STATEMENTS = (
                    path = '/' OR v.url IS NOT DISTINCT FROM (SELECT options ->> 'base_url' FROM crawl) AS is_root,
                    path !~* %(utility)s AS is_plain,
                    coalesce(v.indexable AND d.main_length < 2000
-                            AND (v.title ~* %(error)s OR v.h1 ~* %(error)s), false) AS is_error_page
+                            AND (v.h1 ~* %(error)s OR v.title ~* %(error_title)s AND (v.h1 ~* %(error_title)s) IS NOT TRUE),
+                            false) AS is_error_page
             FROM pages v JOIN urls u USING (id) LEFT JOIN documents d ON d.url_id = v.id,
                  substr(v.url, length(split_part(v.url, '/', 1) || split_part(v.url, '/', 3)) + 3) path
             WHERE v.crawl_id = %(crawl)s AND strpos(v.url, '{_EMAIL_PROTECTION}') = 0),
@@ -90,6 +91,9 @@ _STATEMENTS = (
         FROM urls u LEFT JOIN (SELECT * FROM checked_urls WHERE crawl_id = %(crawl)s) c USING (id)
         WHERE u.crawl_id = %(crawl)s AND u.role = 'page' AND u.state IS NOT NULL
           AND strpos(u.url, '{_EMAIL_PROTECTION}') = 0""",
+    # Each step of a loop answers, but the link does not work. Pages in a loop have a check of their own.
+    """UPDATE known SET is_broken = true, verdict = 'broken', answer = 'redirects in a loop'
+       WHERE is_link_check AND id IN (SELECT start FROM hop WHERE is_loop) AND id IN (SELECT id FROM used)""",
     # `l`: the links that some check may ask about. Most are plain links or assets, and are left out.
     """CREATE TEMP TABLE l ON COMMIT DROP AS
        WITH insecure AS (
@@ -122,6 +126,8 @@ _STATEMENTS = (
 
 def create_tables(db: Connection, crawl_id: int) -> None:
     """Builds the tables that SQL alone can make. `derived.py` adds the rest."""
-    given = {"crawl": crawl_id, "error": _ERROR_HEADING, "utility": _UTILITY_PATH, "generic": GENERIC_ANCHORS}
+    given = {"crawl": crawl_id, "utility": _UTILITY_PATH, "generic": GENERIC_ANCHORS}
+    # A title may go on with the site's name. If the H1 goes on too, the page is an article about the error.
+    given |= {"error": _ERROR_HEADING + "$", "error_title": _ERROR_HEADING + "($|[-|–—·:] )"}
     for statement in _STATEMENTS:
         db.execute(statement, given)

@@ -78,7 +78,8 @@ _VIEWS = """
     SELECT l.crawl_id, l.position, l.url, first.status AS first_status, p.url AS final_url, p.status, last.hops,
            CASE WHEN last.is_loop THEN 'redirect_loop' WHEN p.state = 'queued' THEN 'queued' ELSE p.reason END AS reason,
            p.indexable, l.expected, found.matches, l.columns,
-           CASE WHEN last.hops = 0 AND (p.state <> 'fetched' OR p.status IN (401, 403)) THEN 'not_checked'
+           CASE WHEN last.hops = 0 AND p.state = 'failed' AND p.status >= 500 AND p.status <> 503 THEN 'not_redirected'
+                WHEN last.hops = 0 AND (p.state <> 'fetched' OR p.status IN (401, 403)) THEN 'not_checked'
                 WHEN last.hops = 0 AND NOT (found.matches IS TRUE AND p.ok) THEN 'not_redirected'
                 WHEN last.is_loop OR p.reason = 'trap' THEN 'target_broken'
                 WHEN p.ok IS NOT TRUE AND (p.state IN ('queued', 'skipped') OR p.status IN (401, 403, 429)

@@ -44,8 +44,11 @@ CHECKS = (
         title="Canonicals that point at each other",
         why="Each page asks to be replaced by the other, so search engines must guess.",
         fix="Choose one, and make it its own canonical.",
-        query="""SELECT source_id, target_url, NULL, NULL FROM canonical
-                 WHERE (source_id, target_id) IN (SELECT target_id, source_id FROM canonical)""",
+        query="""WITH RECURSIVE way(start, url, at, steps) AS (
+                     SELECT source_id, target_url, target_id, 1 FROM canonical
+                     UNION SELECT start, url, target_id, steps + 1 FROM way JOIN canonical ON source_id = at
+                     WHERE steps < 10 AND at <> start)
+                 SELECT DISTINCT start, url, NULL, NULL FROM way WHERE at = start""",
         about=About.ITEMS,
         needs=(Need.HTML, Need.LINKS),
     ),
@@ -59,6 +62,23 @@ CHECKS = (
                  FROM (SELECT id, url, host, title, canonical, count(*) OVER (PARTITION BY host) AS pages FROM p
                  WHERE is_html AND is_plain) plain WHERE canonical <> url GROUP BY host, canonical
                  HAVING count(DISTINCT title) >= 3 AND count(*) > max(pages) / 2.0""",
+        about=About.SITE,
+        needs=(Need.HTML, Need.SITE),
+    ),
+    # A preview on an address or on localhost rightly names the real site, and www. is the same site.
+    Check(
+        name="canonicals_leave_site",
+        severity="error",
+        title="Sites where most pages name another host as canonical",
+        why="The pages give their place in search results to that host, which may be a staging site.",
+        fix="Correct the site's address in its settings, or audit the host that the canonicals name.",
+        query=r"""SELECT min(id) FILTER (WHERE leaves), count(*) FILTER (WHERE leaves) || ' of ' || count(*) || ' pages name '
+                  || mode() WITHIN GROUP (ORDER BY named) FILTER (WHERE leaves), count(*) FILTER (WHERE leaves)
+                  FROM p, url_host(url) own, url_host(canonical) named, LATERAL (
+                      SELECT coalesce(own NOT IN (named, 'www.' || named) AND named <> 'www.' || own
+                                      AND named NOT IN (SELECT url_host(url) FROM p WHERE is_content), false)) l(leaves)
+                  WHERE is_html AND is_plain AND status = 200 AND own !~ '^[\d.]+$|:|(^|\.)localhost$'
+                  GROUP BY host HAVING avg(leaves::int) > 0.5""",
         about=About.SITE,
         needs=(Need.HTML, Need.SITE),
     ),

@@ -3,7 +3,7 @@
 from crawlyard.reports.audit.check import About, Check, Need
 
 # The annotations whose target is among some URLs. Those of a page that is not indexed count for nothing.
-_POINTING_AT = """SELECT source_id, target_url, code, NULL FROM alternate
+_ALTERNATES_AMONG = """SELECT source_id, target_url, code, NULL FROM alternate
                   WHERE source_id IN (SELECT id FROM p WHERE is_content) AND target_id IN ({})"""
 
 CHECKS = (
@@ -13,7 +13,7 @@ CHECKS = (
         title="hreflang that points at an error",
         why="Search engines have no page to show in that language.",
         fix="Correct the address, or remove the annotation.",
-        query=_POINTING_AT.format("SELECT id FROM known WHERE is_broken"),
+        query=_ALTERNATES_AMONG.format("SELECT id FROM known WHERE is_broken"),
         about=About.ITEMS,
         needs=(Need.CONTENT, Need.LINKS),
     ),
@@ -48,7 +48,8 @@ CHECKS = (
         title="hreflang that points at a redirect",
         why="Search engines may ignore the annotation.",
         fix="Point it at the final page.",
-        query=_POINTING_AT.format("SELECT id FROM known WHERE redirect_to IS NOT NULL") + " AND code !~* '^x-default$'",
+        query=_ALTERNATES_AMONG.format("SELECT id FROM known WHERE redirect_to IS NOT NULL")
+        + " AND code !~* '^x-default$'",
         about=About.ITEMS,
         needs=(Need.CONTENT, Need.LINKS),
     ),
@@ -58,7 +59,7 @@ CHECKS = (
         title="hreflang that points at a page that cannot be indexed",
         why="That language version is noindex, or has another canonical.",
         fix="Name only pages that are their own canonical and may be indexed.",
-        query=_POINTING_AT.format("SELECT id FROM p WHERE is_html AND NOT indexable"),
+        query=_ALTERNATES_AMONG.format("SELECT id FROM p WHERE is_html AND NOT indexable"),
         about=About.ITEMS,
         needs=(Need.CONTENT, Need.LINKS),
     ),

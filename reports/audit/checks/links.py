@@ -57,7 +57,7 @@ CHECKS = (
         why="The redirect may not be kept for ever.",
         fix="Link to the new address.",
         query="""SELECT id, status || ' to ' || redirect_to FROM known WHERE kind = 'external' AND status IN (301, 308)
-                 AND id IN (SELECT id FROM used WHERE letter IN ('a', 'm'))""",
+                 AND NOT is_broken AND id IN (SELECT id FROM used WHERE letter IN ('a', 'm'))""",
         about=About.TARGET,
         needs=(Need.HTML, Need.LINKS, Need.EXTERNAL),
     ),

@@ -110,7 +110,15 @@ def public(serve, is_faulty):
     return [site.url.replace(site.host, "shop.example")], {"resolve": [f"shop.example:{site.host}"]}
 
 
+def staging_canonical(serve, is_faulty):
+    site = serve(
+        {"/": page(head=f'<link rel=canonical href="https://{"staging" if is_faulty else "www"}.shop.test/">')}
+    )
+    return [site.url.replace(site.host, "shop.test")], {"resolve": [f"shop.test:{site.host}"]}
+
+
 SITE_CASES = {
+    "canonicals_leave_site": staging_canonical,
     "nothing_fetched": routes({"/": Reply(status=403), "/sitemap.xml": Reply(status=404)}, {}),
     "site_not_indexable": routes(
         many(head=NOINDEX), many(prefix="/wiki/Special:Page", head=NOINDEX) | many(prefix="/?edit=", head=NOINDEX)

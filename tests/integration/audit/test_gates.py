@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from functools import partial
 
 from tests.support.audit_site import canonical, good
@@ -23,6 +24,7 @@ def test_a_built_folder_is_audited_as_if_served_and_its_host_gets_no_request(emb
         ),
         "guide/index.html": good("guide", head=canonical(production.url + "guide/")),
         "un linked.html": good("unlinked", "/index.html", title=""),
+        "google12ab.html": "google-site-verification: google12ab.html",
         "404.html": good("lost", title="<title>Page not found</title>"),
     }
     for name, html in files.items():
@@ -57,6 +59,39 @@ def test_each_row_of_a_migration_gets_a_verdict(cli, serve, tmp_path):
     assert [row["verdict"] for row in json.loads(done.stdout)] == list(rows)
     assert "1 ok, 1 temporary, 1 chain" in done.stderr
     assert "choose from" in cli("redirects", "--fail-on", "ok", status=2).stderr
+
+
+def test_a_migration_says_what_it_could_not_compare(cli, serve, tmp_path):
+    site = serve({"/a": redirect("/new"), "/b": redirect("/new"), "/c": Reply(status=500), "/new": page()})
+    (tmp_path / "paths.csv").write_text(f"Old URL,New URL\n/a,{site.url}new\n")
+    assert "'Old URL' holds paths" in cli("crawl", "--list", "paths.csv", status=2).stderr
+    (tmp_path / "moves.csv").write_text(
+        f"Old URL,New URL (final)\n{site.url}a,/other\n{site.url}b,tbd\n{site.url}c,/new\n"
+    )
+    cli("crawl", "--list", "moves.csv", "--delay", "0", "--max-retries", "0")
+    done = cli("redirects", "--json")
+    assert [row["verdict"] for row in json.loads(done.stdout)] == ["wrong_target", "ok", "not_redirected"]
+    assert "Targets not compared: 1 of 3" in done.stderr
+
+
+def test_loops_of_any_length_are_found_and_a_gate_fails_on_a_check_that_did_not_run(cli, serve, crawl):
+    outside = serve({"/": redirect("/")})
+    title = "404 - How to mend this common error"
+    site = serve({"/loop.png": redirect("/loop.png"), "/help": page(title=title, text=f"<h1>{title}</h1>")})
+    site.routes["/"] = good("home", "/0", "/1", "/2", "/help", outside.url, body='<img src="/loop.png" alt="">')
+    site.routes |= {f"/{n}": good(f"ring {n}", head=canonical(f"{site.url}{(n + 1) % 3}")) for n in range(3)}
+    crawl(site)
+    assert "did not run" in cli("audit", "--check", "broken_asset", "--fail-on", "error", status=1).stderr
+    crawl(site, check_external=True, check_assets=True)
+    found = Counter(json.loads(line)["check"] for line in cli("audit", "--format", "jsonl").stdout.splitlines())
+    wanted = {
+        "broken_asset": 1,
+        "broken_external_link": 1,
+        "external_link_moved": 0,
+        "canonical_loop": 3,
+        "soft_404": 0,
+    }
+    assert {name: found[name] for name in wanted} == wanted
 
 
 def test_a_sitemap_lists_each_page_once_on_one_host_with_valid_urls(cli, serve, crawl):
