@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from crawlyard.api.client import CrawlHandle, Crawlyard, open_crawlyard, session
     from crawlyard.api.control import CrawlRunningError
     from crawlyard.api.errors import LockedError
+    from crawlyard.api.reports.corpus import Item, RulesTrial, Update
     from crawlyard.api.results import (
         Audit,
         Cause,
@@ -45,6 +46,7 @@ if TYPE_CHECKING:
     )
     from crawlyard.crawling.options import CrawlOptions
     from crawlyard.models.views import Link, Page
+    from crawlyard.reports.corpus.items import ItemSummary
     from crawlyard.reports.holdups import Holdup
     from crawlyard.reports.pages import PageFilter
     from crawlyard.reports.status import Status
@@ -71,6 +73,8 @@ __all__ = [
     "FindingLink",
     "Holdup",
     "InboundLink",
+    "Item",
+    "ItemSummary",
     "Link",
     "LinkSource",
     "Links",
@@ -89,12 +93,14 @@ __all__ = [
     "QueryResult",
     "Redirect",
     "Reparsed",
+    "RulesTrial",
     "Schedule",
     "SearchHit",
     "ServerAwayError",
     "SiteMapEntry",
     "Status",
     "Try",
+    "Update",
     "UsageError",
     "open_crawlyard",
     "session",
@@ -110,6 +116,7 @@ _MODULES = (
     "crawlyard.api.control",
     "crawlyard.models.views",
     "crawlyard.reports.pages",
+    "crawlyard.api.reports.corpus",
     "crawlyard.api.client",
 )
 

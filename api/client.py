@@ -7,23 +7,27 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from sqlmodel import Session
 
 from crawlyard.crawling.options import CrawlOptions
 from crawlyard.models.pool import engine
 from crawlyard.models.views import Page
+from crawlyard.reports.corpus.items import ItemSummary
 from crawlyard.reports.pages import PageFilter
 from crawlyard.reports.status import Status
 from crawlyard.runtime.errors import UsageError
 
 from . import control, disk, progress, results, schedules
 from .crawl_requests import new_request, repeat_request
-from .reports import audit, diff, exports, pages, urls
+from .reports import audit, corpus, diff, exports, pages, urls
 from .seeds import seeds_to_add
 from .stack import opened
 from .start import start_crawl
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 FilePath = str | os.PathLike[str]
 _ALL_PAGES = PageFilter()
@@ -92,9 +96,11 @@ class CrawlHandle:
         """Changes the crawl's pace, limits or filters. None lifts a limit."""
         control.change_options(self._existing_id, changes)
 
-    def reparse(self, *, extract: Sequence[str] = (), main_text: bool = False) -> results.Reparsed:
+    def reparse(
+        self, *, extract: Sequence[str] = (), rules: FilePath | None = None, main_text: bool = False
+    ) -> results.Reparsed:
         """Runs new extraction rules on the kept bodies."""
-        changes = {"extract": _names(extract), "main_text": main_text}
+        changes = {"extract": _names(extract), "rules": _path(rules), "main_text": main_text}
         return control.reparse(self._existing_id, {name: value for name, value in changes.items() if value})
 
     def delete(self, *, force: bool = False) -> None:
@@ -104,6 +110,28 @@ class CrawlHandle:
     def pages(self, only: PageFilter = _ALL_PAGES) -> Iterator[Page]:
         """Yields the pages with all their fields, in the order they were found."""
         return pages.every_page(self._existing_id, only)
+
+    def page_batches(
+        self, only: PageFilter = _ALL_PAGES, *, fields: Sequence[str] | None = None, text: bool = False
+    ) -> "pa.RecordBatchReader":
+        """Streams the pages as Arrow batches, with the columns of a Parquet export."""
+        return exports.page_batches(self._existing_id, exports.Selection(only, text, _joined(fields)))
+
+    def items(self, kind: str | None = None) -> Iterator[corpus.Item]:
+        """Yields the items that `rules` extracted, page by page."""
+        return corpus.every_item(self._existing_id, kind)
+
+    def item_batches(self, kind: str | None = None) -> "pa.RecordBatchReader":
+        """Streams the items as Arrow batches, with a typed column for each field."""
+        return corpus.item_batches(self._existing_id, kind)
+
+    def item_summaries(self) -> list[ItemSummary]:
+        """Counts the items of each kind, with their fields' fill rates and any warnings."""
+        return corpus.item_summaries(self._existing_id)
+
+    def export_items(self, path: FilePath, *, format: str | None = None, kind: str | None = None) -> None:
+        """Writes the items to a file. Its extension gives the format."""
+        corpus.export_items(os.fspath(path), self._existing_id, format, kind)
 
     def list_pages(
         self, only: PageFilter = _ALL_PAGES, *, sort: str = "found", limit: int = 100, after: int | None = None
@@ -184,7 +212,7 @@ class CrawlHandle:
         host: str | None = None,
     ) -> None:
         """Writes the pages, or with `links` the links, to a file. Its extension gives the format."""
-        selection = exports.Selection(only, text, None if fields is None else ",".join(_names(fields)), links, host)
+        selection = exports.Selection(only, text, _joined(fields), links, host)
         if note := exports.export_to(os.fspath(path), self._existing_id, format, selection):
             _warn(note)
 
@@ -220,6 +248,19 @@ class Crawlyard:
     def list_crawls(self, limit: int = 50, *, name: str | None = None) -> list[Status]:
         """Lists the crawls, latest first."""
         return progress.list_crawls(_positive("limit", limit), name=name).items
+
+    def updates(self, name: str, since: int = 0) -> Iterator[corpus.Update]:
+        """Yields what has changed in a series' pages after a cursor. Keep the last one's `cursor` for the next call."""
+        return corpus.updates(name, since)
+
+    def update_batches(self, name: str, since: int = 0) -> "pa.RecordBatchReader":
+        """Streams the same as Arrow batches."""
+        return corpus.update_batches(name, since)
+
+    def try_rules(self, url: str, rules: FilePath, *, options: CrawlOptions | None = None) -> corpus.RulesTrial:
+        """Fetches one page, and returns the items that the rules take from it. Nothing is kept."""
+        given = _given(options) | {"rules": rules}
+        return corpus.try_rules(new_request([url], given, name=None, seeds=None, on_problem=_warn))
 
     def prune(
         self,
@@ -283,6 +324,10 @@ def _find(crawl: CrawlHandle | str | int) -> int:
 def _names(given: Sequence[str]) -> Sequence[str]:
     """Takes a lone string for one name, not for its letters."""
     return [given] if isinstance(given, str) else given
+
+
+def _joined(names: Sequence[str] | None) -> str | None:
+    return None if names is None else ",".join(_names(names))
 
 
 def _given(options: CrawlOptions | None) -> dict[str, Any]:

@@ -69,10 +69,10 @@ def delete(crawl_id: int, *, force: bool = False) -> None:
 
 
 def reparse(crawl_id: int, changes: dict[str, Any]) -> Reparsed:
-    """Runs new `extract` rules, or `main_text`, on a crawl's kept bodies."""
+    """Runs new `extract` or `rules`, or `main_text`, on a crawl's kept bodies."""
     from crawlyard.tasks.parse.reparse import reparse_crawl  # it imports the HTML parser
 
     if not changes:
-        raise UsageError("Give a rule to run, such as --extract price=.price, or --main-text.")
+        raise UsageError("Give a rule to run, such as --extract price=.price, --rules FILE or --main-text.")
     with explaining(crawl_id):
         return Reparsed(*reparse_crawl(crawl_id, changes))

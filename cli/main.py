@@ -19,6 +19,7 @@ SECTIONS: dict[str, dict[str, tuple[str, str]]] = {
         "crawl": ("crawl", "Crawl from these URLs, and watch to the end."),
         "recrawl": ("crawl", "Crawl again, reusing the pages that have not changed."),
         "schedule": ("schedule", "Add, list or remove crawls that repeat."),
+        "try-rules": ("corpus", "Fetch one page, and print the items that rules take from it."),
         "demo": ("demo", "Crawl a sample site served on this machine."),
     },
     "Control": {
@@ -49,8 +50,12 @@ SECTIONS: dict[str, dict[str, tuple[str, str]]] = {
         "show": ("lookup", "Show all that is stored about a page."),
         "links": ("lookup", "List the links to and from a URL."),
         "why": ("lookup", "Tell why a URL was fetched, failed or skipped."),
-        "export": ("export", "Write a crawl's pages or links to a file."),
         "sql": ("export", "Run a read-only SQL query."),
+    },
+    "Take away": {
+        "export": ("export", "Write a crawl's pages or links to a file."),
+        "items": ("corpus", "Write the items that --rules extracted."),
+        "updates": ("corpus", "Print what has changed in a series' pages, as JSON Lines."),
     },
     "Run": {
         "up": ("servers", "Keep the embedded stack running in the background."),
@@ -63,7 +68,7 @@ SECTIONS: dict[str, dict[str, tuple[str, str]]] = {
     },
 }
 COMMANDS = {name: entry for section in SECTIONS.values() for name, entry in section.items()}
-_NEED_WORKERS = ("crawl", "recrawl", "resume", "demo", "up")
+_NEED_WORKERS = ("crawl", "recrawl", "resume", "demo", "try-rules", "up")
 
 
 class LazyGroup(click.Group):

@@ -95,6 +95,14 @@ def _selector(selector: str) -> str:
     return check_selector(selector)
 
 
+def _rules(given: object) -> object:
+    if not isinstance(given, str | os.PathLike):
+        return given
+    from .items.rules import rules_text  # loads the HTML parser
+
+    return rules_text(os.fspath(given))
+
+
 def _login_url(text: str) -> str:
     if not (url := normalise(text)):
         raise ValueError("give the http(s) URL of the page that has the form")
@@ -184,7 +192,13 @@ class CrawlOptions(BaseModel):
     extract: Annotated[tuple[Line, ...], AfterValidator(_extraction_rules)] = _flag(
         (), "NAME=SELECTOR", "Extract a field by CSS. NAME[]= takes all matches; add ::attr(href) for an attribute."
     )
+    rules: Annotated[str | None, BeforeValidator(_rules)] = _flag(
+        None, "FILE", "Extract typed items by this TOML file."
+    )
     main_text: bool = _flag(False, "", "Keep each page's main content as Markdown.")
+    download: tuple[Literal["pdf", "docx", "markdown", "text"], ...] = _flag(
+        (), "pdf|docx|markdown|text", "Read the text of these files too."
+    )
     keep_bodies: bool = _flag(False, "", "Keep the responses, for `reparse` and WARC.")
     on_pages: Line | None = _flag(None, "TASK", "Send the ids of newly stored pages to this Celery task.")
     on_pages_queue: Line = _flag("celery", "QUEUE", "The queue of that task.")
@@ -264,7 +278,15 @@ class CrawlOptions(BaseModel):
 
     @property
     def parse_options(self) -> ParseOptions:
-        return ParseOptions(self.stripped_parameters, self.extract, self.main_text, self.render, self.hash_routes)
+        return ParseOptions(
+            self.stripped_parameters,
+            self.extract,
+            self.main_text,
+            self.render,
+            self.hash_routes,
+            self.rules,
+            self.download,
+        )
 
     @property
     def login_fields(self) -> dict[str, str]:

@@ -46,6 +46,9 @@ class Fault(StrEnum):
     TOO_DEEP = "too_deep"
     TOO_MANY_LINKS = "too_many_links"
     BAD_ENCODING = "bad_encoding"
+    DAMAGED_FILE = "damaged_file"
+    LOCKED_FILE = "locked_file"
+    FILE_TOO_LONG = "file_too_long"
     PARSE_ERROR = "parse_error"
     PARSE_TIMEOUT = "parse_timeout"
     RENDER_ERROR = "render_error"
@@ -75,14 +78,14 @@ class Links(Struct, array_like=True, gc=False):
 
 
 class Document(Struct, gc=False):
-    """What was read from an HTML page."""
+    """What was read from an HTML page, or from a file."""
 
     title: str | None
     description: str | None
     h1: str | None
     language: str | None
     canonical: str | None
-    charset: str
+    charset: str | None
     text: str
     word_count: int
     content_hash: bytes
@@ -100,6 +103,9 @@ class Document(Struct, gc=False):
     main_text: str | None = None
     action_links: list[str] = []  # the targets of links that the markup marks as actions
     facts: str | None = None  # JSON; see `parsing.audit.facts`
+    items: str | None = None  # JSON: a list for each kind
+    heading_ids: str | None = None  # JSON: the text and the id of each heading of `main_text`
+    file_kind: str | None = None  # None for HTML
 
 
 class ParseOptions(Struct, frozen=True):
@@ -110,6 +116,8 @@ class ParseOptions(Struct, frozen=True):
     main_text: bool = False
     render: str | None = None
     hash_routes: bool = False
+    rules: str | None = None
+    download: tuple[str, ...] = ()
 
 
 class Cached(Struct, gc=False):

@@ -29,6 +29,8 @@ def screen_options(given: dict[str, Any]) -> None:
             raise UsageError(f"{name} can reach private addresses, so {_ASK_THE_OPERATOR}.", name)
         if name == "cookie_file" and value and "\t" not in str(value):
             raise UsageError("cookie_file cannot name a file here: give its content.", name)
+        if name == "rules" and value is not None and "\n" not in str(value):
+            raise UsageError("rules cannot name a file here: give its content, on several lines.", name)
         if name == "ca_bundle" and value and not str(value).startswith("-----BEGIN"):
             raise UsageError("ca_bundle cannot name a file here: give the certificates themselves, as PEM text.", name)
 

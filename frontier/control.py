@@ -10,6 +10,7 @@ from sqlmodel import Session, col, func, update
 from crawlyard.crawling.options import CrawlOptions
 from crawlyard.crawling.policy.urls import origin_of, strip_parameters
 from crawlyard.models.config import CrawlConfig
+from crawlyard.models.content import corpus
 from crawlyard.models.content.deletion import delete_pages_of, delete_unused_content
 from crawlyard.models.content.retention import is_settled
 from crawlyard.models.content.reuse import choose_crawls_to_reuse
@@ -21,6 +22,7 @@ from crawlyard.models.database import (
     insert,
     lock_part_of_crawl,
     transaction,
+    value,
     wake_workers,
 )
 from crawlyard.models.session import connection_of, session_scope
@@ -201,7 +203,8 @@ def delete_crawl(crawl_id: int, *, only_if_settled: bool = False) -> bool:
         db.execute("DELETE FROM leases WHERE crawl_id = %s", [crawl_id])
         queue.delete_all(db, crawl_id)
         keep_totals_of(db, crawl_id)  # late, because other deletions wait for these rows
-        db.execute("DELETE FROM crawls WHERE id = %s", [crawl_id])
+        if name := value(db, "DELETE FROM crawls WHERE id = %s RETURNING name", [crawl_id]):
+            corpus.delete_if_unused(db, name)
     delete_pages_of(crawl_id)
     delete_unused_content()
     return True

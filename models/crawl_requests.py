@@ -22,6 +22,12 @@ from .tables.pages import ListedUrl, Url
 from .urls import Seed
 
 MAX_NAME_LENGTH = 200
+# What needs the extra [text]: the option, its flag and the library.
+_LIBRARIES = {
+    "main_text": ("main_text", "--main-text", "html_to_markdown"),
+    "pdf": ("download", "--download pdf", "pypdfium2"),
+    "docx": ("download", "--download docx", "docx"),
+}
 
 
 @dataclass(frozen=True)
@@ -43,10 +49,11 @@ class CrawlRequest:
             raise UsageError(f"--name is not valid: give one line of at most {MAX_NAME_LENGTH} characters.", "name")
         if name.isdecimal():
             raise UsageError(f"--name {name} would be taken for a crawl's id: put a letter in it.", "name")
-        if self.options.main_text and not find_spec("trafilatura"):
-            raise UsageError(
-                "--main-text needs an extra: install crawlyard with [text], on the workers too.", "main_text"
-            )
+        wishes = {"main_text"} if self.options.main_text else set()
+        for wish in wishes.union(self.options.download).intersection(_LIBRARIES):
+            option, flag, library = _LIBRARIES[wish]
+            if not find_spec(library):
+                raise UsageError(f"{flag} needs an extra: install crawlyard with [text], on the workers too.", option)
 
     @property
     def crawl_name(self) -> str:

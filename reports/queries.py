@@ -7,7 +7,7 @@ from typing import Any
 import psycopg
 from psycopg.types.string import TextLoader
 
-from crawlyard.models.database import NO_LIMITS, apply_settings, connect, is_outage
+from crawlyard.models.database import NO_LIMITS, Connection, apply_settings, connect, is_outage
 from crawlyard.runtime.errors import UsageError, first_line
 
 _SHOWN_AS_TEXT = ("bytea", "interval", "inet", "cidr", "int4range", "int8range", "numrange", "tstzrange", "daterange")
@@ -31,7 +31,7 @@ def run_query(query: str) -> Iterator[tuple[list[str], Iterator[tuple[Any, ...]]
         cursor = db.cursor()
         rows = cursor.stream(query)
         first = next(rows, None)
-        names = [column.name for column in cursor.description or []]
+        names = [column.name for column in cursor.description or []] if first else _columns_of(db, query)
 
         def all_rows() -> Iterator[tuple[Any, ...]]:
             if first is not None:
@@ -52,6 +52,13 @@ def run_query(query: str) -> Iterator[tuple[list[str], Iterator[tuple[Any, ...]]
         raise UsageError(f"The query failed: {first_line(error).rstrip('.')}. {remedy}") from None
     finally:
         db.close()
+
+
+def _columns_of(db: Connection, query: str) -> list[str]:
+    """Asks the server for a query's column names, without running it. A stream of no rows does not tell them."""
+    db.pgconn.prepare(b"", query.encode())
+    described = db.pgconn.describe_prepared(b"")
+    return [(described.fname(index) or b"").decode() for index in range(described.nfields)]
 
 
 def _distinct(names: list[str]) -> list[str]:

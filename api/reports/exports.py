@@ -4,13 +4,21 @@ from collections.abc import Iterator
 from typing import Any
 
 from crawlyard.models.outbox import claim_entry, finish_entry, stop_streaming
-from crawlyard.reports.export.exports import EVERYTHING, FORMATS, Selection, check_export, export_pieces, export_to
+from crawlyard.reports.export.exports import (
+    EVERYTHING,
+    FORMATS,
+    Selection,
+    check_export,
+    export_pieces,
+    export_to,
+    page_batches,
+)
 from crawlyard.reports.pages import PageFilter, page_records, records_by_id
 from crawlyard.reports.queries import run_query
 
 __all__ = [
     "EVERYTHING", "FORMATS", "PageFilter", "Selection", "arrivals", "check_export", "export_pieces", "export_to",
-    "run_query", "skipped_pages", "stop_streaming",
+    "page_batches", "run_query", "skipped_pages", "stop_streaming",
 ]  # fmt: skip
 
 

@@ -179,11 +179,12 @@ def prune(older_than: str | None, keep: int | None, compact: bool, dry_run: bool
 
 @click.command()
 @flags.required_crawl
-@option_flags(["extract", "main_text"])
+@option_flags(["extract", "rules", "main_text"])
 def reparse(crawl: str, **given: Any) -> None:
     """Run new extraction rules on the kept bodies.
 
-    It needs a crawl made with --keep-bodies, and sends no request. A rule replaces an old one of the same name.
+    It needs a crawl made with --keep-bodies, and sends no request. An --extract replaces an old one of the same
+    name, and --rules all the old items.
     """
     with opened():
         pages = control.reparse(find_crawl(crawl), given_options(given))

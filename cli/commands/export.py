@@ -15,7 +15,9 @@ from crawlyard.runtime.files import write_pieces
 @click.command()
 @flags.optional_crawl
 @click.option("--format", "file_format", type=click.Choice(FORMATS), help="[by the file's extension, else jsonl]")
-@click.option("--output", metavar="FILE", help="It is replaced only once the export is whole. [standard output]")
+@click.option(
+    "--output", metavar="FILE", help="It is replaced only once it is whole. For markdown, a folder. [standard output]"
+)
 @click.option("--ok", is_flag=True, help="Only pages fetched with a 2xx status.")
 @click.option("--text", is_flag=True, help="Add each page's visible text.")
 @click.option("--fields", metavar="NAMES", help="Only these fields, separated by commas.")
@@ -59,4 +61,4 @@ def sql(query: str, as_json: bool, file_format: str | None) -> None:
         elif names:
             show_table(names, rows)
         else:
-            say("No rows.")
+            say("The query has no columns.")

@@ -4,6 +4,7 @@ import contextlib
 import sys
 import time
 from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING
 
 from crawlyard.api import Status
 from crawlyard.api.errors import LockedError, NoConnectionError
@@ -12,9 +13,12 @@ from crawlyard.reports.reasons import REASONS
 from crawlyard.runtime.errors import CrawlyardError, ServerAwayError
 from crawlyard.runtime.home import home
 from crawlyard.runtime.settings import settings
-from crawlyard.runtime.wording import duration, plural, size
+from crawlyard.runtime.wording import duration, percent, plural, size
 
 from .terminal import command_line, harmless, say
+
+if TYPE_CHECKING:
+    from crawlyard.api import ItemSummary
 
 LINE_SECONDS = 5
 _NO_WORKER_GRACE = 3
@@ -123,10 +127,26 @@ def summarise(status: Status) -> None:
             say(f"  Could not read the sitemap {sitemap['url'][:200]}: {sitemap['cause']}")
         if more := sitemaps[0]["total"] - len(sitemaps):
             say(f"  The audit lists {more:,} more.")
+    if status.options.get("rules"):
+        from crawlyard.api.reports.corpus import item_summaries  # slow to import
+
+        for line in item_lines(item_summaries(status.id)):
+            say(f"  {line}")
     if status.stop_reason:
         say(f"  To go on: `{command_line('set', status.id, '--' + status.stop_reason.replace('_', '-'), 'none')}`")
     if status.state == "paused":
         say(f"  To go on: `{command_line('resume', status.id)}`")
+
+
+def item_lines(summaries: "list[ItemSummary]") -> Iterator[str]:
+    for each in summaries:
+        if not each.pages:
+            yield f"Items of {each.kind}: none, since its `match` fits no page that was read"
+        else:
+            rates = ", ".join(f"{field} {percent(rate)}" for field, rate in each.fill_rates.items())
+            found = f"{each.items:,} on {each.pages_with_items:,} of {plural(each.pages, 'page')}"
+            yield f"Items of {each.kind}: {found}" + f"; filled: {rates}" * bool(rates)
+        yield from (f"Warning: {warning}. Check the rules against the site." for warning in each.warnings)
 
 
 def breakdown(status: Status) -> list[str]:
@@ -146,6 +166,8 @@ def suggest_next_steps(status: Status) -> None:
     say("Next:")
     say(f"  {command_line('redirects' if status.options['list_mode'] else 'audit', status.id)}")
     say(f"  {command_line('export', status.id, '--output', 'pages.csv')}")
+    if status.options.get("rules"):
+        say(f"  {command_line('items', status.id, '--output', 'items.csv')}")
     say(f'  crawlyard sql "SELECT url, status, title FROM pages WHERE crawl_id = {status.id} LIMIT 10"')
     say("  crawlyard dashboard")
 

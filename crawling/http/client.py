@@ -22,7 +22,7 @@ from .compression import decompress
 from .connections import Adapter, refuse_private_name
 from .cookies import Cookies
 from .exchange import Turn, exchange
-from .media import body_limit, looks_binary
+from .media import body_limit, looks_binary, wanted_file_kind
 from .traits import TELLING_HEADERS, certificate_end, traits_of
 
 _KEPT_HEADERS = {"location", "content-encoding", "retry-after", "date", "etag", "last-modified", *MEANINGFUL_HEADERS}
@@ -169,7 +169,7 @@ class Client:
             result.response = Response([(storable(name), storable(value)) for name, value in kept])
         if result.size is not None and result.size >= 2**62:
             result.size = None
-        if limit := body_limit(result, self._options.max_bytes):
+        if limit := body_limit(result, self._options.max_bytes, self._options.download):
             result.max_bytes = limit
             self._read_body(response, result)
         elif result.size is not None and result.size <= (1024 if result.is_success else _WORTH_DRAINING):
@@ -190,7 +190,8 @@ class Client:
         if not result.content_type and "content-encoding" not in result.headers and result.job.role == "page":
             chunks.append(response.read(512, decode_content=False))
             result.downloaded = len(chunks[0])
-            if looks_binary(chunks[0]) and not result.job.is_seed:
+            is_wanted = result.job.is_seed or wanted_file_kind(result, self._options.download)
+            if looks_binary(chunks[0]) and not is_wanted:
                 return
         if (result.size or 0) > result.max_bytes and not keeps_the_start:
             raise too_large

@@ -1,6 +1,7 @@
 """Decides which responses have a body worth downloading."""
 
 import re
+from collections.abc import Sequence
 
 from crawlyard.crawling.policy.robots import MAX_ROBOTS_BYTES
 from crawlyard.crawling.records import Result
@@ -9,6 +10,21 @@ MAX_SITEMAP_BYTES = 50 * 1024**2
 HTML_TYPES = {"text/html", "application/xhtml+xml"}
 UNKNOWN_TYPES = {"", "unknown/unknown", "application/unknown", "*/*"}
 _SITEMAP_TYPES = {"text/plain", "text/xml", *(f"application/{name}xml" for name in ("", "x-", "rss+", "atom+", "rdf+"))}
+_FILE_TYPES = {
+    "application/pdf": "pdf",
+    "application/x-pdf": "pdf",
+    "application/vnd.openxmlformats-officedocument.wordprocessingml.document": "docx",
+    "text/markdown": "markdown",
+    "text/x-markdown": "markdown",
+}
+_FILE_EXTENSIONS = {"pdf": "pdf", "docx": "docx", "md": "markdown", "markdown": "markdown", "txt": "text"}
+_VAGUE_TYPES = {
+    *UNKNOWN_TYPES,
+    "application/octet-stream",
+    "binary/octet-stream",
+    "application/zip",
+    "application/download",
+}
 _BINARY_BYTE = re.compile(rb"[\x00-\x08\x0b\x0e-\x1a\x1c-\x1f]")
 
 
@@ -26,7 +42,20 @@ def may_be_sitemap(result: Result) -> bool:
     return result.job.is_seed and (is_typed_so or path.endswith((".xml", ".xml.gz", ".txt.gz")) or "sitemap" in path)
 
 
-def body_limit(result: Result, max_bytes: int) -> int:
+def wanted_file_kind(result: Result, download: Sequence[str]) -> str | None:
+    """Return the kind of file that a response is, if --download asks for it. `text` also asks for Markdown."""
+    if not download or result.job.role != "page":
+        return None
+    declared = media_type(result.content_type)
+    by_name = _FILE_EXTENSIONS.get(result.job.url.partition("?")[0].rpartition(".")[2].lower())
+    if declared == "text/plain":
+        kind: str | None = by_name or "text"
+    else:
+        kind = by_name if declared in _VAGUE_TYPES else _FILE_TYPES.get(declared)
+    return kind if kind in download or (kind == "markdown" and "text" in download) else None
+
+
+def body_limit(result: Result, max_bytes: int, download: Sequence[str] = ()) -> int:
     """Return how many bytes of the body to accept, or 0 if the headers are enough."""
     if not result.is_success or result.status == 204 or result.job.role == "link_check":
         return 0
@@ -37,7 +66,7 @@ def body_limit(result: Result, max_bytes: int) -> int:
         return max_bytes
     if may_be_sitemap(result):
         return max(MAX_SITEMAP_BYTES, max_bytes)
-    return max_bytes if kind in UNKNOWN_TYPES else 0
+    return max_bytes if kind in UNKNOWN_TYPES or wanted_file_kind(result, download) else 0
 
 
 def looks_binary(start: bytes) -> bool:

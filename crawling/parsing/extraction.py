@@ -1,4 +1,4 @@
-"""Extracts structured data, the user's own fields, and the main content as Markdown."""
+"""Extracts structured data, and the user's own fields."""
 
 import re
 from dataclasses import dataclass
@@ -7,16 +7,13 @@ from functools import lru_cache
 import msgspec
 from selectolax.lexbor import LexborHTMLParser, LexborNode, SelectolaxError
 
-from crawlyard.crawling.records import storable
-
 from .size import ParsedSize
 from .tree import Tree
 
 MAX_MATCHES = 1000
 MAX_VALUE_LENGTH = 100_000
-_RULE = re.compile(
-    r"(?P<name>[\w-]{1,63})(?P<all>\[\])?\s*=(?P<selector>.+?)(?:::text|::attr\((?P<attribute>[^()\s]+)\))?", re.S
-)
+_RULE = re.compile(r"(?P<name>[\w-]{1,63})(?P<all>\[\])?\s*=(?P<selector>.+)", re.S)
+_SELECTOR = re.compile(r"(.*?)(?:::text|::attr\(([^()\s]+)\))?", re.S)
 _WRAPPING = re.compile(r"^\s*(?:/[/*]\s*)?(?:<!\[CDATA\[|<!--)(?:\s*\*/)?|(?:/[/*]\s*)?(?:\]\]>|-->)(?:\s*\*/)?\Z")
 
 
@@ -33,8 +30,17 @@ def parse_rule(text: str) -> Rule:
     """Parse an --extract rule: NAME=SELECTOR takes the first match, NAME[]= all, and ::attr(NAME) an attribute."""
     if not (found := _RULE.fullmatch(text.strip())):
         raise ValueError(f"write {text!r} like price=.price, or images[]=img::attr(src)")
-    selector = check_selector(found["selector"].strip())
-    return Rule(found["name"], selector, found["attribute"] and found["attribute"].lower(), bool(found["all"]))
+    selector, attribute = split_selector(found["selector"])
+    return Rule(found["name"], check_selector(selector), attribute, bool(found["all"]))
+
+
+@lru_cache(maxsize=1024)
+def split_selector(text: str) -> tuple[str, str | None]:
+    """Split off a final ::text or ::attr(NAME). Returns the checked selector, which may be empty, and the attribute."""
+    found = _SELECTOR.fullmatch(text.strip())
+    assert found
+    selector = found[1].strip()
+    return selector and check_selector(selector), found[2] and found[2].lower()
 
 
 def check_selector(selector: str) -> str:
@@ -48,7 +54,7 @@ def check_selector(selector: str) -> str:
     return selector
 
 
-def _as_json(content: object) -> str:
+def as_json(content: object) -> str:
     """Encode as JSON, replacing NUL, which Postgres rejects."""
     return re.sub(
         r"\\\\|\\u0000", lambda found: found[0].replace("0000", "fffd"), msgspec.json.encode(content).decode()
@@ -70,7 +76,7 @@ def extract(tree: Tree, rules: tuple[str, ...], size: ParsedSize) -> str:
             if (value := _value(node, rule.attribute)) is not None
         )
         fields[rule.name] = list(values) if rule.takes_all else next(values, None)
-    return _as_json(fields)
+    return as_json(fields)
 
 
 def read_json_ld(tree: Tree) -> tuple[str | None, str | None]:
@@ -79,7 +85,7 @@ def read_json_ld(tree: Tree) -> tuple[str | None, str | None]:
     for node in tree.tags("script"):
         if (node.attributes.get("type") or "").strip().lower().startswith("application/ld+json"):
             try:
-                blocks.append(_as_json(msgspec.json.decode(_WRAPPING.sub("", node.text().strip()))))
+                blocks.append(as_json(msgspec.json.decode(_WRAPPING.sub("", node.text().strip()))))
             except (msgspec.DecodeError, RecursionError) as problem:
                 error = error or str(problem)[:200]
     return f"[{','.join(blocks)}]" if blocks else None, error
@@ -87,11 +93,4 @@ def read_json_ld(tree: Tree) -> tuple[str | None, str | None]:
 
 def read_open_graph(meta: dict[str, list[str]]) -> str | None:
     found = {name[3:100]: values[0][:MAX_VALUE_LENGTH] for name, values in meta.items() if name.startswith("og:")}
-    return _as_json(found) if found else None
-
-
-def main_text(markup: str, url: str) -> str | None:
-    import trafilatura  # slow to import, and an extra
-
-    found = trafilatura.extract(LexborHTMLParser(markup).html, url, output_format="markdown", include_comments=False)
-    return storable(found) if found else None
+    return as_json(found) if found else None

@@ -16,7 +16,7 @@ from crawlyard.crawling.records import Document, Fault, FaultError, Links, Parse
 
 from .audit.facts import read_facts
 from .charsets import decode
-from .extraction import extract, main_text, read_json_ld, read_open_graph
+from .extraction import as_json, extract, read_json_ld, read_open_graph
 from .links import MAX_ANCHOR_LENGTH, LinkCollector
 from .size import ParsedSize
 from .text import count_words, remove_invisible, visible_text
@@ -75,6 +75,9 @@ def read_html(body: bytes, result: Result, options: ParseOptions) -> Document:
     element_ids = optional.read("element ids", _element_ids, tree) or []
     json_ld, json_ld_error = optional.read("JSON-LD", read_json_ld, tree) or (None, None)
     extracted = optional.read("--extract", extract, tree, options.extract, size) if options.extract else None
+    items = (
+        optional.read("--rules", _items, tree, json_ld, url, base_url, options.rules, size) if options.rules else None
+    )
     collector = LinkCollector(base_url, charset, options, size)
 
     optional.read("the links in CSS", collector.add_styles, tree)
@@ -91,16 +94,16 @@ def read_html(body: bytes, result: Result, options: ParseOptions) -> Document:
 
     remove_invisible(tree)
     headings = tree.tags("h1")
-    h1 = _field(headings[0].text()) if headings else None
+    h1 = one_line(headings[0].text()) if headings else None
     text, main_start, main_length = visible_text(tree)
     root = tree.parsed.root.attributes if tree.parsed.root else {}
     languages = [root.get("lang"), root.get("xml:lang"), *meta.get("content-language", [])]
     languages.append(result.header("content-language"))
     document = Document(
-        title=_field(next(iter(titles), None)),
-        description=_field(next(iter(meta.get("description", [])), None)),
+        title=one_line(next(iter(titles), None)),
+        description=one_line(next(iter(meta.get("description", [])), None)),
         h1=h1,
-        language=next(filter(None, map(_field, languages)), None),
+        language=next(filter(None, map(one_line, languages)), None),
         canonical=_canonical_among(links),
         charset=charset,
         text=text,
@@ -121,12 +124,27 @@ def read_html(body: bytes, result: Result, options: ParseOptions) -> Document:
         facts=optional.read(
             "what the audit needs", read_facts, tree, markup, text, meta.get("viewport", []), collector.unnamed_links
         ),
-        main_text=optional.read("the main text", main_text, markup, url) if options.main_text else None,
+        items=items,
     )
+    if options.main_text:
+        optional.read("the main text", _add_main_text, document, markup, base_url, size)
     fields = (text, json_ld, document.open_graph, document.main_text, document.title, document.description, h1)
     size.add(sum(map(len, filter(None, (*fields, *element_ids)))))
     collector.check_limits()
     return document
+
+
+def _items(tree: Tree, json_ld: str | None, url: str, base_url: str, rules: str, size: ParsedSize) -> str | None:
+    from crawlyard.crawling.items.extraction import ItemReader  # its libraries are slow to import
+
+    return ItemReader(tree, json_ld, base_url, size).read(rules, url)
+
+
+def _add_main_text(document: Document, markup: str, base_url: str, size: ParsedSize) -> None:
+    from .content.main_content import main_content  # slow to import, and needs an extra
+
+    if found := main_content(markup, base_url, size):
+        document.main_text, document.heading_ids = found.markdown, as_json(found.heading_ids)
 
 
 def _element_ids(tree: Tree) -> list[str]:
@@ -179,7 +197,7 @@ def _is_in_svg(node: LexborNode) -> bool:
     return parent is not None
 
 
-def _field(text: str | None) -> str | None:
+def one_line(text: str | None) -> str | None:
     return storable(" ".join((text or "").split())[:MAX_FIELD_LENGTH]) or None
 
 

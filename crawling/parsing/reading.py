@@ -5,13 +5,21 @@ import re
 import time
 
 from crawlyard.crawling.http.compression import decompress, packed
-from crawlyard.crawling.http.media import HTML_TYPES, UNKNOWN_TYPES, looks_like_html, may_be_sitemap, media_type
+from crawlyard.crawling.http.media import (
+    HTML_TYPES,
+    UNKNOWN_TYPES,
+    looks_like_html,
+    may_be_sitemap,
+    media_type,
+    wanted_file_kind,
+)
 from crawlyard.crawling.policy.indexing import blocking_directive
 from crawlyard.crawling.policy.robots import page_directives, robots_text
 from crawlyard.crawling.policy.urls import MAX_URL_LENGTH, resolve, strip_parameters
 from crawlyard.crawling.records import MEANINGFUL_HEADERS, Document, Fault, FaultError, ParseOptions, Result, storable
 
 from .bot_walls import bot_wall_of
+from .files import read_file
 from .html import canonical_in_headers, header_text, read_html
 from .sitemaps import read_sitemap
 
@@ -37,7 +45,8 @@ def read(result: Result, options: ParseOptions) -> None:
                 _read_redirect(result, options)
             elif result.body is not None:
                 _read_body(result.body, result, options)
-            if result.is_success and not (result.document or result.is_reused or result.needs_rendering):
+            is_html = result.document and not result.document.file_kind
+            if result.is_success and not (is_html or result.is_reused or result.needs_rendering):
                 _read_file_headers(result, options)
     except FaultError as error:
         result.fail(error.fault, str(error))
@@ -57,7 +66,7 @@ def _worth_storing(result: Result) -> dict[str, list[str]]:
 
 
 def _read_file_headers(result: Result, options: ParseOptions) -> None:
-    """Note what the headers say of a file whose body is not read."""
+    """Note what the headers say of a file."""
     if media_type(result.content_type) not in HTML_TYPES:
         result.validator = storable(result.header("etag") or result.header("last-modified") or "")[:200]
     if "link" in result.headers and canonical_in_headers(result, options) not in (None, result.job.url):
@@ -109,6 +118,8 @@ def _read_body(body: bytes, result: Result, options: ParseOptions) -> None:
         document = None if must_render else _read_page(body, result, options)
         result.needs_rendering = document is None or (options.render == "auto" and _is_shell(body, document))
         result.document = None if result.needs_rendering else document
+    elif result.sitemap is None and (file_kind := wanted_file_kind(result, options.download)):
+        result.document = read_file(body, file_kind, result, options)
 
 
 def _read_page(body: bytes, result: Result, options: ParseOptions) -> Document:

@@ -2,6 +2,8 @@
 
 import re
 
+from selectolax.lexbor import LexborNode
+
 from .tree import Tree
 
 _INVISIBLE = ["script", "noscript", "template", "title", "iframe", "noframes", "noembed", "datalist", "desc"]
@@ -41,19 +43,29 @@ def remove_invisible(tree: Tree) -> None:
 
 
 def visible_text(tree: Tree) -> tuple[str, int, int]:
-    """Return the text, and the start and length of its main content: what is marked so, else H1 to footer."""
+    """Return the text, and the start and length of its main content: what is marked so, else header to footer."""
     if (body := tree.parsed.body) is None:
         return "", 0, 0
     mains = tree.tags("main") or tree.with_role("main") or tree.tags("article")
     if len(mains) == 1 and mains[0].tag not in ("html", "body"):
         mains[0].insert_before(_EDGE)
         mains[0].insert_after(_EDGE)
-    elif headings := tree.tags("h1"):
-        headings[0].insert_before(_EDGE)
-        footers = tree.tags("footer")
-        footers[-1].insert_before(_EDGE) if footers else body.insert_child(_EDGE)
+    else:
+        _mark_between_header_and_footer(tree, body)
     parts = [collapse_spaces(part) for part in body.text_lexbor().split(_EDGE)]
     text = " ".join(filter(None, parts))
     if len(parts) != 3 or not parts[1]:
         return text, 0, len(text)
     return text, len(parts[0]) + bool(parts[0]), len(parts[1])
+
+
+def _mark_between_header_and_footer(tree: Tree, body: LexborNode) -> None:
+    """Mark from the H1, or else from the end of the header, to the footer."""
+    if headings := tree.tags("h1"):
+        headings[0].insert_before(_EDGE)
+    elif headers := tree.tags("header") or tree.css("body #header, body > .header") or tree.tags("nav"):
+        headers[0].insert_after(_EDGE)
+    elif first := body.child:
+        first.insert_before(_EDGE)
+    footers = tree.tags("footer") or tree.css("body #footer, body .footer") or tree.with_role("contentinfo")
+    footers[-1].insert_before(_EDGE) if footers else body.insert_child(_EDGE)

@@ -6,13 +6,13 @@ from functools import cached_property
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
 
 # fmt: off
-_BLOCKS = {
+BLOCK_TAGS = {
     "address", "article", "aside", "blockquote", "br", "button", "caption", "center", "dd", "details", "div", "dl",
     "dt", "fieldset", "figcaption", "figure", "footer", "form", "h1", "h2", "h3", "h4", "h5", "h6", "header", "hr",
     "legend", "li", "main", "nav", "ol", "option", "p", "pre", "section", "summary", "table", "td", "th", "ul",
 }
 # fmt: on
-_HEADINGS = {"h1", "h2", "h3", "h4", "h5", "h6"}
+HEADING_TAGS = {"h1", "h2", "h3", "h4", "h5", "h6"}
 
 
 class Tree:
@@ -26,10 +26,10 @@ class Tree:
         self.headings: list[LexborNode] = []
         for node in self.parsed.root.traverse() if self.parsed.root else ():
             by_tag[tag := node.tag].append(node)
-            if tag in _BLOCKS:
+            if tag in BLOCK_TAGS:
                 node.insert_before(" ")
                 node.insert_after(" ")
-                if tag in _HEADINGS:
+                if tag in HEADING_TAGS:
                     self.headings.append(node)
         self._by_tag = dict(by_tag)
         self.tag_names = self._by_tag.keys()

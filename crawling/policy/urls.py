@@ -42,6 +42,12 @@ def resolve(base: str, reference: str, charset: str = "utf-8") -> str | None:
     return url
 
 
+def resolve_with_fragment(base: str, reference: str) -> str | None:
+    """Return the same URL with the reference's fragment, for a link that a person will follow."""
+    url, fragment = resolve(base, reference), reference.strip().partition("#")[2]
+    return f"{url}#{fragment}" if url and fragment else url
+
+
 def normalise(text: str) -> str | None:
     return resolve("about:blank", text)
 

@@ -19,7 +19,7 @@ _CHUNK = 50
 # The next few responses of a crawl, each with its body as it was downloaded or as it was rendered.
 _NEXT_RESPONSES = f"""
     SELECT u.id, u.url, u.status, u.content_type, u.fetched_at, u.size, r.headers, b.body,
-           r.rendered_hash IS NOT NULL AS is_rendered, EXISTS (SELECT FROM documents WHERE url_id = u.id) AS is_html
+           r.rendered_hash IS NOT NULL AS is_rendered, EXISTS (SELECT FROM documents WHERE url_id = u.id) AS is_read
     FROM urls u JOIN responses r ON r.url_id = u.id
     LEFT JOIN bodies b ON b.hash = coalesce(CASE WHEN %(as_rendered)s THEN r.rendered_hash END, r.body_hash)
     WHERE u.crawl_id = %(crawl)s AND u.id > %(after)s ORDER BY u.id LIMIT {_CHUNK}"""
@@ -27,8 +27,9 @@ _NEXT_RESPONSES = f"""
 # Replaces pages' extractions, and notes the main texts that they no longer use.
 _SAVE_EXTRACTIONS = """
     WITH replaced AS (
-        UPDATE documents d SET extracted = n.extracted, main_text_hash = n.hash
-        FROM json_to_recordset(%s) n(id int8, extracted jsonb, hash bytea) JOIN documents before ON before.url_id = n.id
+        UPDATE documents d SET extracted = n.extracted, main_text_hash = n.hash, items = n.items, heading_ids = n.heading_ids
+        FROM json_to_recordset(%s) n(id int8, extracted jsonb, items jsonb, heading_ids jsonb, hash bytea)
+        JOIN documents before ON before.url_id = n.id
         WHERE d.url_id = n.id RETURNING nullif(before.main_text_hash, n.hash) AS hash)
     INSERT INTO released_content (kind, hash) SELECT DISTINCT 'texts', hash FROM replaced WHERE hash IS NOT NULL"""
 
@@ -55,7 +56,7 @@ def kept_responses(crawl_id: int, *, as_rendered: bool) -> Iterator[list[Record]
 
 
 def kept_pages(crawl_id: int) -> Iterator[list[Result]]:
-    """Yields a crawl's HTML pages as if they had just been fetched, a few at a time."""
+    """Yields the pages and files that a crawl read as if they had just been fetched, a few at a time."""
     for chunk in kept_responses(crawl_id, as_rendered=True):
         yield [
             Result(
@@ -66,17 +67,17 @@ def kept_pages(crawl_id: int) -> Iterator[list[Result]]:
                 is_rendered=row["is_rendered"],
             )
             for row in chunk
-            if row["is_html"]
+            if row["is_read"]
         ]
 
 
 def save_extractions(documents: dict[int, Document]) -> None:
-    """Replaces the extracted fields and the main text of the pages with these URL ids."""
+    """Replaces the extracted fields, the items and the main text of the pages with these URL ids."""
     texts: dict[bytes, str] = {}
     rows = [
         {
             "id": url_id,
-            "extracted": Raw(found.extracted or "null"),
+            **{name: Raw(getattr(found, name) or "null") for name in ("extracted", "items", "heading_ids")},
             "hash": found.main_text and note_text(texts, found.main_text),
         }
         for url_id, found in documents.items()

@@ -8,6 +8,8 @@ from collections import Counter
 
 from crawlyard.models.database import COMMAND_LIMITS, Connection, as_array, transaction, value, values
 
+from .corpus import keep_copies
+
 CHUNK = 500  # contents deleted in one transaction
 URL_CHUNK = 2000  # URLs deleted in one transaction
 
@@ -84,6 +86,7 @@ def delete_pages_of(crawl_id: int) -> Counter[str]:
 
 def _delete_urls(db: Connection, url_ids: list[int]) -> Counter[str]:
     ids = [as_array(url_ids)]
+    keep_copies(db, ids[0])
     for table in CONTENT_USERS:
         db.execute(_for_table(_RELEASE_CONTENT, table), ids)
     deleted: Counter[str] = Counter()

@@ -10,9 +10,9 @@ from crawlyard.models.database import Connection, as_json, insert, values
 
 DOCUMENT_FIELDS = (
     "title", "description", "h1", "language", "canonical", "charset", "word_count", "main_start", "main_length",
-    "title_count", "description_count", "h1_count", "json_ld_error",
+    "title_count", "description_count", "h1_count", "json_ld_error", "file_kind",
 )  # fmt: skip
-JSON_FIELDS = ("json_ld", "open_graph", "extracted", "facts")
+JSON_FIELDS = ("json_ld", "open_graph", "extracted", "facts", "items", "heading_ids")
 _CONTENT_TYPES = {"texts": "text", "bodies": "bytea"}
 
 # Keeps the stored contents with these hashes from being deleted, and lists them.

@@ -17,7 +17,7 @@ MAX_CRAWLS_REUSED = 20
 # Under other values of these, the same URL may be answered, read or stored differently.
 _MUST_MATCH = [
     "user_agent", "resolve", "insecure", "render", "strip_param", "keep_params", "extract", "main_text", "keep_bodies",
-    "no_links", "max_bytes", "hash_routes",
+    "no_links", "max_bytes", "hash_routes", "rules", "download",
 ]  # fmt: skip
 
 

@@ -72,7 +72,7 @@ class Document(Table, table=True):
     h1: str | None = optional_text()
     language: str | None = optional_text()
     canonical: str | None = optional_text()
-    charset: str = column(sa.Text)
+    charset: str | None = optional_text()
     main_start: int = column(sa.Integer)
     main_length: int = column(sa.Integer)
     title_count: int = column(sa.Integer)
@@ -87,6 +87,9 @@ class Document(Table, table=True):
     main_text_hash: bytes | None = column(sa.LargeBinary, null=True)
     headers: dict[str, list[str]] = column(JSONB)  # those that a recrawl compares or sends back
     facts: dict[str, Any] | None = column(JSONB, null=True)  # for the audit; null if an earlier release read the page
+    file_kind: str | None = optional_text()  # pdf, docx, markdown or text; null for HTML
+    items: dict[str, list[Any]] | None = column(JSONB, null=True)  # by kind
+    heading_ids: list[Any] | None = column(JSONB, null=True)  # the text and the id of each heading of its main text
 
 
 class Text(Table, table=True):

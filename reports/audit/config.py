@@ -2,21 +2,18 @@
 
 import hashlib
 import re
-import tomllib
 from collections.abc import Iterable
 from difflib import get_close_matches
-from pathlib import Path
 from typing import Literal
 
 import msgspec
 
+from crawlyard.runtime import toml_files
 from crawlyard.runtime.errors import UsageError
 
 from .check import SEVERITIES, Check, Severity
 from .checks import CHECKS_BY_NAME
 from .thresholds import Thresholds
-
-MAX_BYTES = 1024**2
 
 
 class Acceptance(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -61,13 +58,9 @@ def read_config(path: str | None) -> AuditConfig:
     if path is None:
         return DEFAULT
     try:
-        content = tomllib.loads(_text_of(path))
+        content = toml_files.parse(toml_files.read_text(path), path)
         _check_severities(path, content.get("severities"))
         config = msgspec.convert(content, AuditConfig)
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise UsageError(
-            f"{path} is not valid TOML ({error}): correct it. Put a URL pattern in 'single quotes'."
-        ) from None
     except msgspec.ValidationError as error:
         known = f"[thresholds] ({', '.join(Thresholds.__struct_fields__)}), [severities] and [[accept]] (check, url, reason)"
         raise UsageError(f"{path} is not valid ({str(error)[:200]}): it may hold {known}.") from None
@@ -88,16 +81,3 @@ def _check_severities(path: str, given: object) -> None:
     for name, severity in given.items() if isinstance(given, dict) else ():
         if severity not in (*SEVERITIES, "off"):
             raise UsageError(f"In {path}, {name[:50]} is {severity!r:.50}: write error, warning, notice or off.")
-
-
-def _text_of(path: str) -> str:
-    try:
-        with Path(path).expanduser().open(encoding="utf-8-sig") as file:
-            text = file.read(MAX_BYTES + 1)
-    except OSError as error:
-        raise UsageError(f"Cannot read {path} ({error.strerror}): check its name.") from None
-    except UnicodeDecodeError:
-        raise UsageError(f"{path} is not UTF-8, as TOML must be: save it as UTF-8.") from None
-    if len(text) > MAX_BYTES:
-        raise UsageError(f"{path} is larger than 1 MiB: accept findings by pattern, not one by one.")
-    return text

@@ -54,20 +54,23 @@ _STATEMENTS = (
     "ANALYZE reached",
     # `p`: the crawl's pages. `is_content`: HTML that may show in search results. `is_plain`: no utility URL.
     # `is_second_name`: a built folder's file again, as /a/index.html after /a/.
+    # `is_unread_file`: a file that may well work, and is only beyond --download.
     f"""CREATE TEMP TABLE p ON COMMIT DROP AS
         WITH page AS (
             SELECT v.id, v.url, split_part(v.url, '/', 3) AS host, path, v.url LIKE 'https:%%' AS is_https, v.depth,
                    v.state, v.reason, v.detail, v.status, v.redirect_to, u.redirect_to_id, v.size, v.response_seconds,
-                   v.title, v.description, v.h1, v.language, v.canonical, v.robots, v.indexable, v.rank, u.index_block,
+                   d.title, d.description, d.h1, d.language, v.canonical, v.robots, v.indexable, v.rank, u.index_block,
                    u.traits, d.facts, d.open_graph, d.content_hash, d.title_count, d.description_count, d.h1_count,
                    d.main_length, d.json_ld_error, u.seed > 0 AS is_seed, d.url_id IS NOT NULL AS is_html,
                    'noindex' = ANY(v.robots) OR u.index_block IS NOT DISTINCT FROM 'noindex' AS is_noindex,
                    path = '/' OR v.url IS NOT DISTINCT FROM (SELECT options ->> 'base_url' FROM crawl) AS is_root,
                    path !~* %(utility)s AS is_plain,
+                   v.reason IN ('locked_file', 'file_too_long') OR v.reason IN ('too_large', 'parse_timeout')
+                       AND coalesce(v.content_type !~* 'html', false) AS is_unread_file,
                    coalesce(v.indexable AND d.main_length < 2000
                             AND (v.h1 ~* %(error)s OR v.title ~* %(error_title)s AND (v.h1 ~* %(error_title)s) IS NOT TRUE),
                             false) AS is_error_page
-            FROM pages v JOIN urls u USING (id) LEFT JOIN documents d ON d.url_id = v.id,
+            FROM pages v JOIN urls u USING (id) LEFT JOIN documents d ON d.url_id = v.id AND d.file_kind IS NULL,
                  substr(v.url, length(split_part(v.url, '/', 1) || split_part(v.url, '/', 3)) + 3) path
             WHERE v.crawl_id = %(crawl)s AND strpos(v.url, '{_EMAIL_PROTECTION}') = 0),
         second_name AS (

@@ -1,9 +1,10 @@
 """Exports of a crawl. Each streams, so memory does not grow with the crawl."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from importlib.util import find_spec
-from pathlib import PurePath
+from pathlib import Path, PurePath
+from typing import TYPE_CHECKING
 
 from sqlmodel import col, select
 
@@ -15,11 +16,14 @@ from crawlyard.reports.rows import columns, is_among, read
 from crawlyard.runtime.errors import UsageError
 from crawlyard.runtime.files import check_writable, write_pieces
 
-from .formats import encoded
+from .formats import encoded, json_lines
 from .sitemap_xml import write_sitemap
 
+if TYPE_CHECKING:
+    import pyarrow as pa
+
 ROW_FORMATS = ("jsonl", "json", "csv", "tsv")
-FORMATS = (*ROW_FORMATS, "xlsx", "parquet", "sitemap", "edges", "warc")
+FORMATS = (*ROW_FORMATS, "xlsx", "parquet", "sitemap", "edges", "warc", "markdown", "chunks")
 _EXTENSIONS = {f".{name}": name for name in (*ROW_FORMATS, "xlsx", "parquet", "warc")} | {
     ".xml": "sitemap",
     ".warc.gz": "warc",
@@ -64,9 +68,11 @@ def check_export(path: str | None, file_format: str | None, selection: Selection
         raise UsageError(f"No format goes by {extension}: end the file's name in {', '.join(_EXTENSIONS)}.")
     if file_format not in FORMATS:
         raise UsageError(f"There is no format {file_format[:50]!r}: choose from {', '.join(FORMATS)}.")
-    if file_format == "parquet" and not find_spec("pyarrow"):
-        raise UsageError("Parquet needs an extra: install crawlyard with [parquet].")
-    if selection.of_links and file_format in ("sitemap", "warc"):
+    if file_format == "parquet":
+        require_arrow()
+    if file_format in ("markdown", "chunks") and (selection.named_fields or selection.with_text):
+        raise UsageError(f"A {file_format} export has fixed fields: leave out --fields and --text.")
+    if selection.of_links and file_format in ("sitemap", "warc", "markdown", "chunks"):
         raise UsageError(f"Links cannot be written as {file_format}: choose csv, tsv, json, jsonl, xlsx or parquet.")
     if file_format in ("sitemap", "warc") and replace(selection.only, ok=False) != PageFilter():
         raise UsageError(f"A {file_format} export takes no filter: leave it out, or choose another format.")
@@ -74,9 +80,22 @@ def check_export(path: str | None, file_format: str | None, selection: Selection
         raise UsageError("--host chooses the host of a sitemap: add --format sitemap, or leave it out.")
     selection.fields(file_format)
     selection.only.conditions()
-    if path:
+    if file_format == "markdown":
+        _check_folder(path)
+    elif path:
         check_writable(path)
     return file_format
+
+
+def require_arrow() -> None:
+    if not find_spec("pyarrow"):
+        raise UsageError("Parquet and Arrow need an extra: install crawlyard with [parquet].")
+
+
+def _check_folder(path: str | None) -> None:
+    if not path or path == "-" or ((folder := Path(path).expanduser()).exists() and not folder.is_dir()):
+        raise UsageError("A markdown export is a folder of files: name a folder with --output.")
+    check_writable(str(folder / "page.md" if folder.exists() else folder))
 
 
 def link_records(crawl_id: int, only: PageFilter) -> Iterator[Record]:
@@ -102,6 +121,47 @@ def export_pieces(crawl_id: int, file_format: str, selection: Selection = EVERYT
     return encoded(_records(crawl_id, fields, selection), fields, "csv" if file_format == "edges" else file_format)
 
 
+def page_batches(crawl_id: int, selection: Selection) -> "pa.RecordBatchReader":
+    """Streams what a Parquet export would hold."""
+    require_arrow()
+    from .arrow import batches, types_of
+
+    fields = selection.fields("parquet")
+    return batches(_records(crawl_id, fields, selection), types_of(fields))
+
+
+def write_table(
+    path: str | None,
+    file_format: str,
+    title: str,
+    rows: Iterator[Record],
+    fields: list[str],
+    types: Mapping[str, str] | None = None,
+) -> None:
+    """Writes records in a format that has rows. `types` are Parquet's, if the fields are not those of pages."""
+    if file_format == "parquet":
+        from .arrow import types_of, write_parquet
+
+        write_parquet(path, rows, types or types_of(fields))
+    elif file_format == "xlsx":
+        from .xlsx import Sheet, write_workbook
+
+        write_workbook(path, [Sheet(title, fields, ([row[name] for name in fields] for row in rows))])
+    else:
+        write_pieces(path, encoded(rows, fields, file_format))
+
+
+def _export_markdown(path: str | None, crawl_id: int, file_format: str, only: PageFilter) -> str | None:
+    from .markdown import MarkdownPages, chunks, write_folder
+
+    pages = MarkdownPages(crawl_id, only)
+    if file_format == "markdown":
+        write_folder(str(path), pages)
+    else:
+        write_pieces(path, json_lines(chunks(pages)))
+    return pages.note
+
+
 def export_to(
     path: str | None, crawl_id: int, file_format: str | None = None, selection: Selection = EVERYTHING
 ) -> str | None:
@@ -109,21 +169,15 @@ def export_to(
     file_format = check_export(path, file_format, selection)
     if file_format == "sitemap":
         return write_sitemap(path, crawl_id, selection.sitemap_host)
+    if file_format in ("markdown", "chunks"):
+        return _export_markdown(path, crawl_id, file_format, selection.only)
     if file_format == "warc":
         from .warc import write_warc
 
         write_warc(path, crawl_id)
-    elif file_format == "parquet":
-        from .parquet import write_parquet
-
-        fields = selection.fields(file_format)
-        write_parquet(path, _records(crawl_id, fields, selection), fields)
-    elif file_format == "xlsx":
-        from .xlsx import Sheet, write_workbook
-
-        fields = selection.fields(file_format)
-        rows = ([record[name] for name in fields] for record in _records(crawl_id, fields, selection))
-        write_workbook(path, [Sheet("Links" if selection.of_links else "Pages", fields, rows)])
+    elif file_format in ("parquet", "xlsx"):
+        fields, title = selection.fields(file_format), "Links" if selection.of_links else "Pages"
+        write_table(path, file_format, title, _records(crawl_id, fields, selection), fields)
     elif file_format == "edges" and (path or "").lower().endswith(tuple(f".{name}" for name in (*ROW_FORMATS, "xlsx"))):
         export_to(path, crawl_id, None, replace(selection, of_links=True))
     else:

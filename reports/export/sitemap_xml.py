@@ -19,7 +19,8 @@ MAX_URL_LENGTH = 2047
 _LONE_PERCENT = re.compile(r"%(?![0-9A-Fa-f]{2})")
 
 _INDEXABLE = """SELECT id, url, content_hash, word_count, split_part(url, '/', 1) || '//' || split_part(url, '/', 3) AS origin
-                FROM pages WHERE crawl_id = %(crawl)s AND indexable AND word_count IS NOT NULL"""
+                FROM pages WHERE crawl_id = %(crawl)s AND indexable
+                AND EXISTS (SELECT FROM documents WHERE url_id = id AND file_kind IS NULL)"""
 # Counts the indexable HTML pages of each origin, the largest first.
 _ORIGINS = f"SELECT origin, count(*) FROM ({_INDEXABLE}) page GROUP BY origin ORDER BY count(*) DESC, min(id)"
 # Lists one origin's pages. Of those with the same body, the shortest URL stands for all. Pages with hardly any text may

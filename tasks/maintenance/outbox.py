@@ -1,12 +1,14 @@
-"""Does what a commit left to do: tells the user's task of new pages, posts the webhook, ranks and prunes."""
+"""Does what a commit left to do: tells the user's task of new pages, posts the webhook, and wraps a crawl up."""
 
 import math
 import time
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 from crawlyard.crawling.options import DEFAULT_USER_AGENT, CrawlOptions
 from crawlyard.crawling.policy.retries import backoff_seconds
 from crawlyard.models.config import load_config
+from crawlyard.models.content.corpus import update_corpus_of
 from crawlyard.models.crawls import has_schedules
 from crawlyard.models.database import is_outage, transaction
 from crawlyard.models.outbox import (
@@ -59,7 +61,7 @@ def wrap_up_now(crawl_id: int) -> list[str]:
     Returns the kinds of delivery that are still owed.
     """
     run_due(["wrap_up"], crawl_id)
-    rank_if_ended(crawl_id)
+    _rank_and_update_corpus(crawl_id)
     with transaction() as db:
         config = load_config(db, crawl_id)
     if config and (config.options.webhook_audit or config.options.webhook_if_worse):
@@ -74,15 +76,23 @@ def wrap_up_now(crawl_id: int) -> list[str]:
     return left
 
 
+def _rank_and_update_corpus(crawl_id: int) -> None:
+    with ThreadPoolExecutor() as pool:  # ranking keeps Python busy, and the corpus keeps Postgres busy
+        updated = pool.submit(update_corpus_of, crawl_id)
+        rank_if_ended(crawl_id)
+        updated.result()
+
+
 def _prune_runs(crawl_id: int) -> None:
     if has_schedules():
         from .schedules import prune_runs
 
+        update_corpus_of(crawl_id)  # no run may go before the corpus has its pages
         prune_runs(crawl_id)
 
 
 def _wrap_up(entry: OutboxEntry, _options: CrawlOptions) -> None:
-    rank_if_ended(entry.crawl_id)
+    _rank_and_update_corpus(entry.crawl_id)
     _prune_runs(entry.crawl_id)
 
 

@@ -35,6 +35,7 @@ class _Parser:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             pass_fds=[descriptor],
+            env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},  # numpy's idle threads spin, and count as a page's time
         )
         assert self._process.stdin
         assert self._process.stdout

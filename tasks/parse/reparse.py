@@ -3,11 +3,12 @@
 import contextlib
 from typing import Any
 
-from sqlmodel import select
+from msgspec.structs import replace
+from sqlmodel import col, select, update
 
 from crawlyard.crawling.parsing.extraction import parse_rule
-from crawlyard.crawling.records import Batch, ParseOptions
-from crawlyard.models.content import archive
+from crawlyard.crawling.records import Batch
+from crawlyard.models.content import archive, corpus
 from crawlyard.models.crawl_requests import request_of, save_options
 from crawlyard.models.session import session_scope
 from crawlyard.models.tables.crawls import Crawl
@@ -30,11 +31,13 @@ def reparse_crawl(crawl_id: int, changes: dict[str, Any]) -> tuple[int, int]:
     done = failed = 0
     with contextlib.closing(Parsers()) as parsers:
         for pages in archive.kept_pages(crawl_id):
-            batch = Batch(ParseOptions(extract=options.extract, main_text=options.main_text), pages)
+            batch = Batch(replace(options.parse_options, render=None), pages)
             results = batches.decode(parsers.parse(batches.encode(batch)).parsed).results
             documents = {result.job.url_id: result.document for result in results if result.document}
             archive.save_extractions(documents)
             done, failed = done + len(documents), failed + len(results) - len(documents)
     with session_scope() as session:
         save_options(session, crawl_id, options)  # so that a recrawl extracts the same fields
+        session.exec(update(Crawl).where(col(Crawl.id) == crawl_id).values(revision=Crawl.revision + 1))
+    corpus.update_corpus_of(crawl_id)
     return done, failed

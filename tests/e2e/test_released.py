@@ -42,6 +42,11 @@ def test_a_released_database_migrates_whole_and_goes_on(cluster, tmp_path, numbe
     for name, rows in released.items():
         assert comparable(migrated[name], rows[0]) == comparable(rows, rows[0]), name
 
+    good = {(row["name"], row["url"]) for row in released["latest_pages"] if row["ok"]}
+    corpus = json.loads(crawlyard("sql", "SELECT name, url FROM current_pages", "--json").stdout)
+    assert good
+    assert good <= {(row["name"], row["url"]) for row in corpus}
+
     crawlyard("export", "1", "--output", "shop.warc")
     with (tmp_path / "shop.warc").open("rb") as file:
         assert any("Café".encode() in record.content_stream().read() for record in ArchiveIterator(file))

@@ -31,7 +31,8 @@ CHECKS = (
         why="The request timed out, broke off, or gave something that cannot be read.",
         fix="Open the page yourself. If it works, run `crawlyard retry`.",
         query="""SELECT id, coalesce(detail, reason) FROM p WHERE state = 'failed' AND coalesce(status, 0) < 500
-                 AND status IS DISTINCT FROM 429 AND reason NOT IN ('access_blocked', 'proxy', 'logged_out')""",
+                 AND status IS DISTINCT FROM 429 AND reason NOT IN ('access_blocked', 'proxy', 'logged_out')
+                 AND NOT is_unread_file""",
         about=About.TARGET,
         needs=(),
     ),

@@ -1,0 +1,95 @@
+"""Commands for typed items, and for a series' corpus."""
+
+from typing import Any
+
+import click
+
+from crawlyard.api.crawl_requests import new_request
+from crawlyard.api.progress import current_status, find_crawl
+from crawlyard.api.reports import corpus
+from crawlyard.api.stack import opened
+from crawlyard.api.start import require_queues
+from crawlyard.cli import flags
+from crawlyard.cli.option_flags import given_options, option_flags
+from crawlyard.cli.output.terminal import say, show, show_json
+from crawlyard.cli.output.watch import item_lines
+from crawlyard.crawling.options import IDENTITY
+from crawlyard.runtime.errors import UsageError
+
+_FOR_ONE_PAGE = (
+    "render",
+    "user_agent",
+    "timeout",
+    "ignore_robots",
+    *IDENTITY,
+    "logged_in",
+    "resolve",
+    "ca_bundle",
+    "insecure",
+)
+
+
+@click.command()
+@flags.optional_crawl
+@click.option("--kind", metavar="KIND", help="Only the items of [items.KIND].")
+@click.option(
+    "--format", "file_format", type=click.Choice(corpus.ITEM_FORMATS), help="[by the file's extension, else jsonl]"
+)
+@click.option("--output", metavar="FILE", help="It is replaced only once the export is whole. [standard output]")
+@click.option(
+    "--summary", is_flag=True, help="Only count them, with each field's fill rate. Exits with 1 if one has collapsed."
+)
+@flags.json_flag
+def items(
+    crawl: str | None, kind: str | None, file_format: str | None, output: str | None, summary: bool, as_json: bool
+) -> None:
+    if summary and (output or file_format):
+        raise UsageError("--summary writes no items: leave out --output and --format, or use --json.")
+    file_format = corpus.check_item_export(output, "json" if as_json else file_format)
+    with opened():
+        status = current_status(find_crawl(crawl))
+        if status.state != "finished" or status.stop_reason:
+            say(f"Crawl {status.id} is {'cut short' if status.stop_reason else status.state}, so items may be missing.")
+        if not summary:
+            corpus.export_items(output, status.id, file_format, kind)
+            if output not in (None, "-"):
+                say(f"Wrote {output}.")
+            return
+        summaries = corpus.item_summaries(status.id, kind)
+    show_json(summaries) if as_json else show("\n".join(item_lines(summaries)))
+    if any(each.warnings for each in summaries):
+        raise SystemExit(1)
+
+
+@click.command("try-rules")
+@click.argument("url")
+@click.option("--rules", required=True, metavar="FILE", help="The TOML file to try.")
+@option_flags(_FOR_ONE_PAGE)
+def try_rules(url: str, **given: Any) -> None:
+    """Fetch one page, and print the items that rules take from it.
+
+    Nothing is kept.
+    """
+    request = new_request([url], given_options(given), name=None, seeds=None, on_problem=say)
+    with opened(workers=True, creates_tables=True) as stack:
+        require_queues()
+        stack.need_workers()
+        trial = corpus.try_rules(request)
+    for item in trial.items:
+        show_json(item)
+    say(f"Read {trial.url}" + (f", but {trial.detail}." if trial.detail else "."))
+    for line in item_lines(trial.summaries):
+        say(f"  {line}")
+
+
+@click.command()
+@click.argument("name")
+@click.option("--since", type=int, default=0, metavar="CURSOR", help="The last cursor that you have dealt with. [0]")
+def updates(name: str, since: int) -> None:
+    """Print what has changed in a series' pages, as JSON Lines.
+
+    Each line has `change` (added, changed or gone), `url`, `cursor` and the page's content.
+    """
+    with opened():
+        for update in corpus.updates(name, since):
+            show_json(update)

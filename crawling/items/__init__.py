@@ -1,0 +1,1 @@
+"""Typed items: their rules, their types, and their extraction from a page."""

@@ -1,0 +1,129 @@
+"""Takes a page's items by the rules."""
+
+import re
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import msgspec
+from selectolax.lexbor import LexborNode
+
+from crawlyard.crawling.parsing.extraction import MAX_VALUE_LENGTH, as_json, split_selector
+from crawlyard.crawling.parsing.size import ParsedSize
+from crawlyard.crawling.parsing.tree import Tree
+from crawlyard.crawling.records import Fault, FaultError
+
+from .rules import FieldRule, ItemRule, parse_rules
+from .values import Value, typed
+
+MAX_ITEMS = 10_000  # of one kind on one page
+
+
+class _Source(NamedTuple):
+    """What one item is read from: an element, and perhaps a JSON-LD object of its own."""
+
+    element: LexborNode
+    own_object: dict[str, Any] | None = None
+
+
+class ItemReader:
+    """Reads the items of one page."""
+
+    def __init__(self, tree: Tree, json_ld: str | None, base_url: str, size: ParsedSize) -> None:
+        self._tree, self._json_ld, self._base_url, self._size = tree, json_ld, base_url, size
+
+    def read(self, rules: str, url: str) -> str | None:
+        """Return JSON with a list for each kind whose `match` fits the URL, or None if none does."""
+        items = {
+            kind: [self._item(rule, source) for source in self._sources(kind, rule)]
+            for kind, rule in parse_rules(rules).items()
+            if re.search(rule.match, url)
+        }
+        return as_json(items) if items else None
+
+    @cached_property
+    def _objects(self) -> list[dict[str, Any]]:
+        return list(_objects_in(msgspec.json.decode(self._json_ld or "[]")))
+
+    def _of_type(self, name: str) -> list[dict[str, Any]]:
+        return [each for each in self._objects if name in map(_short_type, _as_list(each.get("@type")))]
+
+    def _sources(self, kind: str, rule: ItemRule) -> list[_Source]:
+        root = self._tree.parsed.root
+        assert root is not None
+        if rule.json_ld:
+            sources = [_Source(root, each) for each in self._of_type(rule.json_ld)]
+        else:
+            sources = [_Source(node) for node in dict.fromkeys(self._tree.css(rule.each) if rule.each else [root])]
+        if len(sources) > MAX_ITEMS:
+            raise FaultError(Fault.PARSED_TOO_LARGE, f"it has more than {MAX_ITEMS:,} items of the kind {kind}")
+        return sources
+
+    def _item(self, rule: ItemRule, source: _Source) -> dict[str, Value]:
+        return {name: self._value(field, source) for name, field in rule.fields.items()}
+
+    def _value(self, field: FieldRule, source: _Source) -> Value:
+        """Return the first value that the field's source gives."""
+        for found in self._candidates(field, source):
+            if field.regex:
+                if not (match := re.search(field.regex, str(found))):
+                    continue
+                found = match[1 if match.re.groups else 0] or ""
+            if isinstance(found, str):
+                found = self._size.counted(found[:MAX_VALUE_LENGTH])
+            if (value := typed(found, field, self._base_url)) is not None:
+                return value
+        return None
+
+    def _candidates(self, field: FieldRule, source: _Source) -> Iterator[str | float]:
+        if field.json_ld:
+            path = field.json_ld.split(".")
+            if path[0][:1].isupper():
+                name, *path = path
+                starts = [source.own_object] if source.own_object else self._of_type(name)
+            else:
+                starts = [source.own_object] if source.own_object else self._objects
+            yield from _values_at(starts, path)
+        elif field.css:
+            selector, attribute = split_selector(field.css)
+            for node in source.element.css(selector) if selector else [source.element]:
+                yield node.attributes.get(attribute) or "" if attribute else _text_of(node)
+        else:
+            yield _text_of(source.element)
+            yield source.element.html or ""
+
+
+def _text_of(node: LexborNode) -> str:
+    if node.tag not in ("script", "style") and node.css_first("script, style"):
+        node = node.clone()
+        node.strip_tags(["script", "style"], recursive=True)
+    return " ".join(node.text().split())
+
+
+def _as_list(content: Any) -> list[Any]:
+    return content if isinstance(content, list) else [content]
+
+
+def _short_type(name: object) -> str:
+    """Cut https://schema.org/Product and schema:Product to Product."""
+    return re.split("[/:#]", str(name))[-1]
+
+
+def _objects_in(content: Any) -> Iterator[dict[str, Any]]:
+    """Yield every object in JSON, each before those inside it."""
+    if isinstance(content, dict):
+        yield content
+    if isinstance(content, dict | list):
+        for inner in content.values() if isinstance(content, dict) else content:
+            yield from _objects_in(inner)
+
+
+def _values_at(content: Any, path: list[str]) -> Iterator[str | float]:
+    """Yield the plain values at a path of keys. A list stands for each of its members."""
+    if isinstance(content, list):
+        for member in content:
+            yield from _values_at(member, path)
+    elif isinstance(content, dict):
+        yield from _values_at(content.get(path[0] if path else "@value"), path[1:])
+    elif content is not None and not path:
+        yield str(content).lower() if isinstance(content, bool) else content

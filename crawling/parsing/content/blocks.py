@@ -1,0 +1,93 @@
+"""Splits a page into blocks of text: the units that are kept as main content, or dropped."""
+
+import re
+from dataclasses import dataclass, field
+
+from selectolax.lexbor import LexborNode
+
+from crawlyard.crawling.parsing.text import UNSPACED
+from crawlyard.crawling.parsing.tree import BLOCK_TAGS
+
+_WORD = re.compile(rf"[{UNSPACED}]{{1,2}}|[^\W{UNSPACED}]+")
+_ASCII_WORD = re.compile(r"\w+", re.ASCII)
+_CONTAINERS = (BLOCK_TAGS | {"tr", "tbody", "thead", "tfoot"}) - {"br", "hr"}
+
+
+def words_of(text: str) -> list[str]:
+    return (_ASCII_WORD if text.isascii() else _WORD).findall(text.lower())
+
+
+@dataclass(slots=True)
+class Element:
+    """An element that may hold blocks. Inline elements are part of the one around them."""
+
+    node: LexborNode
+    tag: str
+    parent: int  # its index; the body is its own parent
+    depth: int
+    is_whole: bool = False  # it is one block, with all that it holds
+    links: int = 0
+    images: int = 0
+    texts: list[LexborNode] = field(default_factory=list)  # its own text nodes, and not those of elements in it
+    pieces: list[str] = field(default_factory=list)
+    link_characters: int = 0
+
+
+@dataclass(slots=True)
+class Block:
+    """An element's own text."""
+
+    element: int
+    text: str
+    words: list[str]
+
+
+@dataclass
+class Outline:
+    """A page's elements and blocks, each in document order."""
+
+    elements: list[Element]
+    blocks: list[Block]
+
+
+def is_data_table(table: LexborNode) -> bool:
+    """Tell a table of data from one that lays out a page."""
+    if table.attributes.get("role") in ("presentation", "none") or table.css_first("h1, h2, nav, form"):
+        return False
+    if table.css_first("thead, caption, th + th"):
+        return True
+    return len(table.css("table")) == 1 and bool(table.css_first("tr + tr") and table.css_first("td + td, th + td"))
+
+
+def outline_of(body: LexborNode) -> Outline:
+    elements = [Element(body, "body", 0, 0)]
+    order: list[int] = []  # of the elements' first texts
+    stack = [(body.child, 0, False)]  # the next node, the element that it is in, and whether it is in a link
+    while stack:
+        node, index, is_in_link = stack.pop()
+        element = elements[index]
+        while node is not None:
+            tag = node.tag or ""
+            if tag == "-text":
+                if text := (node.text_content or "").strip():
+                    if not element.texts:
+                        order.append(index)
+                    element.texts.append(node)
+                    element.pieces.append(text)
+                    element.link_characters += is_in_link * len(text)
+            elif tag == "img":
+                element.images += 1
+            elif (child := node.child) is not None:
+                stack.append((node.next, index, is_in_link))
+                if tag == "a" and node.attrs.get("href"):
+                    is_in_link = True
+                    element.links += 1
+                elif (tag in _CONTAINERS or "-" in tag) and not element.is_whole:
+                    is_whole = tag == "pre" or (tag == "table" and is_data_table(node))
+                    elements.append(element := Element(node, tag, index, element.depth + 1, is_whole))
+                    index = len(elements) - 1
+                node = child
+                continue
+            node = node.next
+    texts = ((index, " ".join(elements[index].pieces)) for index in order)
+    return Outline(elements, [Block(index, text, words_of(text)) for index, text in texts])

@@ -1,0 +1,53 @@
+"""Removes from a page what is never its content: scripts, controls, dialogs and consent notices."""
+
+import re
+
+from selectolax.lexbor import LexborNode
+
+MAX_NOTICE_CHARACTERS = 4000
+MIN_FALLBACK_WORDS = 60
+_NO_CONTENT = """script, style, template, svg, iframe, object, embed, canvas, video, audio, select, textarea,
+                 input, datalist, annotation, annotation-xml, rp"""
+_LINE_NUMBERS = """pre .linenos, pre .lineno, pre .line-number, pre .line-numbers-rows, pre .ln, pre button, td.linenos,
+                   td.gutter, td.rouge-gutter, td.lntd:first-child"""
+_DIALOGS = "dialog, [role=dialog], [role=alertdialog], [aria-modal=true]"
+_PAGE_MARKS = "main, [role=main], h1"
+_ACCEPT = re.compile(
+    r"\W*(i |ich |j.)?(accept|agree|allow|got it|ok\b"
+    r"|(alle[ns]? )?(akzeptier|zustimm|accepteren)|(tout )?accepte|ace[pi]t|accett)",
+    re.I,
+)
+_CONSENT = re.compile(r"cookie|consent|privacy|datenschutz|confidentialité|privacidad", re.I)
+
+
+def remove(nodes: list[LexborNode]) -> None:
+    """Remove nodes that are listed in document order. Going backwards never touches one that has gone with its parent."""
+    for node in reversed(dict.fromkeys(nodes)):
+        node.decompose()
+
+
+def remove_clutter(body: LexborNode) -> None:
+    remove(body.css(_NO_CONTENT))
+    # A long one is the page for clients without scripts; a short one asks to turn them on.
+    remove([node for node in body.css("noscript") if len(node.text().split()) < MIN_FALLBACK_WORDS])
+    if body.css_first("pre"):
+        remove(body.css(_LINE_NUMBERS))
+    # Some sites show the page itself in a dialog.
+    remove([node for node in body.css(_DIALOGS) if node != body and not node.css_first("main, [role=main]")])
+    while notice := _consent_notice(body):
+        notice.decompose()
+
+
+def _consent_notice(body: LexborNode) -> LexborNode | None:
+    """Find the smallest element that has a button to accept, and speaks of cookies or privacy beside it."""
+    for button in body.css("button, [role=button], a[href='#'], a:not([href])"):
+        if len(label := button.text()) > 100 or not _ACCEPT.match(label):
+            continue
+        node = button.parent
+        while node is not None and node != body and not node.css_first(_PAGE_MARKS):
+            if len(text := " ".join(node.text().split())) > MAX_NOTICE_CHARACTERS:
+                break
+            if len(text) > 100 and _CONSENT.search(text):
+                return node
+            node = node.parent
+    return None

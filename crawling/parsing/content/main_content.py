@@ -1,0 +1,87 @@
+"""Keeps the blocks of a page that are its main content, and returns them as Markdown."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from selectolax.lexbor import LexborHTMLParser
+
+from crawlyard.crawling.parsing.size import ParsedSize
+from crawlyard.crawling.parsing.tree import HEADING_TAGS
+from crawlyard.crawling.records import storable
+
+from .blocks import outline_of
+from .clutter import remove, remove_clutter
+from .features import Floats, PageFeatures
+from .markdown import MarkdownWriter
+from .metadata import read_metadata
+from .model import shipped_model
+
+Choice = NDArray[np.bool_]  # for each block, whether it is kept
+
+
+class MainContent(NamedTuple):
+    markdown: str
+    heading_ids: list[tuple[str, str | None]]
+
+
+def describe(markup: str) -> PageFeatures | None:
+    """Parse a page, and split it into blocks. Returns None if it has no text."""
+    parsed = LexborHTMLParser(markup)
+    if parsed.body is None:
+        return None
+    metadata = read_metadata(parsed)
+    remove_clutter(parsed.body)
+    outline = outline_of(parsed.body)
+    return PageFeatures(outline, metadata) if outline.blocks else None
+
+
+def main_content(
+    markup: str, base_url: str, size: ParsedSize, chances_of: Callable[[PageFeatures], Floats] | None = None
+) -> MainContent | None:
+    """Extract a page's main content. `chances_of` stands in for the shipped model."""
+    if not (page := describe(markup)):
+        return None
+    _drop_the_rest(page, choose(page, (chances_of or shipped_model().chances)(page)))
+    writer = MarkdownWriter(base_url, size)
+    markdown = storable(writer.write(page.outline.elements[0].node))
+    return MainContent(markdown, writer.heading_ids) if markdown else None
+
+
+def choose(page: PageFeatures, chances: Floats) -> Choice:
+    """Keep the likeliest blocks, as many as give the best expected F1, and what belongs with them."""
+    order = np.argsort(-chances, kind="stable")
+    content = chances * page.sizes
+    expected = np.cumsum(content[order]) / (np.cumsum(page.sizes[order]) + content.sum())
+    return _fill_gaps(page, chances, chances >= chances[order[expected.argmax()]])
+
+
+def _fill_gaps(page: PageFeatures, chances: Floats, kept: Choice) -> Choice:
+    """Also keep what the content would not be whole without: its code, its tables, its running text and its headings."""
+    tags = np.array([page.outline.elements[block.element].tag for block in page.outline.blocks])
+    kept_words, words = page.sum_within(kept * page.sizes), page.sum_within(page.sizes)
+    shares = kept_words / (words + 1e-6)
+    region = int((kept_words / (words + kept_words[0])).argmax())  # the element that best fits what is kept
+    is_between = np.maximum.accumulate(kept) & np.maximum.accumulate(kept[::-1])[::-1]
+    parents, grandparents = page.ancestors[:2]
+    is_among_content = is_between & ((shares[parents] > 0.8) | (shares[grandparents] > 0.9))
+    is_manual = shares[region] > 0.7 and (tags[kept] == "pre").any()  # where every short entry counts
+    belongs = (tags == "pre") | ((tags == "table") & (is_between | (chances > 0.2)))
+    belongs |= np.isin(tags, ("p", "li", "dt", "dd")) & (is_among_content | is_manual)
+    is_inside = page.are_within(region)
+    kept = np.asarray(kept | (belongs & is_inside))
+    for index in np.flatnonzero((np.isin(tags, list(HEADING_TAGS)) & is_inside)[:-1])[::-1]:
+        kept[index] |= kept[index + 1]
+    return kept
+
+
+def _drop_the_rest(page: PageFeatures, kept: Choice) -> None:
+    elements = page.outline.elements
+    holds_content = page.sum_within(kept.astype(float)) > 0.5
+    for block, is_kept in zip(page.outline.blocks, kept, strict=True):
+        if not is_kept and holds_content[block.element]:
+            remove(elements[block.element].texts)
+    remove(
+        [each.node for index, each in enumerate(elements) if holds_content[each.parent] and not holds_content[index]]
+    )

@@ -1,0 +1,199 @@
+"""Writes an element as Markdown. It is first reduced to plain HTML, so that no class or style sways the converter."""
+
+import re
+from html import escape
+
+from html_to_markdown import ConversionOptions, PreprocessingOptions, convert
+from selectolax.lexbor import LexborNode
+
+from crawlyard.crawling.parsing.size import ParsedSize
+from crawlyard.crawling.parsing.tree import BLOCK_TAGS, HEADING_TAGS
+from crawlyard.crawling.policy.urls import resolve_with_fragment
+
+from .blocks import is_data_table
+
+MAX_NESTING = 40  # of the elements that are written; deeper ones give only their text
+_OPTIONS = ConversionOptions(
+    extract_metadata=False,
+    preprocessing=PreprocessingOptions(enabled=False),
+    autolinks=False,
+    compact_tables=True,
+    br_in_tables=True,
+    escape_asterisks=True,
+    bullets="-",
+)
+_KEPT = {"p", "ul", "ol", "li", "blockquote", "strong", "em", "code", "del", *HEADING_TAGS}
+_RENAMED = {"b": "strong", "i": "em", "tt": "code", "kbd": "code", "samp": "code", "s": "del", "strike": "del"}
+_TABLE_PARTS = {"table", "caption", "thead", "tbody", "tfoot", "tr", "th", "td"}
+_LANGUAGE = re.compile(r"(?:^|\s)(?:language-|lang-|highlight-source-|highlight-|brush: ?|sourceCode )([\w+#-]{1,30})")
+_NO_LANGUAGE = {"default", "none", "plain", "plaintext", "undefined", "wrapper", "container", "wrap"}
+_PERMALINK_MARKS = {"¶", "#", "§", "🔗", "", "\u200b"}
+# The converter would escape either none of these places, or every full stop and hyphen too. So they are marked with a
+# noncharacter, which it leaves alone.
+_LOOKS_LIKE_MARKUP = re.compile(r"(?=[<`&(_~])(?=<[A-Za-z/!?]|`|&#?\w+;|(?<=\])\(|(?<![^\W_])_|_(?![^\W_])|~~)")
+_BACKSLASH = "\ufdd0"
+_OTHER_SCHEMES = ("mailto:", "tel:", "ftp:")
+
+
+class MarkdownWriter:
+    """Converts one page. Afterwards, `heading_ids` pairs each heading's text with the id that leads to it, or None."""
+
+    def __init__(self, base_url: str, size: ParsedSize) -> None:
+        self._base_url, self._size = base_url, size
+        self._html: list[str] = []
+        self._open: list[str] = []
+        self.heading_ids: list[tuple[str, str | None]] = []
+
+    def write(self, root: LexborNode) -> str:
+        pending: list[tuple[LexborNode | None, str, bool]] = []  # where to go on, the end tag, and the state to restore
+        node, is_in_grid = root.child, False
+        while node is not None or pending:
+            if node is None:
+                node, end, is_in_grid = pending.pop()
+                self._close(end)
+                continue
+            tag = node.tag or ""
+            if self._write_leaf(node, tag):
+                node = node.next
+                continue
+            was_in_grid = is_in_grid
+            if tag == "table":
+                is_in_grid = "table" not in self._open and _fits_a_grid(node)
+            pending.append((node.next, self._start(node, _RENAMED.get(tag, tag), is_in_grid), was_in_grid))
+            node = node.child
+        return (convert("".join(self._html), _OPTIONS).content or "").replace(_BACKSLASH, "\\").strip()
+
+    def _write_leaf(self, node: LexborNode, tag: str) -> bool:
+        """Write a node whose children need no visit, and tell whether it is one."""
+        if tag == "-text":
+            self._write_text(node.text_content or "")
+        elif tag == "pre":
+            if (code := code_of(node)).strip():
+                self._html.append(f'<pre><code class="language-{language_of(node)}">{escape(code)}</code></pre>')
+        elif tag in ("br", "hr"):
+            self._html.append("<br>")
+        elif tag == "img":
+            if _is_named_by(node):
+                self._write_text(node.attributes.get("alt") or "")
+        else:
+            return tag == "a" and _is_permalink(node)
+        return True
+
+    def _write_text(self, text: str) -> None:
+        self._html.append(
+            escape(text if "code" in self._open else _LOOKS_LIKE_MARKUP.sub(_BACKSLASH, text), quote=False)
+        )
+
+    def _start(self, node: LexborNode, tag: str, is_in_grid: bool) -> str:
+        """Write an element's start tag, if it needs one. Return the name of the tag, or a space, or nothing."""
+        is_block = tag in BLOCK_TAGS or tag in _TABLE_PARTS
+        attributes = ""
+        if len(self._open) >= MAX_NESTING or (tag in ("strong", "em", "code", "a") and tag in self._open):
+            name = ""
+        elif tag in _TABLE_PARTS and is_in_grid:
+            name, attributes = tag, _numbers(node, "colspan", "rowspan")
+        elif tag == "a":
+            target = self._target(node.attributes.get("href"))
+            name, attributes = ("a", f' href="{escape(target)}"') if target else ("", "")
+        elif tag in _KEPT:
+            name, attributes = tag, _numbers(node, "start") if tag == "ol" else ""
+        else:
+            name = "div" if is_block and _has_inline_content(node) else ""
+        if name in HEADING_TAGS:
+            self.heading_ids.append((node.text().strip()[:500], _id_of(node)))
+        if not name:
+            self._html.append(" " * is_block)
+            return " " * is_block
+        self._open.append(name)
+        self._html.append(f"<{name}{attributes}>")
+        return name
+
+    def _close(self, name: str) -> None:
+        self._html.append(f"</{self._open.pop()}>" if name.strip() else name)
+
+    def _target(self, href: str | None) -> str | None:
+        if href is None:
+            return None
+        href = href.strip()
+        target = href if href.lower().startswith(_OTHER_SCHEMES) else resolve_with_fragment(self._base_url, href)
+        return target and self._size.counted(re.sub(r"[\s()<>|\\]", lambda found: f"%{ord(found[0]):02X}", target))
+
+
+def _fits_a_grid(table: LexborNode) -> bool:
+    """Tell whether a table can be written as one. A cell in Markdown has no room for a code block."""
+    return is_data_table(table) and not table.css_first("pre")
+
+
+def _has_inline_content(node: LexborNode) -> bool:
+    children = node.iter(include_text=True)
+    return any(child.tag not in BLOCK_TAGS and (child.tag != "-text" or child.text().strip()) for child in children)
+
+
+def _numbers(node: LexborNode, *names: str) -> str:
+    attributes = node.attributes
+    return "".join(
+        f' {name}="{value}"' for name in names if re.fullmatch(r"\d\d?", value := attributes.get(name) or "")
+    )
+
+
+def _is_permalink(link: LexborNode) -> bool:
+    return (
+        "#" in (link.attrs.get("href") or "") and link.text().strip() in _PERMALINK_MARKS and not link.css_first("img")
+    )
+
+
+def _is_named_by(image: LexborNode) -> bool:
+    """Tell whether an image is all that a link or a cell shows, so that its alt text must stand for it."""
+    parent = image.parent
+    while parent is not None and parent.tag in ("picture", "span"):
+        parent = parent.parent
+    return parent is not None and parent.tag in ("a", "td", "th") and not parent.text().strip()
+
+
+def _id_of(heading: LexborNode) -> str | None:
+    """Return the id of a heading, of an anchor in it, or of an element that it opens."""
+    if named := heading.css_first("[id], a[name]"):
+        return named.id or named.attributes.get("name")
+    node = heading
+    while (parent := node.parent) is not None and parent.tag not in ("body", "main"):
+        if next((child for child in parent.iter() if child.child is not None), None) != node:
+            break
+        if parent.id:
+            return parent.id
+        node = parent
+    return None
+
+
+def code_of(pre: LexborNode) -> str:
+    """Return a code block's text. Highlighters may mark its lines by <br> or by an element for each."""
+    if not pre.css_first("br, div, li, p, .line, .token-line, .code-line"):
+        return pre.text()
+    code, starts_a_line = "", False
+    for node in pre.traverse(include_text=True):
+        if node.tag == "br":
+            code += "\n"
+        elif node.tag == "-text":
+            text = node.text_content or ""
+            code += (
+                "\n" * (starts_a_line and bool(code) and not code.endswith("\n") and not text.startswith("\n")) + text
+            )
+            starts_a_line = False
+        elif node.tag in ("div", "li", "p") or {"line", "token-line", "code-line"} & {
+            *(node.attrs.get("class") or "").split()
+        }:
+            starts_a_line = True
+    return code
+
+
+def language_of(pre: LexborNode) -> str:
+    """Return the language that a code block, its <code> or an element close around it names, or nothing."""
+    nodes = [pre.css_first("code") or pre, pre]
+    while len(nodes) < 8 and (parent := nodes[-1].parent) is not None and len(parent.css("pre")) == 1:
+        nodes.append(parent)
+    for node in nodes:
+        attributes = node.attributes
+        named = attributes.get("data-language") or attributes.get("data-lang") or ""
+        found = _LANGUAGE.search(f"language-{named}" if named else attributes.get("class") or "")
+        if found and found[1].lower() not in _NO_LANGUAGE and node.tag not in ("html", "body", "main", "article"):
+            return found[1].lower()
+    return ""

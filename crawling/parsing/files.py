@@ -1,0 +1,113 @@
+"""Reads the text of the files that --download asks for."""
+
+import hashlib
+import io
+import re
+import zipfile
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from crawlyard.crawling.records import Document, Fault, FaultError, Links, ParseOptions, Result, storable
+
+from .charsets import decode
+from .html import canonical_in_headers, one_line
+from .size import ParsedSize
+from .text import collapse_spaces, count_words
+
+MAX_PDF_PAGES = 2000
+MAX_UNPACKED_BYTES = 200 * 1024**2  # of a docx
+_OFFICE_CONTAINER = b"\xd0\xcf\x11\xe0"  # Word puts an encrypted file into one, and so does its old format
+_FRONT_MATTER = re.compile(r"\A---\n(.*?\n)---\n", re.S)
+
+
+class _Content(NamedTuple):
+    text: str  # with its line breaks
+    title: str | None = None
+    charset: str | None = None
+
+
+def read_file(body: bytes, kind: str, result: Result, options: ParseOptions) -> Document:
+    """Read a pdf, docx, markdown or text file. Its title is the one that it declares, or else its first line."""
+    if kind in ("text", "markdown"):
+        content = _read_text(body, kind, result.content_type)
+    else:
+        content = _read_pdf(body) if kind == "pdf" else _read_docx(body)
+    lines = storable(ParsedSize(result.max_bytes).counted(content.text)).strip("\n").rstrip()
+    text = collapse_spaces(lines)
+    if not text:
+        result.detail = "it has no text; a scan would need OCR" if kind == "pdf" else "it has no text"
+    first_line = lines.lstrip("# \t\n").partition("\n")[0][:200]
+    return Document(
+        title=one_line(content.title) or one_line(first_line),
+        description=None,
+        h1=None,
+        language=one_line(result.header("content-language")),
+        canonical=canonical_in_headers(result, options),
+        charset=content.charset,
+        text=text,
+        word_count=count_words(text),
+        content_hash=hashlib.sha256(body).digest(),
+        links=Links(),
+        main_length=len(text),
+        main_text=(options.main_text and lines) or None,
+        file_kind=kind,
+    )
+
+
+def _read_text(body: bytes, kind: str, content_type: str | None) -> _Content:
+    text, charset = decode(body, content_type)
+    text, title = re.sub(r"\r\n?", "\n", text), None
+    if kind == "markdown" and (front := _FRONT_MATTER.match(text)):
+        named = re.search(r"""^title: *["']?(.*?)["']?$""", front[1], re.M)
+        text, title = text[front.end() :], named and named[1]
+    return _Content(text, title, charset)
+
+
+def _read_pdf(body: bytes) -> _Content:
+    import pypdfium2 as pdfium
+
+    try:
+        with pdfium.PdfDocument(body) as pdf:
+            if len(pdf) > MAX_PDF_PAGES:
+                raise FaultError(Fault.FILE_TOO_LONG, f"it has {len(pdf):,} pages; the limit is {MAX_PDF_PAGES:,}")
+            pages = []
+            for page in pdf:
+                pages.append(page.get_textpage().get_text_bounded(errors="replace"))
+                page.close()
+            title = pdf.get_metadata_value("Title")
+    except pdfium.PdfiumError as error:
+        if error.err_code in (pdfium.raw.FPDF_ERR_PASSWORD, pdfium.raw.FPDF_ERR_SECURITY):
+            raise FaultError(Fault.LOCKED_FILE, "the PDF needs a password") from None
+        raise FaultError(Fault.DAMAGED_FILE, "it is no PDF, or a broken one") from None
+    # PDFium leaves one of these where a word was hyphenated at the end of a line.
+    return _Content(re.sub("[\x02\ufffe]", "", "\n\n".join(pages)).replace("\r\n", "\n"), title)
+
+
+def _read_docx(body: bytes) -> _Content:
+    import docx
+
+    if body.startswith(_OFFICE_CONTAINER):
+        raise FaultError(Fault.LOCKED_FILE, "it needs a password, or is in Word's old format")
+    try:
+        with zipfile.ZipFile(io.BytesIO(body)) as archive:
+            if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
+                raise FaultError(Fault.FILE_TOO_LONG, f"it unpacks to more than {MAX_UNPACKED_BYTES // 1024**2} MiB")
+        document = docx.Document(io.BytesIO(body))
+    except FaultError:
+        raise
+    except Exception:  # the zip, XML and Word readers each have their own
+        raise FaultError(Fault.DAMAGED_FILE, "it is no docx file, or a broken one") from None
+    has_properties = "docProps/core.xml" in archive.namelist()  # or the library makes up a title
+    headings = {
+        style.style_id: style.name for style in document.styles if re.fullmatch("Heading [1-6]", style.name or "")
+    }
+    paragraphs = _paragraphs(document.element.body, headings)
+    return _Content("\n\n".join(paragraphs), document.core_properties.title if has_properties else None)
+
+
+def _paragraphs(body: Any, headings: dict[str, str]) -> Iterator[str]:
+    """Yield the paragraphs of a docx, those in tables too, with its headings marked as in Markdown."""
+    for paragraph in body.xpath(".//w:p[not(ancestor::*[local-name() = 'Fallback'])]"):
+        runs = paragraph.xpath("w:r | w:*[not(self::w:del)]/w:r | w:sdt/w:sdtContent/w:r")
+        if text := "".join(run.text for run in runs).strip():
+            yield "#" * int(headings[paragraph.style][-1]) + " " + text if paragraph.style in headings else text

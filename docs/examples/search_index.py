@@ -1,0 +1,33 @@
+"""Keeps a SQLite full-text index in step with a series: python search_index.py NAME index.db"""
+
+import sqlite3
+import sys
+
+from crawlyard.api import Crawlyard, open_crawlyard
+
+TABLES = """CREATE TABLE IF NOT EXISTS pages (id INTEGER PRIMARY KEY, url TEXT UNIQUE);
+            CREATE VIRTUAL TABLE IF NOT EXISTS search USING fts5(url UNINDEXED, title, body);
+            CREATE TABLE IF NOT EXISTS progress AS SELECT 0 AS cursor"""
+
+
+def sync(index: sqlite3.Connection, yard: Crawlyard, name: str) -> int:
+    """Applies the updates since the last call, and returns their number."""
+    index.executescript(TABLES)
+    (cursor,) = index.execute("SELECT cursor FROM progress").fetchone()
+    count = 0
+    with index:  # one transaction, so the cursor never runs ahead of the pages
+        for update in yard.updates(name, since=cursor):
+            index.execute("INSERT OR IGNORE INTO pages (url) VALUES (?)", [update.url])
+            (row,) = index.execute("SELECT id FROM pages WHERE url = ?", [update.url]).fetchone()
+            index.execute("DELETE FROM search WHERE rowid = ?", [row])
+            if update.change != "gone":
+                content = [row, update.url, update.title, update.main_text or update.text]
+                index.execute("INSERT INTO search (rowid, url, title, body) VALUES (?, ?, ?, ?)", content)
+            index.execute("UPDATE progress SET cursor = ?", [update.cursor])
+            count += 1
+    return count
+
+
+if __name__ == "__main__":
+    with open_crawlyard() as opened:
+        print(sync(sqlite3.connect(sys.argv[2]), opened, sys.argv[1]), "updates")

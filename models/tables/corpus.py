@@ -1,0 +1,46 @@
+"""The corpus of each series: the last good copy of every page. The SQL function `update_corpus` writes it."""
+
+from datetime import datetime
+from typing import Any
+from uuid import UUID
+
+import sqlalchemy as sa
+from sqlalchemy.dialects.postgresql import JSONB
+
+from .columns import Moment, Table, column, identity, optional_text
+
+
+class Corpus(Table, table=True):
+    """Whoever changes a corpus holds its row."""
+
+    __tablename__ = "corpora"
+    __table_args__ = (sa.UniqueConstraint("name", name="corpora_once"),)
+
+    id: int = identity()
+    name: str = column(sa.Text)
+
+
+class CorpusPage(Table, table=True):
+    """One URL of a corpus. It has exactly one of `page_id`, `kept_copy` and `gone_because`."""
+
+    __tablename__ = "corpus_pages"
+    __table_args__ = (
+        sa.Index("corpus_pages_by_cursor", "corpus_id", "cursor"),
+        sa.Index("corpus_pages_by_page", "page_id", postgresql_where=sa.text("page_id IS NOT NULL")),
+    )
+
+    key: bytes = column(sa.LargeBinary, key=True)  # a hash of the corpus and the URL
+    corpus_id: int = column(sa.BigInteger)
+    page_id: int | None = column(sa.BigInteger, null=True)
+    cursor: int = column(sa.BigInteger)  # of its last change
+    added_cursor: int = column(sa.BigInteger)
+    first_seen: datetime = column(Moment)
+    last_changed: datetime = column(Moment)
+    last_confirmed: datetime = column(Moment)
+    as_of: datetime = column(Moment)  # older evidence is ignored, since crawls may end in any order
+    extent: UUID = column(sa.Uuid)  # of the crawl that confirmed it; only one with the same can find it unlinked
+    fields_hash: UUID = column(sa.Uuid)
+    text_hash: bytes | None = column(sa.LargeBinary, null=True)
+    url: str = column(sa.Text)
+    gone_because: str | None = optional_text()
+    kept_copy: dict[str, Any] | None = column(JSONB, null=True)  # the page itself, once its crawl is deleted

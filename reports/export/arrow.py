@@ -1,0 +1,66 @@
+"""Records as Arrow batches, and as Parquet, a row group at a time."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice
+
+import pyarrow as pa
+from pyarrow.parquet import ParquetWriter
+
+from crawlyard.models.database import Record
+from crawlyard.runtime.files import replacing
+
+from .formats import to_json
+
+ROWS_PER_GROUP = 5000
+_TYPES = {
+    "text": pa.string(),
+    "url": pa.string(),
+    "json": pa.string(),
+    "texts": pa.list_(pa.string()),
+    "bool": pa.bool_(),
+    "integer": pa.int64(),
+    "number": pa.float64(),
+    "price": pa.float64(),
+    "date": pa.date32(),
+    "time": pa.timestamp("us", "UTC"),
+}
+# The fields of pages, links and updates that are not text.
+_FIELD_TYPES = {
+    **dict.fromkeys(("ok", "indexable", "in_sitemap", "rendered", "nofollow", "internal"), "bool"),
+    **dict.fromkeys(("depth", "status", "attempts", "word_count", "size", "inlinks", "target_status"), "integer"),
+    **dict.fromkeys(("crawl_id", "cursor"), "integer"),
+    **dict.fromkeys(("response_seconds", "rank", "own_domain_share"), "number"),
+    **dict.fromkeys(("robots", "links"), "texts"),
+    **dict.fromkeys(("timestamp", "first_seen", "last_changed", "last_confirmed"), "time"),
+    **dict.fromkeys(("json_ld", "open_graph", "extracted", "items"), "json"),
+}
+
+
+def types_of(fields: Iterable[str]) -> dict[str, str]:
+    """Names the types of some fields of pages, links or updates."""
+    return {field: _FIELD_TYPES.get(field, "text") for field in fields}
+
+
+def batches(rows: Iterator[Record], types: Mapping[str, str]) -> pa.RecordBatchReader:
+    """Streams records as batches. `types` names the type of each column."""
+    schema = pa.schema([(name, _TYPES[kind]) for name, kind in types.items()])
+
+    def column(group: list[Record], name: str) -> list[object]:
+        values = [row[name] for row in group]
+        if types[name] == "json":
+            return [None if each is None else to_json(each).decode() for each in values]
+        # Arrow refuses a whole number that a float cannot hold exactly.
+        return [each and float(each) for each in values] if types[name] in ("number", "price") else values
+
+    def each_batch() -> Iterator[pa.RecordBatch]:
+        while group := list(islice(rows, ROWS_PER_GROUP)):
+            yield pa.RecordBatch.from_pydict({name: column(group, name) for name in types}, schema)
+
+    return pa.RecordBatchReader.from_batches(schema, each_batch())
+
+
+def write_parquet(path: str | None, rows: Iterator[Record], types: Mapping[str, str]) -> None:
+    reader = batches(rows, types)
+    with replacing(path) as file, ParquetWriter(file, reader.schema, compression="zstd") as writer:
+        for batch in reader:
+            writer.write_batch(batch)

@@ -1,0 +1,74 @@
+"""The files that --download reads."""
+
+import pytest
+
+from crawlyard.crawling.parsing import files
+from crawlyard.crawling.parsing.reading import read
+from crawlyard.crawling.records import Fault, Job, ParseOptions, Result
+from tests.support.files import pdf, word_file
+
+EVERY_KIND = ("pdf", "docx", "markdown", "text")
+BYTES = "application/octet-stream"
+
+
+def parsed(name, body, content_type=BYTES, download=EVERY_KIND):
+    result = Result(Job(1, f"http://h/{name}"), status=200, content_type=content_type, body=body)
+    read(result, ParseOptions(download=download, main_text=True))
+    return result
+
+
+@pytest.mark.parametrize(
+    ("name", "body", "content_type", "title", "main_text"),
+    [
+        (
+            "get?id=1",
+            pdf("Tide table", "Page two", title="Tides"),
+            "application/pdf",
+            "Tides",
+            "Tide table\n\nPage two",
+        ),
+        ("A.PDF?v=2", pdf("Tide table"), BYTES, "Tide table", "Tide table"),
+        ("a.docx", word_file("Fares", "Two zones", ["A", "B"]), BYTES, "Fares", "## Fares\n\nTwo zones\n\nA\n\nB"),
+        ("a.md", b"---\ntitle: 'Fares'\n---\n# Zones\n\n    code", "text/plain", "Fares", "# Zones\n\n    code"),
+        ("a", "\ufeffCafé\r\nau lait\x00".encode(), "text/plain", "Café", "Café\nau lait\ufffd"),
+    ],
+    ids=["pdf", "pdf by name", "docx", "markdown", "text"],
+)
+def test_a_file_gives_its_title_text_and_word_count(name, body, content_type, title, main_text):
+    document = parsed(name, body, content_type).document
+    assert (document.title, document.main_text) == (title, main_text)
+    assert (document.text, document.word_count) == (" ".join(main_text.split()), len(main_text.split()))
+
+
+@pytest.mark.parametrize(
+    ("name", "body", "fault"),
+    [
+        ("a.pdf", pdf("Cut off")[:90], Fault.DAMAGED_FILE),
+        ("a.pdf", b"", Fault.DAMAGED_FILE),
+        ("a.pdf", pdf("Secret", is_locked=True), Fault.LOCKED_FILE),
+        ("a.docx", word_file("A", "B")[:-200], Fault.DAMAGED_FILE),
+        ("a.docx", b"\xd0\xcf\x11\xe0" + bytes(600), Fault.LOCKED_FILE),
+    ],
+    ids=["cut pdf", "empty pdf", "locked pdf", "cut docx", "locked docx"],
+)
+def test_a_file_that_cannot_be_read_fails_with_its_reason(name, body, fault):
+    assert parsed(name, body).fault is fault
+
+
+def test_the_limits_fail_a_file_and_never_cut_it(monkeypatch):
+    monkeypatch.setattr(files, "MAX_PDF_PAGES", 1)
+    monkeypatch.setattr(files, "MAX_UNPACKED_BYTES", 1000)
+    assert parsed("a.pdf", pdf("One", "Two")).fault is Fault.FILE_TOO_LONG
+    assert parsed("a.docx", word_file("A", "B")).fault is Fault.FILE_TOO_LONG
+
+
+def test_a_scan_says_that_it_has_no_text():
+    result = parsed("a.pdf", pdf(""))
+    assert (result.fault, result.document.word_count) == (None, 0)
+    assert "no text" in result.detail
+
+
+def test_only_the_kinds_asked_for_are_read():
+    assert parsed("a.pdf", pdf("Tides"), download=("text",)).document is None
+    assert parsed("a.txt", b"Tides", "text/plain", download=("markdown",)).document is None
+    assert parsed("a.pdf", b"<title>Log in</title>", "text/html").document.file_kind is None
