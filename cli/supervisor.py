@@ -162,6 +162,9 @@ class Supervisor:
             return {}
         if request["database"] != settings().database_url:
             return {"error": "The stack in this home is running with another database: run `crawlyard down` first."}
+        if other := [name for name, given in request.get("settings", {}).items() if given != getattr(settings(), name)]:
+            names = " and ".join(f"CRAWLYARD_{name.upper()}" for name in other)
+            return {"error": f"The stack in this home was started with another {names}: run `crawlyard down` first."}
         try:
             if request.get("workers"):
                 self._parts.start_workers(request.get("processes"))

@@ -13,18 +13,30 @@ from tornado.httpserver import HTTPServer
 from tornado.httputil import HTTPServerRequest
 from tornado.ioloop import PeriodicCallback
 
-from crawlyard.runtime.settings import settings
 from crawlyard.tasks.app import configure_app
 
-from .guard import USER_NAME, refusal
+from .guard import ASK_TO_LOG_IN, CHALLENGE, has_the_password, refusal
 
 KEPT_TASKS = 5000
+
+
+class AskToLogIn(tornado.web.RequestHandler):
+    def prepare(self) -> None:
+        self.set_status(401)
+        for name, value in CHALLENGE.items():
+            self.set_header(name, value)
+        self.finish(ASK_TO_LOG_IN)
+
+    def check_xsrf_cookie(self) -> None:
+        """Checks nothing, since no request gets further."""
 
 
 class GuardedFlower(Flower):  # type: ignore[misc]
     def find_handler(self, request: HTTPServerRequest, **kwargs: Any) -> Any:
         if refusal(request.method or "", request.headers.get):
             return self.get_handler_delegate(request, tornado.web.ErrorHandler, {"status_code": 403})
+        if request.path != "/healthcheck" and not has_the_password(request.headers.get):
+            return self.get_handler_delegate(request, AskToLogIn)
         return super().find_handler(request, **kwargs)
 
     def inspect_new_workers(self) -> None:
@@ -45,10 +57,8 @@ def serve(listener: socket.socket) -> None:
     options.enable_events = False  # our workers always send them
     options.purge_offline_workers = 300
     options.read_only = True  # crawls are controlled through Postgres; a revoked task would only be leased again
-    if password := settings().password:
-        options.basic_auth = [f"{USER_NAME}:{password}"]
-    else:
-        os.environ["FLOWER_UNAUTHENTICATED_API"] = "true"
+    # We ask for the password ourselves: Flower's own check leaves /metrics open, and fails on any but ASCII.
+    os.environ["FLOWER_UNAUTHENTICATED_API"] = "true"
     flower = GuardedFlower(capp=app, options=options, **tornado_settings)
     listener.setblocking(False)
     HTTPServer(flower).add_socket(listener)

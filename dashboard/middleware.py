@@ -1,16 +1,11 @@
 """What every request passes: the Host and Origin guard, the password, the size limit and the security headers."""
 
-import base64
-import hmac
-
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.exceptions import HTTPException
 from starlette.responses import PlainTextResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from crawlyard.runtime.settings import settings
-
-from .guard import USER_NAME, refusal
+from .guard import ASK_TO_LOG_IN, CHALLENGE, has_the_password, refusal
 
 MAX_BODY_BYTES = 1_000_000
 _TOO_LARGE = f"A request may have {MAX_BODY_BYTES:,} bytes: for a long list of URLs, use `crawlyard crawl --seeds`."
@@ -27,11 +22,8 @@ _HEADERS = {
 def _turned_away(method: str, headers: Headers) -> Response | None:
     if reason := refusal(method, headers.get):
         return PlainTextResponse(reason, 403)
-    if password := settings().password:
-        expected = base64.b64encode(f"{USER_NAME}:{password}".encode())
-        if not hmac.compare_digest(headers.get("Authorization", "").rpartition(" ")[2].encode("latin-1"), expected):
-            challenge = {"WWW-Authenticate": 'Basic realm="crawlyard", charset="UTF-8"'}
-            return PlainTextResponse(f"Log in as {USER_NAME}, with CRAWLYARD_PASSWORD.", 401, challenge)
+    if not has_the_password(headers.get):
+        return PlainTextResponse(ASK_TO_LOG_IN, 401, CHALLENGE)
     if int(headers.get("Content-Length", 0)) > MAX_BODY_BYTES:
         return PlainTextResponse(_TOO_LARGE, 413)
     return None

@@ -43,6 +43,16 @@ class Settings:
         """Return the environment for a child process, with the home made absolute."""
         return {**os.environ, "CRAWLYARD_HOME": str(self.home)}
 
+    def of_the_stack(self, *, serves_pages: bool) -> dict[str, Any]:
+        """Return the settings that a running stack must share with this process.
+
+        Whoever has it serve pages relies on all of them. Any other command relies only on those that it has set.
+        """
+        names = [name for name in _READERS if name not in ("home", "database_url", "redis_url")]
+        if not serves_pages:
+            names = [name for name in names if getattr(self, name) != getattr(Settings, name)]
+        return {name: getattr(self, name) for name in names}
+
     @property
     def heartbeat_seconds(self) -> float:
         return min(self.lease_seconds / 5, 2)

@@ -74,7 +74,8 @@ class Stack:
         if settings().embeds_postgres:
             Postgres(home())
         Redis(home())
-        return self.ask(workers=True, processes=processes, **more)
+        wanted = settings().of_the_stack(serves_pages="ports" in more)
+        return self.ask(workers=True, processes=processes, settings=wanted, **more)
 
     def leave(self, *, down: bool = False) -> None:
         """Disconnect from the stack. If that stops it, wait until it has stopped."""

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import psutil
 import psycopg
+import requests
 
 from tests.support.processes import CRAWLYARD, clean_environment, processes_of, run, wait_until
 from tests.support.site import fan, page
@@ -128,3 +129,20 @@ def test_wrong_usage_leaves_neither_a_home_nor_a_process(tmp_path):
     run("crawl", "ftp://127.0.0.1/", env=clean_environment(home=home), status=2)
     assert not home.exists()
     assert not processes_of(home)
+
+
+def test_a_stack_refuses_other_settings_and_its_password_guards_flower_too(embedded):
+    def up(status=0, **settings):
+        env = embedded | {f"CRAWLYARD_{name.upper()}": value for name, value in settings.items()}
+        return run("up", "--json", "--port", "0", "--flower-port", "0", env=env, status=status)
+
+    addresses = json.loads(up(password="bär").stdout)
+    for settings in ({}, {"password": "other"}):
+        assert "another CRAWLYARD_PASSWORD: run `crawlyard down`" in up(1, **settings).stderr
+    assert "CRAWLYARD_PARSE_SECONDS" in up(1, password="bär", parse_seconds="3").stderr
+    assert "CRAWLYARD_PARSE_SECONDS" in run("demo", env=embedded | {"CRAWLYARD_PARSE_SECONDS": "3"}, status=1).stderr
+    run("doctor", env=embedded)
+    logins = (None, ("crawlyard", "bar"), ("crawlyard", "bär".encode()))
+    for url in (addresses["dashboard"], *(addresses["flower"] + path for path in ("", "metrics", "api/tasks"))):
+        assert [requests.get(url, auth=login).status_code for login in logins] == [401, 401, 200], url
+    assert requests.get(addresses["flower"] + "healthcheck").text == "OK"
