@@ -45,6 +45,8 @@ def items(
 ) -> None:
     if summary and (output or file_format):
         raise UsageError("--summary writes no items: leave out --output and --format, or use --json.")
+    if as_json and file_format not in (None, "json"):
+        raise UsageError("Give either --json or --format.")
     file_format = corpus.check_item_export(output, "json" if as_json else file_format)
     with opened():
         status = current_status(find_crawl(crawl))

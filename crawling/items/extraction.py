@@ -1,7 +1,8 @@
 """Takes a page's items by the rules."""
 
+import html
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -45,14 +46,11 @@ class ItemReader:
     def _objects(self) -> list[dict[str, Any]]:
         return list(_objects_in(msgspec.json.decode(self._json_ld or "[]")))
 
-    def _of_type(self, name: str) -> list[dict[str, Any]]:
-        return [each for each in self._objects if name in map(_short_type, _as_list(each.get("@type")))]
-
     def _sources(self, kind: str, rule: ItemRule) -> list[_Source]:
         root = self._tree.parsed.root
         assert root is not None
         if rule.json_ld:
-            sources = [_Source(root, each) for each in self._of_type(rule.json_ld)]
+            sources = [_Source(root, each) for each in _of_type(rule.json_ld, self._objects)]
         else:
             sources = [_Source(node) for node in dict.fromkeys(self._tree.css(rule.each) if rule.each else [root])]
         if len(sources) > MAX_ITEMS:
@@ -78,26 +76,33 @@ class ItemReader:
     def _candidates(self, field: FieldRule, source: _Source) -> Iterator[str | float]:
         if field.json_ld:
             path = field.json_ld.split(".")
+            starts = [source.own_object] if source.own_object else self._objects
             if path[0][:1].isupper():
                 name, *path = path
-                starts = [source.own_object] if source.own_object else self._of_type(name)
-            else:
-                starts = [source.own_object] if source.own_object else self._objects
+                starts = _of_type(name, _objects_in(source.own_object) if source.own_object else starts)
             yield from _values_at(starts, path)
         elif field.css:
             selector, attribute = split_selector(field.css)
             for node in source.element.css(selector) if selector else [source.element]:
-                yield node.attributes.get(attribute) or "" if attribute else _text_of(node)
+                yield node.attributes.get(attribute) or "" if attribute else _text_of(node, field)
         else:
-            yield _text_of(source.element)
+            yield _text_of(source.element, field)
             yield source.element.html or ""
 
 
-def _text_of(node: LexborNode) -> str:
-    if node.tag not in ("script", "style") and node.css_first("script, style"):
+def _text_of(node: LexborNode, field: FieldRule) -> str:
+    if node.tag not in ("script", "style") and node.css_first("script, style, sup"):
         node = node.clone()
         node.strip_tags(["script", "style"], recursive=True)
-    return " ".join(node.text().split())
+        for raised in node.css("sup") if field.type in ("price", "number") else ():
+            are_cents = field.type == "price" and re.fullmatch(r"\d\d", raised.text().strip())
+            raised.insert_before((field.decimal or ".") if are_cents else " " * raised.text().isdecimal())
+    text = " ".join(node.text().split())
+    return re.sub(r"([.,])[.,](?=\d\d)", r"\1", text) if field.type == "price" else text
+
+
+def _of_type(name: str, objects: Iterable[dict[str, Any]]) -> list[dict[str, Any]]:
+    return [each for each in objects if name in map(_short_type, _as_list(each.get("@type")))]
 
 
 def _as_list(content: Any) -> list[Any]:
@@ -125,5 +130,7 @@ def _values_at(content: Any, path: list[str]) -> Iterator[str | float]:
             yield from _values_at(member, path)
     elif isinstance(content, dict):
         yield from _values_at(content.get(path[0] if path else "@value"), path[1:])
+    elif isinstance(content, str) and not path:
+        yield re.sub(r"&#?\w+;", lambda entity: html.unescape(entity[0]), content)  # many sites escape it as HTML
     elif content is not None and not path:
         yield str(content).lower() if isinstance(content, bool) else content

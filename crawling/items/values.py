@@ -1,11 +1,9 @@
 """Turns a field's text into a value of its type. What cannot be read with certainty becomes None."""
 
-import math
 import re
 from datetime import date, datetime
 
 from dateutil import parser as dates
-from price_parser import Price
 
 from crawlyard.crawling.policy.urls import resolve_with_fragment
 
@@ -13,9 +11,16 @@ from .rules import FieldRule
 
 Value = str | int | float | None
 
-# Digits, perhaps with separators. A space or an apostrophe is one only before a group of three.
-_NUMBER = re.compile(r"(?:\d|(?<![\w.])[.,](?=\d))(?:[.,]?\d|[ '’](?=\d{3}(?!\d)))*")
-_MINUS_AT_END = re.compile(r"(?<![\w)%])[-−][$€£¥₹]?$")
+# Digits, perhaps with separators and an exponent. A space or an apostrophe is one only before a group of three.
+_NUMBER = re.compile(r"((?:\d|(?<![\w.])[.,](?=\d))(?:[.,]?\d|[ '’](?=\d{3}(?!\d))){0,100})([eE][-+]?\d\d?(?!\w))?")
+_GROUPED = re.compile(r"\d*|\d{1,3}(,\d{2,3})*,\d{3}")  # India groups by two
+_CURRENCY = r"[$¢£¥฿₠-₿円元]|\b(?:[A-Z]{3}|kr|zł|Kč|Ft|lei|Rs|руб)\b\.?"
+_CURRENCY_BEFORE, _CURRENCY_AFTER = (
+    re.compile(f"(?:{_CURRENCY}) ?[-−–]?$"),
+    re.compile(f"(?:[.,][-–])? ?(?:{_CURRENCY})"),
+)
+_MINUS_BEFORE = re.compile(r"(?<![\w)%])[-−–][$£¥₠-₿]?$")
+_SCALE_AFTER = re.compile(r"[kKMB]\b| ?(?:thousand|[mb]illion|Mio|bn)\b")
 _ISO_DATE = re.compile(r"(?<!\d)(\d{4})[-/.年] ?(\d\d?)[-/.月] ?(\d\d?)(?!\d)")
 _MAX_LENGTH = 200  # of a text that is searched for a date
 
@@ -37,26 +42,40 @@ def typed(found: str | float, rule: FieldRule, base_url: str) -> Value:
 
 def read_number(text: str, decimal: str | None = None) -> int | float | None:
     """Read the first number. Unless `decimal` says otherwise, 1,234 is 1234, and both 1.234 and 4,5 are fractions."""
-    if not (found := _NUMBER.search(text)) or len(digits := re.sub("[ '’]", "", found[0])) > 100:
-        return None
-    if decimal is None:
-        is_comma = digits.count(".") > 1 or re.search(r"\..*,|^0?,|,(\d\d?|\d{4,})$", digits)
-        decimal = "," if is_comma else "."
-    digits = digits.replace("," if decimal == "." else ".", "").replace(",", ".")
-    try:
-        number = float(digits) if "." in digits else int(digits)
-    except ValueError:
-        return None
-    return -number if _MINUS_AT_END.search(text[: found.start()][-3:]) else number
+    found = _NUMBER.search(text)
+    return _value_of(found, decimal, grouping_marks=",") if found else None
 
 
 def read_price(text: str, decimal: str | None = None) -> float | None:
-    """Read an amount of money, without its currency. Here 1.234 is 1234, unless `decimal` says otherwise."""
-    price = Price.fromstring(text, decimal_separator=decimal)
-    if (amount := price.amount_float) is None or not math.isfinite(amount):
+    """Read the first number that has a currency, or else the only one. Unless `decimal` says otherwise, 1.234 is 1234."""
+    numbers = list(_NUMBER.finditer(text))
+    amounts = [
+        each for each in numbers if _CURRENCY_BEFORE.search(_before(each)) or _CURRENCY_AFTER.match(text, each.end())
+    ]
+    if not amounts and (len(numbers) != 1 or "%" in text):
+        return 0 if text.lower() == "free" else None
+    return _value_of((amounts or numbers)[0], decimal, grouping_marks=".,")
+
+
+def _before(found: re.Match[str]) -> str:
+    return found.string[max(found.start() - 8, 0) : found.start()]
+
+
+def _value_of(found: re.Match[str], decimal: str | None, grouping_marks: str) -> int | float | None:
+    """Convert a match of _NUMBER. A lone mark before three digits groups them if it is among `grouping_marks`."""
+    digits = re.sub("[ '’]", "", found[1])
+    if len(digits) > 50 or _SCALE_AFTER.match(found.string, found.end()):
         return None
-    before = text.partition(price.amount_text)[0] if price.amount_text else ""
-    return -amount if _MINUS_AT_END.search(before[-3:]) else amount
+    if decimal is None:
+        marks = re.findall("[.,]", digits) or ["."]
+        groups = marks.count(marks[-1]) > 1 or re.fullmatch(rf"[1-9]\d?\d?[{grouping_marks}]\d{{3}}", digits)
+        decimal = {".": ",", ",": "."}[marks[-1]] if groups else marks[-1]
+    whole, _, fraction = digits.partition(decimal)
+    if not _GROUPED.fullmatch(whole := whole.replace(".", ",")) or (fraction and not fraction.isdecimal()):
+        return None
+    whole = whole.replace(",", "")
+    number = float(f"{whole}.{fraction}{found[2] or ''}") if fraction or found[2] else int(whole)
+    return -number if _MINUS_BEFORE.search(_before(found)) else number
 
 
 def read_date(text: str, pattern: str | None = None) -> str | None:

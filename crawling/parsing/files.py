@@ -17,6 +17,7 @@ from .text import collapse_spaces, count_words
 MAX_PDF_PAGES = 2000
 MAX_UNPACKED_BYTES = 200 * 1024**2  # of a docx
 _OFFICE_CONTAINER = b"\xd0\xcf\x11\xe0"  # Word puts an encrypted file into one, and so does its old format
+_DOCX_MARKS = re.compile(r"^#+ |^\|( --- \|)+$|(?<!\\)\||\\(?=\|)", re.M)  # the Markdown that is ours, not the author's
 _FRONT_MATTER = re.compile(r"\A---\n(.*?\n)---\n", re.S)
 
 
@@ -33,10 +34,10 @@ def read_file(body: bytes, kind: str, result: Result, options: ParseOptions) -> 
     else:
         content = _read_pdf(body) if kind == "pdf" else _read_docx(body)
     lines = storable(ParsedSize(result.max_bytes).counted(content.text)).strip("\n").rstrip()
-    text = collapse_spaces(lines)
+    text = collapse_spaces(_DOCX_MARKS.sub(" ", lines) if kind == "docx" else lines)
     if not text:
         result.detail = "it has no text; a scan would need OCR" if kind == "pdf" else "it has no text"
-    first_line = lines.lstrip("# \t\n").partition("\n")[0][:200]
+    first_line = lines.lstrip("#| \t\n").partition("\n")[0][:200]
     return Document(
         title=one_line(content.title) or one_line(first_line),
         description=None,
@@ -106,8 +107,23 @@ def _read_docx(body: bytes) -> _Content:
 
 
 def _paragraphs(body: Any, headings: dict[str, str]) -> Iterator[str]:
-    """Yield the paragraphs of a docx, those in tables too, with its headings marked as in Markdown."""
-    for paragraph in body.xpath(".//w:p[not(ancestor::*[local-name() = 'Fallback'])]"):
-        runs = paragraph.xpath("w:r | w:*[not(self::w:del)]/w:r | w:sdt/w:sdtContent/w:r")
-        if text := "".join(run.text for run in runs).strip():
-            yield "#" * int(headings[paragraph.style][-1]) + " " + text if paragraph.style in headings else text
+    """Yield the paragraphs and tables of a docx, with its headings and tables marked as in Markdown."""
+    for part in body.xpath(
+        ".//*[self::w:p or self::w:tbl][not(ancestor::w:tbl or ancestor::*[local-name() = 'Fallback'])]"
+    ):
+        if part.tag.endswith("tbl"):
+            rows = [[" ".join(map(_text_of, cell.xpath(".//w:p"))) for cell in row.tc_lst] for row in part.tr_lst]
+            width = max(map(len, rows), default=0)
+            lines = (
+                [cell.replace("|", r"\|").replace("\n", " ") for cell in row] + [""] * (width - len(row))
+                for row in rows
+            )
+            first, *rest = [f"| {' | '.join(cells)} |" for cells in lines] or [""]
+            yield "\n".join([first, "|" + " --- |" * width, *rest]) if width else ""
+        elif text := _text_of(part):
+            yield "#" * int(headings[part.style][-1]) + " " + text if part.style in headings else text
+
+
+def _text_of(paragraph: Any) -> str:
+    runs = paragraph.xpath("w:r | w:*[not(self::w:del)]/w:r | w:sdt/w:sdtContent/w:r")
+    return "".join(run.text for run in runs).strip()

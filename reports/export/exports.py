@@ -94,7 +94,7 @@ def require_arrow() -> None:
 
 def _check_folder(path: str | None) -> None:
     if not path or path == "-" or ((folder := Path(path).expanduser()).exists() and not folder.is_dir()):
-        raise UsageError("A markdown export is a folder of files: name a folder with --output.")
+        raise UsageError("A markdown export is a folder of files: name a folder with --output, and not a file.")
     check_writable(str(folder / "page.md" if folder.exists() else folder))
 
 

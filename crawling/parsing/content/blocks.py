@@ -52,11 +52,13 @@ class Outline:
 
 def is_data_table(table: LexborNode) -> bool:
     """Tell a table of data from one that lays out a page."""
-    if table.attributes.get("role") in ("presentation", "none") or table.css_first("h1, h2, nav, form"):
+    if table.attributes.get("role") in ("presentation", "none") or table.css_first("h1, h2, nav"):
         return False
     if table.css_first("thead, caption, th + th"):
         return True
-    return len(table.css("table")) == 1 and bool(table.css_first("tr + tr") and table.css_first("td + td, th + td"))
+    return len(table.css("table, form")) == 1 and bool(
+        table.css_first("tr + tr") and table.css_first("td + td, th + td")
+    )
 
 
 def outline_of(body: LexborNode) -> Outline:

@@ -7,13 +7,13 @@ from selectolax.lexbor import LexborNode
 MAX_NOTICE_CHARACTERS = 4000
 MIN_FALLBACK_WORDS = 60
 _NO_CONTENT = """script, style, template, svg, iframe, object, embed, canvas, video, audio, select, textarea,
-                 input, datalist, annotation, annotation-xml, rp"""
+                 input, datalist, annotation, annotation-xml"""
 _LINE_NUMBERS = """pre .linenos, pre .lineno, pre .line-number, pre .line-numbers-rows, pre .ln, pre button, td.linenos,
                    td.gutter, td.rouge-gutter, td.lntd:first-child"""
 _DIALOGS = "dialog, [role=dialog], [role=alertdialog], [aria-modal=true]"
-_PAGE_MARKS = "main, [role=main], h1"
+_PAGE_MARKS = "main, [role=main], h1, pre"  # no notice holds these
 _ACCEPT = re.compile(
-    r"\W*(i |ich |j.)?(accept|agree|allow|got it|ok\b"
+    r"\W*(i |ich |j.)?(accept(?!-)|agree|allow|got it|ok\b"
     r"|(alle[ns]? )?(akzeptier|zustimm|accepteren)|(tout )?accepte|ace[pi]t|accett)",
     re.I,
 )
@@ -27,6 +27,11 @@ def remove(nodes: list[LexborNode]) -> None:
 
 
 def remove_clutter(body: LexborNode) -> None:
+    for icon in reversed(body.css("td svg[aria-label]")):  # such as the ticks in a comparison
+        icon.insert_before(icon.attributes["aria-label"] or "")
+    for formula in body.css("math"):
+        if tex := formula.css_first("annotation[encoding='application/x-tex']"):
+            formula.attrs["alttext"] = tex.text()
     remove(body.css(_NO_CONTENT))
     # A long one is the page for clients without scripts; a short one asks to turn them on.
     remove([node for node in body.css("noscript") if len(node.text().split()) < MIN_FALLBACK_WORDS])
@@ -40,8 +45,8 @@ def remove_clutter(body: LexborNode) -> None:
 
 def _consent_notice(body: LexborNode) -> LexborNode | None:
     """Find the smallest element that has a button to accept, and speaks of cookies or privacy beside it."""
-    for button in body.css("button, [role=button], a[href='#'], a:not([href])"):
-        if len(label := button.text()) > 100 or not _ACCEPT.match(label):
+    for button in body.css("button, [role=button], a[href='#'], a:not([href], [name], [id])"):
+        if len(label := button.text()) > 60 or not _ACCEPT.match(label):
             continue
         node = button.parent
         while node is not None and node != body and not node.css_first(_PAGE_MARKS):

@@ -20,6 +20,11 @@ from .model import shipped_model
 
 Choice = NDArray[np.bool_]  # for each block, whether it is kept
 
+_MAIN = "main, [role=main]"
+# The shares of an element's words that must be kept for its running text to be kept whole. Cross-validation chose them.
+_MOST_OF_PARENT, _MOST_OF_GRANDPARENT, _MOST_OF_MANUAL = 0.8, 0.9, 0.7
+_LEAST_CHANCE_OF_TABLE = 0.2  # for one at the edge of the content, where tables of links stand too
+
 
 class MainContent(NamedTuple):
     markdown: str
@@ -43,7 +48,9 @@ def main_content(
     """Extract a page's main content. `chances_of` stands in for the shipped model."""
     if not (page := describe(markup)):
         return None
-    _drop_the_rest(page, choose(page, (chances_of or shipped_model().chances)(page)))
+    if not (kept := choose(page, (chances_of or shipped_model().chances)(page))).any():
+        return None
+    _drop_the_rest(page, kept)
     writer = MarkdownWriter(base_url, size)
     markdown = storable(writer.write(page.outline.elements[0].node))
     return MainContent(markdown, writer.heading_ids) if markdown else None
@@ -51,10 +58,25 @@ def main_content(
 
 def choose(page: PageFeatures, chances: Floats) -> Choice:
     """Keep the likeliest blocks, as many as give the best expected F1, and what belongs with them."""
+    is_chrome = _is_marked_as_chrome(page)
+    chances = chances * ~is_chrome
     order = np.argsort(-chances, kind="stable")
     content = chances * page.sizes
     expected = np.cumsum(content[order]) / (np.cumsum(page.sizes[order]) + content.sum())
-    return _fill_gaps(page, chances, chances >= chances[order[expected.argmax()]])
+    return _fill_gaps(page, chances, chances >= chances[order[expected.argmax()]]) & ~is_chrome
+
+
+def _is_marked_as_chrome(page: PageFeatures) -> Choice:
+    """Find the blocks in a footer or a menu that stands outside the page's <main>."""
+    elements, is_chrome = page.outline.elements, np.zeros(len(page.sizes), bool)
+    if not elements[0].node.css_first(_MAIN):
+        return is_chrome
+    is_in_main = [False] * len(elements)
+    for index, element in enumerate(elements):
+        is_in_main[index] = is_in_main[element.parent] or page.names[index][0] in ("<main>", "<article>")
+        if element.tag in ("footer", "nav") and not is_in_main[index] and not element.node.css_first(_MAIN):
+            is_chrome |= page.are_within(index)
+    return is_chrome
 
 
 def _fill_gaps(page: PageFeatures, chances: Floats, kept: Choice) -> Choice:
@@ -65,14 +87,16 @@ def _fill_gaps(page: PageFeatures, chances: Floats, kept: Choice) -> Choice:
     region = int((kept_words / (words + kept_words[0])).argmax())  # the element that best fits what is kept
     is_between = np.maximum.accumulate(kept) & np.maximum.accumulate(kept[::-1])[::-1]
     parents, grandparents = page.ancestors[:2]
-    is_among_content = is_between & ((shares[parents] > 0.8) | (shares[grandparents] > 0.9))
-    is_manual = shares[region] > 0.7 and (tags[kept] == "pre").any()  # where every short entry counts
-    belongs = (tags == "pre") | ((tags == "table") & (is_between | (chances > 0.2)))
+    is_among_content = (shares[parents] > _MOST_OF_PARENT) | (shares[grandparents] > _MOST_OF_GRANDPARENT)
+    is_among_content &= is_between | ((tags == "li") & (shares[parents] > _MOST_OF_PARENT))
+    is_manual = shares[region] > _MOST_OF_MANUAL and (tags[kept] == "pre").any()  # where every short entry counts
+    belongs = (tags == "pre") | ((tags == "table") & (is_between | (chances > _LEAST_CHANCE_OF_TABLE)))
     belongs |= np.isin(tags, ("p", "li", "dt", "dd")) & (is_among_content | is_manual)
     is_inside = page.are_within(region)
     kept = np.asarray(kept | (belongs & is_inside))
-    for index in np.flatnonzero((np.isin(tags, list(HEADING_TAGS)) & is_inside)[:-1])[::-1]:
-        kept[index] |= kept[index + 1]
+    for index in reversed(range(len(kept) - 1)):  # backwards, so that a heading above a kept subheading stays too
+        if tags[index] in HEADING_TAGS and is_inside[index] and kept[index + 1]:
+            kept[index] = True
     return kept
 
 

@@ -32,6 +32,8 @@ _PERMALINK_MARKS = {"¶", "#", "§", "🔗", "", "\u200b"}
 # noncharacter, which it leaves alone.
 _LOOKS_LIKE_MARKUP = re.compile(r"(?=[<`&(_~])(?=<[A-Za-z/!?]|`|&#?\w+;|(?<=\])\(|(?<![^\W_])_|_(?![^\W_])|~~)")
 _BACKSLASH = "\ufdd0"
+_LINES = "div, li, p, .line, .token-line, .code-line"
+_SPACES = re.compile(r"[\n\r\t]")
 _OTHER_SCHEMES = ("mailto:", "tel:", "ftp:")
 
 
@@ -67,9 +69,15 @@ class MarkdownWriter:
         """Write a node whose children need no visit, and tell whether it is one."""
         if tag == "-text":
             self._write_text(node.text_content or "")
-        elif tag == "pre":
+        elif tag == "pre" or (tag == "code" and _is_code_block(node)):
             if (code := code_of(node)).strip():
                 self._html.append(f'<pre><code class="language-{language_of(node)}">{escape(code)}</code></pre>')
+        elif tag == "math" and (tex := node.attributes.get("alttext")):
+            self._html.append(f"<code>{escape(' '.join(tex.split()))}</code>")
+        elif tag == "sup" and re.fullmatch(r"[-−]?\d+", node.text()) and not node.css_first("a"):
+            self._write_text("^" + node.text())
+        elif tag in ("rt", "rp"):  # a reading, and the brackets for browsers that cannot raise it
+            self._write_text(f"({node.text()})" * (tag == "rt"))
         elif tag in ("br", "hr"):
             self._html.append("<br>")
         elif tag == "img":
@@ -80,6 +88,7 @@ class MarkdownWriter:
         return True
 
     def _write_text(self, text: str) -> None:
+        text = _SPACES.sub(" ", text)  # or a line of the source that starts with "1)" would become a list
         self._html.append(
             escape(text if "code" in self._open else _LOOKS_LIKE_MARKUP.sub(_BACKSLASH, text), quote=False)
         )
@@ -91,12 +100,12 @@ class MarkdownWriter:
         if len(self._open) >= MAX_NESTING or (tag in ("strong", "em", "code", "a") and tag in self._open):
             name = ""
         elif tag in _TABLE_PARTS and is_in_grid:
-            name, attributes = tag, _numbers(node, "colspan", "rowspan")
+            name, attributes = tag, _numbers(node, 2, "colspan", "rowspan")
         elif tag == "a":
             target = self._target(node.attributes.get("href"))
             name, attributes = ("a", f' href="{escape(target)}"') if target else ("", "")
         elif tag in _KEPT:
-            name, attributes = tag, _numbers(node, "start") if tag == "ol" else ""
+            name, attributes = tag, _numbers(node, 9, "start") if tag == "ol" else ""
         else:
             name = "div" if is_block and _has_inline_content(node) else ""
         if name in HEADING_TAGS:
@@ -104,9 +113,25 @@ class MarkdownWriter:
         if not name:
             self._html.append(" " * is_block)
             return " " * is_block
+        self._join_with_last(name)
         self._open.append(name)
         self._html.append(f"<{name}{attributes}>")
         return name
+
+    def _join_with_last(self, name: str) -> None:
+        """Mend what was written last, where this element would be misread after it."""
+        if name == "a" and self._html and self._html[-1].endswith("!"):  # it would make an image of the link
+            self._html[-1] = self._html[-1][:-1] + _BACKSLASH + "!"
+        if name in ("div", "p") and self._open[-1:] in (["td"], ["th"]):  # or the cell would start with a line break
+            self._drop_spaces()
+        if name in ("ul", "ol") and self._open[-1:] in (["ul"], ["ol"]):  # a sublist belongs in the item before it
+            self._drop_spaces()
+            if self._html[-1] == "</li>":
+                self._html.pop()
+
+    def _drop_spaces(self) -> None:
+        while not self._html[-1].strip():
+            self._html.pop()
 
     def _close(self, name: str) -> None:
         self._html.append(f"</{self._open.pop()}>" if name.strip() else name)
@@ -129,17 +154,21 @@ def _has_inline_content(node: LexborNode) -> bool:
     return any(child.tag not in BLOCK_TAGS and (child.tag != "-text" or child.text().strip()) for child in children)
 
 
-def _numbers(node: LexborNode, *names: str) -> str:
-    attributes = node.attributes
+def _numbers(node: LexborNode, most_digits: int, *names: str) -> str:
+    given = {name: node.attributes.get(name) or "" for name in names}
     return "".join(
-        f' {name}="{value}"' for name in names if re.fullmatch(r"\d\d?", value := attributes.get(name) or "")
+        f' {name}="{value}"' for name, value in given.items() if value.isdecimal() and len(value) <= most_digits
     )
 
 
 def _is_permalink(link: LexborNode) -> bool:
-    return (
-        "#" in (link.attrs.get("href") or "") and link.text().strip() in _PERMALINK_MARKS and not link.css_first("img")
-    )
+    href, text = link.attrs.get("href") or "", link.text().strip()
+    is_mark = text in _PERMALINK_MARKS if href.startswith("#") else "#" in href and text in ("", "¶")
+    return is_mark and not link.css_first("img")
+
+
+def _is_code_block(node: LexborNode) -> bool:
+    return "pre" in (node.attrs.get("style") or "") and "\n" in node.text().strip()
 
 
 def _is_named_by(image: LexborNode) -> bool:
@@ -166,23 +195,18 @@ def _id_of(heading: LexborNode) -> str | None:
 
 def code_of(pre: LexborNode) -> str:
     """Return a code block's text. Highlighters may mark its lines by <br> or by an element for each."""
-    if not pre.css_first("br, div, li, p, .line, .token-line, .code-line"):
+    lines = {node.mem_id for node in pre.css(_LINES) if node != pre and len(node.css(_LINES)) == 1}
+    if not lines and not pre.css_first("br"):
         return pre.text()
-    code, starts_a_line = "", False
+    pieces, is_line_open = [], False
     for node in pre.traverse(include_text=True):
-        if node.tag == "br":
-            code += "\n"
-        elif node.tag == "-text":
-            text = node.text_content or ""
-            code += (
-                "\n" * (starts_a_line and bool(code) and not code.endswith("\n") and not text.startswith("\n")) + text
-            )
-            starts_a_line = False
-        elif node.tag in ("div", "li", "p") or {"line", "token-line", "code-line"} & {
-            *(node.attrs.get("class") or "").split()
-        }:
-            starts_a_line = True
-    return code
+        if node.mem_id in lines:
+            pieces.append("\n" * is_line_open)
+            is_line_open = True
+        elif text := "\n" if node.tag == "br" else node.text_content if node.tag == "-text" else None:
+            pieces.append(text)
+            is_line_open = not text.endswith("\n")
+    return "".join(pieces)
 
 
 def language_of(pre: LexborNode) -> str:

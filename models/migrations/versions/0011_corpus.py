@@ -71,19 +71,23 @@ _EXTENT = """
                 AND value NOT IN ('null', '[]') AND key NOT IN ('webhook', 'on_pages_broker', 'proxy')))::text)::uuid
     FROM crawls c WHERE id = crawl)"""
 
+# An empty body is more often a crash than a page.
+_IS_GOOD = """u.crawl_id = crawl.id AND u.role = 'page' AND NOT u.is_link_check AND u.state = 'fetched'
+              AND u.status BETWEEN 200 AND 299 AND u.size IS DISTINCT FROM 0"""
+
 # Adds the crawl's good pages, and replaces older copies. The texts are read only where their hashes differ.
-_TAKE_GOOD_PAGES = """
-    INSERT INTO corpus_pages AS old
+_TAKE_GOOD_PAGES = f"""
+    INSERT INTO corpus_pages AS old (key, corpus_id, page_id, cursor, added_cursor, first_seen, last_changed,
+                                     last_confirmed, as_of, extent, fields_hash, text_hash, url)
     SELECT key, corpus, id, next, next, fetched_at, fetched_at, fetched_at, greatest(fetched_at, crawl.created_at),
            its_extent, fields_hash, text_hash, url
     FROM (SELECT url_key(corpus, 'page', u.url) AS key, u.id, u.url, u.fetched_at, d.text_hash,
                  nextval('corpus_cursors') AS next,
                  md5(ROW(d.title, d.description, d.canonical, d.main_text_hash, d.extracted, d.items,
-                         'noindex' = ANY(coalesce(u.directives, '{}')),
+                         'noindex' = ANY(coalesce(u.directives, '{{}}')),
                          CASE WHEN d.url_id IS NULL THEN u.size END)::text)::uuid AS fields_hash
           FROM urls u LEFT JOIN documents d ON d.url_id = u.id
-          WHERE u.crawl_id = crawl.id AND u.role = 'page' AND NOT u.is_link_check AND u.state = 'fetched'
-            AND u.status BETWEEN 200 AND 299 ORDER BY u.id) good
+          WHERE {_IS_GOOD} ORDER BY u.id) good
     ON CONFLICT (key) DO UPDATE SET
         (cursor, last_changed) = (
             SELECT CASE WHEN has_changed THEN excluded.cursor ELSE old.cursor END,
@@ -108,11 +112,13 @@ _DROP_ANSWERED_GONE = f"""
       AND (u.status IN (404, 410) OR u.redirect_to <> u.url) AND c.key = url_key(corpus, 'page', u.url)
       AND c.gone_because IS NULL AND greatest(u.fetched_at, crawl.created_at) >= c.as_of"""
 
-# Tells whether the crawl left a URL unread that may have led on to others. Link type 3 is a guessed sitemap.
+# Tells whether the crawl left a URL unread that may have led on to others: a sitemap, unless its address was a
+# guess (link type 3); a page that a cap or a fault kept from it; or a typed seed (2) or page of the corpus that was refused.
 _HAS_GAPS = """EXISTS (
     SELECT FROM urls u WHERE u.crawl_id = crawl.id AND NOT u.is_link_check AND u.state IS NOT NULL AND CASE
         WHEN u.role = 'sitemap' THEN u.state = 'failed' OR u.link_type <> 3 AND (u.status >= 400 OR u.detail IS NOT NULL)
-        WHEN u.role = 'robots' OR u.state = 'fetched' AND (u.status < 300 OR u.redirect_to <> u.url) THEN false
+        WHEN u.role = 'robots' OR u.state = 'fetched' AND (u.status < 300 AND u.size IS DISTINCT FROM 0 OR u.redirect_to <> u.url)
+            THEN false
         WHEN u.state <> 'fetched' AND coalesce(u.reason, '') NOT IN (
             'robots', 'excluded', 'nofollow', 'unsafe', 'url_too_long', 'outside_folder', 'too_large', 'damaged_file',
             'locked_file', 'file_too_long') THEN true
@@ -125,7 +131,7 @@ _IS_UNLINKED = """c.corpus_id = corpus AND c.gone_because IS NULL AND c.extent =
     AND NOT EXISTS (SELECT FROM urls u WHERE url_key(u.crawl_id, u.role, u.url) = url_key(crawl.id, 'page', c.url)
                     AND u.state IS NOT NULL AND NOT u.is_link_check)"""
 
-# A maintenance page answers 200 and links to nothing, so a crawl of one page cannot unlink more than a few.
+# A maintenance page answers 200 and links to little, so a crawl that finds a large site shrunk to a few pages is ignored.
 _UPDATE_CORPUS = f"""
     CREATE FUNCTION update_corpus(crawl_number int8) RETURNS void LANGUAGE plpgsql SET search_path = crawlyard, public AS $$
     DECLARE crawl crawls; corpus int8; its_extent uuid; good_pages int8;
@@ -138,18 +144,20 @@ _UPDATE_CORPUS = f"""
         IF EXISTS (SELECT FROM analyses WHERE crawl_id = crawl.id AND kind = 'corpus' AND revision = crawl.revision)
         THEN RETURN; END IF;
         its_extent := crawl_extent(crawl.id);
+        INSERT INTO analyses (crawl_id, kind, revision) VALUES (crawl.id, 'corpus', crawl.revision)
+        ON CONFLICT (crawl_id, kind) DO UPDATE SET revision = excluded.revision, at = now();
+        good_pages := (SELECT count(*) FROM (SELECT FROM urls u WHERE {_IS_GOOD} LIMIT 6) first);
+        IF good_pages BETWEEN 1 AND 5 AND crawl.skipped = 0
+           AND (SELECT count(*) FROM (SELECT FROM corpus_pages c WHERE {_IS_UNLINKED} LIMIT 11) first) > 10
+        THEN RETURN; END IF;
         {_TAKE_GOOD_PAGES};
-        GET DIAGNOSTICS good_pages = ROW_COUNT;
         {_DROP_ANSWERED_GONE};
         IF EXISTS (SELECT FROM corpus_pages WHERE corpus_id = corpus AND as_of < crawl.created_at) THEN
-            IF crawl.state = 'finished' AND crawl.stop_reason IS NULL AND good_pages > 0 AND NOT {_HAS_GAPS}
-               AND (good_pages > 1 OR (SELECT count(*) FROM corpus_pages c WHERE {_IS_UNLINKED}) <= 10) THEN
+            IF crawl.state = 'finished' AND crawl.stop_reason IS NULL AND good_pages > 0 AND NOT {_HAS_GAPS} THEN
                 {_MARK_GONE} as_of = crawl.created_at, last_changed = crawl.finished_at, gone_because = 'unlinked'
                 WHERE {_IS_UNLINKED};
             END IF;
         END IF;
-        INSERT INTO analyses VALUES (crawl.id, 'corpus', crawl.revision)
-        ON CONFLICT (crawl_id, kind) DO UPDATE SET revision = excluded.revision, at = now();
     END $$"""
 
 _FILL = "SELECT update_corpus(id) FROM (SELECT id FROM crawls ORDER BY id) each"

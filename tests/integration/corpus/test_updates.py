@@ -86,13 +86,14 @@ def test_a_page_leaves_on_evidence_and_may_come_back(series):
         ({"/hub": Reply(status=500)}, {}),
         ({"/hub": Reply(status=403)}, {}),
         ({"/hub": lambda _: None}, {}),
+        ({"/hub": Reply("")}, {}),
         ({"/robots.txt": Reply(status=500)}, {}),
         ({"/robots.txt": robots("User-agent: *\nDisallow: /hub")}, {}),
         ({}, {"max_pages": 2}),
         ({}, {"depth": 0}),
         ({}, {"exclude": ["hub"]}),
     ],
-    ids=["503", "500", "403", "hang-up", "no robots.txt", "forbidden", "max pages", "depth", "exclude"],
+    ids=["503", "500", "403", "hang-up", "empty", "no robots.txt", "forbidden", "max pages", "depth", "exclude"],
 )
 def test_no_page_leaves_through_an_outage_or_a_cap(series, changes, options):
     shop = series()
@@ -101,10 +102,11 @@ def test_no_page_leaves_through_an_outage_or_a_cap(series, changes, options):
     assert shop.pages["/b"]["text"] == "Beans"
 
 
-def test_a_maintenance_page_unlinks_nothing(series):
+@pytest.mark.parametrize("home", [page("/status", text="Back soon"), redirect("/status", 302)], ids=["200", "302"])
+def test_a_maintenance_page_changes_nothing(series, home):
     shop = series(fan(11))
-    shop.crawl({"/": page(text="Back soon")})
-    assert shop.news() == {"/": "changed"}
+    shop.crawl({"/": home, "/status": page(text="Back soon")})
+    assert shop.news() == {}
 
 
 def test_a_crawl_of_other_seeds_unlinks_nothing(series):

@@ -28,11 +28,10 @@ def parsed(name, body, content_type=BYTES, download=EVERY_KIND):
             "Tide table\n\nPage two",
         ),
         ("A.PDF?v=2", pdf("Tide table"), BYTES, "Tide table", "Tide table"),
-        ("a.docx", word_file("Fares", "Two zones", ["A", "B"]), BYTES, "Fares", "## Fares\n\nTwo zones\n\nA\n\nB"),
         ("a.md", b"---\ntitle: 'Fares'\n---\n# Zones\n\n    code", "text/plain", "Fares", "# Zones\n\n    code"),
         ("a", "\ufeffCafé\r\nau lait\x00".encode(), "text/plain", "Café", "Café\nau lait\ufffd"),
     ],
-    ids=["pdf", "pdf by name", "docx", "markdown", "text"],
+    ids=["pdf", "pdf by name", "markdown", "text"],
 )
 def test_a_file_gives_its_title_text_and_word_count(name, body, content_type, title, main_text):
     document = parsed(name, body, content_type).document
@@ -53,6 +52,12 @@ def test_a_file_gives_its_title_text_and_word_count(name, body, content_type, ti
 )
 def test_a_file_that_cannot_be_read_fails_with_its_reason(name, body, fault):
     assert parsed(name, body).fault is fault
+
+
+def test_a_word_file_keeps_its_headings_and_every_cell():
+    document = parsed("a.docx", word_file("Fares", "Two zones", ["A", "", "5"])).document
+    assert document.main_text == "## Fares\n\nTwo zones\n\n| A |  | 5 |\n| --- | --- | --- |"
+    assert (document.title, document.text, document.word_count) == ("Fares", "Fares Two zones A 5", 5)
 
 
 def test_the_limits_fail_a_file_and_never_cut_it(monkeypatch):

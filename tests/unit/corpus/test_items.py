@@ -22,7 +22,9 @@ def items(rules, html, url="http://h/cat/"):
 @pytest.mark.parametrize(
     ("text", "amount"),
     [("$1,001.99", 1001.99), ("2,50 €", 2.5), ("1.234 €", 1234), ("1 299,00 kr", 1299), ("CHF 1'299.50", 1299.5),
-     ("-$5.00", -5), ("Sale - $5", 5), ("$10-$20", 10), ("Free", 0), ("Ask us", None)],
+     ("-$5.00", -5), ("Sale - $5", 5), ("$10-$20", 10), ("Free", 0), ("Ask us", None),
+     ("CHF 1’299.50", 1299.5), ("0.125 €", 0.125), ("Free shipping", None), ("3 for $10", 10), ("12 34", None),
+     ("20% off", None), ("49,- €", 49), ("₹1,23,456", 123456), ("19.99", 19.99), ("$2.5M", None), ("1234.567", 1234.567)],
 )  # fmt: skip
 def test_prices(text, amount):
     assert read_price(text) == amount
@@ -32,7 +34,7 @@ def test_prices(text, amount):
     ("text", "number"),
     [("1,234 reviews", 1234), ("3.142", 3.142), ("4,5 von 5", 4.5), ("0,125", 0.125), ("1.234.567", 1234567),
      ("1.234,5", 1234.5), ("12 500 km", 12500), ("−3 °C", -3), ("Model A-7", 7), (".5", 0.5), ("No. 5.", 5), ("none", None),
-     ("9" * 400, None)],
+     ("9" * 400, None), ("–5", -5), ("1e-5", 1e-5), ("1.2k", None), ("v1.2.13", None), ("2-3 days", 2)],
 )  # fmt: skip
 def test_numbers(text, number):
     assert read_number(text) == number
@@ -75,6 +77,19 @@ def test_fields_come_from_json_ld():
         {"name": "Oats", "price": 1.5},
         {"name": "Rye", "price": None},
     ]
+
+
+def test_a_type_in_a_path_is_looked_for_within_the_item():
+    product = {"@type": "Product", "name": "Oats", "brand": {"@type": "Brand", "name": "A &amp; B"}}
+    rules = 'json_ld = "Product"\nfields.by = { json_ld = "Brand.name" }\nfields.at = { json_ld = "Organization.name" }'
+    assert items(rules, f'<script type="application/ld+json">{json.dumps(product)}</script>') == [
+        {"by": "A & B", "at": None}
+    ]
+
+
+@pytest.mark.parametrize("markup", ["$19<sup>99</sup>", "<sup>$</sup>19.<sup>99</sup>", "19,99 €<sup>1</sup>"])
+def test_raised_cents(markup):
+    assert items('fields.p = { css = "b", type = "price" }', f"<b>{markup}</b>") == [{"p": 19.99}]
 
 
 def test_match_chooses_the_pages():

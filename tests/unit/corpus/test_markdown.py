@@ -56,10 +56,11 @@ LINES = ESCAPED.split("\n")
         f"<ol><li><p>Write this.</p><ul><li><pre data-lang=python>{ESCAPED}</pre></li></ul></li></ol>",
         f"<blockquote><pre class=lang-python>{'<br>'.join(LINES)}</pre></blockquote>",
         f"<pre class=language-python>{''.join(f'<div><b>{line}</b><br></div>' for line in LINES)}<button>Copy</button></pre>",
+        f"<pre class=language-python>{''.join(f'<span class=line>{line}</span>' for line in LINES)}</pre>",
         f"<table class=language-python><tr><td class=linenos><pre>1\n2</pre><td><pre>{ESCAPED}</pre></table>",
         f"<table><tr><th>Step<th>Code<tr><td>One<td><pre class=language-python>{ESCAPED}</pre></table>",
     ],
-    ids=["plain", "sphinx", "in lists", "br", "an element for each line", "line numbers", "in a cell"],
+    ids=["plain", "sphinx", "in lists", "br", "an element for each line", "empty lines", "line numbers", "in a cell"],
 )
 def test_code_keeps_its_lines_indentation_and_language(markup):
     blocks = rendered(markup).css("pre code")
@@ -120,6 +121,31 @@ def test_text_stays_text(text):
 def test_notices_and_dialogs_are_left_out(notice):
     notice = notice.format("We would like to store cookies in your browser, in order to learn how this site is used.")
     assert in_article(notice).main_text == in_article("", notice).main_text == in_article("").main_text
+
+
+@pytest.mark.parametrize(
+    ("markup", "markdown"),
+    [
+        ("<p>It holds 10<sup>6</sup> cells, or so they say.</p>", "10^6 cells"),
+        ("<p>Use <math alttext='\\frac12'><mn>1</mn><mn>2</mn></math> of the flour for it.</p>", "Use `\\frac12` of"),
+        ("<p>It is written <ruby>麺<rt>めん</rt></ruby> in Japan, as you know.</p>", "麺(めん)"),
+        ("<p>It tastes so good!<a href=/c>Try it</a> for yourself today.</p>", "good\\![Try it]"),
+        ("<p>There are two ways to do this.\n1) Wait for it to rise.</p>", "this. 1) Wait"),
+        ("<ol start=100><li>Knead it well for a while.</li><ul><li>Use both of your hands.</ul><li>Rest it.</ol>",
+         "100. Knead it well for a while.\n     - Use both of your hands.\n101. Rest it."),
+        ("<table><tr><th>A<th>B<tr><td><svg aria-label=yes></svg><td><form><button>Buy</button></form></table>", "| yes | Buy |"),
+        ("<section><p>" + "It keeps a cookie with your consent. " * 4 + "<a name=x>Accept-Language</a></section>", "cookie"),
+    ],
+)  # fmt: skip
+def test_meaning_survives(markup, markdown):
+    assert markdown in in_article(markup).main_text
+
+
+@pytest.mark.parametrize(
+    ("main", "markdown"), [("<h1>Contact</h1><p>Write to us.", "# Contact\n\nWrite to us."), ("<img>", None)]
+)
+def test_a_footer_outside_main_is_never_content(main, markdown):
+    assert document_of(f"<main>{main}</main><footer>{PROSE[0]}</footer>").main_text == markdown
 
 
 def test_a_page_about_cookies_is_no_notice():
