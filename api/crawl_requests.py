@@ -18,7 +18,7 @@ from crawlyard.runtime.settings import settings
 from .seeds import OnProblem, password_in, seed_list, typed_seeds
 
 MAX_HOSTS_LOOKED_UP = 1000
-_LIST_MODE = {"list_mode": True, "scope": "any", "keep_params": True, "strip_param": (), "sitemaps": False}
+LIST_MODE = {"list_mode": True, "scope": "any", "keep_params": True, "strip_param": (), "sitemaps": False}
 
 
 def split_seeds(text: str) -> list[str]:
@@ -52,10 +52,10 @@ def new_request(
     if texts and texts[0].startswith((".", "/", "~")) and os.path.isdir(os.path.expanduser(texts[0])):
         raise UsageError(f"{texts[0]} is a folder: give --base-url too, with the address that it will be served at.")
     typed = typed_seeds(texts)
-    options = options_for(texts, given | _LIST_MODE if list_file else given)
+    options = options_for(texts, given | LIST_MODE if list_file else given)
     listed, rows = seed_list(seeds, on_problem).urls, seed_list(list_file, on_problem, with_columns=True).rows
     request = CrawlRequest(options, typed, listed, name, rows)
-    if _wants_private_addresses(typed, [*listed, *(row.url for row in rows)], options.resolve):
+    if wants_private_addresses(typed, [*listed, *(row.url for row in rows)], options.resolve):
         request = _allowing_private(request)
     return _ready_to_run(request)
 
@@ -98,7 +98,7 @@ def require_ready(options: CrawlOptions) -> None:
         raise UsageError("The embedded Redis is not your app's broker: give --on-pages-broker too.")
 
 
-def _wants_private_addresses(typed: list[str], listed: list[str], resolve: Sequence[str]) -> bool:
+def wants_private_addresses(typed: list[str], listed: list[str], resolve: Sequence[str]) -> bool:
     """Tells whether any typed seed is private, or all listed ones. Lists come from anywhere, so one row is too few."""
     if typed:
         return any(leads_to_private_address(host, resolve) for host in set(map(host_of, typed)))

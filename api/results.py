@@ -11,7 +11,7 @@ from crawlyard.reports.audit.check import SEVERITIES, Severity
 from crawlyard.reports.audit.summary import Cause as Cause
 from crawlyard.reports.audit.summary import CheckCoverage as CheckCoverage
 from crawlyard.reports.audit.summary import Coverage as Coverage
-from crawlyard.reports.status import Status
+from crawlyard.reports.status import Status as Status
 from crawlyard.runtime.errors import UsageError
 from crawlyard.runtime.wording import plural
 

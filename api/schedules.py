@@ -1,5 +1,7 @@
 """Adds, lists and removes crawls that repeat."""
 
+from datetime import UTC, datetime
+
 from crawlyard.models.crawl_requests import CrawlRequest
 from crawlyard.runtime.errors import UsageError
 from crawlyard.tasks.maintenance import schedules
@@ -7,12 +9,27 @@ from crawlyard.tasks.maintenance import schedules
 from .errors import explaining
 from .results import Schedule
 
+MOST_KEPT = 10**6
+
+
+def problems(cron: str, timezone: str, keep: str) -> dict[str, str]:
+    """Says what is wrong with each of a schedule's fields, as they were typed."""
+    found = {}
+    for trial in (("@daily", timezone), (cron, "UTC")):
+        try:
+            schedules.next_run(*trial, datetime.now(UTC))
+        except UsageError as error:
+            found[error.field or ""] = str(error)
+    if keep and not (keep.isascii() and keep.isdecimal() and len(keep) < 9 and 1 <= int(keep) <= MOST_KEPT):
+        found["keep"] = "It must be a whole number from 1 to a million."
+    return found
+
 
 @explaining()
 def add_schedule(request: CrawlRequest, cron: str, timezone: str, keep: int | None) -> Schedule:
     """Repeats a crawl on a cron schedule. `keep` deletes all but that many of its last runs."""
-    if keep is not None and keep < 1:
-        raise UsageError(f"--keep {keep} is not valid: it must be at least 1.")
+    if keep is not None and not 1 <= keep <= MOST_KEPT:
+        raise UsageError(f"--keep {keep} is not valid: it must be from 1 to a million.", "keep")
     schedules.add_schedule(request, cron, timezone, keep)
     return next(schedule for schedule in list_schedules() if schedule.name == request.crawl_name)
 

@@ -35,11 +35,16 @@ def stack_up(work: Path) -> Iterator[tuple[dict[str, str], dict[str, str]]]:
         run("down", env=env)
 
 
-def _seconds_to_load(address: str) -> float:
-    started = time.monotonic()
-    with urllib.request.urlopen(address) as reply:
-        reply.read()
-    return time.monotonic() - started
+def _seconds_to_load(address: str) -> tuple[float, float]:
+    """Times a screen's first answer, and the first that no longer says that it is working something out."""
+    started, answers = time.monotonic(), []
+    while True:
+        with urllib.request.urlopen(address) as reply:
+            is_complete = b"data-poll" not in reply.read() or address.endswith("workers")
+        answers.append(time.monotonic() - started)
+        if is_complete:
+            return answers[0], answers[-1]
+        time.sleep(0.1)
 
 
 def reports(settings: Settings) -> Iterator[Row]:
@@ -76,14 +81,17 @@ def reports(settings: Settings) -> Iterator[Row]:
             )
         ends = ["", "/pages", "/pages?sort=-rank", "/pages?sort=title", "/pages?q=zzzzz", "/pages?status=4xx", "/audit"]
         ends += ["/audit/broken_page", "/duplicates", "/tree", f"/tree?prefix={address}", "/diff"]
-        paths = ["", "workers", "pages/1", "pages/90000", *(f"crawls/1{end}" for end in ends)]
-        times = {
-            path: statistics.median(_seconds_to_load(addresses["dashboard"] + path) for _ in range(5)) for path in paths
-        }
+        ends += ["/pages?page=2000", "/pages?sort=title&page=1000", "/audit/description_missing?page=1000", "/settings"]
+        ends += ["/again", "/downloads", "/search?q=/500.html", "/search?q=zzzzz", "/search?q=page"]
+        paths = ["", "workers", "schedules", "pages/1", "pages/90000", "pages/1/links/in", "pages/1/links/out"]
+        paths += ["pages/1/links/redirects", "pages/1/markdown", *(f"crawls/1{end}" for end in ends)]
+        loads = {path: [_seconds_to_load(addresses["dashboard"] + path) for _ in range(5)] for path in paths}
     shutil.rmtree(shop)
-    print({path: round(seconds, 3) for path, seconds in times.items()})
-    slowest = max(times.values())
-    yield Row("the dashboard's slowest page on that crawl", "300 ms", f"{slowest * 1000:.0f} ms", slowest < 0.3)
+    answers = {path: statistics.median(first for first, _ in each) for path, each in loads.items()}
+    for path, ((first, complete), *_) in loads.items():
+        print(f"/{path}: {answers[path]:.3f} s; when first opened, {first:.3f} s, and complete after {complete:.1f} s")
+    slowest = max(answers.values())
+    yield Row("the dashboard's slowest screen on that crawl", "300 ms", f"{slowest * 1000:.0f} ms", slowest < 0.3)
 
 
 def _wget(address: str, work: Path) -> tuple[set[str], set[str]]:

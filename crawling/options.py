@@ -7,7 +7,16 @@ import ssl
 from collections.abc import Iterable
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    TypeAdapter,
+    ValidationError,
+    model_validator,
+)
 
 from crawlyard.runtime.errors import UsageError
 
@@ -122,14 +131,19 @@ def _certificates(path: str) -> str:
         return path
     try:
         with open(os.path.expanduser(path), encoding="latin-1") as file:
-            found = re.findall(r"-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----", file.read(5_000_000))
-        text = "\n".join(found)
-        ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(cadata=text)
-    except (ssl.SSLError, ValueError, TypeError):
-        raise ValueError(f"{path} holds no certificate; give a PEM file") from None
+            return certificates_in(file.read(5_000_000), path)
     except OSError as error:
         raise ValueError(f"cannot read {path} ({error.strerror}); give a PEM file") from None
-    return text
+
+
+def certificates_in(text: str, name: str) -> str:
+    """Return the certificates in a PEM file's text, and none of its keys. `name` stands for the file in an error."""
+    found = "\n".join(re.findall(r"-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----", text))
+    try:
+        ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(cadata=found)
+    except (ssl.SSLError, ValueError, TypeError):
+        raise ValueError(f"{name} holds no certificate; give a PEM file") from None
+    return found
 
 
 def _with_unit(units: dict[str, int]) -> BeforeValidator:
@@ -144,6 +158,11 @@ Line = Annotated[str, AfterValidator(_one_line)]
 Regex = Annotated[str, AfterValidator(_regex)]
 Seconds = Annotated[float, _with_unit({"s": 1, "m": 60, "h": 3600, "d": 86400})]
 Bytes = Annotated[int, _with_unit({"kb": 1000, "mb": 1000**2, "kib": 1024, "mib": 1024**2})]
+
+
+def _cause(message: str) -> str:
+    cause = message.removeprefix("Value error, ").replace("Input should be", "it must be")
+    return cause.partition(", unable to parse")[0]
 
 
 def _flag(default: Any, value_name: str, description: str, **bounds: Any) -> Any:
@@ -265,12 +284,25 @@ class CrawlOptions(BaseModel):
         except ValidationError as error:
             problem = error.errors()[0]
             name = str(problem["loc"][0])
-            cause = problem["msg"].removeprefix("Value error, ").replace("Input should be", "it must be")
-            cause = cause.partition(", unable to parse")[0]
+            cause = _cause(problem["msg"])
             given = "" if name in CREDENTIALS or problem["type"] == "value_error" else f" {problem['input']!r}"
             raise UsageError(
                 f"--{name.replace('_', '-')[:50]}{given[:100]} is not valid: {cause}.", field=name
             ) from None
+
+    @classmethod
+    def problems(cls, values: dict[str, Any]) -> dict[str, str]:
+        """Say what is wrong with each value that is not valid on its own, without naming its flag."""
+        found = {}
+        for name, value in values.items():
+            field = cls.model_fields[name]
+            try:
+                TypeAdapter(field.rebuild_annotation(), config=ConfigDict(allow_inf_nan=False)).validate_python(value)
+            except ValidationError as error:
+                found[name] = _cause(error.errors()[0]["msg"]) + "."
+            except UsageError as error:
+                found[name] = str(error)
+        return found
 
     @property
     def stripped_parameters(self) -> tuple[str, ...]:

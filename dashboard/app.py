@@ -1,4 +1,4 @@
-"""The web application: pages, the REST API, metrics and probes."""
+"""The web application: screens, the REST API, metrics and probes."""
 
 from importlib.metadata import version
 
@@ -16,9 +16,18 @@ from crawlyard.runtime.errors import CrawlyardError, NotFoundError, UsageError
 from crawlyard.tasks.doctor import examine_servers
 
 from .middleware import Guard
-from .routes import pages, rest, site_maps
+from .routes import site_maps
 from .routes.metrics import Metrics
+from .routes.rest import answers, reports
+from .routes.rest import crawls as rest_crawls
+from .routes.screens import audit, changes, control, crawls, overview, pages, results, schedules, tree
+from .routes.screens.rendering import render
 from .templating import FOLDER
+
+API_ROUTERS = [module.router for module in (rest_crawls, reports, site_maps)]
+SCREEN_ROUTERS = [
+    module.router for module in (crawls, overview, pages, audit, tree, changes, results, schedules, control)
+]
 
 
 def _status_and_message(error: Exception) -> tuple[int, str]:
@@ -41,8 +50,8 @@ def _explain(request: Request, error: Exception) -> Response:
     status, message = _status_and_message(error)
     message = message.encode(errors="replace").decode()
     if request.url.path.startswith(("/api/", "/createMap", "/getMap", "/metrics")):
-        return rest.reply({"error": message, "field": getattr(error, "field", None)}, status)
-    return pages.render(request, "error.html", status, code=status, message=message)
+        return answers.reply({"error": message, "field": getattr(error, "field", None)}, status)
+    return render(request, "error.html", status, code=status, message=message)
 
 
 def create_app(flower: str | None = None, demo: str | None = None) -> FastAPI:
@@ -52,8 +61,8 @@ def create_app(flower: str | None = None, demo: str | None = None) -> FastAPI:
     app.state.flower, app.state.demo = flower, demo
     app.add_middleware(Guard)
     app.mount("/static", StaticFiles(directory=FOLDER / "static", follow_symlink=True))
-    for router in (rest.router, site_maps.router, pages.router):
-        app.include_router(router)
+    for router in (*API_ROUTERS, *SCREEN_ROUTERS):
+        app.include_router(router, include_in_schema=router in API_ROUTERS)
     for kind in (
         CrawlyardError,
         RequestValidationError,
@@ -80,4 +89,5 @@ def create_app(flower: str | None = None, demo: str | None = None) -> FastAPI:
         faulty = [diagnosis.part for diagnosis in examine_servers() if not diagnosis.ok]
         return PlainTextResponse(f"not ready: {', '.join(faulty)}", 503) if faulty else PlainTextResponse("ok")
 
+    app.openapi()["components"]["schemas"] |= answers.SCHEMAS  # FastAPI keeps the document that it has made
     return app

@@ -1,61 +1,82 @@
-"""Slow answers are worked out in the background, while the page says so and asks again."""
+"""Slow answers are worked out in the background, while the screen says so and asks again."""
 
 import threading
+import time
 from collections.abc import Callable, Hashable
 from concurrent.futures import Future, wait
+from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple, TypeVar
 
 from crawlyard.api.reports.overview import analysis_state, refresh
+from crawlyard.api.results import Status
 
-PATIENCE = 0.15
-_KEPT = 4
-_jobs: dict[Hashable, Future[Any]] = {}
+T = TypeVar("T")
+PATIENCE = 0.05
+_KEPT = 12
+_SECONDS_KEPT_WHILE_RUNNING = 3
 _lock = threading.Lock()
-_slots = threading.Semaphore(2)
+# Apart, so that long audits hold up no list.
+_analysis_slots, _answer_slots = threading.Semaphore(2), threading.Semaphore(3)
 
 
-def _work(job: Future[Any], compute: Callable[[], object]) -> None:
-    with _slots:
+@dataclass
+class _Job:
+    result: Future[Any] = field(default_factory=Future)
+    expires_at: float = float("inf")
+
+
+_jobs: dict[Hashable, _Job] = {}
+
+
+class Freshness(NamedTuple):
+    """When a stored analysis was computed, and whether a newer one is on its way. Screens then show none of the old."""
+
+    at: datetime | None
+    is_coming: bool
+
+
+def _work(job: _Job, compute: Callable[[], object], slots: threading.Semaphore, seconds_kept: float) -> None:
+    with slots:
         try:
-            job.set_result(compute())
+            job.result.set_result(compute())
         except Exception as error:
-            job.set_exception(error)
+            job.result.set_exception(error)
+            seconds_kept = _SECONDS_KEPT_WHILE_RUNNING
+    job.expires_at = time.monotonic() + seconds_kept
 
 
-def outcome(key: Hashable, compute: Callable[[], object]) -> tuple[bool, Any]:
-    """Starts a job unless it has been started, waits a moment, and returns whether it is done and its result.
-
-    The last few results are kept under their keys.
-    """
+def _run(key: Hashable, compute: Callable[[], T], slots: threading.Semaphore, seconds_kept: float) -> Future[T]:
+    """Starts a job unless one is kept under this key, and waits a moment for it."""
     with _lock:
-        if not (job := _jobs.get(key)):
-            for old in [old for old, other in _jobs.items() if other.done()][:-_KEPT]:
-                del _jobs[old]
-            job = _jobs[key] = Future()
-            threading.Thread(target=_work, args=(job, compute), daemon=True).start()
-    if not wait([job], PATIENCE).done:
-        return False, None
-    if job.exception():
-        forget(key)
-    return True, job.result()
+        job = _jobs.pop(key, None)
+        if not job or job.expires_at < time.monotonic():
+            job = _Job()
+            threading.Thread(target=_work, args=(job, compute, slots, seconds_kept), daemon=True).start()
+        for old in [old for old, other in _jobs.items() if other.result.done()][:-_KEPT]:
+            del _jobs[old]
+        _jobs[key] = job  # last, as the most recently used
+    wait([job.result], PATIENCE)
+    return job.result
 
 
-def forget(key: Hashable) -> None:
-    with _lock:
-        _jobs.pop(key, None)
+def answer(question: Hashable, crawls: list[Status], compute: Callable[[], T]) -> T | None:
+    """Returns what `compute` gives, or None while it works. The answer is kept until one of the crawls changes."""
+    is_running = any(crawl.state == "running" for crawl in crawls)
+    versions = tuple((crawl.id, is_running or analysis_state(crawl.id, "audit").revision) for crawl in crawls)
+    result = _run(
+        (question, is_running, versions), compute, _answer_slots, _SECONDS_KEPT_WHILE_RUNNING if is_running else 3600
+    )
+    return result.result() if result.done() else None
 
 
-def analysis(crawl_id: int, kind: str) -> tuple[datetime | None, bool]:
-    """Refreshes an analysis if it is due.
-
-    Returns when the stored one was computed, and whether a newer one is on its way.
-    """
+def analysis(crawl_id: int, kind: str) -> Freshness:
+    """Refreshes an analysis if it is due."""
     at, is_due, _ = analysis_state(crawl_id, kind)
     if not is_due:
-        forget((kind, crawl_id))
-        return at, False
-    if not outcome((kind, crawl_id), lambda: refresh(crawl_id, kind))[0]:
-        return at, True
-    forget((kind, crawl_id))
-    return analysis_state(crawl_id, kind)[0], False
+        return Freshness(at, False)
+    result = _run((kind, crawl_id), lambda: refresh(crawl_id, kind), _analysis_slots, 0)
+    if not result.done():
+        return Freshness(at, True)
+    result.result()  # raises what the job raised
+    return Freshness(*analysis_state(crawl_id, kind)[:2])

@@ -1,77 +1,88 @@
-"""The geometry of the charts. They are drawn as SVG on the server, so they need no script and follow the theme."""
+"""The data of the charts, which static/charts.js draws."""
 
-import math
-from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
+from typing import Any
+from urllib.parse import urlencode
 
 from crawlyard.api.results import Period
 
-WIDTH, HEIGHT = 600, 100
-STATUS_CLASSES = ("2xx", "3xx", "4xx", "5xx")
+from .wording import decoded
+
+Chart = dict[str, Any]
+MOST_TILES = 60
+_STATUS_COLOURS = {"2xx": "good", "3xx": "info", "4xx": "warn", "5xx": "bad"}
 
 
-@dataclass
-class Chart:
-    title: str
-    top: float
-    latest: float
-    unit: str
-    start: datetime
-    end: datetime
-    line: str = ""
-    bars: list[tuple[str, float, float, float, float]] | None = None  # class, x, y, width, height
+def _series(name: str, colour: str, values: list[Any], shape: str = "line") -> Chart:
+    return {"name": name, "colour": colour, "values": values, "shape": shape}
 
 
-def _round_up(number: float) -> float:
-    scale = 10.0 ** math.floor(math.log10(number or 1))
-    return next(step * scale for step in (1, 1.5, 2, 3, 5, 10) if step * scale >= number)
-
-
-def _offsets(periods: list[Period]) -> list[float]:
-    """Returns each period's distance from the first, in periods, so that a pause shows as a gap."""
-    return [(period.at - periods[0].at).total_seconds() / period.seconds for period in periods]
-
-
-def _line(
-    title: str, periods: list[Period], key: str, unit: str = "", factor: float = 1, *, idle_is_zero: bool = False
-) -> Chart:
-    points = [
-        (x, getattr(period, key) * factor)
-        for x, period in zip(_offsets(periods), periods, strict=True)
-        if getattr(period, key) is not None
-    ]
-    if idle_is_zero:
-        known = dict(points)
-        points = [(x, known.get(x, 0)) for x in range(int(points[-1][0]) + 1)]
-    top, span = _round_up(max((y for _, y in points), default=0)), max(_offsets(periods)[-1], 1)
-    line = " ".join(f"{WIDTH * x / span:.1f},{HEIGHT * (1 - y / top):.1f}" for x, y in points)
-    return Chart(title, top, points[-1][1] if points else 0, unit, periods[0].at, periods[-1].at, line)
-
-
-def _statuses(periods: list[Period]) -> Chart:
-    rates = [[getattr(period, f"status_{name}") / period.seconds for name in STATUS_CLASSES] for period in periods]
-    top, width = _round_up(max(map(sum, rates))), WIDTH / (_offsets(periods)[-1] + 1)
-    bars = [
-        (
-            name,
-            round(x * width, 1),
-            round(HEIGHT * (1 - sum(stack[: index + 1]) / top), 1),
-            round(width * 0.85, 1),
-            round(HEIGHT * stack[index] / top, 1),
-        )
-        for x, stack in zip(_offsets(periods), rates, strict=True)
-        for index, name in enumerate(STATUS_CLASSES)
-        if stack[index]
-    ]
-    return Chart("Status codes", top, sum(rates[-1]), "/s", periods[0].at, periods[-1].at, bars=bars)
-
-
-def charts(periods: list[Period]) -> list[Chart]:
+def over_time(periods: list[Period], is_running: bool) -> dict[str, Chart]:
+    """Makes a crawl's charts, by title. Time in which nothing was stored counts as nothing fetched, up to now."""
     if len(periods) < 2:
-        return []
-    return [
-        _line("Pages a second", periods, "pages_per_second", "/s", idle_is_zero=True),
-        _line("Frontier", periods, "queued"),
-        _line("Latency", periods, "latency", " ms", 1000),
-        _statuses(periods),
+        return {}
+    start, step = periods[0].at, timedelta(seconds=periods[0].seconds)
+    known = {period.at: period for period in periods}
+    end = max(datetime.now(UTC) - step, periods[-1].at) if is_running else periods[-1].at
+    # A gap needs only its first and its last period.
+    edges = {at + side for at in known for side in (-step, step)} | {end}
+    times = sorted(known.keys() | {at for at in edges if start < at <= end})
+
+    def rates(count: str) -> list[Any]:
+        return [(at, round(getattr(known[at], count) / step.seconds, 2) if at in known else 0) for at in times]
+
+    speed = [(at, known[at].pages_per_second if at in known else 0) for at in times]
+    latency = [(each.at, round(each.latency * 1000)) for each in periods if each.latency is not None]
+    series = {
+        "Pages a second": [_series("Pages a second", "accent", speed)],
+        "Queued": [_series("URLs", "accent", [(each.at, each.queued) for each in periods])],
+        "Response time in ms": [_series("ms", "accent", latency)],
+        "Answers a second": [
+            _series(name, colour, rates(f"status_{name}"), "bar") for name, colour in _STATUS_COLOURS.items()
+        ],
+    }
+    return {title: {"kind": "time", "series": each} for title, each in series.items()}
+
+
+def by_depth(crawl_id: int, depths: list[dict[str, Any]], deepest: int) -> Chart:
+    filters = ["sort=-depth" if row["depth"] == deepest else f"depth={row['depth']}" for row in depths]
+    return {
+        "kind": "categories",
+        "labels": [f"{row['depth']}{'+' * (row['depth'] == deepest)}" for row in depths],
+        "links": [f"/crawls/{crawl_id}/pages?state=not_skipped&{each}" for each in filters],
+        "series": [_series("Pages", "accent", [row["pages"] for row in depths], "bar")],
+    }
+
+
+def history(runs: list[dict[str, Any]]) -> Chart:
+    return {
+        "kind": "categories",
+        "labels": [
+            f"#{run['id']}{'' if run['is_whole'] else ' (cut short)'}\n{run['created_at']:%d %b}" for run in runs
+        ],
+        "links": [f"/crawls/{run['id']}" for run in runs],
+        "series": [
+            _series("URLs fetched", "accent", [run["fetched"] for run in runs], "bar"),
+            _series("Errors", "bad", [run["errors"] for run in runs]) | {"has_own_axis": True},
+        ],
+    }
+
+
+def structure(crawl_id: int, prefix: str, rows: list[dict[str, Any]]) -> Chart:
+    """Makes a tile for each of a folder's largest entries, and one for all the rest."""
+    rows = sorted((row for row in rows if row["pages"]), key=lambda row: (-row["pages"], -row["errors"]))
+    tiles = [
+        {name: row[name] for name in ("pages", "errors", "warnings")}
+        | {
+            "name": decoded(row["name"])[:80] or "(own page)",
+            "link": f"/crawls/{crawl_id}/tree?{urlencode({'prefix': prefix + row['name']})}"
+            if row["is_folder"]
+            else f"/pages/{row['id']}",
+        }
+        for row in rows[:MOST_TILES]
     ]
+    if rest := rows[MOST_TILES:]:
+        sums = {name: sum(row[name] for row in rest) for name in ("pages", "errors", "warnings")}
+        link = f"/crawls/{crawl_id}/tree?{urlencode({'prefix': prefix})}#list"
+        tiles.append(sums | {"name": f"{len(rest):,} others", "link": link})
+    return {"kind": "tiles", "tiles": tiles}

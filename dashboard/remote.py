@@ -1,14 +1,22 @@
-"""What a crawl that is started over HTTP may not do: name the server's files, or reach its private network."""
+"""What a caller over HTTP may not do: name the server's files, or reach its private network."""
 
 from collections.abc import Sequence
 from typing import Any
 
 from crawlyard.api import control, start
-from crawlyard.api.crawl_requests import leads_to_private_address, options_for, require_ready
+from crawlyard.api.crawl_requests import (
+    LIST_MODE,
+    leads_to_private_address,
+    options_for,
+    repeat_request,
+    require_ready,
+    wants_private_addresses,
+)
 from crawlyard.api.progress import current_status
 from crawlyard.api.seeds import typed_seeds
 from crawlyard.crawling.http.addresses import as_address
 from crawlyard.crawling.options import FLAGS
+from crawlyard.crawling.policy.seeds import SeedList
 from crawlyard.crawling.policy.urls import host_of, origin_of
 from crawlyard.models.crawl_requests import CrawlRequest
 from crawlyard.runtime.errors import CrawlyardError, UsageError
@@ -17,7 +25,15 @@ from crawlyard.runtime.settings import settings
 MAX_SEEDS = 1000
 _LOOKED_UP = 10  # for an early word; what protects is the guard when each address is dialled
 _REACH_OUT = ("allow_private", "proxy", "resolve", "webhook", "on_pages", "on_pages_broker")
+_GO_WITH_THOSE = ("webhook_audit", "webhook_if_worse", "on_pages_queue")
+# The options that could lead a crawl to hosts that it did not ask before.
+_WIDENING = ("scope", "login", "check_external", "check_assets", "sitemaps", "render")
 _ASK_THE_OPERATOR = "the server must run with CRAWLYARD_ALLOW_PRIVATE=1"
+
+
+def offered(names: Sequence[str] = FLAGS) -> list[str]:
+    """Lists those of the options that a remote caller may set."""
+    return [name for name in names if settings().allow_private or name not in (*_REACH_OUT, *_GO_WITH_THOSE)]
 
 
 def screen_options(given: dict[str, Any]) -> None:
@@ -35,37 +51,68 @@ def screen_options(given: dict[str, Any]) -> None:
             raise UsageError("ca_bundle cannot name a file here: give the certificates themselves, as PEM text.", name)
 
 
-def _seeds(texts: list[str]) -> list[str]:
+def seeds(texts: Sequence[str]) -> list[str]:
     if len(texts) > MAX_SEEDS:
-        raise UsageError(f"Give at most {MAX_SEEDS:,} URLs: for more, use `crawlyard crawl --seeds`.", "urls")
+        raise UsageError(f"Give at most {MAX_SEEDS:,} URLs here: the dashboard's form takes a longer list.", "urls")
     try:
         return typed_seeds(texts)
     except UsageError as error:
         raise UsageError(str(error), "urls") from None
 
 
-def _screen_addresses(urls: list[str], resolve: Sequence[str], demo: str | None) -> bool:
-    """Refuses private seeds unless the operator allows them, and returns whether there are any."""
+def screen_addresses(urls: list[str], listed: list[str], resolve: Sequence[str], demo: str | None) -> bool:
+    """Refuses private seeds unless the operator allows them, and returns whether the crawl needs such addresses."""
     hosts = list(dict.fromkeys(map(host_of, urls)))
     screened = [*filter(as_address, hosts), *hosts[:_LOOKED_UP]]
     private = next((host for host in screened if leads_to_private_address(host, resolve)), None)
-    is_demo = demo is not None and all(origin_of(url) == origin_of(demo) for url in urls)
+    if listed and not urls and wants_private_addresses([], listed, resolve):
+        private = host_of(listed[0])
+    is_demo = demo is not None and all(origin_of(url) == origin_of(demo) for url in (*urls, *listed))
     if private and not settings().allow_private and not is_demo:
-        raise UsageError(f"{private} is a private address: to crawl it from here, {_ASK_THE_OPERATOR}.", "urls")
+        field = "urls" if urls else "list"
+        raise UsageError(f"{private} is a private address: to crawl it from here, {_ASK_THE_OPERATOR}.", field)
     return private is not None
 
 
-def start_crawl(texts: list[str], name: str | None, given: dict[str, Any], demo: str | None) -> int:
-    """Screens a remote caller's seeds and options, and starts the crawl. `demo` is a private site that is allowed."""
+def new_request(
+    texts: Sequence[str], name: str | None, given: dict[str, Any], demo: str | None, listed: SeedList | None = None
+) -> CrawlRequest:
+    """Screens a remote caller's seeds and options. `demo` is a private site that is allowed.
+
+    A list that was read with its columns is checked row by row. Any other gives seeds.
+    """
     screen_options(given)
-    urls, options = _seeds(texts), options_for(texts, given)
-    if _screen_addresses(urls, options.resolve, demo):
+    listed = listed or SeedList()
+    urls, options = seeds(texts), options_for(texts, given | LIST_MODE if listed.rows else given)
+    if screen_addresses(urls, listed.urls, options.resolve, demo):
         options = options.model_copy(update={"allow_private": True})
     try:
         require_ready(options)
     except CrawlyardError as error:
         raise UsageError(str(error), "render" if options.render else None) from None
-    return start.start_crawl(CrawlRequest(options, urls, name=name))
+    return CrawlRequest(options, urls, [] if listed.rows else listed.urls, name, listed.rows)
+
+
+def start_crawl(texts: list[str], name: str | None, given: dict[str, Any], demo: str | None) -> int:
+    return start.start_crawl(new_request(texts, name, given, demo))
+
+
+def _screen_changes(crawl_id: int, changes: dict[str, Any]) -> None:
+    screen_options(changes)
+    widening = next((name for name in _WIDENING if changes.get(name)), None)
+    if widening and not settings().allow_private and current_status(crawl_id).options["allow_private"]:
+        raise UsageError(f"This crawl may reach private addresses: to change this, {_ASK_THE_OPERATOR}.", widening)
+
+
+def next_request(crawl_id: int, changes: dict[str, Any], name: str | None) -> CrawlRequest:
+    """Screens the changes, and makes the request for a series' next crawl."""
+    _screen_changes(crawl_id, changes)
+    return repeat_request(crawl_id, changes, name)
+
+
+def change_options(crawl_id: int, changes: dict[str, Any]) -> None:
+    _screen_changes(crawl_id, changes)
+    control.change_options(crawl_id, changes)
 
 
 def add_urls(crawl_id: int, texts: list[str]) -> int:
@@ -73,6 +120,6 @@ def add_urls(crawl_id: int, texts: list[str]) -> int:
     options = current_status(crawl_id).options
     if options["allow_private"] and not settings().allow_private:
         raise UsageError(f"This crawl may reach private addresses: to add to it from here, {_ASK_THE_OPERATOR}.")
-    urls = _seeds(texts)
-    _screen_addresses(urls, options["resolve"], None)
+    urls = seeds(texts)
+    screen_addresses(urls, [], options["resolve"], None)
     return control.add_urls(crawl_id, urls)

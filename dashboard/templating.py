@@ -1,15 +1,19 @@
 """The templates. Everything that they print is escaped."""
 
 import re
-from datetime import datetime
+from datetime import UTC, datetime
+from http.client import responses
 from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup, escape
 
 from crawlyard.api.results import Audit
 from crawlyard.reports.export.formats import to_json
 from crawlyard.reports.reasons import REASONS
-from crawlyard.runtime.wording import duration, plural, size
+from crawlyard.runtime.wording import duration, percent, plural, size
+
+from . import wording
 
 FOLDER = Path(__file__).parent
 
@@ -21,7 +25,26 @@ def _number(number: float | None) -> str:
 
 
 def _moment(at: datetime | None) -> str:
-    return f"{at:%Y-%m-%d %H:%M:%S} UTC" if at else ""
+    return f"{at.astimezone(UTC):%Y-%m-%d %H:%M:%S} UTC" if at else ""
+
+
+def _advice(text: str) -> Markup:
+    """Shows our own words: controls in place of flags, and `commands` as code."""
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(wording.on_screen(text)))))
+
+
+def _marked(snippet: str) -> Markup:
+    return Markup(re.sub(r"«([^«»\s]+)»", r"<mark>\1</mark>", str(escape(snippet))))
+
+
+def _excerpt(text: str, most: int) -> str:
+    return text if len(text) <= most else f"{text[:most]}… (cut, of {len(text):,} characters)"
+
+
+def _short_url(url: str) -> str:
+    """Shows a URL decoded, without its scheme, and cut if it is very long."""
+    shown = wording.decoded(url).split("://", 1)[-1]
+    return shown if len(shown) <= 200 else shown[:200] + "…"
 
 
 templates = Environment(
@@ -39,9 +62,25 @@ templates.filters |= {
     "plural": plural,
     "json": lambda content: to_json(content).decode(),
     "web_address": lambda url: url if re.match(r"https?://", url or "") else "#",
-    "without_scheme": lambda url: url.partition("://")[2],
+    "short_url": _short_url,
+    "percent": percent,
+    "excerpt": _excerpt,
+    "advice": _advice,
+    "marked": _marked,
+    "status_phrase": lambda status: responses.get(status, ""),
+    "name_of": wording.name_of,
+    "check_title": wording.check_title,
+    "change_value": wording.change_value,
+    "sentence": wording.sentence,
+    "decoded": wording.decoded,
 }
-templates.globals["REASONS"] = REASONS
+templates.globals |= {
+    "REASONS": REASONS,
+    "differences": wording.differences,
+    "is_whole": wording.is_whole,
+    "progress_of": wording.progress_of,
+    "state_of": wording.state_of,
+}
 
 
 def audit_report(audit: Audit) -> str:

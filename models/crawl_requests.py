@@ -30,6 +30,14 @@ _LIBRARIES = {
 }
 
 
+def check_name(name: str) -> None:
+    """Raises UsageError unless a crawl can have this name."""
+    if not name or not name.isprintable() or len(name) > MAX_NAME_LENGTH:
+        raise UsageError(f"--name is not valid: give one line of at most {MAX_NAME_LENGTH} characters.", "name")
+    if name.isdecimal():
+        raise UsageError(f"--name is not valid: {name} would be taken for a crawl's id, so put a letter in it.", "name")
+
+
 @dataclass(frozen=True)
 class CrawlRequest:
     """Options, seeds and a name. The seeds must be normalised."""
@@ -44,11 +52,7 @@ class CrawlRequest:
     def __post_init__(self) -> None:
         if not (self.typed or self.listed or self.list_rows):
             raise UsageError("There is nothing to crawl: give a URL, or a list of them with --seeds.", "urls")
-        name = self.crawl_name
-        if not name or not name.isprintable() or len(name) > MAX_NAME_LENGTH:
-            raise UsageError(f"--name is not valid: give one line of at most {MAX_NAME_LENGTH} characters.", "name")
-        if name.isdecimal():
-            raise UsageError(f"--name {name} would be taken for a crawl's id: put a letter in it.", "name")
+        check_name(self.crawl_name)
         wishes = {"main_text"} if self.options.main_text else set()
         for wish in wishes.union(self.options.download).intersection(_LIBRARIES):
             option, flag, library = _LIBRARIES[wish]

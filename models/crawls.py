@@ -22,7 +22,9 @@ def find_crawl(reference: str | int | None) -> int:
     if not found and reference is None:
         raise NotFoundError("There is no crawl yet: start one with `crawlyard crawl URL`.")
     if not found:
-        raise NotFoundError(f"There is no crawl {text[:100]!r}: `crawlyard list` shows them all.")
+        raise NotFoundError(
+            f"There is no crawl {text[:100]!r}, or it has been deleted: `crawlyard list` shows them all."
+        )
     return int(found)
 
 

@@ -7,18 +7,34 @@ from crawlyard.models.crawls import RUN_SECONDS
 from crawlyard.models.session import session_scope
 from crawlyard.models.tables import Crawl
 
-from .rows import columns, read
+from .rows import Condition, columns, read
 from .status import STATUS_COLUMNS, Status, status_from
 
 
-def list_crawls(limit: int, before: int | None = None, name: str | None = None) -> list[Status]:
+def list_crawls(limit: int, before: int | None = None, name: str | None = None, offset: int = 0) -> list[Status]:
     """Lists crawls, latest first: all, or those older than the crawl `before`, or those of one name."""
     query = select(*columns(Crawl, STATUS_COLUMNS)).add_columns(literal_column(RUN_SECONDS).label("seconds"))
     if before:
         query = query.where(Crawl.id < before)
     if name is not None:
         query = query.where(Crawl.name == name)
-    return [status_from(row) for row in read(query.order_by(col(Crawl.id).desc()).limit(limit))]
+    return [status_from(row) for row in read(query.order_by(col(Crawl.id).desc()).offset(offset).limit(limit))]
+
+
+def count_crawls() -> int:
+    with session_scope() as session:
+        return session.exec(select(func.count()).select_from(Crawl)).one()
+
+
+def baseline_of(crawl_id: int, name: str) -> int | None:
+    """Finds the last earlier crawl of a series that ran to its end, met no cap and fetched a page."""
+    is_whole: list[Condition] = [
+        col(Crawl.state) == "finished",
+        col(Crawl.stop_reason).is_(None),
+        col(Crawl.tallies).op("?")("status:200"),
+    ]
+    with session_scope() as session:
+        return session.exec(select(func.max(Crawl.id)).where(Crawl.name == name, Crawl.id < crawl_id, *is_whole)).one()
 
 
 def latest_of_series(prefix: str, name: str | None) -> list[int]:

@@ -4,8 +4,9 @@ from typing import Any, NamedTuple
 
 from msgspec import Struct
 
-from crawlyard.models.database import Connection, Record, records
+from crawlyard.models.database import Connection, Record, records, value
 from crawlyard.runtime.settings import settings
+from crawlyard.runtime.wording import duration
 
 from .locks import Holder
 
@@ -13,6 +14,7 @@ QUEUES = ("fetch", "parse", "store")
 CONNECTION_REMEDY = "close other sessions, raise the limit, or put PgBouncer in between"
 _BACKLOG = 8  # batches of one crawl
 _QUIET_SECONDS = 3
+_SILENT_SECONDS = 6
 _ALARMS = ("lock", "no_connection", "no_worker", "disk", "redis", "redis_full")
 
 # Lists the limits on connections that are reached. A superuser is bound only by the server's.
@@ -43,7 +45,7 @@ _QUIET_FOR = """
 
 # Finds the other running crawl with the longest delay among those that have pages left on a domain.
 _SLOWEST_NEIGHBOUR = """
-    SELECT c.id, c.name, (c.options ->> 'delay')::float8 AS delay
+    SELECT c.id, c.name, (c.options ->> 'delay')::float8 AS delay, s.queued
     FROM domains d JOIN sites s ON s.domain_id = d.id JOIN crawls c ON c.id = s.crawl_id
     WHERE d.name = %s AND c.id <> %s AND c.state = 'running' AND (s.queued > 0 OR s.due_at IS NOT NULL)
     ORDER BY delay DESC, c.id LIMIT 1"""
@@ -89,7 +91,7 @@ def our_holdups(
     batches = waiting.batches if waiting else {}
     missing = _missing_workers(options, workers, batches)
     found = _disk(workers, domains, batches)
-    if missing or _is_quiet(db, crawl_id, options):
+    if missing or quiet_seconds(db, crawl_id) > _QUIET_SECONDS + options["delay"]:
         found += _no_connection(db)
     found += missing
     if waiting is None:
@@ -121,8 +123,14 @@ def _disk(workers: list[Record], domains: list[Record], batches: dict[str, int])
     return []
 
 
-def _is_quiet(db: Connection, crawl_id: int, options: dict[str, Any]) -> bool:
-    return any((row["seconds"] or 0) > _QUIET_SECONDS + options["delay"] for row in records(db, _QUIET_FOR, [crawl_id]))
+def quiet_seconds(db: Connection, crawl_id: int) -> float:
+    """Returns the time since a running crawl last stored anything."""
+    return float(value(db, _QUIET_FOR, [crawl_id]) or 0)
+
+
+def is_silent(quiet: float, options: dict[str, Any], domain: Record) -> bool:
+    """Tells whether a domain's next batch is overdue. One normally comes every few seconds."""
+    return bool(quiet > _SILENT_SECONDS + 2 * max(options["delay"], domain["crawl_delay"], domain["throttle"]))
 
 
 def _no_connection(db: Connection) -> list[Holdup]:
@@ -153,11 +161,15 @@ def _backlog(waiting: Waiting) -> list[Holdup]:
 def domain_holdup(db: Connection, crawl_id: int, options: dict[str, Any], domain: Record) -> Holdup:
     """Names what limits the pace of one domain."""
     name, own_delay = domain["domain"], max(options["delay"], domain["crawl_delay"])
+    quiet = quiet_seconds(db, crawl_id)
+    since = f", and nothing has come for {duration(quiet)}" * (quiet > _QUIET_SECONDS)
     if domain["hold"] == "probing":
         return Holdup("probing", f"{name} keeps failing, so only a few probes are sent")
     if domain["hold"] == "hanging" and domain["worker"]:
         remedy = f"check the site, or give up sooner with `crawlyard set {crawl_id} --timeout SECONDS`"
-        return Holdup("hanging", f"{name} does not answer; a request may take --timeout {options['timeout']:g}", remedy)
+        return Holdup(
+            "hanging", f"{name} does not answer{since}; a request may take --timeout {options['timeout']:g}", remedy
+        )
     if domain["hold"] == "paused" and domain["paused_for"]:
         return Holdup("paused", f"{name} answered 429 or 503, and is paused for {domain['paused_for']:.0f} s more")
     if domain["retry_in"]:
@@ -166,13 +178,16 @@ def domain_holdup(db: Connection, crawl_id: int, options: dict[str, Any], domain
         if other["delay"] > max(own_delay, domain["throttle"]):
             return Holdup(
                 "other_crawl",
-                f"{name} is shared with crawl {other['id']} ({other['name']}), which has --delay {other['delay']:g}",
+                f"{name} is shared with crawl {other['id']} ({other['name']}), which has --delay {other['delay']:g}"
+                f" and about {duration(other['queued'] * other['delay'])} of work left there",
                 f"pause that crawl, or run `crawlyard set {other['id']} --delay {options['delay']:g}`",
             )
     if domain["throttle"] > own_delay:
         return Holdup("throttled", f"{name} asked us to slow down, and gets a request every {domain['throttle']:.2g} s")
     if domain["hold"] == "slow":
         return Holdup("slow_server", f"{name} is slow: it takes {domain['latency']:.1f} s to answer")
+    if is_silent(quiet, options, domain):
+        return Holdup("hanging", f"nothing has come from {name} for {duration(quiet)}", "check the site")
     if domain["crawl_delay"] > options["delay"]:
         return Holdup("crawl_delay", f"{name} sets Crawl-delay {domain['crawl_delay']:g} in robots.txt")
     if domain["hold"] == "connections" or not options["delay"]:

@@ -14,7 +14,7 @@ from crawlyard.runtime.errors import UsageError
 
 from .analysis.refresh import refresh
 from .pages import CHUNK, PageFilter, explaining_bad_filters
-from .rows import Query, columns, read, read_in_chunks, rows_of
+from .rows import columns, read, read_in_chunks, rows_of
 
 LISTED = (
     "id", "url", "state", "status", "reason", "depth", "title", "word_count", "response_seconds", "inlinks", "rank",
@@ -24,7 +24,7 @@ LISTED = (
 SORTS: dict[str, list[Any]] = {
     "found": [],
     "url": [Page.url],
-    "title": [func.coalesce(Page.title, "")],
+    "title": [func.lower(func.coalesce(Page.title, ""))],
     "status": [func.coalesce(Page.status, 0)],
     "depth": [Page.depth],
     "words": [func.coalesce(Page.word_count, -1)],
@@ -47,17 +47,22 @@ REDIRECT_FIELDS = [
 VERDICTS = ("ok", "temporary", "chain", "wrong_target", "target_broken", "not_redirected", "not_checked")
 
 
+def sort_order(sort: str) -> list[Any]:
+    """Returns what to order by for a key of SORTS, with a minus for descending."""
+    if sort.removeprefix("-") not in SORTS:
+        raise UsageError(
+            f"Cannot sort by {sort[:30]!r}: choose from {', '.join(SORTS)}, with - in front for descending."
+        )
+    keys = [*SORTS[sort.removeprefix("-")], col(Page.id)]
+    return [key.desc() for key in keys] if sort.startswith("-") else keys
+
+
 def list_pages(crawl_id: int, only: PageFilter, sort: str, limit: int, after: int | None = None) -> list[Record]:
     """Lists the pages that pass a filter.
 
     `sort` is a key of SORTS, with a minus for descending. `after` is the id of the last page already seen.
     """
-    if sort.removeprefix("-") not in SORTS:
-        raise UsageError(
-            f"Cannot sort by {sort[:30]!r}: choose from {', '.join(SORTS)}, with - in front for descending."
-        )
-    keys, descends = [*SORTS[sort.removeprefix("-")], col(Page.id)], sort.startswith("-")
-    order = [key.desc() if descends else key for key in keys]
+    keys, order, descends = sort_order(sort.removeprefix("-")), sort_order(sort), sort.startswith("-")
     # The ids first, so that the sort reads only the tables that it needs.
     ids = select(Page.id).where(Page.crawl_id == crawl_id, *only.conditions()).order_by(*order).limit(limit)
     if after:
@@ -78,28 +83,17 @@ def site_map(crawl_id: int) -> Iterator[Record]:
             yield entry
 
 
-def _duplicates(crawl_id: int) -> tuple[Query, list[Any]]:
-    """Returns the query for a crawl's duplicates, and the columns that it is sorted by."""
-    keys = columns(DuplicateRow, ["kind", "cluster", "page_id"])
-    query = select(*keys, *columns(DuplicateRow, ["url", "similarity", "similar_to"]))
-    return query.where(DuplicateRow.crawl_id == crawl_id).order_by(*keys), keys
-
-
 def duplicate_clusters(crawl_id: int) -> list[Record]:
     """Refreshes a crawl's duplicates and lists their clusters, largest first."""
     refresh(crawl_id, "duplicates")
-    rows = read(_duplicates(crawl_id)[0])
+    keys = columns(DuplicateRow, ["kind", "cluster", "page_id"])
+    query = select(*keys, *columns(DuplicateRow, ["url", "similarity", "similar_to"]))
+    rows = read(query.where(DuplicateRow.crawl_id == crawl_id).order_by(*keys))
     clusters: list[Record] = [
         {"kind": kind, "pages": [{name: row[name] for name in ("url", "similarity", "similar_to")} for row in members]}
         for (kind, _), members in groupby(rows, lambda row: (row["kind"], row["cluster"]))
     ]
     return sorted(clusters, key=lambda cluster: -len(cluster["pages"]))
-
-
-def duplicates_after(crawl_id: int, after: tuple[str, int, int], limit: int) -> list[Record]:
-    """Lists the stored duplicates that follow a kind, cluster and page id."""
-    query, keys = _duplicates(crawl_id)
-    return read(query.where(sa.tuple_(*keys) > after).limit(limit))
 
 
 def redirects(crawl_id: int) -> list[Record]:

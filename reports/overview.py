@@ -13,21 +13,35 @@ _PAGES_BY_DEPTH = """
     SELECT least(depth, %(deepest)s) AS depth, count(*) AS pages FROM pages
     WHERE crawl_id = %(crawl)s AND state <> 'skipped' GROUP BY 1 ORDER BY 1"""
 
-# Groups the pages below a prefix by their next folder or file name; below the empty prefix, by origin.
+# Groups the pages below a prefix by their next folder or file name; below the empty prefix, by origin. A file or an
+# outside link that has an error or a warning is listed too, so that the counts are the audit's.
 # OFFSET 0 keeps Postgres from computing `rest` anew for each use.
 _BRANCHES = """
-    WITH below AS (
-        SELECT id, state = 'failed' OR state = 'fetched' AND status >= 400 AS is_faulty,
-               substr(url, length(%(prefix)s) + 1) AS rest
-        FROM pages WHERE crawl_id = %(crawl)s AND starts_with(url, %(prefix)s) OFFSET 0),
-    named AS (
-        SELECT id, is_faulty,
-               CASE WHEN %(prefix)s = '' THEN split_part(rest, '/', 1) || '//' || split_part(rest, '/', 3) || '/'
-                    WHEN strpos(split_part(rest, '?', 1), '/') > 0 THEN split_part(rest, '/', 1) || '/'
-                    ELSE rest END COLLATE "C" AS name
-        FROM below)
-    SELECT name, count(*) AS pages, count(*) FILTER (WHERE is_faulty) AS faults, min(id) AS id FROM named
-    WHERE name > %(after)s OR %(after)s = '' GROUP BY name ORDER BY name LIMIT %(limit)s"""
+    WITH faults AS (
+        SELECT url_id AS id, count(*) FILTER (WHERE severity = 'error') AS errors,
+               count(*) FILTER (WHERE severity = 'warning') AS warnings
+        FROM findings WHERE crawl_id = %(crawl)s AND profile = '' AND severity <> 'notice' GROUP BY 1),
+    below AS (
+        SELECT id, is_page, errors, warnings, substr(url, length(%(prefix)s) + 1) AS rest
+        FROM urls LEFT JOIN faults USING (id),
+             LATERAL (SELECT role = 'page' AND state IS NOT NULL AND NOT is_link_check) p(is_page)
+        WHERE crawl_id = %(crawl)s AND starts_with(url, %(prefix)s) AND (is_page OR errors IS NOT NULL) OFFSET 0)
+    SELECT CASE WHEN %(prefix)s = '' THEN split_part(rest, '/', 1) || '//' || split_part(rest, '/', 3) || '/'
+                WHEN strpos(split_part(rest, '?', 1), '/') > 0 THEN split_part(rest, '/', 1) || '/'
+                ELSE rest END COLLATE "C" AS name,
+           count(*) FILTER (WHERE is_page) AS pages, coalesce(sum(errors), 0)::int AS errors,
+           coalesce(sum(warnings), 0)::int AS warnings, min(id) AS id
+    FROM below GROUP BY 1 ORDER BY 1"""
+
+# Reads the pages and the audit's counts of a series' last crawls. Those that have no current audit get null.
+_HISTORY = """
+    SELECT * FROM (
+        SELECT c.id, c.created_at, c.fetched, c.state = 'finished' AND c.stop_reason IS NULL AS is_whole, (
+                   SELECT (SELECT coalesce(sum((t.value ->> 'count')::int), 0) FROM jsonb_each(summary -> 'totals') t
+                           WHERE t.value ->> 'severity' = 'error')
+                   FROM audits JOIN analyses USING (crawl_id)
+                   WHERE crawl_id = c.id AND profile = '' AND kind = 'audit' AND revision = c.revision) AS errors
+        FROM crawls c WHERE name = %s AND finished_at IS NOT NULL ORDER BY id DESC LIMIT %s) latest ORDER BY id"""
 
 # Counts the pages that all crawls have still to fetch.
 _QUEUED = "SELECT coalesce(sum(queued), 0)::int8 AS queued FROM crawls"
@@ -57,11 +71,18 @@ def recent_failures(crawl_id: int, limit: int) -> list[Record]:
     return read(query.where(Page.crawl_id == crawl_id, is_faulty).order_by(col(Page.timestamp).desc()).limit(limit))
 
 
-def branches(crawl_id: int, prefix: str, limit: int, after: str = "") -> list[Record]:
-    """Lists what lies directly below a folder's URL. Below the empty prefix lie the origins."""
+def branches(crawl_id: int, prefix: str) -> list[Record]:
+    """Lists what lies directly below a folder's URL, with the stored audit's counts. Below "" lie the origins."""
     with transaction() as db:
-        db.execute("SET LOCAL work_mem = '64MB'")
-        return records(db, _BRANCHES, {"crawl": crawl_id, "prefix": prefix, "after": after, "limit": limit})
+        db.execute("SET LOCAL work_mem = '64MB'; SET LOCAL plan_cache_mode = force_custom_plan")
+        rows = records(db, _BRANCHES, {"crawl": crawl_id, "prefix": prefix})
+    return [row | {"is_folder": row["name"].endswith("/") and not (prefix and "?" in row["name"])} for row in rows]
+
+
+def history(name: str, limit: int) -> list[Record]:
+    """Lists the last ended crawls of a series, oldest first, with their pages and their errors."""
+    with transaction() as db:
+        return records(db, _HISTORY, [name, limit])
 
 
 def totals() -> Record:

@@ -3,9 +3,11 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from string import punctuation
+from urllib.parse import quote
 
 import psycopg
-from sqlmodel import col, func, or_, select, true
+from sqlmodel import col, or_, select, true
 
 from crawlyard.crawling.records import NAVIGATION_KINDS
 from crawlyard.models.database import Record, as_array, transaction
@@ -35,7 +37,7 @@ class PageFilter:
     """Which pages to take. A page must meet every field that is set."""
 
     ok: bool = False
-    state: str | None = None
+    state: str | None = None  # a state, or not_skipped
     reason: str | None = None
     status: str | None = None  # 404 or 4xx
     depth: int | None = None
@@ -44,15 +46,18 @@ class PageFilter:
 
     def conditions(self) -> list[Condition]:
         """Turns the filter into conditions on `Page`, or raises UsageError."""
-        exact = {"state": self.state, "reason": self.reason, "depth": self.depth}
+        exact = {"reason": self.reason, "depth": self.depth}
         found: list[Condition] = [getattr(Page, name) == wanted for name, wanted in exact.items() if wanted is not None]
+        if self.state:
+            found.append(col(Page.state) != "skipped" if self.state == "not_skipped" else col(Page.state) == self.state)
         if self.ok:
             found.append(col(Page.ok) == true())
         if self.url is not None:
             found.append(col(Page.url).regexp_match(self.url))
         if self.containing is not None:
-            text = func.lower(self.containing)
-            found.append(or_(*(func.strpos(func.lower(field), text) > 0 for field in (Page.url, Page.title))))
+            # A URL is stored with its spaces and accents escaped, and is all ASCII, which is quicker to match as such.
+            in_url = col(Page.url).collate("C").icontains(quote(self.containing, safe=punctuation), autoescape=True)
+            found.append(or_(in_url, col(Page.title).icontains(self.containing, autoescape=True)))
         if self.status:
             found.append(col(Page.status).between(*_status_range(str(self.status))))
         return found

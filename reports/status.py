@@ -13,7 +13,7 @@ from crawlyard.models.urls import LinkType
 from crawlyard.runtime.errors import NotFoundError
 
 from .holdups import QUEUES as QUEUES
-from .holdups import Holdup, Waiting, domain_holdup, lock_holdup, our_holdups
+from .holdups import Holdup, Waiting, domain_holdup, is_silent, lock_holdup, our_holdups, quiet_seconds
 from .locks import find_holder
 
 STATUS_LIMITS = replace(COMMAND_LIMITS, lock=2)  # only a lock on a whole table keeps a reader waiting
@@ -84,7 +84,10 @@ _ANSWERED_SEED = """
 
 # Reads the first seed that was not fetched, or else the first of all.
 _WORST_SEED = """
-    SELECT url, state, reason, detail, status FROM urls WHERE crawl_id = %s AND role = 'page' AND seed > 0
+    SELECT url, state, reason, detail, status, (
+               SELECT r.reason FROM urls r WHERE url_key(r.crawl_id, r.role, r.url)
+               = url_key(u.crawl_id, 'robots', substring(u.url FROM '^[^/]+//[^/]+') || '/robots.txt')) AS robots_reason
+    FROM urls u WHERE crawl_id = %s AND role = 'page' AND seed > 0
     ORDER BY state = 'fetched', id LIMIT 1"""
 
 # Counts the URLs skipped as traps, for the five largest patterns.
@@ -173,10 +176,19 @@ def _busiest_domains(db: Connection, crawl_id: int, *, least_queued: int, limit:
 def _estimate(db: Connection, status: Status, domains: list[Record]) -> None:
     """Sets the recent pace and the time left. That is for the URLs known so far, so it grows as pages bring new ones."""
     done, span = db.execute(_RECENT_PAGES, {"span": _RATE_SECONDS, "crawl": status.id}).fetchall()[0]
-    status.pages_per_second = round(done / max(span or 1, 1), 2)
-    if status.pages_per_second:
-        by_delay = [domain["queued"] * max(domain["crawl_delay"], status.options["delay"]) for domain in domains]
-        left = max([status.counts["queued"] / status.pages_per_second, *by_delay])
+    recent, quiet = round(done / max(span or 1, 1), 2), quiet_seconds(db, status.id)
+    pauses = [domain["paused_for"] * (domain["hold"] == "paused") for domain in domains]
+    is_waiting = bool(domains) and all(
+        pause > 1 or is_silent(quiet, status.options, domain) or (domain["hold"] == "hanging" and quiet > 2)
+        for domain, pause in zip(domains, pauses, strict=True)
+    )
+    status.pages_per_second = 0 if is_waiting else recent
+    if status.pages_per_second or any(pauses):  # of a site that hangs, nothing can be said
+        by_delay = [
+            max(pause, domain["retry_in"]) + domain["queued"] * max(domain["crawl_delay"], status.options["delay"])
+            for domain, pause in zip(domains, pauses, strict=True)
+        ]
+        left = max([status.counts["queued"] / recent if recent else 0, *by_delay])
         status.seconds_left = round(min(left, max((status.options["max_time"] or 1e12) - status.seconds, 0)), 1)
 
 

@@ -1,5 +1,7 @@
 """One URL: what is stored about it, what links to it, and why it was or was not fetched."""
 
+from unicodedata import normalize
+
 from sqlmodel import Session, col, func, select
 
 from crawlyard.crawling.policy.robots import Robots
@@ -29,12 +31,15 @@ _LINKS_FROM_PAGES = """
     JOIN urls s ON s.id = p.url_id, unnest(array_positions(p.targets, %(id)s::int8)) n
     ORDER BY s.id, n LIMIT %(limit)s"""
 
+# Picks the rows of `page_links` that hold a link to a URL, from all those of its crawl.
+LINKS_TO_URL = """
+    url_id BETWEEN (SELECT min(id) FROM urls WHERE crawl_id = %(crawl)s) AND (SELECT max(id) FROM urls WHERE crawl_id = %(crawl)s)
+    AND url_id <> %(id)s AND %(id)s = ANY(targets) AND anchors IS NOT NULL"""
+
 # Lists the links to a URL by searching all the links of its crawl.
-_LINKS_FROM_CRAWL = """
+_LINKS_FROM_CRAWL = f"""
     SELECT s.id AS page_id, s.url, link_kind(substr(p.kinds, n, 1)) AS kind, p.anchors[n] AS anchor, p.rels[n] AS rel
-    FROM (SELECT * FROM page_links WHERE url_id BETWEEN (SELECT min(id) FROM urls WHERE crawl_id = %(crawl)s)
-                                                    AND (SELECT max(id) FROM urls WHERE crawl_id = %(crawl)s)
-          AND url_id <> %(id)s AND %(id)s = ANY(targets) AND anchors IS NOT NULL LIMIT %(limit)s) p
+    FROM (SELECT * FROM page_links WHERE {LINKS_TO_URL} LIMIT %(limit)s) p
     JOIN urls s ON s.id = p.url_id, unnest(array_positions(p.targets, %(id)s::int8)) n
     ORDER BY s.id, n LIMIT %(limit)s"""
 
@@ -44,6 +49,15 @@ _PATH_FROM_SEED = """
         SELECT url, found_on, 0 AS step FROM urls WHERE id = %s
         UNION ALL SELECT u.url, u.found_on, step + 1 FROM way JOIN urls u ON u.id = way.found_on WHERE step < 50)
     SELECT array_agg(url ORDER BY step DESC) FROM way"""
+
+# Lists the URLs whose redirects lead to one.
+REDIRECTS_TO = """
+    WITH RECURSIVE step AS MATERIALIZED (
+        SELECT id, url, status, redirect_to_id FROM urls
+        WHERE crawl_id = (SELECT crawl_id FROM urls WHERE id = %(id)s) AND redirect_to_id IS NOT NULL AND id <> %(id)s),
+    way AS (SELECT *, 1 AS hops FROM step WHERE redirect_to_id = %(id)s
+            UNION ALL SELECT step.*, hops + 1 FROM way JOIN step ON step.redirect_to_id = way.id)
+    SELECT id AS page_id, url, status, hops, count(*) OVER () AS total FROM way"""
 
 
 def find_url(crawl_id: int, text: str) -> int:
@@ -58,13 +72,17 @@ def find_url(crawl_id: int, text: str) -> int:
             text = origin_of(first or next(iter(config.roots), "http://-/")) + text
         url = parse_seed(text)
         forms = [url, strip_parameters(url, config.options.stripped_parameters if config else ())]
+        if not text.isascii():  # a Mac writes accents apart from their letters
+            forms += [parse_seed(normalize(form, text)) for form in ("NFC", "NFD")]
         if "://" not in text:
-            forms += [scheme + forms[-1].partition(":")[2] for scheme in ("http:", "https:")]
+            forms += [scheme + forms[1].partition(":")[2] for scheme in ("http:", "https:")]
         key = func.url_key(Url.crawl_id, Url.role, Url.url)  # the index is on this, not on the URL itself
         for form in forms:
             if found := session.exec(select(Url.id).where(key == func.url_key(crawl_id, "page", form))).first():
                 return found
-    raise NotFoundError(f"Crawl {crawl_id} has not seen {url}: no page links to it. `crawlyard add` queues it.")
+    raise NotFoundError(
+        f"Crawl {crawl_id} has not seen {url}: no page that it read links to it. `crawlyard add` queues it."
+    )
 
 
 def _load_url(session: Session, url_id: int) -> Url:
@@ -99,6 +117,13 @@ def links_of(url_id: int, limit: int) -> Record:
             "inbound": _inbound_links(session, row, limit),
             "outbound": _outbound_links(session, row, limit),
         }
+
+
+def redirects_to(url_id: int, limit: int) -> list[Record]:
+    """Lists the first URLs that redirect to one, in any number of hops, each with their `total`."""
+    with session_scope() as session:
+        query = REDIRECTS_TO + " ORDER BY hops, id LIMIT %(limit)s"
+        return records(connection_of(session), query, {"id": url_id, "limit": limit})
 
 
 def _tries(session: Session, row: Url) -> list[Record]:

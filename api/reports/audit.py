@@ -5,7 +5,7 @@ from typing import Any
 
 from crawlyard.api.progress import current_status
 from crawlyard.api.results import Audit, CheckResult, Finding, FindingLink, LinkSource, Part, cut
-from crawlyard.reports.audit.check import SEVERITIES
+from crawlyard.reports.audit.check import SEVERITIES, Check
 from crawlyard.reports.audit.checks import CHECKS_BY_NAME
 from crawlyard.reports.audit.config import DEFAULT
 from crawlyard.reports.audit.config import AuditConfig as AuditConfig
@@ -13,6 +13,7 @@ from crawlyard.reports.audit.config import read_config as read_config
 from crawlyard.reports.audit.config import require_checks as require_checks
 from crawlyard.reports.audit.findings import every_finding_of, every_link_of, findings_of, refresh_audit, stored_summary
 from crawlyard.reports.audit.summary import CheckCoverage, CheckTotals
+from crawlyard.runtime.errors import NotFoundError
 
 FINDING_FIELDS = ["severity", "check", "url", "detail", "linked_from", "anchors", "reach", "cause"]
 LINK_FIELDS = ["severity", "check", *FindingLink.__struct_fields__]
@@ -58,8 +59,16 @@ def _result(crawl_id: int, config: AuditConfig, name: str, totals: CheckTotals, 
     )  # fmt: skip
 
 
+def find_check(name: str) -> Check:
+    """Returns the check of this name, or raises NotFoundError."""
+    if name not in CHECKS_BY_NAME:
+        raise NotFoundError(f"There is no check {name[:50]!r}: the audit's coverage lists them all.")
+    return CHECKS_BY_NAME[name]
+
+
 def list_findings(crawl_id: int, check: str, limit: int, after: int = 0, *, refreshes: bool = True) -> Part[Finding]:
     """Lists one check's findings. The audit is refreshed before the first part only."""
+    find_check(check)
     if refreshes and not after:
         refresh_audit(crawl_id)
     rows = findings_of(crawl_id, DEFAULT.profile, check, limit + 1, after)

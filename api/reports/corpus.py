@@ -4,11 +4,13 @@ import uuid
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import datetime
+from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
 
 from crawlyard.api import control, progress
+from crawlyard.api.results import Part, cut
 from crawlyard.api.start import start_crawl
 from crawlyard.models.crawl_requests import CrawlRequest
 from crawlyard.reports.corpus import items
@@ -77,6 +79,18 @@ def every_item(crawl_id: int, kind: str | None = None) -> Iterator[Item]:
     return (Item(**record) for record in items.item_records(crawl_id, items.rules_of(crawl_id, kind)))
 
 
+def list_items(crawl_id: int, kind: str | None, limit: int, after: int) -> Part[Item]:
+    """Lists items. `after` counts those already seen."""
+    rules = items.rules_of(crawl_id, kind)
+    found = islice(items.item_records(crawl_id, rules), after, after + limit + 1)
+    return cut([Item(**record) for record in found], limit, lambda _: after + limit)
+
+
+def item_fields(crawl_id: int) -> dict[str, list[str]]:
+    """Names the fields of each kind of item."""
+    return {kind: list(rule.fields) for kind, rule in items.rules_of(crawl_id).items()}
+
+
 def item_summaries(crawl_id: int, kind: str | None = None) -> list[ItemSummary]:
     rules = items.rules_of(crawl_id, kind)
     return [summary for summary in items.summarise_items(crawl_id) if summary.kind in rules]
@@ -107,9 +121,12 @@ def item_batches(crawl_id: int, kind: str | None) -> "pa.RecordBatchReader":
     return batches(items.item_rows(crawl_id, rules), items.column_types(rules))
 
 
-def updates(series: str | int, since: int) -> Iterator[Update]:
-    """Lists what has changed in a series' corpus after a cursor. `series` is its name, or the id of one of its crawls."""
-    return (Update(**record) for record in _update_records(series, since))
+def updates(series: str | int, since: int, after: int = 0) -> Iterator[Update]:
+    """Lists what has changed in a series' corpus since a cursor. `series` is its name, or the id of one of its crawls.
+
+    `after` is the cursor of the last update already read from this list.
+    """
+    return (Update(**record) for record in _update_records(series, since, after))
 
 
 def update_batches(series: str | int, since: int) -> "pa.RecordBatchReader":
@@ -119,8 +136,8 @@ def update_batches(series: str | int, since: int) -> "pa.RecordBatchReader":
     return batches(_update_records(series, since), types_of(Update.__struct_fields__))
 
 
-def _update_records(series: str | int, since: int) -> Iterator[dict[str, Any]]:
-    return read_updates(progress.current_status(progress.find_crawl(series)).name, since)
+def _update_records(series: str | int, since: int, after: int = 0) -> Iterator[dict[str, Any]]:
+    return read_updates(progress.current_status(progress.find_crawl(series)).name, since, after)
 
 
 def try_rules(request: CrawlRequest) -> RulesTrial:

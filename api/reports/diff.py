@@ -6,18 +6,24 @@ from crawlyard.reports.analysis.diff import CHANGES, changes, checks_not_compare
 from crawlyard.reports.analysis.diff import mapped_hosts as mapped_hosts
 from crawlyard.reports.analysis.refresh import refresh
 from crawlyard.reports.audit.check import SEVERITIES
+from crawlyard.reports.crawls import baseline_of
 from crawlyard.runtime.errors import CrawlyardError
 
 FAIL_CONDITIONS = ["any", *(change for change in CHANGES if not change.startswith("finding")), *SEVERITIES]
 
 
 def diff(old_id: int | None, new_id: int, map_host: str | None = None) -> Diff:
-    """Audits both crawls and lists the changes. With no `old_id`, it takes the crawl before in the series."""
-    old_id = old_id or _crawl_before(new_id)
+    """Audits both crawls and lists the changes. With no `old_id`, it takes the baseline, or else the crawl before."""
+    old_id = old_id or baseline(new_id) or _crawl_before(new_id)
     for crawl_id in (old_id, new_id):
         refresh(crawl_id, "audit")
     found = [Change(**row) for row in changes(old_id, new_id, map_host)]
     return Diff(old_id, new_id, found, checks_not_compared(old_id, new_id))
+
+
+def baseline(crawl_id: int) -> int | None:
+    """Finds the crawl to compare with by default: the last earlier one of the series that was not cut short."""
+    return baseline_of(crawl_id, current_status(crawl_id).name)
 
 
 def _crawl_before(crawl_id: int) -> int:

@@ -12,13 +12,14 @@ from crawlyard.reports.export.exports import (
     export_pieces,
     export_to,
     page_batches,
+    write_table,
 )
 from crawlyard.reports.pages import PageFilter, page_records, records_by_id
 from crawlyard.reports.queries import run_query
 
 __all__ = [
     "EVERYTHING", "FORMATS", "PageFilter", "Selection", "arrivals", "check_export", "export_pieces", "export_to",
-    "page_batches", "run_query", "skipped_pages", "stop_streaming",
+    "page_batches", "run_query", "skipped_pages", "stop_streaming", "write_table",
 ]  # fmt: skip
 
 

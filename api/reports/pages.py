@@ -17,16 +17,17 @@ from crawlyard.api.results import (
 )
 from crawlyard.models.crawls import STATES as STATES
 from crawlyard.models.session import session_scope
-from crawlyard.models.views import Page
+from crawlyard.models.views import Page as Page
 from crawlyard.reports import listings
 from crawlyard.reports.analysis import search as search_index
-from crawlyard.reports.analysis.refresh import rank_if_ended, refresh
+from crawlyard.reports.analysis.refresh import notes_of, rank_if_ended, refresh
 from crawlyard.reports.listings import REDIRECT_FIELDS
 from crawlyard.reports.listings import SORTS as SORTS
 from crawlyard.reports.listings import VERDICTS as VERDICTS
 from crawlyard.reports.pages import PageFilter as PageFilter
 from crawlyard.reports.pages import explaining_bad_filters
 from crawlyard.runtime.errors import CrawlyardError
+from crawlyard.runtime.wording import plural
 
 _CHUNK = 200
 
@@ -74,7 +75,7 @@ def top_ranked(crawl_id: int, limit: int) -> list[ListedPage]:
 def search(crawl_id: int, words: str, limit: int, before_indexing: Callable[[], object] = tuple) -> list[SearchHit]:
     """Searches the pages' text, after indexing any that are new. `words` may hold "a phrase", or and -word."""
     refresh(crawl_id, "search", before_indexing)
-    return [SearchHit(**row) for row in search_index.search(crawl_id, words, limit)]
+    return [SearchHit(**row) for row in search_index.search(crawl_id, words, limit)[0]]
 
 
 def site_map(crawl_id: int) -> Iterator[SiteMapEntry]:
@@ -88,6 +89,18 @@ def duplicates(crawl_id: int) -> list[DuplicateCluster]:
         DuplicateCluster(cluster["kind"], [DuplicatePage(**page) for page in cluster["pages"]])
         for cluster in listings.duplicate_clusters(crawl_id)
     ]
+
+
+def duplicates_coverage(crawl_id: int) -> str:
+    """Says which pages the stored search for duplicates compared, and which it did not."""
+    if not (notes := notes_of(crawl_id, "duplicates")):
+        return "The duplicates have not been computed."
+    said = f"The texts of {plural(notes['compared'], 'page')} were compared."
+    if notes["too_short"]:
+        said += f" Too short for that, and checked only for exact copies: {plural(notes['too_short'], 'page')}."
+    if notes["not_indexable"]:
+        said += f" Not indexable, and so left out: {plural(notes['not_indexable'], 'page')}."
+    return said
 
 
 def redirects(crawl_id: int) -> list[Redirect]:

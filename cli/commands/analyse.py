@@ -39,11 +39,12 @@ def duplicates(crawl: str | None, as_json: bool) -> None:
     Near duplicates share 80% or more of the five-word runs of their main content. Only indexable pages count.
     """
     with opened():
-        clusters = pages.duplicates(find_crawl(crawl))
+        clusters = pages.duplicates(crawl_id := find_crawl(crawl))
+        say(pages.duplicates_coverage(crawl_id))
     if as_json:
         show_json(clusters)
     elif not clusters:
-        say("There are no duplicates.")
+        say("There are no duplicates among them.")
     for cluster in [] if as_json else clusters:
         show(f"{plural(len(cluster.pages), cluster.kind + ' duplicate')}")
         for page in cluster.pages:

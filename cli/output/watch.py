@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from crawlyard.api import Status
 from crawlyard.api.errors import LockedError, NoConnectionError
-from crawlyard.api.progress import seed_problem, trap_patterns, unreadable_sitemaps, wait
+from crawlyard.api.progress import start_problem, trap_patterns, unreadable_sitemaps, wait
 from crawlyard.reports.reasons import REASONS
 from crawlyard.runtime.errors import CrawlyardError, ServerAwayError
 from crawlyard.runtime.home import home
@@ -184,7 +184,5 @@ def require_a_start(status: Status) -> None:
     """Raises an error if the crawl could not log in, or could fetch none of its seeds."""
     if status.login_problem:
         raise CrawlyardError(login_message(status))
-    if status.state == "finished" and not status.options["list_mode"] and (seed := seed_problem(status.id)):
-        cause = REASONS.get(seed["reason"], "it redirects in a loop")
-        detail = seed["detail"] or (seed["status"] and f"status {seed['status']}")
-        raise CrawlyardError(f"Could not fetch {seed['url'][:200]}{f' ({detail})' if detail else ''}: {cause}.")
+    if problem := start_problem(status):
+        raise CrawlyardError(problem)

@@ -15,13 +15,16 @@ _REMEDY = "export the cookies from the browser in the Netscape format"
 def read_cookie_file(path: str) -> str:
     """Return a file's cookie lines. The crawl carries those, so text with a tab is taken for the lines themselves."""
     if "\t" in path:
-        text = path
-    else:
-        try:
-            with Path(path).expanduser().open(encoding="utf-8-sig", errors="replace") as file:
-                text = file.read(MAX_FILE_BYTES + 1)
-        except OSError as error:
-            raise ValueError(f"cannot read the file ({error.strerror}); {_REMEDY}") from None
+        return cookie_lines(path)
+    try:
+        with Path(path).expanduser().open(encoding="utf-8-sig", errors="replace") as file:
+            return cookie_lines(file.read(MAX_FILE_BYTES + 1))
+    except OSError as error:
+        raise ValueError(f"cannot read the file ({error.strerror}); {_REMEDY}") from None
+
+
+def cookie_lines(text: str) -> str:
+    """Return a cookie file's lines without its comments, or raise ValueError."""
     if len(text) > MAX_FILE_BYTES:
         raise ValueError(f"the file is over {MAX_FILE_BYTES:,} bytes; export only the cookies of the site")
     lines = [line.lstrip() for line in text.splitlines()]

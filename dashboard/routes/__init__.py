@@ -1,1 +1,1 @@
-"""The routes: pages, the REST API, site maps and metrics."""
+"""The routes: the REST API, the site-map routes, metrics and the screens."""

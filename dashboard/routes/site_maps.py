@@ -2,7 +2,7 @@
 
 import contextlib
 import json
-from typing import Annotated
+from typing import Annotated, TypedDict
 
 from fastapi import APIRouter, Depends, Request
 from fastapi.responses import PlainTextResponse, StreamingResponse
@@ -11,13 +11,21 @@ from crawlyard.api.reports.overview import latest_of_series
 from crawlyard.api.reports.pages import site_map
 from crawlyard.crawling.policy.seeds import parse_seed
 from crawlyard.dashboard import remote
+from crawlyard.dashboard.downloads import in_blocks
 from crawlyard.reports.export.formats import json_array
 
-from .rest import in_blocks
+from .rest.answers import typed
 
-router = APIRouter()
+router = APIRouter(tags=["Site maps"])
 SERIES_PREFIX = "map:"
 _GROUPS = {"DomainLinks": "internal_links", "StaticContentLinks": "assets", "ExternalLinks": "external_links"}
+
+
+class MapEntry(TypedDict):
+    """A page's URL, and its links as DomainLinks, StaticContentLinks and ExternalLinks."""
+
+    domain: str
+    outputMap: dict[str, list[str]]
 
 
 def _series(url: str) -> str:
@@ -38,11 +46,11 @@ def create_map(request: Request, url: Annotated[str, Depends(body_text)]) -> str
     return f"URL {url} Accepted for Processing"
 
 
-@router.get("/getMap")
+@router.get("/getMap", responses=typed(list[MapEntry]))
 def get_map(url: str | None = None) -> StreamingResponse:
     """Lists one entry for each page of the latest map of each site, or of the site of `url`."""
     entries = (
-        {"domain": page.url, "outputMap": {theirs: getattr(page, ours) for theirs, ours in _GROUPS.items()}}
+        MapEntry(domain=page.url, outputMap={theirs: getattr(page, ours) for theirs, ours in _GROUPS.items()})
         for crawl_id in latest_of_series(SERIES_PREFIX, _series(url) if url else None)
         for page in site_map(crawl_id)
     )

@@ -1,75 +1,92 @@
-// Pages work without this file. It keeps them current, unfolds the tree, and asks before a crawl is cancelled.
-"use strict";
+// Screens work without this file. It keeps them current, and sends forms without losing the chosen files.
+import { drawCharts } from "./charts.js";
+import { load, morph } from "./morph.js";
+import { unfoldTree } from "./tree.js";
 
-const POLL_MILLISECONDS = 1000;
+const SOON = 250;
+const WHILE_BUSY = 1000;
+const WHILE_IDLE = 3000;
+const AWAY = "The server does not answer. This page will catch up when it does.";
+const trouble = document.getElementById("trouble");
 
-async function load(address) {
-  const reply = await fetch(address);
-  if (!reply.ok) throw new Error(reply.statusText);
-  return new DOMParser().parseFromString(await reply.text(), "text/html");
+function showTrouble(message) {
+  trouble.textContent = message;
+  trouble.hidden = !message;
 }
 
+function showDeleted() {
+  const home = Object.assign(document.createElement("a"), { href: "/", className: "button", textContent: "Back to the crawls" });
+  showTrouble("This crawl has been deleted.");
+  document.querySelector("main").replaceChildren(trouble, home);
+  document.querySelector(".top form")?.remove();
+}
+
+function finishScreen() {
+  drawCharts();
+  unfoldTree();
+}
+
+// Changing what is under the pointer would lose the click.
 let isPressing = false;
 addEventListener("pointerdown", () => (isPressing = true));
 for (const name of ["pointerup", "pointercancel", "blur"]) addEventListener(name, () => (isPressing = false));
 
-// Only what differs is touched, so focus, selection and a click under way are left alone.
-function update(node, fresh) {
-  if (node.isEqualNode(fresh)) return;
-  if (node.nodeName !== fresh.nodeName || node.nodeType !== Node.ELEMENT_NODE) return node.replaceWith(fresh);
-  for (const { name } of [...node.attributes]) if (!fresh.hasAttribute(name)) node.removeAttribute(name);
-  for (const { name, value } of fresh.attributes) node.setAttribute(name, value);
-  const children = [...node.childNodes];
-  const freshChildren = [...fresh.childNodes];
-  freshChildren.forEach((child, index) => (children[index] ? update(children[index], child) : node.append(child)));
-  children.slice(freshChildren.length).forEach((child) => child.remove());
+// A screen that waits for something is loaded again. Any other asks only for its crawl's heading, until that changes.
+async function refresh() {
+  const heading = document.getElementById("heading");
+  let isStale = Boolean(document.querySelector("[data-poll]"));
+  if (heading && !isStale) {
+    const answer = await load(heading.dataset.source);
+    if (answer.status === 404) return showDeleted();
+    if (!answer.ok) return showTrouble(answer.message);
+    isStale = answer.page.getElementById("heading").dataset.version !== heading.dataset.version;
+  }
+  if (!isStale) return heading && trouble.textContent === AWAY && showTrouble("");
+  const answer = await load(location.href);
+  if (answer.status === 404 && heading && (await load(heading.dataset.source)).status === 404) return showDeleted();
+  showTrouble(answer.ok ? "" : answer.message);
+  if (!answer.ok || isPressing) return;
+  for (const region of document.querySelectorAll("[data-live]")) morph(region, answer.page.getElementById(region.id) ?? region);
+  finishScreen();
 }
 
 async function poll() {
-  const offline = document.getElementById("offline");
-  if (!document.hidden && document.querySelector("[data-poll]")) {
-    try {
-      const fresh = await load(location.href);
-      for (const region of isPressing ? [] : document.querySelectorAll("[data-live]")) {
-        update(region, fresh.getElementById(region.id));
-      }
-      offline.hidden = true;
-    } catch {
-      offline.hidden = false;
-    }
-  }
-  setTimeout(poll, POLL_MILLISECONDS);
+  if (!document.hidden) await refresh().catch(() => showTrouble(AWAY));
+  setTimeout(poll, document.querySelector("[data-poll]") ? WHILE_BUSY : WHILE_IDLE);
 }
 
-async function branchesAt(address) {
+async function send(form) {
+  const answer = await load(form.action, { method: "POST", body: new FormData(form) });
+  if (answer.status === 204) return location.assign(answer.headers.get("Location"));
+  const marked = answer.page.getElementById(form.id);
+  if (marked) morph(form, marked);
+  else Object.assign(form.querySelector("[role=alert]"), { textContent: answer.message, hidden: false });
+  (form.querySelector("[aria-invalid]") ?? form.querySelector("[role=alert]")).focus();
+  return false;
+}
+
+document.addEventListener("submit", async (event) => {
+  const form = event.target;
+  if (form.method !== "post" || !form.querySelector("[role=alert]")) return;
+  event.preventDefault();
+  if (form.ariaBusy) return;
+  form.ariaBusy = "true";
   try {
-    const list = (await load(address)).getElementById("branches");
-    list.removeAttribute("id");
-    return list;
+    if ((await send(form)) !== false) return; // the next screen is on its way
   } catch {
-    location.href = address;
+    const message = "The form could not be sent: the server does not answer, a file has changed, or it is over 20 MB.";
+    Object.assign(form.querySelector("[role=alert]"), { textContent: message, hidden: false }).focus();
   }
-}
-
-async function unfold(folder) {
-  const address = folder.open && folder.dataset.source;
-  if (!address) return;
-  delete folder.dataset.source;
-  folder.append((await branchesAt(address)) ?? "");
-}
-
-document.addEventListener("toggle", (event) => unfold(event.target), true);
-document.querySelectorAll("details[open]").forEach(unfold);
-
-document.addEventListener("click", async (event) => {
-  const { confirm: question, more } = event.target.dataset ?? {};
-  if (question && !confirm(question)) event.preventDefault();
-  if (more !== undefined) {
-    event.preventDefault();
-    const items = [...((await branchesAt(event.target.href))?.children ?? [])];
-    event.target.parentElement.replaceWith(...items);
-    items[0]?.querySelector("a, summary")?.focus();
-  }
+  form.ariaBusy = null;
 });
 
-setTimeout(poll, POLL_MILLISECONDS);
+// Back may bring a screen from the browser's memory, with its form still busy.
+addEventListener("pageshow", () => document.querySelectorAll("form").forEach((form) => (form.ariaBusy = null)));
+
+document.addEventListener("click", (event) => {
+  const question = event.target.dataset?.confirm;
+  if (question && !confirm(question)) event.preventDefault();
+});
+
+finishScreen();
+setTimeout(poll, document.querySelector("[data-poll]") ? SOON : WHILE_IDLE);

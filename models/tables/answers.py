@@ -18,6 +18,7 @@ class Analysis(Table, table=True):
     kind: str = column(sa.Text, key=True)
     revision: int = column(sa.BigInteger)
     at: datetime = column(Moment, default="now()")
+    notes: dict[str, int] | None = column(JSONB, null=True)  # counts of what it left out
 
 
 class Rank(Table, table=True):

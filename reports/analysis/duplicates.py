@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from crawlyard.models.database import Connection, as_array, insert, values
+from crawlyard.models.database import Connection, as_array, insert, value, values
 
 from .minhash import BANDS, ROWS, Hashes, jaccard, likely_pairs, shingles, signature
 
@@ -44,6 +44,8 @@ _DISTINCT_PAGES = """
     SELECT min(id) FROM pages WHERE crawl_id = %s AND indexable AND content_hash IS NOT NULL
     GROUP BY content_hash ORDER BY 1"""
 
+_NOT_INDEXABLE = "SELECT count(*) FROM pages WHERE crawl_id = %s AND NOT indexable AND content_hash IS NOT NULL"
+
 
 def main_texts(db: Connection, page_ids: list[int]) -> Iterator[tuple[int, bytes]]:
     """Yields each page's id and main content, in lower case."""
@@ -71,7 +73,7 @@ class Boilerplate:
         return hashes[self._common[places] != hashes]  # type: ignore[no-any-return]
 
 
-def _near_duplicates(db: Connection, page_ids: list[int]) -> list[dict[str, float]]:
+def _near_duplicates(db: Connection, page_ids: list[int]) -> tuple[list[dict[str, float]], int]:
     boilerplate = Boilerplate(db, page_ids)
     ids: list[int] = []
     signatures = np.empty((len(page_ids), BANDS * ROWS), np.uint32)
@@ -112,13 +114,16 @@ def _near_duplicates(db: Connection, page_ids: list[int]) -> list[dict[str, floa
     return [
         {"url_id": page_id, "cluster": cluster_of(page_id), "similar_to": other, "similarity": round(similarity, 4)}
         for page_id, (similarity, other) in closest.items()
-    ]
+    ], len(ids)
 
 
-def compute(db: Connection, crawl_id: int) -> None:
-    """Replaces the crawl's stored duplicates."""
+def compute(db: Connection, crawl_id: int) -> dict[str, int]:
+    """Replaces the crawl's stored duplicates, and counts the pages that were compared and that were not."""
     db.execute(_DELETE_DUPLICATES, [crawl_id])
     db.execute(_INSERT_EXACT, {"crawl": crawl_id})
     distinct = values(db, _DISTINCT_PAGES, [crawl_id])
+    not_indexable = value(db, _NOT_INDEXABLE, [crawl_id])
     db.execute("SET LOCAL enable_seqscan = off; SET LOCAL enable_hashjoin = off; SET LOCAL enable_mergejoin = off")
-    insert(db, "likenesses", [{"crawl_id": crawl_id, "kind": "near", **row} for row in _near_duplicates(db, distinct)])
+    near, compared = _near_duplicates(db, distinct)
+    insert(db, "likenesses", [{"crawl_id": crawl_id, "kind": "near", **row} for row in near])
+    return {"compared": compared, "too_short": len(distinct) - compared, "not_indexable": not_indexable}

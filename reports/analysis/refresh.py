@@ -12,13 +12,15 @@ from crawlyard.models.database import (
     ANALYSIS_LIMITS,
     Connection,
     apply_settings,
+    as_json,
     connect,
     lock_part_of_crawl,
     transaction,
     value,
 )
 
-# Each has a function `compute`. They load late, because numpy is slow to import.
+# Each has a function `compute`, which may return notes on what it left out.
+# They load late, because numpy is slow to import.
 _MODULES = {
     "rank": "crawlyard.reports.analysis.rank",
     "duplicates": "crawlyard.reports.analysis.duplicates",
@@ -40,8 +42,8 @@ _STATE = """
 
 # Notes which revision an analysis describes.
 _SAVE_REVISION = """
-    INSERT INTO analyses VALUES (%s, %s, %s)
-    ON CONFLICT (crawl_id, kind) DO UPDATE SET revision = excluded.revision, at = now()"""
+    INSERT INTO analyses (crawl_id, kind, revision, notes) VALUES (%s, %s, %s, %s)
+    ON CONFLICT (crawl_id, kind) DO UPDATE SET revision = excluded.revision, notes = excluded.notes, at = now()"""
 
 
 class AnalysisState(NamedTuple):
@@ -57,6 +59,12 @@ def analysis_state(crawl_id: int, kind: str) -> AnalysisState:
     with transaction() as db:
         found = db.execute(_STATE, [kind, crawl_id]).fetchone()
     return AnalysisState(*found) if found else AnalysisState(None, False, 0)
+
+
+def notes_of(crawl_id: int, kind: str) -> dict[str, int]:
+    """Returns what the stored analysis noted."""
+    with transaction() as db:
+        return value(db, "SELECT notes FROM analyses WHERE crawl_id = %s AND kind = %s", [crawl_id, kind]) or {}
 
 
 def is_current(db: Connection, crawl_id: int, kind: str) -> bool:
@@ -88,8 +96,8 @@ def refresh(crawl_id: int, kind: str, before_computing: Callable[[], object] = t
             apply_settings(db, limits=ANALYSIS_LIMITS)
             db.execute("SET LOCAL work_mem = '64MB'")
             revision = value(db, "SELECT revision FROM crawls WHERE id = %s", [crawl_id])
-            import_module(_MODULES[analysis]).compute(db, crawl_id, **arguments)
-            db.execute(_SAVE_REVISION, [crawl_id, kind, revision])
+            notes = import_module(_MODULES[analysis]).compute(db, crawl_id, **arguments)
+            db.execute(_SAVE_REVISION, [crawl_id, kind, revision, notes and as_json(notes)])
             db.commit()
 
 

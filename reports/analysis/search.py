@@ -53,10 +53,12 @@ _SEARCH = f"""
     WITH queries AS MATERIALIZED (
         SELECT name, websearch_to_tsquery(name::regconfig, %(words)s) AS query FROM unnest(%(names)s::text[]) name),
     best AS (
-        SELECT u.id, u.url, name, query, ts_rank(s.words, query, 1) AS score
+        SELECT u.id, u.url, name, query, ts_rank(s.words, query, 1) AS score, count(*) OVER () AS total
         FROM queries JOIN search_entries s ON s.language = name AND s.words @@ query
-        JOIN urls u ON u.id = s.url_id AND u.crawl_id = %(crawl)s ORDER BY score DESC, u.id LIMIT %(limit)s)
-    SELECT best.id, url, d.title, score, ts_headline(name::regconfig, {_spaced(_MAIN_TEXT)}, query, %(style)s) AS snippet
+        JOIN urls u ON u.id = s.url_id AND u.crawl_id = %(crawl)s
+        ORDER BY score DESC, u.id OFFSET %(offset)s LIMIT %(limit)s)
+    SELECT best.id, url, d.title, score, total,
+           ts_headline(name::regconfig, {_spaced(_MAIN_TEXT)}, query, %(style)s) AS snippet
     FROM best JOIN documents d ON d.url_id = best.id JOIN texts t ON t.hash = d.text_hash
     ORDER BY score DESC, best.id"""
 
@@ -67,16 +69,23 @@ def compute(db: Connection, crawl_id: int) -> None:
     db.execute("ANALYZE search_entries")
 
 
-def search(crawl_id: int, words: str, limit: int) -> list[Record]:
-    """Searches the index as it stands. `words` may hold "a phrase", or and -word."""
+def search(crawl_id: int, words: str, limit: int | None, offset: int = 0) -> tuple[list[Record], int]:
+    """Searches the index as it stands, and returns some hits and the count of all.
+
+    `words` may hold "a phrase", or and -word.
+    """
     lengths = "MaxWords=40, MinWords=12, ShortWord=0" if _UNSPACED_RUN.search(words) else "MaxWords=18, MinWords=6"
     given = {
         "words": _as_phrases(words[:1000].replace("\x00", " ")),
         "names": [*set(_LANGUAGES.values()), "simple"],
         "crawl": crawl_id,
         "limit": limit,
+        "offset": offset,
         "style": f"StartSel={HIT_START}, StopSel={HIT_END}, MaxFragments=2, {lengths}",
     }
     with transaction() as db:
         hits = records(db, _SEARCH, given)
-    return [hit | {"snippet": _ADDED_SPACE.sub("", hit["snippet"])} for hit in hits]
+    if offset and not hits:
+        return [], search(crawl_id, words, 1)[1]
+    total = max((hit.pop("total") for hit in hits), default=0)
+    return [hit | {"snippet": _ADDED_SPACE.sub("", hit["snippet"])} for hit in hits], total

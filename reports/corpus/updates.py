@@ -22,17 +22,16 @@ _NEXT_UPDATES = f"""
     ORDER BY cursor LIMIT {CHUNK}"""
 
 
-def read_updates(name: str, since: int) -> Iterator[Record]:
+def read_updates(name: str, since: int, after: int = 0) -> Iterator[Record]:
     """Returns the latest change of each page that has changed after a cursor, with its content unless it is gone."""
     update_corpus(name)
     with transaction() as db:
         if not 0 <= since <= value(db, "SELECT last_value FROM corpus_cursors"):
             raise UsageError(f"{since} is no cursor of this database: give one that `updates` printed, or 0.", "since")
-    return _read(name, since)
+    return _read(name, since, max(since, after))
 
 
-def _read(name: str, since: int) -> Iterator[Record]:
-    after = since
+def _read(name: str, since: int, after: int) -> Iterator[Record]:
     while True:
         with transaction(by_index=True) as db:
             chunk = records(db, _NEXT_UPDATES, {"name": name, "since": since, "after": after})

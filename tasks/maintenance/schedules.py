@@ -28,12 +28,16 @@ def next_run(cron: str, timezone: str, after: datetime) -> datetime:
     try:
         zone = ZoneInfo(timezone)
     except (ZoneInfoNotFoundError, ValueError, OSError):
-        raise UsageError(f"There is no time zone {timezone[:60]!r}: write it like Europe/Berlin or UTC.") from None
+        raise UsageError(
+            f"There is no time zone {timezone[:60]!r}: write it like Europe/Berlin or UTC.", "timezone"
+        ) from None
     try:
         return next(CronSim(_SHORTHANDS.get(cron.strip(), cron), after.astimezone(zone)))
     except (CronSimError, StopIteration) as error:
         cause = str(error).lower() or "it never comes"
-        raise UsageError(f"{cron[:100]!r} is not a cron schedule ({cause}): '0 3 * * 1' is Mondays at 03:00.") from None
+        raise UsageError(
+            f"{cron[:100]!r} is not a cron schedule ({cause}): '0 3 * * 1' is Mondays at 03:00.", "cron"
+        ) from None
 
 
 def add_schedule(request: CrawlRequest, cron: str, timezone: str, keep: int | None) -> datetime:

@@ -10,8 +10,7 @@ import crawlyard.api
 import crawlyard.models
 import crawlyard.tasks.pipeline
 from crawlyard.cli.main import crawlyard as root_command
-from crawlyard.dashboard.app import create_app
-from crawlyard.dashboard.routes import pages, rest, site_maps
+from crawlyard.dashboard.app import API_ROUTERS, SCREEN_ROUTERS, create_app
 from crawlyard.dashboard.routes.metrics import Metrics
 from crawlyard.reports.audit.checks import CHECKS
 from crawlyard.reports.export.exports import FORMATS, LINK_FIELDS, Selection
@@ -43,7 +42,7 @@ def _routes():
         for method, operation in operations.items():
             yield f"route {method.upper()} {path}"
             yield from (f"parameter {method.upper()} {path} {each['name']}" for each in operation.get("parameters", []))
-    for router in (pages.router, rest.router, site_maps.router):
+    for router in (*API_ROUTERS, *SCREEN_ROUTERS):
         yield from (f"route {method} {route.path}" for route in router.routes for method in route.methods)
 
 

@@ -1,11 +1,11 @@
 """The audit's checks, by subject. To add one, put it in its subject's CHECKS."""
 
-from crawlyard.reports.audit.check import SEVERITIES
+from crawlyard.reports.audit.check import SEVERITIES, Check
 
 from . import assets, canonicals, content, hreflang, indexing, links, metadata, redirects, responses, servers, sitemaps
 
 _SUBJECTS = (indexing, responses, redirects, links, assets, canonicals, hreflang, sitemaps, metadata, content, servers)
-CHECKS = sorted(
+CHECKS: list[Check] = sorted(
     (each for subject in _SUBJECTS for each in subject.CHECKS), key=lambda each: SEVERITIES.index(each.severity)
 )
 CHECKS_BY_NAME = {check.name: check for check in CHECKS}

@@ -81,7 +81,7 @@ def test_why_tells_the_rule_the_links_and_the_tries(cli, serve, crawl):
     assert f"{site.url}  a 'to /private/a'" in told
     story = json.loads(cli("why", result.id, "/flaky", "--json").stdout)
     assert [tried["status"] for tried in story["tries"]] == [502, 200]
-    assert "no page links to it" in cli("why", "/unknown", status=1).stderr
+    assert "no page that it read links to it" in cli("why", "/unknown", status=1).stderr
 
 
 def test_delete_leaves_other_crawls_whole_and_nothing_of_its_own(cli, serve, crawl):

@@ -1,27 +1,16 @@
 """The REST API, the site-map routes, metrics and the guards."""
 
 import json
+import re
+from urllib.parse import quote
 
 import pytest
 import requests
 from prometheus_client.parser import text_string_to_metric_families
 
+from tests.support.audit_site import good
 from tests.support.crawls import Crawl, sql
-from tests.support.dashboard import serving
 from tests.support.site import Reply, fan, in_turn, page
-
-
-@pytest.fixture(scope="module")
-def base(cluster):
-    with serving(cluster, allow_private="1") as address:
-        yield address
-
-
-@pytest.fixture(scope="module")
-def locked(cluster):
-    with serving(cluster, password="sésame") as address:
-        yield address
-
 
 LOGIN = ("crawlyard", "sésame".encode())
 
@@ -145,3 +134,64 @@ def test_bad_requests_get_a_reason(base, serve, crawl):
     for body in (b"x" * 1_000_001, iter([b"x" * 600_000] * 2)):
         assert requests.post(f"{base}/createMap", body).status_code == 413
     assert requests.post(f"{base}/api/crawls", b"{", headers={"Content-Type": "application/json"}).status_code == 422
+
+
+def test_a_name_with_a_slash_or_a_percent_sign_can_be_reached(base, serve, crawl):
+    for name in ("shop/de", "50%2F50 é"):
+        crawl_id = crawl(serve(fan(1)), name=name).id
+        assert requests.get(f"{base}/api/crawls/{quote(name, safe='')}").json()["id"] == crawl_id
+        assert requests.get(f"{base}/crawls/{quote(name, safe='')}/pages").ok
+
+
+def test_an_unknown_check_is_not_found(base, serve, crawl):
+    crawl_id = crawl(serve(fan(1))).id
+    for prefix in ("/api", ""):
+        assert requests.get(f"{base}{prefix}/crawls/{crawl_id}/audit/broken_pages").status_code == 404
+
+
+def test_schedules_are_added_listed_and_removed(base, celery_setup, serve):
+    new = {"urls": [serve(fan(1)).url], "name": "yearly/de", "cron": "0 3 1 1 *", "keep": 2}
+    assert requests.post(f"{base}/api/schedules", json=new | {"cron": "often"}).json()["field"] == "cron"
+    added = requests.post(f"{base}/api/schedules", json=new).json()
+    assert added in requests.get(f"{base}/api/schedules").json()["items"]
+    assert [requests.delete(f"{base}/api/schedules/yearly%2Fde").status_code for _ in range(2)] == [204, 404]
+
+
+def every_item(address, **parameters):
+    """Reads a list one item at a time."""
+    items, after = [], 0
+    while after is not None:
+        part = requests.get(address, parameters | {"limit": 1, "after": after}).json()
+        items, after = items + part["items"], part["next"]
+    return items
+
+
+def test_changes_duplicates_items_and_updates_come_in_parts(base, serve, crawl):
+    site = serve({"/": good("home", "/a", "/b"), "/a": good("a"), "/b": good("a")})
+    first = crawl(site, name="in parts", rules='[items.page]\nfields.name = "h1"\n')
+    old = f"{base}/api/crawls/{first.id}"
+    assert [item["data"]["name"] for item in every_item(f"{old}/items")] == ["home", "a", "a"]
+    assert [len(cluster["pages"]) for cluster in every_item(f"{old}/duplicates")] == [2]
+    updates = every_item(f"{old}/updates")
+    assert [update["change"] for update in updates] == ["added"] * 3
+    site.routes["/b"] = good("b")
+    second = Crawl(requests.post(f"{old}/recrawl").json()["id"]).wait()
+    changes = every_item(f"{base}/api/crawls/{second.id}/diff")
+    assert [(each["old"], each["new"]) for each in changes if each["change"] == "h1"] == [("a", "b")]
+    (update,) = every_item(f"{old}/updates", since=updates[-1]["cursor"])
+    assert (update["change"], update["h1"]) == ("changed", "b")
+
+
+def test_every_json_answer_has_a_type(base):
+    document = requests.get(f"{base}/api/openapi.json").json()
+    assert set(re.findall(r'"#/components/schemas/([^"]+)"', json.dumps(document))) <= set(
+        document["components"]["schemas"]
+    )
+    untyped = [
+        path
+        for path, operations in document["paths"].items()
+        for operation in operations.values()
+        for answer in operation["responses"].values()
+        if answer.get("content", {}).get("application/json", {}).get("schema") == {}
+    ]
+    assert untyped == []

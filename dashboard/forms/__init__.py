@@ -1,0 +1,1 @@
+"""The dashboard's forms: their fields, and how a posted one is read."""

@@ -1,0 +1,112 @@
+"""Reads a posted form, and gathers all its problems before any is shown."""
+
+import re
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Annotated, Any
+
+from fastapi import Depends, Request
+
+from crawlyard.crawling.login.cookie_file import cookie_lines
+from crawlyard.crawling.options import CrawlOptions, certificates_in
+from crawlyard.crawling.policy.seeds import SeedList, read_seed_list
+from crawlyard.dashboard.middleware import MAX_UPLOAD_BYTES
+from crawlyard.runtime.errors import UsageError
+
+from .fields import FIELDS, Field
+
+UPLOAD = "_upload"  # ends the name of the file chooser that goes with a text area
+_FLAG_IS_NOT_VALID = re.compile(r"^--[a-z-]+ (?:\S+ )?is not valid: ")
+
+
+@dataclass
+class Form:
+    """What a form's fields hold, and the problem of each. That of the whole form is under ""."""
+
+    texts: dict[str, str] = field(default_factory=dict)
+    files: dict[str, bytes] = field(default_factory=dict)
+    problems: dict[str, str] = field(default_factory=dict)
+
+    def text(self, name: str) -> str:
+        return self.texts.get(name, "").strip()
+
+    def concerns(self, fields: list[Field], is_saved: bool) -> bool:
+        """Tells whether any of the fields has a problem or, in a new crawl's form, is filled in."""
+        return any(
+            each.name in self.problems or (not is_saved and self.text(each.name) not in ("", each.default))
+            for each in fields
+        )
+
+    @contextmanager
+    def noting(self, name: str = "") -> Iterator[None]:
+        """Notes a UsageError from the block as a problem of the field that it names, or else of this one."""
+        try:
+            yield
+        except UsageError as error:
+            self.problems.setdefault(error.field or name, _FLAG_IS_NOT_VALID.sub("", str(error)))
+
+    def options(self, names: Collection[str], before: dict[str, str] | None = None) -> dict[str, Any]:
+        """Returns the valid options that are filled in or, given what the fields held `before`, that were changed."""
+        given = {}
+        for each in map(FIELDS.__getitem__, names):
+            with self.noting(each.name):
+                text = self._file_text(each.name) if each.kind == "file" else self.texts.get(each.name, "")
+                if text.strip() != (before or {}).get(each.name, "").strip():
+                    given[each.name] = _value_of(each, text) if text.strip() else each.default
+        self.problems |= CrawlOptions.problems(given)
+        return {name: value for name, value in given.items() if name not in self.problems}
+
+    def seed_list(self, name: str, *, with_columns: bool = False) -> SeedList:
+        """Reads a pasted or uploaded list of URLs. It is empty if none is given."""
+        if not (content := self._file(name)):
+            return SeedList()
+        found = read_seed_list(content, "The list", with_columns=with_columns)
+        if not found.urls:
+            raise UsageError("The list holds no URL: put one on each line, or in a column headed url.")
+        return found
+
+    def _file(self, name: str) -> bytes:
+        upload = self.files.get(name + UPLOAD)
+        if upload == b"":
+            raise UsageError("The file is empty: choose another.")
+        if upload and self.text(name):
+            raise UsageError("Give the text or a file, not both.")
+        return upload or (self.texts[name].encode() if self.text(name) else b"")
+
+    def _file_text(self, name: str) -> str:
+        try:
+            return self._file(name).decode("utf-8-sig").replace("\r\n", "\n")
+        except UnicodeError:
+            raise UsageError("The file is not UTF-8 text: save it as such.") from None
+
+
+def _value_of(field: Field, text: str) -> Any:
+    """Turns a field's text into its option's value. A file's text never comes out as something that names a file."""
+    try:
+        if field.name == "cookie_file":
+            return cookie_lines(text)
+        if field.name == "ca_bundle":
+            return certificates_in(text, "it")
+    except ValueError as error:
+        raise UsageError(f"{error}.") from None
+    if field.name == "rules":
+        return text + "\n"
+    if field.kind in ("lines", "ticks"):
+        # A password may start or end with a space.
+        return [line if field.name == "login_field" else line.strip() for line in text.split("\n") if line.strip()]
+    return True if field.kind == "tick" else text.strip()
+
+
+async def _posted(request: Request) -> Form:
+    form = Form()
+    async with request.form(max_part_size=MAX_UPLOAD_BYTES) as sent:
+        for name, value in sent.multi_items():
+            if isinstance(value, str):  # several ticks of one name become lines
+                form.texts[name] = "\n".join([*form.texts.get(name, "").splitlines(), value.replace("\r\n", "\n")])
+            elif value.filename:
+                form.files[name] = await value.read()
+    return form
+
+
+Posted = Annotated[Form, Depends(_posted)]

@@ -1,0 +1,45 @@
+"""The parameters that screens and REST routes share."""
+
+from collections.abc import Callable
+from typing import Annotated, Literal
+from urllib.parse import unquote
+
+from fastapi import Depends, Path, Query
+
+from crawlyard.api import control
+from crawlyard.api.progress import find_crawl
+from crawlyard.api.reports.pages import PageFilter
+
+LARGEST_ID = 2**62
+Action = Literal["pause", "resume", "cancel", "retry"]
+ACTIONS: dict[str, Callable[[int], object]] = {
+    "pause": control.pause,
+    "resume": control.resume,
+    "cancel": control.cancel,
+    "retry": control.retry,
+}
+
+
+def _crawl_id(
+    crawl: Annotated[str, Path(description="An id, or a name for the latest of its series. Write a / as %2F.")],
+) -> int:
+    return find_crawl(unquote(crawl))  # the middleware leaves / and % escaped
+
+
+def _page_filter(
+    status: Annotated[str, Query(description="Such as 404 or 4xx.")] = "",
+    state: Literal["", "queued", "fetched", "failed", "skipped", "not_skipped"] = "",
+    reason: Annotated[str, Query(max_length=50)] = "",
+    depth: Annotated[str, Query(pattern=r"^[0-9]{0,9}$", description="Exactly this deep.")] = "",
+    q: Annotated[str, Query(max_length=500, description="Text in the URL or the title.")] = "",
+    ok: bool = False,
+) -> PageFilter:
+    return PageFilter(ok, state or None, reason or None, status or None, int(depth) if depth else None, None, q or None)
+
+
+CrawlId = Annotated[int, Depends(_crawl_id)]
+PageId = Annotated[int, Path(ge=1, le=LARGEST_ID)]
+Filter = Annotated[PageFilter, Depends(_page_filter)]
+Limit = Annotated[int, Query(ge=1, le=1000)]
+After = Annotated[int, Query(ge=0, le=LARGEST_ID, description="The `next` of the last answer.")]
+OtherCrawl = Annotated[str, Query(max_length=200, description="The id of the crawl to compare with.")]

@@ -1,0 +1,132 @@
+"""Starts, controls, repeats and deletes crawls."""
+
+from typing import Annotated, Any
+from urllib.parse import unquote
+
+from fastapi import Body, Path, Query, Request, Response
+from msgspec import Struct
+from pydantic import BaseModel, ConfigDict, Field, WithJsonSchema
+
+from crawlyard.api import control, schedules
+from crawlyard.api.progress import current_status, list_crawls, stats
+from crawlyard.api.results import Part, Period, Schedule, Status
+from crawlyard.api.start import start_crawl
+from crawlyard.crawling.options import FLAGS, CrawlOptions
+from crawlyard.dashboard import remote
+from crawlyard.dashboard.routes.parameters import ACTIONS, Action, After, CrawlId, Limit
+
+from .answers import api_router, reply, typed
+
+router = api_router("Crawls")
+_OPTION_SCHEMAS = CrawlOptions.model_json_schema()["properties"]
+
+
+def _options(names: tuple[str, ...]) -> WithJsonSchema:
+    """Describes these options in the OpenAPI document.
+
+    They arrive as a plain object, since they must be screened before a validator may read a file.
+    """
+    properties = {name: _OPTION_SCHEMAS[name] for name in names}
+    return WithJsonSchema({"type": "object", "properties": properties, "examples": [{"max_pages": 100}]})
+
+
+class Changes(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    name: str | None = None
+    options: Annotated[dict[str, Any], _options(FLAGS)] = {}
+
+
+class NewCrawl(Changes):
+    urls: list[str] = Field(examples=[["https://example.com/"]])
+
+
+class NewSchedule(NewCrawl):
+    cron: str = Field(examples=["0 3 * * 1"])
+    timezone: str = "UTC"
+    keep: int | None = Field(None, description="Delete all but this many of its last runs.")
+
+
+class Queued(Struct):
+    """How many more URLs are queued."""
+
+    queued: int
+
+
+@router.post("/crawls", status_code=201, responses=typed(Status, 201))
+def create_crawl(new: NewCrawl, request: Request) -> Response:
+    """Starts a crawl, and answers with its status. The options are the flags of `crawlyard crawl`."""
+    return reply(current_status(remote.start_crawl(new.urls, new.name, new.options, request.app.state.demo)), 201)
+
+
+@router.get("/crawls", responses=typed(Part[Status]))
+def get_crawls(limit: Limit = 100, after: After = 0, name: str | None = None) -> Response:
+    """Lists the crawls, or those of one name, latest first."""
+    return reply(list_crawls(limit, after, name))
+
+
+@router.get("/crawls/{crawl}", responses=typed(Status))
+def get_crawl(crawl_id: CrawlId) -> Response:
+    """Gives the same object as `crawlyard status --json`."""
+    return reply(current_status(crawl_id))
+
+
+@router.get("/crawls/{crawl}/stats", responses=typed(list[Period]))
+def get_stats(crawl_id: CrawlId, points: Limit = 100) -> Response:
+    """Gives the crawl's numbers over time, in at most `points` periods."""
+    return reply(stats(crawl_id, points))
+
+
+@router.patch("/crawls/{crawl}", responses=typed(Status))
+def change_crawl(crawl_id: CrawlId, options: Annotated[dict[str, Any], _options(control.SETTABLE), Body()]) -> Response:
+    """Changes options, as `crawlyard set` does. null lifts a limit."""
+    remote.change_options(crawl_id, options)
+    return reply(current_status(crawl_id))
+
+
+@router.delete("/crawls/{crawl}", status_code=204)
+def delete_crawl(crawl_id: CrawlId, force: Annotated[bool, Query(description="Even if it runs.")] = False) -> None:
+    """Deletes the crawl and all its pages. One that is running gives 409, unless force=true."""
+    try:
+        control.delete(crawl_id, force=force)
+    except control.CrawlRunningError:
+        raise control.CrawlRunningError(f"Crawl {crawl_id} is running: cancel it first, or add ?force=true.") from None
+
+
+@router.post("/crawls/{crawl}/urls", responses=typed(Queued))
+def add_urls(crawl_id: CrawlId, urls: Annotated[list[str], Body(embed=True)]) -> Response:
+    """Adds seeds, as `crawlyard add` does."""
+    return reply(Queued(remote.add_urls(crawl_id, urls)))
+
+
+@router.post("/crawls/{crawl}/recrawl", status_code=201, responses=typed(Status, 201))
+def recrawl(crawl_id: CrawlId, changes: Changes | None = None) -> Response:
+    """Starts a new crawl with this one's seeds and options, but for those given, and answers with its status."""
+    changes = changes or Changes()
+    return reply(current_status(start_crawl(remote.next_request(crawl_id, changes.options, changes.name))), 201)
+
+
+@router.post("/crawls/{crawl}/{action}", responses=typed(Status))
+def control_crawl(crawl_id: CrawlId, action: Action) -> Response:
+    """Pauses, resumes, cancels or retries the crawl, and answers with its status."""
+    ACTIONS[action](crawl_id)
+    return reply(current_status(crawl_id))
+
+
+@router.get("/schedules", responses=typed(Part[Schedule]))
+def get_schedules() -> Response:
+    """Lists all schedules, oldest first."""
+    return reply(Part(schedules.list_schedules(), None))
+
+
+@router.post("/schedules", status_code=201, responses=typed(Schedule, 201))
+def create_schedule(new: NewSchedule, request: Request) -> Response:
+    """Repeats a crawl on a cron schedule."""
+    crawl = remote.new_request(new.urls, new.name, new.options, request.app.state.demo)
+    return reply(schedules.add_schedule(crawl, new.cron, new.timezone, new.keep), 201)
+
+
+@router.delete("/schedules/{schedule}", status_code=204)
+def delete_schedule(schedule: Annotated[str, Path(description="An id or a name.")]) -> None:
+    """Removes a schedule. Its runs stay."""
+    schedules.remove_schedule(unquote(schedule))

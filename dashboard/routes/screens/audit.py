@@ -1,0 +1,91 @@
+"""The audit, one check's findings, the links behind one finding, and duplicates."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Request, Response
+from msgspec.structs import asdict
+
+from crawlyard.api.reports.audit import audit, find_check
+from crawlyard.api.reports.overview import Listing, refresh, windows
+from crawlyard.api.reports.pages import duplicates_coverage
+from crawlyard.api.reports.urls import page_details
+from crawlyard.api.results import Status
+from crawlyard.dashboard import background, downloads
+from crawlyard.dashboard.routes.parameters import CrawlId, PageId
+from crawlyard.dashboard.templating import audit_report
+from crawlyard.reports.audit.check import Check
+
+from .rendering import Asked, Crawl, Paging, render
+
+router = APIRouter(prefix="/crawls/{crawl}")
+
+
+def _check(name: str) -> Check:
+    return find_check(name)
+
+
+NamedCheck = Annotated[Check, Depends(_check)]
+
+
+def _download(crawl: Status, analysis: str, name: str, asked: Paging, listing: Listing, fields: list[str]) -> Response:
+    refresh(crawl.id, analysis)
+    rows = listing.rows()
+    if "linked_from" in fields:
+        rows = (row | {"linked_from": [source["url"] for source in row["linked_from"] or []]} for row in rows)
+    return downloads.table(f"crawl-{crawl.id}-{name}", asked.format, fields, rows)
+
+
+@router.get("/audit")
+def summary(request: Request, crawl: Crawl, asked: Asked) -> Response:
+    if asked.format:
+        fields = ["severity", "check", "title", "count", "reach", "why", "fix"]
+        return downloads.table(f"crawl-{crawl.id}-checks", asked.format, fields, map(asdict, audit(crawl.id, 0).checks))
+    fresh = background.analysis(crawl.id, "audit")
+    return render(request, "audit.html", crawl=crawl, fresh=fresh, audit=audit(crawl.id, 0, refreshes=False))
+
+
+@router.get("/audit.html")
+def report(crawl_id: CrawlId) -> Response:
+    return downloads.streamed(f"crawl-{crawl_id}-audit.html", [audit_report(audit(crawl_id, 100)).encode()])
+
+
+@router.get("/audit/{name}")
+def findings(request: Request, crawl: Crawl, check: NamedCheck, asked: Asked, cause: str = "") -> Response:
+    listing = windows.findings(crawl.id, check.name, cause or None)
+    if asked.format:
+        return _download(crawl, "audit", check.name, asked, listing, ["url", "detail", "reach", "cause", "linked_from"])
+    fresh = background.analysis(crawl.id, "audit")
+    found = audit(crawl.id, 0, only=[check.name], refreshes=False)
+    reasons = {each.check: each.reason for each in found.coverage.checks} if found.coverage else {}
+    given = {
+        "shown": asked.of(listing.window),
+        "group": next(iter(found.checks), None),
+        "not_run": reasons.get(check.name),
+    }
+    return render(request, "findings.html", crawl=crawl, check=check, fresh=fresh, **given)
+
+
+@router.get("/audit/{name}/{page_id}")
+def finding(request: Request, crawl: Crawl, check: NamedCheck, page_id: PageId, asked: Asked) -> Response:
+    listing = windows.finding_links(crawl.id, check.name, page_id)
+    if asked.format:
+        fields = ["source_url", "target", "anchor", "placement"]
+        return _download(crawl, "audit", f"{check.name}-{page_id}", asked, listing, fields)
+    fresh = background.analysis(crawl.id, "audit")
+    shown = None
+    if not fresh.is_coming:
+        question = ("finding", check.name, page_id, asked.page, fresh.at)
+        shown = background.answer(question, [crawl], lambda: asked.of(listing.window))
+    given = {"page_id": page_id, "url": page_details(page_id).url, "shown": shown}
+    return render(request, "finding.html", crawl=crawl, check=check, fresh=fresh, **given)
+
+
+@router.get("/duplicates")
+def duplicates(request: Request, crawl: Crawl, asked: Asked) -> Response:
+    listing = windows.duplicates(crawl.id)
+    if asked.format:
+        fields = ["kind", "cluster", "members", "url", "similarity", "similar_to"]
+        return _download(crawl, "duplicates", "duplicates", asked, listing, fields)
+    fresh = background.analysis(crawl.id, "duplicates")
+    given = {"shown": asked.of(listing.window), "coverage": duplicates_coverage(crawl.id)}
+    return render(request, "duplicates.html", crawl=crawl, fresh=fresh, **given)

@@ -1,0 +1,54 @@
+"""What changed between two crawls."""
+
+from typing import Any
+
+from fastapi import APIRouter, Request, Response
+from msgspec.structs import asdict
+
+from crawlyard.api.progress import current_status, find_crawl, list_crawls
+from crawlyard.api.reports.diff import baseline, diff, mapped_hosts
+from crawlyard.api.results import Change, Diff, Status
+from crawlyard.dashboard import background, downloads
+from crawlyard.dashboard.routes.parameters import OtherCrawl
+
+from .rendering import Asked, Crawl, render
+
+router = APIRouter(prefix="/crawls/{crawl}")
+_OFFERED = 30
+
+
+def compared(old: Status, new: Status, map_host: str | None) -> Diff | None:
+    """Returns the changes between two crawls that are not running, or None while they are worked out."""
+    return background.answer(("diff", map_host), [old, new], lambda: diff(old.id, new.id, map_host))
+
+
+def _chosen(found: Diff, change: str, value: str) -> list[Change]:
+    return [each for each in found.changes if change in ("", each.change) and value in ("", each.new)]
+
+
+@router.get("/diff")
+def changes(
+    request: Request,
+    crawl: Crawl,
+    asked: Asked,
+    old: OtherCrawl = "",
+    change: str = "",
+    value: str = "",
+    map_host: str = "",
+) -> Response:
+    mapped_hosts(map_host)  # refuses a bad one
+    other_id = find_crawl(old) if old not in ("", "0") else baseline(crawl.id)
+    other = [current_status(other_id)] if other_id and other_id != crawl.id else []
+    offered = (*list_crawls(_OFFERED, name=crawl.name).items, *list_crawls(_OFFERED).items, *other)
+    pair = sorted([*other, crawl], key=lambda each: each.id) if other else []
+    if pair and asked.format:
+        rows = map(asdict, _chosen(diff(pair[0].id, pair[1].id, map_host or None), change, value))
+        return downloads.table(
+            f"changes-{pair[0].id}-to-{pair[1].id}", asked.format, list(Change.__struct_fields__), rows
+        )
+    is_running = any(each.state == "running" for each in pair)
+    found = compared(pair[0], pair[1], map_host or None) if pair and not is_running else None
+    given: dict[str, Any] = {"other_id": other_id, "pair": pair, "is_running": is_running, "found": found}
+    given["others"] = {each.id: each for each in offered if each.id != crawl.id}.values()
+    shown = found and asked.of_all(_chosen(found, change, value))
+    return render(request, "diff.html", crawl=crawl, shown=shown, **given)

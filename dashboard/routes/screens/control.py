@@ -1,0 +1,94 @@
+"""Changes, repeats and deletes a crawl."""
+
+from fastapi import APIRouter, Request, Response
+
+from crawlyard.api import control
+from crawlyard.api.progress import current_status, list_crawls
+from crawlyard.api.results import Status
+from crawlyard.api.start import start_crawl
+from crawlyard.dashboard import remote
+from crawlyard.dashboard.forms.double_clicks import start_once
+from crawlyard.dashboard.forms.fields import filled_in, groups_of
+from crawlyard.dashboard.forms.reading import Form, Posted
+from crawlyard.dashboard.routes.parameters import ACTIONS, Action, CrawlId
+from crawlyard.runtime.errors import UsageError
+from crawlyard.runtime.wording import plural
+
+from .rendering import Crawl, go_to, render
+
+router = APIRouter(prefix="/crawls/{crawl}")
+
+
+def _settings(request: Request, crawl: Status, form: Form | None = None, adding: Form | None = None) -> Response:
+    forms = {"form": form or Form(filled_in(crawl.options)), "adding": adding or Form()}
+    groups = groups_of(remote.offered(control.SETTABLE))
+    return render(request, "settings.html", 422 if form or adding else 200, crawl=crawl, groups=groups, **forms)
+
+
+@router.get("/settings")
+def settings(request: Request, crawl: Crawl) -> Response:
+    return _settings(request, crawl)
+
+
+@router.post("/settings")
+def change_settings(request: Request, crawl: Crawl, form: Posted) -> Response:
+    changes = form.options(remote.offered(control.SETTABLE), filled_in(crawl.options))
+    if not form.problems:
+        with form.noting():
+            if changes:
+                remote.change_options(crawl.id, changes)
+            return go_to(
+                request, f"/crawls/{crawl.id}", "The settings are saved." if changes else "Nothing was changed."
+            )
+    return _settings(request, crawl, form)
+
+
+@router.post("/urls")
+def add_urls(request: Request, crawl: Crawl, form: Posted) -> Response:
+    with form.noting("urls"):
+        if not (texts := [line.strip() for line in form.text("urls").splitlines() if line.strip()]):
+            raise UsageError("Give a URL to add.")
+        queued = remote.add_urls(crawl.id, texts)
+        others = " The others were known already, or a limit or a rule skips them." * (queued < len(texts))
+        return go_to(request, f"/crawls/{crawl.id}", f"Queued {plural(queued, 'more URL')}.{others}")
+    return _settings(request, crawl, adding=form)
+
+
+def _again(request: Request, crawl: Status, form: Form) -> Response:
+    given = {"crawl": crawl, "form": form, "groups": groups_of(remote.offered())}
+    return render(request, "again.html", 422 if form.problems else 200, **given)
+
+
+@router.get("/again")
+def again(request: Request, crawl: Crawl) -> Response:
+    return _again(request, crawl, Form(filled_in(crawl.options) | {"name": crawl.name}))
+
+
+@router.post("/again")
+def crawl_again(request: Request, crawl: Crawl, form: Posted) -> Response:
+    changes = form.options(remote.offered(), filled_in(crawl.options))
+    with form.noting():
+        repeat = remote.next_request(crawl.id, changes, form.text("name") or None)
+        if not form.problems:
+            return go_to(request, f"/crawls/{start_once(request.url.path, form, lambda: start_crawl(repeat))}")
+    return _again(request, crawl, form)
+
+
+@router.get("/delete")
+def confirm_deletion(request: Request, crawl: Crawl) -> Response:
+    return render(request, "delete.html", crawl=crawl, is_only_one=len(list_crawls(2, name=crawl.name).items) == 1)
+
+
+@router.post("/delete")
+def delete(request: Request, crawl: Crawl) -> Response:
+    control.delete(crawl.id, force=True)
+    return go_to(request, "/", f"Crawl {crawl.id} ({crawl.name}) is deleted.")
+
+
+@router.post("/{action}")
+def act(request: Request, crawl_id: CrawlId, action: Action) -> Response:
+    result = ACTIONS[action](crawl_id)
+    note = f"Queued {plural(result, 'URL')} again." if action == "retry" and isinstance(result, int) else ""
+    if result is False:
+        note = f"The crawl was {current_status(crawl_id).state} already."
+    return go_to(request, f"/crawls/{crawl_id}", note)

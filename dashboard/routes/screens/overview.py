@@ -1,0 +1,83 @@
+"""A crawl's first screen: its pace while it runs, and its health when it has ended."""
+
+from collections import Counter
+from typing import Any, NamedTuple
+
+from fastapi import APIRouter, Request, Response
+
+from crawlyard.api.progress import current_status, start_problem, stats
+from crawlyard.api.reports import audit, diff, overview
+from crawlyard.api.results import Diff, Status
+from crawlyard.dashboard import background, charts
+from crawlyard.reports.audit.checks import CHECKS_BY_NAME
+
+from .changes import compared
+from .rendering import Crawl, render
+from .tree import folder_of
+
+router = APIRouter(prefix="/crawls/{crawl}")
+DEEPEST = 10
+FAILURES_SHOWN, DOMAINS_SHOWN, RUNS_SHOWN = 8, 10, 20
+
+
+class Setback(NamedTuple):
+    """A kind of change for the worse. `query` filters the list of changes."""
+
+    severity: str
+    title: str
+    query: str
+
+
+def _setbacks(changes: Diff) -> list[tuple[Setback, int]]:
+    found = Counter[Setback]()
+    for each in changes.changes:
+        if each.change == "finding_new" and (check := CHECKS_BY_NAME[each.new or ""]).severity != "notice":
+            found[Setback(check.severity, f"New: {check.heading()}", f"change=finding_new&value={check.name}")] += 1
+        elif each.change == "indexable" and each.new == "false":
+            found[Setback("warning", "Pages that are no longer indexable", "change=indexable&value=false")] += 1
+        elif each.change == "gone":
+            found[Setback("warning", "Pages that are gone", "change=gone")] += 1
+    return sorted(found.items(), key=lambda pair: (pair[0].severity, -pair[1]))
+
+
+def _health(crawl: Status) -> dict[str, Any] | None:
+    """Gathers what the audit and the series tell of an ended crawl. Returns None while the audit is worked out."""
+    if background.analysis(crawl.id, "audit").is_coming:
+        return None
+    baseline = diff.baseline(crawl.id)
+    changes = compared(current_status(baseline), crawl, None) if baseline else None
+    folder, runs = folder_of(crawl, ""), overview.history(crawl.name, RUNS_SHOWN)
+    return {
+        "audit": audit.audit(crawl.id, 0, refreshes=False),
+        "baseline": baseline,
+        "changes": changes,
+        "setbacks": _setbacks(changes) if changes else [],
+        "structure": folder and charts.structure(crawl.id, *folder),
+        "runs": runs,
+        "history": charts.history(runs),
+    }
+
+
+@router.get("")
+def overview_screen(request: Request, crawl: Crawl) -> Response:
+    has_health = crawl.state in ("finished", "cancelled") and crawl.counts["fetched"] and not crawl.counts["queued"]
+    depths = overview.pages_by_depth(crawl.id, DEEPEST)
+    return render(
+        request,
+        "overview.html",
+        crawl=crawl,
+        problem=start_problem(crawl),
+        has_health=has_health,
+        health=_health(crawl) if has_health else None,
+        pace=charts.over_time(stats(crawl.id, 90), crawl.state == "running"),
+        depths=charts.by_depth(crawl.id, depths, DEEPEST),
+        domains=overview.domains_of(crawl.id, DOMAINS_SHOWN + 1),
+        failures=overview.recent_failures(crawl.id, FAILURES_SHOWN),
+        most_domains=DOMAINS_SHOWN,
+    )
+
+
+@router.get("/heading")
+def heading(request: Request, crawl: Crawl) -> Response:
+    """Gives only a crawl's heading, by which an open screen learns that the crawl has changed or is gone."""
+    return render(request, "parts/heading.html", crawl=crawl)

@@ -1,0 +1,114 @@
+"""A crawl's pages, the search for one, and each page's own screens."""
+
+import re
+from contextlib import suppress
+from functools import partial
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Query, Request, Response
+from fastapi.responses import RedirectResponse
+
+from crawlyard.api.progress import current_status
+from crawlyard.api.reports.exports import EVERYTHING
+from crawlyard.api.reports.overview import redirects_to, refresh, windows
+from crawlyard.api.reports.pages import PageFilter, sorts_by_rank
+from crawlyard.api.reports.urls import find_url, links_of, page_details
+from crawlyard.dashboard import background, downloads
+from crawlyard.dashboard.routes.parameters import Filter, Limit, PageId
+from crawlyard.runtime.errors import NotFoundError, UsageError
+
+from .rendering import Asked, Crawl, render
+
+router = APIRouter()
+LINKS_SHOWN = 20
+REDIRECTS_SHOWN, LINKS_OF_A_REDIRECT = 3, 5
+NAMED_SHOWN = 5
+_SURELY_A_URL = re.compile(r"https?://|/", re.I)
+_MAYBE_A_URL = re.compile(r"[^\s/]+[.:][^\s/]+(?:/|$)")
+
+
+@router.get("/crawls/{crawl}/pages")
+def pages(request: Request, crawl: Crawl, only: Filter, asked: Asked, sort: str = "found") -> Response:
+    if asked.format:
+        refresh(crawl.id, "rank")
+        fields = EVERYTHING.fields(asked.format)
+        rows = windows.sorted_pages(crawl.id, only, sort, fields)
+        return downloads.table(f"crawl-{crawl.id}-pages", asked.format, fields, rows)
+    needs_rank = sorts_by_rank(sort) or crawl.finished_at is not None
+    fresh = background.analysis(crawl.id, "rank") if needs_rank else None
+    shown = asked.of(partial(windows.pages, crawl.id, only, sort))
+    return render(request, "pages.html", crawl=crawl, sort=sort, fresh=fresh, shown=shown)
+
+
+@router.get("/crawls/{crawl}/search")
+def search(request: Request, crawl: Crawl, asked: Asked, q: Annotated[str, Query(max_length=10_000)] = "") -> Response:
+    """Leads to the URL that `q` is, if the crawl has seen it. Otherwise it looks for words."""
+    if not (q := q.strip()):
+        return RedirectResponse(f"/crawls/{crawl.id}/pages", 303)
+    unseen = None
+    if _SURELY_A_URL.match(q) or _MAYBE_A_URL.match(q):
+        try:
+            with suppress(UsageError):
+                return RedirectResponse(f"/pages/{find_url(crawl.id, q)}", 303)
+        except NotFoundError as error:
+            unseen = str(error) if "/" in q else None  # "Node.js" is a word
+    if asked.format:
+        refresh(crawl.id, "search")
+        rows = windows.hits(crawl.id, q, 0, None).rows
+        return downloads.table(f"crawl-{crawl.id}-search", asked.format, ["url", "title", "score", "snippet"], rows)
+    fresh, shown = background.analysis(crawl.id, "search"), None
+    if not fresh.is_coming:
+        read = partial(asked.of, partial(windows.hits, crawl.id, q))
+        shown = background.answer(("hits", q, asked.page, fresh.at), [crawl], read)
+    read_named = partial(windows.pages, crawl.id, PageFilter(containing=q[:500]), "found", 0, NAMED_SHOWN)
+    named = background.answer(("named", q), [crawl], read_named)
+    return render(request, "search.html", crawl=crawl, q=q, unseen=unseen, fresh=fresh, shown=shown, named=named)
+
+
+@router.get("/pages/{page_id}")
+def page(request: Request, page_id: PageId, links: Limit = LINKS_SHOWN) -> Response:
+    crawl = current_status(page_details(page_id).crawl_id)
+    fresh = background.analysis(crawl.id, "audit")  # before the findings are read
+
+    def read_links() -> dict[str, object]:
+        redirects = redirects_to(page_id, REDIRECTS_SHOWN)
+        for each in redirects:
+            each["links"] = links_of(each["page_id"], LINKS_OF_A_REDIRECT + 1).inbound
+        found = links_of(page_id, links + 1)
+        return {"in": found.inbound, "out": found.outbound, "redirects": redirects}
+
+    return render(
+        request,
+        "page.html",
+        crawl=crawl,
+        page_id=page_id,
+        page=page_details(page_id).flattened(),
+        fresh=fresh,
+        links=background.answer(("links", page_id, links), [crawl], read_links),
+        most=links,
+        most_of_a_redirect=LINKS_OF_A_REDIRECT,
+    )
+
+
+@router.get("/pages/{page_id}/links/{direction}")
+def all_links(
+    request: Request, page_id: PageId, direction: Literal["in", "out", "redirects"], asked: Asked
+) -> Response:
+    found = page_details(page_id)
+    crawl, listing = current_status(found.crawl_id), windows.links(found.crawl_id, page_id, direction)
+    if asked.format:
+        fields = ["url", "status", "hops"] if direction == "redirects" else ["url", "status", "kind", "anchor", "rel"]
+        return downloads.table(f"page-{page_id}-links-{direction}", asked.format, fields, listing.rows())
+    shown = background.answer((direction, page_id, asked.page), [crawl], lambda: asked.of(listing.window))
+    return render(request, "links.html", crawl=crawl, page_id=page_id, url=found.url, direction=direction, shown=shown)
+
+
+@router.get("/pages/{page_id}/markdown")
+def markdown(request: Request, page_id: PageId, download: bool = False) -> Response:
+    found = page_details(page_id)
+    text = found.page and found.page.main_text
+    if download and text:
+        return downloads.streamed(f"page-{page_id}.md", [f"{text}\n".encode()])
+    return render(
+        request, "markdown.html", crawl=current_status(found.crawl_id), page_id=page_id, url=found.url, text=text
+    )

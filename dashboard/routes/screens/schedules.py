@@ -1,0 +1,60 @@
+"""Lists, adds and removes schedules."""
+
+from fastapi import APIRouter, Request, Response
+from msgspec.structs import asdict
+
+from crawlyard.api import schedules
+from crawlyard.api.progress import find_crawl, list_crawls
+from crawlyard.api.results import Schedule
+from crawlyard.dashboard import downloads, remote
+from crawlyard.dashboard.forms.reading import Form, Posted
+from crawlyard.runtime.errors import NotFoundError, UsageError
+
+from .rendering import Asked, Paging, go_to, render
+
+router = APIRouter(prefix="/schedules")
+USUAL_TIMES = {
+    "0 3 * * *": "Every day at 03:00",
+    "0 3 * * 1": "Every Monday at 03:00",
+    "0 3 1 * *": "On the 1st of each month at 03:00",
+    "0 * * * *": "Every hour",
+}
+_OFFERED = 200
+
+
+def _screen(request: Request, asked: Paging, form: Form) -> Response:
+    latest = {crawl.name: crawl.id for crawl in reversed(list_crawls(_OFFERED).items)}
+    crawls = {str(crawl_id): f"{name} #{crawl_id}" for name, crawl_id in sorted(latest.items())}
+    if chosen := form.text("crawl"):
+        crawls.setdefault(chosen, f"Crawl #{chosen}")
+    given = {"shown": asked.of_all(schedules.list_schedules()), "form": form, "crawls": crawls, "times": USUAL_TIMES}
+    return render(request, "schedules.html", 422 if form.problems else 200, **given)
+
+
+@router.get("")
+def list_schedules(request: Request, asked: Asked, crawl: str = "") -> Response:
+    if asked.format:
+        rows = map(asdict, schedules.list_schedules())
+        return downloads.table("schedules", asked.format, list(Schedule.__struct_fields__), rows)
+    return _screen(request, asked, Form({"crawl": crawl, "timezone": "UTC"}))
+
+
+@router.post("")
+def add_schedule(request: Request, form: Posted) -> Response:
+    cron, timezone, keep = form.text("cron") or form.text("when"), form.text("timezone") or "UTC", form.text("keep")
+    form.problems = schedules.problems(cron, timezone, keep)
+    with form.noting("crawl"):
+        try:
+            repeat = remote.next_request(find_crawl(form.text("crawl")), {}, None)
+        except NotFoundError:
+            raise UsageError("That crawl has been deleted: choose another.") from None
+        if not form.problems:
+            added = schedules.add_schedule(repeat, cron, timezone, int(keep) if keep else None)
+            return go_to(request, "/schedules", f"{added.name} is scheduled.")
+    return _screen(request, Paging(), form)
+
+
+@router.post("/{schedule_id}/remove")
+def remove_schedule(request: Request, schedule_id: int) -> Response:
+    schedules.remove_schedule(schedule_id)
+    return go_to(request, "/schedules", "The schedule is removed. Its crawls stay.")

@@ -1,0 +1,159 @@
+"""Words for the screens: names for codes, controls in place of flags and commands, and URLs as people read them."""
+
+import re
+from contextlib import suppress
+from difflib import SequenceMatcher
+from urllib.parse import unquote
+
+from crawlyard.api.results import Status
+from crawlyard.reports.audit.checks import CHECKS_BY_NAME
+
+from .forms.fields import LABELS
+
+# Any other code is shown with spaces for its underscores.
+_NAMES = {
+    "robots": "Forbidden by robots.txt",
+    "robots_unreachable": "robots.txt unreachable",
+    "robots_timeout": "robots.txt too long",
+    "depth": "Too deep",
+    "max_pages": "Over the page limit",
+    "max_pages_per_domain": "Over the domain's limit",
+    "max_time": "Out of time",
+    "nofollow": "Only nofollow links",
+    "trap": "Endless pattern",
+    "unsafe": "Looks like an action",
+    "url_too_long": "URL too long",
+    "dns": "Host not found",
+    "connection": "Could not connect",
+    "tls": "TLS failed",
+    "truncated": "Broke off",
+    "http_error": "Kept failing",
+    "access_blocked": "Blocked by bot protection",
+    "proxy": "Proxy failed",
+    "too_deep": "Nested too deep",
+    "parsed_too_large": "Too large to store",
+    "ok": "OK",
+    "h1": "H1",
+    "finding_new": "New finding",
+    "finding_fixed": "Fixed finding",
+    "extracted": "Extracted fields",
+    "chain": "Several hops",
+}
+_CUT_OFF = ("cancelled", "max_pages", "max_pages_per_domain", "max_time", "domain_down", "robots_unreachable")
+# Advice that the command gives, and what to do on screen. Starting workers has no control, so that stays a command.
+_CONTROLS = {
+    r"`crawlyard retry`": "“Retry failed”",
+    r"`crawlyard set` a simpler one": "give a simpler one under Settings",
+    r"with `crawlyard set \d+ --timeout SECONDS`": "with fewer --timeout, under Settings",
+    r"a request may take --timeout (\S+)": r"a request may take \1 s",
+    r"longer than --timeout": "more than the --timeout",
+    r"run `crawlyard set \d+ --delay (\S+)`": r"lower that to \1 under its Settings",
+    r"use `crawlyard add`": "start a crawl for each part",
+    r"`crawlyard add`": "“Add URLs”, under Settings,",
+    r"`crawlyard list` shows": "the list of crawls shows",
+    r"`crawlyard schedule list` shows": "the list of schedules shows",
+    r"run `crawlyard recrawl \d+ --rules FILE` first": "choose “Crawl again”, and give --rules",
+    r"`(?:crawlyard )?status`": "the Overview",
+    r"`crawlyard why URL`": "The URL's own screen",
+    r"`crawlyard redirects`": "the Redirects tab",
+    r"`crawlyard duplicates`": "the Duplicates tab",
+    r": recrawl$": ": choose “Crawl again”",
+    r"choose another --name": "crawl it under another name",
+    r"(?:a )?--list\b": "a list",
+    r"--render auto": "--render",
+}
+_FLAG = re.compile(r"(?<![^\s(])--([a-z]+(?:-[a-z]+)*)(?: (\d+(?:\.\d+)?)\b)?")
+_ESCAPES = re.compile(r"(?:%20|%[89A-F][0-9A-F])+", re.I)  # other ASCII stays escaped: it would change the meaning
+_PUNYCODE_HOST = re.compile(r"(?<=://)[a-z0-9.-]*xn--[a-z0-9.-]+")
+_TOKEN = re.compile(r"[A-Za-z0-9\u00c0-\u052f]+|.", re.S)  # a word, or one letter of a script without spaces
+
+
+def name_of(code: str) -> str:
+    """Names a reason, a verdict or a kind of change."""
+    return _NAMES.get(code) or code.replace("_", " ").capitalize()
+
+
+def on_screen(advice: str) -> str:
+    """Rewrites our own advice, so that it names controls in place of flags and commands."""
+    for command, control in _CONTROLS.items():
+        advice = re.sub(command, control, advice)
+    return _FLAG.sub(_label, advice)
+
+
+def _label(flag: re.Match[str]) -> str:
+    label = LABELS.get(flag[1].replace("-", "_"))
+    return f"“{label}”{f' ({flag[2]})' if flag[2] else ''}" if label else flag[0]
+
+
+def sentence(text: str) -> str:
+    """Gives a clause a full stop, and a capital unless it opens with a file's or a host's name."""
+    first = text.partition(" ")[0]
+    text = text[0].upper() + text[1:] if first.rstrip(",:").replace("'", "").isalpha() else text
+    return text if text.endswith((".", "?")) else text + "."
+
+
+def decoded(text: str) -> str:
+    """Shows the letters and spaces of the URLs in a text. What could not be seen, or is no UTF-8, stays escaped."""
+    return _PUNYCODE_HOST.sub(_host, _ESCAPES.sub(_letters, text))
+
+
+def _letters(escapes: re.Match[str]) -> str:
+    letters = unquote(escapes[0])
+    return letters if letters.isprintable() and "\ufffd" not in letters else escapes[0]
+
+
+def _host(host: re.Match[str]) -> str:
+    with suppress(UnicodeError):
+        return host[0].encode().decode("idna")
+    return host[0]
+
+
+def differences(old: str, new: str) -> tuple[list[tuple[str, bool]], list[tuple[str, bool]]]:
+    """Cuts both texts into pieces, each with whether the other text lacks it."""
+    before, after = _TOKEN.findall(old), _TOKEN.findall(new)
+    steps = SequenceMatcher(str.isspace, before, after, autojunk=False).get_opcodes()
+    return (
+        [("".join(before[start:end]), step != "equal") for step, start, end, _, _ in steps if end > start],
+        [("".join(after[start:end]), step != "equal") for step, _, _, start, end in steps if end > start],
+    )
+
+
+def change_value(value: str | None, change: str) -> str:
+    """Names the old or the new value of a change."""
+    if value and change.startswith("finding"):
+        return check_title(value)
+    if value and change in ("added", "gone", "not_checked"):
+        return name_of(value)
+    if change == "indexable":
+        return "indexable" if value == "true" else "not indexable"
+    return decoded(value or "") if change in ("redirect", "canonical", "links", "images") else value or ""
+
+
+def check_title(name: str) -> str:
+    return CHECKS_BY_NAME[name].heading() if name in CHECKS_BY_NAME else name_of(name)
+
+
+def is_whole(crawl: Status) -> bool:
+    """Tells whether a crawl ran to its end, with nothing but its own rules in the way."""
+    return crawl.state == "finished" and bool(crawl.counts["fetched"]) and not (crawl.stop_reason or _cut_off(crawl))
+
+
+def _cut_off(crawl: Status) -> int:
+    return sum(crawl.reasons["skipped"].get(reason, 0) for reason in _CUT_OFF)
+
+
+def progress_of(crawl: Status) -> tuple[int, int]:
+    """Counts the URLs that are done, and those that would have been had nothing stopped the crawl."""
+    done = crawl.counts["fetched"] + crawl.counts["failed"]
+    return done, done + crawl.counts["queued"] + _cut_off(crawl)
+
+
+def state_of(crawl: Status) -> tuple[str, str]:
+    """Returns a crawl's state in words, and the class that colours it. Only a whole crawl is a green "finished"."""
+    if crawl.state == "finished" and not crawl.counts["fetched"]:
+        return "nothing fetched", "error"
+    if crawl.state == "finished" and not is_whole(crawl):
+        return "cut short", "warning"
+    if crawl.state == "finished" and crawl.counts["failed"]:
+        return "finished, with failures", "warning"
+    return crawl.state, crawl.state

@@ -1,0 +1,56 @@
+"""What a user does on many screens."""
+
+import csv
+import io
+import re
+
+import openpyxl
+from playwright.sync_api import expect
+
+from tests.support.crawls import Crawl
+
+
+def link(tab, name):
+    return tab.get_by_role("link", name=name, exact=True)
+
+
+def button(tab, name):
+    return tab.get_by_role("button", name=name, exact=True)
+
+
+def field(tab, label):
+    return tab.get_by_label(label, exact=True)
+
+
+def unfold(tab, *titles):
+    for title in titles:
+        tab.locator("summary").get_by_text(title, exact=True).click()
+
+
+def upload(tab, label, content):
+    field(tab, f"{label}, from a file").set_input_files({"name": "file", "mimeType": "text/plain", "buffer": content})
+
+
+def opened_crawl(tab, origin=""):
+    """Waits for a crawl's overview, and returns that crawl."""
+    tab.wait_for_url(re.compile(r"/crawls/\d+$"))
+    return Crawl(int(tab.url.rpartition("/")[2]), origin)
+
+
+def settled(tab):
+    expect(tab.get_by_text(re.compile("Working (it )?out"))).to_have_count(0)
+    return tab
+
+
+def download(tab, name):
+    with tab.expect_download() as started:
+        link(tab, name).click()
+    return started.value.path().read_bytes()
+
+
+def downloaded_column(tab, name):
+    """Downloads the list on screen in both formats, which must agree, and returns one column."""
+    in_csv = [row[name] for row in csv.DictReader(io.StringIO(download(tab, "CSV").decode("utf-8-sig")))]
+    head, *rows = openpyxl.load_workbook(io.BytesIO(download(tab, "Excel"))).active.values
+    assert [str(row[head.index(name)] or "") for row in rows] == in_csv
+    return in_csv

@@ -1,0 +1,203 @@
+"""Crawls are started, changed, repeated and deleted through the screens."""
+
+import ssl
+
+import requests
+import trustme
+from playwright.sync_api import expect
+
+from tests.support.crawls import sql
+from tests.support.dashboard import serving
+from tests.support.members import PASSWORD, Members
+from tests.support.site import Reply, fan, page, redirect
+
+from .steps import button, downloaded_column, field, link, opened_crawl, unfold, upload
+
+
+def fill_in(tab, url, *groups):
+    tab.goto("/")
+    field(tab, "Site to crawl").fill(url)
+    unfold(tab, "Options", *groups)
+
+
+def test_a_crawl_is_started_watched_slowed_paused_and_cancelled(tab, serve):
+    fill_in(tab, serve(fan(3000)).url, "Pace")
+    field(tab, "Seconds between requests").fill("0.05")
+    tab.keyboard.press("Enter")
+    crawl, fetched = opened_crawl(tab), tab.locator("#fetched")
+    expect(tab.get_by_role("img", name="Chart: Pages a second").locator("canvas").first).to_be_visible()
+    expect(fetched).not_to_have_text(fetched.inner_text())
+    link(tab, "Settings").click()
+    field(tab, "Seconds between requests").fill("0.1")
+    button(tab, "Save").click()
+    expect(tab.get_by_text("limited by “Seconds between requests” (0.1)")).to_be_visible()
+    button(tab, "Pause").click()
+    expect(tab.locator("h1")).to_contain_text("paused")
+    button(tab, "Resume").click()
+    expect(tab.locator("h1")).to_contain_text("running")
+    tab.once("dialog", lambda dialog: dialog.accept())
+    button(tab, "Cancel").click()
+    expect(tab.locator("h1")).to_contain_text("cancelled")
+    assert crawl.status.options["delay"] == 0.1
+
+
+def test_all_problems_show_at_once_and_the_chosen_file_is_kept(tab, serve):
+    site = serve({"*": page()})
+    fill_in(tab, "ftp://files", "Limits", "Pace", "Where to go", "A list of URLs")
+    upload(tab, "List", f"\ufeffurl;note\r\n{site.url}listed;x\r\n".encode())
+    wrong = {"Name": "12", "Most pages": "abc", "Seconds between requests": "-1", "Skip URLs that match": "("}
+    for label, text in wrong.items():
+        field(tab, label).fill(text)
+    button(tab, "Start crawl").click()
+    expect(tab.get_by_role("alert")).to_contain_text("5 marked fields")
+    expect(field(tab, "Site to crawl")).to_be_focused()
+    assert "--" not in "".join(tab.locator(".problem").all_inner_texts())
+    for label, text in wrong.items():
+        expect(field(tab, label)).to_have_value(text)
+        expect(field(tab, label)).to_have_attribute("aria-invalid", "true")
+        field(tab, label).fill("")
+    field(tab, "Site to crawl").fill(site.url)
+    button(tab, "Start crawl").click()
+    assert opened_crawl(tab, site.origin).wait().outcomes == {"/": 200, "/listed": 200}
+
+
+def test_a_double_click_starts_one_crawl(open_tab, base, serve):
+    for has_scripts in (True, False):
+        tab, site = open_tab(base, java_script_enabled=has_scripts), serve(fan(1))
+        fill_in(tab, site.url)
+        button(tab, "Start crawl").dblclick()
+        opened_crawl(tab).wait()
+        assert len(sql("SELECT id FROM crawls WHERE name = %s", site.host)) == 1
+    for _ in range(2):
+        requests.post(base, {"urls": site.url, "name": "sent twice"})
+    assert len(sql("SELECT id FROM crawls WHERE name = 'sent twice'")) == 1
+
+
+def test_a_login_is_never_shown_again_and_serves_the_next_crawl(tab, serve):
+    members = Members(serve, pages=1)
+    fill_in(tab, members.site.url, "Login")
+    field(tab, "Login page").fill(members.options["login"])
+    field(tab, "Login fields").fill("\n".join(members.options["login_field"]))
+    field(tab, "Sign of being logged in").fill(".me")
+    button(tab, "Start crawl").click()
+    first = opened_crawl(tab, members.site.origin).wait()
+    link(tab, "Crawl again").click()
+    assert PASSWORD.split()[-1] not in tab.content()
+    button(tab, "Start crawl").click()
+    second = opened_crawl(tab, members.site.origin).wait()
+    assert (second.id > first.id, second.pages["/1"]["title"]) == (True, "Inside")
+    assert second.status.options == first.status.options
+
+
+def test_a_pasted_list_gets_its_verdicts(tab, serve):
+    site = serve({"/old": redirect("/new"), "/lost": redirect("/gone"), "/new": page()})
+    fill_in(tab, "", "A list of URLs")
+    field(tab, "List").fill(f"url\texpected\n{site.url}old\t{site.url}new\n{site.url}lost\t{site.url}gone")
+    field(tab, "What to do with it").select_option("check")
+    button(tab, "Start crawl").click()
+    link(tab, "See where each URL ended up").click()
+    link(tab, "Target broken 1").click()
+    assert downloaded_column(tab, "url") == [site.url + "lost"]
+    found = requests.get(tab.url.replace("/crawls", "/api/crawls")).json()["items"]
+    assert [row["verdict"] for row in found] == ["ok", "target_broken"]
+
+
+def test_rules_give_items_and_a_page_its_markdown(tab, serve):
+    site = serve(
+        {"/": page(text="<main><h1>Kettle</h1><p>It boils <b>water</b> for your tea.</p><i>€ 12,50</i></main>")}
+    )
+    fill_in(tab, site.url, "Content")
+    upload(tab, "Rules for items", b'\xef\xbb\xbf[items.product]\r\nfields.price = { css = "i", type = "price" }\r\n')
+    field(tab, "Keep main content as Markdown").check()
+    button(tab, "Start crawl").click()
+    opened_crawl(tab).wait()
+    link(tab, "Items").click()
+    expect(tab.get_by_role("cell", name="12.5")).to_be_visible()
+    assert downloaded_column(tab, "price") == ["12.5"]
+    tab.locator("tbody a").click()
+    link(tab, "Markdown").click()
+    expect(tab.locator("pre")).to_contain_text("It boils **water**")
+
+
+def test_a_raised_limit_and_added_urls_let_a_crawl_go_on(tab, serve, crawl):
+    site = serve(fan(4) | {"/unlinked": page()})
+    capped = crawl(site, max_pages=2)
+    tab.goto(f"/crawls/{capped.id}")
+    expect(tab.locator("h1")).to_contain_text("cut short")
+    link(tab, "Settings").last.click()
+    field(tab, "Most pages").fill("")
+    button(tab, "Save").click()
+    expect(tab.locator("#fetched")).to_have_text("5")
+    link(tab, "Settings").click()
+    field(tab, "URLs to add").fill(site.url + "unlinked")
+    button(tab, "Add URLs").click()
+    expect(tab.locator("#fetched")).to_have_text("6")
+
+
+def test_a_crawl_is_scheduled_and_unscheduled(tab, serve, crawl):
+    tab.goto(f"/crawls/{crawl(serve(fan(1)), name='on screen').id}/settings")
+    link(tab, "put it on a schedule").click()
+    labels = ("Or a cron line", "Time zone", "Runs to keep")
+    for label in labels:
+        field(tab, label).fill("soon")
+    button(tab, "Add schedule").click()
+    expect(tab.get_by_role("alert")).to_contain_text("3 marked fields")
+    for label, text in zip(labels, ("0 3 1 1 *", "Europe/Berlin", "4"), strict=True):
+        field(tab, label).fill(text)
+    button(tab, "Add schedule").click()
+    expect(tab.get_by_role("row", name="on screen")).to_contain_text("01-01 02:00:00 UTC")
+    tab.once("dialog", lambda dialog: dialog.accept())
+    button(tab, "Remove the schedule of on screen").click()
+    expect(tab.get_by_text("The schedule is removed")).to_be_visible()
+    assert not sql("SELECT FROM schedules WHERE name = 'on screen'")
+
+
+def test_deleting_asks_first_and_other_tabs_say_so(open_tab, base, serve, start):
+    running = start(serve(fan(3000)), delay=0.2)
+    tab, *others = (open_tab(base) for _ in range(3))
+    for each, end in zip((tab, *others), ("", "", "/settings"), strict=True):
+        each.goto(f"/crawls/{running.id}{end}")
+    link(tab, "Delete").click()
+    assert running.status.state == "running"
+    button(tab, "Delete for good").click()
+    expect(tab.get_by_text("is deleted")).to_be_visible()
+    for other in others:
+        expect(other.locator("main")).to_have_text("This crawl has been deleted.Back to the crawls")
+
+
+def test_the_form_names_no_file_and_no_private_address(open_tab, locked, tmp_path):
+    (tmp_path / "rules.toml").write_text('[items.a]\nfields.b = "h1"\n')
+    tab = open_tab(locked, http_credentials={"username": "crawlyard", "password": "sésame"})
+    fill_in(tab, "http://127.0.0.1:9/", "Content")
+    expect(field(tab, "Proxy")).to_have_count(0)
+    field(tab, "Rules for items").fill(str(tmp_path / "rules.toml"))
+    button(tab, "Start crawl").click()
+    expect(tab.locator("#urls-problem")).to_contain_text("private address")
+    expect(tab.locator("#rules-problem")).to_contain_text("TOML")
+
+
+def test_a_whole_job_is_done_behind_a_tls_proxy_with_a_password(open_tab, cluster, serve):
+    with serving(cluster, password="sésame", allow_private="1") as upstream:
+
+        def forward(request):
+            answer = requests.request(
+                request.handler.command, upstream + request.path, headers=dict(request.headers), data=request.body,
+                allow_redirects=False,
+            )  # fmt: skip
+            headers = {name.title(): value for name, value in answer.headers.items()}
+            return Reply(answer.content, answer.status_code, headers | {"Transfer-Encoding": None})
+
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        trustme.CA().issue_cert("proxy.test").configure_cert(context)
+        proxy, site = serve({"*": forward}, tls=context), serve(fan(2, Reply(status=404)))
+        login = {"username": "crawlyard", "password": "sésame"}
+        tab = open_tab(proxy.origin, ignore_https_errors=True, http_credentials=login)
+        fill_in(tab, site.url)
+        button(tab, "Start crawl").click()
+        link(tab, "Pages that answer 4xx").click()
+        assert downloaded_column(tab, "url") == [site.url + "0", site.url + "1"]
+        link(tab, "Delete").click()
+        button(tab, "Delete for good").click()
+        expect(tab.get_by_text("is deleted")).to_be_visible()
+        assert tab.url == proxy.url
+        tab.close()  # before its server

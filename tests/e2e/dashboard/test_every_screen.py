@@ -1,0 +1,66 @@
+"""What holds for all screens."""
+
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import expect
+
+from tests.support.site import page
+
+from .steps import link, opened_crawl, settled
+
+HOSTILE = "<img src=x onerror=alert(1)>\"'></title><script>alert(2)</script>"
+OF_A_CRAWL = ["", "/pages", "/audit", "/audit/h1_missing", "/duplicates", "/tree", "/diff", "/items", "/downloads"]
+OF_A_CRAWL += ["/settings", "/again", "/delete", "/search?q=alert"]
+OF_A_PAGE = ["", "/links/in", "/links/out", "/links/redirects", "/markdown"]
+
+
+@pytest.mark.parametrize(("scheme", "width"), [("light", 1280), ("dark", 360)])
+def test_screens_keep_text_as_text_fit_the_window_and_pass_axe(open_tab, base, serve, crawl, scheme, width):
+    escaped = HOSTILE.replace("<", "&lt;")
+    anchor = f'<a href="/1?{escaped.replace(chr(34), "")}">{escaped}</a>'
+    site = serve({"*": page("javascript:alert(3)", "/" + "long" * 100, title="earlier", text=anchor)})
+    options = {"name": HOSTILE + scheme, "main_text": True, "rules": '[items.link]\nfields.text = "a"\n'}
+    crawl(site, **options)
+    site.routes["*"] = site.routes["*"].replace("earlier", escaped)
+    root = f"/crawls/{crawl(site, **options).id}"
+    tab = open_tab(base, color_scheme=scheme, viewport={"width": width, "height": 700})
+    tab.goto(f"{root}/search?q=/")
+    expect(tab.locator("dd", has_text=HOSTILE).first).to_be_visible()
+    paths = ["/", "/schedules", "/workers", "/api/docs", *(root + end for end in OF_A_CRAWL)]
+    for path in [*paths, *(tab.url + end for end in OF_A_PAGE)]:
+        assert tab.goto(path).status == 200, path
+        expect(settled(tab).locator("[data-chart]:not(:has(canvas)), #viewer:not(:has(.opblock))")).to_have_count(0)
+        tab.evaluate("document.querySelectorAll('details:not([data-folder])').forEach((each) => (each.open = true))")
+        assert tab.locator("main img, main script, [href^=javascript]").count() == 0, path
+        assert tab.evaluate("document.documentElement.scrollWidth") <= width, path
+        violations = Axe().run(tab).response["violations"]
+        serious = [
+            (each["id"], each["nodes"][0]["html"]) for each in violations if each["impact"] in ("serious", "critical")
+        ]
+        assert serious == [], path
+
+
+def test_the_keyboard_alone_starts_a_crawl_and_reaches_a_finding(tab, serve):
+    def move_to(text):
+        for _ in range(60):
+            tab.keyboard.press("Tab")
+            if tab.evaluate("document.activeElement.id || document.activeElement.textContent") == text:
+                return
+        pytest.fail(f"the Tab key does not reach {text}")
+
+    tab.goto("/")
+    move_to("urls")
+    tab.keyboard.type(serve({"/": page("/gone")}).url + "\n")
+    opened_crawl(tab)
+    expect(link(tab, "Pages that answer 4xx")).to_be_visible()
+    move_to("Pages that answer 4xx")
+    tab.keyboard.press("Enter")
+    expect(tab.get_by_text("1–1 of 1")).to_be_visible()
+
+
+def test_the_api_viewer_asks_the_server(tab):
+    tab.goto("/api/docs")
+    tab.get_by_text("Get Schedules").click()
+    tab.get_by_role("button", name="Try it out").click()
+    tab.get_by_role("button", name="Execute").click()
+    expect(tab.locator(".live-responses-table")).to_contain_text('"items"')

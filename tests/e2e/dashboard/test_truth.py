@@ -1,0 +1,128 @@
+"""A screen says what is so, or that it does not know yet."""
+
+import re
+import threading
+
+from playwright.sync_api import expect
+
+from crawlyard.frontier import control
+from tests.support.audit_site import good
+from tests.support.processes import free_port, wait_until
+from tests.support.site import Reply, fan, page, redirect
+
+from .steps import button, field, link, settled
+
+
+def test_findings_that_are_opened_first_are_never_missing_or_old(tab, serve, crawl):
+    site = serve({"/": good("home", "/gone"), "/late": good("late", "/lost")})
+    done = crawl(site)
+    for count in (1, 2):
+        first_sight = tab.goto(f"/crawls/{done.id}/audit/broken_page").text()
+        assert "Working it out" in first_sight or f"1–{count} of {count}" in first_sight
+        assert "found nothing" not in first_sight
+        expect(tab.locator("tbody tr")).to_have_count(count)
+        control.add_urls(done.id, [site.url + "late"], [])
+        done.wait()
+
+
+def test_a_port_where_nothing_listens_comes_first_on_the_page(tab, start):
+    dead = start(f"http://127.0.0.1:{free_port()}/", backoff=2, max_retries=2)
+    tab.goto(f"/crawls/{dead.id}")
+    expect(tab.locator("#tab p").first).to_contain_text("Nothing is fetched yet")
+    expect(tab.locator("h1")).to_contain_text("nothing fetched")
+    expect(tab.locator("#tab p").first).to_contain_text("Could not connect to http://127.0.0.1")
+
+
+def test_a_slow_crawl_of_the_same_host_is_named(tab, serve, start):
+    site = serve(fan(500))
+    slow = start(site, delay=2, name="the slow one").until_fetched(1)
+    tab.goto(f"/crawls/{start(site, delay=0.01).id}")
+    expect(tab.get_by_text(re.compile(rf"shared with crawl {slow.id} \(the slow one\).* min of work"))).to_be_visible()
+
+
+def test_a_site_that_goes_silent_has_no_pace(tab, serve, start):
+    site = serve(fan(300))
+    crawl = start(site, delay=0.05, timeout=100).until_fetched(10)
+    site.routes = {"*": site.hang}
+    tab.goto(f"/crawls/{crawl.id}")
+    expect(tab.get_by_text(re.compile(r"nothing has come.* for [\d.]+ s"))).to_be_visible()
+    expect(tab.locator("#rate")).to_have_text("0")
+    expect(tab.locator("#left")).to_have_text("unknown")
+
+
+def test_the_time_left_is_at_least_the_pause_that_the_site_asks_for(tab, serve, start):
+    site = serve(fan(20) | {"/10": Reply(status=429, headers={"Retry-After": "600"})})
+    tab.goto(f"/crawls/{start(site, delay=0.05).id}")
+    expect(tab.get_by_text("answered 429")).to_be_visible()
+    expect(tab.locator("#left")).to_have_text(re.compile(r"1\d min"))
+    expect(tab.locator("#rate")).to_have_text("0")
+
+
+def test_a_cancelled_crawl_shows_its_final_counts(tab, serve, start):
+    released = threading.Event()
+    site = serve(fan(40, lambda _: released.wait(60) and page()))
+    crawl = start(site)
+    wait_until(lambda: len(site.requests) > 2)
+    tab.goto(f"/crawls/{crawl.id}")
+    tab.once("dialog", lambda dialog: dialog.accept())
+    button(tab, "Cancel").click()
+    expect(tab.locator("h1")).to_contain_text("cancelled")
+    released.set()
+    counts = crawl.until(lambda status: not status.counts["queued"]).status.counts
+    for state, count in counts.items():
+        expect(tab.locator(f"#{state}")).to_have_text(str(count))
+    tab.goto("/")
+    expect(tab.get_by_role("progressbar").first).to_have_accessible_name(f"{counts['fetched']} of 41 known URLs done")
+
+
+def test_a_redirects_broken_target_shows_the_redirect_and_its_links(tab, serve, crawl):
+    site = serve({"/": page("/old"), "/old": redirect("/older"), "/older": redirect("/gone")})
+    tab.goto(f"/crawls/{crawl(site).id}/search?q=/gone")
+    expect(tab.get_by_role("row", name="/old redirects here, in 2 hops")).to_contain_text("“to /old”")
+    link(tab, "Redirects to it").click()
+    expect(tab.get_by_text("1–2 of 2")).to_be_visible()
+
+
+def test_the_tree_has_the_audits_counts_and_stays_open(tab, serve, crawl):
+    paths = [f"/docs/{number}" for number in range(4)]
+    site = serve({"/": good("home", *paths)} | {path: good(path, title="") for path in paths})
+    tab.goto(f"/crawls/{crawl(site).id}/audit")
+    expect(tab.locator("dd").first).to_have_text("4")
+    link(tab, "Tree").click()
+    folder = tab.locator("summary", has_text="docs/")
+    expect(folder).to_contain_text("4 pages 4 errors")
+    folder.press("Enter")
+    link(tab, "2").click()
+    expect(tab.get_by_text("Fetched, with status 200")).to_be_visible()
+    tab.go_back()
+    expect(link(tab, "2")).to_be_visible()
+    tab.locator("canvas").first.click(position={"x": 30, "y": 30})
+    expect(tab.get_by_role("navigation", name="Folders above")).to_contain_text("docs")
+
+
+def test_duplicates_say_what_was_not_compared(tab, serve, crawl):
+    site = serve({"/": good("home", "/a", "/b"), "/a": page(text="short"), "/b": page(text="brief")})
+    tab.goto(f"/crawls/{crawl(site).id}/duplicates")
+    expect(tab.get_by_text("Too short for that, and checked only for exact copies: 2 pages")).to_be_visible()
+
+
+def test_changes_run_from_old_to_new_and_a_capped_crawl_is_no_baseline(tab, serve, crawl):
+    site = serve({"/": good("home", "/a", "/b"), "/a": good("a", h1="<h1>Red kettles</h1>"), "/b": good("b")})
+    first, capped = crawl(site), crawl(site, max_pages=1)
+    site.routes |= {"/a": good("a", h1="<h1>Blue kettles</h1>"), "/b": Reply(status=404)}
+    last = crawl(site)
+    tab.goto(f"/crawls/{last.id}")
+    expect(tab.get_by_role("heading", name=f"Worse since #{first.id}")).to_be_visible()
+    link(tab, "New: Pages that answer 4xx").click()
+    expect(tab.locator("tbody tr")).to_have_count(1)
+    tab.goto(f"/crawls/{first.id}/diff?old={last.id}&change=h1")
+    expect(tab.locator("del, ins")).to_have_text(["Red", "Blue"])
+    tab.locator("tbody a").click()
+    expect(tab.locator("dd", has_text="Blue kettles").first).to_be_visible()
+    link(tab, "Changes").click()
+    field(tab, "Crawl to compare with").select_option(str(capped.id))
+    button(tab, "Compare").click()
+    expect(tab.get_by_text(f"Crawl #{capped.id} did not cover the whole site")).to_be_visible()
+    expect(settled(tab).get_by_role("navigation", name="Filter").get_by_role("link")).to_have_text(
+        ["All", "Not checked 2"]
+    )
