@@ -258,12 +258,16 @@ class Change(Struct):
 
 
 class Diff(Struct):
-    """The changes from one crawl to another. `checks_not_compared` ran on only one of them."""
+    """The changes from one crawl to another. `checks_not_compared` ran on only one of them.
+
+    `cut_short` has the id of each that did not run to its end.
+    """
 
     old_id: int
     new_id: int
     changes: list[Change]
     checks_not_compared: list[str] = []
+    cut_short: list[int] = []
 
     @property
     def counts(self) -> dict[str, int]:

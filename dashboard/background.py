@@ -24,6 +24,7 @@ _analysis_slots, _answer_slots = threading.Semaphore(2), threading.Semaphore(3)
 class _Job:
     result: Future[Any] = field(default_factory=Future)
     expires_at: float = float("inf")
+    last_answer: Any = None  # from a moment ago, so that a list that is being watched does not blink
 
 
 _jobs: dict[Hashable, _Job] = {}
@@ -46,37 +47,38 @@ def _work(job: _Job, compute: Callable[[], object], slots: threading.Semaphore, 
     job.expires_at = time.monotonic() + seconds_kept
 
 
-def _run(key: Hashable, compute: Callable[[], T], slots: threading.Semaphore, seconds_kept: float) -> Future[T]:
+def _run(key: Hashable, compute: Callable[[], object], slots: threading.Semaphore, seconds_kept: float) -> _Job:
     """Starts a job unless one is kept under this key, and waits a moment for it."""
     with _lock:
-        job = _jobs.pop(key, None)
-        if not job or job.expires_at < time.monotonic():
-            job = _Job()
+        job, now = _jobs.pop(key, None), time.monotonic()
+        if not job or job.expires_at < now:
+            is_recent = job and job.expires_at > now - _SECONDS_KEPT_WHILE_RUNNING and not job.result.exception()
+            job = _Job(last_answer=job.result.result() if job and is_recent else None)
             threading.Thread(target=_work, args=(job, compute, slots, seconds_kept), daemon=True).start()
         for old in [old for old, other in _jobs.items() if other.result.done()][:-_KEPT]:
             del _jobs[old]
         _jobs[key] = job  # last, as the most recently used
     wait([job.result], PATIENCE)
-    return job.result
+    return job
 
 
 def answer(question: Hashable, crawls: list[Status], compute: Callable[[], T]) -> T | None:
     """Returns what `compute` gives, or None while it works. The answer is kept until one of the crawls changes."""
     is_running = any(crawl.state == "running" for crawl in crawls)
     versions = tuple((crawl.id, is_running or analysis_state(crawl.id, "audit").revision) for crawl in crawls)
-    result = _run(
-        (question, is_running, versions), compute, _answer_slots, _SECONDS_KEPT_WHILE_RUNNING if is_running else 3600
-    )
-    return result.result() if result.done() else None
+    seconds_kept = _SECONDS_KEPT_WHILE_RUNNING if is_running else 3600
+    job = _run((question, is_running, versions), compute, _answer_slots, seconds_kept)
+    found: T | None = job.result.result() if job.result.done() else job.last_answer
+    return found
 
 
-def analysis(crawl_id: int, kind: str) -> Freshness:
-    """Refreshes an analysis if it is due."""
-    at, is_due, _ = analysis_state(crawl_id, kind)
+def analysis(crawl: Status, kind: str) -> Freshness:
+    """Refreshes an analysis if it is due. Of a running crawl, which is never current, the stored one serves meanwhile."""
+    at, is_due, _ = analysis_state(crawl.id, kind)
     if not is_due:
         return Freshness(at, False)
-    result = _run((kind, crawl_id), lambda: refresh(crawl_id, kind), _analysis_slots, 0)
+    result = _run((kind, crawl.id), lambda: refresh(crawl.id, kind), _analysis_slots, 0).result
     if not result.done():
-        return Freshness(at, True)
+        return Freshness(at, at is None or crawl.state != "running")
     result.result()  # raises what the job raised
-    return Freshness(*analysis_state(crawl_id, kind)[:2])
+    return Freshness(analysis_state(crawl.id, kind).at, False)

@@ -48,17 +48,17 @@ def by_depth(crawl_id: int, depths: list[dict[str, Any]], deepest: int) -> Chart
     filters = ["sort=-depth" if row["depth"] == deepest else f"depth={row['depth']}" for row in depths]
     return {
         "kind": "categories",
-        "labels": [f"{row['depth']}{'+' * (row['depth'] == deepest)}" for row in depths],
+        "labels": [f"{row['depth']}{'+' if row['depth'] == deepest else ''}" for row in depths],
         "links": [f"/crawls/{crawl_id}/pages?state=not_skipped&{each}" for each in filters],
         "series": [_series("Pages", "accent", [row["pages"] for row in depths], "bar")],
     }
 
 
-def history(runs: list[dict[str, Any]]) -> Chart:
+def history(runs: list[dict[str, Any]], whole: set[int]) -> Chart:
     return {
         "kind": "categories",
         "labels": [
-            f"#{run['id']}{'' if run['is_whole'] else ' (cut short)'}\n{run['created_at']:%d %b}" for run in runs
+            f"#{run['id']}{'' if run['id'] in whole else ' (cut short)'}\n{run['created_at']:%d %b}" for run in runs
         ],
         "links": [f"/crawls/{run['id']}" for run in runs],
         "series": [

@@ -85,6 +85,8 @@ def new_request(
     listed = listed or SeedList()
     urls, options = seeds(texts), options_for(texts, given | LIST_MODE if listed.rows else given)
     if screen_addresses(urls, listed.urls, options.resolve, demo):
+        if options.login and not settings().allow_private:  # the sample site must not open the way to other hosts
+            raise UsageError(f"To log in at a private address, {_ASK_THE_OPERATOR}.", "login")
         options = options.model_copy(update={"allow_private": True})
     try:
         require_ready(options)
@@ -97,10 +99,17 @@ def start_crawl(texts: list[str], name: str | None, given: dict[str, Any], demo:
     return start.start_crawl(new_request(texts, name, given, demo))
 
 
+def _is_beyond_remote_callers(options: dict[str, Any]) -> bool:
+    """Tells whether a crawl, or a repeat of it, may reach private addresses that a remote caller may not."""
+    return not settings().allow_private and bool(options["allow_private"] or options["resolve"])
+
+
 def _screen_changes(crawl_id: int, changes: dict[str, Any]) -> None:
     screen_options(changes)
     widening = next((name for name in _WIDENING if changes.get(name)), None)
-    if widening and not settings().allow_private and current_status(crawl_id).options["allow_private"]:
+    if changes.get("login") and not changes.get("login_field"):
+        raise UsageError("The stored password is not sent to another login page: give the fields again.", "login_field")
+    if widening and _is_beyond_remote_callers(current_status(crawl_id).options):
         raise UsageError(f"This crawl may reach private addresses: to change this, {_ASK_THE_OPERATOR}.", widening)
 
 
@@ -118,7 +127,7 @@ def change_options(crawl_id: int, changes: dict[str, Any]) -> None:
 def add_urls(crawl_id: int, texts: list[str]) -> int:
     """Screens a remote caller's seeds, adds them to a crawl, and returns how many more URLs are queued."""
     options = current_status(crawl_id).options
-    if options["allow_private"] and not settings().allow_private:
+    if _is_beyond_remote_callers(options):
         raise UsageError(f"This crawl may reach private addresses: to add to it from here, {_ASK_THE_OPERATOR}.")
     urls = seeds(texts)
     screen_addresses(urls, [], options["resolve"], None)

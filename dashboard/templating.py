@@ -14,6 +14,7 @@ from crawlyard.reports.reasons import REASONS
 from crawlyard.runtime.wording import duration, percent, plural, size
 
 from . import wording
+from .differences import differences
 
 FOLDER = Path(__file__).parent
 
@@ -76,8 +77,7 @@ templates.filters |= {
 }
 templates.globals |= {
     "REASONS": REASONS,
-    "differences": wording.differences,
-    "is_whole": wording.is_whole,
+    "differences": differences,
     "progress_of": wording.progress_of,
     "state_of": wording.state_of,
 }

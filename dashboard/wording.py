@@ -2,7 +2,6 @@
 
 import re
 from contextlib import suppress
-from difflib import SequenceMatcher
 from urllib.parse import unquote
 
 from crawlyard.api.results import Status
@@ -39,7 +38,6 @@ _NAMES = {
     "extracted": "Extracted fields",
     "chain": "Several hops",
 }
-_CUT_OFF = ("cancelled", "max_pages", "max_pages_per_domain", "max_time", "domain_down", "robots_unreachable")
 # Advice that the command gives, and what to do on screen. Starting workers has no control, so that stays a command.
 _CONTROLS = {
     r"`crawlyard retry`": "“Retry failed”",
@@ -59,13 +57,12 @@ _CONTROLS = {
     r"`crawlyard duplicates`": "the Duplicates tab",
     r": recrawl$": ": choose “Crawl again”",
     r"choose another --name": "crawl it under another name",
-    r"(?:a )?--list\b": "a list",
+    r"(?<!\S)(?:a )?--list\b": "a list",
     r"--render auto": "--render",
 }
 _FLAG = re.compile(r"(?<![^\s(])--([a-z]+(?:-[a-z]+)*)(?: (\d+(?:\.\d+)?)\b)?")
 _ESCAPES = re.compile(r"(?:%20|%[89A-F][0-9A-F])+", re.I)  # other ASCII stays escaped: it would change the meaning
 _PUNYCODE_HOST = re.compile(r"(?<=://)[a-z0-9.-]*xn--[a-z0-9.-]+")
-_TOKEN = re.compile(r"[A-Za-z0-9\u00c0-\u052f]+|.", re.S)  # a word, or one letter of a script without spaces
 
 
 def name_of(code: str) -> str:
@@ -108,16 +105,6 @@ def _host(host: re.Match[str]) -> str:
     return host[0]
 
 
-def differences(old: str, new: str) -> tuple[list[tuple[str, bool]], list[tuple[str, bool]]]:
-    """Cuts both texts into pieces, each with whether the other text lacks it."""
-    before, after = _TOKEN.findall(old), _TOKEN.findall(new)
-    steps = SequenceMatcher(str.isspace, before, after, autojunk=False).get_opcodes()
-    return (
-        [("".join(before[start:end]), step != "equal") for step, start, end, _, _ in steps if end > start],
-        [("".join(after[start:end]), step != "equal") for step, _, _, start, end in steps if end > start],
-    )
-
-
 def change_value(value: str | None, change: str) -> str:
     """Names the old or the new value of a change."""
     if value and change.startswith("finding"):
@@ -133,26 +120,17 @@ def check_title(name: str) -> str:
     return CHECKS_BY_NAME[name].heading() if name in CHECKS_BY_NAME else name_of(name)
 
 
-def is_whole(crawl: Status) -> bool:
-    """Tells whether a crawl ran to its end, with nothing but its own rules in the way."""
-    return crawl.state == "finished" and bool(crawl.counts["fetched"]) and not (crawl.stop_reason or _cut_off(crawl))
-
-
-def _cut_off(crawl: Status) -> int:
-    return sum(crawl.reasons["skipped"].get(reason, 0) for reason in _CUT_OFF)
-
-
 def progress_of(crawl: Status) -> tuple[int, int]:
     """Counts the URLs that are done, and those that would have been had nothing stopped the crawl."""
     done = crawl.counts["fetched"] + crawl.counts["failed"]
-    return done, done + crawl.counts["queued"] + _cut_off(crawl)
+    return done, done + crawl.counts["queued"] + crawl.cut_off
 
 
 def state_of(crawl: Status) -> tuple[str, str]:
     """Returns a crawl's state in words, and the class that colours it. Only a whole crawl is a green "finished"."""
     if crawl.state == "finished" and not crawl.counts["fetched"]:
         return "nothing fetched", "error"
-    if crawl.state == "finished" and not is_whole(crawl):
+    if crawl.state == "finished" and not crawl.is_whole:
         return "cut short", "warning"
     if crawl.state == "finished" and crawl.counts["failed"]:
         return "finished, with failures", "warning"

@@ -7,7 +7,7 @@ from crawlyard.models.crawls import RUN_SECONDS
 from crawlyard.models.session import session_scope
 from crawlyard.models.tables import Crawl
 
-from .rows import Condition, columns, read
+from .rows import columns, read
 from .status import STATUS_COLUMNS, Status, status_from
 
 
@@ -26,15 +26,15 @@ def count_crawls() -> int:
         return session.exec(select(func.count()).select_from(Crawl)).one()
 
 
-def baseline_of(crawl_id: int, name: str) -> int | None:
-    """Finds the last earlier crawl of a series that ran to its end, met no cap and fetched a page."""
-    is_whole: list[Condition] = [
-        col(Crawl.state) == "finished",
-        col(Crawl.stop_reason).is_(None),
-        col(Crawl.tallies).op("?")("status:200"),
-    ]
-    with session_scope() as session:
-        return session.exec(select(func.max(Crawl.id)).where(Crawl.name == name, Crawl.id < crawl_id, *is_whole)).one()
+def baseline_of(crawl: Status) -> int | None:
+    """Finds the last earlier crawl of a series that is whole and read a page. A checked list is none for a site's crawl."""
+    before = crawl.id
+    while earlier := list_crawls(50, before, crawl.name):
+        for each in earlier:
+            if each.is_whole and "200" in each.statuses and each.options["list_mode"] == crawl.options["list_mode"]:
+                return each.id
+        before = earlier[-1].id
+    return None
 
 
 def latest_of_series(prefix: str, name: str | None) -> list[int]:

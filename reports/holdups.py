@@ -162,7 +162,7 @@ def domain_holdup(db: Connection, crawl_id: int, options: dict[str, Any], domain
     """Names what limits the pace of one domain."""
     name, own_delay = domain["domain"], max(options["delay"], domain["crawl_delay"])
     quiet = quiet_seconds(db, crawl_id)
-    since = f", and nothing has come for {duration(quiet)}" * (quiet > _QUIET_SECONDS)
+    since = f", and nothing has come for {duration(quiet)}" if quiet > _QUIET_SECONDS else ""
     if domain["hold"] == "probing":
         return Holdup("probing", f"{name} keeps failing, so only a few probes are sent")
     if domain["hold"] == "hanging" and domain["worker"]:

@@ -36,7 +36,7 @@ _BRANCHES = """
 # Reads the pages and the audit's counts of a series' last crawls. Those that have no current audit get null.
 _HISTORY = """
     SELECT * FROM (
-        SELECT c.id, c.created_at, c.fetched, c.state = 'finished' AND c.stop_reason IS NULL AS is_whole, (
+        SELECT c.id, c.created_at, c.fetched, (
                    SELECT (SELECT coalesce(sum((t.value ->> 'count')::int), 0) FROM jsonb_each(summary -> 'totals') t
                            WHERE t.value ->> 'severity' = 'error')
                    FROM audits JOIN analyses USING (crawl_id)

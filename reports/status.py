@@ -45,6 +45,23 @@ class Status(Struct):
     holdups: list[Holdup] = []
     login_problem: str | None = None  # why the crawl has paused itself
 
+    @property
+    def cut_off(self) -> int:
+        """Counts the URLs that were skipped because of a cap, a cancel or an outage."""
+        skipped = self.reasons["skipped"]
+        stopped = sum(
+            skipped.get(reason, 0) for reason in ("cancelled", "max_pages", "max_pages_per_domain", "max_time")
+        )
+        down = skipped.get("domain_down", 0) + skipped.get("robots_unreachable", 0)
+        # Among links to other hosts a few are always dead, which is a result and no outage.
+        asks_other_hosts = any(self.options.get(name) for name in ("check_external", "check_assets", "list_mode"))
+        return stopped if asks_other_hosts and down * 10 < self.counts["fetched"] else stopped + down
+
+    @property
+    def is_whole(self) -> bool:
+        """Tells whether the crawl ran to its end, with nothing but its own rules in the way."""
+        return self.state == "finished" and self.counts["fetched"] > 0 and not self.stop_reason and not self.cut_off
+
 
 # The columns of `crawls` that a Status is made from, besides its running time.
 STATUS_COLUMNS = (

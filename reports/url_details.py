@@ -71,11 +71,12 @@ def find_url(crawl_id: int, text: str) -> int:
             first = session.exec(fetched.order_by(col(Url.id)).limit(1)).first()
             text = origin_of(first or next(iter(config.roots), "http://-/")) + text
         url = parse_seed(text)
-        forms = [url, strip_parameters(url, config.options.stripped_parameters if config else ())]
+        stripped = strip_parameters(url, config.options.stripped_parameters if config else ())
+        forms = [text, url, stripped]  # the first for a #/ route
         if not text.isascii():  # a Mac writes accents apart from their letters
             forms += [parse_seed(normalize(form, text)) for form in ("NFC", "NFD")]
         if "://" not in text:
-            forms += [scheme + forms[1].partition(":")[2] for scheme in ("http:", "https:")]
+            forms += [scheme + stripped.partition(":")[2] for scheme in ("http:", "https:")]
         key = func.url_key(Url.crawl_id, Url.role, Url.url)  # the index is on this, not on the URL itself
         for form in forms:
             if found := session.exec(select(Url.id).where(key == func.url_key(crawl_id, "page", form))).first():
@@ -89,6 +90,11 @@ def _load_url(session: Session, url_id: int) -> Url:
     if not (row := session.get(Url, url_id)):
         raise NotFoundError("There is no such page: its crawl may have been deleted.")
     return row
+
+
+def crawl_of(url_id: int) -> int:
+    with session_scope() as session:
+        return _load_url(session, url_id).crawl_id
 
 
 def _inbound_links(session: Session, row: Url, limit: int) -> list[Record]:

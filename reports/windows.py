@@ -1,7 +1,6 @@
 """Parts of long lists by their position, each with the length of its whole list. Screens page through these."""
 
 from collections.abc import Iterator
-from itertools import islice
 from typing import Any, NamedTuple
 
 from sqlmodel import func, select
@@ -53,7 +52,7 @@ def findings(crawl_id: int, check: str, cause: str | None) -> Listing:
     """One check's findings, or those with one cause. `links` counts the links or other items behind each."""
     fields = f"""url_id AS page_id, {_URL_OF.format("url_id")} AS url, detail, reach, cause, linked_from,
                  coalesce(cardinality(holders), 0) AS links"""
-    source = f"findings f WHERE {_OF_CHECK}" + " AND cause = %(cause)s" * (cause is not None)
+    source = f"findings f WHERE {_OF_CHECK} AND (%(cause)s::text IS NULL OR cause = %(cause)s)"
     return Listing(fields, source, "position", {"crawl": crawl_id, "check": check, "cause": cause})
 
 
@@ -129,5 +128,6 @@ def pages(crawl_id: int, only: PageFilter, sort: str, offset: int, limit: int) -
 def sorted_pages(crawl_id: int, only: PageFilter, sort: str, fields: list[str]) -> Iterator[Record]:
     """Yields these fields of all the pages that pass a filter, in the order of a list."""
     with explaining_bad_filters(), session_scope() as session:
-        page_ids = iter(session.exec(_page_ids(crawl_id, only, sort)).all())
-    return (row for chunk in iter(lambda: list(islice(page_ids, CHUNK)), []) for row in _in_order(chunk, fields))
+        page_ids = list(session.exec(_page_ids(crawl_id, only, sort)))
+    chunks = (page_ids[start : start + CHUNK] for start in range(0, len(page_ids), CHUNK))
+    return (row for chunk in chunks for row in _in_order(chunk, fields))

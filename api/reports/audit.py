@@ -66,10 +66,10 @@ def find_check(name: str) -> Check:
     return CHECKS_BY_NAME[name]
 
 
-def list_findings(crawl_id: int, check: str, limit: int, after: int = 0, *, refreshes: bool = True) -> Part[Finding]:
+def list_findings(crawl_id: int, check: str, limit: int, after: int = 0) -> Part[Finding]:
     """Lists one check's findings. The audit is refreshed before the first part only."""
     find_check(check)
-    if refreshes and not after:
+    if not after:
         refresh_audit(crawl_id)
     rows = findings_of(crawl_id, DEFAULT.profile, check, limit + 1, after)
     return cut([_finding(row) for row in rows], limit, lambda finding: finding.page_id)

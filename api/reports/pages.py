@@ -37,15 +37,12 @@ def sorts_by_rank(sort: str) -> bool:
     return sort.removeprefix("-") in ("rank", "inlinks")
 
 
-def list_pages(
-    crawl_id: int, only: PageFilter, sort: str, limit: int, after: int | None = None, *, refreshes: bool = True
-) -> Part[ListedPage]:
+def list_pages(crawl_id: int, only: PageFilter, sort: str, limit: int, after: int | None = None) -> Part[ListedPage]:
     """Lists the pages that pass a filter. `sort` is a key of SORTS, with a minus for descending.
 
     Rank is refreshed before the first part only, so that the later parts follow the same order.
-    A caller that refreshes it in the background turns `refreshes` off.
     """
-    if refreshes and not after:
+    if not after:
         if sorts_by_rank(sort):
             refresh(crawl_id, "rank")
         else:

@@ -2,6 +2,7 @@
 
 from crawlyard.api.results import Explanation, InboundLink, Links, OutboundLink, PageDetails, PageFinding, Try
 from crawlyard.reports import url_details
+from crawlyard.reports.url_details import crawl_of as crawl_of
 from crawlyard.reports.url_details import find_url as find_url
 
 

@@ -120,7 +120,8 @@ def diff(
 ) -> None:
     """Show what changed between two crawls.
 
-    One crawl alone is compared with the one before it in its series. A severity fails on new findings.
+    One crawl alone is compared with the last of its series that was not cut short, or else with the one before it.
+    A severity fails on new findings.
     """
     file_format = chosen_format(file_format, output, as_json, ROW_FORMATS)
     conditions = _conditions(fail_on, diffs.FAIL_CONDITIONS)
@@ -135,6 +136,8 @@ def diff(
         show_records(result.changes, fields, "")
     told = ", ".join(f"{count:,} {name.replace('_', ' ')}" for name, count in result.counts.items())
     say(f"From crawl {result.old_id} to {new_id}: {told or 'no changes'}.")
+    for crawl_id in result.cut_short:
+        say(f"Crawl {crawl_id} did not cover the whole site: what only the other reached is not checked.")
     if result.checks_not_compared:
         say(f"Not compared, since they ran on only one crawl: {', '.join(result.checks_not_compared)}.")
     if met := conditions & result.conditions_met:

@@ -8,6 +8,11 @@ from crawlyard.crawling.options import CREDENTIALS, CrawlOptions
 
 Kind = Literal["text", "password", "lines", "tick", "ticks", "choice", "file"]
 
+# How the names of a field's companions end.
+UPLOAD = "_upload"  # a file, in place of the text
+WAS = "_was"  # what the field held when it was shown, so that saving undoes nobody else's change
+REMOVE = "_remove"  # a tick that drops a stored secret
+
 GROUPS = {
     "Where to go": {
         "scope": "Scope",
@@ -137,10 +142,12 @@ class Field:
     def text_of(self, value: Any) -> str:
         """Writes an option's value as the field holds it."""
         if isinstance(value, bool):
-            return "on" * value
+            return "on" if value else ""
         if isinstance(value, list | tuple):
             return "\n".join(value)
-        return "" if value is None else str(value).removesuffix(".0" * isinstance(value, float))
+        if isinstance(value, float):
+            return str(value).removesuffix(".0")
+        return "" if value is None else str(value)
 
 
 def _field(name: str) -> Field:
@@ -160,9 +167,10 @@ def groups_of(names: Collection[str]) -> dict[str, list[Field]]:
 
 
 def filled_in(options: dict[str, Any]) -> dict[str, str]:
-    """Returns what the fields hold for a crawl that has these options."""
-    return {
+    """Returns what the fields hold for a crawl that has these options, and a hidden copy of each."""
+    texts = {
         name: field.text_of(options.get(name, field.default))
         for name, field in FIELDS.items()
         if not field.is_hidden_once_saved
     }
+    return texts | {name + WAS: text for name, text in texts.items()}

@@ -14,9 +14,8 @@ from crawlyard.crawling.policy.seeds import SeedList, read_seed_list
 from crawlyard.dashboard.middleware import MAX_UPLOAD_BYTES
 from crawlyard.runtime.errors import UsageError
 
-from .fields import FIELDS, Field
+from .fields import FIELDS, REMOVE, UPLOAD, WAS, Field
 
-UPLOAD = "_upload"  # ends the name of the file chooser that goes with a text area
 _FLAG_IS_NOT_VALID = re.compile(r"^--[a-z-]+ (?:\S+ )?is not valid: ")
 
 
@@ -46,13 +45,13 @@ class Form:
         except UsageError as error:
             self.problems.setdefault(error.field or name, _FLAG_IS_NOT_VALID.sub("", str(error)))
 
-    def options(self, names: Collection[str], before: dict[str, str] | None = None) -> dict[str, Any]:
-        """Returns the valid options that are filled in or, given what the fields held `before`, that were changed."""
+    def options(self, names: Collection[str]) -> dict[str, Any]:
+        """Returns the valid options that were filled in or changed."""
         given = {}
         for each in map(FIELDS.__getitem__, names):
             with self.noting(each.name):
                 text = self._file_text(each.name) if each.kind == "file" else self.texts.get(each.name, "")
-                if text.strip() != (before or {}).get(each.name, "").strip():
+                if text.strip() != self.text(each.name + WAS) or self.text(each.name + REMOVE):
                     given[each.name] = _value_of(each, text) if text.strip() else each.default
         self.problems |= CrawlOptions.problems(given)
         return {name: value for name, value in given.items() if name not in self.problems}
@@ -70,7 +69,7 @@ class Form:
         upload = self.files.get(name + UPLOAD)
         if upload == b"":
             raise UsageError("The file is empty: choose another.")
-        if upload and self.text(name):
+        if upload and self.text(name) not in ("", self.text(name + WAS)):
             raise UsageError("Give the text or a file, not both.")
         return upload or (self.texts[name].encode() if self.text(name) else b"")
 
@@ -90,12 +89,14 @@ def _value_of(field: Field, text: str) -> Any:
             return certificates_in(text, "it")
     except ValueError as error:
         raise UsageError(f"{error}.") from None
+    if field.kind == "tick":
+        return text.strip().lower() not in ("0", "false", "no", "off")
     if field.name == "rules":
         return text + "\n"
     if field.kind in ("lines", "ticks"):
         # A password may start or end with a space.
         return [line if field.name == "login_field" else line.strip() for line in text.split("\n") if line.strip()]
-    return True if field.kind == "tick" else text.strip()
+    return text.strip()
 
 
 async def _posted(request: Request) -> Form:

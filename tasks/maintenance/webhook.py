@@ -14,6 +14,7 @@ from crawlyard.reports.audit.check import SEVERITIES
 from crawlyard.reports.audit.checks import CHECKS_BY_NAME
 from crawlyard.reports.audit.findings import refresh_audit, stored_summary
 from crawlyard.reports.audit.summary import Coverage
+from crawlyard.reports.crawls import baseline_of
 from crawlyard.reports.status import Status
 from crawlyard.runtime.wording import plural
 
@@ -28,7 +29,8 @@ def _run_before(status: Status) -> int | None:
         Crawl.name == status.name, Crawl.state == "finished", Crawl.id < status.id
     )
     with session_scope() as session:
-        return session.exec(earlier).one()
+        last_finished = session.exec(earlier).one()
+    return baseline_of(status) or last_finished
 
 
 def _is_loss(change: Record) -> bool:

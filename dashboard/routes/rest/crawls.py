@@ -30,14 +30,14 @@ def _options(names: tuple[str, ...]) -> WithJsonSchema:
     return WithJsonSchema({"type": "object", "properties": properties, "examples": [{"max_pages": 100}]})
 
 
-class Changes(BaseModel):
+class NameAndOptions(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     name: str | None = None
     options: Annotated[dict[str, Any], _options(FLAGS)] = {}
 
 
-class NewCrawl(Changes):
+class NewCrawl(NameAndOptions):
     urls: list[str] = Field(examples=[["https://example.com/"]])
 
 
@@ -100,9 +100,9 @@ def add_urls(crawl_id: CrawlId, urls: Annotated[list[str], Body(embed=True)]) ->
 
 
 @router.post("/crawls/{crawl}/recrawl", status_code=201, responses=typed(Status, 201))
-def recrawl(crawl_id: CrawlId, changes: Changes | None = None) -> Response:
+def recrawl(crawl_id: CrawlId, changes: NameAndOptions | None = None) -> Response:
     """Starts a new crawl with this one's seeds and options, but for those given, and answers with its status."""
-    changes = changes or Changes()
+    changes = changes or NameAndOptions()
     return reply(current_status(start_crawl(remote.next_request(crawl_id, changes.options, changes.name))), 201)
 
 

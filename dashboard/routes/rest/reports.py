@@ -22,13 +22,17 @@ from .answers import api_router, reply, schema_of, typed
 router = api_router("Results")
 
 
-class Changes(Struct):
-    """A part of the changes from one crawl to another. `counts` are those of all parts."""
+class DiffPart(Struct):
+    """A part of the changes from one crawl to another. `counts` are those of all parts.
+
+    `cut_short` has the id of each crawl that did not run to its end.
+    """
 
     old_id: int
     new_id: int
     counts: dict[str, int]
     checks_not_compared: list[str]
+    cut_short: list[int]
     items: list[results.Change]
     next: int | None
 
@@ -107,7 +111,7 @@ def search_pages(crawl_id: CrawlId, q: str, limit: Limit = 10) -> Response:
     return reply(pages.search(crawl_id, q, limit))
 
 
-@router.get("/crawls/{crawl}/diff", responses=typed(Changes))
+@router.get("/crawls/{crawl}/diff", responses=typed(DiffPart))
 def get_diff(
     crawl_id: CrawlId,
     old: OtherCrawl = "",
@@ -115,10 +119,14 @@ def get_diff(
     limit: Limit = 100,
     after: After = 0,
 ) -> Response:
-    """Lists what has changed since `old`. By default, that is the series' last crawl that was not cut short."""
+    """Lists what has changed since `old`. By default, that is the series' last whole crawl, or else the one before."""
     found = diff(find_crawl(old) if old else None, crawl_id, map_host)
     part = _part(found.changes, limit, after)
-    return reply(Changes(found.old_id, found.new_id, found.counts, found.checks_not_compared, part.items, part.next))
+    return reply(
+        DiffPart(
+            found.old_id, found.new_id, found.counts, found.checks_not_compared, found.cut_short, part.items, part.next
+        )
+    )
 
 
 @router.get("/crawls/{crawl}/duplicates", responses=typed(Duplicates))

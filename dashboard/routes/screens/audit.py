@@ -40,7 +40,7 @@ def summary(request: Request, crawl: Crawl, asked: Asked) -> Response:
     if asked.format:
         fields = ["severity", "check", "title", "count", "reach", "why", "fix"]
         return downloads.table(f"crawl-{crawl.id}-checks", asked.format, fields, map(asdict, audit(crawl.id, 0).checks))
-    fresh = background.analysis(crawl.id, "audit")
+    fresh = background.analysis(crawl, "audit")
     return render(request, "audit.html", crawl=crawl, fresh=fresh, audit=audit(crawl.id, 0, refreshes=False))
 
 
@@ -54,7 +54,7 @@ def findings(request: Request, crawl: Crawl, check: NamedCheck, asked: Asked, ca
     listing = windows.findings(crawl.id, check.name, cause or None)
     if asked.format:
         return _download(crawl, "audit", check.name, asked, listing, ["url", "detail", "reach", "cause", "linked_from"])
-    fresh = background.analysis(crawl.id, "audit")
+    fresh = background.analysis(crawl, "audit")
     found = audit(crawl.id, 0, only=[check.name], refreshes=False)
     reasons = {each.check: each.reason for each in found.coverage.checks} if found.coverage else {}
     given = {
@@ -71,7 +71,7 @@ def finding(request: Request, crawl: Crawl, check: NamedCheck, page_id: PageId, 
     if asked.format:
         fields = ["source_url", "target", "anchor", "placement"]
         return _download(crawl, "audit", f"{check.name}-{page_id}", asked, listing, fields)
-    fresh = background.analysis(crawl.id, "audit")
+    fresh = background.analysis(crawl, "audit")
     shown = None
     if not fresh.is_coming:
         question = ("finding", check.name, page_id, asked.page, fresh.at)
@@ -86,6 +86,6 @@ def duplicates(request: Request, crawl: Crawl, asked: Asked) -> Response:
     if asked.format:
         fields = ["kind", "cluster", "members", "url", "similarity", "similar_to"]
         return _download(crawl, "duplicates", "duplicates", asked, listing, fields)
-    fresh = background.analysis(crawl.id, "duplicates")
+    fresh = background.analysis(crawl, "duplicates")
     given = {"shown": asked.of(listing.window), "coverage": duplicates_coverage(crawl.id)}
     return render(request, "duplicates.html", crawl=crawl, fresh=fresh, **given)

@@ -19,6 +19,9 @@ _OFFERED = 30
 
 def compared(old: Status, new: Status, map_host: str | None) -> Diff | None:
     """Returns the changes between two crawls that are not running, or None while they are worked out."""
+    audits = [background.analysis(crawl, "audit") for crawl in (old, new)]
+    if any(each.is_coming for each in audits):
+        return None
     return background.answer(("diff", map_host), [old, new], lambda: diff(old.id, new.id, map_host))
 
 

@@ -32,7 +32,7 @@ def settings(request: Request, crawl: Crawl) -> Response:
 
 @router.post("/settings")
 def change_settings(request: Request, crawl: Crawl, form: Posted) -> Response:
-    changes = form.options(remote.offered(control.SETTABLE), filled_in(crawl.options))
+    changes = form.options(remote.offered(control.SETTABLE))
     if not form.problems:
         with form.noting():
             if changes:
@@ -49,7 +49,7 @@ def add_urls(request: Request, crawl: Crawl, form: Posted) -> Response:
         if not (texts := [line.strip() for line in form.text("urls").splitlines() if line.strip()]):
             raise UsageError("Give a URL to add.")
         queued = remote.add_urls(crawl.id, texts)
-        others = " The others were known already, or a limit or a rule skips them." * (queued < len(texts))
+        others = " The others were known already, or a limit or a rule skips them." if queued < len(texts) else ""
         return go_to(request, f"/crawls/{crawl.id}", f"Queued {plural(queued, 'more URL')}.{others}")
     return _settings(request, crawl, adding=form)
 
@@ -66,7 +66,7 @@ def again(request: Request, crawl: Crawl) -> Response:
 
 @router.post("/again")
 def crawl_again(request: Request, crawl: Crawl, form: Posted) -> Response:
-    changes = form.options(remote.offered(), filled_in(crawl.options))
+    changes = form.options(remote.offered())
     with form.noting():
         repeat = remote.next_request(crawl.id, changes, form.text("name") or None)
         if not form.problems:

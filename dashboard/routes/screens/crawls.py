@@ -52,18 +52,19 @@ def _read_request(form: Form, demo: str | None) -> tuple[CrawlRequest | None, Se
             raise UsageError("Only the listed URLs are checked: leave this empty.")
         if not texts and not listed.urls and "list" not in form.problems:
             raise UsageError("Give the address of a site, such as https://example.com/.")
-        remote.screen_addresses(remote.seeds(texts), listed.urls, (), demo)
+        remote.screen_addresses(remote.seeds(texts), listed.urls, given.get("resolve", ()), demo)
     with form.noting():
         check_name(name or "unnamed")
-    with form.noting():
-        crawl = remote.new_request(texts, name, given, demo, listed) if texts or listed.urls else None
-        return crawl, listed
-    return None, listed
+    crawl = None
+    if texts or listed.urls:
+        with form.noting():  # options that do not go together
+            crawl = remote.new_request(texts, name, given, demo, listed)
+    return crawl, listed
 
 
 def _note_on(listed: SeedList) -> str:
-    more = len(listed.problems) - _PROBLEMS_SHOWN
-    return " ".join(listed.problems[:_PROBLEMS_SHOWN]) + f" More rows with a problem: {more:,}." * (more > 0)
+    note, more = " ".join(listed.problems[:_PROBLEMS_SHOWN]), len(listed.problems) - _PROBLEMS_SHOWN
+    return f"{note} More rows with a problem: {more:,}." if more > 0 else note
 
 
 @router.post("/")

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from fastapi import APIRouter, Request, Response
 
-from crawlyard.api.progress import current_status, start_problem, stats
+from crawlyard.api.progress import current_status, list_crawls, start_problem, stats
 from crawlyard.api.reports import audit, diff, overview
 from crawlyard.api.results import Diff, Status
 from crawlyard.dashboard import background, charts
@@ -42,11 +42,12 @@ def _setbacks(changes: Diff) -> list[tuple[Setback, int]]:
 
 def _health(crawl: Status) -> dict[str, Any] | None:
     """Gathers what the audit and the series tell of an ended crawl. Returns None while the audit is worked out."""
-    if background.analysis(crawl.id, "audit").is_coming:
+    if background.analysis(crawl, "audit").is_coming:
         return None
     baseline = diff.baseline(crawl.id)
     changes = compared(current_status(baseline), crawl, None) if baseline else None
     folder, runs = folder_of(crawl, ""), overview.history(crawl.name, RUNS_SHOWN)
+    whole = {run.id for run in list_crawls(2 * RUNS_SHOWN, name=crawl.name).items if run.is_whole}
     return {
         "audit": audit.audit(crawl.id, 0, refreshes=False),
         "baseline": baseline,
@@ -54,7 +55,7 @@ def _health(crawl: Status) -> dict[str, Any] | None:
         "setbacks": _setbacks(changes) if changes else [],
         "structure": folder and charts.structure(crawl.id, *folder),
         "runs": runs,
-        "history": charts.history(runs),
+        "history": charts.history(runs, whole),
     }
 
 

@@ -12,7 +12,7 @@ from crawlyard.api.progress import current_status
 from crawlyard.api.reports.exports import EVERYTHING
 from crawlyard.api.reports.overview import redirects_to, refresh, windows
 from crawlyard.api.reports.pages import PageFilter, sorts_by_rank
-from crawlyard.api.reports.urls import find_url, links_of, page_details
+from crawlyard.api.reports.urls import crawl_of, find_url, links_of, page_details
 from crawlyard.dashboard import background, downloads
 from crawlyard.dashboard.routes.parameters import Filter, Limit, PageId
 from crawlyard.runtime.errors import NotFoundError, UsageError
@@ -35,7 +35,7 @@ def pages(request: Request, crawl: Crawl, only: Filter, asked: Asked, sort: str 
         rows = windows.sorted_pages(crawl.id, only, sort, fields)
         return downloads.table(f"crawl-{crawl.id}-pages", asked.format, fields, rows)
     needs_rank = sorts_by_rank(sort) or crawl.finished_at is not None
-    fresh = background.analysis(crawl.id, "rank") if needs_rank else None
+    fresh = background.analysis(crawl, "rank") if needs_rank else None
     shown = asked.of(partial(windows.pages, crawl.id, only, sort))
     return render(request, "pages.html", crawl=crawl, sort=sort, fresh=fresh, shown=shown)
 
@@ -56,7 +56,7 @@ def search(request: Request, crawl: Crawl, asked: Asked, q: Annotated[str, Query
         refresh(crawl.id, "search")
         rows = windows.hits(crawl.id, q, 0, None).rows
         return downloads.table(f"crawl-{crawl.id}-search", asked.format, ["url", "title", "score", "snippet"], rows)
-    fresh, shown = background.analysis(crawl.id, "search"), None
+    fresh, shown = background.analysis(crawl, "search"), None
     if not fresh.is_coming:
         read = partial(asked.of, partial(windows.hits, crawl.id, q))
         shown = background.answer(("hits", q, asked.page, fresh.at), [crawl], read)
@@ -67,8 +67,8 @@ def search(request: Request, crawl: Crawl, asked: Asked, q: Annotated[str, Query
 
 @router.get("/pages/{page_id}")
 def page(request: Request, page_id: PageId, links: Limit = LINKS_SHOWN) -> Response:
-    crawl = current_status(page_details(page_id).crawl_id)
-    fresh = background.analysis(crawl.id, "audit")  # before the findings are read
+    crawl = current_status(crawl_of(page_id))
+    fresh = background.analysis(crawl, "audit")  # before the findings are read
 
     def read_links() -> dict[str, object]:
         redirects = redirects_to(page_id, REDIRECTS_SHOWN)

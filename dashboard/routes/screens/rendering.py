@@ -63,14 +63,16 @@ Asked = Annotated[Paging, Depends()]
 
 
 def render(request: Request, template: str, status: int = 200, /, **given: Any) -> HTMLResponse:
+    path = request.scope["raw_path"].decode("latin-1")  # a crawl's name may hold ? or #
+
     def here(**changes: Any) -> str:
         """Returns this address with other parameters, from the top of its list."""
         parameters = {**request.query_params, "page": None, **changes}
-        return f"{request.url.path}?{urlencode({name: value for name, value in parameters.items() if value})}"
+        return f"{path}?{urlencode({name: value for name, value in parameters.items() if value})}"
 
     note = None if _FROM_SCRIPT in request.headers else request.cookies.get(_NOTE_COOKIE)
     context = {
-        "path": request.url.path,
+        "path": path,
         "query": request.query_params,
         "here": here,
         "flower": request.app.state.flower,

@@ -24,7 +24,7 @@ def _entries(crawl_id: int, prefix: str) -> tuple[str, list[dict[str, Any]]]:
 
 def folder_of(crawl: Status, prefix: str) -> tuple[str, list[dict[str, Any]]] | None:
     """Returns a folder's URL and entries, with the counts of a current audit, or None while they are worked out."""
-    audit = background.analysis(crawl.id, "audit")
+    audit = background.analysis(crawl, "audit")
     if audit.is_coming:
         return None
     return background.answer(("folder", prefix, audit.at), [crawl], lambda: _entries(crawl.id, prefix))
@@ -56,5 +56,5 @@ def tree(request: Request, crawl: Crawl, asked: Asked, prefix: str = "") -> Resp
         prefix=prefix,
         above=_folders_above(prefix),
         structure=charts.structure(crawl.id, prefix, rows),
-        fresh=background.analysis(crawl.id, "audit"),
+        fresh=background.analysis(crawl, "audit"),
     )

@@ -6,6 +6,7 @@ import requests
 import trustme
 from playwright.sync_api import expect
 
+from crawlyard.frontier import control
 from tests.support.crawls import sql
 from tests.support.dashboard import serving
 from tests.support.members import PASSWORD, Members
@@ -51,7 +52,8 @@ def test_all_problems_show_at_once_and_the_chosen_file_is_kept(tab, serve):
     button(tab, "Start crawl").click()
     expect(tab.get_by_role("alert")).to_contain_text("5 marked fields")
     expect(field(tab, "Site to crawl")).to_be_focused()
-    assert "--" not in "".join(tab.locator(".problem").all_inner_texts())
+    expect(tab.locator("#max_pages-problem")).to_have_text("It must be a valid integer.")
+    expect(tab.locator("#name-problem")).to_have_text("12 would be taken for a crawl's id, so put a letter in it.")
     for label, text in wrong.items():
         expect(field(tab, label)).to_have_value(text)
         expect(field(tab, label)).to_have_attribute("aria-invalid", "true")
@@ -87,6 +89,17 @@ def test_a_login_is_never_shown_again_and_serves_the_next_crawl(tab, serve):
     second = opened_crawl(tab, members.site.origin).wait()
     assert (second.id > first.id, second.pages["/1"]["title"]) == (True, "Inside")
     assert second.status.options == first.status.options
+    link(tab, "Crawl again").click()
+    unfold(tab, "Login")
+    field(tab, "Login page").fill(members.site.url + "elsewhere")
+    button(tab, "Start crawl").click()
+    expect(tab.locator("#login_field-problem")).to_contain_text("give the fields again")
+    for label in ("Login page", "Sign of being logged in"):
+        field(tab, label).fill("")
+    for label in ("Login page", "Login fields"):
+        field(tab, f"Remove “{label}”").check()
+    button(tab, "Start crawl").click()
+    assert opened_crawl(tab, members.site.origin).wait().pages["/"]["title"] == "Sign in"
 
 
 def test_a_pasted_list_gets_its_verdicts(tab, serve):
@@ -126,8 +139,10 @@ def test_a_raised_limit_and_added_urls_let_a_crawl_go_on(tab, serve, crawl):
     expect(tab.locator("h1")).to_contain_text("cut short")
     link(tab, "Settings").last.click()
     field(tab, "Most pages").fill("")
+    control.change_options(capped.id, {"timeout": 7})  # somebody else, while the form is open
     button(tab, "Save").click()
     expect(tab.locator("#fetched")).to_have_text("5")
+    assert capped.status.options["timeout"] == 7
     link(tab, "Settings").click()
     field(tab, "URLs to add").fill(site.url + "unlinked")
     button(tab, "Add URLs").click()

@@ -1,24 +1,28 @@
 """What holds for all screens."""
 
 import pytest
+import requests
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-from tests.support.site import page
+from tests.support.crawls import Crawl, execute, sql
+from tests.support.site import Reply, page
 
 from .steps import link, opened_crawl, settled
 
 HOSTILE = "<img src=x onerror=alert(1)>\"'></title><script>alert(2)</script>"
 OF_A_CRAWL = ["", "/pages", "/audit", "/audit/h1_missing", "/duplicates", "/tree", "/diff", "/items", "/downloads"]
-OF_A_CRAWL += ["/settings", "/again", "/delete", "/search?q=alert"]
+OF_A_CRAWL += ["/settings", "/again", "/delete", "/search?q=alert", "/diff?value=x"]
 OF_A_PAGE = ["", "/links/in", "/links/out", "/links/redirects", "/markdown"]
 
 
 @pytest.mark.parametrize(("scheme", "width"), [("light", 1280), ("dark", 360)])
 def test_screens_keep_text_as_text_fit_the_window_and_pass_axe(open_tab, base, serve, crawl, scheme, width):
     escaped = HOSTILE.replace("<", "&lt;")
-    anchor = f'<a href="/1?{escaped.replace(chr(34), "")}">{escaped}</a>'
-    site = serve({"*": page("javascript:alert(3)", "/" + "long" * 100, title="earlier", text=anchor)})
+    anchor = f'<a href="/1?{escaped.replace(chr(34), "")}">{escaped}</a><a href="/gone">{escaped}</a>'
+    site = serve(
+        {"*": page("javascript:alert(3)", "/" + "long" * 100, title="earlier", text=anchor), "/gone": Reply(status=404)}
+    )
     options = {"name": HOSTILE + scheme, "main_text": True, "rules": '[items.link]\nfields.text = "a"\n'}
     crawl(site, **options)
     site.routes["*"] = site.routes["*"].replace("earlier", escaped)
@@ -26,7 +30,21 @@ def test_screens_keep_text_as_text_fit_the_window_and_pass_axe(open_tab, base, s
     tab = open_tab(base, color_scheme=scheme, viewport={"width": width, "height": 700})
     tab.goto(f"{root}/search?q=/")
     expect(tab.locator("dd", has_text=HOSTILE).first).to_be_visible()
-    paths = ["/", "/schedules", "/workers", "/api/docs", *(root + end for end in OF_A_CRAWL)]
+    listed = requests.post(base, {"list": f"url\tnote\n{site.url}1?{HOSTILE}\t{HOSTILE}", "list_use": "check"})
+    Crawl(int(listed.url.rpartition("/")[2])).wait()
+    requests.post(f"{base}/schedules", {"crawl": root.rpartition("/")[2], "when": "0 3 1 1 *"}).raise_for_status()
+    places = (
+        f"{root}/audit/broken_page/{sql('SELECT max(id) FROM urls WHERE status = 404 AND role = %s', 'page')[0]['max']}"
+    )
+    paths = [
+        listed.url + "/redirects",
+        places,
+        "/",
+        "/schedules",
+        "/workers",
+        "/api/docs",
+        *(root + end for end in OF_A_CRAWL),
+    ]
     for path in [*paths, *(tab.url + end for end in OF_A_PAGE)]:
         assert tab.goto(path).status == 200, path
         expect(settled(tab).locator("[data-chart]:not(:has(canvas)), #viewer:not(:has(.opblock))")).to_have_count(0)
@@ -38,6 +56,7 @@ def test_screens_keep_text_as_text_fit_the_window_and_pass_axe(open_tab, base, s
             (each["id"], each["nodes"][0]["html"]) for each in violations if each["impact"] in ("serious", "critical")
         ]
         assert serious == [], path
+    execute("DELETE FROM schedules WHERE name = %s", options["name"])
 
 
 def test_the_keyboard_alone_starts_a_crawl_and_reaches_a_finding(tab, serve):

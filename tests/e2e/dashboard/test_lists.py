@@ -1,5 +1,6 @@
 """Lists, the search, and the files that they give."""
 
+import gzip
 import io
 import zipfile
 
@@ -84,6 +85,13 @@ def test_each_list_downloads_its_own_rows(tab, serve, crawl, screen, column):
     assert len(downloaded_column(tab, column)) == tab.locator(".tree li, .flush tr:has(a)").count() > 1
 
 
+def unpacked(content):
+    if zipfile.is_zipfile(io.BytesIO(content)):
+        archive = zipfile.ZipFile(io.BytesIO(content))
+        return b"".join(map(archive.read, archive.namelist()))
+    return gzip.decompress(content) if content.startswith(b"\x1f\x8b") else content
+
+
 def test_every_offered_file_downloads_and_a_long_cell_says_that_it_is_cut(tab, serve, crawl):
     site = serve({"/": good("home", text=prose("long", 9000))})
     done = crawl(site, main_text=True, keep_bodies=True, rules='[items.page]\nfields.name = "h1"\n')
@@ -91,7 +99,8 @@ def test_every_offered_file_downloads_and_a_long_cell_says_that_it_is_cut(tab, s
     names = [each.get_attribute("aria-label") for each in tab.locator("#tab a[aria-label]").all()]
     files = {name: download(tab, name) for name in names}
     assert len(files) >= 11
-    assert all(files.values())
+    for name in set(files) - {"Audit: Excel", "Pages: Parquet"}:
+        assert site.url.encode() in unpacked(files[name]), name
     head, row = openpyxl.load_workbook(io.BytesIO(files["Pages: Excel"])).active.values
     assert len(cell := row[head.index("main_text")]) <= 32_767
     assert "cut" in cell[-60:]

@@ -195,3 +195,16 @@ def test_every_json_answer_has_a_type(base):
         if answer.get("content", {}).get("application/json", {}).get("schema") == {}
     ]
     assert untyped == []
+
+
+def test_a_crawl_of_private_addresses_cannot_be_led_to_other_hosts(locked, serve, crawl):
+    site = serve(fan(1))
+    pinned = crawl(site, resolve=[f"pinned.test:{site.host}"])
+    address = f"{locked}/api/crawls/{pinned.id}"
+    for _ in range(2):  # a repeat of this crawl gets private addresses even if it has been denied them
+        for end, body in (("/recrawl", {"options": {"scope": "any"}}), ("/urls", {"urls": [site.url + "more"]})):
+            assert "CRAWLYARD_ALLOW_PRIVATE" in requests.post(address + end, json=body, auth=LOGIN).json()["error"]
+        requests.patch(address, json={"allow_private": False}, auth=LOGIN).raise_for_status()
+    schedule = {"urls": [site.url], "cron": "0 3 1 1 *"}
+    assert requests.post(f"{locked}/api/schedules", json=schedule, auth=LOGIN).json()["field"] == "urls"
+    assert "is a private address" in requests.post(locked, {"list": site.url}, auth=LOGIN).text

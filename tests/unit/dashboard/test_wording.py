@@ -3,9 +3,10 @@
 import pytest
 
 from crawlyard.crawling.options import FLAGS
+from crawlyard.dashboard.differences import differences
 from crawlyard.dashboard.forms.fields import FIELDS
 from crawlyard.dashboard.templating import templates
-from crawlyard.dashboard.wording import decoded, differences, on_screen
+from crawlyard.dashboard.wording import decoded, on_screen
 from crawlyard.reports.audit.check import Need
 from crawlyard.reports.audit.checks import CHECKS
 from crawlyard.reports.audit.summary import NOT_CHECKED
@@ -46,6 +47,16 @@ def test_a_difference_is_marked_by_whole_words():
         [("Red", True), (" kettles", False)],
         [("Blue", True), (" kettles", False)],
     )
+
+
+def test_a_difference_far_into_a_long_text_is_still_shown():
+    same = "word " * 20_000
+    (head, changed, tail), _ = differences(f"{same}old {same}", f"{same}new {same}")
+    assert (changed, len(head[0]) < 600, "…" in tail[0]) == (("old", True), True, True)
+
+
+def test_a_url_in_advice_is_left_alone():
+    assert on_screen("https://a.test/wish--list?x=--depth") == "https://a.test/wish--list?x=--depth"
 
 
 def test_only_our_own_marks_become_html():
