@@ -28,6 +28,10 @@ API_ROUTERS = [module.router for module in (rest_crawls, reports, site_maps)]
 SCREEN_ROUTERS = [
     module.router for module in (crawls, overview, pages, audit, tree, changes, results, schedules, control)
 ]
+_NO_ROUTE = {
+    404: "There is nothing at this address.",
+    405: "There is nothing at this address for this method. Write a / in a crawl's name as %2F.",
+}
 
 
 def _status_and_message(error: Exception) -> tuple[int, str]:
@@ -40,7 +44,7 @@ def _status_and_message(error: Exception) -> tuple[int, str]:
         problem = error.errors()[0]
         return 422, f"{'.'.join(map(str, problem['loc']))[:100]} is not valid: {problem['msg']}."
     if isinstance(error, HTTPException):
-        return error.status_code, "There is nothing at this address." if error.status_code == 404 else error.detail
+        return error.status_code, _NO_ROUTE.get(error.status_code, error.detail)
     if isinstance(error, psycopg.DataError | UnicodeError):
         return 422, "The request holds a character that is not text: remove it."
     return 404 if isinstance(error, NotFoundError) else 422 if isinstance(error, UsageError) else 409, str(error)

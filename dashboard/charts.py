@@ -10,6 +10,7 @@ from .wording import decoded
 
 Chart = dict[str, Any]
 MOST_TILES = 60
+_TILE_COUNTS = ("pages", "not_checked", "errors", "warnings")
 _STATUS_COLOURS = {"2xx": "good", "3xx": "info", "4xx": "warn", "5xx": "bad"}
 
 
@@ -72,7 +73,7 @@ def structure(crawl_id: int, prefix: str, rows: list[dict[str, Any]]) -> Chart:
     """Makes a tile for each of a folder's largest entries, and one for all the rest."""
     rows = sorted((row for row in rows if row["pages"]), key=lambda row: (-row["pages"], -row["errors"]))
     tiles = [
-        {name: row[name] for name in ("pages", "errors", "warnings")}
+        {name: row[name] for name in _TILE_COUNTS}
         | {
             "name": decoded(row["name"])[:80] or "(own page)",
             "link": f"/crawls/{crawl_id}/tree?{urlencode({'prefix': prefix + row['name']})}"
@@ -82,7 +83,7 @@ def structure(crawl_id: int, prefix: str, rows: list[dict[str, Any]]) -> Chart:
         for row in rows[:MOST_TILES]
     ]
     if rest := rows[MOST_TILES:]:
-        sums = {name: sum(row[name] for row in rest) for name in ("pages", "errors", "warnings")}
+        sums = {name: sum(row[name] for row in rest) for name in _TILE_COUNTS}
         link = f"/crawls/{crawl_id}/tree?{urlencode({'prefix': prefix})}#list"
         tiles.append(sums | {"name": f"{len(rest):,} others", "link": link})
     return {"kind": "tiles", "tiles": tiles}

@@ -15,8 +15,8 @@ from .guard import ASK_TO_LOG_IN, CHALLENGE, has_the_password, refusal
 MAX_BODY_BYTES = 1_000_000
 MAX_UPLOAD_BYTES = 20_000_000
 _TOO_LARGE = (
-    f"A request may have {size(MAX_BODY_BYTES)}, and a form with its files {size(MAX_UPLOAD_BYTES)}: "
-    "split the list, or give it to `crawlyard crawl`."
+    f"A form with its files may have {size(MAX_UPLOAD_BYTES)}, and any other request {size(MAX_BODY_BYTES)}: "
+    "split the list into several crawls."
 )
 _KEPT_ESCAPED = re.compile(r"%(2F|25)", re.I)
 _PROBES = ("/healthz", "/readyz")

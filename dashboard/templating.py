@@ -72,6 +72,7 @@ templates.filters |= {
     "name_of": wording.name_of,
     "check_title": wording.check_title,
     "change_value": wording.change_value,
+    "plain_problem": wording.plain_problem,
     "sentence": wording.sentence,
     "decoded": wording.decoded,
 }

@@ -11,7 +11,7 @@ from .forms.fields import LABELS
 
 # Any other code is shown with spaces for its underscores.
 _NAMES = {
-    "robots": "Forbidden by robots.txt",
+    "robots": "Disallowed",
     "robots_unreachable": "robots.txt unreachable",
     "robots_timeout": "robots.txt too long",
     "depth": "Too deep",
@@ -47,10 +47,11 @@ _CONTROLS = {
     r"longer than --timeout": "more than the --timeout",
     r"run `crawlyard set \d+ --delay (\S+)`": r"lower that to \1 under its Settings",
     r"use `crawlyard add`": "start a crawl for each part",
-    r"`crawlyard add`": "“Add URLs”, under Settings,",
+    r" `crawlyard add` queues it\.": "",
     r"`crawlyard list` shows": "the list of crawls shows",
     r"`crawlyard schedule list` shows": "the list of schedules shows",
-    r"run `crawlyard recrawl \d+ --rules FILE` first": "choose “Crawl again”, and give --rules",
+    r"run `crawlyard recrawl \d+ (--[a-z-]+)(?: FILE)?` first": r"choose “Crawl again”, with \1",
+    r"with `crawlyard set`": "under Settings",
     r"`(?:crawlyard )?status`": "the Overview",
     r"`crawlyard why URL`": "The URL's own screen",
     r"`crawlyard redirects`": "the Redirects tab",
@@ -80,6 +81,12 @@ def on_screen(advice: str) -> str:
 def _label(flag: re.Match[str]) -> str:
     label = LABELS.get(flag[1].replace("-", "_"))
     return f"“{label}”{f' ({flag[2]})' if flag[2] else ''}" if label else flag[0]
+
+
+def plain_problem(message: str) -> str:
+    """Says what a number must look like, where the validator only calls for a valid one."""
+    message = message.replace("a valid integer", "a whole number with no separators, such as 1000")
+    return message.replace("a valid number", "a number, such as 0.5")
 
 
 def sentence(text: str) -> str:
@@ -130,6 +137,8 @@ def state_of(crawl: Status) -> tuple[str, str]:
     """Returns a crawl's state in words, and the class that colours it. Only a whole crawl is a green "finished"."""
     if crawl.state == "finished" and not crawl.counts["fetched"]:
         return "nothing fetched", "error"
+    if crawl.state == "finished" and not crawl.got_in:
+        return "no page read", "error"
     if crawl.state == "finished" and not crawl.is_whole:
         return "cut short", "warning"
     if crawl.state == "finished" and crawl.counts["failed"]:

@@ -27,11 +27,11 @@ def count_crawls() -> int:
 
 
 def baseline_of(crawl: Status) -> int | None:
-    """Finds the last earlier crawl of a series that is whole and read a page. A checked list is none for a site's crawl."""
+    """Finds the last earlier crawl of a series that is whole. A checked list is none for a site's crawl."""
     before = crawl.id
     while earlier := list_crawls(50, before, crawl.name):
         for each in earlier:
-            if each.is_whole and "200" in each.statuses and each.options["list_mode"] == crawl.options["list_mode"]:
+            if each.is_whole and each.options["list_mode"] == crawl.options["list_mode"]:
                 return each.id
         before = earlier[-1].id
     return None

@@ -22,14 +22,16 @@ _BRANCHES = """
                count(*) FILTER (WHERE severity = 'warning') AS warnings
         FROM findings WHERE crawl_id = %(crawl)s AND profile = '' AND severity <> 'notice' GROUP BY 1),
     below AS (
-        SELECT id, is_page, errors, warnings, substr(url, length(%(prefix)s) + 1) AS rest
+        SELECT id, is_page, state, errors, warnings, substr(url, length(%(prefix)s) + 1) AS rest
         FROM urls LEFT JOIN faults USING (id),
              LATERAL (SELECT role = 'page' AND state IS NOT NULL AND NOT is_link_check) p(is_page)
         WHERE crawl_id = %(crawl)s AND starts_with(url, %(prefix)s) AND (is_page OR errors IS NOT NULL) OFFSET 0)
     SELECT CASE WHEN %(prefix)s = '' THEN split_part(rest, '/', 1) || '//' || split_part(rest, '/', 3) || '/'
                 WHEN strpos(split_part(rest, '?', 1), '/') > 0 THEN split_part(rest, '/', 1) || '/'
                 ELSE rest END COLLATE "C" AS name,
-           count(*) FILTER (WHERE is_page) AS pages, coalesce(sum(errors), 0)::int AS errors,
+           count(*) FILTER (WHERE is_page) AS pages,
+           count(*) FILTER (WHERE is_page AND state IN ('queued', 'skipped')) AS not_checked,
+           coalesce(sum(errors), 0)::int AS errors,
            coalesce(sum(warnings), 0)::int AS warnings, min(id) AS id
     FROM below GROUP BY 1 ORDER BY 1"""
 

@@ -58,9 +58,14 @@ class Status(Struct):
         return stopped if asks_other_hosts and down * 10 < self.counts["fetched"] else stopped + down
 
     @property
+    def got_in(self) -> bool:
+        """Tells whether any URL answered with 2xx. For a checked list, any answer is a result."""
+        return any(status.startswith("2") or self.options["list_mode"] for status in self.statuses)
+
+    @property
     def is_whole(self) -> bool:
         """Tells whether the crawl ran to its end, with nothing but its own rules in the way."""
-        return self.state == "finished" and self.counts["fetched"] > 0 and not self.stop_reason and not self.cut_off
+        return self.state == "finished" and self.got_in and not self.stop_reason and not self.cut_off
 
 
 # The columns of `crawls` that a Status is made from, besides its running time.

@@ -75,8 +75,7 @@ def find_url(crawl_id: int, text: str) -> int:
         forms = [text, url, stripped]  # the first for a #/ route
         if not text.isascii():  # a Mac writes accents apart from their letters
             forms += [parse_seed(normalize(form, text)) for form in ("NFC", "NFD")]
-        if "://" not in text:
-            forms += [scheme + stripped.partition(":")[2] for scheme in ("http:", "https:")]
+        forms += [scheme + stripped.partition(":")[2] for scheme in ("http:", "https:")]
         key = func.url_key(Url.crawl_id, Url.role, Url.url)  # the index is on this, not on the URL itself
         for form in forms:
             if found := session.exec(select(Url.id).where(key == func.url_key(crawl_id, "page", form))).first():

@@ -27,4 +27,6 @@ def parse(text: str, name: str) -> dict[str, Any]:
     try:
         return tomllib.loads(text)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise UsageError(f"{name} is not valid TOML ({error}): correct it. Put a pattern in 'single quotes'.") from None
+        raise UsageError(
+            f"{name} cannot be read as TOML ({error}): correct it. Put a pattern in 'single quotes'."
+        ) from None

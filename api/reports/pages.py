@@ -92,7 +92,7 @@ def duplicates_coverage(crawl_id: int) -> str:
     """Says which pages the stored search for duplicates compared, and which it did not."""
     if not (notes := notes_of(crawl_id, "duplicates")):
         return "The duplicates have not been computed."
-    said = f"The texts of {plural(notes['compared'], 'page')} were compared."
+    said = f"Compared, with exact copies counted once: {plural(notes['compared'], 'page')}."
     if notes["too_short"]:
         said += f" Too short for that, and checked only for exact copies: {plural(notes['too_short'], 'page')}."
     if notes["not_indexable"]:

@@ -109,6 +109,7 @@ _HINTS = {
     "allow_traps": "Such as calendars, which are cut off otherwise.",
     "allow_unsafe": "Such as “delete” or “log out”. With a login, they may take effect.",
     "main_text": "",
+    "on_pages_broker": "By default, the Redis of the crawler.",
     "max_age": "Such as 12h or 7d.",
     "backoff": "It doubles with each retry.",
     "download": "",

@@ -16,6 +16,7 @@ from crawlyard.runtime.errors import UsageError
 
 from .fields import FIELDS, REMOVE, UPLOAD, WAS, Field
 
+_UNITS = {"max_time": "90, 15m or 2h", "max_age": "12h or 7d", "max_bytes": "500000 or 20MiB"}
 _FLAG_IS_NOT_VALID = re.compile(r"^--[a-z-]+ (?:\S+ )?is not valid: ")
 
 
@@ -53,14 +54,16 @@ class Form:
                 text = self._file_text(each.name) if each.kind == "file" else self.texts.get(each.name, "")
                 if text.strip() != self.text(each.name + WAS) or self.text(each.name + REMOVE):
                     given[each.name] = _value_of(each, text) if text.strip() else each.default
-        self.problems |= CrawlOptions.problems(given)
+        for name, problem in CrawlOptions.problems(given).items():
+            has_unit = name in _UNITS and "a valid" in problem
+            self.problems[name] = f"Write it like {_UNITS[name]}." if has_unit else problem
         return {name: value for name, value in given.items() if name not in self.problems}
 
     def seed_list(self, name: str, *, with_columns: bool = False) -> SeedList:
         """Reads a pasted or uploaded list of URLs. It is empty if none is given."""
         if not (content := self._file(name)):
             return SeedList()
-        found = read_seed_list(content, "The list", with_columns=with_columns)
+        found = read_seed_list(content, "the list", with_columns=with_columns)
         if not found.urls:
             raise UsageError("The list holds no URL: put one on each line, or in a column headed url.")
         return found

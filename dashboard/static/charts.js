@@ -18,14 +18,14 @@ function loadLibrary() {
 function plot(data, xAxis) {
   const axisLabel = { color: colour("muted"), hideOverlap: true };
   const yAxis = { type: "value", splitNumber: 3, axisLabel, splitLine: { lineStyle: { color: colour("line") } } };
-  if (xAxis.type === "category") yAxis.minInterval = 1;
+  if (data.series.every((each) => each.values.every((value) => Number.isInteger(value?.[1] ?? value ?? 0)))) yAxis.minInterval = 1;
   const hasLegend = data.series.length > 1;
   return {
     useUTC: true,
     grid: { left: 4, right: 8, top: hasLegend ? 32 : 10, bottom: 2 },
     legend: { show: hasLegend, top: 0, right: 0, itemWidth: 10, itemHeight: 10, textStyle: { color: colour("muted") } },
     xAxis: { ...xAxis, axisLabel, axisTick: { show: false }, axisLine: { lineStyle: { color: colour("line") } } },
-    yAxis: [yAxis, { ...yAxis, splitLine: { show: false }, axisLabel: { color: colour("bad") } }],
+    yAxis: [yAxis, { ...yAxis, position: "right", splitLine: { show: false }, axisLabel: { color: colour("bad") } }],
     series: data.series.map((each) => ({
       name: each.name,
       type: each.shape,
@@ -41,14 +41,18 @@ function plot(data, xAxis) {
 }
 
 // The more findings for each page, the stronger the colour.
-function tileColour({ pages, errors, warnings }) {
+function tileColour({ pages, not_checked, errors, warnings }) {
+  if (!errors && !warnings && not_checked * 2 >= pages) return echarts.color.modifyAlpha(colour("muted"), 0.25);
   const [name, findings] = errors ? ["bad", errors] : warnings ? ["warn", warnings] : ["good", 0];
   return echarts.color.modifyAlpha(colour(`${name}-fill`), 0.28 + 0.24 * Math.min(findings / pages, 1));
 }
 
-function treemap({ tiles }) {
+function treemap({ tiles }, element) {
   const counts = (tile) => ["page", "error", "warning"].filter((noun) => tile[`${noun}s`]).map((noun) => count(tile[`${noun}s`], noun));
-  const describe = ({ data: tile }) => [plain(tile.name ?? ""), ...counts(tile)].join("\n");
+  const describe = ({ data: tile }) => [plain(tile.name ?? ""), ...counts(tile), ...(tile.not_checked ? [`${tile.not_checked} not checked`] : [])].join("\n");
+  // A label that is cut to a letter or two says nothing, so small tiles have only their tooltip.
+  const areaOfAPage = (element.clientWidth * element.clientHeight) / tiles.reduce((sum, tile) => sum + tile.pages, 0);
+  const hasRoom = (tile) => tile.pages * areaOfAPage > 4500;
   return {
     series: {
       type: "treemap",
@@ -59,12 +63,12 @@ function treemap({ tiles }) {
       itemStyle: { gapWidth: 2, borderColor: colour("card"), borderRadius: 4 },
       label: { color: colour("text"), position: "insideTopLeft", lineHeight: 16, formatter: describe },
       tooltip: { formatter: describe },
-      data: tiles.map((tile) => ({ ...tile, value: tile.pages, itemStyle: { color: tileColour(tile) } })),
+      data: tiles.map((tile) => ({ ...tile, value: tile.pages, label: { show: hasRoom(tile) }, itemStyle: { color: tileColour(tile) } })),
     },
   };
 }
 
-function optionsFor(data) {
+function optionsFor(data, element) {
   const tooltip = {
     trigger: data.kind === "tiles" ? "item" : "axis",
     renderMode: "richText",
@@ -74,7 +78,7 @@ function optionsFor(data) {
     textStyle: { color: colour("text"), fontSize: 12 },
   };
   const xAxis = data.kind === "time" ? { type: "time", splitNumber: 4, minInterval: 1000 } : { type: "category", data: data.labels };
-  return { animation: false, tooltip, ...(data.kind === "tiles" ? treemap(data) : plot(data, xAxis)) };
+  return { animation: false, tooltip, ...(data.kind === "tiles" ? treemap(data, element) : plot(data, xAxis)) };
 }
 
 function create(element) {
@@ -97,7 +101,7 @@ export async function drawCharts(isForced = false) {
     if (!isForced && drawn.get(element) === element.dataset.chart) continue;
     drawn.set(element, element.dataset.chart);
     const chart = echarts.getInstanceByDom(element) ?? create(element);
-    chart.setOption(optionsFor(JSON.parse(element.dataset.chart)), { notMerge: true });
+    chart.setOption(optionsFor(JSON.parse(element.dataset.chart), element), { notMerge: true });
   }
 }
 

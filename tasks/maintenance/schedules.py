@@ -56,7 +56,7 @@ def add_schedule(request: CrawlRequest, cron: str, timezone: str, keep: int | No
             first = next_run(cron, timezone, session.exec(select(func.now())).one())
             session.add(Schedule(name=name, cron=cron, timezone=timezone, keep=keep, next_at=first, request=stored))
     except psycopg.errors.UniqueViolation:
-        raise UsageError(f"{name} has a schedule already: remove it, or choose another --name.") from None
+        raise UsageError(f"The name {name} has a schedule already: remove it, or choose another --name.") from None
     return first
 
 

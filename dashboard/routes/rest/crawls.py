@@ -12,8 +12,11 @@ from crawlyard.api.progress import current_status, list_crawls, stats
 from crawlyard.api.results import Part, Period, Schedule, Status
 from crawlyard.api.start import start_crawl
 from crawlyard.crawling.options import FLAGS, CrawlOptions
+from crawlyard.crawling.policy.seeds import read_seed_list
 from crawlyard.dashboard import remote
 from crawlyard.dashboard.routes.parameters import ACTIONS, Action, After, CrawlId, Limit
+from crawlyard.models.crawl_requests import CrawlRequest
+from crawlyard.runtime.errors import UsageError
 
 from .answers import api_router, reply, typed
 
@@ -38,7 +41,14 @@ class NameAndOptions(BaseModel):
 
 
 class NewCrawl(NameAndOptions):
-    urls: list[str] = Field(examples=[["https://example.com/"]])
+    urls: list[str] = Field([], examples=[["https://example.com/"]])
+    check_list: str | None = Field(None, description="In place of `urls`: the text of a file for `crawl --list`.")
+
+    def screened(self, demo: str | None) -> CrawlRequest:
+        if bool(self.urls) == bool(self.check_list):
+            raise UsageError("Give either urls or check_list.", "urls")
+        listed = read_seed_list(self.check_list.encode(), "check_list", with_columns=True) if self.check_list else None
+        return remote.new_request(self.urls, self.name, self.options, demo, listed)
 
 
 class NewSchedule(NewCrawl):
@@ -56,7 +66,7 @@ class Queued(Struct):
 @router.post("/crawls", status_code=201, responses=typed(Status, 201))
 def create_crawl(new: NewCrawl, request: Request) -> Response:
     """Starts a crawl, and answers with its status. The options are the flags of `crawlyard crawl`."""
-    return reply(current_status(remote.start_crawl(new.urls, new.name, new.options, request.app.state.demo)), 201)
+    return reply(current_status(start_crawl(new.screened(request.app.state.demo))), 201)
 
 
 @router.get("/crawls", responses=typed(Part[Status]))
@@ -122,7 +132,7 @@ def get_schedules() -> Response:
 @router.post("/schedules", status_code=201, responses=typed(Schedule, 201))
 def create_schedule(new: NewSchedule, request: Request) -> Response:
     """Repeats a crawl on a cron schedule."""
-    crawl = remote.new_request(new.urls, new.name, new.options, request.app.state.demo)
+    crawl = new.screened(request.app.state.demo)
     return reply(schedules.add_schedule(crawl, new.cron, new.timezone, new.keep), 201)
 
 

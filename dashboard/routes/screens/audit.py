@@ -1,6 +1,6 @@
 """The audit, one check's findings, the links behind one finding, and duplicates."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Request, Response
 from msgspec.structs import asdict
@@ -27,11 +27,17 @@ def _check(name: str) -> Check:
 NamedCheck = Annotated[Check, Depends(_check)]
 
 
+def _sources(finding: dict[str, Any]) -> list[str]:
+    urls = [source["url"] for source in finding["linked_from"] or []]
+    more = finding["reach"] - len(set(urls))
+    return [*urls, f"(and {more:,} more: see the audit's workbook)"] if urls and more > 0 else urls
+
+
 def _download(crawl: Status, analysis: str, name: str, asked: Paging, listing: Listing, fields: list[str]) -> Response:
     refresh(crawl.id, analysis)
     rows = listing.rows()
     if "linked_from" in fields:
-        rows = (row | {"linked_from": [source["url"] for source in row["linked_from"] or []]} for row in rows)
+        rows = (row | {"linked_from": _sources(row)} for row in rows)
     return downloads.table(f"crawl-{crawl.id}-{name}", asked.format, fields, rows)
 
 

@@ -10,8 +10,9 @@ from crawlyard.api.reports.diff import baseline, diff, mapped_hosts
 from crawlyard.api.results import Change, Diff, Status
 from crawlyard.dashboard import background, downloads
 from crawlyard.dashboard.routes.parameters import OtherCrawl
+from crawlyard.runtime.errors import UsageError
 
-from .rendering import Asked, Crawl, render
+from .rendering import Asked, Crawl, go_to, render
 
 router = APIRouter(prefix="/crawls/{crawl}")
 _OFFERED = 30
@@ -39,7 +40,10 @@ def changes(
     value: str = "",
     map_host: str = "",
 ) -> Response:
-    mapped_hosts(map_host)  # refuses a bad one
+    try:
+        mapped_hosts(map_host)
+    except UsageError:
+        return go_to(request, f"/crawls/{crawl.id}/diff", "Write the two hosts like staging.example.com=example.com.")
     other_id = find_crawl(old) if old not in ("", "0") else baseline(crawl.id)
     other = [current_status(other_id)] if other_id and other_id != crawl.id else []
     offered = (*list_crawls(_OFFERED, name=crawl.name).items, *list_crawls(_OFFERED).items, *other)

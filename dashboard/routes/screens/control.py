@@ -48,8 +48,14 @@ def add_urls(request: Request, crawl: Crawl, form: Posted) -> Response:
     with form.noting("urls"):
         if not (texts := [line.strip() for line in form.text("urls").splitlines() if line.strip()]):
             raise UsageError("Give a URL to add.")
+        if any(text.startswith("/") for text in texts):
+            raise UsageError("Give each URL whole, with its host.")
         queued = remote.add_urls(crawl.id, texts)
-        others = " The others were known already, or a limit or a rule skips them." if queued < len(texts) else ""
+        others = (
+            " What was not queued is known already or skipped: search for a URL to see why."
+            if queued < len(texts)
+            else ""
+        )
         return go_to(request, f"/crawls/{crawl.id}", f"Queued {plural(queued, 'more URL')}.{others}")
     return _settings(request, crawl, adding=form)
 

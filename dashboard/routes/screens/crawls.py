@@ -1,5 +1,7 @@
 """The list of crawls, the form that starts one, and the screens that belong to no crawl."""
 
+import re
+
 from fastapi import APIRouter, Request, Response
 from msgspec.structs import asdict
 
@@ -39,9 +41,15 @@ def crawls(request: Request, asked: Asked) -> Response:
     return _home(request, asked, Form({"urls": request.app.state.demo or ""}))
 
 
+def _typed_urls(text: str) -> list[str]:
+    """Splits several addresses at their spaces, but keeps a space within a path."""
+    pieces = re.split(r"\s+(?=https?://)", text)
+    return [url for piece in pieces for url in ([piece] if re.match(r"\S*[^/\s]/[^/\s]", piece) else piece.split())]
+
+
 def _read_request(form: Form, demo: str | None) -> tuple[CrawlRequest | None, SeedList]:
     """Makes the request that the form describes. If it has problems, as many as can be are noted."""
-    given, texts, name = form.options(remote.offered()), form.text("urls").split(), form.text("name") or None
+    given, texts, name = form.options(remote.offered()), _typed_urls(form.text("urls")), form.text("name") or None
     listed, checks_rows = SeedList(), form.text("list_use") == "check"
     with form.noting("list"):
         listed = form.seed_list("list", with_columns=checks_rows)

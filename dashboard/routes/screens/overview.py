@@ -61,7 +61,7 @@ def _health(crawl: Status) -> dict[str, Any] | None:
 
 @router.get("")
 def overview_screen(request: Request, crawl: Crawl) -> Response:
-    has_health = crawl.state in ("finished", "cancelled") and crawl.counts["fetched"] and not crawl.counts["queued"]
+    has_health = crawl.state in ("finished", "cancelled") and crawl.got_in and not crawl.counts["queued"]
     depths = overview.pages_by_depth(crawl.id, DEEPEST)
     return render(
         request,

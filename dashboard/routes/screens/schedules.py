@@ -1,5 +1,8 @@
 """Lists, adds and removes schedules."""
 
+from functools import cache
+from zoneinfo import available_timezones
+
 from fastapi import APIRouter, Request, Response
 from msgspec.structs import asdict
 
@@ -22,13 +25,18 @@ USUAL_TIMES = {
 _OFFERED = 200
 
 
+@cache
+def _zones() -> dict[str, str]:
+    return {name: name.replace("_", " ") for name in sorted(available_timezones()) if "/" in name or name == "UTC"}
+
+
 def _screen(request: Request, asked: Paging, form: Form) -> Response:
     latest = {crawl.name: crawl.id for crawl in reversed(list_crawls(_OFFERED).items)}
     crawls = {str(crawl_id): f"{name} #{crawl_id}" for name, crawl_id in sorted(latest.items())}
     if chosen := form.text("crawl"):
         crawls.setdefault(chosen, f"Crawl #{chosen}")
     given = {"shown": asked.of_all(schedules.list_schedules()), "form": form, "crawls": crawls, "times": USUAL_TIMES}
-    return render(request, "schedules.html", 422 if form.problems else 200, **given)
+    return render(request, "schedules.html", 422 if form.problems else 200, zones=_zones(), **given)
 
 
 @router.get("")

@@ -43,7 +43,7 @@ def tree(request: Request, crawl: Crawl, asked: Asked, prefix: str = "") -> Resp
         prefix, rows = _entries(crawl.id, prefix)
         entries = (row | {"url": prefix + row["name"]} for row in rows)
         return downloads.table(
-            f"crawl-{crawl.id}-folders", asked.format, ["url", "pages", "errors", "warnings"], entries
+            f"crawl-{crawl.id}-folders", asked.format, ["url", "pages", "not_checked", "errors", "warnings"], entries
         )
     if not (folder := folder_of(crawl, prefix)):
         return render(request, "tree.html", crawl=crawl, shown=None)

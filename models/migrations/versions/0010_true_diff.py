@@ -15,6 +15,8 @@ _UNSEEN_BY_OTHER = """
     unseen_{this}(id) AS (
         SELECT id FROM only_{this} WHERE other_state IS NOT NULL OR {missed}
             OR EXISTS (SELECT FROM crawls WHERE id = {other_id} AND (state <> 'finished' OR stop_reason IS NOT NULL))
+        UNION  -- what lies behind a page that turned the other crawl away
+        SELECT s.id FROM {this} s JOIN {other} other USING (key, role) WHERE s.ok AND other.status IN (401, 403)
         UNION
         SELECT next FROM unseen_{this} JOIN urls u USING (id), unnest(
             (SELECT targets FROM page_links WHERE url_id = u.id) || u.redirect_to_id
@@ -86,12 +88,18 @@ _DETAILED_DIFF = f"""
     unknown_url AS MATERIALIZED (SELECT url FROM unknown JOIN urls USING (id)),
     lost_url AS MATERIALIZED (
         SELECT a.url FROM a JOIN b USING (key, role) WHERE a.ok AND NOT b.ok OR a.indexable AND NOT b.indexable),
+    -- The URLs that a crawl stopped short of, and the redirects that lead to them.
+    unfinished(id) AS (
+        SELECT id FROM side WHERE crawl_id IN (old_id, new_id)
+        AND (state = 'queued' OR reason IN ('cancelled', 'max_pages', 'max_pages_per_domain', 'max_time'))
+        UNION SELECT u.id FROM unfinished JOIN urls u ON u.redirect_to_id = unfinished.id WHERE crawl_id IN (old_id, new_id)),
     -- The findings that the other crawl could not have made or cleared, for want of some other page.
     doubtful AS MATERIALIZED (
         SELECT crawl_id, check_name, url_id FROM finding, unnest(holders, targets) l(holder, target) WHERE holder = url_id
         GROUP BY 1, 2, 3 HAVING bool_and(split_part(target, '#', 1) IN (TABLE unknown_url)
                                          OR crawl_id = old_id AND split_part(target, '#', 1) IN (TABLE lost_url))
-        UNION SELECT crawl_id, check_name, url_id FROM finding WHERE redirect_to_id IN (TABLE unknown)
+        UNION SELECT crawl_id, check_name, url_id FROM finding
+        WHERE redirect_to_id IN (TABLE unknown) OR redirect_to_id IN (TABLE unfinished)
         UNION SELECT crawl_id, check_name, url_id FROM (
             SELECT *, count(*) FILTER (WHERE url_id NOT IN (TABLE unknown))
                       OVER (PARTITION BY crawl_id, check_name, cause) AS seen

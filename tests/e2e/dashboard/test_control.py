@@ -52,15 +52,17 @@ def test_all_problems_show_at_once_and_the_chosen_file_is_kept(tab, serve):
     button(tab, "Start crawl").click()
     expect(tab.get_by_role("alert")).to_contain_text("5 marked fields")
     expect(field(tab, "Site to crawl")).to_be_focused()
-    expect(tab.locator("#max_pages-problem")).to_have_text("It must be a valid integer.")
+    expect(tab.locator("#max_pages-problem")).to_have_text(
+        "It must be a whole number with no separators, such as 1000."
+    )
     expect(tab.locator("#name-problem")).to_have_text("12 would be taken for a crawl's id, so put a letter in it.")
     for label, text in wrong.items():
         expect(field(tab, label)).to_have_value(text)
         expect(field(tab, label)).to_have_attribute("aria-invalid", "true")
         field(tab, label).fill("")
-    field(tab, "Site to crawl").fill(site.url)
+    field(tab, "Site to crawl").fill(f"{site.url} {site.url}a 127.0.0.1")
     button(tab, "Start crawl").click()
-    assert opened_crawl(tab, site.origin).wait().outcomes == {"/": 200, "/listed": 200}
+    assert opened_crawl(tab, site.origin).wait().outcomes == {"/": 200, "/a%20127.0.0.1": 200, "/listed": 200}
 
 
 def test_a_double_click_starts_one_crawl(open_tab, base, serve):
@@ -152,12 +154,13 @@ def test_a_raised_limit_and_added_urls_let_a_crawl_go_on(tab, serve, crawl):
 def test_a_crawl_is_scheduled_and_unscheduled(tab, serve, crawl):
     tab.goto(f"/crawls/{crawl(serve(fan(1)), name='on screen').id}/settings")
     link(tab, "put it on a schedule").click()
-    labels = ("Or a cron line", "Time zone", "Runs to keep")
+    labels = ("Or a cron line", "Runs to keep")
+    field(tab, "Time zone").select_option("Europe/Berlin")
     for label in labels:
         field(tab, label).fill("soon")
     button(tab, "Add schedule").click()
-    expect(tab.get_by_role("alert")).to_contain_text("3 marked fields")
-    for label, text in zip(labels, ("0 3 1 1 *", "Europe/Berlin", "4"), strict=True):
+    expect(tab.get_by_role("alert")).to_contain_text("2 marked fields")
+    for label, text in zip(labels, ("0 3 1 1 *", "4"), strict=True):
         field(tab, label).fill(text)
     button(tab, "Add schedule").click()
     expect(tab.get_by_role("row", name="on screen")).to_contain_text("01-01 02:00:00 UTC")

@@ -36,6 +36,7 @@ def test_a_finding_leads_to_every_page_and_anchor_that_holds_it(tab, serve, craw
     tab.goto(f"/crawls/{crawl(site).id}")
     link(tab, "Pages that answer 4xx").click()
     assert downloaded_column(tab, "url") == [site.url + "gone"]
+    assert "(and 40 more" in download(tab, "CSV").decode()
     link(tab, "60 places").click()
     expect(tab.get_by_text("1–50 of 60")).to_be_visible()
     assert downloaded_column(tab, "anchor") == ["to /gone"] * 60

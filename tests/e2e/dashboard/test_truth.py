@@ -3,10 +3,12 @@
 import re
 import threading
 
+import requests
 from playwright.sync_api import expect
 
 from crawlyard.frontier import control
 from tests.support.audit_site import good
+from tests.support.crawls import Crawl
 from tests.support.processes import free_port, wait_until
 from tests.support.site import Reply, fan, page, redirect
 
@@ -31,6 +33,33 @@ def test_a_port_where_nothing_listens_comes_first_on_the_page(tab, start):
     expect(tab.locator("#tab p").first).to_contain_text("Nothing is fetched yet")
     expect(tab.locator("h1")).to_contain_text("nothing fetched")
     expect(tab.locator("#tab p").first).to_contain_text("Could not connect to http://127.0.0.1")
+
+
+def test_a_site_that_turns_the_crawler_away_is_not_finished_and_has_lost_no_page(tab, serve, crawl):
+    site = serve(fan(2))
+    crawl(site)
+    site.routes = {"*": Reply(status=401)}
+    tab.goto(f"/crawls/{crawl(site).id}")
+    expect(tab.locator("h1")).to_contain_text("no page read")
+    expect(tab.locator("#tab p").first).to_contain_text("answered only with 401")
+    link(tab, "Changes").click()
+    expect(link(tab, "Not checked 2")).to_be_visible()
+
+
+def test_a_redirect_chain_that_a_cap_cuts_is_no_new_finding(tab, serve, crawl):
+    site = serve({"/": good("home", "/old"), "/old": redirect("/older"), "/older": redirect("/a"), "/a": good("a")})
+    crawl(site)
+    tab.goto(f"/crawls/{crawl(site, max_pages=2).id}/diff")
+    expect(tab.get_by_role("navigation", name="Filter").get_by_role("link")).to_have_text(["All", "Not checked 2"])
+    link(tab, "Tree").click()
+    expect(tab.locator(".leaf", has_text="older")).to_contain_text("1 not checked")
+
+
+def test_a_checked_list_is_no_baseline_for_a_crawl_of_the_site(tab, base, serve, crawl):
+    site = serve(fan(2))
+    Crawl(requests.post(f"{base}/api/crawls", json={"check_list": site.url + "1"}).json()["id"]).wait()
+    tab.goto(f"/crawls/{crawl(site).id}")
+    expect(tab.get_by_text("There is no earlier whole crawl")).to_be_visible()
 
 
 def test_a_slow_crawl_of_the_same_host_is_named(tab, serve, start):
