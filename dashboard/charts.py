@@ -59,7 +59,7 @@ def history(runs: list[dict[str, Any]], whole: set[int]) -> Chart:
     return {
         "kind": "categories",
         "labels": [
-            f"#{run['id']}{'' if run['id'] in whole else ' (cut short)'}\n{run['created_at']:%d %b}" for run in runs
+            f"#{run['id']}{'' if run['id'] in whole else ' (cut short)'}, {run['created_at']:%d %b}" for run in runs
         ],
         "links": [f"/crawls/{run['id']}" for run in runs],
         "series": [

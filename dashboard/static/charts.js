@@ -52,7 +52,7 @@ function treemap({ tiles }, element) {
   const describe = ({ data: tile }) => [plain(tile.name ?? ""), ...counts(tile), ...(tile.not_checked ? [`${tile.not_checked} not checked`] : [])].join("\n");
   // A label that is cut to a letter or two says nothing, so small tiles have only their tooltip.
   const areaOfAPage = (element.clientWidth * element.clientHeight) / tiles.reduce((sum, tile) => sum + tile.pages, 0);
-  const hasRoom = (tile) => tile.pages * areaOfAPage > 4500;
+  const hasRoom = (tile) => tile.pages * areaOfAPage > 3500;
   return {
     series: {
       type: "treemap",

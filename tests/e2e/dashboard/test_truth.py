@@ -52,7 +52,7 @@ def test_a_redirect_chain_that_a_cap_cuts_is_no_new_finding(tab, serve, crawl):
     tab.goto(f"/crawls/{crawl(site, max_pages=2).id}/diff")
     expect(tab.get_by_role("navigation", name="Filter").get_by_role("link")).to_have_text(["All", "Not checked 2"])
     link(tab, "Tree").click()
-    expect(tab.locator(".leaf", has_text="older")).to_contain_text("1 not checked")
+    expect(tab.locator(".leaf", has=link(tab, "older"))).to_contain_text("1 not checked")
 
 
 def test_a_checked_list_is_no_baseline_for_a_crawl_of_the_site(tab, base, serve, crawl):
