@@ -45,6 +45,12 @@ class Heartbeat:
     def is_holding(self) -> bool:
         return bool(self._held)
 
+    @property
+    def is_stuck(self) -> bool:
+        """Whether tasks are running, and all are past their time limit."""
+        limits = [until for _, until in self._held.copy().values()]
+        return bool(limits) and max(limits) < time.monotonic()
+
     @contextmanager
     def holding(self, lease_id: int, seconds: float = TASK_SECONDS) -> Iterator[None]:
         """Renews a lease until the block ends, or for at most `seconds`.

@@ -5,6 +5,9 @@ import resource
 import secrets
 import socket
 from collections.abc import Mapping
+from functools import partial
+
+from celery.worker import state
 
 from crawlyard.models import workers
 from crawlyard.models.database import act_as_worker, close_connections
@@ -15,6 +18,7 @@ from crawlyard.tasks.maintenance.lease_reaper import LeaseReaper
 from crawlyard.tasks.outages import keep_running
 from crawlyard.tasks.parse.stage import ParseStage
 from crawlyard.tasks.pipeline import Stages, start_chain
+from crawlyard.tasks.queues import LEASE_HEADER
 from crawlyard.tasks.render import RenderStage
 from crawlyard.tasks.store import StoreStage
 
@@ -42,6 +46,8 @@ class Services:
             Stages.render = RenderStage(heartbeat)
         if heartbeat := self.heartbeats.get("store"):
             Stages.store = StoreStage(heartbeat)
+        for queue in self.heartbeats.keys() - {"fetch"}:
+            self.heartbeats[queue].more_leases = partial(_leases_waiting_for_a_thread, queue, self.heartbeats[queue])
 
     def start(self) -> None:
         """Starts the background threads."""
@@ -71,6 +77,18 @@ class Services:
         for heartbeat in self.heartbeats.values():
             heartbeat.leave()
         close_connections()
+
+
+def _leases_waiting_for_a_thread(queue: str, heartbeat: Heartbeat) -> set[int]:
+    """Finds the leases of the messages that this process has taken but not started, as retries do when they fall due.
+
+    The reaper no longer sees them in Redis. If every task here hangs, they are left to expire.
+    """
+    if heartbeat.is_stuck:
+        return set()
+    waiting = [each for each in list(state.requests.values()) if each not in state.active_requests]
+    headers = (each.request_dict for each in waiting if each.name == f"crawlyard.{queue}")
+    return {int(each[LEASE_HEADER]) for each in headers if each.get(LEASE_HEADER)}
 
 
 def _allow_many_sockets() -> None:

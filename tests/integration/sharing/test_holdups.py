@@ -160,20 +160,20 @@ def test_a_workers_trouble_is_told_to_the_crawls_that_depend_on_it(idle):
 def test_a_role_with_no_connection_left(idle, monkeypatch):
     execute("DELETE FROM workers WHERE queue = 'store'")
     assert kinds(idle[0]) == ["no_worker"]
-    execute("CREATE ROLE few LOGIN CONNECTION LIMIT 1")
+    execute("CREATE ROLE single LOGIN CONNECTION LIMIT 1")
     try:
-        with psycopg.connect(settings().database_url, user="few", application_name="crawlyard"):
+        with psycopg.connect(settings().database_url, user="single", application_name="crawlyard"):
             assert kinds(idle[0]) == ["no_connection", "no_worker"]
-            assert "the role few has all its 1 " in idle[0].status.holdups[0].message
-            url = psycopg.conninfo.make_conninfo(settings().database_url, user="few")
+            assert "the role single has all its 1 " in idle[0].status.holdups[0].message
+            url = psycopg.conninfo.make_conninfo(settings().database_url, user="single")
             close_connections()
             with monkeypatch.context() as patch:
                 patch.setattr(database, "database_url", lambda: url)
                 with pytest.raises(ServerAwayError, match=r"no connection left \(too many"):
                     progress.current_status(idle[0].id)
     finally:
-        wait_until(lambda: not sql("SELECT 1 FROM pg_stat_activity WHERE usename = 'few'"))
-        execute("DROP ROLE few")
+        wait_until(lambda: not sql("SELECT 1 FROM pg_stat_activity WHERE usename = 'single'"))
+        execute("DROP ROLE single")
 
 
 def test_a_database_with_no_connection_left(idle):
