@@ -43,6 +43,12 @@ _QUIET_FOR = """
     SELECT extract(epoch FROM now() - greatest(running_since, (SELECT max(at) FROM crawl_stats WHERE crawl_id = c.id)))
            ::float8 AS seconds FROM crawls c WHERE id = %s"""
 
+# Measures the time since a crawl last stored an answer. A timeout is stored too, but is none.
+_UNANSWERED_FOR = """
+    SELECT extract(epoch FROM now() - greatest(running_since, (
+               SELECT max(at) FROM crawl_stats WHERE crawl_id = c.id AND status_2xx + status_3xx + status_4xx + status_5xx > 0)))
+           ::float8 AS seconds FROM crawls c WHERE id = %s"""
+
 # Finds the other running crawl with the longest delay among those that have pages left on a domain.
 _SLOWEST_NEIGHBOUR = """
     SELECT c.id, c.name, (c.options ->> 'delay')::float8 AS delay, s.queued
@@ -162,7 +168,8 @@ def domain_holdup(db: Connection, crawl_id: int, options: dict[str, Any], domain
     """Names what limits the pace of one domain."""
     name, own_delay = domain["domain"], max(options["delay"], domain["crawl_delay"])
     quiet = quiet_seconds(db, crawl_id)
-    since = f", and nothing has come for {duration(quiet)}" if quiet > _QUIET_SECONDS else ""
+    unanswered = value(db, _UNANSWERED_FOR, [crawl_id]) or 0
+    since = f", and nothing has come for {duration(unanswered)}" if unanswered > _QUIET_SECONDS else ""
     if domain["hold"] == "probing":
         return Holdup("probing", f"{name} keeps failing, so only a few probes are sent")
     if domain["hold"] == "hanging" and domain["worker"]:
@@ -187,7 +194,7 @@ def domain_holdup(db: Connection, crawl_id: int, options: dict[str, Any], domain
     if domain["hold"] == "slow":
         return Holdup("slow_server", f"{name} is slow: it takes {domain['latency']:.1f} s to answer")
     if is_silent(quiet, options, domain):
-        return Holdup("hanging", f"nothing has come from {name} for {duration(quiet)}", "check the site")
+        return Holdup("hanging", f"nothing has come from {name} for {duration(unanswered)}", "check the site")
     if domain["crawl_delay"] > options["delay"]:
         return Holdup("crawl_delay", f"{name} sets Crawl-delay {domain['crawl_delay']:g} in robots.txt")
     if domain["hold"] == "connections" or not options["delay"]:
