@@ -1,5 +1,6 @@
 """pytest-celery's stock nodes need Docker, so its fixtures are given local processes instead."""
 
+import gc
 import os
 from functools import partial
 
@@ -21,6 +22,12 @@ from tests.support.site import Site
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=200)
 hypothesis_settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    """A full garbage collection of all that is imported would stop the sites' threads, and falsify the gaps they log."""
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")

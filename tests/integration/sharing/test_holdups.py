@@ -200,5 +200,6 @@ def test_another_crawls_delay(serve, start):
 def test_a_site_that_does_not_answer(serve, start):
     site = serve({})
     site.routes["/"] = site.hang
-    crawl = start(site).until(lambda status: status.holdups[0].kind == "hanging", timeout=25)
-    assert f"{site.host} does not answer" in crawl.status.holdups[0].message
+    # At first it may only be known that nothing has come.
+    crawl = start(site).until(lambda status: f"{site.host} does not answer" in status.holdups[0].message, timeout=25)
+    assert crawl.status.holdups[0].kind == "hanging"
