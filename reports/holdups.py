@@ -134,6 +134,10 @@ def quiet_seconds(db: Connection, crawl_id: int) -> float:
     return float(value(db, _QUIET_FOR, [crawl_id]) or 0)
 
 
+def _unanswered_seconds(db: Connection, crawl_id: int) -> float:
+    return float(value(db, _UNANSWERED_FOR, [crawl_id]) or 0)
+
+
 def is_silent(quiet: float, options: dict[str, Any], domain: Record) -> bool:
     """Tells whether a domain's next batch is overdue. One normally comes every few seconds."""
     return bool(quiet > _SILENT_SECONDS + 2 * max(options["delay"], domain["crawl_delay"], domain["throttle"]))
@@ -167,12 +171,11 @@ def _backlog(waiting: Waiting) -> list[Holdup]:
 def domain_holdup(db: Connection, crawl_id: int, options: dict[str, Any], domain: Record) -> Holdup:
     """Names what limits the pace of one domain."""
     name, own_delay = domain["domain"], max(options["delay"], domain["crawl_delay"])
-    quiet = quiet_seconds(db, crawl_id)
-    unanswered = value(db, _UNANSWERED_FOR, [crawl_id]) or 0
-    since = f", and nothing has come for {duration(unanswered)}" if unanswered > _QUIET_SECONDS else ""
     if domain["hold"] == "probing":
         return Holdup("probing", f"{name} keeps failing, so only a few probes are sent")
     if domain["hold"] == "hanging" and domain["worker"]:
+        unanswered = _unanswered_seconds(db, crawl_id)
+        since = f", and nothing has come for {duration(unanswered)}" if unanswered > _QUIET_SECONDS else ""
         remedy = f"check the site, or give up sooner with `crawlyard set {crawl_id} --timeout SECONDS`"
         return Holdup(
             "hanging", f"{name} does not answer{since}; a request may take --timeout {options['timeout']:g}", remedy
@@ -193,7 +196,8 @@ def domain_holdup(db: Connection, crawl_id: int, options: dict[str, Any], domain
         return Holdup("throttled", f"{name} asked us to slow down, and gets a request every {domain['throttle']:.2g} s")
     if domain["hold"] == "slow":
         return Holdup("slow_server", f"{name} is slow: it takes {domain['latency']:.1f} s to answer")
-    if is_silent(quiet, options, domain):
+    if is_silent(quiet_seconds(db, crawl_id), options, domain):
+        unanswered = _unanswered_seconds(db, crawl_id)
         return Holdup("hanging", f"nothing has come from {name} for {duration(unanswered)}", "check the site")
     if domain["crawl_delay"] > options["delay"]:
         return Holdup("crawl_delay", f"{name} sets Crawl-delay {domain['crawl_delay']:g} in robots.txt")

@@ -81,9 +81,8 @@ def every_item(crawl_id: int, kind: str | None = None) -> Iterator[Item]:
 
 def list_items(crawl_id: int, kind: str | None, limit: int, after: int) -> Part[Item]:
     """Lists items. `after` counts those already seen."""
-    rules = items.rules_of(crawl_id, kind)
-    found = islice(items.item_records(crawl_id, rules), after, after + limit + 1)
-    return cut([Item(**record) for record in found], limit, lambda _: after + limit)
+    found = islice(every_item(crawl_id, kind), after, after + limit + 1)
+    return cut(list(found), limit, lambda _: after + limit)
 
 
 def item_fields(crawl_id: int) -> dict[str, list[str]]:

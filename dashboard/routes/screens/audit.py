@@ -18,13 +18,7 @@ from crawlyard.reports.audit.check import Check
 from .rendering import Asked, Crawl, Paging, render
 
 router = APIRouter(prefix="/crawls/{crawl}")
-
-
-def _check(name: str) -> Check:
-    return find_check(name)
-
-
-NamedCheck = Annotated[Check, Depends(_check)]
+NamedCheck = Annotated[Check, Depends(find_check)]
 
 
 def _sources(finding: dict[str, Any]) -> list[str]:
@@ -35,10 +29,7 @@ def _sources(finding: dict[str, Any]) -> list[str]:
 
 def _download(crawl: Status, analysis: str, name: str, asked: Paging, listing: Listing, fields: list[str]) -> Response:
     refresh(crawl.id, analysis)
-    rows = listing.rows()
-    if "linked_from" in fields:
-        rows = (row | {"linked_from": _sources(row)} for row in rows)
-    return downloads.table(f"crawl-{crawl.id}-{name}", asked.format, fields, rows)
+    return downloads.table(f"crawl-{crawl.id}-{name}", asked.format, fields, listing.rows())
 
 
 @router.get("/audit")
@@ -59,7 +50,10 @@ def report(crawl_id: CrawlId) -> Response:
 def findings(request: Request, crawl: Crawl, check: NamedCheck, asked: Asked, cause: str = "") -> Response:
     listing = windows.findings(crawl.id, check.name, cause or None)
     if asked.format:
-        return _download(crawl, "audit", check.name, asked, listing, ["url", "detail", "reach", "cause", "linked_from"])
+        refresh(crawl.id, "audit")
+        rows = (row | {"linked_from": _sources(row)} for row in listing.rows())
+        fields = ["url", "detail", "reach", "cause", "linked_from"]
+        return downloads.table(f"crawl-{crawl.id}-{check.name}", asked.format, fields, rows)
     fresh = background.analysis(crawl, "audit")
     found = audit(crawl.id, 0, only=[check.name], refreshes=False)
     reasons = {each.check: each.reason for each in found.coverage.checks} if found.coverage else {}
