@@ -22,6 +22,7 @@ APP = """fetch("/api", {method: "POST", body: location.pathname}).then(reply => 
     root.innerHTML = `<h1>${route.title}</h1><p>Text that only a script can bring.</p><img src="/photo.png">
                       <iframe src="/private"></iframe>` + route.links.map(link => `<a href="${link}">on</a>`).join("");
 });"""
+ROUTE_COUNT = 16  # three levels of links; more would only time the machine, as each costs a second or more of CPU
 
 
 def render(browser, result, **given):
@@ -31,7 +32,7 @@ def render(browser, result, **given):
 
 def route(request):
     number = int(request.body[1:] or 0)
-    links = [f"/{child}" for child in range(7 * number + 1, min(7 * number + 8, 50))]
+    links = [f"/{child}" for child in range(7 * number + 1, min(7 * number + 8, ROUTE_COUNT))]
     return Reply(json.dumps({"title": f"Route {number}", "links": links}), content_type="application/json")
 
 
@@ -43,7 +44,7 @@ def test_auto_starts_no_browser_for_a_static_site_and_crawls_an_app_whole(render
     app.routes["/robots.txt"] = robots("User-agent: *\nDisallow: /private")
     result = crawl(app, render="auto")
     assert {record["title"] for record in result.pages.values() if record["ok"]} == {
-        f"Route {number}" for number in range(50)
+        f"Route {number}" for number in range(ROUTE_COUNT)
     }
     assert result.outcomes["/private"] == "robots"
     assert not {"/photo.png", "/private"} & set(app.paths)
