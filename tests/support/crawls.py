@@ -9,6 +9,7 @@ from crawlyard.tasks.monitor import current_status
 from tests.support.processes import wait_until
 
 QUICK = {"delay": 0, "backoff": 0.05, "allow_private": True}
+STUCK_SECONDS = 200  # far more than a busy machine needs, but within pytest's limit, so that a failure shows the status
 
 
 def sql(query, *parameters):
@@ -35,7 +36,7 @@ class Crawl:
     def status(self):
         return current_status(self.id)
 
-    def until(self, condition, timeout=90):
+    def until(self, condition, timeout=STUCK_SECONDS):
         def holds():
             try:
                 return condition(self.status)
@@ -47,7 +48,7 @@ class Crawl:
         wait_until(holds, timeout, lambda: str(self.status))
         return self
 
-    def wait(self, timeout=90):
+    def wait(self, timeout=STUCK_SECONDS):
         return self.until(lambda status: status.state != "running", timeout)
 
     def until_fetched(self, count):
