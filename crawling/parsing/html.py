@@ -4,6 +4,7 @@ import hashlib
 import re
 import time
 from collections.abc import Callable
+from itertools import chain
 from typing import TypeVar
 
 from selectolax.lexbor import LexborNode
@@ -148,8 +149,10 @@ def _add_main_text(document: Document, markup: str, base_url: str, size: ParsedS
 
 
 def _element_ids(tree: Tree) -> list[str]:
-    """List the ids and anchor names that a link's #fragment may name."""
-    ids = [node.id for node in tree.css("[id]")] + [node.attributes["name"] for node in tree.css("a[name]")]
+    """List the ids and anchor names that a link's #fragment may name. Those in `<noscript>` count, as its links do."""
+    ids = []
+    for part in chain([tree], tree.noscripts()):
+        ids += [node.id for node in part.css("[id]")] + [node.attributes["name"] for node in part.css("a[name]")]
     return [name[:MAX_ANCHOR_LENGTH] for name in list(dict.fromkeys(ids))[:MAX_ELEMENT_IDS] if name]
 
 

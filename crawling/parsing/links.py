@@ -150,10 +150,9 @@ class LinkCollector:
             elif tag != "embed" or not _is_fallback(node):
                 self._add_media(node, attributes)
         # What a site offers to clients without scripts is meant for crawlers too.
-        for fallback in tree.tags("noscript"):
-            if "<a" in (markup := fallback.text()).lower():
-                for node in Tree(markup, scripting=False).css("a[href]"):
-                    self._add_anchor(node, node.attributes)
+        for fallback in tree.noscripts():
+            for node in fallback.css("a[href]"):
+                self._add_anchor(node, node.attributes)
 
     def add_styles(self, tree: Tree) -> None:
         """Add what the page's own CSS loads. An empty anchor says that such an image needs no alt text."""

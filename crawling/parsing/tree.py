@@ -1,6 +1,8 @@
 """Parses HTML into a tree whose text keeps the words of neighbouring blocks apart."""
 
+import re
 from collections import defaultdict
+from collections.abc import Iterator
 from functools import cached_property
 
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
@@ -13,6 +15,7 @@ BLOCK_TAGS = {
 }
 # fmt: on
 HEADING_TAGS = {"h1", "h2", "h3", "h4", "h5", "h6"}
+_LINK_OR_ID = re.compile(r"<a|\sid\s*=", re.I)
 
 
 class Tree:
@@ -41,6 +44,12 @@ class Tree:
     def with_role(self, role: str) -> list[LexborNode]:
         """List the elements with this ARIA role that have not been removed."""
         return [node for node, its_role in self._roles if its_role == role and node.parent is not None]
+
+    def noscripts(self) -> Iterator["Tree"]:
+        """Parse each `<noscript>` that may hold links or ids. One at a time, since a gallery has thousands."""
+        for node in self.tags("noscript"):
+            if _LINK_OR_ID.search(markup := node.text()):
+                yield Tree(markup, scripting=False)
 
     @cached_property
     def _roles(self) -> list[tuple[LexborNode, str | None]]:

@@ -131,6 +131,12 @@ def test_what_only_looks_like_a_tag_is_left_as_it_is():
     assert document.element_ids == ["a<p>"]
 
 
+def test_a_link_in_noscript_can_find_its_fragment_there():
+    html = "<p id=a><noscript><a href=#b>on</a><a name=c></a></noscript><noscript><h2 ID = b>Plans</h2></noscript>"
+    document = parsed(html).document
+    assert (document.links.fragments, document.element_ids) == (["b"], ["a", "c", "b"])
+
+
 def test_remembered_references_respect_each_pages_own_address():
     for url in ("http://h/a/one", "http://h/a/two", "http://h/b/", "https://h/"):
         references = ["", "?x", "#y", "c", "/d", "//e/", "../f", "http:g"]
