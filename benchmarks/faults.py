@@ -130,15 +130,17 @@ class Saboteur:
 
     def _pick_stage(self) -> psutil.Process:
         """Picks one fetch, parse, store or parser process."""
-        worker = self._random.choice(self._cluster.workers)
-        worker.ready()
-        stages = psutil.Process(worker.process.pid).children(recursive=True)
+        stages = psutil.Process(self._pick_ready_worker()).children(recursive=True)
         return stages[int(self._random.random() * len(stages))]
 
+    def _pick_ready_worker(self) -> int:
+        """Returns a worker's process id once all are up, so that others are left to serve a bystander."""
+        for worker in self._cluster.workers:  # one that started during an outage may exit at any moment
+            worker.revive()
+        return int(self._random.choice(self._cluster.workers).process.pid)
+
     def freeze_worker(self) -> None:
-        worker = self._random.choice(self._cluster.workers)
-        worker.ready()
-        self._freeze(partial(os.killpg, worker.process.pid))
+        self._freeze(partial(os.killpg, self._pick_ready_worker()))
 
     def freeze_stage(self) -> None:
         with contextlib.suppress(psutil.NoSuchProcess):

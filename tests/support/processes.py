@@ -89,6 +89,16 @@ class LocalProcess:
     def ready(self):
         return wait_until(lambda: self._is_ready(self), what=self.logs)
 
+    def revive(self):
+        """Waits until it is ready, and starts it again whenever it exits first."""
+
+        def is_up():
+            if self.status == "exited":
+                self.start()
+            return self._is_ready(self)
+
+        wait_until(is_up, what=self.logs)
+
     def logs(self):
         return self._log.read_text(errors="replace")
 
