@@ -68,9 +68,9 @@ def million(settings: Settings) -> Iterator[Row]:
     print("Pages a second in each tenth:", ", ".join(f"{pace:.0f}" for pace in paces))
     yield Row(
         "1,000,000 pages: last tenth's pace",
-        "80% of the first",
+        "90% of the first",
         f"{last / first:.0%} ({last:,.0f} against {first:,.0f} pages/s)",
-        last >= 0.8 * first,
+        last >= 0.9 * first,
     )
     yield Row(
         "1,000,000 pages: memory",
