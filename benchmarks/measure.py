@@ -46,14 +46,15 @@ def measure(
 
     def sample() -> None:
         nonlocal peak
-        with contextlib.suppress(psutil.Error):
-            root, cost = psutil.Process(process.pid), 0.0
-            while not done.wait(max(1, cost / SAMPLING_SHARE)):
-                before = time.thread_time()
+        cost = 0.0
+        while not done.wait(max(1, cost / SAMPLING_SHARE)):
+            before = time.thread_time()
+            with contextlib.suppress(psutil.Error):  # a process that has just ended costs only this sample
+                root = psutil.Process(process.pid)
                 peak = max(peak, memory_mb([root, *root.children(recursive=True)]))
                 if on_sample:
                     on_sample(root)
-                cost = time.thread_time() - before
+            cost = time.thread_time() - before
 
     with tempfile.TemporaryFile() as said:
         started = time.monotonic()

@@ -65,6 +65,7 @@ def million(settings: Settings) -> Iterator[Row]:
     )
     print(f"\nA million pages: {cost.seconds:.0f} s, {cost.cpu_seconds / 1000:.2f} ms of CPU and "
           f"{bytes_per_page(env, MILLION):.0f} database bytes a page")  # fmt: skip
+    print(f"Memory was sampled {len(samples)} times, and `status` {len(status_seconds)} times")
     print("Pages a second in each tenth:", ", ".join(f"{pace:.0f}" for pace in paces))
     yield Row(
         "1,000,000 pages: last tenth's pace",
