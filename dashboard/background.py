@@ -31,7 +31,7 @@ _jobs: dict[Hashable, _Job] = {}
 
 
 class Freshness(NamedTuple):
-    """When a stored analysis was computed, and whether a newer one is on its way in its place, and it must not be shown."""
+    """When a stored analysis was computed, and whether a newer one is on its way. If so, the old must not be shown."""
 
     at: datetime | None
     is_coming: bool

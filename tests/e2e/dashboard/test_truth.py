@@ -27,6 +27,11 @@ def test_findings_that_are_opened_first_are_never_missing_or_old(tab, serve, cra
         done.wait()
 
 
+def test_a_list_that_is_downloaded_before_any_screen_is_worked_out_first(tab, serve, crawl):
+    site = serve({"/": good("home", "/gone")})
+    assert site.url + "gone" in tab.request.get(f"/crawls/{crawl(site).id}/audit/broken_page?format=csv").text()
+
+
 def test_a_port_where_nothing_listens_comes_first_on_the_page(tab, start):
     dead = start(f"http://127.0.0.1:{free_port()}/", backoff=2, max_retries=2)
     tab.goto(f"/crawls/{dead.id}")
