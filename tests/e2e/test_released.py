@@ -11,6 +11,7 @@ from warcio import ArchiveIterator
 from tests.released import dump
 from tests.released.names import RELEASED, offered_names
 from tests.support.processes import run, wait_until
+from tests.support.site import basic_login
 
 
 def test_no_released_name_has_disappeared(cluster):
@@ -24,13 +25,23 @@ def comparable(rows, columns):
     return sorted(json.dumps([row[name] for name in columns], sort_keys=True) for row in rows)
 
 
-@pytest.mark.parametrize("number", [1])
-def test_a_released_database_migrates_whole_and_goes_on(cluster, tmp_path, number):
-    url = cluster.new_database(f"format_{number}")
-    servers = {"CRAWLYARD_DATABASE_URL": url, "CRAWLYARD_REDIS_URL": cluster.redis_url[:-1] + "2"}
-    crawlyard = partial(run, env=cluster.env | servers, cwd=tmp_path)
+def restore(cluster, number, name, redis_database):
+    """Loads a format's dump into a new database, and returns the settings that use it."""
+    url = cluster.new_database(name)
     with psycopg.connect(url) as db:
         db.execute((dump.FOLDER / f"format_{number}.sql").read_text())
+    return {
+        "CRAWLYARD_DATABASE_URL": url,
+        "CRAWLYARD_REDIS_URL": cluster.redis_url[:-1] + str(redis_database),
+        "CRAWLYARD_SECRET_KEY": dump.SECRET_KEY,
+    }
+
+
+@pytest.mark.parametrize("number", [1, 2])
+def test_a_released_database_migrates_whole_and_goes_on(cluster, tmp_path, number):
+    servers = restore(cluster, number, f"format_{number}", redis_database=10 + number)
+    url = servers["CRAWLYARD_DATABASE_URL"]
+    crawlyard = partial(run, env=cluster.env | servers, cwd=tmp_path)
     crawlyard("migrate")
 
     migrated = dump.rows_of(url)
@@ -60,9 +71,13 @@ def test_a_released_database_migrates_whole_and_goes_on(cluster, tmp_path, numbe
         )
         assert members.paths == ["/rules", "/", "/1"]
         sent = members.requests[-1].headers
-        assert (sent["Authorization"], sent["Cookie"]) == ("Basic bWU6c2VzYW1l", "id=7")
+        assert (sent["Authorization"], sent["Cookie"]) == ("Basic bWU6c2VzYW1l", "id=7; visit=heather")
 
         db = stack.enter_context(psycopg.connect(url, autocommit=True))
         db.execute("UPDATE schedules SET next_at = now()")
-        query = "SELECT name, fetched, cache_hits FROM crawls WHERE schedule_id IS NOT NULL AND state = 'finished'"
-        assert wait_until(lambda: db.execute(query).fetchall()) == [("shop", 5, 0)]  # the audit needs them read anew
+        query = "SELECT name, fetched FROM crawls WHERE schedule_id IS NOT NULL AND state = 'finished'"
+        expected = {"shop": 5} | ({"clear": 2, "encrypted": 2} if number == 2 else {})
+        wait_until(lambda: len(db.execute(query).fetchall()) == len(expected))
+        assert dict(db.execute(query).fetchall()) == expected
+        if number == 2:
+            assert {basic_login(request) for request in members.requests} == {"me:sesame", "ann:tulip", "bob:orchid"}

@@ -1,5 +1,6 @@
 """Web sites on loopback addresses of their own, so that each is a separate domain."""
 
+import base64
 import contextlib
 import itertools
 import sys
@@ -40,6 +41,11 @@ def redirect(location, status=301):
 
 def robots(text):
     return Reply(text, content_type="text/plain")
+
+
+def basic_login(request):
+    """The USER:PASSWORD that a request carries, or None."""
+    return base64.b64decode(request.headers.get("Authorization", "").removeprefix("Basic ")).decode() or None
 
 
 def in_turn(*replies):
