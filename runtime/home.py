@@ -22,6 +22,8 @@ class Home:
         self.stack_log = self.logs / "stack.log"
         self.postgres = path / "postgres"
         self.run = path / "run"
+        self.password_file = path / "password"
+        self.secret_key_file = path / "secret_key"
 
     def create(self) -> None:
         try:

@@ -40,8 +40,10 @@ class Settings:
         return self.redis_url is None
 
     def for_child_process(self) -> dict[str, str]:
-        """Return the environment for a child process, with the home made absolute."""
-        return {**os.environ, "CRAWLYARD_HOME": str(self.home)}
+        """Return the environment for a child process, with its paths made absolute."""
+        files = [name for name in os.environ if re.fullmatch(r"CRAWLYARD_\w+_FILE", name) and os.environ[name]]
+        paths = {name: os.path.abspath(os.environ[name]) for name in files}
+        return {**os.environ, **paths, "CRAWLYARD_HOME": str(self.home)}
 
     def of_the_stack(self, *, serves_pages: bool) -> dict[str, Any]:
         """Return the settings that a running stack must share with this process.
@@ -114,11 +116,25 @@ _READERS: dict[str, Callable[[str], Any]] = {
 }
 
 
+def _from_file(variable: str, environment: dict[str, str]) -> str | None:
+    """Reads a setting from the file that VARIABLE_FILE names, which is how containers are given their secrets."""
+    if not (path := environment.get(f"{variable}_FILE")):
+        return None
+    try:
+        text = Path(path).read_text(errors="surrogateescape").rstrip("\r\n")
+    except OSError as error:
+        raise UsageError(f"{variable}_FILE is not valid: cannot read {path} ({error.strerror}).") from None
+    if not text:
+        raise UsageError(f"{variable}_FILE is not valid: {path} is empty.")
+    return text
+
+
 @cache
 def settings() -> Settings:
     environment, given = {name.upper(): text for name, text in os.environ.items() if text}, {}
     for name, read in _READERS.items():
-        if text := environment.get(variable := f"CRAWLYARD_{name.upper()}"):
+        variable = f"CRAWLYARD_{name.upper()}"
+        if text := environment.get(variable) or _from_file(variable, environment):
             try:
                 given[name] = read(text)
             except ValueError as error:
