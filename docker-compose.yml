@@ -3,10 +3,13 @@
 name: crawlyard
 
 x-settings: &settings
-  CRAWLYARD_DATABASE_URL: postgresql://crawlyard:${POSTGRES_PASSWORD:-crawlyard}@postgres:5432/crawlyard
+  CRAWLYARD_DATABASE_URL: postgresql://crawlyard@/crawlyard?host=/var/run/postgresql
   CRAWLYARD_REDIS_URL: redis://redis:6379/0
-  CRAWLYARD_PASSWORD: ${CRAWLYARD_PASSWORD:-crawlyard}
+  # If either variable is empty, the file that the service `setup` has generated is used.
+  CRAWLYARD_PASSWORD: "${CRAWLYARD_PASSWORD:-}"
+  CRAWLYARD_PASSWORD_FILE: /secrets/password
   CRAWLYARD_SECRET_KEY: "${CRAWLYARD_SECRET_KEY:-}"
+  CRAWLYARD_SECRET_KEY_FILE: /secrets/secret_key
   CRAWLYARD_ALLOW_PRIVATE: "${CRAWLYARD_ALLOW_PRIVATE:-0}"
   CRAWLYARD_FLOWER_URL: http://127.0.0.1:5555/
 
@@ -14,6 +17,7 @@ x-crawlyard: &crawlyard
   build: { context: ., target: crawlyard }
   init: true
   environment: *settings
+  volumes: [socket:/var/run/postgresql, secrets:/secrets:ro]
   depends_on:
     redis: { condition: service_healthy }
     migrate: { condition: service_completed_successfully }
@@ -24,9 +28,10 @@ services:
     command: [postgres, -c, shared_buffers=256MB, -c, max_wal_size=2GB, -c, max_connections=200]
     environment:
       POSTGRES_USER: crawlyard
-      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:-crawlyard}
+      # The image needs a password to create the database. This one is random, and `setup` replaces it.
+      POSTGRES_PASSWORD_FILE: /proc/sys/kernel/random/uuid
     ports: ["127.0.0.1:${POSTGRES_PORT:-5432}:5432"]
-    volumes: [postgres:/var/lib/postgresql/data]
+    volumes: [postgres:/var/lib/postgresql/data, socket:/var/run/postgresql]
     shm_size: 512mb
     restart: unless-stopped
     healthcheck:
@@ -44,11 +49,21 @@ services:
       interval: 2s
       retries: 30
 
+  setup:
+    image: postgres:17
+    entrypoint: [sh, /compose-setup.sh, /secrets]
+    environment:
+      PGUSER: crawlyard
+      POSTGRES_PASSWORD: "${POSTGRES_PASSWORD:-}"
+    volumes: [socket:/var/run/postgresql, secrets:/secrets, ./deploy/compose-setup.sh:/compose-setup.sh:ro]
+    depends_on:
+      postgres: { condition: service_healthy }
+
   migrate:
     <<: *crawlyard
     command: [migrate]
     depends_on:
-      postgres: { condition: service_healthy }
+      setup: { condition: service_completed_successfully }
 
   worker:
     <<: *crawlyard
@@ -96,7 +111,9 @@ services:
       - --delay=${RATE_LIMIT_SECONDS:-0.25}
       - --output=/data/pages.jsonl
     user: ${SEEDER_USER:-1000:1000}
-    volumes: [./data:/data]
+    volumes: [socket:/var/run/postgresql, secrets:/secrets:ro, ./data:/data]
 
 volumes:
   postgres:
+  secrets:
+  socket:

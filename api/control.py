@@ -1,8 +1,8 @@
 """Changes a crawl that exists. If a lock is in the way for too long, the error names its holder."""
 
-from collections.abc import Sequence
 from typing import Any
 
+from crawlyard.crawling.policy.seeds import SeedList
 from crawlyard.frontier import control
 from crawlyard.frontier.control import SETTABLE
 from crawlyard.runtime.errors import CrawlyardError, UsageError
@@ -53,10 +53,10 @@ def change_options(crawl_id: int, changes: dict[str, Any]) -> None:
         control.change_options(crawl_id, changes)
 
 
-def add_urls(crawl_id: int, typed: Sequence[str], listed: Sequence[str] = ()) -> int:
-    """Adds normalised seeds to a crawl, and returns how many more URLs are queued."""
+def add_urls(crawl_id: int, typed: SeedList, listed: SeedList) -> int:
+    """Adds seeds to a crawl, and returns how many more URLs are queued."""
     with explaining(crawl_id):
-        return control.add_urls(crawl_id, typed, listed)
+        return control.add_urls(crawl_id, typed.urls, listed.urls, listed.passwords | typed.passwords)
 
 
 def delete(crawl_id: int, *, force: bool = False) -> None:

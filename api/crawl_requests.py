@@ -8,14 +8,16 @@ from typing import Any
 
 from crawlyard.crawling.browser.chromium import require_chromium
 from crawlyard.crawling.http.addresses import is_private, is_private_host
+from crawlyard.crawling.http.proxies import Proxies, proxies_in_environment
 from crawlyard.crawling.options import CrawlOptions
-from crawlyard.crawling.policy.seeds import parse_seed
+from crawlyard.crawling.policy.seeds import SeedList, parse_seed
 from crawlyard.crawling.policy.urls import host_of
+from crawlyard.crawling.records import FaultError
 from crawlyard.models.crawl_requests import CrawlRequest, request_of
 from crawlyard.runtime.errors import UsageError
 from crawlyard.runtime.settings import settings
 
-from .seeds import OnProblem, password_in, seed_list, typed_seeds
+from .seeds import OnProblem, seed_list, typed_seeds
 
 MAX_HOSTS_LOOKED_UP = 1000
 LIST_MODE = {"list_mode": True, "scope": "any", "keep_params": True, "strip_param": (), "sitemaps": False}
@@ -52,11 +54,10 @@ def new_request(
     if texts and texts[0].startswith((".", "/", "~")) and os.path.isdir(os.path.expanduser(texts[0])):
         raise UsageError(f"{texts[0]} is a folder: give --base-url too, with the address that it will be served at.")
     typed = typed_seeds(texts)
-    options = options_for(texts, given | LIST_MODE if list_file else given)
-    listed, rows = seed_list(seeds, on_problem).urls, seed_list(list_file, on_problem, with_columns=True).rows
-    request = CrawlRequest(options, typed, listed, name, rows)
-    if wants_private_addresses(typed, [*listed, *(row.url for row in rows)], options.resolve):
-        request = _allowing_private(request)
+    listed = seed_list(list_file or seeds, on_problem, with_columns=bool(list_file))
+    request = request_for(typed, listed, given, name)
+    if wants_private_addresses(typed.urls, listed.urls, request.options.resolve):
+        request = allowing_private(request)
     return _ready_to_run(request)
 
 
@@ -74,10 +75,22 @@ def _folder_request(folder: str, base_url: str, given: dict[str, Any], name: str
     return CrawlRequest(options, [base_url], name=name).with_folder_listed()
 
 
-def options_for(texts: Sequence[str], given: dict[str, Any]) -> CrawlOptions:
-    """Validates the options of a new crawl. A password in a seed becomes `auth`, unless that is given."""
-    password = password_in(texts)
-    return CrawlOptions.checked({"auth": password} | given if password else given)
+def request_for(typed: SeedList, listed: SeedList, given: dict[str, Any], name: str | None) -> CrawlRequest:
+    """Validates the options of a new crawl, and joins them with its seeds. A list with rows is checked, not crawled."""
+    given = given | {"url_passwords": listed.passwords | typed.passwords}
+    options = CrawlOptions.checked(given | LIST_MODE if listed.rows else given)
+    return CrawlRequest(options, typed.urls, [] if listed.rows else listed.urls, name, listed.rows)
+
+
+def with_proxy_variables(request: CrawlRequest) -> CrawlRequest:
+    """Adds this process's proxy variables to a request, since the workers may not have them."""
+    options = request.options.model_copy(update={"env_proxies": proxies_in_environment()})
+    try:
+        if not options.is_built_host(request.first_seed):
+            Proxies(options).for_url(request.first_seed)
+    except FaultError as error:
+        raise UsageError(f"{error}.") from None
+    return replace(request, options=options)
 
 
 def leads_to_private_address(host: str, resolve: Sequence[str]) -> bool:
@@ -106,11 +119,11 @@ def wants_private_addresses(typed: list[str], listed: list[str], resolve: Sequen
     return len(hosts) <= MAX_HOSTS_LOOKED_UP and all(leads_to_private_address(host, resolve) for host in hosts)
 
 
-def _allowing_private(request: CrawlRequest) -> CrawlRequest:
+def allowing_private(request: CrawlRequest) -> CrawlRequest:
     return replace(request, options=request.options.model_copy(update={"allow_private": True}))
 
 
 def _ready_to_run(request: CrawlRequest) -> CrawlRequest:
     require_ready(request.options)
     pins_private = any(is_private(pair.partition(":")[2]) for pair in request.options.resolve)
-    return _allowing_private(request) if pins_private else request
+    return allowing_private(request) if pins_private else request

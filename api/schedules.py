@@ -6,6 +6,7 @@ from crawlyard.models.crawl_requests import CrawlRequest
 from crawlyard.runtime.errors import UsageError
 from crawlyard.tasks.maintenance import schedules
 
+from .crawl_requests import with_proxy_variables
 from .errors import explaining
 from .results import Schedule
 
@@ -30,7 +31,7 @@ def add_schedule(request: CrawlRequest, cron: str, timezone: str, keep: int | No
     """Repeats a crawl on a cron schedule. `keep` deletes all but that many of its last runs."""
     if keep is not None and not 1 <= keep <= MOST_KEPT:
         raise UsageError(f"--keep {keep} is not valid: it must be from 1 to a million.", "keep")
-    schedules.add_schedule(request, cron, timezone, keep)
+    schedules.add_schedule(with_proxy_variables(request), cron, timezone, keep)
     return next(schedule for schedule in list_schedules() if schedule.name == request.crawl_name)
 
 

@@ -1,30 +1,23 @@
 """Seeds as the user gives them: typed, or in a file."""
 
 import os
-import re
 import sys
 from collections.abc import Callable, Iterable
-from urllib.parse import unquote
 
-from crawlyard.crawling.policy.seeds import MAX_LIST_BYTES, SeedList, parse_seed, read_seed_list
+from crawlyard.crawling.policy.seeds import MAX_LIST_BYTES, SeedList, read_seed_list
 from crawlyard.runtime.errors import UsageError
 
 MAX_PROBLEMS_SHOWN = 20
 OnProblem = Callable[[str], object]
 
 
-def typed_seeds(texts: Iterable[str]) -> list[str]:
+def typed_seeds(texts: Iterable[str]) -> SeedList:
     """Normalises typed seeds, and drops repeats."""
-    return list(dict.fromkeys(map(parse_seed, texts)))
-
-
-def password_in(texts: Iterable[str]) -> str | None:
-    """Returns `user:password` from the first seed that has one. URLs are stored without it."""
+    seeds = SeedList()
     for text in texts:
-        if "://" in text and "@" in (authority := re.split(r"[/?#\\]", text.strip().partition("://")[2])[0]):
-            user, _, password = authority.rpartition("@")[0].partition(":")
-            return f"{unquote(user)}:{unquote(password)}"
-    return None
+        seeds.add(text)
+    seeds.urls = list(dict.fromkeys(seeds.urls))
+    return seeds
 
 
 def read_list(path: str) -> tuple[bytes, str]:
@@ -53,9 +46,9 @@ def seed_list(path: str | None, on_problem: OnProblem, *, with_columns: bool = F
     return found
 
 
-def seeds_to_add(texts: Iterable[str], path: str | None, on_problem: OnProblem) -> tuple[list[str], list[str]]:
+def seeds_to_add(texts: Iterable[str], path: str | None, on_problem: OnProblem) -> tuple[SeedList, SeedList]:
     """Returns the typed and the listed seeds for `control.add_urls`. There must be at least one."""
-    typed, listed = typed_seeds(texts), seed_list(path, on_problem).urls
-    if not typed and not listed:
+    typed, listed = typed_seeds(texts), seed_list(path, on_problem)
+    if not typed.urls and not listed.urls:
         raise UsageError("Give a URL to add, or --seeds FILE.")
     return typed, listed

@@ -4,13 +4,14 @@ from crawlyard.frontier import control
 from crawlyard.models.crawl_requests import CrawlRequest
 from crawlyard.runtime.settings import settings
 
+from .crawl_requests import with_proxy_variables
 from .errors import explaining
 
 
 @explaining()
 def start_crawl(request: CrawlRequest, *, streams: bool = False) -> int:
     """Stores a crawl with its seeds queued, and returns its id. `streams` is for `reports.exports.arrivals`."""
-    return control.start_crawl(request.changed({"streams": streams}))
+    return control.start_crawl(with_proxy_variables(request).changed({"streams": streams}))
 
 
 def require_queues() -> None:

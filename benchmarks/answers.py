@@ -30,7 +30,7 @@ LARGE = 100_000
 def stack_up(work: Path) -> Iterator[tuple[dict[str, str], dict[str, str]]]:
     env = fresh_home(work)
     try:
-        yield env, json.loads(run("up", "--json", env=env).stdout)
+        yield env, json.loads(run("up", "--json", "--no-password", env=env).stdout)
     finally:
         run("down", env=env)
 

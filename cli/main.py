@@ -61,9 +61,10 @@ SECTIONS: dict[str, dict[str, tuple[str, str]]] = {
         "up": ("servers", "Keep the embedded stack running in the background."),
         "down": ("servers", "Stop the embedded stack."),
         "worker": ("servers", "Run workers in the foreground."),
-        "dashboard": ("servers", "Serve the dashboard and the REST API."),
+        "dashboard": ("web", "Serve the dashboard and the REST API."),
+        "sign-in": ("web", "Print the dashboard's password, and a link that signs in."),
         "doctor": ("servers", "Check the servers, tables, workers and queues."),
-        "flower": ("servers", "Serve Flower, which shows the workers and queues."),
+        "flower": ("web", "Serve Flower, which shows the workers and queues."),
         "migrate": ("servers", "Create or upgrade the database's tables."),
     },
 }

@@ -47,6 +47,7 @@ class Parts:
         self._pool: WorkerPool | None = None
         self._has_tables = False
         self.addresses: dict[str, str] = {}
+        self._passwords: set[str | None] = set()  # the one password of its pages, once any has been served
 
     def start_database(self) -> None:
         if not settings().embeds_postgres or self._has_tables:
@@ -54,10 +55,11 @@ class Parts:
         postgres = Postgres(home())
         child = self._servers.get("postgres") or self._servers.setdefault("postgres", postgres.start())
         from crawlyard.frontier import upkeep
-        from crawlyard.models import database, schema
+        from crawlyard.models import database, schema, secrets
 
         postgres.wait_until_ready(child)
         schema.migrate()
+        secrets.encrypt_clear_secrets()
         upkeep.forget_all_workers()
         database.close_connections()
         self._has_tables = True
@@ -75,19 +77,28 @@ class Parts:
             self._pool = WorkerPool()
         self._pool.grow(processes)
 
-    def start_pages(self, ports: dict[str, int]) -> None:
-        """Starts the dashboard and Flower.
+    def start_pages(self, ports: dict[str, int], no_password: bool) -> None:
+        """Starts the dashboard and Flower. It refuses to mix pages that have a password with pages that have none.
 
         The sockets are bound here, so that an address outlives the process that serves it.
         """
-        from crawlyard.dashboard.serving import SERVERS, address_of, listen
+        from crawlyard.dashboard.serving import SERVERS, address_of, listen, password_unless
 
+        password = password_unless(no_password)
+        if self._passwords - {password}:
+            started = (
+                "without a password"
+                if None in self._passwords
+                else f"with {'a' if no_password else 'another'} password"
+            )
+            raise CrawlyardError(f"The stack in this home was started {started}: run `crawlyard down` first.")
+        self._passwords.add(password)
         listeners = {
             name: listen("127.0.0.1", port, or_any=True) for name, port in ports.items() if name not in self._pages
         }
         self.addresses |= {name: address_of(listener) for name, listener in listeners.items()}
         for name, listener in listeners.items():
-            serve = partial(SERVERS[name], listener, self.addresses)
+            serve = partial(SERVERS[name], listener, password, self.addresses)
             self._pages[name] = Child(name, partial(fork, serve, keep=listener.fileno()), signal.SIGKILL)
 
     def revive(self) -> None:
@@ -133,6 +144,8 @@ class Supervisor:
         finally:
             home().control_socket.unlink(missing_ok=True)
             listener.close()
+            for client in self._clients:  # a dashboard in the foreground must be gone before the next stack starts
+                client.close()
             self._parts.stop()
 
     def _is_wanted(self) -> bool:
@@ -169,8 +182,8 @@ class Supervisor:
             if request.get("workers"):
                 self._parts.start_workers(request.get("processes"))
             self._parts.start_database()
-            if request.get("ports"):
-                self._parts.start_pages(request["ports"])
+            if "ports" in request:
+                self._parts.start_pages(request["ports"], request.get("no_password", False))
         except CrawlyardError as error:
             return {"error": str(error)}
         except OSError as error:

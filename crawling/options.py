@@ -4,7 +4,7 @@ import base64
 import os
 import re
 import ssl
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -15,6 +15,7 @@ from pydantic import (
     Field,
     TypeAdapter,
     ValidationError,
+    ValidationInfo,
     model_validator,
 )
 
@@ -26,9 +27,11 @@ from .policy.urls import TRACKING_PARAMETERS, host_of, normalise, target_of
 from .records import ParseOptions
 
 DEFAULT_USER_AGENT = "crawlyard/0.1"
-IDENTITY = ("header", "cookie", "cookie_file", "auth", "login", "login_field", "proxy")  # whom a site takes us for
+# These decide whom a site takes the crawler for.
+IDENTITY = ("header", "cookie", "cookie_file", "auth", "url_passwords", "login", "login_field", "proxy", "env_proxies")
 CREDENTIALS = frozenset({*IDENTITY, "webhook", "on_pages_broker"})  # stored apart, and never shown
 _LARGEST = 2**31 - 1
+_PARTIAL = "partial"  # the validation context for some options on their own
 _HARMLESS_HEADER = re.compile(r"(accept[\w-]*|cache-control|pragma|dnt|from|host|referer|user-agent):", re.I)
 _RESERVED_HEADERS = {"content-length", "transfer-encoding", "connection"}
 
@@ -165,6 +168,11 @@ def _cause(message: str) -> str:
     return cause.partition(", unable to parse")[0]
 
 
+def basic_authorization(user_and_password: str) -> str:
+    """Builds the value of an Authorization header from USER:PASSWORD."""
+    return "Basic " + base64.b64encode(user_and_password.encode()).decode()
+
+
 def _flag(default: Any, value_name: str, description: str, **bounds: Any) -> Any:
     return Field(default, title=value_name, description=description, **bounds)
 
@@ -196,7 +204,7 @@ class CrawlOptions(BaseModel):
     strip_param: tuple[Line, ...] = _flag((), "NAME", "Also drop this URL parameter; * is a wildcard.")
     keep_params: bool = _flag(False, "", "Keep the well-known tracking and session parameters.")
     allow_traps: bool = _flag(False, "", "Lift the guard against endless URL patterns.")
-    allow_unsafe: bool = _flag(False, "", "With credentials, also request URLs that look like actions.")
+    allow_unsafe: bool = _flag(False, "", "Also request URLs that look like actions, such as deleting.")
     allow_private: bool = _flag(False, "", "Allow loopback, private and link-local addresses.")
     check_external: bool = _flag(False, "", "Ask once for each link that leaves the scope, without its body.")
     check_assets: bool = _flag(False, "", "Ask once for each image, script, style and canonical, without its body.")
@@ -244,12 +252,16 @@ class CrawlOptions(BaseModel):
         (), "NAME=VALUE", "Fill in this field of the login form."
     )
     logged_in: Annotated[Line, AfterValidator(_selector)] | None = _flag(
-        None, "SELECTOR", "What pages show only after a login, as CSS. A lost login is renewed, or pauses the crawl."
+        None,
+        "SELECTOR",
+        "A CSS selector that only logged-in pages match. Without it, the crawl watches for login forms.",
     )
     auth: Annotated[Line, _containing(":", "USER:PASSWORD")] | None = _flag(
         None, "USER:PASSWORD", "Basic authentication for the seeds' origins."
     )
-    proxy: Annotated[Line, AfterValidator(_proxy)] | None = _flag(None, "URL", "Send requests through an HTTP proxy.")
+    proxy: Annotated[Line, AfterValidator(_proxy)] | None = _flag(
+        None, "URL", "Send requests through this HTTP proxy. [http_proxy, https_proxy]"
+    )
     ca_bundle: Annotated[str, AfterValidator(_certificates)] | None = _flag(
         None, "FILE", "Also trust the certificates in this PEM file."
     )
@@ -259,9 +271,16 @@ class CrawlOptions(BaseModel):
     folder: str | None = None  # a built site, which answers in place of `base_url`
     base_url: str | None = None
     streams: bool = False  # a command is writing pages out as they arrive
+    url_passwords: dict[str, str] = {}  # the USER:PASSWORD from each seed's URL, by origin
+    env_proxies: dict[str, str] = {}  # the proxy variables of the command that started the crawl
 
     @model_validator(mode="after")
-    def _require_companions(self) -> Self:
+    def _validate_as_a_whole(self, info: ValidationInfo) -> Self:
+        if info.context != _PARTIAL:
+            self._require_companions()
+        return self
+
+    def _require_companions(self) -> None:
         if self.hash_routes and not self.render:
             raise UsageError("--hash-routes needs a browser: add --render auto.", "render")
         if (self.webhook_audit or self.webhook_if_worse) and not self.webhook:
@@ -272,15 +291,30 @@ class CrawlOptions(BaseModel):
             raise UsageError("--login-field needs --login: give the URL of the page that has the form.", "login")
         if self.login and not self.login_field:
             raise UsageError("--login needs --login-field NAME=VALUE, for the user and the password.", "login_field")
-        if self.login and not self.logged_in:
-            raise UsageError("--login needs --logged-in: give a selector that only a login shows.", "logged_in")
-        return self
 
     @classmethod
-    def checked(cls, values: dict[str, Any]) -> Self:
+    def from_stored(cls, values: Mapping[str, Any]) -> Self:
+        """Rebuilds options from their JSON, without validation: they were valid when stored, and must always load."""
+        fields: dict[str, Any] = {
+            name: tuple(value) if isinstance(value, list) else value for name, value in values.items()
+        }
+        return cls.model_construct(**fields)
+
+    def changed(self, changes: dict[str, Any]) -> Self:
+        """Returns a copy with these changes. Only the changes, and how they fit with the rest, are validated."""
+        valid = self.checked(changes, context=_PARTIAL)
+        update = {name: getattr(valid, name) for name in changes}
+        if "auth" in changes and not self.auth:  # it is the only way to replace a password that was in a URL
+            update["url_passwords"] = {}
+        options = self.model_copy(update=update)
+        options._require_companions()
+        return options
+
+    @classmethod
+    def checked(cls, values: dict[str, Any], context: str | None = None) -> Self:
         """Validate the values, raising a UsageError that names the flag. It quotes no value that may be a secret."""
         try:
-            return cls(**values)
+            return cls.model_validate(values, context=context)
         except ValidationError as error:
             problem = error.errors()[0]
             name = str(problem["loc"][0])
@@ -325,14 +359,20 @@ class CrawlOptions(BaseModel):
         return {name: value for name, _, value in (pair.partition("=") for pair in self.login_field)}
 
     @property
-    def has_credentials(self) -> bool:
-        """Whether a site may take the crawl for a user. Any header might be a key, unless it is known not to be."""
-        has_key = not all(map(_HARMLESS_HEADER.match, self.header))
-        return has_key or bool(self.cookie or self.cookie_file or self.auth or self.login)
+    def has_secret_header(self) -> bool:
+        """Whether a --header might be a key. Any header might, unless it is known to be harmless."""
+        return not all(map(_HARMLESS_HEADER.match, self.header))
 
     @property
-    def avoids_actions(self) -> bool:
-        return self.has_credentials and not self.allow_unsafe
+    def has_credential_flags(self) -> bool:
+        """Whether a flag gives credentials. Unlike a password in a URL, those are shared by all the seeds."""
+        return self.has_secret_header or bool(self.cookie or self.cookie_file or self.auth or self.login)
+
+    @property
+    def secret_names(self) -> list[str]:
+        """The names of the options that hold a secret, and so must be encrypted."""
+        is_secret = {"header": self.has_secret_header, "env_proxies": bool(self.env_proxies.keys() - {"no"})}
+        return sorted(name for name in CREDENTIALS if is_secret.get(name, getattr(self, name)))
 
     @property
     def built_domain(self) -> str | None:
@@ -370,7 +410,7 @@ class CrawlOptions(BaseModel):
         """Build the headers for --header, --auth and --cookie. Text is sent as its UTF-8 bytes."""
         headers = {name.title(): value.strip() for name, _, value in (line.partition(":") for line in self.header)}
         if self.auth:
-            headers["Authorization"] = "Basic " + base64.b64encode(self.auth.encode()).decode()
+            headers["Authorization"] = basic_authorization(self.auth)
         if cookies := [*filter(None, [headers.get("Cookie")]), *self.cookie]:
             headers["Cookie"] = "; ".join(cookies)
         return {name: value.encode().decode("latin-1") for name, value in headers.items()}

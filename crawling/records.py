@@ -102,6 +102,7 @@ class Document(Struct, gc=False):
     json_ld_error: str | None = None
     main_text: str | None = None
     action_links: list[str] = []  # the targets of links that the markup marks as actions
+    certain_actions: list[str] = []  # those of them that every link on the page sends a POST, PUT, PATCH or DELETE to
     facts: str | None = None  # JSON; see `parsing.audit.facts`
     items: str | None = None  # JSON: a list for each kind
     heading_ids: str | None = None  # JSON: the text and the id of each heading of `main_text`

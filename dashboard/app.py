@@ -15,7 +15,7 @@ from crawlyard.api.stack import is_outage
 from crawlyard.runtime.errors import CrawlyardError, NotFoundError, UsageError
 from crawlyard.tasks.doctor import examine_servers
 
-from .middleware import Guard
+from .middleware import GuardMiddleware
 from .routes import site_maps
 from .routes.metrics import Metrics
 from .routes.rest import answers, reports
@@ -58,12 +58,13 @@ def _explain(request: Request, error: Exception) -> Response:
     return render(request, "error.html", status, code=status, message=message)
 
 
-def create_app(flower: str | None = None, demo: str | None = None) -> FastAPI:
+def create_app(password: str | None, flower: str | None = None, demo: str | None = None) -> FastAPI:
+    """Builds the application. `password` is None for --no-password."""
     app = FastAPI(
         title="crawlyard", version=version("crawlyard"), openapi_url="/api/openapi.json", docs_url=None, redoc_url=None
     )
     app.state.flower, app.state.demo = flower, demo
-    app.add_middleware(Guard)
+    app.add_middleware(GuardMiddleware, password=password)
     app.mount("/static", StaticFiles(directory=FOLDER / "static", follow_symlink=True))
     for router in (*API_ROUTERS, *SCREEN_ROUTERS):
         app.include_router(router, include_in_schema=router in API_ROUTERS)

@@ -15,28 +15,40 @@ from tornado.ioloop import PeriodicCallback
 
 from crawlyard.tasks.app import configure_app
 
-from .guard import ASK_TO_LOG_IN, CHALLENGE, has_the_password, refusal
+from .guard import Guard, Incoming
 
 KEPT_TASKS = 5000
 
 
-class AskToLogIn(tornado.web.RequestHandler):
+def _incoming(request: HTTPServerRequest) -> Incoming:
+    return Incoming(request.method or "", request.uri or "", request.headers.get)
+
+
+class GuardHandler(tornado.web.RequestHandler):
+    """Sends the guard's answer to a request that it has intercepted."""
+
+    def initialize(self, guard: Guard) -> None:
+        self._guard = guard
+
     def prepare(self) -> None:
-        self.set_status(401)
-        for name, value in CHALLENGE.items():
+        answer = self._guard.answer(_incoming(self.request), self.request.body)
+        self.set_status(answer.status)
+        for name, value in answer.headers.items():
             self.set_header(name, value)
-        self.finish(ASK_TO_LOG_IN)
+        self.finish(answer.body)
 
     def check_xsrf_cookie(self) -> None:
-        """Checks nothing, since no request gets further."""
+        """Checks nothing, since the guard itself refuses requests from other sites."""
 
 
 class GuardedFlower(Flower):  # type: ignore[misc]
+    def __init__(self, guard: Guard, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self._guard = guard
+
     def find_handler(self, request: HTTPServerRequest, **kwargs: Any) -> Any:
-        if refusal(request.method or "", request.headers.get):
-            return self.get_handler_delegate(request, tornado.web.ErrorHandler, {"status_code": 403})
-        if request.path != "/healthcheck" and not has_the_password(request.headers.get):
-            return self.get_handler_delegate(request, AskToLogIn)
+        if request.path != "/healthcheck" and self._guard.intercepts(_incoming(request)):
+            return self.get_handler_delegate(request, GuardHandler, {"guard": self._guard})
         return super().find_handler(request, **kwargs)
 
     def inspect_new_workers(self) -> None:
@@ -46,7 +58,7 @@ class GuardedFlower(Flower):  # type: ignore[misc]
                 self.update_workers(name)
 
 
-def serve(listener: socket.socket) -> None:
+def serve(listener: socket.socket, password: str | None) -> None:
     app = configure_app()
     for name in [name for name in os.environ if name.startswith("FLOWER_")]:
         del os.environ[name]  # they belong to a Flower of the user's own
@@ -59,7 +71,7 @@ def serve(listener: socket.socket) -> None:
     options.read_only = True  # crawls are controlled through Postgres; a revoked task would only be leased again
     # We ask for the password ourselves: Flower's own check leaves /metrics open, and fails on any but ASCII.
     os.environ["FLOWER_UNAUTHENTICATED_API"] = "true"
-    flower = GuardedFlower(capp=app, options=options, **tornado_settings)
+    flower = GuardedFlower(Guard(password), capp=app, options=options, **tornado_settings)
     listener.setblocking(False)
     HTTPServer(flower).add_socket(listener)
     PeriodicCallback(flower.inspect_new_workers, 2000).start()

@@ -1,32 +1,27 @@
-"""What every request passes: the Host and Origin guard, the password, the size limit and the security headers."""
+"""What every request passes: the guard, the size limit and the security headers."""
 
 import re
 from urllib.parse import unquote
 
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.exceptions import HTTPException
+from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from crawlyard.runtime.wording import size
 
-from .guard import ASK_TO_LOG_IN, CHALLENGE, has_the_password, refusal
+from .guard import SECURITY_HEADERS, Guard, Incoming
 
 MAX_BODY_BYTES = 1_000_000
 MAX_UPLOAD_BYTES = 20_000_000
+MAX_SIGN_IN_BYTES = 100_000
 _TOO_LARGE = (
     f"A form with its files may have {size(MAX_UPLOAD_BYTES)}, and any other request {size(MAX_BODY_BYTES)}: "
     "split the list into several crawls."
 )
 _KEPT_ESCAPED = re.compile(r"%(2F|25)", re.I)
 _PROBES = ("/healthz", "/readyz")
-_HEADERS = {
-    "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; "
-    "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
-    "X-Content-Type-Options": "nosniff",
-    "Referrer-Policy": "same-origin",
-    "Cache-Control": "no-cache",
-}
 
 
 def _most_bytes(headers: Headers) -> int:
@@ -38,19 +33,9 @@ def _path_to_route(raw_path: bytes) -> str:
     return unquote(_KEPT_ESCAPED.sub(r"%25\1", raw_path.decode("latin-1")))
 
 
-def _turned_away(method: str, headers: Headers) -> Response | None:
-    if reason := refusal(method, headers.get):
-        return PlainTextResponse(reason, 403)
-    if not has_the_password(headers.get):
-        return PlainTextResponse(ASK_TO_LOG_IN, 401, CHALLENGE)
-    if int(headers.get("Content-Length", 0)) > _most_bytes(headers):
-        return PlainTextResponse(_TOO_LARGE, 413)
-    return None
-
-
-class Guard:
-    def __init__(self, app: ASGIApp) -> None:
-        self._app = app
+class GuardMiddleware:
+    def __init__(self, app: ASGIApp, password: str | None) -> None:
+        self._app, self._guard = app, Guard(password)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -68,8 +53,18 @@ class Guard:
 
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
-                MutableHeaders(scope=message).update(_HEADERS)
+                MutableHeaders(scope=message).update(SECURITY_HEADERS)
             await send(message)
 
-        app = (scope["path"] not in _PROBES and _turned_away(scope["method"], headers)) or self._app
+        app = await self._turned_away(Request(scope, receive)) or self._app
         await app(scope, receive_within_limit, send_with_headers)
+
+    async def _turned_away(self, request: Request) -> Response | None:
+        scope, headers = request.scope, request.headers
+        target = b"?".join(filter(None, (scope["raw_path"], scope["query_string"]))).decode("latin-1")
+        incoming, length = Incoming(request.method, target, headers.get), int(headers.get("Content-Length", 0))
+        if scope["path"] not in _PROBES and self._guard.intercepts(incoming):
+            is_short = 0 < length <= MAX_SIGN_IN_BYTES and "Transfer-Encoding" not in headers
+            answer = self._guard.answer(incoming, await request.body() if is_short else b"")
+            return Response(answer.body, answer.status, answer.headers)
+        return PlainTextResponse(_TOO_LARGE, 413) if length > _most_bytes(headers) else None

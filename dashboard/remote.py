@@ -5,10 +5,10 @@ from typing import Any
 
 from crawlyard.api import control, start
 from crawlyard.api.crawl_requests import (
-    LIST_MODE,
+    allowing_private,
     leads_to_private_address,
-    options_for,
     repeat_request,
+    request_for,
     require_ready,
     wants_private_addresses,
 )
@@ -51,7 +51,7 @@ def screen_options(given: dict[str, Any]) -> None:
             raise UsageError("ca_bundle cannot name a file here: give the certificates themselves, as PEM text.", name)
 
 
-def seeds(texts: Sequence[str]) -> list[str]:
+def seeds(texts: Sequence[str]) -> SeedList:
     if len(texts) > MAX_SEEDS:
         raise UsageError(f"Give at most {MAX_SEEDS:,} URLs here: the dashboard's form takes a longer list.", "urls")
     try:
@@ -83,16 +83,17 @@ def new_request(
     """
     screen_options(given)
     listed = listed or SeedList()
-    urls, options = seeds(texts), options_for(texts, given | LIST_MODE if listed.rows else given)
-    if screen_addresses(urls, listed.urls, options.resolve, demo):
+    request = request_for(seeds(texts), listed, given, name)
+    options = request.options
+    if screen_addresses(request.typed, listed.urls, options.resolve, demo):
         if options.login and not settings().allow_private:  # the sample site must not open the way to other hosts
             raise UsageError(f"To log in at a private address, {_ASK_THE_OPERATOR}.", "login")
-        options = options.model_copy(update={"allow_private": True})
+        request = allowing_private(request)
     try:
         require_ready(options)
     except CrawlyardError as error:
         raise UsageError(str(error), "render" if options.render else None) from None
-    return CrawlRequest(options, urls, [] if listed.rows else listed.urls, name, listed.rows)
+    return request
 
 
 def start_crawl(texts: list[str], name: str | None, given: dict[str, Any], demo: str | None) -> int:
@@ -129,6 +130,6 @@ def add_urls(crawl_id: int, texts: list[str]) -> int:
     options = current_status(crawl_id).options
     if _is_beyond_remote_callers(options):
         raise UsageError(f"This crawl may reach private addresses: to add to it from here, {_ASK_THE_OPERATOR}.")
-    urls = seeds(texts)
-    screen_addresses(urls, [], options["resolve"], None)
-    return control.add_urls(crawl_id, urls)
+    typed = seeds(texts)
+    screen_addresses(typed.urls, [], options["resolve"], None)
+    return control.add_urls(crawl_id, typed, SeedList())

@@ -5,7 +5,8 @@ metadata: { name: crawlyard }
 stringData:
   CRAWLYARD_DATABASE_URL: postgresql://crawlyard:CHANGE-ME@postgres:5432/crawlyard
   CRAWLYARD_REDIS_URL: redis://redis:6379/0
-  CRAWLYARD_PASSWORD: "" # the dashboard does not start without one
+  CRAWLYARD_PASSWORD: "" # if empty, each dashboard pod generates its own
+  CRAWLYARD_SECRET_KEY: "" # if empty, crawls with logins, webhooks or proxies are refused
   CRAWLYARD_LOG_FORMAT: json
 ---
 apiVersion: batch/v1

@@ -4,9 +4,11 @@ from collections import defaultdict
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
+from crawlyard.crawling.login.credentials import is_sign_in_link
 from crawlyard.crawling.policy.patterns import TimeBudget
-from crawlyard.crawling.policy.unsafe import unsafe_rule
+from crawlyard.crawling.policy.unsafe import ActionRules
 from crawlyard.crawling.policy.urls import MAX_URL_LENGTH, origin_of
+from crawlyard.models.config import CrawlConfig
 from crawlyard.models.urls import ROBOTS_DEPTH, LinkType, Seed
 
 from .state.crawl import LockedCrawl
@@ -74,20 +76,27 @@ def skip_by_options(crawl: LockedCrawl, row: UrlRow) -> Skip | None:
         return Skip("url_too_long", f"a URL may have {MAX_URL_LENGTH} characters, and a host name 253")
     if crawl.config.options.is_kept_offline(url):
         return Skip("outside_folder")
-    if crawl.config.avoids_actions and (rule := _unsafe_rule(row)):
-        return Skip("unsafe", rule)
+    if reason := _reason_to_skip_as_action(crawl.config, row):
+        return Skip("unsafe", reason)
     if row.role == "page" and row.seed != Seed.TYPED and (skip := _skip_by_filters(crawl, row)):
         return skip
-    if row.is_page and row.link_type == LinkType.NOFOLLOW:
+    if row.is_page and row.link_type == LinkType.NOFOLLOW and not row.is_action:  # see `PageTargets`
         return Skip("nofollow")
     if row.is_page and max_depth is not None and row.depth > max_depth:
         return Skip("depth")
     return None
 
 
-def _unsafe_rule(row: UrlRow) -> str | None:
-    # A seed is spared the mark, since many a button is written as a link to the page that it stands on.
-    return "a link to it is marked as an action" if row.is_action and not row.seed else unsafe_rule(row.url)
+def _reason_to_skip_as_action(config: CrawlConfig, row: UrlRow) -> str | None:
+    rules = config.action_rules
+    # A seed is spared the mark, since many a button is written as a link to the page that it is on. Without credentials,
+    # so is a URL with an ordinary link: in a Rails app, /posts/3 is both a page and the address for deleting it.
+    heeds_mark = rules is ActionRules.ALL or (rules is ActionRules.CERTAIN and row.link_type != LinkType.FOLLOW)
+    if row.is_action and heeds_mark and not row.seed:
+        return "a link to it is marked as an action"
+    if row.seed and is_sign_in_link(row.url, config.options, is_typed=row.seed == Seed.TYPED):
+        return rules.change_named_by(row.url)
+    return rules.reason_to_skip(row.url)
 
 
 def _skip_by_filters(crawl: LockedCrawl, row: UrlRow) -> Skip | None:

@@ -1,21 +1,20 @@
 """Starts, changes and deletes crawls. Each change is one transaction, so it happens whole or not at all."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 from sqlmodel import Session, col, func, update
 
 from crawlyard.crawling.options import CrawlOptions
-from crawlyard.crawling.policy.urls import origin_of, strip_parameters
 from crawlyard.models.config import CrawlConfig
 from crawlyard.models.content import corpus
 from crawlyard.models.content.deletion import delete_pages_of, delete_unused_content
 from crawlyard.models.content.retention import is_settled
 from crawlyard.models.content.reuse import choose_crawls_to_reuse
 from crawlyard.models.content.totals import keep_totals_of
-from crawlyard.models.crawl_requests import CrawlRequest, save_options
+from crawlyard.models.crawl_requests import CrawlRequest, save_credentials, save_options, stripped_seeds
 from crawlyard.models.database import (
     COMMAND_LIMITS,
     Connection,
@@ -26,7 +25,7 @@ from crawlyard.models.database import (
     wake_workers,
 )
 from crawlyard.models.session import connection_of, session_scope
-from crawlyard.models.tables.crawls import Crawl, Credentials
+from crawlyard.models.tables.crawls import Crawl
 from crawlyard.models.tables.frontier import CrawlDomain
 from crawlyard.models.urls import Seed
 from crawlyard.runtime.encryption import SecretKeyError
@@ -38,7 +37,7 @@ from .transaction import CrawlTransaction, crawl_transaction
 
 _ADMISSION_OPTIONS = ("include", "exclude", "depth", "max_pages", "max_pages_per_domain", "max_time")
 _FETCH_OPTIONS = ("delay", "connections", "timeout", "max_retries", "backoff", "max_bytes")
-_LOGIN_OPTIONS = ("cookie", "cookie_file", "login", "login_field", "logged_in")
+_LOGIN_OPTIONS = ("auth", "header", "cookie", "cookie_file", "login", "login_field", "logged_in")
 SETTABLE = (*_ADMISSION_OPTIONS, *_FETCH_OPTIONS, *_LOGIN_OPTIONS, "allow_traps", "allow_unsafe", "allow_private")
 
 # The URLs that failed, or were skipped because their domain or its robots.txt could not be reached.
@@ -62,15 +61,15 @@ def create_crawl(session: Session, request: CrawlRequest, schedule_id: int | Non
     crawl = Crawl(name=request.crawl_name, options={}, schedule_id=schedule_id)
     session.add(crawl)
     session.flush()
-    session.add(Credentials(crawl_id=crawl.id, options={}))
-    options = request.options.with_cookies_of(request.seed_domains)
-    save_options(session, crawl.id, options)
+    credentials = request.credentials()
+    save_credentials(session, crawl.id, credentials)
+    save_options(session, crawl.id, credentials.options)
     db = connection_of(session)
-    choose_crawls_to_reuse(db, crawl.id, request.previous_id, options)
+    choose_crawls_to_reuse(db, crawl.id, request.previous_id, credentials.options)
     rows = [asdict(row) | {"crawl_id": crawl.id, "position": number} for number, row in enumerate(request.list_rows, 1)]
     insert(db, "listed_urls", rows)
     with _changing(db, crawl.id) as change:
-        _add_seeds(session, change, request.typed, [*request.listed, *(row.url for row in request.list_rows)])
+        _add_seeds(change, *request.seeds())
     return crawl.id
 
 
@@ -88,27 +87,45 @@ def _changing(db: Connection, crawl_id: int) -> Iterator[CrawlTransaction]:
     wake_workers(db)
 
 
-def _add_seeds(session: Session, change: CrawlTransaction, typed: Sequence[str], listed: Sequence[str]) -> None:
-    crawl_id, config = change.crawl.id, change.crawl.config
-    for urls, seed in ((typed, Seed.TYPED), (listed, Seed.LISTED)):
-        change.discovery.add_seeds([strip_parameters(url, config.options.stripped_parameters) for url in urls], seed)
-    if config.options.credential_headers() or config.has_credentials or config.options.logged_in:
-        origins = sorted(config.seed_origins | {origin_of(url) for url in (*typed, *listed)})
-        session.exec(update(Credentials).where(col(Credentials.crawl_id) == crawl_id).values(origins=origins))
-        _update_crawl(session, crawl_id, version=Crawl.version + 1)
+def _add_seeds(change: CrawlTransaction, typed: list[str], listed: list[str]) -> None:
+    change.discovery.add_seeds(typed, Seed.TYPED)
+    change.discovery.add_seeds(listed, Seed.LISTED)
 
 
 def _update_crawl(session: Session, crawl_id: int, **columns: Any) -> None:
     session.exec(update(Crawl).where(col(Crawl.id) == crawl_id).values(**columns))
 
 
-def add_urls(crawl_id: int, typed: Sequence[str], listed: Sequence[str] = ()) -> int:
-    """Adds seeds to a crawl. Returns how many more pages are queued."""
-    with session_scope(by_index=True) as session, _changing(connection_of(session), crawl_id) as change:
-        pages = change.crawl.counters.pages
-        before = pages["queued"]
-        _add_seeds(session, change, typed, listed)
-        return pages["queued"] - before
+def add_urls(
+    crawl_id: int, typed: Sequence[str], listed: Sequence[str] = (), passwords: Mapping[str, str] | None = None
+) -> int:
+    """Adds seeds to a crawl, with the passwords from their URLs by origin. Returns how many more pages are queued."""
+    with session_scope(by_index=True) as session:
+        db = connection_of(session)
+        with _changing(db, crawl_id) as change:
+            old = change.crawl.config
+            typed, listed = stripped_seeds(typed, old.options), stripped_seeds(listed, old.options)
+            _add_credentials(session, old, typed, listed, passwords or {})
+        with _changing(db, crawl_id) as change:  # opened again, to load the new credentials
+            if change.crawl.config.action_rules is not old.action_rules:
+                change.admit_queued_again()
+            pages = change.crawl.counters.pages
+            before = pages["queued"]
+            _add_seeds(change, typed, listed)
+            return pages["queued"] - before
+
+
+def _add_credentials(
+    session: Session, config: CrawlConfig, typed: list[str], listed: list[str], passwords: Mapping[str, str]
+) -> None:
+    """Saves the passwords and sign-in links that added seeds bring with them. They inherit no other credentials."""
+    _require_secrets(config)
+    options = config.options.model_copy(update={"url_passwords": {**config.options.url_passwords, **passwords}})
+    credentials = replace(config.credentials, options=options).with_seeds(typed, listed, is_start=False)
+    if credentials != config.credentials:
+        save_credentials(session, config.crawl_id, credentials)
+    if options != config.options:
+        _update_crawl(session, config.crawl_id, reuses=[])  # the earlier crawls were another user's
 
 
 def pause(crawl_id: int) -> bool:
@@ -163,12 +180,13 @@ def change_options(crawl_id: int, changes: dict[str, Any]) -> None:
         db = connection_of(session)
         with _changing(db, crawl_id) as change:
             config = change.crawl.config
-            if config.secrets_problem:
-                raise SecretKeyError(f"Crawl {crawl_id} cannot be changed: {config.secrets_problem}.")
+            _require_secrets(config)
+            options = config.options.changed(changes)
             if changes.keys() & set(_LOGIN_OPTIONS):
                 _forget_login(session, config)
-            options = CrawlOptions.checked(config.options.model_dump() | changes)
-            save_options(session, crawl_id, options.with_cookies_of(config.seed_domains))
+                options = options.with_cookies_of(config.credentials.domains)
+                save_credentials(session, crawl_id, replace(config.credentials, options=options))
+            save_options(session, crawl_id, options)
         if changes.keys() <= set(_FETCH_OPTIONS):
             return
         with _changing(db, crawl_id) as change:  # opened again, to load the new options
@@ -176,6 +194,11 @@ def change_options(crawl_id: int, changes: dict[str, Any]) -> None:
             change.admit_again(_SKIPPED_BY_OPTIONS)
             if change.crawl.state == "finished" and not change.crawl.counters.pending:
                 _update_crawl(session, crawl_id, stop_reason=change.stop_reason)
+
+
+def _require_secrets(config: CrawlConfig) -> None:
+    if config.secrets_problem:
+        raise SecretKeyError(f"Crawl {config.crawl_id} cannot be changed, because {config.secrets_problem}.")
 
 
 def _forget_login(session: Session, config: CrawlConfig) -> None:

@@ -20,7 +20,7 @@ _PAGES_AT_A_TIME = 500  # whose links are loaded together
 
 _STORED_LINKS = "SELECT url_id, targets, kinds FROM page_links WHERE url_id = ANY(%s::int8[])"
 _STORED_SITEMAP_ENTRIES = "SELECT sitemap_id, url_id FROM sitemap_entries WHERE sitemap_id = ANY(%s::int8[])"
-_PRIORITIES = "SELECT id, link_type, depth FROM urls WHERE id = ANY(%s::int8[])"
+_PRIORITIES = "SELECT id, link_type, depth, is_action FROM urls WHERE id = ANY(%s::int8[])"
 
 
 def _no_lineage(_url: str) -> Lineage:
@@ -96,7 +96,8 @@ class Discovery:
         lineage = after_redirect(url, row.lineage)
         if target.depth == UNREACHED_DEPTH:  # a link check's redirects are counted too, though outside the scope
             target.set_lineage(lineage)
-        self._reach(target, row.link_type, row.depth, row.id, lambda _: lineage, seed)
+        link_type = LinkType.FOLLOW if row.is_action and row.is_page else row.link_type  # --allow-unsafe has let it in
+        self._reach(target, link_type, row.depth, row.id, lambda _: lineage, seed)
 
     def follow_sitemap(self, row: UrlRow, sitemap: Sitemap) -> None:
         if self._crawl.config.options.list_mode:
@@ -184,8 +185,11 @@ class Discovery:
             page = by_id[source]
             types, depth = link_types_on(page.directives, self._crawl.config.options), page.depth + 1
             links += [(target, types[kind], depth, source) for target, kind in zip(targets, kinds, strict=True)]
-        found = self._db.execute(_PRIORITIES, [as_array({target for target, *_ in links})])
-        priorities = {url_id: (link_type, depth) for url_id, link_type, depth in found}
+        found = self._db.execute(_PRIORITIES, [as_array({target for target, *_ in links})]).fetchall()
+        priorities = {url_id: (link_type, depth) for url_id, link_type, depth, _ in found}
+        # The stored links do not say which are marked as actions, so none may improve the type of a marked URL.
+        best_types = {url_id: link_type for url_id, link_type, _, is_action in found if is_action}
+        links = [(target, max(kind, best_types.get(target, kind)), depth, on) for target, kind, depth, on in links]
         links = [(target, kind, depth, on) for target, kind, depth, on in links if (kind, depth) < priorities[target]]
         rows = self._urls.by_ids({target for target, *_ in links})
         for target, link_type, depth, source in links:

@@ -13,7 +13,7 @@ from msgspec.structs import asdict
 
 from crawlyard.crawling.policy.retries import FAILURES_BEFORE_PROBING
 from crawlyard.models.database import Connection, as_array, as_json, records, value, wake_workers
-from crawlyard.runtime.encryption import SecretKeyError, decrypt, encrypt
+from crawlyard.runtime.encryption import decrypt_cookies, encrypt_cookies
 
 OFFER_SECONDS = 5  # an offer or a lease that nobody claims lapses after this
 LEAD_SECONDS = 3  # a domain is leased this long before it may be asked again
@@ -188,15 +188,7 @@ def claim(db: Connection, site_ids: Collection[int], worker_id: str) -> list[Cla
     parameters = {"worker": worker_id, "sites": as_array(site_ids)}
     db.execute(_TAKE_OWNERSHIP, parameters)
     rows = records(db, _LOAD_STATE, parameters)
-    return [ClaimedDomain(cookies=_opened(row.pop("cookies")), **row) for row in rows]
-
-
-def _opened(cookies: Any) -> list[dict[str, Any]]:
-    """Decrypts saved cookies. Without the key there are none, and the crawl's config keeps it from fetching."""
-    try:
-        return list(decrypt(cookies) or [])
-    except SecretKeyError:
-        return []
+    return [ClaimedDomain(cookies=decrypt_cookies(row.pop("cookies")), **row) for row in rows]
 
 
 def save(db: Connection, worker_id: str, state: Snapshot) -> Snapshot:
@@ -206,7 +198,7 @@ def save(db: Connection, worker_id: str, state: Snapshot) -> Snapshot:
     """
     sites: dict[int, bool] = dict(db.execute(_LOCK_CRAWL_DOMAINS, [as_array(state.crawl_domains)]).fetchall())
     if saved := [each for site_id, each in state.crawl_domains.items() if sites.get(site_id)]:
-        rows = [asdict(each) | {"cookies": each.cookies and encrypt(each.cookies)} for each in saved]
+        rows = [asdict(each) | {"cookies": encrypt_cookies(each.cookies)} for each in saved]
         db.execute(_SAVE_CRAWL_DOMAINS, [as_json(rows)])
     ids = [worker_id, as_array(state.domains), as_array(state.kept_domain_ids)]
     owned: dict[int, bool] = dict(db.execute(_LOCK_DOMAINS, ids).fetchall())

@@ -4,7 +4,6 @@ from datetime import UTC, datetime, timedelta
 
 from crawlyard.crawling.policy.retries import ResponseClass, classify, failure_reason, next_retry
 from crawlyard.crawling.policy.robots import MAX_ROBOTS_REDIRECTS, USUAL_SITEMAPS
-from crawlyard.crawling.policy.unsafe import unsafe_rule
 from crawlyard.crawling.policy.urls import MAX_URL_LENGTH, origin_of, resolve
 from crawlyard.crawling.records import Fault, Result
 from crawlyard.models.database import Record, insert
@@ -118,7 +117,7 @@ class ResultRecorder:
 
     def _record_robots(self, row: UrlRow, result: Result, reason: str | None) -> None:
         crawl, origin, target = self._crawl, origin_of(row.url), result.redirect_to
-        is_unsafe = target and crawl.config.avoids_actions and unsafe_rule(target)
+        is_unsafe = target and crawl.config.action_rules.reason_to_skip(target)
         if target and len(target) <= MAX_URL_LENGTH and row.hops < MAX_ROBOTS_REDIRECTS and not is_unsafe:
             # The same row goes on, under the rate limit of the domain that it is sent to.
             row.hops, row.robots_next_url, row.site_id = row.hops + 1, target, crawl.domains.site_id_of(target)

@@ -10,7 +10,7 @@ from collections import Counter
 import psycopg
 
 from crawlyard.crawling.options import CrawlOptions
-from crawlyard.crawling.policy.urls import origin_of
+from crawlyard.crawling.policy.urls import origin_of, without_secrets
 from crawlyard.crawling.records import Result
 from crawlyard.models import outbox
 from crawlyard.models.config import current_config
@@ -58,6 +58,9 @@ def _store(crawl_id: int, results: list[Result]) -> StoreReport:
         if config.options.no_links:
             for document in filter(None, (result.document for result in results)):
                 document.links = navigation_only(document.links)
+        if not config.has_credentials:
+            for document in filter(None, (result.document for result in results)):
+                document.action_links = document.certain_actions
         batch_targets = BatchTargets(db, config, results)
     targets = batch_targets.by_page()
 
@@ -110,11 +113,28 @@ def _record(change: CrawlTransaction, results: list[Result], targets: dict[int, 
 
 
 def _follow_moved_seeds(change: CrawlTransaction, results: list[Result]) -> None:
-    """Widens the scope to where seeds redirect. It comes first, since it reloads the rows."""
+    """Takes the scope and the credentials to where seeds redirect. It comes first, since it reloads the rows."""
     targets = {result.job.url_id: result.redirect_to for result in results if result.job.is_seed and result.redirect_to}
     rows = change.crawl.urls.by_ids(targets)
-    moved_to = [url for url_id, url in targets.items() if redirect_moves_scope(rows[url_id], url)]
-    change.discovery.widen_scope(moved_to, by_redirect=True)
+    redirects = [(rows[url_id], url) for url_id, url in targets.items()]
+    _carry_credentials(change.crawl, redirects)
+    change.discovery.widen_scope([url for row, url in redirects if redirect_moves_scope(row, url)], by_redirect=True)
+
+
+def _carry_credentials(crawl: LockedCrawl, redirects: list[tuple[UrlRow, str]]) -> None:
+    """Lets credentials follow the seeds' redirects where that is safe. Where it is not, the crawl pauses."""
+    credentials = crawl.config.credentials
+    for seed, target in redirects:
+        credentials = credentials.after_redirect(seed.url, target)
+        is_crawled_on = redirect_moves_scope(seed, target) and not crawl.config.options.list_mode
+        if is_crawled_on and credentials.are_dropped_by(seed.url, target):
+            crawl.pause_for_login(
+                f"it is not logged in: {without_secrets(seed.url)[:200]} redirects to {origin_of(target)[:200]}, which "
+                "is not sent its credentials. To log in there, start a new crawl from that address. If you resume this "
+                "crawl, it will read that site without logging in"
+            )
+    if credentials is not crawl.config.credentials:
+        crawl.save_credential_redirects(credentials.redirects)
 
 
 def _follow_answers(change: CrawlTransaction, answers: list[Answer], targets: dict[int, PageTargets]) -> set[str]:
@@ -126,7 +146,7 @@ def _follow_answers(change: CrawlTransaction, answers: list[Answer], targets: di
     # Only now is it known that these are not asked for again. They have no bodies.
     save_responses(change.crawl.db, [result for _, result in answers if not result.is_success])
     pages = [(row, result.document) for row, result in answers if result.document]
-    marked = discovery.mark_actions(document for _, document in pages) if change.crawl.config.has_credentials else []
+    marked = discovery.mark_actions(document for _, document in pages)
     were_queued = {origin_of(row.url) for row in marked if row.state == "queued"}  # by a plain link on another page
     change.crawl.fingerprints.preload(
         (row, document) for row, document in pages if row.lineage.is_watched and targets[row.id].promising(row.depth)
@@ -138,7 +158,7 @@ def _follow_answers(change: CrawlTransaction, answers: list[Answer], targets: di
             discovery.follow_sitemap(row, result.sitemap)
         elif result.document:
             discovery.follow_links(row, result.document, targets[row.id].promising(row.depth))
-    return were_queued
+    return were_queued if change.crawl.config.has_credentials else set()
 
 
 def _announce(crawl: LockedCrawl, page_ids: list[int]) -> None:

@@ -42,12 +42,17 @@ def link_types_on(directives: list[str] | None, options: CrawlOptions) -> dict[s
 
 
 class PageTargets:
-    """The targets of one page's links, as they were known before the crawl was locked."""
+    """The targets of one page's links, as they were known before the crawl was locked.
+
+    A link that is certainly an action counts as no better than a nofollow link. An ordinary link to the same URL is then
+    a better one, so admission decides again when it turns up.
+    """
 
     def __init__(self, document: Document, types: dict[str, int], depth: int, known: KnownUrls) -> None:
         self._links, self._types = document.links, types
         self._known = [known[url] for url in document.links.targets]
         self.ids = [target.id for target in self._known]
+        self._action_ids = {known[url].id for url in document.certain_actions if url in known}
         self._depth, self._promising = depth, self._find_promising(depth)
 
     def promising(self, depth: int | None = None) -> list[tuple[int, int]]:
@@ -59,11 +64,14 @@ class PageTargets:
 
     def _find_promising(self, page_depth: int) -> list[tuple[int, int]]:
         types, depth = self._types, page_depth + 1
-        return [
+        promising = [
             (target.id, types[kind])
             for target, kind in zip(self._known, self._links.kinds, strict=True)
             if (types[kind], depth) < (target.link_type, target.depth)
         ]
+        if not self._action_ids:
+            return promising
+        return [(id, max(type, LinkType.NOFOLLOW) if id in self._action_ids else type) for id, type in promising]
 
 
 class BatchTargets:

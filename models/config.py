@@ -4,19 +4,23 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from crawlyard.crawling.http.addresses import domain_of
+from crawlyard.crawling.login.credentials import OriginCredentials
 from crawlyard.crawling.options import CrawlOptions
 from crawlyard.crawling.policy.patterns import UrlPattern
 from crawlyard.crawling.policy.scope import Scope
-from crawlyard.crawling.policy.urls import host_of
-from crawlyard.runtime.encryption import SecretKeyError, decrypt
-from crawlyard.runtime.settings import settings
+from crawlyard.crawling.policy.unsafe import ActionRules
+from crawlyard.crawling.policy.urls import host_of, origin_of
+from crawlyard.crawling.records import Fault, Job, Result
+from crawlyard.runtime.encryption import SecretKeyError, wrong_key_advice
 
 from .crawls import RUN_SECONDS
 from .database import Connection, value
+from .secrets import stored_options
 
 _MAX_CACHED = 64
 
-_LOAD = """SELECT c.options, s.options, c.version, c.retry_round, c.roots, s.origins, c.reuses, c.name
+_LOAD = """SELECT c.options, s.options, c.version, c.retry_round, c.roots, c.reuses, c.name,
+                  s.origins, s.redirects, s.sign_in_links
            FROM crawls c JOIN credentials s ON s.crawl_id = c.id WHERE c.id = %s"""
 _MAY_FETCH = f"""SELECT id, version, retry_round FROM crawls WHERE state = 'running'
                  AND coalesce({RUN_SECONDS} < (options ->> 'max_time')::float8, true)"""
@@ -26,41 +30,48 @@ _MAY_FETCH = f"""SELECT id, version, retry_round FROM crawls WHERE state = 'runn
 class CrawlConfig:
     crawl_id: int
     options: CrawlOptions
-    version: int = 0  # rises with every change to the options, the seeds' folders or the seeds' origins
+    credentials: OriginCredentials
+    version: int = 0  # rises with every change to the options, the seeds' folders or the credentials
     retry_round: int = 0  # rises each time the user asks for a retry, or gives a new login
     roots: list[str] = field(default_factory=list)  # the seeds' folders, which the scope starts from
-    seed_origins: frozenset[str] = frozenset()  # where credentials may be sent
     reuses: list[int] = field(default_factory=list)  # earlier crawls that serve as the cache
     name: str = ""
-    secrets_problem: str | None = None  # why the options lack their credentials
+    secrets_problem: str | None = None  # why the options lack their secrets
     redirect_roots_read: int = 0  # how many of the crawl's rows of `redirect_roots` have been added to `scope`
 
-    @cached_property
-    def seed_domains(self) -> frozenset[str]:
-        return frozenset(domain_of(host_of(origin + "/")) for origin in self.seed_origins)
+    def result_without_secrets(self, job: Job) -> Result:
+        """Makes the result that hands a job back and pauses the crawl, because its secrets cannot be read."""
+        return Result(job, fault=Fault.LOGIN_FAILED, detail=self.secrets_problem, retry_round=self.retry_round)
 
     def login_start(self, domain: str) -> str | None:
         """Returns a seed's folder in this domain, if the crawl is to be logged in there."""
         login_domain = domain_of(host_of(self.options.login)) if self.options.login else None
-        if not self.options.logged_in or domain not in self.seed_domains:
+        domains = self.credentials.domains
+        if not (self.credentials.exist or self.options.logged_in):
             return None
-        if login_domain in self.seed_domains and login_domain != domain:  # else the form is a sign-on for all seeds
+        if domain not in domains and not self.credentials.sign_in_link(domain):
+            return None
+        if login_domain in domains and login_domain != domain:  # else the form is a sign-on for all seeds
             return None
         return self._first_folders[domain]
 
     @cached_property
     def _first_folders(self) -> dict[str, str]:
         """The first seed's folder in each domain."""
-        folders = [*self.roots, *(f"{origin}/" for origin in self.seed_origins)]
+        credentials = self.credentials
+        origins = (*credentials.origins, *self.options.url_passwords, *map(origin_of, credentials.sign_in_links))
+        folders = [*self.roots, *(f"{origin}/" for origin in origins)]
         return {domain_of(host_of(url)): url for url in reversed(folders)}
 
     @cached_property
     def has_credentials(self) -> bool:
-        return self.options.has_credentials or self.secrets_problem is not None
+        return self.credentials.exist or bool(self.secrets_problem and self.credentials.origins)
 
     @cached_property
-    def avoids_actions(self) -> bool:
-        return self.has_credentials and not self.options.allow_unsafe
+    def action_rules(self) -> ActionRules:
+        if self.options.allow_unsafe:
+            return ActionRules.NONE
+        return ActionRules.ALL if self.has_credentials else ActionRules.CERTAIN
 
     @cached_property
     def scope(self) -> Scope:
@@ -83,15 +94,13 @@ def load_config(db: Connection, crawl_id: int) -> CrawlConfig | None:
     """Reads a crawl's config, credentials included. Returns None if the crawl has been deleted."""
     if not (row := db.execute(_LOAD, [crawl_id]).fetchone()):
         return None
-    public, secret, version, retry_round, roots, origins, reuses, name = row
+    public, secret, version, retry_round, roots, reuses, name, origins, redirects, sign_in_links = row
     try:
-        options, problem = CrawlOptions(**public | decrypt(secret)), None
+        options, problem = stored_options(public, secret), None
     except SecretKeyError:  # the crawl can still be paused, cancelled and stored, and other crawls go on
-        options = CrawlOptions(**public)
-        problem = "its secrets need the CRAWLYARD_SECRET_KEY that it began with; give every worker and command that key"
-        if settings().embeds_workers:
-            problem += ", after `crawlyard down`"
-    return CrawlConfig(crawl_id, options, version, retry_round, roots, frozenset(origins), reuses, name, problem)
+        options, problem = CrawlOptions.from_stored(public), f"its secrets cannot be read: {wrong_key_advice()}"
+    credentials = OriginCredentials(options, frozenset(origins), redirects, tuple(sign_in_links))
+    return CrawlConfig(crawl_id, options, credentials, version, retry_round, roots, reuses, name, problem)
 
 
 def cached_config(db: Connection, crawl_id: int, version: int, retry_round: int = 0) -> CrawlConfig | None:

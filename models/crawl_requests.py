@@ -1,21 +1,20 @@
 """All that it takes to start a crawl."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from importlib.util import find_spec
-from itertools import chain
 from pathlib import Path
 from typing import Any, Self
 
 from sqlmodel import Session, col, select, update
 
-from crawlyard.crawling.http.addresses import domain_of
-from crawlyard.crawling.options import CREDENTIALS, CrawlOptions
+from crawlyard.crawling.login.credentials import OriginCredentials
+from crawlyard.crawling.options import CrawlOptions
 from crawlyard.crawling.policy.seeds import ListRow
-from crawlyard.crawling.policy.urls import host_of
-from crawlyard.runtime.encryption import decrypt, encrypt
+from crawlyard.crawling.policy.urls import host_of, strip_parameters
 from crawlyard.runtime.errors import NotFoundError, UsageError
 
+from .secrets import public_options, secret_options, stored_options
 from .session import session_scope
 from .tables.crawls import Crawl, Credentials
 from .tables.pages import ListedUrl, Url
@@ -48,6 +47,7 @@ class CrawlRequest:
     name: str | None = None
     list_rows: list[ListRow] = field(default_factory=list)
     previous_id: int | None = None  # the crawl that this one repeats
+    credential_origins: list[str] = field(default_factory=list)  # of that crawl; origins added to it had no credentials
 
     def __post_init__(self) -> None:
         if not (self.typed or self.listed or self.list_rows):
@@ -69,10 +69,17 @@ class CrawlRequest:
     def first_seed(self) -> str:
         return next(iter(self.typed or self.listed or [self.list_rows[0].url]))
 
-    @property
-    def seed_domains(self) -> Iterator[str]:
-        urls = chain(self.typed, self.listed, (row.url for row in self.list_rows))
-        return map(domain_of, map(host_of, urls))
+    def seeds(self) -> tuple[list[str], list[str]]:
+        """Returns the typed and the listed seeds, without the parameters that the crawl drops."""
+        listed = [*self.listed, *(row.url for row in self.list_rows)]
+        return stripped_seeds(self.typed, self.options), stripped_seeds(listed, self.options)
+
+    def credentials(self) -> OriginCredentials:
+        """Returns the credentials that the crawl starts with. Only their domains' part of a cookie file is kept."""
+        credentials = OriginCredentials(self.options).with_seeds(*self.seeds(), is_start=True)
+        if self.credential_origins:
+            credentials = replace(credentials, origins=credentials.origins.intersection(self.credential_origins))
+        return replace(credentials, options=self.options.with_cookies_of(credentials.domains))
 
     def with_folder_listed(self) -> Self:
         """Returns a copy whose seeds are the pages that its built folder holds now, if it has one."""
@@ -89,7 +96,11 @@ class CrawlRequest:
 
     def changed(self, options: dict[str, Any], name: str | None = None) -> Self:
         """Returns a copy with some options changed, and perhaps another name."""
-        return replace(self, options=CrawlOptions.checked(self.options.model_dump() | options), name=name or self.name)
+        return replace(self, options=self.options.changed(options), name=name or self.name)
+
+
+def stripped_seeds(urls: Iterable[str], options: CrawlOptions) -> list[str]:
+    return [strip_parameters(url, options.stripped_parameters) for url in urls]
 
 
 def request_of(crawl_id: int) -> CrawlRequest:
@@ -104,23 +115,30 @@ def request_of(crawl_id: int) -> CrawlRequest:
             raise NotFoundError(f"Crawl {crawl_id} has been deleted.")
         seeds = session.exec(given_seeds.order_by(col(Url.id))).all()
         return CrawlRequest(
-            CrawlOptions.model_validate(crawl.options | decrypt(credentials.options) | {"streams": False}),
+            stored_options(crawl.options | {"streams": False}, credentials.options),
             typed=[url for url, seed in seeds if seed == Seed.TYPED],
             listed=[url for url, seed in seeds if seed == Seed.LISTED],
             name=crawl.name,
             list_rows=[ListRow(row.url, row.expected, row.columns) for row in session.exec(listed)],
             previous_id=crawl_id,
+            credential_origins=credentials.origins,
         )
 
 
-def split_options(options: CrawlOptions) -> tuple[dict[str, Any], dict[str, Any]]:
-    """Returns the public and the secret options as they are stored: any secrets are encrypted if there is a key."""
-    public, secret = options.model_dump(exclude=set(CREDENTIALS)), options.model_dump(include=set(CREDENTIALS))
-    return public, encrypt(secret) if any(secret.values()) else secret
-
-
 def save_options(session: Session, crawl_id: int, options: CrawlOptions) -> None:
-    """Writes a crawl's options, the secret ones apart, and makes the workers load them again."""
-    public, secret = split_options(options)
-    session.exec(update(Crawl).where(col(Crawl.id) == crawl_id).values(options=public, version=Crawl.version + 1))
-    session.exec(update(Credentials).where(col(Credentials.crawl_id) == crawl_id).values(options=secret))
+    """Writes the options of a crawl that are not secret, and makes the workers load them again."""
+    changes = {"options": public_options(options), "version": Crawl.version + 1}
+    session.exec(update(Crawl).where(col(Crawl.id) == crawl_id).values(**changes))
+
+
+def save_credentials(session: Session, crawl_id: int, credentials: OriginCredentials) -> None:
+    """Writes a crawl's secret options and the origins that they belong to, and makes the workers load them again."""
+    row = Credentials(
+        crawl_id=crawl_id,
+        options=secret_options(credentials.options),
+        origins=sorted(credentials.origins),
+        redirects=dict(credentials.redirects),
+        sign_in_links=list(credentials.sign_in_links),
+    )
+    session.merge(row)
+    session.exec(update(Crawl).where(col(Crawl.id) == crawl_id).values(version=Crawl.version + 1))

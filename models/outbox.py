@@ -67,6 +67,13 @@ def postpone_entry(entry: OutboxEntry, seconds: float) -> None:
         db.execute(_POSTPONE, [seconds, entry.crawl_id, entry.kind, entry.id])
 
 
+def hold_entries(entry: OutboxEntry, seconds: float) -> None:
+    """Puts off an entry that could not even be tried, and gives back the attempt that claiming it counted."""
+    with transaction() as db:
+        db.execute("UPDATE chores SET attempts = attempts - 1 WHERE id = %s", [entry.id])
+        db.execute(_POSTPONE, [seconds, entry.crawl_id, entry.kind, entry.id])
+
+
 def kinds_owed(kinds: Sequence[str], crawl_id: int) -> list[str]:
     """Returns those of the kinds for which the crawl still has entries."""
     with transaction() as db:

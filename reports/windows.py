@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from sqlmodel import func, select
 
+from crawlyard.crawling.policy.urls import SECRET_IN_URL
 from crawlyard.models.database import Record, records, transaction, value
 from crawlyard.models.session import connection_of, session_scope
 from crawlyard.models.views import Page
@@ -52,8 +53,17 @@ def findings(crawl_id: int, check: str, cause: str | None) -> Listing:
     """One check's findings, or those with one cause. `links` counts the links or other items behind each."""
     fields = f"""url_id AS page_id, {_URL_OF.format("url_id")} AS url, detail, reach, cause, linked_from,
                  coalesce(cardinality(holders), 0) AS links"""
-    source = f"findings f WHERE {_OF_CHECK} AND (%(cause)s::text IS NULL OR cause = %(cause)s)"
-    return Listing(fields, source, "position", {"crawl": crawl_id, "check": check, "cause": cause})
+    # The audit's summary names its causes with their tokens masked.
+    has_cause = r"cause = %(cause)s OR (%(is_masked)s AND regexp_replace(cause, %(secret)s, '\1***', 'gi') = %(cause)s)"
+    source = f"findings f WHERE {_OF_CHECK} AND (%(cause)s::text IS NULL OR {has_cause})"
+    given = {
+        "crawl": crawl_id,
+        "check": check,
+        "cause": cause,
+        "is_masked": "***" in (cause or ""),
+        "secret": SECRET_IN_URL,
+    }
+    return Listing(fields, source, "position", given)
 
 
 def finding_links(crawl_id: int, check: str, page_id: int) -> Listing:

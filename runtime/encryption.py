@@ -1,50 +1,105 @@
-"""Encrypts secrets for the database, when CRAWLYARD_SECRET_KEY is set."""
+"""Encrypts secrets for the database.
+
+The key is CRAWLYARD_SECRET_KEY. The embedded database has a generated key to fall back on. The user's own database does
+not, because other machines that use it could not read a key in this one's home.
+"""
 
 import base64
+import contextlib
 import hashlib
 import json
+import secrets
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from .errors import CrawlyardError
+from .home import home
+from .secret_files import read_or_generate_secret, read_secret
 from .settings import settings
 
 if TYPE_CHECKING:
     from cryptography.fernet import Fernet
 
-_TOKEN = "encrypted"
+HOW_TO_SET_A_KEY = (
+    "Set CRAWLYARD_SECRET_KEY to the same long passphrase for every command and worker. "
+    "`openssl rand -hex 32` makes a good one."
+)
+_ENCRYPTED = "encrypted"
 
 
 class SecretKeyError(CrawlyardError):
-    """The secrets were encrypted with a key that this process lacks."""
+    """This process does not have the key that some secrets need."""
 
 
-def encrypt(value: Any) -> Any:
-    """Return a JSON value in encrypted form, which is JSON too. With no key, return it as it is."""
-    if not (key := settings().secret_key):
-        return value
-    return {_TOKEN: _cipher(key).encrypt(json.dumps(value).encode()).decode()}
+def has_key() -> bool:
+    """Tells whether this process can encrypt secrets."""
+    return bool(settings().secret_key) or settings().embeds_postgres
+
+
+def encrypt(value: Any) -> dict[str, str]:
+    """Returns a JSON value in encrypted form, which is JSON too."""
+    if not has_key():
+        raise SecretKeyError(f"There is no key to encrypt secrets with. {HOW_TO_SET_A_KEY}")
+    key = settings().secret_key or read_or_generate_secret(home().secret_key_file, "CRAWLYARD_SECRET_KEY")
+    return _encrypt_with(key, value)
 
 
 def decrypt(stored: Any) -> Any:
-    """Return the value that `encrypt` was given."""
-    if not isinstance(stored, dict) or _TOKEN not in stored:
+    """Returns the value that was encrypted. A value that is not encrypted is returned as it is."""
+    if not isinstance(stored, dict) or _ENCRYPTED not in stored:
         return stored
     from cryptography.fernet import InvalidToken
 
+    for key in _known_keys():
+        with contextlib.suppress(InvalidToken):
+            return json.loads(_cipher(key).decrypt(stored[_ENCRYPTED]))
+    raise SecretKeyError(f"The stored secrets cannot be read: {wrong_key_advice()}.")
+
+
+def encrypt_cookies(cookies: list[dict[str, Any]]) -> Any:
+    """Encrypts the cookies that a site has set. If there is no key, only this process will be able to read them."""
+    if not cookies:
+        return []
+    return encrypt(cookies) if has_key() else _encrypt_with(_key_of_this_process(), cookies)
+
+
+def decrypt_cookies(stored: Any) -> list[dict[str, Any]]:
+    """Returns saved cookies. Without their key there are none, and the site has to set them again."""
     try:
-        return json.loads(_cipher(settings().secret_key or "").decrypt(stored[_TOKEN]))
-    except InvalidToken:
-        raise SecretKeyError(
-            "The secrets are encrypted with another key: give every command and worker the same CRAWLYARD_SECRET_KEY."
-        ) from None
+        return list(decrypt(stored) or [])
+    except SecretKeyError:
+        return []
+
+
+def wrong_key_advice() -> str:
+    """Says why secrets cannot be decrypted and what to do about it, as the end of a sentence."""
+    cause = "they were encrypted with a different key" if settings().secret_key else "the key is not set"
+    restart = "run `crawlyard down`, then " if settings().embeds_workers else ""
+    return f"{cause}; {restart}set CRAWLYARD_SECRET_KEY to the original key for every command and worker"
+
+
+def stretch(passphrase: str, purpose: bytes) -> bytes:
+    """Derives a 32-byte key from a passphrase, slowly enough to make guessing expensive."""
+    return hashlib.scrypt(passphrase.encode(errors="surrogateescape"), salt=purpose, n=2**14, r=8, p=1, dklen=32)
+
+
+def _known_keys() -> list[str]:
+    """Lists the keys to try. The generated key still opens what was stored before CRAWLYARD_SECRET_KEY was set."""
+    fallback = read_secret(home().secret_key_file) if settings().embeds_postgres else _key_of_this_process()
+    return [key for key in (settings().secret_key, fallback) if key]
+
+
+@cache
+def _key_of_this_process() -> str:
+    return secrets.token_hex(20)
+
+
+def _encrypt_with(key: str, value: Any) -> dict[str, str]:
+    return {_ENCRYPTED: _cipher(key).encrypt(json.dumps(value).encode()).decode()}
 
 
 @cache
 def _cipher(key: str) -> "Fernet":
     from cryptography.fernet import Fernet  # slow to import, and most crawls need none
 
-    # The key may be a passphrase, so guessing is made costly.
-    return Fernet(
-        base64.urlsafe_b64encode(hashlib.scrypt(key.encode(), salt=b"crawlyard", n=2**14, r=8, p=1, dklen=32))
-    )
+    return Fernet(base64.urlsafe_b64encode(stretch(key, b"crawlyard")))

@@ -17,13 +17,24 @@ from crawlyard.models import schema
 from crawlyard.models.database import close_connections
 from crawlyard.runtime.errors import CrawlyardError, UsageError, first_line
 from crawlyard.runtime.logs import configure_logs, log
+from crawlyard.runtime.secret_files import web_password
 
 from .app import configure_app
 from .queues import QUEUES, own_queue, require_redis
 from .worker.services import DEFAULT_CONCURRENCY, FETCH_TASK_THREADS, Services
 
+
+def _protect_stock_flower() -> None:
+    """Gives `celery flower` crawlyard's password and makes it read-only. Its own options still override both."""
+    from flower.options import options
+
+    options.basic_auth, options.read_only = [f"crawlyard:{web_password()}"], True
+
+
 try:
     app = configure_app()
+    if "flower" in sys.argv:
+        _protect_stock_flower()
 except CrawlyardError as error:
     sys.exit(str(error))
 

@@ -5,12 +5,14 @@ import time
 
 from msgspec import Struct
 
-from crawlyard.models import schema
+from crawlyard.models import schema, secrets
 from crawlyard.models.database import is_outage, transaction, value
 from crawlyard.reports.status import QUEUES, live_workers
 from crawlyard.runtime.embedded.disk import disk_trouble
+from crawlyard.runtime.encryption import HOW_TO_SET_A_KEY, has_key
 from crawlyard.runtime.errors import CrawlyardError, first_line
 from crawlyard.runtime.settings import settings
+from crawlyard.runtime.wording import plural
 
 from . import queues
 from .batches import MAX_BACKLOG
@@ -55,10 +57,32 @@ def _redis() -> tuple[bool, str]:
     return True, "it answers"
 
 
+def examine_secrets() -> Diagnosis:
+    """Checks that the stored secrets are encrypted, and that those still needed can be decrypted."""
+    with transaction() as db:
+        waiting = [f"crawl {crawl_id}" for crawl_id in secrets.crawls_waiting_for_a_key(db)]
+        waiting += [f"the schedule {name}" for name in secrets.schedules_waiting_for_a_key(db)]
+        clear = secrets.count_clear_secrets(db)
+    if waiting:
+        names = ", ".join(waiting[:5]) + (f" and {len(waiting) - 5} more" if len(waiting) > 5 else "")
+        restart = "Run `crawlyard down`, then set" if settings().embeds_workers else "Set"
+        remedy = f"{restart} CRAWLYARD_SECRET_KEY to the original key for every command and worker, and resume any paused crawl."
+        return Diagnosis("secrets", False, f"the key is missing or has changed for {names}. {remedy}")
+    if clear:
+        remedy = "Run `crawlyard migrate`." if has_key() else f"{HOW_TO_SET_A_KEY} Then run `crawlyard migrate`."
+        return Diagnosis(
+            "secrets", False, f"an earlier release stored secrets in clear text, in {plural(clear, 'row')}. {remedy}"
+        )
+    if not has_key():
+        return Diagnosis("secrets", True, "CRAWLYARD_SECRET_KEY is not set, so crawls cannot have secrets")
+    return Diagnosis("secrets", True, "they are encrypted")
+
+
 def examine() -> list[Diagnosis]:
     diagnoses = examine_servers()
     if not all(diagnosis.ok for diagnosis in diagnoses if diagnosis.part != "postgres") or len(diagnoses) < 3:
         return diagnoses
+    diagnoses.append(examine_secrets())
     deadline = time.monotonic() + STARTING_SECONDS * settings().embeds_workers
     while not set(QUEUES) <= {worker["queue"] for worker in live_workers()} and time.monotonic() < deadline:
         time.sleep(0.1)

@@ -6,14 +6,19 @@ from functools import partial
 from crawlyard.crawling.browser.page_requests import MAX_PACED_SECONDS, PageRequests
 from crawlyard.crawling.http.client import Client
 from crawlyard.crawling.http.cookies import Cookies
+from crawlyard.crawling.login.prompt_session import rendered_prompt_in
+from crawlyard.crawling.login.prompts import is_login_url
+from crawlyard.crawling.login.session import not_logged_in
+from crawlyard.crawling.policy.urls import without_secrets
 from crawlyard.crawling.records import Result, count_outcomes
 from crawlyard.frontier.domains import stored_rules
 from crawlyard.models.config import CrawlConfig, running_configs
 from crawlyard.models.database import transaction
-from crawlyard.runtime.encryption import decrypt
+from crawlyard.runtime.encryption import decrypt_cookies
 
 from . import batches
 from .batches import BatchRef
+from .fetch.history import StoredHistory
 from .fetch.turns import shared_turn
 from .outages import TASK_SECONDS, retry_on_outage
 from .worker.heartbeat import Heartbeat
@@ -30,6 +35,25 @@ def _robots_text(crawl_id: int, origin: str) -> str | None:
         return stored_rules(db, crawl_id, origin)
 
 
+def _lost_login(result: Result, config: CrawlConfig) -> Result | None:
+    """Returns the result that pauses the crawl, if scripts have turned a start URL or a known page into a login prompt."""
+    job, credentials = result.job, config.credentials
+    if config.options.logged_in or not (
+        result.is_rendered and credentials.can_expire and credentials.are_sent_to(job.url)
+    ):
+        return None
+    if not (prompt := rendered_prompt_in(result)):
+        return None
+    history = StoredHistory(config).of(job)
+    is_replaced = history.earlier_copy is not None and history.earlier_copy.is_replaced_by(prompt)
+    if not is_replaced and (not history.is_typed_seed or is_login_url(job.url)):
+        return None
+    cause = f"{without_secrets(job.url)[:200]} {prompt.description}; give new credentials with `crawlyard set`"
+    failure = not_logged_in(job, cause)
+    failure.retry_round = result.retry_round
+    return failure
+
+
 class RenderStage:
     """Holds a render process's browser."""
 
@@ -44,10 +68,13 @@ class RenderStage:
             if (encoded := retry_on_outage(lambda: batches.get(ref))) is None:
                 return None
             batch = batches.decode(encoded)
-            for result in batch.results:
+            for index, result in enumerate(batch.results):
                 config = retry_on_outage(partial(_config_of, result.job.crawl_id))
                 if config and not config.secrets_problem:
                     self._render_page(ref["lease"], result, config)
+                    batch.results[index] = _lost_login(result, config) or result
+                elif config:
+                    batch.results[index] = config.result_without_secrets(result.job)
                 else:  # handed back untried
                     result.sent_at, result.needs_rendering, result.body = None, False, None
             retry_on_outage(lambda: batches.discard([ref["batch"]]))
@@ -57,14 +84,13 @@ class RenderStage:
 
     def _render_page(self, lease_id: int, result: Result, config: CrawlConfig) -> None:
         options = config.options
-        cookies = Cookies(decrypt(result.cookies) or [])
+        cookies = Cookies(decrypt_cookies(result.cookies))
         with (
             self._heartbeat.holding(lease_id, 2 * (options.timeout + MAX_PACED_SECONDS) + TASK_SECONDS),
-            closing(Client(options, config.seed_origins, cookies)) as client,
+            closing(Client(options, cookies, config.credentials)) as client,
         ):
-            requests = PageRequests(
-                client, options, config.crawl_id, partial(_robots_text, config.crawl_id), shared_turn
-            )
+            robots_text = partial(_robots_text, config.crawl_id)
+            requests = PageRequests(client, options, config.action_rules, config.crawl_id, robots_text, shared_turn)
             self._browser.render(result, options, requests)
 
     def stop(self) -> None:

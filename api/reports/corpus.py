@@ -145,7 +145,7 @@ def try_rules(request: CrawlRequest) -> RulesTrial:
     crawl_id = start_crawl(request)
     try:
         if problem := progress.wait(crawl_id).login_problem:
-            raise CrawlyardError(f"Could not log in: {problem}.")
+            raise CrawlyardError(f"The trial crawl stopped because {problem}.")
         fields = ["url", "depth", "ok", "status", "reason", "detail", "word_count", "redirect_to"]
         pages = list(page_records(crawl_id, fields, PageFilter(depth=0)))
         page = next((each for each in pages if not each["redirect_to"]), pages[-1])

@@ -99,13 +99,16 @@ def retry(crawl: str, detach: bool, as_json: bool) -> None:
 def add(crawl: str, urls: tuple[str, ...], seeds: str | None, detach: bool, as_json: bool) -> None:
     """Add URLs to a crawl.
 
-    They are seeds: they have depth 0, widen the scope, and are sent the crawl's credentials.
+    They are seeds: they have depth 0, and widen the scope. A new origin is not sent the crawl's credentials, but a
+    URL may have a password of its own.
     """
     typed, listed = seeds_to_add(urls, seeds, say)
 
     def change(crawl_id: int) -> str:
         queued = control.add_urls(crawl_id, typed, listed)
-        rest = " `crawlyard why URL` tells what became of the others." if queued < len({*typed, *listed}) else ""
+        rest = (
+            " `crawlyard why URL` tells what became of the others." if queued < len({*typed.urls, *listed.urls}) else ""
+        )
         return f"Queued {plural(queued, 'URL')}.{rest}"
 
     _change(crawl, change, detach=detach, as_json=as_json)

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass, fields
 from typing import Any, Self
-from urllib.request import getproxies, proxy_bypass
 
 import click
 
@@ -15,8 +14,7 @@ from crawlyard.cli import flags
 from crawlyard.cli.option_flags import given_options, option_flags, take_defaults_from_environment
 from crawlyard.cli.output.streams import check_stream, make_folder, streaming
 from crawlyard.cli.output.terminal import command_line, say, show_json
-from crawlyard.cli.output.watch import require_a_start, suggest_next_steps, summarise, watch_or_pause
-from crawlyard.crawling.policy.urls import host_of
+from crawlyard.cli.output.watch import require_a_start, require_login, suggest_next_steps, summarise, watch_or_pause
 from crawlyard.models.crawl_requests import CrawlRequest
 from crawlyard.runtime.embedded.stack import Stack
 from crawlyard.runtime.errors import UsageError
@@ -121,19 +119,10 @@ def run(stack: Stack, request: CrawlRequest, outputs: Outputs) -> int:
     if outputs.output_dir:
         make_folder(outputs.output_dir)
     crawl_id = start_crawl(request, streams=bool(outputs.stream or outputs.output_dir))
-    if _passes_over_a_proxy(request):
-        say("http_proxy and https_proxy are not used, since workers may run elsewhere: to use a proxy, give --proxy.")
-    if request.options.avoids_actions:
-        say("URLs that look like actions, such as logging out, are skipped. That is a guess: use a read-only account.")
+    if request.credentials().exist and not request.options.allow_unsafe:
+        say("This crawl has credentials, so it skips URLs that look like actions, such as deleting or logging out.")
     see_through(stack, crawl_id, outputs)
     return crawl_id
-
-
-def _passes_over_a_proxy(request: CrawlRequest) -> bool:
-    """Tells whether the environment names a proxy for the first seed, which the crawl will not use."""
-    proxies, seed = getproxies(), request.first_seed
-    is_meant = proxies.keys() & {seed.partition(":")[0], "all"} and not proxy_bypass(host_of(seed))
-    return bool(is_meant) and not request.options.proxy
 
 
 def see_through(stack: Stack, crawl_id: int, outputs: Outputs) -> None:
@@ -147,6 +136,7 @@ def see_through(stack: Stack, crawl_id: int, outputs: Outputs) -> None:
     owed = finish_outbox(crawl_id)
     if outputs.as_json:
         show_json(status)
+    require_login(status)  # first, so that half a crawl does not replace the last export
     if outputs.output:
         from crawlyard.api.reports.exports import export_to
 

@@ -1,5 +1,6 @@
 """A first crawl that needs neither a network nor a site of one's own."""
 
+import os
 import sys
 
 import click
@@ -8,29 +9,35 @@ from crawlyard.api.stack import opened
 from crawlyard.cli import flags
 from crawlyard.cli.output.terminal import say
 from crawlyard.cli.sample_site import serving
+from crawlyard.crawling.http.proxies import proxies_in_environment
 from crawlyard.crawling.options import CrawlOptions
+from crawlyard.crawling.policy.urls import host_of
+from crawlyard.dashboard.serving import DASHBOARD_PORT, listen, password_unless
 from crawlyard.models.crawl_requests import CrawlRequest
 
 from .crawl import Outputs, run
+from .web import no_password_flag, serve_in_foreground
 
 
 @click.command()
 @click.option("--dashboard/--no-dashboard", default=None, help="Serve the dashboard afterwards. [ask, on a terminal]")
+@no_password_flag
 @flags.json_flag
-def demo(dashboard: bool | None, as_json: bool) -> None:
+def demo(dashboard: bool | None, no_password: bool, as_json: bool) -> None:
     """Crawl a sample site served on this machine.
 
     It goes through the same pipeline as any other, and is stored under the name demo.
     """
     with serving() as address, opened(workers=True, creates_tables=True) as stack:
         say(f"Serving a sample site at {address}")
+        # No proxy could reach the sample site.
+        os.environ["no_proxy"] = f"{proxies_in_environment().get('no', '')},{host_of(address)}"
         options = CrawlOptions(delay=0.1, backoff=1, allow_private=True, check_assets=True)
         run(stack, CrawlRequest(options, [address], name="demo"), Outputs(as_json=as_json))
         if dashboard is None and sys.stdin.isatty() and sys.stderr.isatty():
             dashboard = click.confirm("\nSee it in the dashboard?", default=True, err=True)
         if dashboard:
-            from crawlyard.dashboard.serving import DASHBOARD_PORT, address_of, listen, serve_dashboard
-
+            password = password_unless(no_password)
+            stack.need_workers(ports={}, no_password=no_password)  # refused if the stack has another password
             listener = listen("127.0.0.1", DASHBOARD_PORT, or_any=True)
-            say(f"The dashboard is at {address_of(listener)}. Ctrl-C stops it.")
-            serve_dashboard(listener, {"demo": address})
+            serve_in_foreground("dashboard", stack, listener, password, {"demo": address})

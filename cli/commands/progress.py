@@ -7,7 +7,7 @@ from crawlyard.api import Status, progress
 from crawlyard.api.stack import opened
 from crawlyard.cli import flags
 from crawlyard.cli.output.terminal import command_line, say, show, show_json, show_records, show_table
-from crawlyard.cli.output.watch import breakdown, counts_line, login_message, pace_line, watch
+from crawlyard.cli.output.watch import breakdown, counts_line, login_message, pace_line, require_login, watch
 from crawlyard.runtime.settings import settings
 from crawlyard.runtime.wording import duration, size
 
@@ -58,8 +58,10 @@ def status(crawl: str | None, wait: bool, as_json: bool) -> None:
             found = watch(found.id)
     if as_json:
         show_json(found)
-    else:
+    elif not (wait and found.login_problem):
         _describe(found)
+    if wait:
+        require_login(found)
 
 
 def _describe(status: Status) -> None:

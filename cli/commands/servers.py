@@ -11,39 +11,40 @@ from crawlyard.api.stack import opened
 from crawlyard.cli.flags import json_flag, workers_flag
 from crawlyard.cli.output.terminal import say, show, show_json
 from crawlyard.crawling.browser.chromium import require_chromium
-from crawlyard.dashboard.serving import DASHBOARD_PORT, address_of, listen, serve_dashboard, serve_flower
+from crawlyard.dashboard.serving import DASHBOARD_PORT, FLOWER_PORT, password_unless
+from crawlyard.dashboard.tokens import sign_in_link
 from crawlyard.runtime.embedded.stack import Stack
 from crawlyard.runtime.errors import CrawlyardError, UsageError
 from crawlyard.runtime.home import database_url, home, without_password
 from crawlyard.runtime.logs import configure_logs
 from crawlyard.runtime.settings import settings
 
-FLOWER_PORT = 5555
-PORT = click.IntRange(0, 65535)
-host_flag = click.option(
-    "--host", default="127.0.0.1", metavar="ADDRESS", help="Any but loopback needs CRAWLYARD_PASSWORD. [127.0.0.1]"
-)
+from .web import PORT, no_password_flag
 
 
 @click.command()
 @workers_flag
 @click.option("--port", type=PORT, default=DASHBOARD_PORT, metavar="N", help=f"The dashboard's. [{DASHBOARD_PORT}]")
 @click.option("--flower-port", type=PORT, default=FLOWER_PORT, metavar="N", help="Flower's. [5555]")
+@no_password_flag
 @json_flag
-def up(workers: int | None, port: int, flower_port: int, as_json: bool) -> None:
+def up(workers: int | None, port: int, flower_port: int, no_password: bool, as_json: bool) -> None:
     """Keep the embedded stack running in the background.
 
-    That is Postgres, Redis, the workers, the dashboard and Flower. If a port is taken, a free one is used.
+    That is Postgres, Redis, the workers, the dashboard and Flower. If a port is taken, a free one is used. It
+    prints links that sign your browser in.
     """
     if not settings().embeds_workers:
         raise UsageError("With CRAWLYARD_REDIS_URL set nothing is embedded: run `crawlyard worker` instead.")
+    password, ports = password_unless(no_password), {"dashboard": port, "flower": flower_port}
     with opened(workers=True, processes=workers, creates_tables=True) as stack:
-        addresses = stack.need_workers(workers, pin=True, ports={"dashboard": port, "flower": flower_port})["addresses"]
-    addresses["database"] = without_password(database_url())
+        addresses = stack.need_workers(workers, pin=True, ports=ports, no_password=no_password)["addresses"]
+    links = {name: sign_in_link(addresses[name], password) for name in ports}
+    database = {"database": without_password(database_url())}
     if as_json:
-        show_json(addresses)
+        show_json(addresses | database | {"password": password, "sign_in_link": links["dashboard"]})
     else:
-        for name, address in addresses.items():
+        for name, address in (links | database).items():
             show(f"{name.capitalize():<10} {address}")
     say(f"The stack is up, with its logs in {home().logs}. `crawlyard down` stops it.")
 
@@ -64,15 +65,19 @@ def down() -> None:
 def migrate() -> None:
     """Create or upgrade the database's tables.
 
-    Stop the workers of an older version first.
+    Stop the workers of an older version first. It also encrypts any secrets that an older version stored in clear text.
     """
-    from crawlyard.models import schema
+    from crawlyard.models import schema, secrets
+    from crawlyard.tasks.doctor import examine_secrets
 
     if settings().embeds_postgres:
         with opened():
             changed = False
     else:
         changed = schema.migrate()
+        secrets.encrypt_clear_secrets()
+        if not (diagnosis := examine_secrets()).ok:
+            say(f"Warning: {diagnosis.message}")
     say(f"The database is {'now' if changed else 'already'} at revision {schema.revisions()[-1]}.")
 
 
@@ -112,40 +117,6 @@ def worker(queues: str, concurrency: int) -> None:
             for number in (signal.SIGINT, signal.SIGTERM):
                 signal.signal(number, lambda *_: sys.exit(130))
             pool.stop()
-
-
-@click.command()
-@host_flag
-@click.option("--port", type=PORT, default=FLOWER_PORT, metavar="N", help="0 picks a free one. [5555]")
-def flower(host: str, port: int) -> None:
-    """Serve Flower, which shows the workers and queues.
-
-    With CRAWLYARD_PASSWORD set, log in as crawlyard.
-    """
-    from crawlyard.tasks.queues import require_redis
-
-    listener = listen(host, port)
-    with opened(workers=True, creates_tables=True):
-        require_redis()
-        configure_logs(to_stderr=True)
-        say(f"Flower is at {address_of(listener)}")
-        serve_flower(listener, {})
-
-
-@click.command()
-@host_flag
-@click.option("--port", type=PORT, default=DASHBOARD_PORT, metavar="N", help=f"0 picks a free one. [{DASHBOARD_PORT}]")
-def dashboard(host: str, port: int) -> None:
-    """Serve the dashboard and the REST API.
-
-    With CRAWLYARD_PASSWORD set, log in as crawlyard.
-    """
-    listener = listen(host, port)
-    with opened(workers=True, creates_tables=True) as stack:
-        addresses = stack.need_workers(ports={"flower": FLOWER_PORT}).get("addresses", {})
-        configure_logs(to_stderr=True)
-        say(f"The dashboard is at {address_of(listener)}")
-        serve_dashboard(listener, addresses)
 
 
 @click.command()

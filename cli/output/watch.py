@@ -173,16 +173,20 @@ def suggest_next_steps(status: Status) -> None:
 
 
 def login_message(status: Status) -> str:
-    """Says why a crawl has paused itself, and how to go on."""
+    """Says why a crawl has paused itself, and how to continue."""
     return (
-        f"Crawl {status.id} is paused, because it is not logged in: {status.login_problem}. "
-        f"Then `{command_line('resume', status.id)}` goes on."
+        f"Crawl {status.id} is paused because {status.login_problem}. "
+        f"To continue, run `{command_line('resume', status.id)}`."
     )
 
 
-def require_a_start(status: Status) -> None:
-    """Raises an error if the crawl could not log in, or could fetch none of its seeds."""
+def require_login(status: Status) -> None:
+    """Raises an error if the crawl has paused itself, because it is not logged in or cannot read its secrets."""
     if status.login_problem:
         raise CrawlyardError(login_message(status))
+
+
+def require_a_start(status: Status) -> None:
+    """Raises an error if the crawl could fetch none of its seeds."""
     if problem := start_problem(status):
         raise CrawlyardError(problem)

@@ -13,7 +13,7 @@ from crawlyard.crawling.http.exchange import Turn
 from crawlyard.crawling.options import CrawlOptions
 from crawlyard.crawling.parsing.reading import REDIRECTS
 from crawlyard.crawling.policy.robots import Robots, parse_robots, robots_text
-from crawlyard.crawling.policy.unsafe import unsafe_rule
+from crawlyard.crawling.policy.unsafe import ActionRules
 from crawlyard.crawling.policy.urls import host_of, normalise, origin_of, resolve
 
 CACHED_BYTES = 50_000_000
@@ -69,6 +69,7 @@ class PageRequests:
         self,
         client: Client,
         options: CrawlOptions,
+        action_rules: ActionRules,
         crawl_id: int,
         stored_robots: Callable[[str], str | None],
         turn: Callable[[str, float], Turn],
@@ -76,7 +77,7 @@ class PageRequests:
         self.cookies = client.cookies
         self.refused: dict[str, None] = {}  # the rules that have kept a request back
         self._client, self._options, self._crawl_id = client, options, crawl_id
-        self._stored_robots, self._turn = stored_robots, turn
+        self._action_rules, self._stored_robots, self._turn = action_rules, stored_robots, turn
         self._robots: dict[str, Robots] = {}
         self._waiting: list[None] = []  # an item for each request that waits for its turn or for another page's load
 
@@ -109,9 +110,11 @@ class PageRequests:
     def _require_permission(self, url: str, method: str, body: bytes | None) -> None:
         # Many applications read by POST, so that is judged by its address and its form, as a GET is.
         form = f"{origin_of(url)}/?{(body or b'')[:2000].decode('latin-1')}"
-        if self._options.avoids_actions and (
-            method in ("PUT", "PATCH", "DELETE") or unsafe_rule(url) or unsafe_rule(form)
-        ):
+        rules = self._action_rules
+        # Public pages often send an anti-forgery token just to load more content.
+        find_action = rules.reason_to_skip if rules is ActionRules.ALL else rules.change_named_by
+        is_write = method in ("PUT", "PATCH", "DELETE") and rules is not ActionRules.NONE
+        if is_write or find_action(url) or find_action(form):
             self.refused["they look like actions"] = None
             raise NotRequestedError
         if not self._options.ignore_robots and not self._robots_of(origin_of(url)).allows(url):
@@ -129,7 +132,7 @@ class PageRequests:
     def _fetch_robots(self, origin: str) -> str:
         url: str | None = f"{origin}/robots.txt"
         for _ in range(MAX_REDIRECTS):
-            if url is None or (self._options.avoids_actions and unsafe_rule(url)):
+            if url is None or self._action_rules.reason_to_skip(url):
                 break
             resource = self._cached(url, {})
             if resource.status == 429 or resource.status >= 500:

@@ -58,6 +58,10 @@ def pinned_addresses(pairs: Iterable[str]) -> dict[str, str]:
     return {_bare_name(host): address for host, _, address in (pair.partition(":") for pair in pairs)}
 
 
+def is_pinned(host: str, pinned: Mapping[str, str]) -> bool:
+    return _bare_name(host) in pinned
+
+
 def _bare_name(host: str) -> str:
     return host.lower().rstrip(".")
 

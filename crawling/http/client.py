@@ -5,13 +5,14 @@ import itertools
 import ssl
 import time
 import warnings
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 import requests
 import urllib3
 
+from crawlyard.crawling.login.credentials import OriginCredentials
 from crawlyard.crawling.options import DEFAULT_USER_AGENT, CrawlOptions
 from crawlyard.crawling.policy.urls import host_of, origin_of, target_of
 from crawlyard.crawling.records import MEANINGFUL_HEADERS, Cached, Fault, FaultError, Job, Response, Result, storable
@@ -23,6 +24,7 @@ from .connections import Adapter, refuse_private_name
 from .cookies import Cookies
 from .exchange import Turn, exchange
 from .media import body_limit, looks_binary, wanted_file_kind
+from .proxies import Proxies
 from .traits import TELLING_HEADERS, certificate_end, traits_of
 
 _KEPT_HEADERS = {"location", "content-encoding", "retry-after", "date", "etag", "last-modified", *MEANINGFUL_HEADERS}
@@ -46,20 +48,25 @@ class Resource(NamedTuple):
 class Client:
     """Fetches URLs with one crawl's connections and cookies for one domain. Threads may share it."""
 
-    def __init__(self, options: CrawlOptions, seed_origins: Collection[str], cookies: Cookies) -> None:
+    def __init__(self, options: CrawlOptions, cookies: Cookies, credentials: OriginCredentials | None = None) -> None:
         self.cookies = cookies
+        self.credentials = credentials or OriginCredentials(options)
         self._options = options
-        self._seed_origins = seed_origins
-        self._credentials = options.credential_headers()
         self._agents = itertools.cycle(
             [agent.encode().decode("latin-1") for agent in options.user_agent or [DEFAULT_USER_AGENT]]
         )
         self._pinned = pinned_addresses(options.resolve)
         self._adapter = Adapter(options)  # a Session would add 0.6 ms a request, and raise on a malformed Location
-        self._proxies = {"all": options.proxy} if options.proxy else None
+        self._proxies = Proxies(options)
 
     def close(self) -> None:
         self._adapter.close()
+
+    def carry_credentials(self, source: str, target: str) -> None:
+        """Lets the credentials and the cookies follow a seed's redirect, if it is one that they may follow."""
+        if (carried := self.credentials.after_redirect(source, target)) is not self.credentials:
+            self.credentials = carried
+            self.cookies.copy(host_of(source), host_of(target))
 
     def fetch(self, job: Job, *, may_be_stale: bool = False, turn: Turn | None = None) -> Result:
         """Fetch the job's URL, and record any fault in the result. Raises only AskAgainError.
@@ -116,29 +123,28 @@ class Client:
         if options.is_kept_offline(url):  # admission has let none of these through, but a page's script may ask
             raise FaultError(Fault.CONNECTION, "it lies outside the built folder")
         # The proxy is the user's own choice. It does the dialling, so the target can only be checked by name.
-        exchange.allow_private = options.allow_private or bool(options.proxy)
+        proxy = exchange.proxy = self._proxies.for_url(url)
+        exchange.allow_private = options.allow_private or bool(proxy)
         exchange.pinned = self._pinned
-        if options.proxy and not options.allow_private:
+        if proxy and not options.allow_private:
             refuse_private_name(host_of(url))
-        exchange.target = url if options.proxy and url.startswith("http:") else target_of(url)
+        exchange.target = url if proxy and url.startswith("http:") else target_of(url)
         request = self._prepare(url, headers, method, body)
-        response = self._adapter.send(request, stream=True, timeout=options.timeout, proxies=self._proxies)
-        if response.status_code == 407 and options.proxy:
+        proxies = {"all": proxy} if proxy else None
+        response = self._adapter.send(request, stream=True, timeout=options.timeout, proxies=proxies)
+        if response.status_code == 407 and proxy:
             response.close()
-            raise FaultError(
-                Fault.PROXY, "the proxy asks for a password (407); write --proxy http://USER:PASSWORD@HOST"
-            )
+            raise FaultError(Fault.PROXY, "the proxy asks for a password (407); write it as http://USER:PASSWORD@HOST")
         self.cookies.accept(response)
         return response
 
     def _prepare(
         self, url: str, more_headers: dict[str, str], method: str, body: bytes | None
     ) -> requests.PreparedRequest:
-        """Build the request, with the site's cookies and, for a seed's origin, the user's credentials."""
+        """Build the request, with the site's cookies and the user's credentials for its origin."""
         origin = origin_of(url)
         headers = {"Host": origin.partition("//")[2], "User-Agent": next(self._agents), **_ACCEPT, **more_headers}
-        if self._credentials and origin in self._seed_origins:
-            headers.update(self._credentials)
+        headers.update(self.credentials.headers_for(origin))
         request = requests.PreparedRequest()
         request.method, request.url = method, url  # prepare_url would requote a URL that is already normalised
         try:

@@ -109,39 +109,44 @@ class _TlsPool(urllib3.HTTPSConnectionPool):
     ConnectionCls = _TlsConnection
 
 
-class _DeadlineAdapter(requests.adapters.HTTPAdapter):
-    """Sends over the connections above, and leaves proxies, certificates and the target to requests."""
+class _BaseAdapter(requests.adapters.HTTPAdapter):
+    """Sends over the connections above, directly or through a proxy."""
 
     def get_connection_with_tls_context(self, request: Any, verify: Any, proxies: Any = None, cert: Any = None) -> Any:
-        proxy = requests.utils.select_proxy(request.url, proxies)
-        if not (proxy and proxy.lower().startswith("socks")):
-            proxy = proxy and requests.utils.prepend_scheme_if_needed(proxy, "http")  # type: ignore[no-untyped-call]
-            manager = self.proxy_manager_for(proxy) if proxy else self.poolmanager
-            manager.pool_classes_by_scheme = {"http": _Pool, "https": _TlsPool}
+        manager = self.proxy_manager_for(exchange.proxy) if exchange.proxy else self.poolmanager
+        manager.pool_classes_by_scheme = {"http": _Pool, "https": _TlsPool}
+        return super().get_connection_with_tls_context(request, verify, proxies, cert)
+
+
+class _DeadlineAdapter(_BaseAdapter):
+    """Leaves certificates and the target to requests."""
+
+    def get_connection_with_tls_context(self, request: Any, verify: Any, proxies: Any = None, cert: Any = None) -> Any:
         exchange.target = self.request_url(request, proxies)
         return super().get_connection_with_tls_context(request, verify, proxies, cert)
 
 
-def post(url: str, body: str | bytes, headers: dict[str, str], seconds: float) -> int:
+def post(url: str, body: str | bytes, headers: dict[str, str], seconds: float, proxy: str | None = None) -> int:
     """Post to one of the user's own servers, and return the status. `seconds` covers everything from DNS on."""
     exchange.begin(seconds)
-    exchange.allow_private, exchange.pinned = True, {}
+    exchange.allow_private, exchange.pinned, exchange.proxy = True, {}, proxy
+    proxies = dict.fromkeys(("http", "https"), proxy or "")  # an empty one keeps requests from choosing its own
     with requests.Session() as session:
         for scheme in ("http://", "https://"):
             session.mount(scheme, _DeadlineAdapter())
-        with session.post(url, body, headers=headers, timeout=seconds, allow_redirects=False, stream=True) as reply:
+        with session.post(
+            url, body, headers=headers, timeout=seconds, proxies=proxies, allow_redirects=False, stream=True
+        ) as reply:
             return reply.status_code
 
 
-class Adapter(requests.adapters.HTTPAdapter):
+class Adapter(_BaseAdapter):
     """Sends requests over the connections above, with a crawl's TLS options."""
 
     def __init__(self, options: CrawlOptions) -> None:
         super().__init__(pool_connections=_MAX_POOLS, pool_maxsize=max(options.connections, 16))
         self._options = options
         self._pools: dict[str, Any] = {}
-        manager = self.proxy_manager_for(options.proxy) if options.proxy else self.poolmanager
-        manager.pool_classes_by_scheme = {"http": _Pool, "https": _TlsPool}
 
     def get_connection_with_tls_context(self, request: Any, verify: Any, proxies: Any = None, cert: Any = None) -> Any:
         """Return the origin's pool. Working it out for each request, as requests does, costs 0.07 ms of CPU."""
@@ -166,7 +171,7 @@ class Adapter(requests.adapters.HTTPAdapter):
         """Give every pool that speaks TLS the shared context."""
         options = self._options
         host, pool_options = super().build_connection_pool_key_attributes(request, not options.insecure, cert)
-        if host["scheme"] == "https" or (options.proxy or "").startswith("https"):
+        if host["scheme"] == "https" or (exchange.proxy or "").startswith("https"):
             pool_options["ssl_context"] = _tls_context(options.ca_bundle, options.insecure)
         return host, pool_options
 

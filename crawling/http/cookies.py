@@ -1,5 +1,6 @@
 """Keeps the cookies that one domain has set during one crawl."""
 
+import copy
 import inspect
 import threading
 from collections.abc import Iterable
@@ -55,6 +56,21 @@ class Cookies:
                 self._jar.set_cookie(cookie)
                 self.is_empty = False
                 self.changes += 1
+
+    def copy(self, old_host: str, new_host: str) -> None:
+        """Give a host those of another host's own cookies that it lacks."""
+        with self._lock:
+            present = {(each.path, each.name) for each in self._jar if each.domain == new_host}
+            copies = [copy.copy(each) for each in self._jar if each.domain == old_host]
+        for cookie in copies:
+            cookie.domain = new_host
+        self.add(cookie for cookie in copies if (cookie.path, cookie.name) not in present)
+
+    def clear(self) -> None:
+        with self._lock:
+            self._jar.clear()
+            self.is_empty = True
+            self.changes += 1
 
     def add_to(self, request: requests.PreparedRequest) -> None:
         """Add the site's cookies to the request. One that the site has renewed replaces the one the user gave."""

@@ -17,6 +17,7 @@ class Exchange(threading.local):
     target = "/"
     deadline = 0.0
     allow_private = False
+    proxy: str | None = None
     pinned: Mapping[str, str] = MappingProxyType({})  # by --resolve
     turn: Turn | None = None
 

@@ -39,6 +39,11 @@ def fill_in(page: LexborHTMLParser, url: str, given: Mapping[str, str]) -> Submi
     return Submission(action, [*kept, *given.items()])
 
 
+def has_form_with(page: LexborHTMLParser, given: Mapping[str, str]) -> bool:
+    """Tell whether a page has a form with all the given fields."""
+    return any(given.keys() <= _names(_controls(page, form)) for form in page.css("form"))
+
+
 def _controls(page: LexborHTMLParser, form: LexborNode) -> list[LexborNode]:
     """List a form's enabled controls, also those that stand outside it and name it."""
     inside = form.css("input, select, textarea, button")

@@ -122,6 +122,7 @@ def read_html(body: bytes, result: Result, options: ParseOptions) -> Document:
         open_graph=optional.read("Open Graph", read_open_graph, meta),
         extracted=extracted,
         action_links=collector.action_links,
+        certain_actions=collector.certain_actions,
         facts=optional.read(
             "what the audit needs", read_facts, tree, markup, text, meta.get("viewport", []), collector.unnamed_links
         ),

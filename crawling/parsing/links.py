@@ -6,7 +6,7 @@ from urllib.parse import quote, unquote
 
 from selectolax.lexbor import LexborNode
 
-from crawlyard.crawling.policy.unsafe import is_action_link
+from crawlyard.crawling.policy.unsafe import is_action_link, is_certain_action_link
 from crawlyard.crawling.policy.urls import MAX_URL_LENGTH, folder_of, origin_of, resolve, strip_parameters
 from crawlyard.crawling.records import Fault, FaultError, Links, ParseOptions, storable
 
@@ -53,6 +53,7 @@ class LinkCollector:
         self._stripped, self._has_hash_routes = options.stripped_parameters, options.hash_routes
         self._found: dict[tuple[str, str, str | None, str | None, str | None], str] = {}  # each with its placement
         self.action_links: list[str] = []
+        self.certain_actions: list[str] = []
         self.unnamed_links: list[str] = []
         self.refreshes_at_once_to: str | None = None
         self._placements: dict[int, str] = {}
@@ -153,6 +154,14 @@ class LinkCollector:
         for fallback in tree.noscripts():
             for node in fallback.css("a[href]"):
                 self._add_anchor(node, node.attributes)
+        if self.certain_actions:
+            self._drop_actions_that_are_pages(tree)
+
+    def _drop_actions_that_are_pages(self, tree: Tree) -> None:
+        """Keep only the certain actions that no ordinary link on the page also leads to."""
+        links = (node.attributes for node in tree.css("a[href], area[href]"))
+        ordinary = {self._resolve(_href(link).partition("#")[0]) for link in links if not is_certain_action_link(link)}
+        self.certain_actions = [url for url in self.certain_actions if url not in ordinary]
 
     def add_styles(self, tree: Tree) -> None:
         """Add what the page's own CSS loads. An empty anchor says that such an image needs no alt text."""
@@ -187,6 +196,8 @@ class LinkCollector:
             and (target := self._resolve(reference))
         ):
             self.action_links.append(target)
+            if is_certain_action_link(attributes):
+                self.certain_actions.append(target)
 
     def add_refresh(self, content: str) -> None:
         if found := _REFRESH.match(content):

@@ -6,12 +6,15 @@ import re
 import unicodedata
 from collections import Counter
 from dataclasses import dataclass, field
+from urllib.parse import unquote
+
+import upa_url
 
 from crawlyard.crawling.http.addresses import as_address
 from crawlyard.crawling.parsing.charsets import decode
 from crawlyard.runtime.errors import UsageError
 
-from .urls import MAX_URL_LENGTH, host_of, normalise, resolve, target_of
+from .urls import MAX_URL_LENGTH, host_of, normalise, origin_of, resolve, target_of, without_secrets
 
 MAX_LIST_BYTES = 200 * 1024**2
 _SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:(?!\d+(?:[/?#]|$))", re.I)
@@ -37,25 +40,35 @@ _QUOTES = ('""', "''", "<>", "\u201c\u201d", "\u2018\u2019")
 
 def parse_seed(text: str, *, from_list: bool = False) -> str:
     """Normalise a seed. With no scheme it is https, or http for an address or a port that suggests a local site."""
-    text = text.strip(_PADDING)
-    if text[:1] + text[-1:] in _QUOTES:
-        text = text[1:-1].strip(_PADDING)
-    shown = repr(re.sub(r"(?<=//)[^/]*@", "", text)[:100])
+    text = _unwrapped(text)
     if re.fullmatch(r"[-+]?\d+([.,]\d+)?", text):
-        raise UsageError(f"{shown} is a number, not a URL: to limit the depth, write --depth {text}.")
+        raise UsageError(f"{_quoted(text)} is a number, not a URL: to limit the depth, write --depth {text}.")
     if _SCHEME.match(text):
         if not text.lower().startswith(("http:", "https:")):
-            raise UsageError(f"{shown} cannot be crawled: give an http:// or https:// URL.")
+            raise UsageError(f"{_quoted(text)} cannot be crawled: give an http:// or https:// URL.")
         url = normalise(text)
     elif _FILE_NAME.fullmatch(text):
-        raise UsageError(f"{shown} looks like a file, not a URL: to crawl the URLs in a file, use --seeds.")
+        raise UsageError(f"{_quoted(text)} looks like a file, not a URL: to crawl the URLs in a file, use --seeds.")
     else:
         url = _with_scheme(text.removeprefix("//"), needs_dot=from_list)
     if not url:
-        raise UsageError(f"{shown} is not a URL: write it like https://example.com/.")
+        raise UsageError(f"{_quoted(text)} is not a URL: write it like https://example.com/.")
     if len(url) > MAX_URL_LENGTH:
-        raise UsageError(f"{shown} is too long: a URL may have {MAX_URL_LENGTH} characters.")
+        raise UsageError(f"{_quoted(text)} is too long: a URL may have {MAX_URL_LENGTH} characters.")
     return url
+
+
+def password_in(text: str) -> str | None:
+    """Return the USER:PASSWORD in a seed's text. The normalised URL does not have it."""
+    url = upa_url.URL.parse(_unwrapped(text)) if "@" in text else None
+    if url is None or not (url.username or url.password):
+        return None
+    return f"{unquote(url.username)}:{unquote(url.password)}"
+
+
+def _unwrapped(text: str) -> str:
+    text = text.strip(_PADDING)
+    return text[1:-1].strip(_PADDING) if text[:1] + text[-1:] in _QUOTES else text
 
 
 def _with_scheme(text: str, *, needs_dot: bool) -> str | None:
@@ -82,6 +95,13 @@ class SeedList:
     urls: list[str] = field(default_factory=list)
     rows: list[ListRow] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
+    passwords: dict[str, str] = field(default_factory=dict)  # the USER:PASSWORD from the URLs, by origin
+
+    def add(self, text: str, *, from_list: bool = False) -> None:
+        """Add a seed. If several seeds of one origin have a password, the first counts."""
+        self.urls.append(url := parse_seed(text, from_list=from_list))
+        if password := password_in(text):
+            self.passwords.setdefault(origin_of(url), password)
 
 
 def read_seed_list(content: bytes, name: str, *, with_columns: bool = False) -> SeedList:
@@ -97,21 +117,26 @@ def read_seed_list(content: bytes, name: str, *, with_columns: bool = False) -> 
         # A row of one cell is a bare URL or a stray note, whatever the table around it.
         cell = cells[column] if column < len(cells) else cells[0]
         try:
-            found.urls.append(parse_seed(cell, from_list=True))
+            found.add(cell, from_list=True)
             if not unicodedata.is_normalized("NFC", cell):
                 found.problems.append(
-                    f"{name}, line {line}: {cell[:100]!r} has a separate accent; it is requested as written."
+                    f"{name}, line {line}: {_quoted(cell)} has a separate accent; it is requested as written."
                 )
             if with_columns:
                 found.rows.append(_list_row(found.urls[-1], cells, column, rows[first_row - 1][1] if first_row else []))
         except UsageError:
-            found.problems.append(f"{name}, line {line}: {cell[:100]!r} is not an http(s) URL; skipped.")
+            found.problems.append(f"{name}, line {line}: {_quoted(cell)} is not an http(s) URL; skipped.")
     found.problems[:0] = [
-        f"{name}, line {line}: {cells[0][:100]!r} is not an http(s) URL; skipped."
+        f"{name}, line {line}: {_quoted(cells[0])} is not an http(s) URL; skipped."
         for line, cells in rows[: max(first_row - 1, 0)]
     ]
     found.urls = list(dict.fromkeys(found.urls))
     return found
+
+
+def _quoted(text: str) -> str:
+    """Quote the start of a seed for a message. A mistyped URL may have a password anywhere before its last @."""
+    return repr(without_secrets(re.sub(r"^(\w+:/+)?[^:@]*:.*@", r"\1", text[:MAX_URL_LENGTH], flags=re.S))[:100])
 
 
 def _sheet_of_urls(content: bytes, name: str) -> list[tuple[int, list[str]]]:

@@ -1,7 +1,11 @@
-"""Guesses from a URL or a link's markup whether requesting it would change something on the site."""
+"""Tells from a URL or a link's markup whether requesting it would change something on the site.
+
+Every crawl skips what is certainly an action. A crawl with credentials can do more harm, so it also skips what may be one.
+"""
 
 import re
 from collections.abc import Mapping
+from enum import Enum, auto
 from urllib.parse import parse_qsl, unquote
 
 # fmt: off
@@ -43,23 +47,36 @@ _RUN_TOGETHER = re.compile(  # deleteuser, trashcomment and userlogout, but not 
     f"({'|'.join(_CHANGES)})(?!(?:d|s|r|rs|ed|ing|l|ls)$)(.+)|({'|'.join(_AMBIGUOUS)})(comment|post|user|item|cart|cache|all)s?"
     f"|({'|'.join(_LOGOUT_FILLERS)})({'|'.join(_LOGOUTS)})"
 )
-_TOKEN_NAME = re.compile(
-    r"csrf|xsrf|antiforgery|(?<!an)nonce$|^(authenticity|atl|form|requestverification|security|xf)?token$"
-    r"|^(formkey|formhash|sesskey|sectok|crumb|jenkinscrumb|logouthash|mypostkey|pauth)$"
+_ANTI_FORGERY_NAME = re.compile(
+    r"csrf|xsrf|antiforgery|wpnonce$|^(authenticity|atl|form|requestverification|xf)token$"
+    r"|^(formkey|formhash|sesskey|sectok|jenkinscrumb|logouthash|mypostkey|pauth)$"
 )
+_VAGUE_TOKEN_NAME = re.compile(r"(?<!an)nonce$|^(security)?token$|^crumb$")  # downloads and shared pages have these too
 # Joomla's token is the name itself; XenForo's is a time and a hash; phpBB's is eight digits named `hash`.
 _UNNAMED_TOKEN = re.compile(r"[0-9a-f]{32}=1|t=\d{10},[0-9a-f]{32}|hash=[0-9a-f]{8}")
+# What a shop does to a cart or a list: ?add-to-cart=7, ?action=add_to_wishlist, /cart/add/7.
+_LIST = "(?:cart|basket|wishlist|compare)"
+_SHOPPING = re.compile(f"(?:addto|removefrom){_LIST}|{_LIST}(?:add|remove|delete|clear|empty)")
+_ACTION_PARAMETERS = {"action", "act", "cmd", "do", "op", "task"}
+_ITEM_PARAMETER = re.compile(r"id|.*_id|item|key|token|email", re.I)
+# Cheap to look for, and in nearly every certain action, so that most URLs of an anonymous crawl need no other test.
+_ACTION_HINT = re.compile("|".join([*_CHANGES, "cart", "basket", "wishlist", "compare", "form_key", "[?%]"]))
+_DATED_PATH = re.compile(r"(?:^|/)(?:19|20)\d\d/\d\d?/")
 _SCRIPT = re.compile(r"\.(php\d?|aspx?|ashx|jspa?|do|action|cgi|pl|cfm)$", re.I)
 _EXTENSION = re.compile(r"\.(html?|json|xml)$", re.I)
 _FILE = re.compile(r"\.(png|jpe?g|gif|svg|webp|avif|ico|css|m?js|woff2?|ttf|mp[34])$", re.I)
 _ID = re.compile(r"\d+|[0-9a-f-]{8,}", re.I)
 _WORD_BREAK = re.compile(r"[\W_]+|(?<=[a-z])(?=[A-Z])")
 _METHOD_ATTRIBUTES = ("data-method", "data-turbo-method", "data-ajax-method")
+_WRITING_METHODS = ("post", "put", "patch", "delete")
+_HTMX_REQUESTS = [f"{prefix}hx-{method}" for prefix in ("", "data-") for method in _WRITING_METHODS]
 _ACTION_ATTRIBUTES = (
     "data-confirm",
     "data-turbo-confirm",
     "data-ajax-confirm",
-    *(f"{prefix}hx-{name}" for prefix in ("", "data-") for name in ("confirm", "post", "put", "patch", "delete")),
+    "hx-confirm",
+    "data-hx-confirm",
+    *_HTMX_REQUESTS,
 )
 _TELLING_ATTRIBUTES = frozenset({*_METHOD_ATTRIBUTES, *_ACTION_ATTRIBUTES, "onclick"})
 
@@ -73,26 +90,87 @@ def is_action_link(attributes: Mapping[str, str | None]) -> bool:
     )
 
 
-def unsafe_rule(url: str) -> str | None:
-    """Say why a normalised URL looks like an action, or return None. It never quotes a token."""
-    return change_named_by(url) or _token_in(url)
+def is_certain_action_link(attributes: Mapping[str, str | None]) -> bool:
+    """Tell whether a link's markup sends a POST, PUT, PATCH or DELETE to the link's own URL."""
+    return any((attributes.get(name) or "").lower() in _WRITING_METHODS for name in _METHOD_ATTRIBUTES) or any(
+        name in attributes and attributes[name] in (None, "", attributes.get("href")) for name in _HTMX_REQUESTS
+    )
 
 
-def change_named_by(url: str) -> str | None:
-    """Say which part of a URL names a change or a logout, or return None."""
-    parameters = _parameters(url)
+class ActionRules(Enum):
+    """How much a crawl skips. The methods take a normalised URL, and their answers never quote a token."""
+
+    NONE = auto()
+    CERTAIN = auto()
+    ALL = auto()
+
+    def reason_to_skip(self, url: str) -> str | None:
+        """Say why a URL looks like an action, or return None."""
+        if self is ActionRules.NONE or (self is ActionRules.CERTAIN and not _ACTION_HINT.search(url.lower())):
+            return None
+        return self.change_named_by(url) or _token_in(url, counts_vague_names=self is ActionRules.ALL)
+
+    def change_named_by(self, url: str) -> str | None:
+        """Say which part of a URL names a change, or return None. A token alone does not count here."""
+        if self is ActionRules.NONE:
+            return None
+        path, parameters = unquote(url.partition("?")[0].split("/", 3)[-1]), _parameters(url)
+        possible = _possible_change(path, parameters) if self is ActionRules.ALL else None
+        return possible or _certain_change(path, parameters)
+
+
+def has_anti_forgery_token(url: str) -> bool:
+    return _token_in(url, counts_vague_names=False) is not None
+
+
+def _possible_change(path: str, parameters: list[tuple[str, str]]) -> str | None:
     has_an_id = any(_ID.fullmatch(value) and name.lower() not in _SCREEN_PARAMETERS for name, value in parameters)
-    path = unquote(url.partition("?")[0].split("/", 3)[-1])
     return _path_rule(path, has_an_id) or next(filter(None, (_parameter_rule(*pair) for pair in parameters)), None)
 
 
-def _token_in(url: str) -> str | None:
+def _certain_change(path: str, parameters: list[tuple[str, str]]) -> str | None:
+    """Find a change that is applied to a particular thing. A verb on its own may be the title of a page."""
+    for name, value in parameters:
+        if _is_certain_parameter(name, value):
+            return f"its parameter {name[:50]!r} names a change"
+    segments = [_SCRIPT.sub("", segment) for segment in path.lower().split("/") if segment]
+    if not _READING_FOLDERS.isdisjoint(segments) or _DATED_PATH.search(path):
+        return None
+    names_an_item = any(value and _ITEM_PARAMETER.fullmatch(name) for name, value in parameters)
+    for index, segment in enumerate(segments):
+        before, word, after = segments[index - 1 : index], _run_together(segment), segments[index + 1 :]
+        # /questions/17/delete may be a question called "Delete", but such pages are far rarer than the action.
+        has_an_item = names_an_item or any(map(_ID.fullmatch, [*before, *after[:1]]))
+        is_shopping = _SHOPPING.fullmatch(word) or _SHOPPING.fullmatch("".join([*before, word]))
+        if has_an_item and (is_shopping or (word in _CHANGES and len(after) <= 1)):
+            return f"its path segment {segment[:50]!r} names a change"
+    return None
+
+
+def _is_certain_parameter(name: str, value: str) -> bool:
+    if name.lower() in _ACTION_PARAMETERS or name.lower().endswith("_action"):
+        return bool(_SHOPPING.fullmatch(_run_together(value))) or _is_change_to_one_thing(value)
+    return bool(_SHOPPING.fullmatch(_run_together(name)) or (_ID.fullmatch(value) and _is_change_to_one_thing(name)))
+
+
+def _is_change_to_one_thing(text: str) -> bool:
+    """Tell whether a name is a change with at most an object: `delete` or `remove_item`, but not `remove_filter`."""
+    return any(verb in _CHANGES and len(others) <= 1 and "filter" not in others for verb, others in _verbs_in(text))
+
+
+def _token_in(url: str, *, counts_vague_names: bool) -> str | None:
     for name, value in _parameters(url):
-        if value and _TOKEN_NAME.search("".join(_WORD_BREAK.split(name)).lower()):
+        plain = _run_together(name)
+        if value and (_ANTI_FORGERY_NAME.search(plain) or (counts_vague_names and _VAGUE_TOKEN_NAME.search(plain))):
             return f"it carries an anti-forgery token in {name[:50]!r}"
-        if _UNNAMED_TOKEN.fullmatch(f"{name}={value}"):
+        if counts_vague_names and _UNNAMED_TOKEN.fullmatch(f"{name}={value}"):
             return "it carries an anti-forgery token"
     return "its path carries the anti-forgery token form_key" if "/form_key/" in url else None
+
+
+def _run_together(text: str) -> str:
+    """Spell `add_to_cart`, `Add-To-Cart` and `addToCart` alike."""
+    return "".join(_WORD_BREAK.split(text[:100])).lower()
 
 
 def _parameters(url: str) -> list[tuple[str, str]]:

@@ -18,9 +18,14 @@ TRACKING_PARAMETERS = (
 # fmt: on
 # These names also number honest things (a story, a conference session), so only a long token is dropped.
 _SESSION_TOKEN = r"(?:sid|sessid|sessionid|session_id)=[0-9a-z]{24,}"
-_SECRET_PARAMETER = re.compile(
-    r"([?&;][\w.-]{0,40}(?:token|key|secret|passw(?:or)?d|pwd|sig(?:nature)?|nonce|auth)=)[^&;]+", re.I
+# A secret in a URL, after a first group to keep. It also finds one in a URL that is itself a parameter's value.
+# Postgres runs this pattern too.
+SECRET_IN_URL = (
+    r"((?:[?&;#]|%3F|%26)(?:[\w.-]{0,40}(?:token|key|secret|passw(?:or)?d|pwd|sig(?:nature)?|nonce|auth|credential|jwt|otp"
+    r"|ticket|hmac|csrf|xsrf|sess(?:ion)?[_-]?id)|sid|(?:auth_?)?code(?=(?:=|%3D)[\w.%-]{16}))(?:=|%3D))[^&;#\s\"<>]+"
 )
+_SECRET_IN_URL = re.compile(SECRET_IN_URL, re.I)
+_PASSWORD_IN_URL = re.compile(r"(://[^:/@\s]*:)[^/@\s]+(?=@)")
 _NON_ASCII = re.compile(r"[^\x00-\x7f]+")
 _QUERIES_IN_UTF8 = {"utf-8", "utf-16le", "utf-16be", "replacement"}
 
@@ -82,9 +87,9 @@ def folder_of(url: str) -> str:
     return url[: url.partition("?")[0].rindex("/") + 1]
 
 
-def without_secrets(url: str) -> str:
-    """Hide the values of the parameters that are named like secrets, for showing the URL."""
-    return _SECRET_PARAMETER.sub(r"\1***", url)
+def without_secrets(text: str) -> str:
+    """Mask the passwords, and the parameters that are named like secrets, in a URL or in text that quotes URLs."""
+    return _SECRET_IN_URL.sub(r"\1***", _PASSWORD_IN_URL.sub(r"\1***", text) if "@" in text else text)
 
 
 def strip_parameters(url: str, names: tuple[str, ...]) -> str:

@@ -107,7 +107,7 @@ _HINTS = {
     "strip_param": "Names of URL parameters. * is a wildcard.",
     "follow_nofollow": "",
     "allow_traps": "Such as calendars, which are cut off otherwise.",
-    "allow_unsafe": "Such as “delete” or “log out”. With a login, they may take effect.",
+    "allow_unsafe": "Such as “add to cart”, “delete” or “log out”. They may change the site.",
     "main_text": "",
     "on_pages_broker": "By default, the Redis of the crawler.",
     "max_age": "Such as 12h or 7d.",
@@ -118,10 +118,11 @@ _HINTS = {
     "rules": "TOML, with a table [items.NAME] for each kind of item.",
     "login": "The address of the page with the form. Use a read-only account.",
     "login_field": "NAME=VALUE for the user and the password, by the names in the site's form.",
-    "logged_in": "A CSS selector that matches only after a login, such as a.logout",
+    "logged_in": "Optional. A CSS selector that matches only after a login, such as a.logout",
     "auth": "USER:PASSWORD",
     "cookie": "NAME=VALUE",
     "header": "Name: value",
+    "proxy": "The URL of an HTTP proxy. By default, the server's http_proxy and https_proxy.",
     "resolve": "HOST:IP",
 }
 

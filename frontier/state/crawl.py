@@ -4,12 +4,13 @@ Whoever changes a crawl holds that row, so depth, caps and finishing need no oth
 state goes through `move` or `drop_queued`, which is why the counters always equal the rows.
 """
 
+from collections.abc import Mapping
 from typing import Self
 
 from crawlyard.models import outbox
 from crawlyard.models.config import CrawlConfig, cached_config, load_config
 from crawlyard.models.crawls import RUN_SECONDS, STATES
-from crawlyard.models.database import Connection, Record, records
+from crawlyard.models.database import Connection, Record, as_json, records
 
 from . import queue
 from .counters import CrawlCounters
@@ -72,14 +73,19 @@ class LockedCrawl:
         if state in ("finished", "cancelled"):
             self.scope.drop_outside_urls()
             outbox.add_entry(self.db, self.id, "wrap_up")
-            if self.config.options.webhook:
+            if self.config.options.webhook or self.config.secrets_problem:  # a webhook may be among those secrets
                 outbox.add_entry(self.db, self.id, "webhook")
 
     def pause_for_login(self, problem: str) -> None:
-        """Pauses a running crawl that cannot log in, and records why."""
+        """Pauses a running crawl that cannot use its credentials, and records why."""
         if self.state == "running":
             self.set_state("paused")
             self.db.execute("UPDATE crawls SET login_problem = %s WHERE id = %s", [problem, self.id])
+
+    def save_credential_redirects(self, redirects: Mapping[str, str]) -> None:
+        """Records the origins that credentials have followed a redirect to, and makes the workers load them."""
+        self.db.execute("UPDATE credentials SET redirects = %s WHERE crawl_id = %s", [as_json(redirects), self.id])
+        self.db.execute("UPDATE crawls SET version = version + 1 WHERE id = %s", [self.id])
 
     def move(self, row: UrlRow, state: str | None, reason: str | None = None, detail: str | None = None) -> None:
         """Gives a URL a new state, and counts it there."""

@@ -9,6 +9,7 @@ from crawlyard.crawling.options import IDENTITY, CrawlOptions
 from crawlyard.crawling.records import Cached, Document, Links, Result
 from crawlyard.models.config import CrawlConfig
 from crawlyard.models.database import Connection, Record, as_array, insert, records
+from crawlyard.models.urls import LinkType
 from crawlyard.runtime.encryption import SecretKeyError, decrypt
 
 from .documents import DOCUMENT_FIELDS, JSON_FIELDS, as_bytea, hold_contents
@@ -23,9 +24,9 @@ _MUST_MATCH = [
 
 # The earlier crawls that a new one might take pages from, the best first, with their credentials.
 _CANDIDATES = f"""
-    SELECT old.id, s.options, old.options ? 'allow_unsafe' AS noted_actions
+    SELECT old.id, s.options
     FROM crawls new JOIN crawls old ON old.id < new.id JOIN credentials s ON s.crawl_id = old.id
-    WHERE new.id = %(crawl)s AND old.id BETWEEN %(first)s AND %(last)s
+    WHERE new.id = %(crawl)s AND old.id BETWEEN %(first)s AND %(last)s AND old.is_reusable
       AND (old.id = %(previous)s OR coalesce(old.finished_at, now()) > now() - %(age)s * interval '1 s')
       AND (SELECT bool_and(coalesce(old.options -> key, 'false') = new.options -> key) FROM unnest(%(keys)s::text[]) key)
     ORDER BY old.id = %(previous)s DESC, old.name = new.name DESC, old.id DESC LIMIT {50 * MAX_CRAWLS_REUSED}"""
@@ -39,9 +40,7 @@ def choose_crawls_to_reuse(db: Connection, crawl_id: int, previous_id: int | Non
     # Without --max-age only the previous crawl can serve, so the others need not be read.
     given |= {"first": 0, "last": crawl_id} if options.max_age else {"first": previous_id, "last": previous_id}
     usable = [
-        old_id
-        for old_id, secrets, noted_actions in db.execute(_CANDIDATES, given).fetchall()
-        if _is_same_user(secrets, options) and (noted_actions or not options.has_credentials)
+        old_id for old_id, secrets in db.execute(_CANDIDATES, given).fetchall() if _is_same_user(secrets, options)
     ]
     db.execute("UPDATE crawls SET reuses = %s WHERE id = %s", [usable[:MAX_CRAWLS_REUSED], crawl_id])
 
@@ -58,8 +57,9 @@ def find_cached(db: Connection, config: CrawlConfig, url_ids: str) -> dict[int, 
     """Returns what earlier crawls hold of these URLs, by URL id. `url_ids` is an array literal.
 
     A rendered page is reused only while it is fresh: its script may bring new content to an unchanged shell. One that
-    may expire is not, nor one from a release that kept less for the audit.
+    may expire is not, nor one that was requested with credentials and now would be without, or the other way round.
     """
+    credentials = config.credentials
     found = db.execute(
         """SELECT DISTINCT ON (new.id) new.id, old.id, coalesce(old.fetched_at > now() - %s * interval '1 s', false),
                   CASE WHEN NOT d.rendered AND old.status = 200 THEN d.headers END, d.content_hash
@@ -69,12 +69,13 @@ def find_cached(db: Connection, config: CrawlConfig, url_ids: str) -> dict[int, 
            LEFT JOIN documents d ON d.url_id = old.id
            WHERE new.id = ANY(%s::int8[]) AND new.role = 'page' AND NOT new.is_link_check
              AND old.state = 'fetched' AND NOT old.is_link_check AND (d.url_id IS NOT NULL OR new.seed = 0)
-             AND old.traits IS NOT NULL AND array_to_string(coalesce(old.directives, '{}'), ' ') !~ 'unavailable_after'
+             AND array_to_string(coalesce(old.directives, '{}'), ' ') !~ 'unavailable_after'
              AND (split_part(new.url, '/', 1) || '//' || split_part(new.url, '/', 3) = ANY(%s::text[]))
                = (split_part(new.url, '/', 1) || '//' || split_part(new.url, '/', 3)
-                  = ANY((SELECT origins FROM credentials WHERE crawl_id = earlier)::text[]))
+                  = ANY((SELECT origins || ARRAY(SELECT jsonb_object_keys(redirects)) FROM credentials
+                         WHERE crawl_id = earlier)::text[]))
            ORDER BY new.id, old.fetched_at DESC""",
-        [config.options.max_age, as_array(config.reuses), url_ids, list(config.seed_origins)],
+        [config.options.max_age, as_array(config.reuses), url_ids, [*credentials.origins, *credentials.redirects]],
     )
     cached = {}
     for url_id, old_id, is_fresh, headers, content_hash in found.fetchall():
@@ -146,7 +147,9 @@ def _load(db: Connection, url_ids: list[int]) -> dict[int, Record]:
                    l.kinds, l.anchors, l.rels, l.fragments,
                    r.headers::text AS response_headers, r.body_hash, r.rendered_hash,
                    ARRAY(SELECT (SELECT url FROM urls WHERE id = target) FROM unnest(l.targets) target) AS targets,
-                   ARRAY(SELECT url FROM urls WHERE id = ANY(l.targets) AND is_action) AS action_links
+                   ARRAY(SELECT url FROM urls WHERE id = ANY(l.targets) AND is_action) AS action_links,
+                   ARRAY(SELECT url FROM urls WHERE id = ANY(l.targets) AND is_action
+                         AND link_type <> {LinkType.FOLLOW}) AS certain_actions
             FROM urls u LEFT JOIN documents d ON d.url_id = u.id LEFT JOIN page_links l ON l.url_id = u.id
             LEFT JOIN texts t ON t.hash = d.text_hash LEFT JOIN texts m ON m.hash = d.main_text_hash
             LEFT JOIN responses r ON r.url_id = u.id
@@ -161,5 +164,5 @@ def _document(old: Record) -> Document:
     anchors, rels, fragments = (old[name] or blanks for name in ("anchors", "rels", "fragments"))
     links = Links(old["targets"], old["kinds"] or "", anchors, rels, fragments, old["placements"])
     fields = {name: old[name] for name in (*DOCUMENT_FIELDS, *JSON_FIELDS, "content_hash", "text", "main_text")}
-    fields["action_links"] = old["action_links"]
+    fields |= {name: old[name] for name in ("action_links", "certain_actions")}
     return Document(**fields, links=links, element_ids=old["element_ids"] or [])

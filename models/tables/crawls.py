@@ -30,6 +30,7 @@ class Crawl(Table, table=True):
     revision: int = counter()  # of anything
     retry_round: int = counter()  # how often the user has asked for a retry, or given a new login
     reuses: list[int] = column(ARRAY(sa.BigInteger), default="'{}'")  # earlier crawls, latest first
+    is_reusable: bool = column(sa.Boolean, default="true")  # false if an earlier release stored its pages
     schedule_id: int | None = column(sa.BigInteger, null=True)
     created_at: datetime = column(Moment, default="now()")
     finished_at: datetime | None = column(Moment, null=True)
@@ -56,7 +57,10 @@ class Credentials(Table, table=True):
 
     crawl_id: int = crawl_reference(key=True)
     options: dict[str, Any] = column(JSONB)
+    # `OriginCredentials` describes these three.
     origins: list[str] = column(ARRAY(sa.Text), default="'{}'")
+    redirects: dict[str, str] = column(JSONB, default="'{}'")
+    sign_in_links: list[str] = column(ARRAY(sa.Text), default="'{}'")
 
 
 class CrawlStat(Table, table=True):

@@ -29,6 +29,11 @@ class CrawlDomain(Table, table=True):
         sa.UniqueConstraint("domain_id", "crawl_id", name="sites_once"),
         sa.Index("sites_by_due_time", "crawl_id", "due_at"),
         sa.Index("sites_by_queued", "crawl_id", "queued", "admitted"),
+        sa.Index(
+            "sites_with_clear_cookies",
+            "id",
+            postgresql_where=sa.text("jsonb_typeof(cookies) = 'array' AND cookies <> '[]'"),
+        ),
     )
 
     id: int = identity()

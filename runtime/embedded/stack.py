@@ -4,7 +4,9 @@ import contextlib
 import json
 import socket
 import subprocess
+import threading
 import time
+from collections.abc import Callable
 from importlib import import_module
 from typing import Any
 
@@ -24,6 +26,7 @@ class Stack:
     def __init__(self) -> None:
         self._socket: socket.socket | None = None
         self._supervisors: list[subprocess.Popen[bytes]] = []
+        self._is_leaving = False
 
     def connect(self) -> bool:
         """Connect to a stack that is running already, and tell whether there is one."""
@@ -77,8 +80,21 @@ class Stack:
         wanted = settings().of_the_stack(serves_pages="ports" in more)
         return self.ask(workers=True, processes=processes, settings=wanted, **more)
 
+    def when_stopped(self, callback: Callable[[], object]) -> None:
+        """Has a thread call back if the stack stops under this process. Make no request after this but `leave`."""
+
+        def watch(connection: socket.socket) -> None:
+            with contextlib.suppress(OSError):
+                connection.recv(1, socket.MSG_PEEK)
+            if not self._is_leaving:
+                callback()
+
+        if self._socket:
+            threading.Thread(target=watch, args=(self._socket,), name="stack", daemon=True).start()
+
     def leave(self, *, down: bool = False) -> None:
         """Disconnect from the stack. If that stops it, wait until it has stopped."""
+        self._is_leaving = True
         if self._socket and self._exchange({"leave": True, "down": down}) is None:
             for supervisor in self._supervisors:
                 supervisor.wait()

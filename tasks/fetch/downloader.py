@@ -38,7 +38,7 @@ class Demand:
 
 def _result_without_request(job: Job, config: CrawlConfig) -> Result | None:
     if config.secrets_problem:
-        return Result(job, fault=Fault.LOGIN_FAILED, detail=config.secrets_problem, retry_round=config.retry_round)
+        return config.result_without_secrets(job)
     if job.redeliveries >= MAX_REDELIVERIES:
         result = Result(job, sent_at=time.time())
         result.fail(Fault.UNDELIVERABLE, f"it was leased {job.redeliveries} times and never reached the database")

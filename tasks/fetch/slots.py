@@ -11,6 +11,8 @@ from crawlyard.crawling.http.client import Client
 from crawlyard.crawling.http.cookies import Cookies
 from crawlyard.crawling.http.exchange import Turn
 from crawlyard.crawling.login.cookie_file import cookies_in, for_domains
+from crawlyard.crawling.login.prompt_session import PromptSession
+from crawlyard.crawling.login.selector_session import SelectorSession
 from crawlyard.crawling.login.session import NextTurn, Session
 from crawlyard.crawling.options import IDENTITY
 from crawlyard.crawling.policy.retries import (
@@ -25,8 +27,9 @@ from crawlyard.crawling.policy.throttle import Throttle
 from crawlyard.crawling.records import Fault, Job, Result
 from crawlyard.frontier.domains import ClaimedDomain, CrawlDomainState, DomainState
 from crawlyard.models.config import CrawlConfig
-from crawlyard.runtime.encryption import encrypt
+from crawlyard.runtime.encryption import encrypt, has_key
 
+from .history import StoredHistory
 from .turns import shared_turn
 
 LEASED_SECONDS = 3  # how much work a queue is given at a time
@@ -34,6 +37,8 @@ MAX_LEASED_URLS = 256
 ASSUMED_LATENCY = 0.25
 HANGING_SECONDS = 2
 LONGEST_WAIT = 5  # beyond this, URLs wait in the frontier
+# A password that comes with an added URL is for that origin alone, so the other origins keep their cookies.
+_LOGIN_IDENTITY = [name for name in IDENTITY if name != "url_passwords"]
 
 
 def urls_to_lease(delay: float, connections: int, latency: float = ASSUMED_LATENCY) -> int:
@@ -64,11 +69,19 @@ class CrawlQueue:
     def _connect(self, cookies: Cookies, *, with_cookie_file: bool) -> None:
         """Makes the client, and for a seed's domain the login session, from the present config."""
         config, options = self.config, self.config.options
-        self.client = Client(options, config.seed_origins, cookies)
-        start_url = config.login_start(self._domain)
-        self._session = Session(self.client, options, start_url) if start_url else None
+        self.client = Client(options, cookies, config.credentials)
+        self._session = self._new_session()
         if options.cookie_file and with_cookie_file:
             cookies.add(cookies_in(for_domains(options.cookie_file, {self._domain})))
+
+    def _new_session(self) -> Session | None:
+        config = self.config
+        if not (start_url := config.login_start(self._domain)):
+            return None
+        common = self.client, config.options, config.action_rules, config.credentials.sign_in_link(self._domain)
+        if config.options.logged_in:
+            return SelectorSession(*common, start_url)
+        return PromptSession(*common, StoredHistory(config))
 
     def fetch(self, job: Job, *, may_be_stale: bool, next_turn: NextTurn) -> Result:
         """Fetches a job's URL, behind the login if there is one."""
@@ -79,7 +92,8 @@ class CrawlQueue:
         else:
             result = self.client.fetch(job, may_be_stale=may_be_stale, turn=next_turn())
         if self.config.options.render and result.has_cookies:
-            result.cookies = encrypt(self.client.cookies.saved())
+            cookies = self.client.cookies.saved()
+            result.cookies = encrypt(cookies) if has_key() else cookies
         return result
 
     @property
@@ -98,8 +112,8 @@ class CrawlQueue:
         self.config = config
         if config.retry_round > old.retry_round:
             self.breaker = CircuitBreaker()
-        if (config.options, config.seed_origins) != (old.options, old.seed_origins):
-            is_same_user = all(getattr(config.options, name) == getattr(old.options, name) for name in IDENTITY)
+        if config.credentials != old.credentials:  # they include the options
+            is_same_user = all(getattr(config.options, name) == getattr(old.options, name) for name in _LOGIN_IDENTITY)
             self._connect(self.client.cookies if is_same_user else Cookies([]), with_cookie_file=not is_same_user)
         return config.version > old.version
 

@@ -7,9 +7,10 @@ from functools import partial
 
 from crawlyard.models.database import transaction, values
 from crawlyard.models.outbox import DELIVERIES, crawls_with_due_entries
+from crawlyard.models.secrets import encrypt_clear_secrets
 from crawlyard.runtime.errors import CrawlyardError, first_line
 from crawlyard.runtime.logs import log
-from crawlyard.tasks.outages import is_outage, keep_running
+from crawlyard.tasks.outages import is_outage, keep_running, retry_on_outage
 
 from . import outbox
 
@@ -88,6 +89,7 @@ class OutboxPoller:
 
 
 def start_jobs() -> None:
+    threading.Thread(target=retry_on_outage, args=(encrypt_clear_secrets,), name="encrypt", daemon=True).start()
     keep_running("outbox", OutboxPoller().step)
     schedules = JobThreads("schedule", fire_schedule)
 

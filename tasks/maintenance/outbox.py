@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from crawlyard.crawling.options import DEFAULT_USER_AGENT, CrawlOptions
 from crawlyard.crawling.policy.retries import backoff_seconds
+from crawlyard.crawling.policy.urls import normalise
 from crawlyard.models.config import load_config
 from crawlyard.models.content.corpus import update_corpus_of
 from crawlyard.models.crawls import has_schedules
@@ -17,17 +18,20 @@ from crawlyard.models.outbox import (
     claim_entry,
     extend_claim,
     finish_entry,
+    hold_entries,
     kinds_owed,
     postpone_entry,
 )
 from crawlyard.reports.analysis.refresh import rank_if_ended
 from crawlyard.reports.export.formats import to_json
+from crawlyard.reports.masking import masked
 from crawlyard.runtime.home import redis_url
 from crawlyard.tasks.monitor import current_status
 
 WEBHOOK_TRIES = 12
 DELIVERY_SECONDS = 15.0  # for one try, all told; well within the claim on the entry
 SETTLE_SECONDS = 20
+KEY_WAIT_SECONDS = 5  # before a delivery whose address cannot be decrypted is looked at again
 AUDIT_SECONDS = 600  # the claim on a webhook that must audit two crawls first
 
 
@@ -37,6 +41,9 @@ def run_due(kinds: Sequence[str], crawl_id: int | None = None, seconds: float = 
     while time.monotonic() < deadline and (entry := claim_entry(kinds, crawl_id)):
         with transaction() as db:
             config = load_config(db, entry.crawl_id)
+        if config and config.secrets_problem and entry.kind in DELIVERIES:
+            hold_entries(entry, KEY_WAIT_SECONDS)
+            return
         try:
             if config:
                 _HANDLERS[entry.kind](entry, config.options)
@@ -64,6 +71,8 @@ def wrap_up_now(crawl_id: int) -> list[str]:
     _rank_and_update_corpus(crawl_id)
     with transaction() as db:
         config = load_config(db, crawl_id)
+    if config and config.secrets_problem:
+        return []  # it is not known whether any is really due; `doctor` reports it
     if config and (config.options.webhook_audit or config.options.webhook_if_worse):
         from .webhook import body_with_audit
 
@@ -100,7 +109,10 @@ def _post_webhook(entry: OutboxEntry, options: CrawlOptions) -> None:
     import requests
 
     from crawlyard.crawling.http.connections import post
+    from crawlyard.crawling.http.proxies import Proxies
 
+    if not (url := normalise(options.webhook or "")):  # the crawl ended while its secrets could not be read
+        return
     status = current_status(entry.crawl_id)
     body: object = status
     if options.webhook_audit or options.webhook_if_worse:
@@ -111,7 +123,9 @@ def _post_webhook(entry: OutboxEntry, options: CrawlOptions) -> None:
         if options.webhook_if_worse and not audited["audit"]["is_worse"]:
             return
     headers = {"Content-Type": "application/json", "User-Agent": DEFAULT_USER_AGENT}
-    if post(str(options.webhook), to_json(body), headers, DELIVERY_SECONDS) >= 300:
+    # --proxy and --resolve are for the crawled sites.
+    proxy = Proxies(CrawlOptions.from_stored({"env_proxies": options.env_proxies})).for_url(url)
+    if post(str(options.webhook), to_json(masked(body)), headers, DELIVERY_SECONDS, proxy) >= 300:
         raise requests.HTTPError
 
 

@@ -9,15 +9,14 @@ import psycopg
 from cronsim import CronSim, CronSimError
 from sqlmodel import Text, cast, col, delete, exists, func, or_, select
 
-from crawlyard.crawling.options import CrawlOptions
 from crawlyard.crawling.policy.seeds import ListRow
 from crawlyard.frontier.control import create_crawl, delete_crawl
 from crawlyard.models.content.retention import surplus_runs
-from crawlyard.models.crawl_requests import CrawlRequest, split_options
+from crawlyard.models.crawl_requests import CrawlRequest
 from crawlyard.models.database import Record, transaction
+from crawlyard.models.secrets import public_options, secret_options, stored_options
 from crawlyard.models.session import session_scope
 from crawlyard.models.tables.crawls import Crawl, Schedule
-from crawlyard.runtime.encryption import decrypt
 from crawlyard.runtime.errors import NotFoundError, UsageError
 
 _SHORTHANDS = {"@hourly": "0 * * * *", "@daily": "0 0 * * *", "@weekly": "0 0 * * 0", "@monthly": "0 0 1 * *"}
@@ -43,10 +42,11 @@ def next_run(cron: str, timezone: str, after: datetime) -> datetime:
 def add_schedule(request: CrawlRequest, cron: str, timezone: str, keep: int | None) -> datetime:
     """Saves a schedule under the request's name. Returns the time of its first run."""
     name, rows = request.crawl_name, [asdict(row) for row in request.list_rows]
-    public, secret = split_options(request.options.with_cookies_of(request.seed_domains))
+    options = request.credentials().options
     stored = {
-        "options": public,
-        "secrets": secret,
+        "options": public_options(options),
+        "secrets": secret_options(options),
+        "credential_origins": request.credential_origins,
         "typed": request.typed,
         "listed": request.listed,
         "list_rows": rows,
@@ -93,12 +93,13 @@ def fire_due_schedule(schedule_id: int | None = None) -> int | None:
         last_finished = select(func.max(Crawl.id)).where(Crawl.name == schedule.name, Crawl.state == "finished")
         stored = schedule.request
         request = CrawlRequest(
-            CrawlOptions(**stored["options"] | decrypt(stored.get("secrets", {}))),
+            stored_options(stored["options"], stored["secrets"]),
             stored["typed"],
             stored["listed"],
             schedule.name,
             [ListRow(**row) for row in stored["list_rows"]],
             previous_id=session.exec(last_finished).one(),
+            credential_origins=stored.get("credential_origins", []),
         )
         with suppress(UsageError):  # a built folder that has gone keeps its old pages, which then show as broken
             request = request.with_folder_listed()

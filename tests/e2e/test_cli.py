@@ -38,8 +38,8 @@ SEED = "http://127.0.0.1:9/"
         (["schedule", "add", SEED, "--cron", "61 * * * *"], "not a cron schedule"),
         (["schedule", "add", SEED, "--cron", "@daily", "--timezone", "Mars"], "no time zone"),
         (["worker", "--queues", "fetc"], "choose from"),
-        (["dashboard", "--host", "0.0.0.0"], "CRAWLYARD_PASSWORD"),
-        (["flower", "--host", "0.0.0.0"], "CRAWLYARD_PASSWORD"),
+        (["dashboard", "--host", "0.0.0.0", "--no-password"], "needs a password"),
+        (["flower", "--host", "0.0.0.0", "--no-password"], "needs a password"),
     ],
 )
 def test_wrong_usage_gets_one_line_and_enqueues_nothing(cli, arguments, said):

@@ -6,7 +6,6 @@ import shutil
 import stat
 import subprocess
 import sys
-import urllib.request
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -65,7 +64,7 @@ def test_up_prints_addresses_that_work_and_opens_no_other_port(embedded, serve):
     with psycopg.connect(addresses["database"], autocommit=True) as db:
         wait_until(lambda: db.execute("SELECT count(*) FROM workers WHERE queue = 'fetch'").fetchone() == (2,))
     for name in ("flower", "dashboard"):
-        assert urllib.request.urlopen(addresses[name]).status == 200
+        assert requests.get(addresses[name], auth=("crawlyard", addresses["password"])).status_code == 200
     home = Path(embedded["CRAWLYARD_HOME"])
     ports = {
         f"http://{c.laddr.ip}:{c.laddr.port}/"

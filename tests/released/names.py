@@ -38,7 +38,7 @@ def _commands(group, prefix=""):
 
 
 def _routes():
-    for path, operations in create_app().openapi()["paths"].items():
+    for path, operations in create_app(password=None).openapi()["paths"].items():
         for method, operation in operations.items():
             yield f"route {method.upper()} {path}"
             yield from (f"parameter {method.upper()} {path} {each['name']}" for each in operation.get("parameters", []))

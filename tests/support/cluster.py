@@ -30,7 +30,11 @@ class Cluster:
         )
         self.database_url = self.home.database_url
         self.env = clean_environment(
-            home=folder, database_url=self.database_url, redis_url=self.redis_url, lease_seconds=lease_seconds
+            home=folder,
+            database_url=self.database_url,
+            redis_url=self.redis_url,
+            lease_seconds=lease_seconds,
+            secret_key="the key of the tests",
         )
         self.workers = []
         self._postgres.wait_until_ready(self._postmaster)

@@ -10,9 +10,8 @@ def serving(cluster, **settings):
     port = free_port()
     env = cluster.env | {f"CRAWLYARD_{name.upper()}": value for name, value in settings.items()}
     log = cluster.home.logs / f"dashboard-{port}.log"
-    server = LocalProcess(
-        "dashboard", [*CRAWLYARD, "dashboard", "--port", port], log, env, lambda _: is_listening(port)
-    )
+    command = [*CRAWLYARD, "dashboard", "--port", port, *([] if "password" in settings else ["--no-password"])]
+    server = LocalProcess("dashboard", command, log, env, lambda _: is_listening(port))
     try:
         server.ready()
         yield f"http://127.0.0.1:{port}"

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import signal
 import socket
 import subprocess
@@ -33,7 +34,7 @@ def is_listening(port):
 
 
 def clean_environment(**settings):
-    kept = {name: value for name, value in os.environ.items() if not name.startswith("CRAWLYARD_")}
+    kept = {name: value for name, value in os.environ.items() if not re.match(r"CRAWLYARD_|\w+_proxy$", name, re.I)}
     return kept | {f"CRAWLYARD_{name.upper()}": str(value) for name, value in settings.items()}
 
 

@@ -150,7 +150,7 @@ def asked(monkeypatch):
 
 @pytest.mark.parametrize("proxy", [None, "http://proxy.test:1"])
 def test_a_look_up_ends_with_the_timeout(asked, proxy):
-    result = Client(CrawlOptions(timeout=0.1, proxy=proxy), (), Cookies([])).fetch(Job(1, "http://hangs.test/"))
+    result = Client(CrawlOptions(timeout=0.1, proxy=proxy), Cookies([])).fetch(Job(1, "http://hangs.test/"))
     assert result.fault is Fault.TIMEOUT
     assert "DNS gave no answer for hangs.test" in result.detail
 

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import pytest
 
+from crawlyard.crawling.login.credentials import OriginCredentials
 from crawlyard.crawling.options import CrawlOptions
 from crawlyard.crawling.records import Fault, Job, Result
 from crawlyard.frontier.domains import ClaimedDomain
@@ -16,7 +17,9 @@ def slot_with(*crawls, urls=20, **domain):
     claimed = ClaimedDomain(site_id=1, domain_id=1, **domain)
     slot = DomainSlot(claimed, now=0)
     for crawl_id, options in enumerate(crawls):
-        queue = slot.queues[crawl_id] = CrawlQueue(claimed, CrawlConfig(crawl_id, CrawlOptions(**options)), now=0)
+        checked = CrawlOptions(**options)
+        config = CrawlConfig(crawl_id, checked, OriginCredentials(checked))
+        queue = slot.queues[crawl_id] = CrawlQueue(claimed, config, now=0)
         queue.jobs.extend(Job(number, f"http://h/{number}", crawl_id=crawl_id) for number in range(urls))
     slot.update_limits()
     return slot

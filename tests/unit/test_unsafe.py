@@ -2,8 +2,9 @@
 
 import pytest
 
-from crawlyard.crawling.options import CrawlOptions
-from crawlyard.crawling.policy.unsafe import is_action_link, unsafe_rule
+from crawlyard.crawling.policy.unsafe import ActionRules, is_action_link, is_certain_action_link
+
+unsafe_rule = ActionRules.ALL.reason_to_skip
 
 ACTIONS = [
     "/accounts/logout/",  # Django
@@ -108,14 +109,59 @@ def test_markup_that_marks_an_action(attributes, is_action):
 
 
 @pytest.mark.parametrize(
-    ("options", "avoids"),
+    ("attributes", "is_certain"),
     [
-        ({}, False),
-        ({"header": ["Accept-Language: de"]}, False),
-        ({"header": ["X-Api-Key: 1"]}, True),
-        ({"auth": "a:b"}, True),
-        ({"cookie": ["a=b"], "allow_unsafe": True}, False),
+        ({"data-method": "delete"}, True),
+        ({"data-turbo-method": "POST"}, True),
+        ({"hx-delete": "/a"}, True),
+        ({"hx-post": "/cart/items"}, False),  # the link itself is the fallback page
+        ({"data-method": "email"}, False),
+        ({"data-confirm": "Leave this site?"}, False),
     ],
 )
-def test_only_credentials_turn_the_guard_on(options, avoids):
-    assert CrawlOptions(**options).avoids_actions is avoids
+def test_markup_that_leaves_no_doubt(attributes, is_certain):
+    assert is_certain_action_link({"href": "/a", **attributes}) is is_certain
+
+
+CERTAIN_ACTIONS = [
+    "/?add-to-cart=7",
+    "/shop/?add_to_wishlist=7&color=red",
+    "/cart/?remove_item=c4ca4238a0b923820dcc509a6f75849b",
+    "/checkout?edd_action=add_to_cart&download_id=3",
+    "/cart/add?id=7",
+    "/add-to-cart/7",
+    "/checkout/cart/add/uenc/aHR0/product/7/form_key/Xy12/",
+    "/index.php?title=Boat&action=delete",
+    "/wp-admin/plugins.php?plugin=a&_wpnonce=9f2c41d0aa",
+    "/orders/17/delete",
+    "/orders/17/%64elete",
+    "/comments/delete/17",
+    "/delete.php?id=3",
+    "/list?deleteid=3",
+    "/newsletter/unsubscribe?token=81b2c7",
+]
+READ_WITHOUT_CREDENTIALS = [
+    "/docs/api/users/delete",
+    "/docs/15/delete",
+    "/api/users/delete",
+    "/2024/05/delete/",
+    "/questions/17/delete-a-row-in-sql",
+    "/account/delete",
+    "/accounts/logout/",
+    "/cart",
+    "/compare/17",
+    "/shop?remove_filter=3",
+    "/reference.php?method=delete",
+    "/files/report.pdf?token=81b2c7",
+    "/app.js?hash=1a2b3c4d",
+]
+
+
+@pytest.mark.parametrize("target", CERTAIN_ACTIONS)
+def test_every_crawl_skips_a_certain_action_unless_told_not_to(target):
+    assert [rules for rules in ActionRules if not rules.reason_to_skip("http://h" + target)] == [ActionRules.NONE]
+
+
+@pytest.mark.parametrize("target", READ_WITHOUT_CREDENTIALS + PAGES)
+def test_an_anonymous_crawl_reads_what_may_be_a_page(target):
+    assert ActionRules.CERTAIN.reason_to_skip("http://h" + target) is None

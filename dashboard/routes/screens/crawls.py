@@ -60,7 +60,7 @@ def _read_request(form: Form, demo: str | None) -> tuple[CrawlRequest | None, Se
             raise UsageError("Only the listed URLs are checked: leave this empty.")
         if not texts and not listed.urls and "list" not in form.problems:
             raise UsageError("Give the address of a site, such as https://example.com/.")
-        remote.screen_addresses(remote.seeds(texts), listed.urls, given.get("resolve", ()), demo)
+        remote.screen_addresses(remote.seeds(texts).urls, listed.urls, given.get("resolve", ()), demo)
     with form.noting():
         check_name(name or "unnamed")
     crawl = None

@@ -35,7 +35,9 @@ def open_tab(browser, celery_setup):
     tabs, faults = [], []
 
     def note(message):
-        if message.type == "error" and not any(f"status of {status}" in message.text for status in (404, 413, 422)):
+        if message.type == "error" and not any(
+            f"status of {status}" in message.text for status in (401, 404, 413, 422)
+        ):
             faults.append(message.text)
 
     def open_tab(address, **options):

@@ -208,8 +208,12 @@ def test_a_whole_job_is_done_behind_a_tls_proxy_with_a_password(open_tab, cluste
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         trustme.CA().issue_cert("proxy.test").configure_cert(context)
         proxy, site = serve({"*": forward}, tls=context), serve(fan(2, Reply(status=404)))
-        login = {"username": "crawlyard", "password": "sésame"}
-        tab = open_tab(proxy.origin, ignore_https_errors=True, http_credentials=login)
+        tab = open_tab(proxy.origin, ignore_https_errors=True)
+        tab.goto("/")
+        tab.get_by_label("Password").fill("sésame")
+        button(tab, "Sign in").click()
+        expect(button(tab, "Start crawl")).to_be_visible()
+        assert [cookie["secure"] for cookie in tab.context.cookies()] == [True]
         fill_in(tab, site.url)
         button(tab, "Start crawl").click()
         link(tab, "Pages that answer 4xx").click()

@@ -15,7 +15,7 @@ from tests.support.site import Reply, fan, in_turn, page
 @pytest.fixture(scope="module")
 def flower(cluster, tmp_path_factory):
     port = free_port()
-    command = [*CRAWLYARD, "flower", "--port", port]
+    command = [*CRAWLYARD, "flower", "--port", port, "--no-password"]
     log = tmp_path_factory.mktemp("flower") / "flower.log"
     process = LocalProcess("flower", command, log, cluster.env, lambda _: is_listening(port))
     process.ready()

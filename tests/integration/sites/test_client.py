@@ -12,6 +12,7 @@ import trustme
 from crawlyard.crawling.http import addresses
 from crawlyard.crawling.http.client import AskAgainError, Client
 from crawlyard.crawling.http.cookies import MAX_COOKIES, Cookies
+from crawlyard.crawling.login.credentials import OriginCredentials
 from crawlyard.crawling.options import CrawlOptions
 from crawlyard.crawling.records import Fault, Job
 from tests.support.site import Reply, in_turn, page
@@ -28,7 +29,8 @@ def connect():
 
         def start(seed_origins=(), **options):
             checked = CrawlOptions(**{"allow_private": True, "timeout": 5} | options)
-            return clients.enter_context(contextlib.closing(Client(checked, seed_origins, Cookies([]))))
+            credentials = OriginCredentials(checked, frozenset(seed_origins))
+            return clients.enter_context(contextlib.closing(Client(checked, Cookies([]), credentials)))
 
         yield start
 

@@ -17,7 +17,7 @@ from tests.support.site import Reply
 @pytest.mark.parametrize("attribute", ["Comment=x\x00y", "Path=/\x00", "CommentURL=\x00"])
 def test_a_cookie_with_a_nul_spoils_no_other(serve, attribute):
     site = serve({"/": Reply(headers={"Set-Cookie": f"odd=1; {attribute}", "set-cookie": "session=1"})})
-    with contextlib.closing(Client(CrawlOptions(allow_private=True), (), Cookies([]))) as client:
+    with contextlib.closing(Client(CrawlOptions(allow_private=True), Cookies([]))) as client:
         client.fetch(Job(1, site.url))
     assert "session" in [cookie["name"] for cookie in client.cookies.saved()]
     assert "\\u0000" not in json.dumps(client.cookies.saved())

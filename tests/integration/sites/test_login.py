@@ -103,7 +103,7 @@ def test_a_browsers_cookie_file_gives_only_the_sites_own_cookies(serve, crawl, t
     (tmp_path / "cookies.txt").write_bytes("\r\n".join(lines).encode("utf-8-sig"))
     done = crawl(members.site, cookie_file=str(tmp_path / "cookies.txt"), logged_in=".me")
     assert titles(done) == EVERY_PAGE
-    assert "of-the-bank" not in str(sql("SELECT options FROM credentials WHERE crawl_id = %s", done.id))
+    assert "of-the-bank" not in request_of(done.id).options.cookie_file
 
 
 def test_a_crawl_by_cookies_pauses_when_they_end_and_takes_new_ones(serve, start):

@@ -7,7 +7,6 @@ from crawlyard.frontier import control
 from crawlyard.models.crawl_requests import request_of
 from crawlyard.reports.status import unreadable_sitemaps
 from tests.support.crawls import Crawl, sql
-from tests.support.processes import run
 from tests.support.site import Reply, page, redirect, robots
 
 SCRIPT = {"content_type": "text/javascript"}
@@ -66,13 +65,6 @@ def test_an_outside_link_that_the_proxy_fails_on_is_not_called_broken(serve, cra
     proxy = serve({site.url: page(outside.url), site.url + "robots.txt": robots(""), "*": Reply(status=407)})
     done = crawl(site, proxy=proxy.origin, check_external=True, max_retries=0)
     assert sql("SELECT verdict FROM checked_urls WHERE crawl_id = %s", done.id) == [{"verdict": "not_checked"}]
-
-
-def test_the_command_says_that_it_passes_over_http_proxy(serve, cluster, celery_setup):
-    site, proxy = serve({"/": page()}), serve({})
-    for no_proxy, is_said in (("", True), (site.host, False)):
-        env = cluster.env | {"http_proxy": proxy.origin, "no_proxy": no_proxy}
-        assert ("give --proxy" in run("crawl", site.url, "--detach", env=env).stderr) is is_said
 
 
 def test_a_rendered_page_shows_shadow_roots_late_content_cookies_and_moved_modules(serve, crawl, renderer):

@@ -11,6 +11,7 @@ from crawlyard.crawling.browser.renderer import Browser
 from crawlyard.crawling.http.client import Client
 from crawlyard.crawling.http.cookies import Cookies
 from crawlyard.crawling.options import CrawlOptions
+from crawlyard.crawling.policy.unsafe import ActionRules
 from crawlyard.crawling.records import Job, Result
 from tests.support.audit_site import good
 from tests.support.processes import run
@@ -27,7 +28,9 @@ ROUTE_COUNT = 16  # three levels of links; more would only time the machine, as 
 
 def render(browser, result, **given):
     options = CrawlOptions(delay=0, ignore_robots=True, **given)
-    browser.render(result, options, PageRequests(Client(options, (), Cookies([])), options, 0, None, None))
+    browser.render(
+        result, options, PageRequests(Client(options, Cookies([])), options, ActionRules.CERTAIN, 0, None, None)
+    )
 
 
 def route(request):

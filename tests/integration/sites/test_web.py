@@ -188,7 +188,7 @@ def test_links_of_every_kind_are_recorded_and_only_navigation_is_followed(serve,
 @pytest.mark.parametrize("text", ["a\rX-Added: 1", "a\nX-Added: 1", "a\r\nX-Added: 1"])
 def test_no_header_is_sent_with_a_line_break(serve, text):
     site = serve(fan(0))
-    with contextlib.closing(Client(CrawlOptions(allow_private=True), (), Cookies([]))) as client:
+    with contextlib.closing(Client(CrawlOptions(allow_private=True), Cookies([]))) as client:
         with pytest.raises(ValueError, match="line break"):
             client.fetch_resource(site.url, "GET", {"X-Given": text}, None)
         assert client.fetch_resource(site.url, "GET", {"X-Given": "a"}, None).status == 200

@@ -1,0 +1,56 @@
+"""Chooses the proxy for a URL, from --proxy or from the variables that curl reads."""
+
+import contextlib
+import ipaddress
+from collections.abc import Mapping
+from urllib.request import getproxies_environment, proxy_bypass_environment  # type: ignore[attr-defined]
+
+from crawlyard.crawling.options import CrawlOptions
+from crawlyard.crawling.policy.urls import host_of, normalise
+from crawlyard.crawling.records import Fault, FaultError
+
+from .addresses import as_address, is_pinned, pinned_addresses
+
+
+def proxies_in_environment() -> dict[str, str]:
+    """Reads this process's proxy variables, under the keys `http`, `https` and `no`."""
+    found = getproxies_environment()
+    proxies = {scheme: proxy for scheme in ("http", "https") if (proxy := found.get(scheme) or found.get("all"))}
+    return proxies | {"no": found.get("no", "")} if proxies or "no" in found else {}
+
+
+class Proxies:
+    """The proxies of one crawl. The variables of the command that started it outrank those of this process."""
+
+    def __init__(self, options: CrawlOptions) -> None:
+        self._flag, self._pinned = options.proxy, pinned_addresses(options.resolve)
+        self._variables = proxies_in_environment() | options.env_proxies
+
+    def for_url(self, url: str) -> str | None:
+        """Returns the URL of the proxy, or None to connect directly. Raises a fault if the proxy is of no use."""
+        scheme = url.partition(":")[0]
+        if self._flag or not (proxy := self._variables.get(scheme)):
+            return self._flag
+        host = host_of(url)
+        # A proxy would look the name up itself, and so reach another machine than the one that --resolve names.
+        if is_pinned(host, self._pinned) or _is_exempt(host, self._variables):
+            return None
+        proxy = proxy if "://" in proxy else f"http://{proxy}"
+        if not normalise(proxy):
+            raise FaultError(
+                Fault.PROXY,
+                f"{scheme}_proxy or all_proxy does not name an HTTP proxy; set it to http://HOST:PORT, or unset it",
+            )
+        return proxy
+
+
+def _is_exempt(host: str, variables: Mapping[str, str]) -> bool:
+    """Tells whether no_proxy lists a host, a domain that it is in, or a network such as 10.0.0.0/8."""
+    entries = variables.get("no", "").replace(",", " ").split()
+    if not (address := as_address(host)):
+        return "*" in entries or bool(proxy_bypass_environment(host.rstrip("."), {"no": ",".join(entries)}))
+    for entry in entries:
+        with contextlib.suppress(ValueError):
+            if entry == "*" or address in ipaddress.ip_network(entry.strip("[]"), strict=False):
+                return True
+    return False

@@ -1,0 +1,182 @@
+"""The session of a crawl that has credentials but no --logged-in."""
+
+import time
+from collections import deque
+from typing import NamedTuple, Protocol
+
+from crawlyard.crawling.http.client import AskAgainError, Client
+from crawlyard.crawling.options import CrawlOptions
+from crawlyard.crawling.policy.unsafe import ActionRules
+from crawlyard.crawling.policy.urls import origin_of, without_secrets
+from crawlyard.crawling.records import Job, Result
+
+from .forms import LoginError, has_form_with
+from .prompts import (
+    KnownPage,
+    Prompt,
+    has_logout_link,
+    is_login_url,
+    login_form_prompt,
+    looks_like_login_redirect,
+    may_be_login_form,
+)
+from .session import PASSWORD_FIELD, NextTurn, Session, html_body, parse_html, redirect_target
+
+MAX_FOLLOWED_REDIRECTS = 4
+RECENT_PAGES = 2
+_LOGIN_REDIRECT = Prompt("redirects to a login page")
+
+
+class PageHistory(NamedTuple):
+    """What the database knows about a URL."""
+
+    is_typed_seed: bool
+    earlier_copy: KnownPage | None  # from the corpus
+    neighbors: list[KnownPage]  # the pages that led to it, and some that only it led to in the earlier crawl
+
+
+class CrawlHistory(Protocol):
+    def of(self, job: Job) -> PageHistory: ...
+
+    def may_request(self, url: str) -> bool:
+        """Tells whether robots.txt, --exclude and the action rules allow a request that the frontier did not queue."""
+
+
+class PromptSession(Session):
+    """Notices a lost login by pages that turn into a login prompt.
+
+    A prompt alone proves nothing: a site has its own login page, and pages that this user may not see. The login is
+    lost if a start URL is a prompt, if a page that worked a moment ago is now one, or if two pages of the corpus are.
+    """
+
+    def __init__(
+        self, client: Client, options: CrawlOptions, rules: ActionRules, sign_in_link: str | None, history: CrawlHistory
+    ) -> None:
+        super().__init__(client, options, rules, sign_in_link)
+        self._history = history
+        self._recent: deque[KnownPage] = deque(maxlen=RECENT_PAGES)
+        self._with_logout_link: list[KnownPage] = []  # the latest such page
+        self._missing: set[str] = set()  # the URLs that gave a prompt where a page was expected
+
+    def _begin(self, job: Job, next_turn: NextTurn) -> None:
+        # Any other URL was found after a login, but the cookies of a seed may all have come with robots.txt.
+        if self._options.login and (job.is_seed or self._client.cookies.is_empty):
+            self._log_in_by_form(self._options.login, next_turn)
+
+    def _is_trustworthy(self, result: Result, sent_at: float, next_turn: NextTurn) -> bool:
+        job, answered_at = result.job, time.monotonic()
+        is_signing_in = bool(self._sign_in_link) and job.is_seed
+        if job.role != "page" or not self._client.credentials.are_sent_to(job.url):
+            return True
+        if is_signing_in and redirect_target(result):  # each step may work only once, so only the last is judged
+            return True
+        body = html_body(result)
+        if (prompt := self._prompt_in(result, body, next_turn)) is None:
+            if body is not None and not is_signing_in:
+                self._remember(job.url, body)
+            return True
+        history = self._history.of(job)
+        is_replaced = history.earlier_copy is not None and history.earlier_copy.is_replaced_by(prompt)
+        if (is_login_url(job.url) or job.url == self._options.login) and not (is_replaced or is_signing_in):
+            return True
+        with self._exclusively():
+            if self._logged_in_at > sent_at:
+                return False
+            is_refused_seed = job.is_seed and (self._client.credentials.can_expire or result.status == 401)
+            is_missing = is_replaced or (is_refused_seed and not self._recent and not self._options.list_mode)
+            if is_missing:
+                self._missing.add(job.url)
+            if (is_refused_seed and history.is_typed_seed) or (is_missing and len(self._missing) > 1):
+                self._log_in_again(KnownPage(job.url), prompt.description, next_turn)
+                return False
+            if self._confirmed_at < answered_at and not self._confirm(history.neighbors, next_turn):
+                return False
+        return not is_missing
+
+    def _remember(self, url: str, body: bytes) -> None:
+        if has_logout_link(body):
+            self._with_logout_link = [KnownPage(url, has_logout_link=True)]
+        self._recent.append(KnownPage(url))
+
+    def _confirm(self, neighbors: list[KnownPage], next_turn: NextTurn) -> bool:
+        """Tells whether pages that worked earlier still do. If one does not, it logs in again."""
+        asked_at = time.monotonic()
+        pages = {page.url: page for page in (*neighbors, *self._recent.copy(), *self._with_logout_link)}
+        for page in reversed(pages.values()):
+            if self._history.may_request(page.url) and (change := self._change_in(page, next_turn)):
+                self._log_in_again(page, change, next_turn)
+                return False
+        self._confirmed_at = asked_at
+        return True
+
+    def _change_in(self, page: KnownPage, next_turn: NextTurn) -> str | None:
+        """Requests a page again. If that shows the crawl to be logged out, it says how."""
+        result = self._get(page.url, next_turn)
+        body = html_body(result)
+        if (prompt := self._prompt_in(result, body, next_turn)) and page.is_replaced_by(prompt):
+            return prompt.description
+        if page.has_logout_link and body is not None and not has_logout_link(body):
+            return "no longer has a link to log out"
+        return None
+
+    def _prompt_in(self, result: Result, body: bytes | None, next_turn: NextTurn, hops: int = 0) -> Prompt | None:
+        """Returns the prompt that a response is, or that it redirects to."""
+        if result.status == 401:
+            return Prompt("returns 401 Unauthorized")
+        url, target = result.job.url, redirect_target(result)
+        if target is None:
+            return form_prompt_in(body, result.content_type)
+        if not hops and target.rstrip("/") == url.rstrip("/"):  # too common to spend a request on
+            return None
+        can_follow = self._client.credentials.can_expire and hops < MAX_FOLLOWED_REDIRECTS
+        if can_follow and origin_of(target) == origin_of(url) and self._history.may_request(target):
+            result = self._get(target, next_turn)
+            if result.is_success or redirect_target(result) or result.status == 401:
+                return self._prompt_in(result, html_body(result), next_turn, hops + 1) and _LOGIN_REDIRECT
+        return _LOGIN_REDIRECT if target == self._options.login or looks_like_login_redirect(url, target) else None
+
+    def _get(self, url: str, next_turn: NextTurn) -> Result:
+        try:
+            return self._client.fetch(Job(0, url), may_be_stale=True, turn=next_turn())
+        except AskAgainError:
+            return self._client.fetch(Job(0, url), turn=next_turn())
+
+    def _log_in_again(self, page: KnownPage, change: str, next_turn: NextTurn) -> None:
+        """Logs in, and checks that this brings back the page that showed the login to be lost."""
+        cause = f"{without_secrets(page.url)[:200]} {change}"
+        if self._options.login:
+            self._log_in_by_form(self._options.login, next_turn)
+            remedy = ", even after logging in; correct --login-field with `crawlyard set`"
+        elif self._sign_in_link:
+            self._open(self._sign_in_link, next_turn)
+            remedy = ", even after opening the sign-in link; start a new crawl from a new link"
+        else:
+            raise LoginError(f"{cause}; give a new --cookie, --cookie-file, --header or --auth with `crawlyard set`")
+        if self._change_in(page, next_turn):
+            raise LoginError(cause + remedy)
+        self._missing.clear()
+        self._logged_in_at = self._confirmed_at = time.monotonic()
+
+    def _log_in_by_form(self, url: str, next_turn: NextTurn) -> None:
+        page = self._open(url, next_turn)
+        if not page.tree.css_first(PASSWORD_FIELD) and not self._client.cookies.is_empty:
+            self._client.cookies.clear()  # many sites hide the form from a visitor who is logged in
+            page = self._open(url, next_turn)
+        _, answer = self._post_form(page, next_turn)
+        asks_again = has_form_with(answer.tree, self._options.login_fields)
+        if asks_again or answer.status in (400, 401, 403, 422):
+            cause = "asked for the password again" if asks_again else f"returned status {answer.status}"
+            raise LoginError(f"the site {cause}; correct --login-field with `crawlyard set`")
+
+
+def form_prompt_in(body: bytes | None, content_type: str | None) -> Prompt | None:
+    """Returns a prompt if this HTML is a login form."""
+    return login_form_prompt(parse_html(body, content_type)[0]) if body and may_be_login_form(body) else None
+
+
+def rendered_prompt_in(result: Result) -> Prompt | None:
+    """Returns a prompt if a page's scripts have drawn a login form, or have sent the browser to a login page."""
+    target = (result.header("refresh") or "").partition("url=")[2]
+    if target.startswith("http") and looks_like_login_redirect(result.job.url, target):
+        return _LOGIN_REDIRECT
+    return form_prompt_in(html_body(result), "text/html; charset=utf-8")

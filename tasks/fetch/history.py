@@ -1,0 +1,71 @@
+"""Looks up what is stored about a URL, when a login prompt has come in its place."""
+
+from crawlyard.crawling.login.prompt_session import PageHistory
+from crawlyard.crawling.login.prompts import KnownPage
+from crawlyard.crawling.policy.patterns import TimeBudget
+from crawlyard.crawling.policy.robots import Robots, parse_robots
+from crawlyard.crawling.policy.urls import origin_of
+from crawlyard.crawling.records import Job
+from crawlyard.frontier.domains import stored_rules
+from crawlyard.models.config import CrawlConfig
+from crawlyard.models.database import transaction, value
+from crawlyard.models.urls import Seed
+from crawlyard.tasks.outages import retry_on_outage
+
+_NEIGHBORS = 2  # in each direction
+
+_EARLIER_COPY = """
+    SELECT c.page_id, coalesce(d.title, c.kept_copy ->> 'title', '')
+    FROM corpora s JOIN corpus_pages c ON c.key = url_key(s.id, 'page', %s) LEFT JOIN documents d ON d.url_id = c.page_id
+    WHERE s.name = %s AND c.gone_because IS NULL"""
+
+# The nearest pages on the way from a seed to a URL.
+_PAGES_BEFORE = f"""
+    WITH RECURSIVE way(id, steps) AS (
+        SELECT found_on, 1 FROM urls WHERE id = %s
+        UNION ALL SELECT found_on, steps + 1 FROM way JOIN urls USING (id) WHERE steps < 10)
+    SELECT url, coalesce(title, '') FROM way JOIN urls USING (id) JOIN documents ON url_id = id
+    ORDER BY steps LIMIT {_NEIGHBORS}"""
+
+# Pages that were first found on this one. Unlike those in its menus, they are likely to need the same login.
+_PAGES_AFTER = f"""
+    SELECT url, coalesce(title, '') FROM page_links l JOIN urls u ON u.id = ANY(l.targets) AND u.found_on = l.url_id
+    JOIN documents d ON d.url_id = u.id WHERE l.url_id = %s ORDER BY u.id LIMIT {_NEIGHBORS}"""
+
+
+class StoredHistory:
+    """Answers a `PromptSession` from the database. Few responses need it, so nothing is read in advance."""
+
+    def __init__(self, config: CrawlConfig) -> None:
+        self._config = config
+        self._robots: dict[str, Robots] = {}
+
+    def of(self, job: Job) -> PageHistory:
+        return retry_on_outage(lambda: self._read(job))
+
+    def _read(self, job: Job) -> PageHistory:
+        with transaction(by_index=True) as db:
+            is_typed_seed = value(db, "SELECT seed FROM urls WHERE id = %s", [job.url_id]) == Seed.TYPED
+            earlier = db.execute(_EARLIER_COPY, [job.url, self._config.name]).fetchone()
+            rows = db.execute(_PAGES_BEFORE, [job.url_id]).fetchall()
+            rows += db.execute(_PAGES_AFTER, [earlier[0]]).fetchall() if earlier else []
+        neighbors = [KnownPage(*row) for row in rows if origin_of(row[0]) == origin_of(job.url)]
+        return PageHistory(is_typed_seed, KnownPage(job.url, earlier[1]) if earlier else None, neighbors)
+
+    def may_request(self, url: str) -> bool:
+        config, budget = self._config, TimeBudget(reserve=1, share=0)
+        if config.action_rules.reason_to_skip(url) or any(
+            each.search(url, budget) is not False for each in config.exclude
+        ):
+            return False
+        if config.options.ignore_robots:
+            return True
+        robots = retry_on_outage(lambda: self._robots_of(origin_of(url)))
+        return robots is not None and robots.allows(url)
+
+    def _robots_of(self, origin: str) -> Robots | None:
+        if origin not in self._robots:
+            with transaction(by_index=True) as db:
+                if (text := stored_rules(db, self._config.crawl_id, origin)) is not None:
+                    self._robots[origin] = parse_robots(text, self._config.options.user_agent)
+        return self._robots.get(origin)

@@ -1,0 +1,138 @@
+"""The dashboard and Flower always need a password."""
+
+import json
+import re
+import stat
+import sys
+from pathlib import Path
+
+import pytest
+import requests
+from playwright.sync_api import expect
+
+from crawlyard.dashboard.tokens import Tokens
+from tests.support.processes import CRAWLYARD, LocalProcess, free_port, is_listening, run, wait_until
+
+from .steps import button
+
+ANY_PORTS = ["--port", "0", "--flower-port", "0"]
+
+
+@pytest.fixture
+def foreground(tmp_path):
+    """Starts a command that serves pages, and returns it with the link that it prints."""
+    processes = []
+
+    def start(*arguments, env):
+        processes.append(
+            process := LocalProcess("server", [*CRAWLYARD, *arguments], tmp_path / f"{len(processes)}.log", env)
+        )
+        return process, wait_until(
+            lambda: re.search(r"(?:dashboard|Flower) is at (\S+)", process.logs()), what=process.logs
+        )[1]
+
+    yield start
+    for process in processes:
+        process.teardown()
+
+
+def test_up_generates_a_password_and_its_link_signs_the_browser_in(embedded, browser):
+    stack = json.loads(run("up", "--json", *ANY_PORTS, env=embedded).stdout)
+    file = Path(embedded["CRAWLYARD_HOME"], "password")
+    assert (file.read_text().strip(), stat.S_IMODE(file.stat().st_mode)) == (stack["password"], 0o600)
+    for url in (stack["dashboard"] + "api/crawls", stack["dashboard"] + "metrics", stack["flower"] + "api/tasks"):
+        refused = requests.get(url)
+        assert (refused.status_code, refused.headers["WWW-Authenticate"].split()[0]) == (401, "Basic")
+        assert requests.get(url, auth=("crawlyard", stack["password"])).ok
+    assert [requests.get(stack["dashboard"] + probe).text for probe in ("healthz", "readyz")] == ["ok", "ok"]
+
+    assert stack["password"] not in stack["sign_in_link"]
+    with browser.new_context() as context:
+        tab = context.new_page()
+        tab.goto(stack["flower"])
+        expect(tab.get_by_text(f"crawlyard sign-in {stack['flower']}")).to_be_visible()
+        tab.goto(stack["sign_in_link"])
+        expect(button(tab, "Start crawl")).to_be_visible()
+        assert (tab.url, tab.goto(stack["flower"]).status) == (stack["dashboard"], 200)
+
+    again = json.loads(run("sign-in", "--json", env=embedded).stdout)
+    assert (again["password"], requests.get(again["link"]).url) == (stack["password"], stack["dashboard"])
+    run("down", env=embedded)
+    links = re.findall(r"http\S+token=\S+", run("up", *ANY_PORTS, env=embedded).stdout)
+    assert ([requests.get(link).status_code for link in links], file.read_text().strip()) == (
+        [200, 200],
+        stack["password"],
+    )
+
+
+def test_the_form_takes_any_password_and_returns_to_the_page_that_was_asked_for(open_tab, locked):
+    tab = open_tab(locked)
+    tab.goto("/schedules?page=1")
+    for password in ("wrong", "sésame"):
+        tab.get_by_label("Password").fill(password)
+        button(tab, "Sign in").click()
+        expect(tab.get_by_text("That is not the password.")).to_have_count(int(password == "wrong"))
+    expect(tab).to_have_url(f"{locked}/schedules?page=1")
+
+
+@pytest.mark.parametrize("target", ["//other.test/", "/\\other.test", "https://other.test/", "/\r\nX: y"])
+def test_signing_in_never_leads_to_another_site(locked, target):
+    reply = requests.post(f"{locked}/sign-in", {"password": "sésame", "next": target}, allow_redirects=False)
+    assert (reply.status_code, reply.headers["Location"]) == (303, "/")
+
+
+def test_only_a_current_token_of_this_password_signs_in(locked):
+    tokens = Tokens("sésame")
+    valid = tokens.new("link", 60)
+    others = [tokens.new("link", -1), Tokens("other").new("link", 60), "9" + valid, "", "é"]
+    statuses = [requests.get(f"{locked}/sign-in", {"token": token}).status_code for token in (valid, *others)]
+    assert statuses == [200] + [401] * len(others)
+    assert requests.get(locked, cookies={tokens.cookie_name: valid}).status_code == 401
+
+
+@pytest.mark.parametrize("command", [["dashboard", "--port", "0"], ["flower", "--port", "0"], ["demo", "--dashboard"]])
+def test_a_server_in_the_foreground_has_a_password_and_ends_with_the_stack(embedded, foreground, command):
+    process, link = foreground(*command, env=embedded)
+    assert (requests.get(link.partition("sign-in")[0]).status_code, requests.get(link).status_code) == (401, 200)
+    run("down", env=embedded)
+    assert (process.process.wait(10), "because the stack is down" in process.logs()) == (0, True)
+
+
+def test_no_password_is_never_mixed_with_a_password(embedded, foreground):
+    _, link = foreground("flower", "--port", "0", "--no-password", env=embedded)
+    assert requests.get(link + "api/tasks").ok
+    assert "was started without a password" in run("up", *ANY_PORTS, env=embedded, status=1).stderr
+    assert json.loads(run("up", "--json", "--no-password", *ANY_PORTS, env=embedded).stdout)["password"] is None
+    run("down", env=embedded)
+
+    run("up", *ANY_PORTS, env=embedded)
+    assert "was started with a password" in run("flower", "--port", "0", "--no-password", env=embedded, status=1).stderr
+    run("down", env=embedded)
+
+    run("up", *ANY_PORTS, env=embedded | {"CRAWLYARD_PASSWORD": "chosen"})
+    for command in (["flower", "--port", "0"], ["dashboard", "--port", "0", "--no-password"], ["sign-in"]):
+        assert "another CRAWLYARD_PASSWORD" in run(*command, env=embedded, status=1).stderr
+
+
+def test_stock_flower_has_the_password_too(cluster, tmp_path):
+    port, env = free_port(), cluster.env | {"CRAWLYARD_PASSWORD": "a,b:c"}
+    command = [
+        sys.executable,
+        "-P",
+        "-m",
+        "celery",
+        "-A",
+        "crawlyard.tasks",
+        "flower",
+        "--address=127.0.0.1",
+        f"--port={port}",
+    ]
+    flower = LocalProcess("flower", command, tmp_path / "flower.log", env, lambda _: is_listening(port))
+    try:
+        flower.ready()
+        replies = [
+            requests.get(f"http://127.0.0.1:{port}/api/tasks", auth=login) for login in (None, ("crawlyard", "a,b:c"))
+        ]
+        assert [reply.status_code for reply in replies] == [401, 200]
+    finally:
+        flower.teardown()

@@ -1,0 +1,164 @@
+"""Without --logged-in, a lost login is noticed by the pages that turn into a login form."""
+
+import pytest
+
+from crawlyard.frontier import control
+from crawlyard.models.content.corpus import update_corpus_of
+from crawlyard.models.crawl_requests import request_of
+from tests.support.crawls import Crawl, sql
+from tests.support.members import FORM, Members
+from tests.support.site import Reply, page, redirect, robots
+
+SIGN_IN = page(title="Sign in", text=FORM)
+LOGGED_OUT = {
+    "form": SIGN_IN,
+    "redirect": redirect("/login?next=/", 302),
+    "redirect to any name": redirect("/door", 302),
+    "redirect to another site": redirect("http://127.0.0.1:9/sso/start", 302),
+    "401": Reply(status=401),
+}
+
+
+class Documents:
+    """A site whose session cookie stops working after `requests_left` requests for private pages."""
+
+    def __init__(self, serve, logged_out, links=None, public=()):
+        self.cookie, self.requests_left, self._logged_out = "sid=first", 10**6, logged_out
+        self._links = links or {"/": [f"/{number}" for number in range(8)]}
+        routes = {path: page(*self._links.get(path, ()), title=f"Document {path}") for path in public}
+        self.site = serve(routes | {"/login": SIGN_IN, "/login?next=/": SIGN_IN, "/door": SIGN_IN, "*": self._private})
+
+    def _private(self, request):
+        self.requests_left -= 1
+        if self.requests_left < 0 or request.headers.get("Cookie") != self.cookie:
+            return self._logged_out
+        return page(*self._links.get(request.path, ()), title=f"Document {request.path}")
+
+
+def corpus(crawl):
+    update_corpus_of(crawl.id)
+    rows = sql("SELECT url, title FROM current_pages WHERE name = %s", crawl.status.name)
+    return {crawl.path(row["url"]): row["title"] for row in rows}
+
+
+def recrawl(crawl):
+    corpus(crawl)
+    return Crawl(control.start_crawl(request_of(crawl.id)), crawl.origin).wait()
+
+
+@pytest.mark.parametrize("kind", LOGGED_OUT)
+def test_a_first_crawl_pauses_and_finishes_with_a_new_cookie(serve, start, kind):
+    documents = Documents(serve, LOGGED_OUT[kind])
+    documents.requests_left = 4
+    running = start(documents.site, cookie=[documents.cookie]).wait()
+    assert (running.status.state, running.status.counts["fetched"]) == ("paused", 4)
+    assert running.status.login_problem.startswith("it is not logged in: ")
+    documents.cookie, documents.requests_left = "sid=second", 10**6
+    control.change_options(running.id, {"cookie": [documents.cookie]})
+    control.resume(running.id)
+    assert corpus(running.wait().check_books()) == {
+        path: f"Document {path}" for path in ("/", *(f"/{n}" for n in range(8)))
+    }
+
+
+@pytest.mark.parametrize("kind", ["form", "redirect to any name"])
+@pytest.mark.parametrize(
+    ("links", "public"),
+    [(None, []), (None, ["/"]), ({"/": ["/members"], "/members": ["/0", "/1"]}, ["/"])],
+    ids=["private site", "public home page", "one way in"],
+)
+def test_a_recrawl_with_an_expired_cookie_changes_nothing_in_the_corpus(serve, crawl, kind, links, public):
+    documents = Documents(serve, LOGGED_OUT[kind], links, public)
+    first = crawl(documents.site, cookie=[documents.cookie])
+    before, documents.requests_left = corpus(first), 0
+    again = recrawl(first)
+    assert (again.status.state, again.status.counts["fetched"]) == ("paused", len(public))
+    control.cancel(again.id)
+    assert corpus(again) == before
+
+
+def test_the_commands_exit_with_1_and_keep_the_last_export(serve, cli, tmp_path):
+    documents = Documents(serve, SIGN_IN)
+    cli(
+        "crawl",
+        documents.site.url,
+        "--cookie",
+        documents.cookie,
+        "--name",
+        "expiring",
+        "--delay",
+        "0",
+        "--output",
+        "a.csv",
+    )
+    before, documents.requests_left = (tmp_path / "a.csv").read_bytes(), 3
+    assert "shows a login form; give a new --cookie" in cli("recrawl", "expiring", "--output", "a.csv", status=1).stderr
+    assert "not logged in" in cli("status", "expiring", "--wait", status=1).stderr
+    assert (tmp_path / "a.csv").read_bytes() == before
+
+
+def test_a_public_page_that_loses_its_logout_link_shows_the_loss(serve, start):
+    def home(_request):
+        return page("/private", *["/logout"] * (site.paths.count("/") == 1))
+
+    site = serve({"/": home, "/private": SIGN_IN})
+    running = start(site, cookie=["sid=1"]).wait()
+    assert "no longer has a link to log out" in running.status.login_problem
+    assert running.pages["/private"]["state"] == "queued"
+
+
+def test_login_needs_no_selector_and_is_repeated_when_the_session_ends(serve, crawl):
+    members = Members(serve)
+    members.site.routes["/robots.txt"] = Reply(headers={"Set-Cookie": "visit=1"})
+    members.before_page = lambda number: number == 2 and len(members.posts) == 1 and members.sessions.clear()
+    done = crawl(members.site, **members.options | {"logged_in": None})
+    assert ({record["title"] for record in done.pages.values()}, len(members.posts)) == ({"Inside", "Plain"}, 2)
+
+
+def test_a_wrong_password_is_posted_once_without_a_selector_too(serve, start):
+    members = Members(serve)
+    members.password = "other"
+    running = start(members.site, **members.options | {"logged_in": None}).wait()
+    assert ("asked for the password again" in running.status.login_problem, len(members.posts)) == (True, 1)
+
+
+def test_forms_that_a_logged_in_user_sees_are_pages_like_any_other(serve, crawl):
+    documents = Documents(serve, SIGN_IN, {"/": ["/login", "/admin", "/confirm", "/0", "/moved"]})
+    documents.site.routes |= {
+        "/admin": redirect("/login"),
+        "/confirm": page(title="Confirm", text=FORM),
+        "/moved": redirect("/0"),
+    }
+    first = crawl(documents.site, cookie=[documents.cookie])
+    expected = {"/": 200, "/login": 200, "/admin": 301, "/confirm": 200, "/0": 200, "/moved": 301}
+    assert (first.outcomes, recrawl(first).outcomes) == (expected, expected)
+
+
+def test_one_page_that_now_needs_more_rights_fails_alone_and_keeps_its_copy(serve, crawl):
+    documents = Documents(serve, SIGN_IN)
+    first = crawl(documents.site, cookie=[documents.cookie], max_retries=1)
+    before, documents.site.routes["/3"] = corpus(first), redirect("/login")
+    again = recrawl(first)
+    assert (again.status.state, again.outcomes["/3"], corpus(again)) == ("finished", "logged_out", before)
+
+
+def test_looking_behind_a_redirect_obeys_the_crawls_rules(serve, crawl):
+    other = serve({})
+    targets = ["/banned", "/excluded", "/orders/17/delete", other.url]
+    routes = {f"/{number}": redirect(target) for number, target in enumerate(targets)}
+    site = serve(routes | {"/": page(*routes), "/robots.txt": robots("User-agent: *\nDisallow: /banned")})
+    crawl(site, cookie=["sid=1"], exclude=["excluded"])
+    assert (sorted(site.paths), other.paths) == (["/", *routes, "/robots.txt"], [])
+
+
+def test_a_login_form_that_scripts_draw_is_noticed(serve, crawl, renderer):
+    script = (
+        "fetch('/view').then(reply => reply.json()).then(view => ([document.title, document.body.innerHTML] = view))"
+    )
+    site = serve(
+        {"/": page(text=f"<script>{script}</script>"), "/view": '["Inside", "Enough text to count as drawn."]'}
+    )
+    first = crawl(site, cookie=["sid=1"], render="always")
+    site.routes["/view"] = '["Sign in", "Enough text to count as drawn. <input type=password>"]'
+    again = recrawl(first)
+    assert (corpus(first), again.status.state, again.status.counts["fetched"]) == ({"/": "Inside"}, "paused", 0)

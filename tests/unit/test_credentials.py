@@ -1,0 +1,170 @@
+"""Which origin gets which credentials, which proxy a URL gets, and what is masked."""
+
+import pytest
+
+from crawlyard.crawling.http.proxies import Proxies, proxies_in_environment
+from crawlyard.crawling.login.credentials import OriginCredentials, is_sign_in_link
+from crawlyard.crawling.options import CrawlOptions
+from crawlyard.crawling.policy.seeds import password_in, read_seed_list
+from crawlyard.crawling.policy.urls import origin_of, without_secrets
+from crawlyard.crawling.records import FaultError
+
+
+def credentials_for(*seeds, **options):
+    return OriginCredentials(CrawlOptions(**options)).with_seeds(seeds, [], is_start=True)
+
+
+@pytest.mark.parametrize(
+    ("seed", "target", "is_carried"),
+    [
+        ("http://shop.test/", "http://www.shop.test/", True),
+        ("http://shop.test/", "https://shop.test/", True),
+        ("http://shop.test/", "https://www.shop.test/en/", True),
+        ("https://www.shop.test/", "https://shop.test/", True),
+        ("http://shop.test:8080/", "https://shop.test:8443/", True),
+        ("https://shop.test/", "http://shop.test/", False),
+        ("https://shop.test/", "http://www.shop.test/", False),
+        ("https://shop.test/", "https://shop.test:8443/", False),
+        ("http://shop.test/", "https://blog.shop.test/", False),
+        ("http://blog.shop.test/", "https://shop.test/", False),
+        ("http://shop.test/", "https://www.shop.test.other.test/", False),
+    ],
+)
+@pytest.mark.parametrize("is_in_url", [False, True])
+def test_credentials_follow_only_www_and_https_redirects(seed, target, is_carried, is_in_url):
+    before = credentials_for(seed, **{"url_passwords": {origin_of(seed): "a:b"}} if is_in_url else {"auth": "a:b"})
+    after = before.after_redirect(seed, target)
+    assert before.headers_for(origin_of(target)) == {}
+    assert after.headers_for(origin_of(target)) == ({"Authorization": "Basic YTpi"} if is_carried else {})
+    assert after.are_dropped_by(seed, target) is not is_carried
+
+
+def test_a_redirect_from_an_origin_without_credentials_gains_none():
+    credentials = credentials_for("http://a.test/", "http://b.test/", url_passwords={"http://a.test": "a:b"})
+    assert credentials.after_redirect("http://b.test/", "https://a.test/") is credentials
+    assert not credentials.are_dropped_by("http://b.test/", "https://c.test/")
+
+
+def test_an_added_origin_gets_a_harmless_header_but_no_key():
+    for header, is_sent in (("Accept-Language: de", True), ("X-Key: 1", False)):
+        added = credentials_for("http://a.test/", header=[header]).with_seeds(["http://b.test/"], [], is_start=False)
+        assert (bool(added.headers_for("http://b.test")), added.exist) == (is_sent, not is_sent)
+
+
+def test_auth_replaces_the_password_of_a_url_only_if_there_was_no_auth():
+    passwords = {"http://a.test": "ann:old"}
+    assert CrawlOptions(url_passwords=passwords).changed({"auth": "ann:new"}).url_passwords == {}
+    assert CrawlOptions(url_passwords=passwords, auth="bob:old").changed({"auth": "bob:new"}).url_passwords == passwords
+
+
+def test_stored_options_are_not_validated_again():
+    stored = CrawlOptions.from_stored({"exclude": ["("], "rules": "/no/such/file.toml"})
+    assert stored.changed({"depth": "2"}).model_dump(include={"exclude", "depth"}) == {"exclude": ("(",), "depth": 2}
+
+
+@pytest.mark.parametrize(
+    ("text", "password"),
+    [
+        ("http://ann:p%40ss%2F%25@h/", "ann:p@ss/%"),
+        ("<https://ann:a@b@h/x>", "ann:a@b"),
+        ("http://token@h/", "token:"),
+        ("http://h/@ann", None),
+        ("h.test/?to=a:b@c", None),
+    ],
+)
+def test_the_password_in_a_seed(text, password):
+    assert password_in(text) == password
+
+
+def test_a_list_keeps_each_password_with_its_origin_and_quotes_none():
+    found = read_seed_list(b"http://ann:tulip@a.test/\nhttp://b.test/\nhttp://bob:or/chid@c.test/\n", "list")
+    assert (found.urls, found.passwords) == (["http://a.test/", "http://b.test/"], {"http://a.test": "ann:tulip"})
+    assert found.problems == ["list, line 3: 'http://c.test/' is not an http(s) URL; skipped."]
+
+
+@pytest.mark.parametrize(
+    ("target", "when_typed", "when_listed"),
+    [
+        ("/enter?token=abc", True, True),
+        ("/?login_token=abc&next=/", True, True),
+        ("/m/81b2c7d94e", True, False),
+        ("/enter?t=3f2504e0-4f89-11d3-9a0c-0305e82c3301", True, False),
+        ("/", False, False),
+        ("/blog/windows-11-review-2024?page=2", False, False),
+        ("/items?page_token=abc", False, False),
+        ("/plugins.php?_wpnonce=9f2c41d0aa", False, False),
+    ],
+)
+def test_sign_in_links(target, when_typed, when_listed):
+    found = [is_sign_in_link("http://h" + target, CrawlOptions(), is_typed=is_typed) for is_typed in (True, False)]
+    assert found == [when_typed, when_listed]
+
+
+@pytest.fixture
+def proxy_for(monkeypatch):
+    def choose(url, variables, **options):
+        monkeypatch.setattr("os.environ", variables)
+        captured = proxies_in_environment()
+        monkeypatch.setattr("os.environ", {})
+        return Proxies(CrawlOptions(env_proxies=captured, **options)).for_url(url)
+
+    return choose
+
+
+@pytest.mark.parametrize(
+    ("url", "variables", "expected"),
+    [
+        ("http://a.test/", {"http_proxy": "p:1", "https_proxy": "http://q:1"}, "http://p:1"),
+        ("https://a.test/", {"http_proxy": "p:1", "HTTPS_PROXY": "http://q:1"}, "http://q:1"),
+        ("https://a.test/", {"http_proxy": "p:1"}, None),
+        ("https://a.test/", {"all_proxy": "p:1"}, "http://p:1"),
+        ("http://a.test/", {"http_proxy": "p:1", "all_proxy": "socks5://q:1"}, "http://p:1"),
+        ("http://a.test/", {"http_proxy": "", "HTTP_PROXY": "p:1"}, None),
+    ],
+)
+def test_the_proxy_variables(proxy_for, url, variables, expected):
+    assert proxy_for(url, variables) == expected
+
+
+@pytest.mark.parametrize(
+    ("host", "no_proxy", "is_direct"),
+    [
+        ("shop.test:81", "other.test, shop.test", True),
+        ("www.shop.test", ".SHOP.test", True),
+        ("myshop.test", "shop.test", False),
+        ("shop.test", "*", True),
+        ("10.1.2.3", "localhost,10.0.0.0/8", True),
+        ("10.1.2.3", "1.2.3", False),
+        ("[::1]:81", "::1", True),
+    ],
+)
+def test_no_proxy(proxy_for, host, no_proxy, is_direct):
+    assert (proxy_for(f"http://{host}/", {"http_proxy": "p:1", "no_proxy": no_proxy}) is None) is is_direct
+
+
+def test_flags_outrank_the_proxy_variables(proxy_for):
+    variables = {"http_proxy": "p:1", "no_proxy": "b.test"}
+    assert proxy_for("http://b.test/", variables, proxy="q:1") == "http://q:1"
+    assert proxy_for("http://a.test/", variables, resolve=["a.test:127.0.0.9"]) is None
+
+
+def test_a_proxy_that_cannot_be_used_is_never_bypassed(proxy_for):
+    with pytest.raises(FaultError, match="does not name an HTTP proxy"):
+        proxy_for("http://a.test/", {"all_proxy": "socks5://p:1"})
+
+
+@pytest.mark.parametrize(
+    ("text", "masked"),
+    [
+        ("http://h/a?access_token=s3&page=2", "http://h/a?access_token=***&page=2"),
+        ("the link to http://h/?_wpnonce=s3 in the footer", "the link to http://h/?_wpnonce=*** in the footer"),
+        ("http://h/?X-Amz-Credential=s3&X-Amz-Signature=s3", "http://h/?X-Amz-Credential=***&X-Amz-Signature=***"),
+        ("http://h/#id_token=s3", "http://h/#id_token=***"),
+        ("http://h/login?next=%2Fa%3Fapi_key%3Ds3&b=1", "http://h/login?next=%2Fa%3Fapi_key%3D***&b=1"),
+        ("http://h/cb?code=0123456789abcdef", "http://h/cb?code=***"),
+        ("ftp://ann:s3@h/", "ftp://ann:***@h/"),
+        ("http://h:81/@ann?code=DE&keyword=tea&author=bo", "http://h:81/@ann?code=DE&keyword=tea&author=bo"),
+    ],
+)
+def test_masking(text, masked):
+    assert without_secrets(text) == masked
