@@ -6,6 +6,7 @@ import requests
 import trustme
 from playwright.sync_api import expect
 
+from crawlyard.dashboard.tokens import sign_in_link
 from crawlyard.frontier import control
 from tests.support.crawls import sql
 from tests.support.dashboard import serving
@@ -185,7 +186,8 @@ def test_deleting_asks_first_and_other_tabs_say_so(open_tab, base, serve, start)
 
 def test_the_form_names_no_file_and_no_private_address(open_tab, locked, tmp_path):
     (tmp_path / "rules.toml").write_text('[items.a]\nfields.b = "h1"\n')
-    tab = open_tab(locked, http_credentials={"username": "crawlyard", "password": "sésame"})
+    tab = open_tab(locked)
+    tab.goto(sign_in_link(locked, "sésame"))
     fill_in(tab, "http://127.0.0.1:9/", "Content")
     expect(field(tab, "Proxy")).to_have_count(0)
     field(tab, "Rules for items").fill(str(tmp_path / "rules.toml"))

@@ -3,7 +3,6 @@
 import json
 import re
 import stat
-import sys
 from pathlib import Path
 
 import pytest
@@ -11,7 +10,7 @@ import requests
 from playwright.sync_api import expect
 
 from crawlyard.dashboard.tokens import Tokens
-from tests.support.processes import CRAWLYARD, LocalProcess, free_port, is_listening, run, wait_until
+from tests.support.processes import CRAWLYARD, LocalProcess, run, wait_until
 
 from .steps import button
 
@@ -112,27 +111,3 @@ def test_no_password_is_never_mixed_with_a_password(embedded, foreground):
     run("up", *ANY_PORTS, env=embedded | {"CRAWLYARD_PASSWORD": "chosen"})
     for command in (["flower", "--port", "0"], ["dashboard", "--port", "0", "--no-password"], ["sign-in"]):
         assert "another CRAWLYARD_PASSWORD" in run(*command, env=embedded, status=1).stderr
-
-
-def test_stock_flower_has_the_password_too(cluster, tmp_path):
-    port, env = free_port(), cluster.env | {"CRAWLYARD_PASSWORD": "a,b:c"}
-    command = [
-        sys.executable,
-        "-P",
-        "-m",
-        "celery",
-        "-A",
-        "crawlyard.tasks",
-        "flower",
-        "--address=127.0.0.1",
-        f"--port={port}",
-    ]
-    flower = LocalProcess("flower", command, tmp_path / "flower.log", env, lambda _: is_listening(port))
-    try:
-        flower.ready()
-        replies = [
-            requests.get(f"http://127.0.0.1:{port}/api/tasks", auth=login) for login in (None, ("crawlyard", "a,b:c"))
-        ]
-        assert [reply.status_code for reply in replies] == [401, 200]
-    finally:
-        flower.teardown()

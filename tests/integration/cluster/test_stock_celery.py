@@ -15,7 +15,7 @@ CELERY = [sys.executable, "-m", "celery", "-A", "crawlyard.tasks"]
 
 @pytest.fixture
 def env(cluster, spare_servers, no_workers):
-    return cluster.env | spare_servers
+    return cluster.env | spare_servers | {"CRAWLYARD_PASSWORD": "a,b:c"}
 
 
 @pytest.fixture
@@ -43,9 +43,9 @@ def test_each_queue_is_served_with_the_default_pool_and_the_tools_work(celery, e
     assert Crawl.start(serve(fan(60))).wait().check_books().status.counts["fetched"] == 61
     wait_until(lambda: served_queues() == ["fetch", "parse", "parse", "store", "store"])
     assert "3 nodes online" in run("inspect", "ping", "--timeout", "3", command=CELERY, env=env).stdout
-    wait_until(
-        lambda: is_listening(port) and "store@here" in requests.get(f"http://127.0.0.1:{port}/workers?json=1").text
-    )
+    listing = f"http://127.0.0.1:{port}/workers?json=1"
+    wait_until(lambda: is_listening(port) and "store@here" in requests.get(listing, auth=("crawlyard", "a,b:c")).text)
+    assert requests.get(listing).status_code == 401
     for worker in workers:
         worker.process.terminate()
     assert [worker.process.wait(60) for worker in workers] == [0, 0, 0]

@@ -30,10 +30,12 @@ def named(site, host):
     return site.origin.replace(site.host, host)
 
 
-def run_schedule(name):
+def run_on_a_schedule(cli, name):
+    cli("schedule", "add", name, "--cron", "0 3 1 1 *")
     execute("UPDATE schedules SET next_at = now() WHERE name = %s", name)
     query = "SELECT c.id FROM crawls c JOIN schedules s ON s.id = schedule_id WHERE s.name = %s"
     Crawl(wait_until(lambda: sql(query, name))[0]["id"]).wait()
+    cli("schedule", "remove", name)
 
 
 def test_a_password_in_a_url_goes_only_to_its_origin(serve, cli, tmp_path):
@@ -47,8 +49,7 @@ def test_a_password_in_a_url_goes_only_to_its_origin(serve, cli, tmp_path):
     assert logins(*sites) == expected
     cli("recrawl", "urls")
     assert logins(*sites) == expected
-    cli("schedule", "add", "urls", "--cron", "0 3 1 1 *")
-    run_schedule("urls")
+    run_on_a_schedule(cli, "urls")
     assert logins(*sites) == expected
     cli("recrawl", "urls", "--auth", "di:new")
     assert logins(*sites) == [{"di:new"}, {"di:new"}, {None}, {"di:new"}]
@@ -60,8 +61,7 @@ def test_an_added_origin_inherits_nothing_in_later_runs_either(serve, cli):
     cli("crawl", site.url, "--name", "added", "--delay", "0", *secrets)
     cli("add", "added", added.url, site.url + "more")
     cli("recrawl", "added", "--cookie", "sid=2")
-    cli("schedule", "add", "added", "--cron", "0 3 1 1 *")
-    run_schedule("added")
+    run_on_a_schedule(cli, "added")
     assert (site.paths.count("/more"), added.paths.count("/")) == (3, 3)
     assert not any(name in each.headers for each in added.requests for name in ("Authorization", "Cookie", "X-Key"))
     assert logins(site) == [{"ann:tulip"}]
