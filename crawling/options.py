@@ -1,16 +1,12 @@
 """Defines a crawl's options: the one validated model behind every way to start or change a crawl."""
 
 import base64
-import os
 import re
-import ssl
 from collections.abc import Iterable, Mapping
-from typing import Annotated, Any, Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import (
-    AfterValidator,
     BaseModel,
-    BeforeValidator,
     ConfigDict,
     Field,
     TypeAdapter,
@@ -21,9 +17,29 @@ from pydantic import (
 
 from crawlyard.runtime.errors import UsageError
 
-from .http.addresses import as_address, domain_of
-from .login.cookie_file import for_domains, read_cookie_file
-from .policy.urls import TRACKING_PARAMETERS, host_of, normalise, target_of
+from .http.addresses import domain_of
+from .login.cookie_file import for_domains
+from .option_types import (
+    BrokerUrl,
+    Bytes,
+    CertificateFile,
+    Cookie,
+    CookieFile,
+    ExtractionRules,
+    FormField,
+    Header,
+    HostAndAddress,
+    Line,
+    LoginUrl,
+    ProxyUrl,
+    Regex,
+    RulesFile,
+    Seconds,
+    Selector,
+    UserAndPassword,
+    WebhookUrl,
+)
+from .policy.urls import TRACKING_PARAMETERS, host_of, target_of
 from .records import ParseOptions
 
 DEFAULT_USER_AGENT = "crawlyard/0.1"
@@ -33,134 +49,6 @@ CREDENTIALS = frozenset({*IDENTITY, "webhook", "on_pages_broker"})  # stored apa
 _LARGEST = 2**31 - 1
 _PARTIAL = "partial"  # the validation context for some options on their own
 _HARMLESS_HEADER = re.compile(r"(accept[\w-]*|cache-control|pragma|dnt|from|host|referer|user-agent):", re.I)
-_RESERVED_HEADERS = {"content-length", "transfer-encoding", "connection"}
-
-
-def _regex(pattern: str) -> str:
-    try:
-        re.compile(pattern)
-    except (re.error, OverflowError, RecursionError) as error:
-        raise ValueError(
-            f"{pattern!r} is not a regular expression ({error}); put \\ before a literal ( [ * or ?"
-        ) from None
-    return pattern
-
-
-def _one_line(value: str) -> str:
-    if not value.strip() or not value.isprintable():
-        raise ValueError("give one line of printable text")
-    return value.strip()
-
-
-def _header(line: str) -> str:
-    if not re.match(r"[\w!#$%&'*+.^`|~-]+:", line, re.ASCII):
-        raise ValueError("write it as 'Name: value'")
-    if (name := line.partition(":")[0]).lower() in _RESERVED_HEADERS:
-        raise ValueError(f"the crawler sets {name} itself; leave it out")
-    return line
-
-
-def _containing(mark: str, form: str) -> AfterValidator:
-    def check(value: str) -> str:
-        if mark not in value:
-            raise ValueError(f"write it as {form}")
-        return value
-
-    return AfterValidator(check)
-
-
-def _proxy(url: str) -> str:
-    url = url if "://" in url else f"http://{url}"
-    if not normalise(url):
-        raise ValueError("write it as http://host:port or http://user:password@host:port")
-    return url
-
-
-def _webhook(url: str) -> str:
-    if not normalise(url):
-        raise ValueError("give an http:// or https:// URL")
-    return url
-
-
-def _host_and_address(pair: str) -> str:
-    """Normalise a HOST:IP pair. curl's HOST:PORT:IP is accepted too."""
-    found = re.fullmatch(r"([^:/]+):(?:\d+:(?=\[|\d+\.))?(.+)", pair)
-    url, address = (normalise(f"http://{found[1]}"), as_address(found[2])) if found else (None, None)
-    if not url or not address:
-        raise ValueError("write it like example.com:192.0.2.7")
-    return f"{host_of(url)}:{address}"
-
-
-def _extraction_rules(rules: tuple[str, ...]) -> tuple[str, ...]:
-    if rules:
-        from .parsing.extraction import parse_rule  # loads the HTML parser
-
-        names = [parse_rule(rule).name for rule in rules]
-        if twice := next((name for name in names if names.count(name) > 1), None):
-            raise ValueError(f"two rules are named {twice}; rename one")
-    return rules
-
-
-def _selector(selector: str) -> str:
-    from .parsing.extraction import check_selector  # loads the HTML parser
-
-    return check_selector(selector)
-
-
-def _rules(given: object) -> object:
-    if not isinstance(given, str | os.PathLike):
-        return given
-    from .items.rules import rules_text  # loads the HTML parser
-
-    return rules_text(os.fspath(given))
-
-
-def _login_url(text: str) -> str:
-    if not (url := normalise(text)):
-        raise ValueError("give the http(s) URL of the page that has the form")
-    return url
-
-
-def _form_field(pair: str) -> str:
-    """Check a NAME=VALUE pair. A password may start or end with a space, so nothing is stripped."""
-    if pair.find("=") < 1 or not pair.isprintable():
-        raise ValueError("write it as NAME=VALUE, on one line")
-    return pair
-
-
-def _certificates(path: str) -> str:
-    """Read the certificates from a PEM file. The crawl carries them, as workers may run on other machines."""
-    if path.startswith("-----BEGIN"):
-        return path
-    try:
-        with open(os.path.expanduser(path), encoding="latin-1") as file:
-            return certificates_in(file.read(5_000_000), path)
-    except OSError as error:
-        raise ValueError(f"cannot read {path} ({error.strerror}); give a PEM file") from None
-
-
-def certificates_in(text: str, name: str) -> str:
-    """Return the certificates in a PEM file's text, and none of its keys. `name` stands for the file in an error."""
-    found = "\n".join(re.findall(r"-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----", text))
-    try:
-        ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(cadata=found)
-    except (ssl.SSLError, ValueError, TypeError):
-        raise ValueError(f"{name} holds no certificate; give a PEM file") from None
-    return found
-
-
-def _with_unit(units: dict[str, int]) -> BeforeValidator:
-    def convert(value: object) -> object:
-        found = re.fullmatch(r"(\d+(?:\.\d+)?) ?([a-z]+)", value.lower()) if isinstance(value, str) else None
-        return float(found[1]) * units[found[2]] if found and found[2] in units else value
-
-    return BeforeValidator(convert)
-
-
-Line = Annotated[str, AfterValidator(_one_line)]
-Regex = Annotated[str, AfterValidator(_regex)]
-Seconds = Annotated[float, _with_unit({"s": 1, "m": 60, "h": 3600, "d": 86400})]
-Bytes = Annotated[int, _with_unit({"kb": 1000, "mb": 1000**2, "kib": 1024, "mib": 1024**2})]
 
 
 def _cause(message: str) -> str:
@@ -216,12 +104,10 @@ class CrawlOptions(BaseModel):
         None, "always|auto", "Run JavaScript: on every page, or on empty shells."
     )
     hash_routes: bool = _flag(False, "", "With --render, take links to #/... and #!... for pages.")
-    extract: Annotated[tuple[Line, ...], AfterValidator(_extraction_rules)] = _flag(
+    extract: ExtractionRules = _flag(
         (), "NAME=SELECTOR", "Extract a field by CSS. NAME[]= takes all matches; add ::attr(href) for an attribute."
     )
-    rules: Annotated[str | None, BeforeValidator(_rules)] = _flag(
-        None, "FILE", "Extract typed items by this TOML file."
-    )
+    rules: RulesFile = _flag(None, "FILE", "Extract typed items by this TOML file.")
     main_text: bool = _flag(False, "", "Keep each page's main content as Markdown.")
     download: tuple[Literal["pdf", "docx", "markdown", "text"], ...] = _flag(
         (), "pdf|docx|markdown|text", "Read the text of these files too."
@@ -229,42 +115,26 @@ class CrawlOptions(BaseModel):
     keep_bodies: bool = _flag(False, "", "Keep the responses, for `reparse` and WARC.")
     on_pages: Line | None = _flag(None, "TASK", "Send the ids of newly stored pages to this Celery task.")
     on_pages_queue: Line = _flag("celery", "QUEUE", "The queue of that task.")
-    on_pages_broker: Annotated[Line, _containing("://", "redis://host:6379/0")] | None = _flag(
-        None, "URL", "Its broker. [CRAWLYARD_REDIS_URL]"
-    )
-    webhook: Annotated[Line, AfterValidator(_webhook)] | None = _flag(None, "URL", "Post the summary here at the end.")
+    on_pages_broker: BrokerUrl | None = _flag(None, "URL", "Its broker. [CRAWLYARD_REDIS_URL]")
+    webhook: WebhookUrl | None = _flag(None, "URL", "Post the summary here at the end.")
     webhook_audit: bool = _flag(False, "", "Add the audit's counts, and what is new since the last run, to that post.")
     webhook_if_worse: bool = _flag(False, "", "Post only if the audit has new errors or warnings, or pages were lost.")
-    resolve: tuple[Annotated[Line, AfterValidator(_host_and_address)], ...] = _flag(
-        (), "HOST:IP", "Connect to this address for this host."
-    )
-    header: tuple[Annotated[Line, AfterValidator(_header)], ...] = _flag(
-        (), "'NAME: VALUE'", "Send this header to the seeds' origins."
-    )
-    cookie: tuple[Annotated[Line, _containing("=", "NAME=VALUE")], ...] = _flag(
-        (), "NAME=VALUE", "Send this cookie to the seeds' origins."
-    )
-    cookie_file: Annotated[str, AfterValidator(read_cookie_file)] | None = _flag(
+    resolve: tuple[HostAndAddress, ...] = _flag((), "HOST:IP", "Connect to this address for this host.")
+    header: tuple[Header, ...] = _flag((), "'NAME: VALUE'", "Send this header to the seeds' origins.")
+    cookie: tuple[Cookie, ...] = _flag((), "NAME=VALUE", "Send this cookie to the seeds' origins.")
+    cookie_file: CookieFile | None = _flag(
         None, "FILE", "Start with the seeds' domains' cookies from a browser's cookies.txt."
     )
-    login: Annotated[Line, AfterValidator(_login_url)] | None = _flag(None, "URL", "Log in by the form on this page.")
-    login_field: tuple[Annotated[str, AfterValidator(_form_field)], ...] = _flag(
-        (), "NAME=VALUE", "Fill in this field of the login form."
-    )
-    logged_in: Annotated[Line, AfterValidator(_selector)] | None = _flag(
+    login: LoginUrl | None = _flag(None, "URL", "Log in by the form on this page.")
+    login_field: tuple[FormField, ...] = _flag((), "NAME=VALUE", "Fill in this field of the login form.")
+    logged_in: Selector | None = _flag(
         None,
         "SELECTOR",
         "A CSS selector that only logged-in pages match. Without it, the crawl watches for login forms.",
     )
-    auth: Annotated[Line, _containing(":", "USER:PASSWORD")] | None = _flag(
-        None, "USER:PASSWORD", "Basic authentication for the seeds' origins."
-    )
-    proxy: Annotated[Line, AfterValidator(_proxy)] | None = _flag(
-        None, "URL", "Send requests through this HTTP proxy. [http_proxy, https_proxy]"
-    )
-    ca_bundle: Annotated[str, AfterValidator(_certificates)] | None = _flag(
-        None, "FILE", "Also trust the certificates in this PEM file."
-    )
+    auth: UserAndPassword | None = _flag(None, "USER:PASSWORD", "Basic authentication for the seeds' origins.")
+    proxy: ProxyUrl | None = _flag(None, "URL", "Send requests through this HTTP proxy. [http_proxy, https_proxy]")
+    ca_bundle: CertificateFile | None = _flag(None, "FILE", "Also trust the certificates in this PEM file.")
     insecure: bool = _flag(False, "", "Do not verify TLS certificates.")
 
     list_mode: bool = False

@@ -9,7 +9,8 @@ from typing import Annotated, Any
 from fastapi import Depends, Request
 
 from crawlyard.crawling.login.cookie_file import cookie_lines
-from crawlyard.crawling.options import CrawlOptions, certificates_in
+from crawlyard.crawling.option_types import certificates_in
+from crawlyard.crawling.options import CrawlOptions
 from crawlyard.crawling.policy.seeds import SeedList, read_seed_list
 from crawlyard.dashboard.middleware import MAX_UPLOAD_BYTES
 from crawlyard.runtime.errors import UsageError
