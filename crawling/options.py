@@ -173,10 +173,7 @@ class CrawlOptions(BaseModel):
     def changed(self, changes: dict[str, Any]) -> Self:
         """Returns a copy with these changes. Only the changes, and how they fit with the rest, are validated."""
         valid = self.checked(changes, context=_PARTIAL)
-        update = {name: getattr(valid, name) for name in changes}
-        if "auth" in changes and not self.auth:  # it is the only way to replace a password that was in a URL
-            update["url_passwords"] = {}
-        options = self.model_copy(update=update)
+        options = self.model_copy(update={name: getattr(valid, name) for name in changes})
         options._require_companions()
         return options
 
@@ -229,9 +226,14 @@ class CrawlOptions(BaseModel):
         return {name: value for name, _, value in (pair.partition("=") for pair in self.login_field)}
 
     @property
+    def harmless_headers(self) -> list[str]:
+        """The --header lines that are known not to be credentials."""
+        return list(filter(_HARMLESS_HEADER.match, self.header))
+
+    @property
     def has_secret_header(self) -> bool:
-        """Whether a --header might be a key. Any header might, unless it is known to be harmless."""
-        return not all(map(_HARMLESS_HEADER.match, self.header))
+        """Whether a --header might be a key."""
+        return len(self.harmless_headers) < len(self.header)
 
     @property
     def has_credential_flags(self) -> bool:
@@ -240,8 +242,9 @@ class CrawlOptions(BaseModel):
 
     @property
     def secret_names(self) -> list[str]:
-        """The names of the options that hold a secret, and so must be encrypted."""
-        is_secret = {"header": self.has_secret_header, "env_proxies": bool(self.env_proxies.keys() - {"no"})}
+        """The names of the options that hold a secret, and so cannot be stored without a key."""
+        has_proxy_password = any("@" in proxy for proxy in self.env_proxies.values())
+        is_secret = {"header": self.has_secret_header, "env_proxies": has_proxy_password}
         return sorted(name for name in CREDENTIALS if is_secret.get(name, getattr(self, name)))
 
     @property

@@ -102,7 +102,7 @@ class Document(Struct, gc=False):
     json_ld_error: str | None = None
     main_text: str | None = None
     action_links: list[str] = []  # the targets of links that the markup marks as actions
-    certain_actions: list[str] = []  # those of them that every link on the page sends a POST, PUT, PATCH or DELETE to
+    certain_actions: list[str] = []  # URLs that the page links to only with POST, PUT, PATCH or DELETE
     facts: str | None = None  # JSON; see `parsing.audit.facts`
     items: str | None = None  # JSON: a list for each kind
     heading_ids: str | None = None  # JSON: the text and the id of each heading of `main_text`
@@ -190,6 +190,7 @@ class Result(Struct, omit_defaults=True, gc=False):
     is_rendered: bool = False
     has_cookies: bool = False
     cookies: Any = None  # for rendering: the domain's cookies after this response, encrypted if there is a key
+    loses_cookies: bool = False  # a seed redirects to an origin that is not sent its cookies
     domain_is_serving: bool = False
     traits: int | None = None  # the sum of its `Trait`s
     certificate_ends: float | None = None  # if it opened a TLS connection

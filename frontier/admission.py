@@ -89,7 +89,7 @@ def skip_by_options(crawl: LockedCrawl, row: UrlRow) -> Skip | None:
 
 def _reason_to_skip_as_action(config: CrawlConfig, row: UrlRow) -> str | None:
     rules = config.action_rules
-    # A seed is spared the mark, since many a button is written as a link to the page that it is on. Without credentials,
+    # Seeds are exempt from the mark, because buttons often link to their own page. In an anonymous crawl,
     # so is a URL with an ordinary link: in a Rails app, /posts/3 is both a page and the address for deleting it.
     heeds_mark = rules is ActionRules.ALL or (rules is ActionRules.CERTAIN and row.link_type != LinkType.FOLLOW)
     if row.is_action and heeds_mark and not row.seed:

@@ -121,7 +121,7 @@ def _add_credentials(
     """Saves the passwords and sign-in links that added seeds bring with them. They inherit no other credentials."""
     _require_secrets(config)
     options = config.options.model_copy(update={"url_passwords": {**config.options.url_passwords, **passwords}})
-    credentials = replace(config.credentials, options=options).with_seeds(typed, listed, is_start=False)
+    credentials = replace(config.credentials, options=options).with_added_seeds(typed, listed, config.scope)
     if credentials != config.credentials:
         save_credentials(session, config.crawl_id, credentials)
     if options != config.options:
@@ -181,7 +181,7 @@ def change_options(crawl_id: int, changes: dict[str, Any]) -> None:
         with _changing(db, crawl_id) as change:
             config = change.crawl.config
             _require_secrets(config)
-            options = config.options.changed(changes)
+            options = config.credentials.changed_options(changes)
             if changes.keys() & set(_LOGIN_OPTIONS):
                 _forget_login(session, config)
                 options = options.with_cookies_of(config.credentials.domains)
@@ -203,7 +203,7 @@ def _require_secrets(config: CrawlConfig) -> None:
 
 def _forget_login(session: Session, config: CrawlConfig) -> None:
     """Drops the cookies of a crawl's last login, to make way for new credentials."""
-    if not config.has_credentials:
+    if not (config.has_credentials and config.credentials.origins):
         raise UsageError(
             f"Crawl {config.crawl_id} has read its pages without a login: start a new one, with the login."
         )

@@ -115,19 +115,20 @@ def _record(change: CrawlTransaction, results: list[Result], targets: dict[int, 
 def _follow_moved_seeds(change: CrawlTransaction, results: list[Result]) -> None:
     """Takes the scope and the credentials to where seeds redirect. It comes first, since it reloads the rows."""
     targets = {result.job.url_id: result.redirect_to for result in results if result.job.is_seed and result.redirect_to}
+    losing_cookies = {result.job.url_id for result in results if result.loses_cookies}
     rows = change.crawl.urls.by_ids(targets)
     redirects = [(rows[url_id], url) for url_id, url in targets.items()]
-    _carry_credentials(change.crawl, redirects)
+    _carry_credentials(change.crawl, redirects, losing_cookies)
     change.discovery.widen_scope([url for row, url in redirects if redirect_moves_scope(row, url)], by_redirect=True)
 
 
-def _carry_credentials(crawl: LockedCrawl, redirects: list[tuple[UrlRow, str]]) -> None:
+def _carry_credentials(crawl: LockedCrawl, redirects: list[tuple[UrlRow, str]], losing_cookies: set[int]) -> None:
     """Lets credentials follow the seeds' redirects where that is safe. Where it is not, the crawl pauses."""
     credentials = crawl.config.credentials
     for seed, target in redirects:
         credentials = credentials.after_redirect(seed.url, target)
         is_crawled_on = redirect_moves_scope(seed, target) and not crawl.config.options.list_mode
-        if is_crawled_on and credentials.are_dropped_by(seed.url, target):
+        if is_crawled_on and credentials.are_dropped_by(seed.url, target, loses_cookies=seed.id in losing_cookies):
             crawl.pause_for_login(
                 f"it is not logged in: {without_secrets(seed.url)[:200]} redirects to {origin_of(target)[:200]}, which "
                 "is not sent its credentials. To log in there, start a new crawl from that address. If you resume this "

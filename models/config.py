@@ -15,12 +15,12 @@ from crawlyard.runtime.encryption import SecretKeyError, wrong_key_advice
 
 from .crawls import RUN_SECONDS
 from .database import Connection, value
-from .secrets import stored_options
+from .secrets import UNREADABLE_SECRETS, stored_options
 
 _MAX_CACHED = 64
 
 _LOAD = """SELECT c.options, s.options, c.version, c.retry_round, c.roots, c.reuses, c.name,
-                  s.origins, s.redirects, s.sign_in_links
+                  s.origins, s.other_origins, s.redirects, s.sign_in_links
            FROM crawls c JOIN credentials s ON s.crawl_id = c.id WHERE c.id = %s"""
 _MAY_FETCH = f"""SELECT id, version, retry_round FROM crawls WHERE state = 'running'
                  AND coalesce({RUN_SECONDS} < (options ->> 'max_time')::float8, true)"""
@@ -45,15 +45,19 @@ class CrawlConfig:
 
     def login_start(self, domain: str) -> str | None:
         """Returns a seed's folder in this domain, if the crawl is to be logged in there."""
-        login_domain = domain_of(host_of(self.options.login)) if self.options.login else None
-        domains = self.credentials.domains
-        if not (self.credentials.exist or self.options.logged_in):
-            return None
-        if domain not in domains and not self.credentials.sign_in_link(domain):
-            return None
+        options, domains = self.options, self.credentials.domains
+        if domain not in domains:  # an added seed may have credentials of its own, but the flags are not for it
+            is_watched = not (options.login or options.logged_in) and domain in self._domains_with_own_credentials
+            return self._first_folders[domain] if is_watched else None
+        login_domain = domain_of(host_of(options.login)) if options.login else None
         if login_domain in domains and login_domain != domain:  # else the form is a sign-on for all seeds
             return None
-        return self._first_folders[domain]
+        return self._first_folders[domain] if self.credentials.exist or options.logged_in else None
+
+    @cached_property
+    def _domains_with_own_credentials(self) -> set[str]:
+        urls = (*self.options.url_passwords, *self.credentials.sign_in_links)
+        return {domain_of(host_of(f"{url}/")) for url in urls}
 
     @cached_property
     def _first_folders(self) -> dict[str, str]:
@@ -94,12 +98,12 @@ def load_config(db: Connection, crawl_id: int) -> CrawlConfig | None:
     """Reads a crawl's config, credentials included. Returns None if the crawl has been deleted."""
     if not (row := db.execute(_LOAD, [crawl_id]).fetchone()):
         return None
-    public, secret, version, retry_round, roots, reuses, name, origins, redirects, sign_in_links = row
+    public, secret, version, retry_round, roots, reuses, name, origins, others, redirects, sign_in_links = row
     try:
         options, problem = stored_options(public, secret), None
     except SecretKeyError:  # the crawl can still be paused, cancelled and stored, and other crawls go on
-        options, problem = CrawlOptions.from_stored(public), f"its secrets cannot be read: {wrong_key_advice()}"
-    credentials = OriginCredentials(options, frozenset(origins), redirects, tuple(sign_in_links))
+        options, problem = CrawlOptions.from_stored(public), f"{UNREADABLE_SECRETS}: {wrong_key_advice()}"
+    credentials = OriginCredentials(options, frozenset(origins), frozenset(others), redirects, tuple(sign_in_links))
     return CrawlConfig(crawl_id, options, credentials, version, retry_round, roots, reuses, name, problem)
 
 

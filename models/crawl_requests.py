@@ -47,7 +47,7 @@ class CrawlRequest:
     name: str | None = None
     list_rows: list[ListRow] = field(default_factory=list)
     previous_id: int | None = None  # the crawl that this one repeats
-    credential_origins: list[str] = field(default_factory=list)  # of that crawl; origins added to it had no credentials
+    other_origins: list[str] = field(default_factory=list)  # of that crawl; see `OriginCredentials`
 
     def __post_init__(self) -> None:
         if not (self.typed or self.listed or self.list_rows):
@@ -76,10 +76,11 @@ class CrawlRequest:
 
     def credentials(self) -> OriginCredentials:
         """Returns the credentials that the crawl starts with. Only their domains' part of a cookie file is kept."""
-        credentials = OriginCredentials(self.options).with_seeds(*self.seeds(), is_start=True)
-        if self.credential_origins:
-            credentials = replace(credentials, origins=credentials.origins.intersection(self.credential_origins))
+        credentials = self._credentials_before_seeds().with_first_seeds(*self.seeds())
         return replace(credentials, options=self.options.with_cookies_of(credentials.domains))
+
+    def _credentials_before_seeds(self) -> OriginCredentials:
+        return OriginCredentials(self.options, other_origins=frozenset(self.other_origins))
 
     def with_folder_listed(self) -> Self:
         """Returns a copy whose seeds are the pages that its built folder holds now, if it has one."""
@@ -96,7 +97,7 @@ class CrawlRequest:
 
     def changed(self, options: dict[str, Any], name: str | None = None) -> Self:
         """Returns a copy with some options changed, and perhaps another name."""
-        return replace(self, options=self.options.changed(options), name=name or self.name)
+        return replace(self, options=self._credentials_before_seeds().changed_options(options), name=name or self.name)
 
 
 def stripped_seeds(urls: Iterable[str], options: CrawlOptions) -> list[str]:
@@ -121,7 +122,7 @@ def request_of(crawl_id: int) -> CrawlRequest:
             name=crawl.name,
             list_rows=[ListRow(row.url, row.expected, row.columns) for row in session.exec(listed)],
             previous_id=crawl_id,
-            credential_origins=credentials.origins,
+            other_origins=credentials.other_origins,
         )
 
 
@@ -137,6 +138,7 @@ def save_credentials(session: Session, crawl_id: int, credentials: OriginCredent
         crawl_id=crawl_id,
         options=secret_options(credentials.options),
         origins=sorted(credentials.origins),
+        other_origins=sorted(credentials.other_origins),
         redirects=dict(credentials.redirects),
         sign_in_links=list(credentials.sign_in_links),
     )

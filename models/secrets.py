@@ -11,11 +11,12 @@ from crawlyard.runtime.errors import UsageError
 from .database import COMMAND_LIMITS, Connection, transaction
 from .outbox import DELIVERIES
 
+UNREADABLE_SECRETS = "its secrets cannot be read"  # starts the reason for which a crawl is paused
 _COOKIES_AT_A_TIME = 1000
-_DESCRIPTIONS = {"url_passwords": "the password in the URL", "env_proxies": "the proxy from http_proxy or https_proxy"}
+_DESCRIPTIONS = {"url_passwords": "the password in the URL", "env_proxies": "the password in http_proxy or https_proxy"}
 
 _CRAWLS_WITH_WORK_LEFT = """
-    SELECT id, s.options, coalesce(login_problem ~ 'CRAWLYARD_SECRET_KEY', false)
+    SELECT id, s.options, coalesce(starts_with(login_problem, %s), false)
     FROM crawls JOIN credentials s ON crawl_id = id
     WHERE state IN ('running', 'paused') OR id IN (SELECT crawl_id FROM chores WHERE kind = ANY(%s)) ORDER BY id"""
 
@@ -35,7 +36,8 @@ def public_options(options: CrawlOptions) -> dict[str, Any]:
 def secret_options(options: CrawlOptions) -> dict[str, Any]:
     """Returns the other options as they are stored. Raises UsageError if there is a secret and no key."""
     values = options.model_dump(include=set(CREDENTIALS))
-    if not options.secret_names:
+    # The user did not ask for the proxy variables to be stored, so a plain address is no reason to refuse the crawl.
+    if not (options.secret_names or (options.env_proxies and has_key())):
         return values
     if not has_key():
         secrets = ", ".join(_DESCRIPTIONS.get(name, "--" + name.replace("_", "-")) for name in options.secret_names)
@@ -52,7 +54,7 @@ def stored_options(public: dict[str, Any], secret: dict[str, Any]) -> CrawlOptio
 
 def crawls_waiting_for_a_key(db: Connection) -> list[int]:
     """Lists the crawls with work left whose secrets this process cannot decrypt, or a worker could not."""
-    rows = db.execute(_CRAWLS_WITH_WORK_LEFT, [list(DELIVERIES)]).fetchall()
+    rows = db.execute(_CRAWLS_WITH_WORK_LEFT, [UNREADABLE_SECRETS, list(DELIVERIES)]).fetchall()
     return [crawl_id for crawl_id, secret, has_paused in rows if has_paused or not _is_readable(secret)]
 
 

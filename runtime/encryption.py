@@ -9,6 +9,7 @@ import contextlib
 import hashlib
 import json
 import secrets
+from collections.abc import Iterator
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
@@ -40,7 +41,10 @@ def encrypt(value: Any) -> dict[str, str]:
     """Returns a JSON value in encrypted form, which is JSON too."""
     if not has_key():
         raise SecretKeyError(f"There is no key to encrypt secrets with. {HOW_TO_SET_A_KEY}")
-    key = settings().secret_key or read_or_generate_secret(home().secret_key_file, "CRAWLYARD_SECRET_KEY")
+    try:
+        key = settings().secret_key or read_or_generate_secret(home().secret_key_file, "CRAWLYARD_SECRET_KEY")
+    except CrawlyardError as error:
+        raise SecretKeyError(str(error)) from None
     return _encrypt_with(key, value)
 
 
@@ -60,7 +64,10 @@ def encrypt_cookies(cookies: list[dict[str, Any]]) -> Any:
     """Encrypts the cookies that a site has set. If there is no key, only this process will be able to read them."""
     if not cookies:
         return []
-    return encrypt(cookies) if has_key() else _encrypt_with(_key_of_this_process(), cookies)
+    try:
+        return encrypt(cookies)
+    except SecretKeyError:
+        return _encrypt_with(_key_of_this_process(), cookies)
 
 
 def decrypt_cookies(stored: Any) -> list[dict[str, Any]]:
@@ -73,9 +80,12 @@ def decrypt_cookies(stored: Any) -> list[dict[str, Any]]:
 
 def wrong_key_advice() -> str:
     """Says why secrets cannot be decrypted and what to do about it, as the end of a sentence."""
-    cause = "they were encrypted with a different key" if settings().secret_key else "the key is not set"
+    cause = "they were encrypted with a different key" if has_key() else "the key is not set"
     restart = "run `crawlyard down`, then " if settings().embeds_workers else ""
-    return f"{cause}; {restart}set CRAWLYARD_SECRET_KEY to the original key for every command and worker"
+    advice = f"{cause}; {restart}set CRAWLYARD_SECRET_KEY to the original key for every command and worker"
+    if settings().embeds_postgres:
+        advice += f" (if you never set one, it is in your backup of {home().secret_key_file})"
+    return advice
 
 
 def stretch(passphrase: str, purpose: bytes) -> bytes:
@@ -83,10 +93,14 @@ def stretch(passphrase: str, purpose: bytes) -> bytes:
     return hashlib.scrypt(passphrase.encode(errors="surrogateescape"), salt=purpose, n=2**14, r=8, p=1, dklen=32)
 
 
-def _known_keys() -> list[str]:
-    """Lists the keys to try. The generated key still opens what was stored before CRAWLYARD_SECRET_KEY was set."""
-    fallback = read_secret(home().secret_key_file) if settings().embeds_postgres else _key_of_this_process()
-    return [key for key in (settings().secret_key, fallback) if key]
+def _known_keys() -> Iterator[str]:
+    """Yields the keys to try. The generated key still opens what was stored before CRAWLYARD_SECRET_KEY was set."""
+    if key := settings().secret_key:
+        yield key
+    with contextlib.suppress(CrawlyardError):  # a damaged key file must affect only the crawls that need it
+        if settings().embeds_postgres and (key := read_secret(home().secret_key_file)):
+            yield key
+    yield _key_of_this_process()
 
 
 @cache

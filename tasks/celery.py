@@ -25,10 +25,11 @@ from .worker.services import DEFAULT_CONCURRENCY, FETCH_TASK_THREADS, Services
 
 
 def _protect_stock_flower() -> None:
-    """Gives `celery flower` crawlyard's password and makes it read-only. Its own options still override both."""
+    """Gives `celery flower` crawlyard's password, and makes it local and read-only. Its own options override this."""
     from flower.options import options
 
     options.basic_auth, options.read_only = [f"crawlyard:{web_password()}"], True
+    options.address = "127.0.0.1"
 
 
 try:

@@ -6,10 +6,9 @@ from functools import partial
 from crawlyard.crawling.browser.page_requests import MAX_PACED_SECONDS, PageRequests
 from crawlyard.crawling.http.client import Client
 from crawlyard.crawling.http.cookies import Cookies
-from crawlyard.crawling.login.prompt_session import rendered_prompt_in
-from crawlyard.crawling.login.prompts import is_login_url
-from crawlyard.crawling.login.session import not_logged_in
-from crawlyard.crawling.policy.urls import without_secrets
+from crawlyard.crawling.login.prompts import login_form_prompt
+from crawlyard.crawling.login.rendered import RenderedPrompts
+from crawlyard.crawling.login.session import html_body
 from crawlyard.crawling.records import Result, count_outcomes
 from crawlyard.frontier.domains import stored_rules
 from crawlyard.models.config import CrawlConfig, running_configs
@@ -35,23 +34,12 @@ def _robots_text(crawl_id: int, origin: str) -> str | None:
         return stored_rules(db, crawl_id, origin)
 
 
-def _lost_login(result: Result, config: CrawlConfig) -> Result | None:
-    """Returns the result that pauses the crawl, if scripts have turned a start URL or a known page into a login prompt."""
-    job, credentials = result.job, config.credentials
-    if config.options.logged_in or not (
-        result.is_rendered and credentials.can_expire and credentials.are_sent_to(job.url)
-    ):
-        return None
-    if not (prompt := rendered_prompt_in(result)):
-        return None
-    history = StoredHistory(config).of(job)
-    is_replaced = history.earlier_copy is not None and history.earlier_copy.is_replaced_by(prompt)
-    if not is_replaced and (not history.is_typed_seed or is_login_url(job.url)):
-        return None
-    cause = f"{without_secrets(job.url)[:200]} {prompt.description}; give new credentials with `crawlyard set`"
-    failure = not_logged_in(job, cause)
-    failure.retry_round = result.retry_round
-    return failure
+def _may_lose_login(result: Result, config: CrawlConfig) -> bool:
+    """Tells whether to look for a login prompt after rendering. One that is there before has been judged already."""
+    credentials = config.credentials
+    if config.options.logged_in or not (credentials.can_expire and credentials.are_sent_to(result.job.url)):
+        return False
+    return login_form_prompt(html_body(result), result.content_type) is None
 
 
 class RenderStage:
@@ -61,6 +49,7 @@ class RenderStage:
         from crawlyard.crawling.browser.renderer import Browser  # Playwright is an extra
 
         self._heartbeat, self._browser = heartbeat, Browser()
+        self._prompts = RenderedPrompts()
 
     def render(self, ref: BatchRef) -> BatchRef | None:
         """Renders a batch. Returns None if it is gone."""
@@ -71,8 +60,10 @@ class RenderStage:
             for index, result in enumerate(batch.results):
                 config = retry_on_outage(partial(_config_of, result.job.crawl_id))
                 if config and not config.secrets_problem:
+                    may_lose_login = _may_lose_login(result, config)
                     self._render_page(ref["lease"], result, config)
-                    batch.results[index] = _lost_login(result, config) or result
+                    if may_lose_login and result.is_rendered:
+                        batch.results[index] = self._prompts.check(result, StoredHistory(config))
                 elif config:
                     batch.results[index] = config.result_without_secrets(result.job)
                 else:  # handed back untried

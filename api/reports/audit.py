@@ -13,7 +13,7 @@ from crawlyard.reports.audit.config import read_config as read_config
 from crawlyard.reports.audit.config import require_checks as require_checks
 from crawlyard.reports.audit.findings import every_finding_of, every_link_of, findings_of, refresh_audit, stored_summary
 from crawlyard.reports.audit.summary import CheckCoverage, CheckTotals
-from crawlyard.reports.masking import masked as masked
+from crawlyard.reports.masking import Masker as Masker
 from crawlyard.runtime.errors import NotFoundError
 
 FINDING_FIELDS = ["severity", "check", "url", "detail", "linked_from", "anchors", "reach", "cause"]
@@ -34,7 +34,7 @@ def audit(
     A caller that refreshes the audit in the background turns `refreshes` off.
     """
     require_checks([*ignore, *only])
-    status = masked(current_status(crawl_id))
+    status = Masker(crawl_id).mask(current_status(crawl_id))
     if refreshes:
         refresh_audit(crawl_id, config)
     if not (summary := stored_summary(crawl_id, config.profile)):

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import socket
+import sys
 
 import click
 
@@ -38,7 +39,12 @@ def serve_in_foreground(
         os._exit(0)
 
     stack.when_stopped(stop)
-    say(f"{title} is at {sign_in_link(address_of(listener), password)}")
+    if password and settings().password and not sys.stderr.isatty():
+        # A service's logs reach people who were not given its password.
+        say(f"{title} is at {address_of(listener)}")
+        say("`crawlyard sign-in` prints a link that signs you in.")
+    else:
+        say(f"{title} is at {sign_in_link(address_of(listener), password)}")
     say("Ctrl-C stops it.")
     SERVERS[name](listener, password, addresses)
 

@@ -58,7 +58,7 @@ class Cookies:
                 self.changes += 1
 
     def copy(self, old_host: str, new_host: str) -> None:
-        """Give a host those of another host's own cookies that it lacks."""
+        """Copy the host-only cookies of one host to another, without overwriting any."""
         with self._lock:
             present = {(each.path, each.name) for each in self._jar if each.domain == new_host}
             copies = [copy.copy(each) for each in self._jar if each.domain == old_host]
@@ -84,9 +84,22 @@ class Cookies:
 
     def for_scripts(self, url: str) -> dict[str, str]:
         """Return the cookies that a script on this page may read."""
+        return self._sent_to(url, http_only=False)
+
+    def are_lost_between(self, source: str, target: str) -> bool:
+        """Tell whether the session's cookies go to one URL and not to the other.
+
+        A session cookie is nearly always HttpOnly, so if there are such cookies, the others do not count.
+        """
+        for http_only in (True, False):
+            if self._sent_to(source, http_only=http_only):
+                return not self._sent_to(target, http_only=http_only)
+        return False
+
+    def _sent_to(self, url: str, *, http_only: bool) -> dict[str, str]:
         request = requests.PreparedRequest()
         request.prepare(method="GET", url=url)
-        Cookies([fields for fields in self.saved() if not fields["rest"]]).add_to(request)
+        Cookies([fields for fields in self.saved() if bool(fields["rest"]) == http_only]).add_to(request)
         pairs = (pair.partition("=") for pair in str(request.headers.get("Cookie", "")).split("; "))
         return {name: value for name, _, value in pairs if name}
 

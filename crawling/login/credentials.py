@@ -4,16 +4,20 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 from urllib.parse import parse_qsl, urlsplit
 
 from crawlyard.crawling.http.addresses import domain_of
 from crawlyard.crawling.options import CrawlOptions, basic_authorization
+from crawlyard.crawling.policy.scope import Scope
 from crawlyard.crawling.policy.unsafe import has_anti_forgery_token
 from crawlyard.crawling.policy.urls import host_of, origin_of
+from crawlyard.runtime.errors import UsageError
 
+# Matches NAME=VALUE. `key` and `code` also name ordinary things, so their values must not be short or plain words.
 _TOKEN_PARAMETER = re.compile(
-    r"(?!.*(?:page|next|continuation))[\w-]*(?:token|secret|auth|otp|jwt|ticket)|(?:api_?)?key", re.I
+    r"(?![^=]*(?:page|next|continuation))[\w-]*(?:token|secret|auth|otp|jwt|ticket|api_?key)=|(?:key|code)=(?=.*\d).{6}",
+    re.I,
 )
 # Ten letters and digits in a row with at least two separate numbers among them, or a UUID.
 _RANDOM_TEXT = re.compile(
@@ -33,7 +37,7 @@ def is_sign_in_link(url: str, options: CrawlOptions, *, is_typed: bool) -> bool:
         return False
     parts = urlsplit(url)
     parameters = parse_qsl(parts.query)
-    has_token = any(_TOKEN_PARAMETER.fullmatch(name) for name, _ in parameters)
+    has_token = any(_TOKEN_PARAMETER.match(f"{name}={value}") for name, value in parameters)
     if is_typed and not (has_token or has_other_credentials):
         has_token = any(map(_RANDOM_TEXT.search, [parts.path, *(value for _, value in parameters)]))
     return has_token and not has_anti_forgery_token(url)
@@ -53,21 +57,53 @@ class OriginCredentials:
 
     options: CrawlOptions
     origins: frozenset[str] = frozenset()  # these receive --auth, --cookie and --header, and are logged in to
+    # The origins of the other seeds. They never receive a credential from a flag, even one that is given later.
+    other_origins: frozenset[str] = frozenset()
     redirects: Mapping[str, str] = field(default_factory=dict)  # each key receives the credentials of its value
     sign_in_links: tuple[str, ...] = ()  # at most one for each domain
 
-    def with_seeds(self, typed: Sequence[str], listed: Sequence[str], *, is_start: bool) -> Self:
-        """Returns the credentials of a crawl that gains these seeds. Only its first seeds receive those from flags."""
-        options = self.options
-        links = [url for url in typed if is_sign_in_link(url, options, is_typed=True)]
-        links += [url for url in listed if is_sign_in_link(url, options, is_typed=False)]
-        origins = set(map(origin_of, (*typed, *listed)))
-        if options.has_credential_flags:
-            origins = origins if is_start else set()
-        elif not (options.header or options.logged_in):
-            origins &= {*options.url_passwords, *map(origin_of, links)}
+    def with_first_seeds(self, typed: Sequence[str], listed: Sequence[str]) -> Self:
+        """Returns the credentials of a crawl that starts with these seeds."""
+        options, started = self.options, self._with_sign_in_links(typed, listed)
+        if not (started.exist or options.header or options.logged_in):
+            return started
+        seeds = frozenset(map(origin_of, (*typed, *listed)))
+        origins = seeds - self.other_origins
+        with_their_own = origins & {*options.url_passwords, *map(origin_of, started.sign_in_links)}
+        if with_their_own and not options.has_credential_flags:
+            origins = with_their_own
+        elif not (options.has_credential_flags or options.header or options.logged_in):
+            return started  # only added seeds have credentials
+        return replace(started, origins=origins, other_origins=seeds - origins)
+
+    def with_added_seeds(self, typed: Sequence[str], listed: Sequence[str], scope: Scope) -> Self:
+        """Returns the credentials of a crawl that gains these seeds. `scope` is the one it had before."""
+        seeds = [*typed, *listed]
+        if not self.origins:  # an anonymous crawl does not list its origins
+            seeds = [url for url in seeds if not scope.has_host_of(url)]
+        added = set(map(origin_of, seeds)) - self.origins
+        return replace(self._with_sign_in_links(typed, listed), other_origins=self.other_origins | added)
+
+    def _with_sign_in_links(self, typed: Sequence[str], listed: Sequence[str]) -> Self:
+        links = [url for url in typed if is_sign_in_link(url, self.options, is_typed=True)]
+        links += [url for url in listed if is_sign_in_link(url, self.options, is_typed=False)]
         by_domain = {_domain_of_url(link): link for link in (*self.sign_in_links, *reversed(links))}
-        return replace(self, origins=self.origins | origins, sign_in_links=tuple(by_domain.values()))
+        return replace(self, sign_in_links=tuple(by_domain.values()))
+
+    def changed_options(self, changes: dict[str, Any]) -> CrawlOptions:
+        """Returns the options with these changes. A first --auth replaces the password in the first seeds' URLs."""
+        options, passwords = self.options.changed(changes), self.options.url_passwords
+        replaced = passwords.keys() - self.other_origins
+        if self.options.auth or not (options.auth and replaced):
+            return options
+        if len({passwords[origin] for origin in replaced}) > 1:
+            raise UsageError(
+                "This crawl has several passwords, so it is not clear which one --auth replaces. Give the new one in its "
+                "URL instead: `crawlyard add CRAWL https://USER:PASSWORD@HOST/`.",
+                "auth",
+            )
+        new_passwords = passwords | dict.fromkeys(replaced, options.auth)
+        return options.model_copy(update={"auth": None, "url_passwords": new_passwords})
 
     def after_redirect(self, source: str, target: str) -> Self:
         """Returns the credentials after a seed's redirect. They follow it only to `www.`, from `www.`, or to https."""
@@ -80,31 +116,40 @@ class OriginCredentials:
 
     def headers_for(self, origin: str) -> dict[str, str]:
         """Returns the headers that identify the user to this origin. A password in its URL outranks --auth."""
-        owner, passwords = self.redirects.get(origin, origin), self.options.url_passwords
-        headers = self._flag_headers if origin in self.origins or owner in self.origins else {}
-        password = passwords.get(origin) or passwords.get(owner)
+        if self._receives_flags(origin):
+            headers = self._flag_headers
+        else:
+            headers = self._harmless_headers if origin in self.other_origins else {}
+        password = self.url_password_for(origin)
         return headers | {"Authorization": basic_authorization(password)} if password else headers
+
+    def url_password_for(self, origin: str) -> str | None:
+        passwords = self.options.url_passwords
+        return passwords.get(origin) or passwords.get(self.redirects.get(origin, origin))
+
+    def _receives_flags(self, origin: str) -> bool:
+        return origin in self.origins or self.redirects.get(origin) in self.origins
 
     def are_sent_to(self, url: str) -> bool:
         """Tells whether a request for this URL may carry a credential. Cookies follow their own rules in a domain."""
-        options, domain = self.options, _domain_of_url(url)
+        options, origin, domain = self.options, origin_of(url), _domain_of_url(url)
         has_cookies = self.sign_in_link(domain) or ((options.login or options.cookie_file) and domain in self.domains)
-        if has_cookies or "Authorization" in (headers := self.headers_for(origin_of(url))):
-            return True
-        return bool(headers) and (options.has_secret_header or bool(options.cookie))
+        has_headers = self._receives_flags(origin) and (options.has_secret_header or options.cookie or options.auth)
+        return bool(has_cookies or has_headers or self.url_password_for(origin))
 
-    def are_dropped_by(self, source: str, target: str) -> bool:
+    def are_dropped_by(self, source: str, target: str, *, loses_cookies: bool = False) -> bool:
         """Tells whether a redirect leads from a URL that has the user's credentials to one that has none."""
         if self.sign_in_link(_domain_of_url(source)):  # it hands its session over to wherever it redirects
             return False
-        return self.are_sent_to(source) and not self.are_sent_to(target)
+        is_logged_out = loses_cookies and bool(self.options.login or self.options.cookie_file)
+        return self.are_sent_to(source) and (is_logged_out or not self.are_sent_to(target))
 
     def sign_in_link(self, domain: str) -> str | None:
         return self._links_by_domain.get(domain)
 
     @property
     def exist(self) -> bool:
-        """Whether any site may take the crawl for a user."""
+        """Whether the crawl has any credentials."""
         return self.options.has_credential_flags or bool(self.options.url_passwords or self.sign_in_links)
 
     @property
@@ -117,12 +162,16 @@ class OriginCredentials:
 
     @cached_property
     def domains(self) -> frozenset[str]:
-        """The domains of the origins that have credentials."""
-        return frozenset(_domain_of_url(f"{origin}/") for origin in (*self.origins, *self.options.url_passwords))
+        """The domains of `origins`. Only these get the cookie file, and are logged in to by the form."""
+        return frozenset(_domain_of_url(f"{origin}/") for origin in self.origins)
 
     @cached_property
     def _flag_headers(self) -> dict[str, str]:
         return self.options.credential_headers()
+
+    @cached_property
+    def _harmless_headers(self) -> dict[str, str]:
+        return CrawlOptions.from_stored({"header": self.options.harmless_headers}).credential_headers()
 
     @cached_property
     def _links_by_domain(self) -> dict[str, str]:

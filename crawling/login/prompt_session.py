@@ -12,19 +12,20 @@ from crawlyard.crawling.records import Job, Result
 
 from .forms import LoginError, has_form_with
 from .prompts import (
+    LOGIN_REDIRECT,
+    PASSWORD_FIELD,
     KnownPage,
     Prompt,
     has_logout_link,
     is_login_url,
     login_form_prompt,
     looks_like_login_redirect,
-    may_be_login_form,
 )
-from .session import PASSWORD_FIELD, NextTurn, Session, html_body, parse_html, redirect_target
+from .session import NextTurn, Session, html_body, redirect_target
 
 MAX_FOLLOWED_REDIRECTS = 4
 RECENT_PAGES = 2
-_LOGIN_REDIRECT = Prompt("redirects to a login page")
+MAX_LOGIN_BOXES = 3
 
 
 class PageHistory(NamedTuple):
@@ -33,6 +34,9 @@ class PageHistory(NamedTuple):
     is_typed_seed: bool
     earlier_copy: KnownPage | None  # from the corpus
     neighbors: list[KnownPage]  # the pages that led to it, and some that only it led to in the earlier crawl
+
+    def is_replaced_by(self, prompt: Prompt) -> bool:
+        return self.earlier_copy is not None and self.earlier_copy.is_replaced_by(prompt)
 
 
 class CrawlHistory(Protocol):
@@ -56,6 +60,7 @@ class PromptSession(Session):
         self._history = history
         self._recent: deque[KnownPage] = deque(maxlen=RECENT_PAGES)
         self._with_logout_link: list[KnownPage] = []  # the latest such page
+        self._login_boxes = 0  # doubtful prompts that turned out to be ordinary pages
         self._missing: set[str] = set()  # the URLs that gave a prompt where a page was expected
 
     def _begin(self, job: Job, next_turn: NextTurn) -> None:
@@ -75,14 +80,19 @@ class PromptSession(Session):
             if body is not None and not is_signing_in:
                 self._remember(job.url, body)
             return True
+        if prompt.is_doubtful and not self._client.credentials.can_expire:
+            return True
         history = self._history.of(job)
-        is_replaced = history.earlier_copy is not None and history.earlier_copy.is_replaced_by(prompt)
+        is_replaced = history.is_replaced_by(prompt)
+        if prompt.is_doubtful and not is_replaced and self._login_boxes >= MAX_LOGIN_BOXES:
+            return True  # the site shows them to users who are logged in too, so checking each would waste requests
         if (is_login_url(job.url) or job.url == self._options.login) and not (is_replaced or is_signing_in):
             return True
         with self._exclusively():
             if self._logged_in_at > sent_at:
                 return False
-            is_refused_seed = job.is_seed and (self._client.credentials.can_expire or result.status == 401)
+            is_refusal = not prompt.is_doubtful and (self._client.credentials.can_expire or result.status == 401)
+            is_refused_seed = job.is_seed and is_refusal
             is_missing = is_replaced or (is_refused_seed and not self._recent and not self._options.list_mode)
             if is_missing:
                 self._missing.add(job.url)
@@ -91,6 +101,7 @@ class PromptSession(Session):
                 return False
             if self._confirmed_at < answered_at and not self._confirm(history.neighbors, next_turn):
                 return False
+            self._login_boxes += prompt.is_doubtful
         return not is_missing
 
     def _remember(self, url: str, body: bytes) -> None:
@@ -125,15 +136,19 @@ class PromptSession(Session):
             return Prompt("returns 401 Unauthorized")
         url, target = result.job.url, redirect_target(result)
         if target is None:
-            return form_prompt_in(body, result.content_type)
+            return login_form_prompt(body, result.content_type)
         if not hops and target.rstrip("/") == url.rstrip("/"):  # too common to spend a request on
             return None
         can_follow = self._client.credentials.can_expire and hops < MAX_FOLLOWED_REDIRECTS
+        looks_like_login = target == self._options.login or looks_like_login_redirect(url, target)
         if can_follow and origin_of(target) == origin_of(url) and self._history.may_request(target):
             result = self._get(target, next_turn)
             if result.is_success or redirect_target(result) or result.status == 401:
-                return self._prompt_in(result, html_body(result), next_turn, hops + 1) and _LOGIN_REDIRECT
-        return _LOGIN_REDIRECT if target == self._options.login or looks_like_login_redirect(url, target) else None
+                prompt = self._prompt_in(result, html_body(result), next_turn, hops + 1)
+                if prompt and prompt.is_doubtful and not looks_like_login:
+                    return prompt._replace(description=LOGIN_REDIRECT.description)
+                return prompt and LOGIN_REDIRECT
+        return LOGIN_REDIRECT if looks_like_login else None
 
     def _get(self, url: str, next_turn: NextTurn) -> Result:
         try:
@@ -150,6 +165,8 @@ class PromptSession(Session):
         elif self._sign_in_link:
             self._open(self._sign_in_link, next_turn)
             remedy = ", even after opening the sign-in link; start a new crawl from a new link"
+        elif self._client.credentials.url_password_for(origin_of(page.url)) and not self._client.credentials.can_expire:
+            raise LoginError(f"{cause}; give the URL to `crawlyard add`, with the right USER:PASSWORD@ before its host")
         else:
             raise LoginError(f"{cause}; give a new --cookie, --cookie-file, --header or --auth with `crawlyard set`")
         if self._change_in(page, next_turn):
@@ -167,16 +184,3 @@ class PromptSession(Session):
         if asks_again or answer.status in (400, 401, 403, 422):
             cause = "asked for the password again" if asks_again else f"returned status {answer.status}"
             raise LoginError(f"the site {cause}; correct --login-field with `crawlyard set`")
-
-
-def form_prompt_in(body: bytes | None, content_type: str | None) -> Prompt | None:
-    """Returns a prompt if this HTML is a login form."""
-    return login_form_prompt(parse_html(body, content_type)[0]) if body and may_be_login_form(body) else None
-
-
-def rendered_prompt_in(result: Result) -> Prompt | None:
-    """Returns a prompt if a page's scripts have drawn a login form, or have sent the browser to a login page."""
-    target = (result.header("refresh") or "").partition("url=")[2]
-    if target.startswith("http") and looks_like_login_redirect(result.job.url, target):
-        return _LOGIN_REDIRECT
-    return form_prompt_in(html_body(result), "text/html; charset=utf-8")

@@ -4,12 +4,16 @@ import re
 from typing import NamedTuple
 from urllib.parse import parse_qsl, urlsplit
 
-from selectolax.lexbor import LexborHTMLParser
+from selectolax.lexbor import LexborNode
 
+from crawlyard.crawling.parsing.audit.facts import has_password_field
+from crawlyard.crawling.parsing.charsets import decode
 from crawlyard.crawling.parsing.html import one_line
-from crawlyard.crawling.parsing.text import count_words
+from crawlyard.crawling.parsing.text import collapse_spaces, count_words, remove_invisible
+from crawlyard.crawling.parsing.tree import Tree
 
-MAX_WORDS = 150  # a longer page has content of its own, unless its heading says that it is for logging in
+PASSWORD_FIELD = "input[type=password]"
+MAX_WORDS = 150  # a longer page may have content of its own, unless its heading says that it is for logging in
 _LOG_IN = r"(?:log|sign)[-_ ]?(?:in|on)"
 _LOGIN_HEADING = re.compile(
     rf"(?:please |user |member |account )?{_LOG_IN}(?: required| to .*| or .*| page)?|anmeld(?:en|ung)|connexion"
@@ -28,7 +32,7 @@ _HINT = re.compile(
 )
 # Many sites have a login box in one of these on every page.
 _AROUND_THE_CONTENT = (
-    "script, style, noscript, template, header, nav, footer, aside, dialog:not([open]), [hidden], [aria-hidden=true],"
+    "style, header, nav, footer, aside, dialog:not([open]), [aria-hidden=true],"
     "[role=dialog], [role=navigation], [role=banner], .modal, .dropdown-menu, .sidebar, #sidebar"
 )
 
@@ -37,7 +41,13 @@ class Prompt(NamedTuple):
     """A response that asks the visitor to log in."""
 
     description: str  # completes a sentence that starts with the URL
-    title: str | None = None  # of the login form, if that is the response itself
+    title: str | None = None  # this and `h1` are None unless the response itself is the login form
+    h1: str | None = None
+    has_password_field: bool = False
+    is_doubtful: bool = False  # a long page with a login form in it, which may be an ordinary page
+
+
+LOGIN_REDIRECT = Prompt("redirects to a login page")
 
 
 class KnownPage(NamedTuple):
@@ -45,32 +55,43 @@ class KnownPage(NamedTuple):
 
     url: str
     title: str | None = None
+    h1: str | None = None
+    has_password_field: bool | None = None  # None if that was not recorded
     has_logout_link: bool = False
 
-    def is_replaced_by(self, prompt: Prompt | None) -> bool:
+    def is_replaced_by(self, prompt: Prompt) -> bool:
         """Tells whether the page has turned into this prompt, rather than having been one all along."""
-        if prompt is None or self.title is None:
-            return prompt is not None
-        return self.title != prompt.title and not _is_login_heading(self.title)
+        if self.title is None:
+            return True
+        if _is_login_heading(self.title) or _is_login_heading(self.h1 or ""):
+            return False
+        is_renamed = (self.title, self.h1) != (prompt.title, prompt.h1)
+        has_gained_a_form = prompt.has_password_field and self.has_password_field is False
+        return is_renamed and has_gained_a_form if prompt.is_doubtful else is_renamed or has_gained_a_form
 
 
-def may_be_login_form(body: bytes) -> bool:
-    return _HINT.search(body) is not None
-
-
-def login_form_prompt(page: LexborHTMLParser) -> Prompt | None:
-    """Returns a prompt if the page is there for logging in. It removes everything but the content from the page."""
-    title = one_line(node.text() if (node := page.css_first("title")) else None) or ""
+def login_form_prompt(body: bytes | None, content_type: str | None) -> Prompt | None:
+    """Returns a prompt if this HTML is there for logging in."""
+    if not (body and _HINT.search(body)):
+        return None
+    page = Tree(decode(body, content_type)[0])
+    title = _first_line(page.tags("title")) or ""
+    remove_invisible(page)
+    prompt = Prompt("shows a login form", title, _first_line(page.tags("h1")), has_password_field(page))
     for node in reversed(page.css(_AROUND_THE_CONTENT)):
         node.decompose()
     headings = [title, *(one_line(node.text()) or "" for node in page.css("h1"))]
-    is_short = count_words(page.body.text(separator=" ") if page.body else "") <= MAX_WORDS
-    passwords = len(page.css("input[type=password]"))
+    is_short = count_words(collapse_spaces(page.parsed.body.text() if page.parsed.body else "")) <= MAX_WORDS
     if any(map(_is_login_heading, headings)):
-        is_login_form = is_short or passwords > 0
-    else:  # a form with several password fields changes the password
-        is_login_form = is_short and any(len(form.css("input[type=password]")) == 1 for form in page.css("form, body"))
-    return Prompt("shows a login form", title) if is_login_form else None
+        return prompt if is_short or page.css(PASSWORD_FIELD) else None
+    # A form with several password fields changes the password.
+    if any(len(form.css(PASSWORD_FIELD)) == 1 for form in page.css("form, body")):
+        return prompt._replace(is_doubtful=not is_short)
+    return None
+
+
+def _first_line(nodes: list[LexborNode]) -> str | None:
+    return one_line(nodes[0].text()) if nodes else None
 
 
 def is_login_url(url: str) -> bool:

@@ -10,7 +10,8 @@ from crawlyard.crawling.policy.urls import origin_of
 from crawlyard.crawling.records import Job, Result
 
 from .forms import LoginError
-from .session import PASSWORD_FIELD, NextTurn, Session, html_body, parse_html
+from .prompts import PASSWORD_FIELD
+from .session import NextTurn, Session, html_body, parse_html
 
 
 class SelectorSession(Session):

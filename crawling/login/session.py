@@ -24,9 +24,9 @@ from crawlyard.crawling.records import Fault, FaultError, Job, Result
 
 from .forms import LoginError, fill_in
 
+ASKED_FOR_A_LOGIN = "the site asked for a login instead of showing the page"
 MAX_REDIRECTS = 10
 MAX_PARSED_BYTES = 1_000_000  # this parser cannot be killed, unlike the parse stage's
-PASSWORD_FIELD = "input[type=password]"
 
 NextTurn = Callable[[], Turn | None]
 
@@ -72,9 +72,11 @@ class Session(ABC):
         result = self._client.fetch(job, may_be_stale=may_be_stale, turn=next_turn())
         if job.is_seed and (target := redirect_target(result)):
             self._client.carry_credentials(job.url, target)
+            if origin_of(target) != origin_of(job.url):
+                result.loses_cookies = self._client.cookies.are_lost_between(job.url, target)
         try:
             if not self._is_trustworthy(result, sent_at, next_turn):
-                result.fail(Fault.LOGGED_OUT, "the site asked for a login instead of showing the page")
+                result.fail(Fault.LOGGED_OUT, ASKED_FOR_A_LOGIN)
         except Exception as error:
             return self._failure(job, error)
         return result

@@ -32,11 +32,9 @@ _COMMAND_PARAMETERS = {
     "a", "act", "action2", "cmd", "command", "controller", "do", "event", "func", "function", "handler", "method",
     "mode", "op", "operation", "r", "route", "sa", "task",
 }
-# Below these folders, a segment is the title of a page.
-_READING_FOLDERS = {
-    "blog", "category", "doc", "docs", "documentation", "faq", "guide", "guides", "help", "kb", "manual", "reference",
-    "tag", "wiki",
-}
+# Below these folders, a segment is the title of a page. In a manual, a number before it is a version.
+_MANUAL_FOLDERS = {"doc", "docs", "documentation", "guide", "guides", "manual", "reference"}
+_READING_FOLDERS = _MANUAL_FOLDERS | {"blog", "category", "faq", "help", "kb", "tag", "wiki"}
 # fmt: on
 _VERBS = _CHANGES | _AMBIGUOUS | _LOGOUTS
 _ROUTE_PARAMETERS = {"q", "title", "path"}  # a value with / or : is a path: Drupal's q, MediaWiki's title
@@ -60,7 +58,7 @@ _SHOPPING = re.compile(f"(?:addto|removefrom){_LIST}|{_LIST}(?:add|remove|delete
 _ACTION_PARAMETERS = {"action", "act", "cmd", "do", "op", "task"}
 _ITEM_PARAMETER = re.compile(r"id|.*_id|item|key|token|email", re.I)
 # Cheap to look for, and in nearly every certain action, so that most URLs of an anonymous crawl need no other test.
-_ACTION_HINT = re.compile("|".join([*_CHANGES, "cart", "basket", "wishlist", "compare", "form_key", "[?%]"]))
+_ACTION_HINT = re.compile("|".join([*_CHANGES, "cart", "basket", "wishlist", "compare", "formkey", "[?%]"]))
 _DATED_PATH = re.compile(r"(?:^|/)(?:19|20)\d\d/\d\d?/")
 _SCRIPT = re.compile(r"\.(php\d?|aspx?|ashx|jspa?|do|action|cgi|pl|cfm)$", re.I)
 _EXTENSION = re.compile(r"\.(html?|json|xml)$", re.I)
@@ -106,7 +104,7 @@ class ActionRules(Enum):
 
     def reason_to_skip(self, url: str) -> str | None:
         """Say why a URL looks like an action, or return None."""
-        if self is ActionRules.NONE or (self is ActionRules.CERTAIN and not _ACTION_HINT.search(url.lower())):
+        if self is ActionRules.NONE or (self is ActionRules.CERTAIN and not _may_be_certain_action(url)):
             return None
         return self.change_named_by(url) or _token_in(url, counts_vague_names=self is ActionRules.ALL)
 
@@ -123,6 +121,10 @@ def has_anti_forgery_token(url: str) -> bool:
     return _token_in(url, counts_vague_names=False) is not None
 
 
+def _may_be_certain_action(url: str) -> bool:
+    return _ACTION_HINT.search(url.lower().replace("-", "").replace("_", "")) is not None
+
+
 def _possible_change(path: str, parameters: list[tuple[str, str]]) -> str | None:
     has_an_id = any(_ID.fullmatch(value) and name.lower() not in _SCREEN_PARAMETERS for name, value in parameters)
     return _path_rule(path, has_an_id) or next(filter(None, (_parameter_rule(*pair) for pair in parameters)), None)
@@ -134,13 +136,15 @@ def _certain_change(path: str, parameters: list[tuple[str, str]]) -> str | None:
         if _is_certain_parameter(name, value):
             return f"its parameter {name[:50]!r} names a change"
     segments = [_SCRIPT.sub("", segment) for segment in path.lower().split("/") if segment]
-    if not _READING_FOLDERS.isdisjoint(segments) or _DATED_PATH.search(path):
+    if not _MANUAL_FOLDERS.isdisjoint(segments) or _DATED_PATH.search(path):
         return None
     names_an_item = any(value and _ITEM_PARAMETER.fullmatch(name) for name, value in parameters)
     for index, segment in enumerate(segments):
         before, word, after = segments[index - 1 : index], _run_together(segment), segments[index + 1 :]
         # /questions/17/delete may be a question called "Delete", but such pages are far rarer than the action.
-        has_an_item = names_an_item or any(map(_ID.fullmatch, [*before, *after[:1]]))
+        has_an_item = any(map(_ID.fullmatch, before))
+        if _READING_FOLDERS.isdisjoint(segments):  # /tag/delete/2 is the second page of a list
+            has_an_item = has_an_item or names_an_item or any(map(_ID.fullmatch, after[:1]))
         is_shopping = _SHOPPING.fullmatch(word) or _SHOPPING.fullmatch("".join([*before, word]))
         if has_an_item and (is_shopping or (word in _CHANGES and len(after) <= 1)):
             return f"its path segment {segment[:50]!r} names a change"

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from msgspec import Raw
 
 from crawlyard.crawling.options import IDENTITY, CrawlOptions
+from crawlyard.crawling.policy.urls import origin_of
 from crawlyard.crawling.records import Cached, Document, Links, Result
 from crawlyard.models.config import CrawlConfig
 from crawlyard.models.database import Connection, Record, as_array, insert, records
@@ -60,6 +61,7 @@ def find_cached(db: Connection, config: CrawlConfig, url_ids: str) -> dict[int, 
     may expire is not, nor one that was requested with credentials and now would be without, or the other way round.
     """
     credentials = config.credentials
+    logged_in_at = [*credentials.origins, *credentials.redirects, *map(origin_of, credentials.sign_in_links)]
     found = db.execute(
         """SELECT DISTINCT ON (new.id) new.id, old.id, coalesce(old.fetched_at > now() - %s * interval '1 s', false),
                   CASE WHEN NOT d.rendered AND old.status = 200 THEN d.headers END, d.content_hash
@@ -72,10 +74,11 @@ def find_cached(db: Connection, config: CrawlConfig, url_ids: str) -> dict[int, 
              AND array_to_string(coalesce(old.directives, '{}'), ' ') !~ 'unavailable_after'
              AND (split_part(new.url, '/', 1) || '//' || split_part(new.url, '/', 3) = ANY(%s::text[]))
                = (split_part(new.url, '/', 1) || '//' || split_part(new.url, '/', 3)
-                  = ANY((SELECT origins || ARRAY(SELECT jsonb_object_keys(redirects)) FROM credentials
-                         WHERE crawl_id = earlier)::text[]))
+                  = ANY((SELECT origins || ARRAY(SELECT jsonb_object_keys(redirects))
+                                || ARRAY(SELECT substring(unnest(sign_in_links) FROM '^[^/]+//[^/]+'))
+                         FROM credentials WHERE crawl_id = earlier)::text[]))
            ORDER BY new.id, old.fetched_at DESC""",
-        [config.options.max_age, as_array(config.reuses), url_ids, [*credentials.origins, *credentials.redirects]],
+        [config.options.max_age, as_array(config.reuses), url_ids, logged_in_at],
     )
     cached = {}
     for url_id, old_id, is_fresh, headers, content_hash in found.fetchall():

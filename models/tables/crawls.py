@@ -57,8 +57,9 @@ class Credentials(Table, table=True):
 
     crawl_id: int = crawl_reference(key=True)
     options: dict[str, Any] = column(JSONB)
-    # `OriginCredentials` describes these three.
+    # `OriginCredentials` describes these four.
     origins: list[str] = column(ARRAY(sa.Text), default="'{}'")
+    other_origins: list[str] = column(ARRAY(sa.Text), default="'{}'")
     redirects: dict[str, str] = column(JSONB, default="'{}'")
     sign_in_links: list[str] = column(ARRAY(sa.Text), default="'{}'")
 

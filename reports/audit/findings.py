@@ -10,7 +10,7 @@ from crawlyard.models.session import session_scope
 from crawlyard.models.tables.answers import Audit, Finding
 from crawlyard.models.tables.pages import Url
 from crawlyard.reports.analysis.refresh import refresh
-from crawlyard.reports.masking import masked
+from crawlyard.reports.masking import Masker
 from crawlyard.reports.rows import Query, columns, read, read_in_chunks
 
 from .config import DEFAULT, AuditConfig
@@ -35,7 +35,8 @@ def refresh_audit(crawl_id: int, config: AuditConfig = DEFAULT) -> None:
 def stored_summary(crawl_id: int, profile: str = "") -> AuditSummary | None:
     with session_scope() as session:
         audit = session.get(Audit, (crawl_id, profile))
-        return msgspec.convert(masked(audit.summary), AuditSummary) if audit else None
+        summary = audit.summary if audit else None
+    return msgspec.convert(Masker(crawl_id).mask(summary), AuditSummary) if summary else None
 
 
 def _of_check(query: Query, crawl_id: int, profile: str, check_name: str) -> Query:
@@ -56,13 +57,13 @@ def findings_of(crawl_id: int, profile: str, check_name: str, limit: int, after:
     if after:
         last = _of_check(select(Finding.position), crawl_id, profile, check_name).where(col(Finding.url_id) == after)
         query = query.where(col(Finding.position) > func.coalesce(last.correlate(None).scalar_subquery(), 0))
-    return masked(read(query.order_by(col(Finding.position)).limit(limit), by_index=True))
+    return Masker(crawl_id).mask(read(query.order_by(col(Finding.position)).limit(limit), by_index=True))
 
 
 def every_finding_of(crawl_id: int, profile: str, check_name: str) -> Iterator[Record]:
     """Yields all of one check's findings."""
     for chunk in read_in_chunks(_with_urls(crawl_id, profile, check_name), Finding.position, 2000):
-        yield from masked(chunk)
+        yield from Masker(crawl_id).mask(chunk)
 
 
 def every_link_of(crawl_id: int, profile: str, check_name: str) -> Iterator[Record]:
@@ -76,5 +77,5 @@ def every_link_of(crawl_id: int, profile: str, check_name: str) -> Iterator[Reco
         if links >= _LINKS_IN_A_CHUNK or row is rows[-1]:
             with transaction() as db:
                 chunk = records(db, _LINKS, [crawl_id, profile, check_name, first, row["position"]])
-            yield from masked(chunk)
+            yield from Masker(crawl_id).mask(chunk)
             first, links = row["position"] + 1, 0

@@ -14,9 +14,15 @@ from crawlyard.tasks.outages import retry_on_outage
 
 _NEIGHBORS = 2  # in each direction
 
-_EARLIER_COPY = """
-    SELECT c.page_id, coalesce(d.title, c.kept_copy ->> 'title', '')
-    FROM corpora s JOIN corpus_pages c ON c.key = url_key(s.id, 'page', %s) LEFT JOIN documents d ON d.url_id = c.page_id
+# Whether the document d of the URL u has a password field. Crawls from before `is_reusable` did not record it.
+_HAS_PASSWORD_FIELD = "(SELECT d.facts ? 'has_password_field' FROM crawls WHERE id = u.crawl_id AND is_reusable)"
+_KNOWN_PAGE = f"u.url, coalesce(d.title, ''), d.h1, {_HAS_PASSWORD_FIELD}"
+
+_EARLIER_COPY = f"""
+    SELECT c.page_id, coalesce(d.title, c.kept_copy ->> 'title', ''), coalesce(d.h1, c.kept_copy ->> 'h1'),
+           {_HAS_PASSWORD_FIELD}
+    FROM corpora s JOIN corpus_pages c ON c.key = url_key(s.id, 'page', %s)
+    LEFT JOIN urls u ON u.id = c.page_id LEFT JOIN documents d ON d.url_id = c.page_id
     WHERE s.name = %s AND c.gone_because IS NULL"""
 
 # The nearest pages on the way from a seed to a URL.
@@ -24,12 +30,12 @@ _PAGES_BEFORE = f"""
     WITH RECURSIVE way(id, steps) AS (
         SELECT found_on, 1 FROM urls WHERE id = %s
         UNION ALL SELECT found_on, steps + 1 FROM way JOIN urls USING (id) WHERE steps < 10)
-    SELECT url, coalesce(title, '') FROM way JOIN urls USING (id) JOIN documents ON url_id = id
+    SELECT {_KNOWN_PAGE} FROM way JOIN urls u USING (id) JOIN documents d ON url_id = id
     ORDER BY steps LIMIT {_NEIGHBORS}"""
 
 # Pages that were first found on this one. Unlike those in its menus, they are likely to need the same login.
 _PAGES_AFTER = f"""
-    SELECT url, coalesce(title, '') FROM page_links l JOIN urls u ON u.id = ANY(l.targets) AND u.found_on = l.url_id
+    SELECT {_KNOWN_PAGE} FROM page_links l JOIN urls u ON u.id = ANY(l.targets) AND u.found_on = l.url_id
     JOIN documents d ON d.url_id = u.id WHERE l.url_id = %s ORDER BY u.id LIMIT {_NEIGHBORS}"""
 
 
@@ -50,7 +56,7 @@ class StoredHistory:
             rows = db.execute(_PAGES_BEFORE, [job.url_id]).fetchall()
             rows += db.execute(_PAGES_AFTER, [earlier[0]]).fetchall() if earlier else []
         neighbors = [KnownPage(*row) for row in rows if origin_of(row[0]) == origin_of(job.url)]
-        return PageHistory(is_typed_seed, KnownPage(job.url, earlier[1]) if earlier else None, neighbors)
+        return PageHistory(is_typed_seed, KnownPage(job.url, *earlier[1:]) if earlier else None, neighbors)
 
     def may_request(self, url: str) -> bool:
         config, budget = self._config, TimeBudget(reserve=1, share=0)

@@ -93,6 +93,7 @@ class CrawlQueue:
             result = self.client.fetch(job, may_be_stale=may_be_stale, turn=next_turn())
         if self.config.options.render and result.has_cookies:
             cookies = self.client.cookies.saved()
+            # Without a key, `encrypt_cookies` would make them unreadable to the render process.
             result.cookies = encrypt(cookies) if has_key() else cookies
         return result
 

@@ -24,7 +24,7 @@ from crawlyard.models.outbox import (
 )
 from crawlyard.reports.analysis.refresh import rank_if_ended
 from crawlyard.reports.export.formats import to_json
-from crawlyard.reports.masking import masked
+from crawlyard.reports.masking import Masker
 from crawlyard.runtime.home import redis_url
 from crawlyard.tasks.monitor import current_status
 
@@ -125,7 +125,7 @@ def _post_webhook(entry: OutboxEntry, options: CrawlOptions) -> None:
     headers = {"Content-Type": "application/json", "User-Agent": DEFAULT_USER_AGENT}
     # --proxy and --resolve are for the crawled sites.
     proxy = Proxies(CrawlOptions.from_stored({"env_proxies": options.env_proxies})).for_url(url)
-    if post(str(options.webhook), to_json(masked(body)), headers, DELIVERY_SECONDS, proxy) >= 300:
+    if post(str(options.webhook), to_json(Masker(entry.crawl_id).mask(body)), headers, DELIVERY_SECONDS, proxy) >= 300:
         raise requests.HTTPError
 
 

@@ -46,7 +46,7 @@ def add_schedule(request: CrawlRequest, cron: str, timezone: str, keep: int | No
     stored = {
         "options": public_options(options),
         "secrets": secret_options(options),
-        "credential_origins": request.credential_origins,
+        "other_origins": request.other_origins,
         "typed": request.typed,
         "listed": request.listed,
         "list_rows": rows,
@@ -99,7 +99,7 @@ def fire_due_schedule(schedule_id: int | None = None) -> int | None:
             schedule.name,
             [ListRow(**row) for row in stored["list_rows"]],
             previous_id=session.exec(last_finished).one(),
-            credential_origins=stored.get("credential_origins", []),
+            other_origins=stored.get("other_origins", []),
         )
         with suppress(UsageError):  # a built folder that has gone keeps its old pages, which then show as broken
             request = request.with_folder_listed()

@@ -109,6 +109,17 @@ def test_a_wrong_key_pauses_only_its_crawl_and_the_webhook_waits(embedded, serve
     assert json.loads(wait_until(lambda: hook.requests)[0].body)["state"] == "cancelled"
 
 
+def test_a_damaged_key_file_stops_only_the_crawls_that_need_it(embedded, serve):
+    site = serve(fan(200) | {"/plain": Reply(page(), headers={"Set-Cookie": "visit=1"})})
+    run("crawl", site.url, "--name", "keyed", "--cookie", "sid=1", "--delay", "0.5", "--detach", env=embedded)
+    run("down", env=embedded)
+    key_file = Path(embedded["CRAWLYARD_HOME"], "secret_key")
+    key_file.write_text("")
+    assert "1 fetched" in run("crawl", site.url + "plain", "--delay", "0", env=embedded).stderr
+    assert f"your backup of {key_file}" in run("status", "keyed", "--wait", env=embedded, status=1).stderr
+    run("cancel", "keyed", env=embedded)
+
+
 def test_audits_and_webhooks_mask_tokens_and_page_exports_do_not(cluster, serve, cli, tmp_path):
     menu = '<nav><a href="/export?access_token=fern-90417&amp;page=2">Export</a></nav>'
     site, hook = serve({"/": page("/0", "/1"), "/0": page(), "/1": page()}), serve({"*": "ok"})

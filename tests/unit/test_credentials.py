@@ -1,17 +1,23 @@
 """Which origin gets which credentials, which proxy a URL gets, and what is masked."""
 
+from dataclasses import replace
+
 import pytest
 
+from crawlyard.crawling.http.cookies import Cookies
 from crawlyard.crawling.http.proxies import Proxies, proxies_in_environment
+from crawlyard.crawling.login.cookie_file import cookies_in
 from crawlyard.crawling.login.credentials import OriginCredentials, is_sign_in_link
-from crawlyard.crawling.options import CrawlOptions
+from crawlyard.crawling.options import CrawlOptions, basic_authorization
+from crawlyard.crawling.policy.scope import Scope
 from crawlyard.crawling.policy.seeds import password_in, read_seed_list
 from crawlyard.crawling.policy.urls import origin_of, without_secrets
 from crawlyard.crawling.records import FaultError
+from crawlyard.runtime.errors import UsageError
 
 
 def credentials_for(*seeds, **options):
-    return OriginCredentials(CrawlOptions(**options)).with_seeds(seeds, [], is_start=True)
+    return OriginCredentials(CrawlOptions(**options)).with_first_seeds(seeds, [])
 
 
 @pytest.mark.parametrize(
@@ -45,16 +51,74 @@ def test_a_redirect_from_an_origin_without_credentials_gains_none():
     assert not credentials.are_dropped_by("http://b.test/", "https://c.test/")
 
 
+A, B, C = (f"http://{name}.test" for name in "abc")
+
+
+def with_c_added(credentials, password=None):
+    passwords = credentials.options.url_passwords | ({C: password} if password else {})
+    credentials = replace(credentials, options=credentials.options.model_copy(update={"url_passwords": passwords}))
+    return credentials.with_added_seeds([f"{A}/more", f"{C}/"], [], Scope("host", [f"{A}/", f"{B}/"]))
+
+
 def test_an_added_origin_gets_a_harmless_header_but_no_key():
-    for header, is_sent in (("Accept-Language: de", True), ("X-Key: 1", False)):
-        added = credentials_for("http://a.test/", header=[header]).with_seeds(["http://b.test/"], [], is_start=False)
-        assert (bool(added.headers_for("http://b.test")), added.exist) == (is_sent, not is_sent)
+    added = with_c_added(credentials_for(f"{A}/", header=["Accept-Language: de", "X-Key: 1"]))
+    assert (added.headers_for(C), added.are_sent_to(f"{C}/")) == ({"Accept-Language": "de"}, False)
 
 
-def test_auth_replaces_the_password_of_a_url_only_if_there_was_no_auth():
-    passwords = {"http://a.test": "ann:old"}
-    assert CrawlOptions(url_passwords=passwords).changed({"auth": "ann:new"}).url_passwords == {}
-    assert CrawlOptions(url_passwords=passwords, auth="bob:old").changed({"auth": "bob:new"}).url_passwords == passwords
+@pytest.mark.parametrize(
+    ("options", "added_password", "expected"),
+    [
+        ({}, None, ["new:1", "new:1", None]),
+        ({}, "cy:1", ["new:1", "new:1", "cy:1"]),
+        ({"cookie": ["sid=1"]}, "cy:1", ["new:1", "new:1", "cy:1"]),
+        ({"url_passwords": {A: "ann:1"}}, "cy:1", ["new:1", None, "cy:1"]),
+        ({"url_passwords": {A: "ann:1"}, "header": ["Accept-Language: de"]}, None, ["new:1", None, None]),
+        ({"url_passwords": {A: "ann:1"}, "logged_in": ".me"}, None, ["new:1", None, None]),
+        ({"url_passwords": {A: "ann:1"}, "auth": "bob:1"}, None, ["ann:1", "new:1", None]),
+    ],
+)
+def test_credentials_that_are_given_later_reach_no_new_origin(options, added_password, expected):
+    first = with_c_added(credentials_for(f"{A}/", f"{B}/", **options), added_password)
+    changed = first.changed_options({"auth": "new:1", "cookie": ["sid=2"]})
+    again = OriginCredentials(changed, other_origins=first.other_origins)
+    again = again.with_first_seeds([f"{origin}/" for origin in (A, B, C)], [])
+    sent = [again.headers_for(origin).get("Authorization") for origin in (A, B, C)]
+    assert sent == [login and basic_authorization(login) for login in expected]
+    assert "Cookie" not in again.headers_for(C)
+
+
+def test_auth_does_not_guess_which_of_two_passwords_to_replace():
+    credentials = credentials_for(f"{A}/", f"{B}/", url_passwords={A: "ann:1", B: "bob:1"})
+    with pytest.raises(UsageError, match="several passwords"):
+        credentials.changed_options({"auth": "ann:2"})
+
+
+@pytest.mark.parametrize(
+    ("lines", "target", "is_lost"),
+    [
+        (["shop.test FALSE / FALSE 0 sid 1"], "https://app.shop.test/", True),
+        (["shop.test FALSE / TRUE 0 sid 1"], "http://shop.test/", True),
+        (
+            ["#HttpOnly_shop.test FALSE / TRUE 0 sid 1", ".shop.test TRUE / FALSE 0 _ga 1"],
+            "https://app.shop.test/",
+            True,
+        ),
+        (
+            ["#HttpOnly_.shop.test TRUE / TRUE 0 sid 1", "shop.test FALSE / FALSE 0 csrf 1"],
+            "https://app.shop.test/",
+            False,
+        ),
+    ],
+)
+def test_cookies_that_a_redirect_leaves_behind(lines, target, is_lost):
+    cookies = Cookies([])
+    cookies.add(cookies_in("\n".join(lines).replace(" ", "\t")))
+    assert cookies.are_lost_between("https://shop.test/", target) is is_lost
+
+
+def test_only_a_proxy_variable_with_a_password_needs_a_key():
+    names = [CrawlOptions(env_proxies={"http": proxy}).secret_names for proxy in ("p:1", "ann:tulip@p:1")]
+    assert names == [[], ["env_proxies"]]
 
 
 def test_stored_options_are_not_validated_again():
@@ -89,7 +153,9 @@ def test_a_list_keeps_each_password_with_its_origin_and_quotes_none():
         ("/?login_token=abc&next=/", True, True),
         ("/m/81b2c7d94e", True, False),
         ("/enter?t=3f2504e0-4f89-11d3-9a0c-0305e82c3301", True, False),
+        ("/enter?code=482913", True, True),
         ("/", False, False),
+        ("/list?key=price&code=DE", False, False),
         ("/blog/windows-11-review-2024?page=2", False, False),
         ("/items?page_token=abc", False, False),
         ("/plugins.php?_wpnonce=9f2c41d0aa", False, False),

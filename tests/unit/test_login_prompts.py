@@ -2,12 +2,15 @@
 
 import pytest
 
-from crawlyard.crawling.login.prompt_session import form_prompt_in
-from crawlyard.crawling.login.prompts import KnownPage, Prompt, is_login_url, looks_like_login_redirect
+from crawlyard.crawling.login.prompts import KnownPage, is_login_url, login_form_prompt, looks_like_login_redirect
 from tests.support.audit_site import prose
 
 FORM = "<form><input name=user><input type=password name=pw></form>"
 ARTICLE = f"<p>{prose('article', 300)}</p>"
+
+
+def prompt_in(html):
+    return login_form_prompt(html.encode(), "text/html; charset=utf-8")
 
 
 @pytest.mark.parametrize(
@@ -26,7 +29,8 @@ ARTICLE = f"<p>{prose('article', 300)}</p>"
     ],
 )
 def test_login_forms(html, is_prompt):
-    assert (form_prompt_in(html.encode(), "text/html; charset=utf-8") is not None) is is_prompt
+    prompt = prompt_in(html)
+    assert (prompt is not None and not prompt.is_doubtful) is is_prompt
 
 
 @pytest.mark.parametrize(
@@ -55,7 +59,19 @@ def test_only_the_end_of_a_url_makes_it_a_login_page():
 
 
 @pytest.mark.parametrize(
-    ("title", "is_replaced"), [("Report", True), (None, True), ("Members only", False), ("Sign in | Acme", False)]
+    ("title", "h1", "had_password_field", "html", "is_replaced"),
+    [
+        ("Report", None, None, f"<title>Members</title>{FORM}", True),
+        (None, None, None, f"<title>Members</title>{FORM}", True),
+        ("Members", None, None, f"<title>Members</title>{FORM}", False),
+        ("Members", "A B", True, f"<title>Members</title><h1>A<br>B<b hidden>C</b></h1>{FORM}", False),
+        ("Sign in | Acme", None, True, f"<title>Members</title>{FORM}", False),
+        ("Acme", "Report", False, "<title>Acme</title><h1>Sign in</h1><input type=email>", True),
+        ("Acme", "Acme", False, f"<title>Acme</title><h1>Acme</h1>{FORM}", True),
+        ("Report", None, False, f"<title>Welcome back</title>{ARTICLE}{FORM}", True),
+        ("Report", None, False, f"<title>Report</title>{ARTICLE}{FORM}", False),
+        ("Report", None, True, f"<title>Annual report</title>{ARTICLE}{FORM}", False),
+    ],
 )
-def test_a_page_that_was_a_login_form_all_along_is_not_replaced(title, is_replaced):
-    assert KnownPage("http://h/", title).is_replaced_by(Prompt("shows a login form", "Members only")) is is_replaced
+def test_whether_a_page_has_turned_into_a_login_form(title, h1, had_password_field, html, is_replaced):
+    assert KnownPage("http://h/", title, h1, had_password_field).is_replaced_by(prompt_in(html)) is is_replaced

@@ -135,6 +135,8 @@ CERTAIN_ACTIONS = [
     "/wp-admin/plugins.php?plugin=a&_wpnonce=9f2c41d0aa",
     "/orders/17/delete",
     "/orders/17/%64elete",
+    "/blog/posts/17/delete",
+    "/messages/7/mark-as-read",
     "/comments/delete/17",
     "/delete.php?id=3",
     "/list?deleteid=3",
@@ -143,6 +145,7 @@ CERTAIN_ACTIONS = [
 READ_WITHOUT_CREDENTIALS = [
     "/docs/api/users/delete",
     "/docs/15/delete",
+    "/tag/delete/2",
     "/api/users/delete",
     "/2024/05/delete/",
     "/questions/17/delete-a-row-in-sql",

@@ -1,4 +1,4 @@
-"""Notes the few facts about a page's markup that the audit's checks ask for."""
+"""Notes the few facts about a page's markup that the audit's checks, and the check for a lost login, ask for."""
 
 import re
 from collections.abc import Iterator
@@ -24,6 +24,7 @@ class Facts(msgspec.Struct, omit_defaults=True):
     marks_main: bool = False  # it says where its main content is
     has_placeholder: bool = False
     has_empty_h1: bool = False
+    has_password_field: bool = False
     skipped_heading: str | None = None
     relative_canonical: str | None = None
     unusable_canonical: str | None = None  # such as a file: address
@@ -43,6 +44,7 @@ def read_facts(tree: Tree, markup: str, text: str, viewport: list[str], unnamed_
         marks_main=bool(tree.tags("main") or tree.tags("article")),
         has_placeholder="orem ipsum dolor sit amet" in text,
         has_empty_h1=bool(headings) and not any(each.text_lexbor().strip() or has_name(each) for each in headings),
+        has_password_field=has_password_field(tree),
         skipped_heading=_skipped_heading(tree),
         relative_canonical=_first([href for href in canonicals if href and not _SCHEME.match(href)]),
         unusable_canonical=_first([href for href in canonicals if _SCHEME.match(href) and not _WEB.match(href)]),
@@ -51,6 +53,10 @@ def read_facts(tree: Tree, markup: str, text: str, viewport: list[str], unnamed_
         unnamed_links=_first(unnamed_links),
     )
     return msgspec.json.encode(facts).decode()
+
+
+def has_password_field(tree: Tree) -> bool:
+    return any((field.attrs.get("type") or "").lower() == "password" for field in tree.tags("input"))
 
 
 def has_name(element: LexborNode) -> bool:

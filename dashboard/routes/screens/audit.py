@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Depends, Request, Response
 from msgspec.structs import asdict
 
-from crawlyard.api.reports.audit import audit, find_check, masked
+from crawlyard.api.reports.audit import Masker, audit, find_check
 from crawlyard.api.reports.overview import Listing, refresh, windows
 from crawlyard.api.reports.pages import duplicates_coverage
 from crawlyard.api.reports.urls import page_details
@@ -29,7 +29,7 @@ def _sources(finding: dict[str, Any]) -> list[str]:
 
 def _download(crawl: Status, analysis: str, name: str, asked: Paging, listing: Listing, fields: list[str]) -> Response:
     refresh(crawl.id, analysis)
-    return downloads.table(f"crawl-{crawl.id}-{name}", asked.format, fields, map(masked, listing.rows()))
+    return downloads.table(f"crawl-{crawl.id}-{name}", asked.format, fields, map(Masker(crawl.id).mask, listing.rows()))
 
 
 @router.get("/audit")
@@ -51,7 +51,7 @@ def findings(request: Request, crawl: Crawl, check: NamedCheck, asked: Asked, ca
     listing = windows.findings(crawl.id, check.name, cause or None)
     if asked.format:
         refresh(crawl.id, "audit")
-        rows = (row | {"linked_from": _sources(row)} for row in map(masked, listing.rows()))
+        rows = (row | {"linked_from": _sources(row)} for row in map(Masker(crawl.id).mask, listing.rows()))
         fields = ["url", "detail", "reach", "cause", "linked_from"]
         return downloads.table(f"crawl-{crawl.id}-{check.name}", asked.format, fields, rows)
     fresh = background.analysis(crawl, "audit")

@@ -6,7 +6,8 @@ revision = "0013"
 down_revision = "0012"
 
 _COLUMNS = """
-    ALTER TABLE credentials ADD redirects jsonb NOT NULL DEFAULT '{}', ADD sign_in_links text[] NOT NULL DEFAULT '{}';
+    ALTER TABLE credentials ADD other_origins text[] NOT NULL DEFAULT '{}', ADD redirects jsonb NOT NULL DEFAULT '{}',
+        ADD sign_in_links text[] NOT NULL DEFAULT '{}';
     CREATE INDEX sites_with_clear_cookies ON sites (id) WHERE jsonb_typeof(cookies) = 'array' AND cookies <> '[]'"""
 
 # Earlier crawls did not note which links are actions, and may have read pages without their credentials.

@@ -97,6 +97,11 @@ def test_a_server_in_the_foreground_has_a_password_and_ends_with_the_stack(embed
     assert (process.process.wait(10), "because the stack is down" in process.logs()) == (0, True)
 
 
+def test_a_chosen_password_puts_no_sign_in_link_in_a_log(cluster, foreground):
+    _, address = foreground("dashboard", "--port", "0", env=cluster.env | {"CRAWLYARD_PASSWORD": "chosen"})
+    assert ("token" in address, requests.get(address).status_code) == (False, 401)
+
+
 def test_no_password_is_never_mixed_with_a_password(embedded, foreground):
     _, link = foreground("flower", "--port", "0", "--no-password", env=embedded)
     assert requests.get(link + "api/tasks").ok

@@ -51,8 +51,18 @@ def test_a_password_in_a_url_goes_only_to_its_origin(serve, cli, tmp_path):
     assert logins(*sites) == expected
     run_on_a_schedule(cli, "urls")
     assert logins(*sites) == expected
-    cli("recrawl", "urls", "--auth", "di:new")
-    assert logins(*sites) == [{"di:new"}, {"di:new"}, {None}, {"di:new"}]
+    assert "several passwords" in cli("recrawl", "urls", "--auth", "di:new", status=2).stderr
+
+
+def test_a_wrong_password_in_a_url_can_be_corrected(serve, cli):
+    def home(request):
+        return page() if basic_login(request) == "ann:tulip" else Reply(status=401)
+
+    site = serve({"/": home})
+    said = cli("crawl", with_password(site, "ann:typo"), "--name", "typo", "--delay", "0", status=1).stderr
+    assert "returns 401 Unauthorized; give the URL to `crawlyard add`" in said
+    cli("add", "typo", with_password(site, "ann:tulip"))
+    assert json.loads(cli("resume", "typo", "--json").stdout)["statuses"] == {"200": 1}
 
 
 def test_an_added_origin_inherits_nothing_in_later_runs_either(serve, cli):
@@ -99,6 +109,21 @@ def test_a_seed_that_redirects_elsewhere_pauses_the_crawl_and_leaks_nothing(serv
     assert other.paths == []
     assert json.loads(cli("resume", "elsewhere", "--json").stdout)["counts"]["fetched"] == 2
     assert logins(other) == [{None}]
+
+
+def test_a_seed_that_redirects_out_of_reach_of_its_cookie_file_pauses_the_crawl(serve, start):
+    site = serve({"/": lambda _: redirect(named(site, "app.shop.test") + "/home"), "/home": page()})
+    pins = [f"{host}:{site.host}" for host in ("shop.test", "app.shop.test")]
+    cookie_file = "shop.test\tFALSE\t/\tFALSE\t0\tsid\topen"
+    running = start(named(site, "shop.test") + "/", resolve=pins, cookie_file=cookie_file).wait()
+    assert (running.status.state, "not sent its credentials" in running.status.login_problem) == ("paused", True)
+
+
+def test_an_audit_masks_a_sign_in_link_whose_token_is_in_its_path(serve, cli):
+    site = serve({"/m/81b2c7d94e": redirect("/missing", 302)})
+    cli("crawl", site.url + "m/81b2c7d94e", "--name", "magic", "--delay", "0")
+    report = cli("audit", "magic", "--format", "json").stdout
+    assert (f"{site.origin}/***" in report, "81b2c7d94e" in report) == (True, False)
 
 
 def test_an_anonymous_crawl_skips_certain_actions_but_no_page(serve, crawl):

@@ -5,6 +5,7 @@ import pytest
 from crawlyard.frontier import control
 from crawlyard.models.content.corpus import update_corpus_of
 from crawlyard.models.crawl_requests import request_of
+from tests.support.audit_site import prose
 from tests.support.crawls import Crawl, sql
 from tests.support.members import FORM, Members
 from tests.support.site import Reply, page, redirect, robots
@@ -12,6 +13,7 @@ from tests.support.site import Reply, page, redirect, robots
 SIGN_IN = page(title="Sign in", text=FORM)
 LOGGED_OUT = {
     "form": SIGN_IN,
+    "long form": page(title="Welcome back", text=FORM + prose("terms", 300)),
     "redirect": redirect("/login?next=/", 302),
     "redirect to any name": redirect("/door", 302),
     "redirect to another site": redirect("http://127.0.0.1:9/sso/start", 302),
@@ -61,7 +63,7 @@ def test_a_first_crawl_pauses_and_finishes_with_a_new_cookie(serve, start, kind)
     }
 
 
-@pytest.mark.parametrize("kind", ["form", "redirect to any name"])
+@pytest.mark.parametrize("kind", ["form", "long form", "redirect to any name"])
 @pytest.mark.parametrize(
     ("links", "public"),
     [(None, []), (None, ["/"]), ({"/": ["/members"], "/members": ["/0", "/1"]}, ["/"])],
@@ -75,6 +77,24 @@ def test_a_recrawl_with_an_expired_cookie_changes_nothing_in_the_corpus(serve, c
     assert (again.status.state, again.status.counts["fetched"]) == ("paused", len(public))
     control.cancel(again.id)
     assert corpus(again) == before
+
+
+def test_a_site_with_one_title_for_all_its_pages(serve, crawl):
+    paths = [f"/{number}" for number in range(4)]
+    site = serve({"/": page(*paths, title="Acme"), "*": page(title="Acme")})
+    first = crawl(site, cookie=["sid=1"])
+    site.routes["*"] = page(title="Acme", text=FORM)
+    again = recrawl(first)
+    assert (again.status.state, again.status.counts["fetched"]) == ("paused", 1)
+
+
+def test_a_login_box_on_every_page_stops_nothing_and_costs_few_requests(serve, crawl):
+    text = FORM + prose("news", 300)
+    site = serve({"/": page(*(f"/{number}" for number in range(20)), text=text), "*": page(text=text)})
+    first = crawl(site, cookie=["consent=1"])
+    assert (first.status.counts["fetched"], len(site.paths) < 30) == (21, True)
+    site.routes["*"] = page(title="Renamed", text=text)
+    assert recrawl(first).status.counts["fetched"] == 21
 
 
 def test_the_commands_exit_with_1_and_keep_the_last_export(serve, cli, tmp_path):
@@ -162,3 +182,12 @@ def test_a_login_form_that_scripts_draw_is_noticed(serve, crawl, renderer):
     site.routes["/view"] = '["Sign in", "Enough text to count as drawn. <input type=password>"]'
     again = recrawl(first)
     assert (corpus(first), again.status.state, again.status.counts["fetched"]) == ({"/": "Inside"}, "paused", 0)
+
+
+def test_a_first_crawl_stores_no_login_form_that_scripts_draw(serve, start, renderer):
+    form = page(
+        text="<script>document.body.innerHTML = 'Enough text to count as drawn. <input type=password>'</script>"
+    )
+    site = serve({"/": page("/0", "/1", "/2", "/3", text="Enough text to count as drawn."), "*": form})
+    running = start(site, cookie=["sid=1"], render="always").wait()
+    assert (running.status.state, running.status.counts["fetched"]) == ("paused", 1)

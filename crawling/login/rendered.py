@@ -1,0 +1,47 @@
+"""Notices a lost login in pages that scripts have drawn, where the session could not see it."""
+
+from collections import defaultdict
+
+from crawlyard.crawling.policy.urls import without_secrets
+from crawlyard.crawling.records import Fault, Result
+
+from .prompt_session import CrawlHistory
+from .prompts import LOGIN_REDIRECT, Prompt, is_login_url, login_form_prompt, looks_like_login_redirect
+from .session import ASKED_FOR_A_LOGIN, html_body, not_logged_in
+
+MAX_PROMPTS_IN_A_ROW = 3
+
+
+class RenderedPrompts:
+    """Keeps the login prompts that scripts draw from being stored as pages."""
+
+    def __init__(self) -> None:
+        self._in_a_row = defaultdict[int, set[str]](set)  # by crawl, the URLs of the prompts since its last good page
+
+    def check(self, result: Result, history: CrawlHistory) -> Result:
+        """Returns a rendered result as it is, failed, or as one that pauses the crawl."""
+        job, prompt = result.job, _prompt_in(result)
+        known = history.of(job) if prompt else None
+        if not (prompt and known):
+            self._in_a_row.pop(job.crawl_id, None)
+            return result
+        if not known.is_replaced_by(prompt):
+            if prompt.is_doubtful or is_login_url(job.url) or known.earlier_copy:
+                return result
+            self._in_a_row[job.crawl_id].add(job.url)
+            if not known.is_typed_seed and len(self._in_a_row[job.crawl_id]) < MAX_PROMPTS_IN_A_ROW:
+                result.fail(Fault.LOGGED_OUT, ASKED_FOR_A_LOGIN)
+                return result
+        self._in_a_row.pop(job.crawl_id, None)
+        cause = f"{without_secrets(job.url)[:200]} {prompt.description}; give new credentials with `crawlyard set`"
+        failure = not_logged_in(job, cause)
+        failure.retry_round = result.retry_round
+        return failure
+
+
+def _prompt_in(result: Result) -> Prompt | None:
+    """Returns a prompt if a page's scripts have drawn a login form, or have sent the browser to a login page."""
+    target = (result.header("refresh") or "").partition("url=")[2]
+    if target.startswith("http") and looks_like_login_redirect(result.job.url, target):
+        return LOGIN_REDIRECT
+    return login_form_prompt(html_body(result), "text/html; charset=utf-8")
