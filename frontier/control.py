@@ -198,7 +198,9 @@ def change_options(crawl_id: int, changes: dict[str, Any]) -> None:
 
 def _require_secrets(config: CrawlConfig) -> None:
     if config.secrets_problem:
-        raise SecretKeyError(f"Crawl {config.crawl_id} cannot be changed, because {config.secrets_problem}.")
+        raise SecretKeyError(
+            f"Crawl {config.crawl_id} cannot be changed, because {config.secrets_problem}. If the key is lost, start a new crawl."
+        )
 
 
 def _forget_login(session: Session, config: CrawlConfig) -> None:

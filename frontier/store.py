@@ -131,8 +131,8 @@ def _carry_credentials(crawl: LockedCrawl, redirects: list[tuple[UrlRow, str]], 
         if is_crawled_on and credentials.are_dropped_by(seed.url, target, loses_cookies=seed.id in losing_cookies):
             crawl.pause_for_login(
                 f"it is not logged in: {without_secrets(seed.url)[:200]} redirects to {origin_of(target)[:200]}, which "
-                "is not sent its credentials. To log in there, start a new crawl from that address. If you resume this "
-                "crawl, it will read that site without logging in"
+                "is not sent its credentials. If the site has moved, start a new crawl from that address; if that is a "
+                "login page, start one with new credentials. If you resume this crawl, it will not be logged in there"
             )
     if credentials is not crawl.config.credentials:
         crawl.save_credential_redirects(credentials.redirects)

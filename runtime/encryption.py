@@ -57,7 +57,9 @@ def decrypt(stored: Any) -> Any:
     for key in _known_keys():
         with contextlib.suppress(InvalidToken):
             return json.loads(_cipher(key).decrypt(stored[_ENCRYPTED]))
-    raise SecretKeyError(f"The stored secrets cannot be read: {wrong_key_advice()}.")
+    raise SecretKeyError(
+        f"The stored secrets cannot be read: {wrong_key_advice()}. If the key is lost, start a new crawl."
+    )
 
 
 def encrypt_cookies(cookies: list[dict[str, Any]]) -> Any:

@@ -31,7 +31,7 @@ def _change(crawl: str, change: Callable[[int], str], *, detach: bool = True, as
             return
         is_unattended = status.holdups and status.holdups[0].kind == "no_worker"
         if status.state == "paused" or is_unattended:
-            say(f"To go on: `{command_line('resume', crawl_id)}`")
+            say(f"To continue: `{command_line('resume', crawl_id)}`")
         if as_json:
             show_json(status)
 

@@ -119,8 +119,9 @@ def run(stack: Stack, request: CrawlRequest, outputs: Outputs) -> int:
     if outputs.output_dir:
         make_folder(outputs.output_dir)
     crawl_id = start_crawl(request, streams=bool(outputs.stream or outputs.output_dir))
-    if request.credentials().exist and not request.options.allow_unsafe:
-        say("This crawl has credentials, so it skips URLs that look like actions, such as deleting or logging out.")
+    if (credentials := request.credentials()).exist and not request.options.allow_unsafe:
+        cause = "The start URL may be a sign-in link" if credentials.sign_in_links else "This crawl has credentials"
+        say(f"{cause}, so URLs that look like actions, such as deleting or logging out, are skipped.")
     see_through(stack, crawl_id, outputs)
     return crawl_id
 

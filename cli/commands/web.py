@@ -106,6 +106,8 @@ def sign_in(address: str | None, as_json: bool) -> None:
     else:
         show(f"Link       {link}")
         show(f"Password   {password}")
+        if not (address or "dashboard" in running):
+            say("That link is for the default address. If your dashboard has another, run `crawlyard sign-in ADDRESS`.")
 
 
 def _addresses_of_running_stack() -> dict[str, str]:

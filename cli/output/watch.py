@@ -107,7 +107,7 @@ def watch_or_pause(crawl_id: int, each_turn: Callable[[], object] = tuple) -> St
             raise CrawlyardError(f"Crawl {crawl_id} is not paused. {error}") from None
         except CrawlyardError:
             pass  # it was cancelled or deleted
-        say(f"Paused; nothing is lost. To go on: `{command_line('resume', crawl_id)}`")
+        say(f"Paused; nothing is lost. To continue: `{command_line('resume', crawl_id)}`")
         raise
 
 
@@ -133,9 +133,9 @@ def summarise(status: Status) -> None:
         for line in item_lines(item_summaries(status.id)):
             say(f"  {line}")
     if status.stop_reason:
-        say(f"  To go on: `{command_line('set', status.id, '--' + status.stop_reason.replace('_', '-'), 'none')}`")
+        say(f"  To continue: `{command_line('set', status.id, '--' + status.stop_reason.replace('_', '-'), 'none')}`")
     if status.state == "paused":
-        say(f"  To go on: `{command_line('resume', status.id)}`")
+        say(f"  To continue: `{command_line('resume', status.id)}`")
 
 
 def item_lines(summaries: "list[ItemSummary]") -> Iterator[str]:

@@ -134,7 +134,8 @@ class Client:
         response = self._adapter.send(request, stream=True, timeout=options.timeout, proxies=proxies)
         if response.status_code == 407 and proxy:
             response.close()
-            raise FaultError(Fault.PROXY, "the proxy asks for a password (407); write it as http://USER:PASSWORD@HOST")
+            remedy = "check its password" if "@" in proxy else "write it as http://USER:PASSWORD@HOST"
+            raise FaultError(Fault.PROXY, f"the proxy returned 407; {remedy}")
         self.cookies.accept(response)
         return response
 
@@ -239,7 +240,8 @@ def name_fault(error: Exception, timeout: float) -> tuple[Fault, str]:
     causes = list(_causes(error))
     is_certificate = any(isinstance(cause, ssl.SSLCertVerificationError) for cause in causes)
     if isinstance(error, requests.exceptions.ProxyError) and not is_certificate:
-        return Fault.PROXY, f"the proxy failed ({getattr(causes[-1], 'strerror', None) or causes[-1]})"
+        reason = getattr(causes[-1], "strerror", None) or causes[-1]
+        return Fault.PROXY, f"the proxy failed ({reason}); check --proxy, http_proxy and https_proxy"
     for cause in causes:
         if isinstance(cause, FaultError):
             return cause.fault, str(cause)

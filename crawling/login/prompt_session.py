@@ -6,6 +6,7 @@ from typing import NamedTuple, Protocol
 
 from crawlyard.crawling.http.client import AskAgainError, Client
 from crawlyard.crawling.options import CrawlOptions
+from crawlyard.crawling.policy.retries import ResponseClass, classify
 from crawlyard.crawling.policy.unsafe import ActionRules
 from crawlyard.crawling.policy.urls import origin_of, without_secrets
 from crawlyard.crawling.records import Job, Result
@@ -20,12 +21,12 @@ from .prompts import (
     is_login_url,
     login_form_prompt,
     looks_like_login_redirect,
+    redirect_in_page,
 )
 from .session import NextTurn, Session, html_body, redirect_target
 
 MAX_FOLLOWED_REDIRECTS = 4
 RECENT_PAGES = 2
-MAX_LOGIN_BOXES = 3
 
 
 class PageHistory(NamedTuple):
@@ -42,6 +43,9 @@ class PageHistory(NamedTuple):
 class CrawlHistory(Protocol):
     def of(self, job: Job) -> PageHistory: ...
 
+    def redirected_last_time(self, url: str) -> bool:
+        """Tells whether a URL redirected in the last finished crawl of this name."""
+
     def may_request(self, url: str) -> bool:
         """Tells whether robots.txt, --exclude and the action rules allow a request that the frontier did not queue."""
 
@@ -57,10 +61,11 @@ class PromptSession(Session):
         self, client: Client, options: CrawlOptions, rules: ActionRules, sign_in_link: str | None, history: CrawlHistory
     ) -> None:
         super().__init__(client, options, rules, sign_in_link)
-        self._history = history
+        self._history, self._can_expire = history, client.credentials.can_expire
         self._recent: deque[KnownPage] = deque(maxlen=RECENT_PAGES)
         self._with_logout_link: list[KnownPage] = []  # the latest such page
-        self._login_boxes = 0  # doubtful prompts that turned out to be ordinary pages
+        self._last_unchanged: Job | None = None  # the latest page that returned 304
+        self._spot_checked_at = float("-inf")
         self._missing: set[str] = set()  # the URLs that gave a prompt where a page was expected
 
     def _begin(self, job: Job, next_turn: NextTurn) -> None:
@@ -75,49 +80,74 @@ class PromptSession(Session):
             return True
         if is_signing_in and redirect_target(result):  # each step may work only once, so only the last is judged
             return True
+        if job.url == self._sign_in_link and self._has_expired(result):
+            raise LoginError("the sign-in link no longer works; start a new crawl from a new link")
         body = html_body(result)
         if (prompt := self._prompt_in(result, body, next_turn)) is None:
-            if body is not None and not is_signing_in:
-                self._remember(job.url, body)
+            if not is_signing_in:
+                self._remember(result, body)
             return True
-        if prompt.is_doubtful and not self._client.credentials.can_expire:
+        if prompt.is_doubtful and not self._can_expire:
             return True
         history = self._history.of(job)
-        is_replaced = history.is_replaced_by(prompt)
-        if prompt.is_doubtful and not is_replaced and self._login_boxes >= MAX_LOGIN_BOXES:
-            return True  # the site shows them to users who are logged in too, so checking each would waste requests
-        if (is_login_url(job.url) or job.url == self._options.login) and not (is_replaced or is_signing_in):
+        is_login_page = is_login_url(job.url) or job.url == self._options.login
+        if is_login_page and not (history.is_replaced_by(prompt) or is_signing_in):
             return True
         with self._exclusively():
-            if self._logged_in_at > sent_at:
+            return self._logged_in_at <= sent_at and self._judge(result, prompt, history, answered_at, next_turn)
+
+    def _judge(
+        self, result: Result, prompt: Prompt, history: PageHistory, answered_at: float, next_turn: NextTurn
+    ) -> bool:
+        """Tells whether a prompt may be stored as the URL's response. If the login is lost, it logs in again."""
+        job, is_replaced = result.job, history.is_replaced_by(prompt)
+        if prompt.is_doubtful and not is_replaced:  # these are common, so they get the cheapest check
+            return self._spot_checked_at >= answered_at or self._spot_check(next_turn)
+        is_refused_seed = job.is_seed and (self._can_expire or result.status == 401)
+        is_missing = is_replaced or (is_refused_seed and not self._recent and not self._options.list_mode)
+        if is_missing and (self._can_expire or is_refused_seed):
+            self._missing.add(job.url)
+        if (is_refused_seed and history.is_typed_seed) or (is_missing and len(self._missing) > 1):
+            self._log_in_again(KnownPage(job.url), prompt.description, next_turn)
+            return False
+        if self._confirmed_at < answered_at:
+            asked_at, neighbors = time.monotonic(), history.neighbors if self._can_expire else []
+            if not self._still_work([*neighbors, *self._recent.copy(), *self._with_logout_link], next_turn):
                 return False
-            is_refusal = not prompt.is_doubtful and (self._client.credentials.can_expire or result.status == 401)
-            is_refused_seed = job.is_seed and is_refusal
-            is_missing = is_replaced or (is_refused_seed and not self._recent and not self._options.list_mode)
-            if is_missing:
-                self._missing.add(job.url)
-            if (is_refused_seed and history.is_typed_seed) or (is_missing and len(self._missing) > 1):
-                self._log_in_again(KnownPage(job.url), prompt.description, next_turn)
-                return False
-            if self._confirmed_at < answered_at and not self._confirm(history.neighbors, next_turn):
-                return False
-            self._login_boxes += prompt.is_doubtful
+            self._confirmed_at = asked_at
         return not is_missing
 
-    def _remember(self, url: str, body: bytes) -> None:
-        if has_logout_link(body):
-            self._with_logout_link = [KnownPage(url, has_logout_link=True)]
-        self._recent.append(KnownPage(url))
+    def _has_expired(self, link: Result) -> bool:
+        """Tells whether a sign-in link that has not redirected has stopped working."""
+        if classify(link) is not ResponseClass.ANSWER:
+            return False
+        return link.status == 410 or self._history.redirected_last_time(link.job.url)
 
-    def _confirm(self, neighbors: list[KnownPage], next_turn: NextTurn) -> bool:
-        """Tells whether pages that worked earlier still do. If one does not, it logs in again."""
-        asked_at = time.monotonic()
-        pages = {page.url: page for page in (*neighbors, *self._recent.copy(), *self._with_logout_link)}
-        for page in reversed(pages.values()):
+    def _remember(self, result: Result, body: bytes | None) -> None:
+        """Notes a page that works, to request it again when the login is in doubt."""
+        page = KnownPage(result.job.url, worked_just_now=True)
+        if result.is_reused:
+            self._last_unchanged = result.job
+        elif body is not None and result.is_success:
+            self._recent.append(page)
+            if has_logout_link(body):
+                self._with_logout_link = [page._replace(has_logout_link=True)]
+
+    def _spot_check(self, next_turn: NextTurn) -> bool:
+        """Tells whether the page that worked last still does."""
+        asked_at, pages = time.monotonic(), [*list(self._recent.copy())[-1:], *self._with_logout_link]
+        if self._last_unchanged and (copy := self._history.of(self._last_unchanged).earlier_copy):
+            pages.insert(0, copy._replace(worked_just_now=True))
+        if still_work := self._still_work(pages, next_turn):
+            self._spot_checked_at = asked_at
+        return still_work
+
+    def _still_work(self, pages: list[KnownPage], next_turn: NextTurn) -> bool:
+        """Requests pages again, the last first. If one shows that the login is lost, it logs in again."""
+        for page in reversed({page.url: page for page in pages}.values()):
             if self._history.may_request(page.url) and (change := self._change_in(page, next_turn)):
                 self._log_in_again(page, change, next_turn)
                 return False
-        self._confirmed_at = asked_at
         return True
 
     def _change_in(self, page: KnownPage, next_turn: NextTurn) -> str | None:
@@ -134,21 +164,26 @@ class PromptSession(Session):
         """Returns the prompt that a response is, or that it redirects to."""
         if result.status == 401:
             return Prompt("returns 401 Unauthorized")
-        url, target = result.job.url, redirect_target(result)
-        if target is None:
+        if result.status in (403, 404) and self._can_expire:  # some sites hide private pages in this way
+            is_refused_seed = result.job.is_seed and result.status == 403
+            return Prompt(f"returns {result.status}", is_doubtful=not is_refused_seed)
+        url = result.job.url
+        if not (target := redirect_target(result) or redirect_in_page(url, body)):
             return login_form_prompt(body, result.content_type)
         if not hops and target.rstrip("/") == url.rstrip("/"):  # too common to spend a request on
             return None
-        can_follow = self._client.credentials.can_expire and hops < MAX_FOLLOWED_REDIRECTS
         looks_like_login = target == self._options.login or looks_like_login_redirect(url, target)
-        if can_follow and origin_of(target) == origin_of(url) and self._history.may_request(target):
+        other_redirect = Prompt("redirects to another page", is_doubtful=True)
+        can_follow = self._can_expire and hops < MAX_FOLLOWED_REDIRECTS and origin_of(target) == origin_of(url)
+        if can_follow and self._history.may_request(target):
             result = self._get(target, next_turn)
             if result.is_success or redirect_target(result) or result.status == 401:
-                prompt = self._prompt_in(result, html_body(result), next_turn, hops + 1)
-                if prompt and prompt.is_doubtful and not looks_like_login:
-                    return prompt._replace(description=LOGIN_REDIRECT.description)
-                return prompt and LOGIN_REDIRECT
-        return LOGIN_REDIRECT if looks_like_login else None
+                if not (prompt := self._prompt_in(result, html_body(result), next_turn, hops + 1)):
+                    return other_redirect
+                if prompt.is_doubtful and not (looks_like_login and prompt.has_password_field):
+                    return prompt._replace(description=other_redirect.description)
+                return LOGIN_REDIRECT
+        return LOGIN_REDIRECT if looks_like_login else other_redirect
 
     def _get(self, url: str, next_turn: NextTurn) -> Result:
         try:
@@ -165,14 +200,26 @@ class PromptSession(Session):
         elif self._sign_in_link:
             self._open(self._sign_in_link, next_turn)
             remedy = ", even after opening the sign-in link; start a new crawl from a new link"
-        elif self._client.credentials.url_password_for(origin_of(page.url)) and not self._client.credentials.can_expire:
+        elif self._client.credentials.url_password_for(origin_of(page.url)) and not self._can_expire:
             raise LoginError(f"{cause}; give the URL to `crawlyard add`, with the right USER:PASSWORD@ before its host")
         else:
-            raise LoginError(f"{cause}; give a new --cookie, --cookie-file, --header or --auth with `crawlyard set`")
+            raise LoginError(
+                f"{cause}; give a new {self._expirable_flag()} with `crawlyard set`, or, if the login still works, "
+                "a --logged-in selector that proves it"
+            )
         if self._change_in(page, next_turn):
             raise LoginError(cause + remedy)
         self._missing.clear()
         self._logged_in_at = self._confirmed_at = time.monotonic()
+
+    def _expirable_flag(self) -> str:
+        options = self._options
+        given = {
+            "--cookie": options.cookie,
+            "--cookie-file": options.cookie_file,
+            "--header": options.has_secret_header,
+        }
+        return " or ".join(flag for flag, is_given in given.items() if is_given) or "--auth"
 
     def _log_in_by_form(self, url: str, next_turn: NextTurn) -> None:
         page = self._open(url, next_turn)

@@ -1,5 +1,6 @@
 """Recognizes the responses that ask a visitor to log in."""
 
+import html
 import re
 from typing import NamedTuple
 from urllib.parse import parse_qsl, urlsplit
@@ -11,6 +12,7 @@ from crawlyard.crawling.parsing.charsets import decode
 from crawlyard.crawling.parsing.html import one_line
 from crawlyard.crawling.parsing.text import collapse_spaces, count_words, remove_invisible
 from crawlyard.crawling.parsing.tree import Tree
+from crawlyard.crawling.policy.urls import resolve
 
 PASSWORD_FIELD = "input[type=password]"
 MAX_WORDS = 150  # a longer page may have content of its own, unless its heading says that it is for logging in
@@ -23,11 +25,18 @@ _LOGIN_HEADING = re.compile(
 _TITLE_SEPARATOR = re.compile(r"\s*[|·•‹›«»:–—]\s*|\s+-\s+")
 _LOGIN_WORD = re.compile(rf"(?<![a-z])(?:user)?{_LOG_IN}(?![a-z])", re.I)
 _SIGN_ON_WORD = re.compile(r"(?<![a-z])(?:sso|saml2?|oauth2?|auth|authorize|cas)(?![a-z])", re.I)
-_RETURN_PARAMETER = re.compile(r"next|continue|destination|came_from|(?:return|redirect)\w*", re.I)
+_RETURN_PARAMETER = re.compile(
+    r"next|continue|destination|came_from|service|relaystate|wreply|(?:return|redirect|callback)\w*", re.I
+)
 _LOGOUT_LINK = re.compile(rb"""(?:href|action)=["']?[^"'\s<>]{0,300}?(?:log|sign)[-_]?(?:out|off)\b""", re.I)
+# An immediate meta refresh, or a script that does nothing but leave the page. Each ends just before the URL.
+_META_REFRESH = r"""<meta\s[^<>]{0,100}?content=["']?[0-5]\s*;\s*url=['"]?"""
+_LEAVING_SCRIPT = r"""<script[^<>]{0,100}>\s*(?:\w+\.)?location(?:(?:\.href)?\s*=|\.(?:replace|assign)\()\s*["']"""
+_REDIRECT_IN_PAGE = re.compile(rf"""(?:{_META_REFRESH}|{_LEAVING_SCRIPT})([^"'<>\s]+)""".encode(), re.I)
+_MAX_REDIRECT_PAGE_BYTES = 4000
 # Every login page has one of these, so other pages need not be parsed.
 _HINT = re.compile(
-    rf"""type=["']?password|<(?:title|h1)[^<>]{{0,200}}>[^<]{{0,200}}?(?:{_LOG_IN}|anmeld|conne|iniciar|inloggen)""".encode(),
+    rf"""type=["']?password|name=["']?SAMLRequest|<(?:title|h1)[^<>]{{0,200}}>[^<]{{0,200}}?(?:{_LOG_IN}|anmeld|conne|iniciar|inloggen)""".encode(),
     re.I,
 )
 # Many sites have a login box in one of these on every page.
@@ -44,7 +53,7 @@ class Prompt(NamedTuple):
     title: str | None = None  # this and `h1` are None unless the response itself is the login form
     h1: str | None = None
     has_password_field: bool = False
-    is_doubtful: bool = False  # a long page with a login form in it, which may be an ordinary page
+    is_doubtful: bool = False  # logged-in users get it too: a 404, a plain redirect, a long page with a login box
 
 
 LOGIN_REDIRECT = Prompt("redirects to a login page")
@@ -58,10 +67,13 @@ class KnownPage(NamedTuple):
     h1: str | None = None
     has_password_field: bool | None = None  # None if that was not recorded
     has_logout_link: bool = False
+    worked_just_now: bool = False  # in this session, so even a doubtful prompt is no ordinary change to the site
 
     def is_replaced_by(self, prompt: Prompt) -> bool:
         """Tells whether the page has turned into this prompt, rather than having been one all along."""
         if self.title is None:
+            return self.worked_just_now or not prompt.is_doubtful
+        if self.worked_just_now and prompt.title is None:
             return True
         if _is_login_heading(self.title) or _is_login_heading(self.h1 or ""):
             return False
@@ -78,6 +90,8 @@ def login_form_prompt(body: bytes | None, content_type: str | None) -> Prompt | 
     title = _first_line(page.tags("title")) or ""
     remove_invisible(page)
     prompt = Prompt("shows a login form", title, _first_line(page.tags("h1")), has_password_field(page))
+    if page.css("input[name=SAMLRequest]"):  # the page posts itself to a single sign-on service
+        return prompt
     for node in reversed(page.css(_AROUND_THE_CONTENT)):
         node.decompose()
     headings = [title, *(one_line(node.text()) or "" for node in page.css("h1"))]
@@ -92,6 +106,12 @@ def login_form_prompt(body: bytes | None, content_type: str | None) -> Prompt | 
 
 def _first_line(nodes: list[LexborNode]) -> str | None:
     return one_line(nodes[0].text()) if nodes else None
+
+
+def redirect_in_page(url: str, body: bytes | None) -> str | None:
+    """Returns the URL that a small page sends every browser on to."""
+    found = body and len(body) <= _MAX_REDIRECT_PAGE_BYTES and _REDIRECT_IN_PAGE.search(body)
+    return resolve(url, html.unescape(found[1].decode(errors="replace"))) if found else None
 
 
 def is_login_url(url: str) -> bool:

@@ -51,6 +51,10 @@ def parse_seed(text: str, *, from_list: bool = False) -> str:
         raise UsageError(f"{_quoted(text)} looks like a file, not a URL: to crawl the URLs in a file, use --seeds.")
     else:
         url = _with_scheme(text.removeprefix("//"), needs_dot=from_list)
+    if not url and "@" in text:
+        raise UsageError(
+            f"The URL for {_quoted(text)} is not valid. In a password, write / as %2F, # as %23 and ? as %3F."
+        )
     if not url:
         raise UsageError(f"{_quoted(text)} is not a URL: write it like https://example.com/.")
     if len(url) > MAX_URL_LENGTH:

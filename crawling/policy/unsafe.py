@@ -54,7 +54,7 @@ _VAGUE_TOKEN_NAME = re.compile(r"(?<!an)nonce$|^(security)?token$|^crumb$")  # d
 _UNNAMED_TOKEN = re.compile(r"[0-9a-f]{32}=1|t=\d{10},[0-9a-f]{32}|hash=[0-9a-f]{8}")
 # What a shop does to a cart or a list: ?add-to-cart=7, ?action=add_to_wishlist, /cart/add/7.
 _LIST = "(?:cart|basket|wishlist|compare)"
-_SHOPPING = re.compile(f"(?:addto|removefrom){_LIST}|{_LIST}(?:add|remove|delete|clear|empty)")
+_SHOPPING = re.compile(f"(?:addto|removefrom){_LIST}|{_LIST}(?:add|remove|delete|clear|empty|change)|buynow")
 _ACTION_PARAMETERS = {"action", "act", "cmd", "do", "op", "task"}
 _ITEM_PARAMETER = re.compile(r"id|.*_id|item|key|token|email", re.I)
 # Cheap to look for, and in nearly every certain action, so that most URLs of an anonymous crawl need no other test.
@@ -133,7 +133,7 @@ def _possible_change(path: str, parameters: list[tuple[str, str]]) -> str | None
 def _certain_change(path: str, parameters: list[tuple[str, str]]) -> str | None:
     """Find a change that is applied to a particular thing. A verb on its own may be the title of a page."""
     for name, value in parameters:
-        if _is_certain_parameter(name, value):
+        if _is_certain_parameter(name, value) or (value and _SHOPPING.fullmatch(_run_together(f"{path} {name}"))):
             return f"its parameter {name[:50]!r} names a change"
     segments = [_SCRIPT.sub("", segment) for segment in path.lower().split("/") if segment]
     if not _MANUAL_FOLDERS.isdisjoint(segments) or _DATED_PATH.search(path):
@@ -145,13 +145,21 @@ def _certain_change(path: str, parameters: list[tuple[str, str]]) -> str | None:
         has_an_item = any(map(_ID.fullmatch, before))
         if _READING_FOLDERS.isdisjoint(segments):  # /tag/delete/2 is the second page of a list
             has_an_item = has_an_item or names_an_item or any(map(_ID.fullmatch, after[:1]))
-        is_shopping = _SHOPPING.fullmatch(word) or _SHOPPING.fullmatch("".join([*before, word]))
-        if has_an_item and (is_shopping or (word in _CHANGES and len(after) <= 1)):
+        if _SHOPPING.fullmatch("".join([*before, word])) and before:
+            # /api/cart/add may be documentation, but /cart/clear and /checkout/cart/add/product/7 are not.
+            is_action = has_an_item or len(segments) == 2 or any(map(_ID.fullmatch, after))
+        elif word in _CHANGES or _SHOPPING.fullmatch(word):
+            is_action = has_an_item and (len(after) <= 1 or word not in _CHANGES)
+        else:  # /deleteItem?id=3
+            is_action = has_an_item and names_an_item and not after and _is_change_to_one_thing(segment)
+        if is_action:
             return f"its path segment {segment[:50]!r} names a change"
     return None
 
 
 def _is_certain_parameter(name: str, value: str) -> bool:
+    if name == "route":  # OpenCart's ?route=checkout/cart/add
+        return bool(_SHOPPING.fullmatch(_run_together(value.removeprefix("checkout/"))))
     if name.lower() in _ACTION_PARAMETERS or name.lower().endswith("_action"):
         return bool(_SHOPPING.fullmatch(_run_together(value))) or _is_change_to_one_thing(value)
     return bool(_SHOPPING.fullmatch(_run_together(name)) or (_ID.fullmatch(value) and _is_change_to_one_thing(name)))

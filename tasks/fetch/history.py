@@ -39,6 +39,11 @@ _PAGES_AFTER = f"""
     JOIN documents d ON d.url_id = u.id WHERE l.url_id = %s ORDER BY u.id LIMIT {_NEIGHBORS}"""
 
 
+_REDIRECTED_LAST_TIME = """
+    SELECT status BETWEEN 300 AND 399 FROM urls WHERE url_key(crawl_id, role, url)
+        = url_key((SELECT max(id) FROM crawls WHERE name = %s AND state = 'finished'), 'page', %s)"""
+
+
 class StoredHistory:
     """Answers a `PromptSession` from the database. Few responses need it, so nothing is read in advance."""
 
@@ -57,6 +62,13 @@ class StoredHistory:
             rows += db.execute(_PAGES_AFTER, [earlier[0]]).fetchall() if earlier else []
         neighbors = [KnownPage(*row) for row in rows if origin_of(row[0]) == origin_of(job.url)]
         return PageHistory(is_typed_seed, KnownPage(job.url, *earlier[1:]) if earlier else None, neighbors)
+
+    def redirected_last_time(self, url: str) -> bool:
+        def read() -> bool:
+            with transaction(by_index=True) as db:
+                return bool(value(db, _REDIRECTED_LAST_TIME, [self._config.name, url]))
+
+        return retry_on_outage(read)
 
     def may_request(self, url: str) -> bool:
         config, budget = self._config, TimeBudget(reserve=1, share=0)

@@ -2,7 +2,13 @@
 
 import pytest
 
-from crawlyard.crawling.login.prompts import KnownPage, is_login_url, login_form_prompt, looks_like_login_redirect
+from crawlyard.crawling.login.prompts import (
+    KnownPage,
+    is_login_url,
+    login_form_prompt,
+    looks_like_login_redirect,
+    redirect_in_page,
+)
 from tests.support.audit_site import prose
 
 FORM = "<form><input name=user><input type=password name=pw></form>"
@@ -21,6 +27,7 @@ def prompt_in(html):
         (f"<title>Log In ‹ Acme — WordPress</title>{ARTICLE}{FORM}", True),
         ("<title>Acme</title><h1>Sign in to continue</h1><form><input type=email name=email></form>", True),
         ("<title>Login required - Acme Wiki</title><p>Please log in to view other pages.", True),
+        ("<form method=post action=//id.test><input type=hidden name=SAMLRequest value=1></form>", True),
         (f"<title>News</title>{ARTICLE}{FORM}", False),
         (f"<title>Gallery</title><header>{FORM}</header><div class=modal>{FORM}</div><p>A photo", False),
         ("<title>Profile</title><form><input type=password name=old><input type=password name=new></form>", False),
@@ -41,6 +48,7 @@ def test_login_forms(html, is_prompt):
         ("https://sso.other.test/start", True),
         ("https://other.test/oauth2/authorize?client_id=1", True),
         ("http://h/door?next=%2Freports%2F3", True),
+        ("https://id.other.test/?service=http%3A%2F%2Fh%2Freports%2F3", True),
         ("http://h/design-in-practice", False),
         ("http://h/catalog-online?author=cas", False),
         ("https://www.h/reports/3", False),
@@ -48,6 +56,20 @@ def test_login_forms(html, is_prompt):
 )
 def test_redirects_to_a_login(target, is_login):
     assert looks_like_login_redirect("http://h/reports/3", target) is is_login
+
+
+@pytest.mark.parametrize(
+    ("html", "target"),
+    [
+        ('<meta http-equiv="refresh" content="0; url=/login?a=1&amp;b=2">', "http://h/login?a=1&b=2"),
+        ("<script>window.location.href = '/login'</script>", "http://h/login"),
+        ('<script>location.replace("/login")</script>', "http://h/login"),
+        ('<meta http-equiv="refresh" content="1800; url=/login">', None),
+        ("<script>if (!user) location.href = '/login'</script>", None),
+    ],
+)
+def test_pages_that_only_redirect(html, target):
+    assert redirect_in_page("http://h/reports", html.encode()) == target
 
 
 def test_only_the_end_of_a_url_makes_it_a_login_page():

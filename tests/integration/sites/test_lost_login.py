@@ -18,6 +18,10 @@ LOGGED_OUT = {
     "redirect to any name": redirect("/door", 302),
     "redirect to another site": redirect("http://127.0.0.1:9/sso/start", 302),
     "401": Reply(status=401),
+    "403": Reply(SIGN_IN, status=403),
+    "404": Reply(status=404),
+    "redirect to a page without a form": redirect("/welcome", 302),
+    "meta refresh": '<meta http-equiv=refresh content="0; url=/login">',
 }
 
 
@@ -28,7 +32,10 @@ class Documents:
         self.cookie, self.requests_left, self._logged_out = "sid=first", 10**6, logged_out
         self._links = links or {"/": [f"/{number}" for number in range(8)]}
         routes = {path: page(*self._links.get(path, ()), title=f"Document {path}") for path in public}
-        self.site = serve(routes | {"/login": SIGN_IN, "/login?next=/": SIGN_IN, "/door": SIGN_IN, "*": self._private})
+        self.site = serve(
+            routes
+            | {"/login": SIGN_IN, "/login?next=/": SIGN_IN, "/door": SIGN_IN, "/welcome": page(), "*": self._private}
+        )
 
     def _private(self, request):
         self.requests_left -= 1
@@ -77,6 +84,22 @@ def test_a_recrawl_with_an_expired_cookie_changes_nothing_in_the_corpus(serve, c
     assert (again.status.state, again.status.counts["fetched"]) == ("paused", len(public))
     control.cancel(again.id)
     assert corpus(again) == before
+
+
+def test_pages_that_close_to_a_user_of_basic_authentication_fail_alone(serve, crawl):
+    site = serve({"/": page("/0", "/1", "/2"), "*": page()})
+    first = crawl(site, auth="ann:tulip", max_retries=0)
+    site.routes["*"] = SIGN_IN
+    again = recrawl(first)
+    assert (again.status.state, again.status.reasons["failed"]) == ("finished", {"logged_out": 3})
+
+
+def test_a_recrawl_pauses_if_its_sign_in_link_has_expired(serve, crawl):
+    link = "/enter?token=81b2c7d94e"
+    site = serve({link: Reply(status=302, headers={"Location": "/", "Set-Cookie": "sid=1"}), "/": page()})
+    first = crawl(site.origin + link)
+    site.routes[link] = page(title="This link has expired")
+    assert "the sign-in link no longer works" in recrawl(first).status.login_problem
 
 
 def test_a_site_with_one_title_for_all_its_pages(serve, crawl):
@@ -168,7 +191,7 @@ def test_looking_behind_a_redirect_obeys_the_crawls_rules(serve, crawl):
     routes = {f"/{number}": redirect(target) for number, target in enumerate(targets)}
     site = serve(routes | {"/": page(*routes), "/robots.txt": robots("User-agent: *\nDisallow: /banned")})
     crawl(site, cookie=["sid=1"], exclude=["excluded"])
-    assert (sorted(site.paths), other.paths) == (["/", *routes, "/robots.txt"], [])
+    assert (sorted(set(site.paths)), other.paths) == (["/", *routes, "/robots.txt"], [])
 
 
 def test_a_login_form_that_scripts_draw_is_noticed(serve, crawl, renderer):
