@@ -47,17 +47,12 @@ class CrawlConfig:
         """Returns a seed's folder in this domain, if the crawl is to be logged in there."""
         options, domains = self.options, self.credentials.domains
         if domain not in domains:  # an added seed may have credentials of its own, but the flags are not for it
-            is_watched = not (options.login or options.logged_in) and domain in self._domains_with_own_credentials
+            is_watched = not (options.login or options.logged_in) and domain in self.credentials.domains_with_their_own
             return self._first_folders[domain] if is_watched else None
         login_domain = domain_of(host_of(options.login)) if options.login else None
         if login_domain in domains and login_domain != domain:  # else the form is a sign-on for all seeds
             return None
         return self._first_folders[domain] if self.credentials.exist or options.logged_in else None
-
-    @cached_property
-    def _domains_with_own_credentials(self) -> set[str]:
-        urls = (*self.options.url_passwords, *self.credentials.sign_in_links)
-        return {domain_of(host_of(f"{url}/")) for url in urls}
 
     @cached_property
     def _first_folders(self) -> dict[str, str]:

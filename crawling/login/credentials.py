@@ -166,6 +166,13 @@ class OriginCredentials:
         return frozenset(_domain_of_url(f"{origin}/") for origin in self.origins)
 
     @cached_property
+    def domains_with_their_own(self) -> frozenset[str]:
+        """The domains that have a password in a seed's URL, or a sign-in link."""
+        return frozenset(self._links_by_domain).union(
+            _domain_of_url(f"{origin}/") for origin in self.options.url_passwords
+        )
+
+    @cached_property
     def _flag_headers(self) -> dict[str, str]:
         return self.options.credential_headers()
 

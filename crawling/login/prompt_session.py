@@ -204,7 +204,7 @@ class PromptSession(Session):
             raise LoginError(f"{cause}; give the URL to `crawlyard add`, with the right USER:PASSWORD@ before its host")
         else:
             raise LoginError(
-                f"{cause}; give a new {self._expirable_flag()} with `crawlyard set`, or, if the login still works, "
+                f"{cause}; give a new {self._credential_flags()} with `crawlyard set`, or, if the login still works, "
                 "a --logged-in selector that proves it"
             )
         if self._change_in(page, next_turn):
@@ -212,7 +212,8 @@ class PromptSession(Session):
         self._missing.clear()
         self._logged_in_at = self._confirmed_at = time.monotonic()
 
-    def _expirable_flag(self) -> str:
+    def _credential_flags(self) -> str:
+        """Names the flags that gave this crawl its credentials."""
         options = self._options
         given = {
             "--cookie": options.cookie,

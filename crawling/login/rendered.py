@@ -21,10 +21,10 @@ class RenderedPrompts:
     def check(self, result: Result, history: CrawlHistory) -> Result:
         """Returns a rendered result as it is, failed, or as one that pauses the crawl."""
         job, prompt = result.job, _prompt_in(result)
-        known = history.of(job) if prompt else None
-        if not (prompt and known):
+        if not prompt:
             self._in_a_row.pop(job.crawl_id, None)
             return result
+        known = history.of(job)
         if not known.is_replaced_by(prompt):
             if prompt.is_doubtful or is_login_url(job.url) or known.earlier_copy:
                 return result

@@ -132,28 +132,39 @@ def _possible_change(path: str, parameters: list[tuple[str, str]]) -> str | None
 
 def _certain_change(path: str, parameters: list[tuple[str, str]]) -> str | None:
     """Find a change that is applied to a particular thing. A verb on its own may be the title of a page."""
+    plain_path = _run_together(path)
     for name, value in parameters:
-        if _is_certain_parameter(name, value) or (value and _SHOPPING.fullmatch(_run_together(f"{path} {name}"))):
+        is_shopping = value and _SHOPPING.fullmatch(plain_path + _run_together(name))  # /cart?add=1
+        if is_shopping or _is_certain_parameter(name, value):
             return f"its parameter {name[:50]!r} names a change"
+    names_an_item = any(value and _ITEM_PARAMETER.fullmatch(name) for name, value in parameters)
+    segment = _certain_segment(path, names_an_item)
+    return f"its path segment {segment[:50]!r} names a change" if segment else None
+
+
+def _certain_segment(path: str, query_names_an_item: bool) -> str | None:
+    """Find the segment of a path that names a change to a particular thing."""
     segments = [_SCRIPT.sub("", segment) for segment in path.lower().split("/") if segment]
     if not _MANUAL_FOLDERS.isdisjoint(segments) or _DATED_PATH.search(path):
         return None
-    names_an_item = any(value and _ITEM_PARAMETER.fullmatch(name) for name, value in parameters)
+    may_be_a_title = not _READING_FOLDERS.isdisjoint(segments)
     for index, segment in enumerate(segments):
         before, word, after = segments[index - 1 : index], _run_together(segment), segments[index + 1 :]
         # /questions/17/delete may be a question called "Delete", but such pages are far rarer than the action.
         has_an_item = any(map(_ID.fullmatch, before))
-        if _READING_FOLDERS.isdisjoint(segments):  # /tag/delete/2 is the second page of a list
-            has_an_item = has_an_item or names_an_item or any(map(_ID.fullmatch, after[:1]))
-        if _SHOPPING.fullmatch("".join([*before, word])) and before:
+        if not may_be_a_title:  # /tag/delete/2 is the second page of a list
+            has_an_item = has_an_item or query_names_an_item or any(map(_ID.fullmatch, after[:1]))
+        if before and _SHOPPING.fullmatch(before[0] + word):
             # /api/cart/add may be documentation, but /cart/clear and /checkout/cart/add/product/7 are not.
             is_action = has_an_item or len(segments) == 2 or any(map(_ID.fullmatch, after))
-        elif word in _CHANGES or _SHOPPING.fullmatch(word):
-            is_action = has_an_item and (len(after) <= 1 or word not in _CHANGES)
+        elif word in _CHANGES:
+            is_action = has_an_item and len(after) <= 1
+        elif _SHOPPING.fullmatch(word):
+            is_action = has_an_item
         else:  # /deleteItem?id=3
-            is_action = has_an_item and names_an_item and not after and _is_change_to_one_thing(segment)
+            is_action = has_an_item and query_names_an_item and not after and _is_change_to_one_thing(segment)
         if is_action:
-            return f"its path segment {segment[:50]!r} names a change"
+            return segment
     return None
 
 

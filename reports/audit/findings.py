@@ -62,8 +62,9 @@ def findings_of(crawl_id: int, profile: str, check_name: str, limit: int, after:
 
 def every_finding_of(crawl_id: int, profile: str, check_name: str) -> Iterator[Record]:
     """Yields all of one check's findings."""
+    masker = Masker(crawl_id)
     for chunk in read_in_chunks(_with_urls(crawl_id, profile, check_name), Finding.position, 2000):
-        yield from Masker(crawl_id).mask(chunk)
+        yield from masker.mask(chunk)
 
 
 def every_link_of(crawl_id: int, profile: str, check_name: str) -> Iterator[Record]:
@@ -72,10 +73,11 @@ def every_link_of(crawl_id: int, profile: str, check_name: str) -> Iterator[Reco
     sizes = sizes.where(col(Finding.holders).is_not(None)).order_by(col(Finding.position))
     rows = read(_of_check(sizes, crawl_id, profile, check_name))
     first, links = 0, 0
+    masker = Masker(crawl_id)
     for row in rows:
         links += row["links"]
         if links >= _LINKS_IN_A_CHUNK or row is rows[-1]:
             with transaction() as db:
                 chunk = records(db, _LINKS, [crawl_id, profile, check_name, first, row["position"]])
-            yield from Masker(crawl_id).mask(chunk)
+            yield from masker.mask(chunk)
             first, links = row["position"] + 1, 0
