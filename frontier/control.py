@@ -104,7 +104,7 @@ def add_urls(
         db = connection_of(session)
         with _changing(db, crawl_id) as change:
             old = change.crawl.config
-            typed, listed = stripped_seeds(typed, old.options), stripped_seeds(listed, old.options)
+            typed, listed = list(typed), stripped_seeds(listed, old.options)
             _add_credentials(session, old, typed, listed, passwords or {})
         with _changing(db, crawl_id) as change:  # opened again, to load the new credentials
             if change.crawl.config.action_rules is not old.action_rules:

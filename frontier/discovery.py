@@ -12,6 +12,7 @@ from crawlyard.models.urls import UNREACHED_DEPTH, LinkType, Seed
 from .admission import admit, is_in_scope
 from .state import queue
 from .state.crawl import LockedCrawl
+from .state.fingerprints import ComparedPage
 from .state.known_urls import KnownUrl, KnownUrls
 from .state.url_cache import CHUNK, UrlRow
 from .targets import link_types_on
@@ -83,7 +84,7 @@ class Discovery:
             for row, link_type in links
             if link_type == LinkType.FOLLOW and row.state in (None, "skipped") and row.url in crawl.scope
         ]
-        source = LinkSource(page.url, page.lineage, not_admitted, lambda: crawl.fingerprints.is_repeat(page, document))
+        source = LinkSource(page.url, page.lineage, not_admitted, ComparedPage(crawl.fingerprints, page, document))
         if page.suspicion and source.brought_something_new():
             crawl.traps.pay_back_one(page.suspicion)
         for row, link_type in links:

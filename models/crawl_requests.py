@@ -70,9 +70,9 @@ class CrawlRequest:
         return next(iter(self.typed or self.listed or [self.list_rows[0].url]))
 
     def seeds(self) -> tuple[list[str], list[str]]:
-        """Returns the typed and the listed seeds, without the parameters that the crawl drops."""
+        """Returns the typed seeds as they are, and the listed ones without the parameters that the crawl drops."""
         listed = [*self.listed, *(row.url for row in self.list_rows)]
-        return stripped_seeds(self.typed, self.options), stripped_seeds(listed, self.options)
+        return self.typed, stripped_seeds(listed, self.options)
 
     def credentials(self) -> OriginCredentials:
         """Returns the credentials that the crawl starts with. Only their domains' part of a cookie file is kept."""

@@ -2,15 +2,15 @@
 
 Numbers in a URL or a title prove nothing. A link is suspect only if it has a trap's shape and, for most shapes,
 stands on a page that repeats an earlier one. Each pattern may then use up an allowance, which is paid back for every
-suspect page that turns out to have something new.
+suspect page that turns out to have new content.
 """
 
 import hashlib
 import os.path
 import re
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Protocol
 from urllib.parse import unquote_plus
 
 from crawlyard.crawling.records import Document
@@ -22,11 +22,14 @@ MAX_GROWTH = 40
 MAX_SEQUENCE = 10_000
 _REPEAT_WEIGHT = 12  # a sequence of repeats ends twelve times sooner than one of new pages
 _SEQUENCE_GRACE = 20
+_LONG_SEQUENCE = MAX_SEQUENCE - 1000  # from here on, each page with new content wins the rest back
+_MAX_CONTENT_LENGTH = 20_000  # of the main content that is searched for new words
 ALLOWANCES = {
     "session ids": 100,
     "growing URLs": 100,
     "calendar": 1000,
     "filter combinations": 1000,
+    "repeated items": 1000,
     "sitemaps": 50_000,
 }
 
@@ -44,6 +47,11 @@ _DATE_WORD = re.compile(
     r"[0-2]?\d(?:st|nd|rd|th)?|3[01](?:st|th)?|[12]\d{3}|(?:mon|tues|wednes|thurs|fri|satur|sun)day|mon|tue|wed|thu|fri"
     r"|sat|sun|jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:tember)?"
     r"|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?"
+)
+# A parameter that selects one product, article or topic, where a filter selects a list of them.
+_ITEM_PARAMETER = re.compile(
+    r"(?:(?:id_)?(?:product|prod|item|goods|article|post|topic|thread|news|doc)s?(?:[_-]?(?:id|no|code))?|id|pid|sku)=",
+    re.I,
 )
 _NUMBER = re.compile(r"-?\d+")
 _WORD = re.compile(r"[^\W_]+")
@@ -81,7 +89,19 @@ def after_redirect(url: str, lineage: Lineage) -> Lineage:
 
 def fingerprint(url: str, document: Document) -> int:
     """Hash a page's words, leaving out echoes of its own URL, tokens, and the dates of a calendar."""
-    pieces = set(f"{document.title or ''} {document.text}".split(" "))
+    return _hash(" ".join(sorted(_words_of(url, document, document.text))))
+
+
+def word_fingerprints(url: str, document: Document) -> set[int]:
+    """Hashes each word of a page's main content. Numbers are left out, because counts and times never run out."""
+    start = document.main_start
+    words = _words_of(url, document, document.text[start : start + min(document.main_length, _MAX_CONTENT_LENGTH)])
+    return {_hash(f"word:{word}") for word in words if not word.isdecimal()}
+
+
+def _words_of(url: str, document: Document, text: str) -> set[str]:
+    """Returns the words of a page's title and of this text, and the file names of its images."""
+    pieces = set(f"{document.title or ''} {text}".split(" "))
     plain = " ".join([piece if len(piece) < _SHORTEST_TOKEN else _TOKEN.sub("", piece) for piece in pieces])
     words = set(_WORD.findall(plain.lower()))
     echoes = set(_WORD.findall(unquote_plus(target_of(url)).lower()))
@@ -90,22 +110,32 @@ def fingerprint(url: str, document: Document) -> int:
     if _DATE_IN_URL.search(target_of(url)):
         words = {word for word in words if not _DATE_WORD.fullmatch(word)}
     links = document.links
-    words |= {target.rpartition("/")[2] for target, kind in zip(links.targets, links.kinds, strict=True) if kind == "i"}
-    digest = hashlib.blake2b(" ".join(sorted(words)).encode(), digest_size=8).digest()
-    return int.from_bytes(digest, signed=True)
+    images = (target for target, kind in zip(links.targets, links.kinds, strict=True) if kind == "i")
+    return words | {image.rpartition("/")[2] for image in images}
+
+
+def _hash(text: str) -> int:
+    return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=8).digest(), signed=True)
+
+
+class PageContent(Protocol):
+    """Compares a page with the earlier pages of its crawl."""
+
+    @property
+    def is_repeat(self) -> bool:
+        """Whether an earlier page had the same words."""
+
+    @property
+    def has_new_words(self) -> bool:
+        """Whether its main content has a word that no earlier page had."""
 
 
 class LinkSource:
     """Checks the links on a page that the crawl has not admitted yet for signs of a trap."""
 
-    def __init__(self, url: str, lineage: Lineage, new_links: list[str], is_repeat: Callable[[], bool]) -> None:
-        self._url, self._lineage, self._new_links = url, lineage, new_links
-        self._check_repeat = is_repeat
+    def __init__(self, url: str, lineage: Lineage, new_links: list[str], content: PageContent) -> None:
+        self._url, self._lineage, self._new_links, self._content = url, lineage, new_links, content
         self._path, _, self._query = url.partition("?")
-
-    @cached_property
-    def _is_repeat(self) -> bool:
-        return self._check_repeat()
 
     @cached_property
     def _pattern(self) -> str:
@@ -127,8 +157,15 @@ class LinkSource:
         return len({name for query in queries for name in _parameter_names(query)} - own) >= 3
 
     def brought_something_new(self) -> bool:
+        """Tells whether a suspect page has new content, or links to some."""
+        if self._leads_elsewhere:
+            return True
+        # Each combination of filters lists another selection of the same products, so it seldom repeats a whole page.
         is_filter = (self._lineage.suspicion or "").startswith("filter")
-        return self._leads_elsewhere or not (is_filter or self._is_repeat)
+        return not self._content.is_repeat and (not is_filter or self._content.has_new_words)
+
+    def _names_another_item(self, query: str) -> bool:
+        return any(map(_ITEM_PARAMETER.match, set(query.split("&")).difference(self._query.split("&"))))
 
     def lineage_of(self, link: str) -> Lineage:
         piece = _added_piece(self._url, link)
@@ -142,7 +179,11 @@ class LinkSource:
             return 0
         if so_far < _SEQUENCE_GRACE:
             return so_far + 1
-        return 0 if self._leads_elsewhere else so_far + (_REPEAT_WEIGHT if self._is_repeat else 1)
+        if self._leads_elsewhere:
+            return 0
+        if self._content.is_repeat:
+            return so_far + _REPEAT_WEIGHT
+        return _LONG_SEQUENCE if so_far >= _LONG_SEQUENCE and self._content.has_new_words else so_far + 1
 
     def _suspicion(self, link: str, piece: str, growth: int, sequence: int) -> str | None:
         origin, target = origin_of(link), target_of(link)
@@ -153,18 +194,19 @@ class LinkSource:
             return f"endless sequence: {pattern_of(link)}"
         if path == self._path and (count := query.count("&") + 1) >= 2:
             is_exploding = count >= 3 and self._offers_filters
-            if (is_exploding or self._is_repeat) and not self._leads_elsewhere and not _TOKEN.search(query):
-                kind = "calendar" if _DATE_IN_URL.search(target) else "filter combinations"
-                return f"{kind}: {path[:300]}?*"
+            if (is_exploding or self._content.is_repeat) and not self._leads_elsewhere and not _TOKEN.search(query):
+                # Items have an allowance of their own, or the sorted and filtered lists beside them would use it up.
+                kind = "repeated items" if self._names_another_item(query) else "filter combinations"
+                return f"{'calendar' if _DATE_IN_URL.search(target) else kind}: {path[:300]}?*"
         if growth >= 2 and piece.strip("/0123456789"):
             times = target_of(self._url).count(piece)
-            if times >= 1 and (self._is_repeat or times >= 4):
+            if times >= 1 and (self._content.is_repeat or times >= 4):
                 return f"growing URLs: {origin}/*"
-            if growth >= 3 and self._is_repeat and not self._leads_elsewhere:
+            if growth >= 3 and self._content.is_repeat and not self._leads_elsewhere:
                 return f"filter combinations: {origin}/*"
-        if _TOKEN.search(_GIT_OBJECT.sub("", target)) and self._is_repeat:
+        if _TOKEN.search(_GIT_OBJECT.sub("", target)) and self._content.is_repeat:
             return f"session ids: {origin}/*"
-        if _DATE_IN_URL.search(target) and self._is_repeat and not self._leads_elsewhere:
+        if _DATE_IN_URL.search(target) and self._content.is_repeat and not self._leads_elsewhere:
             return f"calendar: {origin}/*"
         return None
 

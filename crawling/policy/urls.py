@@ -10,14 +10,15 @@ import webencodings
 MAX_URL_LENGTH = 8192
 
 # fmt: off
+# Only names that never select a page. `sid`, `sessionid` and `utm_zone`, for example, do on some sites.
 TRACKING_PARAMETERS = (
-    "utm_*", "gclid", "gclsrc", "gbraid", "wbraid", "dclid", "fbclid", "msclkid", "yclid", "twclid", "ttclid",
+    "utm_source", "utm_medium", "utm_campaign", "utm_term", "utm_content", "utm_id", "utm_source_platform",
+    "utm_creative_format", "utm_marketing_tactic",
+    "gclid", "gclsrc", "gbraid", "wbraid", "dclid", "fbclid", "msclkid", "yclid", "twclid", "ttclid",
     "igshid", "srsltid", "mc_cid", "mc_eid", "mkt_tok", "_ga", "_gl", "_hsenc", "_hsmi",
-    "phpsessid", "jsessionid", "aspsessionid*", "cfid", "cftoken", "oscsid", "zenid",
+    "phpsessid", "jsessionid", "aspsessionid*", "cftoken", "oscsid", "zenid",
 )
 # fmt: on
-# These names also number honest things (a story, a conference session), so only a long token is dropped.
-_SESSION_TOKEN = r"(?:sid|sessid|sessionid|session_id)=[0-9a-z]{24,}"
 # A secret in a URL, after a first group to keep. It also finds one in a URL that is itself a parameter's value.
 # Postgres runs this pattern too.
 SECRET_IN_URL = (
@@ -96,6 +97,8 @@ def strip_parameters(url: str, names: tuple[str, ...]) -> str:
     """Drop the named parameters (`*` is a wildcard), and leave every other byte as it is."""
     if not names or ("?" not in url and ";" not in url):
         return url
+    if "cftoken" in names and "cftoken=" in url.lower():  # a ColdFusion session; `cfid` alone may be any id
+        names = (*names, "cfid")
     is_unwanted = _parameter_matcher(names).fullmatch
     path, mark, query = url.partition("?")
     if ";" in path:
@@ -116,5 +119,4 @@ def _wildcard_pattern(name: str) -> str:
 @lru_cache(maxsize=64)
 def _parameter_matcher(names: tuple[str, ...]) -> re.Pattern[str]:
     choices = "|".join(map(_wildcard_pattern, names))
-    session = f"|{_SESSION_TOKEN}" if set(TRACKING_PARAMETERS) <= set(names) else ""
-    return re.compile(f"(?:{choices})(?:=.*)?{session}", re.IGNORECASE)
+    return re.compile(f"(?:{choices})(?:=.*)?", re.IGNORECASE)

@@ -1,41 +1,73 @@
-"""Tells whether a page repeats an earlier one of its crawl. The caller holds the crawl's row."""
+"""Tells whether a page repeats the earlier ones of its crawl. The caller holds the crawl's row."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
 
-from crawlyard.crawling.policy.traps import fingerprint
+from crawlyard.crawling.policy.traps import fingerprint, word_fingerprints
 from crawlyard.crawling.records import Document
 from crawlyard.models.database import Connection, as_array, values
 
 from .url_cache import UrlRow
 
+_STORED = "SELECT fingerprint FROM unnest(%s::int8[]) n JOIN fingerprints ON crawl_id = %s AND fingerprint = n"
+
 
 class ContentFingerprints:
+    """The fingerprints of the pages and the words that the trap guard has asked about."""
+
     def __init__(self, db: Connection, crawl_id: int) -> None:
         self._db, self._crawl_id = db, crawl_id
         self._of_page: dict[int, int] = {}
         self._seen: set[int] = set()
-        self._unsaved: list[int] = []
+        self._unsaved: set[int] = set()
 
     def preload(self, pages: Iterable[tuple[UrlRow, Document]]) -> None:
         """Looks up the fingerprints of these pages in one query."""
-        if new := {row.id: fingerprint(row.url, document) for row, document in pages if row.id not in self._of_page}:
-            self._of_page |= new
-            query = (
-                "SELECT fingerprint FROM unnest(%s::int8[]) n JOIN fingerprints ON crawl_id = %s AND fingerprint = n"
-            )
-            self._seen.update(values(self._db, query, [as_array(new.values()), self._crawl_id]))
+        new = {row.id: fingerprint(row.url, document) for row, document in pages if row.id not in self._of_page}
+        self._of_page |= new
+        self._load(set(new.values()))
 
-    def is_repeat(self, row: UrlRow, document: Document) -> bool:
-        """Tells whether an earlier page had the same fingerprint. Only those that were asked about count."""
+    def add_page(self, row: UrlRow, document: Document) -> bool:
+        """Records a page's fingerprint, and returns whether it is new."""
         self.preload([(row, document)])
-        if (mark := self._of_page[row.id]) in self._seen:
-            return True
-        self._seen.add(mark)
-        self._unsaved.append(mark)
-        return False
+        return self._add({self._of_page[row.id]})
+
+    def add_words(self, row: UrlRow, document: Document) -> bool:
+        """Records the words of a page's main content, and returns whether any is new."""
+        words = word_fingerprints(row.url, document)
+        self._load(words)
+        return self._add(words)
+
+    def _load(self, fingerprints: set[int]) -> None:
+        if unknown := fingerprints - self._seen:
+            self._seen.update(values(self._db, _STORED, [as_array(unknown), self._crawl_id]))
+
+    def _add(self, fingerprints: set[int]) -> bool:
+        new = fingerprints - self._seen
+        self._seen |= new
+        self._unsaved |= new
+        return bool(new)
 
     def save(self) -> None:
         if self._unsaved:
             query = "INSERT INTO fingerprints SELECT %s, unnest(%s::int8[])"
             self._db.execute(query, [self._crawl_id, as_array(self._unsaved)])
-            self._unsaved = []
+            self._unsaved = set()
+
+
+@dataclass
+class ComparedPage:
+    """The trap guard's `PageContent`. Each comparison is made at most once, and only if the guard needs it."""
+
+    fingerprints: ContentFingerprints
+    row: UrlRow
+    document: Document
+
+    @cached_property
+    def is_repeat(self) -> bool:
+        return not self.fingerprints.add_page(self.row, self.document)
+
+    @cached_property
+    def has_new_words(self) -> bool:
+        return self.fingerprints.add_words(self.row, self.document)

@@ -1,6 +1,7 @@
 """Markup, sitemaps and robots.txt as real sites write them."""
 
 import io
+from types import SimpleNamespace
 
 import openpyxl
 import pytest
@@ -88,7 +89,7 @@ def test_words_are_counted_with_or_without_spaces(text, words):
 
 @pytest.mark.parametrize(("query", "is_suspect"), [("id=", False), ("session=", True)])
 def test_a_commit_hash_is_no_session_id(query, is_suspect):
-    source = LinkSource("http://h/log/", Lineage(), [], lambda: True)
+    source = LinkSource("http://h/log/", Lineage(), [], SimpleNamespace(is_repeat=True))
     assert bool(source.lineage_of(f"http://h/commit/?{query}{'a1' * 20}").suspicion) is is_suspect
 
 

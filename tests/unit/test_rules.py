@@ -34,7 +34,10 @@ def test_links_resolve_as_in_a_browser(reference, charset, url):
     [
         ("/?utm_source=a&id=1", "/?id=1"),
         ("/a;jsessionid=1?x", "/a?x"),
-        ("/?sid=7", "/?sid=7"),
+        ("/?sid=507f1f77bcf86cd799439011", "/?sid=507f1f77bcf86cd799439011"),
+        ("/?utm_zone=31&UTM_Medium=mail", "/?utm_zone=31"),
+        ("/?cfid=1", "/?cfid=1"),
+        ("/?CFID=1&CFTOKEN=83&id=2", "/?id=2"),
         ("/?", "/?"),
         ("/?gclid=1", "/"),
     ],

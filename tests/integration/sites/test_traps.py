@@ -1,5 +1,6 @@
 """Every crawl ends, and honest pages are not the price."""
 
+import random
 import secrets
 from datetime import date, timedelta
 from urllib.parse import parse_qsl, urlencode
@@ -40,6 +41,12 @@ def filters(request):
     return page(*("/?" + urlencode(sorted(choice.items())) for choice in choices), text=f"Showing {query(request)}")
 
 
+def filters_that_select_products(request):
+    """Nearly every combination lists other products, so few pages repeat."""
+    products = random.Random(request.path).sample([f"shoe{number}x" for number in range(60)], 8)
+    return filters(request).replace("Showing", " ".join(products))
+
+
 @pytest.mark.parametrize(
     ("trap", "most"),
     [
@@ -49,6 +56,7 @@ def filters(request):
         (session_ids, 200),
         (calendar, 2000),
         (filters, 5000),
+        (filters_that_select_products, 5000),
     ],
 )
 def test_a_trap_ends_by_itself(serve, crawl, trap, most):
@@ -66,6 +74,29 @@ def test_an_honest_catalogue_and_its_long_list_are_taken_whole(serve, crawl):
         return page(*items, f"/?page={min(number + 1, 299)}", title=f"Page {number}")
 
     assert crawl(serve({"*": shop})).status.counts == {"queued": 0, "fetched": 5300, "failed": 0, "skipped": 0}
+
+
+@pytest.mark.parametrize(("parameter", "sorts"), [("product_id", 50), ("ref", 1)])
+def test_a_shop_behind_one_script_is_taken_whole(serve, crawl, parameter, sorts):
+    def shop(request):
+        given = query(request)
+        if parameter in given:
+            return page("/", title="Product", text=f"It is made of alloy{int(given[parameter]) * 31}x.")
+        if "path" not in given:
+            return page(*(f"/index.php?route=category&path={group}" for group in range(24)))
+        group = int(given["path"])
+        products = (f"/index.php?route=product&path={group}&{parameter}={group * 50 + n}" for n in range(50))
+        lists = (f"/index.php?route=category&path={group}&sort={n}&order=ASC" for n in range(sorts))
+        return page(*lists, *products, title=f"Group{group}x")
+
+    site = serve({"*": shop})
+    crawl(site)
+    assert sum("route=product" in path for path in site.paths) == 1200
+
+
+def test_a_typed_start_url_keeps_its_parameters(serve, crawl):
+    site = serve({"*": page("/next?utm_source=home")})
+    assert set(crawl(site.url + "?utm_source=mail").pages) == {"/?utm_source=mail", "/next"}
 
 
 def test_the_summary_names_the_pattern_and_lifting_the_guard_goes_on(cli, serve):
