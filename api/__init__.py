@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from crawlyard.api.client import CrawlHandle, Crawlyard, open_crawlyard, session
     from crawlyard.api.control import CrawlRunningError
     from crawlyard.api.errors import LockedError
+    from crawlyard.api.health import CrawlFailedError
     from crawlyard.api.reports.corpus import Item, RulesTrial, Update
     from crawlyard.api.results import (
         Audit,
@@ -45,6 +46,7 @@ if TYPE_CHECKING:
         Try,
     )
     from crawlyard.crawling.options import CrawlOptions
+    from crawlyard.crawling.policy.health import HealthReason
     from crawlyard.models.views import Link, Page
     from crawlyard.reports.corpus.items import ItemSummary
     from crawlyard.reports.holdups import Holdup
@@ -59,6 +61,7 @@ __all__ = [
     "CheckCoverage",
     "CheckResult",
     "Coverage",
+    "CrawlFailedError",
     "CrawlHandle",
     "CrawlOptions",
     "CrawlRunningError",
@@ -71,6 +74,7 @@ __all__ = [
     "Explanation",
     "Finding",
     "FindingLink",
+    "HealthReason",
     "Holdup",
     "InboundLink",
     "Item",
@@ -112,6 +116,7 @@ _MODULES = (
     "crawlyard.api.results",
     "crawlyard.reports.status",
     "crawlyard.api.errors",
+    "crawlyard.api.health",
     "crawlyard.crawling.options",
     "crawlyard.api.control",
     "crawlyard.models.views",

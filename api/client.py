@@ -19,7 +19,7 @@ from crawlyard.reports.pages import PageFilter
 from crawlyard.reports.status import Status
 from crawlyard.runtime.errors import UsageError
 
-from . import control, disk, progress, results, schedules
+from . import control, disk, health, progress, results, schedules
 from .crawl_requests import new_request, repeat_request
 from .reports import audit, corpus, diff, exports, pages, urls
 from .seeds import seeds_to_add
@@ -84,6 +84,10 @@ class CrawlHandle:
         """Ends the crawl for good, and keeps what it has. Returns False if it had ended."""
         return control.cancel(self._existing_id)
 
+    def accept(self) -> None:
+        """Takes a failed crawl for the site as it is now, so that it counts as good."""
+        control.accept(self._existing_id)
+
     def retry(self) -> int:
         """Queues the failed pages again, and returns their number."""
         return control.retry(self._existing_id)
@@ -131,6 +135,7 @@ class CrawlHandle:
 
     def export_items(self, path: FilePath, *, format: str | None = None, kind: str | None = None) -> None:
         """Writes the items to a file. Its extension gives the format."""
+        health.protect_output(os.fspath(path), self.status())
         corpus.export_items(os.fspath(path), self._existing_id, format, kind)
 
     def list_pages(
@@ -213,6 +218,7 @@ class CrawlHandle:
     ) -> None:
         """Writes the pages, or with `links` the links, to a file. Its extension gives the format."""
         selection = exports.Selection(only, text, _joined(fields), links, host)
+        health.protect_output(os.fspath(path), self.status())
         if note := exports.export_to(os.fspath(path), self._existing_id, format, selection):
             _warn(note)
 
@@ -245,6 +251,10 @@ class Crawlyard:
         """Finds a crawl by id, or the latest of a name, or the latest of all."""
         return CrawlHandle(progress.find_crawl(crawl))
 
+    def find_good(self, name: str | None = None) -> CrawlHandle:
+        """Finds the crawl to read results from: a name's newest ended crawl that has not failed, or else its newest."""
+        return CrawlHandle(health.choose_crawl(name).status.id)
+
     def list_crawls(self, limit: int = 50, *, name: str | None = None) -> list[Status]:
         """Lists the crawls, latest first."""
         return progress.list_crawls(_positive("limit", limit), name=name).items
@@ -267,14 +277,18 @@ class Crawlyard:
         *,
         older_than: str | timedelta | None = None,
         keep: int | None = None,
+        delete_last_good: bool = False,
         compact: bool = False,
         dry_run: bool = False,
     ) -> results.Pruned:
         """Removes what no crawl uses, and deletes old crawls if given `older_than`, such as "30d", or `keep`.
 
+        Each name's last good crawl stays, unless `delete_last_good` is given.
         `compact` gives the space back to the file system. It locks each table in turn, against reads too.
         """
-        return disk.prune(older_than=older_than, keep=keep, compact=compact, dry_run=dry_run)
+        return disk.prune(
+            older_than=older_than, keep=keep, delete_last_good=delete_last_good, compact=compact, dry_run=dry_run
+        )
 
     def sql(self, query: str) -> results.QueryResult:
         """Runs one read-only SQL query, and returns all its rows."""

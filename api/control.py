@@ -5,6 +5,7 @@ from typing import Any
 from crawlyard.crawling.policy.seeds import SeedList
 from crawlyard.frontier import control
 from crawlyard.frontier.control import SETTABLE
+from crawlyard.models.content.corpus import corpora_deleted_with, update_corpus_of, why_left_out
 from crawlyard.runtime.errors import CrawlyardError, UsageError
 
 from .errors import explaining, in_steps
@@ -12,8 +13,8 @@ from .progress import current_status
 from .results import Reparsed
 
 __all__ = [
-    "SETTABLE", "CrawlRunningError", "add_urls", "cancel", "change_options", "delete", "pause", "reparse", "resume",
-    "retry",
+    "SETTABLE", "CrawlRunningError", "accept", "add_urls", "cancel", "change_options", "corpora_deleted_with",
+    "delete", "pause", "reparse", "resume", "retry", "why_left_out",
 ]  # fmt: skip
 
 
@@ -39,6 +40,13 @@ def cancel(crawl_id: int) -> bool:
     """Ends a crawl for good. Returns False if it had ended."""
     with explaining(crawl_id):
         return control.cancel(crawl_id)
+
+
+def accept(crawl_id: int) -> None:
+    """Takes a failed crawl for the site as it is now. It then counts as good, and is merged into its corpus."""
+    with explaining(crawl_id):
+        control.accept(crawl_id)
+        update_corpus_of(crawl_id)
 
 
 def retry(crawl_id: int) -> int:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection
 from datetime import timedelta
 
 from crawlyard.frontier.control import delete_crawl
-from crawlyard.models.content import leftovers, retention, space
+from crawlyard.models.content import corpus, leftovers, retention, space
 from crawlyard.models.database import SCHEMA, transaction
 from crawlyard.runtime.errors import UsageError
 from crawlyard.runtime.wording import plural, size
@@ -29,20 +29,24 @@ def prune(
     *,
     older_than: str | timedelta | None = None,
     keep: int | None = None,
+    delete_last_good: bool = False,
     compact: bool = False,
     dry_run: bool = False,
     on_step: Callable[[str], object] = lambda _: None,
 ) -> Pruned:
     """Removes what no crawl uses. Given `older_than` or `keep`, it also deletes the ended crawls past all given limits.
 
+    Each name's last good crawl stays, unless `delete_last_good` is given.
     `on_step` is told of each crawl that is deleted, and of what `compact` is about to lock.
     """
     age = None if older_than is None else _parse_age(older_than)
     if keep is not None and not 1 <= keep <= MAX_KEEP:
         raise UsageError(f"--keep {keep} is not valid: it must be from 1 to {MAX_KEEP:,}.", "keep")
+    if delete_last_good and age is None and keep is None:
+        raise UsageError("--delete-last-good needs --older-than or --keep, which choose the crawls to delete.")
     bytes_before = sum(space.table_sizes().values())
     rows = leftovers.count_leftovers() if dry_run else leftovers.delete_leftovers()
-    crawls = _delete_old_crawls(age, keep, dry_run, on_step)
+    crawls, corpora = _delete_old_crawls(age, keep, delete_last_good, dry_run, on_step)
     if dry_run:
         rows["domains"], domains_left = len(leftovers.lapsed_domains([crawl.id for crawl in crawls])), 0
     else:
@@ -52,6 +56,7 @@ def prune(
     return Pruned(
         dry_run=dry_run,
         crawls=crawls,
+        corpora=corpora,
         rows=dict(sorted((+rows).items())),
         domains_left=domains_left,
         compacted=compact and not dry_run,
@@ -74,17 +79,29 @@ def _parse_age(given: str | timedelta) -> timedelta:
 
 
 def _delete_old_crawls(
-    age: timedelta | None, keep: int | None, dry_run: bool, on_step: Callable[[str], object]
-) -> list[PrunedCrawl]:
+    age: timedelta | None, keep: int | None, delete_last_good: bool, dry_run: bool, on_step: Callable[[str], object]
+) -> tuple[list[PrunedCrawl], list[str]]:
+    """Returns the crawls that were deleted, and the names whose corpus went with them."""
     with transaction() as db:
         old = retention.old_crawls(db, age, keep)
-    deleted = []
-    for crawl_id, name in old:
-        with explaining(crawl_id):
-            if dry_run or delete_crawl(crawl_id, only_if_settled=True):
-                on_step(f"{'Would delete' if dry_run else 'Deleted'} crawl {crawl_id} ({name}).")
-                deleted.append(PrunedCrawl(crawl_id, name))
-    return deleted
+    chosen = []
+    for crawl_id, name, is_last_good in old:
+        if delete_last_good or not is_last_good:
+            chosen.append(PrunedCrawl(crawl_id, name))
+        else:
+            on_step(f"Keeping crawl {crawl_id}, the last good one of {name}. To delete it too, add --delete-last-good.")
+    corpora = corpus.corpora_deleted_with([crawl.id for crawl in chosen])
+    verb, deleted = "Would delete" if dry_run else "Deleted", []
+    for crawl in chosen:
+        with explaining(crawl.id):
+            if dry_run or delete_crawl(crawl.id, only_if_settled=True):
+                on_step(f"{verb} crawl {crawl.id} ({crawl.name}).")
+                deleted.append(crawl)
+            elif crawl.name in corpora:
+                corpora.remove(crawl.name)
+    for name in corpora:
+        on_step(f"{verb} the corpus of {name}, since none of its crawls {'would be' if dry_run else 'is'} left.")
+    return deleted, corpora
 
 
 def _compact(dry_run: bool, on_step: Callable[[str], object]) -> None:

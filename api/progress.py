@@ -7,8 +7,7 @@ from typing import TypeVar
 
 from crawlyard.models import crawls as crawl_ids
 from crawlyard.models.database import is_outage
-from crawlyard.reports.reasons import REASONS
-from crawlyard.reports.status import Status, seed_problem, stats_over_time
+from crawlyard.reports.status import Status, stats_over_time
 from crawlyard.reports.status import trap_patterns as trap_patterns
 from crawlyard.reports.status import unreadable_sitemaps as unreadable_sitemaps
 from crawlyard.tasks import monitor
@@ -37,19 +36,6 @@ def list_crawls(limit: int, after: int | None = None, name: str | None = None, o
     from crawlyard.reports import crawls  # it imports SQLModel
 
     return cut(crawls.list_crawls(limit + 1, after, name, offset), limit, lambda status: status.id)
-
-
-def start_problem(status: Status) -> str | None:
-    """Says why a finished crawl could fetch none of its seeds. Returns None if it could."""
-    if status.state != "finished" or status.options["list_mode"] or not (seed := seed_problem(status.id)):
-        return None
-    reason = seed["reason"]
-    if reason == "robots_unreachable" and seed["robots_reason"] in ("connection", "dns", "tls"):
-        reason = seed["robots_reason"]  # it was only the first request to fail
-    verb = "connect to" if reason in ("connection", "dns", "tls") else "fetch"
-    detail = seed["detail"] or (seed["status"] and f"status {seed['status']}")
-    cause = REASONS.get(reason, "it redirects in a loop")
-    return f"Could not {verb} {seed['url'][:200]}{f' ({detail})' if detail else ''}: {cause}."
 
 
 def stats(crawl_id: int, points: int) -> list[Period]:

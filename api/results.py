@@ -89,6 +89,7 @@ class Pruned(Struct):
     compacted: bool
     bytes_before: int
     bytes_after: int
+    corpora: list[str] = []  # the names whose corpus is deleted with its last crawl
 
 
 class Schedule(Struct):
@@ -230,6 +231,8 @@ class Audit(Struct):
     def coverage_sentences(self) -> list[str]:
         """Says what was looked at, and what was accepted."""
         said = self.coverage.sentences() if self.coverage else ["The audit has not been computed."]
+        if self.status.health == "failed":
+            said.insert(0, f"The crawl failed, so this audit is incomplete. {self.status.health_reasons[0].message}")
         if self.accepted:
             counts = ", ".join(f"{count:,} {name}" for name, count in self.accepted.items())
             said.append(f"The configuration accepts {plural(sum(self.accepted.values()), 'finding')}: {counts}.")
@@ -241,9 +244,11 @@ class Audit(Struct):
         return {name: sum(each.count for each in self.checks if each.severity == name) for name in SEVERITIES}
 
     def fails_on(self, severity: Severity) -> bool:
-        """Tells whether any finding is this severe, or worse."""
+        """Tells whether the crawl failed, or any finding is this severe or worse."""
         if severity not in SEVERITIES:
             raise UsageError(f"There is no severity {severity!r}: choose from {', '.join(SEVERITIES)}.")
+        if self.status.health == "failed":
+            return True
         return any(SEVERITIES.index(each.severity) <= SEVERITIES.index(severity) for each in self.checks)
 
 
@@ -260,7 +265,7 @@ class Change(Struct):
 class Diff(Struct):
     """The changes from one crawl to another. `checks_not_compared` ran on only one of them.
 
-    `cut_short` has the id of each that did not run to its end.
+    `cut_short` has the id of each whose health is not `ok`, and `failed` that of each which failed.
     """
 
     old_id: int
@@ -268,6 +273,7 @@ class Diff(Struct):
     changes: list[Change]
     checks_not_compared: list[str] = []
     cut_short: list[int] = []
+    failed: list[int] = []
 
     @property
     def counts(self) -> dict[str, int]:
@@ -276,9 +282,16 @@ class Diff(Struct):
 
     @property
     def conditions_met(self) -> set[str]:
-        """Names the values of --fail-on that hold: kinds of change, severities of new findings, and `any`."""
-        from crawlyard.reports.audit.checks import CHECKS_BY_NAME  # every command would pay for importing them
+        """Names the values of --fail-on that hold: kinds of change, severities of new findings, and `any`.
 
+        If either crawl failed, they all hold, because nothing can be ruled out.
+        """
+        # Every command would pay for importing these.
+        from crawlyard.api.reports.diff import FAIL_CONDITIONS
+        from crawlyard.reports.audit.checks import CHECKS_BY_NAME
+
+        if self.failed:
+            return {*self.counts, *FAIL_CONDITIONS}
         met = set(self.counts)
         for name in {each.new for each in self.changes if each.change == "finding_new" and each.new}:
             met.update(SEVERITIES[SEVERITIES.index(CHECKS_BY_NAME[name].severity) :])

@@ -2,6 +2,7 @@
 
 from datetime import UTC, datetime
 
+from crawlyard.crawling.policy.health import CAPS
 from crawlyard.models.crawl_requests import CrawlRequest
 from crawlyard.runtime.errors import UsageError
 from crawlyard.tasks.maintenance import schedules
@@ -33,6 +34,13 @@ def add_schedule(request: CrawlRequest, cron: str, timezone: str, keep: int | No
         raise UsageError(f"--keep {keep} is not valid: it must be from 1 to a million.", "keep")
     schedules.add_schedule(with_proxy_variables(request), cron, timezone, keep)
     return next(schedule for schedule in list_schedules() if schedule.name == request.crawl_name)
+
+
+def describe_caps(request: CrawlRequest) -> str | None:
+    """Names the limits that every run of a schedule will have, since those of a trial crawl are easily forgotten."""
+    limits = {name: getattr(request.options, name) for name in ("depth", *CAPS)}
+    flags = [f"--{name.replace('_', '-')} {limit:.10g}" for name, limit in limits.items() if limit is not None]
+    return f"Every run is limited by {' and '.join(flags)}." if flags else None
 
 
 @explaining()

@@ -27,6 +27,7 @@ SECTIONS: dict[str, dict[str, tuple[str, str]]] = {
         "resume": ("control", "Go on with a crawl, and watch to the end."),
         "cancel": ("control", "End a crawl for good, and keep what it has."),
         "retry": ("control", "Try a crawl's failed pages again."),
+        "accept": ("control", "Accept a failed crawl, because the site really has changed."),
         "add": ("control", "Add URLs to a crawl."),
         "set": ("control", "Change a crawl's pace, limits or filters."),
         "reparse": ("control", "Run new extraction rules on the kept bodies."),
@@ -105,7 +106,8 @@ class LazyGroup(click.Group):
 def crawlyard() -> None:
     """Crawl sites into Postgres, then ask questions of the result.
 
-    CRAWL is a crawl's id or name. Commands that only read take the latest crawl if it is left out.
+    CRAWL is a crawl's id or name. If it is left out, the name of the latest crawl is used. A name means its newest
+    crawl, but commands that read results skip a crawl that failed or has not ended.
     """
 
 

@@ -15,6 +15,7 @@ from pydantic import (
     model_validator,
 )
 
+from crawlyard.runtime import toml_files
 from crawlyard.runtime.errors import UsageError
 
 from .http.addresses import domain_of
@@ -220,6 +221,15 @@ class CrawlOptions(BaseModel):
             self.rules,
             self.download,
         )
+
+    @property
+    def extraction(self) -> set[str]:
+        """Names what the crawl takes from a page beyond the usual fields, in the words of the flags."""
+        rules = toml_files.parse((self.rules or "").removeprefix("\ufeff"), "the rules")
+        names = {f"--download {kind}" for kind in self.download}
+        names |= {f"--extract {rule.partition('=')[0].strip()}" for rule in self.extract}
+        names |= {f"--rules with [items.{kind}]" for kind in rules.get("items", ())}
+        return names | {flag for flag, is_on in (("--main-text", self.main_text), ("--render", self.render)) if is_on}
 
     @property
     def login_fields(self) -> dict[str, str]:

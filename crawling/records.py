@@ -188,6 +188,7 @@ class Result(Struct, omit_defaults=True, gc=False):
     response: Response | None = None
     needs_rendering: bool = False
     is_rendered: bool = False
+    is_empty_shell: bool = False  # it needs rendering, and the crawl does not render
     has_cookies: bool = False
     cookies: Any = None  # for rendering: the domain's cookies after this response, encrypted if there is a key
     loses_cookies: bool = False  # a seed redirects to an origin that is not sent its cookies

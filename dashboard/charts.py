@@ -10,6 +10,7 @@ from .wording import decoded
 
 Chart = dict[str, Any]
 MOST_TILES = 60
+_HEALTH_MARKS = {"ok": "", "partial": " (partial)", "failed": " (failed)"}
 _TILE_COUNTS = ("pages", "not_checked", "errors", "warnings")
 _STATUS_COLOURS = {"2xx": "good", "3xx": "info", "4xx": "warn", "5xx": "bad"}
 
@@ -55,12 +56,10 @@ def by_depth(crawl_id: int, depths: list[dict[str, Any]], deepest: int) -> Chart
     }
 
 
-def history(runs: list[dict[str, Any]], whole: set[int]) -> Chart:
+def history(runs: list[dict[str, Any]]) -> Chart:
     return {
         "kind": "categories",
-        "labels": [
-            f"#{run['id']}{'' if run['id'] in whole else ' (cut short)'}, {run['created_at']:%d %b}" for run in runs
-        ],
+        "labels": [f"#{run['id']}{_HEALTH_MARKS[run['health']]}, {run['created_at']:%d %b}" for run in runs],
         "links": [f"/crawls/{run['id']}" for run in runs],
         "series": [
             _series("URLs fetched", "accent", [run["fetched"] for run in runs], "bar"),

@@ -53,7 +53,7 @@ class GuardMiddleware:
 
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
-                MutableHeaders(scope=message).update(SECURITY_HEADERS)
+                MutableHeaders(scope=message).update(SECURITY_HEADERS | scope.get("state", {}).get("headers", {}))
             await send(message)
 
         app = await self._turned_away(Request(scope, receive)) or self._app

@@ -9,8 +9,8 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from crawlyard.api.results import Audit
+from crawlyard.crawling.reasons import REASONS
 from crawlyard.reports.export.formats import to_json
-from crawlyard.reports.reasons import REASONS
 from crawlyard.runtime.wording import duration, percent, plural, size
 
 from . import wording

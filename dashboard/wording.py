@@ -5,6 +5,7 @@ from contextlib import suppress
 from urllib.parse import unquote
 
 from crawlyard.api.results import Status
+from crawlyard.crawling.policy.health import CAPS, SKIPPED_IN_AN_OUTAGE
 from crawlyard.reports.audit.checks import CHECKS_BY_NAME
 
 from .forms.fields import LABELS
@@ -29,6 +30,7 @@ _NAMES = {
     "http_error": "Kept failing",
     "access_blocked": "Blocked by bot protection",
     "proxy": "Proxy failed",
+    "empty_shell": "Needs JavaScript",
     "too_deep": "Nested too deep",
     "parsed_too_large": "Too large to store",
     "ok": "OK",
@@ -57,6 +59,7 @@ _CONTROLS = {
     r"`crawlyard redirects`": "the Redirects tab",
     r"`crawlyard duplicates`": "the Duplicates tab",
     r": recrawl$": ": choose “Crawl again”",
+    r"another --name(?=\.)": "another name",
     r"choose another --name": "crawl it under another name",
     r"(?<!\S)(?:a )?--list\b": "a list",
     r"--render auto": "--render",
@@ -130,17 +133,14 @@ def check_title(name: str) -> str:
 def progress_of(crawl: Status) -> tuple[int, int]:
     """Counts the URLs that are done, and those that would have been had nothing stopped the crawl."""
     done = crawl.counts["fetched"] + crawl.counts["failed"]
-    return done, done + crawl.counts["queued"] + crawl.cut_off
+    not_reached = sum(crawl.reasons["skipped"].get(reason, 0) for reason in (*CAPS, "cancelled", *SKIPPED_IN_AN_OUTAGE))
+    return done, done + crawl.counts["queued"] + not_reached
 
 
 def state_of(crawl: Status) -> tuple[str, str]:
-    """Returns a crawl's state in words, and the class that colours it. Only a whole crawl is a green "finished"."""
-    if crawl.state == "finished" and not crawl.counts["fetched"]:
-        return "nothing fetched", "error"
-    if crawl.state == "finished" and not crawl.got_in:
-        return "no page read", "error"
-    if crawl.state == "finished" and not crawl.is_whole:
-        return "cut short", "warning"
-    if crawl.state == "finished" and crawl.counts["failed"]:
-        return "finished, with failures", "warning"
-    return crawl.state, crawl.state
+    """Returns a crawl's state or health in words, and the class that colours it. Only `ok` is a green "finished"."""
+    if crawl.health is None or crawl.state == "cancelled":
+        return crawl.state, crawl.state
+    return {"ok": ("finished", "finished"), "partial": ("partial", "warning"), "failed": ("failed", "error")}[
+        crawl.health
+    ]

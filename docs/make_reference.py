@@ -8,8 +8,8 @@ import click
 
 from crawlyard.cli.main import COMMANDS, crawlyard
 from crawlyard.crawling.options import FLAGS
+from crawlyard.crawling.reasons import REASONS
 from crawlyard.reports.audit.checks import CHECKS
-from crawlyard.reports.reasons import REASONS
 
 PATH = Path(__file__).with_name("commands.md")
 

@@ -8,18 +8,22 @@ from typing import Any
 from sqlmodel import Session, col, func, update
 
 from crawlyard.crawling.options import CrawlOptions
+from crawlyard.crawling.policy.health import NO_PAGES
 from crawlyard.models.config import CrawlConfig
 from crawlyard.models.content import corpus
 from crawlyard.models.content.deletion import delete_pages_of, delete_unused_content
+from crawlyard.models.content.identity import save_identity
 from crawlyard.models.content.retention import is_settled
 from crawlyard.models.content.reuse import choose_crawls_to_reuse
 from crawlyard.models.content.totals import keep_totals_of
 from crawlyard.models.crawl_requests import CrawlRequest, save_credentials, save_options, stripped_seeds
 from crawlyard.models.database import (
+    ANALYSIS_LIMITS,
     COMMAND_LIMITS,
     Connection,
     insert,
     lock_part_of_crawl,
+    records,
     transaction,
     value,
     wake_workers,
@@ -65,6 +69,7 @@ def create_crawl(session: Session, request: CrawlRequest, schedule_id: int | Non
     save_credentials(session, crawl.id, credentials)
     save_options(session, crawl.id, credentials.options)
     db = connection_of(session)
+    save_identity(db, crawl.id, recrawl_of=None if schedule_id else request.previous_id)
     choose_crawls_to_reuse(db, crawl.id, request.previous_id, credentials.options)
     rows = [asdict(row) | {"crawl_id": crawl.id, "position": number} for number, row in enumerate(request.list_rows, 1)]
     insert(db, "listed_urls", rows)
@@ -124,6 +129,9 @@ def _add_credentials(
     credentials = replace(config.credentials, options=options).with_added_seeds(typed, listed, config.scope)
     if credentials != config.credentials:
         save_credentials(session, config.crawl_id, credentials)
+    if credentials.exist and not config.has_credentials:
+        session.flush()
+        save_identity(connection_of(session), config.crawl_id)
     if options != config.options:
         _update_crawl(session, config.crawl_id, reuses=[])  # the earlier crawls were another user's
 
@@ -151,6 +159,19 @@ def cancel(crawl_id: int) -> bool:
         change.crawl.set_state("cancelled")
         change.crawl.drop_queued("cancelled")
         return True
+
+
+def accept(crawl_id: int) -> None:
+    """Takes a failed crawl for the site as it is now, so that it counts as good."""
+    with transaction(by_index=True) as db, crawl_transaction(db, crawl_id) as change:
+        if change is None:
+            raise NotFoundError(f"Crawl {crawl_id} has been deleted.")
+        (crawl,) = records(db, "SELECT health, health_reasons FROM crawls WHERE id = %s", [crawl_id])
+        if crawl["health"] != "failed":
+            raise CrawlyardError(f"Crawl {crawl_id} has not failed, so there is nothing to accept.")
+        if crawl["health_reasons"][0]["code"] == NO_PAGES:
+            raise CrawlyardError(f"Crawl {crawl_id} has no page to accept. Crawl again when the site is available.")
+        change.crawl.accept()
 
 
 def retry(crawl_id: int) -> int:
@@ -219,6 +240,9 @@ def delete_crawl(crawl_id: int, *, only_if_settled: bool = False) -> bool:
     The crawl is gone after the first transaction; if the rest is cut short, `prune` finishes it. With `only_if_settled`,
     it returns False and leaves a crawl that has not ended or owes a delivery, as one may since it was chosen.
     """
+    corpus.update_corpus_of(crawl_id, COMMAND_LIMITS)  # the outbox entry for that would be deleted with the crawl
+    with transaction(limits=ANALYSIS_LIMITS) as db:  # the audit that follows a large crawl can outlast the usual wait
+        lock_part_of_crawl(db, crawl_id, "audit")
     with transaction(limits=COMMAND_LIMITS) as db:  # also in a worker, whose own limits are too short for a large crawl
         # Waits for any store or analysis of the crawl, which would otherwise write rows for pages that are gone.
         lock_part_of_crawl(db, crawl_id, "exists")
@@ -232,4 +256,6 @@ def delete_crawl(crawl_id: int, *, only_if_settled: bool = False) -> bool:
             corpus.delete_if_unused(db, name)
     delete_pages_of(crawl_id)
     delete_unused_content()
+    if name:
+        corpus.update_corpus(name)  # if the corpus went with the crawl, any crawls with another identity now form it
     return True

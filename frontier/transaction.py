@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from crawlyard.crawling.policy.health import CAPS
 from crawlyard.models.database import Connection, as_array, values
 from crawlyard.models.urls import LinkType
 
@@ -11,8 +12,6 @@ from .discovery import Discovery
 from .state import queue
 from .state.crawl import LockedCrawl
 from .state.url_cache import CHUNK, UrlRow
-
-CAPS = ("max_time", "max_pages", "max_pages_per_domain")
 
 # Each of these selects ids of a crawl's URLs, nearest the seeds first.
 _UNCHECKED_LINKS = """SELECT id FROM urls WHERE crawl_id = %s AND state IS NULL AND link_type = ANY(%s::int2[])

@@ -10,6 +10,10 @@ from .database import Connection, as_array, transaction, values
 
 CLAIM_SECONDS = 30
 DELIVERIES = ("on_pages", "webhook")  # the kinds that go to the user's own servers
+FOLLOW_UPS = (
+    "wrap_up",
+    "audit",
+)  # a command waits for the first, which is ranking and the corpus, but not for the audit
 
 _CLAIM = f"""
     UPDATE chores SET attempts = attempts + 1, due_at = now() + interval '{CLAIM_SECONDS} s'
@@ -35,6 +39,12 @@ class OutboxEntry(NamedTuple):
 def add_entry(db: Connection, crawl_id: int, kind: str, page_ids: list[int] | None = None) -> None:
     statement = "INSERT INTO chores (crawl_id, kind, page_ids) VALUES (%s, %s, %s::int8[])"
     db.execute(statement, [crawl_id, kind, page_ids and as_array(page_ids)])
+
+
+def add_follow_ups(db: Connection, crawl_id: int) -> None:
+    """Asks for all that is computed from an ended crawl. Call it whenever such a crawl gets a new revision."""
+    for kind in FOLLOW_UPS:
+        add_entry(db, crawl_id, kind)
 
 
 def crawls_with_due_entries(kinds: Sequence[str]) -> list[tuple[str, int]]:

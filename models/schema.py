@@ -53,6 +53,7 @@ def migrate(target: str = "head") -> bool:
         return False
     from alembic import command
 
+    from .migrations.backfill import backfill
     from .pool import driver_connection, engine
 
     try:
@@ -61,6 +62,8 @@ def migrate(target: str = "head") -> bool:
             config = alembic_config()
             config.attributes["connection"] = connection
             command.upgrade(config, target)
+            if target == "head":
+                backfill(driver_connection(connection))
     except psycopg.errors.InsufficientPrivilege as error:
         raise CrawlyardError(
             f"Cannot create the tables ({first_line(error)}): let this user own a schema named {SCHEMA}."

@@ -27,19 +27,22 @@ def count_crawls() -> int:
 
 
 def baseline_of(crawl: Status) -> int | None:
-    """Finds the last earlier crawl of a series that is whole. A checked list is none for a site's crawl."""
-    before = crawl.id
-    while earlier := list_crawls(50, before, crawl.name):
-        for each in earlier:
-            if each.is_whole and each.options["list_mode"] == crawl.options["list_mode"]:
-                return each.id
-        before = earlier[-1].id
-    return None
+    """Finds the earlier crawl of the same name to compare with: the last that has not failed.
+
+    An `ok` crawl prefers the last that was `ok` too, since more can be compared. A checked list is compared with lists.
+    """
+    query = select(Crawl.id).where(Crawl.name == crawl.name, Crawl.id < crawl.id, Crawl.health != "failed")
+    query = query.where(col(Crawl.options).contains({"list_mode": crawl.options["list_mode"]}))
+    if crawl.health == "ok":
+        query = query.order_by(col(Crawl.health) != "ok")
+    with session_scope() as session:
+        return session.exec(query.order_by(col(Crawl.id).desc()).limit(1)).first()
 
 
 def latest_of_series(prefix: str, name: str | None) -> list[int]:
-    """Finds the latest crawl that has fetched something, for each series whose name starts with `prefix`."""
+    """Finds the latest crawl that has fetched something and has not failed, for each name that starts with `prefix`."""
     query = select(func.max(Crawl.id)).where(func.starts_with(Crawl.name, prefix), Crawl.fetched > 0)
+    query = query.where(col(Crawl.health).is_distinct_from("failed"))
     if name is not None:
         query = query.where(Crawl.name == name)
     with session_scope() as session:

@@ -38,7 +38,7 @@ _BRANCHES = """
 # Reads the pages and the audit's counts of a series' last crawls. Those that have no current audit get null.
 _HISTORY = """
     SELECT * FROM (
-        SELECT c.id, c.created_at, c.fetched, (
+        SELECT c.id, c.created_at, c.fetched, c.health, (
                    SELECT (SELECT coalesce(sum((t.value ->> 'count')::int), 0) FROM jsonb_each(summary -> 'totals') t
                            WHERE t.value ->> 'severity' = 'error')
                    FROM audits JOIN analyses USING (crawl_id)
@@ -50,6 +50,12 @@ _QUEUED = "SELECT coalesce(sum(queued), 0)::int8 AS queued FROM crawls"
 
 # Counts the crawls in each state.
 _CRAWLS_BY_STATE = "SELECT state, count(*) FROM crawls GROUP BY 1"
+
+# Reads the health of each name's newest ended crawl, and when the last one that did not fail ended.
+_HEALTH_BY_NAME = """
+    SELECT name, (array_agg(health ORDER BY id DESC))[1] AS health,
+           extract(epoch FROM max(finished_at) FILTER (WHERE health <> 'failed'))::float8 AS last_success
+    FROM crawls WHERE health IS NOT NULL GROUP BY name ORDER BY name"""
 
 # Measures all our tables, and those that a recrawl reuses.
 _SIZES = """
@@ -93,6 +99,7 @@ def totals() -> Record:
         return {
             **records(db, _QUEUED)[0],
             **records(db, _SIZES)[0],
+            "names": records(db, _HEALTH_BY_NAME),
             "counters": read_totals(db),
             "crawls": dict(db.execute(_CRAWLS_BY_STATE).fetchall()),
         }

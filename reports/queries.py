@@ -1,33 +1,36 @@
 """Runs the user's own SQL, read-only."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
 import psycopg
 from psycopg.types.string import TextLoader
 
-from crawlyard.models.database import NO_LIMITS, Connection, apply_settings, connect, is_outage
+from crawlyard.models.database import Connection, is_outage
 from crawlyard.runtime.errors import UsageError, first_line
+
+from .stale_views import open_read_only, refresh_views_for
 
 _SHOWN_AS_TEXT = ("bytea", "interval", "inet", "cidr", "int4range", "int8range", "numrange", "tstzrange", "daterange")
 
 
 @contextmanager
-def run_query(query: str) -> Iterator[tuple[list[str], Iterator[tuple[Any, ...]]]]:
+def run_query(
+    query: str, on_step: Callable[[str], None] = lambda _: None
+) -> Iterator[tuple[list[str], Iterator[tuple[Any, ...]]]]:
     """Runs a query, and yields its column names and its rows as they arrive.
 
-    It takes one statement only, so that none can lift the read-only mode.
+    It takes one statement only, so that none can lift the read-only mode. `on_step` is told what it has to wait for.
     """
     if not query.strip(" \t\r\n;"):
         raise UsageError('The query is empty: try crawlyard sql "SELECT url, status FROM pages LIMIT 10".')
-    db = connect()
+    refresh_views_for(query, on_step)
+    db = open_read_only()
     try:
         for name in _SHOWN_AS_TEXT:
             db.adapters.register_loader(name, TextLoader)
-        db.read_only = True
-        apply_settings(db, limits=NO_LIMITS)
-        db.execute("SELECT 1")  # after its first query, a transaction cannot be made writable
+        db.add_notice_handler(lambda notice: on_step(notice.message_primary or ""))  # as for a crawl that is running
         cursor = db.cursor()
         rows = cursor.stream(query)
         first = next(rows, None)

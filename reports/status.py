@@ -7,8 +7,9 @@ from typing import Any
 
 from msgspec import Struct
 
-from crawlyard.models.crawls import RUN_SECONDS, STATES
-from crawlyard.models.database import COMMAND_LIMITS, Connection, Record, records, transaction, value
+from crawlyard.crawling.policy.health import Health, HealthReason
+from crawlyard.models.crawls import RUN_SECONDS, STATES, tallied
+from crawlyard.models.database import COMMAND_LIMITS, Connection, Record, records, transaction
 from crawlyard.models.urls import LinkType
 from crawlyard.runtime.errors import NotFoundError
 
@@ -44,34 +45,15 @@ class Status(Struct):
     seconds_left: float | None = None
     holdups: list[Holdup] = []
     login_problem: str | None = None  # why the crawl has paused itself
-
-    @property
-    def cut_off(self) -> int:
-        """Counts the URLs that were skipped because of a cap, a cancel or an outage."""
-        skipped = self.reasons["skipped"]
-        stopped = sum(
-            skipped.get(reason, 0) for reason in ("cancelled", "max_pages", "max_pages_per_domain", "max_time")
-        )
-        down = skipped.get("domain_down", 0) + skipped.get("robots_unreachable", 0)
-        # Among links to other hosts a few are always dead, which is a result and no outage.
-        asks_other_hosts = any(self.options.get(name) for name in ("check_external", "check_assets", "list_mode"))
-        return stopped if asks_other_hosts and down * 10 < self.counts["fetched"] else stopped + down
-
-    @property
-    def got_in(self) -> bool:
-        """Tells whether any URL answered with 2xx. For a checked list, any answer is a result."""
-        return any(status.startswith("2") or self.options["list_mode"] for status in self.statuses)
-
-    @property
-    def is_whole(self) -> bool:
-        """Tells whether the crawl ran to its end, with nothing but its own rules in the way."""
-        return self.state == "finished" and self.got_in and not self.stop_reason and not self.cut_off
+    health: Health | None = None  # None until the crawl has ended
+    health_reasons: list[HealthReason] = []
+    unread: int = 0  # the fetched pages that are empty JavaScript shells
 
 
 # The columns of `crawls` that a Status is made from, besides its running time.
 STATUS_COLUMNS = (
     "id", "name", "state", "stop_reason", *STATES, "created_at", "finished_at", "requests", "retries", "bytes",
-    "cache_hits", "cache_misses", "bytes_saved", "tallies", "options", "login_problem",
+    "cache_hits", "cache_misses", "bytes_saved", "tallies", "options", "login_problem", "health", "health_reasons",
 )  # fmt: skip
 
 # Reads one crawl's counters.
@@ -98,19 +80,6 @@ _RECENT_PAGES = """
 _LIVE_WORKERS = """
     SELECT id, queue, concurrency, started_at, trouble, (SELECT count(*) FROM domains WHERE worker_id = w.id) AS domains
     FROM workers w WHERE seen_at > now() - interval '7 s' AND expires_at > now() ORDER BY queue, id"""
-
-# Finds a seed that was fetched, and does not merely redirect to another seed.
-_ANSWERED_SEED = """
-    SELECT 1 FROM urls u WHERE crawl_id = %s AND role = 'page' AND seed > 0 AND state = 'fetched'
-    AND NOT EXISTS (SELECT FROM urls t WHERE t.id = u.redirect_to_id AND t.seed > 0) ORDER BY id LIMIT 1"""
-
-# Reads the first seed that was not fetched, or else the first of all.
-_WORST_SEED = """
-    SELECT url, state, reason, detail, status, (
-               SELECT r.reason FROM urls r WHERE url_key(r.crawl_id, r.role, r.url)
-               = url_key(u.crawl_id, 'robots', substring(u.url FROM '^[^/]+//[^/]+') || '/robots.txt')) AS robots_reason
-    FROM urls u WHERE crawl_id = %s AND role = 'page' AND seed > 0
-    ORDER BY state = 'fetched', id LIMIT 1"""
 
 # Counts the URLs skipped as traps, for the five largest patterns.
 _TRAP_PATTERNS = """
@@ -140,22 +109,19 @@ _PERIODS = """
     FROM crawl_stats, span WHERE crawl_id = %(crawl)s GROUP BY 1, 2 ORDER BY 1"""
 
 
-def _tallied(tallies: dict[str, int], group: str) -> dict[str, int]:
-    found = {key.partition(":")[2]: count for key, count in tallies.items() if key.startswith(group + ":")}
-    return dict(sorted(found.items(), key=lambda pair: (-pair[1], pair[0])))
-
-
 def status_from(row: Record) -> Status:
     """Makes a Status from a crawl's STATUS_COLUMNS and `seconds`."""
     tallies, counts = row.pop("tallies"), {state: row.pop(state) for state in STATES}
     row["seconds"] = round(row["seconds"], 2)
     row["options"]["ca_bundle"] = row["options"].get("ca_bundle") is not None  # the certificates are too long to show
+    row["health_reasons"] = [HealthReason(**reason) for reason in row["health_reasons"]]
     return Status(
         **row,
         counts=counts,
+        unread=sum(tallied(tallies, "fetched").values()),
         pages_per_second=round((counts["fetched"] + counts["failed"]) / max(row["seconds"], 0.01), 2),
-        statuses=dict(sorted(_tallied(tallies, "status").items())),
-        reasons={group: _tallied(tallies, group) for group in ("failed", "skipped", "retry")},
+        statuses=dict(sorted(tallied(tallies, "status").items())),
+        reasons={group: tallied(tallies, group) for group in ("failed", "skipped", "retry")},
     )
 
 
@@ -212,14 +178,6 @@ def _estimate(db: Connection, status: Status, domains: list[Record]) -> None:
         ]
         left = max([status.counts["queued"] / recent if recent else 0, *by_delay])
         status.seconds_left = round(min(left, max((status.options["max_time"] or 1e12) - status.seconds, 0)), 1)
-
-
-def seed_problem(crawl_id: int) -> Record | None:
-    """Returns the seed that best shows why no seed led to an answer, or None if one did."""
-    with transaction() as db:
-        if value(db, _ANSWERED_SEED, [crawl_id]):
-            return None
-        return next(iter(records(db, _WORST_SEED, [crawl_id])), None)
 
 
 def trap_patterns(crawl_id: int) -> list[Record]:

@@ -7,6 +7,7 @@ from sqlmodel import Session, col, func, select
 from crawlyard.crawling.policy.robots import Robots
 from crawlyard.crawling.policy.seeds import parse_seed
 from crawlyard.crawling.policy.urls import origin_of, strip_parameters
+from crawlyard.crawling.reasons import REASONS
 from crawlyard.models.config import load_config
 from crawlyard.models.database import Record, records, value
 from crawlyard.models.session import connection_of, session_scope
@@ -20,7 +21,6 @@ from crawlyard.runtime.errors import NotFoundError
 
 from .analysis.refresh import is_current
 from .audit.checks import CHECKS_BY_NAME
-from .reasons import REASONS
 from .rows import Query, columns, rows_of
 
 # Lists the links to a URL from the given pages.
@@ -167,7 +167,8 @@ def _explanation(session: Session, row: Url) -> str:
     if row.state == "queued":
         return "It waits for a retry." if row.attempts else "It waits for its turn."
     if row.state == "fetched":
-        return f"Fetched, with status {row.status}." + (f" Note: {row.detail}." if row.detail else "")
+        unread = f", but {REASONS[row.reason]}" if row.reason else ""
+        return f"Fetched, with status {row.status}{unread}." + (f" Note: {row.detail}." if row.detail else "")
     detail = row.detail or (row.status and f"status {row.status}")
     if row.reason == "robots":
         origin = session.get(Origin, (row.crawl_id, origin_of(row.url)))

@@ -2,8 +2,8 @@
 
 import os
 import sys
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -21,6 +21,27 @@ def check_writable(path: str) -> None:
         raise UsageError(f"The folder {target.parent} does not exist: create it, or choose another.")
     if not os.access(target.parent, os.W_OK):
         raise UsageError(f"You may not write in {target.parent}: choose another folder.")
+
+
+def check_not_an_input(output: str | None, inputs: Mapping[str, str | None]) -> None:
+    """Raises UsageError if the output is one of the inputs, under any name. `inputs` maps flags to their paths."""
+    if output is None or not has_content(output):
+        return
+    for flag, path in inputs.items():
+        with suppress(OSError, ValueError):  # an input that cannot be found gets its own error
+            given = os.fstat(0) if path == "-" else os.stat(os.path.expanduser(path or ""))
+            if os.path.samestat(given, os.stat(os.path.expanduser(output))):
+                raise UsageError(
+                    f"{output} is also the input of {flag}, and would be overwritten. Choose another file."
+                )
+
+
+def has_content(path: str | None) -> bool:
+    """Tells whether a path names a file or a folder that is not empty. None and `-` mean standard output."""
+    if path is None or path == "-":
+        return False
+    target = Path(path).expanduser()
+    return any(target.iterdir()) if target.is_dir() else target.is_file() and target.stat().st_size > 0
 
 
 @contextmanager

@@ -12,13 +12,13 @@ from msgspec import Struct
 from crawlyard.api import control, progress
 from crawlyard.api.results import Part, cut
 from crawlyard.api.start import start_crawl
+from crawlyard.crawling.reasons import REASONS
 from crawlyard.models.crawl_requests import CrawlRequest
 from crawlyard.reports.corpus import items
 from crawlyard.reports.corpus.items import ItemSummary
 from crawlyard.reports.corpus.updates import read_updates
 from crawlyard.reports.export.exports import check_export, require_arrow, write_table
 from crawlyard.reports.pages import PageFilter, page_records
-from crawlyard.reports.reasons import REASONS
 from crawlyard.runtime.errors import CrawlyardError, UsageError
 
 if TYPE_CHECKING:
@@ -149,7 +149,7 @@ def try_rules(request: CrawlRequest) -> RulesTrial:
         fields = ["url", "depth", "ok", "status", "reason", "detail", "word_count", "redirect_to"]
         pages = list(page_records(crawl_id, fields, PageFilter(depth=0)))
         page = next((each for each in pages if not each["redirect_to"]), pages[-1])
-        if page["word_count"] is None:
+        if page["word_count"] is None or page["reason"]:
             cause = REASONS.get(page["reason"]) or (
                 "it is no HTML page" if page["ok"] else f"it answers with status {page['status']}"
             )

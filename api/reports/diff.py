@@ -18,12 +18,14 @@ def diff(old_id: int | None, new_id: int, map_host: str | None = None) -> Diff:
     for crawl_id in (old_id, new_id):
         refresh(crawl_id, "audit")
     found = [Change(**row) for row in changes(old_id, new_id, map_host)]
-    cut_short = [crawl_id for crawl_id in (old_id, new_id) if not current_status(crawl_id).is_whole]
-    return Diff(old_id, new_id, found, checks_not_compared(old_id, new_id), cut_short)
+    healths = {crawl_id: current_status(crawl_id).health for crawl_id in (old_id, new_id)}
+    cut_short = [crawl_id for crawl_id, health in healths.items() if health != "ok"]
+    failed = [crawl_id for crawl_id, health in healths.items() if health == "failed"]
+    return Diff(old_id, new_id, found, checks_not_compared(old_id, new_id), cut_short, failed)
 
 
 def baseline(crawl_id: int) -> int | None:
-    """Finds the crawl to compare with by default: the last earlier one of the series that was not cut short."""
+    """Finds the crawl to compare with by default: the last good one of its name."""
     return baseline_of(current_status(crawl_id))
 
 

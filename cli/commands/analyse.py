@@ -6,11 +6,11 @@ from pathlib import PurePath
 import click
 from msgspec.structs import asdict
 
-from crawlyard.api.progress import find_crawl
 from crawlyard.api.reports import diff as diffs
 from crawlyard.api.reports import pages
 from crawlyard.api.stack import opened
 from crawlyard.cli import flags
+from crawlyard.cli.crawl_choice import crawl_to_read
 from crawlyard.cli.output.terminal import say, show, show_json, show_records, show_table
 from crawlyard.reports.export.formats import encoded
 from crawlyard.runtime.errors import CrawlyardError, UsageError
@@ -39,7 +39,7 @@ def duplicates(crawl: str | None, as_json: bool) -> None:
     Near duplicates share 80% or more of the five-word runs of their main content. Only indexable pages count.
     """
     with opened():
-        clusters = pages.duplicates(crawl_id := find_crawl(crawl))
+        clusters = pages.duplicates(crawl_id := crawl_to_read(crawl).id)
         say(pages.duplicates_coverage(crawl_id))
     if as_json:
         show_json(clusters)
@@ -80,7 +80,8 @@ def redirects(
     file_format = chosen_format(file_format, output, as_json, ROW_FORMATS)
     conditions = _conditions(fail_on, _BAD_VERDICTS)
     with opened():
-        fields, rows = pages.redirect_table(pages.redirects(find_crawl(crawl)))
+        status = crawl_to_read(crawl, output, skips_failed=False)
+        fields, rows = pages.redirect_table(pages.redirects(status.id))
     if file_format == "text":
         filled = [field for field in fields if any(row[field] is not None for row in rows)]
         show_table(filled, ([row[field] for field in filled] for row in rows))
@@ -94,6 +95,8 @@ def redirects(
         )
     counts = Counter(row["verdict"] for row in rows)
     say(", ".join(f"{counts[verdict]:,} {verdict}" for verdict in pages.VERDICTS if counts[verdict]) + ".")
+    if conditions and status.health == "failed":
+        raise CrawlyardError(f"The redirect check fails, because crawl {status.id} failed.")
     if met := [verdict for verdict in _BAD_VERDICTS if counts[verdict] and conditions & {verdict, "any"}]:
         raise CrawlyardError(f"The redirects fail at --fail-on {'any' if 'any' in conditions else met[0]}.")
 
@@ -120,15 +123,16 @@ def diff(
 ) -> None:
     """Show what changed between two crawls.
 
-    One crawl alone is compared with the last of its series that was not cut short, or else with the one before it.
-    A severity fails on new findings.
+    One crawl alone is compared with the last good crawl of its name, or else with the one before it. With --fail-on, a
+    severity stands for new findings, and a failed crawl always fails.
     """
     file_format = chosen_format(file_format, output, as_json, ROW_FORMATS)
     conditions = _conditions(fail_on, diffs.FAIL_CONDITIONS)
     diffs.mapped_hosts(map_host)
     with opened():
-        new_id = find_crawl(new or old)
-        result = diffs.diff(find_crawl(old) if new else None, new_id, map_host)
+        old_id = crawl_to_read(old, output).id if new else None
+        new_id = crawl_to_read(new or old, output, skips_failed=False).id
+        result = diffs.diff(old_id, new_id, map_host)
     fields = ["change", "url", "old", "new", "detail"]
     if file_format != "text":
         write_pieces(output, encoded(map(asdict, result.changes), fields, file_format))
@@ -140,5 +144,7 @@ def diff(
         say(f"Crawl {crawl_id} did not cover the whole site: what only the other reached is not checked.")
     if result.checks_not_compared:
         say(f"Not compared, since they ran on only one crawl: {', '.join(result.checks_not_compared)}.")
+    if conditions and result.failed:
+        raise CrawlyardError(f"The diff fails, because crawl {result.failed[-1]} failed.")
     if met := conditions & result.conditions_met:
         raise CrawlyardError(f"The diff fails at --fail-on {min(met)}.")

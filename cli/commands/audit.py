@@ -3,17 +3,17 @@
 import click
 from msgspec.structs import asdict
 
-from crawlyard.api.progress import find_crawl
 from crawlyard.api.reports import audit as audits
 from crawlyard.api.reports.audit import AuditConfig
 from crawlyard.api.results import Audit, CheckResult, Coverage
 from crawlyard.api.stack import opened
 from crawlyard.cli import flags
+from crawlyard.cli.crawl_choice import crawl_to_read
 from crawlyard.cli.output.terminal import as_text, say, show, show_table
 from crawlyard.reports.audit.check import SEVERITIES, Severity
 from crawlyard.reports.export.formats import encoded, json_array, to_json
 from crawlyard.runtime.errors import CrawlyardError, UsageError
-from crawlyard.runtime.files import write_pieces
+from crawlyard.runtime.files import check_not_an_input, write_pieces
 from crawlyard.runtime.wording import plural
 
 from .analyse import ROW_FORMATS, chosen_format, output_flag
@@ -26,7 +26,9 @@ _CAUSES_SHOWN, _SOURCES_SHOWN, _CHECKS_NAMED = 3, 2, 4
 @flags.optional_crawl
 @click.option("--format", "file_format", type=click.Choice(_FORMATS), help="[text]")
 @output_flag
-@click.option("--fail-on", type=click.Choice(SEVERITIES), help="Exit with 1 on a finding this severe, or worse.")
+@click.option(
+    "--fail-on", type=click.Choice(SEVERITIES), help="Exit with 1 on a finding this severe or worse, or a failed crawl."
+)
 @click.option("--ignore", multiple=True, metavar="CHECK", help="Leave this check out. Repeatable.")
 @click.option("--check", "only", multiple=True, metavar="CHECK", help="Only this check. Repeatable.")
 @click.option("--examples", type=click.IntRange(0, 10**9), metavar="N", help="For each check. [3 in text, else 100]")
@@ -57,11 +59,13 @@ def audit(
     if coverage + links + (file_format in ("html", "xlsx")) > 1:
         raise UsageError("Give only one of --coverage and --links, and neither for HTML or xlsx.")
     audits.require_checks([*ignore, *only])
+    check_not_an_input(output, {"--config": config_file})
     config = audits.read_config(config_file)
     if examples is None:
         examples = 3 if file_format == "text" else 100
     with opened():
-        result = audits.audit(find_crawl(crawl), examples, only=only, ignore=ignore, config=config)
+        crawl_id = crawl_to_read(crawl, output, skips_failed=False).id
+        result = audits.audit(crawl_id, examples, only=only, ignore=ignore, config=config)
         assert result.coverage
         # Other formats go to a file or a program, so the coverage must not mix with them.
         _tell_coverage(result, result.coverage, is_data=file_format == "text" and not links)
@@ -150,8 +154,10 @@ def _conclude(result: Audit, fail_on: Severity | None, only: tuple[str, ...]) ->
     say(f"Crawl {status.id} ({status.name}): {totals if result.checks else 'no findings in what was checked'}.{so_far}")
     if not fail_on:
         return
+    if status.health == "failed":
+        raise CrawlyardError(f"The audit fails, because crawl {status.id} failed.")
     if not status.counts["fetched"]:
-        raise CrawlyardError("The audit fails, because the crawl fetched no page: see `crawlyard status`.")
+        raise CrawlyardError("The audit fails, because the crawl has not fetched a page yet.")
     for each in result.coverage.checks if result.coverage else ():
         if each.check in only and not each.ran:
             raise CrawlyardError(f"The audit fails, because {each.check} did not run: {each.reason}.")

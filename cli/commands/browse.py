@@ -6,12 +6,12 @@ from typing import Any
 
 import click
 
-from crawlyard.api.progress import find_crawl
 from crawlyard.api.reports.pages import SORTS, STATES, PageFilter, list_pages, site_map, top_ranked
 from crawlyard.api.reports.pages import search as search_pages
 from crawlyard.api.results import SiteMapEntry
 from crawlyard.api.stack import opened
 from crawlyard.cli import flags
+from crawlyard.cli.crawl_choice import crawl_to_read
 from crawlyard.cli.output.terminal import as_text, say, show, show_json, show_records
 from crawlyard.reports.export.formats import json_array
 from crawlyard.runtime.files import write_pieces
@@ -30,7 +30,7 @@ from crawlyard.runtime.files import write_pieces
 @flags.json_flag
 def pages(crawl: str | None, sort: str, limit: int, as_json: bool, **filters: Any) -> None:
     with opened():
-        found = list_pages(find_crawl(crawl), PageFilter(**filters), sort, limit)
+        found = list_pages(crawl_to_read(crawl).id, PageFilter(**filters), sort, limit)
     if as_json:
         show_json(found.items)
     else:
@@ -49,7 +49,7 @@ def rank(crawl: str | None, limit: int, as_json: bool) -> None:
     The ranks of a crawl add up to 1. They are computed again if the crawl has moved on.
     """
     with opened():
-        found = top_ranked(find_crawl(crawl), limit)
+        found = top_ranked(crawl_to_read(crawl).id, limit)
     if as_json:
         show_json(found)
     else:
@@ -58,7 +58,7 @@ def rank(crawl: str | None, limit: int, as_json: bool) -> None:
 
 @click.command()
 @click.argument("words", nargs=-1, required=True)
-@click.option("--crawl", metavar="CRAWL", help="[the latest]")
+@click.option("--crawl", metavar="CRAWL", help="[the name of the latest crawl]")
 @flags.limit_flag(10)
 @flags.json_flag
 def search(words: tuple[str, ...], crawl: str | None, limit: int, as_json: bool) -> None:
@@ -67,7 +67,7 @@ def search(words: tuple[str, ...], crawl: str | None, limit: int, as_json: bool)
     WORDS may hold "a phrase", or, and -word, inside the shell's quotes. The first search builds an index.
     """
     with opened():
-        hits = search_pages(find_crawl(crawl), " ".join(words), limit, lambda: say("Indexing the pages..."))
+        hits = search_pages(crawl_to_read(crawl).id, " ".join(words), limit, lambda: say("Indexing the pages..."))
     if as_json:
         show_json(hits)
     elif not hits:
@@ -86,7 +86,7 @@ def sitemap(crawl: str | None, file_format: str | None, as_json: bool) -> None:
     For a sitemap.xml, see `crawlyard export`.
     """
     with opened():
-        entries = site_map(find_crawl(crawl))
+        entries = site_map(crawl_to_read(crawl).id)
         if as_json or file_format == "json" or not (file_format or sys.stdout.isatty()):
             write_pieces(None, json_array(entries))
             return

@@ -92,6 +92,24 @@ def retry(crawl: str, detach: bool, as_json: bool) -> None:
 
 @click.command()
 @flags.required_crawl
+@flags.json_flag
+def accept(crawl: str, as_json: bool) -> None:
+    """Accept a failed crawl, because the site really has changed.
+
+    Use it when a site has lost most of its pages for good, or always refuses most of them. The crawl then counts as
+    good: its name stands for it, the corpus follows it, and later crawls are compared with it.
+    """
+
+    def change(crawl_id: int) -> str:
+        control.accept(crawl_id)
+        accepted = f"Accepted crawl {crawl_id}. Its health is now {current_status(crawl_id).health}."
+        return " ".join(filter(None, [accepted, control.why_left_out(crawl_id)]))
+
+    _change(crawl, change, as_json=as_json)
+
+
+@click.command()
+@flags.required_crawl
 @click.argument("urls", nargs=-1, metavar="URL...")
 @flags.seeds_flag
 @flags.detach_flag
@@ -141,25 +159,39 @@ def set_options(crawl: str, detach: bool, as_json: bool, **given: Any) -> None:
 def delete(crawl: str, force: bool) -> None:
     with opened():
         status = current_status(find_crawl(crawl))
+        deletes_corpus = control.corpora_deleted_with([status.id])
         control.delete(status.id, force=force)
     say(f"Deleted crawl {status.id} ({status.name}).")
+    if deletes_corpus:
+        say(f"Deleted the corpus of {status.name} too, since none of its crawls is left.")
 
 
 @click.command()
 @click.option("--older-than", metavar="AGE", help="Delete the crawls that ended this long ago: 12h, 30d, 8w.")
-@click.option("--keep", type=int, metavar="N", help="Delete each series' crawls before the last N that fetched a page.")
+@click.option("--keep", type=int, metavar="N", help="Delete each name's crawls before the last N that did not fail.")
+@click.option("--delete-last-good", is_flag=True, help="Also delete a name's last good crawl, and with it the corpus.")
 @click.option("--compact", is_flag=True, help="Give the space back to the file system. It locks each table in turn.")
 @click.option("--dry-run", is_flag=True, help="Tell what would be done, and change nothing.")
 @flags.json_flag
-def prune(older_than: str | None, keep: int | None, compact: bool, dry_run: bool, as_json: bool) -> None:
+def prune(
+    older_than: str | None, keep: int | None, delete_last_good: bool, compact: bool, dry_run: bool, as_json: bool
+) -> None:
     """Remove what no crawl uses, and old crawls if asked.
 
     Only --older-than and --keep delete crawls; given both, a crawl must be past both. One that is running or paused,
-    or owes a webhook or --on-pages call, always stays. For --keep, a series is the crawls with one name (by default the
-    host) whose seeds lie in the same folders. It applies to a schedule's runs too, whatever the schedule keeps.
+    or has a webhook or --on-pages call pending, always stays. So does each name's last good crawl, unless you give
+    --delete-last-good. --keep counts the crawls of one name whose start URLs lie in the same folders, including the runs
+    of a schedule.
     """
     with opened():
-        pruned = disk.prune(older_than=older_than, keep=keep, compact=compact, dry_run=dry_run, on_step=say)
+        pruned = disk.prune(
+            older_than=older_than,
+            keep=keep,
+            delete_last_good=delete_last_good,
+            compact=compact,
+            dry_run=dry_run,
+            on_step=say,
+        )
     if as_json:
         show_json(pruned)
         return

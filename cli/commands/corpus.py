@@ -4,12 +4,15 @@ from typing import Any
 
 import click
 
+from crawlyard.api.control import why_left_out
 from crawlyard.api.crawl_requests import new_request
+from crawlyard.api.health import describe_health
 from crawlyard.api.progress import current_status, find_crawl
 from crawlyard.api.reports import corpus
 from crawlyard.api.stack import opened
 from crawlyard.api.start import require_queues
 from crawlyard.cli import flags
+from crawlyard.cli.crawl_choice import crawl_to_read
 from crawlyard.cli.option_flags import given_options, option_flags
 from crawlyard.cli.output.terminal import say, show, show_json
 from crawlyard.cli.output.watch import item_lines
@@ -49,9 +52,7 @@ def items(
         raise UsageError("Give either --json or --format.")
     file_format = corpus.check_item_export(output, "json" if as_json else file_format)
     with opened():
-        status = current_status(find_crawl(crawl))
-        if status.state != "finished" or status.stop_reason:
-            say(f"Crawl {status.id} is {'cut short' if status.stop_reason else status.state}, so items may be missing.")
+        status = crawl_to_read(crawl, output)
         if not summary:
             corpus.export_items(output, status.id, file_format, kind)
             if output not in (None, "-"):
@@ -59,7 +60,7 @@ def items(
             return
         summaries = corpus.item_summaries(status.id, kind)
     show_json(summaries) if as_json else show("\n".join(item_lines(summaries)))
-    if any(each.warnings for each in summaries):
+    if status.health == "failed" or any(each.warnings for each in summaries):
         raise SystemExit(1)
 
 
@@ -95,3 +96,8 @@ def updates(name: str, since: int) -> None:
     with opened():
         for update in corpus.updates(name, since):
             show_json(update)
+        newest = current_status(find_crawl(name))
+        if newest.health == "failed":
+            say(f"{describe_health(newest)} It has not changed the corpus.")
+        elif note := why_left_out(newest.id):
+            say(note)

@@ -6,7 +6,10 @@ from typing import Any, Self
 
 import click
 
+from crawlyard.api import Status
+from crawlyard.api.control import why_left_out
 from crawlyard.api.crawl_requests import new_request, repeat_request, split_seeds
+from crawlyard.api.health import require_not_failed, would_overwrite
 from crawlyard.api.progress import current_status, find_crawl, finish_outbox
 from crawlyard.api.stack import opened
 from crawlyard.api.start import require_queues, start_crawl
@@ -14,10 +17,11 @@ from crawlyard.cli import flags
 from crawlyard.cli.option_flags import given_options, option_flags, take_defaults_from_environment
 from crawlyard.cli.output.streams import check_stream, make_folder, streaming
 from crawlyard.cli.output.terminal import command_line, say, show_json
-from crawlyard.cli.output.watch import require_a_start, require_login, suggest_next_steps, summarise, watch_or_pause
+from crawlyard.cli.output.watch import require_login, suggest_next_steps, summarise, watch_or_pause
 from crawlyard.models.crawl_requests import CrawlRequest
 from crawlyard.runtime.embedded.stack import Stack
 from crawlyard.runtime.errors import UsageError
+from crawlyard.runtime.files import check_not_an_input
 from crawlyard.runtime.settings import settings
 
 
@@ -32,7 +36,8 @@ class Outputs:
     output_dir: str | None = None
 
     @classmethod
-    def taken_from(cls, given: dict[str, Any]) -> Self:
+    def taken_from(cls, given: dict[str, Any], lists: dict[str, str | None]) -> Self:
+        """Takes its flags out of the given ones, and checks them. `lists` are the lists of URLs, by their flags."""
         outputs = cls(**{field.name: given.pop(field.name) for field in fields(cls)})
         if outputs.detach and (outputs.output or outputs.stream or outputs.output_dir):
             raise UsageError("With --detach nothing stays to write files: run `crawlyard export` later.")
@@ -44,6 +49,9 @@ class Outputs:
             check_export(outputs.output, None)
         if outputs.stream:
             check_stream(outputs.stream)
+        inputs = lists | {f"--{name.replace('_', '-')}": given[name] for name in ("rules", "cookie_file", "ca_bundle")}
+        for path in (outputs.output, outputs.stream):
+            check_not_an_input(path, inputs)
         return outputs
 
 
@@ -85,7 +93,7 @@ def crawl(
 
     CRAWLYARD_CRAWL_<FLAG> sets a flag's default, such as CRAWLYARD_CRAWL_MAX_PAGES.
     """
-    outputs = Outputs.taken_from(rest)
+    outputs = Outputs.taken_from(rest, {"--seeds": seeds, "--list": list_file})
     texts = [*urls, *(url for text in more_urls for url in split_seeds(text))]
     request = new_request(
         texts, given_options(rest), name=name, seeds=seeds, list_file=list_file, base_url=base_url, on_problem=say
@@ -106,12 +114,14 @@ def recrawl(crawl: str, name: str | None, workers: int | None, **rest: Any) -> N
 
     It has the seeds and the options of CRAWL, but for the flags given. The value `none` lifts a limit.
     """
-    outputs = Outputs.taken_from(rest)
+    outputs = Outputs.taken_from(rest, {})
     with opened(workers=True, processes=workers) as stack:
-        request = repeat_request(find_crawl(crawl), given_options(rest), name)
+        previous = current_status(find_crawl(crawl))
+        request = repeat_request(previous.id, given_options(rest), name)
         crawl_id = run(stack, request, outputs)
     if not outputs.detach:
-        say(f"  {command_line('diff', request.previous_id, crawl_id)}")
+        compared = [crawl_id] if previous.health == "failed" else [previous.id, crawl_id]
+        say(f"  {command_line('diff', *compared)}")
 
 
 def run(stack: Stack, request: CrawlRequest, outputs: Outputs) -> int:
@@ -138,20 +148,29 @@ def see_through(stack: Stack, crawl_id: int, outputs: Outputs) -> None:
     if outputs.as_json:
         show_json(status)
     require_login(status)  # first, so that half a crawl does not replace the last export
-    if outputs.output:
-        from crawlyard.api.reports.exports import export_to
-
-        if note := export_to(outputs.output, crawl_id):
-            say(note)
-    require_a_start(status)
     summarise(status)
+    if note := why_left_out(crawl_id):
+        say(note)
     for kind in owed:
         say(
             f"--{kind.replace('_', '-')} has not been delivered yet. It is retried while workers run; the log has the cause."
         )
-    if outputs.output not in (None, "-"):
-        say(f"Wrote {outputs.output}.")
+    if outputs.output:
+        _write_output(outputs.output, status)
+    require_not_failed(status)
     suggest_next_steps(status)
+
+
+def _write_output(path: str, status: Status) -> None:
+    from crawlyard.api.reports.exports import export_to
+
+    if would_overwrite(path, status):
+        say(f"{path} was not replaced, because the crawl failed.")
+        return
+    if note := export_to(path, status.id):
+        say(note)
+    if path != "-":
+        say(f"Wrote {path}.")
 
 
 def _leave_running(stack: Stack, crawl_id: int, as_json: bool) -> None:

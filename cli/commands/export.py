@@ -2,11 +2,11 @@
 
 import click
 
-from crawlyard.api.progress import find_crawl
 from crawlyard.api.reports.exports import FORMATS, PageFilter, Selection, check_export, export_to, run_query
 from crawlyard.api.seeds import read_list
 from crawlyard.api.stack import opened
 from crawlyard.cli import flags
+from crawlyard.cli.crawl_choice import crawl_to_read
 from crawlyard.cli.output.terminal import say, show_table
 from crawlyard.reports.export.formats import encoded
 from crawlyard.runtime.files import write_pieces
@@ -36,7 +36,7 @@ def export(
     selection = Selection(PageFilter(ok=ok), text, fields, links, host)
     check_export(output, file_format, selection)
     with opened():
-        note = export_to(output, find_crawl(crawl), file_format, selection)
+        note = export_to(output, crawl_to_read(crawl, output).id, file_format, selection)
     if note:
         say(note)
     if output not in (None, "-"):
@@ -50,12 +50,13 @@ def export(
 def sql(query: str, as_json: bool, file_format: str | None) -> None:
     """Run a read-only SQL query.
 
-    Start with the views pages and links. A QUERY of - is read from standard input.
+    Start with the views pages and links. A QUERY of - is read from standard input. If the query reads audit or
+    duplicates results that are not up to date, it waits for them.
     """
     file_format = "json" if as_json else file_format or "table"
     if query == "-":
         query = read_list("-")[0].decode("utf-8-sig", "replace")
-    with opened(), run_query(query) as (names, rows):
+    with opened(), run_query(query, say) as (names, rows):
         if file_format != "table":
             write_pieces(None, encoded((dict(zip(names, row, strict=True)) for row in rows), names, file_format))
         elif names:

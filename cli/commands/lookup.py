@@ -5,10 +5,10 @@ from typing import Any
 
 import click
 
-from crawlyard.api.progress import find_crawl
 from crawlyard.api.reports.urls import explain, find_url, links_of, page_details
 from crawlyard.api.stack import opened
 from crawlyard.cli import flags
+from crawlyard.cli.crawl_choice import crawl_to_read
 from crawlyard.cli.output.terminal import as_text, show, show_json, show_records
 from crawlyard.reports.export.formats import to_json
 from crawlyard.runtime.errors import UsageError
@@ -22,7 +22,7 @@ def crawl_and(what: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
     return decorate
 
 
-def _locate(words: tuple[str, ...], crawl: str | None) -> int:
+def _locate(words: tuple[str, ...], crawl: str | None, *, skips_failed: bool = True) -> int:
     """Returns the id of the URL that the arguments name. The crawl may stand before or after the URL."""
     if len(words) > (1 if crawl else 2):
         raise UsageError("Give one URL, and at most one crawl.")
@@ -30,7 +30,7 @@ def _locate(words: tuple[str, ...], crawl: str | None) -> int:
         crawl, url = words if "/" not in words[0] or "://" in words[1] else words[::-1]
     else:
         url = words[0]
-    return find_url(find_crawl(crawl), url)
+    return find_url(crawl_to_read(crawl, skips_failed=skips_failed).id, url)
 
 
 @click.command()
@@ -42,7 +42,7 @@ def why(words: tuple[str, ...], crawl: str | None, as_json: bool) -> None:
     It shows the way from a seed, the pages that link to it, and each try. A path such as /about will do.
     """
     with opened():
-        details = explain(_locate(words, crawl))
+        details = explain(_locate(words, crawl, skips_failed=False))
     if as_json:
         show_json(details)
         return

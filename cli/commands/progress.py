@@ -3,11 +3,19 @@
 import click
 from msgspec.structs import asdict
 
-from crawlyard.api import Status, progress
+from crawlyard.api import Status, health, progress
 from crawlyard.api.stack import opened
 from crawlyard.cli import flags
 from crawlyard.cli.output.terminal import command_line, say, show, show_json, show_records, show_table
-from crawlyard.cli.output.watch import breakdown, counts_line, login_message, pace_line, require_login, watch
+from crawlyard.cli.output.watch import (
+    breakdown,
+    counts_line,
+    health_lines,
+    login_message,
+    pace_line,
+    require_login,
+    watch,
+)
 from crawlyard.runtime.settings import settings
 from crawlyard.runtime.wording import duration, size
 
@@ -34,8 +42,10 @@ def list_command(limit: int, with_sizes: bool, as_json: bool) -> None:
     if as_json:
         show_json([asdict(each) | asdict(sizes[each.id]) for each in crawls] if sizes else crawls)
     elif crawls:
-        names = ["id", "name", "state", "started (UTC)", *crawls[0].counts]
-        rows = [[each.id, each.name, each.state, each.created_at, *each.counts.values()] for each in crawls]
+        names = ["id", "name", "state", "health", "started (UTC)", *crawls[0].counts]
+        rows = [
+            [each.id, each.name, each.state, each.health, each.created_at, *each.counts.values()] for each in crawls
+        ]
         if sizes:
             names += ["own", "shared"]
             for row, taken in zip(rows, sizes.values(), strict=True):
@@ -48,7 +58,7 @@ def list_command(limit: int, with_sizes: bool, as_json: bool) -> None:
 
 @click.command()
 @flags.optional_crawl
-@click.option("--wait", is_flag=True, help="Return when the crawl is no longer running.")
+@click.option("--wait", is_flag=True, help="Return when the crawl is no longer running. Exit with 1 if it failed.")
 @flags.json_flag
 def status(crawl: str | None, wait: bool, as_json: bool) -> None:
     with opened(is_brief=not wait) as stack:
@@ -56,19 +66,21 @@ def status(crawl: str | None, wait: bool, as_json: bool) -> None:
         if wait and found.state == "running":
             stack.need_workers()
             found = watch(found.id)
+            progress.finish_outbox(found.id)
     if as_json:
         show_json(found)
     elif not (wait and found.login_problem):
         _describe(found)
     if wait:
         require_login(found)
+        health.require_not_failed(found)
 
 
 def _describe(status: Status) -> None:
     stopped = f" at --{status.stop_reason.replace('_', '-')}" if status.stop_reason else ""
     show(f"Crawl {status.id} ({status.name}): {status.state}{stopped}, {duration(status.seconds)}")
     show(f"  {counts_line(status)}; {size(status.bytes)}; {pace_line(status)}")
-    for line in breakdown(status):
+    for line in [*breakdown(status), *health_lines(status)]:
         show(f"  {line}")
     if status.options["ignore_robots"]:
         show("  robots.txt is ignored.")

@@ -29,7 +29,9 @@ def schedule() -> None:
 @click.argument("targets", nargs=-1, metavar="CRAWL | URL...")
 @click.option("--cron", required=True, metavar="SCHEDULE", help="Such as '0 3 * * 1' for Mondays at 03:00, or @daily.")
 @click.option("--timezone", "--tz", default="UTC", metavar="ZONE", help="Such as Europe/Berlin. [UTC]")
-@click.option("--keep", type=click.IntRange(1, 10**6), metavar="N", help="Delete all but the last N runs.")
+@click.option(
+    "--keep", type=click.IntRange(1, 10**6), metavar="N", help="Delete the runs before the last N that did not fail."
+)
 @click.option("--name", metavar="NAME", help="The name of the schedule and of its runs.")
 @flags.seeds_flag
 @option_flags(shows_defaults=False)
@@ -52,6 +54,9 @@ def add(
             request = new_request(targets, given, name=name, seeds=seeds, on_problem=say)
         first = schedules.add_schedule(request, cron, timezone, keep).next_at.astimezone(ZoneInfo(timezone))
     say(f"{request.crawl_name} first runs at {first:%Y-%m-%d %H:%M} {timezone}.")
+    if caps := schedules.describe_caps(request):
+        how = "To lift a limit, add the schedule again with the value none, such as `--max-pages none`."
+        say(f"{caps} Limits that you did not give here are inherited from crawl {earlier}. {how}" if earlier else caps)
     if settings().embeds_workers:
         say("Schedules fire only while the stack is up: see `crawlyard up`.")
 

@@ -8,8 +8,10 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, BinaryIO
 
+from crawlyard.api.progress import current_status
 from crawlyard.reports.export.formats import encoded
 from crawlyard.runtime.errors import UsageError
+from crawlyard.runtime.files import has_content
 
 from .terminal import say
 
@@ -48,6 +50,26 @@ class _Stream:
 
 
 @contextlib.contextmanager
+def _restored_if_failed(path: str, crawl_id: int) -> Iterator[None]:
+    """Sets aside the file that a stream is about to replace, and puts it back if the crawl fails."""
+    if not has_content(path):
+        yield
+        return
+    target = Path(path).expanduser().resolve()
+    earlier = target.rename(target.with_name(f".{target.name[:100]}.before-crawl-{crawl_id}"))
+    target.touch(earlier.stat().st_mode)
+    try:
+        yield
+    finally:
+        status = current_status(crawl_id)
+        if status.health == "failed" or status.login_problem:
+            earlier.replace(target)
+            say(f"{path} has its earlier content again, because the crawl did not succeed.")
+        else:
+            earlier.unlink()
+
+
+@contextlib.contextmanager
 def streaming(crawl_id: int, path: str | None, folder: str | None) -> Iterator[Callable[[], None]]:
     """Yields the function that writes what has arrived since its last call."""
     if not path and not folder:
@@ -59,6 +81,7 @@ def streaming(crawl_id: int, path: str | None, folder: str | None) -> Iterator[C
         stack.callback(exports.stop_streaming, crawl_id)
         every_page = shares = None
         if path:
+            stack.enter_context(_restored_if_failed(path, crawl_id))
             file = sys.stdout.buffer if path == "-" else stack.enter_context(Path(path).expanduser().open("wb"))
             file_format = check_stream(path)
             every_page = _Stream(file, exports.EVERYTHING.fields(file_format), file_format)

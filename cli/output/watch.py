@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 
 from crawlyard.api import Status
 from crawlyard.api.errors import LockedError, NoConnectionError
-from crawlyard.api.progress import start_problem, trap_patterns, unreadable_sitemaps, wait
-from crawlyard.reports.reasons import REASONS
+from crawlyard.api.progress import trap_patterns, unreadable_sitemaps, wait
+from crawlyard.crawling.reasons import REASONS
 from crawlyard.runtime.errors import CrawlyardError, ServerAwayError
 from crawlyard.runtime.home import home
 from crawlyard.runtime.settings import settings
@@ -25,8 +25,9 @@ _NO_WORKER_GRACE = 3
 
 
 def counts_line(status: Status) -> str:
-    return ", ".join(f"{count:,} {state}" for state in ("fetched", "queued", "failed", "skipped")
-                     if (count := status.counts[state]) or state == "fetched")  # fmt: skip
+    fetched = f"{status.counts['fetched']:,} fetched" + (f" ({status.unread:,} unread)" if status.unread else "")
+    others = (f"{count:,} {state}" for state in ("queued", "failed", "skipped") if (count := status.counts[state]))
+    return ", ".join([fetched, *others])
 
 
 def pace_line(status: Status) -> str:
@@ -116,7 +117,7 @@ def summarise(status: Status) -> None:
     say(
         f"Crawl {status.id} ({status.name}) {ending} {duration(status.seconds)}: {counts_line(status)}; {size(status.bytes)}."
     )
-    for line in breakdown(status):
+    for line in [*breakdown(status), *health_lines(status, with_failure=False)]:
         say(f"  {line}")
     if status.reasons["skipped"].get("trap"):
         for trap in trap_patterns(status.id):
@@ -162,6 +163,12 @@ def breakdown(status: Status) -> list[str]:
     return lines
 
 
+def health_lines(status: Status, *, with_failure: bool = True) -> list[str]:
+    """Gives an ended crawl's health and its reasons. A command that ends with the failure's reason leaves that out."""
+    reasons = status.health_reasons if with_failure or status.health != "failed" else []
+    return [f"Health: {status.health}", *(f"  {reason.message}" for reason in reasons)] if status.health else []
+
+
 def suggest_next_steps(status: Status) -> None:
     say("Next:")
     say(f"  {command_line('redirects' if status.options['list_mode'] else 'audit', status.id)}")
@@ -184,9 +191,3 @@ def require_login(status: Status) -> None:
     """Raises an error if the crawl has paused itself, because it is not logged in or cannot read its secrets."""
     if status.login_problem:
         raise CrawlyardError(login_message(status))
-
-
-def require_a_start(status: Status) -> None:
-    """Raises an error if the crawl could fetch none of its seeds."""
-    if problem := start_problem(status):
-        raise CrawlyardError(problem)

@@ -1,7 +1,6 @@
 """Turns a fetched response into what is stored."""
 
 import hashlib
-import re
 import time
 
 from crawlyard.crawling.http.compression import decompress, packed
@@ -21,17 +20,11 @@ from crawlyard.crawling.records import MEANINGFUL_HEADERS, Document, Fault, Faul
 from .bot_walls import bot_wall_of
 from .files import read_file
 from .html import canonical_in_headers, header_text, read_html
+from .shells import is_empty_shell, may_be_shell
 from .sitemaps import read_sitemap
 
 REDIRECTS = {301, 302, 303, 307, 308}
-SHELL_WORDS = 50
 _VALIDATORS = ("etag", "last-modified")
-_SCRIPT = re.compile(rb"<script(?![^<>]{0,200}json)", re.I)
-_EMPTY_MOUNT = re.compile(
-    rb"""<(?:app-root|main|\w+\s[^<>]{0,200}?\bid=["']?(?:root|app|__next|__nuxt|main|content)\b)[^<>]{0,200}>"""
-    rb"\s*(?:loading[^<]{0,20})?</",
-    re.I,
-)
 
 
 def read(result: Result, options: ParseOptions) -> None:
@@ -116,8 +109,9 @@ def _read_body(body: bytes, result: Result, options: ParseOptions) -> None:
     if is_html and result.sitemap is None and result.job.role == "page":
         must_render = options.render == "always" or "#" in result.job.url
         document = None if must_render else _read_page(body, result, options)
-        result.needs_rendering = document is None or (options.render == "auto" and _is_shell(body, document))
+        result.needs_rendering = document is None or (options.render == "auto" and may_be_shell(body, document))
         result.document = None if result.needs_rendering else document
+        result.is_empty_shell = result.document is not None and is_empty_shell(body, result.document)
     elif result.sitemap is None and (file_kind := wanted_file_kind(result, options.download)):
         result.document = read_file(body, file_kind, result, options)
 
@@ -135,11 +129,3 @@ def _is_unchanged(body: bytes, result: Result) -> bool:
         return False
     same_headers = all(result.headers.get(name) == cached.headers.get(name) for name in MEANINGFUL_HEADERS)
     return same_headers and hashlib.sha256(body).digest() == cached.content_hash
-
-
-def _is_shell(body: bytes, document: Document) -> bool:
-    """Tell whether a page needs rendering: it has a script, and hardly any content or an app's empty element."""
-    if not _SCRIPT.search(body):
-        return False
-    is_bare = document.word_count < SHELL_WORDS and "a" not in document.links.kinds.lower() and not document.h1
-    return is_bare or (document.word_count < 4 * SHELL_WORDS and bool(_EMPTY_MOUNT.search(body)))

@@ -3,12 +3,14 @@
 from collections import Counter
 from collections.abc import Iterator
 from itertools import accumulate
+from typing import Any
 
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily, Metric
 from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
 
 from crawlyard.api.reports.overview import LATENCY_BOUNDS, live_workers, queue_depths, totals
+from crawlyard.crawling.policy.health import HEALTHS
 from crawlyard.tasks.queues import QUEUES
 
 
@@ -18,6 +20,22 @@ def _family(name: str, about: str, label: str, values: dict[str, int]) -> Metric
     for key, number in values.items():
         family.add_metric([key] if label else [], number)
     return family
+
+
+def _health_families(names: list[dict[str, Any]]) -> Iterator[Metric]:
+    health = GaugeMetricFamily(
+        "crawlyard_crawl_health", "1 for the health of the name's newest ended crawl.", labels=["name", "health"]
+    )
+    last_success = GaugeMetricFamily(
+        "crawlyard_last_success_timestamp_seconds",
+        "When the name's last crawl that did not fail ended, or 0 if there is none.",
+        labels=["name"],
+    )
+    for row in names:
+        for each in HEALTHS:
+            health.add_metric([row["name"], each], row["health"] == each)
+        last_success.add_metric([row["name"]], row["last_success"] or 0)
+    yield from (health, last_success)
 
 
 class Metrics(Collector):
@@ -30,6 +48,7 @@ class Metrics(Collector):
         yield _family("pages_total", "Pages, by outcome.", "outcome", outcomes)
         yield _family("retries_total", "Retries, by reason.", "reason", retries)
         yield _family("crawls", "Crawls, by state.", "state", found["crawls"])
+        yield from _health_families(found["names"])
         yield _family("queue_depth", "Messages that wait in each queue.", "queue", queue_depths() or {})
         yield _family("workers", "Live worker processes.", "queue", {queue: workers[queue] for queue in QUEUES})
         for name, key, about in (

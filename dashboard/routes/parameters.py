@@ -4,19 +4,21 @@ from collections.abc import Callable
 from typing import Annotated, Literal
 from urllib.parse import unquote
 
-from fastapi import Depends, Path, Query
+from fastapi import Depends, Path, Query, Request
 
 from crawlyard.api import control
+from crawlyard.api.health import choose_crawl
 from crawlyard.api.progress import find_crawl
 from crawlyard.api.reports.pages import PageFilter
 
 LARGEST_ID = 2**62
-Action = Literal["pause", "resume", "cancel", "retry"]
+Action = Literal["pause", "resume", "cancel", "retry", "accept"]
 ACTIONS: dict[str, Callable[[int], object]] = {
     "pause": control.pause,
     "resume": control.resume,
     "cancel": control.cancel,
     "retry": control.retry,
+    "accept": control.accept,
 }
 
 
@@ -24,6 +26,15 @@ def _crawl_id(
     crawl: Annotated[str, Path(description="An id, or a name for the latest of its series. Write a / as %2F.")],
 ) -> int:
     return find_crawl(unquote(crawl))  # the middleware leaves / and % escaped
+
+
+def _good_crawl_id(
+    request: Request,
+    crawl: Annotated[str, Path(description="An id, or a name for its newest ended crawl that has not failed.")],
+) -> int:
+    status = choose_crawl(unquote(crawl)).status
+    request.state.headers = {"X-Crawl-Id": str(status.id), "X-Crawl-Health": status.health or status.state}
+    return status.id
 
 
 def _page_filter(
@@ -38,6 +49,7 @@ def _page_filter(
 
 
 CrawlId = Annotated[int, Depends(_crawl_id)]
+GoodCrawlId = Annotated[int, Depends(_good_crawl_id)]
 PageId = Annotated[int, Path(ge=1, le=LARGEST_ID)]
 Filter = Annotated[PageFilter, Depends(_page_filter)]
 Limit = Annotated[int, Query(ge=1, le=1000)]

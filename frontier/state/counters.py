@@ -40,7 +40,11 @@ class CrawlCounters:
         self.tallies = Counter(tallies)  # under keys such as "skipped:robots" and "status:404"
         self.stats: dict[str, float] = dict.fromkeys(_STATS, 0)
         self.cache = Counter(hits=0, misses=0, bytes_saved=0)
-        self._pages_at_start = Counter(pages)
+        self._pages_at_start, self._tallies_at_start = Counter(pages), Counter(tallies)
+
+    @property
+    def have_changed(self) -> bool:
+        return self.pages != self._pages_at_start or self.tallies != self._tallies_at_start
 
     @property
     def admitted(self) -> int:
@@ -53,7 +57,7 @@ class CrawlCounters:
             self.pending += change
         if is_page and state:
             self.pages[state] += change
-            if state in ("skipped", "failed"):
+            if state in ("skipped", "failed") or (state == "fetched" and reason):
                 self.tallies[f"{state}:{reason}"] += change
 
     def count_request(self, result: Result) -> None:

@@ -9,6 +9,7 @@ from typing import Self
 
 from crawlyard.models import outbox
 from crawlyard.models.config import CrawlConfig, cached_config, load_config
+from crawlyard.models.content.health import save_health
 from crawlyard.models.crawls import RUN_SECONDS, STATES
 from crawlyard.models.database import Connection, Record, as_json, records
 
@@ -23,12 +24,13 @@ from .traps import TrapAllowances
 from .url_cache import UrlCache, UrlRow
 
 _LOCK = f"""SELECT version, state, {RUN_SECONDS} AS run_seconds, tallies, queued, fetched, failed, skipped, pending,
-                   redirect_roots
+                   redirect_roots, health
             FROM crawls WHERE id = %s FOR NO KEY UPDATE"""
 
 # Also stops or starts the clock that --max-time reads.
 _SET_STATE = f"""
     UPDATE crawls SET state = %(state)s, stop_reason = %(reason)s, login_problem = NULL, run_seconds = {RUN_SECONDS},
+           health = NULL, health_reasons = '[]',
            running_since = CASE WHEN %(state)s = 'running' THEN clock_timestamp() END,
            finished_at = CASE WHEN %(state)s IN ('finished', 'cancelled') THEN clock_timestamp() END
     WHERE id = %(id)s"""
@@ -40,6 +42,7 @@ class LockedCrawl:
     def __init__(self, db: Connection, config: CrawlConfig, row: Record) -> None:
         self.db, self.config, self.id = db, config, config.crawl_id
         self.state: str = row["state"]
+        self._has_health: bool = row["health"] is not None
         self._run_seconds: float = row["run_seconds"]
         self.counters = CrawlCounters({state: row[state] for state in STATES}, row["pending"], row["tallies"])
         self.scope = CrawlScope(db, config, row["redirect_roots"])
@@ -62,19 +65,27 @@ class LockedCrawl:
         return cls(db, config, rows[0]) if config else None
 
     @property
+    def has_ended(self) -> bool:
+        return self.state in ("finished", "cancelled")
+
+    @property
     def is_out_of_time(self) -> bool:
         limit = self.config.options.max_time
         return limit is not None and self._run_seconds >= limit
 
     def set_state(self, state: str, stop_reason: str | None = None) -> None:
-        """Sets the crawl's state. If that ends it, the outbox gets what must follow."""
-        self.state = state
+        """Sets the crawl's state. If that ends it, the outbox gets its webhook."""
+        self.state, self._has_health = state, False
         self.db.execute(_SET_STATE, {"state": state, "reason": stop_reason, "id": self.id})
-        if state in ("finished", "cancelled"):
+        if self.has_ended:
             self.scope.drop_outside_urls()
-            outbox.add_entry(self.db, self.id, "wrap_up")
             if self.config.options.webhook or self.config.secrets_problem:  # a webhook may be among those secrets
                 outbox.add_entry(self.db, self.id, "webhook")
+
+    def accept(self) -> None:
+        """Records that the user takes the crawl for the site as it is now."""
+        self.db.execute("UPDATE crawls SET is_accepted = true WHERE id = %s", [self.id])
+        self._has_health = False
 
     def pause_for_login(self, problem: str) -> None:
         """Pauses a running crawl that cannot use its credentials, and records why."""
@@ -136,10 +147,14 @@ class LockedCrawl:
                 self.domains.make_due(row.site_id, wait)
 
     def save(self) -> None:
-        """Writes every change. The caller commits."""
+        """Writes every change. The caller commits, so a crawl is never seen to have ended without a health."""
         self.flush()
         with self.db.pipeline():  # one round trip, while other stores wait for the lock
             self.fingerprints.save()
             self.traps.save()
             self.counters.save(self.db, self.id)
             self.domains.save()  # last, because dispatch passes over a domain while its row is locked
+        if self.has_ended:
+            if self.counters.have_changed or not self._has_health:
+                save_health(self.db, self.id)
+            outbox.add_follow_ups(self.db, self.id)

@@ -1,11 +1,37 @@
-"""Keeps each series' corpus in step with its crawls. The rules are in the SQL function `update_corpus`."""
+"""Decides which crawls of a name go into its corpus, and keeps the corpus in step with them."""
 
-from crawlyard.models.database import ANALYSIS_LIMITS, Connection, lock_part_of_crawl, transaction, value, values
+from crawlyard.crawling.options import CrawlOptions
+from crawlyard.models.database import (
+    ANALYSIS_LIMITS,
+    Connection,
+    Limits,
+    Record,
+    as_json,
+    lock_part_of_crawl,
+    records,
+    transaction,
+    value,
+    values,
+)
 
-# Lists the ended crawls of a series that have changed since its corpus took them in.
-_NOT_TAKEN_IN = """
-    SELECT id FROM crawls c WHERE name = %s AND finished_at IS NOT NULL AND NOT EXISTS (
-        SELECT FROM analyses WHERE crawl_id = c.id AND kind = 'corpus' AND revision = c.revision) ORDER BY id"""
+from .corpus_merge import merge_pages
+
+# The crawl `c` has ended without failing, and the corpus has not looked at it since it last changed.
+_IS_PENDING = """c.health <> 'failed' AND NOT EXISTS (
+    SELECT FROM analyses WHERE crawl_id = c.id AND kind = 'corpus' AND revision = c.revision)"""
+_CRAWL = "SELECT id, name, identity, options, revision, created_at, finished_at FROM crawls c WHERE id = %s"
+
+# Creates the corpus or locks its row, so that its cursors are committed in their order.
+_OPEN_CORPUS = """
+    INSERT INTO corpora (name, identity, first_cursor) VALUES (%(name)s, %(identity)s, nextval('corpus_cursors'))
+    ON CONFLICT (name) DO UPDATE SET name = excluded.name RETURNING id"""
+_NOTE_REVISION = """
+    INSERT INTO analyses (crawl_id, kind, revision, notes, at) VALUES (%s, 'corpus', %s, %s, clock_timestamp())
+    ON CONFLICT (crawl_id, kind) DO UPDATE SET revision = excluded.revision, notes = excluded.notes, at = excluded.at"""
+# Selects the crawl that was last merged into the corpus of a name. A later one must extract all that it did.
+LAST_MERGED = """
+    SELECT merged.id FROM crawls merged JOIN analyses a ON a.crawl_id = merged.id AND a.kind = 'corpus' AND a.notes IS NULL
+    WHERE merged.name = {name} AND merged.health <> 'failed' ORDER BY a.at DESC, merged.id DESC LIMIT 1"""
 
 _LOCK_CORPORA_OF_PAGES = """
     SELECT FROM corpora WHERE id IN (SELECT corpus_id FROM corpus_pages WHERE page_id = ANY(%s::int8[])) FOR UPDATE"""
@@ -13,27 +39,69 @@ _KEEP_COPIES = """
     UPDATE corpus_pages SET page_id = NULL, kept_copy = page_copy(page_id) || jsonb_build_object('main_hash', main_hash(page_id))
     WHERE page_id = ANY(%s::int8[])"""
 
-_DELETE_IF_UNUSED = """
-    WITH unused AS (DELETE FROM corpora s WHERE name = %s AND NOT EXISTS (SELECT FROM crawls WHERE name = s.name) RETURNING id)
-    DELETE FROM corpus_pages WHERE corpus_id = (TABLE unused)"""
+# The corpus `s` has no crawl of its identity left, apart from the given ones.
+_IS_UNUSED = """NOT EXISTS (
+    SELECT FROM crawls WHERE name = s.name AND identity = s.identity AND id <> ALL(%(crawls)s::int8[]))"""
+_FORGET_CRAWLS = "DELETE FROM analyses WHERE kind = 'corpus' AND crawl_id IN (SELECT id FROM crawls WHERE name = %s)"
 
 
-def update_corpus(name: str) -> None:
-    """Takes a series' ended crawls into its corpus, oldest first. It is quick when there is nothing to do."""
+def update_corpus(name: str | None = None, limits: Limits = ANALYSIS_LIMITS) -> None:
+    """Merges the pending crawls of one name, or of all, oldest first. It is quick when there is nothing to do."""
     with transaction() as db:
-        crawl_ids = values(db, _NOT_TAKEN_IN, [name])
+        query = f"SELECT id FROM crawls c WHERE {'name = %(name)s' if name else 'true'} AND {_IS_PENDING} ORDER BY id"
+        crawl_ids = values(db, query, {"name": name})
     for crawl_id in crawl_ids:
-        with transaction(by_index=True, limits=ANALYSIS_LIMITS) as db:
+        with transaction(by_index=True, limits=limits) as db:
             lock_part_of_crawl(db, crawl_id, "exists", shared=True)
-            db.execute("SELECT update_corpus(%s)", [crawl_id])
+            _merge_if_it_fits(db, crawl_id)
 
 
-def update_corpus_of(crawl_id: int) -> None:
-    """Does the same for the series of this crawl."""
+def update_corpus_of(crawl_id: int, limits: Limits = ANALYSIS_LIMITS) -> None:
+    """Does the same for the name of this crawl."""
     with transaction() as db:
         name = value(db, "SELECT name FROM crawls WHERE id = %s", [crawl_id])
     if name:
-        update_corpus(name)
+        update_corpus(name, limits)
+
+
+def _merge_if_it_fits(db: Connection, crawl_id: int) -> None:
+    pending = f"{_CRAWL} AND {_IS_PENDING}"
+    if not (found := records(db, pending, [crawl_id])):
+        return
+    corpus_id = value(db, _OPEN_CORPUS, found[0])
+    for crawl in records(db, pending, [crawl_id]):  # another process may have merged it while this one waited
+        fits = _mismatch(db, crawl) is None
+        db.execute(_NOTE_REVISION, [crawl_id, crawl["revision"], None if fits else as_json({"left_out": 1})])
+        if fits:
+            merge_pages(db, corpus_id, crawl)
+
+
+def _mismatch(db: Connection, crawl: Record) -> str | None:
+    """Says how a crawl differs from those in its name's corpus, and what to do. Returns None if it fits."""
+    if value(db, "SELECT identity <> %(identity)s FROM corpora WHERE name = %(name)s", crawl):
+        return (
+            "it has another identity: its login, --resolve, Accept-Language header or built folder differs. "
+            "To build a corpus from it, crawl under another --name"
+        )
+    query = f"SELECT id, options FROM crawls WHERE id = ({LAST_MERGED.format(name='%(name)s')})"
+    for last_id, options in db.execute(query, crawl).fetchall():
+        wanted, own = (CrawlOptions.from_stored(each).extraction for each in (options, crawl["options"]))
+        if missing := sorted(wanted - own):
+            return (
+                f"it extracts less than crawl {last_id} did: it lacks {', '.join(missing)}. "
+                "Crawl with that again, or under another --name"
+            )
+    return None
+
+
+def why_left_out(crawl_id: int) -> str | None:
+    """Explains why a crawl that has not failed is not in its name's corpus. Returns None if it is, or will be."""
+    is_left_out = "EXISTS (SELECT FROM analyses WHERE crawl_id = c.id AND kind = 'corpus' AND notes IS NOT NULL)"
+    with transaction() as db:
+        for crawl in records(db, f"{_CRAWL} AND {is_left_out}", [crawl_id]):
+            cause = _mismatch(db, crawl) or "it extracted less than the crawl before it"
+            return f"Crawl {crawl_id} is not merged into the corpus of {crawl['name']}, because {cause}."
+    return None
 
 
 def keep_copies(db: Connection, url_ids: str) -> None:
@@ -42,7 +110,18 @@ def keep_copies(db: Connection, url_ids: str) -> None:
         db.execute(_KEEP_COPIES, [url_ids])
 
 
+def corpora_deleted_with(crawl_ids: list[int]) -> list[str]:
+    """Names the corpora that would be deleted along with these crawls."""
+    query = f"""SELECT name FROM corpora s WHERE name IN (SELECT name FROM crawls WHERE id = ANY(%(crawls)s::int8[]))
+                AND {_IS_UNUSED} ORDER BY name"""
+    with transaction() as db:
+        return values(db, query, {"crawls": crawl_ids})
+
+
 def delete_if_unused(db: Connection, name: str) -> None:
-    """Deletes the corpus of a series that has no crawl left."""
+    """Deletes a corpus that has no crawl of its identity left. The name's other crawls can then build a new one."""
     db.execute("SELECT FROM corpora WHERE name = %s FOR UPDATE", [name])  # so that the last of two deleters sees none
-    db.execute(_DELETE_IF_UNUSED, [name])
+    statement = f"DELETE FROM corpora s WHERE name = %(name)s AND {_IS_UNUSED} RETURNING id"
+    if corpus_id := value(db, statement, {"name": name, "crawls": []}):
+        db.execute("DELETE FROM corpus_pages WHERE corpus_id = %s", [corpus_id])
+        db.execute(_FORGET_CRAWLS, [name])

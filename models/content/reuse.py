@@ -7,9 +7,11 @@ from msgspec import Raw
 
 from crawlyard.crawling.options import IDENTITY, CrawlOptions
 from crawlyard.crawling.policy.urls import origin_of
+from crawlyard.crawling.reasons import EMPTY_SHELL
 from crawlyard.crawling.records import Cached, Document, Links, Result
 from crawlyard.models.config import CrawlConfig
-from crawlyard.models.database import Connection, Record, as_array, insert, records
+from crawlyard.models.crawls import latest_good_crawl
+from crawlyard.models.database import Connection, Record, as_array, insert, records, value
 from crawlyard.models.urls import LinkType
 from crawlyard.runtime.encryption import SecretKeyError, decrypt
 
@@ -28,15 +30,48 @@ _CANDIDATES = f"""
     SELECT old.id, s.options
     FROM crawls new JOIN crawls old ON old.id < new.id JOIN credentials s ON s.crawl_id = old.id
     WHERE new.id = %(crawl)s AND old.id BETWEEN %(first)s AND %(last)s AND old.is_reusable
+      AND old.health IS DISTINCT FROM 'failed'
       AND (old.id = %(previous)s OR coalesce(old.finished_at, now()) > now() - %(age)s * interval '1 s')
       AND (SELECT bool_and(coalesce(old.options -> key, 'false') = new.options -> key) FROM unnest(%(keys)s::text[]) key)
     ORDER BY old.id = %(previous)s DESC, old.name = new.name DESC, old.id DESC LIMIT {50 * MAX_CRAWLS_REUSED}"""
+
+# Finds each URL's newest response in the crawls that may be reused, and only then asks whether it can serve. It is not
+# fresh if a crawl of the same name, with other options, has had a later response.
+_CACHED = """
+    WITH newest AS MATERIALIZED (
+        SELECT DISTINCT ON (new.id) new.id AS new_id, new.seed AS new_seed, earlier.name, old.*
+        FROM urls new
+        JOIN crawls earlier ON earlier.id = ANY(%(reuses)s::int8[]) AND earlier.health IS DISTINCT FROM 'failed'
+        JOIN urls old ON url_key(old.crawl_id, old.role, old.url) = url_key(earlier.id, 'page', new.url)
+        WHERE new.id = ANY(%(urls)s::int8[]) AND new.role = 'page' AND NOT new.is_link_check
+          AND old.state = 'fetched' AND NOT old.is_link_check
+        ORDER BY new.id, old.fetched_at DESC, old.id DESC),
+    other AS MATERIALIZED (
+        SELECT id FROM crawls WHERE name = ANY(ARRAY(SELECT DISTINCT name FROM newest) || %(name)s::text)
+        AND id <> ALL(%(reuses)s::int8[]) AND id <> %(crawl)s AND health IS DISTINCT FROM 'failed'
+        AND coalesce(finished_at, now()) > (SELECT min(created_at) FROM crawls WHERE id IN (SELECT crawl_id FROM newest)))
+    SELECT new_id, old.id,
+           coalesce(old.fetched_at > now() - %(age)s * interval '1 s', false) AND NOT EXISTS (
+               SELECT FROM other JOIN urls later
+               ON url_key(later.crawl_id, later.role, later.url) = url_key(other.id, 'page', old.url)
+               WHERE later.state = 'fetched' AND later.fetched_at > old.fetched_at),
+           CASE WHEN NOT d.rendered AND old.status = 200 THEN d.headers END, d.content_hash
+    FROM newest old LEFT JOIN documents d ON d.url_id = old.id,
+         LATERAL (SELECT split_part(old.url, '/', 1) || '//' || split_part(old.url, '/', 3)) o(origin)
+    WHERE (d.url_id IS NOT NULL OR new_seed = 0)
+      AND array_to_string(coalesce(old.directives, '{}'), ' ') !~ 'unavailable_after'
+      AND (origin = ANY(%(logged_in_at)s::text[]))
+        = (origin = ANY((SELECT origins || ARRAY(SELECT jsonb_object_keys(redirects))
+                                || ARRAY(SELECT substring(unnest(sign_in_links) FROM '^[^/]+//[^/]+'))
+                         FROM credentials WHERE crawl_id = old.crawl_id)::text[]))"""
 
 
 def choose_crawls_to_reuse(db: Connection, crawl_id: int, previous_id: int | None, options: CrawlOptions) -> None:
     """Records on a new crawl which earlier ones it may take pages from."""
     if not previous_id and not options.max_age:
         return
+    if previous_id and value(db, "SELECT health = 'failed' FROM crawls WHERE id = %s", [previous_id]):
+        previous_id = latest_good_crawl(db, previous_id)
     given = {"crawl": crawl_id, "previous": previous_id, "age": options.max_age, "keys": _MUST_MATCH}
     # Without --max-age only the previous crawl can serve, so the others need not be read.
     given |= {"first": 0, "last": crawl_id} if options.max_age else {"first": previous_id, "last": previous_id}
@@ -62,24 +97,8 @@ def find_cached(db: Connection, config: CrawlConfig, url_ids: str) -> dict[int, 
     """
     credentials = config.credentials
     logged_in_at = [*credentials.origins, *credentials.redirects, *map(origin_of, credentials.sign_in_links)]
-    found = db.execute(
-        """SELECT DISTINCT ON (new.id) new.id, old.id, coalesce(old.fetched_at > now() - %s * interval '1 s', false),
-                  CASE WHEN NOT d.rendered AND old.status = 200 THEN d.headers END, d.content_hash
-           FROM urls new
-           CROSS JOIN unnest(%s::int8[]) earlier
-           JOIN urls old ON url_key(old.crawl_id, old.role, old.url) = url_key(earlier, 'page', new.url)
-           LEFT JOIN documents d ON d.url_id = old.id
-           WHERE new.id = ANY(%s::int8[]) AND new.role = 'page' AND NOT new.is_link_check
-             AND old.state = 'fetched' AND NOT old.is_link_check AND (d.url_id IS NOT NULL OR new.seed = 0)
-             AND array_to_string(coalesce(old.directives, '{}'), ' ') !~ 'unavailable_after'
-             AND (split_part(new.url, '/', 1) || '//' || split_part(new.url, '/', 3) = ANY(%s::text[]))
-               = (split_part(new.url, '/', 1) || '//' || split_part(new.url, '/', 3)
-                  = ANY((SELECT origins || ARRAY(SELECT jsonb_object_keys(redirects))
-                                || ARRAY(SELECT substring(unnest(sign_in_links) FROM '^[^/]+//[^/]+'))
-                         FROM credentials WHERE crawl_id = earlier)::text[]))
-           ORDER BY new.id, old.fetched_at DESC""",
-        [config.options.max_age, as_array(config.reuses), url_ids, logged_in_at],
-    )
+    given = {"crawl": config.crawl_id, "name": config.name, "age": config.options.max_age, "urls": url_ids}
+    found = db.execute(_CACHED, given | {"reuses": as_array(config.reuses), "logged_in_at": logged_in_at})
     cached = {}
     for url_id, old_id, is_fresh, headers, content_hash in found.fetchall():
         if is_fresh or headers is not None:
@@ -113,6 +132,7 @@ def fill_from_cache(db: Connection, results: list[Result]) -> dict[int, Reused]:
         for name in ("status", "content_type", "size", "redirect_to", "detail", "index_block", "validator"):
             setattr(result, name, old[name])
         result.directives, result.is_rendered = old["directives"] or [], bool(old["rendered"])
+        result.is_empty_shell = old["reason"] == EMPTY_SHELL
         result.headers = (old["headers"] or {}) | result.headers
         result.document = _document(old) if old["content_hash"] else None
     return reused
@@ -145,7 +165,7 @@ def _load(db: Connection, url_ids: list[int]) -> dict[int, Record]:
     found = records(
         db,
         f"""SELECT u.id, u.status, u.content_type, u.size, u.redirect_to, u.detail, u.directives, u.fetched_at, u.seconds,
-                   u.traits, u.index_block, u.validator, l.placements,
+                   u.reason, u.traits, u.index_block, u.validator, l.placements,
                    {", ".join(columns)}, d.content_hash, d.element_ids, d.rendered, d.headers, t.text, m.text AS main_text,
                    l.kinds, l.anchors, l.rels, l.fragments,
                    r.headers::text AS response_headers, r.body_hash, r.rendered_hash,

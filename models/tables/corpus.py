@@ -1,4 +1,4 @@
-"""The corpus of each series: the last good copy of every page. The SQL function `update_corpus` writes it."""
+"""The corpus of each name: the last good copy of every page. `content.corpus` writes it."""
 
 from datetime import datetime
 from typing import Any
@@ -18,6 +18,8 @@ class Corpus(Table, table=True):
 
     id: int = identity()
     name: str = column(sa.Text)
+    identity: str | None = optional_text()  # of the crawls that may be merged into it
+    first_cursor: int = column(sa.BigInteger, default="0")  # a lower one belongs to a corpus that was deleted
 
 
 class CorpusPage(Table, table=True):
@@ -32,7 +34,7 @@ class CorpusPage(Table, table=True):
     key: bytes = column(sa.LargeBinary, key=True)  # a hash of the corpus and the URL
     corpus_id: int = column(sa.BigInteger)
     page_id: int | None = column(sa.BigInteger, null=True)
-    cursor: int = column(sa.BigInteger)  # of its last change
+    cursor: int = column(sa.BigInteger)  # of its last change, or 0 if the URL was gone from the start
     added_cursor: int = column(sa.BigInteger)
     first_seen: datetime = column(Moment)
     last_changed: datetime = column(Moment)

@@ -2,6 +2,7 @@
 
 from datetime import datetime
 from typing import Any
+from uuid import UUID
 
 import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import ARRAY, JSONB
@@ -13,6 +14,7 @@ class Crawl(Table, table=True):
     __tablename__ = "crawls"
     __table_args__ = (
         sa.CheckConstraint("state IN ('running', 'paused', 'finished', 'cancelled')", name="crawls_state"),
+        sa.CheckConstraint("health IN ('ok', 'partial', 'failed')", name="crawls_health"),
         sa.Index("crawls_by_name", "name", "id"),
         sa.Index("crawls_not_ended", "state", postgresql_where=sa.text("state IN ('running', 'paused')")),
     )
@@ -21,6 +23,11 @@ class Crawl(Table, table=True):
     name: str = column(sa.Text)
     state: str = column(sa.Text, default="'running'")
     stop_reason: str | None = optional_text()
+    health: str | None = optional_text()  # null until the crawl has ended
+    health_reasons: list[dict[str, str]] = column(JSONB, default="'[]'")
+    is_accepted: bool = column(sa.Boolean, default="false")  # the user has overruled its failure
+    identity: str | None = optional_text()  # see `content.identity`
+    scope_hash: UUID | None = column(sa.Uuid, null=True)  # of its seeds and the options that choose its pages
     login_problem: str | None = optional_text()  # why the crawl has paused itself
     options: dict[str, Any] = column(JSONB)
     roots: list[str] = column(ARRAY(sa.Text), default="'{}'")

@@ -1,7 +1,7 @@
 """Works out what an audit looks at, from its temporary tables."""
 
+from crawlyard.crawling.reasons import REASONS
 from crawlyard.models.database import Connection, records, value, values
-from crawlyard.reports.reasons import REASONS
 
 from .check import Check, Need
 from .checks import CHECKS
@@ -32,6 +32,7 @@ _NOT_CHECKED = """
                     WHEN bool_or(letter IN ('i', 'j', 's', 'v')) THEN 'assets' ELSE 'references' END AS kind
         FROM reached JOIN urls USING (id) WHERE state IS NULL AND letter <> 'l' GROUP BY id
         UNION ALL SELECT 'nofollow' FROM p WHERE reason = 'nofollow'
+        UNION ALL SELECT 'empty_shells' FROM p WHERE reason = 'empty_shell'
         UNION ALL SELECT 'unanswered' FROM known WHERE verdict IN ('queued', 'not_checked')) each
     GROUP BY kind"""
 

@@ -63,6 +63,7 @@ NOT_CHECKED = {
     "assets": ("asset", "--check-assets"),
     "references": ("canonical, hreflang or pagination target", "--check-assets"),
     "nofollow": ("nofollow link", "--follow-nofollow"),
+    "empty_shells": ("empty JavaScript shell", "--render auto"),
     "unanswered": ("other URL", "asked for, but skipped or still queued"),
 }
 

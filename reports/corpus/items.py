@@ -27,7 +27,7 @@ _FIELD_COUNTS = """SELECT kind, field.key, count(*) FROM items, jsonb_each(data)
 # Finds the last earlier crawl of the series that got items of a kind. One that got none is no measure.
 _BASELINE = """
     SELECT old.id FROM crawls new JOIN crawls old ON old.name = new.name AND old.id < new.id
-    WHERE new.id = %s AND old.options ->> 'rules' IS NOT NULL
+    WHERE new.id = %s AND old.health <> 'failed' AND old.options ->> 'rules' IS NOT NULL
       AND EXISTS (SELECT FROM urls JOIN documents ON url_id = id WHERE crawl_id = old.id AND items -> %s <> '[]')
     ORDER BY old.id DESC LIMIT 1"""
 

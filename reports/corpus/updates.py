@@ -28,6 +28,12 @@ def read_updates(name: str, since: int, after: int = 0) -> Iterator[Record]:
     with transaction() as db:
         if not 0 <= since <= value(db, "SELECT last_value FROM corpus_cursors"):
             raise UsageError(f"{since} is no cursor of this database: give one that `updates` printed, or 0.", "since")
+        if since and not value(db, "SELECT first_cursor <= %s FROM corpora WHERE name = %s", [since, name]):
+            raise UsageError(
+                f"The cursor {since} is older than the corpus of {name}. It may be from one that was deleted, so pages "
+                "may have gone unreported. Discard your copy, and start again with the cursor 0.",
+                "since",
+            )
     return _read(name, since, max(since, after))
 
 

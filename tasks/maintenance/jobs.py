@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from functools import partial
 
 from crawlyard.models.database import transaction, values
-from crawlyard.models.outbox import DELIVERIES, crawls_with_due_entries
+from crawlyard.models.outbox import DELIVERIES, FOLLOW_UPS, crawls_with_due_entries
 from crawlyard.models.secrets import encrypt_clear_secrets
 from crawlyard.runtime.errors import CrawlyardError, first_line
 from crawlyard.runtime.logs import log
@@ -18,7 +18,7 @@ POLL_SECONDS = 3
 TURN_SECONDS = 5  # after this, a crawl with many entries lets others have its thread
 REST_SECONDS = 60  # before a job that is broken is tried again
 # How many jobs of each kind one process runs at a time. Deliveries wait on the network; the others hold connections.
-MAX_THREADS = {"on_pages": 16, "webhook": 16, "wrap_up": 3, "schedule": 3}
+MAX_THREADS = {"on_pages": 16, "webhook": 16, "wrap_up": 3, "audit": 1, "schedule": 3}
 
 # Plain SQL, because firing a schedule needs SQLModel, which is slow to load.
 _DUE_SCHEDULES = """
@@ -70,7 +70,7 @@ class OutboxPoller:
     """Finds the crawls that have outbox entries due, and gives each crawl and kind a thread."""
 
     def __init__(self) -> None:
-        self._threads = {kind: JobThreads(kind, partial(_take_turn, kind)) for kind in (*DELIVERIES, "wrap_up")}
+        self._threads = {kind: JobThreads(kind, partial(_take_turn, kind)) for kind in (*DELIVERIES, *FOLLOW_UPS)}
         self._next_wrap_up = 0.0
 
     def step(self) -> None:
@@ -83,7 +83,7 @@ class OutboxPoller:
         kinds = list(DELIVERIES)
         if time.monotonic() >= self._next_wrap_up:  # no hurry: a command that waits for its crawl ranks it itself
             self._next_wrap_up = time.monotonic() + POLL_SECONDS
-            kinds.append("wrap_up")
+            kinds += FOLLOW_UPS
         for kind, crawl_id in crawls_with_due_entries(kinds):
             self._threads[kind].add([crawl_id])
 

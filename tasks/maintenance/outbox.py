@@ -1,4 +1,4 @@
-"""Does what a commit left to do: tells the user's task of new pages, posts the webhook, and wraps a crawl up."""
+"""Does what a commit left to do: tells the user's task of new pages, posts the webhook, and follows up an ended crawl."""
 
 import math
 import time
@@ -11,7 +11,7 @@ from crawlyard.crawling.policy.urls import normalise
 from crawlyard.models.config import load_config
 from crawlyard.models.content.corpus import update_corpus_of
 from crawlyard.models.crawls import has_schedules
-from crawlyard.models.database import is_outage, transaction
+from crawlyard.models.database import is_outage, transaction, value
 from crawlyard.models.outbox import (
     DELIVERIES,
     OutboxEntry,
@@ -22,7 +22,7 @@ from crawlyard.models.outbox import (
     kinds_owed,
     postpone_entry,
 )
-from crawlyard.reports.analysis.refresh import rank_if_ended
+from crawlyard.reports.analysis.refresh import rank_if_ended, refresh
 from crawlyard.reports.export.formats import to_json
 from crawlyard.reports.masking import Masker
 from crawlyard.runtime.home import redis_url
@@ -96,13 +96,20 @@ def _prune_runs(crawl_id: int) -> None:
     if has_schedules():
         from .schedules import prune_runs
 
-        update_corpus_of(crawl_id)  # no run may go before the corpus has its pages
         prune_runs(crawl_id)
 
 
 def _wrap_up(entry: OutboxEntry, _options: CrawlOptions) -> None:
     _rank_and_update_corpus(entry.crawl_id)
     _prune_runs(entry.crawl_id)
+
+
+def _audit(entry: OutboxEntry, _options: CrawlOptions) -> None:
+    """Fills the views `audit` and `duplicates`."""
+    with transaction() as db:
+        has_ended = value(db, "SELECT finished_at IS NOT NULL FROM crawls WHERE id = %s", [entry.crawl_id])
+    if has_ended:  # one that was extended meanwhile gets another entry at its end
+        refresh(entry.crawl_id, "audit")
 
 
 def _post_webhook(entry: OutboxEntry, options: CrawlOptions) -> None:
@@ -136,4 +143,4 @@ def _announce_pages(entry: OutboxEntry, options: CrawlOptions) -> None:
     send_task(broker_url, str(options.on_pages), [entry.page_ids], options.on_pages_queue, DELIVERY_SECONDS)
 
 
-_HANDLERS = {"wrap_up": _wrap_up, "webhook": _post_webhook, "on_pages": _announce_pages}
+_HANDLERS = {"wrap_up": _wrap_up, "audit": _audit, "webhook": _post_webhook, "on_pages": _announce_pages}

@@ -90,7 +90,7 @@ def fire_due_schedule(schedule_id: int | None = None) -> int | None:
             return None
         schedule, now = found
         schedule.next_at = next_run(schedule.cron, schedule.timezone, now)
-        last_finished = select(func.max(Crawl.id)).where(Crawl.name == schedule.name, Crawl.state == "finished")
+        last_good = select(func.max(Crawl.id)).where(Crawl.name == schedule.name, Crawl.health != "failed")
         stored = schedule.request
         request = CrawlRequest(
             stored_options(stored["options"], stored["secrets"]),
@@ -98,7 +98,7 @@ def fire_due_schedule(schedule_id: int | None = None) -> int | None:
             stored["listed"],
             schedule.name,
             [ListRow(**row) for row in stored["list_rows"]],
-            previous_id=session.exec(last_finished).one(),
+            previous_id=session.exec(last_good).one(),
             other_origins=stored.get("other_origins", []),
         )
         with suppress(UsageError):  # a built folder that has gone keeps its old pages, which then show as broken
@@ -107,7 +107,7 @@ def fire_due_schedule(schedule_id: int | None = None) -> int | None:
 
 
 def prune_runs(crawl_id: int) -> None:
-    """Deletes the runs older than the last `keep` that fetched a page, so that an outage never costs the good ones."""
+    """Deletes the runs that are older than the last `keep` good ones. Failed runs are not counted."""
     with transaction() as db:
         old = surplus_runs(db, crawl_id)
     for old_id in old:

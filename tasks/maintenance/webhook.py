@@ -4,11 +4,8 @@ import re
 from collections import Counter
 
 import msgspec
-from sqlmodel import func, select
 
 from crawlyard.models.database import Record
-from crawlyard.models.session import session_scope
-from crawlyard.models.tables.crawls import Crawl
 from crawlyard.reports.analysis.diff import changes
 from crawlyard.reports.audit.check import SEVERITIES
 from crawlyard.reports.audit.checks import CHECKS_BY_NAME
@@ -20,17 +17,8 @@ from crawlyard.runtime.wording import plural
 
 MAX_LISTED = 20
 _CHECKS_NAMED = 5
-# Chat tools take these for formatting, links or mentions. Only the crawl's name could hold any.
+# Chat tools take these for formatting, links or mentions. Only the crawl's name and its start URL could hold any.
 _MARKUP = re.compile(r"[<>&@*_~`\[\]|\x00-\x1f]+")
-
-
-def _run_before(status: Status) -> int | None:
-    earlier = select(func.max(Crawl.id)).where(
-        Crawl.name == status.name, Crawl.state == "finished", Crawl.id < status.id
-    )
-    with session_scope() as session:
-        last_finished = session.exec(earlier).one()
-    return baseline_of(status) or last_finished
 
 
 def _is_loss(change: Record) -> bool:
@@ -61,13 +49,16 @@ def _in_words(counts: dict[str, int]) -> str:
 
 def _text(status: Status, audit: Record, new: list[Record], coverage: Coverage) -> str:
     lines = [f"{_MARKUP.sub(' ', status.name)}, crawl {status.id}: {_in_words(audit['totals'])}."]
+    if status.health != "ok":
+        reasons = (reason.message for reason in status.health_reasons)
+        lines.append(_MARKUP.sub(" ", " ".join([f"The crawl's health is {status.health}.", *reasons])))
     if audit["previous_crawl"]:
         lost = f" {plural(audit['pages_lost'], 'page')} went, broke or left the index." * bool(audit["pages_lost"])
         lines.append(
             f"New since crawl {audit['previous_crawl']}: {_in_words(audit['new'])}. Fixed: {audit['fixed']:,}.{lost}"
         )
     else:
-        lines.append("There is no earlier run to compare with.")
+        lines.append("There is no earlier good run to compare with.")
     by_check = Counter(finding["check"] for finding in new)
     lines += [
         f"• {CHECKS_BY_NAME[name].heading()}: {count:,}" for name, count in list(by_check.items())[:_CHECKS_NAMED]
@@ -79,7 +70,7 @@ def _text(status: Status, audit: Record, new: list[Record], coverage: Coverage) 
 
 def body_with_audit(status: Status) -> Record:
     """Audits a crawl and the run before it, and returns its status with `audit` and `text` added."""
-    previous_id = _run_before(status)
+    previous_id = baseline_of(status)
     for crawl_id in filter(None, (previous_id, status.id)):
         refresh_audit(crawl_id)
     summary = stored_summary(status.id)
@@ -89,6 +80,7 @@ def body_with_audit(status: Status) -> Record:
     totals = {name: sum(each.count for each in summary.totals.values() if each.severity == name) for name in SEVERITIES}
     new_counts = {name: sum(finding["severity"] == name for finding in new) for name in SEVERITIES}
     lost = len({each["url"] for each in found if _is_loss(each)})
+    has_new_problems = new_counts["error"] or new_counts["warning"] or lost if previous_id else totals["error"]
     audit = {
         "totals": totals,
         "checks": {name: each.count for name, each in summary.totals.items()},
@@ -99,6 +91,6 @@ def body_with_audit(status: Status) -> Record:
         "new_findings_left_out": len(new[MAX_LISTED:]),
         "fixed": sum(each["change"] == "finding_fixed" for each in found) if previous_id else None,
         "pages_lost": lost if previous_id else None,
-        "is_worse": bool(new_counts["error"] or new_counts["warning"] or lost if previous_id else totals["error"]),
+        "is_worse": status.health == "failed" or bool(has_new_problems),
     }
     return msgspec.structs.asdict(status) | {"audit": audit, "text": _text(status, audit, new, summary.coverage)}

@@ -8,9 +8,10 @@ from sqlmodel import col, select, update
 
 from crawlyard.crawling.parsing.extraction import parse_rule
 from crawlyard.crawling.records import Batch
+from crawlyard.models import outbox
 from crawlyard.models.content import archive, corpus
 from crawlyard.models.crawl_requests import request_of, save_options
-from crawlyard.models.session import session_scope
+from crawlyard.models.session import connection_of, session_scope
 from crawlyard.models.tables.crawls import Crawl
 from crawlyard.runtime.errors import CrawlyardError
 from crawlyard.tasks import batches
@@ -39,5 +40,6 @@ def reparse_crawl(crawl_id: int, changes: dict[str, Any]) -> tuple[int, int]:
     with session_scope() as session:
         save_options(session, crawl_id, options)  # so that a recrawl extracts the same fields
         session.exec(update(Crawl).where(col(Crawl.id) == crawl_id).values(revision=Crawl.revision + 1))
+        outbox.add_follow_ups(connection_of(session), crawl_id)
     corpus.update_corpus_of(crawl_id)
     return done, failed

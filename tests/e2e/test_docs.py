@@ -5,9 +5,9 @@ import re
 import runpy
 from pathlib import Path
 
+from crawlyard.crawling.reasons import REASONS
 from crawlyard.crawling.records import Fault
 from crawlyard.models import Page
-from crawlyard.reports.reasons import REASONS
 from crawlyard.runtime.settings import Settings
 from tests.support.crawls import sql
 

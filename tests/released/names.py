@@ -10,11 +10,11 @@ import crawlyard.api
 import crawlyard.models
 import crawlyard.tasks.pipeline
 from crawlyard.cli.main import crawlyard as root_command
+from crawlyard.crawling.reasons import REASONS
 from crawlyard.dashboard.app import API_ROUTERS, SCREEN_ROUTERS, create_app
 from crawlyard.dashboard.routes.metrics import Metrics
 from crawlyard.reports.audit.checks import CHECKS
 from crawlyard.reports.export.exports import FORMATS, LINK_FIELDS, Selection
-from crawlyard.reports.reasons import REASONS
 from crawlyard.runtime.settings import Settings
 from crawlyard.tasks.app import app
 from tests.support.crawls import sql

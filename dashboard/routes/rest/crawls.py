@@ -118,7 +118,7 @@ def recrawl(crawl_id: CrawlId, changes: NameAndOptions | None = None) -> Respons
 
 @router.post("/crawls/{crawl}/{action}", responses=typed(Status))
 def control_crawl(crawl_id: CrawlId, action: Action) -> Response:
-    """Pauses, resumes, cancels or retries the crawl, and answers with its status."""
+    """Pauses, resumes, cancels, retries or accepts the crawl, and answers with its status."""
     ACTIONS[action](crawl_id)
     return reply(current_status(crawl_id))
 

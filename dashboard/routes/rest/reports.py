@@ -15,7 +15,7 @@ from crawlyard.api.reports.diff import diff
 from crawlyard.api.reports.exports import Selection, check_export, export_pieces
 from crawlyard.api.results import Part, cut
 from crawlyard.dashboard import downloads
-from crawlyard.dashboard.routes.parameters import After, CrawlId, Filter, Limit, OtherCrawl, PageId
+from crawlyard.dashboard.routes.parameters import After, CrawlId, Filter, GoodCrawlId, Limit, OtherCrawl, PageId
 
 from .answers import api_router, reply, schema_of, typed
 
@@ -25,7 +25,7 @@ router = api_router("Results")
 class DiffPart(Struct):
     """A part of the changes from one crawl to another. `counts` are those of all parts.
 
-    `cut_short` has the id of each crawl that did not run to its end.
+    `cut_short` has the id of each crawl whose health is not `ok`, and `failed` that of each which failed.
     """
 
     old_id: int
@@ -33,6 +33,7 @@ class DiffPart(Struct):
     counts: dict[str, int]
     checks_not_compared: list[str]
     cut_short: list[int]
+    failed: list[int]
     items: list[results.Change]
     next: int | None
 
@@ -59,7 +60,7 @@ def _page_schema() -> dict[str, Any]:
 
 @router.get("/crawls/{crawl}/pages", responses=typed(Part[results.ListedPage]))
 def get_pages(
-    crawl_id: CrawlId,
+    crawl_id: GoodCrawlId,
     only: Filter,
     sort: Annotated[str, Query(description=f"{', '.join(pages.SORTS)}; -KEY descends.")] = "found",
     limit: Limit = 100,
@@ -106,7 +107,7 @@ def get_findings(crawl_id: CrawlId, check: str, limit: Limit = 100, after: After
 
 
 @router.get("/crawls/{crawl}/search", responses=typed(list[results.SearchHit]))
-def search_pages(crawl_id: CrawlId, q: str, limit: Limit = 10) -> Response:
+def search_pages(crawl_id: GoodCrawlId, q: str, limit: Limit = 10) -> Response:
     """Searches the pages' text. The first search of a crawl builds its index."""
     return reply(pages.search(crawl_id, q, limit))
 
@@ -119,18 +120,25 @@ def get_diff(
     limit: Limit = 100,
     after: After = 0,
 ) -> Response:
-    """Lists what has changed since `old`. By default, that is the series' last whole crawl, or else the one before."""
+    """Lists what has changed since `old`. By default, that is the name's last good crawl, or else the one before."""
     found = diff(find_crawl(old) if old else None, crawl_id, map_host)
     part = _part(found.changes, limit, after)
     return reply(
         DiffPart(
-            found.old_id, found.new_id, found.counts, found.checks_not_compared, found.cut_short, part.items, part.next
+            found.old_id,
+            found.new_id,
+            found.counts,
+            found.checks_not_compared,
+            found.cut_short,
+            found.failed,
+            part.items,
+            part.next,
         )
     )
 
 
 @router.get("/crawls/{crawl}/duplicates", responses=typed(Duplicates))
-def get_duplicates(crawl_id: CrawlId, limit: Limit = 100, after: After = 0) -> Response:
+def get_duplicates(crawl_id: GoodCrawlId, limit: Limit = 100, after: After = 0) -> Response:
     """Lists the clusters of exact and near duplicates, largest first."""
     part = _part(pages.duplicates(crawl_id), limit, after)
     return reply(Duplicates(pages.duplicates_coverage(crawl_id), part.items, part.next))
@@ -143,7 +151,7 @@ def get_redirects(crawl_id: CrawlId, limit: Limit = 100, after: After = 0) -> Re
 
 
 @router.get("/crawls/{crawl}/items", responses=typed(Part[corpus.Item]))
-def get_items(crawl_id: CrawlId, kind: str | None = None, limit: Limit = 100, after: After = 0) -> Response:
+def get_items(crawl_id: GoodCrawlId, kind: str | None = None, limit: Limit = 100, after: After = 0) -> Response:
     """Lists the items that the crawl's rules found."""
     return reply(corpus.list_items(crawl_id, kind, limit, after))
 
@@ -162,7 +170,7 @@ def get_updates(
 
 @router.get("/crawls/{crawl}/export", response_class=Response)
 def export_crawl(
-    crawl_id: CrawlId,
+    crawl_id: GoodCrawlId,
     only: Filter,
     format: Literal["jsonl", "json", "csv", "tsv"] = "jsonl",
     text: bool = False,

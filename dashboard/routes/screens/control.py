@@ -3,7 +3,7 @@
 from fastapi import APIRouter, Request, Response
 
 from crawlyard.api import control
-from crawlyard.api.progress import current_status, list_crawls
+from crawlyard.api.progress import current_status
 from crawlyard.api.results import Status
 from crawlyard.api.start import start_crawl
 from crawlyard.dashboard import remote
@@ -82,7 +82,7 @@ def crawl_again(request: Request, crawl: Crawl, form: Posted) -> Response:
 
 @router.get("/delete")
 def confirm_deletion(request: Request, crawl: Crawl) -> Response:
-    return render(request, "delete.html", crawl=crawl, is_only_one=len(list_crawls(2, name=crawl.name).items) == 1)
+    return render(request, "delete.html", crawl=crawl, deletes_corpus=bool(control.corpora_deleted_with([crawl.id])))
 
 
 @router.post("/delete")

@@ -20,7 +20,19 @@ from crawlyard.runtime.errors import UsageError
 from .rendering import Asked, Paging, go_to, render
 
 router = APIRouter()
-_FIELDS = ["id", "name", "state", "stop_reason", "fetched", "queued", "failed", "skipped", "created_at", "finished_at"]
+_FIELDS = [
+    "id",
+    "name",
+    "state",
+    "health",
+    "stop_reason",
+    "fetched",
+    "queued",
+    "failed",
+    "skipped",
+    "created_at",
+    "finished_at",
+]
 _PROBLEMS_SHOWN = 3
 
 

@@ -1,11 +1,13 @@
-"""A crawl's first screen: its pace while it runs, and its health when it has ended."""
+"""A crawl's first screen: its pace while it runs, and its results when it has ended."""
 
 from collections import Counter
 from typing import Any, NamedTuple
 
 from fastapi import APIRouter, Request, Response
 
-from crawlyard.api.progress import current_status, list_crawls, start_problem, stats
+from crawlyard.api.control import why_left_out
+from crawlyard.api.health import can_be_accepted
+from crawlyard.api.progress import current_status, stats
 from crawlyard.api.reports import audit, diff, overview
 from crawlyard.api.results import Diff, Status
 from crawlyard.dashboard import background, charts
@@ -40,14 +42,13 @@ def _setbacks(changes: Diff) -> list[tuple[Setback, int]]:
     return sorted(found.items(), key=lambda pair: (pair[0].severity, -pair[1]))
 
 
-def _health(crawl: Status) -> dict[str, Any] | None:
+def _results(crawl: Status) -> dict[str, Any] | None:
     """Gathers what the audit and the series tell of an ended crawl. Returns None while the audit is worked out."""
     if background.analysis(crawl, "audit").is_coming:
         return None
     baseline = diff.baseline(crawl.id)
     changes = compared(current_status(baseline), crawl, None) if baseline else None
     folder, runs = folder_of(crawl, ""), overview.history(crawl.name, RUNS_SHOWN)
-    whole = {run.id for run in list_crawls(2 * RUNS_SHOWN, name=crawl.name).items if run.is_whole}
     return {
         "audit": audit.audit(crawl.id, 0, refreshes=False),
         "baseline": baseline,
@@ -55,21 +56,22 @@ def _health(crawl: Status) -> dict[str, Any] | None:
         "setbacks": _setbacks(changes) if changes else [],
         "structure": folder and charts.structure(crawl.id, *folder),
         "runs": runs,
-        "history": charts.history(runs, whole),
+        "history": charts.history(runs),
     }
 
 
 @router.get("")
 def overview_screen(request: Request, crawl: Crawl) -> Response:
-    has_health = crawl.state in ("finished", "cancelled") and crawl.got_in and not crawl.counts["queued"]
+    has_results = crawl.health in ("ok", "partial") and not crawl.counts["queued"]
     depths = overview.pages_by_depth(crawl.id, DEEPEST)
     return render(
         request,
         "overview.html",
         crawl=crawl,
-        problem=start_problem(crawl),
-        has_health=has_health,
-        health=_health(crawl) if has_health else None,
+        can_be_accepted=can_be_accepted(crawl),
+        corpus_note=why_left_out(crawl.id),
+        has_results=has_results,
+        results=_results(crawl) if has_results else None,
         pace=charts.over_time(stats(crawl.id, 90), crawl.state == "running"),
         depths=charts.by_depth(crawl.id, depths, DEEPEST),
         domains=overview.domains_of(crawl.id, DOMAINS_SHOWN + 1),

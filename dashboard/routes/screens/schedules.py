@@ -58,7 +58,8 @@ def add_schedule(request: Request, form: Posted) -> Response:
             raise UsageError("That crawl has been deleted: choose another.") from None
         if not form.problems:
             added = schedules.add_schedule(repeat, cron, timezone, int(keep) if keep else None)
-            return go_to(request, "/schedules", f"{added.name} is scheduled.")
+            note = f"{added.name} is scheduled. {schedules.describe_caps(repeat) or ''}"
+            return go_to(request, "/schedules", note.strip())
     return _screen(request, Paging(), form)
 
 

@@ -116,7 +116,7 @@ def test_a_run_is_not_pruned_while_a_webhook_is_yet_to_compare_with_it(serve, cr
 
     def is_pruned():
         with transaction() as db:
-            return old.id in dict(old_crawls(db, None, 1))
+            return old.id in [crawl_id for crawl_id, *_ in old_crawls(db, None, 1)]
 
     wait_until(is_pruned)
     execute("INSERT INTO chores (crawl_id, kind, due_at) VALUES (%s, 'webhook', now() + interval '1 day')", new.id)

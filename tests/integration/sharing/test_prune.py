@@ -23,13 +23,13 @@ def empty(no_workers):
     prune()
 
 
-def ended(name="shop", days_ago=0, is_good=True, urls=1, folder="/"):
+def ended(name="shop", days_ago=0, health="ok", urls=1, folder="/"):
     crawl = Crawl.start(*(f"http://127.8.2.1:9{folder}{number}" for number in range(urls)), name=name)
     control.cancel(crawl.id)
     execute(
-        "UPDATE crawls SET state = 'finished', finished_at = now() - %s, tallies = %s WHERE id = %s",
+        "UPDATE crawls SET state = 'finished', finished_at = now() - %s, health = %s WHERE id = %s",
         timedelta(days_ago),
-        json.dumps({"status:200": 1} if is_good else {}),
+        health,
         crawl.id,
     )
     return crawl.id
@@ -51,12 +51,20 @@ def deleted_by(**limits):
 
 def test_crawls_go_only_when_past_every_given_limit(empty):
     oldest, old, recent, _good = (ended(days_ago=days) for days in (50, 40, 2, 1))
-    ended(is_good=False)
+    ended(health="failed")
     other = ended("other", days_ago=60)
     assert deleted_by() == []
     assert deleted_by(older_than="45d", keep=1) == [oldest]
     assert deleted_by(keep=1) == [old, recent]
-    assert deleted_by(older_than=timedelta(days=30)) == [other]
+    assert deleted_by(older_than=timedelta(days=30)) == []
+    assert deleted_by(older_than=timedelta(days=30), delete_last_good=True) == [other]
+
+
+def test_neither_a_failed_nor_a_partial_crawl_displaces_the_last_complete_one(empty):
+    healths = ("ok", "failed", "ok", "partial", "partial", "failed")
+    older, failed, _last_ok, partial, _last_partial, last_failed = (ended(days_ago=9, health=each) for each in healths)
+    assert deleted_by(keep=1) == [older, failed, partial]
+    assert deleted_by(older_than="1d") == [last_failed]
 
 
 def test_crawls_of_different_parts_of_a_host_are_no_series(empty):
@@ -66,10 +74,10 @@ def test_crawls_of_different_parts_of_a_host_are_no_series(empty):
 
 def test_a_crawl_that_has_not_ended_or_owes_a_delivery_stays(empty):
     running, paused, owing = (ended(days_ago=9) for _ in range(3))
-    execute("UPDATE crawls SET state = 'running' WHERE id = %s", running)
-    execute("UPDATE crawls SET state = 'paused' WHERE id = %s", paused)
+    execute("UPDATE crawls SET state = 'running', health = NULL WHERE id = %s", running)
+    execute("UPDATE crawls SET state = 'paused', health = NULL WHERE id = %s", paused)
     execute("INSERT INTO chores (crawl_id, kind) VALUES (%s, 'webhook')", owing)
-    assert deleted_by(older_than="1d") == []
+    assert deleted_by(older_than="1d", delete_last_good=True) == []
     assert not any(control.delete_crawl(each, only_if_settled=True) for each in (running, paused, owing))
 
 

@@ -3,6 +3,7 @@
 import pytest
 
 from crawlyard.crawling.options import FLAGS
+from crawlyard.crawling.reasons import REASONS
 from crawlyard.dashboard.differences import differences
 from crawlyard.dashboard.forms.fields import FIELDS
 from crawlyard.dashboard.templating import templates
@@ -10,7 +11,6 @@ from crawlyard.dashboard.wording import decoded, on_screen
 from crawlyard.reports.audit.check import Need
 from crawlyard.reports.audit.checks import CHECKS
 from crawlyard.reports.audit.summary import NOT_CHECKED
-from crawlyard.reports.reasons import REASONS
 
 
 def test_every_option_has_a_field():

@@ -1,4 +1,6 @@
-"""What each reason for skipping or failing a URL means, and what to do about it."""
+"""Explains each reason why a URL was skipped, failed or could not be read, and what to do about it."""
+
+EMPTY_SHELL = "empty_shell"  # the only reason that a fetched page can have
 
 REASONS = {
     "robots": "robots.txt forbids it; if the site is yours, --ignore-robots crawls it anyway",
@@ -37,6 +39,7 @@ REASONS = {
     "damaged_file": "the file could not be opened as the kind that it claims to be",
     "locked_file": "the file is encrypted, so its text cannot be read",
     "file_too_long": "the file has more pages, or unpacks to more, than is read of one",
+    EMPTY_SHELL: "it is an empty shell that only JavaScript would fill; to read it, crawl with --render auto",
     "parse_error": "the parser failed on it",
     "parse_timeout": "parsing it took longer than CRAWLYARD_PARSE_SECONDS",
     "render_error": "the browser failed on it",

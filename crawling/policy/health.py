@@ -1,0 +1,197 @@
+"""Decides the health of an ended crawl. Exports, gates, pruning and the corpus all go by it."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Literal, NamedTuple
+
+from msgspec import Struct
+
+from crawlyard.crawling.reasons import EMPTY_SHELL, REASONS
+from crawlyard.runtime.wording import plural
+
+Health = Literal["ok", "partial", "failed"]
+HEALTHS: tuple[Health, ...] = ("ok", "partial", "failed")
+CAPS = ("max_time", "max_pages", "max_pages_per_domain")
+
+NO_PAGES = "no_pages"  # the only cause of failure that the user cannot accept
+
+NOTABLE_SHARE = 0.1
+NORMAL_BROKEN_LINKS = 10  # this many never fail a crawl, however small the site is
+
+_BLOCKING_STATUSES = (401, 403, 407, 451, 999)
+_BLOCKING_FAILURES = ("access_blocked", "logged_out")
+# The site served these pages, so they say nothing about its state.
+_PAST_OUR_LIMITS = (
+    "too_large", "parsed_too_large", "too_deep", "too_many_links", "damaged_file", "locked_file", "file_too_long",
+    "pattern_timeout", "robots_timeout",
+)  # fmt: skip
+SKIPPED_IN_AN_OUTAGE = ("domain_down", "robots_unreachable")
+_CONNECTION_FAILURES = ("connection", "dns", "tls")
+
+
+class HealthReason(Struct, frozen=True):
+    """One reason why a crawl's health is not `ok`. Programs can rely on `code`."""
+
+    code: str
+    message: str
+
+
+class Verdict(NamedTuple):
+    health: Health
+    reasons: list[HealthReason]
+
+
+class PageCounts(NamedTuple):
+    """Counts some working pages. `lookalikes` is the size of the largest group with one title, H1 and word count."""
+
+    pages: int
+    distinct_texts: int
+    lookalikes: int
+
+
+class Comparison(NamedTuple):
+    """The pages of an earlier good crawl that this crawl should have found, and the pages that it did find."""
+
+    crawl_id: int
+    before: PageCounts
+    after: PageCounts
+
+
+class StartUrl(NamedTuple):
+    """What became of a start URL. `robots_reason` is why its robots.txt failed, if it did."""
+
+    url: str
+    status: int | None = None
+    reason: str | None = None
+    detail: str | None = None
+    robots_reason: str | None = None
+
+
+class Evidence(Struct, frozen=True, kw_only=True):
+    """What is known about an ended crawl. The mappings count its pages, by status or by reason."""
+
+    statuses: Mapping[int, int] = {}
+    failed: Mapping[str, int] = {}
+    skipped: Mapping[str, int] = {}
+    empty_shells: int = 0
+    is_list: bool = False
+    is_cancelled: bool = False
+    is_accepted: bool = False
+    start_url: StartUrl | None = None  # needed only if there is no page
+    comparisons: Sequence[Comparison] = ()
+
+    @property
+    def has_pages(self) -> bool:
+        """Whether any URL gave a page. In a checked list, any response is a result."""
+        return any(200 <= status < 300 or self.is_list for status in self.statuses)
+
+    @property
+    def stopped_early(self) -> bool:
+        """Whether a cap, a cancel or the trap guard kept the crawl from some pages."""
+        return self.is_cancelled or any(self.skipped.get(reason) for reason in (*CAPS, "trap"))
+
+
+class _Outcomes(NamedTuple):
+    total: int
+    blocked: int
+    errors: int
+    broken_links: int
+    past_our_limits: int
+
+
+def assess(evidence: Evidence) -> Verdict:
+    """Returns a crawl's health, with the reasons for it."""
+    if not evidence.has_pages:
+        return Verdict("failed", [HealthReason(NO_PAGES, _why_no_pages(evidence))])
+    outcomes = _count_outcomes(evidence)
+    failure = _mostly_errors(outcomes) or next(_collapses(evidence.comparisons), None)
+    if failure and not evidence.is_accepted:
+        return Verdict("failed", [failure])
+    gaps = list(_gaps(evidence, outcomes))
+    return Verdict("partial" if gaps else "ok", gaps)
+
+
+def _count_outcomes(evidence: Evidence) -> _Outcomes:
+    statuses, failed, skipped = evidence.statuses, evidence.failed, evidence.skipped
+
+    def count(by_reason: Mapping[str, int], reasons: Sequence[str]) -> int:
+        return sum(by_reason.get(reason, 0) for reason in reasons)
+
+    # A redirect is not counted, because the URL that it leads to is.
+    responses = sum(pages for status, pages in statuses.items() if not 300 <= status < 400)
+    refused = sum(statuses.get(status, 0) for status in _BLOCKING_STATUSES)
+    not_found = sum(pages for status, pages in statuses.items() if status >= 400) - refused
+    # Sites disallow URLs all the time, but the user asked for each URL of a list.
+    disallowed = skipped.get("robots", 0) if evidence.is_list else 0
+    unreachable = count(skipped, SKIPPED_IN_AN_OUTAGE)
+    return _Outcomes(
+        total=responses + sum(failed.values()) + disallowed + unreachable + count(skipped, _PAST_OUR_LIMITS),
+        blocked=refused + disallowed + count(failed, _BLOCKING_FAILURES),
+        errors=sum(failed.values()) - count(failed, (*_BLOCKING_FAILURES, *_PAST_OUR_LIMITS)) + unreachable,
+        broken_links=0 if evidence.is_list or not_found <= NORMAL_BROKEN_LINKS else not_found,
+        past_our_limits=count(failed, _PAST_OUR_LIMITS) + count(skipped, _PAST_OUR_LIMITS),
+    )
+
+
+def _why_no_pages(evidence: Evidence) -> str:
+    start = evidence.start_url
+    if evidence.is_cancelled or not start:
+        return "The crawl stopped before it had read any page."
+    url, reason = start.url[:200], start.reason
+    if reason == "robots_unreachable" and start.robots_reason in _CONNECTION_FAILURES:
+        reason = start.robots_reason  # robots.txt was only the first request to fail
+    if reason:
+        verb = "connect to" if reason in _CONNECTION_FAILURES else "fetch"
+        detail = start.detail or (start.status and f"status {start.status}")
+        return f"Could not {verb} {url}{f' ({detail})' if detail else ''}: {REASONS.get(reason, reason)}."
+    if start.status in _BLOCKING_STATUSES:
+        return f"No page could be read: {url} returned {start.status}. The site needs a login, or it blocks crawlers."
+    if (start.status or 0) >= 400:
+        return f"No page could be read: {url} returned {start.status}. Check the address."
+    return f"No page could be read: {url} redirects in a loop, or to a URL that is not crawled."
+
+
+def _mostly_errors(outcomes: _Outcomes) -> HealthReason | None:
+    bad = outcomes.blocked + outcomes.errors + outcomes.broken_links
+    if 2 * bad <= outcomes.total:
+        return None
+    of_all = f"of {plural(outcomes.total, 'page')}"
+    if 2 * outcomes.blocked > outcomes.total:
+        return HealthReason("blocked", f"The site blocked {outcomes.blocked:,} {of_all}.")
+    return HealthReason("errors", f"{bad:,} {of_all} returned an error or could not be reached.")
+
+
+def _collapses(comparisons: Sequence[Comparison]) -> Iterator[HealthReason]:
+    """Compares numbers and not URLs, so that pages which move or get a new design make up for the old ones."""
+    for crawl_id, before, after in comparisons:
+        if 2 * after.pages < before.pages:
+            yield HealthReason(
+                "pages_vanished",
+                f"Most known pages have vanished: crawl {crawl_id} had {before.pages:,}, and this one has {after.pages:,}.",
+            )
+        # A notice may quote the time, the URL or a request id, so that its text is never quite the same.
+        looks_before, looks_after = (counts.pages - counts.lookalikes + 1 for counts in (before, after))
+        if 2 * after.distinct_texts < before.distinct_texts or 2 * looks_after < looks_before:
+            yield HealthReason(
+                "same_page",
+                f"Most pages of crawl {crawl_id} have turned into one and the same page, such as a maintenance notice, "
+                "a login form or a bot wall.",
+            )
+
+
+def _gaps(evidence: Evidence, outcomes: _Outcomes) -> Iterator[HealthReason]:
+    if evidence.is_cancelled:
+        yield HealthReason("cancelled", "The crawl was cancelled before its end.")
+    for cap in CAPS:
+        if skipped := evidence.skipped.get(cap):
+            flag = "--" + cap.replace("_", "-")
+            yield HealthReason(cap, f"The crawl reached {flag}, and skipped {plural(skipped, 'URL')}.")
+    if trapped := evidence.skipped.get("trap"):
+        yield HealthReason("trap", f"The trap guard skipped {plural(trapped, 'URL')}.")
+    unread = outcomes.blocked + outcomes.errors + outcomes.past_our_limits
+    if unread and unread >= NOTABLE_SHARE * outcomes.total:
+        yield HealthReason("pages_failed", f"{unread:,} of {plural(outcomes.total, 'page')} failed or were blocked.")
+    if shells := evidence.empty_shells:
+        pages = (
+            "1 page is an empty JavaScript shell" if shells == 1 else f"{shells:,} pages are empty JavaScript shells"
+        )
+        yield HealthReason(EMPTY_SHELL, f"{pages}. To read such pages, crawl with --render auto.")

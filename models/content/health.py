@@ -1,0 +1,101 @@
+"""Gathers the evidence for an ended crawl's health, and stores the verdict of `crawling.policy.health`."""
+
+from msgspec.structs import replace
+
+from crawlyard.crawling.policy.health import Comparison, Evidence, PageCounts, StartUrl, assess
+from crawlyard.crawling.policy.urls import without_secrets
+from crawlyard.crawling.reasons import EMPTY_SHELL
+from crawlyard.models.crawls import tallied
+from crawlyard.models.database import Connection, Record, as_json, records
+
+# The URL `u` is a working page. An empty body is more often a crash than a page, and an empty shell has a reason.
+IS_GOOD_PAGE = """u.role = 'page' AND NOT u.is_link_check AND u.state = 'fetched' AND u.status BETWEEN 200 AND 299
+                  AND u.size IS DISTINCT FROM 0 AND u.reason IS NULL"""
+
+# Hashes what the user asked the crawl to cover. A built folder's files are its seeds, and may come and go.
+_SAVE_SCOPE_HASH = """
+    UPDATE crawls c SET scope_hash = md5(ROW(
+        (SELECT jsonb_object_agg(key, value) FROM jsonb_each(c.options) WHERE value NOT IN ('null', 'false', '[]')
+         AND key IN ('scope', 'include', 'exclude', 'sitemaps', 'follow_nofollow', 'ignore_robots', 'allow_unsafe',
+                     'list_mode', 'hash_routes', 'strip_param', 'keep_params', 'base_url')),
+        (SELECT sum(hashtextextended(url, 0)) FROM urls
+         WHERE crawl_id = c.id AND seed > 0 AND found_on IS NULL AND c.options ->> 'folder' IS NULL))::text)::uuid
+    WHERE id = %s RETURNING state, tallies, options, is_accepted"""
+
+# Picks the last good crawl of the name, with the same scope and identity if there is one. That may have been only a
+# small trial, so the last complete one is compared too.
+_BASELINES = """
+    WITH earlier AS (
+        SELECT old.id, old.scope_hash = new.scope_hash AS has_same_scope, old.identity = new.identity AS is_same_visitor,
+               (old.health = 'ok' OR old.is_accepted) AND old.options -> 'depth' = new.options -> 'depth' AS is_complete
+        FROM crawls new JOIN crawls old ON old.name = new.name AND old.id < new.id AND old.health <> 'failed'
+        WHERE new.id = %s)
+    (SELECT id, has_same_scope FROM earlier ORDER BY has_same_scope DESC, is_same_visitor DESC, id DESC LIMIT 1)
+    UNION
+    (SELECT id, has_same_scope FROM earlier WHERE has_same_scope AND is_same_visitor AND is_complete
+     ORDER BY id DESC LIMIT 1)
+    ORDER BY id DESC"""
+
+_COUNT_PAGES = f"""
+    WITH page AS MATERIALIZED (
+        SELECT coalesce(encode(d.text_hash, 'hex'), u.url) AS text,
+               CASE WHEN d.url_id IS NULL THEN u.url ELSE md5(ROW(d.title, d.h1, d.word_count)::text) END AS look
+        FROM urls u LEFT JOIN documents d ON d.url_id = u.id AND d.file_kind IS NULL
+        WHERE u.crawl_id = %(counted)s AND {IS_GOOD_PAGE} AND {{condition}})
+    SELECT count(*), count(DISTINCT text COLLATE "C"),
+           coalesce((SELECT count(*) FROM page GROUP BY look COLLATE "C" ORDER BY 1 DESC LIMIT 1), 0)
+    FROM page"""
+# These choose the pages of an earlier crawl that the assessed one should have found.
+_WITHIN_DEPTH = "u.depth <= coalesce(%(depth)s::int, u.depth)"
+_SAME_URL = "SELECT FROM urls new WHERE url_key(new.crawl_id, new.role, new.url) = url_key(%(crawl)s, 'page', u.url)"
+_REQUESTED_AGAIN = f"EXISTS ({_SAME_URL} AND new.state IN ('fetched', 'failed') AND NOT new.is_link_check)"
+_STILL_SERVED = f"EXISTS ({_SAME_URL} AND new.status BETWEEN 200 AND 299)"
+
+# Reads the first start URL that did more than redirect, or else the first of all.
+_START_URL = """
+    SELECT url, status, reason, detail, (
+               SELECT r.reason FROM urls r WHERE url_key(r.crawl_id, r.role, r.url)
+               = url_key(u.crawl_id, 'robots', substring(u.url FROM '^[^/]+//[^/]+') || '/robots.txt'))
+    FROM urls u WHERE crawl_id = %s AND role = 'page' AND seed > 0 ORDER BY redirect_to IS NOT NULL, id LIMIT 1"""
+
+
+def save_health(db: Connection, crawl_id: int) -> None:
+    """Assesses an ended crawl. Its counters must have been saved."""
+    (crawl,) = records(db, _SAVE_SCOPE_HASH, [crawl_id])
+    health, reasons = assess(_gather_evidence(db, crawl_id, crawl))
+    masked = [replace(reason, message=without_secrets(reason.message)) for reason in reasons]
+    db.execute("UPDATE crawls SET health = %s, health_reasons = %s WHERE id = %s", [health, as_json(masked), crawl_id])
+
+
+def _gather_evidence(db: Connection, crawl_id: int, crawl: Record) -> Evidence:
+    tallies = crawl["tallies"]
+    evidence = Evidence(
+        statuses={int(status): pages for status, pages in tallied(tallies, "status").items()},
+        failed=tallied(tallies, "failed"),
+        skipped=tallied(tallies, "skipped"),
+        empty_shells=tallied(tallies, "fetched").get(EMPTY_SHELL, 0),
+        is_list=bool(crawl["options"].get("list_mode")),
+        is_cancelled=crawl["state"] == "cancelled",
+        is_accepted=crawl["is_accepted"],
+    )
+    if evidence.has_pages:
+        return replace(evidence, comparisons=_compare(db, crawl_id, crawl["options"].get("depth"), evidence))
+    start_url = db.execute(_START_URL, [crawl_id]).fetchone()
+    return replace(evidence, start_url=StartUrl(*start_url) if start_url else None)
+
+
+def _compare(db: Connection, crawl_id: int, depth: int | None, evidence: Evidence) -> list[Comparison]:
+    def count_pages(counted_id: int, condition: str) -> PageCounts:
+        given = {"counted": counted_id, "crawl": crawl_id, "depth": depth}
+        return PageCounts(*db.execute(_COUNT_PAGES.format(condition=condition), given).fetchall()[0])
+
+    if not (baselines := db.execute(_BASELINES, [crawl_id]).fetchall()):
+        return []
+    after, comparisons = count_pages(crawl_id, "true"), []
+    for old_id, has_same_scope in baselines:
+        if evidence.is_list:  # a listed URL that is gone is a result
+            expected = _STILL_SERVED
+        else:
+            expected = _WITHIN_DEPTH if has_same_scope and not evidence.stopped_early else _REQUESTED_AGAIN
+        comparisons.append(Comparison(old_id, count_pages(old_id, expected), after))
+    return comparisons
