@@ -4,6 +4,8 @@ import re
 
 from crawlyard.crawling.records import NAVIGATION_KINDS, Document
 
+from .text import count_words
+
 SHELL_WORDS = 50
 _WORDS_BESIDE_A_HEADING = 20
 _SCRIPT = re.compile(rb"<script(?![^<>]{0,200}json)", re.I)
@@ -35,8 +37,6 @@ def is_empty_shell(body: bytes, document: Document) -> bool:
     if not _EMPTY_MOUNT.search(body):
         shows_something = not set(links.kinds.lower()).isdisjoint(NAVIGATION_KINDS + "i") or _OTHER_CONTENT.search(body)
         return not shows_something and bool(_PLACEHOLDER.search(document.text))
-    anchors = (
-        anchor for anchor, kind in zip(links.anchors, links.kinds.lower(), strict=True) if anchor and kind == "a"
-    )
-    words_outside_links = document.word_count - sum(len(anchor.split()) for anchor in anchors)
+    link_words = set(" ".join(filter(None, links.anchors)).split())
+    words_outside_links = sum(count_words(word) for word in document.text.split() if word not in link_words)
     return words_outside_links < (_WORDS_BESIDE_A_HEADING if document.h1 else SHELL_WORDS)

@@ -50,8 +50,13 @@ def test_a_released_database_migrates_whole_and_goes_on(cluster, tmp_path, numbe
     for row in released["changes"]:  # format 1 wrongly took what a paused crawl had not reached for added
         if row["old_crawl_id"] in paused and row["change"] == "added":
             row["change"] = "not_checked"
+    # A name that has no ended crawl now stands for its newest.
+    migrated["latest_pages"] = [row for row in migrated["latest_pages"] if row["crawl_id"] not in paused]
     for name, rows in released.items():
         assert comparable(migrated[name], rows[0]) == comparable(rows, rows[0]), name
+
+    crawls = json.loads(crawlyard("list", "--json").stdout)
+    assert all((each["health"] is None) == (each["id"] in paused) for each in crawls)
 
     good = {(row["name"], row["url"]) for row in released["latest_pages"] if row["ok"]}
     corpus = json.loads(crawlyard("sql", "SELECT name, url FROM current_pages", "--json").stdout)

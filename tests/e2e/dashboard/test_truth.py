@@ -7,6 +7,7 @@ import requests
 from playwright.sync_api import expect
 
 from crawlyard.frontier import control
+from tests.support.articles import NOTICE, articles
 from tests.support.audit_site import good
 from tests.support.crawls import Crawl
 from tests.support.processes import free_port, wait_until
@@ -36,7 +37,7 @@ def test_a_port_where_nothing_listens_comes_first_on_the_page(tab, start):
     dead = start(f"http://127.0.0.1:{free_port()}/", backoff=2, max_retries=2)
     tab.goto(f"/crawls/{dead.id}")
     expect(tab.locator("#tab p").first).to_contain_text("Nothing is fetched yet")
-    expect(tab.locator("h1")).to_contain_text("nothing fetched")
+    expect(tab.locator("h1")).to_contain_text("failed")
     expect(tab.locator("#tab p").first).to_contain_text("Could not connect to http://127.0.0.1")
 
 
@@ -45,10 +46,28 @@ def test_a_site_that_turns_the_crawler_away_is_not_finished_and_has_lost_no_page
     crawl(site)
     site.routes = {"*": Reply(status=401)}
     tab.goto(f"/crawls/{crawl(site).id}")
-    expect(tab.locator("h1")).to_contain_text("no page read")
-    expect(tab.locator("#tab p").first).to_contain_text("answered only with 401")
+    expect(tab.locator("h1")).to_contain_text("failed")
+    expect(tab.locator("#tab p").first).to_contain_text("returned 401")
     link(tab, "Changes").click()
     expect(link(tab, "Not checked 2")).to_be_visible()
+
+
+def test_a_collapse_is_shown_everywhere_and_can_be_accepted(tab, base, serve, crawl):
+    site = serve(articles())
+    first = crawl(site)
+    site.routes = {"*": NOTICE}
+    second = crawl(site)
+    pages = requests.get(f"{base}/api/crawls/{site.host}/pages")
+    assert (pages.headers["X-Crawl-Id"], len(pages.json()["items"])) == (str(first.id), 13)
+    metrics = dict(line.rsplit(" ", 1) for line in requests.get(f"{base}/metrics").text.splitlines())
+    assert metrics[f'crawlyard_crawl_health{{health="failed",name="{site.host}"}}'] == "1.0"
+    last_success = float(metrics[f'crawlyard_last_success_timestamp_seconds{{name="{site.host}"}}'])
+    assert abs(last_success - first.status.finished_at.timestamp()) < 0.001
+    tab.goto(f"/crawls/{second.id}")
+    expect(tab.get_by_role("alert")).to_contain_text("Most known pages have vanished")
+    tab.on("dialog", lambda dialog: dialog.accept())
+    button(tab, "Accept").click()
+    expect(tab.locator("h1")).to_contain_text("finished")
 
 
 def test_a_redirect_chain_that_a_cap_cuts_is_no_new_finding(tab, serve, crawl):
@@ -64,7 +83,7 @@ def test_a_checked_list_is_no_baseline_for_a_crawl_of_the_site(tab, base, serve,
     site = serve(fan(2))
     Crawl(requests.post(f"{base}/api/crawls", json={"check_list": site.url + "1"}).json()["id"]).wait()
     tab.goto(f"/crawls/{crawl(site).id}")
-    expect(tab.get_by_text("There is no earlier whole crawl")).to_be_visible()
+    expect(tab.get_by_text("There is no earlier good crawl")).to_be_visible()
 
 
 def test_a_slow_crawl_of_the_same_host_is_named(tab, serve, start):

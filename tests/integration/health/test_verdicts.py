@@ -1,0 +1,106 @@
+"""The health that real crawls get, alone and against the earlier crawls of their name."""
+
+import pytest
+
+from crawlyard.api import CrawlHandle, CrawlyardError, PageFilter
+from crawlyard.frontier import control
+from tests.support.articles import (
+    FORBIDDEN,
+    NOTICE,
+    articles,
+    behind_the_home_page,
+    notice_with_request_id,
+    redirect_to_login,
+)
+from tests.support.crawls import sql
+from tests.support.site import Reply, page, redirect
+
+SHELL = page(text="<div id=root></div><script src=/app.js></script>")
+
+
+def verdict(crawl):
+    status = crawl.status
+    return " ".join([status.health, *(reason.code for reason in status.health_reasons)])
+
+
+MOVED = {f"/a{number}": redirect(f"/new/{number}") for number in range(12)}
+SECOND_NIGHTS = {
+    "unchanged": (articles(), {}, "ok"),
+    "new URLs": (articles(folder="/new/"), {}, "ok"),
+    "redirects to new URLs": (articles(folder="/new/") | MOVED | {"/": articles()["/"]}, {}, "ok"),
+    "less depth": (articles(), {"depth": 0}, "ok"),
+    "a narrower scope": (articles(), {"include": ["a1$"]}, "ok"),
+    "a cap": (articles(), {"max_pages": 2}, "partial max_pages"),
+    "403": (FORBIDDEN, {}, "failed no_pages"),
+    "403 behind the home page": (behind_the_home_page(FORBIDDEN["*"]), {}, "failed blocked"),
+    "a notice": ({"*": NOTICE}, {}, "failed pages_vanished"),
+    "a notice for another user agent": ({"*": NOTICE}, {"user_agent": ["other"]}, "failed pages_vanished"),
+    "empty bodies": (behind_the_home_page(Reply("")), {}, "failed pages_vanished"),
+    "empty shells": (behind_the_home_page(SHELL), {}, "failed pages_vanished"),
+    "a notice behind the home page": (behind_the_home_page(NOTICE), {}, "failed same_page"),
+    "the same under a cap": (behind_the_home_page(NOTICE), {"max_pages": 8}, "failed same_page"),
+    "a notice with a request id": (behind_the_home_page(notice_with_request_id), {}, "failed same_page"),
+    "redirects to a login": (behind_the_home_page(redirect_to_login), {}, "failed same_page"),
+}
+
+
+@pytest.mark.parametrize(("routes", "options", "expected"), SECOND_NIGHTS.values(), ids=SECOND_NIGHTS)
+def test_a_crawl_is_compared_with_the_last_good_one(serve, crawl, routes, options, expected):
+    site = serve(articles())
+    assert verdict(crawl(site)) == "ok"
+    site.routes = routes
+    assert verdict(crawl(site, **options)) == expected
+
+
+@pytest.mark.parametrize("between", [{"max_pages": 1}, {"depth": 0}, {"exclude": ["/a"]}])
+def test_a_small_trial_crawl_does_not_hide_a_collapse(serve, crawl, between):
+    site = serve(articles())
+    crawl(site)
+    crawl(site, **between)
+    site.routes = {"*": NOTICE}
+    assert [verdict(crawl(site)) for _ in range(2)] == ["failed pages_vanished"] * 2
+
+
+def test_an_accepted_collapse_is_the_new_normal(serve, crawl):
+    site = serve(articles())
+    good = crawl(site)
+    site.routes = articles(2)
+    shrunk = crawl(site)
+    CrawlHandle(shrunk.id).accept()
+    assert [verdict(shrunk), verdict(crawl(site))] == ["ok", "ok"]
+    assert len(sql("SELECT url FROM current_pages WHERE name = %s", site.host)) == 3
+    site.routes = FORBIDDEN
+    for refused, cause in ((good, "has not failed"), (crawl(site), "no page to accept")):
+        with pytest.raises(CrawlyardError, match=cause):
+            CrawlHandle(refused.id).accept()
+
+
+def test_health_follows_a_crawl_that_is_extended_or_retried(serve, crawl):
+    site = serve(behind_the_home_page(Reply(status=500)))
+    done = crawl(site, max_pages=4, max_retries=0)
+    assert verdict(done) == "failed errors"
+    site.routes = articles()
+    control.retry(done.id)
+    assert verdict(done.wait()) == "partial max_pages"
+    site.routes["/a9"] = site.hang
+    control.change_options(done.id, {"max_pages": None})
+    assert (done.status.health, done.status.health_reasons) == (None, [])
+    control.cancel(done.id)
+    assert verdict(done) == "partial cancelled"
+
+
+def test_an_empty_shell_is_unread_also_when_it_is_reused(serve, crawl):
+    site = serve(articles(2) | {"/a0": SHELL})
+    for done in (crawl(site), crawl(site, max_age=60)):
+        assert (verdict(done), done.status.unread) == ("partial empty_shell", 1)
+        assert [each.url for each in CrawlHandle(done.id).pages(PageFilter(reason="empty_shell"))] == [site.url + "a0"]
+    handle = CrawlHandle(done.id)
+    assert "--render" in handle.why("/a0").explanation
+    coverage = handle.audit().coverage
+    assert (coverage.read, coverage.not_checked["empty_shells"]) == (2, 1)
+    assert len(list(handle.pages())) == 3
+
+
+def test_a_token_in_the_start_url_stays_out_of_the_reasons(serve, crawl):
+    (reason,) = crawl(serve({}).url + "?token=tulip7731").status.health_reasons
+    assert "?token=***" in reason.message
