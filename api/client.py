@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from sqlmodel import Session
 
+from crawlyard.crawling.lists.options import ListOptions
 from crawlyard.crawling.options import CrawlOptions
 from crawlyard.models.pool import engine
 from crawlyard.models.views import Page
@@ -92,9 +93,16 @@ class CrawlHandle:
         """Queues the failed pages again, and returns their number."""
         return control.retry(self._existing_id)
 
-    def add(self, *urls: str, seeds: FilePath | None = None) -> int:
+    def add(
+        self,
+        *urls: str,
+        seeds: FilePath | None = None,
+        url_column: str | int | None = None,
+        base_url: str | None = None,
+    ) -> int:
         """Adds seeds, typed or from a file, and returns how many more URLs are queued."""
-        return control.add_urls(self._existing_id, *seeds_to_add(urls, _path(seeds), _warn))
+        list_options = ListOptions(url_column, base_url=base_url)
+        return control.add_urls(self._existing_id, *seeds_to_add(urls, _path(seeds), list_options, _warn))
 
     def set_options(self, **changes: Any) -> None:
         """Changes the crawl's pace, limits or filters. None lifts a limit."""
@@ -234,15 +242,17 @@ class Crawlyard:
         seeds: FilePath | None = None,
         list_file: FilePath | None = None,
         base_url: str | None = None,
+        url_column: str | int | None = None,
+        target_column: str | int | None = None,
     ) -> CrawlHandle:
-        """Starts a crawl. `seeds`, `list_file` and `base_url` are as their flags; each bad row gives a warning."""
+        """Starts a crawl. The arguments match the flags of `crawl`. Each bad row in a file gives a warning."""
         request = new_request(
             urls,
             _given(options),
             name=name,
             seeds=_path(seeds),
             list_file=_path(list_file),
-            base_url=base_url,
+            list_options=ListOptions(url_column, target_column, base_url),
             on_problem=_warn,
         )
         return CrawlHandle(start_crawl(request))
@@ -305,14 +315,19 @@ class Crawlyard:
         name: str | None = None,
         options: CrawlOptions | None = None,
         seeds: FilePath | None = None,
+        url_column: str | int | None = None,
+        base_url: str | None = None,
     ) -> results.Schedule:
         """Repeats an earlier `crawl`, or a crawl of these seeds, on a cron schedule."""
-        if crawl and (urls or seeds):
+        if crawl and (urls or seeds or url_column or base_url):
             raise UsageError("Give a crawl to repeat, or seeds, but not both.")
         if crawl:
             request = repeat_request(_find(crawl), _given(options), name)
         else:
-            request = new_request(urls, _given(options), name=name, seeds=_path(seeds), on_problem=_warn)
+            list_options = ListOptions(url_column, base_url=base_url)
+            request = new_request(
+                urls, _given(options), name=name, seeds=_path(seeds), list_options=list_options, on_problem=_warn
+            )
         return schedules.add_schedule(request, cron, timezone, keep)
 
     def list_schedules(self) -> list[results.Schedule]:

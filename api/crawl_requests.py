@@ -1,7 +1,6 @@
 """Turns what the user gave into the request for a crawl."""
 
 import os
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -9,8 +8,9 @@ from typing import Any
 from crawlyard.crawling.browser.chromium import require_chromium
 from crawlyard.crawling.http.addresses import is_private, is_private_host
 from crawlyard.crawling.http.proxies import Proxies, proxies_in_environment
+from crawlyard.crawling.lists.options import AUTOMATIC, ListOptions
 from crawlyard.crawling.options import CrawlOptions
-from crawlyard.crawling.policy.seeds import SeedList, parse_seed
+from crawlyard.crawling.policy.seeds import SeedList, parse_base_url
 from crawlyard.crawling.policy.urls import host_of
 from crawlyard.crawling.records import FaultError
 from crawlyard.models.crawl_requests import CrawlRequest, request_of
@@ -23,17 +23,6 @@ MAX_HOSTS_LOOKED_UP = 1000
 LIST_MODE = {"list_mode": True, "scope": "any", "keep_params": True, "strip_param": (), "sitemaps": False}
 
 
-def split_seeds(text: str) -> list[str]:
-    """Splits the comma-separated list that `--url` also takes. A comma within one URL is left alone."""
-    seeds = []
-    for piece in re.split(r"\s*,\s+|\s*,(?=https?://)", text.strip().strip(",")):
-        while found := re.fullmatch(r"((?:https?://)?[^/?,@]+/?),([^@]*)", piece):  # a comma right after a host
-            seeds.append(found[1])
-            piece = found[2]
-        seeds.append(piece)
-    return list(filter(None, seeds))
-
-
 def new_request(
     texts: Sequence[str],
     given: dict[str, Any],
@@ -41,20 +30,23 @@ def new_request(
     name: str | None,
     seeds: str | None,
     list_file: str | None = None,
-    base_url: str | None = None,
+    list_options: ListOptions = AUTOMATIC,
     on_problem: OnProblem,
+    on_note: OnProblem | None = None,
 ) -> CrawlRequest:
     """Makes the request for a new crawl. Seeds at private addresses allow those, so remote callers must not use it."""
     if list_file and (texts or seeds):
         raise UsageError("--list checks exactly the listed URLs: leave out the other seeds.")
-    if base_url:
-        if len(texts) != 1 or seeds:
-            raise UsageError("--base-url goes with one folder and no other seeds: `crawl ./built --base-url URL`.")
-        return _ready_to_run(_folder_request(texts[0], base_url, given, name))
+    if list_options.base_url and not (seeds or list_file or list_options.names_columns):
+        if len(texts) != 1:
+            raise UsageError("--base-url needs a file of paths, or one folder: `crawl ./built --base-url URL`.")
+        return _ready_to_run(_folder_request(texts[0], list_options.base_url, given, name))
     if texts and texts[0].startswith((".", "/", "~")) and os.path.isdir(os.path.expanduser(texts[0])):
-        raise UsageError(f"{texts[0]} is a folder: give --base-url too, with the address that it will be served at.")
+        raise UsageError(
+            f"{texts[0]} is a folder. Give it alone, with --base-url for the address it will be served at."
+        )
     typed = typed_seeds(texts)
-    listed = seed_list(list_file or seeds, on_problem, with_columns=bool(list_file))
+    listed = seed_list(list_file or seeds, list_options, on_problem, on_note, with_columns=bool(list_file))
     request = request_for(typed, listed, given, name)
     if wants_private_addresses(typed.urls, listed.urls, request.options.resolve):
         request = allowing_private(request)
@@ -67,7 +59,7 @@ def repeat_request(crawl_id: int, given: dict[str, Any], name: str | None) -> Cr
 
 
 def _folder_request(folder: str, base_url: str, given: dict[str, Any], name: str | None) -> CrawlRequest:
-    base_url = parse_seed(base_url).partition("?")[0].removesuffix("/") + "/"
+    base_url = parse_base_url(base_url)
     path = os.path.realpath(os.path.expanduser(folder))
     options = CrawlOptions.checked(
         {"check_assets": True} | given | {"folder": path, "base_url": base_url, "scope": "path"}

@@ -4,7 +4,10 @@ import os
 import sys
 from collections.abc import Callable, Iterable
 
-from crawlyard.crawling.policy.seeds import MAX_LIST_BYTES, SeedList, read_seed_list
+from crawlyard.crawling.lists.options import ListOptions
+from crawlyard.crawling.lists.reader import read_seed_list
+from crawlyard.crawling.lists.rows import MAX_LIST_BYTES
+from crawlyard.crawling.policy.seeds import SeedList
 from crawlyard.runtime.errors import UsageError
 
 MAX_PROBLEMS_SHOWN = 20
@@ -31,24 +34,42 @@ def read_list(path: str) -> tuple[bytes, str]:
         raise UsageError(f"Cannot read {path} ({error.strerror}): give a text, CSV or .xlsx file of URLs.") from None
 
 
-def seed_list(path: str | None, on_problem: OnProblem, *, with_columns: bool = False) -> SeedList:
-    """Reads a file of seeds, and tells `on_problem` of the first rows that have a problem."""
+def seed_list(
+    path: str | None,
+    options: ListOptions,
+    on_problem: OnProblem,
+    on_note: OnProblem | None,
+    *,
+    with_columns: bool = False,
+) -> SeedList:
+    """Reads a file of seeds. `on_note` is told which columns were used, and `on_problem` of the first bad rows."""
     if path is None:
+        if options.names_columns or options.base_url:
+            flag = "--base-url" if options.base_url else "--url-column" if options.url_column else "--target-column"
+            raise UsageError(f"{flag} applies to a file of URLs, but none was given. Add the file, or leave it out.")
         return SeedList()
     content, name = read_list(path)
-    found = read_seed_list(content, name, with_columns=with_columns)
+    found = read_seed_list(content, name, options, with_columns=with_columns)
+    if found.note and on_note:
+        on_note(found.note)
     for problem in found.problems[:MAX_PROBLEMS_SHOWN]:
         on_problem(problem)
     if len(found.problems) > MAX_PROBLEMS_SHOWN:
         on_problem(f"{len(found.problems) - MAX_PROBLEMS_SHOWN:,} more rows have problems too.")
     if not found.urls:
-        raise UsageError(f"{name} holds no URL: put one on each line, or in a column headed url.")
+        raise UsageError(f"{name} has no URLs. Put one on each line, or in a column headed URL.")
     return found
 
 
-def seeds_to_add(texts: Iterable[str], path: str | None, on_problem: OnProblem) -> tuple[SeedList, SeedList]:
+def seeds_to_add(
+    texts: Iterable[str],
+    path: str | None,
+    options: ListOptions,
+    on_problem: OnProblem,
+    on_note: OnProblem | None = None,
+) -> tuple[SeedList, SeedList]:
     """Returns the typed and the listed seeds for `control.add_urls`. There must be at least one."""
-    typed, listed = typed_seeds(texts), seed_list(path, on_problem)
+    typed, listed = typed_seeds(texts), seed_list(path, options, on_problem, on_note)
     if not typed.urls and not listed.urls:
         raise UsageError("Give a URL to add, or --seeds FILE.")
     return typed, listed

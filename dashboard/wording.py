@@ -8,7 +8,7 @@ from crawlyard.api.results import Status
 from crawlyard.crawling.policy.health import CAPS, SKIPPED_IN_AN_OUTAGE
 from crawlyard.reports.audit.checks import CHECKS_BY_NAME
 
-from .forms.fields import LABELS
+from .forms.fields import LABELS, LIST_FIELDS
 
 # Any other code is shown with spaces for its underscores.
 _NAMES = {
@@ -82,7 +82,7 @@ def on_screen(advice: str) -> str:
 
 
 def _label(flag: re.Match[str]) -> str:
-    label = LABELS.get(flag[1].replace("-", "_"))
+    label = (LABELS | LIST_FIELDS).get(flag[1].replace("-", "_"))
     return f"“{label}”{f' ({flag[2]})' if flag[2] else ''}" if label else flag[0]
 
 

@@ -91,7 +91,7 @@ def redirects(
         say(f"{sum(compared):,} of {len(compared):,} end at the expected URL, whether or not it works.")
     if unknown := len(rows) - len(compared):
         say(
-            f"Targets not compared: {unknown:,} of {len(rows):,}. A column headed New URL, with a URL or a /path, gives them."
+            f"Targets not compared: {unknown:,} of {len(rows):,}. To compare them, add a column headed New URL to the list."
         )
     counts = Counter(row["verdict"] for row in rows)
     say(", ".join(f"{counts[verdict]:,} {verdict}" for verdict in pages.VERDICTS if counts[verdict]) + ".")

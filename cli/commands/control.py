@@ -13,6 +13,7 @@ from crawlyard.api.start import require_queues
 from crawlyard.cli import flags
 from crawlyard.cli.option_flags import given_options, option_flags
 from crawlyard.cli.output.terminal import command_line, say, show_json
+from crawlyard.crawling.lists.options import ListOptions
 from crawlyard.runtime.errors import UsageError
 from crawlyard.runtime.wording import plural, size
 
@@ -112,15 +113,25 @@ def accept(crawl: str, as_json: bool) -> None:
 @flags.required_crawl
 @click.argument("urls", nargs=-1, metavar="URL...")
 @flags.seeds_flag
+@flags.url_column_flag
+@flags.base_url_flag
 @flags.detach_flag
 @flags.json_flag
-def add(crawl: str, urls: tuple[str, ...], seeds: str | None, detach: bool, as_json: bool) -> None:
+def add(
+    crawl: str,
+    urls: tuple[str, ...],
+    seeds: str | None,
+    url_column: str | None,
+    base_url: str | None,
+    detach: bool,
+    as_json: bool,
+) -> None:
     """Add URLs to a crawl.
 
     They are seeds: they have depth 0, and widen the scope. A new origin is not sent the crawl's credentials, but a
     URL may have a password of its own.
     """
-    typed, listed = seeds_to_add(urls, seeds, say)
+    typed, listed = seeds_to_add(urls, seeds, ListOptions(url_column, base_url=base_url), say, say)
 
     def change(crawl_id: int) -> str:
         queued = control.add_urls(crawl_id, typed, listed)

@@ -8,7 +8,7 @@ import click
 
 from crawlyard.api import Status
 from crawlyard.api.control import why_left_out
-from crawlyard.api.crawl_requests import new_request, repeat_request, split_seeds
+from crawlyard.api.crawl_requests import new_request, repeat_request
 from crawlyard.api.health import require_not_failed, would_overwrite
 from crawlyard.api.progress import current_status, find_crawl, finish_outbox
 from crawlyard.api.stack import opened
@@ -18,6 +18,8 @@ from crawlyard.cli.option_flags import given_options, option_flags, take_default
 from crawlyard.cli.output.streams import check_stream, make_folder, streaming
 from crawlyard.cli.output.terminal import command_line, say, show_json
 from crawlyard.cli.output.watch import require_login, suggest_next_steps, summarise, watch_or_pause
+from crawlyard.crawling.lists.options import ListOptions
+from crawlyard.crawling.policy.seeds import split_urls
 from crawlyard.models.crawl_requests import CrawlRequest
 from crawlyard.runtime.embedded.stack import Stack
 from crawlyard.runtime.errors import UsageError
@@ -74,8 +76,12 @@ def run_flags(command: Callable[..., Any]) -> Callable[..., Any]:
 @click.option("--url", "more_urls", multiple=True, metavar="URL", help="A seed, as a flag. Repeatable.")
 @flags.seeds_flag
 @click.option("--list", "list_file", metavar="FILE", help="Check exactly these URLs, and follow only their redirects.")
+@flags.url_column_flag
 @click.option(
-    "--base-url", metavar="URL", help="Crawl a built folder, given in place of a URL, as if it were served here."
+    "--target-column", metavar="NAME|NUMBER", help="The column of a --list that holds the redirect targets, or `none`."
+)
+@click.option(
+    "--base-url", metavar="URL", help="The site that paths in a list belong to, or where a built folder will be served."
 )
 @run_flags
 @option_flags()
@@ -84,6 +90,8 @@ def crawl(
     more_urls: tuple[str, ...],
     seeds: str | None,
     list_file: str | None,
+    url_column: str | None,
+    target_column: str | None,
     base_url: str | None,
     name: str | None,
     workers: int | None,
@@ -94,9 +102,16 @@ def crawl(
     CRAWLYARD_CRAWL_<FLAG> sets a flag's default, such as CRAWLYARD_CRAWL_MAX_PAGES.
     """
     outputs = Outputs.taken_from(rest, {"--seeds": seeds, "--list": list_file})
-    texts = [*urls, *(url for text in more_urls for url in split_seeds(text))]
+    texts = [*urls, *(url for text in more_urls for url in split_urls(text))]
     request = new_request(
-        texts, given_options(rest), name=name, seeds=seeds, list_file=list_file, base_url=base_url, on_problem=say
+        texts,
+        given_options(rest),
+        name=name,
+        seeds=seeds,
+        list_file=list_file,
+        list_options=ListOptions(url_column, target_column, base_url),
+        on_problem=say,
+        on_note=say,
     )
     with opened(workers=True, processes=workers, creates_tables=True) as stack:
         run(stack, request, outputs)

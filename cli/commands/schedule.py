@@ -13,6 +13,7 @@ from crawlyard.api.stack import opened
 from crawlyard.cli import flags
 from crawlyard.cli.option_flags import given_options, option_flags
 from crawlyard.cli.output.terminal import say, show_json, show_records
+from crawlyard.crawling.lists.options import AUTOMATIC, ListOptions
 from crawlyard.runtime.errors import NotFoundError, UsageError
 from crawlyard.runtime.settings import settings
 
@@ -34,6 +35,8 @@ def schedule() -> None:
 )
 @click.option("--name", metavar="NAME", help="The name of the schedule and of its runs.")
 @flags.seeds_flag
+@flags.url_column_flag
+@flags.base_url_flag
 @option_flags(shows_defaults=False)
 def add(
     targets: tuple[str, ...],
@@ -42,16 +45,22 @@ def add(
     keep: int | None,
     name: str | None,
     seeds: str | None,
+    url_column: str | None,
+    base_url: str | None,
     **rest: Any,
 ) -> None:
     """Repeat an earlier crawl, or a crawl of these URLs. Each run is a recrawl of the last."""
     given = given_options(rest)
+    list_options = ListOptions(url_column, base_url=base_url)
+    has_list = seeds or list_options != AUTOMATIC
     with opened(creates_tables=True):
-        earlier = _earlier_crawl(targets[0]) if len(targets) == 1 and not seeds else None
+        earlier = _earlier_crawl(targets[0]) if len(targets) == 1 and not has_list else None
         if earlier:
             request = repeat_request(earlier, given, name)
         else:
-            request = new_request(targets, given, name=name, seeds=seeds, on_problem=say)
+            request = new_request(
+                targets, given, name=name, seeds=seeds, list_options=list_options, on_problem=say, on_note=say
+            )
         first = schedules.add_schedule(request, cron, timezone, keep).next_at.astimezone(ZoneInfo(timezone))
     say(f"{request.crawl_name} first runs at {first:%Y-%m-%d %H:%M} {timezone}.")
     if caps := schedules.describe_caps(request):

@@ -82,6 +82,8 @@ GROUPS = {
     },
 }
 LABELS = {name: label for group in GROUPS.values() for name, label in group.items()}
+# These fields say how to read a list of URLs. They are not options of the crawl.
+LIST_FIELDS = {"url_column": "URL column", "target_column": "Target column", "base_url": "Base URL"}
 
 _CHOICES = {
     "scope": {"host": "This host", "path": "Below this folder", "domain": "Subdomains too", "any": "Anywhere"},

@@ -8,14 +8,16 @@ from typing import Annotated, Any
 
 from fastapi import Depends, Request
 
+from crawlyard.crawling.lists.options import ListOptions
+from crawlyard.crawling.lists.reader import read_seed_list
 from crawlyard.crawling.login.cookie_file import cookie_lines
 from crawlyard.crawling.option_types import certificates_in
 from crawlyard.crawling.options import CrawlOptions
-from crawlyard.crawling.policy.seeds import SeedList, read_seed_list
+from crawlyard.crawling.policy.seeds import SeedList
 from crawlyard.dashboard.middleware import MAX_UPLOAD_BYTES
 from crawlyard.runtime.errors import UsageError
 
-from .fields import FIELDS, REMOVE, UPLOAD, WAS, Field
+from .fields import FIELDS, LIST_FIELDS, REMOVE, UPLOAD, WAS, Field
 
 _UNITS = {"max_time": "90, 15m or 2h", "max_age": "12h or 7d", "max_bytes": "500000 or 20MiB"}
 _FLAG_IS_NOT_VALID = re.compile(r"^--[a-z-]+ (?:\S+ )?is not valid: ")
@@ -64,9 +66,10 @@ class Form:
         """Reads a pasted or uploaded list of URLs. It is empty if none is given."""
         if not (content := self._file(name)):
             return SeedList()
-        found = read_seed_list(content, "the list", with_columns=with_columns)
+        options = ListOptions(**{each: self.text(each) or None for each in LIST_FIELDS})
+        found = read_seed_list(content, "the list", options, with_columns=with_columns)
         if not found.urls:
-            raise UsageError("The list holds no URL: put one on each line, or in a column headed url.")
+            raise UsageError("The list has no URLs. Put one on each line, or in a column headed URL.")
         return found
 
     def _file(self, name: str) -> bytes:

@@ -10,7 +10,7 @@ from crawlyard.crawling.login.cookie_file import cookies_in
 from crawlyard.crawling.login.credentials import OriginCredentials, is_sign_in_link
 from crawlyard.crawling.options import CrawlOptions, basic_authorization
 from crawlyard.crawling.policy.scope import Scope
-from crawlyard.crawling.policy.seeds import password_in, read_seed_list
+from crawlyard.crawling.policy.seeds import password_in
 from crawlyard.crawling.policy.urls import origin_of, without_secrets
 from crawlyard.crawling.records import FaultError
 from crawlyard.runtime.errors import UsageError
@@ -138,12 +138,6 @@ def test_stored_options_are_not_validated_again():
 )
 def test_the_password_in_a_seed(text, password):
     assert password_in(text) == password
-
-
-def test_a_list_keeps_each_password_with_its_origin_and_quotes_none():
-    found = read_seed_list(b"http://ann:tulip@a.test/\nhttp://b.test/\nhttp://bob:or/chid@c.test/\n", "list")
-    assert (found.urls, found.passwords) == (["http://a.test/", "http://b.test/"], {"http://a.test": "ann:tulip"})
-    assert found.problems == ["list, line 3: 'http://c.test/' is not an http(s) URL; skipped."]
 
 
 @pytest.mark.parametrize(

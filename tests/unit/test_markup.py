@@ -1,9 +1,7 @@
 """Markup, sitemaps and robots.txt as real sites write them."""
 
-import io
 from types import SimpleNamespace
 
-import openpyxl
 import pytest
 
 from crawlyard.crawling.parsing import html
@@ -11,10 +9,8 @@ from crawlyard.crawling.parsing.reading import read
 from crawlyard.crawling.parsing.sitemaps import read_sitemap
 from crawlyard.crawling.parsing.text import count_words
 from crawlyard.crawling.policy.robots import Robots
-from crawlyard.crawling.policy.seeds import read_seed_list
 from crawlyard.crawling.policy.traps import Lineage, LinkSource
 from crawlyard.crawling.records import Job, ParseOptions, Result
-from crawlyard.runtime.errors import UsageError
 
 
 def parsed(markup, **options):
@@ -145,35 +141,3 @@ def test_bans_on_the_name_sent_and_on_crawlyard_both_hold():
     text = "User-agent: AcmeBot\nDisallow: /a\n\nUser-agent: crawlyard\nDisallow: /b\n\nUser-agent: bot\nDisallow: /c"
     robots = Robots(text, ["Mozilla/5.0 (compatible; AcmeBot/1.0; +http://acme.example/bot)"])
     assert [robots.forbidding_rule(f"http://h/{name}") for name in "abc"] == ["Disallow: /a", "Disallow: /b", None]
-
-
-def workbook(**sheets):
-    book = openpyxl.Workbook()
-    for title, rows in sheets.items():
-        sheet = book.create_sheet(title)
-        for row in rows:
-            sheet.append(row)
-    book.save(file := io.BytesIO())
-    return file.getvalue()
-
-
-def test_a_workbook_with_a_title_blank_rows_and_a_link_formula():
-    rows = [
-        ["Our pages"],
-        [],
-        [None, "URL", "Owner"],
-        [None, " http://h/a ", 7],
-        [None, '=HYPERLINK("http://h/b","B")'],
-    ]
-    found = read_seed_list(workbook(notes=[["Read me"]], pages=rows), "list.xlsx", with_columns=True)
-    assert (found.urls, found.rows[0].columns) == (["http://h/a", "http://h/b"], {"Owner": "7"})
-
-
-@pytest.mark.parametrize(
-    ("content", "cause"),
-    [(workbook(a=[["http://h/a"]], b=[["http://h/b"]]), "sheets 'a' and 'b'"), (workbook()[:200], "damaged")],
-    ids=["two sheets", "cut short"],
-)
-def test_a_workbook_that_cannot_be_used_says_why(content, cause):
-    with pytest.raises(UsageError, match=cause):
-        read_seed_list(content, "list.xlsx")

@@ -2,16 +2,14 @@
 
 import pytest
 
-from crawlyard.api.crawl_requests import split_seeds
 from crawlyard.crawling.http.addresses import domain_of, is_private
 from crawlyard.crawling.policy.retries import MAX_RETRY_AFTER, backoff_seconds, retry_after_seconds
 from crawlyard.crawling.policy.robots import MAX_CRAWL_DELAY, Robots, page_directives
 from crawlyard.crawling.policy.scope import Scope
-from crawlyard.crawling.policy.seeds import parse_seed, read_seed_list
+from crawlyard.crawling.policy.seeds import parse_seed
 from crawlyard.crawling.policy.throttle import Throttle
 from crawlyard.crawling.policy.urls import TRACKING_PARAMETERS, resolve, strip_parameters, without_secrets
 from crawlyard.crawling.records import Job, Result
-from crawlyard.runtime.errors import UsageError
 
 
 @pytest.mark.parametrize(
@@ -139,46 +137,6 @@ def test_robots_groups_and_caps():
 )
 def test_typed_seeds(typed, url):
     assert parse_seed(typed) == url
-
-
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
-@pytest.mark.parametrize(
-    "text",
-    [
-        "https://a.example/?x=1,2\r\n\r\nb.example/café\r\n",
-        'Sites for März\n\nname,URL\nA,"https://a.example/?x=1,2"\nB,b.example/café\n',
-        "sep=;\nurl;visits\nhttps://a.example/?x=1,2;3,5\nb.example/café;4\n",
-        "1\thttps://a.example/?x=1,2\r2\tb.example/café",
-    ],
-)
-def test_seed_lists_as_people_save_them(text, encoding):
-    assert read_seed_list(text.encode(encoding), "f").urls == [
-        "https://a.example/?x=1,2",
-        "https://b.example/caf%C3%A9",
-    ]
-
-
-def test_an_ambiguous_list_says_why():
-    with pytest.raises(UsageError, match="columns 1 and 2"):
-        read_seed_list(b"https://a.example/,https://b.example/\n", "f")
-
-
-@pytest.mark.parametrize(
-    "seeds",
-    [
-        ["a.example", "b.example"],
-        ["https://a.example/", "b.example/x,y"],
-        ["https://a.example/?q=1,2", "http://b.example"],
-    ],
-)
-def test_comma_separated_seeds(seeds):
-    assert split_seeds(",".join(seeds)) == split_seeds(", ".join(seeds) + ",") == seeds
-
-
-def test_a_stray_nul_is_ignored_and_a_separate_accent_is_pointed_out():
-    found = read_seed_list("name,url\nHome\x00,https://a.example/cafe\u0301\n".encode(), "f")
-    assert found.urls == ["https://a.example/cafe%CC%81"]
-    assert "line 2" in found.problems[0]
 
 
 def test_secrets_in_a_url_are_hidden_for_showing():

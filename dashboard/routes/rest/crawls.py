@@ -11,8 +11,9 @@ from crawlyard.api import control, schedules
 from crawlyard.api.progress import current_status, list_crawls, stats
 from crawlyard.api.results import Part, Period, Schedule, Status
 from crawlyard.api.start import start_crawl
+from crawlyard.crawling.lists.options import AUTOMATIC, ListOptions
+from crawlyard.crawling.lists.reader import read_seed_list
 from crawlyard.crawling.options import FLAGS, CrawlOptions
-from crawlyard.crawling.policy.seeds import read_seed_list
 from crawlyard.dashboard import remote
 from crawlyard.dashboard.routes.parameters import ACTIONS, Action, After, CrawlId, Limit
 from crawlyard.models.crawl_requests import CrawlRequest
@@ -43,11 +44,18 @@ class NameAndOptions(BaseModel):
 class NewCrawl(NameAndOptions):
     urls: list[str] = Field([], examples=[["https://example.com/"]])
     check_list: str | None = Field(None, description="In place of `urls`: the text of a file for `crawl --list`.")
+    url_column: str | int | None = Field(None, description="The heading or number of the URL column in `check_list`.")
+    target_column: str | int | None = Field(None, description='The column of redirect targets, or "none".')
+    base_url: str | None = Field(None, description="The site that paths in `check_list` belong to.")
 
     def screened(self, demo: str | None) -> CrawlRequest:
         if bool(self.urls) == bool(self.check_list):
             raise UsageError("Give either urls or check_list.", "urls")
-        listed = read_seed_list(self.check_list.encode(), "check_list", with_columns=True) if self.check_list else None
+        list_options, listed = ListOptions(self.url_column, self.target_column, self.base_url), None
+        if self.check_list:
+            listed = read_seed_list(self.check_list.encode(), "check_list", list_options, with_columns=True)
+        elif list_options != AUTOMATIC:
+            raise UsageError("url_column, target_column and base_url apply only to check_list.", "check_list")
         return remote.new_request(self.urls, self.name, self.options, demo, listed)
 
 

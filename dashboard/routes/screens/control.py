@@ -6,6 +6,7 @@ from crawlyard.api import control
 from crawlyard.api.progress import current_status
 from crawlyard.api.results import Status
 from crawlyard.api.start import start_crawl
+from crawlyard.crawling.policy.seeds import split_urls
 from crawlyard.dashboard import remote
 from crawlyard.dashboard.forms.double_clicks import start_once
 from crawlyard.dashboard.forms.fields import filled_in, groups_of
@@ -46,7 +47,7 @@ def change_settings(request: Request, crawl: Crawl, form: Posted) -> Response:
 @router.post("/urls")
 def add_urls(request: Request, crawl: Crawl, form: Posted) -> Response:
     with form.noting("urls"):
-        if not (texts := [line.strip() for line in form.text("urls").splitlines() if line.strip()]):
+        if not (texts := split_urls(form.text("urls"))):
             raise UsageError("Give a URL to add.")
         if any(text.startswith("/") for text in texts):
             raise UsageError("Give each URL whole, with its host.")

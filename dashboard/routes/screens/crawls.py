@@ -1,7 +1,5 @@
 """The list of crawls, the form that starts one, and the screens that belong to no crawl."""
 
-import re
-
 from fastapi import APIRouter, Request, Response
 from msgspec.structs import asdict
 
@@ -9,11 +7,12 @@ from crawlyard.api.progress import list_crawls
 from crawlyard.api.reports import overview
 from crawlyard.api.reports.overview import Window
 from crawlyard.api.start import start_crawl
-from crawlyard.crawling.policy.seeds import SeedList
+from crawlyard.crawling.policy.seeds import SeedList, split_urls
 from crawlyard.dashboard import downloads, remote
 from crawlyard.dashboard.forms.double_clicks import start_once
 from crawlyard.dashboard.forms.fields import groups_of
 from crawlyard.dashboard.forms.reading import Form, Posted
+from crawlyard.dashboard.wording import on_screen
 from crawlyard.models.crawl_requests import CrawlRequest, check_name
 from crawlyard.runtime.errors import UsageError
 
@@ -53,15 +52,9 @@ def crawls(request: Request, asked: Asked) -> Response:
     return _home(request, asked, Form({"urls": request.app.state.demo or ""}))
 
 
-def _typed_urls(text: str) -> list[str]:
-    """Splits several addresses at their spaces, but keeps a space within a path."""
-    pieces = re.split(r"\s+(?=https?://)", text)
-    return [url for piece in pieces for url in ([piece] if re.match(r"\S*[^/\s]/[^/\s]", piece) else piece.split())]
-
-
 def _read_request(form: Form, demo: str | None) -> tuple[CrawlRequest | None, SeedList]:
     """Makes the request that the form describes. If it has problems, as many as can be are noted."""
-    given, texts, name = form.options(remote.offered()), _typed_urls(form.text("urls")), form.text("name") or None
+    given, texts, name = form.options(remote.offered()), split_urls(form.text("urls")), form.text("name") or None
     listed, checks_rows = SeedList(), form.text("list_use") == "check"
     with form.noting("list"):
         listed = form.seed_list("list", with_columns=checks_rows)
@@ -83,8 +76,11 @@ def _read_request(form: Form, demo: str | None) -> tuple[CrawlRequest | None, Se
 
 
 def _note_on(listed: SeedList) -> str:
-    note, more = " ".join(listed.problems[:_PROBLEMS_SHOWN]), len(listed.problems) - _PROBLEMS_SHOWN
-    return f"{note} More rows with a problem: {more:,}." if more > 0 else note
+    note, more = (
+        " ".join([listed.note, *listed.problems[:_PROBLEMS_SHOWN]]).strip(),
+        len(listed.problems) - _PROBLEMS_SHOWN,
+    )
+    return on_screen(f"{note} More rows with a problem: {more:,}." if more > 0 else note)
 
 
 @router.post("/")

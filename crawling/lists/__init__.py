@@ -1,0 +1,1 @@
+"""Reads lists of URLs from text files, CSV files and workbooks."""
