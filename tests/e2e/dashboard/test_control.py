@@ -61,9 +61,9 @@ def test_all_problems_show_at_once_and_the_chosen_file_is_kept(tab, serve):
         expect(field(tab, label)).to_have_value(text)
         expect(field(tab, label)).to_have_attribute("aria-invalid", "true")
         field(tab, label).fill("")
-    field(tab, "Site to crawl").fill(f"{site.url} {site.url}a 127.0.0.1")
+    field(tab, "Site to crawl").fill(f"{site.url} {site.url}a b {site.url.removeprefix('http://')}c")
     button(tab, "Start crawl").click()
-    assert opened_crawl(tab, site.origin).wait().outcomes == {"/": 200, "/a%20127.0.0.1": 200, "/listed": 200}
+    assert opened_crawl(tab, site.origin).wait().outcomes == {"/": 200, "/a%20b": 200, "/c": 200, "/listed": 200}
 
 
 def test_a_double_click_starts_one_crawl(open_tab, base, serve):
