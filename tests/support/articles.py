@@ -10,7 +10,9 @@ FORBIDDEN = {"*": Reply(status=403)}
 
 def articles(count=12, folder="/a"):
     paths = [f"{folder}{number}" for number in range(count)]
-    return {"/": page(*paths, title="Home")} | {path: page("/", title=path, text=f"Part {path} on bicycles") for path in paths}
+    return {"/": page(*paths, title="Home")} | {
+        path: page("/", title=path, text=f"Part {path} on bicycles") for path in paths
+    }
 
 
 def behind_the_home_page(reply):

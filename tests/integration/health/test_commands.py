@@ -40,7 +40,12 @@ def test_commands_and_gates_exit_with_1(cli, bad_night):
 
 def test_a_name_stands_for_its_last_good_crawl(cli, bad_night):
     site, good, bad = bad_night
-    for command in (("export", site.host), ("items", site.host), ("pages",), ("search", "bicycles", "--crawl", site.host)):
+    for command in (
+        ("export", site.host),
+        ("items", site.host),
+        ("pages",),
+        ("search", "bicycles", "--crawl", site.host),
+    ):
         done = cli(*command)
         assert site.url + "a" in done.stdout
         assert f"Using crawl {good.id} ({site.host})" in done.stderr
