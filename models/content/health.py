@@ -22,13 +22,14 @@ _SAVE_SCOPE_HASH = """
          WHERE crawl_id = c.id AND seed > 0 AND found_on IS NULL AND c.options ->> 'folder' IS NULL))::text)::uuid
     WHERE id = %s RETURNING state, tallies, options, is_accepted"""
 
-# Picks the last good crawl of the name, with the same scope and identity if there is one. That may have been only a
-# small trial, so the last complete one is compared too.
+# Picks the last good crawl of the name, with the same scope and identity if a recent one has them. That may have been
+# only a small trial, so the last complete one is compared too.
 _BASELINES = """
     WITH earlier AS (
         SELECT old.id, old.scope_hash = new.scope_hash AS has_same_scope, old.identity = new.identity AS is_same_visitor,
                (old.health = 'ok' OR old.is_accepted) AND old.options -> 'depth' = new.options -> 'depth' AS is_complete
-        FROM crawls new JOIN crawls old ON old.name = new.name AND old.id < new.id AND old.health <> 'failed'
+        FROM crawls new, LATERAL (SELECT * FROM crawls WHERE name = new.name AND id < new.id AND health <> 'failed'
+                                  ORDER BY id DESC LIMIT 50) old
         WHERE new.id = %s)
     (SELECT id, has_same_scope FROM earlier ORDER BY has_same_scope DESC, is_same_visitor DESC, id DESC LIMIT 1)
     UNION

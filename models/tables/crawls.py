@@ -16,6 +16,7 @@ class Crawl(Table, table=True):
         sa.CheckConstraint("state IN ('running', 'paused', 'finished', 'cancelled')", name="crawls_state"),
         sa.CheckConstraint("health IN ('ok', 'partial', 'failed')", name="crawls_health"),
         sa.Index("crawls_by_name", "name", "id"),
+        sa.Index("good_crawls_by_name", "name", "id", postgresql_where=sa.text("health <> 'failed'")),
         sa.Index("crawls_not_ended", "state", postgresql_where=sa.text("state IN ('running', 'paused')")),
     )
 

@@ -12,6 +12,7 @@ _TABLES = """
     ALTER TABLE crawls ADD health text CONSTRAINT crawls_health CHECK (health IN ('ok', 'partial', 'failed')),
         ADD health_reasons jsonb NOT NULL DEFAULT '[]', ADD is_accepted bool NOT NULL DEFAULT false,
         ADD identity text, ADD scope_hash uuid;
+    CREATE INDEX good_crawls_by_name ON crawls (name, id) WHERE health <> 'failed';
     ALTER TABLE corpora ADD identity text, ADD first_cursor int8 NOT NULL DEFAULT 0;
     DROP FUNCTION update_corpus"""
 

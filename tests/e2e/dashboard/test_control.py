@@ -139,7 +139,7 @@ def test_a_raised_limit_and_added_urls_let_a_crawl_go_on(tab, serve, crawl):
     site = serve(fan(4) | {"/unlinked": page()})
     capped = crawl(site, max_pages=2)
     tab.goto(f"/crawls/{capped.id}")
-    expect(tab.locator("h1")).to_contain_text("cut short")
+    expect(tab.locator("h1")).to_contain_text("partial")
     link(tab, "Settings").last.click()
     field(tab, "Most pages").fill("")
     control.change_options(capped.id, {"timeout": 7})  # somebody else, while the form is open

@@ -171,7 +171,7 @@ def test_a_thousand_earlier_crawls_of_the_site_cost_nothing():
 
     alone = rows_read(work)
     execute("""
-        WITH added AS (INSERT INTO crawls (name, options, state) SELECT name, options, state
+        WITH added AS (INSERT INTO crawls (name, options, state, health) SELECT name, options, state, health
                        FROM crawls, generate_series(1, 1000) RETURNING id)
         INSERT INTO sites (crawl_id, domain_id) SELECT added.id, domains.id FROM added, domains; ANALYZE crawls, sites""")
     among_many = rows_read(work)

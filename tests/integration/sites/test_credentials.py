@@ -121,7 +121,7 @@ def test_a_seed_that_redirects_out_of_reach_of_its_cookie_file_pauses_the_crawl(
 
 def test_an_audit_masks_a_sign_in_link_whose_token_is_in_its_path(serve, cli):
     site = serve({"/m/81b2c7d94e": redirect("/missing", 302)})
-    cli("crawl", site.url + "m/81b2c7d94e", "--name", "magic", "--delay", "0")
+    cli("crawl", site.url + "m/81b2c7d94e", "--name", "magic", "--delay", "0", status=1)
     report = cli("audit", "magic", "--format", "json").stdout
     assert (f"{site.origin}/***" in report, "81b2c7d94e" in report) == (True, False)
 
