@@ -29,10 +29,12 @@ def may_be_shell(body: bytes, document: Document) -> bool:
 def is_empty_shell(body: bytes, document: Document) -> bool:
     """Tells whether a page has nothing to read until it is rendered.
 
-    It is stricter than `may_be_shell`: a needless rendering costs only time, but an unread page stays out of the corpus.
+    It is stricter than `may_be_shell`: a needless rendering costs only time, but an unread page makes a crawl partial.
     """
     links = document.links
     if not may_be_shell(body, document) or "r" in links.kinds:  # a refresh makes it a redirect
+        return False
+    if count_words(document.main_text or "") >= SHELL_WORDS:  # some forums put the whole thread into <noscript>
         return False
     if not _EMPTY_MOUNT.search(body):
         shows_something = not set(links.kinds.lower()).isdisjoint(NAVIGATION_KINDS + "i") or _OTHER_CONTENT.search(body)

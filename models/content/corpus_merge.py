@@ -1,12 +1,14 @@
 """Writes the pages of one crawl into a corpus. For each URL, the newest response wins."""
 
+from crawlyard.crawling.reasons import EMPTY_SHELL
 from crawlyard.models.database import Connection, Record, value
 from crawlyard.models.urls import LinkType, Seed
 
-from .health import IS_GOOD_PAGE
+from .health import IS_PAGE, IS_READ_PAGE
 
 # Adds the crawl's good pages, and replaces older copies. The texts are read only where their hashes differ.
-# A reused page has the time of its first response, but a new link to it is news.
+# A reused page has the time of its first response, but a new link to it is news. An empty shell may carry items, so it
+# is added, but it replaces only a copy that has no more text.
 _ADD_GOOD_PAGES = f"""
     INSERT INTO corpus_pages AS old (key, corpus_id, page_id, cursor, added_cursor, first_seen, last_changed,
                                      last_confirmed, as_of, extent, fields_hash, text_hash, url)
@@ -18,7 +20,7 @@ _ADD_GOOD_PAGES = f"""
                          'noindex' = ANY(coalesce(u.directives, '{{}}')),
                          CASE WHEN d.url_id IS NULL THEN u.size END)::text)::uuid AS fields_hash
           FROM urls u LEFT JOIN documents d ON d.url_id = u.id
-          WHERE u.crawl_id = %(id)s AND {IS_GOOD_PAGE} ORDER BY u.id) good
+          WHERE u.crawl_id = %(id)s AND {IS_PAGE} ORDER BY u.id) good
     ON CONFLICT (key) DO UPDATE SET
         (cursor, last_changed) = (
             SELECT CASE WHEN has_changed THEN excluded.cursor ELSE old.cursor END,
@@ -32,7 +34,10 @@ _ADD_GOOD_PAGES = f"""
         page_id = excluded.page_id, last_confirmed = excluded.last_confirmed, as_of = excluded.as_of,
         extent = excluded.extent, fields_hash = excluded.fields_hash, text_hash = excluded.text_hash,
         gone_because = NULL, kept_copy = NULL
-    WHERE excluded.as_of >= old.as_of OR old.gone_because = 'unlinked' AND %(created_at)s > old.as_of"""
+    WHERE (excluded.as_of >= old.as_of OR old.gone_because = 'unlinked' AND %(created_at)s > old.as_of)
+      AND (old.gone_because IS NOT NULL OR old.text_hash = excluded.text_hash
+           OR (SELECT reason FROM urls WHERE id = excluded.page_id) IS DISTINCT FROM '{EMPTY_SHELL}'
+           OR coalesce(old.kept_copy ->> 'reason', (SELECT reason FROM urls WHERE id = old.page_id)) = '{EMPTY_SHELL}')"""
 
 # Removes the pages that returned 404 or 410, or redirected. A URL that the corpus never had gets a row with the cursor
 # 0, which no reader sees. It keeps out the older copy of a crawl that ends later.
@@ -61,7 +66,7 @@ _MAY_HAVE_MISSED_LINKS = f"""SELECT EXISTS (
     SELECT FROM urls u WHERE u.crawl_id = %(id)s AND NOT u.is_link_check AND u.state IS NOT NULL AND CASE
         WHEN u.role = 'sitemap' THEN u.state = 'failed'
             OR u.link_type <> {LinkType.REFERENCE} AND (u.status >= 400 OR u.detail IS NOT NULL)
-        WHEN u.role = 'robots' OR {IS_GOOD_PAGE} OR u.state = 'fetched' AND u.redirect_to <> u.url THEN false
+        WHEN u.role = 'robots' OR {IS_READ_PAGE} OR u.state = 'fetched' AND u.redirect_to <> u.url THEN false
         WHEN u.state <> 'fetched' AND coalesce(u.reason, '') NOT IN (
             'robots', 'excluded', 'nofollow', 'unsafe', 'url_too_long', 'outside_folder', 'too_large', 'damaged_file',
             'locked_file', 'file_too_long') THEN true

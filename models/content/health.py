@@ -8,9 +8,10 @@ from crawlyard.crawling.reasons import EMPTY_SHELL
 from crawlyard.models.crawls import tallied
 from crawlyard.models.database import Connection, Record, as_json, records
 
-# The URL `u` is a working page. An empty body is more often a crash than a page, and an empty shell has a reason.
-IS_GOOD_PAGE = """u.role = 'page' AND NOT u.is_link_check AND u.state = 'fetched' AND u.status BETWEEN 200 AND 299
-                  AND u.size IS DISTINCT FROM 0 AND u.reason IS NULL"""
+# The URL `u` gave a page. An empty body is more often a crash than a page.
+IS_PAGE = """u.role = 'page' AND NOT u.is_link_check AND u.state = 'fetched' AND u.status BETWEEN 200 AND 299
+             AND u.size IS DISTINCT FROM 0"""
+IS_READ_PAGE = f"{IS_PAGE} AND u.reason IS DISTINCT FROM '{EMPTY_SHELL}'"
 
 # Hashes what the user asked the crawl to cover. A built folder's files are its seeds, and may come and go.
 _SAVE_SCOPE_HASH = """
@@ -42,7 +43,7 @@ _COUNT_PAGES = f"""
         SELECT coalesce(encode(d.text_hash, 'hex'), u.url) AS text,
                CASE WHEN d.url_id IS NULL THEN u.url ELSE md5(ROW(d.title, d.h1, d.word_count)::text) END AS look
         FROM urls u LEFT JOIN documents d ON d.url_id = u.id AND d.file_kind IS NULL
-        WHERE u.crawl_id = %(counted)s AND {IS_GOOD_PAGE} AND {{condition}})
+        WHERE u.crawl_id = %(counted)s AND {IS_READ_PAGE} AND {{condition}})
     SELECT count(*), count(DISTINCT text COLLATE "C"),
            coalesce((SELECT count(*) FROM page GROUP BY look COLLATE "C" ORDER BY 1 DESC LIMIT 1), 0)
     FROM page"""

@@ -5,6 +5,7 @@ import secrets
 from tests.support.site import Reply, page, redirect
 
 NOTICE = page(title="Back soon", text="We are updating the site.")
+SHELL = page(text="<div id=root></div><script src=/app.js></script>")
 FORBIDDEN = {"*": Reply(status=403)}
 
 

@@ -99,6 +99,13 @@ def test_empty_shells(body, is_shell):
     assert (result.fault, result.is_empty_shell) == (None, is_shell)
 
 
+def test_a_shell_whose_main_text_is_in_noscript_is_read():
+    body = f"<main></main><noscript><p>{'The ferry leaves at nine, and returns at noon. ' * 12}</p></noscript>{SCRIPT}"
+    result = Result(Job(1, "http://h/"), status=200, content_type="text/html", body=body.encode(), max_bytes=10**6)
+    read(result, ParseOptions(main_text=True))
+    assert ("ferry" in result.document.main_text, result.is_empty_shell) == (True, False)
+
+
 def form(user, password):
     return {"login": "http://h/login", "login_field": [f"user={user}", f"password={password}"]}
 

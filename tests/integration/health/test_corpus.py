@@ -7,7 +7,7 @@ import pytest
 from crawlyard.api import CrawlHandle, CrawlOptions, Crawlyard, UsageError
 from crawlyard.frontier import control
 from crawlyard.models.content.corpus import why_left_out
-from tests.support.articles import NOTICE, articles, behind_the_home_page
+from tests.support.articles import NOTICE, SHELL, articles, behind_the_home_page
 from tests.support.crawls import execute, sql
 from tests.support.processes import wait_until
 from tests.support.site import Reply, page
@@ -55,6 +55,14 @@ def test_a_crawl_that_extracts_less_is_left_out(serve, crawl, options, column, l
     assert corpus(site, column) == before
     assert f"it lacks {lacks}." in why_left_out(plain.id)
     assert rich.id not in [each.id for each in Crawlyard().prune(keep=1, dry_run=True).crawls]
+
+
+def test_an_empty_shell_is_kept_but_replaces_no_content(serve, crawl):
+    crawl(site := serve(articles(4) | {"/a1": SHELL}))
+    before = corpus(site)
+    site.routes |= {"/a0": SHELL, "/a1": SHELL.replace("A page", "Renamed")}
+    crawl(site)
+    assert corpus(site) == before | {"/a1": "Renamed"}
 
 
 def test_a_logged_in_crawl_adds_no_private_page(cli, serve, crawl):

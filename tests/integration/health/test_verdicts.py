@@ -7,15 +7,14 @@ from crawlyard.frontier import control
 from tests.support.articles import (
     FORBIDDEN,
     NOTICE,
+    SHELL,
     articles,
     behind_the_home_page,
     notice_with_request_id,
     redirect_to_login,
 )
 from tests.support.crawls import sql
-from tests.support.site import Reply, page, redirect
-
-SHELL = page(text="<div id=root></div><script src=/app.js></script>")
+from tests.support.site import Reply, redirect
 
 
 def verdict(crawl):
