@@ -57,9 +57,9 @@ class CrawlHandle:
     def wait(self, timeout: float | None = None) -> Status:
         """Waits until the crawl is no longer running. After `timeout` it raises TimeoutError, and the crawl goes on."""
         started = time.monotonic()
-        status = progress.wait(self.id, timeout)
+        progress.wait(self.id, timeout)
         progress.finish_outbox(self.id, None if timeout is None else started + timeout - time.monotonic())
-        return status
+        return self.status()
 
     def stats(self, points: int = 20) -> list[results.Period]:
         """Returns the crawl's numbers over time, in at most `points` periods."""
@@ -86,7 +86,7 @@ class CrawlHandle:
         return control.cancel(self._existing_id)
 
     def accept(self) -> None:
-        """Takes a failed crawl for the site as it is now, so that it counts as good."""
+        """Makes a failed crawl count as good, because the site really has changed."""
         control.accept(self._existing_id)
 
     def retry(self) -> int:

@@ -5,7 +5,7 @@ from typing import Any
 from crawlyard.crawling.policy.seeds import SeedList
 from crawlyard.frontier import control
 from crawlyard.frontier.control import SETTABLE
-from crawlyard.models.content.corpus import corpora_deleted_with, update_corpus_of, why_left_out
+from crawlyard.models.content.corpus import corpora_deleted_with, update_corpus_of
 from crawlyard.runtime.errors import CrawlyardError, UsageError
 
 from .errors import explaining, in_steps
@@ -14,7 +14,7 @@ from .results import Reparsed
 
 __all__ = [
     "SETTABLE", "CrawlRunningError", "accept", "add_urls", "cancel", "change_options", "corpora_deleted_with",
-    "delete", "pause", "reparse", "resume", "retry", "why_left_out",
+    "delete", "pause", "reparse", "resume", "retry",
 ]  # fmt: skip
 
 
@@ -43,7 +43,7 @@ def cancel(crawl_id: int) -> bool:
 
 
 def accept(crawl_id: int) -> None:
-    """Takes a failed crawl for the site as it is now. It then counts as good, and is merged into its corpus."""
+    """Overrules a crawl's failure. It then counts as good, and is merged into its corpus."""
     with explaining(crawl_id):
         control.accept(crawl_id)
         update_corpus_of(crawl_id)

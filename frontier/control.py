@@ -162,7 +162,7 @@ def cancel(crawl_id: int) -> bool:
 
 
 def accept(crawl_id: int) -> None:
-    """Takes a failed crawl for the site as it is now, so that it counts as good."""
+    """Overrules a crawl's failure, so that it counts as good."""
     with transaction(by_index=True) as db, crawl_transaction(db, crawl_id) as change:
         if change is None:
             raise NotFoundError(f"Crawl {crawl_id} has been deleted.")

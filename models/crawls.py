@@ -7,6 +7,8 @@ from .database import Connection, transaction, value
 STATES = ("queued", "fetched", "failed", "skipped")
 LATENCY_BOUNDS = (0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0, 30.0, float("inf"))  # of the histogram, in seconds
 RUN_SECONDS = "(run_seconds + coalesce(extract(epoch FROM clock_timestamp() - running_since), 0))::float8"
+# Why the crawl in the current row of `crawls` was not merged into its corpus.
+CORPUS_NOTE = "(SELECT notes ->> 'left_out' FROM analyses WHERE crawl_id = crawls.id AND kind = 'corpus')"
 
 
 def tallied(tallies: dict[str, int], group: str) -> dict[str, int]:

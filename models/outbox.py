@@ -10,10 +10,8 @@ from .database import Connection, as_array, transaction, values
 
 CLAIM_SECONDS = 30
 DELIVERIES = ("on_pages", "webhook")  # the kinds that go to the user's own servers
-FOLLOW_UPS = (
-    "wrap_up",
-    "audit",
-)  # a command waits for the first, which is ranking and the corpus, but not for the audit
+# A command waits for the first, which is ranking and the corpus, but not for the audit.
+FOLLOW_UPS = ("wrap_up", "audit")
 
 _CLAIM = f"""
     UPDATE chores SET attempts = attempts + 1, due_at = now() + interval '{CLAIM_SECONDS} s'

@@ -3,7 +3,7 @@
 from sqlalchemy import literal_column
 from sqlmodel import col, func, select
 
-from crawlyard.models.crawls import RUN_SECONDS
+from crawlyard.models.crawls import CORPUS_NOTE, RUN_SECONDS
 from crawlyard.models.session import session_scope
 from crawlyard.models.tables import Crawl
 
@@ -13,7 +13,9 @@ from .status import STATUS_COLUMNS, Status, status_from
 
 def list_crawls(limit: int, before: int | None = None, name: str | None = None, offset: int = 0) -> list[Status]:
     """Lists crawls, latest first: all, or those older than the crawl `before`, or those of one name."""
-    query = select(*columns(Crawl, STATUS_COLUMNS)).add_columns(literal_column(RUN_SECONDS).label("seconds"))
+    query = select(*columns(Crawl, STATUS_COLUMNS)).add_columns(
+        literal_column(RUN_SECONDS).label("seconds"), literal_column(CORPUS_NOTE).label("corpus_note")
+    )
     if before:
         query = query.where(Crawl.id < before)
     if name is not None:

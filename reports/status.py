@@ -8,7 +8,7 @@ from typing import Any
 from msgspec import Struct
 
 from crawlyard.crawling.policy.health import Health, HealthReason
-from crawlyard.models.crawls import RUN_SECONDS, STATES, tallied
+from crawlyard.models.crawls import CORPUS_NOTE, RUN_SECONDS, STATES, tallied
 from crawlyard.models.database import COMMAND_LIMITS, Connection, Record, records, transaction
 from crawlyard.models.urls import LinkType
 from crawlyard.runtime.errors import NotFoundError
@@ -48,6 +48,7 @@ class Status(Struct):
     health: Health | None = None  # None until the crawl has ended
     health_reasons: list[HealthReason] = []
     unread: int = 0  # the fetched pages that are empty JavaScript shells
+    corpus_note: str | None = None  # why a good crawl was not merged into its name's corpus
 
 
 # The columns of `crawls` that a Status is made from, besides its running time.
@@ -57,7 +58,7 @@ STATUS_COLUMNS = (
 )  # fmt: skip
 
 # Reads one crawl's counters.
-_CRAWL = f"SELECT {', '.join(STATUS_COLUMNS)}, {RUN_SECONDS} AS seconds FROM crawls WHERE id = %s"
+_CRAWL = f"SELECT {', '.join(STATUS_COLUMNS)}, {RUN_SECONDS} AS seconds, {CORPUS_NOTE} AS corpus_note FROM crawls WHERE id = %s"
 
 # Lists a crawl's domains and their pace, those with the most left to do first.
 _DOMAINS = """
@@ -110,7 +111,7 @@ _PERIODS = """
 
 
 def status_from(row: Record) -> Status:
-    """Makes a Status from a crawl's STATUS_COLUMNS and `seconds`."""
+    """Makes a Status from a crawl's STATUS_COLUMNS, `seconds` and `corpus_note`."""
     tallies, counts = row.pop("tallies"), {state: row.pop(state) for state in STATES}
     row["seconds"] = round(row["seconds"], 2)
     row["options"]["ca_bundle"] = row["options"].get("ca_bundle") is not None  # the certificates are too long to show

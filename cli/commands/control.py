@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from crawlyard.api import control, disk
-from crawlyard.api.progress import current_status, find_crawl
+from crawlyard.api.progress import current_status, find_crawl, list_crawls
 from crawlyard.api.seeds import seeds_to_add
 from crawlyard.api.stack import opened
 from crawlyard.api.start import require_queues
@@ -103,8 +103,8 @@ def accept(crawl: str, as_json: bool) -> None:
 
     def change(crawl_id: int) -> str:
         control.accept(crawl_id)
-        accepted = f"Accepted crawl {crawl_id}. Its health is now {current_status(crawl_id).health}."
-        return " ".join(filter(None, [accepted, control.why_left_out(crawl_id)]))
+        status = current_status(crawl_id)
+        return f"Accepted crawl {crawl_id}. Its health is now {status.health}. {status.corpus_note or ''}".strip()
 
     _change(crawl, change, as_json=as_json)
 
@@ -174,13 +174,17 @@ def delete(crawl: str, force: bool) -> None:
         control.delete(status.id, force=force)
     say(f"Deleted crawl {status.id} ({status.name}).")
     if deletes_corpus:
-        say(f"Deleted the corpus of {status.name} too, since none of its crawls is left.")
+        say(f"Deleted the corpus of {status.name} too, since no crawl with its identity is left.")
+        if list_crawls(1, name=status.name).items:
+            say("From now on, the corpus of that name is built from its other crawls.")
 
 
 @click.command()
 @click.option("--older-than", metavar="AGE", help="Delete the crawls that ended this long ago: 12h, 30d, 8w.")
 @click.option("--keep", type=int, metavar="N", help="Delete each name's crawls before the last N that did not fail.")
-@click.option("--delete-last-good", is_flag=True, help="Also delete a name's last good crawl, and with it the corpus.")
+@click.option(
+    "--delete-last-good", is_flag=True, help="Also delete a name's last good crawl. Its corpus may go with it."
+)
 @click.option("--compact", is_flag=True, help="Give the space back to the file system. It locks each table in turn.")
 @click.option("--dry-run", is_flag=True, help="Tell what would be done, and change nothing.")
 @flags.json_flag

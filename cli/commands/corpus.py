@@ -4,7 +4,6 @@ from typing import Any
 
 import click
 
-from crawlyard.api.control import why_left_out
 from crawlyard.api.crawl_requests import new_request
 from crawlyard.api.health import describe_health
 from crawlyard.api.progress import current_status, find_crawl
@@ -99,5 +98,5 @@ def updates(name: str, since: int) -> None:
         newest = current_status(find_crawl(name))
         if newest.health == "failed":
             say(f"{describe_health(newest)} It has not changed the corpus.")
-        elif note := why_left_out(newest.id):
-            say(note)
+        elif newest.corpus_note:
+            say(newest.corpus_note)

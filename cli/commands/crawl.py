@@ -7,10 +7,9 @@ from typing import Any, Self
 import click
 
 from crawlyard.api import Status
-from crawlyard.api.control import why_left_out
 from crawlyard.api.crawl_requests import new_request, repeat_request
 from crawlyard.api.health import require_not_failed, would_overwrite
-from crawlyard.api.progress import current_status, find_crawl, finish_outbox
+from crawlyard.api.progress import current_status, find_crawl, finish_outbox, wait
 from crawlyard.api.stack import opened
 from crawlyard.api.start import require_queues, start_crawl
 from crawlyard.cli import flags
@@ -158,14 +157,13 @@ def see_through(stack: Stack, crawl_id: int, outputs: Outputs) -> None:
         return
     stack.need_workers()
     with streaming(crawl_id, outputs.stream, outputs.output_dir) as write_arrivals:
-        status = watch_or_pause(crawl_id, write_arrivals)
+        watch_or_pause(crawl_id, write_arrivals)
     owed = finish_outbox(crawl_id)
+    status = wait(crawl_id)  # again, since it now tells whether the corpus took the crawl
     if outputs.as_json:
         show_json(status)
     require_login(status)  # first, so that half a crawl does not replace the last export
     summarise(status)
-    if note := why_left_out(crawl_id):
-        say(note)
     for kind in owed:
         say(
             f"--{kind.replace('_', '-')} has not been delivered yet. It is retried while workers run; the log has the cause."

@@ -65,8 +65,8 @@ def status(crawl: str | None, wait: bool, as_json: bool) -> None:
         found = progress.current_status(progress.find_crawl(crawl))
         if wait and found.state == "running":
             stack.need_workers()
-            found = watch(found.id)
-            progress.finish_outbox(found.id)
+            progress.finish_outbox(watch(found.id).id)
+            found = progress.wait(found.id)
     if as_json:
         show_json(found)
     elif not (wait and found.login_problem):

@@ -51,20 +51,22 @@ class _Stream:
 
 @contextlib.contextmanager
 def _restored_if_failed(path: str, crawl_id: int) -> Iterator[None]:
-    """Sets aside the file that a stream is about to replace, and puts it back if the crawl fails."""
+    """Sets aside the file that a stream is about to replace, until the crawl has ended. A failure puts it back."""
     if not has_content(path):
         yield
         return
     target = Path(path).expanduser().resolve()
-    earlier = target.rename(target.with_name(f".{target.name[:100]}.before-crawl-{crawl_id}"))
+    earlier = target.rename(target.with_name(f"{target.name[:100]}.before-crawl-{crawl_id}"))
     target.touch(earlier.stat().st_mode)
     try:
         yield
     finally:
-        status = current_status(crawl_id)
-        if status.health == "failed" or status.login_problem:
+        health = current_status(crawl_id).health
+        if health == "failed":
             earlier.replace(target)
-            say(f"{path} has its earlier content again, because the crawl did not succeed.")
+            say(f"{path} has its earlier content again, because the crawl failed.")
+        elif health is None:
+            say(f"The crawl has not ended, so the earlier content of {path} is kept in {earlier.name}.")
         else:
             earlier.unlink()
 

@@ -164,9 +164,10 @@ def breakdown(status: Status) -> list[str]:
 
 
 def health_lines(status: Status, *, with_failure: bool = True) -> list[str]:
-    """Gives an ended crawl's health and its reasons. A command that ends with the failure's reason leaves that out."""
+    """Describes an ended crawl's health. A command whose error will give the cause of a failure leaves it out here."""
     reasons = status.health_reasons if with_failure or status.health != "failed" else []
-    return [f"Health: {status.health}", *(f"  {reason.message}" for reason in reasons)] if status.health else []
+    lines = [f"Health: {status.health}", *(f"  {reason.message}" for reason in reasons)] if status.health else []
+    return [*lines, status.corpus_note] if status.corpus_note else lines
 
 
 def suggest_next_steps(status: Status) -> None:

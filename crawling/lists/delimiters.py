@@ -73,9 +73,13 @@ def _appears_outside_urls(delimiter: str, above: list[str], body: list[str]) -> 
     # A table has a real delimiter on every line, and no cell starts as the end of /wiki/Paris,_Texas does.
     if any(not re.search(rf"{mark}(?!_|%20)", line) for line in lines):
         return False
-    # These are a delimiter next to a quote, a path or another delimiter, and a cell with a space or a URL in it.
-    boundary = re.compile(rf'"{mark}|/{mark}(?!\w+=)|{mark}(?:["/{mark}]|[^\s{mark}]*\s|https?://)')
-    return any(not is_url(line) or boundary.search(line) for line in lines)
+    # No URL has a quote or a space.
+    if any(not is_url(line) or re.search(rf'"{mark}|{mark}(?:"|[^\s{mark}]*\s)', line) for line in lines):
+        return True
+    # Some URLs do have a delimiter next to a slash, another delimiter or a second URL, but seldom equally many each.
+    boundaries = [re.search(rf"/{mark}(?!\w+=)|{mark}(?:[/{mark}]|https?://)", line) for line in lines]
+    is_regular = len({line.count(delimiter) for line in body}) == 1
+    return all(boundaries) or (is_regular and any(boundaries))
 
 
 def _sniff(lines: list[str], candidates: list[str]) -> str:

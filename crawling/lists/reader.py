@@ -101,26 +101,14 @@ class _ListBuilder:
             self._report(line, f"{quoted(next(filter(None, cells)))} is above the headings, so it was skipped.")
         width = len(self._table.headings)
         for line, cells in self._table.body:
-            if len(cells) > width > 1:
-                cells = self._rejoined(line, cells, width)
+            if width > 1 and any(cells[width:]):
+                self._report(line, "The row has more cells than headings. If a URL contains a comma, put it in quotes.")
             # A row of one cell is a bare URL or a stray note, whatever the table around it.
             cell = cells[0] if len(cells) == 1 else _cell(cells, self._url)
             if self._add_url(line, cell) and with_columns:
                 self._found.rows.append(self._list_row(line, self._found.urls[-1], cells if len(cells) > 1 else []))
         self._found.urls = list(dict.fromkeys(self._found.urls))
         return self._found
-
-    def _rejoined(self, line: int, cells: list[str], width: int) -> list[str]:
-        """Repair a row with too many cells, where a URL such as /wiki/Paris,_Texas was not quoted."""
-        joined = cells[:1]
-        for cell in cells[1:]:
-            if cell.startswith(("_", "%20")) and "/" in joined[-1]:
-                joined[-1] += "," + cell
-            else:
-                joined.append(cell)
-        if any(joined[width:]):
-            self._report(line, "The row has more cells than headings. If a URL contains a comma, put it in quotes.")
-        return joined
 
     def _add_url(self, line: int, cell: str) -> bool:
         """Add the URL in a cell, or report why it cannot be used. Return whether it was added."""

@@ -60,6 +60,8 @@ def as_table(rows: Rows, options: ListOptions) -> Table:
     """Divide rows into titles, headings and a body."""
     index = _heading_row(rows[:_MAX_ROWS_ABOVE_HEADINGS], options)
     titles, headings, body = ([], [], rows) if index is None else (rows[:index], rows[index][1], rows[index + 1 :])
+    if len(headings) > 1:
+        body = [(line, _rejoined(cells) if len(cells) > len(headings) else cells) for line, cells in body]
     # Every row is scanned, because a column of redirect targets can be empty for thousands of rows.
     samples: defaultdict[int, list[str]] = defaultdict(list)
     for _, cells in body:
@@ -70,6 +72,17 @@ def as_table(rows: Rows, options: ListOptions) -> Table:
     padded = headings + [""] * (width - len(headings))
     columns = [Column(position, heading, samples[position]) for position, heading in enumerate(padded)]
     return Table(titles, headings, body, columns)
+
+
+def _rejoined(cells: list[str]) -> list[str]:
+    """Repair a row with too many cells, where a URL such as /wiki/Paris,_Texas was not quoted."""
+    joined = cells[:1]
+    for cell in cells[1:]:
+        if cell.startswith(("_", "%20")) and "/" in joined[-1]:
+            joined[-1] += "," + cell
+        else:
+            joined.append(cell)
+    return joined
 
 
 def _heading_row(rows: Rows, options: ListOptions) -> int | None:

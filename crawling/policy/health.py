@@ -78,6 +78,7 @@ class Evidence(Struct, frozen=True, kw_only=True):
     is_accepted: bool = False
     start_url: StartUrl | None = None  # needed only if there is no page
     comparisons: Sequence[Comparison] = ()
+    last_good: "Evidence | None" = None  # the counts of the last good crawl that has the same scope
 
     @property
     def has_pages(self) -> bool:
@@ -103,10 +104,12 @@ def assess(evidence: Evidence) -> Verdict:
     if not evidence.has_pages:
         return Verdict("failed", [HealthReason(NO_PAGES, _why_no_pages(evidence))])
     outcomes = _count_outcomes(evidence)
-    failure = _mostly_errors(outcomes) or next(_collapses(evidence.comparisons), None)
-    if failure and not evidence.is_accepted:
-        return Verdict("failed", [failure])
+    # A good crawl with mostly errors has been accepted, so that is how the site is. It can still collapse.
+    are_errors_usual = evidence.last_good is not None and _mostly_errors(_count_outcomes(evidence.last_good))
+    failure = (None if are_errors_usual else _mostly_errors(outcomes)) or next(_collapses(evidence.comparisons), None)
     gaps = list(_gaps(evidence, outcomes))
+    if failure and not evidence.is_accepted:
+        return Verdict("failed", [failure, *(gap for gap in gaps if gap.code == EMPTY_SHELL)])
     return Verdict("partial" if gaps else "ok", gaps)
 
 

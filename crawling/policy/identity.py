@@ -10,7 +10,7 @@ _SECRET_FIELD = re.compile(r"[^=]*(?:pass|pw|secret|token|otp|pin\b|kennwort)[^=
 def site_variant(options: CrawlOptions) -> str:
     """Describes which copy of a site a crawl reads: a built folder, another server, or another language."""
     parts = ["built folder"] if options.folder else []
-    parts += sorted(f"resolve {pair.partition(':')[0]}" for pair in options.resolve)
+    parts += sorted(f"resolve {pair}" for pair in options.resolve)
     parts += ["".join(line.lower().split()) for line in options.header if line.lower().startswith("accept-language:")]
     return "; ".join(parts)
 

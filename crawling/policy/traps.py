@@ -22,7 +22,7 @@ MAX_GROWTH = 40
 MAX_SEQUENCE = 10_000
 _REPEAT_WEIGHT = 12  # a sequence of repeats ends twelve times sooner than one of new pages
 _SEQUENCE_GRACE = 20
-_LONG_SEQUENCE = MAX_SEQUENCE - 1000  # from here on, each page with new content wins the rest back
+_LONG_SEQUENCE = MAX_SEQUENCE - 1000  # past this length, a page with new words sets the count back to it
 _MAX_CONTENT_LENGTH = 20_000  # of the main content that is searched for new words
 ALLOWANCES = {
     "session ids": 100,
@@ -50,7 +50,8 @@ _DATE_WORD = re.compile(
 )
 # A parameter that selects one product, article or topic, where a filter selects a list of them.
 _ITEM_PARAMETER = re.compile(
-    r"(?:(?:id_)?(?:product|prod|item|goods|article|post|topic|thread|news|doc)s?(?:[_-]?(?:id|no|code))?|id|pid|sku)=",
+    r"(?:(?:id_)?(?:produ[ck]t|prod|item|goods|article|artikel|post|topic|thread|news|doc)s?(?:[_-]?(?:id|no|nr|code))?"
+    r"|id|pid|sku)=",
     re.I,
 )
 _NUMBER = re.compile(r"-?\d+")
@@ -127,7 +128,7 @@ class PageContent(Protocol):
 
     @property
     def has_new_words(self) -> bool:
-        """Whether its main content has a word that no earlier page had."""
+        """Whether its main content has a word that was on none of the pages compared so far."""
 
 
 class LinkSource:

@@ -30,7 +30,7 @@ _LOCK = f"""SELECT version, state, {RUN_SECONDS} AS run_seconds, tallies, queued
 # Also stops or starts the clock that --max-time reads.
 _SET_STATE = f"""
     UPDATE crawls SET state = %(state)s, stop_reason = %(reason)s, login_problem = NULL, run_seconds = {RUN_SECONDS},
-           health = NULL, health_reasons = '[]',
+           health = NULL, health_reasons = '[]', is_accepted = false,
            running_since = CASE WHEN %(state)s = 'running' THEN clock_timestamp() END,
            finished_at = CASE WHEN %(state)s IN ('finished', 'cancelled') THEN clock_timestamp() END
     WHERE id = %(id)s"""
@@ -83,7 +83,7 @@ class LockedCrawl:
                 outbox.add_entry(self.db, self.id, "webhook")
 
     def accept(self) -> None:
-        """Records that the user takes the crawl for the site as it is now."""
+        """Records that the user has overruled the crawl's failure."""
         self.db.execute("UPDATE crawls SET is_accepted = true WHERE id = %s", [self.id])
         self._has_health = False
 

@@ -19,7 +19,7 @@ from .corpus_merge import merge_pages
 # The crawl `c` has ended without failing, and the corpus has not looked at it since it last changed.
 _IS_PENDING = """c.health <> 'failed' AND NOT EXISTS (
     SELECT FROM analyses WHERE crawl_id = c.id AND kind = 'corpus' AND revision = c.revision)"""
-_CRAWL = "SELECT id, name, identity, options, revision, created_at, finished_at FROM crawls c WHERE id = %s"
+_CRAWL = "SELECT id, name, identity, scope_hash, options, revision, created_at, finished_at FROM crawls c WHERE id = %s"
 
 # Creates the corpus or locks its row, so that its cursors are committed in their order.
 _OPEN_CORPUS = """
@@ -30,8 +30,9 @@ _NOTE_REVISION = """
     ON CONFLICT (crawl_id, kind) DO UPDATE SET revision = excluded.revision, notes = excluded.notes, at = excluded.at"""
 # Selects the crawl that was last merged into the corpus of a name. A later one must extract all that it did.
 LAST_MERGED = """
-    SELECT merged.id FROM crawls merged JOIN analyses a ON a.crawl_id = merged.id AND a.kind = 'corpus' AND a.notes IS NULL
-    WHERE merged.name = {name} AND merged.health <> 'failed' ORDER BY a.at DESC, merged.id DESC LIMIT 1"""
+    SELECT merged.id FROM crawls merged JOIN analyses a ON a.crawl_id = merged.id AND a.kind = 'corpus'
+    WHERE merged.name = {name} AND merged.health IS DISTINCT FROM 'failed' AND a.notes ->> 'left_out' IS NULL
+    ORDER BY a.at DESC, merged.id DESC LIMIT 1"""
 
 _LOCK_CORPORA_OF_PAGES = """
     SELECT FROM corpora WHERE id IN (SELECT corpus_id FROM corpus_pages WHERE page_id = ANY(%s::int8[])) FOR UPDATE"""
@@ -70,9 +71,10 @@ def _merge_if_it_fits(db: Connection, crawl_id: int) -> None:
         return
     corpus_id = value(db, _OPEN_CORPUS, found[0])
     for crawl in records(db, pending, [crawl_id]):  # another process may have merged it while this one waited
-        fits = _mismatch(db, crawl) is None
-        db.execute(_NOTE_REVISION, [crawl_id, crawl["revision"], None if fits else as_json({"left_out": 1})])
-        if fits:
+        mismatch = _mismatch(db, crawl)
+        note = mismatch and f"Crawl {crawl_id} is not merged into the corpus of {crawl['name']}, because {mismatch}."
+        db.execute(_NOTE_REVISION, [crawl_id, crawl["revision"], as_json({"left_out": note})])
+        if not mismatch:
             merge_pages(db, corpus_id, crawl)
 
 
@@ -81,7 +83,7 @@ def _mismatch(db: Connection, crawl: Record) -> str | None:
     if value(db, "SELECT identity <> %(identity)s FROM corpora WHERE name = %(name)s", crawl):
         return (
             "it has another identity: its login, --resolve, Accept-Language header or built folder differs. "
-            "To build a corpus from it, crawl under another --name"
+            "To renew a cookie or a key, give it to a recrawl. To build a second corpus, crawl under another --name"
         )
     query = f"SELECT id, options FROM crawls WHERE id = ({LAST_MERGED.format(name='%(name)s')})"
     for last_id, options in db.execute(query, crawl).fetchall():
@@ -89,18 +91,8 @@ def _mismatch(db: Connection, crawl: Record) -> str | None:
         if missing := sorted(wanted - own):
             return (
                 f"it extracts less than crawl {last_id} did: it lacks {', '.join(missing)}. "
-                "Crawl with that again, or under another --name"
+                f"Crawl with that again, or under another --name. If the corpus should do without it, delete crawl {last_id}"
             )
-    return None
-
-
-def why_left_out(crawl_id: int) -> str | None:
-    """Explains why a crawl that has not failed is not in its name's corpus. Returns None if it is, or will be."""
-    is_left_out = "EXISTS (SELECT FROM analyses WHERE crawl_id = c.id AND kind = 'corpus' AND notes IS NOT NULL)"
-    with transaction() as db:
-        for crawl in records(db, f"{_CRAWL} AND {is_left_out}", [crawl_id]):
-            cause = _mismatch(db, crawl) or "it extracted less than the crawl before it"
-            return f"Crawl {crawl_id} is not merged into the corpus of {crawl['name']}, because {cause}."
     return None
 
 

@@ -11,8 +11,8 @@ from .health import IS_PAGE, IS_READ_PAGE
 # is added, but it replaces only a copy that has no more text.
 _ADD_GOOD_PAGES = f"""
     INSERT INTO corpus_pages AS old (key, corpus_id, page_id, cursor, added_cursor, first_seen, last_changed,
-                                     last_confirmed, as_of, extent, fields_hash, text_hash, url)
-    SELECT key, %(corpus)s, id, next, next, fetched_at, fetched_at, fetched_at, fetched_at, %(extent)s, fields_hash,
+                                     last_confirmed, as_of, scope_hash, fields_hash, text_hash, url)
+    SELECT key, %(corpus)s, id, next, next, fetched_at, fetched_at, fetched_at, fetched_at, %(scope_hash)s, fields_hash,
            text_hash, url
     FROM (SELECT url_key(%(corpus)s, 'page', u.url) AS key, u.id, u.url, u.fetched_at, d.text_hash,
                  nextval('corpus_cursors') AS next,
@@ -32,7 +32,7 @@ _ADD_GOOD_PAGES = f"""
         added_cursor = CASE WHEN old.gone_because IS NULL THEN old.added_cursor ELSE excluded.cursor END,
         first_seen = CASE WHEN old.cursor = 0 THEN excluded.first_seen ELSE old.first_seen END,
         page_id = excluded.page_id, last_confirmed = excluded.last_confirmed, as_of = excluded.as_of,
-        extent = excluded.extent, fields_hash = excluded.fields_hash, text_hash = excluded.text_hash,
+        scope_hash = excluded.scope_hash, fields_hash = excluded.fields_hash, text_hash = excluded.text_hash,
         gone_because = NULL, kept_copy = NULL
     WHERE (excluded.as_of >= old.as_of OR old.gone_because = 'unlinked' AND %(created_at)s > old.as_of)
       AND (old.gone_because IS NOT NULL OR old.text_hash = excluded.text_hash
@@ -43,9 +43,9 @@ _ADD_GOOD_PAGES = f"""
 # 0, which no reader sees. It keeps out the older copy of a crawl that ends later.
 _REMOVE_GONE_PAGES = """
     INSERT INTO corpus_pages AS old (key, corpus_id, cursor, added_cursor, first_seen, last_changed, last_confirmed,
-                                     as_of, extent, fields_hash, url, gone_because)
+                                     as_of, scope_hash, fields_hash, url, gone_because)
     SELECT url_key(%(corpus)s, 'page', url), %(corpus)s, 0, 0, fetched_at, fetched_at, fetched_at, fetched_at,
-           %(extent)s, md5('')::uuid, url, CASE WHEN redirect_to IS NULL THEN status::text ELSE 'redirect' END
+           %(scope_hash)s, md5('')::uuid, url, CASE WHEN redirect_to IS NULL THEN status::text ELSE 'redirect' END
     FROM urls WHERE crawl_id = %(id)s AND role = 'page' AND NOT is_link_check AND state = 'fetched'
                 AND (status IN (404, 410) OR redirect_to <> url)
     ON CONFLICT (key) DO UPDATE SET
@@ -55,8 +55,8 @@ _REMOVE_GONE_PAGES = """
         as_of = excluded.as_of, page_id = NULL, kept_copy = NULL
     WHERE excluded.as_of >= old.as_of"""
 
-# The page `c` comes from an earlier crawl that could reach the same pages, and this crawl has not confirmed it.
-_IS_UNCONFIRMED = """c.corpus_id = %(corpus)s AND c.gone_because IS NULL AND c.extent = %(extent)s
+# The page `c` comes from an earlier crawl with the same scope, and this crawl has not confirmed it.
+_IS_UNCONFIRMED = """c.corpus_id = %(corpus)s AND c.gone_because IS NULL AND c.scope_hash = %(scope_hash)s
                      AND c.as_of < %(created_at)s"""
 _HAS_UNCONFIRMED_PAGES = f"SELECT EXISTS (SELECT FROM corpus_pages c WHERE {_IS_UNCONFIRMED})"
 
@@ -83,8 +83,8 @@ _REMOVE_UNLINKED_PAGES = f"""
 
 
 def merge_pages(db: Connection, corpus_id: int, crawl: Record) -> None:
-    """Applies a crawl to a corpus whose row the caller holds. `crawl` has `id`, `created_at` and `finished_at`."""
-    given = crawl | {"corpus": corpus_id, "extent": value(db, "SELECT crawl_extent(%s)", [crawl["id"]])}
+    """Applies a crawl to a corpus whose row the caller holds. `crawl` holds columns of `crawls`."""
+    given = crawl | {"corpus": corpus_id}
     db.execute(_ADD_GOOD_PAGES, given)
     db.execute(_REMOVE_GONE_PAGES, given)
     if value(db, _HAS_UNCONFIRMED_PAGES, given) and not value(db, _MAY_HAVE_MISSED_LINKS, given):

@@ -13,29 +13,25 @@ IS_PAGE = """u.role = 'page' AND NOT u.is_link_check AND u.state = 'fetched' AND
              AND u.size IS DISTINCT FROM 0"""
 IS_READ_PAGE = f"{IS_PAGE} AND u.reason IS DISTINCT FROM '{EMPTY_SHELL}'"
 
-# Hashes what the user asked the crawl to cover. A built folder's files are its seeds, and may come and go.
 _SAVE_SCOPE_HASH = """
-    UPDATE crawls c SET scope_hash = md5(ROW(
-        (SELECT jsonb_object_agg(key, value) FROM jsonb_each(c.options) WHERE value NOT IN ('null', 'false', '[]')
-         AND key IN ('scope', 'include', 'exclude', 'sitemaps', 'follow_nofollow', 'ignore_robots', 'allow_unsafe',
-                     'list_mode', 'hash_routes', 'strip_param', 'keep_params', 'base_url')),
-        (SELECT sum(hashtextextended(url, 0)) FROM urls
-         WHERE crawl_id = c.id AND seed > 0 AND found_on IS NULL AND c.options ->> 'folder' IS NULL))::text)::uuid
-    WHERE id = %s RETURNING state, tallies, options, is_accepted"""
+    UPDATE crawls SET scope_hash = crawl_scope(id) WHERE id = %s RETURNING state, tallies, options, is_accepted"""
 
 # Picks the last good crawl of the name, with the same scope and identity if a recent one has them. That may have been
-# only a small trial, so the last complete one is compared too.
+# only a small trial, so it also picks the largest since the last one that ran to its end or was accepted.
 _BASELINES = """
     WITH earlier AS (
-        SELECT old.id, old.scope_hash = new.scope_hash AS has_same_scope, old.identity = new.identity AS is_same_visitor,
-               (old.health = 'ok' OR old.is_accepted) AND old.options -> 'depth' = new.options -> 'depth' AS is_complete
+        SELECT old.id, old.fetched, old.state, old.tallies, old.options, old.is_accepted,
+               old.scope_hash = new.scope_hash AS has_same_scope, old.identity = new.identity AS is_same_visitor,
+               old.is_accepted OR old.state = 'finished' AND old.stop_reason IS NULL
+                                  AND old.options -> 'depth' = new.options -> 'depth' AS is_complete
         FROM crawls new, LATERAL (SELECT * FROM crawls WHERE name = new.name AND id < new.id AND health <> 'failed'
                                   ORDER BY id DESC LIMIT 50) old
-        WHERE new.id = %s)
-    (SELECT id, has_same_scope FROM earlier ORDER BY has_same_scope DESC, is_same_visitor DESC, id DESC LIMIT 1)
+        WHERE new.id = %s),
+    alike AS (SELECT * FROM earlier WHERE has_same_scope AND is_same_visitor)
+    (SELECT * FROM earlier ORDER BY has_same_scope DESC, is_same_visitor DESC, id DESC LIMIT 1)
     UNION
-    (SELECT id, has_same_scope FROM earlier WHERE has_same_scope AND is_same_visitor AND is_complete
-     ORDER BY id DESC LIMIT 1)
+    (SELECT * FROM alike WHERE id >= coalesce((SELECT max(id) FROM alike WHERE is_complete), 0)
+     ORDER BY fetched DESC, id DESC LIMIT 1)
     ORDER BY id DESC"""
 
 _COUNT_PAGES = f"""
@@ -51,7 +47,8 @@ _COUNT_PAGES = f"""
 _WITHIN_DEPTH = "u.depth <= coalesce(%(depth)s::int, u.depth)"
 _SAME_URL = "SELECT FROM urls new WHERE url_key(new.crawl_id, new.role, new.url) = url_key(%(crawl)s, 'page', u.url)"
 _REQUESTED_AGAIN = f"EXISTS ({_SAME_URL} AND new.state IN ('fetched', 'failed') AND NOT new.is_link_check)"
-_STILL_SERVED = f"EXISTS ({_SAME_URL} AND new.status BETWEEN 200 AND 299)"
+# In a list, a URL that is gone or has moved for good is a result.
+_NOT_MOVED = f"EXISTS ({_SAME_URL} AND (new.status BETWEEN 200 AND 299 OR new.status IN (302, 303, 307)))"
 
 # Reads the first start URL that did more than redirect, or else the first of all.
 _START_URL = """
@@ -69,9 +66,9 @@ def save_health(db: Connection, crawl_id: int) -> None:
     db.execute("UPDATE crawls SET health = %s, health_reasons = %s WHERE id = %s", [health, as_json(masked), crawl_id])
 
 
-def _gather_evidence(db: Connection, crawl_id: int, crawl: Record) -> Evidence:
+def _counts_of(crawl: Record) -> Evidence:
     tallies = crawl["tallies"]
-    evidence = Evidence(
+    return Evidence(
         statuses={int(status): pages for status, pages in tallied(tallies, "status").items()},
         failed=tallied(tallies, "failed"),
         skipped=tallied(tallies, "skipped"),
@@ -80,24 +77,29 @@ def _gather_evidence(db: Connection, crawl_id: int, crawl: Record) -> Evidence:
         is_cancelled=crawl["state"] == "cancelled",
         is_accepted=crawl["is_accepted"],
     )
-    if evidence.has_pages:
-        return replace(evidence, comparisons=_compare(db, crawl_id, crawl["options"].get("depth"), evidence))
-    start_url = db.execute(_START_URL, [crawl_id]).fetchone()
-    return replace(evidence, start_url=StartUrl(*start_url) if start_url else None)
 
 
-def _compare(db: Connection, crawl_id: int, depth: int | None, evidence: Evidence) -> list[Comparison]:
+def _gather_evidence(db: Connection, crawl_id: int, crawl: Record) -> Evidence:
     def count_pages(counted_id: int, condition: str) -> PageCounts:
-        given = {"counted": counted_id, "crawl": crawl_id, "depth": depth}
+        given = {"counted": counted_id, "crawl": crawl_id, "depth": crawl["options"].get("depth")}
         return PageCounts(*db.execute(_COUNT_PAGES.format(condition=condition), given).fetchall()[0])
 
-    if not (baselines := db.execute(_BASELINES, [crawl_id]).fetchall()):
-        return []
-    after, comparisons = count_pages(crawl_id, "true"), []
-    for old_id, has_same_scope in baselines:
-        if evidence.is_list:  # a listed URL that is gone is a result
-            expected = _STILL_SERVED
-        else:
-            expected = _WITHIN_DEPTH if has_same_scope and not evidence.stopped_early else _REQUESTED_AGAIN
-        comparisons.append(Comparison(old_id, count_pages(old_id, expected), after))
-    return comparisons
+    evidence = _counts_of(crawl)
+    if not evidence.has_pages:
+        start_url = db.execute(_START_URL, [crawl_id]).fetchone()
+        return replace(evidence, start_url=StartUrl(*start_url) if start_url else None)
+    if not (baselines := records(db, _BASELINES, [crawl_id])):
+        return evidence
+    after = count_pages(crawl_id, "true")
+    comparisons = [
+        Comparison(old["id"], count_pages(old["id"], _expected_pages(evidence, old["has_same_scope"])), after)
+        for old in baselines
+    ]
+    last_good = _counts_of(baselines[0]) if baselines[0]["has_same_scope"] else None
+    return replace(evidence, comparisons=comparisons, last_good=last_good)
+
+
+def _expected_pages(evidence: Evidence, has_same_scope: bool) -> str:
+    if evidence.is_list:
+        return _NOT_MOVED
+    return _WITHIN_DEPTH if has_same_scope and not evidence.stopped_early else _REQUESTED_AGAIN

@@ -15,16 +15,19 @@ _IS_SETTLED = """old.state IN ('finished', 'cancelled')
                      WHERE kind = 'webhook' AND later.name = old.name AND later.id > old.id
                      AND 'true' IN (later.options ->> 'webhook_audit', later.options ->> 'webhook_if_worse'))"""
 
-# The crawl `old` is one of the last good ones of its name. No later crawl of its identity is as healthy, so a partial
-# crawl never displaces an `ok` one; or the corpus was last updated from it.
+# The crawl `old` is one of the last good ones of its name. No later crawl is as healthy, so a partial crawl never
+# displaces an `ok` one; or the corpus was last updated from it. A staging site or a login does not displace the public
+# site either. All logins count as one here, or a key that changes every night would keep every crawl.
 _IS_LAST_GOOD = f"""(old.health <> 'failed' AND NOT EXISTS (
-                         SELECT FROM crawls later WHERE later.name = old.name AND later.identity = old.identity
-                         AND later.id > old.id AND later.health IN ('ok', old.health))
+                         SELECT FROM crawls later WHERE later.name = old.name AND later.id > old.id
+                         AND later.health IN ('ok', old.health)
+                         AND regexp_replace(later.identity, '^login \\d+', 'login')
+                           = regexp_replace(old.identity, '^login \\d+', 'login'))
                      OR old.id = ({LAST_MERGED.format(name="old.name")})) IS TRUE"""
 
-_GOOD_SUCCESSORS = (
-    "(SELECT count(*) FROM crawls later WHERE {group} AND later.id > old.id AND later.health <> 'failed')"
-)
+# Only good crawls displace a good one, but failed ones must not pile up during a long outage.
+_SUCCESSORS = """(SELECT count(*) FROM crawls later WHERE {group} AND later.id > old.id
+                  AND later.health IN ('ok', 'partial', old.health))"""
 _SAME_SCHEDULE = "later.schedule_id = old.schedule_id"
 # Unrelated crawls of one host get the same name by default.
 _SAME_NAME_AND_SEEDS = "later.name = old.name AND later.roots = old.roots"
@@ -32,13 +35,13 @@ _SAME_NAME_AND_SEEDS = "later.name = old.name AND later.roots = old.roots"
 # The settled runs of a crawl's schedule that have `keep` good runs after them.
 _SURPLUS_RUNS = f"""
     SELECT old.id FROM crawls c JOIN schedules s ON s.id = c.schedule_id JOIN crawls old ON old.schedule_id = s.id
-    WHERE c.id = %(crawl)s AND {_IS_SETTLED} AND s.keep <= {_GOOD_SUCCESSORS.format(group=_SAME_SCHEDULE)}
+    WHERE c.id = %(crawl)s AND {_IS_SETTLED} AND s.keep <= {_SUCCESSORS.format(group=_SAME_SCHEDULE)}
       AND NOT {_IS_LAST_GOOD}"""
 # The settled crawls that ended long enough ago, and have enough good crawls after them.
 _OLD_CRAWLS = f"""
     SELECT old.id, old.name, {_IS_LAST_GOOD} FROM crawls old
     WHERE {_IS_SETTLED} AND now() - coalesce(old.finished_at, old.created_at) >= %(age)s
-      AND %(keep)s <= {_GOOD_SUCCESSORS.format(group=_SAME_NAME_AND_SEEDS)}
+      AND %(keep)s <= {_SUCCESSORS.format(group=_SAME_NAME_AND_SEEDS)}
     ORDER BY old.id"""
 
 

@@ -40,7 +40,7 @@ class CorpusPage(Table, table=True):
     last_changed: datetime = column(Moment)
     last_confirmed: datetime = column(Moment)
     as_of: datetime = column(Moment)  # older evidence is ignored, since crawls may end in any order
-    extent: UUID = column(sa.Uuid)  # of the crawl that confirmed it; only one with the same can find it unlinked
+    scope_hash: UUID = column(sa.Uuid)  # of the crawl that confirmed it; only one with the same can find it unlinked
     fields_hash: UUID = column(sa.Uuid)
     text_hash: bytes | None = column(sa.LargeBinary, null=True)
     url: str = column(sa.Text)

@@ -37,7 +37,7 @@ class Need(Enum):
     ASSETS = ("(options ->> 'check_assets')::bool", "crawl with --check-assets")
     SITEMAPS = ("(options ->> 'sitemaps')::bool OR EXISTS (TABLE listed)", "crawl with --sitemaps")
     LISTED = ("EXISTS (TABLE listed)", "no sitemap was found")
-    WHOLE = ("is_whole", "crawl to the end, with no cap, --depth, --include or --exclude")
+    WHOLE = ("is_whole", "it needs a crawl whose health is ok, with no --depth, --include or --exclude")
     SERVER = ("options ->> 'folder' IS NULL", "crawl the served site, not a folder")
     RECENT = ("NOT is_older", "an earlier release made this crawl: recrawl")
     HTTPS = ("EXISTS (SELECT FROM p WHERE is_https AND status IS NOT NULL)", "no https:// page answered")

@@ -21,9 +21,9 @@ _STATEMENTS = (
     # `crawl`: one row. `is_older`: an earlier release read its pages, and kept less about them.
     """CREATE TEMP TABLE crawl ON COMMIT DROP AS
        SELECT options, state, stop_reason, false AS knows_bans,
-              state = 'finished' AND stop_reason IS NULL AND NOT EXISTS (
+              health IS NOT DISTINCT FROM 'ok' AND NOT EXISTS (
                   SELECT FROM pages WHERE crawl_id = c.id AND state = 'skipped'
-                  AND reason IN ('depth', 'max_pages', 'max_pages_per_domain', 'excluded')) AS is_whole,
+                  AND reason IN ('depth', 'excluded')) AS is_whole,
               EXISTS (SELECT FROM pages v JOIN urls u USING (id)
                       WHERE v.crawl_id = c.id AND v.ok AND u.traits IS NULL) AS is_older
        FROM crawls c WHERE id = %(crawl)s""",

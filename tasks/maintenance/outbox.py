@@ -120,6 +120,7 @@ def _post_webhook(entry: OutboxEntry, options: CrawlOptions) -> None:
 
     if not (url := normalise(options.webhook or "")):  # the crawl ended while its secrets could not be read
         return
+    update_corpus_of(entry.crawl_id)  # the receiver may ask for updates at once
     status = current_status(entry.crawl_id)
     body: object = status
     if options.webhook_audit or options.webhook_if_worse:

@@ -48,6 +48,18 @@ VERDICTS = {
     "a redesign": (since((40, 40, 1), (35, 35, 2)), "ok"),
     "an accepted collapse": (since((40, 40, 1), (1, 1, 1)) | {"is_accepted": True}, "ok"),
     "accepted refusals": ({"statuses": {200: 1, 403: 30}, "is_accepted": True}, "partial pages_failed"),
+    "refusals that were accepted before": (
+        {"statuses": {200: 9, 403: 30}, "last_good": Evidence(statuses={200: 9, 403: 29})},
+        "partial pages_failed",
+    ),
+    "refusals that are new": (
+        {"statuses": {200: 9, 403: 30}, "last_good": Evidence(statuses={200: 39})},
+        "failed blocked",
+    ),
+    "pages that became shells": (
+        since((9, 9, 1), (1, 1, 1)) | {"empty_shells": 8},
+        "failed pages_vanished empty_shell",
+    ),
     "no page cannot be accepted": ({"statuses": {403: 1}, "is_accepted": True}, "failed no_pages"),
 }
 
@@ -85,7 +97,15 @@ SCRIPT = "<script src=/app.js></script>"
             f"<nav>{'<a href=/a>A long link</a> ' * 30}</nav><main></main><footer>All rights reserved</footer>{SCRIPT}",
             True,
         ),
+        (f"<div id=root><div class=spinner><img src=/wait.gif></div></div>{SCRIPT}", True),
+        (f"<div id=root>Wird geladen…</div>{SCRIPT}", True),
+        (f"<a href=/imprint>Imprint</a><div id=___gatsby></div>{SCRIPT}", True),
+        (f"<noscript><a href=/topics>Topics</a></noscript><section id=main></section>{SCRIPT}", True),
         ("<div id=root></div>", False),
+        (f"<main><a href=/js>JavaScript tutorials</a></main>{SCRIPT}", False),
+        (f"<a id=main-content></a><ul>{'<li><a href=/post>A post</a>' * 20}</ul>{SCRIPT}", False),
+        (f"<main><img src=/photo.jpg></main><div id=app></div>{SCRIPT}", False),
+        (f"<div id=content></div><main>Open from 9 to 5.</main>{SCRIPT}", False),
         (f"<p>We are closed on Mondays.</p>{SCRIPT}", False),
         (f"<img src=/photo.jpg>{SCRIPT}", False),
         (f"<form><input name=q></form>{SCRIPT}", False),
@@ -128,6 +148,12 @@ def test_who_counts_as_the_same_user(old, new, is_recrawl, is_same):
 
 
 def test_another_server_or_language_is_another_variant_of_the_site():
-    given = [{}, {"resolve": ["h:127.0.0.1"]}, {"header": ["Accept-Language: de"]}, {"folder": "/built"}]
+    given = [
+        {},
+        {"resolve": ["h:127.0.0.1"]},
+        {"resolve": ["h:127.0.0.2"]},
+        {"header": ["Accept-Language: de"]},
+        {"folder": "/built"},
+    ]
     assert len({site_variant(CrawlOptions(**each)) for each in given}) == len(given)
     assert site_variant(CrawlOptions(header=["From: me@h.test"], user_agent=["mine"])) == ""

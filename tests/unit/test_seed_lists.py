@@ -248,6 +248,24 @@ def test_bad_rows_are_reported_with_their_line():
     assert len(found.problems) == 7
 
 
+@pytest.mark.parametrize(
+    "paths",
+    [
+        ["/", "/about", "/p?ids=1,2,3", "/p?ids=4,5", "/p?ids=7,,8"],
+        ["/w_100,h_200/a.jpg", "/w_100,h_200,c_fill/b.jpg", "/p?ids=7,,8"],
+    ],
+)
+def test_one_odd_url_does_not_turn_a_plain_list_into_a_table(paths):
+    urls = [f"https://a.test{path}" for path in paths]
+    assert read_seed_list("\n".join(urls).encode(), "f").urls == urls
+
+
+def test_commas_that_are_not_quoted_in_both_columns_of_a_redirect_sheet():
+    old, new = "https://a.test/Paris,_Texas", "https://a.test/wiki/Paris,_Texas"
+    (row,) = read_seed_list(f"Old URL,New URL\n{old},{new}\n".encode(), "f", with_columns=True).rows
+    assert (row.url, row.expected) == (old, new)
+
+
 def test_a_password_that_is_cut_at_a_comma_is_not_quoted():
     assert "tulip" not in str(read_seed_list(b"URL,Note\nhttp://ann:tulip,s@a.test/,x\n", "f").problems)
 

@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 
 from fastapi import APIRouter, Request, Response
 
-from crawlyard.api.control import why_left_out
 from crawlyard.api.health import can_be_accepted
 from crawlyard.api.progress import current_status, stats
 from crawlyard.api.reports import audit, diff, overview
@@ -69,7 +68,6 @@ def overview_screen(request: Request, crawl: Crawl) -> Response:
         "overview.html",
         crawl=crawl,
         can_be_accepted=can_be_accepted(crawl),
-        corpus_note=why_left_out(crawl.id),
         has_results=has_results,
         results=_results(crawl) if has_results else None,
         pace=charts.over_time(stats(crawl.id, 90), crawl.state == "running"),

@@ -16,6 +16,25 @@ _TABLES = """
     ALTER TABLE corpora ADD identity text, ADD first_cursor int8 NOT NULL DEFAULT 0;
     DROP FUNCTION update_corpus"""
 
+# Hashes what the user asked a crawl to cover. A built folder's files are its seeds, and may come and go.
+_SCOPE = """
+    CREATE FUNCTION crawl_scope(crawl int8) RETURNS uuid LANGUAGE sql STABLE
+    RETURN (SELECT md5(ROW(
+        (SELECT jsonb_object_agg(key, value) FROM jsonb_each(c.options) WHERE value NOT IN ('null', 'false', '[]')
+         AND key IN ('scope', 'include', 'exclude', 'sitemaps', 'follow_nofollow', 'ignore_robots', 'allow_unsafe',
+                     'list_mode', 'hash_routes', 'strip_param', 'keep_params', 'base_url')),
+        (SELECT sum(hashtextextended(url, 0)) FROM urls
+         WHERE crawl_id = c.id AND seed > 0 AND found_on IS NULL AND c.options ->> 'folder' IS NULL))::text)::uuid
+    FROM crawls c WHERE id = crawl)"""
+
+# That hash replaces `crawl_extent`, which also covered what a corpus's identity now does.
+_REPLACE_EXTENTS = """
+    ALTER TABLE corpus_pages RENAME extent TO scope_hash;
+    WITH known AS MATERIALIZED (SELECT DISTINCT ON (1) crawl_extent(id) AS extent, id FROM crawls ORDER BY 1, id DESC),
+    renewed AS MATERIALIZED (SELECT extent, crawl_scope(id) AS scope_hash FROM known)
+    UPDATE corpus_pages c SET scope_hash = r.scope_hash FROM renewed r WHERE c.scope_hash = r.extent;
+    DROP FUNCTION crawl_extent"""
+
 _VIEWS = """
     CREATE VIEW latest_crawls AS
     SELECT name, coalesce(max(id) FILTER (WHERE health <> 'failed'), max(id)) AS crawl_id FROM crawls GROUP BY name;
@@ -96,6 +115,8 @@ def upgrade() -> None:
     op.execute("SET LOCAL search_path = crawlyard, public")
     for statement in (
         *_TABLES.split(";"),
+        _SCOPE,
+        *_REPLACE_EXTENTS.split(";"),
         *_VIEWS.split(";"),
         _NOTICE,
         *_GUARDED_VIEWS.split(";"),

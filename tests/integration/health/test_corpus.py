@@ -6,7 +6,6 @@ import pytest
 
 from crawlyard.api import CrawlHandle, CrawlOptions, Crawlyard, UsageError
 from crawlyard.frontier import control
-from crawlyard.models.content.corpus import why_left_out
 from tests.support.articles import NOTICE, SHELL, articles, behind_the_home_page
 from tests.support.crawls import execute, sql
 from tests.support.processes import wait_until
@@ -53,8 +52,17 @@ def test_a_crawl_that_extracts_less_is_left_out(serve, crawl, options, column, l
     assert set(corpus(site, "crawl_id").values()) == {rich.id}
     before, plain = corpus(site, column), crawl(site)
     assert corpus(site, column) == before
-    assert f"it lacks {lacks}." in why_left_out(plain.id)
+    assert f"it lacks {lacks}." in plain.status.corpus_note
     assert rich.id not in [each.id for each in Crawlyard().prune(keep=1, dry_run=True).crawls]
+
+
+def test_the_corpus_is_guarded_while_its_last_crawl_is_being_extended(serve, crawl):
+    rich = crawl(site := serve(articles(2)), main_text=True)
+    before = corpus(site, "main_text")
+    site.routes["/more"] = site.hang
+    control.add_urls(rich.id, [site.url + "more"])
+    crawl(site)
+    assert corpus(site, "main_text") == before
 
 
 def test_an_empty_shell_is_kept_but_replaces_no_content(serve, crawl):

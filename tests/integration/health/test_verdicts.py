@@ -35,7 +35,7 @@ SECOND_NIGHTS = {
     "a notice": ({"*": NOTICE}, {}, "failed pages_vanished"),
     "a notice for another user agent": ({"*": NOTICE}, {"user_agent": ["other"]}, "failed pages_vanished"),
     "empty bodies": (behind_the_home_page(Reply("")), {}, "failed pages_vanished"),
-    "empty shells": (behind_the_home_page(SHELL), {}, "failed pages_vanished"),
+    "empty shells": (behind_the_home_page(SHELL), {}, "failed pages_vanished empty_shell"),
     "a notice behind the home page": (behind_the_home_page(NOTICE), {}, "failed same_page"),
     "the same under a cap": (behind_the_home_page(NOTICE), {"max_pages": 8}, "failed same_page"),
     "a notice with a request id": (behind_the_home_page(notice_with_request_id), {}, "failed same_page"),
@@ -53,7 +53,7 @@ def test_a_crawl_is_compared_with_the_last_good_one(serve, crawl, routes, option
 
 @pytest.mark.parametrize("between", [{"max_pages": 1}, {"depth": 0}, {"exclude": ["/a"]}])
 def test_a_small_trial_crawl_does_not_hide_a_collapse(serve, crawl, between):
-    site = serve(articles())
+    site = serve(articles() | {"/a0": SHELL})  # so it is never `ok`
     crawl(site)
     crawl(site, **between)
     site.routes = {"*": NOTICE}
@@ -72,6 +72,27 @@ def test_an_accepted_collapse_is_the_new_normal(serve, crawl):
     for refused, cause in ((good, "has not failed"), (crawl(site), "no page to accept")):
         with pytest.raises(CrawlyardError, match=cause):
             CrawlHandle(refused.id).accept()
+
+
+def test_accepted_refusals_do_not_fail_the_next_crawl_but_a_collapse_does(serve, crawl):
+    site = serve(articles(4) | {"/": articles()["/"]} | FORBIDDEN)
+    CrawlHandle(crawl(site).id).accept()
+    assert [verdict(crawl(site)) for _ in range(2)] == ["partial pages_failed"] * 2
+    site.routes = behind_the_home_page(FORBIDDEN["*"])
+    assert verdict(crawl(site)) == "failed pages_vanished"
+
+
+@pytest.mark.parametrize(
+    ("reply", "expected"),
+    [(Reply(status=404), "ok"), (redirect("/", 301), "ok"), (redirect("/", 302), "failed pages_vanished")],
+    ids=["404", "301", "302"],
+)
+def test_in_a_list_only_what_is_final_is_a_result(serve, crawl, reply, expected):
+    site = serve(articles())
+    listed = {"listed": [f"{site.url}a{number}" for number in range(12)], "list_mode": True, "scope": "any"}
+    crawl(**listed)
+    site.routes = {"/": NOTICE, "*": reply}
+    assert verdict(crawl(**listed)) == expected
 
 
 def test_health_follows_a_crawl_that_is_extended_or_retried(serve, crawl):

@@ -67,6 +67,14 @@ def test_neither_a_failed_nor_a_partial_crawl_displaces_the_last_complete_one(em
     assert deleted_by(older_than="1d") == [last_failed]
 
 
+def test_neither_failures_nor_changing_logins_pile_up(empty):
+    _public, first, second, _third = (ended() for _ in range(4))
+    execute("UPDATE crawls SET identity = 'login ' || id WHERE id >= %s", first)
+    execute("DELETE FROM chores; INSERT INTO analyses SELECT id, 'corpus', revision FROM crawls WHERE identity = ''")
+    failed, _last_failed = (ended(health="failed") for _ in range(2))
+    assert deleted_by(keep=1) == [first, second, failed]
+
+
 def test_crawls_of_different_parts_of_a_host_are_no_series(empty):
     old_blog, _shop, _blog = (ended(folder=folder) for folder in ("/blog/", "/shop/", "/blog/"))
     assert deleted_by(keep=1) == [old_blog]
