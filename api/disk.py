@@ -89,7 +89,9 @@ def _delete_old_crawls(
         if delete_last_good or not is_last_good:
             chosen.append(PrunedCrawl(crawl_id, name))
         else:
-            on_step(f"Keeping crawl {crawl_id}, the last good one of {name}. To delete it too, add --delete-last-good.")
+            on_step(
+                f"Keeping crawl {crawl_id}, one of the last good crawls of {name}. To delete it, add --delete-last-good."
+            )
     corpora = corpus.corpora_deleted_with([crawl.id for crawl in chosen])
     verb, deleted = "Would delete" if dry_run else "Deleted", []
     for crawl in chosen:

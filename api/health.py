@@ -8,6 +8,7 @@ from crawlyard.models.database import transaction
 from crawlyard.reports.status import Status
 from crawlyard.runtime.errors import CrawlyardError
 from crawlyard.runtime.files import has_content
+from crawlyard.runtime.wording import plural
 
 from .errors import explaining
 from .progress import current_status, find_crawl
@@ -37,7 +38,8 @@ def choose_crawl(reference: str | int | None, *, skips_failed: bool = True) -> C
             with transaction() as db:
                 good_id = latest_good_crawl(db, newest.id)
             status = newest if good_id == newest.id else current_status(good_id)
-        notes.append(f"Using crawl {status.id} ({status.name}), started {status.created_at:%Y-%m-%d %H:%M} UTC.")
+        started, fetched = f"{status.created_at:%Y-%m-%d %H:%M} UTC", plural(status.counts["fetched"], "URL")
+        notes.append(f"Using crawl {status.id} ({status.name}), which started at {started} and fetched {fetched}.")
     if status is not newest:
         problem = "failed" if newest.health == "failed" else f"is {newest.state}"
         notes.append(f"Skipped the newer crawl {newest.id}, which {problem}.")

@@ -243,11 +243,17 @@ class Audit(Struct):
         """Counts the findings of each severity."""
         return {name: sum(each.count for each in self.checks if each.severity == name) for name in SEVERITIES}
 
+    @property
+    def has_nothing_to_judge(self) -> bool:
+        """Whether the crawl failed, or its pages are all empty shells."""
+        has_only_shells = self.status.unread and self.coverage and not self.coverage.read
+        return self.status.health == "failed" or bool(has_only_shells)
+
     def fails_on(self, severity: Severity) -> bool:
-        """Tells whether the crawl failed, or any finding is this severe or worse."""
+        """Tells whether there is nothing to judge, or any finding is this severe or worse."""
         if severity not in SEVERITIES:
             raise UsageError(f"There is no severity {severity!r}: choose from {', '.join(SEVERITIES)}.")
-        if self.status.health == "failed":
+        if self.has_nothing_to_judge:
             return True
         return any(SEVERITIES.index(each.severity) <= SEVERITIES.index(severity) for each in self.checks)
 

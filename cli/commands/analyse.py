@@ -91,7 +91,7 @@ def redirects(
         say(f"{sum(compared):,} of {len(compared):,} end at the expected URL, whether or not it works.")
     if unknown := len(rows) - len(compared):
         say(
-            f"Targets not compared: {unknown:,} of {len(rows):,}. To compare them, add a column headed New URL to the list."
+            f"Targets not compared: {unknown:,} of {len(rows):,}. To compare them, give each row a target under New URL."
         )
     counts = Counter(row["verdict"] for row in rows)
     say(", ".join(f"{counts[verdict]:,} {verdict}" for verdict in pages.VERDICTS if counts[verdict]) + ".")
@@ -141,7 +141,10 @@ def diff(
     told = ", ".join(f"{count:,} {name.replace('_', ' ')}" for name, count in result.counts.items())
     say(f"From crawl {result.old_id} to {new_id}: {told or 'no changes'}.")
     for crawl_id in result.cut_short:
-        say(f"Crawl {crawl_id} did not cover the whole site: what only the other reached is not checked.")
+        if crawl_id in result.failed:
+            say(f"Crawl {crawl_id} failed, so these changes may not be real.")
+        else:
+            say(f"Crawl {crawl_id} did not cover the whole site: what only the other reached is not checked.")
     if result.checks_not_compared:
         say(f"Not compared, since they ran on only one crawl: {', '.join(result.checks_not_compared)}.")
     if conditions and result.failed:

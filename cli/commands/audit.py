@@ -154,8 +154,9 @@ def _conclude(result: Audit, fail_on: Severity | None, only: tuple[str, ...]) ->
     say(f"Crawl {status.id} ({status.name}): {totals if result.checks else 'no findings in what was checked'}.{so_far}")
     if not fail_on:
         return
-    if status.health == "failed":
-        raise CrawlyardError(f"The audit fails, because crawl {status.id} failed.")
+    if result.has_nothing_to_judge:
+        problem = "failed" if status.health == "failed" else "found only empty JavaScript shells"
+        raise CrawlyardError(f"The audit fails, because crawl {status.id} {problem}.")
     if not status.counts["fetched"]:
         raise CrawlyardError("The audit fails, because the crawl has not fetched a page yet.")
     for each in result.coverage.checks if result.coverage else ():

@@ -27,7 +27,7 @@ _NOUNS = (
     "slug adresse adressen seite seiten webseite pfad lien chemin direccion pagina paginas enlace ruta endereco "
     "indirizzo adres strona adress sida адрес ссылка страница アドレス ページ 网址 链接 地址"
 )
-_FILLERS = "the of on de du d la le da do di del der"
+_FILLERS = "the of on de du d la le da do di del der auf zu"
 # If a heading has words of several roles, as "Redirect from" does, the first role in this table applies.
 _QUALIFIERS = {
     Role.RELATED: "canonical encoded image thumbnail logo hreflang alternate amphtml rel element next prev sitemap",

@@ -1,5 +1,6 @@
 """Builds a list of seeds from a file's rows, and reports the rows that cannot be used."""
 
+import re
 import unicodedata
 
 from crawlyard.crawling.policy.seeds import (
@@ -20,6 +21,8 @@ from .headings import Role
 from .options import AUTOMATIC, ListOptions
 from .rows import Rows, read_rows
 from .table import Column, Table, as_table, is_relative_path
+
+_SLUG = re.compile(r"[\w-]*[^\W\d][\w-]*")  # a bare number is more likely a status code
 
 
 def read_seed_list(
@@ -148,10 +151,10 @@ class _ListBuilder:
         try:
             return parse_seed(cell, from_list=True) if cell else None
         except UsageError:
-            if is_relative_path(cell):
+            if is_relative_path(cell) or (self._base_url and _SLUG.fullmatch(cell)):
                 return target_of(resolve(self._base_url or origin_of(url), cell) or url)
-            self._report(line, f"The target {quoted(cell)} is not a URL or a path, so it is not compared.")
-            return None
+            self._report(line, f"The target {quoted(cell)} is not a URL or a path, so no redirect will match it.")
+            return cell
 
     def _report(self, line: int, problem: str) -> None:
         self._found.problems.append(f"{self._name}, line {line}: {problem}")

@@ -20,6 +20,7 @@ _EMPTY_MOUNT = re.compile(
 _APP_ELEMENTS = "app-root, #root, #app, #q-app, #__next, #__nuxt, #___gatsby"
 _CONTENT_ELEMENTS = "main, div#main, div#content"
 _PLACEHOLDER = re.compile(r"^$|\bloading\b|\bjavascript\b|\bplease wait\b", re.I)
+_HIDDEN = 'body [hidden], body form[style*="none"]'
 _CONTENT = "a[href], h1, form, iframe, video, audio, object, embed"
 
 
@@ -41,6 +42,8 @@ def is_empty_shell(body: bytes, document: Document) -> bool:
         return False
     tree = LexborHTMLParser(body)
     tree.strip_tags(["script", "style", "noscript", "template"])
+    for node in reversed(tree.css(_HIDDEN)):
+        node.decompose()
     apps, containers = tree.css(_APP_ELEMENTS), tree.css(_CONTENT_ELEMENTS)
     if apps or containers:
         return all(map(_awaits_its_app, apps)) and all(node in apps or _is_blank(node) for node in containers)

@@ -13,8 +13,10 @@ HEALTHS: tuple[Health, ...] = ("ok", "partial", "failed")
 CAPS = ("max_time", "max_pages", "max_pages_per_domain")
 
 NO_PAGES = "no_pages"  # the only cause of failure that the user cannot accept
+SOME_SAME_PAGE = "some_same_page"  # the only cause of a partial crawl that keeps it out of the corpus
 
 NOTABLE_SHARE = 0.1
+_FEWEST_REPLACED = 5
 NORMAL_BROKEN_LINKS = 10  # this many never fail a crawl, however small the site is
 
 _BLOCKING_STATUSES = (401, 403, 407, 451, 999)
@@ -25,6 +27,7 @@ _PAST_OUR_LIMITS = (
     "pattern_timeout", "robots_timeout",
 )  # fmt: skip
 SKIPPED_IN_AN_OUTAGE = ("domain_down", "robots_unreachable")
+_ONE_PAGE = "one and the same page, such as a maintenance notice, a login form or a bot wall"
 _CONNECTION_FAILURES = ("connection", "dns", "tls")
 
 
@@ -41,11 +44,20 @@ class Verdict(NamedTuple):
 
 
 class PageCounts(NamedTuple):
-    """Counts some working pages. `lookalikes` is the size of the largest group with one title, H1 and word count."""
+    """Counts some working pages, and how alike they are.
+
+    Comparing texts is not enough, because a notice may quote the time or a request id, or keep each page's own title.
+    """
 
     pages: int
     distinct_texts: int
-    lookalikes: int
+    same_outline: int  # the largest group with one title, H1 and word count
+    same_body: int = 1  # the largest group whose main content is short, and equally long apart from the H1
+
+    @property
+    def varieties(self) -> tuple[int, int, int]:
+        """How many different pages there are, by each of those three measures."""
+        return self.distinct_texts, self.pages - self.same_outline + 1, self.pages - self.same_body + 1
 
 
 class Comparison(NamedTuple):
@@ -171,14 +183,16 @@ def _collapses(comparisons: Sequence[Comparison]) -> Iterator[HealthReason]:
                 "pages_vanished",
                 f"Most known pages have vanished: crawl {crawl_id} had {before.pages:,}, and this one has {after.pages:,}.",
             )
-        # A notice may quote the time, the URL or a request id, so that its text is never quite the same.
-        looks_before, looks_after = (counts.pages - counts.lookalikes + 1 for counts in (before, after))
-        if 2 * after.distinct_texts < before.distinct_texts or 2 * looks_after < looks_before:
-            yield HealthReason(
-                "same_page",
-                f"Most pages of crawl {crawl_id} have turned into one and the same page, such as a maintenance notice, "
-                "a login form or a bot wall.",
-            )
+        if any(2 * now < then for then, now in zip(before.varieties, after.varieties, strict=True)):
+            yield HealthReason("same_page", f"Most pages of crawl {crawl_id} have turned into {_ONE_PAGE}.")
+
+
+def _replaced_pages(comparison: Comparison) -> int:
+    """Estimates how many known pages have turned into one and the same page, if that is a notable share."""
+    _, before, after = comparison
+    lost = max(then - now for then, now in zip(before.varieties, after.varieties, strict=True))
+    replaced = min(lost + 1, max(after.same_outline - before.same_outline, after.same_body - before.same_body) + 1)
+    return replaced if replaced >= max(NOTABLE_SHARE * before.pages, _FEWEST_REPLACED) else 0
 
 
 def _gaps(evidence: Evidence, outcomes: _Outcomes) -> Iterator[HealthReason]:
@@ -193,6 +207,9 @@ def _gaps(evidence: Evidence, outcomes: _Outcomes) -> Iterator[HealthReason]:
     unread = outcomes.blocked + outcomes.errors + outcomes.past_our_limits
     if unread and unread >= NOTABLE_SHARE * outcomes.total:
         yield HealthReason("pages_failed", f"{unread:,} of {plural(outcomes.total, 'page')} failed or were blocked.")
+    replaced = max(map(_replaced_pages, evidence.comparisons), default=0)
+    if replaced and not evidence.is_accepted:
+        yield HealthReason(SOME_SAME_PAGE, f"About {replaced:,} known pages have turned into {_ONE_PAGE}.")
     if shells := evidence.empty_shells:
         pages = (
             "1 page is an empty JavaScript shell" if shells == 1 else f"{shells:,} pages are empty JavaScript shells"

@@ -1,6 +1,7 @@
 """Decides which crawls of a name go into its corpus, and keeps the corpus in step with them."""
 
 from crawlyard.crawling.options import CrawlOptions
+from crawlyard.crawling.policy.health import SOME_SAME_PAGE
 from crawlyard.models.database import (
     ANALYSIS_LIMITS,
     Connection,
@@ -19,7 +20,8 @@ from .corpus_merge import merge_pages
 # The crawl `c` has ended without failing, and the corpus has not looked at it since it last changed.
 _IS_PENDING = """c.health <> 'failed' AND NOT EXISTS (
     SELECT FROM analyses WHERE crawl_id = c.id AND kind = 'corpus' AND revision = c.revision)"""
-_CRAWL = "SELECT id, name, identity, scope_hash, options, revision, created_at, finished_at FROM crawls c WHERE id = %s"
+_CRAWL = """SELECT id, name, identity, scope_hash, health_reasons, options, revision, created_at, finished_at
+            FROM crawls c WHERE id = %s"""
 
 # Creates the corpus or locks its row, so that its cursors are committed in their order.
 _OPEN_CORPUS = """
@@ -79,12 +81,14 @@ def _merge_if_it_fits(db: Connection, crawl_id: int) -> None:
 
 
 def _mismatch(db: Connection, crawl: Record) -> str | None:
-    """Says how a crawl differs from those in its name's corpus, and what to do. Returns None if it fits."""
+    """Says why a crawl does not fit its name's corpus, and what to do. Returns None if it fits."""
     if value(db, "SELECT identity <> %(identity)s FROM corpora WHERE name = %(name)s", crawl):
         return (
             "it has another identity: its login, --resolve, Accept-Language header or built folder differs. "
             "To renew a cookie or a key, give it to a recrawl. To build a second corpus, crawl under another --name"
         )
+    if any(reason["code"] == SOME_SAME_PAGE for reason in crawl["health_reasons"]):
+        return "part of the site may be down. If the next crawl finds the same pages, it will be merged"
     query = f"SELECT id, options FROM crawls WHERE id = ({LAST_MERGED.format(name='%(name)s')})"
     for last_id, options in db.execute(query, crawl).fetchall():
         wanted, own = (CrawlOptions.from_stored(each).extraction for each in (options, crawl["options"]))

@@ -34,14 +34,19 @@ _BASELINES = """
      ORDER BY fetched DESC, id DESC LIMIT 1)
     ORDER BY id DESC"""
 
+# Gives the fields of `PageCounts`. A file is told apart by its URL, but plain text or JSON may be a notice that is
+# served in place of every page, and is told apart by its size.
 _COUNT_PAGES = f"""
     WITH page AS MATERIALIZED (
-        SELECT coalesce(encode(d.text_hash, 'hex'), u.url) AS text,
-               CASE WHEN d.url_id IS NULL THEN u.url ELSE md5(ROW(d.title, d.h1, d.word_count)::text) END AS look
-        FROM urls u LEFT JOIN documents d ON d.url_id = u.id AND d.file_kind IS NULL
+        SELECT coalesce(encode(d.text_hash, 'hex'), file) AS text,
+               CASE WHEN d.url_id IS NULL THEN file ELSE md5(ROW(d.title, d.h1, d.word_count)::text) END AS outline,
+               d.main_length - length(d.h1) AS body_length
+        FROM urls u LEFT JOIN documents d ON d.url_id = u.id AND d.file_kind IS NULL,
+             coalesce(substring(u.content_type FROM 'text/plain|json') || coalesce(u.size, -1), u.url) file
         WHERE u.crawl_id = %(counted)s AND {IS_READ_PAGE} AND {{condition}})
     SELECT count(*), count(DISTINCT text COLLATE "C"),
-           coalesce((SELECT count(*) FROM page GROUP BY look COLLATE "C" ORDER BY 1 DESC LIMIT 1), 0)
+           coalesce((SELECT count(*) FROM page GROUP BY outline COLLATE "C" ORDER BY 1 DESC LIMIT 1), 1),
+           coalesce((SELECT count(*) FROM page WHERE body_length < 500 GROUP BY body_length ORDER BY 1 DESC LIMIT 1), 1)
     FROM page"""
 # These choose the pages of an earlier crawl that the assessed one should have found.
 _WITHIN_DEPTH = "u.depth <= coalesce(%(depth)s::int, u.depth)"

@@ -10,7 +10,7 @@ from crawlyard.crawling.records import Job, ParseOptions, Result
 
 
 def since(before, after):
-    """Each side is the pages, their distinct texts, and the largest group that looks alike."""
+    """Each side is the pages, their distinct texts, and the largest group that looks alike, or has one body."""
     return {"statuses": {200: after[0]}, "comparisons": [Comparison(1, PageCounts(*before), PageCounts(*after))]}
 
 
@@ -44,6 +44,9 @@ VERDICTS = {
     "all have one text": (since((40, 40, 1), (40, 1, 40)), "failed same_page"),
     "a notice in three languages": (since((42, 42, 1), (42, 3, 14)), "failed same_page"),
     "a notice with a request id": (since((40, 40, 1), (40, 40, 39)), "failed same_page"),
+    "a login wall in each page's template": (since((40, 40, 1, 2), (40, 40, 1, 39)), "failed same_page"),
+    "a notice on some pages": (since((40, 40, 1), (40, 23, 18)), "partial some_same_page"),
+    "new pages that look alike": (since((40, 40, 1), (58, 41, 18)), "ok"),
     "they always looked alike": (since((40, 40, 39), (40, 40, 39)), "ok"),
     "a redesign": (since((40, 40, 1), (35, 35, 2)), "ok"),
     "an accepted collapse": (since((40, 40, 1), (1, 1, 1)) | {"is_accepted": True}, "ok"),
@@ -100,7 +103,7 @@ SCRIPT = "<script src=/app.js></script>"
         (f"<div id=root><div class=spinner><img src=/wait.gif></div></div>{SCRIPT}", True),
         (f"<div id=root>Wird geladen…</div>{SCRIPT}", True),
         (f"<a href=/imprint>Imprint</a><div id=___gatsby></div>{SCRIPT}", True),
-        (f"<noscript><a href=/topics>Topics</a></noscript><section id=main></section>{SCRIPT}", True),
+        (f"<form style='display: none'></form><noscript><a href=/topics>Topics</a></noscript>{SCRIPT}", True),
         ("<div id=root></div>", False),
         (f"<main><a href=/js>JavaScript tutorials</a></main>{SCRIPT}", False),
         (f"<a id=main-content></a><ul>{'<li><a href=/post>A post</a>' * 20}</ul>{SCRIPT}", False),

@@ -147,7 +147,7 @@ def test_redirect_headings_in_either_order(headings, delimiter):
         ("@/a,@/a2,301\n@/b,@/b2,302\n", "@/a>@/a2 @/b>@/b2"),
         ("@/Paris,_Texas,@/paris\n@/b,@/b2\n", "@/Paris,_Texas>@/paris @/b>@/b2"),
         ("Redirects for March\n@/a,@/a2\n@/b,@/b2\n", "@/a>@/a2 @/b>@/b2"),
-        ("Old URL,New URL\n@/a,shop/a\n@/b,tbd\n@/c\n", "@/a>/shop/a @/b @/c"),
+        ("Old URL,New URL\n@/a,shop/a\n@/b,tbd\n@/c\n", "@/a>/shop/a @/b>tbd @/c"),
         ("URL,New URL,Referring domains,Top anchor\n@/a,@/a2,4,x\n", "@/a>@/a2"),
         ("URL,Found on\n@/a,@/b\n", "@/a"),
         ("Source,Address,Final Address\n@/x,@/a,@/a2\n", "@/a>@/a2"),

@@ -99,6 +99,7 @@ def test_an_output_that_is_an_input_is_refused(cli, tmp_path, source, target):
 def test_a_javascript_site_is_not_reported_as_read(cli, serve):
     said = cli("crawl", serve({"/": page(text="<div id=app></div><script src=/app.js></script>")}).url).stderr
     assert all(words in said for words in ("1 fetched (1 unread)", "Health: partial", "--render auto"))
+    assert "only empty JavaScript shells" in cli("audit", "--fail-on", "error", status=1).stderr
 
 
 def test_a_recrawl_after_a_failure_reuses_the_last_good_crawl(serve, crawl):

@@ -56,6 +56,17 @@ def test_a_crawl_that_extracts_less_is_left_out(serve, crawl, options, column, l
     assert rich.id not in [each.id for each in Crawlyard().prune(keep=1, dry_run=True).crawls]
 
 
+def test_a_notice_on_some_pages_is_believed_only_the_second_time(serve, crawl):
+    crawl(site := serve(articles()))
+    before = corpus(site)
+    site.routes |= {f"/a{number}": NOTICE for number in range(5)}
+    first = crawl(site)
+    assert corpus(site) == before
+    assert "part of the site may be down" in first.status.corpus_note
+    crawl(site)
+    assert corpus(site)["/a0"] == "Back soon"
+
+
 def test_the_corpus_is_guarded_while_its_last_crawl_is_being_extended(serve, crawl):
     rich = crawl(site := serve(articles(2)), main_text=True)
     before = corpus(site, "main_text")

@@ -14,7 +14,7 @@ from tests.support.articles import (
     redirect_to_login,
 )
 from tests.support.crawls import sql
-from tests.support.site import Reply, redirect
+from tests.support.site import Reply, page, redirect
 
 
 def verdict(crawl):
@@ -39,6 +39,8 @@ SECOND_NIGHTS = {
     "a notice behind the home page": (behind_the_home_page(NOTICE), {}, "failed same_page"),
     "the same under a cap": (behind_the_home_page(NOTICE), {"max_pages": 8}, "failed same_page"),
     "a notice with a request id": (behind_the_home_page(notice_with_request_id), {}, "failed same_page"),
+    "a notice in plain text": (behind_the_home_page(Reply("Down", content_type="text/plain")), {}, "failed same_page"),
+    "a notice on some pages": (articles() | {f"/a{n}": NOTICE for n in range(5)}, {}, "partial some_same_page"),
     "redirects to a login": (behind_the_home_page(redirect_to_login), {}, "failed same_page"),
 }
 
@@ -58,6 +60,17 @@ def test_a_small_trial_crawl_does_not_hide_a_collapse(serve, crawl, between):
     crawl(site, **between)
     site.routes = {"*": NOTICE}
     assert [verdict(crawl(site)) for _ in range(2)] == ["failed pages_vanished"] * 2
+
+
+def test_a_login_wall_inside_the_template_is_a_collapse(serve, crawl):
+    def site_with(body):
+        pages = {f"/a{n}": page(title=f"Part {n}", text=f"<main><h1>Part {n}</h1> {body(n)}</main>") for n in range(12)}
+        return articles() | pages
+
+    site = serve(site_with(lambda number: "Wheels and spokes. " * (number + 1)))
+    crawl(site)
+    site.routes = site_with(lambda _: "Please log in to read this page.")
+    assert verdict(crawl(site)) == "failed same_page"
 
 
 def test_an_accepted_collapse_is_the_new_normal(serve, crawl):
