@@ -56,6 +56,7 @@ def reports(settings: Settings) -> Iterator[Row]:
         (shop / f"{number + 2}.html").write_text(copy)
     with nginx(shop, settings.work) as address, stack_up(settings.work) as (env, addresses):
         measure([*CRAWLYARD, "crawl", address + "0.html", "--delay", "0"], env)
+        measure([*CRAWLYARD, "audit"], env)  # so that the workers' own audit does not run beside the timed ones
         for command in ("rank", "duplicates", "audit"):
             backends: list[float] = []
 
@@ -68,7 +69,7 @@ def reports(settings: Settings) -> Iterator[Row]:
                 backends.append(memory_mb(busy))
 
             with psycopg.connect(addresses["database"]) as db:
-                db.execute("DELETE FROM analyses")
+                db.execute("DELETE FROM chores; DELETE FROM analyses")
             cost = measure([*CRAWLYARD, command], env, sample)
             memory = cost.peak_mb + max(backends, default=0)
             measured = f"{cost.seconds:.1f} s, {memory:.0f} MB"

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterable
 from functools import partial
 
-from crawlyard.models.database import transaction, values
+from crawlyard.models.database import transaction, value, values
 from crawlyard.models.outbox import DELIVERIES, FOLLOW_UPS, crawls_with_due_entries
 from crawlyard.models.secrets import encrypt_clear_secrets
 from crawlyard.runtime.errors import CrawlyardError, first_line
@@ -17,6 +17,7 @@ from . import outbox
 POLL_SECONDS = 3
 TURN_SECONDS = 5  # after this, a crawl with many entries lets others have its thread
 REST_SECONDS = 60  # before a job that is broken is tried again
+AUDIT_PATIENCE_SECONDS = 120
 # How many jobs of each kind one process runs at a time. Deliveries wait on the network; the others hold connections.
 MAX_THREADS = {"on_pages": 16, "webhook": 16, "wrap_up": 3, "audit": 1, "schedule": 3}
 
@@ -72,6 +73,7 @@ class OutboxPoller:
     def __init__(self) -> None:
         self._threads = {kind: JobThreads(kind, partial(_take_turn, kind)) for kind in (*DELIVERIES, *FOLLOW_UPS)}
         self._next_wrap_up = 0.0
+        self._last_idle = time.monotonic()
 
     def step(self) -> None:
         if has_stored.wait(POLL_SECONDS):
@@ -83,9 +85,17 @@ class OutboxPoller:
         kinds = list(DELIVERIES)
         if time.monotonic() >= self._next_wrap_up:  # no hurry: a command that waits for its crawl ranks it itself
             self._next_wrap_up = time.monotonic() + POLL_SECONDS
-            kinds += FOLLOW_UPS
+            kinds += ["wrap_up", "audit"] if self._is_time_for_audits() else ["wrap_up"]
         for kind, crawl_id in crawls_with_due_entries(kinds):
             self._threads[kind].add([crawl_id])
+
+    def _is_time_for_audits(self) -> bool:
+        """Tells whether no crawl is running, or audits have waited long enough. An audit would slow a crawl down."""
+        with transaction() as db:
+            is_idle = not value(db, "SELECT EXISTS (SELECT FROM crawls WHERE state = 'running')")
+        if is_idle:
+            self._last_idle = time.monotonic()
+        return is_idle or time.monotonic() - self._last_idle > AUDIT_PATIENCE_SECONDS
 
 
 def start_jobs() -> None:

@@ -7,7 +7,8 @@ import pytest
 from crawlyard.api import Crawlyard, UsageError
 from crawlyard.frontier import control
 from crawlyard.models.database import apply_settings, connect
-from tests.support.crawls import execute, sql
+from crawlyard.tasks.maintenance import jobs
+from tests.support.crawls import Crawl, execute, sql
 from tests.support.processes import wait_until
 from tests.support.site import fan, page
 
@@ -45,6 +46,15 @@ def test_workers_fill_the_views_each_time_a_crawl_ends(serve, crawl):
     until_followed_up(done.wait())
     assert (states(done), len(sql(BROKEN.format(done.id)))) == ({"current"}, 3)
     assert notices_of(BROKEN.format(done.id)) == set()
+
+
+def test_audits_wait_for_running_crawls_but_not_for_ever(no_workers, monkeypatch):
+    poller = jobs.OutboxPoller()
+    assert poller._is_time_for_audits()
+    Crawl.start("http://127.8.2.1:9/")
+    assert not poller._is_time_for_audits()
+    monkeypatch.setattr(jobs, "AUDIT_PATIENCE_SECONDS", 0)
+    assert poller._is_time_for_audits()
 
 
 def test_any_client_is_told_what_is_not_computed_or_out_of_date(serve, crawl):
