@@ -69,6 +69,7 @@ def celery_worker(cluster, celery_setup_app):
     yield worker
     for running in sql("SELECT id FROM crawls WHERE state = 'running'"):
         control.cancel(running["id"])
+    execute("DELETE FROM chores WHERE kind = 'audit'")  # nobody will read them, and they would slow the next test
     for extra in cluster.workers[1:]:
         if extra.status == "running":
             extra.kill("SIGTERM")

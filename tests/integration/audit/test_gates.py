@@ -62,16 +62,21 @@ def test_each_row_of_a_migration_gets_a_verdict(cli, serve, tmp_path):
 
 
 def test_a_migration_says_what_it_could_not_compare(cli, serve, tmp_path):
-    site = serve({"/a": redirect("/new"), "/b": redirect("/new"), "/c": Reply(status=500), "/new": page()})
+    site = serve(dict.fromkeys(["/a", "/b", "/d"], redirect("/new")) | {"/c": Reply(status=500), "/new": page()})
     (tmp_path / "paths.csv").write_text(f"Old URL,New URL\n/a,{site.url}new\n")
     assert "'Old URL' holds paths" in cli("crawl", "--list", "paths.csv", status=2).stderr
     (tmp_path / "moves.csv").write_text(
-        f"Old URL,New URL (final)\n{site.url}a,/other\n{site.url}b,tbd\n{site.url}c,/new\n"
+        f"Old URL,New URL (final)\n{site.url}a,/other\n{site.url}b,tbd\n{site.url}c,/new\n{site.url}d,\n"
     )
     cli("crawl", "--list", "moves.csv", "--delay", "0", "--max-retries", "0")
     done = cli("redirects", "--json")
-    assert [row["verdict"] for row in json.loads(done.stdout)] == ["wrong_target", "ok", "not_redirected"]
-    assert "Targets not compared: 1 of 3" in done.stderr
+    assert [row["verdict"] for row in json.loads(done.stdout)] == [
+        "wrong_target",
+        "wrong_target",
+        "not_redirected",
+        "ok",
+    ]
+    assert "Targets not compared: 1 of 4" in done.stderr
 
 
 def test_loops_of_any_length_are_found_and_a_gate_fails_on_a_check_that_did_not_run(cli, serve, crawl):
