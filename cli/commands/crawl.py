@@ -21,8 +21,8 @@ from crawlyard.crawling.lists.options import ListOptions
 from crawlyard.crawling.policy.seeds import split_urls
 from crawlyard.models.crawl_requests import CrawlRequest
 from crawlyard.runtime.embedded.stack import Stack
-from crawlyard.runtime.errors import UsageError
-from crawlyard.runtime.files import check_not_an_input
+from crawlyard.runtime.errors import CrawlyardError, UsageError
+from crawlyard.runtime.files import check_not_an_input, has_content
 from crawlyard.runtime.settings import settings
 
 
@@ -180,6 +180,11 @@ def _write_output(path: str, status: Status) -> None:
     if would_overwrite(path, status):
         say(f"{path} was not replaced, because the crawl failed.")
         return
+    if status.state == "paused" and has_content(path):  # It may still turn out to have failed.
+        raise CrawlyardError(
+            f"{path} was not replaced, because the crawl is paused. "
+            f"When it has ended, run `{command_line('export', status.id, '--output', path)}`."
+        )
     if note := export_to(path, status.id):
         say(note)
     if path != "-":

@@ -1,6 +1,7 @@
 """What the commands do with a failed crawl."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -8,7 +9,7 @@ from crawlyard.api import CrawlFailedError, CrawlHandle, Crawlyard
 from tests.support.articles import FORBIDDEN, NOTICE, articles, behind_the_home_page
 from tests.support.crawls import sql
 from tests.support.processes import wait_until
-from tests.support.site import Reply, page
+from tests.support.site import Reply, fan, page
 
 RULES = "[items.page]\nfields.title = 'title'"
 
@@ -80,6 +81,17 @@ def test_a_failed_crawl_replaces_no_file(cli, bad_night, tmp_path):
     assert {file: file.read_text() for file in tmp_path.iterdir()} == dict.fromkeys(files, "good data")
     cli("export", bad.id, "--output", "new.csv")
     assert ",403," in (tmp_path / "new.csv").read_text()
+
+
+def test_a_paused_crawl_replaces_no_output(cli, serve, tmp_path):
+    site = serve(fan(400))
+    (file := tmp_path / "out.csv").write_text("good data")
+    with ThreadPoolExecutor() as pool:
+        command = pool.submit(cli, "crawl", site.url, "--delay", "0.1", "--output", "out.csv", status=1)
+        wait_until(lambda: len(site.requests) > 2)
+        cli("pause", site.host)
+    assert file.read_text() == "good data"
+    assert "out.csv was not replaced, because the crawl is paused" in command.result().stderr
 
 
 def test_a_good_crawl_replaces_its_stream(cli, serve, tmp_path):
