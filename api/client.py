@@ -9,23 +9,48 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import TYPE_CHECKING, Any
 
+from msgspec.structs import asdict
 from sqlmodel import Session
 
-from crawlyard.crawling.lists.options import ListOptions
-from crawlyard.crawling.options import CrawlOptions
+from crawlyard.crawling.options.model import CrawlOptions
 from crawlyard.models.pool import engine
 from crawlyard.models.views import Page
-from crawlyard.reports.corpus.items import ItemSummary
+from crawlyard.reports.analysis.diff import Diff, diff
+from crawlyard.reports.analysis.search import SearchHit, index_and_search
+from crawlyard.reports.audit import report
+from crawlyard.reports.audit.config import read_config
+from crawlyard.reports.audit.results import Audit, Finding, FindingLink
+from crawlyard.reports.crawls import find_crawl, list_crawls
+from crawlyard.reports.duplicates import DuplicateCluster, list_duplicates
+from crawlyard.reports.export.formats import Parquet, Table, arrow_batches, export_to
+from crawlyard.reports.export.items import export_items, item_table
+from crawlyard.reports.export.selection import Selection
+from crawlyard.reports.items import Item, ItemSummary, every_item, item_summaries
+from crawlyard.reports.page_lists import ListedPage, every_page, list_pages, top_ranked
 from crawlyard.reports.pages import PageFilter
-from crawlyard.reports.status import Status
+from crawlyard.reports.paging import Paging, ResultPage
+from crawlyard.reports.redirects import Redirect, list_redirects
+from crawlyard.reports.site_map import SiteMapEntry, site_map
+from crawlyard.reports.status import Period, Status, current_status, stats_over_time
+from crawlyard.reports.url_details import Explanation, Links, PageDetails, explain_url, find_url, links_of, page_details
 from crawlyard.runtime.errors import UsageError
+from crawlyard.services import control, health, progress, schedules
+from crawlyard.services.corpus.updates import Update, read_updates
+from crawlyard.services.crawl_requests.builder import repeat_request, request_from_arguments
+from crawlyard.services.lists.files import read_list_file
+from crawlyard.services.lists.options import ListOptions
+from crawlyard.services.lists.seed_list import Seeds, typed_seeds
+from crawlyard.services.outbox.runner import finish_outbox
+from crawlyard.services.pruning.crawls import delete_by_request
+from crawlyard.services.pruning.prune import Pruned, prune
+from crawlyard.services.pruning.space import CrawlSize, crawl_sizes
+from crawlyard.services.reparse import Reparsed, reparse
+from crawlyard.services.rules_trial import RulesTrial, try_rules
+from crawlyard.services.schedules import Schedule
+from crawlyard.services.sql.queries import QueryResult, run_query
+from crawlyard.services.start import start_crawl
 
-from . import control, disk, health, progress, results, schedules
-from .crawl_requests import new_request, repeat_request
-from .reports import audit, corpus, diff, exports, pages, urls
-from .seeds import seeds_to_add
-from .stack import opened
-from .start import start_crawl
+from .startup import opened
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -48,26 +73,26 @@ class CrawlHandle:
     @property
     def _existing_id(self) -> int:
         """The id, once it is known to exist. A deleted crawl must not pass for an empty one."""
-        return progress.find_crawl(self.id)
+        return find_crawl(self.id)
 
     def status(self) -> Status:
         """Tells where the crawl stands, and what holds it back."""
-        return progress.current_status(self.id)
+        return current_status(self.id)
 
     def wait(self, timeout: float | None = None) -> Status:
         """Waits until the crawl is no longer running. After `timeout` it raises TimeoutError, and the crawl goes on."""
         started = time.monotonic()
         progress.wait(self.id, timeout)
-        progress.finish_outbox(self.id, None if timeout is None else started + timeout - time.monotonic())
+        finish_outbox(self.id, None if timeout is None else started + timeout - time.monotonic())
         return self.status()
 
-    def stats(self, points: int = 20) -> list[results.Period]:
+    def stats(self, points: int = 20) -> list[Period]:
         """Returns the crawl's numbers over time, in at most `points` periods."""
-        return progress.stats(self._existing_id, _positive("points", points))
+        return stats_over_time(self._existing_id, _positive("points", points))
 
-    def size(self) -> results.CrawlSize:
+    def size(self) -> CrawlSize:
         """Estimates what the crawl takes in the database."""
-        return disk.crawl_sizes([self._existing_id])[self.id]
+        return crawl_sizes([self._existing_id])[self.id]
 
     def recrawl(self, *, name: str | None = None, options: CrawlOptions | None = None) -> "CrawlHandle":
         """Starts the next crawl of the series. It has this one's seeds and options, but for those set in `options`."""
@@ -102,7 +127,9 @@ class CrawlHandle:
     ) -> int:
         """Adds seeds, typed or from a file, and returns how many more URLs are queued."""
         list_options = ListOptions(url_column, base_url=base_url)
-        return control.add_urls(self._existing_id, *seeds_to_add(urls, _path(seeds), list_options, _warn))
+        return control.add_urls(
+            self._existing_id, Seeds(typed_seeds(urls), read_list_file(_path(seeds), list_options, _warn))
+        )
 
     def set_options(self, **changes: Any) -> None:
         """Changes the crawl's pace, limits or filters. None lifts a limit."""
@@ -110,67 +137,67 @@ class CrawlHandle:
 
     def reparse(
         self, *, extract: Sequence[str] = (), rules: FilePath | None = None, main_text: bool = False
-    ) -> results.Reparsed:
+    ) -> Reparsed:
         """Runs new extraction rules on the kept bodies."""
         changes = {"extract": _names(extract), "rules": _path(rules), "main_text": main_text}
-        return control.reparse(self._existing_id, {name: value for name, value in changes.items() if value})
+        return reparse(self._existing_id, {name: value for name, value in changes.items() if value})
 
     def delete(self, *, force: bool = False) -> None:
         """Deletes the crawl and all its pages. Without `force`, it raises CrawlRunningError if the crawl runs."""
-        control.delete(self._existing_id, force=force)
+        delete_by_request(self._existing_id, force=force)
 
     def pages(self, only: PageFilter = _ALL_PAGES) -> Iterator[Page]:
         """Yields the pages with all their fields, in the order they were found."""
-        return pages.every_page(self._existing_id, only)
+        return every_page(self._existing_id, only)
 
     def page_batches(
         self, only: PageFilter = _ALL_PAGES, *, fields: Sequence[str] | None = None, text: bool = False
     ) -> "pa.RecordBatchReader":
         """Streams the pages as Arrow batches, with the columns of a Parquet export."""
-        return exports.page_batches(self._existing_id, exports.Selection(only, text, _joined(fields)))
+        return arrow_batches(Parquet().table(self._existing_id, Selection(only, text, _joined(fields))))
 
-    def items(self, kind: str | None = None) -> Iterator[corpus.Item]:
+    def items(self, kind: str | None = None) -> Iterator[Item]:
         """Yields the items that `rules` extracted, page by page."""
-        return corpus.every_item(self._existing_id, kind)
+        return every_item(self._existing_id, kind)
 
     def item_batches(self, kind: str | None = None) -> "pa.RecordBatchReader":
         """Streams the items as Arrow batches, with a typed column for each field."""
-        return corpus.item_batches(self._existing_id, kind)
+        return arrow_batches(item_table(self._existing_id, kind))
 
     def item_summaries(self) -> list[ItemSummary]:
         """Counts the items of each kind, with their fields' fill rates and any warnings."""
-        return corpus.item_summaries(self._existing_id)
+        return item_summaries(self._existing_id)
 
     def export_items(self, path: FilePath, *, format: str | None = None, kind: str | None = None) -> None:
         """Writes the items to a file. Its extension gives the format."""
         health.protect_output(os.fspath(path), self.status())
-        corpus.export_items(os.fspath(path), self._existing_id, format, kind)
+        export_items(os.fspath(path), self._existing_id, format, kind)
 
     def list_pages(
         self, only: PageFilter = _ALL_PAGES, *, sort: str = "found", limit: int = 100, after: int | None = None
-    ) -> results.Part[results.ListedPage]:
+    ) -> ResultPage[ListedPage]:
         """Lists the pages' main fields, sorted as by `crawlyard pages --sort`."""
-        return pages.list_pages(self._existing_id, only, sort, _positive("limit", limit), after)
+        return list_pages(self._existing_id, only, sort, Paging(_positive("limit", limit), after or 0))
 
-    def rank(self, limit: int = 20) -> list[results.ListedPage]:
+    def rank(self, limit: int = 20) -> list[ListedPage]:
         """Lists the pages with the highest PageRank."""
-        return pages.top_ranked(self._existing_id, _positive("limit", limit))
+        return top_ranked(self._existing_id, _positive("limit", limit))
 
-    def search(self, words: str, limit: int = 10) -> list[results.SearchHit]:
+    def search(self, words: str, limit: int = 10) -> list[SearchHit]:
         """Searches the pages' text. `words` may hold "a phrase", or and -word."""
-        return pages.search(self._existing_id, words, _positive("limit", limit))
+        return index_and_search(self._existing_id, words, _positive("limit", limit))
 
-    def site_map(self) -> Iterator[results.SiteMapEntry]:
+    def site_map(self) -> Iterator[SiteMapEntry]:
         """Yields each page's internal links, external links and assets."""
-        return pages.site_map(self._existing_id)
+        return site_map(self._existing_id)
 
-    def duplicates(self) -> list[results.DuplicateCluster]:
+    def duplicates(self) -> list[DuplicateCluster]:
         """Finds pages that are the same, or nearly."""
-        return pages.duplicates(self._existing_id)
+        return list_duplicates(self._existing_id)
 
-    def redirects(self) -> list[results.Redirect]:
+    def redirects(self) -> list[Redirect]:
         """Tells where each URL of a `list_file` ended up."""
-        return pages.redirects(self._existing_id)
+        return list_redirects(self._existing_id)
 
     def audit(
         self,
@@ -179,39 +206,39 @@ class CrawlHandle:
         only: Sequence[str] = (),
         ignore: Sequence[str] = (),
         config: FilePath | None = None,
-    ) -> results.Audit:
+    ) -> Audit:
         """Finds what is wrong with the site. `only` and `ignore` name checks, and `config` is as --config."""
-        return audit.audit(
+        return report.audit(
             self._existing_id,
             examples and _positive("examples", examples),
             only=_names(only),
             ignore=_names(ignore),
-            config=audit.read_config(_path(config)),
+            config=read_config(_path(config)),
         )
 
-    def findings(self, check: str, *, config: FilePath | None = None) -> Iterator[results.Finding]:
+    def findings(self, check: str, *, config: FilePath | None = None) -> Iterator[Finding]:
         """Yields every finding of one audit check."""
-        return audit.every_finding(self._existing_id, check, audit.read_config(_path(config)))
+        return report.every_finding(self._existing_id, check, read_config(_path(config)))
 
-    def finding_links(self, check: str, *, config: FilePath | None = None) -> Iterator[results.FindingLink]:
+    def finding_links(self, check: str, *, config: FilePath | None = None) -> Iterator[FindingLink]:
         """Yields every link behind the findings of one audit check."""
-        return audit.every_link(self._existing_id, check, audit.read_config(_path(config)))
+        return report.every_link(self._existing_id, check, read_config(_path(config)))
 
-    def diff(self, old: "CrawlHandle | str | int | None" = None, *, map_host: str | None = None) -> results.Diff:
+    def diff(self, old: "CrawlHandle | str | int | None" = None, *, map_host: str | None = None) -> Diff:
         """Lists what has changed since `old`, or since the crawl before this one in its series."""
-        return diff.diff(None if old is None else _find(old), self._existing_id, map_host)
+        return diff(None if old is None else _find(old), self._existing_id, map_host)
 
-    def show(self, url: str) -> results.PageDetails:
+    def show(self, url: str) -> PageDetails:
         """Reads all that is stored about a URL."""
-        return urls.page_details(urls.find_url(self._existing_id, url))
+        return page_details(find_url(self._existing_id, url))
 
-    def links(self, url: str, limit: int = 1000) -> results.Links:
+    def links(self, url: str, limit: int = 1000) -> Links:
         """Lists the links to and from a URL."""
-        return urls.links_of(urls.find_url(self._existing_id, url), _positive("limit", limit))
+        return links_of(find_url(self._existing_id, url), _positive("limit", limit))
 
-    def why(self, url: str) -> results.Explanation:
+    def why(self, url: str) -> Explanation:
         """Tells why a URL was fetched, failed or skipped."""
-        return urls.explain(urls.find_url(self._existing_id, url))
+        return explain_url(find_url(self._existing_id, url))
 
     def export(
         self,
@@ -225,9 +252,9 @@ class CrawlHandle:
         host: str | None = None,
     ) -> None:
         """Writes the pages, or with `links` the links, to a file. Its extension gives the format."""
-        selection = exports.Selection(only, text, _joined(fields), links, host)
+        selection = Selection(only, text, _joined(fields), links, host)
         health.protect_output(os.fspath(path), self.status())
-        if note := exports.export_to(os.fspath(path), self._existing_id, format, selection):
+        if note := export_to(os.fspath(path), self._existing_id, format, selection):
             _warn(note)
 
 
@@ -246,7 +273,7 @@ class Crawlyard:
         target_column: str | int | None = None,
     ) -> CrawlHandle:
         """Starts a crawl. The arguments match the flags of `crawl`. Each bad row in a file gives a warning."""
-        request = new_request(
+        request = request_from_arguments(
             urls,
             _given(options),
             name=name,
@@ -259,7 +286,7 @@ class Crawlyard:
 
     def find(self, crawl: str | int | None = None) -> CrawlHandle:
         """Finds a crawl by id, or the latest of a name, or the latest of all."""
-        return CrawlHandle(progress.find_crawl(crawl))
+        return CrawlHandle(find_crawl(crawl))
 
     def find_good(self, name: str | None = None) -> CrawlHandle:
         """Finds the crawl to read results from: a name's newest ended crawl that has not failed, or else its newest."""
@@ -267,20 +294,20 @@ class Crawlyard:
 
     def list_crawls(self, limit: int = 50, *, name: str | None = None) -> list[Status]:
         """Lists the crawls, latest first."""
-        return progress.list_crawls(_positive("limit", limit), name=name).items
+        return list_crawls(Paging(_positive("limit", limit)), name).items
 
-    def updates(self, name: str, since: int = 0) -> Iterator[corpus.Update]:
+    def updates(self, name: str, since: int = 0) -> Iterator[Update]:
         """Yields what has changed in a series' pages after a cursor. Keep the last one's `cursor` for the next call."""
-        return corpus.updates(name, since)
+        return read_updates(name, since)
 
     def update_batches(self, name: str, since: int = 0) -> "pa.RecordBatchReader":
         """Streams the same as Arrow batches."""
-        return corpus.update_batches(name, since)
+        return arrow_batches(Table("Updates", list(Update.__struct_fields__), map(asdict, read_updates(name, since))))
 
-    def try_rules(self, url: str, rules: FilePath, *, options: CrawlOptions | None = None) -> corpus.RulesTrial:
+    def try_rules(self, url: str, rules: FilePath, *, options: CrawlOptions | None = None) -> RulesTrial:
         """Fetches one page, and returns the items that the rules take from it. Nothing is kept."""
         given = _given(options) | {"rules": rules}
-        return corpus.try_rules(new_request([url], given, name=None, seeds=None, on_problem=_warn))
+        return try_rules(request_from_arguments([url], given, on_problem=_warn))
 
     def prune(
         self,
@@ -290,20 +317,20 @@ class Crawlyard:
         delete_last_good: bool = False,
         compact: bool = False,
         dry_run: bool = False,
-    ) -> results.Pruned:
+    ) -> Pruned:
         """Removes what no crawl uses, and deletes old crawls if given `older_than`, such as "30d", or `keep`.
 
         Each name's last good crawl stays, unless `delete_last_good` is given.
         `compact` gives the space back to the file system. It locks each table in turn, against reads too.
         """
-        return disk.prune(
+        return prune(
             older_than=older_than, keep=keep, delete_last_good=delete_last_good, compact=compact, dry_run=dry_run
         )
 
-    def sql(self, query: str) -> results.QueryResult:
+    def sql(self, query: str) -> QueryResult:
         """Runs one read-only SQL query, and returns all its rows."""
-        with exports.run_query(query) as (names, rows):
-            return results.QueryResult(names, list(rows))
+        with run_query(query) as (names, rows):
+            return QueryResult(names, list(rows))
 
     def add_schedule(
         self,
@@ -317,7 +344,7 @@ class Crawlyard:
         seeds: FilePath | None = None,
         url_column: str | int | None = None,
         base_url: str | None = None,
-    ) -> results.Schedule:
+    ) -> Schedule:
         """Repeats an earlier `crawl`, or a crawl of these seeds, on a cron schedule."""
         if crawl and (urls or seeds or url_column or base_url):
             raise UsageError("Give a crawl to repeat, or seeds, but not both.")
@@ -325,18 +352,18 @@ class Crawlyard:
             request = repeat_request(_find(crawl), _given(options), name)
         else:
             list_options = ListOptions(url_column, base_url=base_url)
-            request = new_request(
+            request = request_from_arguments(
                 urls, _given(options), name=name, seeds=_path(seeds), list_options=list_options, on_problem=_warn
             )
         return schedules.add_schedule(request, cron, timezone, keep)
 
-    def list_schedules(self) -> list[results.Schedule]:
+    def list_schedules(self) -> list[Schedule]:
         """Lists the schedules."""
         return schedules.list_schedules()
 
     def remove_schedule(self, schedule: str | int) -> None:
         """Removes a schedule, by name or id. Its runs stay."""
-        schedules.remove_schedule(schedule)
+        schedules.remove_schedule(str(schedule))
 
 
 @contextmanager
@@ -347,7 +374,7 @@ def open_crawlyard() -> Iterator[Crawlyard]:
 
 
 def _find(crawl: CrawlHandle | str | int) -> int:
-    return progress.find_crawl(crawl.id if isinstance(crawl, CrawlHandle) else crawl)
+    return find_crawl(crawl.id if isinstance(crawl, CrawlHandle) else crawl)
 
 
 def _names(given: Sequence[str]) -> Sequence[str]:

@@ -69,7 +69,7 @@ def reports(settings: Settings) -> Iterator[Row]:
                 backends.append(memory_mb(busy))
 
             with psycopg.connect(addresses["database"]) as db:
-                db.execute("DELETE FROM chores; DELETE FROM analyses")
+                db.execute("DELETE FROM outbox; DELETE FROM analyses")
             cost = measure([*CRAWLYARD, command], env, sample)
             memory = cost.peak_mb + max(backends, default=0)
             measured = f"{cost.seconds:.1f} s, {memory:.0f} MB"

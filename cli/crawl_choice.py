@@ -1,6 +1,7 @@
 """Turns a command's CRAWL argument into a crawl, and tells the user which one that is."""
 
-from crawlyard.api import Status, health
+from crawlyard.reports.status import Status
+from crawlyard.services import health
 
 from .output.terminal import say
 

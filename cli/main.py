@@ -1,5 +1,6 @@
 """The entry point. A command's module loads only when the command runs, so that `--help` is instant."""
 
+import difflib
 import gc
 import os
 import signal
@@ -10,8 +11,9 @@ from typing import NoReturn
 
 import click
 
-from crawlyard.runtime.errors import CrawlyardError, first_line
+from crawlyard.runtime.errors import CrawlyardError
 from crawlyard.runtime.tuning import collect_rarely
+from crawlyard.runtime.version import VERSION
 
 # Section, then each command's module and summary.
 SECTIONS: dict[str, dict[str, tuple[str, str]]] = {
@@ -79,8 +81,6 @@ class LazyGroup(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
-            import difflib
-
             close = ["crawl " + cmd_name] if "." in cmd_name else difflib.get_close_matches(cmd_name, COMMANDS, 1)
             remedy = f"did you mean `crawlyard {close[0]}`?" if close else "`crawlyard --help` lists them."
             ctx.fail(f"There is no command {cmd_name!r}: {remedy}")
@@ -102,7 +102,7 @@ class LazyGroup(click.Group):
 @click.group(
     "crawlyard", cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110}
 )
-@click.version_option(package_name="crawlyard")
+@click.version_option(VERSION)
 def crawlyard() -> None:
     """Crawl sites into Postgres, then ask questions of the result.
 
@@ -120,7 +120,7 @@ def _fail(message: str, status: int) -> NoReturn:
 
 def _head_start(arguments: list[str]) -> AbstractContextManager[None]:
     if arguments[:1] and arguments[0] in _NEED_WORKERS and {"-h", "--help"}.isdisjoint(arguments):
-        from crawlyard.runtime.embedded.standby import supervisor_on_standby
+        from crawlyard.api.embedded.standby import supervisor_on_standby
 
         return supervisor_on_standby()
     return nullcontext()
@@ -160,8 +160,8 @@ def main() -> None:
             f"{error.strerror or error}{f': {error.filename}' if error.filename else ''}. Mend that, and try again.", 1
         )
     except Exception as error:
-        from crawlyard.api.stack import is_outage
+        from crawlyard.api.startup import outage_message
 
-        if not is_outage(error):
+        if not (message := outage_message(error)):
             raise
-        _fail(f"Postgres could not finish ({first_line(error)}): nothing was changed, so try again.", 1)
+        _fail(message, 1)

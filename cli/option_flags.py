@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from crawlyard.crawling.options import FLAGS, CrawlOptions
+from crawlyard.crawling.options.fields import FLAGS, OPTIONS
 
 from .flags import F
 
@@ -18,15 +18,15 @@ def option_flags(names: Iterable[str] = FLAGS, *, shows_defaults: bool = True) -
 
     def decorate(command: F) -> F:
         for name in reversed(list(names)):
-            field = CrawlOptions.model_fields[name]
-            flag, text = "--" + name.replace("_", "-"), field.description or ""
+            field = OPTIONS[name]
+            flag, text, metavar = "--" + name.replace("_", "-"), field.help, field.metavar or "|".join(field.choices)
             if isinstance(field.default, bool):
                 option = click.option(flag, name, is_flag=True, default=None, help=text)
             elif field.default == ():
-                option = click.option(flag, name, multiple=True, metavar=field.title, help=f"{text} Repeatable.")
+                option = click.option(flag, name, multiple=True, metavar=metavar, help=f"{text} Repeatable.")
             else:
                 default = f" [{field.default}]" if shows_defaults and field.default is not None else ""
-                option = click.option(flag, name, metavar=field.title, help=text + default)
+                option = click.option(flag, name, metavar=metavar, help=text + default)
             command = option(command)
         return command
 
@@ -37,7 +37,7 @@ def given_options(flags: dict[str, Any]) -> dict[str, Any]:
     """Keeps the flags that were given. `none` lifts a limit or empties a list."""
     given = {name: value for name, value in flags.items() if value is not None and value != ()}
     for name, value in given.items():
-        default = CrawlOptions.model_fields[name].default
+        default = OPTIONS[name].default
         if (value == "none" and default is None) or value == ("none",):
             given[name] = default
     return given

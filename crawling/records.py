@@ -24,6 +24,10 @@ LINK_KINDS = {
     "s": "style",
     "v": "media",
 }
+STATES = ("queued", "fetched", "failed", "skipped")
+LATENCY_BOUNDS = (0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0, 30.0, float("inf"))  # of the histogram, in seconds
+
+
 NAVIGATION_KINDS = "amfr"
 ASSET_KINDS = "ijsv"
 # With the body, these decide what is read from a page.

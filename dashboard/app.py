@@ -1,7 +1,5 @@
 """The web application: screens, the REST API, metrics and probes."""
 
-from importlib.metadata import version
-
 import psycopg
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -10,11 +8,14 @@ from fastapi.staticfiles import StaticFiles
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from starlette.exceptions import HTTPException
 
-from crawlyard.api.errors import NoConnectionError, explained
-from crawlyard.api.stack import is_outage
+from crawlyard.api.startup import outage_message
+from crawlyard.reports.db_errors import NoConnectionError, translated_db_error
 from crawlyard.runtime.errors import CrawlyardError, NotFoundError, UsageError
-from crawlyard.tasks.doctor import examine_servers
+from crawlyard.runtime.version import VERSION
+from crawlyard.services.crawl_requests.trust import Trust
+from crawlyard.services.doctor import examine_servers
 
+from .advice import error_on_screen
 from .middleware import GuardMiddleware
 from .routes import site_maps
 from .routes.metrics import Metrics
@@ -35,10 +36,10 @@ _NO_ROUTE = {
 
 
 def _status_and_message(error: Exception) -> tuple[int, str]:
-    error = explained(error)
+    error = translated_db_error(error)
     if isinstance(error, NoConnectionError):
         return 503, str(error)
-    if is_outage(error):
+    if outage_message(error):
         return 503, "The database is away. Nothing is lost: try again once it is back, or run `crawlyard doctor`."
     if isinstance(error, RequestValidationError):
         problem = error.errors()[0]
@@ -55,15 +56,15 @@ def _explain(request: Request, error: Exception) -> Response:
     message = message.encode(errors="replace").decode()
     if request.url.path.startswith(("/api/", "/createMap", "/getMap", "/metrics")):
         return answers.reply({"error": message, "field": getattr(error, "field", None)}, status)
+    if isinstance(error, CrawlyardError) and error.advice:
+        message = error_on_screen(error).encode(errors="replace").decode()
     return render(request, "error.html", status, code=status, message=message)
 
 
 def create_app(password: str | None, flower: str | None = None, demo: str | None = None) -> FastAPI:
     """Builds the application. `password` is None for --no-password."""
-    app = FastAPI(
-        title="crawlyard", version=version("crawlyard"), openapi_url="/api/openapi.json", docs_url=None, redoc_url=None
-    )
-    app.state.flower, app.state.demo = flower, demo
+    app = FastAPI(title="crawlyard", version=VERSION, openapi_url="/api/openapi.json", docs_url=None, redoc_url=None)
+    app.state.flower, app.state.trust = flower, Trust(is_local=False, demo=demo)
     app.add_middleware(GuardMiddleware, password=password)
     app.mount("/static", StaticFiles(directory=FOLDER / "static", follow_symlink=True))
     for router in (*API_ROUTERS, *SCREEN_ROUTERS):

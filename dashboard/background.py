@@ -8,8 +8,9 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, NamedTuple, TypeVar
 
-from crawlyard.api.reports.overview import analysis_state, refresh
-from crawlyard.api.results import Status
+from crawlyard.reports.analysis.cache import analysis_state
+from crawlyard.reports.analysis.refresh import refresh
+from crawlyard.reports.status import Status
 
 T = TypeVar("T")
 PATIENCE = 0.05

@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 from urllib.parse import urlencode
 
-from crawlyard.api.results import Period
+from crawlyard.reports.status import Period
 
 from .wording import decoded
 

@@ -10,14 +10,9 @@ from fastapi import Response
 from fastapi.responses import FileResponse, StreamingResponse
 from starlette.background import BackgroundTask
 
-from crawlyard.api.reports.exports import write_table
-from crawlyard.reports.export.formats import encoded
+from crawlyard.reports.export.formats import TABLE_FORMATS, TEXT_FORMATS, Table, TextFormat
 
-_MEDIA_TYPES = {
-    "jsonl": "application/x-ndjson",
-    "json": "application/json",
-    "csv": "text/csv",
-    "tsv": "text/tab-separated-values",
+_MEDIA_TYPES = {name: each.media_type for name, each in TEXT_FORMATS.items()} | {
     "md": "text/markdown",
     "html": "text/html",
 }
@@ -56,6 +51,7 @@ def written(name: str, write: Callable[[str], object]) -> Response:
 
 def table(stem: str, file_format: str, fields: list[str], rows: Iterable[dict[str, Any]]) -> Response:
     """Sends these fields of a list's rows as CSV or as a workbook."""
-    if file_format == "csv":
-        return streamed(f"{stem}.csv", encoded(rows, fields, "csv"))
-    return written(f"{stem}.xlsx", lambda path: write_table(path, "xlsx", stem[:31], iter(rows), fields))
+    chosen, name = TABLE_FORMATS[file_format], f"{stem}.{file_format}"
+    if isinstance(chosen, TextFormat):
+        return streamed(name, chosen.encode(rows, fields))
+    return written(name, lambda path: chosen.write(path, Table(stem[:31], fields, rows)))

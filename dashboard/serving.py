@@ -1,49 +1,19 @@
-"""Where the web servers may listen, and how each is started."""
+"""Runs the web servers of the dashboard and Flower."""
 
-import ipaddress
+import asyncio
 import socket
 from collections.abc import Callable
 
-from crawlyard.runtime.errors import CrawlyardError, UsageError
-from crawlyard.runtime.secret_files import web_password
+import uvicorn
+
 from crawlyard.runtime.settings import settings
 
 DASHBOARD_PORT = 8400
 FLOWER_PORT = 5555
 
 
-def password_unless(no_password: bool) -> str | None:
-    """Returns the password to ask for, or None if the user has opted out."""
-    if no_password and settings().password:
-        raise UsageError("--no-password contradicts CRAWLYARD_PASSWORD. Leave out the flag, or unset the variable.")
-    return None if no_password else web_password()
-
-
-def listen(host: str, port: int, *, no_password: bool = False, or_any: bool = False) -> socket.socket:
-    """Opens a listening socket. With `or_any`, a free port stands in for one that is taken."""
-    try:
-        family, _, _, _, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
-    except (OSError, UnicodeError):
-        raise UsageError(f"--host {host!r} is not an address of this machine: try 127.0.0.1.") from None
-    if no_password and not ipaddress.ip_address(address[0]).is_loopback:
-        raise UsageError(f"Other machines can reach {host}, so it needs a password. Leave out --no-password.")
-    try:
-        return socket.create_server(address, family=family)
-    except OSError as error:
-        if or_any and port:
-            return listen(host, 0, no_password=no_password)
-        cause = (error.strerror or "").partition(" (")[0]
-        raise CrawlyardError(f"Cannot listen on {host}:{port} ({cause}): choose another --port or --host.") from None
-
-
-def address_of(listener: socket.socket) -> str:
-    host, port = listener.getsockname()[:2]
-    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)  # a browser cannot open "every address"
-    return f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/"
-
-
 def serve_flower(listener: socket.socket, password: str | None, _addresses: dict[str, str]) -> None:
-    from .flower import serve
+    from .flower import serve  # Only the process that serves Flower needs it.
 
     serve(listener, password)
 
@@ -53,11 +23,7 @@ def serve_dashboard(listener: socket.socket, password: str | None, addresses: di
 
     `addresses` may name `flower`, to link to, and `demo`, a private site that may be crawled.
     """
-    import asyncio
-
-    import uvicorn
-
-    from .app import create_app
+    from .app import create_app  # Only the process that serves the dashboard needs it.
 
     class Server(uvicorn.Server):
         async def main_loop(self) -> None:
@@ -74,3 +40,8 @@ SERVERS: dict[str, Callable[[socket.socket, str | None, dict[str, str]], None]] 
     "flower": serve_flower,
     "dashboard": serve_dashboard,
 }
+
+
+def pages_to_serve(**ports: int) -> dict[str, tuple[str, int]]:
+    """Describes web servers for the embedded stack to run. It cannot import this package, so each function is named."""
+    return {name: (f"{__name__}:{SERVERS[name].__name__}", port) for name, port in ports.items()}

@@ -8,12 +8,14 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup, escape
 
-from crawlyard.api.results import Audit
-from crawlyard.crawling.reasons import REASONS
-from crawlyard.reports.export.formats import to_json
+from crawlyard.crawling.reasons import REASON_ADVICE, REASONS
+from crawlyard.reports.audit.results import Audit
+from crawlyard.reports.export.encoding import to_json
+from crawlyard.runtime.advice import Advice
 from crawlyard.runtime.wording import duration, percent, plural, size
 
 from . import wording
+from .advice import on_screen
 from .differences import differences
 
 FOLDER = Path(__file__).parent
@@ -29,9 +31,9 @@ def _moment(at: datetime | None) -> str:
     return f"{at.astimezone(UTC):%Y-%m-%d %H:%M:%S} UTC" if at else ""
 
 
-def _advice(text: str) -> Markup:
+def _advice(text: str | Advice | None) -> Markup:
     """Shows our own words: controls in place of flags, and `commands` as code."""
-    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(wording.on_screen(text)))))
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(on_screen(text)))))
 
 
 def _marked(snippet: str) -> Markup:
@@ -72,12 +74,12 @@ templates.filters |= {
     "name_of": wording.name_of,
     "check_title": wording.check_title,
     "change_value": wording.change_value,
-    "plain_problem": wording.plain_problem,
     "sentence": wording.sentence,
     "decoded": wording.decoded,
 }
 templates.globals |= {
     "REASONS": REASONS,
+    "REASON_ADVICE": REASON_ADVICE,
     "differences": differences,
     "progress_of": wording.progress_of,
     "state_of": wording.state_of,

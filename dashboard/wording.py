@@ -1,14 +1,12 @@
-"""Words for the screens: names for codes, controls in place of flags and commands, and URLs as people read them."""
+"""Turns codes, states and URLs into the words that the screens show."""
 
 import re
 from contextlib import suppress
 from urllib.parse import unquote
 
-from crawlyard.api.results import Status
 from crawlyard.crawling.policy.health import CAPS, SKIPPED_IN_AN_OUTAGE
 from crawlyard.reports.audit.checks import CHECKS_BY_NAME
-
-from .forms.fields import LABELS, LIST_FIELDS
+from crawlyard.reports.status import Status
 
 # Any other code is shown with spaces for its underscores.
 _NAMES = {
@@ -40,31 +38,6 @@ _NAMES = {
     "extracted": "Extracted fields",
     "chain": "Several hops",
 }
-# Advice that the command gives, and what to do on screen. Starting workers has no control, so that stays a command.
-_CONTROLS = {
-    r"`crawlyard retry`": "“Retry failed”",
-    r"`crawlyard set` a simpler one": "give a simpler one under Settings",
-    r"with `crawlyard set \d+ --timeout SECONDS`": "with fewer --timeout, under Settings",
-    r"a request may take --timeout (\S+)": r"a request may take \1 s",
-    r"longer than --timeout": "more than the --timeout",
-    r"run `crawlyard set \d+ --delay (\S+)`": r"lower that to \1 under its Settings",
-    r"use `crawlyard add`": "start a crawl for each part",
-    r" `crawlyard add` queues it\.": "",
-    r"`crawlyard list` shows": "the list of crawls shows",
-    r"`crawlyard schedule list` shows": "the list of schedules shows",
-    r"run `crawlyard recrawl \d+ (--[a-z-]+)(?: FILE)?` first": r"choose “Crawl again”, with \1",
-    r"with `crawlyard set`": "under Settings",
-    r"`(?:crawlyard )?status`": "the Overview",
-    r"`crawlyard why URL`": "The URL's own screen",
-    r"`crawlyard redirects`": "the Redirects tab",
-    r"`crawlyard duplicates`": "the Duplicates tab",
-    r": recrawl$": ": choose “Crawl again”",
-    r"another --name(?=\.)": "another name",
-    r"choose another --name": "crawl it under another name",
-    r"(?<!\S)(?:a )?--list\b": "a list",
-    r"--render auto": "--render",
-}
-_FLAG = re.compile(r"(?<![^\s(])--([a-z]+(?:-[a-z]+)*)(?: (\d+(?:\.\d+)?)\b)?")
 _ESCAPES = re.compile(r"(?:%20|%[89A-F][0-9A-F])+", re.I)  # other ASCII stays escaped: it would change the meaning
 _PUNYCODE_HOST = re.compile(r"(?<=://)[a-z0-9.-]*xn--[a-z0-9.-]+")
 
@@ -72,24 +45,6 @@ _PUNYCODE_HOST = re.compile(r"(?<=://)[a-z0-9.-]*xn--[a-z0-9.-]+")
 def name_of(code: str) -> str:
     """Names a reason, a verdict or a kind of change."""
     return _NAMES.get(code) or code.replace("_", " ").capitalize()
-
-
-def on_screen(advice: str) -> str:
-    """Rewrites our own advice, so that it names controls in place of flags and commands."""
-    for command, control in _CONTROLS.items():
-        advice = re.sub(command, control, advice)
-    return _FLAG.sub(_label, advice)
-
-
-def _label(flag: re.Match[str]) -> str:
-    label = (LABELS | LIST_FIELDS).get(flag[1].replace("-", "_"))
-    return f"“{label}”{f' ({flag[2]})' if flag[2] else ''}" if label else flag[0]
-
-
-def plain_problem(message: str) -> str:
-    """Says what a number must look like, where the validator only calls for a valid one."""
-    message = message.replace("a valid integer", "a whole number with no separators, such as 1000")
-    return message.replace("a valid number", "a number, such as 0.5")
 
 
 def sentence(text: str) -> str:

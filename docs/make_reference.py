@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from crawlyard.cli.main import COMMANDS, crawlyard
-from crawlyard.crawling.options import FLAGS
+from crawlyard.crawling.options.fields import FLAGS
 from crawlyard.crawling.reasons import REASONS
 from crawlyard.reports.audit.checks import CHECKS
 

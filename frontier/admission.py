@@ -5,12 +5,13 @@ from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from crawlyard.crawling.login.credentials import is_sign_in_link
+from crawlyard.crawling.policy.built_site import is_kept_offline
 from crawlyard.crawling.policy.patterns import TimeBudget
 from crawlyard.crawling.policy.unsafe import ActionRules
 from crawlyard.crawling.policy.urls import MAX_URL_LENGTH, origin_of
-from crawlyard.models.config import CrawlConfig
 from crawlyard.models.urls import ROBOTS_DEPTH, LinkType, Seed
 
+from .config import CrawlConfig
 from .state.crawl import LockedCrawl
 from .state.queue import AFTER_ROBOTS, AT_ONCE
 from .state.url_cache import UrlRow
@@ -59,7 +60,7 @@ def admit(crawl: LockedCrawl, row: UrlRow, wait: float = AT_ONCE) -> None:
             or skip_by_limits(crawl, row)
         )
     if skip is None:
-        row.site_id = row.site_id or crawl.domains.site_id_of(row.url)
+        row.crawl_domain_id = row.crawl_domain_id or crawl.domains.id_for_url(row.url)
         if row.state != "queued" and row.suspicion and row.role != "robots":
             crawl.traps.use_one(row.suspicion)
         crawl.enqueue(row, AFTER_ROBOTS if _must_await_robots(crawl, row) else wait)
@@ -74,7 +75,7 @@ def skip_by_options(crawl: LockedCrawl, row: UrlRow) -> Skip | None:
     url, max_depth = row.url, crawl.config.options.depth
     if len(url) > MAX_URL_LENGTH or len(origin_of(url)) > MAX_ORIGIN_LENGTH:
         return Skip("url_too_long", f"a URL may have {MAX_URL_LENGTH} characters, and a host name 253")
-    if crawl.config.options.is_kept_offline(url):
+    if is_kept_offline(crawl.config.options, url):
         return Skip("outside_folder")
     if reason := _reason_to_skip_as_action(crawl.config, row):
         return Skip("unsafe", reason)
@@ -163,8 +164,8 @@ def skip_by_limits(crawl: LockedCrawl, row: UrlRow) -> Skip | None:
     if options.max_pages is not None and crawl.counters.admitted - own_share >= options.max_pages:
         return Skip("max_pages")
     if options.max_pages_per_domain is not None:
-        row.site_id = crawl.domains.site_id_of(row.url)
-        if crawl.domains.admitted(row.site_id) - own_share >= options.max_pages_per_domain:
+        row.crawl_domain_id = crawl.domains.id_for_url(row.url)
+        if crawl.domains.admitted(row.crawl_domain_id) - own_share >= options.max_pages_per_domain:
             return Skip("max_pages_per_domain")
     return None
 
@@ -187,5 +188,5 @@ def queue_robots(crawl: LockedCrawl, origin: str) -> None:
     if row.state != "queued":
         row.link_type, row.depth = LinkType.FOLLOW, ROBOTS_DEPTH
         row.faults = row.rate_limits = row.redeliveries = row.hops = 0
-        row.robots_next_url = row.site_id = None
+        row.robots_next_url = row.crawl_domain_id = None
         admit(crawl, row)

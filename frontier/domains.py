@@ -1,7 +1,7 @@
 """Finds the domains that have URLs due, and records who owns each and how it is answering.
 
 One fetch process at a time owns a domain, and only that one fetches its URLs. A row of `domains` is shared by all
-crawls. A row of `sites` is one crawl's part of a domain, and a `site_id` is the id of such a row.
+crawls. A row of `crawl_domains` is one crawl's part of a domain, and a `crawl_domain_id` is the id of such a row.
 """
 
 from collections.abc import Collection
@@ -20,17 +20,17 @@ LEAD_SECONDS = 3  # a domain is leased this long before it may be asked again
 
 # When the domain `d` may be asked next. A site's own pause binds every crawl. A delay binds only while the crawl that
 # set it is running and has pages left there. Most rows are settled by the first branch, which reads no other table.
-# The second starts from the running crawls, since a domain has a row of `sites` for every crawl that it was ever in.
+# The second starts from the running crawls, since a domain has a row of `crawl_domains` for every crawl that it was ever in.
 _NEXT_REQUEST = """
     CASE WHEN d.next_request_at <= now() THEN d.next_request_at
     ELSE least(d.next_request_at, greatest(d.paused_until, d.last_request_at + interval '1 s' * greatest(d.throttle, (
         SELECT max((c.options ->> 'delay')::float8) FROM crawls c WHERE c.state = 'running' AND (
-            SELECT queued > 0 OR due_at IS NOT NULL FROM sites WHERE domain_id = d.id AND crawl_id = c.id))))) END"""
+            SELECT queued > 0 OR due_at IS NOT NULL FROM crawl_domains WHERE domain_id = d.id AND crawl_id = c.id))))) END"""
 
 # The due parts of the given domains. `+ 0` keeps the planner from reading all the domains of each crawl.
 _DUE_OF_OWNER = f"""
     SELECT s.id, s.crawl_id, s.domain_id, s.crawl_delay, s.failures
-    FROM unnest(%s::int8[]) wanted JOIN sites s ON s.domain_id = wanted
+    FROM unnest(%s::int8[]) wanted JOIN crawl_domains s ON s.domain_id = wanted
     WHERE s.crawl_id + 0 = ANY(%s::int8[]) AND s.id <> ALL(%s::int8[])
       AND s.due_at <= now() AND s.held_until <= now() + interval '{LEAD_SECONDS} s'
     FOR NO KEY UPDATE OF s SKIP LOCKED"""
@@ -38,7 +38,7 @@ _DUE_OF_OWNER = f"""
 # Marks a crawl's due domains that have no owner as offered, longest waiting first.
 _OFFER_OWNERLESS = f"""
     WITH due AS (
-        SELECT s.id, s.crawl_id, s.domain_id, s.crawl_delay, s.failures FROM sites s JOIN domains d ON d.id = s.domain_id
+        SELECT s.id, s.crawl_id, s.domain_id, s.crawl_delay, s.failures FROM crawl_domains s JOIN domains d ON d.id = s.domain_id
         WHERE s.crawl_id = %s AND s.due_at <= now() AND s.held_until <= now() + interval '{LEAD_SECONDS} s'
           AND d.worker_id IS NULL AND d.offered_until <= now() AND {_NEXT_REQUEST} <= now() + interval '{LEAD_SECONDS} s'
         ORDER BY s.due_at LIMIT %s FOR NO KEY UPDATE SKIP LOCKED)
@@ -48,19 +48,19 @@ _OFFER_OWNERLESS = f"""
 # Gives a worker those of the domains that have no owner, unless it has been taken for dead.
 _TAKE_OWNERSHIP = """
     UPDATE domains SET worker_id = %(worker)s, offered_until = now() WHERE id IN (
-        SELECT id FROM domains WHERE id IN (SELECT domain_id FROM sites WHERE id = ANY(%(sites)s::int8[]))
+        SELECT id FROM domains WHERE id IN (SELECT domain_id FROM crawl_domains WHERE id = ANY(%(sites)s::int8[]))
         AND worker_id IS NULL FOR NO KEY UPDATE SKIP LOCKED)
     AND EXISTS (SELECT FROM workers WHERE id = %(worker)s)"""
 
 # The fields of ClaimedDomain. What was learnt from rate limits is forgotten after an hour's rest.
 _LOAD_STATE = f"""
-    SELECT s.id AS site_id, d.id AS domain_id, d.name, d.worker_id IS NOT DISTINCT FROM %(worker)s AS is_ours,
+    SELECT s.id AS crawl_domain_id, d.id AS domain_id, d.name, d.worker_id IS NOT DISTINCT FROM %(worker)s AS is_ours,
            s.crawl_delay, s.failures, s.cookies, extract(epoch FROM s.held_until - now())::float8 AS held_for,
            extract(epoch FROM d.last_request_at - now())::float8 AS last_request,
            extract(epoch FROM {_NEXT_REQUEST} - now())::float8 AS next_request,
            extract(epoch FROM d.paused_until - now())::float8 AS paused_for,
            d.throttle * fresh AS throttle, d.latency, d.refusals * fresh AS rate_limits
-    FROM sites s JOIN domains d ON d.id = s.domain_id,
+    FROM crawl_domains s JOIN domains d ON d.id = s.domain_id,
          LATERAL (SELECT (d.last_request_at > now() - interval '1 hour')::int AS fresh) age
     WHERE s.id = ANY(%(sites)s::int8[])"""
 
@@ -80,8 +80,8 @@ _LOCK_DOMAINS = """
          locked AS (SELECT id FROM domains WHERE id IN (TABLE wanted) FOR NO KEY UPDATE SKIP LOCKED)
     SELECT id, id IN (TABLE locked) FROM wanted"""
 _LOCK_CRAWL_DOMAINS = """
-    WITH wanted AS (SELECT id FROM sites WHERE id = ANY(%s::int8[])),
-         locked AS (SELECT id FROM sites WHERE id IN (TABLE wanted) FOR NO KEY UPDATE SKIP LOCKED)
+    WITH wanted AS (SELECT id FROM crawl_domains WHERE id = ANY(%s::int8[])),
+         locked AS (SELECT id FROM crawl_domains WHERE id IN (TABLE wanted) FOR NO KEY UPDATE SKIP LOCKED)
     SELECT id, id IN (TABLE locked) FROM wanted"""
 
 # When the last request went out is not known, so it counts as now.
@@ -92,16 +92,16 @@ _FREE_ORPHANS = """
 
 # State from an earlier round is not saved: it would bring back the old failures, or the old login's cookies.
 _SAVE_CRAWL_DOMAINS = """
-    UPDATE sites s SET cookies = n.cookies, failures = n.failures, held_until = now() + n.held_for * interval '1 s'
-    FROM json_to_recordset(%s) n(site_id int8, retry_round int8, failures int, held_for float8, cookies jsonb), crawls c
-    WHERE s.id = n.site_id AND c.id = s.crawl_id AND c.retry_round = n.retry_round"""
+    UPDATE crawl_domains s SET cookies = n.cookies, failures = n.failures, held_until = now() + n.held_for * interval '1 s'
+    FROM json_to_recordset(%s) n(crawl_domain_id int8, retry_round int8, failures int, held_for float8, cookies jsonb), crawls c
+    WHERE s.id = n.crawl_domain_id AND c.id = s.crawl_id AND c.retry_round = n.retry_round"""
 
 
 @dataclass(slots=True)
 class DueDomain:
     """A crawl's part of a domain that has URLs due. The dispatcher sets how many are `wanted`."""
 
-    site_id: int
+    crawl_domain_id: int
     crawl_id: int
     domain_id: int
     crawl_delay: float
@@ -117,7 +117,7 @@ class DueDomain:
 class ClaimedDomain:
     """What a worker needs to go on with a domain where the last owner stopped. Times are seconds from now."""
 
-    site_id: int
+    crawl_domain_id: int
     domain_id: int
     name: str = ""
     is_ours: bool = True
@@ -149,7 +149,7 @@ class DomainState(Struct):
 class CrawlDomainState(Struct):
     """One crawl's circuit breaker and cookies for a domain, as its owner saves them."""
 
-    site_id: int
+    crawl_domain_id: int
     retry_round: int
     failures: int
     held_for: float
@@ -168,9 +168,9 @@ class Snapshot:
         return Snapshot(self.domains | later.domains, self.crawl_domains | later.crawl_domains, later.kept_domain_ids)
 
 
-def due_among(db: Connection, domain_ids: list[int], crawl_ids: list[int], but_site_ids: list[int]) -> list[DueDomain]:
+def due_among(db: Connection, domain_ids: list[int], crawl_ids: list[int], excluded_ids: list[int]) -> list[DueDomain]:
     """Locks and returns the crawls' due parts of domains that the caller owns."""
-    rows = db.execute(_DUE_OF_OWNER, [as_array(domain_ids), as_array(crawl_ids), as_array(but_site_ids)])
+    rows = db.execute(_DUE_OF_OWNER, [as_array(domain_ids), as_array(crawl_ids), as_array(excluded_ids)])
     return [DueDomain(*row) for row in rows]
 
 
@@ -183,9 +183,9 @@ def withdraw_offers(db: Connection, domain_ids: list[int]) -> None:
     db.execute("UPDATE domains SET offered_until = now() WHERE id = ANY(%s::int8[])", [as_array(domain_ids)])
 
 
-def claim(db: Connection, site_ids: Collection[int], worker_id: str) -> list[ClaimedDomain]:
+def claim(db: Connection, crawl_domain_ids: Collection[int], worker_id: str) -> list[ClaimedDomain]:
     """Makes the worker the owner of those domains that have none, and returns the state of all."""
-    parameters = {"worker": worker_id, "sites": as_array(site_ids)}
+    parameters = {"worker": worker_id, "sites": as_array(crawl_domain_ids)}
     db.execute(_TAKE_OWNERSHIP, parameters)
     rows = records(db, _LOAD_STATE, parameters)
     return [ClaimedDomain(cookies=decrypt_cookies(row.pop("cookies")), **row) for row in rows]
@@ -197,7 +197,7 @@ def save(db: Connection, worker_id: str, state: Snapshot) -> Snapshot:
     It waits for no lock, since the rows are of many crawls. It returns what was locked, to be saved next time.
     """
     sites: dict[int, bool] = dict(db.execute(_LOCK_CRAWL_DOMAINS, [as_array(state.crawl_domains)]).fetchall())
-    if saved := [each for site_id, each in state.crawl_domains.items() if sites.get(site_id)]:
+    if saved := [each for crawl_domain_id, each in state.crawl_domains.items() if sites.get(crawl_domain_id)]:
         rows = [asdict(each) | {"cookies": encrypt_cookies(each.cookies)} for each in saved]
         db.execute(_SAVE_CRAWL_DOMAINS, [as_json(rows)])
     ids = [worker_id, as_array(state.domains), as_array(state.kept_domain_ids)]
@@ -210,7 +210,11 @@ def save(db: Connection, worker_id: str, state: Snapshot) -> Snapshot:
         db.execute("UPDATE domains SET worker_id = NULL WHERE id = ANY(%s::int8[])", [as_array(freed)])
     return Snapshot(
         {domain_id: each for domain_id, each in state.domains.items() if owned.get(domain_id) is False},
-        {site_id: each for site_id, each in state.crawl_domains.items() if sites.get(site_id) is False},
+        {
+            crawl_domain_id: each
+            for crawl_domain_id, each in state.crawl_domains.items()
+            if sites.get(crawl_domain_id) is False
+        },
         state.kept_domain_ids | (owned.keys() - set(freed)),
     )
 

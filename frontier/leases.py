@@ -14,12 +14,12 @@ from typing import NamedTuple
 from crawlyard.crawling.policy.retries import REDELIVERIES_BEFORE_ISOLATION, redelivery_wait
 from crawlyard.crawling.policy.urls import host_of
 from crawlyard.crawling.records import Job, Result
-from crawlyard.models.config import CrawlConfig, cached_config
-from crawlyard.models.content.reuse import find_cached
 from crawlyard.models.database import Connection, as_array, transaction, value, values
 
 from . import domains
 from .admission import admit
+from .config import CrawlConfig, cached_config
+from .content.reuse import find_cached
 from .domains import OFFER_SECONDS, ClaimedDomain, DueDomain
 from .state import queue
 from .transaction import crawl_transaction
@@ -29,14 +29,14 @@ LEASES_PER_OFFER = 4  # new domains are split over this many leases, so that oth
 _CREATE = f"""INSERT INTO leases (crawl_id, url_ids, is_probe, expires_at)
               VALUES (%s, %s::int8[], %s, now() + interval '{OFFER_SECONDS} s') RETURNING id"""
 # The fields of _Taken.
-_DESCRIBE = """SELECT id, site_id, split_part(coalesce(robots_next_url, url), '/', 3), role = 'robots', redeliveries
-               FROM urls WHERE id = ANY(%s::int8[]) ORDER BY site_id"""
+_DESCRIBE = """SELECT id, crawl_domain_id, split_part(coalesce(robots_next_url, url), '/', 3), role = 'robots', redeliveries
+               FROM urls WHERE id = ANY(%s::int8[]) ORDER BY crawl_domain_id"""
 # A lease that is locked is being reclaimed or deleted.
 _CLAIM = """UPDATE leases l SET claimed = true, expires_at = now() + %s * interval '1 s'
             WHERE id = (SELECT id FROM leases WHERE id = %s AND NOT claimed FOR UPDATE SKIP LOCKED)
             RETURNING crawl_id, url_ids::text, is_probe, (SELECT version FROM crawls WHERE id = l.crawl_id)"""
 # A site id, and the fields of a Job that the URL's row gives.
-_JOBS = """SELECT site_id, id, coalesce(robots_next_url, url), CASE WHEN is_link_check THEN 'link_check' ELSE role END,
+_JOBS = """SELECT crawl_domain_id, id, coalesce(robots_next_url, url), CASE WHEN is_link_check THEN 'link_check' ELSE role END,
                   seed > 0, faults + rate_limits > 0, redeliveries
            FROM urls WHERE id = ANY(%s::int8[]) ORDER BY depth, id"""
 # A lease that is locked is being stored, and will be renewed next time.
@@ -56,7 +56,7 @@ class _Taken(NamedTuple):
     """A URL that has just left the frontier."""
 
     id: int
-    site_id: int
+    crawl_domain_id: int
     authority: str
     is_robots: bool
     redeliveries: int
@@ -86,16 +86,16 @@ def lease_urls(db: Connection, due: list[DueDomain], *, max_urls: int, is_offer:
     leases = []
     for is_probe in {domain.is_probing for domain in due}:
         alike = [domain for domain in due if domain.is_probing == is_probe]
-        taken = queue.take_due(db, {domain.site_id: domain.wanted for domain in alike}, as_probes=is_probe)
-        if is_offer and (empty := [domain.domain_id for domain in alike if domain.site_id not in taken]):
+        taken = queue.take_due(db, {domain.crawl_domain_id: domain.wanted for domain in alike}, as_probes=is_probe)
+        if is_offer and (empty := [domain.domain_id for domain in alike if domain.crawl_domain_id not in taken]):
             domains.withdraw_offers(db, empty)
         urls = [_Taken(*row) for row in db.execute(_DESCRIBE, [as_array(chain.from_iterable(taken.values()))])]
         size = min(max_urls, math.ceil(len(urls) / LEASES_PER_OFFER)) if is_offer else max_urls
         for group in _grouped(urls, size):
             lease_id = value(db, _CREATE, [alike[0].crawl_id, as_array(url.id for url in group), is_probe])
             hosts = [host_of(f"http://{authority}/") for authority in dict.fromkeys(url.authority for url in group)]
-            site_ids = {url.site_id for url in group}
-            its_domains = [domain for domain in alike if domain.site_id in site_ids]
+            crawl_domain_ids = {url.crawl_domain_id for url in group}
+            its_domains = [domain for domain in alike if domain.crawl_domain_id in crawl_domain_ids]
             leases.append(Lease(lease_id, alike[0].crawl_id, len(group), hosts, its_domains, is_offer))
     return leases
 
@@ -109,7 +109,7 @@ def _grouped(urls: list[_Taken], size: int) -> Iterator[list[_Taken]]:
     for is_robots in (True, False):
         alike = [url for url in urls if url.is_robots == is_robots and url.redeliveries < REDELIVERIES_BEFORE_ISOLATION]
         group: list[_Taken] = []
-        for _, members in groupby(alike, lambda url: url.site_id):
+        for _, members in groupby(alike, lambda url: url.crawl_domain_id):
             of_domain = list(members)
             if group and len(group) + len(of_domain) > size:
                 yield group
@@ -127,8 +127,8 @@ def claim(db: Connection, lease_id: int, worker_id: str, seconds: float) -> Clai
     if version is None or not (config := cached_config(db, crawl_id, version)):
         return None
     jobs: defaultdict[int, list[Job]] = defaultdict(list)
-    for site_id, url_id, url, role, is_seed, is_retry, redeliveries in db.execute(_JOBS, [url_ids]):
-        jobs[site_id].append(
+    for crawl_domain_id, url_id, url, role, is_seed, is_retry, redeliveries in db.execute(_JOBS, [url_ids]):
+        jobs[crawl_domain_id].append(
             Job(url_id, url, role, is_seed, is_retry, crawl_id, lease_id, is_probe, redeliveries=redeliveries)
         )
     if config.reuses:
@@ -136,7 +136,7 @@ def claim(db: Connection, lease_id: int, worker_id: str, seconds: float) -> Clai
         for job in chain.from_iterable(jobs.values()):
             job.cached = cached.get(job.url_id)
     return ClaimedLease(
-        lease_id, config, [(domain, jobs[domain.site_id]) for domain in domains.claim(db, jobs, worker_id)]
+        lease_id, config, [(domain, jobs[domain.crawl_domain_id]) for domain in domains.claim(db, jobs, worker_id)]
     )
 
 

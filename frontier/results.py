@@ -77,8 +77,8 @@ class ResultRecorder:
             self._change.admit_awaiting(origin)
         for origin in self._changed_origins:
             self._change.admit_queued_again(origin)
-        for site_id, url in self._dead_domains.items():
-            for group in self._crawl.drop_queued(DOMAIN_DOWN, site_id):
+        for crawl_domain_id, url in self._dead_domains.items():
+            for group in self._crawl.drop_queued(DOMAIN_DOWN, crawl_domain_id):
                 for failed_url in group.failed_urls or []:
                     self.report.add_failure(failed_url, group.reason)
             self.report.add_failure(origin_of(url) + "/", DOMAIN_DOWN, "the URLs that it had left are skipped")
@@ -97,8 +97,8 @@ class ResultRecorder:
             self._crawl.move(row, "failed", row.reason, row.detail)
         else:
             self._crawl.move(row, "skipped", DOMAIN_DOWN)
-        if row.site_id:
-            self._dead_domains[row.site_id] = row.url
+        if row.crawl_domain_id:
+            self._dead_domains[row.crawl_domain_id] = row.url
 
     def _count_try(self, row: UrlRow, result: Result, sent_at: float) -> None:
         response_class = classify(result)
@@ -122,7 +122,7 @@ class ResultRecorder:
         is_unsafe = target and crawl.config.action_rules.reason_to_skip(target)
         if target and len(target) <= MAX_URL_LENGTH and row.hops < MAX_ROBOTS_REDIRECTS and not is_unsafe:
             # The same row goes on, under the rate limit of the domain that it is sent to.
-            row.hops, row.robots_next_url, row.site_id = row.hops + 1, target, crawl.domains.site_id_of(target)
+            row.hops, row.robots_next_url, row.crawl_domain_id = row.hops + 1, target, crawl.domains.id_for_url(target)
             admit(crawl, row)
             return
         crawl.move(row, "failed" if reason else "fetched", reason, result.detail)
@@ -143,7 +143,7 @@ class ResultRecorder:
         crawl, config = self._crawl, self._crawl.config
         robots = crawl.origins.accept_rules(origin, text)
         if not config.options.ignore_robots:
-            crawl.domains.raise_crawl_delay(crawl.domains.site_id_of(row.url), robots.crawl_delay)
+            crawl.domains.raise_crawl_delay(crawl.domains.id_for_url(row.url), robots.crawl_delay)
         if config.options.sitemaps and crawl.scope.has_host_of(row.url):
             named = [url[: MAX_URL_LENGTH + 1] for line in robots.sitemaps if (url := resolve(row.url, line))]
             guessed = [] if named else [origin + path for path in USUAL_SITEMAPS]

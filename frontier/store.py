@@ -9,15 +9,15 @@ from collections import Counter
 
 import psycopg
 
-from crawlyard.crawling.options import CrawlOptions
+from crawlyard.crawling.options.model import CrawlOptions
 from crawlyard.crawling.policy.urls import origin_of, without_secrets
 from crawlyard.crawling.records import Result
-from crawlyard.models import outbox
-from crawlyard.models.config import current_config
-from crawlyard.models.content.documents import navigation_only, save_documents, save_responses
-from crawlyard.models.content.reuse import Reused, fill_from_cache, save_reused
 from crawlyard.models.database import Connection, Limits, lock_part_of_crawl, transaction
 
+from . import outbox
+from .config import current_config
+from .content.documents import navigation_only, save_documents, save_responses
+from .content.reuse import Reused, fill_from_cache, save_reused
 from .discovery import redirect_moves_scope
 from .leases import take_from_leases
 from .report import StoreReport

@@ -6,12 +6,12 @@ once. The others begin unreached, and `Discovery` admits them under the lock.
 
 from itertools import chain
 
-from crawlyard.crawling.options import CrawlOptions
+from crawlyard.crawling.options.model import CrawlOptions
 from crawlyard.crawling.records import ASSET_KINDS, LINK_KINDS, NAVIGATION_KINDS, Document, Result
-from crawlyard.models.config import CrawlConfig
 from crawlyard.models.database import Connection, as_array, lock_part_of_crawl
 from crawlyard.models.urls import UNREACHED_DEPTH, LinkType
 
+from .config import CrawlConfig
 from .state import known_urls
 from .state.known_urls import BestLink, KnownUrls, Missing
 from .state.scope import current_scope

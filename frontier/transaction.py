@@ -20,7 +20,7 @@ _OVER_MAX_PAGES = (
     "SELECT id FROM urls WHERE crawl_id = %s AND state = 'skipped' AND reason = 'max_pages' ORDER BY depth, id"
 )
 _OVER_DOMAIN_CAP = """SELECT id FROM urls WHERE crawl_id = %s AND state = 'skipped' AND reason = 'max_pages_per_domain'
-                      AND site_id = ANY(%s) ORDER BY depth, id"""
+                      AND crawl_domain_id = ANY(%s) ORDER BY depth, id"""
 _TRAPPED = """SELECT id FROM urls WHERE crawl_id = %s AND state = 'skipped' AND reason = 'trap' AND suspicion = ANY(%s)
               ORDER BY depth, id"""
 
@@ -54,17 +54,17 @@ class CrawlTransaction:
         crawl = self.crawl
         crawl.flush()
         if origin:
-            taken = queue.take_by_prefix(crawl.db, [crawl.domains.site_id_of(f"{origin}/")], f"{origin}/")
+            taken = queue.take_by_prefix(crawl.db, [crawl.domains.id_for_url(f"{origin}/")], f"{origin}/")
         else:
-            site_ids = values(crawl.db, "SELECT id FROM sites WHERE crawl_id = %s", [crawl.id])
-            taken = queue.take_by_prefix(crawl.db, site_ids, "")
+            crawl_domain_ids = values(crawl.db, "SELECT id FROM crawl_domains WHERE crawl_id = %s", [crawl.id])
+            taken = queue.take_by_prefix(crawl.db, crawl_domain_ids, "")
         self._admit_taken(taken)
 
     def admit_awaiting(self, origin: str) -> None:
         """Lets admission decide on the URLs that have waited for an origin's robots.txt, the deepest first."""
         crawl = self.crawl
         crawl.flush()
-        self._admit_taken(queue.take_awaiting(crawl.db, crawl.domains.site_id_of(f"{origin}/"), origin))
+        self._admit_taken(queue.take_awaiting(crawl.db, crawl.domains.id_for_url(f"{origin}/"), origin))
 
     def _admit_taken(self, taken: list[tuple[int, float]]) -> None:
         crawl = self.crawl
@@ -111,8 +111,12 @@ class CrawlTransaction:
                 if counters.admitted >= options.max_pages:
                     break
         cap = options.max_pages_per_domain
-        if counters.tallies["skipped:max_pages_per_domain"] and cap and (site_ids := crawl.domains.below_cap(cap)):
-            self.admit_again(_OVER_DOMAIN_CAP, site_ids)
+        if (
+            counters.tallies["skipped:max_pages_per_domain"]
+            and cap
+            and (crawl_domain_ids := crawl.domains.below_cap(cap))
+        ):
+            self.admit_again(_OVER_DOMAIN_CAP, crawl_domain_ids)
         if counters.tallies["skipped:trap"] and (suspicions := crawl.traps.with_room()):
             self.admit_again(_TRAPPED, suspicions)
 

@@ -1,10 +1,9 @@
 """Applies what only the passing of time changes: --max-time, the age of robots.txt, and workers that are gone."""
 
-from crawlyard.models import workers
-from crawlyard.models.crawls import RUN_SECONDS
 from crawlyard.models.database import transaction, values
 
-from . import domains, leases
+from . import domains, leases, workers
+from .crawls import RUN_SECONDS
 from .state.origins import REREAD_AFTER
 from .transaction import crawl_transaction
 

@@ -38,6 +38,10 @@ _SETTINGS = f"SET LOCAL search_path = {SCHEMA}, public; SET LOCAL timezone = 'UT
 _USE_INDEXES = """SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off;
                   SET LOCAL enable_hashjoin = off; SET LOCAL enable_mergejoin = off;"""
 
+# For a query that sorts or groups a whole crawl. A cached plan would not fit crawls of different sizes.
+PLAN_FOR_SORTING = "SET LOCAL plan_cache_mode = force_custom_plan; SET LOCAL work_mem = '64MB'"
+
+
 _SET_LIMITS = sql.SQL("""SET LOCAL application_name = {}; SET LOCAL lock_timeout = {}; SET LOCAL statement_timeout = {};
                          SET LOCAL idle_in_transaction_session_timeout = {};""")
 

@@ -1,5 +1,6 @@
 """Brings the database up to the newest migration."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -47,13 +48,15 @@ def alembic_config() -> "Config":
     return config
 
 
-def migrate(target: str = "head") -> bool:
-    """Applies the missing migrations, and returns whether there were any. Any number of processes may call it at once."""
+def upgrade(target: str = "head", then: Callable[[Connection], object] = lambda _: None) -> bool:
+    """Applies the missing migrations, and returns whether there were any.
+
+    `then` runs afterwards in the same transaction. Any number of processes can call this at once.
+    """
     if is_current():
         return False
     from alembic import command
 
-    from .migrations.backfill import backfill
     from .pool import driver_connection, engine
 
     try:
@@ -62,8 +65,7 @@ def migrate(target: str = "head") -> bool:
             config = alembic_config()
             config.attributes["connection"] = connection
             command.upgrade(config, target)
-            if target == "head":
-                backfill(driver_connection(connection))
+            then(driver_connection(connection))
     except psycopg.errors.InsufficientPrivilege as error:
         raise CrawlyardError(
             f"Cannot create the tables ({first_line(error)}): let this user own a schema named {SCHEMA}."

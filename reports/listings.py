@@ -1,102 +1,92 @@
-"""Lists of a crawl's pages, site map entries, duplicates and redirects."""
+"""The long lists that the dashboard shows page by page, and offers as downloads."""
 
 from collections.abc import Iterator
-from itertools import groupby
-from typing import Any
+from typing import NamedTuple
 
-import sqlalchemy as sa
-from sqlmodel import col, func, select
+from crawlyard.crawling.policy.urls import SECRET_IN_URL
+from crawlyard.models.database import PLAN_FOR_SORTING, Record, records, transaction, value
 
-from crawlyard.models.database import Record
-from crawlyard.models.session import connection_of, session_scope
-from crawlyard.models.views import DuplicateRow, Page, RedirectRow, SiteMapRow
-from crawlyard.runtime.errors import UsageError
-
-from .analysis.refresh import refresh
-from .pages import CHUNK, PageFilter, explaining_bad_filters
-from .rows import columns, read, read_in_chunks, rows_of
-
-LISTED = (
-    "id", "url", "state", "status", "reason", "depth", "title", "word_count", "response_seconds", "inlinks", "rank",
-    "indexable",
-)  # fmt: skip
-# What a list can be sorted by, before the id. No key is ever null, so that a list can go on after any page.
-SORTS: dict[str, list[Any]] = {
-    "found": [],
-    "url": [Page.url],
-    "title": [func.lower(func.coalesce(Page.title, ""))],
-    "status": [func.coalesce(Page.status, 0)],
-    "depth": [Page.depth],
-    "words": [func.coalesce(Page.word_count, -1)],
-    "time": [func.coalesce(Page.response_seconds, -1)],
-    "inlinks": [func.coalesce(Page.inlinks, -1)],
-    "rank": [func.coalesce(Page.rank, -1)],
-}
-REDIRECT_FIELDS = [
-    "url",
-    "first_status",
-    "final_url",
-    "status",
-    "hops",
-    "reason",
-    "indexable",
-    "expected",
-    "matches",
-    "verdict",
-]
-VERDICTS = ("ok", "temporary", "chain", "wrong_target", "target_broken", "not_redirected", "not_checked")
+from .paging import Paging, ResultPage
+from .url_details import LINKS_TO_URL, REDIRECTS_TO
 
 
-def sort_order(sort: str) -> list[Any]:
-    """Returns what to order by for a key of SORTS, with a minus for descending."""
-    if sort.removeprefix("-") not in SORTS:
-        raise UsageError(
-            f"Cannot sort by {sort[:30]!r}: choose from {', '.join(SORTS)}, with - in front for descending."
-        )
-    keys = [*SORTS[sort.removeprefix("-")], col(Page.id)]
-    return [key.desc() for key in keys] if sort.startswith("-") else keys
+class Listing(NamedTuple):
+    """A list as SQL: what to select, from where, and in which order."""
+
+    fields: str
+    source: str
+    order: str
+    given: Record
+
+    def page(self, paging: Paging) -> ResultPage[Record]:
+        query = f"SELECT {self.fields} FROM {self.source} ORDER BY {self.order} OFFSET %(offset)s LIMIT %(limit)s"
+        with transaction() as db:
+            db.execute(PLAN_FOR_SORTING)
+            rows = records(db, query, self.given | {"offset": paging.position, "limit": paging.limit + 1})
+            is_whole_list = not paging.position and len(rows) <= paging.limit
+            total = len(rows) if is_whole_list else value(db, f"SELECT count(*) FROM {self.source}", self.given)
+        return paging.page(rows, total=total)
+
+    def rows(self) -> Iterator[Record]:
+        """Yields the whole list. The rows are read first, so that a slow download keeps no transaction open."""
+        with transaction() as db:
+            found = records(db, f"SELECT {self.fields} FROM {self.source} ORDER BY {self.order}", self.given)
+        return iter(found)
 
 
-def list_pages(crawl_id: int, only: PageFilter, sort: str, limit: int, after: int | None = None) -> list[Record]:
-    """Lists the pages that pass a filter.
-
-    `sort` is a key of SORTS, with a minus for descending. `after` is the id of the last page already seen.
-    """
-    keys, order, descends = sort_order(sort.removeprefix("-")), sort_order(sort), sort.startswith("-")
-    # The ids first, so that the sort reads only the tables that it needs.
-    ids = select(Page.id).where(Page.crawl_id == crawl_id, *only.conditions()).order_by(*order).limit(limit)
-    if after:
-        last = select(*keys).where(Page.id == after).correlate(None).scalar_subquery()
-        ids = ids.where(sa.tuple_(*keys) < last if descends else sa.tuple_(*keys) > last)
-    is_listed = col(Page.id) == sa.any_(func.array(ids.correlate(None).scalar_subquery()))
-    with explaining_bad_filters(), session_scope() as session:
-        connection_of(session).execute("SET LOCAL plan_cache_mode = force_custom_plan; SET LOCAL work_mem = '64MB'")
-        return rows_of(session, select(*columns(Page, LISTED)).where(is_listed).order_by(*order))
+_OF_CHECK = "f.crawl_id = %(crawl)s AND profile = '' AND check_name = %(check)s"
+_URL_OF = "(SELECT url FROM urls WHERE id = {})"
 
 
-def site_map(crawl_id: int) -> Iterator[Record]:
-    """Yields each HTML page's internal links, external links and assets."""
-    query = select(*columns(SiteMapRow, ["id", "url", "internal_links", "external_links", "assets"]))
-    for chunk in read_in_chunks(query.where(SiteMapRow.crawl_id == crawl_id), SiteMapRow.id, CHUNK):
-        for entry in chunk:
-            del entry["id"]
-            yield entry
+def findings(crawl_id: int, check: str, cause: str | None) -> Listing:
+    """One check's findings, or those with one cause. `links` counts the links or other items behind each."""
+    fields = f"""url_id AS page_id, {_URL_OF.format("url_id")} AS url, detail, reach, cause, linked_from,
+                 coalesce(cardinality(holders), 0) AS links"""
+    # The audit's summary names its causes with their tokens masked.
+    has_cause = r"cause = %(cause)s OR (%(is_masked)s AND regexp_replace(cause, %(secret)s, '\1***', 'gi') = %(cause)s)"
+    source = f"findings f WHERE {_OF_CHECK} AND (%(cause)s::text IS NULL OR {has_cause})"
+    given = {
+        "crawl": crawl_id,
+        "check": check,
+        "cause": cause,
+        "is_masked": "***" in (cause or ""),
+        "secret": SECRET_IN_URL,
+    }
+    return Listing(fields, source, "position", given)
 
 
-def duplicate_clusters(crawl_id: int) -> list[Record]:
-    """Refreshes a crawl's duplicates and lists their clusters, largest first."""
-    refresh(crawl_id, "duplicates")
-    keys = columns(DuplicateRow, ["kind", "cluster", "page_id"])
-    query = select(*keys, *columns(DuplicateRow, ["url", "similarity", "similar_to"]))
-    rows = read(query.where(DuplicateRow.crawl_id == crawl_id).order_by(*keys))
-    clusters: list[Record] = [
-        {"kind": kind, "pages": [{name: row[name] for name in ("url", "similarity", "similar_to")} for row in members]}
-        for (kind, _), members in groupby(rows, lambda row: (row["kind"], row["cluster"]))
-    ]
-    return sorted(clusters, key=lambda cluster: -len(cluster["pages"]))
+def finding_links(crawl_id: int, check: str, page_id: int) -> Listing:
+    """The links, or other items, behind one finding."""
+    fields = f"holder AS page_id, {_URL_OF.format('holder')} AS source_url, target, anchor, link_placement(letter) AS placement"
+    source = f"""findings f,
+                 unnest(holders, targets, anchors, string_to_array(placements, NULL)) l(holder, target, anchor, letter)
+                 WHERE {_OF_CHECK} AND url_id = %(page)s"""
+    return Listing(fields, source, "holder, target, anchor", {"crawl": crawl_id, "check": check, "page": page_id})
 
 
-def redirects(crawl_id: int) -> list[Record]:
-    """Lists where each URL of the crawl's --list ended up, in the list's order."""
-    query = select(*columns(RedirectRow, [*REDIRECT_FIELDS, "columns"])).where(RedirectRow.crawl_id == crawl_id)
-    return read(query.order_by(col(RedirectRow.position)))
+def duplicates(crawl_id: int) -> Listing:
+    """The stored duplicates, cluster by cluster, the largest first."""
+    fields = f"""kind, cluster, members, url_id AS page_id, {_URL_OF.format("url_id")} AS url, similarity,
+                 {_URL_OF.format("similar_to")} AS similar_to"""
+    source = """(SELECT *, count(*) OVER (PARTITION BY kind, cluster) AS members FROM duplicate_pages
+                 WHERE crawl_id = %(crawl)s) alike"""
+    return Listing(fields, source, "members DESC, kind, cluster, url_id", {"crawl": crawl_id})
+
+
+def items(crawl_id: int, kind: str) -> Listing:
+    source = "items WHERE crawl_id = %(crawl)s AND kind = %(kind)s"
+    return Listing("page_id, url, position, data", source, "page_id, position", {"crawl": crawl_id, "kind": kind})
+
+
+def links(crawl_id: int, page_id: int, direction: str) -> Listing:
+    """The links `in` to a URL or `out` of it, or the URLs whose `redirects` lead to it."""
+    given = {"crawl": crawl_id, "id": page_id}
+    if direction == "redirects":
+        return Listing("page_id, url, status, hops", f"({REDIRECTS_TO}) way", "hops, page_id", given)
+    if direction == "out":
+        fields = "target_id AS page_id, target_url AS url, target_status AS status, kind, anchor, rel"
+        return Listing(fields, "all_links WHERE source_id = %(id)s", "position", given)
+    fields = f"""url_id AS page_id, {_URL_OF.format("url_id")} AS url, (SELECT status FROM urls WHERE id = url_id) AS status,
+                 link_kind(substr(kinds, n, 1)) AS kind, anchors[n] AS anchor, rels[n] AS rel"""
+    source = f"page_links, unnest(array_positions(targets, %(id)s::int8)) n WHERE {LINKS_TO_URL}"
+    return Listing(fields, source, "url_id, n", given)

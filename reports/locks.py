@@ -3,14 +3,15 @@
 Postgres lists locks on tables in `pg_locks`. A lock on a row is only in the row itself, as its `xmax`.
 """
 
+from dataclasses import replace
 from typing import NamedTuple
 
-from crawlyard.models.database import CRAWL_LOCKS, SCHEMA, Connection, Record, records, values
-from crawlyard.models.workers import session_name
+from crawlyard.frontier.workers import session_name
+from crawlyard.models.database import COMMAND_LIMITS, CRAWL_LOCKS, SCHEMA, Connection, Record, records, values
 
 BRIEF_SECONDS = 1  # a younger transaction is no holdup
 STORE_SECONDS = 10  # nor is a worker's that is younger than this: a large batch takes a few seconds to store
-_ANSWER_TABLES = {"analyses", "audits", "findings", "likenesses"}
+_ANSWER_TABLES = {"analyses", "audits", "findings", "duplicate_pages"}
 
 # Lists the other sessions whose transaction is not brief, oldest first, with their locks.
 # Postgres hides the age of another role's transaction. That one counts, unless it is a worker's.
@@ -47,9 +48,12 @@ _CRAWL_LOCKERS = """
 
 # Picks those of some transactions that have locked a domain where the crawl has pages left, or its part of one.
 _DOMAIN_LOCKERS = """
-    SELECT DISTINCT locker FROM sites s JOIN domains d ON d.id = s.domain_id,
+    SELECT DISTINCT locker FROM crawl_domains s JOIN domains d ON d.id = s.domain_id,
          unnest(ARRAY[s.xmax::text, d.xmax::text]) locker
     WHERE s.crawl_id = %s AND s.queued > 0 AND locker = ANY(%s)"""
+
+
+STATUS_LIMITS = replace(COMMAND_LIMITS, lock=2)  # only a lock on a whole table keeps a reader waiting
 
 
 class Holder(NamedTuple):

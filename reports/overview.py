@@ -2,11 +2,11 @@
 
 from sqlmodel import and_, col, or_, select
 
-from crawlyard.models.content.totals import read_totals
-from crawlyard.models.database import Record, records, transaction
+from crawlyard.models.database import PLAN_FOR_SORTING, Record, records, transaction
 from crawlyard.models.views import Page
 
 from .rows import columns, read
+from .totals import read_totals
 
 # Counts the pages that were not skipped, by depth.
 _PAGES_BY_DEPTH = """
@@ -82,7 +82,7 @@ def recent_failures(crawl_id: int, limit: int) -> list[Record]:
 def branches(crawl_id: int, prefix: str) -> list[Record]:
     """Lists what lies directly below a folder's URL, with the stored audit's counts. Below "" lie the origins."""
     with transaction() as db:
-        db.execute("SET LOCAL work_mem = '64MB'; SET LOCAL plan_cache_mode = force_custom_plan")
+        db.execute(PLAN_FOR_SORTING)
         rows = records(db, _BRANCHES, {"crawl": crawl_id, "prefix": prefix})
     return [row | {"is_folder": row["name"].endswith("/") and not (prefix and "?" in row["name"])} for row in rows]
 

@@ -71,7 +71,7 @@ def _status_range(status: str) -> tuple[int, int]:
 
 
 @contextmanager
-def explaining_bad_filters() -> Iterator[None]:
+def translate_filter_errors() -> Iterator[None]:
     """Turns Postgres's complaint about a filter, such as a bad regular expression, into a UsageError."""
     try:
         yield
@@ -84,7 +84,7 @@ def explaining_bad_filters() -> Iterator[None]:
 def page_chunks(crawl_id: int, fields: Sequence[str], conditions: Sequence[Condition]) -> Iterator[list[Record]]:
     """Yields the id and these fields of the pages that meet the conditions, in the order they were found."""
     query = select(*columns(Page, ["id", *fields])).where(Page.crawl_id == crawl_id, *conditions)
-    with explaining_bad_filters():
+    with translate_filter_errors():
         yield from read_in_chunks(query, Page.id, CHUNK)
 
 

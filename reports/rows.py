@@ -1,6 +1,7 @@
 """Runs SQLModel queries that select columns. Their rows come as dicts, which cost far less than model objects."""
 
 from collections.abc import Iterable, Iterator
+from operator import itemgetter
 from typing import Any
 
 import sqlalchemy as sa
@@ -9,6 +10,8 @@ from sqlmodel import Session, SQLModel, col
 
 from crawlyard.models.database import Record
 from crawlyard.models.session import session_scope
+
+from .paging import Paging, all_pages
 
 Condition = sa.ColumnElement[bool]
 Query = sa.Select[*tuple[Any, ...]]
@@ -38,10 +41,9 @@ def read(query: Query, *, by_index: bool = False) -> list[Record]:
 
 
 def read_in_chunks(query: Query, key: Any, size: int) -> Iterator[list[Record]]:
-    """Yields a query's rows in the order of `key`, an id that it selects. Each chunk has its own short transaction."""
-    after = 0
-    while chunk := read(query.where(key > after).order_by(key).limit(size), by_index=True):
-        after, is_last = chunk[-1][key.name], len(chunk) < size
-        yield chunk
-        if is_last:
-            return
+    """Yields a query's rows in chunks, ordered by `key`, which is an id that the query selects."""
+
+    def read_page(paging: Paging) -> list[Record]:
+        return read(query.where(key > paging.after).order_by(key).limit(size + 1), by_index=True)
+
+    return all_pages(read_page, itemgetter(key.name), Paging(size))

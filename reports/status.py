@@ -1,23 +1,23 @@
 """Where a crawl stands, and what holds it back. It reads counters, so its cost does not grow with the crawl."""
 
-from collections.abc import Callable
-from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
+import redis
 from msgspec import Struct
 
 from crawlyard.crawling.policy.health import Health, HealthReason
-from crawlyard.models.crawls import CORPUS_NOTE, RUN_SECONDS, STATES, tallied
-from crawlyard.models.database import COMMAND_LIMITS, Connection, Record, records, transaction
+from crawlyard.crawling.records import STATES
+from crawlyard.frontier.crawls import CORPUS_NOTE, RUN_SECONDS, tallied
+from crawlyard.frontier.queues import depths
+from crawlyard.models.database import Connection, Record, records, transaction
 from crawlyard.models.urls import LinkType
 from crawlyard.runtime.errors import NotFoundError
 
-from .holdups import QUEUES as QUEUES
-from .holdups import Holdup, Waiting, domain_holdup, is_silent, lock_holdup, our_holdups, quiet_seconds
-from .locks import find_holder
+from .bottlenecks import Holdup, domain_holdup, is_silent, lock_holdup, our_holdups, quiet_seconds
+from .db_errors import translate_db_errors
+from .locks import STATUS_LIMITS, find_holder
 
-STATUS_LIMITS = replace(COMMAND_LIMITS, lock=2)  # only a lock on a whole table keeps a reader waiting
 _RATE_SECONDS = 20
 
 
@@ -51,14 +51,30 @@ class Status(Struct):
     corpus_note: str | None = None  # why a good crawl was not merged into its name's corpus
 
 
-# The columns of `crawls` that a Status is made from, besides its running time.
-STATUS_COLUMNS = (
-    "id", "name", "state", "stop_reason", *STATES, "created_at", "finished_at", "requests", "retries", "bytes",
-    "cache_hits", "cache_misses", "bytes_saved", "tallies", "options", "login_problem", "health", "health_reasons",
-)  # fmt: skip
+class Period(Struct):
+    """A crawl's numbers for `seconds` seconds from `at`. `latency` is the mean, in seconds."""
 
-# Reads one crawl's counters.
-_CRAWL = f"SELECT {', '.join(STATUS_COLUMNS)}, {RUN_SECONDS} AS seconds, {CORPUS_NOTE} AS corpus_note FROM crawls WHERE id = %s"
+    at: datetime
+    seconds: int
+    queued: int
+    fetched: int
+    failed: int
+    retries: int
+    bytes: int
+    latency: float | None
+    pages_per_second: float
+    status_2xx: int
+    status_3xx: int
+    status_4xx: int
+    status_5xx: int
+
+
+# Selects the columns that `status_from` needs.
+SELECT_STATUS = f"""
+    SELECT id, name, state, stop_reason, {", ".join(STATES)}, created_at, finished_at, requests, retries, bytes, cache_hits,
+           cache_misses, bytes_saved, tallies, options, login_problem, health, health_reasons, {RUN_SECONDS} AS seconds,
+           {CORPUS_NOTE} AS corpus_note
+    FROM crawls"""
 
 # Lists a crawl's domains and their pace, those with the most left to do first.
 _DOMAINS = """
@@ -66,7 +82,7 @@ _DOMAINS = """
            d.worker_id AS worker,
            greatest(extract(epoch FROM greatest(d.next_request_at, s.held_until) - now()), 0)::float8 AS paused_for,
            greatest(extract(epoch FROM s.due_at - now()), 0)::float8 AS retry_in
-    FROM (SELECT * FROM sites WHERE crawl_id = %(crawl)s AND queued >= %(least_queued)s AND admitted > 0
+    FROM (SELECT * FROM crawl_domains WHERE crawl_id = %(crawl)s AND queued >= %(least_queued)s AND admitted > 0
           ORDER BY queued DESC, admitted DESC LIMIT %(limit)s) s
     JOIN domains d ON d.id = s.domain_id ORDER BY s.queued DESC, s.admitted DESC"""
 
@@ -111,10 +127,10 @@ _PERIODS = """
 
 
 def status_from(row: Record) -> Status:
-    """Makes a Status from a crawl's STATUS_COLUMNS, `seconds` and `corpus_note`."""
+    """Makes a Status from a row of SELECT_STATUS."""
     tallies, counts = row.pop("tallies"), {state: row.pop(state) for state in STATES}
     row["seconds"] = round(row["seconds"], 2)
-    row["options"]["ca_bundle"] = row["options"].get("ca_bundle") is not None  # the certificates are too long to show
+    row["options"]["ca_bundle"] = row["options"]["ca_bundle"] is not None  # the certificates are too long to show
     row["health_reasons"] = [HealthReason(**reason) for reason in row["health_reasons"]]
     return Status(
         **row,
@@ -126,10 +142,11 @@ def status_from(row: Record) -> Status:
     )
 
 
-def crawl_status(crawl_id: int, read_waiting: Callable[[Status], Waiting | None]) -> Status:
-    """Reads a crawl's status, with its pace and holdups if it runs. `read_waiting` gives None if Redis is away."""
+@translate_db_errors()
+def current_status(crawl_id: int) -> Status:
+    """Reads a crawl's status, with its pace and holdups if it runs."""
     with transaction(by_index=True, limits=STATUS_LIMITS) as db:
-        if not (found := records(db, _CRAWL, [crawl_id])):
+        if not (found := records(db, f"{SELECT_STATUS} WHERE id = %s", [crawl_id])):
             raise NotFoundError(f"Crawl {crawl_id} does not exist, or has been deleted.")
         status = status_from(found[0])
         if status.state != "running":
@@ -142,7 +159,7 @@ def crawl_status(crawl_id: int, read_waiting: Callable[[Status], Waiting | None]
         _estimate(db, status, domains)
         status.holdups = (
             status.holdups
-            or our_holdups(db, crawl_id, status.options, records(db, _LIVE_WORKERS), domains, read_waiting(status))
+            or our_holdups(db, crawl_id, status.options, records(db, _LIVE_WORKERS), domains)
             or [domain_holdup(db, crawl_id, status.options, domain) for domain in domains]
         )
         return status
@@ -194,13 +211,21 @@ def unreadable_sitemaps(crawl_id: int, limit: int) -> list[Record]:
         return records(db, query, {"crawl": crawl_id, "limit": limit})
 
 
-def stats_over_time(crawl_id: int, points: int) -> list[Record]:
+def stats_over_time(crawl_id: int, points: int) -> list[Period]:
     """Returns a crawl's numbers in at most `points` periods of equal length."""
     with transaction() as db:
-        return records(db, _PERIODS, {"crawl": crawl_id, "points": points})
+        return [Period(**row) for row in records(db, _PERIODS, {"crawl": crawl_id, "points": points})]
 
 
 def live_workers() -> list[Record]:
     """Lists the workers with a recent heartbeat."""
     with transaction() as db:
         return records(db, _LIVE_WORKERS)
+
+
+def queue_depths() -> dict[str, int] | None:
+    """Returns the number of messages in each queue, or None if Redis is unavailable."""
+    try:
+        return depths()
+    except redis.RedisError:
+        return None

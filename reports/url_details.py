@@ -1,25 +1,31 @@
 """One URL: what is stored about it, what links to it, and why it was or was not fetched."""
 
+from datetime import datetime
+from typing import Any
 from unicodedata import normalize
 
+from msgspec import Struct
 from sqlmodel import Session, col, func, select
 
 from crawlyard.crawling.policy.robots import Robots
-from crawlyard.crawling.policy.seeds import parse_seed
+from crawlyard.crawling.policy.typed_urls import parse_seed
 from crawlyard.crawling.policy.urls import origin_of, strip_parameters
-from crawlyard.crawling.reasons import REASONS
-from crawlyard.models.config import load_config
+from crawlyard.crawling.reasons import REASON_ADVICE, REASONS
+from crawlyard.frontier.config import load_config
 from crawlyard.models.database import Record, records, value
 from crawlyard.models.session import connection_of, session_scope
 from crawlyard.models.tables.answers import Finding, Rank
 from crawlyard.models.tables.crawls import Crawl
 from crawlyard.models.tables.frontier import Origin
-from crawlyard.models.tables.pages import Try, Url
+from crawlyard.models.tables.pages import Try as TryRow
+from crawlyard.models.tables.pages import Url
 from crawlyard.models.urls import LinkType
 from crawlyard.models.views import AnyLink, Page
+from crawlyard.runtime.advice import Advice
 from crawlyard.runtime.errors import NotFoundError
 
-from .analysis.refresh import is_current
+from .analysis.cache import is_current
+from .audit.check import Severity
 from .audit.checks import CHECKS_BY_NAME
 from .rows import Query, columns, rows_of
 
@@ -60,6 +66,95 @@ REDIRECTS_TO = """
     SELECT id AS page_id, url, status, hops, count(*) OVER () AS total FROM way"""
 
 
+class InboundLink(Struct):
+    """A link from the page `url`."""
+
+    page_id: int
+    url: str
+    kind: str
+    anchor: str | None
+    rel: str | None
+
+
+class OutboundLink(Struct):
+    """A link to `url`."""
+
+    page_id: int
+    url: str
+    kind: str
+    anchor: str | None
+    rel: str | None
+    status: int | None
+    internal: bool
+
+
+class Links(Struct):
+    """The links to and from a URL."""
+
+    url: str
+    inbound: list[InboundLink]
+    outbound: list[OutboundLink]
+
+
+class Try(Struct):
+    """One request for a URL."""
+
+    attempt: int
+    at: datetime
+    seconds: float
+    status: int | None
+    reason: str | None
+    detail: str | None
+
+
+class Explanation(Struct):
+    """Why a URL was or was not fetched. `path` leads from a seed to it."""
+
+    url: str
+    crawl_id: int
+    state: str | None
+    reason: str | None
+    explanation: str
+    advice: Advice | None
+    depth: int
+    path: list[str]
+    linked_from: list[InboundLink]
+    tries: list[Try]
+    redirect_to: str | None
+
+
+class PageFinding(Struct):
+    """What an audit check found on one page."""
+
+    check: str
+    severity: Severity
+    detail: str | None
+
+
+class PageDetails(Struct):
+    """All that is stored about a URL. `page` is None for one that the crawl saw but did not take up."""
+
+    url: str
+    crawl_id: int
+    page: Page | None
+    explanation: str
+    advice: Advice | None
+    tries: list[Try]
+    findings: list[PageFinding]
+
+    def flattened(self) -> dict[str, Any]:
+        """Returns the page's fields and the other details side by side, as they are printed."""
+        fields = {"url": self.url, "crawl_id": self.crawl_id}
+        if self.page:
+            fields = {name: getattr(self.page, name) for name in type(self.page).model_fields}
+        return fields | {
+            "explanation": self.explanation,
+            "advice": self.advice,
+            "tries": self.tries,
+            "findings": self.findings,
+        }
+
+
 def find_url(crawl_id: int, text: str) -> int:
     """Returns the id of a URL, given as people type it, or as a path on the crawl's first site."""
     with session_scope() as session:
@@ -81,7 +176,7 @@ def find_url(crawl_id: int, text: str) -> int:
             if found := session.exec(select(Url.id).where(key == func.url_key(crawl_id, "page", form))).first():
                 return found
     raise NotFoundError(
-        f"Crawl {crawl_id} has not seen {url}: no page that it read links to it. `crawlyard add` queues it."
+        f"Crawl {crawl_id} has not seen {url}, because no crawled page links to it.", advice=Advice("add_url")
     )
 
 
@@ -96,32 +191,30 @@ def crawl_of(url_id: int) -> int:
         return _load_url(session, url_id).crawl_id
 
 
-def _inbound_links(session: Session, row: Url, limit: int) -> list[Record]:
+def _inbound_links(session: Session, row: Url, limit: int) -> list[InboundLink]:
     """Lists the links to a URL. Ranking notes the first pages that have one; for more, all links are searched."""
     db, rank = connection_of(session), session.get(Rank, row.id)
     sources = rank.sources if rank and len(rank.sources) >= min(rank.inlinks, limit) else []
     statement = _LINKS_FROM_PAGES if sources and is_current(db, row.crawl_id, "rank") else _LINKS_FROM_CRAWL
-    return records(db, statement, {"id": row.id, "limit": limit, "crawl": row.crawl_id, "sources": sources})
+    given = {"id": row.id, "limit": limit, "crawl": row.crawl_id, "sources": sources}
+    return [InboundLink(**link) for link in records(db, statement, given)]
 
 
-def _outbound_links(session: Session, row: Url, limit: int) -> list[Record]:
+def _outbound_links(session: Session, row: Url, limit: int) -> list[OutboundLink]:
     query = select(
         col(AnyLink.target_id).label("page_id"),
         col(AnyLink.target_url).label("url"),
         col(AnyLink.target_status).label("status"),
     ).add_columns(*columns(AnyLink, ["kind", "anchor", "rel", "internal"]))
-    return rows_of(session, query.where(col(AnyLink.source_id) == row.id).order_by(col(AnyLink.position)).limit(limit))
+    query = query.where(col(AnyLink.source_id) == row.id).order_by(col(AnyLink.position)).limit(limit)
+    return [OutboundLink(**link) for link in rows_of(session, query)]
 
 
-def links_of(url_id: int, limit: int) -> Record:
+def links_of(url_id: int, limit: int) -> Links:
     """Lists the links to and from a URL, at most `limit` of each."""
     with session_scope() as session:
         row = _load_url(session, url_id)
-        return {
-            "url": row.url,
-            "inbound": _inbound_links(session, row, limit),
-            "outbound": _outbound_links(session, row, limit),
-        }
+        return Links(row.url, _inbound_links(session, row, limit), _outbound_links(session, row, limit))
 
 
 def redirects_to(url_id: int, limit: int) -> list[Record]:
@@ -131,32 +224,32 @@ def redirects_to(url_id: int, limit: int) -> list[Record]:
         return records(connection_of(session), query, {"id": url_id, "limit": limit})
 
 
-def _tries(session: Session, row: Url) -> list[Record]:
-    """Lists a URL's tries. An only try has no row in `tries`: it is on the URL's own."""
-    outcome = ["seconds", "status", "reason", "detail"]
-    query = select(*columns(Try, ["attempt", "at", *outcome])).where(Try.url_id == row.id).order_by(col(Try.attempt))
-    tries = rows_of(session, query)
-    if row.attempts and not tries:
-        return [{"attempt": 1, "at": row.fetched_at} | {name: getattr(row, name) for name in outcome}]
+def _tries(session: Session, row: Url) -> list[Try]:
+    """Lists the requests for a URL. A URL that was requested only once has no rows in `tries`."""
+    query = select(*columns(TryRow, Try.__struct_fields__)).where(TryRow.url_id == row.id).order_by(col(TryRow.attempt))
+    tries = [Try(**each) for each in rows_of(session, query)]
+    if row.attempts and row.fetched_at and not tries:
+        return [Try(1, row.fetched_at, row.seconds or 0, row.status, row.reason, row.detail)]
     return tries
 
 
-def explain_url(url_id: int, links: int = 10) -> Record:
+def explain_url(url_id: int, links: int = 10) -> Explanation:
     """Tells why a URL was or was not fetched, and how the crawl came to it."""
     with session_scope() as session:
         row = _load_url(session, url_id)
-        return {
-            "url": row.url,
-            "crawl_id": row.crawl_id,
-            "state": row.state,
-            "reason": row.reason if row.state != "queued" else None,
-            "explanation": _explanation(session, row),
-            "depth": row.depth,
-            "path": value(connection_of(session), _PATH_FROM_SEED, [url_id]),
-            "linked_from": _inbound_links(session, row, links),
-            "tries": _tries(session, row),
-            "redirect_to": row.redirect_to,
-        }
+        return Explanation(
+            url=row.url,
+            crawl_id=row.crawl_id,
+            state=row.state,
+            reason=row.reason if row.state != "queued" else None,
+            explanation=_explanation(session, row),
+            advice=_advice(row),
+            depth=row.depth,
+            path=value(connection_of(session), _PATH_FROM_SEED, [url_id]),
+            linked_from=_inbound_links(session, row, links),
+            tries=_tries(session, row),
+            redirect_to=row.redirect_to,
+        )
 
 
 def _explanation(session: Session, row: Url) -> str:
@@ -177,7 +270,11 @@ def _explanation(session: Session, row: Url) -> str:
     return f"{row.state.capitalize()}: {REASONS.get(row.reason or '', row.reason)}{f' ({detail})' if detail else ''}."
 
 
-def page_details(url_id: int) -> Record:
+def _advice(row: Url) -> Advice | None:
+    return REASON_ADVICE.get(row.reason or "") if row.state != "queued" else None
+
+
+def page_details(url_id: int) -> PageDetails:
     """Reads all that is stored about a URL. `page` is None for one that the crawl saw but did not take up."""
     with session_scope() as session:
         row = _load_url(session, url_id)
@@ -187,11 +284,12 @@ def page_details(url_id: int) -> Record:
             col(Finding.check_name).in_(list(CHECKS_BY_NAME)),  # so that the primary key can be used
             Finding.url_id == url_id,
         )
-        return {
-            "url": row.url,
-            "crawl_id": row.crawl_id,
-            "page": session.get(Page, url_id),
-            "explanation": _explanation(session, row),
-            "tries": _tries(session, row),
-            "findings": rows_of(session, findings),
-        }
+        return PageDetails(
+            url=row.url,
+            crawl_id=row.crawl_id,
+            page=session.get(Page, url_id),
+            explanation=_explanation(session, row),
+            advice=_advice(row),
+            tries=_tries(session, row),
+            findings=[PageFinding(**finding) for finding in rows_of(session, findings)],
+        )

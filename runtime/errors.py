@@ -1,10 +1,16 @@
 """Defines the errors that a user can act on. Each message names the cause and the remedy."""
 
+from .advice import Advice, with_advice
+
 
 class CrawlyardError(Exception):
-    """Reports a valid request that could not be carried out."""
+    """A valid request could not be carried out. As a string, it is the message followed by any advice."""
 
     exit_status = 1
+
+    def __init__(self, message: str, *, advice: Advice | None = None) -> None:
+        super().__init__(with_advice(message, advice))
+        self.message, self.advice = message, advice
 
 
 class UsageError(CrawlyardError):
@@ -12,8 +18,8 @@ class UsageError(CrawlyardError):
 
     exit_status = 2
 
-    def __init__(self, message: str, field: str | None = None) -> None:
-        super().__init__(message)
+    def __init__(self, message: str, field: str | None = None, *, advice: Advice | None = None) -> None:
+        super().__init__(message, advice=advice)
         self.field = field  # so that a form can show the message beside it
 
 

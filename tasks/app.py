@@ -6,10 +6,10 @@ from typing import Any
 from celery import Celery
 from kombu import Exchange, Queue
 
+from crawlyard.frontier.queues import KEY_PREFIX
 from crawlyard.runtime.home import redis_url
+from crawlyard.runtime.queue_names import QUEUES
 from crawlyard.runtime.redis_address import parse_redis_address
-
-from .queues import KEY_PREFIX, QUEUES
 
 app = Celery("crawlyard", set_as_current=False)
 

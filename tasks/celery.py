@@ -13,14 +13,15 @@ from celery.concurrency import get_implementation
 from celery.concurrency.prefork import TaskPool as PreforkPool
 
 from crawlyard.crawling.browser.chromium import require_chromium
+from crawlyard.frontier.queues import own_queue, require_redis
 from crawlyard.models import schema
 from crawlyard.models.database import close_connections
 from crawlyard.runtime.errors import CrawlyardError, UsageError, first_line
 from crawlyard.runtime.logs import configure_logs, log
+from crawlyard.runtime.queue_names import QUEUES
 from crawlyard.runtime.secret_files import web_password
 
 from .app import configure_app
-from .queues import QUEUES, own_queue, require_redis
 from .worker.services import DEFAULT_CONCURRENCY, FETCH_TASK_THREADS, Services
 
 

@@ -8,16 +8,16 @@ from typing import Any
 from celery import Task, chain
 from kombu.exceptions import OperationalError
 
+from crawlyard.frontier.batches import BatchRef, Label, name_hosts
 from crawlyard.frontier.leases import Lease
+from crawlyard.frontier.queues import LEASE_HEADER, own_queue
 from crawlyard.frontier.report import StoreReport
 from crawlyard.runtime.wording import plural
 
 from .app import app
-from .batches import BatchRef, Label, name_hosts
 from .fetch.stage import FetchStage
 from .outages import BlockedError, retry_on_outage
-from .parse.stage import ParseStage
-from .queues import LEASE_HEADER, own_queue
+from .parse import ParseStage
 from .render import RenderStage
 from .store import StoreStage
 

@@ -10,15 +10,15 @@ from crawlyard.crawling.login.prompts import login_form_prompt
 from crawlyard.crawling.login.rendered import RenderedPrompts
 from crawlyard.crawling.login.session import html_body
 from crawlyard.crawling.records import Result, count_outcomes
+from crawlyard.frontier import batches
+from crawlyard.frontier.batches import BatchRef
+from crawlyard.frontier.config import CrawlConfig, running_configs
 from crawlyard.frontier.domains import stored_rules
-from crawlyard.models.config import CrawlConfig, running_configs
 from crawlyard.models.database import transaction
 from crawlyard.runtime.encryption import decrypt_cookies
 
-from . import batches
-from .batches import BatchRef
 from .fetch.history import StoredHistory
-from .fetch.turns import shared_turn
+from .fetch.turns import distributed_rate_limit
 from .outages import TASK_SECONDS, retry_on_outage
 from .worker.heartbeat import Heartbeat
 
@@ -81,7 +81,9 @@ class RenderStage:
             closing(Client(options, cookies, config.credentials)) as client,
         ):
             robots_text = partial(_robots_text, config.crawl_id)
-            requests = PageRequests(client, options, config.action_rules, config.crawl_id, robots_text, shared_turn)
+            requests = PageRequests(
+                client, options, config.action_rules, config.crawl_id, robots_text, distributed_rate_limit
+            )
             self._browser.render(result, options, requests)
 
     def stop(self) -> None:

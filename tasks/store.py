@@ -6,14 +6,14 @@ from dataclasses import replace
 import psycopg
 
 from crawlyard.crawling.records import Fault, Result
+from crawlyard.frontier import batches
+from crawlyard.frontier.batches import BatchRef
 from crawlyard.frontier.report import StoreReport
 from crawlyard.frontier.store import store_results, wait_for_crawl
 from crawlyard.models.database import WORKER_LIMITS
 from crawlyard.runtime.errors import first_line
 from crawlyard.runtime.logs import log
 
-from . import batches
-from .batches import BatchRef
 from .maintenance.jobs import has_stored
 from .outages import BlockedError, is_outage, retry_on_outage
 from .worker.heartbeat import Heartbeat

@@ -9,12 +9,13 @@ import pytest
 from hypothesis import settings as hypothesis_settings
 from pytest_celery import CeleryTestBroker, CeleryTestWorker
 
-from crawlyard.frontier import control
+from crawlyard.frontier import queues
+from crawlyard.frontier.queues import KEY_PREFIX
 from crawlyard.models.database import close_connections
 from crawlyard.runtime.home import home
 from crawlyard.runtime.settings import settings
-from crawlyard.tasks import queues
-from crawlyard.tasks.queues import KEY_PREFIX
+from crawlyard.services import control
+from crawlyard.services.pruning.crawls import delete_crawl
 from tests.support.cluster import Cluster
 from tests.support.crawls import Crawl, execute, sql
 from tests.support.processes import clean_environment, processes_of, run
@@ -69,7 +70,7 @@ def celery_worker(cluster, celery_setup_app):
     yield worker
     for running in sql("SELECT id FROM crawls WHERE state = 'running'"):
         control.cancel(running["id"])
-    execute("DELETE FROM chores WHERE kind = 'audit'")  # nobody will read them, and they would slow the next test
+    execute("DELETE FROM outbox WHERE kind = 'audit'")  # nobody will read them, and they would slow the next test
     for extra in cluster.workers[1:]:
         if extra.status == "running":
             extra.kill("SIGTERM")
@@ -149,7 +150,7 @@ def no_workers(spare_servers):
         reconnect()
         yield
         for crawl in sql("SELECT id FROM crawls"):
-            control.delete_crawl(crawl["id"])
+            delete_crawl(crawl["id"])
         execute("DELETE FROM domains; DELETE FROM workers")
         queues.client().flushdb()
     reconnect()

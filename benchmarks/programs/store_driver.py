@@ -15,16 +15,17 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from crawlyard.crawling.options import CrawlOptions
+from crawlyard.crawling.options.model import CrawlOptions
 from crawlyard.crawling.parsing.reading import read
 from crawlyard.crawling.records import Job, Result
-from crawlyard.frontier import control, domains, leases
+from crawlyard.frontier import domains, leases
 from crawlyard.frontier.state.crawl import LockedCrawl
 from crawlyard.frontier.store import store_results
-from crawlyard.models.crawl_requests import CrawlRequest
 from crawlyard.models.database import transaction
 from crawlyard.runtime.settings import settings
 from crawlyard.runtime.tuning import collect_rarely
+from crawlyard.services.crawl_requests.request import CrawlRequest
+from crawlyard.services.start import start_crawl
 
 FOLDER, PROCESSES, STORE_DATABASE = Path(sys.argv[1]), int(sys.argv[2]), sys.argv[3]
 BATCH_URLS = 64
@@ -69,7 +70,7 @@ for path in FOLDER.glob("*.html"):
     parsed[job.url] = Result(job, time.time(), status=200, content_type="text/html", body=path.read_bytes())
     read(parsed[job.url], OPTIONS.parse_options)
 collect_rarely()
-crawl, stored = control.start_crawl(CrawlRequest(OPTIONS, [ORIGIN + "0.html"])), 0
+crawl, stored = start_crawl(CrawlRequest(OPTIONS, [ORIGIN + "0.html"])), 0
 running: set[Future[tuple[float, float]]] = set()
 timings = []
 with ProcessPoolExecutor(PROCESSES, multiprocessing.get_context("fork"), start_store_process) as pool:

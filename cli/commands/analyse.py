@@ -6,18 +6,19 @@ from pathlib import PurePath
 import click
 from msgspec.structs import asdict
 
-from crawlyard.api.reports import diff as diffs
-from crawlyard.api.reports import pages
-from crawlyard.api.stack import opened
+from crawlyard.api.startup import opened
 from crawlyard.cli import flags
 from crawlyard.cli.crawl_choice import crawl_to_read
 from crawlyard.cli.output.terminal import say, show, show_json, show_records, show_table
-from crawlyard.reports.export.formats import encoded
+from crawlyard.reports.analysis import diff as diffs
+from crawlyard.reports.duplicates import duplicates_coverage, list_duplicates
+from crawlyard.reports.export.formats import TEXT_FORMATS
+from crawlyard.reports.redirects import VERDICTS, list_redirects, redirect_table
 from crawlyard.runtime.errors import CrawlyardError, UsageError
 from crawlyard.runtime.files import check_writable, write_pieces
 from crawlyard.runtime.wording import plural
 
-ROW_FORMATS = ["text", "json", "jsonl", "csv", "tsv"]
+ROW_FORMATS = ["text", *TEXT_FORMATS]
 output_flag = click.option("--output", metavar="FILE", help="Write here, in the format of the file's extension.")
 
 
@@ -39,8 +40,8 @@ def duplicates(crawl: str | None, as_json: bool) -> None:
     Near duplicates share 80% or more of the five-word runs of their main content. Only indexable pages count.
     """
     with opened():
-        clusters = pages.duplicates(crawl_id := crawl_to_read(crawl).id)
-        say(pages.duplicates_coverage(crawl_id))
+        clusters = list_duplicates(crawl_id := crawl_to_read(crawl).id)
+        say(duplicates_coverage(crawl_id))
     if as_json:
         show_json(clusters)
     elif not clusters:
@@ -58,7 +59,7 @@ def _conditions(fail_on: tuple[str, ...], choices: list[str]) -> set[str]:
     return conditions
 
 
-_BAD_VERDICTS = ["any", *(verdict for verdict in pages.VERDICTS if verdict != "ok")]
+_BAD_VERDICTS = ["any", *(verdict for verdict in VERDICTS if verdict != "ok")]
 
 
 @click.command()
@@ -81,12 +82,12 @@ def redirects(
     conditions = _conditions(fail_on, _BAD_VERDICTS)
     with opened():
         status = crawl_to_read(crawl, output, skips_failed=False)
-        fields, rows = pages.redirect_table(pages.redirects(status.id))
+        fields, rows = redirect_table(list_redirects(status.id))
     if file_format == "text":
         filled = [field for field in fields if any(row[field] is not None for row in rows)]
         show_table(filled, ([row[field] for field in filled] for row in rows))
     else:
-        write_pieces(output, encoded(rows, fields, file_format))
+        write_pieces(output, TEXT_FORMATS[file_format].encode(rows, fields))
     if compared := [row["matches"] for row in rows if row["matches"] is not None]:
         say(f"{sum(compared):,} of {len(compared):,} end at the expected URL, whether or not it works.")
     if unknown := len(rows) - len(compared):
@@ -94,7 +95,7 @@ def redirects(
             f"Targets not compared: {unknown:,} of {len(rows):,}. To compare them, give each row a target under New URL."
         )
     counts = Counter(row["verdict"] for row in rows)
-    say(", ".join(f"{counts[verdict]:,} {verdict}" for verdict in pages.VERDICTS if counts[verdict]) + ".")
+    say(", ".join(f"{counts[verdict]:,} {verdict}" for verdict in VERDICTS if counts[verdict]) + ".")
     if conditions and status.health == "failed":
         raise CrawlyardError(f"The redirect check fails, because crawl {status.id} failed.")
     if met := [verdict for verdict in _BAD_VERDICTS if counts[verdict] and conditions & {verdict, "any"}]:
@@ -135,7 +136,7 @@ def diff(
         result = diffs.diff(old_id, new_id, map_host)
     fields = ["change", "url", "old", "new", "detail"]
     if file_format != "text":
-        write_pieces(output, encoded(map(asdict, result.changes), fields, file_format))
+        write_pieces(output, TEXT_FORMATS[file_format].encode(map(asdict, result.changes), fields))
     elif result.changes:
         show_records(result.changes, fields, "")
     told = ", ".join(f"{count:,} {name.replace('_', ' ')}" for name, count in result.counts.items())

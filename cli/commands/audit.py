@@ -3,15 +3,19 @@
 import click
 from msgspec.structs import asdict
 
-from crawlyard.api.reports import audit as audits
-from crawlyard.api.reports.audit import AuditConfig
-from crawlyard.api.results import Audit, CheckResult, Coverage
-from crawlyard.api.stack import opened
+from crawlyard.api.startup import opened
 from crawlyard.cli import flags
 from crawlyard.cli.crawl_choice import crawl_to_read
 from crawlyard.cli.output.terminal import as_text, say, show, show_table
+from crawlyard.dashboard.templating import audit_report
+from crawlyard.reports.audit import report
 from crawlyard.reports.audit.check import SEVERITIES, Severity
-from crawlyard.reports.export.formats import encoded, json_array, to_json
+from crawlyard.reports.audit.config import AuditConfig, read_config, require_checks
+from crawlyard.reports.audit.results import Audit, CheckResult
+from crawlyard.reports.audit.summary import Coverage
+from crawlyard.reports.audit.workbook import write_audit_workbook
+from crawlyard.reports.export.encoding import json_array, to_json
+from crawlyard.reports.export.formats import TEXT_FORMATS
 from crawlyard.runtime.errors import CrawlyardError, UsageError
 from crawlyard.runtime.files import check_not_an_input, write_pieces
 from crawlyard.runtime.wording import plural
@@ -58,14 +62,14 @@ def audit(
     file_format = chosen_format(file_format, output, as_json, _FORMATS)
     if coverage + links + (file_format in ("html", "xlsx")) > 1:
         raise UsageError("Give only one of --coverage and --links, and neither for HTML or xlsx.")
-    audits.require_checks([*ignore, *only])
+    require_checks([*ignore, *only])
     check_not_an_input(output, {"--config": config_file})
-    config = audits.read_config(config_file)
+    config = read_config(config_file)
     if examples is None:
         examples = 3 if file_format == "text" else 100
     with opened():
         crawl_id = crawl_to_read(crawl, output, skips_failed=False).id
-        result = audits.audit(crawl_id, examples, only=only, ignore=ignore, config=config)
+        result = report.audit(crawl_id, examples, only=only, ignore=ignore, config=config)
         assert result.coverage
         # Other formats go to a file or a program, so the coverage must not mix with them.
         _tell_coverage(result, result.coverage, is_data=file_format == "text" and not links)
@@ -97,16 +101,16 @@ def _write_coverage(coverage: Coverage, file_format: str, output: str | None) ->
     elif file_format == "json":
         write_pieces(output, [to_json(coverage) + b"\n"])
     else:
-        write_pieces(output, encoded(map(asdict, coverage.checks), ["check", "ran", "reason"], file_format))
+        write_pieces(output, TEXT_FORMATS[file_format].encode(map(asdict, coverage.checks), ["check", "ran", "reason"]))
 
 
 def _write_links(result: Audit, config: AuditConfig, file_format: str, output: str | None) -> None:
-    rows = audits.link_table(result.status.id, result.checks, config)
+    rows = report.link_table(result.status.id, result.checks, config)
     if file_format == "text":
         fields = ["check", "source_url", "target", "anchor", "placement"]
         show_table(fields, ([row[field] for field in fields] for row in rows))
     else:
-        write_pieces(output, encoded(rows, audits.LINK_FIELDS, file_format))
+        write_pieces(output, TEXT_FORMATS[file_format].encode(rows, report.LINK_FIELDS))
 
 
 def _write_findings(result: Audit, config: AuditConfig, file_format: str, output: str | None) -> None:
@@ -114,18 +118,14 @@ def _write_findings(result: Audit, config: AuditConfig, file_format: str, output
         for group in result.checks:
             _show_check(group)
     elif file_format == "html":
-        from crawlyard.dashboard.templating import audit_report
-
         write_pieces(output, [audit_report(result).encode()])
     elif file_format == "xlsx":
-        from crawlyard.api.reports.audit_workbook import write_audit_workbook
-
         write_audit_workbook(output, result, config)
     elif file_format == "json":
         write_pieces(output, json_array(result.checks))
     else:
-        rows = audits.finding_table(result.status.id, result.checks, config)
-        write_pieces(output, encoded(rows, audits.FINDING_FIELDS, file_format))
+        rows = report.finding_table(result.status.id, result.checks, config)
+        write_pieces(output, TEXT_FORMATS[file_format].encode(rows, report.FINDING_FIELDS))
 
 
 def _show_check(group: CheckResult) -> None:

@@ -6,14 +6,17 @@ from typing import Any
 
 import click
 
-from crawlyard.api.reports.pages import SORTS, STATES, PageFilter, list_pages, site_map, top_ranked
-from crawlyard.api.reports.pages import search as search_pages
-from crawlyard.api.results import SiteMapEntry
-from crawlyard.api.stack import opened
+from crawlyard.api.startup import opened
 from crawlyard.cli import flags
 from crawlyard.cli.crawl_choice import crawl_to_read
 from crawlyard.cli.output.terminal import as_text, say, show, show_json, show_records
-from crawlyard.reports.export.formats import json_array
+from crawlyard.crawling.records import STATES
+from crawlyard.reports.analysis.search import index_and_search
+from crawlyard.reports.export.encoding import json_array
+from crawlyard.reports.page_lists import SORTS, list_pages, top_ranked
+from crawlyard.reports.pages import PageFilter
+from crawlyard.reports.paging import Paging
+from crawlyard.reports.site_map import SiteMapEntry, site_map
 from crawlyard.runtime.files import write_pieces
 
 
@@ -30,7 +33,7 @@ from crawlyard.runtime.files import write_pieces
 @flags.json_flag
 def pages(crawl: str | None, sort: str, limit: int, as_json: bool, **filters: Any) -> None:
     with opened():
-        found = list_pages(crawl_to_read(crawl).id, PageFilter(**filters), sort, limit)
+        found = list_pages(crawl_to_read(crawl).id, PageFilter(**filters), sort, Paging(limit))
     if as_json:
         show_json(found.items)
     else:
@@ -67,7 +70,7 @@ def search(words: tuple[str, ...], crawl: str | None, limit: int, as_json: bool)
     WORDS may hold "a phrase", or, and -word, inside the shell's quotes. The first search builds an index.
     """
     with opened():
-        hits = search_pages(crawl_to_read(crawl).id, " ".join(words), limit, lambda: say("Indexing the pages..."))
+        hits = index_and_search(crawl_to_read(crawl).id, " ".join(words), limit, lambda: say("Indexing the pages..."))
     if as_json:
         show_json(hits)
     elif not hits:

@@ -5,19 +5,27 @@ from typing import Any
 
 import click
 
-from crawlyard.api import control, disk
-from crawlyard.api.progress import current_status, find_crawl, list_crawls
-from crawlyard.api.seeds import seeds_to_add
-from crawlyard.api.stack import opened
-from crawlyard.api.start import require_queues
+from crawlyard.api.startup import opened
 from crawlyard.cli import flags
 from crawlyard.cli.option_flags import given_options, option_flags
 from crawlyard.cli.output.terminal import command_line, say, show_json
-from crawlyard.crawling.lists.options import ListOptions
+from crawlyard.crawling.options.fields import SETTABLE
+from crawlyard.reports.crawls import find_crawl, list_crawls
+from crawlyard.reports.paging import Paging
+from crawlyard.reports.status import current_status
 from crawlyard.runtime.errors import UsageError
 from crawlyard.runtime.wording import plural, size
+from crawlyard.services import control
+from crawlyard.services import reparse as reparsing
+from crawlyard.services.corpus.sync import corpora_deleted_with
+from crawlyard.services.lists.files import read_list_file
+from crawlyard.services.lists.options import ListOptions
+from crawlyard.services.lists.seed_list import Seeds, typed_seeds
+from crawlyard.services.pruning import prune as disk
+from crawlyard.services.pruning.crawls import delete_by_request
+from crawlyard.services.start import require_queues
 
-from .crawl import Outputs, see_through
+from .crawl import Outputs, watch_or_detach
 
 
 def _change(crawl: str, change: Callable[[int], str], *, detach: bool = True, as_json: bool) -> None:
@@ -28,7 +36,7 @@ def _change(crawl: str, change: Callable[[int], str], *, detach: bool = True, as
         say(change(crawl_id))
         status = current_status(crawl_id)
         if had_ended and status.state == "running":
-            see_through(stack, crawl_id, Outputs(detach, as_json))
+            watch_or_detach(stack, crawl_id, Outputs(detach, as_json))
             return
         is_unattended = status.holdups and status.holdups[0].kind == "no_worker"
         if status.state == "paused" or is_unattended:
@@ -71,7 +79,7 @@ def resume(crawl: str, detach: bool, as_json: bool, workers: int | None) -> None
         crawl_id = find_crawl(crawl)
         require_queues()
         control.resume(crawl_id)
-        see_through(stack, crawl_id, Outputs(detach, as_json))
+        watch_or_detach(stack, crawl_id, Outputs(detach, as_json))
 
 
 @click.command()
@@ -131,10 +139,10 @@ def add(
     They are seeds: they have depth 0, and widen the scope. A new origin is not sent the crawl's credentials, but a
     URL may have a password of its own.
     """
-    typed, listed = seeds_to_add(urls, seeds, ListOptions(url_column, base_url=base_url), say, say)
+    typed, listed = typed_seeds(urls), read_list_file(seeds, ListOptions(url_column, base_url=base_url), say, say)
 
     def change(crawl_id: int) -> str:
-        queued = control.add_urls(crawl_id, typed, listed)
+        queued = control.add_urls(crawl_id, Seeds(typed, listed))
         rest = (
             " `crawlyard why URL` tells what became of the others." if queued < len({*typed.urls, *listed.urls}) else ""
         )
@@ -145,7 +153,7 @@ def add(
 
 @click.command("set")
 @flags.required_crawl
-@option_flags(control.SETTABLE, shows_defaults=False)
+@option_flags(SETTABLE, shows_defaults=False)
 @flags.detach_flag
 @flags.json_flag
 def set_options(crawl: str, detach: bool, as_json: bool, **given: Any) -> None:
@@ -170,12 +178,12 @@ def set_options(crawl: str, detach: bool, as_json: bool, **given: Any) -> None:
 def delete(crawl: str, force: bool) -> None:
     with opened():
         status = current_status(find_crawl(crawl))
-        deletes_corpus = control.corpora_deleted_with([status.id])
-        control.delete(status.id, force=force)
+        deletes_corpus = corpora_deleted_with([status.id])
+        delete_by_request(status.id, force=force)
     say(f"Deleted crawl {status.id} ({status.name}).")
     if deletes_corpus:
         say(f"Deleted the corpus of {status.name} too, since no crawl with its identity is left.")
-        if list_crawls(1, name=status.name).items:
+        if list_crawls(Paging(1), status.name).items:
             say("From now on, the corpus of that name is built from its other crawls.")
 
 
@@ -237,7 +245,7 @@ def reparse(crawl: str, **given: Any) -> None:
     name, and --rules all the old items.
     """
     with opened():
-        pages = control.reparse(find_crawl(crawl), given_options(given))
+        pages = reparsing.reparse(find_crawl(crawl), given_options(given))
     say(
         f"Read {plural(pages.done, 'page')} again."
         + f" {plural(pages.failed, 'page')} could not be read, and kept the old fields." * bool(pages.failed)

@@ -4,26 +4,31 @@ from typing import Any
 
 import click
 
-from crawlyard.api.crawl_requests import new_request
-from crawlyard.api.health import describe_health
-from crawlyard.api.progress import current_status, find_crawl
-from crawlyard.api.reports import corpus
-from crawlyard.api.stack import opened
-from crawlyard.api.start import require_queues
+from crawlyard.api.startup import opened
 from crawlyard.cli import flags
 from crawlyard.cli.crawl_choice import crawl_to_read
 from crawlyard.cli.option_flags import given_options, option_flags
 from crawlyard.cli.output.terminal import say, show, show_json
 from crawlyard.cli.output.watch import item_lines
-from crawlyard.crawling.options import IDENTITY
+from crawlyard.crawling.options.fields import options_where
+from crawlyard.reports.crawls import find_crawl
+from crawlyard.reports.export.formats import TABLE_FORMATS
+from crawlyard.reports.export.items import choose_item_format, export_items
+from crawlyard.reports.items import item_summaries
+from crawlyard.reports.status import current_status
 from crawlyard.runtime.errors import UsageError
+from crawlyard.services import rules_trial
+from crawlyard.services.corpus.updates import read_updates
+from crawlyard.services.crawl_requests.builder import request_from_arguments
+from crawlyard.services.health import describe_health
+from crawlyard.services.start import require_queues
 
 _FOR_ONE_PAGE = (
     "render",
     "user_agent",
     "timeout",
     "ignore_robots",
-    *IDENTITY,
+    *options_where(lambda option: option.is_identity),
     "logged_in",
     "resolve",
     "ca_bundle",
@@ -35,7 +40,7 @@ _FOR_ONE_PAGE = (
 @flags.optional_crawl
 @click.option("--kind", metavar="KIND", help="Only the items of [items.KIND].")
 @click.option(
-    "--format", "file_format", type=click.Choice(corpus.ITEM_FORMATS), help="[by the file's extension, else jsonl]"
+    "--format", "file_format", type=click.Choice(list(TABLE_FORMATS)), help="[by the file's extension, else jsonl]"
 )
 @click.option("--output", metavar="FILE", help="It is replaced only once the export is whole. [standard output]")
 @click.option(
@@ -49,15 +54,15 @@ def items(
         raise UsageError("--summary writes no items: leave out --output and --format, or use --json.")
     if as_json and file_format not in (None, "json"):
         raise UsageError("Give either --json or --format.")
-    file_format = corpus.check_item_export(output, "json" if as_json else file_format)
+    file_format = choose_item_format(output, "json" if as_json else file_format).name
     with opened():
         status = crawl_to_read(crawl, output)
         if not summary:
-            corpus.export_items(output, status.id, file_format, kind)
+            export_items(output, status.id, file_format, kind)
             if output not in (None, "-"):
                 say(f"Wrote {output}.")
             return
-        summaries = corpus.item_summaries(status.id, kind)
+        summaries = item_summaries(status.id, kind)
     show_json(summaries) if as_json else show("\n".join(item_lines(summaries)))
     if status.health == "failed" or any(each.warnings for each in summaries):
         raise SystemExit(1)
@@ -72,11 +77,11 @@ def try_rules(url: str, **given: Any) -> None:
 
     Nothing is kept.
     """
-    request = new_request([url], given_options(given), name=None, seeds=None, on_problem=say)
+    request = request_from_arguments([url], given_options(given), on_problem=say)
     with opened(workers=True, creates_tables=True) as stack:
         require_queues()
         stack.need_workers()
-        trial = corpus.try_rules(request)
+        trial = rules_trial.try_rules(request)
     for item in trial.items:
         show_json(item)
     say(f"Read {trial.url}" + (f", but {trial.detail}." if trial.detail else "."))
@@ -93,7 +98,7 @@ def updates(name: str, since: int) -> None:
     Each line has `change` (added, changed or gone), `url`, `cursor` and the page's content.
     """
     with opened():
-        for update in corpus.updates(name, since):
+        for update in read_updates(name, since):
             show_json(update)
         newest = current_status(find_crawl(name))
         if newest.health == "failed":

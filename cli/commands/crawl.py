@@ -6,24 +6,27 @@ from typing import Any, Self
 
 import click
 
-from crawlyard.api import Status
-from crawlyard.api.crawl_requests import new_request, repeat_request
-from crawlyard.api.health import require_not_failed, would_overwrite
-from crawlyard.api.progress import current_status, find_crawl, finish_outbox, wait
-from crawlyard.api.stack import opened
-from crawlyard.api.start import require_queues, start_crawl
+from crawlyard.api.embedded.stack import Stack
+from crawlyard.api.startup import opened
 from crawlyard.cli import flags
 from crawlyard.cli.option_flags import given_options, option_flags, take_defaults_from_environment
 from crawlyard.cli.output.streams import check_stream, make_folder, streaming
 from crawlyard.cli.output.terminal import command_line, say, show_json
 from crawlyard.cli.output.watch import require_login, suggest_next_steps, summarise, watch_or_pause
-from crawlyard.crawling.lists.options import ListOptions
-from crawlyard.crawling.policy.seeds import split_urls
-from crawlyard.models.crawl_requests import CrawlRequest
-from crawlyard.runtime.embedded.stack import Stack
+from crawlyard.crawling.policy.typed_urls import split_urls
+from crawlyard.reports.crawls import find_crawl
+from crawlyard.reports.export.formats import choose_format, export_to
+from crawlyard.reports.status import Status, current_status
 from crawlyard.runtime.errors import CrawlyardError, UsageError
 from crawlyard.runtime.files import check_not_an_input, has_content
 from crawlyard.runtime.settings import settings
+from crawlyard.services.crawl_requests.builder import repeat_request, request_from_arguments
+from crawlyard.services.crawl_requests.request import CrawlRequest
+from crawlyard.services.health import require_not_failed, would_overwrite
+from crawlyard.services.lists.options import ListOptions
+from crawlyard.services.outbox.runner import finish_outbox
+from crawlyard.services.progress import wait
+from crawlyard.services.start import require_queues, start_crawl
 
 
 @dataclass(frozen=True)
@@ -45,9 +48,7 @@ class Outputs:
         if [outputs.output, outputs.stream].count("-") + outputs.as_json > 1:
             raise UsageError("Only one of --json, --output - and --stream - can have standard output: choose one.")
         if outputs.output:
-            from crawlyard.api.reports.exports import check_export  # slow to import, so only on demand
-
-            check_export(outputs.output, None)
+            choose_format(outputs.output)
         if outputs.stream:
             check_stream(outputs.stream)
         inputs = lists | {f"--{name.replace('_', '-')}": given[name] for name in ("rules", "cookie_file", "ca_bundle")}
@@ -102,7 +103,7 @@ def crawl(
     """
     outputs = Outputs.taken_from(rest, {"--seeds": seeds, "--list": list_file})
     texts = [*urls, *(url for text in more_urls for url in split_urls(text))]
-    request = new_request(
+    request = request_from_arguments(
         texts,
         given_options(rest),
         name=name,
@@ -146,11 +147,11 @@ def run(stack: Stack, request: CrawlRequest, outputs: Outputs) -> int:
     if (credentials := request.credentials()).exist and not request.options.allow_unsafe:
         cause = "The start URL may be a sign-in link" if credentials.sign_in_links else "This crawl has credentials"
         say(f"{cause}, so URLs that look like actions, such as deleting or logging out, are skipped.")
-    see_through(stack, crawl_id, outputs)
+    watch_or_detach(stack, crawl_id, outputs)
     return crawl_id
 
 
-def see_through(stack: Stack, crawl_id: int, outputs: Outputs) -> None:
+def watch_or_detach(stack: Stack, crawl_id: int, outputs: Outputs) -> None:
     """Watches a crawl that this command has set going, or leaves it to run."""
     if outputs.detach:
         _leave_running(stack, crawl_id, outputs.as_json)
@@ -175,8 +176,6 @@ def see_through(stack: Stack, crawl_id: int, outputs: Outputs) -> None:
 
 
 def _write_output(path: str, status: Status) -> None:
-    from crawlyard.api.reports.exports import export_to
-
     if would_overwrite(path, status):
         say(f"{path} was not replaced, because the crawl failed.")
         return

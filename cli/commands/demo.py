@@ -5,15 +5,16 @@ import sys
 
 import click
 
-from crawlyard.api.stack import opened
+from crawlyard.api.startup import opened
 from crawlyard.cli import flags
 from crawlyard.cli.output.terminal import say
 from crawlyard.cli.sample_site import serving
 from crawlyard.crawling.http.proxies import proxies_in_environment
-from crawlyard.crawling.options import CrawlOptions
+from crawlyard.crawling.options.model import CrawlOptions
 from crawlyard.crawling.policy.urls import host_of
-from crawlyard.dashboard.serving import DASHBOARD_PORT, listen, password_unless
-from crawlyard.models.crawl_requests import CrawlRequest
+from crawlyard.dashboard.serving import DASHBOARD_PORT
+from crawlyard.runtime.listeners import listen, password_unless
+from crawlyard.services.crawl_requests.request import CrawlRequest
 
 from .crawl import Outputs, run
 from .web import no_password_flag, serve_in_foreground
@@ -38,6 +39,6 @@ def demo(dashboard: bool | None, no_password: bool, as_json: bool) -> None:
             dashboard = click.confirm("\nSee it in the dashboard?", default=True, err=True)
         if dashboard:
             password = password_unless(no_password)
-            stack.need_workers(ports={}, no_password=no_password)  # refused if the stack has another password
+            stack.need_workers(pages={}, no_password=no_password)  # refused if the stack has another password
             listener = listen("127.0.0.1", DASHBOARD_PORT, or_any=True)
             serve_in_foreground("dashboard", stack, listener, password, {"demo": address})

@@ -2,19 +2,21 @@
 
 import click
 
-from crawlyard.api.reports.exports import FORMATS, PageFilter, Selection, check_export, export_to, run_query
-from crawlyard.api.seeds import read_list
-from crawlyard.api.stack import opened
+from crawlyard.api.startup import opened
 from crawlyard.cli import flags
 from crawlyard.cli.crawl_choice import crawl_to_read
 from crawlyard.cli.output.terminal import say, show_table
-from crawlyard.reports.export.formats import encoded
+from crawlyard.reports.export.formats import FORMATS, TEXT_FORMATS, choose_format, export_to
+from crawlyard.reports.export.selection import Selection
+from crawlyard.reports.pages import PageFilter
 from crawlyard.runtime.files import write_pieces
+from crawlyard.services.lists.files import read_list
+from crawlyard.services.sql.queries import run_query
 
 
 @click.command()
 @flags.optional_crawl
-@click.option("--format", "file_format", type=click.Choice(FORMATS), help="[by the file's extension, else jsonl]")
+@click.option("--format", "file_format", type=click.Choice(list(FORMATS)), help="[by the file's extension, else jsonl]")
 @click.option(
     "--output", metavar="FILE", help="It is replaced only once it is whole. For markdown, a folder. [standard output]"
 )
@@ -34,7 +36,7 @@ def export(
     host: str | None,
 ) -> None:
     selection = Selection(PageFilter(ok=ok), text, fields, links, host)
-    check_export(output, file_format, selection)
+    choose_format(output, file_format, selection)
     with opened():
         note = export_to(output, crawl_to_read(crawl, output).id, file_format, selection)
     if note:
@@ -46,7 +48,7 @@ def export(
 @click.command()
 @click.argument("query")
 @flags.json_flag
-@click.option("--format", "file_format", type=click.Choice(["table", "json", "jsonl", "csv", "tsv"]), help="[table]")
+@click.option("--format", "file_format", type=click.Choice(["table", *TEXT_FORMATS]), help="[table]")
 def sql(query: str, as_json: bool, file_format: str | None) -> None:
     """Run a read-only SQL query.
 
@@ -58,7 +60,9 @@ def sql(query: str, as_json: bool, file_format: str | None) -> None:
         query = read_list("-")[0].decode("utf-8-sig", "replace")
     with opened(), run_query(query, say) as (names, rows):
         if file_format != "table":
-            write_pieces(None, encoded((dict(zip(names, row, strict=True)) for row in rows), names, file_format))
+            write_pieces(
+                None, TEXT_FORMATS[file_format].encode((dict(zip(names, row, strict=True)) for row in rows), names)
+            )
         elif names:
             show_table(names, rows)
         else:

@@ -5,12 +5,12 @@ from typing import Any
 
 import click
 
-from crawlyard.api.reports.urls import explain, find_url, links_of, page_details
-from crawlyard.api.stack import opened
+from crawlyard.api.startup import opened
 from crawlyard.cli import flags
 from crawlyard.cli.crawl_choice import crawl_to_read
 from crawlyard.cli.output.terminal import as_text, show, show_json, show_records
-from crawlyard.reports.export.formats import to_json
+from crawlyard.reports.export.encoding import to_json
+from crawlyard.reports.url_details import explain_url, find_url, links_of, page_details
 from crawlyard.runtime.errors import UsageError
 
 
@@ -42,7 +42,7 @@ def why(words: tuple[str, ...], crawl: str | None, as_json: bool) -> None:
     It shows the way from a seed, the pages that link to it, and each try. A path such as /about will do.
     """
     with opened():
-        details = explain(_locate(words, crawl, skips_failed=False))
+        details = explain_url(_locate(words, crawl, skips_failed=False))
     if as_json:
         show_json(details)
         return

@@ -3,8 +3,7 @@
 import click
 from msgspec.structs import asdict
 
-from crawlyard.api import Status, health, progress
-from crawlyard.api.stack import opened
+from crawlyard.api.startup import opened
 from crawlyard.cli import flags
 from crawlyard.cli.output.terminal import command_line, say, show, show_json, show_records, show_table
 from crawlyard.cli.output.watch import (
@@ -16,8 +15,13 @@ from crawlyard.cli.output.watch import (
     require_login,
     watch,
 )
+from crawlyard.reports.crawls import find_crawl, list_crawls
+from crawlyard.reports.paging import Paging
+from crawlyard.reports.status import Status, current_status, stats_over_time
 from crawlyard.runtime.settings import settings
 from crawlyard.runtime.wording import duration, size
+from crawlyard.services import health, progress
+from crawlyard.services.pruning.space import crawl_sizes
 
 _ABOUT_SIZES = (
     "Sizes are estimates: the rows as stored, without indexes or free space. Texts and bodies that several crawls use "
@@ -33,11 +37,9 @@ _ABOUT_SIZES = (
 @flags.json_flag
 def list_command(limit: int, with_sizes: bool, as_json: bool) -> None:
     with opened():
-        crawls = progress.list_crawls(limit).items
+        crawls = list_crawls(Paging(limit)).items
         sizes = {}
         if with_sizes:
-            from crawlyard.api.disk import crawl_sizes  # it imports SQLModel, which `status` does without
-
             sizes = crawl_sizes([each.id for each in crawls])
     if as_json:
         show_json([asdict(each) | asdict(sizes[each.id]) for each in crawls] if sizes else crawls)
@@ -62,10 +64,12 @@ def list_command(limit: int, with_sizes: bool, as_json: bool) -> None:
 @flags.json_flag
 def status(crawl: str | None, wait: bool, as_json: bool) -> None:
     with opened(is_brief=not wait) as stack:
-        found = progress.current_status(progress.find_crawl(crawl))
+        found = current_status(find_crawl(crawl))
         if wait and found.state == "running":
             stack.need_workers()
-            progress.finish_outbox(watch(found.id).id)
+            from crawlyard.services.outbox.runner import finish_outbox  # It imports SQLModel, which costs 0.3 s.
+
+            finish_outbox(watch(found.id).id)
             found = progress.wait(found.id)
     if as_json:
         show_json(found)
@@ -104,7 +108,7 @@ def stats(crawl: str | None, points: int, as_json: bool) -> None:
     Latency is the mean, in seconds. Times are UTC.
     """
     with opened():
-        periods = progress.stats(progress.find_crawl(crawl), points)
+        periods = stats_over_time(find_crawl(crawl), points)
     if as_json:
         show_json(periods)
     else:

@@ -5,17 +5,17 @@ from zoneinfo import ZoneInfo
 
 import click
 
-from crawlyard.api import schedules
-from crawlyard.api.crawl_requests import new_request, repeat_request
-from crawlyard.api.progress import find_crawl
-from crawlyard.api.results import Schedule
-from crawlyard.api.stack import opened
+from crawlyard.api.startup import opened
 from crawlyard.cli import flags
 from crawlyard.cli.option_flags import given_options, option_flags
 from crawlyard.cli.output.terminal import say, show_json, show_records
-from crawlyard.crawling.lists.options import AUTOMATIC, ListOptions
+from crawlyard.reports.crawls import find_crawl
 from crawlyard.runtime.errors import NotFoundError, UsageError
 from crawlyard.runtime.settings import settings
+from crawlyard.services import schedules
+from crawlyard.services.crawl_requests.builder import repeat_request, request_from_arguments
+from crawlyard.services.lists.options import AUTOMATIC, ListOptions
+from crawlyard.services.schedules import Schedule
 
 
 @click.group()
@@ -58,7 +58,7 @@ def add(
         if earlier:
             request = repeat_request(earlier, given, name)
         else:
-            request = new_request(
+            request = request_from_arguments(
                 targets, given, name=name, seeds=seeds, list_options=list_options, on_problem=say, on_note=say
             )
         first = schedules.add_schedule(request, cron, timezone, keep).next_at.astimezone(ZoneInfo(timezone))

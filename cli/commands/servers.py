@@ -7,17 +7,23 @@ import time
 
 import click
 
-from crawlyard.api.stack import opened
+from crawlyard.api.embedded.stack import Stack
+from crawlyard.api.startup import opened
 from crawlyard.cli.flags import json_flag, workers_flag
 from crawlyard.cli.output.terminal import say, show, show_json
 from crawlyard.crawling.browser.chromium import require_chromium
-from crawlyard.dashboard.serving import DASHBOARD_PORT, FLOWER_PORT, password_unless
+from crawlyard.dashboard.serving import DASHBOARD_PORT, FLOWER_PORT, pages_to_serve
 from crawlyard.dashboard.tokens import sign_in_link
-from crawlyard.runtime.embedded.stack import Stack
 from crawlyard.runtime.errors import CrawlyardError, UsageError
 from crawlyard.runtime.home import database_url, home, without_password
+from crawlyard.runtime.listeners import password_unless
 from crawlyard.runtime.logs import configure_logs
+from crawlyard.runtime.queue_names import QUEUES
 from crawlyard.runtime.settings import settings
+from crawlyard.services import migration, secrets
+from crawlyard.services.doctor import examine, examine_secrets, examine_this_host
+from crawlyard.services.start import require_queues
+from crawlyard.tasks.worker.pool import WorkerPool
 
 from .web import PORT, no_password_flag
 
@@ -38,7 +44,9 @@ def up(workers: int | None, port: int, flower_port: int, no_password: bool, as_j
         raise UsageError("With CRAWLYARD_REDIS_URL set nothing is embedded: run `crawlyard worker` instead.")
     password, ports = password_unless(no_password), {"dashboard": port, "flower": flower_port}
     with opened(workers=True, processes=workers, creates_tables=True) as stack:
-        addresses = stack.need_workers(workers, pin=True, ports=ports, no_password=no_password)["addresses"]
+        addresses = stack.need_workers(workers, pin=True, pages=pages_to_serve(**ports), no_password=no_password)[
+            "addresses"
+        ]
     links = {name: sign_in_link(addresses[name], password) for name in ports}
     database = {"database": without_password(database_url())}
     if as_json:
@@ -67,18 +75,15 @@ def migrate() -> None:
 
     Stop the workers of an older version first. It also encrypts any secrets that an older version stored in clear text.
     """
-    from crawlyard.models import schema, secrets
-    from crawlyard.tasks.doctor import examine_secrets
-
     if settings().embeds_postgres:
         with opened():
             changed = False
     else:
-        changed = schema.migrate()
+        changed = migration.migrate()
         secrets.encrypt_clear_secrets()
         if not (diagnosis := examine_secrets()).ok:
             say(f"Warning: {diagnosis.message}")
-    say(f"The database is {'now' if changed else 'already'} at revision {schema.revisions()[-1]}.")
+    say(f"The database is {'now' if changed else 'already'} at revision {migration.newest_revision()}.")
 
 
 @click.command()
@@ -94,18 +99,13 @@ def worker(queues: str, concurrency: int) -> None:
 
     Each queue gets a process, which is started again if it dies. Any number of workers may run.
     """
-    from crawlyard.models.database import close_connections
-    from crawlyard.tasks.queues import QUEUES, require_redis
-    from crawlyard.tasks.worker.pool import WorkerPool
-
     names = [name.strip() for name in queues.split(",")]
     if unknown := [name for name in names if name not in QUEUES]:
         raise UsageError(f"There is no queue {unknown[0]!r}: choose from {', '.join(QUEUES)}.")
     if "render" in names:
         require_chromium()
     with opened(workers=True, creates_tables=True):
-        require_redis()
-        close_connections()
+        require_queues()
         configure_logs(to_stderr=True)
         pool = WorkerPool(names, concurrency)
         try:
@@ -127,8 +127,6 @@ def doctor(this_host: bool, as_json: bool) -> None:
 
     It says what to fix, and exits with 1 if anything needs fixing.
     """
-    from crawlyard.tasks.doctor import examine, examine_this_host
-
     with contextlib.ExitStack() as held:
         if settings().embeds_workers and not this_host:
             with contextlib.suppress(CrawlyardError) if settings().database_url else contextlib.nullcontext():

@@ -7,17 +7,19 @@ import sys
 
 import click
 
-from crawlyard.api.stack import opened
+from crawlyard.api.embedded.stack import Stack
+from crawlyard.api.startup import opened
 from crawlyard.cli.flags import json_flag
 from crawlyard.cli.output.terminal import say, show, show_json
 from crawlyard.crawling.policy.urls import normalise, origin_of
-from crawlyard.dashboard.serving import DASHBOARD_PORT, FLOWER_PORT, SERVERS, address_of, listen, password_unless
+from crawlyard.dashboard.serving import DASHBOARD_PORT, FLOWER_PORT, SERVERS, pages_to_serve
 from crawlyard.dashboard.tokens import sign_in_link
-from crawlyard.runtime.embedded.stack import Stack
 from crawlyard.runtime.errors import UsageError
+from crawlyard.runtime.listeners import address_of, listen, password_unless
 from crawlyard.runtime.logs import configure_logs
 from crawlyard.runtime.secret_files import web_password
 from crawlyard.runtime.settings import settings
+from crawlyard.services.start import require_queues
 
 PORT = click.IntRange(0, 65535)
 host_flag = click.option("--host", default="127.0.0.1", metavar="ADDRESS", help="The address to listen on. [127.0.0.1]")
@@ -58,12 +60,10 @@ def flower(host: str, port: int, no_password: bool) -> None:
 
     It prints a link that signs your browser in. Flower has the same password as the dashboard.
     """
-    from crawlyard.tasks.queues import require_redis
-
     listener, password = listen(host, port, no_password=no_password), password_unless(no_password)
     with opened(workers=True, creates_tables=True) as stack:
-        stack.need_workers(ports={}, no_password=no_password)  # refused if the stack has another password
-        require_redis()
+        stack.need_workers(pages={}, no_password=no_password)  # refused if the stack has another password
+        require_queues()
         configure_logs(to_stderr=True)
         serve_in_foreground("flower", stack, listener, password, {})
 
@@ -80,7 +80,9 @@ def dashboard(host: str, port: int, no_password: bool) -> None:
     """
     listener, password = listen(host, port, no_password=no_password), password_unless(no_password)
     with opened(workers=True, creates_tables=True) as stack:
-        addresses = stack.need_workers(ports={"flower": FLOWER_PORT}, no_password=no_password).get("addresses", {})
+        addresses = stack.need_workers(pages=pages_to_serve(flower=FLOWER_PORT), no_password=no_password).get(
+            "addresses", {}
+        )
         configure_logs(to_stderr=True)
         serve_in_foreground("dashboard", stack, listener, password, addresses)
 

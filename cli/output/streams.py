@@ -1,4 +1,4 @@
-"""Files that grow as pages arrive. The export code is slow to import, so it loads only for a crawl that streams."""
+"""Writes pages to files while the crawl runs."""
 
 import contextlib
 import sys
@@ -8,10 +8,13 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from crawlyard.api.progress import current_status
-from crawlyard.reports.export.formats import encoded
+from crawlyard.reports.export.formats import TEXT_FORMATS, TextFormat, choose_format, export_to
+from crawlyard.reports.export.selection import EVERYTHING, Selection
+from crawlyard.reports.pages import PageFilter, page_records
+from crawlyard.reports.status import current_status
 from crawlyard.runtime.errors import UsageError
 from crawlyard.runtime.files import has_content
+from crawlyard.services.streams import stop_streaming, stream_new_pages
 
 from .terminal import say
 
@@ -20,11 +23,10 @@ SHARE_FIELDS = ["url", "depth", "own_domain_share"]
 
 def check_stream(path: str) -> str:
     """Refuses a file that cannot be streamed to, and returns its format."""
-    from crawlyard.api.reports.exports import check_export
-
-    if (file_format := check_export(path, None)) not in ("jsonl", "csv", "tsv"):
-        raise UsageError(f"A {file_format} file cannot grow row by row: stream to .jsonl, .csv or .tsv.")
-    return file_format
+    chosen = choose_format(path)
+    if not (isinstance(chosen, TextFormat) and chosen.is_appendable):
+        raise UsageError(f"A {chosen.name} file cannot be written row by row. Stream to .jsonl, .csv or .tsv.")
+    return chosen.name
 
 
 def make_folder(folder: str) -> None:
@@ -40,12 +42,14 @@ def make_folder(folder: str) -> None:
 class _Stream:
     def __init__(self, file: BinaryIO, fields: list[str], file_format: str) -> None:
         self._file, self.fields, self._format = file, fields, file_format
-        file.writelines(encoded([], fields, file_format))
+        file.writelines(TEXT_FORMATS[file_format].encode([], fields))
         file.flush()
 
     def write(self, rows: Iterable[dict[str, Any]]) -> None:
         chosen = ({field: row[field] for field in self.fields} for row in rows)
-        self._file.writelines(islice(encoded(chosen, self.fields, self._format), self._format != "jsonl", None))
+        self._file.writelines(
+            islice(TEXT_FORMATS[self._format].encode(chosen, self.fields), self._format != "jsonl", None)
+        )
         self._file.flush()
 
 
@@ -77,22 +81,22 @@ def streaming(crawl_id: int, path: str | None, folder: str | None) -> Iterator[C
     if not path and not folder:
         yield lambda: None
         return
-    from crawlyard.api.reports import exports
-
     with contextlib.ExitStack() as stack:
-        stack.callback(exports.stop_streaming, crawl_id)
+        stack.callback(stop_streaming, crawl_id)
         every_page = shares = None
         if path:
             stack.enter_context(_restored_if_failed(path, crawl_id))
             file = sys.stdout.buffer if path == "-" else stack.enter_context(Path(path).expanduser().open("wb"))
             file_format = check_stream(path)
-            every_page = _Stream(file, exports.EVERYTHING.fields(file_format), file_format)
+            every_page = _Stream(
+                file, EVERYTHING.fields(is_spreadsheet=TEXT_FORMATS[file_format].is_spreadsheet), file_format
+            )
         if folder:
             table = Path(folder).expanduser() / f"crawl-{crawl_id}-{datetime.now(UTC):%Y%m%dT%H%M%SZ}.tsv"
             shares = _Stream(stack.enter_context(table.open("wb")), SHARE_FIELDS, "tsv")
 
         def write_arrivals() -> None:
-            for pages in exports.arrivals(crawl_id):
+            for pages in stream_new_pages(crawl_id):
                 if every_page:
                     every_page.write(pages)
                 if shares:
@@ -100,8 +104,8 @@ def streaming(crawl_id: int, path: str | None, folder: str | None) -> Iterator[C
 
         yield write_arrivals
         if every_page:
-            every_page.write(exports.skipped_pages(crawl_id, every_page.fields))
+            every_page.write(page_records(crawl_id, every_page.fields, PageFilter(state="skipped")))
     if folder:
-        ranked = exports.Selection(exports.PageFilter(ok=True), named_fields=",".join([*SHARE_FIELDS, "rank"]))
-        exports.export_to(str(table), crawl_id, "tsv", ranked)
+        ranked = Selection(PageFilter(ok=True), named_fields=",".join([*SHARE_FIELDS, "rank"]))
+        export_to(str(table), crawl_id, "tsv", ranked)
         say(f"Wrote {table}.")

@@ -7,6 +7,11 @@ import shutil
 import sys
 from collections.abc import Iterable, Sequence
 from datetime import datetime
+from itertools import chain, islice
+
+from rich.cells import cell_len, set_cell_size
+
+from crawlyard.reports.export.encoding import to_json
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 
@@ -34,8 +39,6 @@ def show(text: str = "") -> None:
 
 
 def show_json(content: object) -> None:
-    from crawlyard.reports.export.formats import to_json
-
     sys.stdout.buffer.write(to_json(content) + b"\n")
 
 
@@ -62,10 +65,6 @@ def show_table(names: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
 
     Columns are sized by the first thousand rows, so any number may follow.
     """
-    from itertools import chain, islice
-
-    from rich.cells import cell_len, set_cell_size
-
     rows = iter(rows)
     first = list(islice(rows, 1000))
     is_number = [any(type(row[index]) in (int, float) for row in first) for index in range(len(names))]

@@ -4,21 +4,24 @@ import contextlib
 import sys
 import time
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING
 
-from crawlyard.api import Status
-from crawlyard.api.errors import LockedError, NoConnectionError
-from crawlyard.api.progress import trap_patterns, unreadable_sitemaps, wait
-from crawlyard.crawling.reasons import REASONS
+from rich.console import Console, Group
+from rich.live import Live
+from rich.progress_bar import ProgressBar
+from rich.text import Text
+
+from crawlyard.crawling.reasons import REASON_ADVICE, REASONS
+from crawlyard.reports.db_errors import LockedError, NoConnectionError
+from crawlyard.reports.items import ItemSummary, item_summaries
+from crawlyard.reports.status import Status, trap_patterns, unreadable_sitemaps
+from crawlyard.runtime.advice import with_advice
 from crawlyard.runtime.errors import CrawlyardError, ServerAwayError
 from crawlyard.runtime.home import home
 from crawlyard.runtime.settings import settings
 from crawlyard.runtime.wording import duration, percent, plural, size
+from crawlyard.services.progress import wait
 
 from .terminal import command_line, harmless, say
-
-if TYPE_CHECKING:
-    from crawlyard.api import ItemSummary
 
 LINE_SECONDS = 5
 _NO_WORKER_GRACE = 3
@@ -59,11 +62,6 @@ def _display() -> Iterator[Callable[[Status | None, str], None]]:
 
         yield print_line
         return
-    from rich.console import Console, Group
-    from rich.live import Live
-    from rich.progress_bar import ProgressBar
-    from rich.text import Text
-
     with Live(console=Console(stderr=True), transient=True, auto_refresh=False, redirect_stdout=False) as live:
 
         def draw(status: Status | None, note: str) -> None:
@@ -100,7 +98,7 @@ def watch_or_pause(crawl_id: int, each_turn: Callable[[], object] = tuple) -> St
         say(f"Crawl {crawl_id} is running. Ctrl-C pauses it.")
         return watch(crawl_id, each_turn)
     except (KeyboardInterrupt, BrokenPipeError):
-        from crawlyard.api import control  # `status` shares this module, and must start fast
+        from crawlyard.services import control  # It imports SQLModel, which would cost `status` 0.3 s.
 
         try:
             control.pause(crawl_id)
@@ -128,9 +126,7 @@ def summarise(status: Status) -> None:
             say(f"  Could not read the sitemap {sitemap['url'][:200]}: {sitemap['cause']}")
         if more := sitemaps[0]["total"] - len(sitemaps):
             say(f"  The audit lists {more:,} more.")
-    if status.options.get("rules"):
-        from crawlyard.api.reports.corpus import item_summaries  # slow to import
-
+    if status.options["rules"]:
         for line in item_lines(item_summaries(status.id)):
             say(f"  {line}")
     if status.stop_reason:
@@ -139,7 +135,7 @@ def summarise(status: Status) -> None:
         say(f"  To continue: `{command_line('resume', status.id)}`")
 
 
-def item_lines(summaries: "list[ItemSummary]") -> Iterator[str]:
+def item_lines(summaries: list[ItemSummary]) -> Iterator[str]:
     for each in summaries:
         if not each.pages:
             yield f"Items of {each.kind}: none, since its `match` fits no page that was read"
@@ -159,7 +155,10 @@ def breakdown(status: Status) -> list[str]:
             f"Cache: {status.cache_hits:,} reused, {status.cache_misses:,} read anew, {size(status.bytes_saved)} saved"
         )
     for state in ("failed", "skipped"):
-        lines += [f"{count:,} {state} ({why}): {REASONS.get(why, why)}" for why, count in status.reasons[state].items()]
+        for reason, count in status.reasons[state].items():
+            lines.append(
+                with_advice(f"{count:,} {state} ({reason}): {REASONS.get(reason, reason)}.", REASON_ADVICE.get(reason))
+            )
     return lines
 
 
@@ -174,7 +173,7 @@ def suggest_next_steps(status: Status) -> None:
     say("Next:")
     say(f"  {command_line('redirects' if status.options['list_mode'] else 'audit', status.id)}")
     say(f"  {command_line('export', status.id, '--output', 'pages.csv')}")
-    if status.options.get("rules"):
+    if status.options["rules"]:
         say(f"  {command_line('items', status.id, '--output', 'items.csv')}")
     say(f'  crawlyard sql "SELECT url, status, title FROM pages WHERE crawl_id = {status.id} LIMIT 10"')
     say("  crawlyard dashboard")

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from crawlyard.crawling.http.addresses import domain_of
 from crawlyard.crawling.http.client import Client, Resource
 from crawlyard.crawling.http.exchange import Turn
-from crawlyard.crawling.options import CrawlOptions
+from crawlyard.crawling.options.model import CrawlOptions
 from crawlyard.crawling.parsing.reading import REDIRECTS
 from crawlyard.crawling.policy.robots import Robots, parse_robots, robots_text
 from crawlyard.crawling.policy.unsafe import ActionRules

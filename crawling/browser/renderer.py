@@ -16,11 +16,12 @@ from typing import Any
 from playwright.async_api import Browser as Chromium
 from playwright.async_api import BrowserContext, Error, Page, Playwright, Route, async_playwright
 
-from crawlyard.crawling.options import DEFAULT_USER_AGENT, CrawlOptions
+from crawlyard.crawling.options.model import CrawlOptions
 from crawlyard.crawling.parsing.charsets import decode
 from crawlyard.crawling.policy.urls import normalise, origin_of
 from crawlyard.crawling.records import Fault, Result, storable
 from crawlyard.runtime.errors import first_line
+from crawlyard.runtime.version import DEFAULT_USER_AGENT
 
 from .chromium import chromium_on_path
 from .page_requests import MAX_PACED_SECONDS, PageRequests

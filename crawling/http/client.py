@@ -13,9 +13,11 @@ import requests
 import urllib3
 
 from crawlyard.crawling.login.credentials import OriginCredentials
-from crawlyard.crawling.options import DEFAULT_USER_AGENT, CrawlOptions
+from crawlyard.crawling.options.model import CrawlOptions
+from crawlyard.crawling.policy.built_site import is_built_host, is_kept_offline
 from crawlyard.crawling.policy.urls import host_of, origin_of, target_of
 from crawlyard.crawling.records import MEANINGFUL_HEADERS, Cached, Fault, FaultError, Job, Response, Result, storable
+from crawlyard.runtime.version import DEFAULT_USER_AGENT
 
 from . import folder
 from .addresses import pinned_addresses
@@ -118,9 +120,9 @@ class Client:
     ) -> requests.Response:
         """Send a request, and return the response with its body unread."""
         options, url = self._options, url.partition("#")[0]  # a hash route is for the browser alone
-        if options.folder and options.base_url and options.is_built_host(url):
+        if options.folder and options.base_url and is_built_host(options, url):
             return folder.respond(Path(options.folder), options.base_url, url)
-        if options.is_kept_offline(url):  # admission has let none of these through, but a page's script may ask
+        if is_kept_offline(options, url):  # admission has let none of these through, but a page's script may ask
             raise FaultError(Fault.CONNECTION, "it lies outside the built folder")
         # The proxy is the user's own choice. It does the dialling, so the target can only be checked by name.
         proxy = exchange.proxy = self._proxies.for_url(url)

@@ -12,7 +12,7 @@ import requests.utils
 import urllib3
 import urllib3.connection
 
-from crawlyard.crawling.options import CrawlOptions
+from crawlyard.crawling.options.model import CrawlOptions
 from crawlyard.crawling.policy.urls import origin_of
 from crawlyard.crawling.records import Fault, FaultError
 

@@ -46,7 +46,6 @@ class Cookies:
         self.changes = 0
         self.is_empty = not saved
         for fields in saved:
-            fields.setdefault("rest", {})  # older crawls saved no flags
             self._jar.set_cookie(Cookie(**fields))
 
     def add(self, cookies: Iterable[Cookie]) -> None:

@@ -5,7 +5,7 @@ import ipaddress
 from collections.abc import Mapping
 from urllib.request import getproxies_environment, proxy_bypass_environment  # type: ignore[attr-defined]
 
-from crawlyard.crawling.options import CrawlOptions
+from crawlyard.crawling.options.model import CrawlOptions
 from crawlyard.crawling.policy.urls import host_of, normalise
 from crawlyard.crawling.records import Fault, FaultError
 

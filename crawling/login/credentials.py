@@ -8,11 +8,13 @@ from typing import Any, Self
 from urllib.parse import parse_qsl, urlsplit
 
 from crawlyard.crawling.http.addresses import domain_of
-from crawlyard.crawling.options import CrawlOptions, basic_authorization
+from crawlyard.crawling.options.model import CrawlOptions
 from crawlyard.crawling.policy.scope import Scope
 from crawlyard.crawling.policy.unsafe import has_anti_forgery_token
 from crawlyard.crawling.policy.urls import host_of, origin_of
 from crawlyard.runtime.errors import UsageError
+
+from .headers import basic_authorization, credential_headers
 
 # Matches NAME=VALUE. `key` and `code` also name ordinary things, so their values must not be short or plain words.
 _TOKEN_PARAMETER = re.compile(
@@ -174,11 +176,11 @@ class OriginCredentials:
 
     @cached_property
     def _flag_headers(self) -> dict[str, str]:
-        return self.options.credential_headers()
+        return credential_headers(self.options)
 
     @cached_property
     def _harmless_headers(self) -> dict[str, str]:
-        return CrawlOptions.from_stored({"header": self.options.harmless_headers}).credential_headers()
+        return credential_headers(CrawlOptions.from_stored({"header": self.options.harmless_headers}))
 
     @cached_property
     def _links_by_domain(self) -> dict[str, str]:

@@ -5,7 +5,7 @@ from collections import deque
 from typing import NamedTuple, Protocol
 
 from crawlyard.crawling.http.client import AskAgainError, Client
-from crawlyard.crawling.options import CrawlOptions
+from crawlyard.crawling.options.model import CrawlOptions
 from crawlyard.crawling.policy.retries import ResponseClass, classify
 from crawlyard.crawling.policy.unsafe import ActionRules
 from crawlyard.crawling.policy.urls import origin_of, without_secrets

@@ -3,7 +3,7 @@
 import time
 
 from crawlyard.crawling.http.client import Client
-from crawlyard.crawling.options import CrawlOptions
+from crawlyard.crawling.options.model import CrawlOptions
 from crawlyard.crawling.policy.retries import ResponseClass, classify
 from crawlyard.crawling.policy.unsafe import ActionRules
 from crawlyard.crawling.policy.urls import origin_of

@@ -14,7 +14,7 @@ from crawlyard.crawling.http.client import Client, name_fault
 from crawlyard.crawling.http.compression import decompress
 from crawlyard.crawling.http.exchange import Turn
 from crawlyard.crawling.http.media import HTML_TYPES, media_type
-from crawlyard.crawling.options import CrawlOptions
+from crawlyard.crawling.options.model import CrawlOptions
 from crawlyard.crawling.parsing.charsets import decode
 from crawlyard.crawling.parsing.html import check_nesting, header_text
 from crawlyard.crawling.parsing.reading import REDIRECTS

@@ -2,7 +2,7 @@
 
 import re
 
-from crawlyard.crawling.options import CrawlOptions
+from crawlyard.crawling.options.model import CrawlOptions
 
 _SECRET_FIELD = re.compile(r"[^=]*(?:pass|pw|secret|token|otp|pin\b|kennwort)[^=]*=", re.I)
 

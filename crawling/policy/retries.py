@@ -7,7 +7,7 @@ from email.utils import parsedate_to_datetime
 from enum import Enum, auto
 from typing import NamedTuple
 
-from crawlyard.crawling.options import CrawlOptions
+from crawlyard.crawling.options.model import CrawlOptions
 from crawlyard.crawling.records import Fault, Job, Result
 
 MAX_BACKOFF = 3600.0

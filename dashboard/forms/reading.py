@@ -8,18 +8,18 @@ from typing import Annotated, Any
 
 from fastapi import Depends, Request
 
-from crawlyard.crawling.lists.options import ListOptions
-from crawlyard.crawling.lists.reader import read_seed_list
 from crawlyard.crawling.login.cookie_file import cookie_lines
-from crawlyard.crawling.option_types import certificates_in
-from crawlyard.crawling.options import CrawlOptions
-from crawlyard.crawling.policy.seeds import SeedList
+from crawlyard.crawling.options.model import CrawlOptions
+from crawlyard.crawling.options.types import certificates_in
+from crawlyard.dashboard.advice import error_on_screen
 from crawlyard.dashboard.middleware import MAX_UPLOAD_BYTES
 from crawlyard.runtime.errors import UsageError
+from crawlyard.services.lists.options import ListOptions
+from crawlyard.services.lists.reader import read_seed_list
+from crawlyard.services.lists.seed_list import SeedList
 
 from .fields import FIELDS, LIST_FIELDS, REMOVE, UPLOAD, WAS, Field
 
-_UNITS = {"max_time": "90, 15m or 2h", "max_age": "12h or 7d", "max_bytes": "500000 or 20MiB"}
 _FLAG_IS_NOT_VALID = re.compile(r"^--[a-z-]+ (?:\S+ )?is not valid: ")
 
 
@@ -47,7 +47,7 @@ class Form:
         try:
             yield
         except UsageError as error:
-            self.problems.setdefault(error.field or name, _FLAG_IS_NOT_VALID.sub("", str(error)))
+            self.problems.setdefault(error.field or name, _FLAG_IS_NOT_VALID.sub("", error_on_screen(error)))
 
     def options(self, names: Collection[str]) -> dict[str, Any]:
         """Returns the valid options that were filled in or changed."""
@@ -57,9 +57,7 @@ class Form:
                 text = self._file_text(each.name) if each.kind == "file" else self.texts.get(each.name, "")
                 if text.strip() != self.text(each.name + WAS) or self.text(each.name + REMOVE):
                     given[each.name] = _value_of(each, text) if text.strip() else each.default
-        for name, problem in CrawlOptions.problems(given).items():
-            has_unit = name in _UNITS and "a valid" in problem
-            self.problems[name] = f"Write it like {_UNITS[name]}." if has_unit else problem
+        self.problems |= CrawlOptions.problems(given)
         return {name: value for name, value in given.items() if name not in self.problems}
 
     def seed_list(self, name: str, *, with_columns: bool = False) -> SeedList:

@@ -9,9 +9,11 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Histo
 from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
 
-from crawlyard.api.reports.overview import LATENCY_BOUNDS, live_workers, queue_depths, totals
 from crawlyard.crawling.policy.health import HEALTHS
-from crawlyard.tasks.queues import QUEUES
+from crawlyard.crawling.records import LATENCY_BOUNDS
+from crawlyard.reports.overview import totals
+from crawlyard.reports.status import live_workers, queue_depths
+from crawlyard.runtime.queue_names import QUEUES
 
 
 def _family(name: str, about: str, label: str, values: dict[str, int]) -> Metric:

@@ -6,10 +6,11 @@ from urllib.parse import unquote
 
 from fastapi import Depends, Path, Query, Request
 
-from crawlyard.api import control
-from crawlyard.api.health import choose_crawl
-from crawlyard.api.progress import find_crawl
-from crawlyard.api.reports.pages import PageFilter
+from crawlyard.reports.crawls import find_crawl
+from crawlyard.reports.pages import PageFilter
+from crawlyard.reports.paging import Paging
+from crawlyard.services import control
+from crawlyard.services.health import choose_crawl
 
 LARGEST_ID = 2**62
 Action = Literal["pause", "resume", "cancel", "retry", "accept"]
@@ -55,3 +56,10 @@ Filter = Annotated[PageFilter, Depends(_page_filter)]
 Limit = Annotated[int, Query(ge=1, le=1000)]
 After = Annotated[int, Query(ge=0, le=LARGEST_ID, description="The `next` of the last answer.")]
 OtherCrawl = Annotated[str, Query(max_length=200, description="The id of the crawl to compare with.")]
+
+
+def _paging(limit: Limit = 100, after: After = 0) -> Paging:
+    return Paging(limit, after)
+
+
+Paged = Annotated[Paging, Depends(_paging)]

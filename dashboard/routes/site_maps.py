@@ -7,12 +7,14 @@ from typing import Annotated, TypedDict
 from fastapi import APIRouter, Depends, Request
 from fastapi.responses import PlainTextResponse, StreamingResponse
 
-from crawlyard.api.reports.overview import latest_of_series
-from crawlyard.api.reports.pages import site_map
-from crawlyard.crawling.policy.seeds import parse_seed
-from crawlyard.dashboard import remote
+from crawlyard.crawling.policy.typed_urls import parse_seed
 from crawlyard.dashboard.downloads import in_blocks
-from crawlyard.reports.export.formats import json_array
+from crawlyard.reports.crawls import latest_of_names
+from crawlyard.reports.export.encoding import json_array
+from crawlyard.reports.site_map import site_map
+from crawlyard.services.crawl_requests.builder import build_request
+from crawlyard.services.lists.seed_list import Seeds, typed_seeds
+from crawlyard.services.start import start_crawl
 
 from .rest.answers import typed
 
@@ -42,7 +44,7 @@ def create_map(request: Request, url: Annotated[str, Depends(body_text)]) -> str
     if url.startswith('"'):
         with contextlib.suppress(ValueError):
             url = json.loads(url)
-    remote.start_crawl([url], _series(url), {}, request.app.state.demo)
+    start_crawl(build_request(Seeds(typed_seeds([url])), {}, _series(url), request.app.state.trust))
     return f"URL {url} Accepted for Processing"
 
 
@@ -51,7 +53,7 @@ def get_map(url: str | None = None) -> StreamingResponse:
     """Lists one entry for each page of the latest map of each site, or of the site of `url`."""
     entries = (
         MapEntry(domain=page.url, outputMap={theirs: getattr(page, ours) for theirs, ours in _GROUPS.items()})
-        for crawl_id in latest_of_series(SERIES_PREFIX, _series(url) if url else None)
+        for crawl_id in latest_of_names(SERIES_PREFIX, _series(url) if url else None)
         for page in site_map(crawl_id)
     )
     return StreamingResponse(in_blocks(json_array(entries)), media_type="application/json")

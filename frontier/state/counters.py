@@ -4,8 +4,7 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Mapping
 
-from crawlyard.crawling.records import Result
-from crawlyard.models.crawls import LATENCY_BOUNDS, STATES
+from crawlyard.crawling.records import LATENCY_BOUNDS, STATES, Result
 from crawlyard.models.database import Connection, as_json
 
 _OUTCOMES = ("fetched", "failed", "skipped")

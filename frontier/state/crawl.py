@@ -7,10 +7,11 @@ state goes through `move` or `drop_queued`, which is why the counters always equ
 from collections.abc import Mapping
 from typing import Self
 
-from crawlyard.models import outbox
-from crawlyard.models.config import CrawlConfig, cached_config, load_config
-from crawlyard.models.content.health import save_health
-from crawlyard.models.crawls import RUN_SECONDS, STATES
+from crawlyard.crawling.records import STATES
+from crawlyard.frontier import outbox
+from crawlyard.frontier.config import CrawlConfig, cached_config, load_config
+from crawlyard.frontier.crawls import RUN_SECONDS
+from crawlyard.frontier.health import save_health
 from crawlyard.models.database import Connection, Record, as_json, records
 
 from . import queue
@@ -100,23 +101,25 @@ class LockedCrawl:
 
     def move(self, row: UrlRow, state: str | None, reason: str | None = None, detail: str | None = None) -> None:
         """Gives a URL a new state, and counts it there."""
-        self._count(-1, row.is_page, row.site_id, row.state, row.reason)
+        self._count(-1, row.is_page, row.crawl_domain_id, row.state, row.reason)
         row.state, row.reason, row.detail = state, reason, detail
-        self._count(1, row.is_page, row.site_id, state, reason)
+        self._count(1, row.is_page, row.crawl_domain_id, state, reason)
         self._to_queue.pop(row.id, None)
         self.urls.mark_changed(row)
 
     def make_page(self, row: UrlRow) -> None:
         """Turns a queued link check into a page, where it stands in the frontier or in its lease."""
-        self._count(-1, False, row.site_id, "queued", None)
+        self._count(-1, False, row.crawl_domain_id, "queued", None)
         row.is_link_check = False
-        self._count(1, row.is_page, row.site_id, "queued", None)
+        self._count(1, row.is_page, row.crawl_domain_id, "queued", None)
         self.urls.mark_changed(row)
 
-    def _count(self, change: int, is_page: bool, site_id: int | None, state: str | None, reason: str | None) -> None:
+    def _count(
+        self, change: int, is_page: bool, crawl_domain_id: int | None, state: str | None, reason: str | None
+    ) -> None:
         self.counters.count_urls(change, is_page=is_page, state=state, reason=reason)
-        if is_page and site_id and state:
-            self.domains.count_pages(change, site_id, state)
+        if is_page and crawl_domain_id and state:
+            self.domains.count_pages(change, crawl_domain_id, state)
 
     def enqueue(self, row: UrlRow, wait: float = AT_ONCE) -> None:
         """Puts a URL into the frontier. It must have its site id, and be neither there nor in a lease."""
@@ -124,13 +127,13 @@ class LockedCrawl:
         self.move(row, "queued", *last_failure)
         self._to_queue[row.id] = row, wait
 
-    def drop_queued(self, reason: str, site_id: int | None = None) -> list[queue.Dropped]:
+    def drop_queued(self, reason: str, crawl_domain_id: int | None = None) -> list[queue.Dropped]:
         """Empties the crawl's frontier, or one domain's. A page that was tried before fails with its last reason."""
         self.flush()
-        groups = queue.drop(self.db, self.id, site_id, reason)
+        groups = queue.drop(self.db, self.id, crawl_domain_id, reason)
         for group in groups:
-            self._count(-group.number, group.is_page, group.site_id, "queued", None)
-            self._count(group.number, group.is_page, group.site_id, group.state, group.reason)
+            self._count(-group.number, group.is_page, group.crawl_domain_id, "queued", None)
+            self._count(group.number, group.is_page, group.crawl_domain_id, group.state, group.reason)
         return groups
 
     def flush(self) -> None:
@@ -143,8 +146,8 @@ class LockedCrawl:
             self.urls.save()
             queue.add(self.db, waiting)
         for row, wait in waiting:
-            if row.site_id and wait != AFTER_ROBOTS:
-                self.domains.make_due(row.site_id, wait)
+            if row.crawl_domain_id and wait != AFTER_ROBOTS:
+                self.domains.make_due(row.crawl_domain_id, wait)
 
     def save(self) -> None:
         """Writes every change. The caller commits, so a crawl is never seen to have ended without a health."""

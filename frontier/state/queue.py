@@ -16,24 +16,24 @@ _DUE_AT = {AT_ONCE: "-infinity", AFTER_ROBOTS: "infinity"}
 
 _INSERT = """
     INSERT INTO frontier
-    SELECT site_id, depth, url_id, coalesce(due_at, clock_timestamp() + wait * interval '1 s'), origin
-    FROM json_to_recordset(%s) n(site_id int8, depth int, url_id int8, due_at timestamptz, wait float8, origin text)"""
+    SELECT crawl_domain_id, depth, url_id, coalesce(due_at, clock_timestamp() + wait * interval '1 s'), origin
+    FROM json_to_recordset(%s) n(crawl_domain_id int8, depth int, url_id int8, due_at timestamptz, wait float8, origin text)"""
 
 _CHANGE_DEPTHS = """
-    UPDATE frontier f SET depth = n.new FROM json_to_recordset(%s) n(site_id int8, url_id int8, old int, new int)
-    WHERE (f.site_id, f.depth, f.url_id) = (n.site_id, n.old, n.url_id)"""
+    UPDATE frontier f SET depth = n.new FROM json_to_recordset(%s) n(crawl_domain_id int8, url_id int8, old int, new int)
+    WHERE (f.crawl_domain_id, f.depth, f.url_id) = (n.crawl_domain_id, n.old, n.url_id)"""
 
 # Removes the URLs that start with a prefix, but for robots.txt. Gives what is left of their waits, deepest first.
 _TAKE_BY_PREFIX = f"""
     WITH taken AS (
-        DELETE FROM frontier f WHERE site_id = ANY(%s::int8[]) AND depth > {ROBOTS_DEPTH}
+        DELETE FROM frontier f WHERE crawl_domain_id = ANY(%s::int8[]) AND depth > {ROBOTS_DEPTH}
         AND starts_with((SELECT url FROM urls WHERE id = f.url_id), %s) RETURNING *)
     SELECT url_id, CASE WHEN isfinite(due_at) THEN extract(epoch FROM due_at - now())::float8 END
     FROM taken ORDER BY depth DESC, url_id DESC"""
 
 # Removes the URLs that wait for an origin's robots.txt. `+ 0` keeps the planner from reading all of the domain's.
 _TAKE_AWAITING = """
-    WITH taken AS (DELETE FROM frontier WHERE awaited_origin = %s AND site_id + 0 = %s RETURNING depth, url_id)
+    WITH taken AS (DELETE FROM frontier WHERE awaited_origin = %s AND crawl_domain_id + 0 = %s RETURNING depth, url_id)
     SELECT url_id FROM taken ORDER BY depth DESC, url_id DESC"""
 
 # Empties the frontier of a crawl, or of one of its domains. A page that was tried fails with its last reason, and the
@@ -41,35 +41,35 @@ _TAKE_AWAITING = """
 _DROP = f"""
     WITH gone AS (
         DELETE FROM frontier
-        WHERE site_id IN (SELECT id FROM sites WHERE crawl_id = %(crawl)s AND id = coalesce(%(site)s, id))
+        WHERE crawl_domain_id IN (SELECT id FROM crawl_domains WHERE crawl_id = %(crawl)s AND id = coalesce(%(site)s, id))
           AND (depth > {ROBOTS_DEPTH} OR %(site)s::int8 IS NULL)
         RETURNING url_id),
     ended AS (
         UPDATE urls SET state = CASE WHEN attempts > 0 AND role = 'page' THEN 'failed' ELSE 'skipped' END,
                         reason = CASE WHEN attempts > 0 AND role = 'page' THEN reason ELSE %(reason)s END
         FROM gone WHERE id = url_id
-        RETURNING role = 'page' AND NOT is_link_check AS is_page, site_id, state, reason, url)
-    SELECT is_page, site_id, state, reason, count(*), array_agg(url) FILTER (WHERE state = 'failed')
+        RETURNING role = 'page' AND NOT is_link_check AS is_page, crawl_domain_id, state, reason, url)
+    SELECT is_page, crawl_domain_id, state, reason, count(*), array_agg(url) FILTER (WHERE state = 'failed')
     FROM ended GROUP BY 1, 2, 3, 4"""
 
 # Removes as many due URLs as each domain wants, in the given order.
 _TAKE_DUE = """
     WITH picked AS (
         SELECT f.* FROM unnest(%s::int8[], %s::int[]) w(id, wanted), LATERAL (
-            SELECT site_id, depth, url_id FROM frontier WHERE site_id = w.id AND due_at <= now()
+            SELECT crawl_domain_id, depth, url_id FROM frontier WHERE crawl_domain_id = w.id AND due_at <= now()
             ORDER BY {order} LIMIT w.wanted FOR UPDATE SKIP LOCKED) f),
     taken AS (
         DELETE FROM frontier f USING picked p
-        WHERE (f.site_id, f.depth, f.url_id) = (p.site_id, p.depth, p.url_id) RETURNING p.*)
-    SELECT site_id, array_agg(url_id ORDER BY depth, url_id) FROM taken GROUP BY site_id"""
+        WHERE (f.crawl_domain_id, f.depth, f.url_id) = (p.crawl_domain_id, p.depth, p.url_id) RETURNING p.*)
+    SELECT crawl_domain_id, array_agg(url_id ORDER BY depth, url_id) FROM taken GROUP BY crawl_domain_id"""
 _TAKE_BREADTH_FIRST = _TAKE_DUE.format(order="depth, url_id")
 _TAKE_PROBES = _TAKE_DUE.format(order="due_at, random()")
 
 # Notes on each domain when its next URL comes due: never, if all wait for robots.txt.
 _NOTE_NEXT_DUE = f"""
-    UPDATE sites s SET due_at = CASE
-        WHEN EXISTS (SELECT FROM frontier WHERE site_id = s.id AND due_at <= now()) THEN now()
-        ELSE (SELECT nullif(min(due_at), '{_DUE_AT[AFTER_ROBOTS]}') FROM frontier WHERE site_id = s.id) END
+    UPDATE crawl_domains s SET due_at = CASE
+        WHEN EXISTS (SELECT FROM frontier WHERE crawl_domain_id = s.id AND due_at <= now()) THEN now()
+        ELSE (SELECT nullif(min(due_at), '{_DUE_AT[AFTER_ROBOTS]}') FROM frontier WHERE crawl_domain_id = s.id) END
     WHERE id = ANY(%s::int8[])"""
 
 
@@ -77,7 +77,7 @@ class Dropped(NamedTuple):
     """A group of URLs that `drop` has ended alike."""
 
     is_page: bool
-    site_id: int
+    crawl_domain_id: int
     state: str
     reason: str
     number: int
@@ -87,7 +87,7 @@ class Dropped(NamedTuple):
 def add(db: Connection, waiting: list[tuple[UrlRow, float]]) -> None:
     """Inserts URLs, each with the seconds that it must wait, AT_ONCE or AFTER_ROBOTS."""
     rows = [
-        {"site_id": row.site_id, "depth": row.depth, "url_id": row.id}
+        {"crawl_domain_id": row.crawl_domain_id, "depth": row.depth, "url_id": row.id}
         | ({"due_at": _DUE_AT[wait]} if wait in _DUE_AT else {"wait": wait})
         | ({"origin": origin_of(row.url)} if wait == AFTER_ROBOTS else {})
         for row, wait in waiting
@@ -99,24 +99,27 @@ def add(db: Connection, waiting: list[tuple[UrlRow, float]]) -> None:
 def change_depths(db: Connection, moved: list[tuple[UrlRow, int]]) -> None:
     """Moves URLs to their new depths. Each comes with its old one."""
     if moved:
-        rows = [{"site_id": row.site_id, "url_id": row.id, "old": old, "new": row.depth} for row, old in moved]
+        rows = [
+            {"crawl_domain_id": row.crawl_domain_id, "url_id": row.id, "old": old, "new": row.depth}
+            for row, old in moved
+        ]
         db.execute(_CHANGE_DEPTHS, [as_json(rows)])
 
 
-def take_by_prefix(db: Connection, site_ids: list[int], prefix: str) -> list[tuple[int, float]]:
+def take_by_prefix(db: Connection, crawl_domain_ids: list[int], prefix: str) -> list[tuple[int, float]]:
     """Removes the domains' URLs that start with `prefix`. Returns their ids and waits, deepest first."""
-    taken = db.execute(_TAKE_BY_PREFIX, [as_array(site_ids), prefix]).fetchall()
+    taken = db.execute(_TAKE_BY_PREFIX, [as_array(crawl_domain_ids), prefix]).fetchall()
     return [(url_id, wait or AT_ONCE) for url_id, wait in taken]
 
 
-def take_awaiting(db: Connection, site_id: int, origin: str) -> list[tuple[int, float]]:
+def take_awaiting(db: Connection, crawl_domain_id: int, origin: str) -> list[tuple[int, float]]:
     """Removes the URLs that wait for an origin's robots.txt. Returns their ids and waits, deepest first."""
-    return [(url_id, AT_ONCE) for (url_id,) in db.execute(_TAKE_AWAITING, [origin, site_id])]
+    return [(url_id, AT_ONCE) for (url_id,) in db.execute(_TAKE_AWAITING, [origin, crawl_domain_id])]
 
 
-def drop(db: Connection, crawl_id: int, site_id: int | None, reason: str) -> list[Dropped]:
+def drop(db: Connection, crawl_id: int, crawl_domain_id: int | None, reason: str) -> list[Dropped]:
     """Ends the waiting URLs of a crawl or a domain."""
-    return [Dropped(*row) for row in db.execute(_DROP, {"crawl": crawl_id, "site": site_id, "reason": reason})]
+    return [Dropped(*row) for row in db.execute(_DROP, {"crawl": crawl_id, "site": crawl_domain_id, "reason": reason})]
 
 
 def take_due(db: Connection, wanted: Mapping[int, int], *, as_probes: bool) -> dict[int, list[int]]:
@@ -131,4 +134,6 @@ def take_due(db: Connection, wanted: Mapping[int, int], *, as_probes: bool) -> d
 
 
 def delete_all(db: Connection, crawl_id: int) -> None:
-    db.execute("DELETE FROM frontier WHERE site_id IN (SELECT id FROM sites WHERE crawl_id = %s)", [crawl_id])
+    db.execute(
+        "DELETE FROM frontier WHERE crawl_domain_id IN (SELECT id FROM crawl_domains WHERE crawl_id = %s)", [crawl_id]
+    )

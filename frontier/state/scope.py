@@ -9,7 +9,7 @@ from collections.abc import Iterable
 
 from crawlyard.crawling.policy.scope import Scope
 from crawlyard.crawling.policy.urls import folder_of
-from crawlyard.models.config import CrawlConfig, cached_config
+from crawlyard.frontier.config import CrawlConfig, cached_config
 from crawlyard.models.database import Connection, as_array, as_json, insert, value, values
 from crawlyard.models.urls import LinkType
 

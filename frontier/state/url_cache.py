@@ -33,7 +33,7 @@ class UrlRow(msgspec.Struct, gc=False, omit_defaults=True, kw_only=True):
     growth: int
     sequence: int
     suspicion: str | None = None
-    site_id: int | None = None
+    crawl_domain_id: int | None = None
     found_on: int | None = None
     state: str | None = None
     reason: str | None = None

@@ -1,4 +1,4 @@
-"""Alembic runs this file. `models.schema.migrate` supplies the connection."""
+"""Alembic runs this file. `models.schema.upgrade` supplies the connection."""
 
 from alembic import context
 

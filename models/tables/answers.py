@@ -32,7 +32,7 @@ class Rank(Table, table=True):
 
 
 class Duplicate(Table, table=True):
-    __tablename__ = "likenesses"
+    __tablename__ = "duplicate_pages"
 
     crawl_id: int = crawl_reference(key=True)
     kind: str = column(sa.Text, key=True)

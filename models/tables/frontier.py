@@ -24,13 +24,13 @@ class Worker(Table, table=True):
 class CrawlDomain(Table, table=True):
     """One crawl's part of one domain."""
 
-    __tablename__ = "sites"
+    __tablename__ = "crawl_domains"
     __table_args__ = (
-        sa.UniqueConstraint("domain_id", "crawl_id", name="sites_once"),
-        sa.Index("sites_by_due_time", "crawl_id", "due_at"),
-        sa.Index("sites_by_queued", "crawl_id", "queued", "admitted"),
+        sa.UniqueConstraint("domain_id", "crawl_id", name="crawl_domains_once"),
+        sa.Index("crawl_domains_by_due_time", "crawl_id", "due_at"),
+        sa.Index("crawl_domains_by_queued", "crawl_id", "queued", "admitted"),
         sa.Index(
-            "sites_with_clear_cookies",
+            "crawl_domains_with_clear_cookies",
             "id",
             postgresql_where=sa.text("jsonb_typeof(cookies) = 'array' AND cookies <> '[]'"),
         ),
@@ -70,7 +70,7 @@ class Frontier(Table, table=True):
         sa.Index("frontier_by_origin", "awaited_origin", postgresql_where=sa.text("awaited_origin IS NOT NULL")),
     )
 
-    site_id: int = column(sa.BigInteger, key=True)
+    crawl_domain_id: int = column(sa.BigInteger, key=True)
     depth: int = column(sa.Integer, key=True)
     url_id: int = column(sa.BigInteger, key=True)
     due_at: datetime = column(Moment)
@@ -129,8 +129,8 @@ class Fingerprint(Table, table=True):
 class OutboxEntry(Table, table=True):
     """Something to do after a commit. It is written in that transaction, and deleted once it is done."""
 
-    __tablename__ = "chores"
-    __table_args__ = (sa.Index("chores_by_kind", "kind", "due_at"),)
+    __tablename__ = "outbox"
+    __table_args__ = (sa.Index("outbox_by_kind", "kind", "due_at"),)
 
     id: int = identity()
     crawl_id: int = crawl_reference()

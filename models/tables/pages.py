@@ -21,7 +21,7 @@ class Url(Table, table=True):
 
     id: int = identity()
     crawl_id: int = column(sa.BigInteger)
-    site_id: int | None = column(sa.BigInteger, null=True)  # its CrawlDomain
+    crawl_domain_id: int | None = column(sa.BigInteger, null=True)  # its CrawlDomain
     found_on: int | None = column(sa.BigInteger, null=True)  # the URL with the best link to it
     redirect_to_id: int | None = column(sa.BigInteger, null=True)
     fetched_at: datetime | None = column(Moment, null=True)

@@ -4,14 +4,27 @@ import re
 from collections import Counter
 from os.path import commonprefix
 
-from crawlyard.crawling.policy.seeds import parse_seed
+from msgspec import Struct
+
+from crawlyard.crawling.policy.typed_urls import parse_seed
 from crawlyard.models.database import ANALYSIS_LIMITS, Connection, Record, records, transaction, values
-from crawlyard.runtime.errors import UsageError
+from crawlyard.reports.audit.check import SEVERITIES
+from crawlyard.reports.audit.checks import CHECKS_BY_NAME
+from crawlyard.reports.crawls import baseline_of, list_crawls
+from crawlyard.reports.paging import Paging
+from crawlyard.reports.status import current_status
+from crawlyard.runtime.advice import Advice
+from crawlyard.runtime.errors import CrawlyardError, UsageError
+
+from .refresh import refresh
 
 CHANGES = (
     "added", "gone", "status", "redirect", "title", "description", "h1", "canonical", "indexable", "text",
     "extracted", "links", "images", "file", "finding_new", "finding_fixed", "not_checked",
 )  # fmt: skip
+FAIL_CONDITIONS = ["any", *(change for change in CHANGES if not change.startswith("finding")), *SEVERITIES]
+
+
 MAX_PASSAGE = 500
 _CONTEXT = 60
 _SENTENCE_END = re.compile(r"(?<=[.!?]) |(?<=[。！？])")
@@ -30,6 +43,48 @@ _TEXTS = """
 _NOT_COMPARED = """
     SELECT name FROM audits, unnest(comparable) name WHERE crawl_id IN (%(old)s, %(new)s) AND profile = '' AND %(old)s <> %(new)s
     GROUP BY name HAVING count(*) = 1 ORDER BY name"""
+
+
+class Change(Struct):
+    """One difference in one URL between two crawls."""
+
+    url: str
+    change: str
+    old: str | None
+    new: str | None
+    detail: str | None = None
+
+
+class Diff(Struct):
+    """The changes from one crawl to another. `checks_not_compared` ran on only one of them.
+
+    `cut_short` has the id of each whose health is not `ok`, and `failed` that of each which failed.
+    """
+
+    old_id: int
+    new_id: int
+    changes: list[Change]
+    checks_not_compared: list[str] = []
+    cut_short: list[int] = []
+    failed: list[int] = []
+
+    @property
+    def counts(self) -> dict[str, int]:
+        """Counts the changes of each kind."""
+        return dict(Counter(each.change for each in self.changes))
+
+    @property
+    def conditions_met(self) -> set[str]:
+        """Names the values of --fail-on that hold: kinds of change, severities of new findings, and `any`.
+
+        If either crawl failed, they all hold, because nothing can be ruled out.
+        """
+        if self.failed:
+            return {*self.counts, *FAIL_CONDITIONS}
+        met = set(self.counts)
+        for name in {each.new for each in self.changes if each.change == "finding_new" and each.new}:
+            met.update(SEVERITIES[SEVERITIES.index(CHECKS_BY_NAME[name].severity) :])
+        return met | {"any"} if met - {"finding_fixed"} else met
 
 
 def mapped_hosts(mapping: str | None) -> list[str | None]:
@@ -83,3 +138,24 @@ def changes(old_id: int, new_id: int, mapping: str | None = None, *, with_passag
 def checks_not_compared(old_id: int, new_id: int) -> list[str]:
     with transaction() as db:
         return values(db, _NOT_COMPARED, {"old": old_id, "new": new_id})
+
+
+def diff(old_id: int | None, new_id: int, map_host: str | None = None) -> Diff:
+    """Audits both crawls and lists the changes. With no `old_id`, it takes the baseline, or else the crawl before."""
+    old_id = old_id or baseline_of(current_status(new_id)) or _crawl_before(new_id)
+    for crawl_id in (old_id, new_id):
+        refresh(crawl_id, "audit")
+    found = [Change(**row) for row in changes(old_id, new_id, map_host)]
+    healths = {crawl_id: current_status(crawl_id).health for crawl_id in (old_id, new_id)}
+    cut_short = [crawl_id for crawl_id, health in healths.items() if health != "ok"]
+    failed = [crawl_id for crawl_id, health in healths.items() if health == "failed"]
+    return Diff(old_id, new_id, found, checks_not_compared(old_id, new_id), cut_short, failed)
+
+
+def _crawl_before(crawl_id: int) -> int:
+    if not (earlier := list_crawls(Paging(1, crawl_id), current_status(crawl_id).name).items):
+        raise CrawlyardError(
+            f"Crawl {crawl_id} is the first one with its name, so there is nothing to compare it with.",
+            advice=Advice("recrawl", {"crawl": crawl_id}),
+        )
+    return earlier[0].id

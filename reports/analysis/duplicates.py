@@ -29,11 +29,11 @@ _WITH_PROSE = """
          WHERE placement IS NULL OR placement = 'c'))"""
 
 # Removes a crawl's old duplicates.
-_DELETE_DUPLICATES = "DELETE FROM likenesses WHERE crawl_id = %s"
+_DELETE_DUPLICATES = "DELETE FROM duplicate_pages WHERE crawl_id = %s"
 
 # Stores the indexable pages that share a content hash, as one cluster for each hash.
 _INSERT_EXACT = """
-    INSERT INTO likenesses
+    INSERT INTO duplicate_pages
     SELECT %(crawl)s, 'exact', id, ids[1], CASE id WHEN ids[1] THEN ids[2] ELSE ids[1] END, 1
     FROM (SELECT array_agg(id ORDER BY id) AS ids FROM pages
           WHERE crawl_id = %(crawl)s AND indexable AND content_hash IS NOT NULL
@@ -125,5 +125,5 @@ def compute(db: Connection, crawl_id: int) -> dict[str, int]:
     not_indexable = value(db, _NOT_INDEXABLE, [crawl_id])
     db.execute("SET LOCAL enable_seqscan = off; SET LOCAL enable_hashjoin = off; SET LOCAL enable_mergejoin = off")
     near, compared = _near_duplicates(db, distinct)
-    insert(db, "likenesses", [{"crawl_id": crawl_id, "kind": "near", **row} for row in near])
+    insert(db, "duplicate_pages", [{"crawl_id": crawl_id, "kind": "near", **row} for row in near])
     return {"compared": compared, "too_short": len(distinct) - compared, "not_indexable": not_indexable}

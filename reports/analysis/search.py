@@ -2,9 +2,16 @@
 
 import itertools
 import re
+from collections.abc import Callable
+from dataclasses import replace
+
+from msgspec import Struct
 
 from crawlyard.crawling.parsing.text import UNSPACED
-from crawlyard.models.database import Connection, Record, as_json, records, transaction
+from crawlyard.models.database import Connection, as_json, records, transaction
+from crawlyard.reports.paging import Paging, ResultPage
+
+from .cache import compute_if_stale
 
 MAX_INDEXED_CHARACTERS = 200_000  # a tsvector holds 1 MB
 HIT_START, HIT_END = "«", "»"
@@ -63,29 +70,46 @@ _SEARCH = f"""
     ORDER BY score DESC, best.id"""
 
 
+class SearchHit(Struct):
+    """A page that has the words. The snippet marks them «like this»."""
+
+    id: int
+    url: str
+    title: str | None
+    score: float
+    snippet: str
+
+
 def compute(db: Connection, crawl_id: int) -> None:
     """Adds the crawl's new pages to the search index."""
     db.execute(_INDEX_PAGES, [as_json(_LANGUAGES), crawl_id])
     db.execute("ANALYZE search_entries")
 
 
-def search(crawl_id: int, words: str, limit: int | None, offset: int = 0) -> tuple[list[Record], int]:
-    """Searches the index as it stands, and returns some hits and the count of all.
-
-    `words` may hold "a phrase", or and -word.
-    """
+def search(crawl_id: int, words: str, paging: Paging) -> ResultPage[SearchHit]:
+    """Searches the index without updating it. `words` can contain "a phrase", `or` and -word."""
     lengths = "MaxWords=40, MinWords=12, ShortWord=0" if _UNSPACED_RUN.search(words) else "MaxWords=18, MinWords=6"
     given = {
         "words": _as_phrases(words[:1000].replace("\x00", " ")),
         "names": [*set(_LANGUAGES.values()), "simple"],
         "crawl": crawl_id,
-        "limit": limit,
-        "offset": offset,
+        "limit": paging.limit + 1,
+        "offset": paging.position,
         "style": f"StartSel={HIT_START}, StopSel={HIT_END}, MaxFragments=2, {lengths}",
     }
     with transaction() as db:
         hits = records(db, _SEARCH, given)
-    if offset and not hits:
-        return [], search(crawl_id, words, 1)[1]
+    if paging.position and not hits:
+        return ResultPage([], None, search(crawl_id, words, replace(paging, after=0, offset=0)).total)
     total = max((hit.pop("total") for hit in hits), default=0)
-    return [hit | {"snippet": _ADDED_SPACE.sub("", hit["snippet"])} for hit in hits], total
+    for hit in hits:
+        hit["snippet"] = _ADDED_SPACE.sub("", hit["snippet"])
+    return paging.page((SearchHit(**hit) for hit in hits), total=total)
+
+
+def index_and_search(
+    crawl_id: int, words: str, limit: int, before_indexing: Callable[[], object] = tuple
+) -> list[SearchHit]:
+    """Adds any new pages to the index, and returns the best matches."""
+    compute_if_stale(crawl_id, "search", compute, before_indexing)
+    return search(crawl_id, words, Paging(limit)).items

@@ -19,7 +19,8 @@ _STATEMENTS = (
     # Each page's folders: its host, and up to two levels below.
     """CREATE TEMP TABLE folder ON COMMIT DROP AS
        SELECT id, is_content, level, array_to_string(parts[:level + 3], '/') || '/' AS name
-       FROM p, string_to_array(split_part(url, '?', 1), '/') parts, generate_series(0, least(cardinality(parts) - 4, 2)) level
+       FROM audited_pages, string_to_array(split_part(url, '?', 1), '/') parts,
+             generate_series(0, least(cardinality(parts) - 4, 2)) level
        WHERE state IN ('fetched', 'failed') OR reason = 'robots'""",
     "ANALYZE found, folder",
     # For each check, the folders that it finds fault with nearly all over. Their pages likely share a template or rule.
@@ -41,11 +42,11 @@ _STATEMENTS = (
     "ANALYZE folder_cause",
     """INSERT INTO draft (check_name, url_id, detail, reach, cause, rank)
        SELECT check_name, url_id, found.detail, coalesce(reach, 1), folder_cause.cause, rank
-       FROM found LEFT JOIN p ON id = url_id LEFT JOIN folder_cause USING (check_name, url_id)
+       FROM found LEFT JOIN audited_pages ON id = url_id LEFT JOIN folder_cause USING (check_name, url_id)
        WHERE check_name = ANY(%(PAGE)s::text[] || %(SITE)s::text[])""",
     """INSERT INTO draft (check_name, url_id, detail, reach, cause, rank)
        SELECT check_name, url_id, found.detail, count(*) OVER (PARTITION BY check_name, cause), left(cause, 500), rank
-       FROM found LEFT JOIN p ON id = url_id WHERE check_name = ANY(%(GROUP)s)""",
+       FROM found LEFT JOIN audited_pages ON id = url_id WHERE check_name = ANY(%(GROUP)s)""",
     # A page's items. The one that stands on the most pages comes first, and gives the reach and the cause.
     f"""INSERT INTO draft (check_name, url_id, detail, reach, cause, rank, holders, targets, anchors, placements)
         WITH item AS (SELECT DISTINCT check_name, url_id, detail, anchor, placement FROM found WHERE check_name = ANY(%(ITEMS)s)),
@@ -60,7 +61,7 @@ _STATEMENTS = (
                        THEN ' and ' || count(DISTINCT item.detail) - 1 || ' more' ELSE '' END,
                max(pages), (array_agg(cause ORDER BY pages DESC, item.detail) FILTER (WHERE pages >= {MIN_PAGES}))[1], max(rank),
                array_agg(url_id), array_agg(item.detail), array_agg(anchor), string_agg(coalesce(placement, '-'), '')
-        FROM item JOIN spread USING (check_name, detail) LEFT JOIN p ON id = url_id GROUP BY 1, 2""",
+        FROM item JOIN spread USING (check_name, detail) LEFT JOIN audited_pages ON id = url_id GROUP BY 1, 2""",
     # The URLs by which a link reaches a finding's target: its own, and those that redirect to it.
     """CREATE TEMP TABLE alias ON COMMIT DROP AS
        WITH target AS (SELECT DISTINCT url_id FROM found WHERE check_name = ANY(%(TARGET)s))
@@ -72,7 +73,7 @@ _STATEMENTS = (
        SELECT alias.url_id, holder, holder_url, rank, alias.url || coalesce('#' || fragment, '') AS target, anchor, placement
        FROM (SELECT p.id AS holder, p.url AS holder_url, rank, unnest(targets) AS alias_id, unnest(anchors) AS anchor,
                     unnest(fragments) AS fragment, unnest(string_to_array(placements, NULL)) AS placement
-             FROM p JOIN page_links ON url_id = p.id
+             FROM audited_pages p JOIN page_links ON url_id = p.id
              WHERE anchors IS NOT NULL AND NOT is_second_name AND EXISTS (TABLE alias)) each
        JOIN alias USING (alias_id) WHERE holder <> alias.url_id""",
     "ANALYZE held",

@@ -26,9 +26,9 @@ class About(Enum):
 class Need(Enum):
     """What a crawl must have for a check to run: a condition on the table `crawl`, and what to say if it fails."""
 
-    ANSWERS = ("EXISTS (SELECT FROM p WHERE status IS NOT NULL)", "no page answered")
-    HTML = ("EXISTS (SELECT FROM p WHERE is_html)", "no HTML page was read")
-    CONTENT = ("EXISTS (SELECT FROM p WHERE is_content)", "no indexable HTML page was read")
+    ANSWERS = ("EXISTS (SELECT FROM audited_pages WHERE status IS NOT NULL)", "no page answered")
+    HTML = ("EXISTS (SELECT FROM audited_pages WHERE is_html)", "no HTML page was read")
+    CONTENT = ("EXISTS (SELECT FROM audited_pages WHERE is_content)", "no indexable HTML page was read")
     LINKS = ("NOT (options ->> 'no_links')::bool", "crawl without --no-links")
     SITE = ("NOT (options ->> 'list_mode')::bool", "crawl the site, not a --list")
     ROBOTS = ("NOT (options ->> 'ignore_robots')::bool", "crawl without --ignore-robots")
@@ -40,14 +40,15 @@ class Need(Enum):
     WHOLE = ("is_whole", "it needs a crawl whose health is ok, with no --depth, --include or --exclude")
     SERVER = ("options ->> 'folder' IS NULL", "crawl the served site, not a folder")
     RECENT = ("NOT is_older", "an earlier release made this crawl: recrawl")
-    HTTPS = ("EXISTS (SELECT FROM p WHERE is_https AND status IS NOT NULL)", "no https:// page answered")
+    HTTPS = ("EXISTS (SELECT FROM audited_pages WHERE is_https AND status IS NOT NULL)", "no https:// page answered")
     BOTH_SCHEMES = (
-        "EXISTS (SELECT FROM p WHERE status IS NOT NULL GROUP BY url_host(url) HAVING count(DISTINCT is_https) = 2)",
+        "EXISTS (SELECT FROM audited_pages WHERE status IS NOT NULL GROUP BY url_host(url) HAVING count(DISTINCT is_https) = 2)",
         "give both the http:// and the https:// address as seeds",
     )
     BOTH_HOSTS = (
         # Not a join: under EXISTS the planner expects an early match, and compares every page with every other.
-        "EXISTS (SELECT host FROM p WHERE status > 0 INTERSECT SELECT 'www.' || host FROM p WHERE status > 0)",
+        "EXISTS (SELECT host FROM audited_pages WHERE status > 0 INTERSECT SELECT 'www.' || host FROM audited_pages "
+        "WHERE status > 0)",
         "give the address both with and without www. as seeds",
     )
 

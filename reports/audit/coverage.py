@@ -17,12 +17,12 @@ _PAGE_COUNTS = """
            count(*) FILTER (WHERE outcome = 'skipped') AS skipped, count(*) FILTER (WHERE outcome = 'queued') AS queued
     FROM (SELECT is_html, CASE WHEN state <> 'queued' AND (status IN (401, 403, 429)
                                     OR reason IN ('robots', 'robots_unreachable', 'access_blocked'))
-                               THEN 'blocked' ELSE state END AS outcome FROM p) pages"""
+                               THEN 'blocked' ELSE state END AS outcome FROM audited_pages) pages"""
 
 # Lists the reasons that kept pages of the site from the crawl.
 _CUTS = """
     SELECT stop_reason FROM crawl WHERE stop_reason IS NOT NULL
-    UNION SELECT reason FROM p WHERE state = 'skipped'
+    UNION SELECT reason FROM audited_pages WHERE state = 'skipped'
     AND reason IN ('depth', 'max_pages', 'max_pages_per_domain', 'max_time', 'excluded', 'trap') ORDER BY 1"""
 
 # Counts the URLs that pages refer to and that were not asked for, by the keys of NOT_CHECKED.
@@ -31,8 +31,8 @@ _NOT_CHECKED = """
         SELECT CASE WHEN bool_or(letter IN ('a', 'm', 'f', 'r')) THEN 'external'
                     WHEN bool_or(letter IN ('i', 'j', 's', 'v')) THEN 'assets' ELSE 'references' END AS kind
         FROM reached JOIN urls USING (id) WHERE state IS NULL AND letter <> 'l' GROUP BY id
-        UNION ALL SELECT 'nofollow' FROM p WHERE reason = 'nofollow'
-        UNION ALL SELECT 'empty_shells' FROM p WHERE reason = 'empty_shell'
+        UNION ALL SELECT 'nofollow' FROM audited_pages WHERE reason = 'nofollow'
+        UNION ALL SELECT 'empty_shells' FROM audited_pages WHERE reason = 'empty_shell'
         UNION ALL SELECT 'unanswered' FROM known WHERE verdict IN ('queued', 'not_checked')) each
     GROUP BY kind"""
 

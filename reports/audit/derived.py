@@ -6,6 +6,8 @@ from datetime import UTC, datetime
 from typing import Any
 from urllib.parse import unquote
 
+from langcodes import tag_is_valid
+
 from crawlyard.crawling.parsing.html import MAX_ELEMENT_IDS
 from crawlyard.crawling.policy.indexing import GOOGLEBOT
 from crawlyard.crawling.policy.patterns import TimeBudget
@@ -20,8 +22,8 @@ _LASTMOD = re.compile(r"\d{4}(-\d\d(-\d\d(T\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:
 
 # `far`: every page but the seeds, at first. It stays empty unless a sitemap was read.
 _CREATE_FAR = """
-    CREATE TEMP TABLE far ON COMMIT DROP AS SELECT id FROM p WHERE NOT is_seed
-    AND EXISTS (SELECT FROM p WHERE in_sitemap) AND EXISTS (SELECT FROM p WHERE is_seed AND is_html)"""
+    CREATE TEMP TABLE far ON COMMIT DROP AS SELECT id FROM audited_pages WHERE NOT is_seed
+    AND EXISTS (SELECT FROM audited_pages WHERE in_sitemap) AND EXISTS (SELECT FROM audited_pages WHERE is_seed AND is_html)"""
 
 # Takes out of `far` what the given pages link to, through redirects too, and returns it.
 _WALK_ONE_LINK = """
@@ -37,10 +39,10 @@ _CREATE_MISSING = f"""
     CREATE TEMP TABLE missing ON COMMIT DROP AS
     WITH wanted AS (
         SELECT target_id, p.id AS page_id, fragment
-        FROM (SELECT DISTINCT target_id, fragment FROM l
+        FROM (SELECT DISTINCT target_id, fragment FROM audited_links
               WHERE letter IN ('a', 'm') AND fragment !~* '^(top$|!|$)|[/=]|:~:') links
         LEFT JOIN hop ON start = target_id AND NOT drops_fragment
-        JOIN p ON p.id = coalesce(at, target_id) AND is_html AND index_block IS DISTINCT FROM 'refresh'),
+        JOIN audited_pages p ON p.id = coalesce(at, target_id) AND is_html AND index_block IS DISTINCT FROM 'refresh'),
     absent AS (
         SELECT page_id, fragment FROM wanted JOIN documents ON url_id = page_id
         WHERE coalesce(cardinality(element_ids), 0) < {MAX_ELEMENT_IDS}
@@ -57,16 +59,16 @@ _DELETE_MISSING = "DELETE FROM missing WHERE (page_id, fragment) IN (SELECT * FR
 _RULES = "SELECT origin, rules FROM origins WHERE crawl_id = %s AND rules ~* 'dis|dias'"
 # Lists the pages, and the scripts and styles that they load.
 _PAGES_AND_RESOURCES = """
-    SELECT id, url FROM p
+    SELECT id, url FROM audited_pages
     UNION SELECT id, url FROM reached JOIN urls USING (id) WHERE letter IN ('j', 's')"""
 
-_JSON_LD = "SELECT id, json_ld FROM p JOIN documents ON url_id = id WHERE is_content AND json_ld IS NOT NULL"
+_JSON_LD = (
+    "SELECT id, json_ld FROM audited_pages JOIN documents ON url_id = id WHERE is_content AND json_ld IS NOT NULL"
+)
 
 
 def is_language_code(code: str) -> bool:
     """Tells whether search engines take this hreflang: ISO 639-1, then perhaps a script and an ISO 3166-1 region."""
-    from langcodes import tag_is_valid
-
     has_the_form = re.fullmatch(r"[a-z]{2}(-[a-z]{4})?(-(?!uk|eu|un)[a-z]{2})?", code.lower())
     return code.lower() == "x-default" or bool(has_the_form and tag_is_valid(code))
 
@@ -97,7 +99,7 @@ def _streamed(db: Connection, query: str) -> Iterator[tuple[Any, ...]]:
 def _find_far_pages(db: Connection, max_depth: int) -> None:
     """Leaves in `far` the pages too many links from a seed. A sitemap puts every page at depth 1, so links are walked."""
     db.execute(_CREATE_FAR)
-    reached = values(db, "SELECT id FROM p WHERE is_seed AND EXISTS (TABLE far)")
+    reached = values(db, "SELECT id FROM audited_pages WHERE is_seed AND EXISTS (TABLE far)")
     for _ in range(max_depth):
         reached = values(db, _WALK_ONE_LINK, [as_array(reached)])
 
@@ -128,10 +130,8 @@ def _find_bans(db: Connection, crawl_id: int) -> bool:
 
 def _find_bad_values(db: Connection) -> None:
     """Fills `bad` with the language codes and the sitemap dates that are not valid."""
-    from langcodes import tag_is_valid
-
     codes = values(db, "SELECT DISTINCT code FROM alternate")
-    languages = values(db, "SELECT DISTINCT language FROM p WHERE language IS NOT NULL")
+    languages = values(db, "SELECT DISTINCT language FROM audited_pages WHERE language IS NOT NULL")
     crawled_at = value(db, "SELECT max(fetched_at) FROM urls WHERE id IN (SELECT sitemap_id FROM listed)")
     dates = values(db, "SELECT DISTINCT lastmod FROM listed WHERE lastmod IS NOT NULL")
     rows = [{"kind": "hreflang", "value": code} for code in codes if not is_language_code(code)]

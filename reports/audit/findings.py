@@ -1,4 +1,4 @@
-"""Keeps a crawl's audit up to date, and reads what it stored. Audits are shared, so tokens in URLs are masked."""
+"""Reads the stored findings of an audit. Tokens in URLs are masked, because audits are shared with other people."""
 
 from collections.abc import Iterator
 
@@ -9,11 +9,10 @@ from crawlyard.models.database import Record, records, transaction
 from crawlyard.models.session import session_scope
 from crawlyard.models.tables.answers import Audit, Finding
 from crawlyard.models.tables.pages import Url
-from crawlyard.reports.analysis.refresh import refresh
 from crawlyard.reports.masking import Masker
 from crawlyard.reports.rows import Query, columns, read, read_in_chunks
 
-from .config import DEFAULT, AuditConfig
+from . import results
 from .summary import AuditSummary
 
 # Lists the links behind some of a check's findings.
@@ -25,11 +24,6 @@ _LINKS = """
     WHERE f.crawl_id = %s AND profile = %s AND check_name = %s AND position BETWEEN %s AND %s
     ORDER BY position, l.holder, l.target, l.anchor"""
 _LINKS_IN_A_CHUNK = 20_000
-
-
-def refresh_audit(crawl_id: int, config: AuditConfig = DEFAULT) -> None:
-    """Audits a crawl, unless it is unchanged since its last audit under this configuration."""
-    refresh(crawl_id, f"audit:{config.profile}".removesuffix(":"), config=config)
 
 
 def stored_summary(crawl_id: int, profile: str = "") -> AuditSummary | None:
@@ -51,20 +45,21 @@ def _with_urls(crawl_id: int, profile: str, check_name: str) -> Query:
     return _of_check(query, crawl_id, profile, check_name)
 
 
-def findings_of(crawl_id: int, profile: str, check_name: str, limit: int, after: int = 0) -> list[Record]:
+def findings_of(crawl_id: int, profile: str, check_name: str, limit: int, after: int = 0) -> list[results.Finding]:
     """Lists one check's findings, the widest first. `after` is the id of the last page already seen."""
     query = _with_urls(crawl_id, profile, check_name)
     if after:
         last = _of_check(select(Finding.position), crawl_id, profile, check_name).where(col(Finding.url_id) == after)
         query = query.where(col(Finding.position) > func.coalesce(last.correlate(None).scalar_subquery(), 0))
-    return Masker(crawl_id).mask(read(query.order_by(col(Finding.position)).limit(limit), by_index=True))
+    rows = read(query.order_by(col(Finding.position)).limit(limit), by_index=True)
+    return msgspec.convert(Masker(crawl_id).mask(rows), list[results.Finding])
 
 
-def every_finding_of(crawl_id: int, profile: str, check_name: str) -> Iterator[Record]:
+def every_finding_of(crawl_id: int, profile: str, check_name: str) -> Iterator[results.Finding]:
     """Yields all of one check's findings."""
     masker = Masker(crawl_id)
     for chunk in read_in_chunks(_with_urls(crawl_id, profile, check_name), Finding.position, 2000):
-        yield from masker.mask(chunk)
+        yield from msgspec.convert(masker.mask(chunk), list[results.Finding])
 
 
 def every_link_of(crawl_id: int, profile: str, check_name: str) -> Iterator[Record]:

@@ -6,7 +6,8 @@ from msgspec.structs import asdict
 
 from crawlyard.crawling.policy.patterns import TimeBudget, UrlPattern
 from crawlyard.models.database import Connection, Record, as_array, as_json, transaction, value
-from crawlyard.reports.analysis.refresh import refresh
+from crawlyard.reports.analysis.cache import compute_if_stale
+from crawlyard.reports.analysis.duplicates import compute as compute_duplicates
 
 from .causes import draft_findings
 from .check import About, Check, Severity
@@ -27,7 +28,8 @@ _DUPLICATES = "SELECT json_agg(d)::text FROM duplicates d WHERE crawl_id = %s"
 _CREATE_ALIKE = """
     CREATE TEMP TABLE alike ON COMMIT DROP AS SELECT * FROM (
         SELECT *, count(*) OVER (PARTITION BY kind, cluster) AS members
-        FROM json_populate_recordset(null::duplicates, %s) WHERE page_id NOT IN (SELECT id FROM p WHERE is_second_name)) each
+        FROM json_populate_recordset(null::duplicates, %s) WHERE page_id NOT IN (SELECT id FROM audited_pages
+        WHERE is_second_name)) each
     WHERE members > 1"""
 
 _CREATE_FOUND = """
@@ -106,7 +108,7 @@ def _run_checks(db: Connection, checks: list[Check], given: Record) -> None:
 
 def _duplicates_as_json(crawl_id: int) -> str:
     """Refreshes the duplicates and returns them as JSON, since the audit's snapshot is too old to see them."""
-    refresh(crawl_id, "duplicates")
+    compute_if_stale(crawl_id, "duplicates", compute_duplicates)
     with transaction() as db:
         return str(value(db, _DUPLICATES, [crawl_id]) or "[]")
 

@@ -52,10 +52,10 @@ _STATEMENTS = (
     # `reached`: the same, and through redirects.
     "CREATE TEMP TABLE reached ON COMMIT DROP AS TABLE used UNION SELECT at, letter FROM used JOIN hop ON start = id",
     "ANALYZE reached",
-    # `p`: the crawl's pages. `is_content`: HTML that may show in search results. `is_plain`: no utility URL.
+    # `audited_pages`: the crawl's pages. `is_content`: HTML that may show in search results. `is_plain`: no utility URL.
     # `is_second_name`: a built folder's file again, as /a/index.html after /a/.
     # `is_unread_file`: a file that may well work, and is only beyond --download.
-    f"""CREATE TEMP TABLE p ON COMMIT DROP AS
+    f"""CREATE TEMP TABLE audited_pages ON COMMIT DROP AS
         WITH page AS (
             SELECT v.id, v.url, split_part(v.url, '/', 3) AS host, path, v.url LIKE 'https:%%' AS is_https, v.depth,
                    v.state, v.reason, v.detail, v.status, v.redirect_to, u.redirect_to_id, v.size, v.response_seconds,
@@ -84,26 +84,27 @@ _STATEMENTS = (
                linked.id IS NOT NULL OR id IN (SELECT at FROM hop) AS is_reachable
         FROM page LEFT JOIN second_name USING (id) LEFT JOIN (SELECT DISTINCT url_id AS id FROM listed) entry USING (id)
         LEFT JOIN (SELECT DISTINCT id FROM used WHERE letter IN ('a', 'm', 'f', 'r')) linked USING (id)""",
-    "ANALYZE p",
+    "ANALYZE audited_pages",
     # `known`: the pages, and the other URLs that were asked for. `is_own`: it is on a host of the pages.
     f"""CREATE TEMP TABLE known ON COMMIT DROP AS
         SELECT id, u.url, u.state, u.status, u.size, u.content_type, u.traits, u.redirect_to, u.is_link_check, c.kind,
                coalesce('status ' || u.status, u.detail, u.reason) AS answer, c.verdict,
                coalesce(c.verdict = 'broken', u.status >= 400 AND u.status NOT IN (401, 403, 429), false) AS is_broken,
-               split_part(u.url, '/', 3) IN (SELECT host FROM p) AS is_own
+               split_part(u.url, '/', 3) IN (SELECT host FROM audited_pages) AS is_own
         FROM urls u LEFT JOIN (SELECT * FROM checked_urls WHERE crawl_id = %(crawl)s) c USING (id)
         WHERE u.crawl_id = %(crawl)s AND u.role = 'page' AND u.state IS NOT NULL
           AND strpos(u.url, '{_EMAIL_PROTECTION}') = 0""",
     # Each step of a loop answers, but the link does not work. Pages in a loop have a check of their own.
     """UPDATE known SET is_broken = true, verdict = 'broken', answer = 'redirects in a loop'
        WHERE is_link_check AND id IN (SELECT start FROM hop WHERE is_loop) AND id IN (SELECT id FROM used)""",
-    # `l`: the links that some check may ask about. Most are plain links or assets, and are left out.
-    """CREATE TEMP TABLE l ON COMMIT DROP AS
+    # `audited_links`: the links that some check may ask about. Most are plain links or assets, and are left out.
+    """CREATE TEMP TABLE audited_links ON COMMIT DROP AS
        WITH insecure AS (
-           SELECT id FROM urls WHERE crawl_id = %(crawl)s AND url LIKE 'http:%%' AND EXISTS (SELECT FROM p WHERE is_https)),
+           SELECT id FROM urls WHERE crawl_id = %(crawl)s AND url LIKE 'http:%%' AND EXISTS (SELECT
+           FROM audited_pages WHERE is_https)),
        raw AS (
            SELECT s.id AS source_id, s.url AS source_url, s.is_https, s.is_content, each.*
-           FROM p s JOIN page_links k ON k.url_id = s.id AND k.anchors IS NOT NULL, LATERAL (
+           FROM audited_pages s JOIN page_links k ON k.url_id = s.id AND k.anchors IS NOT NULL, LATERAL (
                SELECT unnest(targets) AS target_id, unnest(string_to_array(lower(kinds), NULL)) AS letter,
                       unnest(anchors) AS anchor, unnest(rels) AS rel, unnest(fragments) AS fragment,
                       unnest(string_to_array(placements, NULL)) AS placement) each
@@ -113,13 +114,14 @@ _STATEMENTS = (
                OR letter = 'a' AND lower(anchor) = ANY(%(generic)s)
                OR s.is_https AND target_id IN (TABLE insecure)))
        SELECT raw.*, t.url AS target_url FROM raw JOIN urls t ON t.id = target_id""",
-    "ANALYZE known, l",
+    "ANALYZE known, audited_links",
     # `canonical`: the canonicals that name another URL.
     """CREATE TEMP TABLE canonical ON COMMIT DROP AS
-       SELECT DISTINCT source_id, source_url, target_id, target_url FROM l WHERE letter = 'c' AND target_id <> source_id""",
+       SELECT DISTINCT source_id, source_url, target_id, target_url FROM audited_links WHERE letter = 'c'
+       AND target_id <> source_id""",
     # `alternate`: the hreflang annotations of pages and of sitemaps.
     """CREATE TEMP TABLE alternate ON COMMIT DROP AS
-       SELECT source_id, anchor AS code, target_id, target_url FROM l WHERE letter = 'h'
+       SELECT source_id, anchor AS code, target_id, target_url FROM audited_links WHERE letter = 'h'
        UNION
        SELECT url_id, pair ->> 0, t.id, pair ->> 1 FROM listed CROSS JOIN jsonb_array_elements(alternates) pair
        LEFT JOIN urls t ON url_key(t.crawl_id, t.role, t.url) = url_key(%(crawl)s, 'page', pair ->> 1)""",

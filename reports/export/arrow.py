@@ -9,7 +9,7 @@ from pyarrow.parquet import ParquetWriter
 from crawlyard.models.database import Record
 from crawlyard.runtime.files import replacing
 
-from .formats import to_json
+from .encoding import to_json
 
 ROWS_PER_GROUP = 5000
 _TYPES = {
@@ -59,8 +59,7 @@ def batches(rows: Iterator[Record], types: Mapping[str, str]) -> pa.RecordBatchR
     return pa.RecordBatchReader.from_batches(schema, each_batch())
 
 
-def write_parquet(path: str | None, rows: Iterator[Record], types: Mapping[str, str]) -> None:
-    reader = batches(rows, types)
+def write_parquet(path: str | None, reader: pa.RecordBatchReader) -> None:
     with replacing(path) as file, ParquetWriter(file, reader.schema, compression="zstd") as writer:
         for batch in reader:
             writer.write_batch(batch)

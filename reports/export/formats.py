@@ -1,74 +1,267 @@
-"""Turns records into the bytes of a file, a piece at a time."""
+"""The export formats. To add one, write its class and list it in FORMATS."""
 
-import csv
-import io
-from collections.abc import Iterable, Iterator
-from datetime import datetime
-
-import msgspec
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from importlib.util import find_spec
+from pathlib import Path, PurePath
+from typing import TYPE_CHECKING, NamedTuple
 
 from crawlyard.models.database import Record
+from crawlyard.reports.pages import PageFilter
+from crawlyard.runtime.errors import UsageError
+from crawlyard.runtime.files import check_writable, write_pieces
 
-_encode = msgspec.json.Encoder(enc_hook=str, decimal_format="number").encode
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n", "＝", "＋", "－", "＠")
-# Valid in JSON as they are, but terminals act on them and some readers split lines at them.
-_ESCAPES = {chr(code).encode(): b"\\u%04x" % code for code in (0x7F, *range(0x80, 0xA0), 0x2028, 0x2029)}
+from .encoding import delimited, json_array, json_lines
+from .markdown import MarkdownPages, chunks, write_folder
+from .selection import EVERYTHING, Selection
+from .sitemap_xml import write_sitemap
+from .warc import write_warc
+from .xlsx import Sheet, write_workbook
 
-
-def to_json(content: object) -> bytes:
-    encoded = _encode(content)
-    if b"\xc2" in encoded or b"\xe2\x80" in encoded:
-        for character, escape in _ESCAPES.items():
-            encoded = encoded.replace(character, escape)
-    return encoded
-
-
-def json_lines(rows: Iterable[Record]) -> Iterator[bytes]:
-    return (to_json(row) + b"\n" for row in rows)
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 
-def json_array(rows: Iterable[object]) -> Iterator[bytes]:
-    opening = b"["
-    for row in rows:
-        yield opening + to_json(row)
-        opening = b",\n"
-    yield b"[]\n" if opening == b"[" else b"]\n"
+class Table(NamedTuple):
+    """Rows to write. `types` gives the Parquet type of each field, if the rows are not pages or links."""
+
+    title: str
+    fields: list[str]
+    rows: Iterable[Record]
+    types: Mapping[str, str] | None = None
 
 
-def cell(content: object) -> object:
-    """Turns a value into a table's cell. A leading apostrophe keeps a spreadsheet from running it as a formula."""
-    if isinstance(content, bool):
-        return str(content).lower()
-    if isinstance(content, datetime):
-        return content.isoformat()
-    if isinstance(content, list):
-        content = " ".join(map(str, content))
-    if isinstance(content, dict):
-        content = to_json(content).decode()
-    if isinstance(content, str) and (
-        content.startswith(_FORMULA_STARTS) or content.lstrip().startswith(_FORMULA_STARTS)
-    ):
-        return "'" + content
-    return content
+class ExportFormat(ABC):
+    """A kind of file that a crawl can be exported to. Every format streams, so memory does not grow with the crawl."""
+
+    name: str
+    label: str  # shown in the dashboard
+    extensions: tuple[str, ...] = ()
+    takes_filter = True
+    takes_host = False
+    # A format that has a description gets its own row among the dashboard's downloads.
+    description = ""
+    file_name = ""
+    needs_option: str | None = None
+
+    def check(self, path: str | None, selection: Selection) -> None:
+        """Raises UsageError if this selection cannot be written to this path."""
+        if selection.sitemap_host and not self.takes_host:
+            raise UsageError("--host applies only to sitemaps. Add --format sitemap, or remove --host.")
+        if not self.takes_filter and replace(selection.only, ok=False) != PageFilter():
+            raise UsageError(f"The {self.name} format cannot be filtered. Remove the filter, or choose another format.")
+        selection.only.conditions()
+        self.check_fields(selection)
+        self.check_path(path)
+
+    def check_fields(self, selection: Selection) -> None:
+        if selection.of_links:
+            raise UsageError(f"Links cannot be exported as {self.name}. Choose from {', '.join(TABLE_FORMATS)}.")
+        if selection.named_fields or selection.with_text:
+            raise UsageError(f"The {self.name} format has fixed fields. Remove --fields and --text.")
+
+    def check_path(self, path: str | None) -> None:
+        if path:
+            check_writable(path)
+
+    @abstractmethod
+    def export(self, path: str | None, crawl_id: int, selection: Selection) -> str | None:
+        """Writes to a file, or to standard output if `path` is None or -. Returns a note if pages were left out."""
 
 
-def delimited(rows: Iterable[Record], fields: list[str], separator: str) -> Iterator[bytes]:
-    """Yields the lines of a CSV or TSV file. CSV starts with a byte order mark, without which Excel misreads UTF-8."""
-    buffer = io.StringIO()
-    writer = csv.writer(buffer, delimiter=separator, lineterminator="\r\n" if separator == "," else "\n")
+class TableFormat(ExportFormat):
+    """A format that can hold any rows: pages, links, items or a report."""
 
-    def line(cells: Iterable[object]) -> bytes:
-        buffer.seek(0)
-        buffer.truncate()
-        writer.writerow(map(cell, cells))
-        return buffer.getvalue().encode()
+    is_spreadsheet = False
 
-    yield ("\ufeff".encode() if separator == "," else b"") + line(fields)
-    for row in rows:
-        yield line(row[field] for field in fields)
+    def check_fields(self, selection: Selection) -> None:
+        selection.fields()
+
+    def table(self, crawl_id: int, selection: Selection) -> Table:
+        fields = selection.fields(is_spreadsheet=self.is_spreadsheet)
+        return Table("Links" if selection.of_links else "Pages", fields, selection.rows(crawl_id, fields))
+
+    def export(self, path: str | None, crawl_id: int, selection: Selection) -> None:
+        self.write(path, self.table(crawl_id, selection))
+
+    @abstractmethod
+    def write(self, path: str | None, table: Table) -> None: ...
 
 
-def encoded(rows: Iterable[Record], fields: list[str], file_format: str) -> Iterator[bytes]:
-    if file_format in ("csv", "tsv"):
-        return delimited(rows, fields, "," if file_format == "csv" else "\t")
-    return json_array(rows) if file_format == "json" else json_lines(rows)
+class TextFormat(TableFormat):
+    """A table format that can be sent piece by piece, to a pipe or over HTTP."""
+
+    media_type: str
+    is_appendable = True
+
+    def write(self, path: str | None, table: Table) -> None:
+        write_pieces(path, self.encode(table.rows, table.fields))
+
+    @abstractmethod
+    def encode(self, rows: Iterable[Record], fields: list[str]) -> Iterator[bytes]: ...
+
+
+class JsonLines(TextFormat):
+    name, label, media_type = "jsonl", "JSONL", "application/x-ndjson"
+    extensions = (".jsonl", ".ndjson", ".jl", "")
+
+    def encode(self, rows: Iterable[Record], fields: list[str]) -> Iterator[bytes]:
+        return json_lines(rows)
+
+
+class Json(TextFormat):
+    name, label, media_type, extensions = "json", "JSON", "application/json", (".json",)
+    is_appendable = False
+
+    def encode(self, rows: Iterable[Record], fields: list[str]) -> Iterator[bytes]:
+        return json_array(rows)
+
+
+class Csv(TextFormat):
+    name, label, media_type, extensions = "csv", "CSV", "text/csv", (".csv",)
+    is_spreadsheet, separator = True, ","
+
+    def encode(self, rows: Iterable[Record], fields: list[str]) -> Iterator[bytes]:
+        return delimited(rows, fields, self.separator)
+
+
+class Tsv(Csv):
+    name, label, media_type, extensions = "tsv", "TSV", "text/tab-separated-values", (".tsv",)
+    separator = "\t"
+
+
+class Excel(TableFormat):
+    name, label, extensions = "xlsx", "Excel", (".xlsx",)
+    is_spreadsheet = True
+
+    def write(self, path: str | None, table: Table) -> None:
+        cells = ([row[name] for name in table.fields] for row in table.rows)
+        write_workbook(path, [Sheet(table.title, table.fields, cells)])
+
+
+class Parquet(TableFormat):
+    name, label, extensions = "parquet", "Parquet", (".parquet",)
+
+    def check_path(self, path: str | None) -> None:
+        _require_arrow()
+        super().check_path(path)
+
+    def write(self, path: str | None, table: Table) -> None:
+        from .arrow import write_parquet  # an optional extra
+
+        write_parquet(path, arrow_batches(table))
+
+
+class Edges(ExportFormat):
+    """The links of a crawl, in the table format that the file's extension names, or else as CSV."""
+
+    name, label = "edges", "Edge list"
+
+    def check(self, path: str | None, selection: Selection) -> None:
+        self._table_format(path).check(path, replace(selection, of_links=True))
+
+    def export(self, path: str | None, crawl_id: int, selection: Selection) -> None:
+        self._table_format(path).export(path, crawl_id, replace(selection, of_links=True))
+
+    def _table_format(self, path: str | None) -> TableFormat:
+        named = _BY_EXTENSION.get(_extension_of(path) or ".csv")
+        return named if isinstance(named, TableFormat) else Csv()
+
+
+class Sitemap(ExportFormat):
+    name, label, extensions, file_name = "sitemap", "XML sitemap", (".xml",), "sitemap.xml"
+    description = "The indexable pages of the main host."
+    takes_filter, takes_host = False, True
+
+    def export(self, path: str | None, crawl_id: int, selection: Selection) -> str | None:
+        return write_sitemap(path, crawl_id, selection.sitemap_host)
+
+
+class Warc(ExportFormat):
+    name, label, extensions, file_name = "warc", "WARC", (".warc", ".warc.gz"), "responses.warc.gz"
+    description = "The HTTP responses, as a web archive."
+    takes_filter, needs_option = False, "keep_bodies"
+
+    def export(self, path: str | None, crawl_id: int, selection: Selection) -> None:
+        write_warc(path, crawl_id)
+
+
+class Markdown(ExportFormat):
+    name, label, file_name, needs_option = "markdown", "Markdown", "markdown", "main_text"
+    description = "The main content of each page, as a folder of Markdown files."
+
+    def check_path(self, path: str | None) -> None:
+        if not path or path == "-" or ((folder := Path(path).expanduser()).exists() and not folder.is_dir()):
+            raise UsageError("A markdown export is a folder of files. Give --output the name of a folder.")
+        check_writable(str(folder / "page.md" if folder.exists() else folder))
+
+    def export(self, path: str | None, crawl_id: int, selection: Selection) -> str | None:
+        write_folder(str(path), pages := MarkdownPages(crawl_id, selection.only))
+        return pages.note
+
+
+class Chunks(ExportFormat):
+    name, label, file_name, needs_option = "chunks", "Chunks", "chunks.jsonl", "main_text"
+    description = "The main content of each page, split at its headings, as JSON Lines."
+
+    def export(self, path: str | None, crawl_id: int, selection: Selection) -> str | None:
+        write_pieces(path, json_lines(chunks(pages := MarkdownPages(crawl_id, selection.only))))
+        return pages.note
+
+
+FORMATS: dict[str, ExportFormat] = {
+    each.name: each
+    for each in (
+        JsonLines(),
+        Json(),
+        Csv(),
+        Tsv(),
+        Excel(),
+        Parquet(),
+        Sitemap(),
+        Edges(),
+        Warc(),
+        Markdown(),
+        Chunks(),
+    )
+}
+TABLE_FORMATS = {name: each for name, each in FORMATS.items() if isinstance(each, TableFormat)}
+TEXT_FORMATS = {name: each for name, each in FORMATS.items() if isinstance(each, TextFormat)}
+_BY_EXTENSION = {extension: each for each in FORMATS.values() for extension in each.extensions}
+
+
+def _extension_of(path: str | None) -> str:
+    name = (path or "").lower()
+    return max((known for known in _BY_EXTENSION if name.endswith(known)), key=len) or PurePath(name).suffix
+
+
+def choose_format(path: str | None, name: str | None = None, selection: Selection = EVERYTHING) -> ExportFormat:
+    """Returns the named format, or else the one for the path's extension. Raises UsageError if the export cannot work."""
+    if name and name not in FORMATS:
+        raise UsageError(f"Unknown format {name[:50]!r}. Choose from {', '.join(FORMATS)}.")
+    if not (chosen := FORMATS[name] if name else _BY_EXTENSION.get(_extension_of(path))):
+        usual = ", ".join(each.extensions[0] for each in FORMATS.values() if each.extensions)
+        raise UsageError(f'Unknown file extension "{_extension_of(path)}". Use one of {usual}.')
+    chosen.check(path, selection)
+    return chosen
+
+
+def export_to(
+    path: str | None, crawl_id: int, name: str | None = None, selection: Selection = EVERYTHING
+) -> str | None:
+    """Exports a crawl in the format that `choose_format` picks. Returns a note if pages were left out."""
+    return choose_format(path, name, selection).export(path, crawl_id, selection)
+
+
+def _require_arrow() -> None:
+    if not find_spec("pyarrow"):
+        raise UsageError("Parquet and Arrow need the `parquet` extra. Install crawlyard[parquet].")
+
+
+def arrow_batches(table: Table) -> "pa.RecordBatchReader":
+    """Streams a table as Arrow record batches."""
+    _require_arrow()
+    from .arrow import batches, types_of  # an optional extra
+
+    return batches(iter(table.rows), table.types or types_of(table.fields))

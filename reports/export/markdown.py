@@ -11,10 +11,11 @@ from markdown_it import MarkdownIt
 
 from crawlyard.models.database import Record, as_array, transaction, value
 from crawlyard.reports.pages import PageFilter, page_chunks
+from crawlyard.runtime.advice import Advice
 from crawlyard.runtime.errors import UsageError
 from crawlyard.runtime.wording import plural
 
-from .formats import to_json
+from .encoding import to_json
 
 FRONT_MATTER = ("url", "title", "description", "language", "timestamp")
 MAX_FOLDERS = 6
@@ -31,7 +32,8 @@ class MarkdownPages:
         with transaction() as db:
             if not value(db, "SELECT (options ->> 'main_text')::bool FROM crawls WHERE id = %s", [crawl_id]):
                 raise UsageError(
-                    f"Crawl {crawl_id} has no Markdown: run `crawlyard recrawl {crawl_id} --main-text` first."
+                    f"Crawl {crawl_id} has no Markdown.",
+                    advice=Advice("recrawl_with", {"crawl": crawl_id, "flag": "--main-text"}),
                 )
         self._crawl_id, self._only, self._left_out = crawl_id, only, 0
 

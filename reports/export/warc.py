@@ -7,9 +7,9 @@ from http.client import responses
 from warcio.statusandheaders import StatusAndHeaders
 from warcio.warcwriter import WARCWriter
 
-from crawlyard.crawling.options import DEFAULT_USER_AGENT
-from crawlyard.models.content.archive import kept_responses, require_kept_bodies
+from crawlyard.frontier.content.archive import kept_responses, require_kept_bodies
 from crawlyard.runtime.files import replacing
+from crawlyard.runtime.version import DEFAULT_USER_AGENT
 
 # Bodies are kept unpacked, so these no longer describe them.
 _RENAMED = {"content-encoding", "content-length", "transfer-encoding"}

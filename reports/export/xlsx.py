@@ -13,7 +13,7 @@ from openpyxl.utils import get_column_letter
 
 from crawlyard.runtime.files import replacing
 
-from .formats import to_json
+from .encoding import to_json
 
 # Excel's limits.
 MAX_ROWS = 1_048_576

@@ -6,13 +6,12 @@ import time
 from collections.abc import Callable
 
 from crawlyard.crawling.policy.retries import PROBES_PER_ROUND
-from crawlyard.frontier import domains
+from crawlyard.frontier import batches, domains, queues
+from crawlyard.frontier.batches import LEAST_ROOM, MAX_BACKLOG, Backlog
+from crawlyard.frontier.config import CrawlConfig, running_configs
 from crawlyard.frontier.domains import DueDomain, Snapshot
 from crawlyard.frontier.leases import Lease, lease_urls
-from crawlyard.models.config import CrawlConfig, running_configs
 from crawlyard.models.database import WAKE_CHANNEL, Connection, connect, is_behind_pooler, transaction
-from crawlyard.tasks import batches, queues
-from crawlyard.tasks.batches import LEAST_ROOM, MAX_BACKLOG, Backlog
 from crawlyard.tasks.worker.heartbeat import Heartbeat
 
 from .downloader import Demand, Downloader

@@ -11,9 +11,9 @@ from dataclasses import dataclass, field
 from crawlyard.crawling.http.client import AskAgainError
 from crawlyard.crawling.policy.retries import MAX_REDELIVERIES
 from crawlyard.crawling.records import Fault, Job, Result
+from crawlyard.frontier.config import CrawlConfig
 from crawlyard.frontier.domains import OFFER_SECONDS, DueDomain, Snapshot
 from crawlyard.frontier.leases import ClaimedLease
-from crawlyard.models.config import CrawlConfig
 from crawlyard.runtime.settings import settings
 
 from .downloads import BATCH_BYTES, Download, PageSize
@@ -289,7 +289,7 @@ class Downloader:
             demand = Demand(self._spare_threads(), {each.config.crawl_id for each in self._downloads.values()})
             for slot in self._slots.values():
                 queues = [queue for crawl_id, queue in slot.queues.items() if crawl_id in crawl_ids]
-                full = [queue.site_id for queue in queues if not slot.wants_more(queue, now)]
+                full = [queue.crawl_domain_id for queue in queues if not slot.wants_more(queue, now)]
                 demand.full_site_ids += full
                 if len(full) < len(crawl_ids) and slot.can_send_soon(now):
                     demand.domain_ids.append(slot.domain_id)
@@ -341,7 +341,7 @@ class Downloader:
                     slot.has_changed = False
                 for crawl_id, queue in queues:
                     if state := queue.unsaved_state(now):
-                        snapshot.crawl_domains[queue.site_id] = state
+                        snapshot.crawl_domains[queue.crawl_domain_id] = state
                     has_left = crawl_id not in running or now - queue.active_at > IDLE_QUEUE_SECONDS + queue.delay
                     if is_over or (has_left and queue.is_idle(now)):
                         slot.queues.pop(crawl_id).client.close()
@@ -362,5 +362,5 @@ class Downloader:
             for download in self._downloads.values():
                 for job in list(download.in_flight.values()):
                     download.add(Result(job))
-            unsaved = {queue.site_id: state for queue in queues if (state := queue.unsaved_state(now))}
+            unsaved = {queue.crawl_domain_id: state for queue in queues if (state := queue.unsaved_state(now))}
             return Snapshot({slot.domain_id: slot.state(now) for slot in slots}, unsaved)

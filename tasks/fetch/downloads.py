@@ -4,7 +4,7 @@ import threading
 from dataclasses import dataclass, field
 
 from crawlyard.crawling.records import Job, Result
-from crawlyard.models.config import CrawlConfig
+from crawlyard.frontier.config import CrawlConfig
 
 BATCH_URLS = 256
 BATCH_BYTES = 4_000_000

@@ -6,8 +6,8 @@ from crawlyard.crawling.policy.patterns import TimeBudget
 from crawlyard.crawling.policy.robots import Robots, parse_robots
 from crawlyard.crawling.policy.urls import origin_of
 from crawlyard.crawling.records import Job
+from crawlyard.frontier.config import CrawlConfig
 from crawlyard.frontier.domains import stored_rules
-from crawlyard.models.config import CrawlConfig
 from crawlyard.models.database import transaction, value
 from crawlyard.models.urls import Seed
 from crawlyard.tasks.outages import retry_on_outage

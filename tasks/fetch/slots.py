@@ -14,7 +14,8 @@ from crawlyard.crawling.login.cookie_file import cookies_in, for_domains
 from crawlyard.crawling.login.prompt_session import PromptSession
 from crawlyard.crawling.login.selector_session import SelectorSession
 from crawlyard.crawling.login.session import NextTurn, Session
-from crawlyard.crawling.options import IDENTITY
+from crawlyard.crawling.options.fields import IDENTITY
+from crawlyard.crawling.policy.built_site import built_domain
 from crawlyard.crawling.policy.retries import (
     PROBES_PER_ROUND,
     CircuitBreaker,
@@ -25,12 +26,12 @@ from crawlyard.crawling.policy.retries import (
 )
 from crawlyard.crawling.policy.throttle import Throttle
 from crawlyard.crawling.records import Fault, Job, Result
+from crawlyard.frontier.config import CrawlConfig
 from crawlyard.frontier.domains import ClaimedDomain, CrawlDomainState, DomainState
-from crawlyard.models.config import CrawlConfig
 from crawlyard.runtime.encryption import encrypt, has_key
 
 from .history import StoredHistory
-from .turns import shared_turn
+from .turns import distributed_rate_limit
 
 LEASED_SECONDS = 3  # how much work a queue is given at a time
 MAX_LEASED_URLS = 256
@@ -55,7 +56,7 @@ class CrawlQueue:
     """One crawl's leased URLs for one domain, with its connections, cookies and circuit breaker."""
 
     def __init__(self, domain: ClaimedDomain, config: CrawlConfig, now: float) -> None:
-        self.site_id, self.config, self.crawl_delay = domain.site_id, config, domain.crawl_delay
+        self.crawl_domain_id, self.config, self.crawl_delay = domain.crawl_domain_id, config, domain.crawl_delay
         self._domain = domain.name
         self._connect(Cookies(domain.cookies or []), with_cookie_file=not domain.cookies)
         self.breaker = CircuitBreaker(domain.failures, now + domain.held_for)
@@ -100,7 +101,7 @@ class CrawlQueue:
     @property
     def delay(self) -> float:
         options = self.config.options
-        return 0 if self._domain == options.built_domain else max(options.delay, self.crawl_delay)
+        return 0 if self._domain == built_domain(options) else max(options.delay, self.crawl_delay)
 
     def is_idle(self, now: float) -> bool:
         return not self.jobs and not self.in_flight and self.expects_lease_until < now
@@ -127,7 +128,7 @@ class CrawlQueue:
             return None
         self._saved, held_for = self._summary(), max(self.breaker.held_until - now, 0)
         cookies = self.client.cookies.saved()
-        return CrawlDomainState(self.site_id, self.config.retry_round, self.breaker.failures, held_for, cookies)
+        return CrawlDomainState(self.crawl_domain_id, self.config.retry_round, self.breaker.failures, held_for, cookies)
 
 
 class DomainSlot:
@@ -199,7 +200,7 @@ class DomainSlot:
             if (wait := self._last_written + self.gap - time.monotonic()) > 0:
                 time.sleep(wait)
             try:
-                with shared_turn(self._name, self.gap) if self._is_rendered else nullcontext():
+                with distributed_rate_limit(self._name, self.gap) if self._is_rendered else nullcontext():
                     yield time.monotonic() - started
             finally:
                 self._last_written = self.throttle.last_sent = time.monotonic()

@@ -6,12 +6,11 @@ from typing import NamedTuple
 
 from crawlyard.crawling.policy.urls import host_of
 from crawlyard.crawling.records import Batch, Result, count_outcomes
-from crawlyard.frontier import leases
+from crawlyard.frontier import batches, leases, queues
+from crawlyard.frontier.batches import BatchRef, Label, name_hosts
 from crawlyard.frontier.store import store_results
 from crawlyard.models.database import transaction
 from crawlyard.runtime.settings import settings
-from crawlyard.tasks import batches, queues
-from crawlyard.tasks.batches import BatchRef, Label, name_hosts
 from crawlyard.tasks.outages import TASK_SECONDS, keep_running, retry_on_outage
 from crawlyard.tasks.worker.heartbeat import Heartbeat
 

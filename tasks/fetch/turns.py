@@ -8,13 +8,13 @@ from contextlib import contextmanager, suppress
 
 import redis
 
-from crawlyard.tasks.queues import KEY_PREFIX, client
+from crawlyard.frontier.queues import KEY_PREFIX, client
 
 _WRITE_SECONDS = 2  # how long a process that dies in its turn holds up the others
 
 
 @contextmanager
-def shared_turn(domain: str, gap: float) -> Iterator[float]:
+def distributed_rate_limit(domain: str, gap: float) -> Iterator[float]:
     """Waits until no process has written a request to the domain for `gap`. Yields how long it waited."""
     key, started = f"{KEY_PREFIX}turn:{domain}", time.monotonic()
     try:

@@ -5,14 +5,14 @@ import time
 from collections.abc import Callable, Iterable
 from functools import partial
 
+from crawlyard.frontier.outbox import DELIVERIES, FOLLOW_UPS, crawls_with_due_entries
 from crawlyard.models.database import transaction, value, values
-from crawlyard.models.outbox import DELIVERIES, FOLLOW_UPS, crawls_with_due_entries
-from crawlyard.models.secrets import encrypt_clear_secrets
 from crawlyard.runtime.errors import CrawlyardError, first_line
 from crawlyard.runtime.logs import log
+from crawlyard.services.outbox import runner as outbox
+from crawlyard.services.schedules import fire_due_schedule
+from crawlyard.services.secrets import encrypt_clear_secrets
 from crawlyard.tasks.outages import is_outage, keep_running, retry_on_outage
-
-from . import outbox
 
 POLL_SECONDS = 3
 TURN_SECONDS = 5  # after this, a crawl with many entries lets others have its thread
@@ -21,7 +21,6 @@ AUDIT_PATIENCE_SECONDS = 120
 # How many jobs of each kind one process runs at a time. Deliveries wait on the network; the others hold connections.
 MAX_THREADS = {"on_pages": 16, "webhook": 16, "wrap_up": 3, "audit": 1, "schedule": 3}
 
-# Plain SQL, because firing a schedule needs SQLModel, which is slow to load.
 _DUE_SCHEDULES = """
     SELECT id FROM schedules s WHERE next_at <= now()
     AND NOT EXISTS (SELECT FROM crawls WHERE schedule_id = s.id AND state IN ('running', 'paused')) ORDER BY next_at"""
@@ -120,7 +119,5 @@ def due_schedules() -> list[int]:
 
 
 def fire_schedule(schedule_id: int) -> None:
-    from .schedules import fire_due_schedule
-
     if crawl_id := fire_due_schedule(schedule_id):
         log.info("a scheduled crawl starts", crawl=crawl_id)

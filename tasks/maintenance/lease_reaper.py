@@ -10,12 +10,10 @@ from functools import partial
 
 import psycopg
 
-from crawlyard.frontier import domains, leases, upkeep
-from crawlyard.models import workers
+from crawlyard.frontier import batches, domains, leases, queues, upkeep, workers
 from crawlyard.models.database import transaction, value
 from crawlyard.runtime.logs import log
 from crawlyard.runtime.settings import settings
-from crawlyard.tasks import batches, queues
 from crawlyard.tasks.worker.heartbeat import Heartbeat
 
 ROBOTS_CHECK_SECONDS = 600

@@ -5,10 +5,9 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
-from crawlyard.frontier import domains, leases
-from crawlyard.models import workers
+from crawlyard.frontier import domains, leases, workers
 from crawlyard.models.database import transaction
-from crawlyard.runtime.embedded.disk import disk_trouble
+from crawlyard.runtime.disk import disk_trouble
 from crawlyard.runtime.logs import log
 from crawlyard.runtime.settings import settings
 from crawlyard.tasks.outages import TASK_SECONDS, retry_on_outage

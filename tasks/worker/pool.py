@@ -8,11 +8,12 @@ from importlib.util import find_spec
 
 import redis
 
-from crawlyard.reports.status import QUEUES
+from crawlyard.frontier import queues
+from crawlyard.models.database import close_connections
 from crawlyard.runtime.logs import log
 from crawlyard.runtime.processes import Child, fork, stop_all
+from crawlyard.runtime.queue_names import ESSENTIAL_QUEUES, QUEUES
 from crawlyard.runtime.settings import usable_cores
-from crawlyard.tasks import queues
 
 from .process import STOP_SECONDS, import_for_all, run_worker
 from .services import DEFAULT_CONCURRENCY
@@ -28,8 +29,9 @@ def default_fetch_processes() -> int:
 class WorkerPool:
     """Forks a worker process for each queue. The caller's process must have no threads."""
 
-    def __init__(self, names: Iterable[str] = QUEUES, concurrency: int = DEFAULT_CONCURRENCY) -> None:
+    def __init__(self, names: Iterable[str] = ESSENTIAL_QUEUES, concurrency: int = DEFAULT_CONCURRENCY) -> None:
         import_for_all()
+        close_connections()  # The workers open their own.
         self._concurrency = {"fetch": concurrency, "parse": min(usable_cores(), 8), "store": STORE_THREADS}
         self._concurrency["render"] = min(2 * usable_cores(), 8)
         self._children: dict[str, list[Child]] = {queue: [] for queue in names}
@@ -56,7 +58,7 @@ class WorkerPool:
 
     def stop(self) -> None:
         stop_all(self._children.get("fetch", []), STOP_SECONDS + 1)
-        for queue in queues.QUEUES[1:]:
+        for queue in QUEUES[1:]:
             deadline = time.monotonic() + DRAIN_SECONDS
             with contextlib.suppress(redis.RedisError):
                 while self._children.get(queue) and queues.depths()[queue] and time.monotonic() < deadline:

@@ -11,11 +11,11 @@ from typing import Any
 from celery.app.trace import setup_worker_optimizations
 from celery.worker import state
 
+from crawlyard.frontier.queues import own_queue
 from crawlyard.runtime.errors import first_line
 from crawlyard.runtime.logs import log
 from crawlyard.tasks.app import app, configure_app
 from crawlyard.tasks.outages import retry_on_outage
-from crawlyard.tasks.queues import own_queue
 
 from .services import FETCH_TASK_THREADS, Services
 

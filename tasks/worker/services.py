@@ -9,16 +9,16 @@ from functools import partial
 
 from celery.worker import state
 
-from crawlyard.models import workers
+from crawlyard.frontier import workers
+from crawlyard.frontier.queues import LEASE_HEADER
 from crawlyard.models.database import act_as_worker, close_connections
 from crawlyard.runtime.tuning import collect_rarely, reuse_freed_memory
 from crawlyard.tasks.fetch.stage import FetchStage
 from crawlyard.tasks.maintenance.jobs import start_jobs
 from crawlyard.tasks.maintenance.lease_reaper import LeaseReaper
 from crawlyard.tasks.outages import keep_running
-from crawlyard.tasks.parse.stage import ParseStage
+from crawlyard.tasks.parse import ParseStage
 from crawlyard.tasks.pipeline import Stages, start_chain
-from crawlyard.tasks.queues import LEASE_HEADER
 from crawlyard.tasks.render import RenderStage
 from crawlyard.tasks.store import StoreStage
 

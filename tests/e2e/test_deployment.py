@@ -14,8 +14,8 @@ import pytest
 import requests
 import yaml
 
+from crawlyard.api.embedded.binaries import postgres_folder
 from crawlyard.cli.main import crawlyard
-from crawlyard.runtime.embedded.binaries import postgres_folder
 from tests.support.crawls import sql
 from tests.support.processes import CRAWLYARD, LocalProcess, free_port, is_listening, run, wait_until
 from tests.support.site import page

@@ -9,7 +9,7 @@ import psycopg
 import pytest
 import requests
 
-from crawlyard.runtime.embedded.binaries import postgres_folder
+from crawlyard.api.embedded.binaries import postgres_folder
 from tests.e2e.test_released import restore
 from tests.support.dashboard import serving
 from tests.support.processes import run, wait_until
@@ -95,11 +95,11 @@ def test_a_wrong_key_pauses_only_its_crawl_and_the_webhook_waits(embedded, serve
     run("pause", "hooked", env=wrong)
     run("cancel", "hooked", env=wrong)
     with psycopg.connect(database, autocommit=True) as db:
-        db.execute("UPDATE chores SET attempts = 11 WHERE kind = 'webhook'")
+        db.execute("UPDATE outbox SET attempts = 11 WHERE kind = 'webhook'")
         for _ in range(2):
-            db.execute("UPDATE chores SET due_at = now() WHERE kind = 'webhook'")
+            db.execute("UPDATE outbox SET due_at = now() WHERE kind = 'webhook'")
             held = (
-                "SELECT FROM chores WHERE kind = 'webhook' AND due_at BETWEEN now() AND now() + '5 s' AND attempts < 12"
+                "SELECT FROM outbox WHERE kind = 'webhook' AND due_at BETWEEN now() AND now() + '5 s' AND attempts < 12"
             )
             wait_until(lambda: db.execute(held).rowcount)  # noqa: B023
     run("down", env=wrong)

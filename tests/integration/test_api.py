@@ -11,10 +11,15 @@ import pytest
 import requests
 
 from crawlyard import api
-from crawlyard.api import CrawlHandle, CrawlOptions, CrawlRunningError, NotFoundError, PageFilter, UsageError, progress
-from crawlyard.dashboard import remote
-from crawlyard.reports.export.formats import to_json
+from crawlyard.api import CrawlHandle, CrawlOptions, CrawlRunningError, NotFoundError, PageFilter, UsageError
+from crawlyard.reports.export.encoding import to_json
 from crawlyard.runtime.settings import settings
+from crawlyard.services import progress
+from crawlyard.services.control import add_urls
+from crawlyard.services.crawl_requests.builder import build_request
+from crawlyard.services.crawl_requests.trust import REMOTE
+from crawlyard.services.lists.seed_list import Seeds, typed_seeds
+from crawlyard.services.start import start_crawl
 from tests.support.audit_site import good, prose
 from tests.support.crawls import sql
 from tests.support.dashboard import serving
@@ -219,8 +224,8 @@ def test_a_pinned_seed_is_never_looked_up(yard, serve, monkeypatch, tmp_path):
     url, given = site.url.replace(site.host, "pinned.test"), {"resolve": [f"pinned.test:{site.host}"], "delay": 0}
     (path := tmp_path / "urls.txt").write_text(url)
     try:
-        by_http = CrawlHandle(remote.start_crawl([url], None, given, None))
-        assert remote.add_urls(by_http.id, [url + "more"]) == 1
+        by_http = CrawlHandle(start_crawl(build_request(Seeds(typed_seeds([url])), given, None, REMOTE)))
+        assert add_urls(by_http.id, Seeds(typed_seeds([url + "more"])), REMOTE) == 1
     finally:
         monkeypatch.delenv("CRAWLYARD_ALLOW_PRIVATE")
         settings.cache_clear()

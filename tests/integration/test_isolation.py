@@ -6,16 +6,18 @@ import threading
 import pytest
 import redis
 
-from crawlyard.crawling.options import CrawlOptions
+from crawlyard.crawling.options.model import CrawlOptions
 from crawlyard.crawling.policy.patterns import TimeBudget
-from crawlyard.frontier import admission, control
+from crawlyard.frontier import admission
+from crawlyard.frontier.outbox import add_entry, kinds_owed
 from crawlyard.frontier.transaction import crawl_transaction
-from crawlyard.models.crawl_requests import CrawlRequest
 from crawlyard.models.database import transaction
-from crawlyard.models.outbox import add_entry, kinds_owed
 from crawlyard.models.pool import engine
 from crawlyard.models.urls import LinkType
-from crawlyard.tasks.maintenance import jobs, outbox, schedules
+from crawlyard.services import control, schedules
+from crawlyard.services.crawl_requests.request import CrawlRequest
+from crawlyard.services.outbox import runner as outbox
+from crawlyard.tasks.maintenance import jobs
 from tests.support.crawls import Crawl, execute, sql
 from tests.support.processes import wait_until
 

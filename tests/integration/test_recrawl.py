@@ -6,11 +6,12 @@ from datetime import UTC, datetime
 
 import pytest
 
-from crawlyard.frontier import control
-from crawlyard.models.crawl_requests import request_of
 from crawlyard.reports.analysis.diff import changes
 from crawlyard.reports.analysis.refresh import refresh
-from crawlyard.tasks.maintenance import schedules
+from crawlyard.services import schedules
+from crawlyard.services.crawl_requests.storage import request_of
+from crawlyard.services.pruning.crawls import delete_crawl
+from crawlyard.services.start import start_crawl
 from tests.support.audit_site import NOINDEX, canonical, good, meta, prose
 from tests.support.crawls import Crawl, execute, sql
 from tests.support.processes import wait_until
@@ -34,7 +35,7 @@ def validating(pages, headers=None):
 
 
 def again(earlier, **options):
-    return Crawl(control.start_crawl(request_of(earlier.id).changed(options)), earlier.origin).wait().check_books()
+    return Crawl(start_crawl(request_of(earlier.id).changed(options)), earlier.origin).wait().check_books()
 
 
 def stored(crawl):
@@ -67,7 +68,7 @@ def test_a_recrawl_equals_a_fresh_crawl_and_outlives_the_old_one(serve, crawl):
     assert (second.status.cache_hits, second.status.cache_misses) == (2, 2)
     assert second.status.bytes_saved == len(pages["/"]) + len(pages["/a"])
     assert sql("SELECT count(*) FROM texts")[0]["count"] <= texts + 2
-    control.delete_crawl(first.id)
+    delete_crawl(first.id)
     assert (
         len(
             sql(
@@ -200,7 +201,7 @@ def test_a_schedule_fires_once_never_overlaps_and_prunes(cluster, cli, serve):
     assert schedules.fire_due_schedule() is None
     (first,) = runs()
     may_end = True
-    wait_until(lambda: delivered and not sql("SELECT 1 FROM chores WHERE crawl_id = %s", delivered[0]))
+    wait_until(lambda: delivered and not sql("SELECT 1 FROM outbox WHERE crawl_id = %s", delivered[0]))
     assert len(runs()) == 2, "a run whose webhook is still owed was deleted"
     refuses_first = False
     wait_until(lambda: len(runs()) == 1)

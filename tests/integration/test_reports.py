@@ -9,8 +9,11 @@ import pytest
 
 from crawlyard.reports.analysis.minhash import jaccard, shingles
 from crawlyard.reports.analysis.refresh import refresh
-from crawlyard.reports.listings import duplicate_clusters, list_pages, site_map
+from crawlyard.reports.duplicates import list_duplicates
+from crawlyard.reports.page_lists import list_pages
 from crawlyard.reports.pages import PageFilter
+from crawlyard.reports.paging import Paging
+from crawlyard.reports.site_map import site_map
 from tests.support.audit_site import NOINDEX, good, prose
 from tests.support.crawls import sql
 from tests.support.site import Reply, fan, page, redirect
@@ -54,9 +57,9 @@ def test_near_duplicates_are_found_and_shared_navigation_is_not_likeness(serve, 
         "/hidden": good("c", text=story, head=NOINDEX),
     }
     result = crawl(serve({"/": page(*routes)} | routes))
-    (cluster,) = duplicate_clusters(result.id)
-    assert [result.path(member["url"]) for member in cluster["pages"]] == ["/a", "/b"]
-    assert cluster["pages"][0]["similarity"] == pytest.approx(396 / 402, abs=1e-3)
+    (cluster,) = list_duplicates(result.id)
+    assert [result.path(member.url) for member in cluster.pages] == ["/a", "/b"]
+    assert cluster.pages[0].similarity == pytest.approx(396 / 402, abs=1e-3)
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -109,9 +112,9 @@ def test_pages_are_filtered_and_paged_by_key(cli, serve, crawl):
     assert len(json.loads(cli("pages", "--url", r"/1\d$", "--depth", "1", "--json").stdout)) == 10
     for sort in ("found", "-status", "title", "-time"):
         paged = []
-        while part := list_pages(result.id, PageFilter(), sort, 7, paged[-1]["id"] if paged else None):
+        while part := list_pages(result.id, PageFilter(), sort, Paging(7, paged[-1].id if paged else 0)).items:
             paged += part
-        assert [row["id"] for row in paged] == [row["id"] for row in list_pages(result.id, PageFilter(), sort, 100)]
+        assert paged == list_pages(result.id, PageFilter(), sort, Paging(100)).items
 
 
 def test_a_migration_list_is_followed_to_its_ends(cli, serve, tmp_path):

@@ -1,7 +1,9 @@
 """The migrations build what the models describe, and keep what an earlier version wrote."""
 
+import re
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import psycopg
 import sqlalchemy
@@ -30,6 +32,20 @@ def test_the_views_match_their_classes(cluster):
         assert {row["column_name"] for row in sql(query, model.__tablename__)} == set(model.model_fields)
 
 
+def test_the_sql_files_define_every_view_and_function_as_the_migrations_do(cluster):
+    definitions = """
+        SELECT relname, pg_get_viewdef(oid) FROM pg_class WHERE relnamespace = 'crawlyard'::regnamespace AND relkind = 'v'
+        UNION ALL SELECT proname, pg_get_functiondef(oid) FROM pg_proc WHERE pronamespace = 'crawlyard'::regnamespace"""
+    script = "\n".join(path.read_text() for path in Path(schema.__file__).with_name("sql").glob("*.sql"))
+    env = cluster.env | {"CRAWLYARD_DATABASE_URL": cluster.new_database("definitions")}
+    run("migrate", env=env)
+    with psycopg.connect(env["CRAWLYARD_DATABASE_URL"], options="-c search_path=crawlyard") as db:
+        migrated = dict(db.execute(definitions).fetchall())
+        db.execute(script)
+        assert dict(db.execute(definitions).fetchall()) == migrated
+    assert sorted(re.findall(r"CREATE OR REPLACE \w+ (\w+)", script)) == sorted(migrated)
+
+
 def test_the_file_names_give_alembics_order():
     walked = ScriptDirectory.from_config(schema.alembic_config()).walk_revisions()
     assert [script.revision for script in walked] == schema.revisions()[::-1]
@@ -38,7 +54,7 @@ def test_the_file_names_give_alembics_order():
 def test_an_older_database_is_upgraded_whole_and_a_newer_one_is_refused(cluster):
     url = cluster.new_database("older")
     env = cluster.env | {"CRAWLYARD_DATABASE_URL": url}
-    run("-c", "from crawlyard.models import schema; schema.migrate('0001')", command=[sys.executable], env=env)
+    run("-c", "from crawlyard.models import schema; schema.upgrade('0001')", command=[sys.executable], env=env)
     with psycopg.connect(url, autocommit=True) as db:
         db.execute("INSERT INTO crawls (name, options) VALUES ('kept', '{}')")
         assert "crawlyard migrate" in run("list", env=env, status=1).stderr
@@ -52,7 +68,7 @@ def test_an_older_database_is_upgraded_whole_and_a_newer_one_is_refused(cluster)
 def test_urls_that_waited_for_robots_txt_before_an_upgrade_still_do(cluster):
     url = cluster.new_database("waiting")
     env = cluster.env | {"CRAWLYARD_DATABASE_URL": url}
-    run("-c", "from crawlyard.models import schema; schema.migrate('0007')", command=[sys.executable], env=env)
+    run("-c", "from crawlyard.models import schema; schema.upgrade('0007')", command=[sys.executable], env=env)
     with psycopg.connect(url, autocommit=True) as db:
         db.execute("""
             INSERT INTO urls (id, crawl_id, url, role, depth, attempts, rate_limits, faults, link_type, seed, hops,

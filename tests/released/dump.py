@@ -14,7 +14,7 @@ from pathlib import Path
 
 import psycopg
 
-from crawlyard.runtime.embedded.binaries import postgres_folder
+from crawlyard.api.embedded.binaries import postgres_folder
 from tests.support.audit_site import PNG, good, prose
 from tests.support.processes import clean_environment, run, wait_until
 from tests.support.site import Reply, Site, page, redirect, robots

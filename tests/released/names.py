@@ -14,7 +14,8 @@ from crawlyard.crawling.reasons import REASONS
 from crawlyard.dashboard.app import API_ROUTERS, SCREEN_ROUTERS, create_app
 from crawlyard.dashboard.routes.metrics import Metrics
 from crawlyard.reports.audit.checks import CHECKS
-from crawlyard.reports.export.exports import FORMATS, LINK_FIELDS, Selection
+from crawlyard.reports.export.formats import FORMATS
+from crawlyard.reports.export.selection import LINK_FIELDS, Selection
 from crawlyard.runtime.settings import Settings
 from crawlyard.tasks.app import app
 from tests.support.crawls import sql
@@ -76,7 +77,7 @@ def offered_names():
         *(f"setting CRAWLYARD_{field.name.upper()}" for field in dataclasses.fields(Settings)),
         *_routes(),
         *(f"format {name}" for name in FORMATS),
-        *(f"field {name}" for name in (*Selection(with_text=True).fields("jsonl"), *LINK_FIELDS)),
+        *(f"field {name}" for name in (*Selection(with_text=True).fields(), *LINK_FIELDS)),
         *(f"check {check.name}" for check in CHECKS),
         *(f"reason {reason}" for reason in REASONS),
         *(f"metric {family.name} {family.type}" for family in Metrics().collect()),

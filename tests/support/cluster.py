@@ -6,8 +6,8 @@ import signal
 import psutil
 import psycopg
 
-from crawlyard.runtime.embedded.binaries import redis_program
-from crawlyard.runtime.embedded.servers import Postgres
+from crawlyard.api.embedded.binaries import redis_program
+from crawlyard.api.embedded.servers import Postgres
 from crawlyard.runtime.home import Home
 from crawlyard.runtime.processes import stop_all
 from tests.support.processes import CRAWLYARD, LocalProcess, clean_environment, free_port, is_listening, run, wait_until

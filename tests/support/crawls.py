@@ -1,11 +1,11 @@
 """Crawls run by the test cluster's workers."""
 
-from crawlyard.crawling.options import CrawlOptions
-from crawlyard.frontier import control
-from crawlyard.models.crawl_requests import CrawlRequest
+from crawlyard.crawling.options.model import CrawlOptions
 from crawlyard.models.database import is_outage, records, transaction
 from crawlyard.reports.pages import FIELDS, PageFilter, page_records
-from crawlyard.tasks.monitor import current_status
+from crawlyard.reports.status import current_status
+from crawlyard.services.crawl_requests.request import CrawlRequest
+from crawlyard.services.start import start_crawl
 from tests.support.processes import wait_until
 
 QUICK = {"delay": 0, "backoff": 0.05, "allow_private": True}
@@ -29,7 +29,7 @@ class Crawl:
     @classmethod
     def start(cls, *seeds, listed=(), name=None, **options):
         typed = [getattr(seed, "url", seed) for seed in seeds]
-        crawl_id = control.start_crawl(CrawlRequest(CrawlOptions(**QUICK | options), typed, list(listed), name))
+        crawl_id = start_crawl(CrawlRequest(CrawlOptions(**QUICK | options), typed, list(listed), name))
         return cls(crawl_id, "/".join([*typed, *listed][0].split("/")[:3]))
 
     @property
@@ -90,7 +90,9 @@ class Crawl:
             "requests": status.requests,
         }
         if status.state == "finished":
-            assert not sql("SELECT 1 FROM frontier JOIN sites s ON s.id = site_id WHERE crawl_id = %s", self.id)
+            assert not sql(
+                "SELECT 1 FROM frontier JOIN crawl_domains s ON s.id = crawl_domain_id WHERE crawl_id = %s", self.id
+            )
             assert not sql("SELECT 1 FROM leases WHERE crawl_id = %s", self.id)
-            assert not sql("SELECT 1 FROM sites WHERE crawl_id = %s AND queued <> 0", self.id)
+            assert not sql("SELECT 1 FROM crawl_domains WHERE crawl_id = %s AND queued <> 0", self.id)
         return self

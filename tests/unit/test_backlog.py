@@ -2,7 +2,7 @@
 
 import pytest
 
-from crawlyard.tasks.batches import Backlog, Entry, name_hosts
+from crawlyard.frontier.batches import Backlog, Entry, name_hosts
 
 MB = 1_000_000
 

@@ -8,9 +8,10 @@ from crawlyard.crawling.http.cookies import Cookies
 from crawlyard.crawling.http.proxies import Proxies, proxies_in_environment
 from crawlyard.crawling.login.cookie_file import cookies_in
 from crawlyard.crawling.login.credentials import OriginCredentials, is_sign_in_link
-from crawlyard.crawling.options import CrawlOptions, basic_authorization
+from crawlyard.crawling.login.headers import basic_authorization
+from crawlyard.crawling.options.model import CrawlOptions
 from crawlyard.crawling.policy.scope import Scope
-from crawlyard.crawling.policy.seeds import password_in
+from crawlyard.crawling.policy.typed_urls import password_in
 from crawlyard.crawling.policy.urls import origin_of, without_secrets
 from crawlyard.crawling.records import FaultError
 from crawlyard.runtime.errors import UsageError

@@ -2,7 +2,7 @@
 
 import pytest
 
-from crawlyard.crawling.options import CrawlOptions
+from crawlyard.crawling.options.model import CrawlOptions
 from crawlyard.crawling.parsing.reading import read
 from crawlyard.crawling.policy.health import Comparison, Evidence, PageCounts, StartUrl, assess
 from crawlyard.crawling.policy.identity import is_same_user, site_variant

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from crawlyard.crawling.http import addresses
 from crawlyard.crawling.http.client import Client
 from crawlyard.crawling.http.cookies import Cookies
-from crawlyard.crawling.options import CrawlOptions
+from crawlyard.crawling.options.model import CrawlOptions
 from crawlyard.crawling.parsing.reading import read
 from crawlyard.crawling.policy.patterns import TimeBudget, UrlPattern
 from crawlyard.crawling.policy.urls import strip_parameters

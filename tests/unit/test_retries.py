@@ -2,7 +2,7 @@
 
 import pytest
 
-from crawlyard.crawling.options import CrawlOptions
+from crawlyard.crawling.options.model import CrawlOptions
 from crawlyard.crawling.policy.retries import next_retry
 from crawlyard.crawling.records import Fault, Job, Result
 

@@ -6,8 +6,8 @@ from crawlyard.crawling.http.addresses import domain_of, is_private
 from crawlyard.crawling.policy.retries import MAX_RETRY_AFTER, backoff_seconds, retry_after_seconds
 from crawlyard.crawling.policy.robots import MAX_CRAWL_DELAY, Robots, page_directives
 from crawlyard.crawling.policy.scope import Scope
-from crawlyard.crawling.policy.seeds import parse_seed
 from crawlyard.crawling.policy.throttle import Throttle
+from crawlyard.crawling.policy.typed_urls import parse_seed
 from crawlyard.crawling.policy.urls import TRACKING_PARAMETERS, resolve, strip_parameters, without_secrets
 from crawlyard.crawling.records import Job, Result
 

@@ -5,11 +5,11 @@ import io
 import openpyxl
 import pytest
 
-from crawlyard.crawling.lists import rows as list_rows
-from crawlyard.crawling.lists.options import ListOptions
-from crawlyard.crawling.lists.reader import read_seed_list
-from crawlyard.crawling.policy.seeds import split_urls
+from crawlyard.crawling.policy.typed_urls import split_urls
 from crawlyard.runtime.errors import UsageError
+from crawlyard.services.lists import rows as list_rows
+from crawlyard.services.lists.options import ListOptions
+from crawlyard.services.lists.reader import read_seed_list
 
 SITE = "https://a.test"
 

@@ -5,16 +5,16 @@ from dataclasses import replace
 import pytest
 
 from crawlyard.crawling.login.credentials import OriginCredentials
-from crawlyard.crawling.options import CrawlOptions
+from crawlyard.crawling.options.model import CrawlOptions
 from crawlyard.crawling.records import Fault, Job, Result
+from crawlyard.frontier.config import CrawlConfig
 from crawlyard.frontier.domains import ClaimedDomain
-from crawlyard.models.config import CrawlConfig
 from crawlyard.tasks.fetch.slots import CrawlQueue, DomainSlot, urls_to_lease
 
 
 def slot_with(*crawls, urls=20, **domain):
     """Each crawl is given by its options."""
-    claimed = ClaimedDomain(site_id=1, domain_id=1, **domain)
+    claimed = ClaimedDomain(crawl_domain_id=1, domain_id=1, **domain)
     slot = DomainSlot(claimed, now=0)
     for crawl_id, options in enumerate(crawls):
         checked = CrawlOptions(**options)

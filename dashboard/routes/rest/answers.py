@@ -5,7 +5,7 @@ from typing import Any
 import msgspec
 from fastapi import APIRouter, Response
 
-from crawlyard.reports.export.formats import to_json
+from crawlyard.reports.export.encoding import to_json
 
 SCHEMAS: dict[str, Any] = {}  # FastAPI knows only pydantic's models, so the app adds these to its document
 

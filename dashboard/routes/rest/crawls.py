@@ -7,17 +7,23 @@ from fastapi import Body, Path, Query, Request, Response
 from msgspec import Struct
 from pydantic import BaseModel, ConfigDict, Field, WithJsonSchema
 
-from crawlyard.api import control, schedules
-from crawlyard.api.progress import current_status, list_crawls, stats
-from crawlyard.api.results import Part, Period, Schedule, Status
-from crawlyard.api.start import start_crawl
-from crawlyard.crawling.lists.options import AUTOMATIC, ListOptions
-from crawlyard.crawling.lists.reader import read_seed_list
-from crawlyard.crawling.options import FLAGS, CrawlOptions
-from crawlyard.dashboard import remote
-from crawlyard.dashboard.routes.parameters import ACTIONS, Action, After, CrawlId, Limit
-from crawlyard.models.crawl_requests import CrawlRequest
+from crawlyard.crawling.options.fields import FLAGS, SETTABLE
+from crawlyard.crawling.options.model import CrawlOptions
+from crawlyard.dashboard.routes.parameters import ACTIONS, Action, CrawlId, Limit, Paged
+from crawlyard.reports.crawls import list_crawls
+from crawlyard.reports.paging import ResultPage
+from crawlyard.reports.status import Period, Status, current_status, stats_over_time
 from crawlyard.runtime.errors import UsageError
+from crawlyard.services import control, schedules
+from crawlyard.services.crawl_requests.builder import build_request, repeat_request
+from crawlyard.services.crawl_requests.request import CrawlRequest
+from crawlyard.services.crawl_requests.trust import REMOTE, Trust
+from crawlyard.services.lists.options import AUTOMATIC, ListOptions
+from crawlyard.services.lists.reader import read_seed_list
+from crawlyard.services.lists.seed_list import SeedList, Seeds, typed_seeds
+from crawlyard.services.pruning.crawls import CrawlRunningError, delete_by_request
+from crawlyard.services.schedules import Schedule
+from crawlyard.services.start import start_crawl
 
 from .answers import api_router, reply, typed
 
@@ -48,15 +54,15 @@ class NewCrawl(NameAndOptions):
     target_column: str | int | None = Field(None, description='The column of redirect targets, or "none".')
     base_url: str | None = Field(None, description="The site that paths in `check_list` belong to.")
 
-    def screened(self, demo: str | None) -> CrawlRequest:
+    def request(self, trust: Trust) -> CrawlRequest:
         if bool(self.urls) == bool(self.check_list):
             raise UsageError("Give either urls or check_list.", "urls")
-        list_options, listed = ListOptions(self.url_column, self.target_column, self.base_url), None
+        list_options, listed = ListOptions(self.url_column, self.target_column, self.base_url), SeedList()
         if self.check_list:
             listed = read_seed_list(self.check_list.encode(), "check_list", list_options, with_columns=True)
         elif list_options != AUTOMATIC:
             raise UsageError("url_column, target_column and base_url apply only to check_list.", "check_list")
-        return remote.new_request(self.urls, self.name, self.options, demo, listed)
+        return build_request(Seeds(typed_seeds(self.urls), listed), self.options, self.name, trust)
 
 
 class NewSchedule(NewCrawl):
@@ -74,13 +80,13 @@ class Queued(Struct):
 @router.post("/crawls", status_code=201, responses=typed(Status, 201))
 def create_crawl(new: NewCrawl, request: Request) -> Response:
     """Starts a crawl, and answers with its status. The options are the flags of `crawlyard crawl`."""
-    return reply(current_status(start_crawl(new.screened(request.app.state.demo))), 201)
+    return reply(current_status(start_crawl(new.request(request.app.state.trust))), 201)
 
 
-@router.get("/crawls", responses=typed(Part[Status]))
-def get_crawls(limit: Limit = 100, after: After = 0, name: str | None = None) -> Response:
+@router.get("/crawls", responses=typed(ResultPage[Status]))
+def get_crawls(paging: Paged, name: str | None = None) -> Response:
     """Lists the crawls, or those of one name, latest first."""
-    return reply(list_crawls(limit, after, name))
+    return reply(list_crawls(paging, name))
 
 
 @router.get("/crawls/{crawl}", responses=typed(Status))
@@ -92,13 +98,13 @@ def get_crawl(crawl_id: CrawlId) -> Response:
 @router.get("/crawls/{crawl}/stats", responses=typed(list[Period]))
 def get_stats(crawl_id: CrawlId, points: Limit = 100) -> Response:
     """Gives the crawl's numbers over time, in at most `points` periods."""
-    return reply(stats(crawl_id, points))
+    return reply(stats_over_time(crawl_id, points))
 
 
 @router.patch("/crawls/{crawl}", responses=typed(Status))
-def change_crawl(crawl_id: CrawlId, options: Annotated[dict[str, Any], _options(control.SETTABLE), Body()]) -> Response:
+def change_crawl(crawl_id: CrawlId, options: Annotated[dict[str, Any], _options(SETTABLE), Body()]) -> Response:
     """Changes options, as `crawlyard set` does. null lifts a limit."""
-    remote.change_options(crawl_id, options)
+    control.change_options(crawl_id, options, REMOTE)
     return reply(current_status(crawl_id))
 
 
@@ -106,22 +112,22 @@ def change_crawl(crawl_id: CrawlId, options: Annotated[dict[str, Any], _options(
 def delete_crawl(crawl_id: CrawlId, force: Annotated[bool, Query(description="Even if it runs.")] = False) -> None:
     """Deletes the crawl and all its pages. One that is running gives 409, unless force=true."""
     try:
-        control.delete(crawl_id, force=force)
-    except control.CrawlRunningError:
-        raise control.CrawlRunningError(f"Crawl {crawl_id} is running: cancel it first, or add ?force=true.") from None
+        delete_by_request(crawl_id, force=force)
+    except CrawlRunningError:
+        raise CrawlRunningError(f"Crawl {crawl_id} is running: cancel it first, or add ?force=true.") from None
 
 
 @router.post("/crawls/{crawl}/urls", responses=typed(Queued))
 def add_urls(crawl_id: CrawlId, urls: Annotated[list[str], Body(embed=True)]) -> Response:
     """Adds seeds, as `crawlyard add` does."""
-    return reply(Queued(remote.add_urls(crawl_id, urls)))
+    return reply(Queued(control.add_urls(crawl_id, Seeds(typed_seeds(urls)), REMOTE)))
 
 
 @router.post("/crawls/{crawl}/recrawl", status_code=201, responses=typed(Status, 201))
 def recrawl(crawl_id: CrawlId, changes: NameAndOptions | None = None) -> Response:
     """Starts a new crawl with this one's seeds and options, but for those given, and answers with its status."""
     changes = changes or NameAndOptions()
-    return reply(current_status(start_crawl(remote.next_request(crawl_id, changes.options, changes.name))), 201)
+    return reply(current_status(start_crawl(repeat_request(crawl_id, changes.options, changes.name, REMOTE))), 201)
 
 
 @router.post("/crawls/{crawl}/{action}", responses=typed(Status))
@@ -131,16 +137,16 @@ def control_crawl(crawl_id: CrawlId, action: Action) -> Response:
     return reply(current_status(crawl_id))
 
 
-@router.get("/schedules", responses=typed(Part[Schedule]))
+@router.get("/schedules", responses=typed(ResultPage[Schedule]))
 def get_schedules() -> Response:
     """Lists all schedules, oldest first."""
-    return reply(Part(schedules.list_schedules(), None))
+    return reply(ResultPage(schedules.list_schedules(), None))
 
 
 @router.post("/schedules", status_code=201, responses=typed(Schedule, 201))
 def create_schedule(new: NewSchedule, request: Request) -> Response:
     """Repeats a crawl on a cron schedule."""
-    crawl = new.screened(request.app.state.demo)
+    crawl = new.request(request.app.state.trust)
     return reply(schedules.add_schedule(crawl, new.cron, new.timezone, new.keep), 201)
 
 

@@ -5,17 +5,20 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Depends, Request, Response
 from msgspec.structs import asdict
 
-from crawlyard.api.reports.audit import Masker, audit, find_check
-from crawlyard.api.reports.overview import Listing, refresh, windows
-from crawlyard.api.reports.pages import duplicates_coverage
-from crawlyard.api.reports.urls import page_details
-from crawlyard.api.results import Status
 from crawlyard.dashboard import background, downloads
 from crawlyard.dashboard.routes.parameters import CrawlId, PageId
 from crawlyard.dashboard.templating import audit_report
+from crawlyard.reports import listings
+from crawlyard.reports.analysis.refresh import refresh
 from crawlyard.reports.audit.check import Check
+from crawlyard.reports.audit.report import audit, find_check
+from crawlyard.reports.duplicates import duplicates_coverage
+from crawlyard.reports.listings import Listing
+from crawlyard.reports.masking import Masker
+from crawlyard.reports.status import Status
+from crawlyard.reports.url_details import page_details
 
-from .rendering import Asked, Crawl, Paging, render
+from .rendering import Asked, Crawl, ListQuery, render
 
 router = APIRouter(prefix="/crawls/{crawl}")
 NamedCheck = Annotated[Check, Depends(find_check)]
@@ -27,7 +30,9 @@ def _sources(finding: dict[str, Any]) -> list[str]:
     return [*urls, f"(and {more:,} more: see the audit's workbook)"] if urls and more > 0 else urls
 
 
-def _download(crawl: Status, analysis: str, name: str, asked: Paging, listing: Listing, fields: list[str]) -> Response:
+def _download(
+    crawl: Status, analysis: str, name: str, asked: ListQuery, listing: Listing, fields: list[str]
+) -> Response:
     refresh(crawl.id, analysis)
     return downloads.table(f"crawl-{crawl.id}-{name}", asked.format, fields, map(Masker(crawl.id).mask, listing.rows()))
 
@@ -48,7 +53,7 @@ def report(crawl_id: CrawlId) -> Response:
 
 @router.get("/audit/{name}")
 def findings(request: Request, crawl: Crawl, check: NamedCheck, asked: Asked, cause: str = "") -> Response:
-    listing = windows.findings(crawl.id, check.name, cause or None)
+    listing = listings.findings(crawl.id, check.name, cause or None)
     if asked.format:
         refresh(crawl.id, "audit")
         rows = (row | {"linked_from": _sources(row)} for row in map(Masker(crawl.id).mask, listing.rows()))
@@ -58,7 +63,7 @@ def findings(request: Request, crawl: Crawl, check: NamedCheck, asked: Asked, ca
     found = audit(crawl.id, 0, only=[check.name], refreshes=False)
     reasons = {each.check: each.reason for each in found.coverage.checks} if found.coverage else {}
     given = {
-        "shown": asked.of(listing.window),
+        "shown": asked.of(listing.page),
         "group": next(iter(found.checks), None),
         "not_run": reasons.get(check.name),
     }
@@ -67,7 +72,7 @@ def findings(request: Request, crawl: Crawl, check: NamedCheck, asked: Asked, ca
 
 @router.get("/audit/{name}/{page_id}")
 def finding(request: Request, crawl: Crawl, check: NamedCheck, page_id: PageId, asked: Asked) -> Response:
-    listing = windows.finding_links(crawl.id, check.name, page_id)
+    listing = listings.finding_links(crawl.id, check.name, page_id)
     if asked.format:
         fields = ["source_url", "target", "anchor", "placement"]
         return _download(crawl, "audit", f"{check.name}-{page_id}", asked, listing, fields)
@@ -75,17 +80,17 @@ def finding(request: Request, crawl: Crawl, check: NamedCheck, page_id: PageId, 
     shown = None
     if not fresh.is_coming:
         question = ("finding", check.name, page_id, asked.page, fresh.at)
-        shown = background.answer(question, [crawl], lambda: asked.of(listing.window))
+        shown = background.answer(question, [crawl], lambda: asked.of(listing.page))
     given = {"page_id": page_id, "url": page_details(page_id).url, "shown": shown}
     return render(request, "finding.html", crawl=crawl, check=check, fresh=fresh, **given)
 
 
 @router.get("/duplicates")
 def duplicates(request: Request, crawl: Crawl, asked: Asked) -> Response:
-    listing = windows.duplicates(crawl.id)
+    listing = listings.duplicates(crawl.id)
     if asked.format:
         fields = ["kind", "cluster", "members", "url", "similarity", "similar_to"]
         return _download(crawl, "duplicates", "duplicates", asked, listing, fields)
     fresh = background.analysis(crawl, "duplicates")
-    given = {"shown": asked.of(listing.window), "coverage": duplicates_coverage(crawl.id)}
+    given = {"shown": asked.of(listing.page), "coverage": duplicates_coverage(crawl.id)}
     return render(request, "duplicates.html", crawl=crawl, fresh=fresh, **given)

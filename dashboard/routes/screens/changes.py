@@ -5,11 +5,12 @@ from typing import Any
 from fastapi import APIRouter, Request, Response
 from msgspec.structs import asdict
 
-from crawlyard.api.progress import current_status, find_crawl, list_crawls
-from crawlyard.api.reports.diff import baseline, diff, mapped_hosts
-from crawlyard.api.results import Change, Diff, Status
 from crawlyard.dashboard import background, downloads
 from crawlyard.dashboard.routes.parameters import OtherCrawl
+from crawlyard.reports.analysis.diff import Change, Diff, diff, mapped_hosts
+from crawlyard.reports.crawls import baseline_of, find_crawl, list_crawls
+from crawlyard.reports.paging import Paging
+from crawlyard.reports.status import Status, current_status
 from crawlyard.runtime.errors import UsageError
 
 from .rendering import Asked, Crawl, go_to, render
@@ -44,9 +45,9 @@ def changes(
         mapped_hosts(map_host)
     except UsageError:
         return go_to(request, f"/crawls/{crawl.id}/diff", "Write the two hosts like staging.example.com=example.com.")
-    other_id = find_crawl(old) if old not in ("", "0") else baseline(crawl.id)
+    other_id = find_crawl(old) if old not in ("", "0") else baseline_of(crawl)
     other = [current_status(other_id)] if other_id and other_id != crawl.id else []
-    offered = (*list_crawls(_OFFERED, name=crawl.name).items, *list_crawls(_OFFERED).items, *other)
+    offered = (*list_crawls(Paging(_OFFERED), crawl.name).items, *list_crawls(Paging(_OFFERED)).items, *other)
     pair = sorted([*other, crawl], key=lambda each: each.id) if other else []
     if pair and asked.format:
         rows = map(asdict, _chosen(diff(pair[0].id, pair[1].id, map_host or None), change, value))

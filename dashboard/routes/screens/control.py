@@ -2,18 +2,22 @@
 
 from fastapi import APIRouter, Request, Response
 
-from crawlyard.api import control
-from crawlyard.api.progress import current_status
-from crawlyard.api.results import Status
-from crawlyard.api.start import start_crawl
-from crawlyard.crawling.policy.seeds import split_urls
-from crawlyard.dashboard import remote
+from crawlyard.crawling.options.fields import SETTABLE
+from crawlyard.crawling.policy.typed_urls import split_urls
 from crawlyard.dashboard.forms.double_clicks import start_once
 from crawlyard.dashboard.forms.fields import filled_in, groups_of
 from crawlyard.dashboard.forms.reading import Form, Posted
 from crawlyard.dashboard.routes.parameters import ACTIONS, Action, CrawlId
+from crawlyard.reports.status import Status, current_status
 from crawlyard.runtime.errors import UsageError
 from crawlyard.runtime.wording import plural
+from crawlyard.services import control
+from crawlyard.services.corpus.sync import corpora_deleted_with
+from crawlyard.services.crawl_requests.builder import repeat_request
+from crawlyard.services.crawl_requests.trust import REMOTE
+from crawlyard.services.lists.seed_list import Seeds, typed_seeds
+from crawlyard.services.pruning.crawls import delete_by_request
+from crawlyard.services.start import start_crawl
 
 from .rendering import Crawl, go_to, render
 
@@ -22,7 +26,7 @@ router = APIRouter(prefix="/crawls/{crawl}")
 
 def _settings(request: Request, crawl: Status, form: Form | None = None, adding: Form | None = None) -> Response:
     forms = {"form": form or Form(filled_in(crawl.options)), "adding": adding or Form()}
-    groups = groups_of(remote.offered(control.SETTABLE))
+    groups = groups_of(REMOTE.allowed_options(SETTABLE))
     return render(request, "settings.html", 422 if form or adding else 200, crawl=crawl, groups=groups, **forms)
 
 
@@ -33,11 +37,11 @@ def settings(request: Request, crawl: Crawl) -> Response:
 
 @router.post("/settings")
 def change_settings(request: Request, crawl: Crawl, form: Posted) -> Response:
-    changes = form.options(remote.offered(control.SETTABLE))
+    changes = form.options(REMOTE.allowed_options(SETTABLE))
     if not form.problems:
         with form.noting():
             if changes:
-                remote.change_options(crawl.id, changes)
+                control.change_options(crawl.id, changes, REMOTE)
             return go_to(
                 request, f"/crawls/{crawl.id}", "The settings are saved." if changes else "Nothing was changed."
             )
@@ -47,11 +51,10 @@ def change_settings(request: Request, crawl: Crawl, form: Posted) -> Response:
 @router.post("/urls")
 def add_urls(request: Request, crawl: Crawl, form: Posted) -> Response:
     with form.noting("urls"):
-        if not (texts := split_urls(form.text("urls"))):
-            raise UsageError("Give a URL to add.")
+        texts = split_urls(form.text("urls"))
         if any(text.startswith("/") for text in texts):
             raise UsageError("Give each URL whole, with its host.")
-        queued = remote.add_urls(crawl.id, texts)
+        queued = control.add_urls(crawl.id, Seeds(typed_seeds(texts)), REMOTE)
         others = (
             " What was not queued is known already or skipped: search for a URL to see why."
             if queued < len(texts)
@@ -62,7 +65,7 @@ def add_urls(request: Request, crawl: Crawl, form: Posted) -> Response:
 
 
 def _again(request: Request, crawl: Status, form: Form) -> Response:
-    given = {"crawl": crawl, "form": form, "groups": groups_of(remote.offered())}
+    given = {"crawl": crawl, "form": form, "groups": groups_of(REMOTE.allowed_options())}
     return render(request, "again.html", 422 if form.problems else 200, **given)
 
 
@@ -73,9 +76,9 @@ def again(request: Request, crawl: Crawl) -> Response:
 
 @router.post("/again")
 def crawl_again(request: Request, crawl: Crawl, form: Posted) -> Response:
-    changes = form.options(remote.offered())
+    changes = form.options(REMOTE.allowed_options())
     with form.noting():
-        repeat = remote.next_request(crawl.id, changes, form.text("name") or None)
+        repeat = repeat_request(crawl.id, changes, form.text("name") or None, REMOTE)
         if not form.problems:
             return go_to(request, f"/crawls/{start_once(request.url.path, form, lambda: start_crawl(repeat))}")
     return _again(request, crawl, form)
@@ -83,12 +86,12 @@ def crawl_again(request: Request, crawl: Crawl, form: Posted) -> Response:
 
 @router.get("/delete")
 def confirm_deletion(request: Request, crawl: Crawl) -> Response:
-    return render(request, "delete.html", crawl=crawl, deletes_corpus=bool(control.corpora_deleted_with([crawl.id])))
+    return render(request, "delete.html", crawl=crawl, deletes_corpus=bool(corpora_deleted_with([crawl.id])))
 
 
 @router.post("/delete")
 def delete(request: Request, crawl: Crawl) -> Response:
-    control.delete(crawl.id, force=True)
+    delete_by_request(crawl.id, force=True)
     return go_to(request, "/", f"Crawl {crawl.id} ({crawl.name}) is deleted.")
 
 

@@ -3,20 +3,24 @@
 from fastapi import APIRouter, Request, Response
 from msgspec.structs import asdict
 
-from crawlyard.api.progress import list_crawls
-from crawlyard.api.reports import overview
-from crawlyard.api.reports.overview import Window
-from crawlyard.api.start import start_crawl
-from crawlyard.crawling.policy.seeds import SeedList, split_urls
-from crawlyard.dashboard import downloads, remote
+from crawlyard.crawling.policy.typed_urls import split_urls
+from crawlyard.dashboard import downloads
+from crawlyard.dashboard.advice import on_screen
 from crawlyard.dashboard.forms.double_clicks import start_once
 from crawlyard.dashboard.forms.fields import groups_of
 from crawlyard.dashboard.forms.reading import Form, Posted
-from crawlyard.dashboard.wording import on_screen
-from crawlyard.models.crawl_requests import CrawlRequest, check_name
+from crawlyard.dashboard.routes.parameters import LARGEST_ID
+from crawlyard.reports.crawls import list_crawls
+from crawlyard.reports.paging import Paging
+from crawlyard.reports.status import live_workers, queue_depths
 from crawlyard.runtime.errors import UsageError
+from crawlyard.services.crawl_requests.builder import build_request
+from crawlyard.services.crawl_requests.request import CrawlRequest, check_name
+from crawlyard.services.crawl_requests.trust import REMOTE, Trust
+from crawlyard.services.lists.seed_list import SeedList, Seeds, typed_seeds
+from crawlyard.services.start import start_crawl
 
-from .rendering import Asked, Paging, go_to, render
+from .rendering import Asked, ListQuery, go_to, render
 
 router = APIRouter()
 _FIELDS = [
@@ -35,43 +39,41 @@ _FIELDS = [
 _PROBLEMS_SHOWN = 3
 
 
-def _some_crawls(offset: int, limit: int) -> Window:
-    return Window(list_crawls(limit, offset=offset).items, overview.count_crawls())
-
-
-def _home(request: Request, asked: Paging, form: Form) -> Response:
-    given = {"shown": asked.of(_some_crawls), "form": form, "groups": groups_of(remote.offered())}
+def _home(request: Request, asked: ListQuery, form: Form) -> Response:
+    given = {"shown": asked.of(list_crawls), "form": form, "groups": groups_of(REMOTE.allowed_options())}
     return render(request, "crawls.html", 422 if form.problems else 200, **given)
 
 
 @router.get("/")
 def crawls(request: Request, asked: Asked) -> Response:
     if asked.format:
-        rows = (asdict(each) | each.counts for each in list_crawls(overview.count_crawls() + 1).items)
+        rows = (asdict(each) | each.counts for each in list_crawls(Paging(LARGEST_ID)).items)
         return downloads.table("crawls", asked.format, _FIELDS, rows)
-    return _home(request, asked, Form({"urls": request.app.state.demo or ""}))
+    return _home(request, asked, Form({"urls": request.app.state.trust.demo or ""}))
 
 
-def _read_request(form: Form, demo: str | None) -> tuple[CrawlRequest | None, SeedList]:
+def _read_request(form: Form, trust: Trust) -> tuple[CrawlRequest | None, SeedList]:
     """Makes the request that the form describes. If it has problems, as many as can be are noted."""
-    given, texts, name = form.options(remote.offered()), split_urls(form.text("urls")), form.text("name") or None
+    given, texts, name = (
+        form.options(REMOTE.allowed_options()),
+        split_urls(form.text("urls")),
+        form.text("name") or None,
+    )
     listed, checks_rows = SeedList(), form.text("list_use") == "check"
     with form.noting("list"):
         listed = form.seed_list("list", with_columns=checks_rows)
         if checks_rows and not listed.urls:
             raise UsageError("Paste the list to check, or choose its file.")
     with form.noting("urls"):
-        if texts and listed.rows:
-            raise UsageError("Only the listed URLs are checked: leave this empty.")
         if not texts and not listed.urls and "list" not in form.problems:
             raise UsageError("Give the address of a site, such as https://example.com/.")
-        remote.screen_addresses(remote.seeds(texts).urls, listed.urls, given.get("resolve", ()), demo)
+        trust.check_seeds(Seeds(typed_seeds(texts), listed), given.get("resolve", ()))
     with form.noting():
         check_name(name or "unnamed")
     crawl = None
     if texts or listed.urls:
         with form.noting():  # options that do not go together
-            crawl = remote.new_request(texts, name, given, demo, listed)
+            crawl = build_request(Seeds(typed_seeds(texts), listed), given, name, trust)
     return crawl, listed
 
 
@@ -85,16 +87,16 @@ def _note_on(listed: SeedList) -> str:
 
 @router.post("/")
 def start(request: Request, form: Posted) -> Response:
-    crawl, listed = _read_request(form, request.app.state.demo)
+    crawl, listed = _read_request(form, request.app.state.trust)
     if crawl and not form.problems:
         with form.noting():
             return go_to(request, f"/crawls/{start_once('/', form, lambda: start_crawl(crawl))}", _note_on(listed))
-    return _home(request, Paging(), form)
+    return _home(request, ListQuery(), form)
 
 
 @router.get("/workers")
 def workers(request: Request) -> Response:
-    return render(request, "workers.html", workers=overview.live_workers(), depths=overview.queue_depths())
+    return render(request, "workers.html", workers=live_workers(), depths=queue_depths())
 
 
 @router.get("/api/docs")

@@ -5,12 +5,14 @@ from typing import Any, NamedTuple
 
 from fastapi import APIRouter, Request, Response
 
-from crawlyard.api.health import can_be_accepted
-from crawlyard.api.progress import current_status, stats
-from crawlyard.api.reports import audit, diff, overview
-from crawlyard.api.results import Diff, Status
 from crawlyard.dashboard import background, charts
+from crawlyard.reports.analysis.diff import Diff
 from crawlyard.reports.audit.checks import CHECKS_BY_NAME
+from crawlyard.reports.audit.report import audit
+from crawlyard.reports.crawls import baseline_of
+from crawlyard.reports.overview import history, pages_by_depth, recent_failures
+from crawlyard.reports.status import Status, current_status, domains_of, stats_over_time
+from crawlyard.services.health import can_be_accepted
 
 from .changes import compared
 from .rendering import Crawl, render
@@ -45,11 +47,11 @@ def _results(crawl: Status) -> dict[str, Any] | None:
     """Gathers what the audit and the series tell of an ended crawl. Returns None while the audit is worked out."""
     if background.analysis(crawl, "audit").is_coming:
         return None
-    baseline = diff.baseline(crawl.id)
+    baseline = baseline_of(crawl)
     changes = compared(current_status(baseline), crawl, None) if baseline else None
-    folder, runs = folder_of(crawl, ""), overview.history(crawl.name, RUNS_SHOWN)
+    folder, runs = folder_of(crawl, ""), history(crawl.name, RUNS_SHOWN)
     return {
-        "audit": audit.audit(crawl.id, 0, refreshes=False),
+        "audit": audit(crawl.id, 0, refreshes=False),
         "baseline": baseline,
         "changes": changes,
         "setbacks": _setbacks(changes) if changes else [],
@@ -62,7 +64,7 @@ def _results(crawl: Status) -> dict[str, Any] | None:
 @router.get("")
 def overview_screen(request: Request, crawl: Crawl) -> Response:
     has_results = crawl.health in ("ok", "partial") and not crawl.counts["queued"]
-    depths = overview.pages_by_depth(crawl.id, DEEPEST)
+    depths = pages_by_depth(crawl.id, DEEPEST)
     return render(
         request,
         "overview.html",
@@ -70,10 +72,10 @@ def overview_screen(request: Request, crawl: Crawl) -> Response:
         can_be_accepted=can_be_accepted(crawl),
         has_results=has_results,
         results=_results(crawl) if has_results else None,
-        pace=charts.over_time(stats(crawl.id, 90), crawl.state == "running"),
+        pace=charts.over_time(stats_over_time(crawl.id, 90), crawl.state == "running"),
         depths=charts.by_depth(crawl.id, depths, DEEPEST),
-        domains=overview.domains_of(crawl.id, DOMAINS_SHOWN + 1),
-        failures=overview.recent_failures(crawl.id, FAILURES_SHOWN),
+        domains=domains_of(crawl.id, DOMAINS_SHOWN + 1),
+        failures=recent_failures(crawl.id, FAILURES_SHOWN),
         most_domains=DOMAINS_SHOWN,
     )
 

@@ -7,14 +7,20 @@ from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import RedirectResponse
+from msgspec.structs import asdict
 
-from crawlyard.api.progress import current_status
-from crawlyard.api.reports.exports import EVERYTHING
-from crawlyard.api.reports.overview import redirects_to, refresh, windows
-from crawlyard.api.reports.pages import PageFilter, sorts_by_rank
-from crawlyard.api.reports.urls import crawl_of, find_url, links_of, page_details
 from crawlyard.dashboard import background, downloads
+from crawlyard.dashboard.advice import error_on_screen
 from crawlyard.dashboard.routes.parameters import Filter, Limit, PageId
+from crawlyard.reports import listings
+from crawlyard.reports.analysis.refresh import refresh
+from crawlyard.reports.analysis.search import search
+from crawlyard.reports.export.selection import EVERYTHING
+from crawlyard.reports.page_lists import list_pages, sorted_pages, sorts_by_rank
+from crawlyard.reports.pages import PageFilter
+from crawlyard.reports.paging import Paging
+from crawlyard.reports.status import current_status
+from crawlyard.reports.url_details import crawl_of, find_url, links_of, page_details, redirects_to
 from crawlyard.runtime.errors import NotFoundError, UsageError
 
 from .rendering import Asked, Crawl, render
@@ -31,17 +37,19 @@ _MAYBE_A_URL = re.compile(r"[^\s/]+[.:][^\s/]+(?:/|$)")
 def pages(request: Request, crawl: Crawl, only: Filter, asked: Asked, sort: str = "found") -> Response:
     if asked.format:
         refresh(crawl.id, "rank")
-        fields = EVERYTHING.fields(asked.format)
-        rows = windows.sorted_pages(crawl.id, only, sort, fields)
+        fields = EVERYTHING.fields(is_spreadsheet=True)
+        rows = sorted_pages(crawl.id, only, sort, fields)
         return downloads.table(f"crawl-{crawl.id}-pages", asked.format, fields, rows)
     needs_rank = sorts_by_rank(sort) or crawl.finished_at is not None
     fresh = background.analysis(crawl, "rank") if needs_rank else None
-    shown = asked.of(partial(windows.pages, crawl.id, only, sort))
+    shown = asked.of(partial(list_pages, crawl.id, only, sort, refreshes_rank=False))
     return render(request, "pages.html", crawl=crawl, sort=sort, fresh=fresh, shown=shown)
 
 
 @router.get("/crawls/{crawl}/search")
-def search(request: Request, crawl: Crawl, asked: Asked, q: Annotated[str, Query(max_length=10_000)] = "") -> Response:
+def search_screen(
+    request: Request, crawl: Crawl, asked: Asked, q: Annotated[str, Query(max_length=10_000)] = ""
+) -> Response:
     """Leads to the URL that `q` is, if the crawl has seen it. Otherwise it looks for words."""
     if not (q := q.strip()):
         return RedirectResponse(f"/crawls/{crawl.id}/pages", 303)
@@ -51,16 +59,23 @@ def search(request: Request, crawl: Crawl, asked: Asked, q: Annotated[str, Query
             with suppress(UsageError):
                 return RedirectResponse(f"/pages/{find_url(crawl.id, q)}", 303)
         except NotFoundError as error:
-            unseen = str(error) if "/" in q else None  # "Node.js" is a word
+            unseen = error_on_screen(error) if "/" in q else None  # "Node.js" is a word
     if asked.format:
         refresh(crawl.id, "search")
-        rows = windows.hits(crawl.id, q, 0, None).rows
+        rows = map(asdict, search(crawl.id, q, Paging(crawl.counts["fetched"] + 1)).items)
         return downloads.table(f"crawl-{crawl.id}-search", asked.format, ["url", "title", "score", "snippet"], rows)
     fresh, shown = background.analysis(crawl, "search"), None
     if not fresh.is_coming:
-        read = partial(asked.of, partial(windows.hits, crawl.id, q))
+        read = partial(asked.of, partial(search, crawl.id, q))
         shown = background.answer(("hits", q, asked.page, fresh.at), [crawl], read)
-    read_named = partial(windows.pages, crawl.id, PageFilter(containing=q[:500]), "found", 0, NAMED_SHOWN)
+    read_named = partial(
+        list_pages,
+        crawl.id,
+        PageFilter(containing=q[:500]),
+        "found",
+        Paging(NAMED_SHOWN, with_total=True),
+        refreshes_rank=False,
+    )
     named = background.answer(("named", q), [crawl], read_named)
     return render(request, "search.html", crawl=crawl, q=q, unseen=unseen, fresh=fresh, shown=shown, named=named)
 
@@ -95,11 +110,11 @@ def all_links(
     request: Request, page_id: PageId, direction: Literal["in", "out", "redirects"], asked: Asked
 ) -> Response:
     found = page_details(page_id)
-    crawl, listing = current_status(found.crawl_id), windows.links(found.crawl_id, page_id, direction)
+    crawl, listing = current_status(found.crawl_id), listings.links(found.crawl_id, page_id, direction)
     if asked.format:
         fields = ["url", "status", "hops"] if direction == "redirects" else ["url", "status", "kind", "anchor", "rel"]
         return downloads.table(f"page-{page_id}-links-{direction}", asked.format, fields, listing.rows())
-    shown = background.answer((direction, page_id, asked.page), [crawl], lambda: asked.of(listing.window))
+    shown = background.answer((direction, page_id, asked.page), [crawl], lambda: asked.of(listing.page))
     return render(request, "links.html", crawl=crawl, page_id=page_id, url=found.url, direction=direction, shown=shown)
 
 

@@ -8,11 +8,10 @@ from urllib.parse import quote, unquote, urlencode
 from fastapi import Depends, Query, Request, Response
 from fastapi.responses import HTMLResponse
 
-from crawlyard.api.progress import current_status
-from crawlyard.api.reports.overview import Window
-from crawlyard.api.results import Status
 from crawlyard.dashboard.routes.parameters import CrawlId
 from crawlyard.dashboard.templating import templates
+from crawlyard.reports.paging import Paging, ResultPage
+from crawlyard.reports.status import Status, current_status
 
 ROWS = 50
 _NOTE_COOKIE = "crawlyard_note"
@@ -37,21 +36,20 @@ class Shown:
 
 
 @dataclass(frozen=True)
-class Paging:
+class ListQuery:
     """Which part of a list is asked for. With a `format`, it is the whole list as a file."""
 
     page: Annotated[int, Query(ge=1, le=10**9)] = 1
     format: Literal["", "csv", "xlsx"] = ""
 
-    def of(self, read: Callable[[int, int], Window]) -> Shown:
-        """Reads the part, given a function of offset and limit. Past the end, it takes the last."""
-        shown = Shown(*read((self.page - 1) * ROWS, ROWS), self.page)
-        if shown.page > shown.last_page:
-            return Shown(*read((shown.last_page - 1) * ROWS, ROWS), shown.last_page)
-        return shown
+    def of(self, read: Callable[[Paging], ResultPage[Any]]) -> Shown:
+        """Reads the requested page of a list. If that is past the end, it reads the last one."""
+        found = read(Paging(ROWS, offset=(self.page - 1) * ROWS, with_total=True))
+        shown = Shown(found.items, found.total or 0, self.page)
+        return shown if self.page <= shown.last_page else ListQuery(shown.last_page).of(read)
 
     def of_all(self, rows: Sequence[Any]) -> Shown:
-        return self.of(lambda offset, limit: Window(list(rows[offset : offset + limit]), len(rows)))
+        return self.of(lambda paging: paging.slice(rows))
 
 
 def _status(crawl_id: CrawlId) -> Status:
@@ -59,7 +57,7 @@ def _status(crawl_id: CrawlId) -> Status:
 
 
 Crawl = Annotated[Status, Depends(_status)]
-Asked = Annotated[Paging, Depends()]
+Asked = Annotated[ListQuery, Depends()]
 
 
 def render(request: Request, template: str, status: int = 200, /, **given: Any) -> HTMLResponse:

@@ -6,14 +6,17 @@ from zoneinfo import available_timezones
 from fastapi import APIRouter, Request, Response
 from msgspec.structs import asdict
 
-from crawlyard.api import schedules
-from crawlyard.api.progress import find_crawl, list_crawls
-from crawlyard.api.results import Schedule
-from crawlyard.dashboard import downloads, remote
+from crawlyard.dashboard import downloads
 from crawlyard.dashboard.forms.reading import Form, Posted
+from crawlyard.reports.crawls import find_crawl, list_crawls
+from crawlyard.reports.paging import Paging
 from crawlyard.runtime.errors import NotFoundError, UsageError
+from crawlyard.services import schedules
+from crawlyard.services.crawl_requests.builder import repeat_request
+from crawlyard.services.crawl_requests.trust import REMOTE
+from crawlyard.services.schedules import Schedule
 
-from .rendering import Asked, Paging, go_to, render
+from .rendering import Asked, ListQuery, go_to, render
 
 router = APIRouter(prefix="/schedules")
 USUAL_TIMES = {
@@ -30,8 +33,8 @@ def _zones() -> dict[str, str]:
     return {name: name.replace("_", " ") for name in sorted(available_timezones()) if "/" in name or name == "UTC"}
 
 
-def _screen(request: Request, asked: Paging, form: Form) -> Response:
-    latest = {crawl.name: crawl.id for crawl in reversed(list_crawls(_OFFERED).items)}
+def _screen(request: Request, asked: ListQuery, form: Form) -> Response:
+    latest = {crawl.name: crawl.id for crawl in reversed(list_crawls(Paging(_OFFERED)).items)}
     crawls = {str(crawl_id): f"{name} #{crawl_id}" for name, crawl_id in sorted(latest.items())}
     if chosen := form.text("crawl"):
         crawls.setdefault(chosen, f"Crawl #{chosen}")
@@ -53,17 +56,17 @@ def add_schedule(request: Request, form: Posted) -> Response:
     form.problems = schedules.problems(cron, timezone, keep)
     with form.noting("crawl"):
         try:
-            repeat = remote.next_request(find_crawl(form.text("crawl")), {}, None)
+            repeat = repeat_request(find_crawl(form.text("crawl")), {}, None, REMOTE)
         except NotFoundError:
             raise UsageError("That crawl has been deleted: choose another.") from None
         if not form.problems:
             added = schedules.add_schedule(repeat, cron, timezone, int(keep) if keep else None)
             note = f"{added.name} is scheduled. {schedules.describe_caps(repeat) or ''}"
             return go_to(request, "/schedules", note.strip())
-    return _screen(request, Paging(), form)
+    return _screen(request, ListQuery(), form)
 
 
 @router.post("/{schedule_id}/remove")
 def remove_schedule(request: Request, schedule_id: int) -> Response:
-    schedules.remove_schedule(schedule_id)
+    schedules.remove_schedule(str(schedule_id))
     return go_to(request, "/schedules", "The schedule is removed. Its crawls stay.")

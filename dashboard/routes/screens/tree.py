@@ -4,9 +4,10 @@ from typing import Any
 
 from fastapi import APIRouter, Request, Response
 
-from crawlyard.api.reports import overview
-from crawlyard.api.results import Status
 from crawlyard.dashboard import background, charts, downloads
+from crawlyard.reports.analysis.refresh import refresh
+from crawlyard.reports.overview import branches
+from crawlyard.reports.status import Status
 
 from .rendering import Asked, Crawl, render
 
@@ -15,10 +16,10 @@ router = APIRouter(prefix="/crawls/{crawl}")
 
 def _entries(crawl_id: int, prefix: str) -> tuple[str, list[dict[str, Any]]]:
     """Lists what is in a folder. From the top, it first goes down as long as there is only one way."""
-    rows, is_top = overview.branches(crawl_id, prefix), not prefix
+    rows, is_top = branches(crawl_id, prefix), not prefix
     while is_top and len(rows) == 1 and rows[0]["is_folder"]:
         prefix += rows[0]["name"]
-        rows = overview.branches(crawl_id, prefix)
+        rows = branches(crawl_id, prefix)
     return prefix, rows
 
 
@@ -39,7 +40,7 @@ def _folders_above(prefix: str) -> list[tuple[str, str]]:
 @router.get("/tree")
 def tree(request: Request, crawl: Crawl, asked: Asked, prefix: str = "") -> Response:
     if asked.format:
-        overview.refresh(crawl.id, "audit")
+        refresh(crawl.id, "audit")
         prefix, rows = _entries(crawl.id, prefix)
         entries = (row | {"url": prefix + row["name"]} for row in rows)
         return downloads.table(

@@ -24,7 +24,7 @@ CHECKS = (
         title="HTTPS pages that load over HTTP",
         why="Browsers block such scripts, styles and frames, and may block images.",
         fix="Load them over https://.",
-        query="""SELECT source_id, target_url, NULL, NULL FROM l
+        query="""SELECT source_id, target_url, NULL, NULL FROM audited_links
                  WHERE is_https AND letter ~ '[ijsvf]' AND target_url LIKE 'http:%%'""",
         about=About.ITEMS,
         needs=(Need.HTTPS, Need.LINKS),
@@ -35,7 +35,7 @@ CHECKS = (
         title="Images with no alt",
         why="Screen readers and search engines cannot tell what they show.",
         fix='Add alt text, or alt="" for decoration.',
-        query="""SELECT source_id, target_url, NULL, NULL FROM l
+        query="""SELECT source_id, target_url, NULL, NULL FROM audited_links
                  WHERE letter = 'i' AND anchor IS NULL AND rel IS NULL""",
         about=About.ITEMS,
         needs=(Need.HTML, Need.LINKS),
@@ -57,7 +57,7 @@ CHECKS = (
         title="Images whose alt is a file name",
         why="A screen reader reads it out, and it says nothing about the picture.",
         fix="Describe the image, or write an empty alt for decoration.",
-        query=r"""SELECT source_id, target_url, anchor, NULL FROM l
+        query=r"""SELECT source_id, target_url, anchor, NULL FROM audited_links
                   WHERE letter = 'i' AND is_content AND anchor ~* '^\S+\.(jpe?g|png|gif|webp|avif|svg)$'""",
         about=About.ITEMS,
         needs=(Need.CONTENT, Need.LINKS),
@@ -80,7 +80,7 @@ CHECKS = (
         title="Images with no width and height",
         why="Unless a stylesheet keeps their room, the page jumps as they load.",
         fix="Give each <img> its width and height.",
-        query="SELECT id, facts ->> 'unsized_images' FROM p WHERE is_content AND facts ? 'unsized_images'",
+        query="SELECT id, facts ->> 'unsized_images' FROM audited_pages WHERE is_content AND facts ? 'unsized_images'",
         needs=(Need.CONTENT, Need.RECENT),
     ),
     Check(

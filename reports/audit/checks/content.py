@@ -12,7 +12,7 @@ CHECKS = (
         title="No H1",
         why="Readers and screen readers lack the page's main heading.",
         fix="Add one <h1>.",
-        query="SELECT id, NULL FROM p WHERE is_content AND h1_count = 0",
+        query="SELECT id, NULL FROM audited_pages WHERE is_content AND h1_count = 0",
     ),
     Check(
         name="h1_empty",
@@ -20,7 +20,7 @@ CHECKS = (
         title="An empty H1",
         why="Readers and screen readers lack the page's main heading.",
         fix="Put the page's subject in it. If it holds a logo, give that alt text.",
-        query="SELECT id, NULL FROM p WHERE is_content AND facts ? 'has_empty_h1'",
+        query="SELECT id, NULL FROM audited_pages WHERE is_content AND facts ? 'has_empty_h1'",
         needs=(Need.CONTENT, Need.RECENT),
     ),
     Check(
@@ -30,7 +30,7 @@ CHECKS = (
         why="Search engines index few of the pages, and may take them for doorway pages.",
         fix="Merge the copies, or give each something of its own to say.",
         query="""SELECT min(page_id), count(page_id) || ' of ' || count(*) || ' pages are duplicates', count(page_id)
-                 FROM p LEFT JOIN (SELECT DISTINCT page_id FROM alike) copies ON page_id = id WHERE is_content
+                 FROM audited_pages LEFT JOIN (SELECT DISTINCT page_id FROM alike) copies ON page_id = id WHERE is_content
                  GROUP BY host HAVING count(page_id) >= 5 AND count(page_id) > count(*) / 2.0""",
         about=About.SITE,
     ),
@@ -58,7 +58,7 @@ CHECKS = (
         title="A lang that is no language tag",
         why="Screen readers and translators cannot use it.",
         fix="Write it like en or en-GB, with a hyphen.",
-        query="""SELECT id, language FROM p
+        query="""SELECT id, language FROM audited_pages
                  WHERE is_content AND language IN (SELECT value FROM bad WHERE kind = 'lang')""",
     ),
     Check(
@@ -67,7 +67,7 @@ CHECKS = (
         title="More than one H1",
         why="It is unclear which is the page's subject.",
         fix="Keep one, and make the others <h2>.",
-        query="SELECT id, h1_count || ' headings' FROM p WHERE is_content AND h1_count > 1",
+        query="SELECT id, h1_count || ' headings' FROM audited_pages WHERE is_content AND h1_count > 1",
     ),
     Check(
         name="heading_skipped",
@@ -75,7 +75,7 @@ CHECKS = (
         title="Headings that skip a level",
         why="People who move through the page by its headings lose their place.",
         fix="Follow an <h2> with an <h3>, and set their size in CSS.",
-        query="SELECT id, facts ->> 'skipped_heading' FROM p WHERE is_content AND facts ? 'skipped_heading'",
+        query="SELECT id, facts ->> 'skipped_heading' FROM audited_pages WHERE is_content AND facts ? 'skipped_heading'",
         needs=(Need.CONTENT, Need.RECENT),
     ),
     Check(
@@ -84,7 +84,7 @@ CHECKS = (
         title="Pages with under {content_min_characters} characters of content",
         why="They rarely rank, and may be placeholders.",
         fix="Add content, merge them, or mark them noindex.",
-        query="""SELECT id, main_length || ' characters' FROM p
+        query="""SELECT id, main_length || ' characters' FROM audited_pages
                  WHERE is_content AND main_length < %(content_min_characters)s""",
     ),
     Check(
@@ -93,7 +93,7 @@ CHECKS = (
         title="Pages with “Lorem ipsum”",
         why="The page may have been published unfinished.",
         fix="Replace the text, or take the page down.",
-        query="SELECT id, NULL FROM p WHERE is_content AND facts ? 'has_placeholder'",
+        query="SELECT id, NULL FROM audited_pages WHERE is_content AND facts ? 'has_placeholder'",
         needs=(Need.CONTENT, Need.RECENT),
     ),
     Check(
@@ -102,7 +102,7 @@ CHECKS = (
         title="No language",
         why="Screen readers may pronounce the page wrongly.",
         fix="Add a lang attribute to <html>.",
-        query="SELECT id, NULL FROM p WHERE is_content AND language IS NULL",
+        query="SELECT id, NULL FROM audited_pages WHERE is_content AND language IS NULL",
     ),
     Check(
         name="viewport_missing",
@@ -110,7 +110,7 @@ CHECKS = (
         title="No viewport",
         why="Phones show the page shrunk, and Google indexes what phones see.",
         fix="Add a viewport meta tag with width=device-width, initial-scale=1.",
-        query="SELECT id, NULL FROM p WHERE is_content AND NOT facts ? 'viewport'",
+        query="SELECT id, NULL FROM audited_pages WHERE is_content AND NOT facts ? 'viewport'",
         needs=(Need.CONTENT, Need.RECENT),
     ),
     Check(
@@ -119,7 +119,7 @@ CHECKS = (
         title="Viewports of a fixed width",
         why="The page does not fit most screens.",
         fix="Use width=device-width.",
-        query=r"""SELECT id, facts ->> 'viewport' FROM p
+        query=r"""SELECT id, facts ->> 'viewport' FROM audited_pages
                   WHERE is_content AND facts ->> 'viewport' ~* '\mwidth *= *\d'""",
         needs=(Need.CONTENT, Need.RECENT),
     ),
@@ -129,7 +129,7 @@ CHECKS = (
         title="Viewports that forbid zooming",
         why="People with poor sight cannot enlarge the page.",
         fix="Remove user-scalable=no, and any maximum-scale under 2.",
-        query=r"""SELECT id, facts ->> 'viewport' FROM p
+        query=r"""SELECT id, facts ->> 'viewport' FROM audited_pages
                   WHERE is_content AND facts ->> 'viewport' ~* 'user-scalable *= *(no|0)|maximum-scale *= *[01]\M'""",
         needs=(Need.CONTENT, Need.RECENT),
     ),
@@ -139,7 +139,7 @@ CHECKS = (
         title="No doctype",
         why="Browsers lay the page out by their old rules, in quirks mode.",
         fix="Begin the page with <!doctype html>.",
-        query="SELECT id, NULL FROM p WHERE is_content AND facts ? 'lacks_doctype'",
+        query="SELECT id, NULL FROM audited_pages WHERE is_content AND facts ? 'lacks_doctype'",
         needs=(Need.CONTENT, Need.RECENT),
     ),
 )

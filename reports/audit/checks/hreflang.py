@@ -4,7 +4,7 @@ from crawlyard.reports.audit.check import About, Check, Need
 
 # The annotations whose target is among some URLs. Those of a page that is not indexed count for nothing.
 _ALTERNATES_AMONG = """SELECT source_id, target_url, code, NULL FROM alternate
-                  WHERE source_id IN (SELECT id FROM p WHERE is_content) AND target_id IN ({})"""
+                  WHERE source_id IN (SELECT id FROM audited_pages WHERE is_content) AND target_id IN ({})"""
 
 CHECKS = (
     Check(
@@ -35,8 +35,8 @@ CHECKS = (
         why="Search engines use the annotation only if both pages name each other.",
         fix="List every language version on every one of them.",
         query="""SELECT source_id, target_url, code, NULL FROM alternate a
-                 WHERE source_id IN (SELECT id FROM p WHERE is_content)
-                 AND target_id IN (SELECT id FROM p WHERE is_content)
+                 WHERE source_id IN (SELECT id FROM audited_pages WHERE is_content)
+                 AND target_id IN (SELECT id FROM audited_pages WHERE is_content)
                  AND NOT EXISTS (SELECT FROM alternate WHERE (source_id, target_id) = (a.target_id, a.source_id))""",
         about=About.ITEMS,
         needs=(Need.CONTENT, Need.LINKS),
@@ -59,7 +59,7 @@ CHECKS = (
         title="hreflang that points at a page that cannot be indexed",
         why="That language version is noindex, or has another canonical.",
         fix="Name only pages that are their own canonical and may be indexed.",
-        query=_ALTERNATES_AMONG.format("SELECT id FROM p WHERE is_html AND NOT indexable"),
+        query=_ALTERNATES_AMONG.format("SELECT id FROM audited_pages WHERE is_html AND NOT indexable"),
         about=About.ITEMS,
         needs=(Need.CONTENT, Need.LINKS),
     ),
@@ -70,7 +70,7 @@ CHECKS = (
         why="Search engines cannot tell which page is meant.",
         fix="Give each code one URL, in the page and in the sitemap alike.",
         query="""SELECT source_id, lower(code), NULL, NULL FROM alternate
-                 WHERE source_id IN (SELECT id FROM p WHERE is_content)
+                 WHERE source_id IN (SELECT id FROM audited_pages WHERE is_content)
                  GROUP BY 1, 2 HAVING count(DISTINCT target_url) > 1""",
         about=About.ITEMS,
         needs=(Need.CONTENT, Need.LINKS),
@@ -81,7 +81,7 @@ CHECKS = (
         title="hreflang that leaves out the page itself",
         why="Google asks each language version to list itself with the others.",
         fix="Add an annotation with the page's own language and address.",
-        query="""SELECT source_id, NULL FROM alternate WHERE source_id IN (SELECT id FROM p WHERE is_content)
+        query="""SELECT source_id, NULL FROM alternate WHERE source_id IN (SELECT id FROM audited_pages WHERE is_content)
                  GROUP BY 1 HAVING NOT bool_or(target_id IS NOT DISTINCT FROM source_id)""",
         needs=(Need.CONTENT, Need.LINKS),
     ),
@@ -92,10 +92,10 @@ CHECKS = (
         title="hreflang with no x-default",
         why="Visitors whose language is not listed may be sent to any version.",
         fix="Add an x-default that names the page to fall back on.",
-        query="""SELECT source_id, NULL FROM alternate WHERE source_id IN (SELECT id FROM p WHERE is_content)
+        query="""SELECT source_id, NULL FROM alternate WHERE source_id IN (SELECT id FROM audited_pages WHERE is_content)
                  GROUP BY 1 HAVING count(DISTINCT target_url) > 1 AND NOT bool_or(lower(code) = 'x-default')
                  AND (EXISTS (SELECT FROM alternate WHERE lower(code) = 'x-default')
-                      OR EXISTS (SELECT FROM p WHERE is_root AND status IN (302, 307)))""",
+                      OR EXISTS (SELECT FROM audited_pages WHERE is_root AND status IN (302, 307)))""",
         needs=(Need.CONTENT, Need.LINKS),
     ),
 )

@@ -23,7 +23,7 @@ CHECKS = (
         why="The link opens the page at its top, not at the place meant.",
         fix="Correct the link, or give the target that id.",
         query="""SELECT source_id, target_url || '#' || fragment, anchor, placement
-                 FROM l JOIN missing USING (target_id, fragment) WHERE letter IN ('a', 'm')""",
+                 FROM audited_links JOIN missing USING (target_id, fragment) WHERE letter IN ('a', 'm')""",
         about=About.ITEMS,
         needs=(Need.HTML, Need.LINKS),
     ),
@@ -33,7 +33,7 @@ CHECKS = (
         title="HTTPS pages that link to their own site over HTTP",
         why="Each visit starts with an unprotected request.",
         fix="Link to the https:// address.",
-        query="""SELECT source_id, target_url, anchor, placement FROM l WHERE letter IN ('a', 'm') AND is_https
+        query="""SELECT source_id, target_url, anchor, placement FROM audited_links WHERE letter IN ('a', 'm') AND is_https
                  AND target_url LIKE 'http:%%' AND url_host(target_url) = url_host(source_url)""",
         about=About.ITEMS,
         needs=(Need.HTTPS, Need.LINKS),
@@ -44,7 +44,7 @@ CHECKS = (
         title="Internal links to pages with another canonical",
         why="Links and canonicals then disagree about which address counts.",
         fix="Link to the canonical address.",
-        query="""SELECT id, 'its canonical is ' || canonical FROM p
+        query="""SELECT id, 'its canonical is ' || canonical FROM audited_pages
                  WHERE is_linked AND is_plain AND NOT is_noindex AND split_part(canonical, '/', 3) = host
                  AND canonical <> url""",
         about=About.TARGET,
@@ -67,9 +67,9 @@ CHECKS = (
         title="Internal links marked nofollow",
         why="Search engines pass no rank along them, and may not find their targets.",
         fix="Remove rel=nofollow. To keep a page out of the index, mark that page noindex.",
-        query=r"""SELECT source_id, target_url, anchor, placement FROM l WHERE letter IN ('a', 'm') AND is_content
+        query=r"""SELECT source_id, target_url, anchor, placement FROM audited_links WHERE letter IN ('a', 'm') AND is_content
                   AND rel ~ '\mnofollow\M' AND rel !~ 'ugc|sponsored' AND target_id <> source_id
-                  AND target_id IN (SELECT id FROM p WHERE is_plain AND (is_content OR reason = 'nofollow'))""",
+                  AND target_id IN (SELECT id FROM audited_pages WHERE is_plain AND (is_content OR reason = 'nofollow'))""",
         about=About.ITEMS,
         needs=(Need.CONTENT, Need.LINKS),
     ),
@@ -79,7 +79,7 @@ CHECKS = (
         title="Links with no text",
         why="Screen readers and search engines cannot tell where they lead.",
         fix="Give each link text, an aria-label, or an image with alt text.",
-        query="SELECT id, facts ->> 'unnamed_links' FROM p WHERE is_content AND facts ? 'unnamed_links'",
+        query="SELECT id, facts ->> 'unnamed_links' FROM audited_pages WHERE is_content AND facts ? 'unnamed_links'",
         needs=(Need.CONTENT, Need.RECENT),
     ),
     Check(
@@ -88,7 +88,7 @@ CHECKS = (
         title="Links that say only “click here” or the like",
         why="The text tells readers and search engines nothing about the target.",
         fix="Say in the link what it leads to.",
-        query=f"""SELECT source_id, '“' || anchor || '” to ' || target_url, anchor, placement FROM l
+        query=f"""SELECT source_id, '“' || anchor || '” to ' || target_url, anchor, placement FROM audited_links
                   WHERE letter = 'a' AND is_content AND anchor ~* '{_GENERIC}' AND target_id <> source_id""",
         about=About.ITEMS,
         needs=(Need.CONTENT, Need.LINKS),
@@ -99,7 +99,7 @@ CHECKS = (
         title="Pages over {max_depth} links from a seed",
         why="Visitors and search engines seldom get that far.",
         fix="Link to them from higher up.",
-        query="""SELECT id, CASE WHEN depth > %(max_depth)s THEN 'depth ' || depth END FROM p WHERE is_content
+        query="""SELECT id, CASE WHEN depth > %(max_depth)s THEN 'depth ' || depth END FROM audited_pages WHERE is_content
                  AND (depth > %(max_depth)s OR is_reachable AND id IN (TABLE far))""",
         needs=(Need.CONTENT, Need.SITE, Need.SERVER),
     ),
@@ -109,7 +109,8 @@ CHECKS = (
         title="Pages that link to no other page of the site",
         why="Visitors have nowhere to go next.",
         fix="Add navigation.",
-        query="""SELECT id, NULL FROM p WHERE is_content AND (SELECT count(*) FROM p) > 1 AND NOT EXISTS (
+        query="""SELECT id, NULL FROM audited_pages p WHERE is_content AND (SELECT count(*) FROM audited_pages p) > 1
+                 AND NOT EXISTS (
                  SELECT FROM page_links, unnest(targets, string_to_array(lower(kinds), NULL)) each(target, letter)
                  WHERE url_id = p.id AND target <> p.id AND letter IN ('a', 'm', 'f', 'r')
                  AND (SELECT state IS NOT NULL AND NOT is_link_check OR url_host(url) = url_host(p.url)
@@ -123,7 +124,7 @@ CHECKS = (
         title="URLs over {url_max_characters} characters",
         why="They are hard to read, to share and to type.",
         fix="Shorten new URLs. Redirect an old one if you change it.",
-        query="""SELECT id, NULL FROM p
+        query="""SELECT id, NULL FROM audited_pages
                  WHERE is_content AND length(regexp_replace(url, '%%[89AB].|%%.', '', 'gi')) > %(url_max_characters)s""",
     ),
     Check(
@@ -132,7 +133,7 @@ CHECKS = (
         title="URLs with capital letters",
         why="People type and link them in lower case, which is another URL.",
         fix="Use lower case in new URLs, and redirect other spellings.",
-        query="""SELECT id, NULL FROM p
+        query="""SELECT id, NULL FROM audited_pages
                  WHERE is_content AND regexp_replace(split_part(path, '?', 1), '%%..', '', 'g') ~ '[A-Z]'""",
     ),
     Check(
@@ -141,7 +142,7 @@ CHECKS = (
         title="URLs with underscores between words",
         why="Google advises hyphens, which it reads as breaks between words.",
         fix="Use hyphens in new URLs.",
-        query="SELECT id, NULL FROM p WHERE is_content AND split_part(path, '?', 1) ~* '[a-z]_[a-z]'",
+        query="SELECT id, NULL FROM audited_pages WHERE is_content AND split_part(path, '?', 1) ~* '[a-z]_[a-z]'",
     ),
     Check(
         name="url_spaces",
@@ -149,7 +150,7 @@ CHECKS = (
         title="URLs with spaces",
         why="They break when pasted into text.",
         fix="Use hyphens.",
-        query="SELECT id, NULL FROM p WHERE is_content AND strpos(split_part(path, '?', 1), '%%20') > 0",
+        query="SELECT id, NULL FROM audited_pages WHERE is_content AND strpos(split_part(path, '?', 1), '%%20') > 0",
     ),
     Check(
         name="url_double_slash",
@@ -157,7 +158,7 @@ CHECKS = (
         title="URLs with two slashes in a row",
         why="It is usually a second address of the page, made by a faulty link.",
         fix="Correct the links, and redirect the address.",
-        query="SELECT id, NULL FROM p WHERE is_content AND split_part(path, '?', 1) ~ '(^|[^:])//'",
+        query="SELECT id, NULL FROM audited_pages WHERE is_content AND split_part(path, '?', 1) ~ '(^|[^:])//'",
         about=About.TARGET,
     ),
     Check(
@@ -166,7 +167,7 @@ CHECKS = (
         title="URLs with over {url_max_parameters} parameters",
         why="Their combinations make many URLs for little content, which wastes search engines' visits.",
         fix="Drop the parameters that do not change the content, or add a canonical.",
-        query="""SELECT id, NULL FROM p WHERE is_content
+        query="""SELECT id, NULL FROM audited_pages WHERE is_content
                  AND cardinality(string_to_array(split_part(path, '?', 2), '&')) > %(url_max_parameters)s""",
     ),
 )

@@ -7,7 +7,8 @@ from crawlyard.reports.audit.check import About, Check, Need
 _SHARED = """SELECT id, 'shared by ' || pages || ' pages: ' || {0}, 'the same words: ' || {0} FROM (
                 SELECT id, {0}, count(*) OVER (PARTITION BY {0}) AS pages,
                        min(versions) OVER (PARTITION BY {0}) <> max(versions) OVER (PARTITION BY {0}) AS are_apart
-                FROM p LEFT JOIN (SELECT source_id AS id, min(target_id) AS first FROM alternate GROUP BY 1) a USING (id),
+                FROM audited_pages p LEFT JOIN (SELECT source_id AS id, min(target_id) AS first
+                FROM alternate GROUP BY 1) a USING (id),
                      coalesce(first, id) versions
                 WHERE is_content AND {0} IS NOT NULL
                 AND NOT EXISTS (SELECT FROM alike WHERE page_id = p.id AND page_id <> cluster)) counted
@@ -21,7 +22,7 @@ CHECKS = (
         title="No title",
         why="The title is the headline of a search result.",
         fix="Add a <title> that says what the page is about.",
-        query="SELECT id, NULL FROM p WHERE is_content AND title IS NULL",
+        query="SELECT id, NULL FROM audited_pages WHERE is_content AND title IS NULL",
     ),
     Check(
         name="title_multiple",
@@ -29,7 +30,7 @@ CHECKS = (
         title="More than one title",
         why="Search engines may pick the wrong one.",
         fix="Keep one <title>.",
-        query="SELECT id, title_count || ' titles' FROM p WHERE is_content AND title_count > 1",
+        query="SELECT id, title_count || ' titles' FROM audited_pages WHERE is_content AND title_count > 1",
     ),
     Check(
         name="title_duplicate",
@@ -46,7 +47,7 @@ CHECKS = (
         title="Titles left as a template made them",
         why="The headline of the search result says nothing.",
         fix="Write a title that says what the page is about.",
-        query=r"""SELECT id, title FROM p WHERE is_content
+        query=r"""SELECT id, title FROM audited_pages WHERE is_content
                   AND title ~* '^(untitled( document| page)?|document|new page \d*|react app|vite app|page title)$'""",
     ),
     Check(
@@ -55,7 +56,7 @@ CHECKS = (
         title="Titles and descriptions with garbled letters",
         why="The text is read in another encoding than it was written in.",
         fix="Save the page as UTF-8, and declare that.",
-        query=r"""SELECT id, text FROM p, concat_ws(' | ', title, description) text
+        query=r"""SELECT id, text FROM audited_pages, concat_ws(' | ', title, description) text
                   WHERE is_content AND text ~ '\uFFFD|\u00E2\u20AC|\u00C3[\u00A1-\u00BC]'""",
     ),
     Check(
@@ -64,7 +65,7 @@ CHECKS = (
         title="More than one description",
         why="Search engines may pick the wrong one.",
         fix="Keep one description meta tag.",
-        query="SELECT id, description_count || ' descriptions' FROM p WHERE is_content AND description_count > 1",
+        query="SELECT id, description_count || ' descriptions' FROM audited_pages WHERE is_content AND description_count > 1",
     ),
     Check(
         name="json_ld_invalid",
@@ -72,7 +73,7 @@ CHECKS = (
         title="Invalid JSON-LD",
         why="Search engines drop the whole block.",
         fix="Correct the JSON.",
-        query="SELECT id, json_ld_error FROM p WHERE json_ld_error IS NOT NULL",
+        query="SELECT id, json_ld_error FROM audited_pages WHERE json_ld_error IS NOT NULL",
         needs=(Need.HTML,),
     ),
     Check(
@@ -109,7 +110,7 @@ CHECKS = (
         why="Most sites that preview links then show no image.",
         fix="Write og:image and og:url with their scheme and host.",
         query="""SELECT id, 'og:' || name || ' is ' || (open_graph ->> name), NULL, NULL
-                 FROM p, unnest(ARRAY['image', 'url']) name
+                 FROM audited_pages, unnest(ARRAY['image', 'url']) name
                  WHERE is_content AND open_graph ->> name !~* '^ *(https?://|$)'""",
         about=About.ITEMS,
     ),
@@ -120,7 +121,7 @@ CHECKS = (
         title="Titles under {title_min_characters} characters",
         why="They say little in a search result.",
         fix="Say what the page is about.",
-        query="""SELECT id, length(title) || ' characters: ' || title FROM p
+        query="""SELECT id, length(title) || ' characters: ' || title FROM audited_pages
                  WHERE is_content AND octet_length(title) < %(title_min_characters)s""",
     ),
     Check(
@@ -129,7 +130,7 @@ CHECKS = (
         title="Titles over {title_max_characters} characters",
         why="Search results cut them off.",
         fix="Put what matters first, and shorten the rest.",
-        query="""SELECT id, length(title) || ' characters: ' || title FROM p
+        query="""SELECT id, length(title) || ' characters: ' || title FROM audited_pages
                  WHERE is_content AND length(title) > %(title_max_characters)s""",
     ),
     Check(
@@ -138,7 +139,7 @@ CHECKS = (
         title="No description",
         why="Search engines make up a snippet from the page.",
         fix="Add a description meta tag.",
-        query="SELECT id, NULL FROM p WHERE is_content AND description IS NULL",
+        query="SELECT id, NULL FROM audited_pages WHERE is_content AND description IS NULL",
     ),
     Check(
         name="description_duplicate",
@@ -155,7 +156,7 @@ CHECKS = (
         title="Descriptions under {description_min_characters} characters",
         why="Search engines are likely to replace them.",
         fix="Write a full sentence.",
-        query="""SELECT id, length(description) || ' characters: ' || description FROM p
+        query="""SELECT id, length(description) || ' characters: ' || description FROM audited_pages
                  WHERE is_content AND octet_length(description) < %(description_min_characters)s""",
     ),
     Check(
@@ -164,7 +165,7 @@ CHECKS = (
         title="Descriptions over {description_max_characters} characters",
         why="Search results cut them off.",
         fix="Put what matters in the first 150.",
-        query="""SELECT id, length(description) || ' characters: ' || description FROM p
+        query="""SELECT id, length(description) || ' characters: ' || description FROM audited_pages
                  WHERE is_content AND length(description) > %(description_max_characters)s""",
     ),
     Check(
@@ -173,7 +174,7 @@ CHECKS = (
         title="No Open Graph tags",
         why="Chat tools and social sites guess what to show for a link to the page.",
         fix="Add og:title, og:type, og:image and og:url.",
-        query="SELECT id, NULL FROM p WHERE is_content AND open_graph IS NULL",
+        query="SELECT id, NULL FROM audited_pages WHERE is_content AND open_graph IS NULL",
     ),
     Check(
         name="open_graph_incomplete",
@@ -181,7 +182,7 @@ CHECKS = (
         title="Open Graph that lacks a required tag",
         why="A preview of the page lacks its title or image.",
         fix="Give all of og:title, og:type, og:image and og:url.",
-        query="""SELECT id, 'no og:' || name, NULL, NULL FROM p, unnest(ARRAY['title', 'type', 'image', 'url']) name
+        query="""SELECT id, 'no og:' || name, NULL, NULL FROM audited_pages, unnest(ARRAY['title', 'type', 'image', 'url']) name
                  WHERE is_content AND open_graph IS NOT NULL AND coalesce(open_graph ->> name, '') = ''""",
         about=About.ITEMS,
     ),

@@ -3,7 +3,8 @@
 from crawlyard.reports.audit.check import About, Check, Need
 
 # Pairs of indexable pages whose URLs differ in only one way, so that one of them should redirect.
-_TWINS = """SELECT a.id, 'also at ' || b.url FROM p a JOIN p b ON b.url = {} WHERE a.is_content AND b.is_content
+_TWINS = """SELECT a.id, 'also at ' || b.url FROM audited_pages a JOIN audited_pages b ON b.url = {}
+            WHERE a.is_content AND b.is_content
             AND a.id <> b.id AND a.title IS NOT DISTINCT FROM b.title"""
 
 CHECKS = (
@@ -13,7 +14,7 @@ CHECKS = (
         title="Redirects that never end",
         why="A browser gives up and shows an error.",
         fix="Make the redirect point at a page that answers 200.",
-        query="""SELECT id, 'redirects to ' || redirect_to FROM p WHERE id IN (SELECT start FROM hop WHERE is_loop)
+        query="""SELECT id, 'redirects to ' || redirect_to FROM audited_pages WHERE id IN (SELECT start FROM hop WHERE is_loop)
                  AND (is_linked OR is_seed OR in_sitemap)""",
         about=About.TARGET,
         needs=(Need.ANSWERS,),
@@ -24,7 +25,7 @@ CHECKS = (
         title="Redirect chains",
         why="Each hop costs time, and search engines stop after a few.",
         fix="Redirect straight to the final page.",
-        query="""SELECT start, max(hops) || ' hops' FROM hop JOIN p ON p.id = start
+        query="""SELECT start, max(hops) || ' hops' FROM hop JOIN audited_pages p ON p.id = start
                  WHERE is_linked OR is_seed OR in_sitemap GROUP BY start HAVING max(hops) > 1 AND NOT bool_or(is_loop)""",
         about=About.TARGET,
         needs=(Need.ANSWERS,),
@@ -35,7 +36,7 @@ CHECKS = (
         title="HTTPS addresses that redirect to HTTP",
         why="The visitor's connection loses its protection, unless a further redirect restores it.",
         fix="Redirect to an https:// address. Behind a proxy, tell the application the original scheme.",
-        query="""SELECT id, status || ' to ' || redirect_to FROM p
+        query="""SELECT id, status || ' to ' || redirect_to FROM audited_pages
                  WHERE is_https AND redirect_to LIKE 'http:%%' AND url_host(redirect_to) = url_host(url)""",
         about=About.TARGET,
         needs=(Need.HTTPS,),
@@ -46,9 +47,9 @@ CHECKS = (
         title="Pages served over both HTTP and HTTPS",
         why="Visitors can stay on the unprotected one, and search engines see two sites.",
         fix="Redirect every http:// address to its https:// one, with 301.",
-        query="""SELECT min(id), count(*) || ' of its pages answer 200 over http://', count(*) FROM p
+        query="""SELECT min(id), count(*) || ' of its pages answer 200 over http://', count(*) FROM audited_pages
                  WHERE is_html AND NOT is_https
-                 AND url_host(url) IN (SELECT url_host(url) FROM p WHERE is_https AND is_html)
+                 AND url_host(url) IN (SELECT url_host(url) FROM audited_pages WHERE is_https AND is_html)
                  GROUP BY host""",
         about=About.SITE,
         needs=(Need.SERVER, Need.BOTH_SCHEMES),
@@ -76,7 +77,7 @@ CHECKS = (
         title="Internal links to redirects",
         why="Each visit costs one more request.",
         fix="Link to the final page.",
-        query="""SELECT id, status || ' to ' || redirect_to FROM p WHERE redirect_to IS NOT NULL AND is_linked
+        query="""SELECT id, status || ' to ' || redirect_to FROM audited_pages WHERE redirect_to IS NOT NULL AND is_linked
                  AND id NOT IN (SELECT start FROM hop WHERE is_loop OR hops > 1)""",
         about=About.TARGET,
         needs=(Need.HTML, Need.LINKS),
@@ -87,8 +88,8 @@ CHECKS = (
         title="Temporary redirects",
         why="Search engines may keep the old address in their results.",
         fix="If the page has moved for good, answer 301 or 308.",
-        query="""SELECT id, status || ' to ' || redirect_to FROM p WHERE status IN (302, 307) AND is_plain
-                 AND redirect_to_id IN (SELECT id FROM p WHERE is_content)""",
+        query="""SELECT id, status || ' to ' || redirect_to FROM audited_pages WHERE status IN (302, 307) AND is_plain
+                 AND redirect_to_id IN (SELECT id FROM audited_pages WHERE is_content)""",
         about=About.TARGET,
     ),
     Check(
@@ -97,7 +98,8 @@ CHECKS = (
         title="Inner pages that redirect to the home page",
         why="Visitors do not get what they came for, and Google may take it for a soft 404.",
         fix="Redirect to the nearest equivalent, or answer 404 or 410.",
-        query=r"""SELECT id, status || ' to ' || redirect_to FROM p WHERE redirect_to_id IN (SELECT id FROM p
+        query=r"""SELECT id, status || ' to ' || redirect_to FROM audited_pages WHERE redirect_to_id IN (SELECT id
+                  FROM audited_pages
                   WHERE is_home AND is_html) AND NOT is_home AND is_plain
                   AND path !~* '/(index|home|default|main)(\.\w+|/)?$|^/[a-z][a-z](-[a-z]+)?/?$'""",
         about=About.TARGET,
@@ -109,7 +111,7 @@ CHECKS = (
         title="Pages that redirect by a refresh",
         why="It is slower than an HTTP redirect, and can trap the Back button.",
         fix="Answer 301 instead.",
-        query="SELECT source_id, target_url, NULL, NULL FROM l WHERE letter = 'r' AND target_id <> source_id",
+        query="SELECT source_id, target_url, NULL, NULL FROM audited_links WHERE letter = 'r' AND target_id <> source_id",
         about=About.ITEMS,
         needs=(Need.HTML, Need.LINKS),
     ),

@@ -4,11 +4,11 @@ from crawlyard.crawling.http.traits import Trait
 from crawlyard.reports.audit.check import About, Check, Need
 
 # The hosts with pages that meet a condition and lack a trait.
-_LACKING = """SELECT min(id), 'on ' || count(*) || ' of its pages', count(*) FROM p
+_LACKING = """SELECT min(id), 'on ' || count(*) || ' of its pages', count(*) FROM audited_pages
               WHERE is_html AND {condition} AND traits & {trait} = 0 GROUP BY host"""
 # The hosts whose certificate had a number of days left when it was last seen.
 _CERTIFICATES = """
-    SELECT min(id), 'valid until ' || to_char(min(ends) AT TIME ZONE 'UTC', 'YYYY-MM-DD'), count(*) FROM p JOIN (
+    SELECT min(id), 'valid until ' || to_char(min(ends) AT TIME ZONE 'UTC', 'YYYY-MM-DD'), count(*) FROM audited_pages JOIN (
         SELECT DISTINCT ON (1) split_part(url, '/', 3) AS host, certificate_ends AS ends,
                extract(epoch FROM certificate_ends - fetched_at) / 86400 AS days
         FROM urls WHERE crawl_id = %(crawl)s AND certificate_ends IS NOT NULL ORDER BY 1, fetched_at DESC) seen
@@ -43,7 +43,7 @@ CHECKS = (
         title="Public sites that serve pages over HTTP",
         why="Browsers mark them as not secure, and anyone on the way can change them.",
         fix="Get a certificate, and redirect to https://.",
-        query=r"""SELECT min(id), NULL, count(*) FROM p WHERE is_html AND url_host(url) ~ '\.[a-z][^.]*$'
+        query=r"""SELECT min(id), NULL, count(*) FROM audited_pages WHERE is_html AND url_host(url) ~ '\.[a-z][^.]*$'
                   AND url_host(url) !~ '\.(test|local|localhost|internal|lan)$'
                   GROUP BY url_host(url) HAVING NOT bool_or(is_https)""",
         about=About.SITE,
@@ -55,7 +55,7 @@ CHECKS = (
         title="Forms on HTTPS pages that send over HTTP",
         why="What visitors type travels unprotected, and browsers warn them.",
         fix="Give the form an https:// action.",
-        query="SELECT id, facts ->> 'insecure_form' FROM p WHERE is_https AND facts ? 'insecure_form'",
+        query="SELECT id, facts ->> 'insecure_form' FROM audited_pages WHERE is_https AND facts ? 'insecure_form'",
         needs=(Need.HTTPS, Need.RECENT),
     ),
     Check(

@@ -23,7 +23,7 @@ CHECKS = (
         title="Pages that only a sitemap lists",
         why="Visitors cannot reach them, and they get no rank.",
         fix="Link to them, or remove them.",
-        query="""SELECT id, NULL FROM p WHERE in_sitemap AND indexable AND NOT is_reachable
+        query="""SELECT id, NULL FROM audited_pages WHERE in_sitemap AND indexable AND NOT is_reachable
                  AND (NOT is_seed OR (SELECT options ->> 'folder' IS NOT NULL FROM crawl)) AND NOT is_home""",
         needs=(Need.SITEMAPS, Need.LISTED, Need.LINKS, Need.SITE, Need.WHOLE),
     ),
@@ -34,7 +34,7 @@ CHECKS = (
         why="The sitemap asks for pages that the site then refuses.",
         fix="List only pages that answer 200 and are their own canonical.",
         query="""SELECT id, CASE WHEN status <> 200 THEN 'status ' || status WHEN is_noindex THEN 'noindex'
-                 ELSE coalesce(reason, nullif(index_block, 'canonical'), 'canonicalised') END FROM p
+                 ELSE coalesce(reason, nullif(index_block, 'canonical'), 'canonicalised') END FROM audited_pages
                  WHERE in_sitemap AND NOT indexable AND coalesce(status, 0) NOT IN (401, 403, 429)
                  AND (state = 'fetched' OR reason = 'http_error' OR id IN (SELECT id FROM banned))""",
         needs=(Need.SITEMAPS, Need.LISTED),
@@ -85,7 +85,7 @@ CHECKS = (
         title="Pages that no sitemap lists",
         why="Search engines may find them late.",
         fix="Add them to a sitemap.",
-        query="SELECT id, NULL FROM p WHERE is_content AND NOT in_sitemap",
+        query="SELECT id, NULL FROM audited_pages WHERE is_content AND NOT in_sitemap",
         needs=(Need.SITEMAPS, Need.LISTED, Need.CONTENT, Need.WHOLE),
     ),
     Check(
@@ -104,7 +104,7 @@ CHECKS = (
         title="No sitemap",
         why="None is named in robots.txt or lies at a usual address, so search engines find pages only by links.",
         fix="Publish a sitemap, and name it in robots.txt.",
-        query=f"""SELECT min(id), NULL, count(*) FROM p WHERE is_content AND NOT EXISTS (TABLE listed)
+        query=f"""SELECT min(id), NULL, count(*) FROM audited_pages WHERE is_content AND NOT EXISTS (TABLE listed)
                   AND NOT EXISTS ({UNREADABLE_SITEMAPS}) HAVING count(*) > 0""",
         about=About.SITE,
         needs=(Need.SITEMAPS, Need.CONTENT, Need.WHOLE),

@@ -7,7 +7,7 @@ import trustme
 from playwright.sync_api import expect
 
 from crawlyard.dashboard.tokens import sign_in_link
-from crawlyard.frontier import control
+from crawlyard.services import control
 from tests.support.crawls import sql
 from tests.support.dashboard import serving
 from tests.support.members import PASSWORD, Members

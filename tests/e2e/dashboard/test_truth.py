@@ -6,7 +6,8 @@ import threading
 import requests
 from playwright.sync_api import expect
 
-from crawlyard.frontier import control
+from crawlyard.services import control
+from crawlyard.services.lists.seed_list import Seeds, typed_seeds
 from tests.support.articles import NOTICE, articles
 from tests.support.audit_site import good
 from tests.support.crawls import Crawl
@@ -24,7 +25,7 @@ def test_findings_that_are_opened_first_are_never_missing_or_old(tab, serve, cra
         assert "Working it out" in first_sight or f"1–{count} of {count}" in first_sight
         assert "found nothing" not in first_sight
         expect(tab.locator("tbody tr")).to_have_count(count)
-        control.add_urls(done.id, [site.url + "late"], [])
+        control.add_urls(done.id, Seeds(typed_seeds([site.url + "late"])))
         done.wait()
 
 

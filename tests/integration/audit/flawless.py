@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 
 import trustme
 
-from crawlyard.reports.audit.findings import refresh_audit, stored_summary
+from crawlyard.reports.analysis.refresh import refresh_audit
+from crawlyard.reports.audit.findings import stored_summary
 from tests.support.audit_site import prose
 from tests.support.crawls import sql
 from tests.support.site import Reply, robots

@@ -2,9 +2,9 @@
 
 import json
 
-from crawlyard.api.reports.diff import diff
-from crawlyard.models.content.retention import old_crawls
 from crawlyard.models.database import transaction
+from crawlyard.reports.analysis.diff import diff
+from crawlyard.services.pruning.retention import old_crawls
 from tests.support.audit_site import NOINDEX, good, prose
 from tests.support.crawls import execute, sql
 from tests.support.processes import wait_until
@@ -82,7 +82,7 @@ def test_a_webhook_tells_what_is_new_and_only_when_it_is_worse(serve, crawl):
 
     def run():
         result = crawl(site, name="<!channel> shop", webhook=hook.url + "hook", webhook_if_worse=True)
-        wait_until(lambda: not sql("SELECT 1 FROM chores WHERE crawl_id = %s", result.id))
+        wait_until(lambda: not sql("SELECT 1 FROM outbox WHERE crawl_id = %s", result.id))
         return result
 
     run()
@@ -119,6 +119,6 @@ def test_a_run_is_not_pruned_while_a_webhook_is_yet_to_compare_with_it(serve, cr
             return old.id in [crawl_id for crawl_id, *_ in old_crawls(db, None, 1)]
 
     wait_until(is_pruned)
-    execute("INSERT INTO chores (crawl_id, kind, due_at) VALUES (%s, 'webhook', now() + interval '1 day')", new.id)
+    execute("INSERT INTO outbox (crawl_id, kind, due_at) VALUES (%s, 'webhook', now() + interval '1 day')", new.id)
     assert not is_pruned()
-    execute("DELETE FROM chores WHERE crawl_id = %s", new.id)
+    execute("DELETE FROM outbox WHERE crawl_id = %s", new.id)

@@ -10,8 +10,8 @@ import psycopg
 import pytest
 
 from crawlyard.crawling.policy.retries import MAX_REDELIVERIES
-from crawlyard.frontier import control
-from crawlyard.tasks import batches, queues
+from crawlyard.frontier import batches, queues
+from crawlyard.services import control
 from tests.support.crawls import execute, sql
 from tests.support.processes import wait_until
 from tests.support.site import Reply, fan, page
@@ -25,7 +25,8 @@ def many_urls(site, count):
     "lock",
     [
         "SELECT FROM crawls WHERE id = %s FOR NO KEY UPDATE",
-        "SELECT FROM crawls c JOIN sites s ON s.crawl_id = c.id JOIN domains d ON d.id = domain_id WHERE c.id = %s FOR UPDATE",
+        "SELECT FROM crawls c JOIN crawl_domains s ON s.crawl_id = c.id JOIN domains d ON d.id = domain_id "
+        "WHERE c.id = %s FOR UPDATE",
     ],
     ids=["its row", "its domains too"],
 )
@@ -67,7 +68,7 @@ def test_a_frozen_parser_is_replaced(cluster, celery_setup, serve, crawl):
     worker = cluster.start_worker(parse_seconds=0.3)
     worker.ready()
     parsers = [
-        each for each in psutil.Process(worker.process.pid).children(True) if "parser_process" in str(each.cmdline())
+        each for each in psutil.Process(worker.process.pid).children(True) if "parsing.process" in str(each.cmdline())
     ]
     for parser in parsers:
         parser.suspend()

@@ -2,8 +2,8 @@
 
 import json
 
-from crawlyard.frontier import control
 from crawlyard.reports.analysis.refresh import refresh
+from crawlyard.services import control
 from tests.support.crawls import sql
 from tests.support.processes import wait_until
 from tests.support.site import Reply, fan, in_turn, page, robots

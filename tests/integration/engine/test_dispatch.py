@@ -2,9 +2,9 @@
 
 import pytest
 
-from crawlyard.frontier import control, leases
+from crawlyard.frontier import batches, leases
 from crawlyard.models.database import transaction
-from crawlyard.tasks import batches
+from crawlyard.services import control
 from crawlyard.tasks.fetch.dispatcher import Dispatcher
 from crawlyard.tasks.fetch.downloader import Downloader
 from crawlyard.tasks.worker.heartbeat import Heartbeat
@@ -91,7 +91,7 @@ def test_urls_whose_leases_keep_expiring_are_leased_alone():
     sizes = []
     for _ in range(3):
         execute(
-            "UPDATE frontier SET due_at = now(); UPDATE sites SET due_at = now(); UPDATE domains SET worker_id = NULL"
+            "UPDATE frontier SET due_at = now(); UPDATE crawl_domains SET due_at = now(); UPDATE domains SET worker_id = NULL"
         )
         dispatched = worker.dispatch()
         sizes.append([lease.urls for lease in dispatched])

@@ -6,12 +6,15 @@ from collections import Counter
 import pytest
 
 from crawlyard.crawling.records import Result, Sitemap
-from crawlyard.frontier import control, domains, leases, upkeep
+from crawlyard.frontier import domains, leases, upkeep
+from crawlyard.frontier.config import running_configs
+from crawlyard.frontier.outbox import crawls_with_due_entries
 from crawlyard.frontier.store import store_results
-from crawlyard.models.config import running_configs
 from crawlyard.models.database import close_connections, transaction
-from crawlyard.models.outbox import crawls_with_due_entries
 from crawlyard.reports.crawls import list_crawls
+from crawlyard.reports.paging import Paging
+from crawlyard.services import control
+from crawlyard.services.lists.seed_list import Seeds, typed_seeds
 from crawlyard.tasks.maintenance.jobs import due_schedules
 from tests.support.crawls import Crawl, execute, sql
 from tests.support.processes import wait_until
@@ -134,7 +137,7 @@ def test_a_late_redirect_takes_in_the_links_seen_before(scope, taken_in):
         "http://late.test/": {"status": 301, "redirect_to": "http://b.test/docs/start"},
     }
     crawl = play(Crawl.start("http://a.test/", sitemaps=True, scope=scope), lambda url: answers.get(url, {}))
-    control.add_urls(crawl.id, ["http://late.test/"])
+    control.add_urls(crawl.id, Seeds(typed_seeds(["http://late.test/"])))
     versions = sql("SELECT version FROM crawls")
     play(crawl, lambda url: answers.get(url, {})).check_books()
     assert {link for link in links if f"http://{link}" in crawl.pages} == taken_in
@@ -166,14 +169,14 @@ def test_a_thousand_earlier_crawls_of_the_site_cost_nothing():
         execute("UPDATE domains SET next_request_at = now() + interval '1 s'")  # the delays of all crawls are looked at
         assert crawl.status.state == "running"
         upkeep.crawls_out_of_time(), upkeep.crawls_with_stale_robots(), due_schedules()
-        crawls_with_due_entries(["webhook"]), list_crawls(1)
+        crawls_with_due_entries(["webhook"]), list_crawls(Paging(1))
         play(crawl)
 
     alone = rows_read(work)
     execute("""
         WITH added AS (INSERT INTO crawls (name, options, state, health) SELECT name, options, state, health
                        FROM crawls, generate_series(1, 1000) RETURNING id)
-        INSERT INTO sites (crawl_id, domain_id) SELECT added.id, domains.id FROM added, domains; ANALYZE crawls, sites""")
+        INSERT INTO crawl_domains (crawl_id, domain_id) SELECT added.id, domains.id FROM added, domains; ANALYZE crawls, sites""")
     among_many = rows_read(work)
     execute("DELETE FROM crawls WHERE id NOT IN (SELECT crawl_id FROM credentials)")
     assert among_many.total() < alone.total() + 200, (alone, among_many)

@@ -6,7 +6,8 @@ import time
 
 import pytest
 
-from crawlyard.frontier import control, upkeep
+from crawlyard.frontier import upkeep
+from crawlyard.services import control
 from tests.support.crawls import execute
 from tests.support.processes import wait_until
 from tests.support.site import Reply, fan, in_turn, page, redirect, robots

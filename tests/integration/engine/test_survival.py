@@ -10,9 +10,9 @@ import psutil
 import pytest
 
 from benchmarks import faults
+from crawlyard.frontier import batches, queues
+from crawlyard.frontier.batches import MAX_BACKLOG
 from crawlyard.frontier.store import store_results
-from crawlyard.tasks import batches, queues
-from crawlyard.tasks.batches import MAX_BACKLOG
 from tests.support.crawls import execute, sql
 from tests.support.processes import CRAWLYARD, wait_until
 from tests.support.site import fan, page
@@ -112,7 +112,7 @@ def test_a_page_that_crashes_the_parser_fails_alone(cluster, celery_setup, serve
         for process in psutil.Process(worker.process.pid).children(recursive=True):
             if (
                 process.status() == "running"
-                and "parser_process" in str(process.cmdline())
+                and "parsing.process" in str(process.cmdline())
                 and process.cpu_times().user > 1
             ):
                 process.send_signal(signal.SIGSEGV)

@@ -5,7 +5,9 @@ import threading
 import pytest
 
 from crawlyard.api import CrawlHandle, CrawlOptions, Crawlyard, UsageError
-from crawlyard.frontier import control
+from crawlyard.services import control
+from crawlyard.services.lists.seed_list import Seeds, typed_seeds
+from crawlyard.services.pruning.crawls import delete_crawl
 from tests.support.articles import NOTICE, SHELL, articles, behind_the_home_page
 from tests.support.crawls import execute, sql
 from tests.support.processes import wait_until
@@ -71,7 +73,7 @@ def test_the_corpus_is_guarded_while_its_last_crawl_is_being_extended(serve, cra
     rich = crawl(site := serve(articles(2)), main_text=True)
     before = corpus(site, "main_text")
     site.routes["/more"] = site.hang
-    control.add_urls(rich.id, [site.url + "more"])
+    control.add_urls(rich.id, Seeds(typed_seeds([site.url + "more"])))
     crawl(site)
     assert corpus(site, "main_text") == before
 
@@ -145,10 +147,10 @@ def test_a_crawl_that_no_worker_has_merged_still_reaches_the_corpus(serve, crawl
     crawl(site)
     site.routes["/a0"] = page(title="New")
     last = crawl(site)
-    wait_until(lambda: not sql("SELECT 1 FROM chores WHERE crawl_id = %s", last.id))
+    wait_until(lambda: not sql("SELECT 1 FROM outbox WHERE crawl_id = %s", last.id))
     # This is what a kill leaves behind.
     execute("DELETE FROM analyses WHERE crawl_id = %s AND kind = 'corpus'", last.id)
     execute("DELETE FROM corpus_pages WHERE url = %s", site.url + "a0")
     if then == "delete":
-        control.delete_crawl(last.id)
+        delete_crawl(last.id)
     assert corpus(site)["/a0"] == "New"

@@ -3,7 +3,7 @@
 import pytest
 
 from crawlyard.api import CrawlHandle, CrawlyardError, PageFilter
-from crawlyard.frontier import control
+from crawlyard.services import control
 from tests.support.articles import (
     FORBIDDEN,
     NOTICE,

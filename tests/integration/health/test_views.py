@@ -5,8 +5,8 @@ from contextlib import closing
 import pytest
 
 from crawlyard.api import Crawlyard, UsageError
-from crawlyard.frontier import control
 from crawlyard.models.database import apply_settings, connect
+from crawlyard.services import control
 from crawlyard.tasks.maintenance import jobs
 from tests.support.crawls import Crawl, execute, sql
 from tests.support.processes import wait_until
@@ -20,12 +20,12 @@ def states(crawl):
 
 
 def until_followed_up(crawl):
-    wait_until(lambda: not sql("SELECT 1 FROM chores WHERE crawl_id = %s", crawl.id))
+    wait_until(lambda: not sql("SELECT 1 FROM outbox WHERE crawl_id = %s", crawl.id))
     return crawl
 
 
 def forget_analyses(crawl):
-    for table in ("analyses", "findings", "likenesses"):
+    for table in ("analyses", "findings", "duplicate_pages"):
         execute(f"DELETE FROM {table} WHERE crawl_id = %s", until_followed_up(crawl).id)
     return crawl
 

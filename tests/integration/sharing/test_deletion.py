@@ -5,10 +5,12 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from crawlyard.crawling.records import Cached, Job, Result
-from crawlyard.frontier import control
-from crawlyard.models.content import deletion, documents, reuse
+from crawlyard.frontier.content import documents, reuse
 from crawlyard.models.database import transaction
 from crawlyard.reports.overview import totals
+from crawlyard.services import control
+from crawlyard.services.pruning import deletion
+from crawlyard.services.pruning.crawls import delete_crawl
 from tests.support.crawls import execute, sql
 from tests.support.processes import wait_until
 from tests.support.site import Reply, fan, in_turn, page
@@ -81,7 +83,7 @@ def test_content_goes_with_its_last_user(serve, crawl):
     query = "SELECT text_hash, body_hash FROM documents JOIN responses USING (url_id) JOIN urls ON id = url_id"
     (hashes,) = sql(query + " WHERE crawl_id = %s", first.id)
     for deleted, left in ((first, 2), (second, 0)):
-        control.delete_crawl(deleted.id)
+        delete_crawl(deleted.id)
         kept = sql(
             "SELECT 1 FROM texts WHERE hash = %s UNION ALL SELECT 1 FROM bodies WHERE hash = %s", *hashes.values()
         )
@@ -97,7 +99,7 @@ def test_a_reused_page_has_its_body_or_is_fetched_anew(serve, crawl, monkeypatch
 
     def hold_during_deletion(*arguments):
         held = documents.hold_contents(*arguments) if is_held_first else None
-        control.delete_crawl(old.id)
+        delete_crawl(old.id)
         return held or documents.hold_contents(*arguments)
 
     monkeypatch.setattr(reuse, "hold_contents", hold_during_deletion)
@@ -120,6 +122,6 @@ def test_no_counter_falls(serve, crawl):
         assert totals()["counters"] >= before
         done.wait().check_books()
     before = totals()["counters"]
-    control.delete_crawl(done.id)
+    delete_crawl(done.id)
     assert totals()["counters"] == before
     assert [(before - first)[state] for state in ("fetched", "failed", "skipped")] == [4, 1, 1]

@@ -9,14 +9,16 @@ import psycopg
 import pytest
 import requests
 
-from crawlyard.api import LockedError, ServerAwayError, control, progress
+from crawlyard.api import LockedError, ServerAwayError
 from crawlyard.dashboard.app import _status_and_message
-from crawlyard.frontier import control as frontier_control
-from crawlyard.models import database, workers
+from crawlyard.frontier import batches, queues, workers
+from crawlyard.models import database
 from crawlyard.models.database import close_connections, connect, transaction
 from crawlyard.reports import locks
 from crawlyard.runtime.settings import settings
-from crawlyard.tasks import batches, queues
+from crawlyard.services import control, progress
+from crawlyard.services import control as frontier_control
+from crawlyard.services.pruning.crawls import delete_by_request
 from tests.support.crawls import Crawl, execute, sql
 from tests.support.dashboard import serving
 from tests.support.processes import CRAWLYARD, wait_until
@@ -64,7 +66,7 @@ def idle(no_workers, monkeypatch):
     [
         "SELECT FROM crawls WHERE id = {} FOR UPDATE",
         "UPDATE crawls SET name = 'mine' WHERE id = {}",
-        "SELECT FROM sites WHERE crawl_id = {} FOR UPDATE",
+        "SELECT FROM crawl_domains WHERE crawl_id = {} FOR UPDATE",
     ],
 )
 def test_a_locked_row_holds_up_its_own_crawl_only(idle, statement):
@@ -105,7 +107,7 @@ def test_neither_an_analysis_nor_a_store_is_a_holdup_and_the_holder_is_found_bes
 
 
 @pytest.mark.parametrize(
-    "change", [control.pause, control.retry, lambda crawl_id: control.delete(crawl_id, force=True)]
+    "change", [control.pause, control.retry, lambda crawl_id: delete_by_request(crawl_id, force=True)]
 )
 def test_a_command_that_gives_up_names_the_holder(idle, monkeypatch, change):
     impatient = replace(database.COMMAND_LIMITS, lock=0.05)

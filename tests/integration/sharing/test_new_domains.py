@@ -15,7 +15,7 @@ URLS = [f"http://127.8.0.{number}:9/" for number in range(1, 21)]
 
 
 def domains_of(crawl):
-    rows = sql("SELECT name FROM sites LEFT JOIN domains d ON d.id = domain_id WHERE crawl_id = %s", crawl.id)
+    rows = sql("SELECT name FROM crawl_domains LEFT JOIN domains d ON d.id = domain_id WHERE crawl_id = %s", crawl.id)
     return {row["name"] for row in rows}
 
 

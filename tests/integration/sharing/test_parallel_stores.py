@@ -8,11 +8,13 @@ import pytest
 
 from crawlyard.crawling.parsing.reading import read
 from crawlyard.crawling.records import ParseOptions, Result
-from crawlyard.frontier import control, domains, leases
+from crawlyard.frontier import domains, leases
+from crawlyard.frontier.config import current_config
 from crawlyard.frontier.store import store_results
 from crawlyard.frontier.targets import BatchTargets
-from crawlyard.models.config import current_config
 from crawlyard.models.database import connect, transaction
+from crawlyard.services import control
+from crawlyard.services.lists.seed_list import Seeds, typed_seeds
 from tests.support.crawls import Crawl, sql
 from tests.support.processes import wait_until
 
@@ -64,7 +66,7 @@ def test_a_store_writes_its_pages_before_it_waits_for_the_crawl_and_a_widening_m
                  WHERE relation = 'page_links'::regclass AND mode = 'RowExclusiveLock' AND wait_event_type = 'Lock'"""
     with ThreadPoolExecutor() as pool, connect() as holder:
         holder.execute("SELECT FROM crawlyard.crawls WHERE id = %s FOR NO KEY UPDATE", [crawl.id])
-        adding = pool.submit(control.add_urls, crawl.id, ["http://second.test/"])
+        adding = pool.submit(control.add_urls, crawl.id, Seeds(typed_seeds(["http://second.test/"])))
         wait_until(lambda: sql("SELECT 1 FROM pg_stat_activity WHERE wait_event_type = 'Lock'"))
         storing = pool.submit(store_results, crawl.id, results)
         wait_until(lambda: sql(waiting))

@@ -6,12 +6,16 @@ from datetime import timedelta
 
 import pytest
 
-from crawlyard.api import Crawlyard, LockedError, UsageError, disk
-from crawlyard.frontier import control
+from crawlyard.api import Crawlyard, LockedError, UsageError
+from crawlyard.frontier.content import documents
 from crawlyard.frontier.transaction import crawl_transaction
-from crawlyard.models.content import deletion, documents, space
 from crawlyard.models.database import transaction
 from crawlyard.models.urls import Seed
+from crawlyard.services import control
+from crawlyard.services.lists.seed_list import Seeds, typed_seeds
+from crawlyard.services.pruning import deletion, space
+from crawlyard.services.pruning import prune as disk
+from crawlyard.services.pruning.crawls import delete_crawl
 from tests.support.crawls import Crawl, execute, sql
 from tests.support.site import fan, page
 
@@ -70,7 +74,7 @@ def test_neither_a_failed_nor_a_partial_crawl_displaces_the_last_complete_one(em
 def test_neither_failures_nor_changing_logins_pile_up(empty):
     _public, first, second, _third = (ended() for _ in range(4))
     execute("UPDATE crawls SET identity = 'login ' || id WHERE id >= %s", first)
-    execute("DELETE FROM chores; INSERT INTO analyses SELECT id, 'corpus', revision FROM crawls WHERE identity = ''")
+    execute("DELETE FROM outbox; INSERT INTO analyses SELECT id, 'corpus', revision FROM crawls WHERE identity = ''")
     failed, _last_failed = (ended(health="failed") for _ in range(2))
     assert deleted_by(keep=1) == [first, second, failed]
 
@@ -84,9 +88,9 @@ def test_a_crawl_that_has_not_ended_or_owes_a_delivery_stays(empty):
     running, paused, owing = (ended(days_ago=9) for _ in range(3))
     execute("UPDATE crawls SET state = 'running', health = NULL WHERE id = %s", running)
     execute("UPDATE crawls SET state = 'paused', health = NULL WHERE id = %s", paused)
-    execute("INSERT INTO chores (crawl_id, kind) VALUES (%s, 'webhook')", owing)
+    execute("INSERT INTO outbox (crawl_id, kind) VALUES (%s, 'webhook')", owing)
     assert deleted_by(older_than="1d", delete_last_good=True) == []
-    assert not any(control.delete_crawl(each, only_if_settled=True) for each in (running, paused, owing))
+    assert not any(delete_crawl(each, only_if_settled=True) for each in (running, paused, owing))
 
 
 @pytest.mark.parametrize(
@@ -158,13 +162,13 @@ def test_pages_go_in_short_transactions_unless_a_crawl_may_be_copying_them(empty
     def delete_beside_a_running_crawl(db, url_ids):
         deleted = delete_urls(db, url_ids)
         seen.add(db.execute("SELECT txid_current()").fetchone())
-        assert control.add_urls(running.id, [f"http://127.8.2.1:9/new{len(seen)}"]) == 1
+        assert control.add_urls(running.id, Seeds(typed_seeds([f"http://127.8.2.1:9/new{len(seen)}"]))) == 1
         return deleted
 
     with monkeypatch.context() as patch:
         patch.setattr(deletion, "URL_CHUNK", 2)
         patch.setattr(deletion, "_delete_urls", delete_beside_a_running_crawl)
-        control.delete_crawl(old)
+        delete_crawl(old)
     assert len(seen) == transactions
     assert not sql("SELECT 1 FROM urls WHERE crawl_id = %s", old)
 

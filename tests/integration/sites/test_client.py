@@ -13,7 +13,7 @@ from crawlyard.crawling.http import addresses
 from crawlyard.crawling.http.client import AskAgainError, Client
 from crawlyard.crawling.http.cookies import MAX_COOKIES, Cookies
 from crawlyard.crawling.login.credentials import OriginCredentials
-from crawlyard.crawling.options import CrawlOptions
+from crawlyard.crawling.options.model import CrawlOptions
 from crawlyard.crawling.records import Fault, Job
 from tests.support.site import Reply, in_turn, page
 

@@ -9,7 +9,7 @@ import requests
 
 from crawlyard.crawling.http.client import Client
 from crawlyard.crawling.http.cookies import Cookies
-from crawlyard.crawling.options import CrawlOptions
+from crawlyard.crawling.options.model import CrawlOptions
 from crawlyard.crawling.records import Job
 from tests.support.site import Reply
 

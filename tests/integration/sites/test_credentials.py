@@ -6,8 +6,10 @@ import ssl
 import pytest
 import trustme
 
-from crawlyard.frontier import control
-from crawlyard.models.crawl_requests import request_of
+from crawlyard.services import control
+from crawlyard.services.crawl_requests.storage import request_of
+from crawlyard.services.lists.seed_list import Seeds, typed_seeds
+from crawlyard.services.start import start_crawl
 from tests.support.crawls import Crawl, execute, sql
 from tests.support.members import Members
 from tests.support.processes import run, wait_until
@@ -133,7 +135,7 @@ def test_an_anonymous_crawl_skips_certain_actions_but_no_page(serve, crawl):
     done = crawl(site, follow_nofollow=True, check_assets=True)
     pages = {"/robots.txt", "/", "/docs/api/users/delete", "/posts/2", "/posts/3", "/later", "/go"}
     assert (set(site.paths), done.status.reasons["skipped"]) == (pages, {"unsafe": 3})
-    again = Crawl(control.start_crawl(request_of(done.id)), done.origin).wait()
+    again = Crawl(start_crawl(request_of(done.id)), done.origin).wait()
     assert (set(site.paths), again.outcomes, again.status.cache_hits) == (pages, done.outcomes, 5)
     control.change_options(done.id, {"allow_unsafe": True})
     assert [done.wait().outcomes[path] for path in ("/posts/1", "/?add-to-cart=7")] == [200, 200]
@@ -142,7 +144,7 @@ def test_an_anonymous_crawl_skips_certain_actions_but_no_page(serve, crawl):
 def test_a_shorter_way_to_a_page_does_not_let_its_action_links_in(serve, crawl):
     site = serve({"/": page("/list"), "/list": page(text="<a href=/posts/1 data-method=delete>Remove</a>")})
     done = crawl(site)
-    control.add_urls(done.id, [site.url + "list"])
+    control.add_urls(done.id, Seeds(typed_seeds([site.url + "list"])))
     assert (done.wait().outcomes["/posts/1"], done.pages["/list"]["depth"]) == ("unsafe", 0)
 
 

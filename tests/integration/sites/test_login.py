@@ -5,9 +5,11 @@ from dataclasses import replace
 
 import pytest
 
-from crawlyard.frontier import control, domains
-from crawlyard.models.crawl_requests import request_of
+from crawlyard.frontier import domains
 from crawlyard.models.database import transaction
+from crawlyard.services import control
+from crawlyard.services.crawl_requests.storage import request_of
+from crawlyard.services.start import start_crawl
 from tests.support.crawls import Crawl, sql
 from tests.support.members import PASSWORD, Members
 from tests.support.processes import run
@@ -26,7 +28,7 @@ def test_it_logs_in_once_and_a_recrawl_logs_in_afresh(serve, crawl):
     done = crawl(members.site, **members.options)
     assert (titles(done), len(members.posts)) == (EVERY_PAGE, 1)
     members.sessions.clear()
-    again = Crawl(control.start_crawl(request_of(done.id)), done.origin).wait()
+    again = Crawl(start_crawl(request_of(done.id)), done.origin).wait()
     assert (titles(again), len(members.posts)) == (EVERY_PAGE, 2)
 
 
@@ -123,11 +125,11 @@ def test_a_late_save_does_not_bring_back_the_replaced_cookies(serve, start):
     members = Members(serve)
     paused = start(members.site, cookie=["sid=old"], logged_in=".me").wait()
     control.change_options(paused.id, {"cookie": ["sid=new"]})
-    site_id = sql("SELECT id FROM sites WHERE crawl_id = %s", paused.id)[0]["id"]
-    late = domains.CrawlDomainState(site_id, retry_round=0, failures=0, held_for=0, cookies=[{"value": "old"}])
+    crawl_domain_id = sql("SELECT id FROM crawl_domains WHERE crawl_id = %s", paused.id)[0]["id"]
+    late = domains.CrawlDomainState(crawl_domain_id, retry_round=0, failures=0, held_for=0, cookies=[{"value": "old"}])
     with transaction() as db:
-        domains.save(db, "a worker", domains.Snapshot(crawl_domains={site_id: late}))
-    assert sql("SELECT cookies FROM sites WHERE id = %s", site_id) == [{"cookies": []}]
+        domains.save(db, "a worker", domains.Snapshot(crawl_domains={crawl_domain_id: late}))
+    assert sql("SELECT cookies FROM crawl_domains WHERE id = %s", crawl_domain_id) == [{"cookies": []}]
 
 
 def test_secrets_are_encrypted_with_a_key_and_useless_without_it(serve, embedded):
@@ -152,7 +154,7 @@ def test_actions_are_not_requested_however_they_are_reached(serve, crawl):
     done = crawl(site, cookie=["sid=1"], check_assets=True, check_external=True)
     harmless = {"/robots.txt", "/", "/go", "/blog/how-to-delete-your-account", "/later"}
     assert (set(site.paths), other.paths, done.status.reasons["skipped"]) == (harmless, [], {"unsafe": 3})
-    Crawl(control.start_crawl(request_of(done.id))).wait()  # it reuses the pages, and with them their marks
+    Crawl(start_crawl(request_of(done.id))).wait()  # it reuses the pages, and with them their marks
     assert set(site.paths) == harmless
     control.change_options(done.id, {"allow_unsafe": True})
     assert [done.wait().outcomes[path] for path in ("/logout", "/posts/3", "/orders/17/delete")] == [200] * 3

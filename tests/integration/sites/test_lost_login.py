@@ -2,9 +2,10 @@
 
 import pytest
 
-from crawlyard.frontier import control
-from crawlyard.models.content.corpus import update_corpus_of
-from crawlyard.models.crawl_requests import request_of
+from crawlyard.services import control
+from crawlyard.services.corpus.sync import update_corpus_of
+from crawlyard.services.crawl_requests.storage import request_of
+from crawlyard.services.start import start_crawl
 from tests.support.audit_site import prose
 from tests.support.crawls import Crawl, sql
 from tests.support.members import FORM, Members
@@ -52,7 +53,7 @@ def corpus(crawl):
 
 def recrawl(crawl):
     corpus(crawl)
-    return Crawl(control.start_crawl(request_of(crawl.id)), crawl.origin).wait()
+    return Crawl(start_crawl(request_of(crawl.id)), crawl.origin).wait()
 
 
 @pytest.mark.parametrize("kind", LOGGED_OUT)

@@ -2,10 +2,10 @@
 
 import gzip
 
-from crawlyard.api.reports.pages import search
-from crawlyard.frontier import control
-from crawlyard.models.crawl_requests import request_of
+from crawlyard.reports.analysis.search import index_and_search
 from crawlyard.reports.status import unreadable_sitemaps
+from crawlyard.services.crawl_requests.storage import request_of
+from crawlyard.services.start import start_crawl
 from tests.support.crawls import Crawl, sql
 from tests.support.site import Reply, page, redirect, robots
 
@@ -25,7 +25,7 @@ def test_a_guessed_sitemap_is_found_and_only_a_named_one_is_missed(serve, crawl)
 def test_search_finds_a_word_within_a_japanese_sentence(serve, crawl):
     site = serve({"/": page("/other", text="船では自転車を運ぶ。"), "/other": page(text="車を自分で運転する。")})
     done = crawl(site)
-    (hit,) = search(done.id, "自転車", 10)
+    (hit,) = index_and_search(done.id, "自転車", 10)
     assert (hit.url, "船では«自転車»を運ぶ" in hit.snippet) == (site.url, True)
 
 
@@ -34,7 +34,7 @@ def test_an_unchanged_body_renews_the_validators(serve, crawl):
     last = crawl(site)
     site.routes["/"].headers["ETag"] = '"two"'
     for _ in range(2):
-        last = Crawl(control.start_crawl(request_of(last.id))).wait()
+        last = Crawl(start_crawl(request_of(last.id))).wait()
     assert [each.headers["If-None-Match"] for each in site.requests if each.path == "/"] == [None, '"one"', '"two"']
 
 

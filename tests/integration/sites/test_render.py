@@ -10,7 +10,7 @@ from crawlyard.crawling.browser.page_requests import PageRequests
 from crawlyard.crawling.browser.renderer import Browser
 from crawlyard.crawling.http.client import Client
 from crawlyard.crawling.http.cookies import Cookies
-from crawlyard.crawling.options import CrawlOptions
+from crawlyard.crawling.options.model import CrawlOptions
 from crawlyard.crawling.policy.unsafe import ActionRules
 from crawlyard.crawling.records import Job, Result
 from tests.support.audit_site import good

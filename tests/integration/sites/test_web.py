@@ -12,8 +12,8 @@ import trustme
 
 from crawlyard.crawling.http.client import Client
 from crawlyard.crawling.http.cookies import Cookies
-from crawlyard.crawling.options import CrawlOptions
-from crawlyard.frontier.control import change_options
+from crawlyard.crawling.options.model import CrawlOptions
+from crawlyard.services.control import change_options
 from tests.support.crawls import sql
 from tests.support.site import Reply, fan, in_turn, page, redirect, robots
 

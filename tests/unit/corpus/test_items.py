@@ -5,10 +5,10 @@ import json
 import pytest
 
 from crawlyard.crawling.items.values import read_date, read_number, read_price
-from crawlyard.crawling.options import CrawlOptions
+from crawlyard.crawling.options.model import CrawlOptions
 from crawlyard.crawling.parsing.reading import read
 from crawlyard.crawling.records import Job, Result
-from crawlyard.reports.corpus.items import ItemSummary, collapses
+from crawlyard.reports.items import ItemSummary, collapses
 from crawlyard.runtime.errors import UsageError
 
 

@@ -2,12 +2,13 @@
 
 import pytest
 
-from crawlyard.crawling.options import FLAGS
+from crawlyard.crawling.options.fields import FLAGS
 from crawlyard.crawling.reasons import REASONS
+from crawlyard.dashboard.advice import on_screen
 from crawlyard.dashboard.differences import differences
 from crawlyard.dashboard.forms.fields import FIELDS
 from crawlyard.dashboard.templating import templates
-from crawlyard.dashboard.wording import decoded, on_screen
+from crawlyard.dashboard.wording import decoded
 from crawlyard.reports.audit.check import Need
 from crawlyard.reports.audit.checks import CHECKS
 from crawlyard.reports.audit.summary import NOT_CHECKED

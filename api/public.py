@@ -1,0 +1,45 @@
+"""The names that `crawlyard.api` exports."""
+
+from crawlyard.crawling.options.model import CrawlOptions
+from crawlyard.crawling.policy.health import HealthReason
+from crawlyard.models.views import Link, Page
+from crawlyard.reports.analysis.diff import Change, Diff
+from crawlyard.reports.analysis.search import SearchHit
+from crawlyard.reports.audit.results import Audit, CheckResult, Finding, FindingLink, LinkSource
+from crawlyard.reports.audit.summary import Cause, CheckCoverage, Coverage
+from crawlyard.reports.bottlenecks import Holdup
+from crawlyard.reports.db_errors import LockedError
+from crawlyard.reports.duplicates import DuplicateCluster, DuplicatePage
+from crawlyard.reports.items import Item, ItemSummary
+from crawlyard.reports.page_lists import ListedPage
+from crawlyard.reports.pages import PageFilter
+from crawlyard.reports.paging import ResultPage
+from crawlyard.reports.redirects import Redirect
+from crawlyard.reports.site_map import SiteMapEntry
+from crawlyard.reports.status import Period, Status
+from crawlyard.reports.url_details import Explanation, InboundLink, Links, OutboundLink, PageDetails, PageFinding, Try
+from crawlyard.runtime.advice import Advice
+from crawlyard.runtime.errors import CrawlyardError, NotFoundError, ServerAwayError, UsageError
+from crawlyard.services.corpus.updates import Update
+from crawlyard.services.health import CrawlFailedError
+from crawlyard.services.pruning.crawls import CrawlRunningError
+from crawlyard.services.pruning.prune import Pruned, PrunedCrawl
+from crawlyard.services.pruning.space import CrawlSize
+from crawlyard.services.reparse import Reparsed
+from crawlyard.services.rules_trial import RulesTrial
+from crawlyard.services.schedules import Schedule
+from crawlyard.services.sql.queries import QueryResult
+
+from .client import CrawlHandle, Crawlyard, open_crawlyard, session
+
+Part = ResultPage  # Both names are documented.
+
+__all__ = [
+    "Advice", "Audit", "Cause", "Change", "CheckCoverage", "CheckResult", "Coverage", "CrawlFailedError",
+    "CrawlHandle", "CrawlOptions", "CrawlRunningError", "CrawlSize", "Crawlyard", "CrawlyardError", "Diff",
+    "DuplicateCluster", "DuplicatePage", "Explanation", "Finding", "FindingLink", "HealthReason", "Holdup",
+    "InboundLink", "Item", "ItemSummary", "Link", "LinkSource", "Links", "ListedPage", "LockedError",
+    "NotFoundError", "OutboundLink", "Page", "PageDetails", "PageFilter", "PageFinding", "Part", "Period", "Pruned",
+    "PrunedCrawl", "QueryResult", "Redirect", "Reparsed", "ResultPage", "RulesTrial", "Schedule", "SearchHit",
+    "ServerAwayError", "SiteMapEntry", "Status", "Try", "Update", "UsageError", "open_crawlyard", "session",
+]  # fmt: skip

@@ -1,1 +1,0 @@
-"""The operations that only read a crawl. Each brings the analyses that it needs up to date first."""

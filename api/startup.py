@@ -1,0 +1,60 @@
+"""Opens the database, and starts whatever embedded parts are needed."""
+
+import contextlib
+from collections.abc import Iterator
+
+from crawlyard.models import schema
+from crawlyard.models.database import bypass_pool, close_connections, is_outage
+from crawlyard.reports.db_errors import translate_db_errors
+from crawlyard.runtime.errors import first_line
+from crawlyard.runtime.settings import settings
+
+from .embedded.stack import Stack
+
+
+@contextlib.contextmanager
+def opened(
+    *, workers: bool = False, processes: int | None = None, creates_tables: bool = False, is_brief: bool = False
+) -> Iterator[Stack]:
+    """Yields once the database is ready.
+
+    The embedded parts run at least until the block ends. `is_brief` is for a process that makes a few queries and
+    exits: it does without the pool, which is slow to import.
+    """
+    if is_brief:
+        bypass_pool()
+    stack = Stack()
+    try:
+        if workers and settings().embeds_workers:
+            _prepare_own_database(creates_tables)
+            stack.need_workers(processes)
+        else:
+            stack.need_database()
+            _prepare_own_database(creates_tables)
+        yield stack
+    except Exception:
+        with translate_db_errors():  # while the database is still there to be asked
+            raise
+    finally:
+        close_connections()
+        stack.leave()
+
+
+def _prepare_own_database(creates_tables: bool) -> None:
+    """Creates the tables in an empty database of the user's.
+
+    An upgrade waits for `migrate`, as old workers may still run.
+    """
+    if not settings().embeds_postgres:
+        if creates_tables and schema.current_revision() is None:
+            from crawlyard.services.migration import migrate  # It imports SQLModel, which costs 0.3 s.
+
+            migrate()
+        schema.require_current()
+
+
+def outage_message(error: Exception) -> str | None:
+    """Describes an error that means only that the database is unavailable for now. Returns None for any other."""
+    if not is_outage(error):
+        return None
+    return f"Postgres could not finish the command ({first_line(error)}). Nothing was changed, so try again."

@@ -1,0 +1,1 @@
+"""Declares and validates the options of a crawl."""

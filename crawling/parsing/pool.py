@@ -1,0 +1,117 @@
+"""Runs batches through parser processes, and blames the one page that kills one."""
+
+import contextlib
+import fcntl
+import os
+import queue
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+from collections import Counter
+
+import msgspec
+
+from crawlyard.crawling.records import Fault
+from crawlyard.runtime.logs import log
+from crawlyard.runtime.settings import settings
+
+from .process import LENGTH, Instructions, Reply, Summary, read_part, write_parts
+
+_NOT_STARTED = 2**63
+_CRASHES = {signal.SIGSEGV, signal.SIGABRT, signal.SIGBUS, signal.SIGILL, signal.SIGFPE}
+STUCK_FACTOR = 5  # times CRAWLYARD_PARSE_SECONDS, by the clock
+MAX_KILLS = 3  # by others, such as the kernel when memory runs out
+
+
+class _Parser:
+    def __init__(self) -> None:
+        self._progress = tempfile.TemporaryFile()  # noqa: SIM115
+        descriptor = self._progress.fileno()
+        module = f"{__package__}.process"
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-m", module, str(descriptor), str(settings().parse_seconds)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            pass_fds=[descriptor],
+            env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},  # numpy's idle threads spin, and count as a page's time
+        )
+        assert self._process.stdin
+        assert self._process.stdout
+        self._requests, self._replies = self._process.stdin, self._process.stdout
+        for pipe in (self._requests, self._replies):
+            with contextlib.suppress(OSError, AttributeError):
+                fcntl.fcntl(pipe.fileno(), fcntl.F_SETPIPE_SZ, 1 << 20)
+
+    def parse(self, batch: bytes, instructions: Instructions) -> Reply | None:
+        """Returns the process's reply, or None if it died."""
+        os.pwrite(self._progress.fileno(), LENGTH.pack(_NOT_STARTED), 0)
+        answered = threading.Event()
+        threading.Thread(target=self._kill_if_stuck, args=[answered], daemon=True).start()
+        try:
+            write_parts(self._requests, msgspec.msgpack.encode(instructions), batch)
+            summary = msgspec.msgpack.decode(read_part(self._replies), type=Summary)
+            return Reply(summary, read_part(self._replies))
+        except (BrokenPipeError, EOFError):
+            return None
+        finally:
+            answered.set()
+
+    def _kill_if_stuck(self, answered: threading.Event) -> None:
+        """Kills a process that stays on one page without using its CPU time up: it is frozen, or waits for something."""
+        page = None
+        while not answered.wait(STUCK_FACTOR * settings().parse_seconds):
+            before, page = page, self._current_page()
+            if page == before:
+                self._process.kill()
+
+    def _current_page(self) -> int:
+        return int(LENGTH.unpack(os.pread(self._progress.fileno(), LENGTH.size, 0).ljust(LENGTH.size))[0])
+
+    def end(self) -> tuple[int, int]:
+        """Waits for the process to end. Returns the page that it was on, and the signal that ended it."""
+        with contextlib.suppress(BrokenPipeError):
+            self._requests.close()
+        try:
+            status = self._process.wait(5)
+        except subprocess.TimeoutExpired:
+            self._process.kill()
+            status = self._process.wait()
+        with self._progress, self._replies:
+            return self._current_page(), -status
+
+
+class Parsers:
+    """A pool of parser processes, which grows as they are needed."""
+
+    def __init__(self, at_first: int = 1) -> None:
+        self._idle: queue.LifoQueue[_Parser] = queue.LifoQueue()
+        for _ in range(at_first):
+            self._idle.put(_Parser())
+
+    def parse(self, batch: bytes, max_bytes: int = sys.maxsize, skip: int = 0) -> Reply:
+        """Parses an encoded batch, from after `skip` pages up to the page that brings the output to `max_bytes`."""
+        blamed: dict[int, tuple[Fault, str]] = {}
+        deaths: Counter[int] = Counter()
+        try:
+            parser = self._idle.get_nowait()
+        except queue.Empty:
+            parser = _Parser()
+        while (reply := parser.parse(batch, Instructions(max_bytes, skip, blamed))) is None:
+            page, cause = parser.end()
+            log.warning("a parser process died", signal=cause)
+            deaths[page] += 1
+            if page in blamed or (page == _NOT_STARTED and deaths[page] >= MAX_KILLS):
+                raise RuntimeError("the parser process dies before it reads any page")
+            if cause == signal.SIGPROF:
+                blamed[page] = Fault.PARSE_TIMEOUT, f"parsing took more than {settings().parse_seconds:g} s"
+            elif page != _NOT_STARTED and deaths[page] >= (2 if cause in _CRASHES else MAX_KILLS):
+                blamed[page] = Fault.PARSE_ERROR, "the page crashes the parser"
+            parser = _Parser()
+        self._idle.put(parser)
+        return reply
+
+    def close(self) -> None:
+        while not self._idle.empty():
+            self._idle.get().end()

@@ -1,0 +1,49 @@
+"""Phrases advice for the dashboard, which has buttons and form fields where the command has subcommands and flags."""
+
+import re
+
+from crawlyard.crawling.options.fields import OPTIONS
+from crawlyard.runtime.advice import Advice, with_advice
+from crawlyard.runtime.errors import CrawlyardError
+
+from .forms.fields import LIST_FIELDS
+
+SCREEN_WORDING = {
+    "accept": "If the site really has changed this much, accept the crawl on its Overview tab.",
+    "add_url": "",  # The search screen has a button for this.
+    "change_pattern": "Give a simpler pattern under Settings.",
+    "list_crawls": "The Crawls screen lists all crawls.",
+    "list_schedules": "The Schedules screen lists all schedules.",
+    "lower_delay": "Pause that crawl, or lower its --delay to {delay:g} under Settings.",
+    "lower_timeout": "Check the site, or lower the --timeout under Settings to give up on it sooner.",
+    "recrawl": "Choose “Crawl again” first.",
+    "recrawl_with": "Choose “Crawl again”, with {flag}.",
+    "retry": "To try again, choose “Retry failed”.",
+    "see_status": "The Overview tab shows the cause.",
+    "split_list": "Split it, and start a crawl for each part.",
+    "start_crawl": "Start one on the Crawls screen.",
+}
+_LABELS = (
+    {name: option.label for name, option in OPTIONS.items()} | LIST_FIELDS | {"name": "Name", "list": "List of URLs"}
+)
+_FLAG = re.compile(r"(?<![^\s(])--([a-z]+(?:-[a-z]+)*)(?: (\d+(?:\.\d+)?|auto|always)\b| FILE\b)?")
+
+
+def on_screen(words: str | Advice | None) -> str:
+    """Renders advice or a message for the dashboard. Options, which messages name by flag, get their form labels."""
+    if isinstance(words, Advice):
+        words = SCREEN_WORDING[words.code].format_map(words.params)
+    return _FLAG.sub(_label, words or "")
+
+
+def error_on_screen(error: CrawlyardError) -> str:
+    """Returns an error's message, followed by the dashboard's wording of its advice."""
+    return with_advice(error.message, on_screen(error.advice))
+
+
+def _label(flag: re.Match[str]) -> str:
+    name, value = flag[1].replace("-", "_"), flag[2]
+    if name not in _LABELS:
+        return flag[0]
+    value = OPTIONS[name].choices.get(value, value) if name in OPTIONS else value
+    return f"“{_LABELS[name]}” ({value})" if value else f"“{_LABELS[name]}”"

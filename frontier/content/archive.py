@@ -1,0 +1,89 @@
+"""The responses that --keep-bodies kept."""
+
+from collections.abc import Iterator
+
+from msgspec import Raw
+
+from crawlyard.crawling.http.compression import unpacked
+from crawlyard.crawling.records import Document, Job, Result
+from crawlyard.models.database import Record, as_json, records, transaction
+from crawlyard.models.session import session_scope
+from crawlyard.models.tables.crawls import Crawl
+from crawlyard.runtime.advice import Advice
+from crawlyard.runtime.errors import CrawlyardError
+
+from .documents import note_text, save_texts
+
+_CHUNK = 50
+
+
+# The next few responses of a crawl, each with its body as it was downloaded or as it was rendered.
+_NEXT_RESPONSES = f"""
+    SELECT u.id, u.url, u.status, u.content_type, u.fetched_at, u.size, r.headers, b.body,
+           r.rendered_hash IS NOT NULL AS is_rendered, EXISTS (SELECT FROM documents WHERE url_id = u.id) AS is_read
+    FROM urls u JOIN responses r ON r.url_id = u.id
+    LEFT JOIN bodies b ON b.hash = coalesce(CASE WHEN %(as_rendered)s THEN r.rendered_hash END, r.body_hash)
+    WHERE u.crawl_id = %(crawl)s AND u.id > %(after)s ORDER BY u.id LIMIT {_CHUNK}"""
+
+# Replaces pages' extractions, and notes the main texts that they no longer use.
+_SAVE_EXTRACTIONS = """
+    WITH replaced AS (
+        UPDATE documents d SET extracted = n.extracted, main_text_hash = n.hash, items = n.items, heading_ids = n.heading_ids
+        FROM json_to_recordset(%s) n(id int8, extracted jsonb, items jsonb, heading_ids jsonb, hash bytea)
+        JOIN documents before ON before.url_id = n.id
+        WHERE d.url_id = n.id RETURNING nullif(before.main_text_hash, n.hash) AS hash)
+    INSERT INTO released_content (kind, hash) SELECT DISTINCT 'texts', hash FROM replaced WHERE hash IS NOT NULL"""
+
+
+def require_kept_bodies(crawl_id: int) -> None:
+    with session_scope() as session:
+        crawl = session.get(Crawl, crawl_id)
+    if not crawl or not crawl.options["keep_bodies"]:
+        raise CrawlyardError(
+            f"Crawl {crawl_id} did not keep its responses.",
+            advice=Advice("recrawl_with", {"crawl": crawl_id, "flag": "--keep-bodies"}),
+        )
+
+
+def kept_responses(crawl_id: int, *, as_rendered: bool) -> Iterator[list[Record]]:
+    """Yields a crawl's responses with their unpacked bodies, a few at a time."""
+    after = 0
+    while True:
+        with transaction(by_index=True) as db:
+            chunk = records(db, _NEXT_RESPONSES, {"crawl": crawl_id, "after": after, "as_rendered": as_rendered})
+        if not chunk:
+            return
+        after = chunk[-1]["id"]
+        yield [row | {"body": row["body"] and unpacked(row["body"])} for row in chunk]
+
+
+def kept_pages(crawl_id: int) -> Iterator[list[Result]]:
+    """Yields the pages and files that a crawl read as if they had just been fetched, a few at a time."""
+    for chunk in kept_responses(crawl_id, as_rendered=True):
+        yield [
+            Result(
+                Job(row["id"], row["url"]),
+                status=row["status"],
+                content_type=row["content_type"],
+                body=row["body"],
+                is_rendered=row["is_rendered"],
+            )
+            for row in chunk
+            if row["is_read"]
+        ]
+
+
+def save_extractions(documents: dict[int, Document]) -> None:
+    """Replaces the extracted fields, the items and the main text of the pages with these URL ids."""
+    texts: dict[bytes, str] = {}
+    rows = [
+        {
+            "id": url_id,
+            **{name: Raw(getattr(found, name) or "null") for name in ("extracted", "items", "heading_ids")},
+            "hash": found.main_text and note_text(texts, found.main_text),
+        }
+        for url_id, found in documents.items()
+    ]
+    with transaction(by_index=True) as db:
+        save_texts(db, texts)
+        db.execute(_SAVE_EXTRACTIONS, [as_json(rows)])

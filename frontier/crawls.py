@@ -1,0 +1,19 @@
+"""Defines the counters of a crawl, and the SQL that several modules use to read them."""
+
+from crawlyard.models.database import Connection, value
+
+RUN_SECONDS = "(run_seconds + coalesce(extract(epoch FROM clock_timestamp() - running_since), 0))::float8"
+# Why the crawl in the current row of `crawls` was not merged into its corpus.
+CORPUS_NOTE = "(SELECT notes ->> 'left_out' FROM analyses WHERE crawl_id = crawls.id AND kind = 'corpus')"
+
+
+def tallied(tallies: dict[str, int], group: str) -> dict[str, int]:
+    """Picks one group of a crawl's tallies, such as `skipped`, with the largest count first."""
+    found = {key.partition(":")[2]: count for key, count in tallies.items() if key.startswith(group + ":")}
+    return dict(sorted(found.items(), key=lambda pair: (-pair[1], pair[0])))
+
+
+def latest_good_crawl(db: Connection, crawl_id: int) -> int:
+    """Returns the newest ended crawl of this crawl's name that has not failed, or else the newest of that name."""
+    query = "SELECT crawl_id FROM latest_crawls WHERE name = (SELECT name FROM crawls WHERE id = %s)"
+    return int(value(db, query, [crawl_id]) or crawl_id)

@@ -1,0 +1,111 @@
+"""Gathers the evidence for an ended crawl's health, and stores the verdict of `crawling.policy.health`."""
+
+from msgspec.structs import replace
+
+from crawlyard.crawling.policy.health import Comparison, Evidence, PageCounts, StartUrl, assess
+from crawlyard.crawling.policy.urls import without_secrets
+from crawlyard.crawling.reasons import EMPTY_SHELL
+from crawlyard.models.database import Connection, Record, as_json, records
+
+from .crawls import tallied
+
+# The URL `u` gave a page. An empty body is more often a crash than a page.
+IS_PAGE = """u.role = 'page' AND NOT u.is_link_check AND u.state = 'fetched' AND u.status BETWEEN 200 AND 299
+             AND u.size IS DISTINCT FROM 0"""
+IS_READ_PAGE = f"{IS_PAGE} AND u.reason IS DISTINCT FROM '{EMPTY_SHELL}'"
+
+_SAVE_SCOPE_HASH = """
+    UPDATE crawls SET scope_hash = crawl_scope(id) WHERE id = %s RETURNING state, tallies, options, is_accepted"""
+
+# Picks the last good crawl of the name, with the same scope and identity if a recent one has them. That may have been
+# only a small trial, so it also picks the largest since the last one that ran to its end or was accepted.
+_BASELINES = """
+    WITH earlier AS (
+        SELECT old.id, old.fetched, old.state, old.tallies, old.options, old.is_accepted,
+               old.scope_hash = new.scope_hash AS has_same_scope, old.identity = new.identity AS is_same_visitor,
+               old.is_accepted OR old.state = 'finished' AND old.stop_reason IS NULL
+                                  AND old.options -> 'depth' = new.options -> 'depth' AS is_complete
+        FROM crawls new, LATERAL (SELECT * FROM crawls WHERE name = new.name AND id < new.id AND health <> 'failed'
+                                  ORDER BY id DESC LIMIT 50) old
+        WHERE new.id = %s),
+    alike AS (SELECT * FROM earlier WHERE has_same_scope AND is_same_visitor)
+    (SELECT * FROM earlier ORDER BY has_same_scope DESC, is_same_visitor DESC, id DESC LIMIT 1)
+    UNION
+    (SELECT * FROM alike WHERE id >= coalesce((SELECT max(id) FROM alike WHERE is_complete), 0)
+     ORDER BY fetched DESC, id DESC LIMIT 1)
+    ORDER BY id DESC"""
+
+# Gives the fields of `PageCounts`. A file is told apart by its URL, but plain text or JSON may be a notice that is
+# served in place of every page, and is told apart by its size.
+_COUNT_PAGES = f"""
+    WITH page AS MATERIALIZED (
+        SELECT coalesce(encode(d.text_hash, 'hex'), file) AS text,
+               CASE WHEN d.url_id IS NULL THEN file ELSE md5(ROW(d.title, d.h1, d.word_count)::text) END AS outline,
+               d.main_length - length(d.h1) AS body_length
+        FROM urls u LEFT JOIN documents d ON d.url_id = u.id AND d.file_kind IS NULL,
+             coalesce(substring(u.content_type FROM 'text/plain|json') || coalesce(u.size, -1), u.url) file
+        WHERE u.crawl_id = %(counted)s AND {IS_READ_PAGE} AND {{condition}})
+    SELECT count(*), count(DISTINCT text COLLATE "C"),
+           coalesce((SELECT count(*) FROM page GROUP BY outline COLLATE "C" ORDER BY 1 DESC LIMIT 1), 1),
+           coalesce((SELECT count(*) FROM page WHERE body_length < 500 GROUP BY body_length ORDER BY 1 DESC LIMIT 1), 1)
+    FROM page"""
+# These choose the pages of an earlier crawl that the assessed one should have found.
+_WITHIN_DEPTH = "u.depth <= coalesce(%(depth)s::int, u.depth)"
+_SAME_URL = "SELECT FROM urls new WHERE url_key(new.crawl_id, new.role, new.url) = url_key(%(crawl)s, 'page', u.url)"
+_REQUESTED_AGAIN = f"EXISTS ({_SAME_URL} AND new.state IN ('fetched', 'failed') AND NOT new.is_link_check)"
+# In a list, a URL that is gone or has moved for good is a result.
+_NOT_MOVED = f"EXISTS ({_SAME_URL} AND (new.status BETWEEN 200 AND 299 OR new.status IN (302, 303, 307)))"
+
+# Reads the first start URL that did more than redirect, or else the first of all.
+_START_URL = """
+    SELECT url, status, reason, detail, (
+               SELECT r.reason FROM urls r WHERE url_key(r.crawl_id, r.role, r.url)
+               = url_key(u.crawl_id, 'robots', substring(u.url FROM '^[^/]+//[^/]+') || '/robots.txt'))
+    FROM urls u WHERE crawl_id = %s AND role = 'page' AND seed > 0 ORDER BY redirect_to IS NOT NULL, id LIMIT 1"""
+
+
+def save_health(db: Connection, crawl_id: int) -> None:
+    """Assesses an ended crawl. Its counters must have been saved."""
+    (crawl,) = records(db, _SAVE_SCOPE_HASH, [crawl_id])
+    health, reasons = assess(_gather_evidence(db, crawl_id, crawl))
+    masked = [replace(reason, message=without_secrets(reason.message)) for reason in reasons]
+    db.execute("UPDATE crawls SET health = %s, health_reasons = %s WHERE id = %s", [health, as_json(masked), crawl_id])
+
+
+def _counts_of(crawl: Record) -> Evidence:
+    tallies = crawl["tallies"]
+    return Evidence(
+        statuses={int(status): pages for status, pages in tallied(tallies, "status").items()},
+        failed=tallied(tallies, "failed"),
+        skipped=tallied(tallies, "skipped"),
+        empty_shells=tallied(tallies, "fetched").get(EMPTY_SHELL, 0),
+        is_list=bool(crawl["options"].get("list_mode")),
+        is_cancelled=crawl["state"] == "cancelled",
+        is_accepted=crawl["is_accepted"],
+    )
+
+
+def _gather_evidence(db: Connection, crawl_id: int, crawl: Record) -> Evidence:
+    def count_pages(counted_id: int, condition: str) -> PageCounts:
+        given = {"counted": counted_id, "crawl": crawl_id, "depth": crawl["options"].get("depth")}
+        return PageCounts(*db.execute(_COUNT_PAGES.format(condition=condition), given).fetchall()[0])
+
+    evidence = _counts_of(crawl)
+    if not evidence.has_pages:
+        start_url = db.execute(_START_URL, [crawl_id]).fetchone()
+        return replace(evidence, start_url=StartUrl(*start_url) if start_url else None)
+    if not (baselines := records(db, _BASELINES, [crawl_id])):
+        return evidence
+    after = count_pages(crawl_id, "true")
+    comparisons = [
+        Comparison(old["id"], count_pages(old["id"], _expected_pages(evidence, old["has_same_scope"])), after)
+        for old in baselines
+    ]
+    last_good = _counts_of(baselines[0]) if baselines[0]["has_same_scope"] else None
+    return replace(evidence, comparisons=comparisons, last_good=last_good)
+
+
+def _expected_pages(evidence: Evidence, has_same_scope: bool) -> str:
+    if evidence.is_list:
+        return _NOT_MOVED
+    return _WITHIN_DEPTH if has_same_scope and not evidence.stopped_early else _REQUESTED_AGAIN

@@ -1,0 +1,35 @@
+"""Stores a crawl's secret options encrypted, and apart from the options that may be shown."""
+
+from typing import Any
+
+from crawlyard.crawling.options.fields import CREDENTIALS
+from crawlyard.crawling.options.model import CrawlOptions
+from crawlyard.runtime.encryption import HOW_TO_SET_A_KEY, decrypt, encrypt, has_key
+from crawlyard.runtime.errors import UsageError
+
+UNREADABLE_SECRETS = "its secrets cannot be read"  # starts the reason for which a crawl is paused
+_DESCRIPTIONS = {"url_passwords": "the password in the URL", "env_proxies": "the password in http_proxy or https_proxy"}
+
+
+def public_options(options: CrawlOptions) -> dict[str, Any]:
+    """Returns the options that may be shown, as they are stored."""
+    return options.model_dump(exclude=set(CREDENTIALS))
+
+
+def secret_options(options: CrawlOptions) -> dict[str, Any]:
+    """Returns the other options as they are stored. Raises UsageError if there is a secret and no key."""
+    values = options.model_dump(include=set(CREDENTIALS))
+    # The user did not ask for the proxy variables to be stored, so a plain address is no reason to refuse the crawl.
+    if not (options.secret_names or (options.env_proxies and has_key())):
+        return values
+    if not has_key():
+        secrets = ", ".join(_DESCRIPTIONS.get(name, "--" + name.replace("_", "-")) for name in options.secret_names)
+        raise UsageError(
+            f"This crawl has a secret to store ({secrets}), but no key to encrypt it with. {HOW_TO_SET_A_KEY}"
+        )
+    return encrypt(values)
+
+
+def stored_options(public: dict[str, Any], secret: dict[str, Any]) -> CrawlOptions:
+    """Joins the two stored parts. Raises SecretKeyError if the secret part cannot be decrypted."""
+    return CrawlOptions.from_stored(public | decrypt(secret))

@@ -1,0 +1,31 @@
+-- The corpus of a name is the latest good copy of each page. `services/corpus` writes it.
+
+-- The pages of each corpus, including copies of those whose crawl has been deleted.
+CREATE OR REPLACE VIEW current_pages AS
+SELECT s.name, p.*, c.first_seen, c.last_changed, c.last_confirmed
+FROM corpora s JOIN corpus_pages c ON c.corpus_id = s.id JOIN pages p ON p.id = c.page_id
+UNION ALL
+SELECT s.name, p.*, c.first_seen, c.last_changed, c.last_confirmed
+FROM corpora s JOIN corpus_pages c ON c.corpus_id = s.id AND c.kept_copy IS NOT NULL,
+     jsonb_populate_record(null::pages, c.kept_copy) p;
+
+-- A hash of the main content of a page.
+CREATE OR REPLACE FUNCTION main_hash(page int8) RETURNS text LANGUAGE sql STABLE
+RETURN (SELECT coalesce(encode(main_text_hash, 'hex'),
+                        (SELECT md5(substr(text, main_start + 1, main_length)) FROM texts WHERE hash = text_hash))
+        FROM documents WHERE url_id = page);
+
+-- A page as JSON, to keep when its crawl is deleted.
+CREATE OR REPLACE FUNCTION page_copy(page int8) RETURNS jsonb LANGUAGE sql STABLE
+RETURN (SELECT to_jsonb(p) || jsonb_build_object('items', (SELECT items FROM documents WHERE url_id = page))
+        FROM pages p WHERE id = page);
+
+-- A hash of the options and start URLs that decide which pages a crawl covers.
+CREATE OR REPLACE FUNCTION crawl_scope(crawl int8) RETURNS uuid LANGUAGE sql STABLE
+RETURN (SELECT md5(ROW(
+    (SELECT jsonb_object_agg(key, value) FROM jsonb_each(c.options) WHERE value NOT IN ('null', 'false', '[]')
+     AND key IN ('scope', 'include', 'exclude', 'sitemaps', 'follow_nofollow', 'ignore_robots', 'allow_unsafe',
+                 'list_mode', 'hash_routes', 'strip_param', 'keep_params', 'base_url')),
+    (SELECT sum(hashtextextended(url, 0)) FROM urls
+     WHERE crawl_id = c.id AND seed > 0 AND found_on IS NULL AND c.options ->> 'folder' IS NULL))::text)::uuid
+FROM crawls c WHERE id = crawl);

@@ -1,1 +1,0 @@
-"""What data engineers take away: typed items, and the updates of a series."""

@@ -1,0 +1,55 @@
+"""Lists the duplicate pages of a crawl."""
+
+from itertools import groupby
+from operator import itemgetter
+
+from msgspec import Struct, convert
+from sqlmodel import select
+
+from crawlyard.models.views import DuplicateRow
+from crawlyard.reports.rows import read
+from crawlyard.runtime.wording import plural
+
+from .analysis.cache import notes_of
+from .analysis.refresh import refresh
+from .rows import columns
+
+
+class DuplicatePage(Struct):
+    """A page in a cluster, and the one most like it."""
+
+    url: str
+    similarity: float
+    similar_to: str
+
+
+class DuplicateCluster(Struct):
+    """Pages that are `exact` or `near` duplicates of each other."""
+
+    kind: str
+    pages: list[DuplicatePage]
+
+
+def list_duplicates(crawl_id: int) -> list[DuplicateCluster]:
+    """Lists the clusters of exact and near duplicates, largest first. They are computed if they are out of date."""
+    refresh(crawl_id, "duplicates")
+    keys = columns(DuplicateRow, ["kind", "cluster", "page_id"])
+    query = select(*keys, *columns(DuplicateRow, DuplicatePage.__struct_fields__))
+    rows = read(query.where(DuplicateRow.crawl_id == crawl_id).order_by(*keys))
+    clusters = [
+        DuplicateCluster(kind, convert(list(members), list[DuplicatePage]))
+        for (kind, _), members in groupby(rows, itemgetter("kind", "cluster"))
+    ]
+    return sorted(clusters, key=lambda cluster: -len(cluster.pages))
+
+
+def duplicates_coverage(crawl_id: int) -> str:
+    """Says which pages the stored search for duplicates compared, and which it did not."""
+    if not (notes := notes_of(crawl_id, "duplicates")):
+        return "The duplicates have not been computed."
+    said = f"Compared, with exact copies counted once: {plural(notes['compared'], 'page')}."
+    if notes["too_short"]:
+        said += f" Too short for that, and checked only for exact copies: {plural(notes['too_short'], 'page')}."
+    if notes["not_indexable"]:
+        said += f" Not indexable, and so left out: {plural(notes['not_indexable'], 'page')}."
+    return said

@@ -1,0 +1,53 @@
+"""Reports where each URL of a checked list redirects to."""
+
+from typing import Any
+
+from msgspec import Struct
+from sqlmodel import col, select
+
+from crawlyard.models.views import RedirectRow
+from crawlyard.reports.rows import read
+from crawlyard.runtime.errors import CrawlyardError
+
+from .rows import columns
+
+VERDICTS = ("ok", "temporary", "chain", "wrong_target", "target_broken", "not_redirected", "not_checked")
+
+
+class Redirect(Struct):
+    """Where a URL of a --list ended up. `columns` holds the other cells of its row."""
+
+    url: str
+    first_status: int | None
+    final_url: str | None
+    status: int | None
+    hops: int
+    reason: str | None
+    indexable: bool | None
+    expected: str | None
+    matches: bool | None
+    columns: dict[str, str]
+    verdict: str
+
+
+REDIRECT_FIELDS = [name for name in Redirect.__struct_fields__ if name != "columns"]
+
+
+def list_redirects(crawl_id: int) -> list[Redirect]:
+    """Lists where each URL of the crawl's --list ended up, in the order of that list."""
+    query = select(*columns(RedirectRow, Redirect.__struct_fields__)).where(RedirectRow.crawl_id == crawl_id)
+    if not (rows := read(query.order_by(col(RedirectRow.position)))):
+        raise CrawlyardError(
+            f"Crawl {crawl_id} did not check a list of URLs. The audit reports the redirects within a site."
+        )
+    return [Redirect(**row) for row in rows]
+
+
+def redirect_table(found: list[Redirect]) -> tuple[list[str], list[dict[str, Any]]]:
+    """Flattens redirects into field names and rows. The list's own columns come last; `list_` marks a name we use too."""
+    names = {name: f"list_{name}" if name in REDIRECT_FIELDS else name for each in found for name in each.columns}
+    return [*REDIRECT_FIELDS, *names.values()], [
+        {name: getattr(each, name) for name in REDIRECT_FIELDS}
+        | {ours: each.columns.get(name) for name, ours in names.items()}
+        for each in found
+    ]

@@ -1,0 +1,37 @@
+"""Advice on what to do next, as a code with parameters, so that each front end can phrase it in its own terms."""
+
+from typing import Any
+
+from msgspec import Struct
+
+# The wording for the command and the Python API. The dashboard has its own in `dashboard/advice.py`.
+COMMAND_WORDING = {
+    "accept": "If the site really has changed this much, run `crawlyard accept {crawl}`.",
+    "add_url": "To crawl it, use `crawlyard add`.",
+    "change_pattern": "Use `crawlyard set` to give a simpler pattern.",
+    "list_crawls": "Run `crawlyard list` to see all crawls.",
+    "list_schedules": "Run `crawlyard schedule list` to see all schedules.",
+    "lower_delay": "Pause that crawl, or run `crawlyard set {crawl} --delay {delay:g}`.",
+    "lower_timeout": "Check the site, or give up on it sooner with `crawlyard set {crawl} --timeout SECONDS`.",
+    "recrawl": "Name two crawls, or run `crawlyard recrawl {crawl}` first.",
+    "recrawl_with": "Run `crawlyard recrawl {crawl} {flag}` first.",
+    "retry": "To try again, run `crawlyard retry`.",
+    "see_status": "Run `crawlyard status` to see the cause.",
+    "split_list": "Split it, and add the other parts with `crawlyard add`.",
+    "start_crawl": "Start one with `crawlyard crawl URL`.",
+}
+
+
+class Advice(Struct, frozen=True):
+    """Something that the user can do about a problem. Converting it to a string gives the command's wording."""
+
+    code: str
+    params: dict[str, Any] = {}
+
+    def __str__(self) -> str:
+        return COMMAND_WORDING[self.code].format_map(self.params)
+
+
+def with_advice(message: str, advice: object) -> str:
+    """Appends advice to a message, if there is any."""
+    return f"{message} {advice}" if advice else message

@@ -1,0 +1,209 @@
+"""Changes a crawl that exists. Each change is one transaction, so it happens completely or not at all."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+from sqlmodel import Session, col, func, update
+
+from crawlyard.crawling.options.fields import SETTABLE, options_where
+from crawlyard.crawling.options.model import CrawlOptions
+from crawlyard.crawling.policy.health import NO_PAGES
+from crawlyard.frontier.admission import admit, queue_robots
+from crawlyard.frontier.config import CrawlConfig
+from crawlyard.frontier.transaction import CrawlTransaction, crawl_transaction
+from crawlyard.models.database import (
+    Connection,
+    records,
+    transaction,
+    wake_workers,
+)
+from crawlyard.models.session import connection_of, session_scope
+from crawlyard.models.tables.crawls import Crawl
+from crawlyard.models.tables.frontier import CrawlDomain
+from crawlyard.models.urls import Seed
+from crawlyard.reports.db_errors import translate_db_errors
+from crawlyard.reports.status import current_status
+from crawlyard.runtime.encryption import SecretKeyError
+from crawlyard.runtime.errors import CrawlyardError, NotFoundError, UsageError
+
+from .corpus.sync import update_corpus_of
+from .crawl_requests.request import stripped_seeds
+from .crawl_requests.storage import save_credentials, save_options
+from .crawl_requests.trust import LOCAL, Trust
+from .identity import save_identity
+from .lists.seed_list import Seeds
+
+# The URLs that failed, or were skipped because their domain or its robots.txt could not be reached.
+_GIVEN_UP = """SELECT id FROM urls WHERE crawl_id = %s AND role <> 'robots' AND state <> 'queued'
+               AND (state = 'failed' OR reason IN ('domain_down', 'robots_unreachable', 'robots_timeout',
+                                                   'private_address'))
+               ORDER BY depth, id"""
+# The skipped URLs that other options might let in.
+_SKIPPED_BY_OPTIONS = """SELECT id FROM urls WHERE crawl_id = %s AND state = 'skipped'
+                         AND reason NOT IN ('domain_down', 'url_too_long') ORDER BY depth, id"""
+
+
+@contextmanager
+def changing_crawl(db: Connection, crawl_id: int) -> Iterator[CrawlTransaction]:
+    """Opens a crawl for a change that the user asked for. Refuses one that is deleted or cancelled."""
+    with crawl_transaction(db, crawl_id, shares_config=False) as change:
+        if change is None:
+            raise NotFoundError(f"Crawl {crawl_id} has been deleted.")
+        if change.crawl.state == "cancelled":
+            raise CrawlyardError(f"Crawl {crawl_id} was cancelled, which is final: start a new crawl.")
+        yield change
+        if change.crawl.counters.pending:
+            change.reread_stale_robots()
+    wake_workers(db)
+
+
+def add_seeds(change: CrawlTransaction, typed: list[str], listed: list[str]) -> None:
+    change.discovery.add_seeds(typed, Seed.TYPED)
+    change.discovery.add_seeds(listed, Seed.LISTED)
+
+
+def _update_crawl(session: Session, crawl_id: int, **columns: Any) -> None:
+    session.exec(update(Crawl).where(col(Crawl.id) == crawl_id).values(**columns))
+
+
+def add_urls(crawl_id: int, seeds: Seeds, trust: Trust = LOCAL) -> int:
+    """Adds start URLs to a crawl, and returns how many more pages are queued."""
+    if not (seeds.typed.urls or seeds.listed.urls):
+        raise UsageError("Give at least one URL to add.", "urls")
+    trust.check_added_urls(seeds, current_status(crawl_id).options)
+    with translate_db_errors(crawl_id), session_scope(by_index=True) as session:
+        db = connection_of(session)
+        with changing_crawl(db, crawl_id) as change:
+            old = change.crawl.config
+            typed, listed = seeds.typed.urls, stripped_seeds(seeds.listed.urls, old.options)
+            _add_credentials(session, old, typed, listed, seeds.passwords)
+        with changing_crawl(db, crawl_id) as change:  # opened again, to load the new credentials
+            if change.crawl.config.action_rules is not old.action_rules:
+                change.admit_queued_again()
+            pages = change.crawl.counters.pages
+            before = pages["queued"]
+            add_seeds(change, typed, listed)
+            return pages["queued"] - before
+
+
+def _add_credentials(
+    session: Session, config: CrawlConfig, typed: list[str], listed: list[str], passwords: Mapping[str, str]
+) -> None:
+    """Saves the passwords and sign-in links that added seeds bring with them. They inherit no other credentials."""
+    _require_secrets(config)
+    options = config.options.model_copy(update={"url_passwords": {**config.options.url_passwords, **passwords}})
+    credentials = replace(config.credentials, options=options).with_added_seeds(typed, listed, config.scope)
+    if credentials != config.credentials:
+        save_credentials(session, config.crawl_id, credentials)
+    if credentials.exist and not config.has_credentials:
+        session.flush()
+        save_identity(connection_of(session), config.crawl_id)
+    if options != config.options:
+        _update_crawl(session, config.crawl_id, reuses=[])  # the earlier crawls were another user's
+
+
+def pause(crawl_id: int) -> bool:
+    """Stops a crawl's requests until it is resumed. Returns False if it was not running."""
+    with translate_db_errors(crawl_id), transaction(by_index=True) as db, changing_crawl(db, crawl_id) as change:
+        if was_running := change.crawl.state == "running":
+            change.crawl.set_state("paused")
+        return was_running
+
+
+def resume(crawl_id: int) -> None:
+    """Lets a paused crawl go on."""
+    with translate_db_errors(crawl_id), transaction(by_index=True) as db, changing_crawl(db, crawl_id) as change:
+        if change.crawl.state == "paused":
+            change.crawl.set_state("running")
+
+
+def cancel(crawl_id: int) -> bool:
+    """Ends a crawl for good, and skips what is queued. Returns False if it had ended."""
+    with translate_db_errors(crawl_id), transaction(by_index=True) as db, crawl_transaction(db, crawl_id) as change:
+        if change is None or change.crawl.state not in ("running", "paused"):
+            return False
+        change.crawl.set_state("cancelled")
+        change.crawl.drop_queued("cancelled")
+        return True
+
+
+def accept(crawl_id: int) -> None:
+    """Overrules a crawl's failure, so that it counts as good and is merged into its corpus."""
+    with translate_db_errors(crawl_id), transaction(by_index=True) as db, crawl_transaction(db, crawl_id) as change:
+        if change is None:
+            raise NotFoundError(f"Crawl {crawl_id} has been deleted.")
+        (crawl,) = records(db, "SELECT health, health_reasons FROM crawls WHERE id = %s", [crawl_id])
+        if crawl["health"] != "failed":
+            raise CrawlyardError(f"Crawl {crawl_id} has not failed, so there is nothing to accept.")
+        if crawl["health_reasons"][0]["code"] == NO_PAGES:
+            raise CrawlyardError(f"Crawl {crawl_id} has no page to accept. Crawl again when the site is available.")
+        change.crawl.accept()
+    with translate_db_errors(crawl_id):
+        update_corpus_of(crawl_id)
+
+
+def retry(crawl_id: int) -> int:
+    """Queues the failed pages, and those never tried because their domain was down. Returns their number."""
+    with (
+        translate_db_errors(crawl_id),
+        session_scope(by_index=True) as session,
+        changing_crawl(connection_of(session), crawl_id) as change,
+    ):
+        crawl = change.crawl
+        before = crawl.counters.pages["queued"]
+        for origin in crawl.origins.reopen_unreachable():
+            queue_robots(crawl, origin)
+        for row in change.select(_GIVEN_UP):
+            row.faults = row.rate_limits = row.redeliveries = 0
+            admit(crawl, row)
+        # A new round tells the workers to reset the circuit breakers that they hold in memory.
+        _update_crawl(session, crawl_id, retry_round=Crawl.retry_round + 1)
+        failing = update(CrawlDomain).where(col(CrawlDomain.crawl_id) == crawl_id, col(CrawlDomain.failures) > 0)
+        session.exec(failing.values(failures=0, held_until=func.now()))
+        return crawl.counters.pages["queued"] - before
+
+
+def change_options(crawl_id: int, changes: dict[str, Any], trust: Trust = LOCAL) -> None:
+    """Changes options, and applies them to every URL not yet requested. An ended crawl goes on if any is let in."""
+    trust.check_changes(changes, current_status(crawl_id).options)
+    if unknown := sorted(changes.keys() - CrawlOptions.model_fields.keys()):
+        raise UsageError(f"There is no option {unknown[0][:50]!r}: choose from {', '.join(SETTABLE)}.")
+    if fixed := sorted(changes.keys() - set(SETTABLE)):
+        raise UsageError(f"--{fixed[0].replace('_', '-')} cannot change during a crawl: start a new one.")
+    with translate_db_errors(crawl_id), session_scope(by_index=True) as session:
+        db = connection_of(session)
+        with changing_crawl(db, crawl_id) as change:
+            config = change.crawl.config
+            _require_secrets(config)
+            options = config.credentials.changed_options(changes)
+            if changes.keys() & set(options_where(lambda option: option.changeable == "login")):
+                _forget_login(session, config)
+                options = options.with_cookies_of(config.credentials.domains)
+                save_credentials(session, crawl_id, replace(config.credentials, options=options))
+            save_options(session, crawl_id, options)
+        if changes.keys() <= set(options_where(lambda option: option.changeable == "requests")):
+            return
+        with changing_crawl(db, crawl_id) as change:  # opened again, to load the new options
+            change.admit_queued_again()
+            change.admit_again(_SKIPPED_BY_OPTIONS)
+            if change.crawl.state == "finished" and not change.crawl.counters.pending:
+                _update_crawl(session, crawl_id, stop_reason=change.stop_reason)
+
+
+def _require_secrets(config: CrawlConfig) -> None:
+    if config.secrets_problem:
+        raise SecretKeyError(
+            f"Crawl {config.crawl_id} cannot be changed, because {config.secrets_problem}. If the key is lost, start a new crawl."
+        )
+
+
+def _forget_login(session: Session, config: CrawlConfig) -> None:
+    """Drops the cookies of a crawl's last login, to make way for new credentials."""
+    if not (config.has_credentials and config.credentials.origins):
+        raise UsageError(
+            f"Crawl {config.crawl_id} has read its pages without a login: start a new one, with the login."
+        )
+    session.exec(update(CrawlDomain).where(col(CrawlDomain.crawl_id) == config.crawl_id).values(cookies=[]))
+    _update_crawl(session, config.crawl_id, retry_round=Crawl.retry_round + 1)  # or a worker would save them again

@@ -1,0 +1,90 @@
+"""Writes the pages of one crawl into a corpus. For each URL, the newest response wins."""
+
+from crawlyard.crawling.reasons import EMPTY_SHELL
+from crawlyard.frontier.health import IS_PAGE, IS_READ_PAGE
+from crawlyard.models.database import Connection, Record, value
+from crawlyard.models.urls import LinkType, Seed
+
+# Adds the crawl's good pages, and replaces older copies. The texts are read only where their hashes differ.
+# A reused page has the time of its first response, but a new link to it is news. An empty shell may carry items, so it
+# is added, but it replaces only a copy that has no more text.
+_ADD_GOOD_PAGES = f"""
+    INSERT INTO corpus_pages AS old (key, corpus_id, page_id, cursor, added_cursor, first_seen, last_changed,
+                                     last_confirmed, as_of, scope_hash, fields_hash, text_hash, url)
+    SELECT key, %(corpus)s, id, next, next, fetched_at, fetched_at, fetched_at, fetched_at, %(scope_hash)s, fields_hash,
+           text_hash, url
+    FROM (SELECT url_key(%(corpus)s, 'page', u.url) AS key, u.id, u.url, u.fetched_at, d.text_hash,
+                 nextval('corpus_cursors') AS next,
+                 md5(ROW(d.title, d.description, d.canonical, d.main_text_hash, d.extracted, d.items,
+                         'noindex' = ANY(coalesce(u.directives, '{{}}')),
+                         CASE WHEN d.url_id IS NULL THEN u.size END)::text)::uuid AS fields_hash
+          FROM urls u LEFT JOIN documents d ON d.url_id = u.id
+          WHERE u.crawl_id = %(id)s AND {IS_PAGE} ORDER BY u.id) good
+    ON CONFLICT (key) DO UPDATE SET
+        (cursor, last_changed) = (
+            SELECT CASE WHEN has_changed THEN excluded.cursor ELSE old.cursor END,
+                   CASE WHEN has_changed THEN excluded.last_changed ELSE old.last_changed END
+            FROM (SELECT CASE WHEN old.gone_because IS NOT NULL OR old.fields_hash <> excluded.fields_hash THEN true
+                              WHEN old.text_hash IS NOT DISTINCT FROM excluded.text_hash THEN false
+                              ELSE coalesce(old.kept_copy ->> 'main_hash', main_hash(old.page_id))
+                                   IS DISTINCT FROM main_hash(excluded.page_id) END OFFSET 0) once(has_changed)),
+        added_cursor = CASE WHEN old.gone_because IS NULL THEN old.added_cursor ELSE excluded.cursor END,
+        first_seen = CASE WHEN old.cursor = 0 THEN excluded.first_seen ELSE old.first_seen END,
+        page_id = excluded.page_id, last_confirmed = excluded.last_confirmed, as_of = excluded.as_of,
+        scope_hash = excluded.scope_hash, fields_hash = excluded.fields_hash, text_hash = excluded.text_hash,
+        gone_because = NULL, kept_copy = NULL
+    WHERE (excluded.as_of >= old.as_of OR old.gone_because = 'unlinked' AND %(created_at)s > old.as_of)
+      AND (old.gone_because IS NOT NULL OR old.text_hash = excluded.text_hash
+           OR (SELECT reason FROM urls WHERE id = excluded.page_id) IS DISTINCT FROM '{EMPTY_SHELL}'
+           OR coalesce(old.kept_copy ->> 'reason', (SELECT reason FROM urls WHERE id = old.page_id)) = '{EMPTY_SHELL}')"""
+
+# Removes the pages that returned 404 or 410, or redirected. A URL that the corpus never had gets a row with the cursor
+# 0, which no reader sees. It keeps out the older copy of a crawl that ends later.
+_REMOVE_GONE_PAGES = """
+    INSERT INTO corpus_pages AS old (key, corpus_id, cursor, added_cursor, first_seen, last_changed, last_confirmed,
+                                     as_of, scope_hash, fields_hash, url, gone_because)
+    SELECT url_key(%(corpus)s, 'page', url), %(corpus)s, 0, 0, fetched_at, fetched_at, fetched_at, fetched_at,
+           %(scope_hash)s, md5('')::uuid, url, CASE WHEN redirect_to IS NULL THEN status::text ELSE 'redirect' END
+    FROM urls WHERE crawl_id = %(id)s AND role = 'page' AND NOT is_link_check AND state = 'fetched'
+                AND (status IN (404, 410) OR redirect_to <> url)
+    ON CONFLICT (key) DO UPDATE SET
+        cursor = CASE WHEN old.gone_because IS NULL THEN nextval('corpus_cursors') ELSE old.cursor END,
+        last_changed = CASE WHEN old.gone_because IS NULL THEN excluded.last_changed ELSE old.last_changed END,
+        gone_because = coalesce(old.gone_because, excluded.gone_because),
+        as_of = excluded.as_of, page_id = NULL, kept_copy = NULL
+    WHERE excluded.as_of >= old.as_of"""
+
+# The page `c` comes from an earlier crawl with the same scope, and this crawl has not confirmed it.
+_IS_UNCONFIRMED = """c.corpus_id = %(corpus)s AND c.gone_because IS NULL AND c.scope_hash = %(scope_hash)s
+                     AND c.as_of < %(created_at)s"""
+_HAS_UNCONFIRMED_PAGES = f"SELECT EXISTS (SELECT FROM corpus_pages c WHERE {_IS_UNCONFIRMED})"
+
+# Tells whether the crawl left a URL unread that may have linked to others: a sitemap, unless its address was a guess;
+# a page that a cap or an error kept from it; or a typed seed or a page of the corpus that gave nothing to read.
+_MAY_HAVE_MISSED_LINKS = f"""SELECT EXISTS (
+    SELECT FROM urls u WHERE u.crawl_id = %(id)s AND NOT u.is_link_check AND u.state IS NOT NULL AND CASE
+        WHEN u.role = 'sitemap' THEN u.state = 'failed'
+            OR u.link_type <> {LinkType.REFERENCE} AND (u.status >= 400 OR u.detail IS NOT NULL)
+        WHEN u.role = 'robots' OR {IS_READ_PAGE} OR u.state = 'fetched' AND u.redirect_to <> u.url THEN false
+        WHEN u.state <> 'fetched' AND coalesce(u.reason, '') NOT IN (
+            'robots', 'excluded', 'nofollow', 'unsafe', 'url_too_long', 'outside_folder', 'too_large', 'damaged_file',
+            'locked_file', 'file_too_long') THEN true
+        ELSE u.seed = {Seed.TYPED} OR EXISTS (
+            SELECT FROM corpus_pages WHERE key = url_key(%(corpus)s, 'page', u.url) AND gone_because IS NULL
+            AND text_hash IS NOT NULL) END)"""
+
+_REMOVE_UNLINKED_PAGES = f"""
+    UPDATE corpus_pages c SET page_id = NULL, kept_copy = NULL, cursor = nextval('corpus_cursors'),
+           as_of = %(created_at)s, last_changed = %(finished_at)s, gone_because = 'unlinked'
+    WHERE {_IS_UNCONFIRMED} AND NOT EXISTS (
+        SELECT FROM urls u WHERE url_key(u.crawl_id, u.role, u.url) = url_key(%(id)s, 'page', c.url)
+        AND u.state IS NOT NULL AND NOT u.is_link_check)"""
+
+
+def merge_pages(db: Connection, corpus_id: int, crawl: Record) -> None:
+    """Applies a crawl to a corpus whose row the caller holds. `crawl` holds columns of `crawls`."""
+    given = crawl | {"corpus": corpus_id}
+    db.execute(_ADD_GOOD_PAGES, given)
+    db.execute(_REMOVE_GONE_PAGES, given)
+    if value(db, _HAS_UNCONFIRMED_PAGES, given) and not value(db, _MAY_HAVE_MISSED_LINKS, given):
+        db.execute(_REMOVE_UNLINKED_PAGES, given)

@@ -1,0 +1,123 @@
+"""Decides which crawls of a name go into its corpus, and keeps the corpus in step with them."""
+
+from crawlyard.crawling.options.model import CrawlOptions
+from crawlyard.crawling.policy.health import SOME_SAME_PAGE
+from crawlyard.models.database import (
+    ANALYSIS_LIMITS,
+    Connection,
+    Limits,
+    Record,
+    as_json,
+    lock_part_of_crawl,
+    records,
+    transaction,
+    value,
+    values,
+)
+
+from .merge import merge_pages
+
+# The crawl `c` has ended without failing, and the corpus has not looked at it since it last changed.
+_IS_PENDING = """c.health <> 'failed' AND NOT EXISTS (
+    SELECT FROM analyses WHERE crawl_id = c.id AND kind = 'corpus' AND revision = c.revision)"""
+_CRAWL = """SELECT id, name, identity, scope_hash, health_reasons, options, revision, created_at, finished_at
+            FROM crawls c WHERE id = %s"""
+
+# Creates the corpus or locks its row, so that its cursors are committed in their order.
+_OPEN_CORPUS = """
+    INSERT INTO corpora (name, identity, first_cursor) VALUES (%(name)s, %(identity)s, nextval('corpus_cursors'))
+    ON CONFLICT (name) DO UPDATE SET name = excluded.name RETURNING id"""
+_NOTE_REVISION = """
+    INSERT INTO analyses (crawl_id, kind, revision, notes, at) VALUES (%s, 'corpus', %s, %s, clock_timestamp())
+    ON CONFLICT (crawl_id, kind) DO UPDATE SET revision = excluded.revision, notes = excluded.notes, at = excluded.at"""
+# Selects the crawl that was last merged into the corpus of a name. A later one must extract all that it did.
+LAST_MERGED = """
+    SELECT merged.id FROM crawls merged JOIN analyses a ON a.crawl_id = merged.id AND a.kind = 'corpus'
+    WHERE merged.name = {name} AND merged.health IS DISTINCT FROM 'failed' AND a.notes ->> 'left_out' IS NULL
+    ORDER BY a.at DESC, merged.id DESC LIMIT 1"""
+
+_LOCK_CORPORA_OF_PAGES = """
+    SELECT FROM corpora WHERE id IN (SELECT corpus_id FROM corpus_pages WHERE page_id = ANY(%s::int8[])) FOR UPDATE"""
+_KEEP_COPIES = """
+    UPDATE corpus_pages SET page_id = NULL, kept_copy = page_copy(page_id) || jsonb_build_object('main_hash', main_hash(page_id))
+    WHERE page_id = ANY(%s::int8[])"""
+
+# The corpus `s` has no crawl of its identity left, apart from the given ones.
+_IS_UNUSED = """NOT EXISTS (
+    SELECT FROM crawls WHERE name = s.name AND identity = s.identity AND id <> ALL(%(crawls)s::int8[]))"""
+_FORGET_CRAWLS = "DELETE FROM analyses WHERE kind = 'corpus' AND crawl_id IN (SELECT id FROM crawls WHERE name = %s)"
+
+
+def update_corpus(name: str | None = None, limits: Limits = ANALYSIS_LIMITS) -> None:
+    """Merges the pending crawls of one name, or of all, oldest first. It is quick when there is nothing to do."""
+    with transaction() as db:
+        query = f"SELECT id FROM crawls c WHERE {'name = %(name)s' if name else 'true'} AND {_IS_PENDING} ORDER BY id"
+        crawl_ids = values(db, query, {"name": name})
+    for crawl_id in crawl_ids:
+        with transaction(by_index=True, limits=limits) as db:
+            lock_part_of_crawl(db, crawl_id, "exists", shared=True)
+            _merge_if_it_fits(db, crawl_id)
+
+
+def update_corpus_of(crawl_id: int, limits: Limits = ANALYSIS_LIMITS) -> None:
+    """Does the same for the name of this crawl."""
+    with transaction() as db:
+        name = value(db, "SELECT name FROM crawls WHERE id = %s", [crawl_id])
+    if name:
+        update_corpus(name, limits)
+
+
+def _merge_if_it_fits(db: Connection, crawl_id: int) -> None:
+    pending = f"{_CRAWL} AND {_IS_PENDING}"
+    if not (found := records(db, pending, [crawl_id])):
+        return
+    corpus_id = value(db, _OPEN_CORPUS, found[0])
+    for crawl in records(db, pending, [crawl_id]):  # another process may have merged it while this one waited
+        mismatch = _mismatch(db, crawl)
+        note = mismatch and f"Crawl {crawl_id} is not merged into the corpus of {crawl['name']}, because {mismatch}."
+        db.execute(_NOTE_REVISION, [crawl_id, crawl["revision"], as_json({"left_out": note})])
+        if not mismatch:
+            merge_pages(db, corpus_id, crawl)
+
+
+def _mismatch(db: Connection, crawl: Record) -> str | None:
+    """Says why a crawl does not fit its name's corpus, and what to do. Returns None if it fits."""
+    if value(db, "SELECT identity <> %(identity)s FROM corpora WHERE name = %(name)s", crawl):
+        return (
+            "it has another identity: its login, --resolve, Accept-Language header or built folder differs. "
+            "To renew a cookie or a key, give it to a recrawl. To build a second corpus, crawl under another --name"
+        )
+    if any(reason["code"] == SOME_SAME_PAGE for reason in crawl["health_reasons"]):
+        return "part of the site may be down. If the next crawl finds the same pages, it will be merged"
+    query = f"SELECT id, options FROM crawls WHERE id = ({LAST_MERGED.format(name='%(name)s')})"
+    for last_id, options in db.execute(query, crawl).fetchall():
+        wanted, own = (CrawlOptions.from_stored(each).extraction for each in (options, crawl["options"]))
+        if missing := sorted(wanted - own):
+            return (
+                f"it extracts less than crawl {last_id} did: it lacks {', '.join(missing)}. "
+                f"Crawl with that again, or under another --name. If the corpus should do without it, delete crawl {last_id}"
+            )
+    return None
+
+
+def keep_copies(db: Connection, url_ids: str) -> None:
+    """Copies into the corpus those of the pages that it still needs, before they are deleted. `url_ids` is a literal."""
+    if db.execute(_LOCK_CORPORA_OF_PAGES, [url_ids]).rowcount:
+        db.execute(_KEEP_COPIES, [url_ids])
+
+
+def corpora_deleted_with(crawl_ids: list[int]) -> list[str]:
+    """Names the corpora that would be deleted along with these crawls."""
+    query = f"""SELECT name FROM corpora s WHERE name IN (SELECT name FROM crawls WHERE id = ANY(%(crawls)s::int8[]))
+                AND {_IS_UNUSED} ORDER BY name"""
+    with transaction() as db:
+        return values(db, query, {"crawls": crawl_ids})
+
+
+def delete_if_unused(db: Connection, name: str) -> None:
+    """Deletes a corpus that has no crawl of its identity left. The name's other crawls can then build a new one."""
+    db.execute("SELECT FROM corpora WHERE name = %s FOR UPDATE", [name])  # so that the last of two deleters sees none
+    statement = f"DELETE FROM corpora s WHERE name = %(name)s AND {_IS_UNUSED} RETURNING id"
+    if corpus_id := value(db, statement, {"name": name, "crawls": []}):
+        db.execute("DELETE FROM corpus_pages WHERE corpus_id = %s", [corpus_id])
+        db.execute(_FORGET_CRAWLS, [name])

@@ -1,0 +1,1 @@
+"""Builds and stores the request for a crawl: its start URLs, options and name."""

@@ -1,0 +1,137 @@
+"""Builds the request for a crawl from what the user gave. The command, the Python API and the dashboard all use it."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from crawlyard.crawling.browser.chromium import require_chromium
+from crawlyard.crawling.http.addresses import is_private
+from crawlyard.crawling.http.folder import page_urls
+from crawlyard.crawling.http.proxies import Proxies, proxies_in_environment
+from crawlyard.crawling.options.model import CrawlOptions
+from crawlyard.crawling.policy.built_site import is_built_host
+from crawlyard.crawling.policy.typed_urls import parse_base_url
+from crawlyard.crawling.records import FaultError
+from crawlyard.runtime.errors import CrawlyardError, UsageError
+from crawlyard.runtime.settings import settings
+from crawlyard.services.lists.files import OnProblem, read_list_file
+from crawlyard.services.lists.options import AUTOMATIC, ListOptions
+from crawlyard.services.lists.seed_list import Seeds, typed_seeds
+
+from .request import CrawlRequest
+from .storage import request_of
+from .trust import LOCAL, Trust
+
+_LIST_MODE = {"list_mode": True, "scope": "any", "keep_params": True, "strip_param": (), "sitemaps": False}
+
+
+def build_request(seeds: Seeds, given: dict[str, Any], name: str | None, trust: Trust) -> CrawlRequest:
+    """Validates the start URLs and options of a new crawl. A list that was read with its rows is checked, not crawled."""
+    trust.check_options(given)
+    rows = seeds.listed.rows
+    if rows and seeds.typed.urls:
+        raise UsageError("Only the URLs in the list are checked. Remove the other start URLs.", "urls")
+    options = CrawlOptions.checked(given | {"url_passwords": seeds.passwords} | (_LIST_MODE if rows else {}))
+    request = CrawlRequest(options, seeds.typed.urls, [] if rows else seeds.listed.urls, name, rows)
+    return _finish(request, trust, has_private_seeds=trust.check_seeds(seeds, options.resolve, options.login))
+
+
+def repeat_request(crawl_id: int, changes: dict[str, Any], name: str | None, trust: Trust = LOCAL) -> CrawlRequest:
+    """Builds a request with the start URLs and options of an earlier crawl, and these changes."""
+    request = request_of(crawl_id)
+    trust.check_changes(changes, request.options.model_dump())
+    return _finish(with_folder_listed(request.changed(changes, name)), trust)
+
+
+def request_from_arguments(
+    texts: Sequence[str],
+    given: dict[str, Any],
+    *,
+    name: str | None = None,
+    seeds: str | None = None,
+    list_file: str | None = None,
+    list_options: ListOptions = AUTOMATIC,
+    on_problem: OnProblem,
+    on_note: OnProblem | None = None,
+) -> CrawlRequest:
+    """Builds a request for a local caller, who can name a file of URLs, or the folder of a built site."""
+    if list_file and (texts or seeds):
+        raise UsageError("--list checks only the URLs in its file. Remove the other start URLs.")
+    if list_options.base_url and not (seeds or list_file or list_options.names_columns):
+        if len(texts) != 1:
+            raise UsageError("--base-url needs a file of paths, or one folder, as in `crawl ./built --base-url URL`.")
+        return _folder_request(texts[0], parse_base_url(list_options.base_url), given, name)
+    if texts and texts[0].startswith((".", "/", "~")) and os.path.isdir(os.path.expanduser(texts[0])):
+        raise UsageError(
+            f"{texts[0]} is a folder. Give it on its own, with --base-url for the URL where it will be served."
+        )
+    typed = typed_seeds(texts)
+    listed = read_list_file(list_file or seeds, list_options, on_problem, on_note, with_columns=bool(list_file))
+    return build_request(Seeds(typed, listed), given, name, LOCAL)
+
+
+def _folder_request(folder: str, base_url: str, given: dict[str, Any], name: str | None) -> CrawlRequest:
+    fixed = {"folder": os.path.realpath(os.path.expanduser(folder)), "base_url": base_url, "scope": "path"}
+    options = CrawlOptions.checked({"check_assets": True} | given | fixed)
+    return _finish(with_folder_listed(CrawlRequest(options, [base_url], name=name)), LOCAL)
+
+
+def with_folder_listed(request: CrawlRequest) -> CrawlRequest:
+    """Returns a request whose start URLs are the pages that are now in its folder, if it crawls one."""
+    folder, base_url = request.options.folder, request.options.base_url
+    if not folder or not base_url:
+        return request
+    if not (urls := page_urls(Path(folder), base_url)):
+        raise UsageError(f"{folder} is not a folder with HTML files. Build the site first, and give its output folder.")
+    return replace(request, typed=[base_url], listed=urls)
+
+
+def with_proxy_variables(request: CrawlRequest) -> CrawlRequest:
+    """Adds this process's proxy variables to a request, since the workers may not have them."""
+    options = request.options.model_copy(update={"env_proxies": proxies_in_environment()})
+    try:
+        if not is_built_host(options, request.first_seed):
+            Proxies(options).for_url(request.first_seed)
+    except FaultError as error:
+        raise UsageError(f"{error}.") from None
+    return replace(request, options=options)
+
+
+def _finish(request: CrawlRequest, trust: Trust, *, has_private_seeds: bool = False) -> CrawlRequest:
+    """Checks that the crawl can run, and allows private addresses if it clearly needs them."""
+    options = request.options
+    _require_text_extra(options)
+    _require_capable_workers(options, trust)
+    if has_private_seeds or any(is_private(pair.partition(":")[2]) for pair in options.resolve):
+        return replace(request, options=options.model_copy(update={"allow_private": True}))
+    return request
+
+
+def _require_text_extra(options: CrawlOptions) -> None:
+    for is_wanted, name, flag, library in (
+        (options.main_text, "main_text", "--main-text", "html_to_markdown"),
+        ("pdf" in options.download, "download", "--download pdf", "pypdfium2"),
+        ("docx" in options.download, "download", "--download docx", "docx"),
+    ):
+        if is_wanted and not find_spec(library):
+            raise UsageError(f"{flag} needs the `text` extra. Install crawlyard[text] here and on the workers.", name)
+
+
+def _require_capable_workers(options: CrawlOptions, trust: Trust) -> None:
+    """Refuses options that the embedded workers cannot handle. Nothing is known here about other workers."""
+    if not settings().embeds_workers:
+        if options.folder:
+            raise UsageError(
+                "Remote workers cannot read this folder. Unset CRAWLYARD_REDIS_URL to use the embedded workers."
+            )
+        return
+    if options.on_pages and not options.on_pages_broker:
+        raise UsageError("Your Celery app cannot use the embedded Redis. Give its broker with --on-pages-broker.")
+    if options.render:
+        try:
+            require_chromium()
+        except CrawlyardError as error:
+            raise error if trust.is_local else UsageError(str(error), "render") from None

@@ -1,0 +1,70 @@
+"""All that it takes to start a crawl."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+from crawlyard.crawling.login.credentials import OriginCredentials
+from crawlyard.crawling.options.model import CrawlOptions
+from crawlyard.crawling.policy.urls import host_of, strip_parameters
+from crawlyard.runtime.errors import UsageError
+from crawlyard.services.lists.seed_list import ListRow
+
+MAX_NAME_LENGTH = 200
+
+
+def check_name(name: str) -> None:
+    """Raises UsageError unless a crawl can have this name."""
+    if not name or not name.isprintable() or len(name) > MAX_NAME_LENGTH:
+        raise UsageError(f"--name is not valid: give one line of at most {MAX_NAME_LENGTH} characters.", "name")
+    if name.isdecimal():
+        raise UsageError(f"--name is not valid: {name} would be taken for a crawl's id, so put a letter in it.", "name")
+
+
+@dataclass(frozen=True)
+class CrawlRequest:
+    """Options, seeds and a name. The seeds must be normalised."""
+
+    options: CrawlOptions
+    typed: list[str] = field(default_factory=list)
+    listed: list[str] = field(default_factory=list)
+    name: str | None = None
+    list_rows: list[ListRow] = field(default_factory=list)
+    previous_id: int | None = None  # the crawl that this one repeats
+    other_origins: list[str] = field(default_factory=list)  # of that crawl; see `OriginCredentials`
+
+    def __post_init__(self) -> None:
+        if not (self.typed or self.listed or self.list_rows):
+            raise UsageError("There is nothing to crawl: give a URL, or a list of them with --seeds.", "urls")
+        check_name(self.crawl_name)
+
+    @property
+    def crawl_name(self) -> str:
+        if self.name is not None:
+            return self.name.strip()
+        return host_of(self.first_seed)[:MAX_NAME_LENGTH]
+
+    @property
+    def first_seed(self) -> str:
+        return next(iter(self.typed or self.listed or [self.list_rows[0].url]))
+
+    def seeds(self) -> tuple[list[str], list[str]]:
+        """Returns the typed seeds as they are, and the listed ones without the parameters that the crawl drops."""
+        listed = [*self.listed, *(row.url for row in self.list_rows)]
+        return self.typed, stripped_seeds(listed, self.options)
+
+    def credentials(self) -> OriginCredentials:
+        """Returns the credentials that the crawl starts with. Only their domains' part of a cookie file is kept."""
+        credentials = self._credentials_before_seeds().with_first_seeds(*self.seeds())
+        return replace(credentials, options=self.options.with_cookies_of(credentials.domains))
+
+    def _credentials_before_seeds(self) -> OriginCredentials:
+        return OriginCredentials(self.options, other_origins=frozenset(self.other_origins))
+
+    def changed(self, options: dict[str, Any], name: str | None = None) -> Self:
+        """Returns a copy with some options changed, and perhaps another name."""
+        return replace(self, options=self._credentials_before_seeds().changed_options(options), name=name or self.name)
+
+
+def stripped_seeds(urls: Iterable[str], options: CrawlOptions) -> list[str]:
+    return [strip_parameters(url, options.stripped_parameters) for url in urls]

@@ -1,0 +1,108 @@
+"""Checks each part, and says what to fix."""
+
+import socket
+import time
+
+from msgspec import Struct
+
+from crawlyard.frontier import queues
+from crawlyard.frontier.batches import MAX_BACKLOG
+from crawlyard.models import schema
+from crawlyard.models.database import is_outage, transaction, value
+from crawlyard.reports.status import live_workers
+from crawlyard.runtime.disk import disk_trouble
+from crawlyard.runtime.encryption import HOW_TO_SET_A_KEY, has_key
+from crawlyard.runtime.errors import CrawlyardError, first_line
+from crawlyard.runtime.queue_names import ESSENTIAL_QUEUES
+from crawlyard.runtime.settings import settings
+from crawlyard.runtime.wording import plural
+
+from . import secrets
+
+STARTING_SECONDS = 5
+
+
+class Diagnosis(Struct):
+    part: str
+    ok: bool
+    message: str
+
+
+def examine_servers() -> list[Diagnosis]:
+    diagnoses: list[Diagnosis] = []
+    for part, check in (("postgres", _postgres), ("tables", _tables), ("redis", _redis)):
+        if part != "tables" or diagnoses[0].ok:
+            try:
+                diagnoses.append(Diagnosis(part, *check()))
+            except Exception as error:
+                if not (isinstance(error, CrawlyardError) or is_outage(error)):
+                    raise
+                diagnoses.append(Diagnosis(part, False, first_line(error)))
+    return diagnoses
+
+
+def _postgres() -> tuple[bool, str]:
+    with transaction() as db:
+        if value(db, "SHOW fsync") != "on":
+            return False, "fsync is off, so a power cut may lose pages: turn it on in postgresql.conf."
+        trouble = disk_trouble()
+        return not trouble, trouble or f"version {value(db, 'SHOW server_version')}"
+
+
+def _tables() -> tuple[bool, str]:
+    schema.require_current()
+    return True, f"revision {schema.revisions()[-1]}"
+
+
+def _redis() -> tuple[bool, str]:
+    queues.require_redis()
+    return True, "it answers"
+
+
+def examine_secrets() -> Diagnosis:
+    """Checks that the stored secrets are encrypted, and that those still needed can be decrypted."""
+    with transaction() as db:
+        waiting = [f"crawl {crawl_id}" for crawl_id in secrets.crawls_waiting_for_a_key(db)]
+        waiting += [f"the schedule {name}" for name in secrets.schedules_waiting_for_a_key(db)]
+        clear = secrets.count_clear_secrets(db)
+    if waiting:
+        names = ", ".join(waiting[:5]) + (f" and {len(waiting) - 5} more" if len(waiting) > 5 else "")
+        restart = "Run `crawlyard down`, then set" if settings().embeds_workers else "Set"
+        remedy = f"{restart} CRAWLYARD_SECRET_KEY to the original key for every command and worker, and resume any paused crawl."
+        return Diagnosis("secrets", False, f"the key is missing or has changed for {names}. {remedy}")
+    if clear:
+        remedy = "Run `crawlyard migrate`." if has_key() else f"{HOW_TO_SET_A_KEY} Then run `crawlyard migrate`."
+        return Diagnosis(
+            "secrets", False, f"an earlier release stored secrets in clear text, in {plural(clear, 'row')}. {remedy}"
+        )
+    if not has_key():
+        return Diagnosis("secrets", True, "CRAWLYARD_SECRET_KEY is not set, so crawls cannot have secrets")
+    return Diagnosis("secrets", True, "they are encrypted")
+
+
+def examine() -> list[Diagnosis]:
+    diagnoses = examine_servers()
+    if not all(diagnosis.ok for diagnosis in diagnoses if diagnosis.part != "postgres") or len(diagnoses) < 3:
+        return diagnoses
+    diagnoses.append(examine_secrets())
+    deadline = time.monotonic() + STARTING_SECONDS * settings().embeds_workers
+    while not set(ESSENTIAL_QUEUES) <= {worker["queue"] for worker in live_workers()} and time.monotonic() < deadline:
+        time.sleep(0.1)
+    workers = live_workers()
+    for queue, depth in queues.depths().items():
+        serving = [worker for worker in workers if worker["queue"] == queue]
+        if trouble := next(filter(None, (worker["trouble"] for worker in serving)), None):
+            diagnoses.append(Diagnosis(queue, False, trouble))
+        elif not serving and (queue in ESSENTIAL_QUEUES or depth):
+            diagnoses.append(
+                Diagnosis(queue, False, f"no worker is listening: run `crawlyard worker --queues {queue}`.")
+            )
+        elif serving:
+            advice = "; it is what limits the pace, so more workers here may help" * (depth >= MAX_BACKLOG)
+            diagnoses.append(Diagnosis(queue, True, f"workers: {len(serving)}, waiting: {depth}{advice}"))
+    return diagnoses
+
+
+def examine_this_host() -> list[Diagnosis]:
+    here = [worker["queue"] for worker in live_workers() if worker["id"].endswith("@" + socket.gethostname())]
+    return [Diagnosis("workers", bool(here), ", ".join(here) or "none on this machine is alive: restart it.")]

@@ -1,0 +1,81 @@
+"""Acts on a crawl's health: chooses the crawl to read, and keeps a failed one from passing or replacing anything."""
+
+from typing import NamedTuple
+
+from crawlyard.crawling.policy.health import NO_PAGES
+from crawlyard.frontier.crawls import latest_good_crawl
+from crawlyard.models.database import transaction
+from crawlyard.reports.crawls import find_crawl, is_id
+from crawlyard.reports.db_errors import translate_db_errors
+from crawlyard.reports.status import Status, current_status
+from crawlyard.runtime.advice import Advice
+from crawlyard.runtime.errors import CrawlyardError
+from crawlyard.runtime.files import has_content
+from crawlyard.runtime.wording import plural
+
+
+class CrawlFailedError(CrawlyardError):
+    """The crawl's health is `failed`, so its results must not be taken for the site's."""
+
+
+class ChosenCrawl(NamedTuple):
+    """The crawl whose results are read. `notes` tell the user which it is, and what is wrong with it."""
+
+    status: Status
+    notes: list[str]
+
+
+@translate_db_errors()
+def choose_crawl(reference: str | int | None, *, skips_failed: bool = True) -> ChosenCrawl:
+    """Finds the crawl to read results from. With no reference, it takes the name of the latest crawl.
+
+    A name means its newest ended crawl that has not failed, or its newest crawl if there is none or without `skips_failed`.
+    """
+    status = newest = current_status(find_crawl(reference))
+    notes = []
+    if not is_id(reference):
+        if skips_failed:
+            with transaction() as db:
+                good_id = latest_good_crawl(db, newest.id)
+            status = newest if good_id == newest.id else current_status(good_id)
+        started, fetched = f"{status.created_at:%Y-%m-%d %H:%M} UTC", plural(status.counts["fetched"], "URL")
+        notes.append(f"Using crawl {status.id} ({status.name}), which started at {started} and fetched {fetched}.")
+    if status is not newest:
+        problem = "failed" if newest.health == "failed" else f"is {newest.state}"
+        notes.append(f"Skipped the newer crawl {newest.id}, which {problem}.")
+    if status.health is None:
+        notes.append(f"Crawl {status.id} is {status.state}, so its results are incomplete.")
+    elif status.health != "ok":
+        notes.append(describe_health(status))
+    return ChosenCrawl(status, notes)
+
+
+def describe_health(status: Status) -> str:
+    """Says that a crawl failed or is partial, and why."""
+    verdict = "failed" if status.health == "failed" else f"is {status.health}"
+    return " ".join([f"Crawl {status.id} {verdict}.", *(reason.message for reason in status.health_reasons)])
+
+
+def can_be_accepted(status: Status) -> bool:
+    """Tells whether `accept` would make a failed crawl count as good."""
+    return status.health == "failed" and status.health_reasons[0].code != NO_PAGES
+
+
+def require_not_failed(status: Status) -> None:
+    """Raises CrawlFailedError, with the reason, if the crawl failed."""
+    if status.health == "failed":
+        advice = Advice("accept", {"crawl": status.id}) if can_be_accepted(status) else None
+        raise CrawlFailedError(describe_health(status), advice=advice)
+
+
+def would_overwrite(path: str | None, status: Status) -> bool:
+    """Tells whether writing here would replace earlier output with that of a failed crawl."""
+    return status.health == "failed" and has_content(path)
+
+
+def protect_output(path: str | None, status: Status) -> None:
+    """Raises CrawlFailedError if a failed crawl would replace what is at this path."""
+    if would_overwrite(path, status):
+        raise CrawlFailedError(
+            f"{path} was not replaced, because crawl {status.id} failed. To write its results anyway, give a new path."
+        )

@@ -1,0 +1,1 @@
+"""Carries out the work that must follow a commit, such as webhooks and ranking."""

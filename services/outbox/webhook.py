@@ -1,0 +1,97 @@
+"""Makes the body of the post that tells of a crawl's end."""
+
+import re
+from collections import Counter
+
+import msgspec
+
+from crawlyard.models.database import Record
+from crawlyard.reports.analysis.diff import changes
+from crawlyard.reports.analysis.refresh import refresh_audit
+from crawlyard.reports.audit.check import SEVERITIES
+from crawlyard.reports.audit.checks import CHECKS_BY_NAME
+from crawlyard.reports.audit.findings import stored_summary
+from crawlyard.reports.audit.summary import Coverage
+from crawlyard.reports.crawls import baseline_of
+from crawlyard.reports.status import Status
+from crawlyard.runtime.wording import plural
+
+MAX_LISTED = 20
+_CHECKS_NAMED = 5
+# Chat tools take these for formatting, links or mentions. Only the crawl's name and its start URL could hold any.
+_MARKUP = re.compile(r"[<>&@*_~`\[\]|\x00-\x1f]+")
+
+
+def _is_loss(change: Record) -> bool:
+    """Tells whether a page that worked has gone, broken or left the index."""
+    if change["change"] == "indexable":
+        return bool(change["new"] == "false")
+    has_broken = change["change"] == "status" and int(change["new"]) >= 400
+    return bool((has_broken or change["change"] == "gone") and change["old"].startswith("2"))
+
+
+def _new_findings(found: list[Record]) -> list[Record]:
+    new = [
+        {
+            "severity": CHECKS_BY_NAME[each["new"]].severity,
+            "check": each["new"],
+            "url": each["url"],
+            "detail": each["detail"],
+        }
+        for each in found
+        if each["change"] == "finding_new"
+    ]
+    return sorted(new, key=lambda finding: SEVERITIES.index(finding["severity"]))
+
+
+def _in_words(counts: dict[str, int]) -> str:
+    return ", ".join(plural(count, severity) for severity, count in counts.items())
+
+
+def _text(status: Status, audit: Record, new: list[Record], coverage: Coverage) -> str:
+    lines = [f"{_MARKUP.sub(' ', status.name)}, crawl {status.id}: {_in_words(audit['totals'])}."]
+    if status.health != "ok":
+        reasons = (reason.message for reason in status.health_reasons)
+        lines.append(_MARKUP.sub(" ", " ".join([f"The crawl's health is {status.health}.", *reasons])))
+    if audit["previous_crawl"]:
+        lost = f" {plural(audit['pages_lost'], 'page')} went, broke or left the index." * bool(audit["pages_lost"])
+        lines.append(
+            f"New since crawl {audit['previous_crawl']}: {_in_words(audit['new'])}. Fixed: {audit['fixed']:,}.{lost}"
+        )
+    else:
+        lines.append("There is no earlier good run to compare with.")
+    by_check = Counter(finding["check"] for finding in new)
+    lines += [
+        f"• {CHECKS_BY_NAME[name].heading()}: {count:,}" for name, count in list(by_check.items())[:_CHECKS_NAMED]
+    ]
+    if (more := len(by_check) - _CHECKS_NAMED) > 0:
+        lines.append(f"• and {plural(more, 'more check')}")
+    return "\n".join([*lines, *coverage.sentences()])
+
+
+def body_with_audit(status: Status) -> Record:
+    """Audits a crawl and the run before it, and returns its status with `audit` and `text` added."""
+    previous_id = baseline_of(status)
+    for crawl_id in filter(None, (previous_id, status.id)):
+        refresh_audit(crawl_id)
+    summary = stored_summary(status.id)
+    assert summary
+    found = changes(previous_id, status.id, with_passages=False) if previous_id else []
+    new = _new_findings(found)
+    totals = {name: sum(each.count for each in summary.totals.values() if each.severity == name) for name in SEVERITIES}
+    new_counts = {name: sum(finding["severity"] == name for finding in new) for name in SEVERITIES}
+    lost = len({each["url"] for each in found if _is_loss(each)})
+    has_new_problems = new_counts["error"] or new_counts["warning"] or lost if previous_id else totals["error"]
+    audit = {
+        "totals": totals,
+        "checks": {name: each.count for name, each in summary.totals.items()},
+        "coverage": summary.coverage,
+        "previous_crawl": previous_id,
+        "new": new_counts if previous_id else None,
+        "new_findings": new[:MAX_LISTED],
+        "new_findings_left_out": len(new[MAX_LISTED:]),
+        "fixed": sum(each["change"] == "finding_fixed" for each in found) if previous_id else None,
+        "pages_lost": lost if previous_id else None,
+        "is_worse": status.health == "failed" or bool(has_new_problems),
+    }
+    return msgspec.structs.asdict(status) | {"audit": audit, "text": _text(status, audit, new, summary.coverage)}

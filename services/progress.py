@@ -1,0 +1,51 @@
+"""Waits for a crawl to stop running."""
+
+import time
+from collections.abc import Callable
+from typing import TypeVar
+
+from crawlyard.models.database import is_outage
+from crawlyard.reports.db_errors import LockedError
+from crawlyard.reports.status import Status, current_status
+
+T = TypeVar("T")
+
+
+def wait(
+    crawl_id: int,
+    timeout: float | None = None,
+    on_status: Callable[[Status], object] = lambda _: None,
+    on_outage: Callable[[Exception], object] = lambda _: None,
+) -> Status:
+    """Waits until a crawl is no longer running, through any database outage, and returns its status.
+
+    `on_status` gets each status that is read, the last one too. After `timeout` seconds it raises TimeoutError.
+    """
+
+    def ended() -> Status | None:
+        on_status(status := current_status(crawl_id))
+        return None if status.state == "running" else status
+
+    return poll(ended, timeout, f"crawl {crawl_id} is still running", on_outage)
+
+
+def poll(
+    step: Callable[[], T | None],
+    timeout: float | None,
+    if_late: str,
+    on_outage: Callable[[Exception], object] = lambda _: None,
+) -> T:
+    """Repeats `step` until it returns something. An outage or a lock counts as not yet."""
+    started = time.monotonic()
+    while True:
+        try:
+            if (result := step()) is not None:
+                return result
+        except Exception as error:
+            if not (is_outage(error) or isinstance(error, LockedError)):
+                raise
+            on_outage(error)
+        waited = time.monotonic() - started
+        if timeout is not None and waited > timeout:
+            raise TimeoutError(if_late)
+        time.sleep(0.05 if waited < 3 else 0.2)

@@ -1,0 +1,1 @@
+"""Deletes crawls and orphaned rows, and measures disk use."""

@@ -1,0 +1,63 @@
+"""Chooses the old crawls to delete, for `prune` and for a schedule's --keep."""
+
+from datetime import timedelta
+
+from crawlyard.frontier.outbox import DELIVERIES
+from crawlyard.models.database import Connection, value, values
+from crawlyard.services.corpus.sync import LAST_MERGED
+
+# The crawl `old` has ended, and has no delivery pending.
+_IS_SETTLED = """old.state IN ('finished', 'cancelled')
+                 AND NOT EXISTS (SELECT FROM outbox WHERE crawl_id = old.id AND kind = ANY(%(deliveries)s))
+                 AND NOT EXISTS (  -- a later run's webhook is yet to be compared with it
+                     SELECT FROM outbox JOIN crawls later ON later.id = crawl_id
+                     WHERE kind = 'webhook' AND later.name = old.name AND later.id > old.id
+                     AND 'true' IN (later.options ->> 'webhook_audit', later.options ->> 'webhook_if_worse'))"""
+
+# The crawl `old` is one of the last good ones of its name. No later crawl is as healthy, so a partial crawl never
+# displaces an `ok` one; or the corpus was last updated from it. A staging site or a login does not displace the public
+# site either. All logins count as one here, or a key that changes every night would keep every crawl.
+_IS_LAST_GOOD = f"""(old.health <> 'failed' AND NOT EXISTS (
+                         SELECT FROM crawls later WHERE later.name = old.name AND later.id > old.id
+                         AND later.health IN ('ok', old.health)
+                         AND regexp_replace(later.identity, '^login \\d+', 'login')
+                           = regexp_replace(old.identity, '^login \\d+', 'login'))
+                     OR old.id = ({LAST_MERGED.format(name="old.name")})) IS TRUE"""
+
+# Only good crawls displace a good one, but failed ones must not pile up during a long outage.
+_SUCCESSORS = """(SELECT count(*) FROM crawls later WHERE {group} AND later.id > old.id
+                  AND later.health IN ('ok', 'partial', old.health))"""
+_SAME_SCHEDULE = "later.schedule_id = old.schedule_id"
+# Unrelated crawls of one host get the same name by default.
+_SAME_NAME_AND_SEEDS = "later.name = old.name AND later.roots = old.roots"
+
+# The settled runs of a crawl's schedule that have `keep` good runs after them.
+_SURPLUS_RUNS = f"""
+    SELECT old.id FROM crawls c JOIN schedules s ON s.id = c.schedule_id JOIN crawls old ON old.schedule_id = s.id
+    WHERE c.id = %(crawl)s AND {_IS_SETTLED} AND s.keep <= {_SUCCESSORS.format(group=_SAME_SCHEDULE)}
+      AND NOT {_IS_LAST_GOOD}"""
+# The settled crawls that ended long enough ago, and have enough good crawls after them.
+_OLD_CRAWLS = f"""
+    SELECT old.id, old.name, {_IS_LAST_GOOD} FROM crawls old
+    WHERE {_IS_SETTLED} AND now() - coalesce(old.finished_at, old.created_at) >= %(age)s
+      AND %(keep)s <= {_SUCCESSORS.format(group=_SAME_NAME_AND_SEEDS)}
+    ORDER BY old.id"""
+
+
+def surplus_runs(db: Connection, crawl_id: int) -> list[int]:
+    """Lists the runs that a crawl's schedule no longer keeps."""
+    return values(db, _SURPLUS_RUNS, {"crawl": crawl_id, "deliveries": list(DELIVERIES)})
+
+
+def old_crawls(db: Connection, age: timedelta | None, keep: int | None) -> list[tuple[int, str, bool]]:
+    """Lists the crawls that are past all the given limits: each one's id and name, and whether it is a last good crawl."""
+    if age is None and keep is None:
+        return []
+    limits = {"age": age or timedelta(), "keep": keep or 0, "deliveries": list(DELIVERIES)}
+    return db.execute(_OLD_CRAWLS, limits).fetchall()
+
+
+def is_settled(db: Connection, crawl_id: int) -> bool:
+    """Tells whether a crawl has ended, and has no webhook or --on-pages call pending."""
+    query = f"SELECT true FROM crawls old WHERE id = %(crawl)s AND {_IS_SETTLED}"
+    return bool(value(db, query, {"crawl": crawl_id, "deliveries": list(DELIVERIES)}))

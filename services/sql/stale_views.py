@@ -1,0 +1,51 @@
+"""Brings the views of computed results up to date before the user's own SQL reads them."""
+
+import re
+from collections.abc import Callable
+from contextlib import closing, suppress
+
+import psycopg
+
+from crawlyard.models.database import NO_LIMITS, Connection, apply_settings, connect, values
+from crawlyard.reports.analysis.refresh import refresh
+from crawlyard.services.corpus.sync import update_corpus
+
+_READS_AN_ANALYSIS = re.compile(r"\b(?:notice_if_stale|detailed_diff|diff)\b")
+_READS_THE_CORPUS = re.compile(r"\bcorpus_pages\b")
+_NOTICE_DETAIL = re.compile(r"crawl_id=(\d+) analysis=(audit|duplicates)")
+
+
+def open_read_only() -> Connection:
+    """Opens a connection for the user's SQL, in a transaction that cannot be made writable."""
+    db = connect()
+    db.read_only = True
+    apply_settings(db, limits=NO_LIMITS)
+    db.execute("SELECT 1")  # the mode is fixed by the first query
+    return db
+
+
+def refresh_views_for(query: str, on_step: Callable[[str], object]) -> None:
+    """Computes, or waits for, whatever the query needs and is out of date. A faulty query is left for its real run."""
+    plan = ""
+    with closing(open_read_only()) as db, suppress(psycopg.Error, UnicodeError):
+        plan = "\n".join(row[0] for row in db.cursor().stream(f"EXPLAIN (ANALYZE false) {query}"))
+    if _READS_THE_CORPUS.search(plan):
+        update_corpus()
+    done: set[tuple[int, str]] = set()
+    # With new results, a query may go on to crawls that it did not get to before.
+    while _READS_AN_ANALYSIS.search(plan) and (stale := _stale_analyses(query) - done):
+        for crawl_id, analysis in sorted(stale):
+            on_step(f"Waiting for the {analysis} results of crawl {crawl_id}...")
+            refresh(crawl_id, analysis)
+        done |= stale
+
+
+def _stale_analyses(query: str) -> set[tuple[int, str]]:
+    """Runs the query without fetching its rows. Only Postgres knows which crawls it reads, and the views' notices tell."""
+    details: list[str] = []
+    with closing(open_read_only()) as db, suppress(psycopg.Error, UnicodeError):
+        db.add_notice_handler(lambda notice: details.append(notice.message_detail or ""))
+        db.execute("SET LOCAL client_min_messages = notice")
+        if values(db, "SELECT 1 FROM analysis_status WHERE analysis <> 'rank' AND state <> 'current' LIMIT 1"):
+            list(db.cursor().stream(f"EXPLAIN (ANALYZE, TIMING false) {query}"))
+    return {(int(found[1]), found[2]) for found in map(_NOTICE_DETAIL.fullmatch, details) if found}

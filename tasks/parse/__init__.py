@@ -1,1 +1,0 @@
-"""The parse stage, and its killable parser processes."""
