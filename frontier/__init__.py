@@ -1,12 +1,9 @@
-"""Decides which URL comes next, and what a result changes. Nothing outside this folder writes the frontier.
+"""Holds the state of running crawls: decides which URL is fetched next, and stores the results.
 
-Its operations:
+- Choosing URLs: `discovery`, `admission`, `leases`, `domains` and `upkeep`.
+- Work in progress: `batches` and `queues` in Redis, and `workers` and the `outbox` in Postgres.
+- Storing a batch: `store`, `targets`, `results`, `report`, and `content` for page writes and recrawl reuse.
+- The crawl itself: `config`, `stored_options`, `crawls` and `health`.
 
-- `control`: start a crawl, add URLs, pause, resume, cancel, retry, change its options, delete it.
-- `leases`: lease due URLs, claim and renew a lease, reclaim the expired ones.
-- `store`: store a batch of results, which ends their lease.
-- `domains`: find the domains that are due, and record who owns each and how it is answering.
-- `upkeep`: apply what only the passing of time changes.
-
-The other modules are the parts of one `CrawlTransaction`, and are private to this folder.
+Every change to a crawl's URLs goes through a `CrawlTransaction`, whose parts are in `state`.
 """

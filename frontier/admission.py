@@ -27,7 +27,7 @@ class Skip(NamedTuple):
 
 
 class _Budgets:
-    """The time that one transaction may spend on matching, during which it holds the crawl's row."""
+    """Limits the time that a transaction spends matching patterns, because it holds the crawl's row lock meanwhile."""
 
     def __init__(self) -> None:
         self.filters = TimeBudget(reserve=1, share=0.0001)
@@ -42,14 +42,14 @@ def _budgets_of(crawl: LockedCrawl) -> _Budgets:
 
 
 def is_in_scope(crawl: LockedCrawl, row: UrlRow) -> bool:
-    """Tells whether the URL is the crawl's to fetch, if no rule stands in the way."""
+    """Checks whether the URL belongs to the crawl. Other rules may still skip it."""
     if crawl.config.options.list_mode:
         return row.link_type == LinkType.FOLLOW
     return row.role != "page" or (row.link_type <= LinkType.NOFOLLOW and row.url in crawl.scope)
 
 
 def admit(crawl: LockedCrawl, row: UrlRow, wait: float = AT_ONCE) -> None:
-    """Queues a URL, to be due after `wait`, or skips it. It must be in neither the frontier nor a lease."""
+    """Queues a URL to be due after `wait` seconds, or skips it. It must not be in the frontier or in a lease."""
     if row.role == "robots":
         skip = skip_by_limits(crawl, row)
     else:
@@ -64,7 +64,7 @@ def admit(crawl: LockedCrawl, row: UrlRow, wait: float = AT_ONCE) -> None:
         if row.state != "queued" and row.suspicion and row.role != "robots":
             crawl.traps.use_one(row.suspicion)
         crawl.enqueue(row, AFTER_ROBOTS if _must_await_robots(crawl, row) else wait)
-    elif row.attempts and row.role == "page":  # "skipped" means never requested
+    elif row.attempts and row.role == "page":  # Only a URL that was never requested counts as skipped.
         crawl.move(row, "failed", row.reason, row.detail)
     else:
         crawl.move(row, "skipped", *skip)
@@ -74,7 +74,7 @@ def skip_by_options(crawl: LockedCrawl, row: UrlRow) -> Skip | None:
     """Applies the rules that need only the URL and the options: length, actions, filters, nofollow and depth."""
     url, max_depth = row.url, crawl.config.options.depth
     if len(url) > MAX_URL_LENGTH or len(origin_of(url)) > MAX_ORIGIN_LENGTH:
-        return Skip("url_too_long", f"a URL may have {MAX_URL_LENGTH} characters, and a host name 253")
+        return Skip("url_too_long", f"the limit is {MAX_URL_LENGTH} characters for a URL and 253 for a host name")
     if is_kept_offline(crawl.config.options, url):
         return Skip("outside_folder")
     if reason := _reason_to_skip_as_action(crawl.config, row):
@@ -90,18 +90,18 @@ def skip_by_options(crawl: LockedCrawl, row: UrlRow) -> Skip | None:
 
 def _reason_to_skip_as_action(config: CrawlConfig, row: UrlRow) -> str | None:
     rules = config.action_rules
-    # Seeds are exempt from the mark, because buttons often link to their own page. In an anonymous crawl,
-    # so is a URL with an ordinary link: in a Rails app, /posts/3 is both a page and the address for deleting it.
-    heeds_mark = rules is ActionRules.ALL or (rules is ActionRules.CERTAIN and row.link_type != LinkType.FOLLOW)
-    if row.is_action and heeds_mark and not row.seed:
-        return "a link to it is marked as an action"
+    # Start URLs ignore the action flag, because buttons often link to their own page. In an anonymous crawl, so does a
+    # URL that also has an ordinary link: in a Rails app, /posts/3 is both a page and the URL that deletes it.
+    obeys_flag = rules is ActionRules.ALL or (rules is ActionRules.CERTAIN and row.link_type != LinkType.FOLLOW)
+    if row.is_action and obeys_flag and not row.seed:
+        return "a link to this URL is marked as an action, for example with data-method"
     if row.seed and is_sign_in_link(row.url, config.options, is_typed=row.seed == Seed.TYPED):
         return rules.change_named_by(row.url)
     return rules.reason_to_skip(row.url)
 
 
 def _skip_by_filters(crawl: LockedCrawl, row: UrlRow) -> Skip | None:
-    """Applies --exclude and --include. A match that ran out of time counts only if no other pattern decides."""
+    """Applies --exclude and --include. A pattern that times out matters only if no other pattern decides."""
     exclude, include = crawl.config.exclude, [] if row.seed or row.is_link_check else crawl.config.include
     if not exclude and not include:
         return None
@@ -110,7 +110,7 @@ def _skip_by_filters(crawl: LockedCrawl, row: UrlRow) -> Skip | None:
     slow_exclude = slow_include = None
     for rule in exclude:
         if found := rule.search(row.url, budget):
-            return Skip("excluded", f"it matches --exclude {rule.pattern}")
+            return Skip("excluded", f"the URL matches --exclude {rule.pattern}")
         if found is None:
             slow_exclude = f"--exclude {rule.pattern}"
     for rule in include:
@@ -121,9 +121,9 @@ def _skip_by_filters(crawl: LockedCrawl, row: UrlRow) -> Skip | None:
             slow_include = f"--include {rule.pattern}"
     else:
         if include and not slow_include:
-            return Skip("excluded", "it matches no --include")
+            return Skip("excluded", "the URL does not match any --include pattern")
     slow = slow_exclude or slow_include
-    return Skip("pattern_timeout", f"time ran out while matching {slow}") if slow else None
+    return Skip("pattern_timeout", f"matching the URL against {slow} timed out") if slow else None
 
 
 def _skip_by_robots(crawl: LockedCrawl, row: UrlRow) -> Skip | None:
@@ -135,7 +135,7 @@ def _skip_by_robots(crawl: LockedCrawl, row: UrlRow) -> Skip | None:
         return None
     if origin.robots.is_small:
         return None if origin.robots.allows(row.url) else Skip("robots")
-    # Each rule takes linear time, but a file can hold tens of thousands.
+    # Each rule matches in linear time, but a file can contain tens of thousands of rules.
     budget = _budgets_of(crawl).robots[origin_of(row.url)]
     budget.add_share()
     if budget.left <= 0:
@@ -152,7 +152,7 @@ def _skip_as_trap(crawl: LockedCrawl, row: UrlRow) -> Skip | None:
 
 
 def skip_by_limits(crawl: LockedCrawl, row: UrlRow) -> Skip | None:
-    """Applies the limits on the crawl as a whole: cancelling, time and the caps on pages."""
+    """Applies the limits on the whole crawl: cancellation, --max-time and the page limits."""
     options = crawl.config.options
     if crawl.state == "cancelled":
         return Skip("cancelled")
@@ -160,18 +160,18 @@ def skip_by_limits(crawl: LockedCrawl, row: UrlRow) -> Skip | None:
         return Skip("max_time")
     if not row.is_page or row.attempts:
         return None
-    own_share = 1 if row.state == "queued" else 0  # a URL that is admitted again has been counted already
-    if options.max_pages is not None and crawl.counters.admitted - own_share >= options.max_pages:
+    already_counted = 1 if row.state == "queued" else 0  # A URL that is being readmitted is already in the count.
+    if options.max_pages is not None and crawl.counters.admitted - already_counted >= options.max_pages:
         return Skip("max_pages")
     if options.max_pages_per_domain is not None:
         row.crawl_domain_id = crawl.domains.id_for_url(row.url)
-        if crawl.domains.admitted(row.crawl_domain_id) - own_share >= options.max_pages_per_domain:
+        if crawl.domains.admitted(row.crawl_domain_id) - already_counted >= options.max_pages_per_domain:
             return Skip("max_pages_per_domain")
     return None
 
 
 def _must_await_robots(crawl: LockedCrawl, row: UrlRow) -> bool:
-    """Tells whether the origin's robots.txt is still to come. Queues it, if nobody has."""
+    """Checks whether the URL must wait for its origin's robots.txt. Queues that file if it is not queued yet."""
     options = crawl.config.options
     if row.role == "robots" or (options.ignore_robots and not options.sitemaps):
         return False
@@ -183,7 +183,7 @@ def _must_await_robots(crawl: LockedCrawl, row: UrlRow) -> bool:
 
 
 def queue_robots(crawl: LockedCrawl, origin: str) -> None:
-    """Queues an origin's robots.txt, for the first time or anew."""
+    """Queues an origin's robots.txt, even if it has been fetched before."""
     (row,) = crawl.urls.by_urls([f"{origin}/robots.txt"], "robots").values()
     if row.state != "queued":
         row.link_type, row.depth = LinkType.FOLLOW, ROBOTS_DEPTH

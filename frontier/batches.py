@@ -1,6 +1,6 @@
-"""Keeps batches in Redis between the stages, so that no body reaches a message or Flower.
+"""Stores batches in Redis between the stages, so that response bodies never appear in Celery messages or Flower.
 
-One hash lists every batch with its size. That gives each crawl a backlog of its own, and bounds Redis's memory.
+A Redis hash indexes every batch with its size. It is used to limit each crawl's backlog and Redis's total memory.
 """
 
 import secrets
@@ -15,12 +15,12 @@ from crawlyard.crawling.records import Batch
 
 from .queues import KEY_PREFIX, client, free_memory
 
-MAX_BACKLOG = 16  # batches of one crawl
-MAX_BACKLOG_BYTES = 64_000_000  # of one crawl, once as fetched and once more as parsed
-LEAST_ROOM = 1_000_000  # bytes that Redis must have for a crawl, for more of it to be fetched
-PARSED_BYTES = 8_000_000  # a batch that swells past this is parsed in parts
-KEEP_SECONDS = 7 * 86400  # only for a Redis whose workers never come back
-PIECE_BYTES = 256_000  # for each connection, Redis keeps a buffer as large as the largest value that it was sent
+MAX_BACKLOG = 16  # batches per crawl
+MAX_BACKLOG_BYTES = 64_000_000  # per crawl, counted separately for fetched and parsed batches
+LEAST_ROOM = 1_000_000  # A crawl only fetches more URLs while Redis has this many bytes available for it.
+PARSED_BYTES = 8_000_000  # A batch that grows beyond this size during parsing is split.
+KEEP_SECONDS = 7 * 86400  # only matters if the workers never return
+PIECE_BYTES = 256_000  # Redis keeps a buffer for each connection that is as large as the largest value it received.
 HOSTS_SHOWN = 3
 _INDEX = f"{KEY_PREFIX}batches"
 
@@ -31,9 +31,9 @@ decode = msgspec.msgpack.Decoder(Batch).decode
 
 
 class Label(TypedDict):
-    """What Flower shows of each task."""
+    """The task arguments that identify a lease in Flower."""
 
-    name: str  # the crawl's
+    name: str  # of the crawl
     host: str
     urls: int
     crawl: int
@@ -41,15 +41,15 @@ class Label(TypedDict):
 
 
 class BatchRef(Label):
-    """Stands for a batch in a task's arguments and result."""
+    """Refers to a batch in a task's arguments and result."""
 
     outcomes: dict[str, int]
     batch: str
-    skip: NotRequired[int]  # how many of its pages an earlier parse task has read
+    skip: NotRequired[int]  # the number of its pages that earlier parse tasks have handled
 
 
 class Entry(NamedTuple):
-    """A batch, as the hash lists it."""
+    """A batch's entry in the index."""
 
     name: str
     crawl_id: int
@@ -72,7 +72,7 @@ class Backlog:
         return sum(entry.size for entry in self.entries if (entry.crawl_id, entry.state) == (crawl_id, state))
 
     def has_room(self, crawl_id: int, state: State, size: int) -> bool:
-        """Tells whether a crawl may add a batch. One that has none waiting may always, if it fits at all."""
+        """Checks whether a crawl may add a batch. A crawl with no batches waiting always may, if the batch fits."""
         waiting = self.size(crawl_id, state)
         if waiting and waiting + size > MAX_BACKLOG_BYTES:
             return False
@@ -80,8 +80,8 @@ class Backlog:
             return True
         if not waiting:
             return size < self.free * (0.75 if state == "fetched" else 1)
-        # Fetching may take a quarter and parsing another, so that each later stage has room to drain the one before.
-        # The rest is for the copies that Redis makes as it reads and writes.
+        # Fetching may use a quarter of the memory and parsing another quarter, so that each stage has space to drain
+        # the one before it. The rest is for the copies that Redis makes while it reads and writes.
         used = sum(entry.size for entry in self.entries)
         return used + size <= (used + self.free) * (1 if state == "fetched" else 2) / 4
 
@@ -117,18 +117,18 @@ def _key(name: str) -> str:
 def put(label: Label, state: State, encoded: bytes, outcomes: dict[str, int]) -> BatchRef:
     """Writes an encoded batch to Redis. `outcomes` counts its results."""
     name = f"{label['crawl']}:{label['lease']}:{state}:{secrets.token_hex(4)}"
-    whole = memoryview(encoded)  # hiredis would copy bytes, and slowly
+    whole = memoryview(encoded)  # hiredis is slow at copying a bytes object.
     pipeline = client().pipeline(transaction=False)
     pipeline.hset(_INDEX, name, len(encoded))
     pipeline.rpush(_key(name), *(whole[start : start + PIECE_BYTES] for start in range(0, len(whole), PIECE_BYTES)))
     pipeline.expire(_key(name), KEEP_SECONDS)
     try:
         pipeline.execute()
-    except redis.ResponseError:  # Redis is full, and may have taken a part
+    except redis.ResponseError:  # Redis is full, and may have stored part of the batch.
         discard([name])
         raise
     return BatchRef(
-        outcomes=outcomes,  # first, as Flower's list shows only the start of a result
+        outcomes=outcomes,  # first, because Flower's task list shows only the start of a result
         name=label["name"],
         host=label["host"],
         urls=sum(outcomes.values()),
@@ -139,7 +139,7 @@ def put(label: Label, state: State, encoded: bytes, outcomes: dict[str, int]) ->
 
 
 def get(ref: BatchRef) -> bytes | None:
-    """Returns the encoded batch, or None if Redis has lost it or a copy of the message has dealt with it."""
+    """Returns the encoded batch, or None if Redis lost it or a duplicate message already processed it."""
     return b"".join(cast(list[bytes], client().lrange(_key(ref["batch"]), 0, -1))) or None
 
 
@@ -152,7 +152,7 @@ def discard(names: Iterable[str]) -> None:
 
 
 def name_hosts(hosts: Iterable[str]) -> str:
-    """Names the hosts of a task's URLs, for its label."""
+    """Formats the hosts of a task's URLs for its label."""
     distinct = list(dict.fromkeys(hosts))
     more = f" and {len(distinct) - HOSTS_SHOWN} more" if len(distinct) > HOSTS_SHOWN else ""
     return ", ".join(distinct[:HOSTS_SHOWN]) + more

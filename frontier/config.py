@@ -1,4 +1,4 @@
-"""What a crawl was asked to do, as the workers hold it between batches."""
+"""Loads and caches a crawl's options, scope and credentials."""
 
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -19,9 +19,9 @@ from .stored_options import UNREADABLE_SECRETS, stored_options
 
 _MAX_CACHED = 64
 
-_LOAD = """SELECT c.options, s.options, c.version, c.retry_round, c.roots, c.reuses, c.name,
-                  s.origins, s.other_origins, s.redirects, s.sign_in_links
-           FROM crawls c JOIN credentials s ON s.crawl_id = c.id WHERE c.id = %s"""
+_LOAD = """SELECT c.options, cr.options, c.version, c.retry_round, c.roots, c.reuses, c.name,
+                  cr.origins, cr.other_origins, cr.redirects, cr.sign_in_links
+           FROM crawls c JOIN credentials cr ON cr.crawl_id = c.id WHERE c.id = %s"""
 _MAY_FETCH = f"""SELECT id, version, retry_round FROM crawls WHERE state = 'running'
                  AND coalesce({RUN_SECONDS} < (options ->> 'max_time')::float8, true)"""
 
@@ -31,32 +31,32 @@ class CrawlConfig:
     crawl_id: int
     options: CrawlOptions
     credentials: OriginCredentials
-    version: int = 0  # rises with every change to the options, the seeds' folders or the credentials
-    retry_round: int = 0  # rises each time the user asks for a retry, or gives a new login
-    roots: list[str] = field(default_factory=list)  # the seeds' folders, which the scope starts from
+    version: int = 0  # incremented whenever the options, `roots` or the credentials change
+    retry_round: int = 0  # incremented whenever the user retries the crawl or gives a new login
+    roots: list[str] = field(default_factory=list)  # the folders of the start URLs, which define the initial scope
     reuses: list[int] = field(default_factory=list)  # earlier crawls that serve as the cache
     name: str = ""
-    secrets_problem: str | None = None  # why the options lack their secrets
-    redirect_roots_read: int = 0  # how many of the crawl's rows of `redirect_roots` have been added to `scope`
+    secrets_problem: str | None = None  # why the secret options could not be decrypted
+    redirect_roots_read: int = 0  # how many of the crawl's `redirect_roots` rows have been added to `scope`
 
     def result_without_secrets(self, job: Job) -> Result:
-        """Makes the result that hands a job back and pauses the crawl, because its secrets cannot be read."""
+        """Returns a result that requeues the job and pauses the crawl, because its secrets cannot be decrypted."""
         return Result(job, fault=Fault.LOGIN_FAILED, detail=self.secrets_problem, retry_round=self.retry_round)
 
     def login_start(self, domain: str) -> str | None:
-        """Returns a seed's folder in this domain, if the crawl is to be logged in there."""
+        """Returns the folder of a start URL in this domain, or None if the crawl does not log in there."""
         options, domains = self.options, self.credentials.domains
-        if domain not in domains:  # an added seed may have credentials of its own, but the flags are not for it
+        if domain not in domains:  # An added URL may have its own credentials, but the login flags do not apply to it.
             is_watched = not (options.login or options.logged_in) and domain in self.credentials.domains_with_their_own
             return self._first_folders[domain] if is_watched else None
         login_domain = domain_of(host_of(options.login)) if options.login else None
-        if login_domain in domains and login_domain != domain:  # else the form is a sign-on for all seeds
+        if login_domain in domains and login_domain != domain:  # A form on any other domain is a single sign-on.
             return None
         return self._first_folders[domain] if self.credentials.exist or options.logged_in else None
 
     @cached_property
     def _first_folders(self) -> dict[str, str]:
-        """The first seed's folder in each domain."""
+        """The folder of the first start URL in each domain."""
         credentials = self.credentials
         origins = (*credentials.origins, *self.options.url_passwords, *map(origin_of, credentials.sign_in_links))
         folders = [*self.roots, *(f"{origin}/" for origin in origins)]
@@ -74,7 +74,7 @@ class CrawlConfig:
 
     @cached_property
     def scope(self) -> Scope:
-        """The scope as this process last saw it. Ask `LockedCrawl.scope`, which brings it up to date."""
+        """The scope as this process last saw it. Use `LockedCrawl.scope` for an up-to-date one."""
         return Scope(self.options.scope, self.roots)
 
     @cached_property
@@ -86,6 +86,7 @@ class CrawlConfig:
         return [UrlPattern(pattern) for pattern in self.options.exclude]
 
 
+# `lru_cache` does not fit here: any newer version is a hit, and a miss must load through the caller's transaction.
 _cache: dict[int, CrawlConfig] = {}
 
 
@@ -96,14 +97,14 @@ def load_config(db: Connection, crawl_id: int) -> CrawlConfig | None:
     public, secret, version, retry_round, roots, reuses, name, origins, others, redirects, sign_in_links = row
     try:
         options, problem = stored_options(public, secret), None
-    except SecretKeyError:  # the crawl can still be paused, cancelled and stored, and other crawls go on
+    except SecretKeyError:  # The crawl can still be paused, canceled and stored, and other crawls are unaffected.
         options, problem = CrawlOptions.from_stored(public), f"{UNREADABLE_SECRETS}: {wrong_key_advice()}"
     credentials = OriginCredentials(options, frozenset(origins), frozenset(others), redirects, tuple(sign_in_links))
     return CrawlConfig(crawl_id, options, credentials, version, retry_round, roots, reuses, name, problem)
 
 
 def cached_config(db: Connection, crawl_id: int, version: int, retry_round: int = 0) -> CrawlConfig | None:
-    """Returns a config that is at least as new as the given numbers, which must be committed ones."""
+    """Returns a config that is at least as new as `version` and `retry_round`, which must be committed values."""
     config = _cache.get(crawl_id)
     if config is None or config.version < version or config.retry_round < retry_round:
         if len(_cache) >= _MAX_CACHED:

@@ -1,4 +1,4 @@
-"""Defines the counters of a crawl, and the SQL that several modules use to read them."""
+"""SQL fragments and helpers for reading rows of `crawls`."""
 
 from crawlyard.models.database import Connection, value
 
@@ -8,12 +8,12 @@ CORPUS_NOTE = "(SELECT notes ->> 'left_out' FROM analyses WHERE crawl_id = crawl
 
 
 def tallied(tallies: dict[str, int], group: str) -> dict[str, int]:
-    """Picks one group of a crawl's tallies, such as `skipped`, with the largest count first."""
+    """Returns one group of a crawl's tallies, such as `skipped`, with the largest count first."""
     found = {key.partition(":")[2]: count for key, count in tallies.items() if key.startswith(group + ":")}
     return dict(sorted(found.items(), key=lambda pair: (-pair[1], pair[0])))
 
 
 def latest_good_crawl(db: Connection, crawl_id: int) -> int:
-    """Returns the newest ended crawl of this crawl's name that has not failed, or else the newest of that name."""
+    """Returns the newest crawl with the same name that ended without failing or, if there is none, the newest."""
     query = "SELECT crawl_id FROM latest_crawls WHERE name = (SELECT name FROM crawls WHERE id = %s)"
     return int(value(db, query, [crawl_id]) or crawl_id)

@@ -1,4 +1,4 @@
-"""Takes in the URLs that seeds, links, redirects and sitemaps lead to, and keeps each at its least depth."""
+"""Adds the URLs found in start URLs, links, redirects and sitemaps, and keeps each at its minimum depth."""
 
 from collections.abc import Callable, Iterable
 
@@ -17,7 +17,7 @@ from .state.known_urls import KnownUrl, KnownUrls
 from .state.url_cache import CHUNK, UrlRow
 from .targets import link_types_on
 
-_PAGES_AT_A_TIME = 500  # whose links are loaded together
+_PAGES_AT_A_TIME = 500  # The links of this many pages are loaded together.
 
 _STORED_LINKS = "SELECT url_id, targets, kinds FROM page_links WHERE url_id = ANY(%s::int8[])"
 _STORED_SITEMAP_ENTRIES = "SELECT sitemap_id, url_id FROM sitemap_entries WHERE sitemap_id = ANY(%s::int8[])"
@@ -33,41 +33,41 @@ def _sitemap_lineage(url: str) -> Lineage:
 
 
 def redirect_moves_scope(row: UrlRow, target: str) -> bool:
-    """Tells whether a redirect takes the scope with it: always from a typed seed, within its domain from a listed one."""
+    """Checks whether a redirect widens the scope. It does from a typed seed, and within a listed seed's domain."""
     if row.seed == Seed.LISTED:
         return domain_of(host_of(target)) == domain_of(host_of(row.url))
     return row.seed == Seed.TYPED
 
 
 class Discovery:
-    """Records each link that reaches a URL better than any before it, and passes such URLs to admission.
+    """Records the best link to each URL, and passes a URL to admission whenever it gets a better one.
 
-    A link's priority is its type and then its depth. Lower is better.
+    Links are ranked by their type and then by their depth. Lower is better.
     """
 
     def __init__(self, crawl: LockedCrawl) -> None:
         self._crawl, self._db, self._urls = crawl, crawl.db, crawl.urls
-        self.learnt: KnownUrls = {}  # true only once the transaction commits
+        self.learned: KnownUrls = {}  # only valid once the transaction commits
         self._old_depths: dict[int, int] = {}  # of the fetched or queued URLs whose depth has changed
 
     def add_seeds(self, urls: list[str], seed: Seed) -> None:
         self.widen_scope(urls, by_redirect=False)
         for start in range(0, len(urls), CHUNK):
             for row in self._urls.by_urls(urls[start : start + CHUNK]).values():
-                self._reach(row, LinkType.FOLLOW, 0, None, _no_lineage, seed)
+                self._record_link(row, LinkType.FOLLOW, 0, None, _no_lineage, seed)
             self.correct_depths()
 
     def widen_scope(self, urls: Iterable[str], *, by_redirect: bool) -> None:
-        """Makes the scope take in these URLs, and admits the links seen earlier that now lie in it."""
+        """Adds these URLs to the scope, and admits the previously seen links that are now in it."""
         crawl = self._crawl
         if roots := crawl.scope.widen(urls, by_redirect=by_redirect):
-            self._urls.lock_for_adding()  # so that every outside link is either seen here, or added under the new scope
+            self._urls.lock_for_adding()  # Every external link is then either seen here or added under the new scope.
             crawl.flush()
             for row in self._urls.by_ids(crawl.scope.links_under(roots)).values():
                 self._admit_if_in_scope(row)
 
     def mark_actions(self, documents: Iterable[Document]) -> list[UrlRow]:
-        """Notes which URLs the pages mark as actions, before any of their links is followed. Returns the new ones."""
+        """Flags the URLs that the pages mark as actions, and returns the new ones. Call it before following links."""
         rows = self._urls.by_urls(url for document in documents for url in document.action_links).values()
         marked = [row for row in rows if not row.is_action]
         for row in marked:
@@ -76,7 +76,7 @@ class Discovery:
         return marked
 
     def follow_links(self, page: UrlRow, document: Document, promising: list[tuple[int, int]]) -> None:
-        """Takes in those of a page's links that may reach their targets better than any before."""
+        """Records the page's promising links: those that may be better than the best known link to their target."""
         crawl, rows = self._crawl, self._urls.by_ids([url_id for url_id, _ in promising])
         links = [(rows[url_id], link_type) for url_id, link_type in promising]
         not_admitted = [
@@ -86,26 +86,26 @@ class Discovery:
         ]
         source = LinkSource(page.url, page.lineage, not_admitted, ComparedPage(crawl.fingerprints, page, document))
         if page.suspicion and source.brought_something_new():
-            crawl.traps.pay_back_one(page.suspicion)
+            crawl.traps.refund_one(page.suspicion)
         for row, link_type in links:
-            self._reach(row, link_type, page.depth + 1, page.id, source.lineage_of)
+            self._record_link(row, link_type, page.depth + 1, page.id, source.lineage_of)
 
     def follow_redirect(self, row: UrlRow, url: str) -> None:
         (target,) = self._urls.by_urls([url], row.role).values()
         row.redirect_to_id = target.id
         seed = row.seed if redirect_moves_scope(row, url) else Seed.NO
         lineage = after_redirect(url, row.lineage)
-        if target.depth == UNREACHED_DEPTH:  # a link check's redirects are counted too, though outside the scope
+        if target.depth == UNREACHED_DEPTH:  # This also counts the redirects of link checks, which are out of scope.
             target.set_lineage(lineage)
-        link_type = LinkType.FOLLOW if row.is_action and row.is_page else row.link_type  # --allow-unsafe has let it in
-        self._reach(target, link_type, row.depth, row.id, lambda _: lineage, seed)
+        link_type = LinkType.FOLLOW if row.is_action and row.is_page else row.link_type  # admitted by --allow-unsafe
+        self._record_link(target, link_type, row.depth, row.id, lambda _: lineage, seed)
 
     def follow_sitemap(self, row: UrlRow, sitemap: Sitemap) -> None:
         if self._crawl.config.options.list_mode:
             return
         pages = self._urls.by_urls(sitemap.pages).values()
         for page in pages:
-            self._reach(page, LinkType.FOLLOW, row.depth, row.id, _no_lineage)
+            self._record_link(page, LinkType.FOLLOW, row.depth, row.id, _no_lineage)
         listed = [*pages, *self.add_sitemaps(sitemap.sitemaps, row.depth, row.id)]
         entries: list[Record] = [{"sitemap_id": row.id, "url_id": target.id} for target in listed]
         for entry, target in zip(entries, listed, strict=True):
@@ -116,13 +116,13 @@ class Discovery:
     def add_sitemaps(
         self, urls: list[str], depth: int, found_on: int, link_type: int = LinkType.FOLLOW
     ) -> list[UrlRow]:
-        """Takes in sitemaps. One whose address is a guess has the link type REFERENCE, and may well not exist."""
+        """Adds sitemaps. A sitemap whose URL was guessed has the link type REFERENCE, and may not exist."""
         rows = list(self._urls.by_urls(urls, "sitemap").values())
         for row in rows:
-            self._reach(row, link_type, depth, found_on, _sitemap_lineage)
+            self._record_link(row, link_type, depth, found_on, _sitemap_lineage)
         return rows
 
-    def _reach(
+    def _record_link(
         self,
         row: UrlRow,
         link_type: int,
@@ -131,23 +131,23 @@ class Discovery:
         lineage_of: Callable[[str], Lineage] | None,
         seed: int = Seed.NO,
     ) -> None:
-        """Records one link to a URL. If it is the best so far and the URL is not admitted, admission decides anew."""
+        """Records one link to a URL. If it is the best so far and the URL is not admitted, runs admission again."""
         is_better_link = (link_type, depth) < row.link_priority
-        is_news = is_better_link or seed > row.seed
+        is_changed = is_better_link or seed > row.seed
         if is_better_link:
             if row.state in ("queued", "fetched") and depth != row.depth:
                 self._old_depths.setdefault(row.id, row.depth)
             row.link_type, row.depth, row.found_on = link_type, depth, found_on
-        if is_news:
+        if is_changed:
             row.seed = max(row.seed, seed)
             self._urls.mark_changed(row)
         may_clear_trap = row.reason == "trap" and link_type == LinkType.FOLLOW
-        if (is_news or may_clear_trap) and (row.state in (None, "skipped") or row.is_link_check):
+        if (is_changed or may_clear_trap) and (row.state in (None, "skipped") or row.is_link_check):
             if lineage_of and link_type == LinkType.FOLLOW and is_in_scope(self._crawl, row):
                 row.set_lineage(lineage_of(row.url))
             self._admit_if_in_scope(row)
-        if row.role == "page" and row.reason != "trap":  # a link from another page may yet clear a trapped URL
-            self.learnt[row.url] = KnownUrl(row.id, row.link_type, row.depth)
+        if row.role == "page" and row.reason != "trap":  # A link from another page may still admit a trapped URL.
+            self.learned[row.url] = KnownUrl(row.id, row.link_type, row.depth)
 
     def _admit_if_in_scope(self, row: UrlRow) -> None:
         crawl = self._crawl
@@ -156,14 +156,14 @@ class Discovery:
         if row.is_link_check and row.state == "queued":
             crawl.make_page(row)
             return
-        if row.is_link_check:  # only its headers were read, so it starts again as a page
+        if row.is_link_check:  # Only its headers were read, so it is fetched again as a page.
             crawl.move(row, None)
             self._db.execute("DELETE FROM tries WHERE url_id = %s", [row.id])
             row.is_link_check, row.attempts, row.faults, row.rate_limits = False, 0, 0, 0
         admit(crawl, row)
 
     def correct_depths(self) -> None:
-        """Passes each shorter way on to all that lies behind it. The pages' links must have been written."""
+        """Propagates changed depths to all URLs that are reached through them. The pages' links must be saved first."""
         while True:
             old_depths, self._old_depths = self._old_depths, {}
             rows = self._urls.by_ids(old_depths).values()
@@ -188,10 +188,10 @@ class Discovery:
             links += [(target, types[kind], depth, source) for target, kind in zip(targets, kinds, strict=True)]
         found = self._db.execute(_PRIORITIES, [as_array({target for target, *_ in links})]).fetchall()
         priorities = {url_id: (link_type, depth) for url_id, link_type, depth, _ in found}
-        # The stored links do not say which are marked as actions, so none may improve the type of a marked URL.
+        # Stored links do not record which ones were marked as actions, so none may improve a flagged URL's link type.
         best_types = {url_id: link_type for url_id, link_type, _, is_action in found if is_action}
         links = [(target, max(kind, best_types.get(target, kind)), depth, on) for target, kind, depth, on in links]
         links = [(target, kind, depth, on) for target, kind, depth, on in links if (kind, depth) < priorities[target]]
         rows = self._urls.by_ids({target for target, *_ in links})
         for target, link_type, depth, source in links:
-            self._reach(rows[target], link_type, depth, source, None)
+            self._record_link(rows[target], link_type, depth, source, None)

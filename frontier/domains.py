@@ -1,7 +1,7 @@
-"""Finds the domains that have URLs due, and records who owns each and how it is answering.
+"""Finds the domains that have due URLs, and stores each domain's owner and rate-limiting state.
 
-One fetch process at a time owns a domain, and only that one fetches its URLs. A row of `domains` is shared by all
-crawls. A row of `crawl_domains` is one crawl's part of a domain, and a `crawl_domain_id` is the id of such a row.
+A domain is owned by one fetch process at a time, and only that process fetches its URLs. A row of `domains` is shared
+by all crawls. A row of `crawl_domains` holds one crawl's state for one domain.
 """
 
 from collections.abc import Collection
@@ -15,54 +15,56 @@ from crawlyard.crawling.policy.retries import FAILURES_BEFORE_PROBING
 from crawlyard.models.database import Connection, as_array, as_json, records, value, wake_workers
 from crawlyard.runtime.encryption import decrypt_cookies, encrypt_cookies
 
-OFFER_SECONDS = 5  # an offer or a lease that nobody claims lapses after this
-LEAD_SECONDS = 3  # a domain is leased this long before it may be asked again
+OFFER_SECONDS = 5  # An offer or a lease expires if nobody claims it within this time.
+LEAD_SECONDS = 3  # A domain's URLs are leased this long before its next request is allowed.
 
-# When the domain `d` may be asked next. A site's own pause binds every crawl. A delay binds only while the crawl that
-# set it is running and has pages left there. Most rows are settled by the first branch, which reads no other table.
-# The second starts from the running crawls, since a domain has a row of `crawl_domains` for every crawl that it was ever in.
+# When the domain `d` may receive its next request. A pause that the site asked for applies to every crawl. A delay
+# applies only while the crawl that set it is running and has pages left there. The first branch handles most rows
+# without reading another table. The second starts from the running crawls, because `crawl_domains` also has a row for
+# every past crawl of the domain.
 _NEXT_REQUEST = """
     CASE WHEN d.next_request_at <= now() THEN d.next_request_at
     ELSE least(d.next_request_at, greatest(d.paused_until, d.last_request_at + interval '1 s' * greatest(d.throttle, (
         SELECT max((c.options ->> 'delay')::float8) FROM crawls c WHERE c.state = 'running' AND (
             SELECT queued > 0 OR due_at IS NOT NULL FROM crawl_domains WHERE domain_id = d.id AND crawl_id = c.id))))) END"""
 
-# The due parts of the given domains. `+ 0` keeps the planner from reading all the domains of each crawl.
-_DUE_OF_OWNER = f"""
-    SELECT s.id, s.crawl_id, s.domain_id, s.crawl_delay, s.failures
-    FROM unnest(%s::int8[]) wanted JOIN crawl_domains s ON s.domain_id = wanted
-    WHERE s.crawl_id + 0 = ANY(%s::int8[]) AND s.id <> ALL(%s::int8[])
-      AND s.due_at <= now() AND s.held_until <= now() + interval '{LEAD_SECONDS} s'
-    FOR NO KEY UPDATE OF s SKIP LOCKED"""
+# The due `crawl_domains` rows of the given domains. `+ 0` stops the planner from reading all domains of each crawl.
+_LOCK_DUE = f"""
+    SELECT cd.id, cd.crawl_id, cd.domain_id, cd.crawl_delay, cd.failures
+    FROM unnest(%s::int8[]) wanted JOIN crawl_domains cd ON cd.domain_id = wanted
+    WHERE cd.crawl_id + 0 = ANY(%s::int8[]) AND cd.id <> ALL(%s::int8[])
+      AND cd.due_at <= now() AND cd.held_until <= now() + interval '{LEAD_SECONDS} s'
+    FOR NO KEY UPDATE OF cd SKIP LOCKED"""
 
 # Marks a crawl's due domains that have no owner as offered, longest waiting first.
-_OFFER_OWNERLESS = f"""
+_OFFER_UNOWNED = f"""
     WITH due AS (
-        SELECT s.id, s.crawl_id, s.domain_id, s.crawl_delay, s.failures FROM crawl_domains s JOIN domains d ON d.id = s.domain_id
-        WHERE s.crawl_id = %s AND s.due_at <= now() AND s.held_until <= now() + interval '{LEAD_SECONDS} s'
+        SELECT cd.id, cd.crawl_id, cd.domain_id, cd.crawl_delay, cd.failures
+        FROM crawl_domains cd JOIN domains d ON d.id = cd.domain_id
+        WHERE cd.crawl_id = %s AND cd.due_at <= now() AND cd.held_until <= now() + interval '{LEAD_SECONDS} s'
           AND d.worker_id IS NULL AND d.offered_until <= now() AND {_NEXT_REQUEST} <= now() + interval '{LEAD_SECONDS} s'
-        ORDER BY s.due_at LIMIT %s FOR NO KEY UPDATE SKIP LOCKED)
+        ORDER BY cd.due_at LIMIT %s FOR NO KEY UPDATE SKIP LOCKED)
     UPDATE domains d SET offered_until = now() + interval '{OFFER_SECONDS} s'
     FROM due WHERE d.id = due.domain_id RETURNING due.*"""
 
-# Gives a worker those of the domains that have no owner, unless it has been taken for dead.
+# Assigns the unowned domains to a worker, unless the worker has expired.
 _TAKE_OWNERSHIP = """
     UPDATE domains SET worker_id = %(worker)s, offered_until = now() WHERE id IN (
-        SELECT id FROM domains WHERE id IN (SELECT domain_id FROM crawl_domains WHERE id = ANY(%(sites)s::int8[]))
+        SELECT id FROM domains WHERE id IN (SELECT domain_id FROM crawl_domains WHERE id = ANY(%(ids)s::int8[]))
         AND worker_id IS NULL FOR NO KEY UPDATE SKIP LOCKED)
     AND EXISTS (SELECT FROM workers WHERE id = %(worker)s)"""
 
-# The fields of ClaimedDomain. What was learnt from rate limits is forgotten after an hour's rest.
+# The fields of ClaimedDomain. The throttle learned from rate limits is reset after an hour without requests.
 _LOAD_STATE = f"""
-    SELECT s.id AS crawl_domain_id, d.id AS domain_id, d.name, d.worker_id IS NOT DISTINCT FROM %(worker)s AS is_ours,
-           s.crawl_delay, s.failures, s.cookies, extract(epoch FROM s.held_until - now())::float8 AS held_for,
+    SELECT cd.id AS crawl_domain_id, d.id AS domain_id, d.name, d.worker_id IS NOT DISTINCT FROM %(worker)s AS is_ours,
+           cd.crawl_delay, cd.failures, cd.cookies, extract(epoch FROM cd.held_until - now())::float8 AS held_for,
            extract(epoch FROM d.last_request_at - now())::float8 AS last_request,
            extract(epoch FROM {_NEXT_REQUEST} - now())::float8 AS next_request,
            extract(epoch FROM d.paused_until - now())::float8 AS paused_for,
            d.throttle * fresh AS throttle, d.latency, d.refusals * fresh AS rate_limits
-    FROM crawl_domains s JOIN domains d ON d.id = s.domain_id,
+    FROM crawl_domains cd JOIN domains d ON d.id = cd.domain_id,
          LATERAL (SELECT (d.last_request_at > now() - interval '1 hour')::int AS fresh) age
-    WHERE s.id = ANY(%(sites)s::int8[])"""
+    WHERE cd.id = ANY(%(ids)s::int8[])"""
 
 _SAVE_DOMAINS = """
     UPDATE domains d SET last_request_at = clock_timestamp() + n.last_request * interval '1 s',
@@ -70,11 +72,10 @@ _SAVE_DOMAINS = """
            paused_until = clock_timestamp() + n.paused_for * interval '1 s',
            throttle = n.throttle, latency = n.latency, refusals = n.rate_limits, hold = n.limited_by
     FROM json_to_recordset(%s) n(domain_id int8, last_request float8, next_request float8, paused_for float8,
-                                 throttle float8,
-                                 latency float8, rate_limits int, limited_by text)
+                                 throttle float8, latency float8, rate_limits int, limited_by text)
     WHERE d.id = n.domain_id AND d.worker_id = %s"""
 
-# Each of these locks what it can without waiting, and says of every row that exists whether it was locked.
+# These two lock what they can without waiting, and return for each existing row whether they locked it.
 _LOCK_DOMAINS = """
     WITH wanted AS (SELECT id FROM domains WHERE worker_id = %s AND (id = ANY(%s::int8[]) OR id <> ALL(%s::int8[]))),
          locked AS (SELECT id FROM domains WHERE id IN (TABLE wanted) FOR NO KEY UPDATE SKIP LOCKED)
@@ -84,22 +85,22 @@ _LOCK_CRAWL_DOMAINS = """
          locked AS (SELECT id FROM crawl_domains WHERE id IN (TABLE wanted) FOR NO KEY UPDATE SKIP LOCKED)
     SELECT id, id IN (TABLE locked) FROM wanted"""
 
-# When the last request went out is not known, so it counts as now.
-_FREE_ORPHANS = """
+# The time of the dead owner's last request is unknown, so it is assumed to be now.
+_RELEASE_ORPHANS = """
     UPDATE domains SET worker_id = NULL, last_request_at = now() WHERE id IN (
         SELECT id FROM domains d WHERE worker_id IS NOT NULL AND NOT EXISTS (SELECT FROM workers WHERE id = d.worker_id)
         FOR NO KEY UPDATE SKIP LOCKED)"""
 
-# State from an earlier round is not saved: it would bring back the old failures, or the old login's cookies.
+# State from an earlier retry round is dropped, because it would restore old failures or the old login's cookies.
 _SAVE_CRAWL_DOMAINS = """
-    UPDATE crawl_domains s SET cookies = n.cookies, failures = n.failures, held_until = now() + n.held_for * interval '1 s'
+    UPDATE crawl_domains cd SET cookies = n.cookies, failures = n.failures, held_until = now() + n.held_for * interval '1 s'
     FROM json_to_recordset(%s) n(crawl_domain_id int8, retry_round int8, failures int, held_for float8, cookies jsonb), crawls c
-    WHERE s.id = n.crawl_domain_id AND c.id = s.crawl_id AND c.retry_round = n.retry_round"""
+    WHERE cd.id = n.crawl_domain_id AND c.id = cd.crawl_id AND c.retry_round = n.retry_round"""
 
 
 @dataclass(slots=True)
 class DueDomain:
-    """A crawl's part of a domain that has URLs due. The dispatcher sets how many are `wanted`."""
+    """A domain for which a crawl has due URLs. The dispatcher sets `wanted` to the number of URLs to lease."""
 
     crawl_domain_id: int
     crawl_id: int
@@ -115,7 +116,7 @@ class DueDomain:
 
 @dataclass(slots=True)
 class ClaimedDomain:
-    """What a worker needs to go on with a domain where the last owner stopped. Times are seconds from now."""
+    """The state that a worker takes over from a domain's previous owner. Times are in seconds from now."""
 
     crawl_domain_id: int
     domain_id: int
@@ -134,7 +135,7 @@ class ClaimedDomain:
 
 
 class DomainState(Struct):
-    """How a domain is answering, as its owner saves it. Times are seconds from now."""
+    """A domain's rate-limiting state, as its owner saves it. Times are in seconds from now."""
 
     domain_id: int
     last_request: float
@@ -161,22 +162,24 @@ class Snapshot:
     """The state that has changed since it was last saved, and the domains that are still in use."""
 
     domains: dict[int, DomainState] = field(default_factory=dict)  # by domain id
-    crawl_domains: dict[int, CrawlDomainState] = field(default_factory=dict)  # by site id
+    crawl_domains: dict[int, CrawlDomainState] = field(default_factory=dict)  # by crawl_domain_id
     kept_domain_ids: set[int] = field(default_factory=set)
 
-    def followed_by(self, later: "Snapshot") -> "Snapshot":
+    def merged_with(self, later: "Snapshot") -> "Snapshot":
         return Snapshot(self.domains | later.domains, self.crawl_domains | later.crawl_domains, later.kept_domain_ids)
 
 
-def due_among(db: Connection, domain_ids: list[int], crawl_ids: list[int], excluded_ids: list[int]) -> list[DueDomain]:
-    """Locks and returns the crawls' due parts of domains that the caller owns."""
-    rows = db.execute(_DUE_OF_OWNER, [as_array(domain_ids), as_array(crawl_ids), as_array(excluded_ids)])
+def lock_due(db: Connection, domain_ids: list[int], crawl_ids: list[int], excluded_ids: list[int]) -> list[DueDomain]:
+    """Locks and returns the caller's own domains for which these crawls have due URLs."""
+    if not domain_ids:
+        return []
+    rows = db.execute(_LOCK_DUE, [as_array(domain_ids), as_array(crawl_ids), as_array(excluded_ids)])
     return [DueDomain(*row) for row in rows]
 
 
-def offer_ownerless(db: Connection, crawl_id: int, limit: int) -> list[DueDomain]:
-    """Locks and returns a crawl's due domains that have no owner. Nobody else offers them for a while."""
-    return [DueDomain(*row) for row in db.execute(_OFFER_OWNERLESS, [crawl_id, limit])]
+def offer_unowned(db: Connection, crawl_id: int, limit: int) -> list[DueDomain]:
+    """Locks and returns a crawl's due domains that have no owner. No other worker offers them for OFFER_SECONDS."""
+    return [DueDomain(*row) for row in db.execute(_OFFER_UNOWNED, [crawl_id, limit])]
 
 
 def withdraw_offers(db: Connection, domain_ids: list[int]) -> None:
@@ -184,48 +187,42 @@ def withdraw_offers(db: Connection, domain_ids: list[int]) -> None:
 
 
 def claim(db: Connection, crawl_domain_ids: Collection[int], worker_id: str) -> list[ClaimedDomain]:
-    """Makes the worker the owner of those domains that have none, and returns the state of all."""
-    parameters = {"worker": worker_id, "sites": as_array(crawl_domain_ids)}
+    """Assigns the unowned domains to the worker, and returns the state of all the given domains."""
+    parameters = {"worker": worker_id, "ids": as_array(crawl_domain_ids)}
     db.execute(_TAKE_OWNERSHIP, parameters)
     rows = records(db, _LOAD_STATE, parameters)
     return [ClaimedDomain(cookies=decrypt_cookies(row.pop("cookies")), **row) for row in rows]
 
 
 def save(db: Connection, worker_id: str, state: Snapshot) -> Snapshot:
-    """Saves the state of a worker's domains, and frees those that it has not kept.
+    """Saves the state of a worker's domains, and releases those that it no longer uses.
 
-    It waits for no lock, since the rows are of many crawls. It returns what was locked, to be saved next time.
+    It never waits for a lock, because the rows belong to many crawls. It returns the skipped state, to be saved later.
     """
-    sites: dict[int, bool] = dict(db.execute(_LOCK_CRAWL_DOMAINS, [as_array(state.crawl_domains)]).fetchall())
-    if saved := [each for crawl_domain_id, each in state.crawl_domains.items() if sites.get(crawl_domain_id)]:
+    locked: dict[int, bool] = dict(db.execute(_LOCK_CRAWL_DOMAINS, [as_array(state.crawl_domains)]).fetchall())
+    if saved := [each for key, each in state.crawl_domains.items() if locked.get(key)]:
         rows = [asdict(each) | {"cookies": encrypt_cookies(each.cookies)} for each in saved]
         db.execute(_SAVE_CRAWL_DOMAINS, [as_json(rows)])
     ids = [worker_id, as_array(state.domains), as_array(state.kept_domain_ids)]
     owned: dict[int, bool] = dict(db.execute(_LOCK_DOMAINS, ids).fetchall())
-    if changed := [each for domain_id, each in state.domains.items() if owned.get(domain_id)]:
+    if changed := [each for key, each in state.domains.items() if owned.get(key)]:
         db.execute(_SAVE_DOMAINS, [as_json(changed), worker_id])
-    if freed := [
-        domain_id for domain_id, is_locked in owned.items() if is_locked and domain_id not in state.kept_domain_ids
-    ]:
-        db.execute("UPDATE domains SET worker_id = NULL WHERE id = ANY(%s::int8[])", [as_array(freed)])
+    if released := {key for key, is_locked in owned.items() if is_locked} - state.kept_domain_ids:
+        db.execute("UPDATE domains SET worker_id = NULL WHERE id = ANY(%s::int8[])", [as_array(released)])
     return Snapshot(
-        {domain_id: each for domain_id, each in state.domains.items() if owned.get(domain_id) is False},
-        {
-            crawl_domain_id: each
-            for crawl_domain_id, each in state.crawl_domains.items()
-            if sites.get(crawl_domain_id) is False
-        },
-        state.kept_domain_ids | (owned.keys() - set(freed)),
+        {key: each for key, each in state.domains.items() if owned.get(key) is False},
+        {key: each for key, each in state.crawl_domains.items() if locked.get(key) is False},
+        state.kept_domain_ids | (owned.keys() - released),
     )
 
 
-def free_orphans(db: Connection) -> None:
-    """Frees the domains whose owner is gone."""
-    if db.execute(_FREE_ORPHANS).rowcount:
+def release_orphans(db: Connection) -> None:
+    """Releases the domains whose owner no longer exists."""
+    if db.execute(_RELEASE_ORPHANS).rowcount:
         wake_workers(db)
 
 
-def stored_rules(db: Connection, crawl_id: int, origin: str) -> str | None:
+def stored_robots_text(db: Connection, crawl_id: int, origin: str) -> str | None:
     """Returns the text of an origin's robots.txt, or None if the crawl has not read it."""
     query = "SELECT rules FROM origins WHERE crawl_id = %s AND origin = %s AND state = 'ok'"
     text: str | None = value(db, query, [crawl_id, origin])

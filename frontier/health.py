@@ -1,4 +1,4 @@
-"""Gathers the evidence for an ended crawl's health, and stores the verdict of `crawling.policy.health`."""
+"""Collects the evidence that `crawling.policy.health` needs to assess an ended crawl, and stores the verdict."""
 
 from msgspec.structs import replace
 
@@ -9,7 +9,7 @@ from crawlyard.models.database import Connection, Record, as_json, records
 
 from .crawls import tallied
 
-# The URL `u` gave a page. An empty body is more often a crash than a page.
+# Whether the URL `u` returned a page. An empty body is excluded, because it usually means that the server crashed.
 IS_PAGE = """u.role = 'page' AND NOT u.is_link_check AND u.state = 'fetched' AND u.status BETWEEN 200 AND 299
              AND u.size IS DISTINCT FROM 0"""
 IS_READ_PAGE = f"{IS_PAGE} AND u.reason IS DISTINCT FROM '{EMPTY_SHELL}'"
@@ -17,8 +17,8 @@ IS_READ_PAGE = f"{IS_PAGE} AND u.reason IS DISTINCT FROM '{EMPTY_SHELL}'"
 _SAVE_SCOPE_HASH = """
     UPDATE crawls SET scope_hash = crawl_scope(id) WHERE id = %s RETURNING state, tallies, options, is_accepted"""
 
-# Picks the last good crawl of the name, with the same scope and identity if a recent one has them. That may have been
-# only a small trial, so it also picks the largest since the last one that ran to its end or was accepted.
+# Selects the last good crawl with this name, preferring a recent one with the same scope and login. That may have been
+# a small trial, so this also selects the largest crawl since the last one that ran to completion or was accepted.
 _BASELINES = """
     WITH earlier AS (
         SELECT old.id, old.fetched, old.state, old.tallies, old.options, old.is_accepted,
@@ -35,8 +35,8 @@ _BASELINES = """
      ORDER BY fetched DESC, id DESC LIMIT 1)
     ORDER BY id DESC"""
 
-# Gives the fields of `PageCounts`. A file is told apart by its URL, but plain text or JSON may be a notice that is
-# served in place of every page, and is told apart by its size.
+# Returns the fields of `PageCounts`. Files are distinguished by URL. Plain text and JSON are distinguished by size,
+# because they may be an error message that is served in place of every page.
 _COUNT_PAGES = f"""
     WITH page AS MATERIALIZED (
         SELECT coalesce(encode(d.text_hash, 'hex'), file) AS text,
@@ -49,14 +49,14 @@ _COUNT_PAGES = f"""
            coalesce((SELECT count(*) FROM page GROUP BY outline COLLATE "C" ORDER BY 1 DESC LIMIT 1), 1),
            coalesce((SELECT count(*) FROM page WHERE body_length < 500 GROUP BY body_length ORDER BY 1 DESC LIMIT 1), 1)
     FROM page"""
-# These choose the pages of an earlier crawl that the assessed one should have found.
+# These conditions select the pages of an earlier crawl that the assessed crawl should have found.
 _WITHIN_DEPTH = "u.depth <= coalesce(%(depth)s::int, u.depth)"
 _SAME_URL = "SELECT FROM urls new WHERE url_key(new.crawl_id, new.role, new.url) = url_key(%(crawl)s, 'page', u.url)"
 _REQUESTED_AGAIN = f"EXISTS ({_SAME_URL} AND new.state IN ('fetched', 'failed') AND NOT new.is_link_check)"
-# In a list, a URL that is gone or has moved for good is a result.
+# When checking a list, a URL that is gone or permanently redirected is a valid result.
 _NOT_MOVED = f"EXISTS ({_SAME_URL} AND (new.status BETWEEN 200 AND 299 OR new.status IN (302, 303, 307)))"
 
-# Reads the first start URL that did more than redirect, or else the first of all.
+# Selects the first start URL that did not redirect or, if all did, the first one.
 _START_URL = """
     SELECT url, status, reason, detail, (
                SELECT r.reason FROM urls r WHERE url_key(r.crawl_id, r.role, r.url)
@@ -79,7 +79,7 @@ def _counts_of(crawl: Record) -> Evidence:
         failed=tallied(tallies, "failed"),
         skipped=tallied(tallies, "skipped"),
         empty_shells=tallied(tallies, "fetched").get(EMPTY_SHELL, 0),
-        is_list=bool(crawl["options"].get("list_mode")),
+        is_list=crawl["options"]["list_mode"],
         is_cancelled=crawl["state"] == "cancelled",
         is_accepted=crawl["is_accepted"],
     )
@@ -87,8 +87,8 @@ def _counts_of(crawl: Record) -> Evidence:
 
 def _gather_evidence(db: Connection, crawl_id: int, crawl: Record) -> Evidence:
     def count_pages(counted_id: int, condition: str) -> PageCounts:
-        given = {"counted": counted_id, "crawl": crawl_id, "depth": crawl["options"].get("depth")}
-        return PageCounts(*db.execute(_COUNT_PAGES.format(condition=condition), given).fetchall()[0])
+        parameters = {"counted": counted_id, "crawl": crawl_id, "depth": crawl["options"]["depth"]}
+        return PageCounts(*db.execute(_COUNT_PAGES.format(condition=condition), parameters).fetchall()[0])
 
     evidence = _counts_of(crawl)
     if not evidence.has_pages:

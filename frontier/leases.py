@@ -1,7 +1,7 @@
-"""Leases: the URLs that have left the frontier and are being worked on.
+"""Leases, which hold the URLs that have left the frontier and are being processed.
 
-A lease ends when its results are stored. If nobody renews it, it expires and its URLs go back to the frontier. That
-is the only kind of redelivery, whether a worker died, a message was lost or Redis was flushed.
+A lease ends when its results are stored. If nobody renews it, it expires and its URLs return to the frontier. This is
+the only redelivery mechanism, and it covers dead workers, lost messages and a flushed Redis.
 """
 
 import math
@@ -24,26 +24,26 @@ from .domains import OFFER_SECONDS, ClaimedDomain, DueDomain
 from .state import queue
 from .transaction import crawl_transaction
 
-LEASES_PER_OFFER = 4  # new domains are split over this many leases, so that other workers get some
+LEASES_PER_OFFER = 4  # Unowned domains are split across this many leases, so that other workers get some.
 
 _CREATE = f"""INSERT INTO leases (crawl_id, url_ids, is_probe, expires_at)
               VALUES (%s, %s::int8[], %s, now() + interval '{OFFER_SECONDS} s') RETURNING id"""
 # The fields of _Taken.
 _DESCRIBE = """SELECT id, crawl_domain_id, split_part(coalesce(robots_next_url, url), '/', 3), role = 'robots', redeliveries
                FROM urls WHERE id = ANY(%s::int8[]) ORDER BY crawl_domain_id"""
-# A lease that is locked is being reclaimed or deleted.
+# Skips a locked lease, which is being reclaimed or deleted.
 _CLAIM = """UPDATE leases l SET claimed = true, expires_at = now() + %s * interval '1 s'
             WHERE id = (SELECT id FROM leases WHERE id = %s AND NOT claimed FOR UPDATE SKIP LOCKED)
             RETURNING crawl_id, url_ids::text, is_probe, (SELECT version FROM crawls WHERE id = l.crawl_id)"""
-# A site id, and the fields of a Job that the URL's row gives.
+# The crawl_domain_id, and the fields of a Job that come from the URL's row.
 _JOBS = """SELECT crawl_domain_id, id, coalesce(robots_next_url, url), CASE WHEN is_link_check THEN 'link_check' ELSE role END,
                   seed > 0, faults + rate_limits > 0, redeliveries
            FROM urls WHERE id = ANY(%s::int8[]) ORDER BY depth, id"""
-# A lease that is locked is being stored, and will be renewed next time.
+# Skips locked leases, which are being stored. If they remain, the next heartbeat renews them.
 _RENEW = """UPDATE leases SET expires_at = greatest(expires_at, now() + %s * interval '1 s')
             WHERE id IN (SELECT id FROM leases WHERE id = ANY(%s::int8[]) FOR UPDATE SKIP LOCKED)"""
 _LOCK = "SELECT id, url_ids FROM leases WHERE id = ANY(%s::int8[]) ORDER BY id FOR UPDATE"
-# A lease that is locked is being stored, and its store is about to ask for the crawl's row.
+# Skips locked leases. They are being stored by a transaction that is about to lock the crawl's row.
 _END_EXPIRED = """
     WITH ended AS (
         DELETE FROM leases WHERE id IN (
@@ -71,7 +71,7 @@ class Lease:
     urls: int
     hosts: list[str]
     domains: list[DueDomain]
-    is_offer: bool  # its domains have no owner yet
+    is_offer: bool  # whether its domains have no owner yet
 
 
 @dataclass
@@ -82,7 +82,7 @@ class ClaimedLease:
 
 
 def lease_urls(db: Connection, due: list[DueDomain], *, max_urls: int, is_offer: bool) -> list[Lease]:
-    """Moves the URLs that one crawl's domains want from the frontier into leases of up to `max_urls`."""
+    """Moves the wanted number of URLs for one crawl's domains from the frontier into leases of up to `max_urls`."""
     leases = []
     for is_probe in {domain.is_probing for domain in due}:
         alike = [domain for domain in due if domain.is_probing == is_probe]
@@ -95,32 +95,32 @@ def lease_urls(db: Connection, due: list[DueDomain], *, max_urls: int, is_offer:
             lease_id = value(db, _CREATE, [alike[0].crawl_id, as_array(url.id for url in group), is_probe])
             hosts = [host_of(f"http://{authority}/") for authority in dict.fromkeys(url.authority for url in group)]
             crawl_domain_ids = {url.crawl_domain_id for url in group}
-            its_domains = [domain for domain in alike if domain.crawl_domain_id in crawl_domain_ids]
-            leases.append(Lease(lease_id, alike[0].crawl_id, len(group), hosts, its_domains, is_offer))
+            lease_domains = [domain for domain in alike if domain.crawl_domain_id in crawl_domain_ids]
+            leases.append(Lease(lease_id, alike[0].crawl_id, len(group), hosts, lease_domains, is_offer))
     return leases
 
 
 def _grouped(urls: list[_Taken], size: int) -> Iterator[list[_Taken]]:
-    """Splits URLs, which come sorted by domain, into groups of about `size` that hold whole domains.
+    """Splits URLs that are sorted by domain into groups of about `size`, without splitting any domain.
 
-    A URL that keeps getting lost goes alone. robots.txt goes apart from pages, since others wait for its result.
+    A URL whose leases keep expiring is isolated. Requests for robots.txt are separate, because pages wait for them.
     """
     yield from ([url] for url in urls if url.redeliveries >= REDELIVERIES_BEFORE_ISOLATION)
     for is_robots in (True, False):
         alike = [url for url in urls if url.is_robots == is_robots and url.redeliveries < REDELIVERIES_BEFORE_ISOLATION]
         group: list[_Taken] = []
         for _, members in groupby(alike, lambda url: url.crawl_domain_id):
-            of_domain = list(members)
-            if group and len(group) + len(of_domain) > size:
+            domain_urls = list(members)
+            if group and len(group) + len(domain_urls) > size:
                 yield group
                 group = []
-            group += of_domain
+            group += domain_urls
         if group:
             yield group
 
 
 def claim(db: Connection, lease_id: int, worker_id: str, seconds: float) -> ClaimedLease | None:
-    """Takes a lease, and every domain in it that has no owner. Only the first caller gets it."""
+    """Claims a lease and every unowned domain in it. Returns None if it has expired or was already claimed."""
     if not (lease := db.execute(_CLAIM, [seconds, lease_id]).fetchone()):
         return None
     crawl_id, url_ids, is_probe, version = lease
@@ -128,26 +128,24 @@ def claim(db: Connection, lease_id: int, worker_id: str, seconds: float) -> Clai
         return None
     jobs: defaultdict[int, list[Job]] = defaultdict(list)
     for crawl_domain_id, url_id, url, role, is_seed, is_retry, redeliveries in db.execute(_JOBS, [url_ids]):
-        jobs[crawl_domain_id].append(
-            Job(url_id, url, role, is_seed, is_retry, crawl_id, lease_id, is_probe, redeliveries=redeliveries)
-        )
+        job = Job(url_id, url, role, is_seed, is_retry, crawl_id, lease_id, is_probe, redeliveries=redeliveries)
+        jobs[crawl_domain_id].append(job)
     if config.reuses:
         cached = find_cached(db, config, url_ids)
         for job in chain.from_iterable(jobs.values()):
             job.cached = cached.get(job.url_id)
-    return ClaimedLease(
-        lease_id, config, [(domain, jobs[domain.crawl_domain_id]) for domain in domains.claim(db, jobs, worker_id)]
-    )
+    claimed = domains.claim(db, jobs, worker_id)
+    return ClaimedLease(lease_id, config, [(domain, jobs[domain.crawl_domain_id]) for domain in claimed])
 
 
 def renew(db: Connection, lease_ids: Collection[int], seconds: float) -> None:
-    """Keeps leases from expiring for this many more seconds."""
+    """Extends leases so that they last at least this many more seconds."""
     if lease_ids:
         db.execute(_RENEW, [seconds, as_array(lease_ids)])
 
 
 def take_from_leases(db: Connection, results: list[Result]) -> list[Result]:
-    """Removes the results' URLs from their leases. Returns the results whose URLs were still there, each once."""
+    """Removes the results' URLs from their leases. Returns the results that were still leased, without duplicates."""
     found = db.execute(_LOCK, [as_array({result.job.lease_id for result in results})])
     leased: dict[int, set[int]] = {lease_id: set(url_ids) for lease_id, url_ids in found}
     valid = []
@@ -168,10 +166,9 @@ def crawls_with_expired_leases(db: Connection) -> list[int]:
 
 
 def expiring_within(db: Connection, seconds: float) -> set[int]:
-    """Returns the ids of the claimed leases that have less than this long to live."""
-    return set(
-        values(db, "SELECT id FROM leases WHERE claimed AND expires_at < now() + %s * interval '1 s'", [seconds])
-    )
+    """Returns the ids of the claimed leases that expire within this many seconds."""
+    query = "SELECT id FROM leases WHERE claimed AND expires_at < now() + %s * interval '1 s'"
+    return set(values(db, query, [seconds]))
 
 
 def existing(db: Connection, lease_ids: Collection[int]) -> set[int]:
@@ -179,18 +176,13 @@ def existing(db: Connection, lease_ids: Collection[int]) -> set[int]:
 
 
 def reclaim_expired(crawl_id: int) -> int:
-    """Ends a crawl's expired leases, and queues their URLs again with no try counted. Returns their number."""
+    """Ends a crawl's expired leases and requeues their URLs without counting an attempt. Returns the number of URLs."""
     with transaction(by_index=True) as db, crawl_transaction(db, crawl_id) as change:
         was_claimed: dict[int, bool] = dict(db.execute(_END_EXPIRED, [crawl_id]).fetchall())
         if change is None:
             return 0
         for row in change.crawl.urls.by_ids(was_claimed).values():
-            row.redeliveries += was_claimed[row.id]  # a lease that nobody claimed says nothing about its URLs
+            row.redeliveries += was_claimed[row.id]  # The URLs are not to blame if nobody claimed the lease.
             is_suspect = row.redeliveries >= REDELIVERIES_BEFORE_ISOLATION
             admit(change.crawl, row, redelivery_wait(row.redeliveries) if is_suspect else queue.AT_ONCE)
     return len(was_claimed)
-
-
-def expire_all(db: Connection) -> None:
-    """Makes every lease expire, and counts that against none of its URLs."""
-    db.execute("UPDATE leases SET expires_at = '-infinity', claimed = false")

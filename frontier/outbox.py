@@ -1,6 +1,6 @@
-"""The outbox: work that must follow a commit, kept in the table `outbox`.
+"""The outbox: work that must happen after a commit, such as webhooks and audits.
 
-An entry is written in the transaction that causes it, and deleted once it is done, so no crash can lose it.
+An entry is written in the transaction that causes it and deleted once it is done, so a crash cannot lose it.
 """
 
 from collections.abc import Sequence
@@ -9,8 +9,8 @@ from typing import NamedTuple
 from crawlyard.models.database import Connection, as_array, transaction, values
 
 CLAIM_SECONDS = 30
-DELIVERIES = ("on_pages", "webhook")  # the kinds that go to the user's own servers
-# A command waits for the first, which is ranking and the corpus, but not for the audit.
+DELIVERIES = ("on_pages", "webhook")  # the kinds that are sent to the user's own servers
+# `wrap_up` ranks the pages and updates the corpus. A command waits for that, but not for the audit.
 FOLLOW_UPS = ("wrap_up", "audit")
 
 _CLAIM = f"""
@@ -39,26 +39,26 @@ def add_entry(db: Connection, crawl_id: int, kind: str, page_ids: list[int] | No
 
 
 def add_follow_ups(db: Connection, crawl_id: int) -> None:
-    """Asks for all that is computed from an ended crawl. Call it whenever such a crawl gets a new revision."""
+    """Queues the analyses of an ended crawl. Call it whenever such a crawl gets a new revision."""
     for kind in FOLLOW_UPS:
         add_entry(db, crawl_id, kind)
 
 
 def crawls_with_due_entries(kinds: Sequence[str]) -> list[tuple[str, int]]:
-    """Returns pairs of a kind and a crawl's id, the longest due first."""
+    """Returns (kind, crawl id) pairs, with the most overdue first."""
     with transaction() as db:
         return db.execute(_DUE_CRAWLS, [list(kinds)]).fetchall()
 
 
 def claim_entry(kinds: Sequence[str], crawl_id: int | None = None) -> OutboxEntry | None:
-    """Takes the oldest due entry of these kinds. It comes due again if it is not finished in time."""
+    """Claims the oldest due entry of these kinds. It becomes due again unless it is finished within CLAIM_SECONDS."""
     with transaction() as db:
         row = db.execute(_CLAIM, [list(kinds), crawl_id]).fetchone()
     return OutboxEntry(*row) if row else None
 
 
 def extend_claim(entry: OutboxEntry, seconds: float) -> None:
-    """Keeps an entry from coming due again during long work on it."""
+    """Prevents an entry from becoming due again while a long job works on it."""
     with transaction() as db:
         db.execute("UPDATE outbox SET due_at = now() + %s * interval '1 s' WHERE id = %s", [seconds, entry.id])
 
@@ -69,20 +69,20 @@ def finish_entry(entry: OutboxEntry) -> None:
 
 
 def postpone_entry(entry: OutboxEntry, seconds: float) -> None:
-    """Puts off an entry that failed, and the crawl's other due entries of its kind, which would fare no better."""
+    """Postpones a failed entry, and the crawl's other due entries of that kind, which would fail too."""
     with transaction() as db:
         db.execute(_POSTPONE, [seconds, entry.crawl_id, entry.kind, entry.id])
 
 
 def hold_entries(entry: OutboxEntry, seconds: float) -> None:
-    """Puts off an entry that could not even be tried, and gives back the attempt that claiming it counted."""
+    """Postpones like `postpone_entry`, but without counting an attempt, for an entry that could not be tried."""
     with transaction() as db:
         db.execute("UPDATE outbox SET attempts = attempts - 1 WHERE id = %s", [entry.id])
         db.execute(_POSTPONE, [seconds, entry.crawl_id, entry.kind, entry.id])
 
 
 def kinds_owed(kinds: Sequence[str], crawl_id: int) -> list[str]:
-    """Returns those of the kinds for which the crawl still has entries."""
+    """Returns the given kinds for which the crawl still has entries."""
     with transaction() as db:
         query = "SELECT DISTINCT kind FROM outbox WHERE kind = ANY(%s) AND crawl_id = %s ORDER BY kind"
         return values(db, query, [list(kinds), crawl_id])

@@ -1,4 +1,4 @@
-"""The Redis client, and Celery's queues in it."""
+"""Connects to Redis, and inspects the Celery queues in it."""
 
 import contextlib
 import json
@@ -31,13 +31,13 @@ def require_redis() -> None:
         client().ping()
     except (redis.RedisError, ValueError, OSError) as error:
         raise ServerAwayError(
-            f"Cannot reach Redis at {without_password(redis_url())} ({first_line(error).rstrip('.')}): "
-            "start it, or check CRAWLYARD_REDIS_URL."
+            f"Cannot connect to Redis at {without_password(redis_url())} ({first_line(error).rstrip('.')}). "
+            "Start Redis, or check CRAWLYARD_REDIS_URL."
         ) from None
 
 
 def own_queue(worker_id: str) -> str:
-    """Names the queue where more URLs go for the domains that a worker owns."""
+    """Returns the name of a worker's private queue, which receives the leases for the domains that it owns."""
     return f"fetch.{worker_id}"
 
 
@@ -55,10 +55,10 @@ def drop_own_queue(worker_id: str) -> None:
 
 
 def free_memory() -> int | None:
-    """Returns the bytes left below Redis's maxmemory, or None if it has no limit that would refuse a write."""
+    """Returns the bytes left below Redis's maxmemory, or None if Redis never rejects a write for lack of memory."""
     try:
         memory = client().info("memory")
-    except redis.ResponseError:  # some managed servers forbid INFO
+    except redis.ResponseError:  # Some managed servers forbid INFO.
         return None
     if not memory.get("maxmemory") or memory.get("maxmemory_policy", "").startswith("allkeys"):
         return None
@@ -66,10 +66,7 @@ def free_memory() -> int | None:
 
 
 def waiting_lease_ids() -> set[int]:
-    """Returns the leases of the messages that wait for render, parse or store.
-
-    It reads one header, and nothing of a task's arguments. A message that it cannot read is passed over.
-    """
+    """Returns the lease ids in the headers of the queued render, parse and store messages. Skips unreadable ones."""
     pipeline = client().pipeline(transaction=False)
     for queue in QUEUES[1:]:
         pipeline.lrange(KEY_PREFIX + queue, 0, -1)

@@ -1,4 +1,4 @@
-"""What storing a batch did, for the store task to show in Flower."""
+"""Summarizes the outcome of storing a batch, for the store task to show in Flower."""
 
 from collections import Counter
 from dataclasses import dataclass, field
@@ -8,12 +8,6 @@ from typing import NamedTuple
 from crawlyard.crawling.policy.urls import host_of, without_secrets
 
 from .state.url_cache import UrlRow
-
-
-class PlannedRetry(NamedTuple):
-    url: str
-    reason: str
-    due_at: datetime
 
 
 class Failure(NamedTuple):
@@ -26,7 +20,7 @@ class Failure(NamedTuple):
 @dataclass
 class StoreReport:
     outcomes: Counter[str] = field(default_factory=Counter)  # fetched, failed, skipped, to_retry and returned
-    retries: list[PlannedRetry] = field(default_factory=list)
+    retries: list[str] = field(default_factory=list)
     failures: list[Failure] = field(default_factory=list)
 
     @property
@@ -38,7 +32,7 @@ class StoreReport:
         return StoreReport(self.outcomes + other.outcomes, self.retries + other.retries, self.failures + other.failures)
 
     def add(self, row: UrlRow, *, is_tried: bool) -> None:
-        """Counts a URL under the state that its result has given it."""
+        """Counts a URL by the state that it has after its result was recorded."""
         if row.state == "queued":
             self.outcomes["to_retry" if is_tried else "returned"] += 1
         else:
@@ -47,7 +41,7 @@ class StoreReport:
             self.add_failure(row.url, str(row.reason), row.detail or (f"status {row.status}" if row.status else None))
 
     def add_retry(self, url: str, reason: str, due_at: datetime) -> None:
-        self.retries.append(PlannedRetry(without_secrets(url), reason, due_at))
+        self.retries.append(f"{without_secrets(url)[:200]}: {reason}, due {due_at:%Y-%m-%d %H:%M:%S} UTC")
 
     def add_failure(self, url: str, reason: str, detail: str | None = None) -> None:
         self.failures.append(Failure(host_of(url), without_secrets(url), reason, detail))

@@ -1,4 +1,4 @@
-"""Applies one result to its URL's row: a final answer, a failure, or another try."""
+"""Applies each result to its URL's row, as a final response, a failure or a retry."""
 
 from datetime import UTC, datetime, timedelta
 
@@ -11,7 +11,7 @@ from crawlyard.models.database import Record, insert
 from crawlyard.models.urls import LinkType
 
 from .admission import admit
-from .domains import stored_rules
+from .domains import stored_robots_text
 from .report import StoreReport
 from .state.url_cache import UrlRow
 from .transaction import CrawlTransaction
@@ -25,30 +25,30 @@ class ResultRecorder:
     def __init__(self, change: CrawlTransaction) -> None:
         self._change, self._crawl = change, change.crawl
         self._tries: list[Record] = []
-        self._decided_origins: list[str] = []  # their URLs have been waiting for robots.txt
-        self._changed_origins: list[str] = []  # their robots.txt was read again, and is not the same
-        self._dead_domains: dict[int, str] = {}  # a URL of each, by site id
+        self._decided_origins: list[str] = []  # origins whose URLs were waiting for robots.txt
+        self._changed_origins: list[str] = []  # origins whose robots.txt was fetched again and has changed
+        self._dead_domains: dict[int, str] = {}  # one URL of each, by crawl_domain_id
         self.report = StoreReport()
 
     def record(self, row: UrlRow, result: Result) -> bool:
-        """Updates the URL's row. Returns whether it has a final answer, which may lead on to other URLs."""
-        is_answered = self._record(row, result)
+        """Updates the URL's row. Returns whether it has a final response, which may lead to other URLs."""
+        is_final = self._record(row, result)
         if result.sent_at is not None:
             row.redeliveries = 0
         self.report.add(row, is_tried=result.sent_at is not None)
-        return is_answered
+        return is_final
 
     def _record(self, row: UrlRow, result: Result) -> bool:
         crawl, options = self._crawl, self._crawl.config.options
         has_become_a_page = result.job.role == "link_check" and not row.is_link_check
         if result.sent_at is None or has_become_a_page:
-            self._take_back(row, result)
+            self._requeue_unsent(row, result)
             return False
-        self._count_try(row, result, result.sent_at)
+        self._count_attempt(row, result, result.sent_at)
         retry = next_retry(result, options, attempts=row.attempts, faults=row.faults, rate_limits=row.rate_limits)
         reason = retry.reason if retry else failure_reason(result)
         if retry or row.attempts > 1:
-            self._keep_try(row, reason, result.detail)
+            self._save_attempt(row, reason, result.detail)
         if retry:
             crawl.counters.count_retry(retry.reason)
             crawl.move(row, "queued", reason, result.detail)
@@ -71,7 +71,7 @@ class ResultRecorder:
         return reason is None
 
     def finish(self) -> None:
-        """Applies what the batch has shown of whole origins and domains to the URLs that wait for them."""
+        """Applies what the batch revealed about whole origins and domains to their queued URLs."""
         insert(self._crawl.db, "tries", self._tries)
         for origin in self._decided_origins:
             self._change.admit_awaiting(origin)
@@ -81,11 +81,11 @@ class ResultRecorder:
             for group in self._crawl.drop_queued(DOMAIN_DOWN, crawl_domain_id):
                 for failed_url in group.failed_urls or []:
                     self.report.add_failure(failed_url, group.reason)
-            self.report.add_failure(origin_of(url) + "/", DOMAIN_DOWN, "the URLs that it had left are skipped")
+            self.report.add_failure(origin_of(url) + "/", DOMAIN_DOWN, "the domain's remaining URLs were skipped")
 
-    def _take_back(self, row: UrlRow, result: Result) -> None:
-        """Queues a URL that was not tried again, unless its domain has been given up."""
-        # A refusal of the login that the user has since replaced must not pause the crawl again.
+    def _requeue_unsent(self, row: UrlRow, result: Result) -> None:
+        """Requeues a URL that was not requested, unless its domain is down."""
+        # A failure of a login that the user has since replaced must not pause the crawl again.
         if result.fault is Fault.LOGIN_FAILED and result.retry_round == self._crawl.config.retry_round:
             self._crawl.pause_for_login(result.detail or "")
         if result.fault is not Fault.DOMAIN_DOWN:
@@ -100,7 +100,7 @@ class ResultRecorder:
         if row.crawl_domain_id:
             self._dead_domains[row.crawl_domain_id] = row.url
 
-    def _count_try(self, row: UrlRow, result: Result, sent_at: float) -> None:
+    def _count_attempt(self, row: UrlRow, result: Result, sent_at: float) -> None:
         response_class = classify(result)
         row.attempts += 1
         row.faults += response_class is ResponseClass.TEMPORARY
@@ -113,7 +113,7 @@ class ResultRecorder:
         if not came_from_cache:
             self._crawl.counters.count_request(result)
 
-    def _keep_try(self, row: UrlRow, reason: str | None, detail: str | None) -> None:
+    def _save_attempt(self, row: UrlRow, reason: str | None, detail: str | None) -> None:
         when = {"url_id": row.id, "attempt": row.attempts, "at": row.fetched_at, "seconds": row.seconds}
         self._tries.append(when | {"status": row.status, "reason": reason, "detail": detail})
 
@@ -121,17 +121,17 @@ class ResultRecorder:
         crawl, origin, target = self._crawl, origin_of(row.url), result.redirect_to
         is_unsafe = target and crawl.config.action_rules.reason_to_skip(target)
         if target and len(target) <= MAX_URL_LENGTH and row.hops < MAX_ROBOTS_REDIRECTS and not is_unsafe:
-            # The same row goes on, under the rate limit of the domain that it is sent to.
+            # The same row follows the redirect, under the rate limit of the target's domain.
             row.hops, row.robots_next_url, row.crawl_domain_id = row.hops + 1, target, crawl.domains.id_for_url(target)
             admit(crawl, row)
             return
         crawl.move(row, "failed" if reason else "fetched", reason, result.detail)
         cause = result.detail or (f"status {result.status}" if result.status else str(reason))
-        old_rules = stored_rules(crawl.db, crawl.id, origin)
+        old_rules = stored_robots_text(crawl.db, crawl.id, origin)
         if result.fault is Fault.PRIVATE_ADDRESS:
-            crawl.origins.give_up(origin, str(result.fault), cause)
+            crawl.origins.mark_unreachable(origin, str(result.fault), cause)
         elif reason and result.fault is not Fault.BAD_ENCODING:
-            crawl.origins.give_up(origin, "robots_unreachable", f"robots.txt: {cause}")
+            crawl.origins.mark_unreachable(origin, "robots_unreachable", f"robots.txt: {cause}")
         else:
             self._accept_rules(row, origin, result.robots or "")
             if old_rules not in (None, result.robots or ""):

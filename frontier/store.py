@@ -1,23 +1,20 @@
-"""Stores a batch of results. A result counts only if its URL is still in its lease.
+"""Stores a batch of results. A result is ignored unless its URL is still in its lease.
 
-A first transaction gives the links' targets their rows. The second ends the lease and writes the pages. It locks the crawl
-only for its last part, so that one crawl's stores run side by side. If the second never commits, the rows of outside links
-and assets stay, and may be checked although no stored page links to them.
+The first transaction creates rows for the link targets. The second ends the lease and writes the pages. It locks the
+crawl only at the end, so that batches of one crawl can be stored concurrently. If the second never commits, the rows
+for external links and assets remain, and may be checked although no stored page links to them.
 """
-
-from collections import Counter
 
 import psycopg
 
-from crawlyard.crawling.options.model import CrawlOptions
 from crawlyard.crawling.policy.urls import origin_of, without_secrets
 from crawlyard.crawling.records import Result
-from crawlyard.models.database import Connection, Limits, lock_part_of_crawl, transaction
+from crawlyard.models.database import Limits, lock_part_of_crawl, transaction
 
 from . import outbox
 from .config import current_config
 from .content.documents import navigation_only, save_documents, save_responses
-from .content.reuse import Reused, fill_from_cache, save_reused
+from .content.reuse import fill_from_cache, save_reused
 from .discovery import redirect_moves_scope
 from .leases import take_from_leases
 from .report import StoreReport
@@ -28,7 +25,7 @@ from .state.url_cache import UrlRow
 from .targets import BatchTargets, PageTargets
 from .transaction import CrawlTransaction, crawl_transaction
 
-Answer = tuple[UrlRow, Result]
+FinalResult = tuple[UrlRow, Result]
 
 
 def store_results(crawl_id: int, results: list[Result]) -> StoreReport:
@@ -38,12 +35,12 @@ def store_results(crawl_id: int, results: list[Result]) -> StoreReport:
     except psycopg.errors.LockNotAvailable:
         raise
     except Exception:
-        known_urls.forget()  # the server that comes back may be a replica that lacks the latest rows
+        known_urls.forget()  # After a failover, the new server may lack the latest rows.
         raise
 
 
 def wait_for_crawl(crawl_id: int, limits: Limits) -> None:
-    """Raises LockNotAvailable if the crawl stays locked. A store would find that out only after most of its work."""
+    """Raises LockNotAvailable if the crawl stays locked. `store_results` would only notice after most of its work."""
     with transaction(by_index=True, limits=limits) as db:
         lock_part_of_crawl(db, crawl_id, "exists", shared=True)
         db.execute("SELECT FROM crawls WHERE id = %s FOR NO KEY UPDATE", [crawl_id])
@@ -55,11 +52,10 @@ def _store(crawl_id: int, results: list[Result]) -> StoreReport:
         if not (config := current_config(db, crawl_id)):
             return StoreReport()
         reused = fill_from_cache(db, results)
-        if config.options.no_links:
-            for document in filter(None, (result.document for result in results)):
+        for document in filter(None, (result.document for result in results)):
+            if config.options.no_links:
                 document.links = navigation_only(document.links)
-        if not config.has_credentials:
-            for document in filter(None, (result.document for result in results)):
+            if not config.has_credentials:
                 document.action_links = document.certain_actions
         batch_targets = BatchTargets(db, config, results)
     targets = batch_targets.by_page()
@@ -67,29 +63,17 @@ def _store(crawl_id: int, results: list[Result]) -> StoreReport:
     with transaction(by_index=True) as db:
         lock_part_of_crawl(db, crawl_id, "exists", shared=True)
         results = take_from_leases(db, results)
-        cache_counts = _save_contents(db, config.options, results, targets, reused)
+        cache_counts = save_reused(db, results, reused)
+        pages = [(result, result.document, targets[result.job.url_id].ids) for result in results if result.document]
+        save_documents(db, pages, with_anchors=not config.options.no_links)
+        save_responses(db, [result for result in results if result.is_success])
         with crawl_transaction(db, crawl_id) as change:
             if change is None:
                 return StoreReport()
             change.crawl.counters.cache.update(cache_counts)
             report = _record(change, results, targets)
-    batch_targets.known.update(change.discovery.learnt)
+    batch_targets.known.update(change.discovery.learned)
     return report
-
-
-def _save_contents(
-    db: Connection,
-    options: CrawlOptions,
-    results: list[Result],
-    targets: dict[int, PageTargets],
-    reused: dict[int, Reused],
-) -> Counter[str]:
-    """Writes the pages' fields, text, links and bodies. Returns what the cache has saved."""
-    cache_counts = save_reused(db, results, reused)
-    pages = [(result, result.document, targets[result.job.url_id].ids) for result in results if result.document]
-    save_documents(db, pages, with_anchors=not options.no_links)
-    save_responses(db, [result for result in results if result.is_success])
-    return cache_counts
 
 
 def _record(change: CrawlTransaction, results: list[Result], targets: dict[int, PageTargets]) -> StoreReport:
@@ -100,10 +84,10 @@ def _record(change: CrawlTransaction, results: list[Result], targets: dict[int, 
     url_ids = [result.job.url_id for result in results]
     loaded = crawl.urls.by_ids({*url_ids, *(id for page in targets.values() for id, _ in page.promising())})
     rows = [loaded[url_id] for url_id in url_ids]
-    answers = [(row, result) for row, result in zip(rows, results, strict=True) if recorder.record(row, result)]
-    answers.sort(key=lambda answer: (answer[0].depth, answer[0].id))  # breadth first within the batch too
-    origins_to_review = _follow_answers(change, answers, targets)
-    _announce(crawl, [row.id for row in rows if row.is_page and row.state in ("fetched", "failed")])
+    finals = [(row, result) for row, result in zip(rows, results, strict=True) if recorder.record(row, result)]
+    finals.sort(key=lambda pair: (pair[0].depth, pair[0].id))  # breadth first within the batch too
+    origins_to_review = _follow_responses(change, finals, targets)
+    _add_to_outbox(crawl, [row.id for row in rows if row.is_page and row.state in ("fetched", "failed")])
 
     change.discovery.correct_depths()
     recorder.finish()
@@ -113,7 +97,7 @@ def _record(change: CrawlTransaction, results: list[Result], targets: dict[int, 
 
 
 def _follow_moved_seeds(change: CrawlTransaction, results: list[Result]) -> None:
-    """Takes the scope and the credentials to where seeds redirect. It comes first, since it reloads the rows."""
+    """Extends the scope and the credentials to where start URLs redirect. Call it first, since it reloads the rows."""
     targets = {result.job.url_id: result.redirect_to for result in results if result.job.is_seed and result.redirect_to}
     losing_cookies = {result.job.url_id for result in results if result.loses_cookies}
     rows = change.crawl.urls.by_ids(targets)
@@ -123,36 +107,34 @@ def _follow_moved_seeds(change: CrawlTransaction, results: list[Result]) -> None
 
 
 def _carry_credentials(crawl: LockedCrawl, redirects: list[tuple[UrlRow, str]], losing_cookies: set[int]) -> None:
-    """Lets credentials follow the seeds' redirects where that is safe. Where it is not, the crawl pauses."""
+    """Lets credentials follow the start URLs' redirects where that is safe, and otherwise pauses the crawl."""
     credentials = crawl.config.credentials
     for seed, target in redirects:
         credentials = credentials.after_redirect(seed.url, target)
-        is_crawled_on = redirect_moves_scope(seed, target) and not crawl.config.options.list_mode
-        if is_crawled_on and credentials.are_dropped_by(seed.url, target, loses_cookies=seed.id in losing_cookies):
+        is_followed = redirect_moves_scope(seed, target) and not crawl.config.options.list_mode
+        if is_followed and credentials.are_dropped_by(seed.url, target, loses_cookies=seed.id in losing_cookies):
             crawl.pause_for_login(
-                f"it is not logged in: {without_secrets(seed.url)[:200]} redirects to {origin_of(target)[:200]}, which "
-                "is not sent its credentials. If the site has moved, start a new crawl from that address; if that is a "
-                "login page, start one with new credentials. If you resume this crawl, it will not be logged in there"
+                f"it is not logged in: {without_secrets(seed.url)[:200]} redirects to {origin_of(target)[:200]}, and the "
+                "credentials are not sent there. If the site has moved, start a new crawl from the new URL. If that URL "
+                "is a login page, start a new crawl with new credentials. If you resume this crawl, it continues "
+                "without logging in there"
             )
     if credentials is not crawl.config.credentials:
         crawl.save_credential_redirects(credentials.redirects)
 
 
-def _follow_answers(change: CrawlTransaction, answers: list[Answer], targets: dict[int, PageTargets]) -> set[str]:
-    """Follows each answer's redirect, sitemap or links.
-
-    Returns the origins that have queued URLs which have turned out to be actions.
-    """
+def _follow_responses(change: CrawlTransaction, finals: list[FinalResult], targets: dict[int, PageTargets]) -> set[str]:
+    """Follows each response's redirect, sitemap or links. Returns the origins whose queued URLs include new actions."""
     discovery = change.discovery
-    # Only now is it known that these are not asked for again. They have no bodies.
-    save_responses(change.crawl.db, [result for _, result in answers if not result.is_success])
-    pages = [(row, result.document) for row, result in answers if result.document]
+    # Error responses are saved only now that they are known to be final. They have no bodies.
+    save_responses(change.crawl.db, [result for _, result in finals if not result.is_success])
+    pages = [(row, result.document) for row, result in finals if result.document]
     marked = discovery.mark_actions(document for _, document in pages)
-    were_queued = {origin_of(row.url) for row in marked if row.state == "queued"}  # by a plain link on another page
+    were_queued = {origin_of(row.url) for row in marked if row.state == "queued"}  # by an ordinary link elsewhere
     change.crawl.fingerprints.preload(
         (row, document) for row, document in pages if row.lineage.is_watched and targets[row.id].promising(row.depth)
     )
-    for row, result in answers:
+    for row, result in finals:
         if result.redirect_to:
             discovery.follow_redirect(row, result.redirect_to)
         elif result.sitemap:
@@ -162,8 +144,8 @@ def _follow_answers(change: CrawlTransaction, answers: list[Answer], targets: di
     return were_queued if change.crawl.config.has_credentials else set()
 
 
-def _announce(crawl: LockedCrawl, page_ids: list[int]) -> None:
-    """Puts the finished pages into the outbox, for --on-pages and --stream."""
+def _add_to_outbox(crawl: LockedCrawl, page_ids: list[int]) -> None:
+    """Adds the finished pages to the outbox, for --on-pages and --stream."""
     if page_ids and crawl.config.options.on_pages:
         outbox.add_entry(crawl.db, crawl.id, "on_pages", page_ids)
     if page_ids and crawl.config.options.streams:

@@ -1,4 +1,4 @@
-"""Stores a crawl's secret options encrypted, and apart from the options that may be shown."""
+"""Splits a crawl's options into a public part and an encrypted part for storage, and joins them again."""
 
 from typing import Any
 
@@ -7,7 +7,7 @@ from crawlyard.crawling.options.model import CrawlOptions
 from crawlyard.runtime.encryption import HOW_TO_SET_A_KEY, decrypt, encrypt, has_key
 from crawlyard.runtime.errors import UsageError
 
-UNREADABLE_SECRETS = "its secrets cannot be read"  # starts the reason for which a crawl is paused
+UNREADABLE_SECRETS = "its secrets cannot be read"  # SQL matches this prefix of `crawls.login_problem`.
 _DESCRIPTIONS = {"url_passwords": "the password in the URL", "env_proxies": "the password in http_proxy or https_proxy"}
 
 
@@ -17,16 +17,14 @@ def public_options(options: CrawlOptions) -> dict[str, Any]:
 
 
 def secret_options(options: CrawlOptions) -> dict[str, Any]:
-    """Returns the other options as they are stored. Raises UsageError if there is a secret and no key."""
+    """Returns the secret options as they are stored. Raises UsageError if there is a secret but no encryption key."""
     values = options.model_dump(include=set(CREDENTIALS))
-    # The user did not ask for the proxy variables to be stored, so a plain address is no reason to refuse the crawl.
+    # The user did not ask to store the proxy variables, so a proxy URL without a password does not require a key.
     if not (options.secret_names or (options.env_proxies and has_key())):
         return values
     if not has_key():
         secrets = ", ".join(_DESCRIPTIONS.get(name, "--" + name.replace("_", "-")) for name in options.secret_names)
-        raise UsageError(
-            f"This crawl has a secret to store ({secrets}), but no key to encrypt it with. {HOW_TO_SET_A_KEY}"
-        )
+        raise UsageError(f"An encryption key is required to store this crawl's secrets ({secrets}). {HOW_TO_SET_A_KEY}")
     return encrypt(values)
 
 

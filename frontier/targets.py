@@ -1,7 +1,7 @@
-"""Gives a batch's link targets their rows in `urls`, before the crawl is locked.
+"""Creates the rows in `urls` for a batch's link targets, before the crawl is locked.
 
-Most targets are assets or lie outside the scope, and nothing is to be decided about them, so their rows are complete at
-once. The others begin unreached, and `Discovery` admits them under the lock.
+Most targets are assets or are out of scope. They need no decision, so their rows are complete immediately. The others
+start as unreached, and `Discovery` admits them under the lock.
 """
 
 from itertools import chain
@@ -44,8 +44,8 @@ def link_types_on(directives: list[str] | None, options: CrawlOptions) -> dict[s
 class PageTargets:
     """The targets of one page's links, as they were known before the crawl was locked.
 
-    A link that is certainly an action counts as no better than a nofollow link. An ordinary link to the same URL is then
-    a better one, so admission decides again when it turns up.
+    A link that is certainly an action is ranked no higher than a nofollow link. An ordinary link to the same URL then
+    counts as a better link, so admission runs again when one is found.
     """
 
     def __init__(self, document: Document, types: dict[str, int], depth: int, known: KnownUrls) -> None:
@@ -56,9 +56,9 @@ class PageTargets:
         self._depth, self._promising = depth, self._find_promising(depth)
 
     def promising(self, depth: int | None = None) -> list[tuple[int, int]]:
-        """Lists the links that may reach their targets better than any before, each as an id and a link type.
+        """Returns (target id, link type) for each link that may be better than the best known link to its target.
 
-        `depth` is the page's own, which may have fallen meanwhile.
+        Pass the page's current `depth`, which may have decreased since the targets were loaded.
         """
         return self._promising if depth is None or depth == self._depth else self._find_promising(depth)
 
@@ -75,14 +75,14 @@ class PageTargets:
 
 
 class BatchTargets:
-    """Looks up a batch's link targets and adds the new ones. Commit before using any of it."""
+    """Looks up a batch's link targets and inserts the new ones. Commit before calling `by_page`."""
 
     def __init__(self, db: Connection, config: CrawlConfig, results: list[Result]) -> None:
         self._options = config.options
         pages = {result.job.url_id: (result, result.document) for result in results if result.document}
         lease_ids = as_array({result.job.lease_id for result in results})
         depths: dict[int, int] = dict(db.execute(_LEASED_DEPTHS, [as_array(pages), lease_ids]).fetchall())
-        # Breadth first, so that of two equally good links the same one counts as under the lock.
+        # Sort breadth first, so that ties between links are broken the same way as in `Discovery`.
         self._pages = [(depths[url_id], *pages[url_id]) for url_id in sorted(depths, key=lambda id: (depths[id], id))]
         urls = chain.from_iterable(document.links.targets for *_, document in self._pages)
         self.known, missing = known_urls.recall(db, config.crawl_id, urls)
@@ -95,16 +95,16 @@ class BatchTargets:
             for url, kind in zip(document.links.targets, document.links.kinds, strict=True):
                 if url in missing.urls and (url not in best or types[kind] < best[url].link_type):
                     best[url] = BestLink(types[kind], depth + 1, result.job.url_id)
-        # With this lock nobody else adds URLs, and the scope cannot widen between reading it and the commit.
+        # While this lock is held, nobody else can add URLs or widen the scope.
         lock_part_of_crawl(db, config.crawl_id, "urls")
         scope = current_scope(db, config.crawl_id)
         best |= {url: _UNREACHED for url, link in best.items() if link.link_type <= LinkType.NOFOLLOW and url in scope}
-        # Whether one of these is requested depends on a mark that is written only with its page.
+        # Whether these are requested depends on the action flag, which is only written together with their page.
         best |= {url: _UNREACHED for *_, document in self._pages for url in document.action_links if url in best}
         return known_urls.add(db, config.crawl_id, best, missing.newest_id)
 
     def by_page(self) -> dict[int, PageTargets]:
-        """Returns the targets of each page, by its id. A page that had left its lease has none."""
+        """Returns each page's targets, by URL id. Pages that are no longer leased are left out."""
         self.known.update(self._added)
         return {
             result.job.url_id: PageTargets(document, link_types_on(result.directives, self._options), depth, self.known)

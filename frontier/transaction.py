@@ -1,4 +1,4 @@
-"""Opens a crawl for change, and decides at the end of each change whether the crawl is finished."""
+"""Locks a crawl for a change, and decides after each change whether the crawl has finished."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,12 +13,11 @@ from .state import queue
 from .state.crawl import LockedCrawl
 from .state.url_cache import CHUNK, UrlRow
 
-# Each of these selects ids of a crawl's URLs, nearest the seeds first.
+# Each of these selects URL ids from one crawl, shallowest first.
 _UNCHECKED_LINKS = """SELECT id FROM urls WHERE crawl_id = %s AND state IS NULL AND link_type = ANY(%s::int2[])
                       ORDER BY depth, id"""
-_OVER_MAX_PAGES = (
-    "SELECT id FROM urls WHERE crawl_id = %s AND state = 'skipped' AND reason = 'max_pages' ORDER BY depth, id"
-)
+_OVER_MAX_PAGES = """SELECT id FROM urls WHERE crawl_id = %s AND state = 'skipped' AND reason = 'max_pages'
+                     ORDER BY depth, id"""
 _OVER_DOMAIN_CAP = """SELECT id FROM urls WHERE crawl_id = %s AND state = 'skipped' AND reason = 'max_pages_per_domain'
                       AND crawl_domain_id = ANY(%s) ORDER BY depth, id"""
 _TRAPPED = """SELECT id FROM urls WHERE crawl_id = %s AND state = 'skipped' AND reason = 'trap' AND suspicion = ANY(%s)
@@ -26,14 +25,14 @@ _TRAPPED = """SELECT id FROM urls WHERE crawl_id = %s AND state = 'skipped' AND 
 
 
 class CrawlTransaction:
-    """One change to one crawl. `crawl` holds its state, and `discovery` takes in new URLs."""
+    """One change to one crawl. `crawl` holds its state, and `discovery` adds new URLs."""
 
     def __init__(self, crawl: LockedCrawl) -> None:
         self.crawl = crawl
         self.discovery = Discovery(crawl)
 
     def select(self, statement: str, *parameters: object) -> Iterator[UrlRow]:
-        """Yields the rows whose ids a statement selects, a chunk in memory at a time. It gets the crawl's id first."""
+        """Yields the rows whose ids a statement selects, in chunks. The statement's first parameter is the crawl id."""
         crawl = self.crawl
         crawl.flush()
         ids = values(crawl.db, statement, [crawl.id, *parameters])
@@ -42,14 +41,14 @@ class CrawlTransaction:
             crawl.flush()
 
     def admit_again(self, statement: str, *parameters: object) -> None:
-        """Lets admission decide anew on the skipped URLs that a statement selects."""
+        """Runs admission again for the skipped URLs that a statement selects."""
         for row in self.select(statement, *parameters):
             admit(self.crawl, row)
 
     def admit_queued_again(self, origin: str | None = None) -> None:
-        """Lets admission decide anew on the frontier, or on one origin's part of it.
+        """Runs admission again for all URLs in the frontier, or for those of one origin.
 
-        The deepest URLs go first, so that a lowered cap drops what is furthest from the seeds.
+        The deepest URLs go first, so that a lowered page limit drops those furthest from the start URLs.
         """
         crawl = self.crawl
         crawl.flush()
@@ -61,7 +60,7 @@ class CrawlTransaction:
         self._admit_taken(taken)
 
     def admit_awaiting(self, origin: str) -> None:
-        """Lets admission decide on the URLs that have waited for an origin's robots.txt, the deepest first."""
+        """Runs admission for the URLs that were waiting for an origin's robots.txt, deepest first."""
         crawl = self.crawl
         crawl.flush()
         self._admit_taken(queue.take_awaiting(crawl.db, crawl.domains.id_for_url(f"{origin}/"), origin))
@@ -80,29 +79,29 @@ class CrawlTransaction:
 
     @property
     def stop_reason(self) -> str | None:
-        """The cap that has cut the crawl short, if any."""
+        """The limit that stopped the crawl early, if any."""
         return next((cap for cap in CAPS if self.crawl.counters.tallies[f"skipped:{cap}"]), None)
 
     def close(self) -> None:
-        """Finishes the crawl if nothing is left to do, starts it again if there is, and saves."""
+        """Finishes the crawl if no work is left, restarts it if it has new work, and saves the changes."""
         crawl = self.crawl
         self.discovery.correct_depths()
-        if self._has_run_dry:
-            self._use_the_room_left()
-        if self._has_run_dry:
+        if self._is_out_of_work:
+            self._admit_up_to_limits()
+        if self._is_out_of_work:
             self._queue_link_checks()
-        if self._has_run_dry:
+        if self._is_out_of_work:
             crawl.set_state("finished", self.stop_reason)
         elif crawl.state == "finished" and crawl.counters.pending:
             crawl.set_state("running")
         crawl.save()
 
     @property
-    def _has_run_dry(self) -> bool:
+    def _is_out_of_work(self) -> bool:
         return self.crawl.state == "running" and not self.crawl.counters.pending
 
-    def _use_the_room_left(self) -> None:
-        """Admits skipped URLs where a cap or a trap's allowance turns out not to be used up."""
+    def _admit_up_to_limits(self) -> None:
+        """Admits skipped URLs if a page limit or a trap pattern's allowance has not been reached after all."""
         crawl = self.crawl
         options, counters = crawl.config.options, crawl.counters
         if counters.tallies["skipped:max_pages"] and options.max_pages and counters.admitted < options.max_pages:
@@ -111,17 +110,13 @@ class CrawlTransaction:
                 if counters.admitted >= options.max_pages:
                     break
         cap = options.max_pages_per_domain
-        if (
-            counters.tallies["skipped:max_pages_per_domain"]
-            and cap
-            and (crawl_domain_ids := crawl.domains.below_cap(cap))
-        ):
-            self.admit_again(_OVER_DOMAIN_CAP, crawl_domain_ids)
-        if counters.tallies["skipped:trap"] and (suspicions := crawl.traps.with_room()):
-            self.admit_again(_TRAPPED, suspicions)
+        if counters.tallies["skipped:max_pages_per_domain"] and cap and (below_cap := crawl.domains.below_cap(cap)):
+            self.admit_again(_OVER_DOMAIN_CAP, below_cap)
+        if counters.tallies["skipped:trap"] and (patterns := crawl.traps.patterns_with_allowance()):
+            self.admit_again(_TRAPPED, patterns)
 
     def _queue_link_checks(self) -> None:
-        """Queues the outside links and the assets. They come last, when it is known which URLs are not pages."""
+        """Queues the external links and assets. They come last, when it is known which URLs are not pages."""
         options = self.crawl.config.options
         link_types = [LinkType.FOLLOW, LinkType.NOFOLLOW] if options.check_external else []
         link_types += [LinkType.ASSET, LinkType.REFERENCE] if options.check_assets else []

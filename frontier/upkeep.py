@@ -1,8 +1,8 @@
-"""Applies what only the passing of time changes: --max-time, the age of robots.txt, and workers that are gone."""
+"""Applies the changes that are triggered by time: --max-time, outdated robots.txt files and dead workers."""
 
 from crawlyard.models.database import transaction, values
 
-from . import domains, leases, workers
+from . import domains, leases
 from .crawls import RUN_SECONDS
 from .state.origins import REREAD_AFTER
 from .transaction import crawl_transaction
@@ -29,18 +29,18 @@ def crawls_with_stale_robots() -> list[int]:
 
 
 def reread_stale_robots(crawl_id: int) -> None:
-    """Queues each robots.txt that the crawl read about a day ago."""
+    """Requeues each robots.txt that the crawl fetched about a day ago."""
     with transaction(by_index=True) as db, crawl_transaction(db, crawl_id) as change:
         if change and change.crawl.state == "running":
             change.reread_stale_robots()
 
 
 def forget_all_workers() -> None:
-    """Takes back every domain and lease at once. It is for the embedded stack, before it starts its workers."""
+    """Reclaims every domain and lease immediately. The embedded stack calls it before it starts its workers."""
     with transaction() as db:
-        workers.remove_all(db)
-        domains.free_orphans(db)
-        leases.expire_all(db)
+        db.execute("DELETE FROM workers")
+        domains.release_orphans(db)
+        db.execute("UPDATE leases SET expires_at = '-infinity', claimed = false")  # Unclaimed, so no redelivery counts.
         crawl_ids = leases.crawls_with_expired_leases(db)
     for crawl_id in crawl_ids:
         leases.reclaim_expired(crawl_id)

@@ -1,4 +1,4 @@
-"""The table `workers`, in which each worker process says that it is alive."""
+"""Reads and writes the table `workers`, in which each worker process records its heartbeat."""
 
 from crawlyard.models.database import Connection, values
 
@@ -9,8 +9,8 @@ _REMOVE_EXPIRED = """DELETE FROM workers WHERE id IN (SELECT id FROM workers WHE
                      RETURNING id"""
 
 _SESSION_PREFIX = "crawlyard worker "
-# Ends the open transactions of worker processes that have no heartbeat. A worker's id is QUEUE-PROCESS, and
-# Postgres cuts an application name to 63 characters.
+# Terminates the open transactions of worker processes that have no heartbeat. A worker's id is QUEUE-PROCESS, and
+# Postgres truncates application names to 63 characters.
 _END_SESSIONS = f"""
     WITH stuck AS MATERIALIZED (
         SELECT pid, application_name FROM pg_stat_activity
@@ -27,7 +27,7 @@ def session_name(process: str) -> str:
 
 
 def end_sessions_of_expired(db: Connection, older_than: float) -> list[str]:
-    """Ends the transactions that frozen workers have left open, which frees their locks. Returns their names."""
+    """Terminates the open transactions of frozen workers, which releases their locks. Returns the session names."""
     return values(db, _END_SESSIONS, [older_than])
 
 
@@ -36,7 +36,7 @@ def register(db: Connection, worker_id: str, queue: str, concurrency: int, secon
 
 
 def renew(db: Connection, worker_id: str, seconds: float, trouble: str | None) -> bool:
-    """Keeps a worker from expiring. Returns False if it is not registered: it is new, or has expired."""
+    """Extends a worker's expiry time. Returns False if the worker is not registered, because it is new or expired."""
     return db.execute(_RENEW, [seconds, trouble, worker_id]).rowcount == 1
 
 
@@ -47,7 +47,3 @@ def remove(db: Connection, worker_id: str) -> None:
 def remove_expired(db: Connection) -> list[str]:
     """Deletes the workers whose heartbeat has stopped, and returns their ids."""
     return values(db, _REMOVE_EXPIRED)
-
-
-def remove_all(db: Connection) -> None:
-    db.execute("DELETE FROM workers")

@@ -1,4 +1,4 @@
-"""Tables, views, migrations and connections. The SQLModel classes load on first use, which saves `status` 0.3 s."""
+"""Tables, views, migrations and connections. The SQLModel classes load lazily, which saves `crawlyard status` 0.3 s."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

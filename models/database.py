@@ -1,6 +1,6 @@
 """Connects to Postgres, and runs SQL statements in transactions. For SQLModel, see `session`.
 
-Every setting and lock ends with its transaction, so a pooler may hand the connection to someone else.
+Every setting and lock lasts only for its transaction, so connections can be shared through a pooler such as PgBouncer.
 """
 
 import sys
@@ -19,7 +19,7 @@ from crawlyard.runtime.errors import ServerAwayError, UsageError, first_line
 from crawlyard.runtime.home import database_url, without_password
 
 SCHEMA = "crawlyard"
-CRAWL_LOCKS = 0x63726177  # the first key of the advisory locks that concern one crawl
+CRAWL_LOCKS = 0x63726177  # the first key of the per-crawl advisory locks
 WAKE_CHANNEL = "crawlyard_wake"
 
 Connection = psycopg.Connection[tuple[Any, ...]]
@@ -33,14 +33,13 @@ _CONNECTION_DEFAULTS = {
     "keepalives_count": 3,
 }
 _SETTINGS = f"SET LOCAL search_path = {SCHEMA}, public; SET LOCAL timezone = 'UTC'; SET LOCAL jit = off;"
-# A crawl's tables grow from nothing faster than their statistics are renewed, so plans made early would scan them.
-# Unlike a bitmap scan, an index scan marks the dead rows it meets, and the frontier is mostly those.
+# A crawl's tables grow faster than their statistics are updated, so plans that were made early would use table scans.
+# Unlike a bitmap scan, an index scan marks the dead rows that it finds, and most rows in the frontier are dead.
 _USE_INDEXES = """SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off;
                   SET LOCAL enable_hashjoin = off; SET LOCAL enable_mergejoin = off;"""
 
 # For a query that sorts or groups a whole crawl. A cached plan would not fit crawls of different sizes.
 PLAN_FOR_SORTING = "SET LOCAL plan_cache_mode = force_custom_plan; SET LOCAL work_mem = '64MB'"
-
 
 _SET_LIMITS = sql.SQL("""SET LOCAL application_name = {}; SET LOCAL lock_timeout = {}; SET LOCAL statement_timeout = {};
                          SET LOCAL idle_in_transaction_session_timeout = {};""")
@@ -48,7 +47,7 @@ _SET_LIMITS = sql.SQL("""SET LOCAL application_name = {}; SET LOCAL lock_timeout
 
 @dataclass(frozen=True)
 class Limits:
-    """The seconds that a transaction may wait for a lock, spend on one statement, and sit idle. 0 is no limit."""
+    """A transaction's timeouts in seconds: for a lock, for a statement, and while idle. 0 means no limit."""
 
     lock: float
     statement: float
@@ -56,8 +55,8 @@ class Limits:
 
 
 COMMAND_LIMITS = Limits(lock=30, statement=3600, idle=60)
-WORKER_LIMITS = Limits(lock=2, statement=300, idle=60)  # a worker has other crawls to serve
-ANALYSIS_LIMITS = Limits(lock=3600, statement=3600, idle=3600)  # one may wait for another that is computing the same
+WORKER_LIMITS = Limits(lock=2, statement=300, idle=60)  # A worker has other crawls to serve.
+ANALYSIS_LIMITS = Limits(lock=3600, statement=3600, idle=3600)  # An analysis may wait for an identical one to finish.
 NO_LIMITS = Limits(0, 0, 0)  # for migrations, and for the user's own SQL
 
 _is_pooled = True
@@ -71,36 +70,37 @@ def connect() -> Connection:
         parameters: dict[str, Any] = _CONNECTION_DEFAULTS | conninfo_to_dict(url) | {"client_encoding": "utf8"}
     except psycopg.ProgrammingError:
         raise UsageError(
-            "CRAWLYARD_DATABASE_URL is not valid: write it like postgresql://user:password@host/database."
+            "CRAWLYARD_DATABASE_URL is not valid. Use the form postgresql://user:password@host/database."
         ) from None
     try:
         connection = psycopg.connect(**parameters)
     except psycopg.OperationalError as error:
         cause = first_line(error).rpartition("failed: ")[2]
         raise ServerAwayError(
-            f"Cannot reach Postgres at {without_password(url)} ({cause}): start it, or check CRAWLYARD_DATABASE_URL."
+            f"Cannot connect to Postgres at {without_password(url)} ({cause}). "
+            "Start Postgres, or check CRAWLYARD_DATABASE_URL."
         ) from None
     connection.isolation_level = psycopg.IsolationLevel.READ_COMMITTED
     if is_behind_pooler(connection):
-        connection.prepare_threshold = None  # a prepared statement would stay on the server's connection
+        connection.prepare_threshold = None  # Prepared statements would stay on the pooler's server connection.
     return connection
 
 
 def is_behind_pooler(db: Connection) -> bool:
-    """Tells whether PgBouncer or its like is in between. Those announce a process id of their own making."""
+    """Checks whether the connection goes through a pooler such as PgBouncer, which reports a made-up process id."""
     process_id = value(db, "SELECT pg_backend_pid()")
     db.rollback()
     return bool(process_id != db.info.backend_pid)
 
 
 def act_as_worker(application_name: str) -> None:
-    """Gives this process's transactions a worker's limits, and a name by which others can tell whose they are."""
+    """Gives this process's transactions the worker timeouts, and an application name that identifies the worker."""
     global _application_name, _default_limits
     _application_name, _default_limits = application_name, WORKER_LIMITS
 
 
 def apply_settings(db: Connection, *, by_index: bool = False, limits: Limits | None = None) -> None:
-    """Sets the search path, the time zone, the time limits and the planner's switches, until the transaction ends."""
+    """Sets the search path, the time zone, the timeouts and the planner settings for the current transaction."""
     limits = limits or _default_limits
     milliseconds = (round(1000 * seconds) for seconds in (limits.lock, limits.statement, limits.idle))
     set_limits = _SET_LIMITS.format(_application_name, *milliseconds).as_string(db)
@@ -122,13 +122,13 @@ def transaction(*, by_index: bool = False, limits: Limits | None = None) -> Iter
 def _borrow_connection() -> AbstractContextManager[Connection]:
     if not _is_pooled:
         return closing(connect())
-    from .pool import pooled_connection
+    from .pool import pooled_connection  # SQLAlchemy is slow to import. See `bypass_pool`.
 
     return pooled_connection()
 
 
 def bypass_pool() -> None:
-    """Makes each transaction open its own connection. A few of those take less time than importing SQLAlchemy."""
+    """Makes each transaction open its own connection. For a short command, that is faster than importing SQLAlchemy."""
     global _is_pooled
     _is_pooled = False
 
@@ -140,11 +140,11 @@ def close_connections() -> None:
 
 
 def is_outage(error: BaseException) -> bool:
-    """Tells whether the same work may succeed later: the server is away, full or read-only, or a wait timed out."""
+    """Checks whether a retry may succeed: the server is unavailable, full or read-only, or a wait timed out."""
     if isinstance(error, psycopg.errors.ProgramLimitExceeded):
         return False
-    passing = psycopg.OperationalError | psycopg.InterfaceError | psycopg.errors.ReadOnlySqlTransaction
-    return isinstance(error, ServerAwayError | passing | psycopg.errors.IdleInTransactionSessionTimeout)
+    transient = psycopg.OperationalError | psycopg.InterfaceError | psycopg.errors.ReadOnlySqlTransaction
+    return isinstance(error, ServerAwayError | transient | psycopg.errors.IdleInTransactionSessionTimeout)
 
 
 def value(db: Connection, query: str, parameters: Any = None) -> Any:
@@ -168,12 +168,12 @@ def as_json(content: object) -> str:
 
 
 def as_array(numbers: Any) -> str:
-    """Makes an array literal for `%s::int8[]`. psycopg's own adapter is slow for long lists."""
+    """Builds an array literal for `%s::int8[]`. psycopg's own adapter is slow for long lists."""
     return "{" + ",".join(map(str, numbers)) + "}"
 
 
 def insert(db: Connection, table: str, rows: Sequence[object], *, skip_existing: bool = False) -> None:
-    """Inserts dicts or structs in one statement. A column that they leave out is null."""
+    """Inserts dicts or structs in one statement. Columns that they omit are set to null."""
     if rows:
         statement = "INSERT INTO {0} SELECT * FROM json_populate_recordset(null::{0}, %s)"
         statement += " ON CONFLICT DO NOTHING" if skip_existing else ""
@@ -181,14 +181,14 @@ def insert(db: Connection, table: str, rows: Sequence[object], *, skip_existing:
 
 
 def lock_part_of_crawl(db: Connection, crawl_id: int, part: str, *, shared: bool = False) -> None:
-    """Takes an advisory lock until the transaction ends.
+    """Takes one of a crawl's advisory locks until the transaction ends.
 
-    Whoever shares `exists` keeps the crawl from being deleted. Whoever holds `urls` alone may add URLs or widen the scope.
+    A shared lock on `exists` prevents the crawl's deletion. The `urls` lock is required to add URLs or widen the scope.
     """
     function = "pg_advisory_xact_lock_shared" if shared else "pg_advisory_xact_lock"
     db.execute(f"SELECT {function}(%s, hashtext(%s))", [CRAWL_LOCKS, f"{part} {crawl_id}"])
 
 
 def wake_workers(db: Connection) -> None:
-    """Tells the dispatchers to look for due URLs, once the transaction commits."""
+    """Notifies the dispatchers to look for due URLs once the transaction commits."""
     db.execute(f"NOTIFY {WAKE_CHANNEL}")

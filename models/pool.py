@@ -1,4 +1,4 @@
-"""The SQLAlchemy engine. SQLModel sessions and plain SQL both draw on its pool of connections."""
+"""The SQLAlchemy engine. SQLModel sessions and plain SQL share its connection pool."""
 
 import os
 from collections.abc import Iterator
@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 from .database import NO_LIMITS, Connection, apply_settings, connect
 
-IDLE_CONNECTIONS = 2  # few, since a role's connections may be limited and other processes need theirs
+IDLE_CONNECTIONS = 2  # kept low, because the role may have a connection limit that other processes share
 
 engine = sa.create_engine(
     "postgresql+psycopg://",
@@ -18,7 +18,7 @@ engine = sa.create_engine(
     pool_size=IDLE_CONNECTIONS,
     max_overflow=-1,
     pool_use_lifo=True,
-    pool_pre_ping=True,  # the server may have restarted while a connection was idle
+    pool_pre_ping=True,  # The server may have restarted while a connection was idle.
     use_native_hstore=False,
 )
 os.register_at_fork(after_in_child=lambda: engine.dispose(close=False))
@@ -31,9 +31,9 @@ def pooled_connection() -> Iterator[Connection]:
         try:
             yield cast(Connection, borrowed.driver_connection)
         except psycopg.errors.LockNotAvailable:
-            raise  # it leaves the connection sound, and comes again and again while a crawl is locked
+            raise  # The connection is still usable, and this error is frequent while a crawl is locked.
         except BaseException:
-            borrowed.invalidate()  # it may be broken, or in the middle of a COPY
+            borrowed.invalidate()  # It may be broken, or in the middle of a COPY.
             raise
 
 
@@ -48,6 +48,6 @@ def _on_begin(connection: sa.Connection) -> None:
 
 @sa.event.listens_for(engine, "handle_error")
 def _raise_psycopg_errors(context: sa.engine.ExceptionContext) -> None:
-    """Undoes SQLAlchemy's wrapping. Callers then catch one family of errors, and no message quotes parameters."""
+    """Unwraps SQLAlchemy's errors, so that callers catch only psycopg's and no message quotes query parameters."""
     if isinstance(context.original_exception, psycopg.Error) and not context.is_pre_ping:
         raise context.original_exception

@@ -1,4 +1,4 @@
-"""Brings the database up to the newest migration."""
+"""Checks and upgrades the database schema. Alembic is imported lazily, because it adds 0.5 s to a command."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -18,7 +18,7 @@ _MIGRATION_LOCK = 0x63726177_0001
 
 
 def revisions() -> list[str]:
-    """Lists the migrations. It reads file names, because importing Alembic would add half a second to every command."""
+    """Lists the migrations from their file names, which avoids importing Alembic."""
     return sorted(path.name[:4] for path in (_MIGRATIONS / "versions").glob("[0-9]*.py"))
 
 
@@ -27,7 +27,9 @@ def current_revision() -> str | None:
         exists = value(db, "SELECT to_regclass(%s)", [f"{SCHEMA}.alembic_version"])
         revision: str | None = value(db, f"SELECT version_num FROM {SCHEMA}.alembic_version") if exists else None
     if revision and revision not in revisions():
-        raise CrawlyardError(f"A newer crawlyard wrote this database (revision {revision}): upgrade crawlyard.")
+        raise CrawlyardError(
+            f"This database was migrated by a newer version of crawlyard (revision {revision}). Upgrade crawlyard."
+        )
     return revision
 
 
@@ -37,7 +39,7 @@ def is_current() -> bool:
 
 def require_current() -> None:
     if not is_current():
-        raise CrawlyardError("The database lacks this version's tables: run `crawlyard migrate`.")
+        raise CrawlyardError("The database schema is missing or out of date. Run `crawlyard migrate`.")
 
 
 def alembic_config() -> "Config":
@@ -68,17 +70,17 @@ def upgrade(target: str = "head", then: Callable[[Connection], object] = lambda 
             then(driver_connection(connection))
     except psycopg.errors.InsufficientPrivilege as error:
         raise CrawlyardError(
-            f"Cannot create the tables ({first_line(error)}): let this user own a schema named {SCHEMA}."
+            f"Cannot create the tables ({first_line(error)}). Make this database user the owner of a schema named {SCHEMA}."
         ) from None
     return True
 
 
 def _prepare(db: Connection) -> None:
-    """Checks that the server will do, waits for any other migration, and creates the schema."""
+    """Checks that the server is supported, waits for any concurrent migration, and creates the schema."""
     if (encoding := value(db, "SHOW server_encoding")) != "UTF8":
-        raise CrawlyardError(f"The database's encoding is {encoding}: create one with ENCODING 'UTF8'.")
+        raise CrawlyardError(f"The database uses the encoding {encoding}. Create a database with ENCODING 'UTF8'.")
     if db.info.server_version < 140000:
-        raise CrawlyardError("This Postgres is too old: crawlyard needs version 14 or later.")
+        raise CrawlyardError(f"Postgres {db.info.server_version // 10000} is too old. Upgrade to version 14 or later.")
     db.execute("SELECT pg_advisory_xact_lock(%s)", [_MIGRATION_LOCK])
     if not value(db, "SELECT 1 FROM pg_namespace WHERE nspname = %s", [SCHEMA]):
         db.execute(f"CREATE SCHEMA {SCHEMA}")

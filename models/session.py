@@ -13,7 +13,7 @@ from .pool import driver_connection, engine
 def session_scope(*, by_index: bool = False, limits: Limits | None = None) -> Iterator[Session]:
     """Yields a session, and commits if the block ends without an error. Its objects stay readable afterwards.
 
-    The arguments are as for `database.transaction`.
+    The arguments are the same as for `database.transaction`.
     """
     with Session(engine, expire_on_commit=False) as session, session.begin():
         apply_settings(connection_of(session), by_index=by_index, limits=limits)

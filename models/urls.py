@@ -1,9 +1,9 @@
-"""The named values of a row of `urls`."""
+"""Constants and enums for the columns of the table `urls`."""
 
 from enum import IntEnum
 
-ROBOTS_DEPTH = -1  # robots.txt sorts before every page in the frontier
-UNREACHED_DEPTH = 2**31 - 1  # a new row, until the first link to it is counted
+ROBOTS_DEPTH = -1  # makes robots.txt sort before every page in the frontier
+UNREACHED_DEPTH = 2**31 - 1  # the depth of a new row, until the first link to it is recorded
 
 
 class LinkType(IntEnum):
@@ -16,7 +16,7 @@ class LinkType(IntEnum):
 
 
 class Seed(IntEnum):
-    """Whether a URL is a seed, and how it was given."""
+    """Whether a URL is a start URL, and whether it came from a list or was given directly."""
 
     NO = 0
     LISTED = 1

@@ -1,4 +1,4 @@
-"""SQLModel classes for reading the views. The migrations define the views themselves."""
+"""SQLModel classes for reading the views. The definitions of the views are in `sql/`."""
 
 from datetime import datetime
 from typing import Any
@@ -9,15 +9,15 @@ from sqlalchemy.orm import registry
 from sqlmodel import SQLModel
 
 from .database import SCHEMA
-from .tables.columns import Moment, column, optional_text
+from .tables.columns import Timestamp, column, optional_text
 
 
 class View(SQLModel, registry=registry(metadata=sa.MetaData(schema=SCHEMA))):
-    """The base of the views. It is kept apart from the tables' metadata, which the migrations must match."""
+    """The base class of the views. It has its own metadata, because the tables' metadata must match the migrations."""
 
 
 class Page(View, table=True):
-    """A URL that the crawl queued, fetched, failed or skipped, with what was read from it."""
+    """A URL that the crawl queued, fetched, failed or skipped, with the fields extracted from it."""
 
     __tablename__ = "pages"
 
@@ -32,7 +32,7 @@ class Page(View, table=True):
     detail: str | None = optional_text()
     status: int | None = column(sa.SmallInteger, null=True)
     content_type: str | None = optional_text()
-    timestamp: datetime | None = column(Moment, null=True)
+    timestamp: datetime | None = column(Timestamp, null=True)
     attempts: int = column(sa.Integer)
     redirect_to: str | None = optional_text()
     title: str | None = optional_text()
@@ -81,7 +81,7 @@ class Link(View, table=True):
 
 
 class AnyLink(View, table=True):
-    """A link of any kind: also an image, a script, a canonical and so on."""
+    """A link of any kind, including images, scripts and canonical links."""
 
     __tablename__ = "all_links"
 
@@ -109,22 +109,6 @@ class SiteMapRow(View, table=True):
     assets: list[str] = column(ARRAY(sa.Text))
 
 
-class AuditRow(View, table=True):
-    """A finding, with its URL."""
-
-    __tablename__ = "audit"
-
-    crawl_id: int = column(sa.BigInteger, key=True)
-    check_name: str = column(sa.Text, key=True)
-    page_id: int = column(sa.BigInteger, key=True)
-    severity: str = column(sa.Text)
-    url: str = column(sa.Text)
-    detail: str | None = optional_text()
-    linked_from: list[dict[str, str | None]] | None = column(JSONB, null=True)
-    reach: int = column(sa.Integer)
-    cause: str | None = optional_text()
-
-
 class DuplicateRow(View, table=True):
     """A page in a cluster of duplicates."""
 
@@ -140,7 +124,7 @@ class DuplicateRow(View, table=True):
 
 
 class RedirectRow(View, table=True):
-    """A row of a --list, and where its URL ended up."""
+    """A row of a --list, with the final URL that it led to."""
 
     __tablename__ = "redirects"
 

@@ -1,1 +1,1 @@
-"""The Celery app, its tasks and its workers."""
+"""The Celery app, its tasks, the stages that they call, and the worker processes that run them."""

@@ -1,28 +1,27 @@
-"""The Celery app. It keeps to its own key prefix and never becomes the current app."""
+"""The Celery app. It uses its own Redis key prefix and is not made Celery's current app on import."""
 
 import os
 from typing import Any
 
 from celery import Celery
 from kombu import Exchange, Queue
+from kombu.transport.redis import Channel
 
 from crawlyard.frontier.queues import KEY_PREFIX
 from crawlyard.runtime.home import redis_url
-from crawlyard.runtime.queue_names import QUEUES
+from crawlyard.runtime.queue_names import ESSENTIAL_QUEUES, QUEUES
 from crawlyard.runtime.redis_address import parse_redis_address
 
 app = Celery("crawlyard", set_as_current=False)
 
 
 def configure_app() -> Celery:
-    """Points the app at Redis. It changes the environment, so only crawlyard's own processes may call it."""
-    from kombu.transport.redis import Channel
-
+    """Connects the app to Redis. This changes the environment, so only crawlyard's own processes may call it."""
     for name in [name for name in os.environ if name.startswith("CELERY_")]:
-        del os.environ[name]  # they belong to the user's own app, and would override the settings below
+        del os.environ[name]  # These belong to the user's own app, and would override the settings below.
     Channel.do_restore = False
     broker = parse_redis_address(redis_url()).celery_settings
-    # Leases do all redelivery. Kombu's own makes a busy worker exit when Redis goes away.
+    # Leases handle all redelivery. Kombu's redelivery makes a busy worker exit when Redis becomes unavailable.
     broker["broker_transport_options"] |= {
         "global_keyprefix": KEY_PREFIX,
         "ack_emulation": False,
@@ -43,8 +42,8 @@ def configure_app() -> Celery:
         "task_serializer": "json",
         "accept_content": ["json"],
         "task_default_queue": "fetch",
-        # What a worker serves when it is given no queues. Rendering needs an extra.
-        "task_queues": [Queue(queue, Exchange(queue), routing_key=queue) for queue in QUEUES if queue != "render"],
+        # The queues that a worker serves by default. The render queue needs an optional dependency.
+        "task_queues": [Queue(queue, Exchange(queue), routing_key=queue) for queue in ESSENTIAL_QUEUES],
         "task_routes": {f"crawlyard.{queue}": {"queue": queue} for queue in QUEUES}
         | {"crawlyard.give_up": {"queue": "store"}},
         "task_annotations": {"*": {"resultrepr_maxsize": 4096}},

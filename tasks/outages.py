@@ -1,4 +1,4 @@
-"""Retries work while Postgres or Redis is away."""
+"""Retries work while Postgres or Redis is unavailable."""
 
 import math
 import threading
@@ -14,12 +14,12 @@ from crawlyard.runtime.errors import first_line
 from crawlyard.runtime.logs import log
 
 T = TypeVar("T")
-LONGEST_WAIT = 2.0
+MAX_BACKOFF_SECONDS = 2.0
 TASK_SECONDS = 900  # how long a task may wait or work before its lease is left to expire
 
 
 class BlockedError(Exception):
-    """One crawl cannot go on just now, though others can."""
+    """One crawl cannot continue right now, although others can."""
 
 
 def is_outage(error: BaseException) -> bool:
@@ -27,9 +27,9 @@ def is_outage(error: BaseException) -> bool:
 
 
 def retry_on_outage(work: Callable[[], T], seconds: float = TASK_SECONDS) -> T:
-    """Retries with exponential backoff for up to `seconds`, then lets the error through.
+    """Retries with exponential backoff for up to `seconds`, then raises the error.
 
-    It waits in place, because Celery's own retry needs the Redis that may be what is away.
+    It sleeps in the current thread, because Celery's own retry needs Redis, which may be the unavailable server.
     """
     wait, has_failed, deadline = 0.05, False, time.monotonic() + seconds
     while True:
@@ -39,13 +39,13 @@ def retry_on_outage(work: Callable[[], T], seconds: float = TASK_SECONDS) -> T:
             if not is_outage(error) or time.monotonic() > deadline:
                 raise
             if not has_failed:
-                log.warning("waiting for a server", cause=first_line(error))
+                log.warning("waiting for a server to become available", cause=first_line(error))
         time.sleep(wait)
-        wait, has_failed = min(2 * wait, LONGEST_WAIT), True
+        wait, has_failed = min(2 * wait, MAX_BACKOFF_SECONDS), True
 
 
 def keep_running(name: str, step: Callable[[], object]) -> None:
-    """Repeats `step` in a thread of its own, whatever it raises. The step does its own waiting."""
+    """Calls `step` repeatedly in a daemon thread, even if it raises. The step must do its own waiting."""
 
     def loop() -> None:
         while True:

@@ -1,4 +1,4 @@
-"""The parse stage: swaps each body of a batch for the fields and links read from it."""
+"""The parse stage: replaces each response body in a batch with the fields and links extracted from it."""
 
 from dataclasses import dataclass, field
 
@@ -14,11 +14,11 @@ from crawlyard.tasks.worker.heartbeat import Heartbeat
 
 @dataclass
 class Parsed:
-    """Where a batch's pages go next."""
+    """The batches that parsing produced, by their next stage."""
 
     to_store: BatchRef | None = None
-    to_render: list[BatchRef] = field(default_factory=list)  # one page in each, since rendering takes far longer
-    not_yet_read: BatchRef | None = None  # what was left when the parsed part had grown to its limit
+    to_render: list[BatchRef] = field(default_factory=list)  # one page each, because rendering is much slower
+    to_parse: BatchRef | None = None  # the pages that were left when the parsed batch reached its size limit
 
 
 class ParseStage:
@@ -28,31 +28,29 @@ class ParseStage:
         self._heartbeat, self._parsers = heartbeat, Parsers(min(threads, 2))
 
     def parse(self, ref: BatchRef) -> Parsed | None:
-        """Parses a batch. Returns None if it is gone, and raises BlockedError if its crawl has too much parsed."""
-        # A Redis that is away for longer than a lease has most likely lost the batch.
+        """Parses a batch. Returns None if it no longer exists. Raises BlockedError if the store stage is behind."""
+        # If Redis is unavailable for longer than a lease lasts, it has most likely lost the batch.
         seconds = settings().lease_seconds
         with self._heartbeat.holding(ref["lease"]):
             backlog = retry_on_outage(batches.backlog, seconds)
-            # A rendered page has been counted once already, and waiting would keep the backlog from draining.
-            if batches.state_of(ref) == "fetched" and not backlog.has_room(
-                ref["crawl"], "parsed", backlog.parsed_bytes
-            ):
+            # A rendered page was already counted once, and making it wait would stop the backlog from draining.
+            is_new = batches.state_of(ref) == "fetched"
+            if is_new and not backlog.has_room(ref["crawl"], "parsed", backlog.parsed_bytes):
                 self._heartbeat.renew_now(ref["lease"])
-                raise BlockedError("Redis has no room until more of this crawl's pages are stored")
-            encoded = retry_on_outage(lambda: batches.get(ref), seconds)
-            parsed = Parsed()
-            if encoded:
-                parsed = _hand_on(ref, self._parsers.parse(encoded, backlog.parsed_bytes, ref.get("skip", 0)))
-            if not parsed.not_yet_read:
+                raise BlockedError("Redis has no space until more of this crawl's pages have been stored.")
+            parsed = None
+            if encoded := retry_on_outage(lambda: batches.get(ref), seconds):
+                parsed = _write_batches(ref, self._parsers.parse(encoded, backlog.parsed_bytes, ref.get("skip", 0)))
+            if not (parsed and parsed.to_parse):
                 retry_on_outage(lambda: batches.discard([ref["batch"]]), seconds)
-            return parsed if encoded else None
+            return parsed
 
     def stop(self) -> None:
         self._parsers.close()
 
 
-def _hand_on(ref: BatchRef, reply: Reply) -> Parsed:
-    """Puts the parsed pages into Redis. Those not yet read stay where they are."""
+def _write_batches(ref: BatchRef, reply: Reply) -> Parsed:
+    """Writes the parsed pages to Redis. Pages that have not been parsed yet stay in the original batch."""
 
     def put(encoded: bytes, outcomes: dict[str, int]) -> BatchRef:
         return retry_on_outage(lambda: batches.put(ref, "parsed", encoded, outcomes), settings().lease_seconds)
@@ -69,5 +67,5 @@ def _hand_on(ref: BatchRef, reply: Reply) -> Parsed:
         parsed.to_store = put(reply.parsed, summary.parsed)
     if summary.rest:
         skip = ref.get("skip", 0) + sum(summary.parsed.values())
-        parsed.not_yet_read = {**ref, "urls": sum(summary.rest.values()), "outcomes": summary.rest, "skip": skip}
+        parsed.to_parse = {**ref, "urls": sum(summary.rest.values()), "outcomes": summary.rest, "skip": skip}
     return parsed

@@ -1,4 +1,4 @@
-"""The render stage: swaps a page's body for what its scripts make of it."""
+"""The render stage: replaces a page's body with the HTML that results from running its scripts."""
 
 from contextlib import closing
 from functools import partial
@@ -13,12 +13,11 @@ from crawlyard.crawling.records import Result, count_outcomes
 from crawlyard.frontier import batches
 from crawlyard.frontier.batches import BatchRef
 from crawlyard.frontier.config import CrawlConfig, running_configs
-from crawlyard.frontier.domains import stored_rules
 from crawlyard.models.database import transaction
 from crawlyard.runtime.encryption import decrypt_cookies
 
-from .fetch.history import StoredHistory
-from .fetch.turns import distributed_rate_limit
+from .fetch.history import StoredHistory, read_robots_text
+from .fetch.rate_limit import distributed_rate_limit
 from .outages import TASK_SECONDS, retry_on_outage
 from .worker.heartbeat import Heartbeat
 
@@ -29,13 +28,8 @@ def _config_of(crawl_id: int) -> CrawlConfig | None:
         return running_configs(db).get(crawl_id)
 
 
-def _robots_text(crawl_id: int, origin: str) -> str | None:
-    with transaction(by_index=True) as db:
-        return stored_rules(db, crawl_id, origin)
-
-
 def _may_lose_login(result: Result, config: CrawlConfig) -> bool:
-    """Tells whether to look for a login prompt after rendering. One that is there before has been judged already."""
+    """Checks whether to look for a login prompt after rendering. The fetch stage has handled any in the raw HTML."""
     credentials = config.credentials
     if config.options.logged_in or not (credentials.can_expire and credentials.are_sent_to(result.job.url)):
         return False
@@ -46,13 +40,13 @@ class RenderStage:
     """Holds a render process's browser."""
 
     def __init__(self, heartbeat: Heartbeat) -> None:
-        from crawlyard.crawling.browser.renderer import Browser  # Playwright is an extra
+        from crawlyard.crawling.browser.renderer import Browser  # Playwright is an optional dependency.
 
         self._heartbeat, self._browser = heartbeat, Browser()
         self._prompts = RenderedPrompts()
 
     def render(self, ref: BatchRef) -> BatchRef | None:
-        """Renders a batch. Returns None if it is gone."""
+        """Renders a batch. Returns None if it no longer exists."""
         with self._heartbeat.holding(ref["lease"]):
             if (encoded := retry_on_outage(lambda: batches.get(ref))) is None:
                 return None
@@ -66,12 +60,11 @@ class RenderStage:
                         batch.results[index] = self._prompts.check(result, StoredHistory(config))
                 elif config:
                     batch.results[index] = config.result_without_secrets(result.job)
-                else:  # handed back untried
+                else:  # The crawl is not running, so the URL returns to the frontier.
                     result.sent_at, result.needs_rendering, result.body = None, False, None
             retry_on_outage(lambda: batches.discard([ref["batch"]]))
-            return retry_on_outage(
-                lambda: batches.put(ref, "rendered", batches.encode(batch), count_outcomes(batch.results))
-            )
+            encoded, outcomes = batches.encode(batch), count_outcomes(batch.results)
+            return retry_on_outage(lambda: batches.put(ref, "rendered", encoded, outcomes))
 
     def _render_page(self, lease_id: int, result: Result, config: CrawlConfig) -> None:
         options = config.options
@@ -80,7 +73,7 @@ class RenderStage:
             self._heartbeat.holding(lease_id, 2 * (options.timeout + MAX_PACED_SECONDS) + TASK_SECONDS),
             closing(Client(options, cookies, config.credentials)) as client,
         ):
-            robots_text = partial(_robots_text, config.crawl_id)
+            robots_text = partial(read_robots_text, config.crawl_id)
             requests = PageRequests(
                 client, options, config.action_rules, config.crawl_id, robots_text, distributed_rate_limit
             )

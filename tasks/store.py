@@ -14,11 +14,11 @@ from crawlyard.models.database import WORKER_LIMITS
 from crawlyard.runtime.errors import first_line
 from crawlyard.runtime.logs import log
 
-from .maintenance.jobs import has_stored
+from .maintenance.jobs import batch_stored
 from .outages import BlockedError, is_outage, retry_on_outage
 from .worker.heartbeat import Heartbeat
 
-_HARDLY_WAITING = replace(WORKER_LIMITS, lock=0.02)
+_SHORT_LOCK_TIMEOUT = replace(WORKER_LIMITS, lock=0.02)
 
 
 class StoreStage:
@@ -26,12 +26,12 @@ class StoreStage:
 
     def __init__(self, heartbeat: Heartbeat) -> None:
         self._heartbeat = heartbeat
-        self._locked_crawls: set[int] = set()  # each of their batches would otherwise hold a thread for a whole wait
+        self._locked_crawls: set[int] = set()  # Their batches fail fast, instead of each waiting for the lock timeout.
 
     def store(self, ref: BatchRef) -> StoreReport | None:
         """Stores a batch and deletes it from Redis.
 
-        Returns None if the batch is gone, and raises BlockedError if its crawl cannot be written just now.
+        Returns None if the batch no longer exists. Raises BlockedError if its crawl cannot be written right now.
         """
         with self._heartbeat.holding(ref["lease"]):
             encoded = retry_on_outage(lambda: batches.get(ref))
@@ -40,12 +40,12 @@ class StoreStage:
             except BlockedError:
                 self._heartbeat.renew_now(ref["lease"])
                 raise
-            has_stored.set()
+            batch_stored.set()
             retry_on_outage(lambda: batches.discard([ref["batch"]]))
         return report
 
     def _store(self, crawl_id: int, results: list[Result]) -> StoreReport:
-        """Stores results. One that the database refuses is found by halving, and fails alone."""
+        """Stores results. If the database rejects them, it bisects the batch so that only the bad result fails."""
         try:
             return retry_on_outage(lambda: self._try_once(crawl_id, results))
         except Exception as error:
@@ -56,7 +56,7 @@ class StoreStage:
                 return self._store(crawl_id, results[:middle]) + self._store(crawl_id, results[middle:])
             if results[0].fault is Fault.STORE_ERROR:
                 raise
-            log.exception("a page cannot be stored", crawl=crawl_id, url_id=results[0].job.url_id)
+            log.exception("a page could not be stored", crawl=crawl_id, url_id=results[0].job.url_id)
             failure = Result(results[0].job, sent_at=results[0].sent_at or time.time())
             failure.fail(Fault.STORE_ERROR, first_line(error))
             return self._store(crawl_id, [failure])
@@ -64,15 +64,17 @@ class StoreStage:
     def _try_once(self, crawl_id: int, results: list[Result]) -> StoreReport:
         try:
             if crawl_id in self._locked_crawls:
-                wait_for_crawl(crawl_id, _HARDLY_WAITING)
+                wait_for_crawl(crawl_id, _SHORT_LOCK_TIMEOUT)
             report = store_results(crawl_id, results)
         except psycopg.errors.LockNotAvailable:
             self._locked_crawls.add(crawl_id)
-            raise BlockedError("another session holds a lock on this crawl; `crawlyard status` names it") from None
+            raise BlockedError(
+                "Another database session has locked this crawl. The crawl's status shows which."
+            ) from None
         except psycopg.errors.DiskFull:
-            self._heartbeat.report_trouble("the database's disk is full; the crawl goes on once there is room")
-            raise BlockedError("the database's disk is full") from None
-        except psycopg.errors.QueryCanceled as error:  # it is no outage: the same statement would be as slow again
+            self._heartbeat.report_trouble("the database's disk is full, so the crawl is waiting for free space")
+            raise BlockedError("The database's disk is full. The task will be retried until there is space.") from None
+        except psycopg.errors.QueryCanceled as error:  # This is not an outage: a retry would be just as slow.
             raise TimeoutError(first_line(error)) from None
         self._locked_crawls.discard(crawl_id)
         return report

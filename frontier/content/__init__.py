@@ -1,1 +1,1 @@
-"""Reads and writes what pages hold: fields, text, links and bodies."""
+"""Reads and writes the content of pages: fields, text, links and response bodies."""

@@ -1,4 +1,4 @@
-"""The responses that --keep-bodies kept."""
+"""Reads the responses that were stored with --keep-bodies, and saves the results of parsing them again."""
 
 from collections.abc import Iterator
 
@@ -6,16 +6,13 @@ from msgspec import Raw
 
 from crawlyard.crawling.http.compression import unpacked
 from crawlyard.crawling.records import Document, Job, Result
-from crawlyard.models.database import Record, as_json, records, transaction
-from crawlyard.models.session import session_scope
-from crawlyard.models.tables.crawls import Crawl
+from crawlyard.models.database import Record, as_json, records, transaction, value
 from crawlyard.runtime.advice import Advice
 from crawlyard.runtime.errors import CrawlyardError
 
-from .documents import note_text, save_texts
+from .documents import collect_text, save_by_hash
 
 _CHUNK = 50
-
 
 # The next few responses of a crawl, each with its body as it was downloaded or as it was rendered.
 _NEXT_RESPONSES = f"""
@@ -25,7 +22,7 @@ _NEXT_RESPONSES = f"""
     LEFT JOIN bodies b ON b.hash = coalesce(CASE WHEN %(as_rendered)s THEN r.rendered_hash END, r.body_hash)
     WHERE u.crawl_id = %(crawl)s AND u.id > %(after)s ORDER BY u.id LIMIT {_CHUNK}"""
 
-# Replaces pages' extractions, and notes the main texts that they no longer use.
+# Replaces the pages' extracted data, and records the main texts that they no longer use.
 _SAVE_EXTRACTIONS = """
     WITH replaced AS (
         UPDATE documents d SET extracted = n.extracted, main_text_hash = n.hash, items = n.items, heading_ids = n.heading_ids
@@ -36,11 +33,11 @@ _SAVE_EXTRACTIONS = """
 
 
 def require_kept_bodies(crawl_id: int) -> None:
-    with session_scope() as session:
-        crawl = session.get(Crawl, crawl_id)
-    if not crawl or not crawl.options["keep_bodies"]:
+    with transaction() as db:
+        keeps_bodies = value(db, "SELECT options -> 'keep_bodies' FROM crawls WHERE id = %s", [crawl_id])
+    if not keeps_bodies:
         raise CrawlyardError(
-            f"Crawl {crawl_id} did not keep its responses.",
+            f"Crawl {crawl_id} ran without --keep-bodies, so its responses were not stored.",
             advice=Advice("recrawl_with", {"crawl": crawl_id, "flag": "--keep-bodies"}),
         )
 
@@ -58,7 +55,7 @@ def kept_responses(crawl_id: int, *, as_rendered: bool) -> Iterator[list[Record]
 
 
 def kept_pages(crawl_id: int) -> Iterator[list[Result]]:
-    """Yields the pages and files that a crawl read as if they had just been fetched, a few at a time."""
+    """Yields a crawl's parsed pages and files as if they had just been fetched, a few at a time."""
     for chunk in kept_responses(crawl_id, as_rendered=True):
         yield [
             Result(
@@ -80,10 +77,10 @@ def save_extractions(documents: dict[int, Document]) -> None:
         {
             "id": url_id,
             **{name: Raw(getattr(found, name) or "null") for name in ("extracted", "items", "heading_ids")},
-            "hash": found.main_text and note_text(texts, found.main_text),
+            "hash": found.main_text and collect_text(texts, found.main_text),
         }
         for url_id, found in documents.items()
     ]
     with transaction(by_index=True) as db:
-        save_texts(db, texts)
+        save_by_hash(db, "texts", texts)
         db.execute(_SAVE_EXTRACTIONS, [as_json(rows)])

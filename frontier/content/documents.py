@@ -1,4 +1,4 @@
-"""Writes what was read from pages: their fields, their text, their links and their bodies."""
+"""Writes the fields, text, links and response bodies of pages."""
 
 import hashlib
 from collections.abc import Collection, Mapping, Sequence
@@ -15,10 +15,10 @@ DOCUMENT_FIELDS = (
 JSON_FIELDS = ("json_ld", "open_graph", "extracted", "facts", "items", "heading_ids")
 _CONTENT_TYPES = {"texts": "text", "bodies": "bytea"}
 
-# Keeps the stored contents with these hashes from being deleted, and lists them.
-_HOLD_CONTENTS = """SELECT hash FROM json_array_elements_text(%s) wanted JOIN {table} c ON hash = decode(wanted, 'hex')
+# Locks the stored contents with these hashes against deletion, and returns their hashes.
+_LOCK_CONTENTS = """SELECT hash FROM json_array_elements_text(%s) wanted JOIN {table} c ON hash = decode(wanted, 'hex')
                     FOR KEY SHARE OF c"""
-# Inserts contents, and lists those that nobody else has inserted meanwhile.
+# Inserts contents, and returns the hashes that no other transaction inserted first.
 _ADD_CONTENTS = """INSERT INTO {table} SELECT * FROM unnest(%b::bytea[], %b::{type}[])
                    ON CONFLICT DO NOTHING RETURNING hash"""
 
@@ -28,7 +28,7 @@ def as_bytea(digest: bytes) -> str:
 
 
 def navigation_only(links: Links) -> Links:
-    """Drops all of a page's links but what depth and a recrawl need."""
+    """Keeps only the links that are needed to compute depths and to recrawl."""
     pairs = dict.fromkeys(
         pair for pair in zip(links.targets, links.kinds, strict=True) if pair[1].lower() in NAVIGATION_KINDS
     )
@@ -47,8 +47,8 @@ def save_documents(db: Connection, pages: list[tuple[Result, Document, list[int]
         row |= {
             "url_id": result.job.url_id,
             "content_hash": as_bytea(document.content_hash),
-            "text_hash": note_text(texts, document.text),
-            "main_text_hash": document.main_text and note_text(texts, document.main_text),
+            "text_hash": collect_text(texts, document.text),
+            "main_text_hash": document.main_text and collect_text(texts, document.main_text),
             "element_ids": document.element_ids or None,
             "rendered": result.is_rendered,
             "headers": result.headers,
@@ -59,7 +59,7 @@ def save_documents(db: Connection, pages: list[tuple[Result, Document, list[int]
             anchors = _array(found.anchors) if with_anchors else None
             rels, fragments = (_array(column) if any(column) else None for column in (found.rels, found.fragments))
             links.append((result.job.url_id, _array(targets), found.kinds, anchors, rels, fragments, found.placements))
-    save_texts(db, texts)
+    save_by_hash(db, "texts", texts)
     insert(db, "documents", documents)
     with db.cursor().copy(
         "COPY page_links (url_id, targets, kinds, anchors, rels, fragments, placements) FROM STDIN"
@@ -69,24 +69,20 @@ def save_documents(db: Connection, pages: list[tuple[Result, Document, list[int]
 
 
 def _array(items: Sequence[int | str | None]) -> object:
-    """Makes an array literal from JSON, which is far cheaper than psycopg's way. Text with escapes is left to psycopg."""
+    """Builds an array literal from JSON, which is much faster than psycopg. Text with escapes is left to psycopg."""
     encoded = as_json(items)
     return items if "\\" in encoded else "{" + encoded[1:-1] + "}"
 
 
-def note_text(texts: dict[bytes, str], text: str) -> str:
-    """Adds a text to those to be saved, and returns its hash as a bytea literal."""
+def collect_text(texts: dict[bytes, str], text: str) -> str:
+    """Adds a text to `texts` for saving later, and returns its hash as a bytea literal."""
     digest = hashlib.sha256(text.encode()).digest()[:16]
     texts[digest] = text
     return as_bytea(digest)
 
 
-def save_texts(db: Connection, texts: dict[bytes, str]) -> None:
-    _save_by_hash(db, "texts", texts)
-
-
 def save_responses(db: Connection, results: list[Result]) -> None:
-    """Writes the headers and bodies that --keep-bodies keeps."""
+    """Writes the headers and bodies of responses, for --keep-bodies."""
     bodies: dict[bytes, bytes] = {}
     rows = []
     for result in results:
@@ -95,19 +91,19 @@ def save_responses(db: Connection, results: list[Result]) -> None:
             bodies.update(body for body in kept.values() if body)
             hashes = {name: as_bytea(body[0]) for name, body in kept.items() if body}
             rows.append({"url_id": result.job.url_id, "headers": response.headers, **hashes})
-    _save_by_hash(db, "bodies", bodies)
+    save_by_hash(db, "bodies", bodies)
     insert(db, "responses", rows)
 
 
 def hold_contents(db: Connection, table: str, hashes: Collection[bytes]) -> set[bytes]:
-    """Keeps texts or bodies from being deleted until the transaction ends. Returns the hashes of those that exist."""
+    """Locks texts or bodies against deletion until the transaction ends. Returns the hashes of those that exist."""
     if not hashes:
         return set()
-    return set(values(db, _HOLD_CONTENTS.format(table=table), [as_json([digest.hex() for digest in hashes])]))
+    return set(values(db, _LOCK_CONTENTS.format(table=table), [as_json([digest.hex() for digest in hashes])]))
 
 
-def _save_by_hash(db: Connection, table: str, contents: Mapping[bytes, str | bytes]) -> None:
-    """Holds the contents that the table has, and inserts the others. One that another writer inserts first is held."""
+def save_by_hash(db: Connection, table: str, contents: Mapping[bytes, str | bytes]) -> None:
+    """Inserts the texts or bodies that the table lacks, and locks the others, including any inserted concurrently."""
     statement = _ADD_CONTENTS.format(table=table, type=_CONTENT_TYPES[table])
     missing = set(contents)
     while missing := missing - hold_contents(db, table, missing):

@@ -1,4 +1,4 @@
-"""Earlier crawls are the cache. A reused page is copied, so the crawl that it came from can be deleted."""
+"""Uses earlier crawls as a cache. A reused page is copied, so that the crawl it came from can be deleted."""
 
 from collections import Counter
 from typing import NamedTuple
@@ -21,19 +21,18 @@ from .documents import DOCUMENT_FIELDS, JSON_FIELDS, as_bytea, hold_contents
 MAX_CRAWLS_REUSED = 20
 _MUST_MATCH = list(options_where(lambda option: option.affects_reuse))
 
-
-# The earlier crawls that a new one might take pages from, the best first, with their credentials.
+# The earlier crawls whose pages a new crawl might reuse, best first, with their credentials.
 _CANDIDATES = f"""
-    SELECT old.id, s.options
-    FROM crawls new JOIN crawls old ON old.id < new.id JOIN credentials s ON s.crawl_id = old.id
+    SELECT old.id, cr.options
+    FROM crawls new JOIN crawls old ON old.id < new.id JOIN credentials cr ON cr.crawl_id = old.id
     WHERE new.id = %(crawl)s AND old.id BETWEEN %(first)s AND %(last)s AND old.is_reusable
       AND old.health IS DISTINCT FROM 'failed'
       AND (old.id = %(previous)s OR coalesce(old.finished_at, now()) > now() - %(age)s * interval '1 s')
       AND (SELECT bool_and(old.options -> key = new.options -> key) FROM unnest(%(keys)s::text[]) key)
     ORDER BY old.id = %(previous)s DESC, old.name = new.name DESC, old.id DESC LIMIT {50 * MAX_CRAWLS_REUSED}"""
 
-# Finds each URL's newest response in the crawls that may be reused, and only then asks whether it can serve. It is not
-# fresh if a crawl of the same name, with other options, has had a later response.
+# Finds each URL's newest response in the reusable crawls, and only then checks whether that response can be used. It
+# is not fresh if a crawl with the same name but different options received a later response.
 _CACHED = """
     WITH newest AS MATERIALIZED (
         SELECT DISTINCT ON (new.id) new.id AS new_id, new.seed AS new_seed, earlier.name, old.*
@@ -64,17 +63,16 @@ _CACHED = """
 
 
 def choose_crawls_to_reuse(db: Connection, crawl_id: int, previous_id: int | None, options: CrawlOptions) -> None:
-    """Records on a new crawl which earlier ones it may take pages from."""
+    """Records which earlier crawls a new crawl may reuse pages from."""
     if not previous_id and not options.max_age:
         return
     if previous_id and value(db, "SELECT health = 'failed' FROM crawls WHERE id = %s", [previous_id]):
         previous_id = latest_good_crawl(db, previous_id)
-    given = {"crawl": crawl_id, "previous": previous_id, "age": options.max_age, "keys": _MUST_MATCH}
-    # Without --max-age only the previous crawl can serve, so the others need not be read.
-    given |= {"first": 0, "last": crawl_id} if options.max_age else {"first": previous_id, "last": previous_id}
-    usable = [
-        old_id for old_id, secrets in db.execute(_CANDIDATES, given).fetchall() if _is_same_user(secrets, options)
-    ]
+    parameters = {"crawl": crawl_id, "previous": previous_id, "age": options.max_age, "keys": _MUST_MATCH}
+    # Without --max-age, only the previous crawl can be reused.
+    parameters |= {"first": 0, "last": crawl_id} if options.max_age else {"first": previous_id, "last": previous_id}
+    candidates = db.execute(_CANDIDATES, parameters).fetchall()
+    usable = [old_id for old_id, secrets in candidates if _is_same_user(secrets, options)]
     db.execute("UPDATE crawls SET reuses = %s WHERE id = %s", [usable[:MAX_CRAWLS_REUSED], crawl_id])
 
 
@@ -87,15 +85,15 @@ def _is_same_user(stored_secrets: Record, options: CrawlOptions) -> bool:
 
 
 def find_cached(db: Connection, config: CrawlConfig, url_ids: str) -> dict[int, Cached]:
-    """Returns what earlier crawls hold of these URLs, by URL id. `url_ids` is an array literal.
+    """Returns the cached responses for these URLs, by URL id. `url_ids` is an array literal.
 
-    A rendered page is reused only while it is fresh: its script may bring new content to an unchanged shell. One that
-    may expire is not, nor one that was requested with credentials and now would be without, or the other way round.
+    A rendered page is reused only while it is fresh, because its scripts may load new content into unchanged HTML.
+    A page is never reused if it has `unavailable_after`, or if only one of the two crawls sends it credentials.
     """
     credentials = config.credentials
     logged_in_at = [*credentials.origins, *credentials.redirects, *map(origin_of, credentials.sign_in_links)]
-    given = {"crawl": config.crawl_id, "name": config.name, "age": config.options.max_age, "urls": url_ids}
-    found = db.execute(_CACHED, given | {"reuses": as_array(config.reuses), "logged_in_at": logged_in_at})
+    parameters = {"crawl": config.crawl_id, "name": config.name, "age": config.options.max_age, "urls": url_ids}
+    found = db.execute(_CACHED, parameters | {"reuses": as_array(config.reuses), "logged_in_at": logged_in_at})
     cached = {}
     for url_id, old_id, is_fresh, headers, content_hash in found.fetchall():
         if is_fresh or headers is not None:
@@ -105,7 +103,7 @@ def find_cached(db: Connection, config: CrawlConfig, url_ids: str) -> dict[int, 
 
 
 class Reused(NamedTuple):
-    """What is left to do for a result that was filled from the cache."""
+    """The data that `save_reused` needs for a result that was filled from the cache."""
 
     bytes_saved: int
     response_headers: str | None  # as JSON, if its response was kept
@@ -113,7 +111,7 @@ class Reused(NamedTuple):
 
 
 def fill_from_cache(db: Connection, results: list[Result]) -> dict[int, Reused]:
-    """Makes each reused result what a fetch would have given. Pass what it returns to `save_reused`."""
+    """Fills in each reused result as if it had been fetched. Pass the return value to `save_reused`."""
     wanted = [(result, result.job.cached) for result in results if result.is_reused and result.job.cached]
     stored = _load(db, [cached.url_id for _, cached in wanted]) if wanted else {}
     reused = {}
@@ -124,7 +122,7 @@ def fill_from_cache(db: Connection, results: list[Result]) -> dict[int, Reused]:
         reused[result.job.url_id] = Reused(bytes_saved, old["response_headers"], _body_hashes(old))
         if cached.is_fresh:
             result.sent_at, result.seconds = old["fetched_at"].timestamp(), old["seconds"]
-        if not result.downloaded:  # a 304 need not repeat every header
+        if not result.downloaded:  # A 304 response does not have to repeat every header.
             result.traits = (old["traits"] or 0) | (result.traits or 0)
         for name in ("status", "content_type", "size", "redirect_to", "detail", "index_block", "validator"):
             setattr(result, name, old[name])
@@ -136,8 +134,8 @@ def fill_from_cache(db: Connection, results: list[Result]) -> dict[int, Reused]:
 
 
 def save_reused(db: Connection, results: list[Result], reused: dict[int, Reused]) -> Counter[str]:
-    """Writes the reused results' responses, and counts the hits. One whose crawl has been deleted becomes untried."""
-    # A text is saved again from memory, but a body is only referred to.
+    """Writes the reused responses and counts the cache hits. A result whose source was deleted is marked as unsent."""
+    # Texts are saved again from memory, but bodies are only referenced by hash, so they must be locked.
     bodies = hold_contents(db, "bodies", {digest for old in reused.values() for digest in old.body_hashes.values()})
     counts, responses = Counter[str](), []
     for result in (result for result in results if result.is_reused):
@@ -157,7 +155,7 @@ def _body_hashes(old: Record) -> dict[str, bytes]:
 
 
 def _load(db: Connection, url_ids: list[int]) -> dict[int, Record]:
-    """Reads stored pages in one statement, so that a crawl which is being deleted is seen whole or not at all."""
+    """Reads stored pages in one statement, so that a crawl that is being deleted is seen completely or not at all."""
     columns = [*(f"d.{name}" for name in DOCUMENT_FIELDS), *(f"d.{name}::text" for name in JSON_FIELDS)]
     found = records(
         db,

@@ -1,4 +1,4 @@
-"""A crawl's counters and its stats for each second."""
+"""Maintains a crawl's counters and its per-second statistics."""
 
 from bisect import bisect_left
 from collections import Counter
@@ -13,7 +13,7 @@ _STATS = (
     "status_2xx", "status_3xx", "status_4xx", "status_5xx",
 )  # fmt: skip
 
-# Sets the levels, and adds what this transaction counted to the totals.
+# Sets the current page counts, and adds this transaction's counts to the running totals.
 _SAVE_COUNTERS = """
     UPDATE crawls SET queued = %(queued)s, fetched = %(fetched)s, failed = %(failed)s, skipped = %(skipped)s,
            pending = %(pending)s, tallies = %(tallies)s, revision = revision + 1,
@@ -35,7 +35,7 @@ class CrawlCounters:
 
     def __init__(self, pages: Mapping[str, int], pending: int, tallies: Mapping[str, int]) -> None:
         self.pages = Counter(pages)  # by state
-        self.pending = pending  # queued URLs of every role: robots.txt, sitemaps and link checks too
+        self.pending = pending  # all queued URLs, including robots.txt files, sitemaps and link checks
         self.tallies = Counter(tallies)  # under keys such as "skipped:robots" and "status:404"
         self.stats: dict[str, float] = dict.fromkeys(_STATS, 0)
         self.cache = Counter(hits=0, misses=0, bytes_saved=0)
@@ -51,7 +51,7 @@ class CrawlCounters:
         return self.pages["queued"] + self.pages["fetched"] + self.pages["failed"]
 
     def count_urls(self, change: int, *, is_page: bool, state: str | None, reason: str | None) -> None:
-        """Counts URLs into a state or, with a negative `change`, out of it."""
+        """Adds `change`, which may be negative, to the number of URLs in a state."""
         if state == "queued":
             self.pending += change
         if is_page and state:
@@ -75,12 +75,10 @@ class CrawlCounters:
     def save(self, db: Connection, crawl_id: int) -> None:
         levels = {state: self.pages[state] for state in STATES}
         added = self.stats | {state: levels[state] - self._pages_at_start[state] for state in ("fetched", "failed")}
-        # The pages that have left an outcome, as by `retry`, still count in the metrics' totals.
+        # Pages that leave a final state, for example through a retry, still count toward the totals in the metrics.
         left = {f"left:{state}": max(self._pages_at_start[state] - levels[state], 0) for state in _OUTCOMES}
-        tallies = as_json(dict(self.tallies + Counter(left)))  # adding Counters keeps only what is above zero
-        db.execute(
-            _SAVE_COUNTERS,
-            {**added, **levels, **self.cache, "crawl": crawl_id, "pending": self.pending, "tallies": tallies},
-        )
+        tallies = as_json(dict(self.tallies + Counter(left)))  # Adding Counters drops the counts that are not positive.
+        parameters = {**added, **levels, **self.cache, "crawl": crawl_id, "pending": self.pending, "tallies": tallies}
+        db.execute(_SAVE_COUNTERS, parameters)
         if any(added.values()) or levels["queued"] != self._pages_at_start["queued"]:
             db.execute(_SAVE_STATS, {**added, "crawl": crawl_id, "queued": levels["queued"]})

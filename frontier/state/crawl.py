@@ -1,7 +1,7 @@
-"""One crawl's state, held under the lock on its row.
+"""The state of one crawl, while a transaction holds the lock on its row.
 
-Whoever changes a crawl holds that row, so depth, caps and finishing need no other locks. Every change of a URL's
-state goes through `move` or `drop_queued`, which is why the counters always equal the rows.
+Every change to a crawl takes that lock, so depths, limits and finishing need no other locks. Every change to a URL's
+state goes through `move` or `drop_queued`, which keeps the counters consistent with the rows.
 """
 
 from collections.abc import Mapping
@@ -38,7 +38,7 @@ _SET_STATE = f"""
 
 
 class LockedCrawl:
-    """Collects one transaction's changes to a crawl in memory, and writes them in sets."""
+    """Collects one transaction's changes to a crawl in memory, and writes them in bulk."""
 
     def __init__(self, db: Connection, config: CrawlConfig, row: Record) -> None:
         self.db, self.config, self.id = db, config, config.crawl_id
@@ -56,9 +56,9 @@ class LockedCrawl:
 
     @classmethod
     def lock(cls, db: Connection, crawl_id: int, *, shares_config: bool) -> Self | None:
-        """Waits for the crawl's row. Returns None if the crawl has been deleted.
+        """Locks the crawl's row. Returns None if the crawl has been deleted.
 
-        A transaction that may change the options must not share the workers' cached config, since it may yet fail.
+        A transaction that may change the options must not share the cached config, because it could still roll back.
         """
         if not (rows := records(db, _LOCK, [crawl_id])):
             return None
@@ -75,16 +75,16 @@ class LockedCrawl:
         return limit is not None and self._run_seconds >= limit
 
     def set_state(self, state: str, stop_reason: str | None = None) -> None:
-        """Sets the crawl's state. If that ends it, the outbox gets its webhook."""
+        """Sets the crawl's state. If this ends the crawl, its webhook is added to the outbox."""
         self.state, self._has_health = state, False
         self.db.execute(_SET_STATE, {"state": state, "reason": stop_reason, "id": self.id})
         if self.has_ended:
             self.scope.drop_outside_urls()
-            if self.config.options.webhook or self.config.secrets_problem:  # a webhook may be among those secrets
+            if self.config.options.webhook or self.config.secrets_problem:  # The secrets may include a webhook.
                 outbox.add_entry(self.db, self.id, "webhook")
 
     def accept(self) -> None:
-        """Records that the user has overruled the crawl's failure."""
+        """Records that the user accepted the crawl although its health check failed."""
         self.db.execute("UPDATE crawls SET is_accepted = true WHERE id = %s", [self.id])
         self._has_health = False
 
@@ -95,12 +95,12 @@ class LockedCrawl:
             self.db.execute("UPDATE crawls SET login_problem = %s WHERE id = %s", [problem, self.id])
 
     def save_credential_redirects(self, redirects: Mapping[str, str]) -> None:
-        """Records the origins that credentials have followed a redirect to, and makes the workers load them."""
+        """Records the redirect targets that may receive credentials, and makes the workers reload the config."""
         self.db.execute("UPDATE credentials SET redirects = %s WHERE crawl_id = %s", [as_json(redirects), self.id])
         self.db.execute("UPDATE crawls SET version = version + 1 WHERE id = %s", [self.id])
 
     def move(self, row: UrlRow, state: str | None, reason: str | None = None, detail: str | None = None) -> None:
-        """Gives a URL a new state, and counts it there."""
+        """Changes a URL's state, and updates the counters."""
         self._count(-1, row.is_page, row.crawl_domain_id, row.state, row.reason)
         row.state, row.reason, row.detail = state, reason, detail
         self._count(1, row.is_page, row.crawl_domain_id, state, reason)
@@ -108,7 +108,7 @@ class LockedCrawl:
         self.urls.mark_changed(row)
 
     def make_page(self, row: UrlRow) -> None:
-        """Turns a queued link check into a page, where it stands in the frontier or in its lease."""
+        """Turns a queued link check into a page, leaving it in the frontier or in its lease."""
         self._count(-1, False, row.crawl_domain_id, "queued", None)
         row.is_link_check = False
         self._count(1, row.is_page, row.crawl_domain_id, "queued", None)
@@ -122,7 +122,7 @@ class LockedCrawl:
             self.domains.count_pages(change, crawl_domain_id, state)
 
     def enqueue(self, row: UrlRow, wait: float = AT_ONCE) -> None:
-        """Puts a URL into the frontier. It must have its site id, and be neither there nor in a lease."""
+        """Adds a URL to the frontier. It must have a `crawl_domain_id`, and must not be in the frontier or a lease."""
         last_failure = (row.reason, row.detail) if row.attempts else (None, None)
         self.move(row, "queued", *last_failure)
         self._to_queue[row.id] = row, wait
@@ -137,8 +137,8 @@ class LockedCrawl:
         return groups
 
     def flush(self) -> None:
-        """Writes the URLs in memory, and forgets them: do not change one of those rows afterwards."""
-        if not self.urls.has_changes:  # a URL to be queued has changed too
+        """Writes the cached URL rows and clears the cache. Rows that were loaded earlier must not be changed again."""
+        if not self.urls.has_changes:  # A URL that is waiting to be queued also counts as changed.
             self.urls.save()
             return
         waiting, self._to_queue = list(self._to_queue.values()), {}
@@ -150,13 +150,13 @@ class LockedCrawl:
                 self.domains.make_due(row.crawl_domain_id, wait)
 
     def save(self) -> None:
-        """Writes every change. The caller commits, so a crawl is never seen to have ended without a health."""
+        """Writes every change. An ended crawl's health is saved in the same transaction, so it is never missing."""
         self.flush()
-        with self.db.pipeline():  # one round trip, while other stores wait for the lock
+        with self.db.pipeline():  # one round trip, because other transactions are waiting for the lock
             self.fingerprints.save()
             self.traps.save()
             self.counters.save(self.db, self.id)
-            self.domains.save()  # last, because dispatch passes over a domain while its row is locked
+            self.domains.save()  # last, because the dispatcher skips a domain while its row is locked
         if self.has_ended:
             if self.counters.have_changed or not self._has_health:
                 save_health(self.db, self.id)

@@ -1,4 +1,4 @@
-"""Tells whether a page repeats the earlier ones of its crawl. The caller holds the crawl's row."""
+"""Detects pages that repeat earlier pages of their crawl. The caller must hold the lock on the crawl's row."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -14,24 +14,24 @@ _STORED = "SELECT fingerprint FROM unnest(%s::int8[]) n JOIN fingerprints ON cra
 
 
 class ContentFingerprints:
-    """The fingerprints of the pages and the words that the trap guard has asked about."""
+    """The fingerprints of the pages and words that trap detection has checked."""
 
     def __init__(self, db: Connection, crawl_id: int) -> None:
         self._db, self._crawl_id = db, crawl_id
-        self._of_page: dict[int, int] = {}
+        self._by_url_id: dict[int, int] = {}
         self._seen: set[int] = set()
         self._unsaved: set[int] = set()
 
     def preload(self, pages: Iterable[tuple[UrlRow, Document]]) -> None:
         """Looks up the fingerprints of these pages in one query."""
-        new = {row.id: fingerprint(row.url, document) for row, document in pages if row.id not in self._of_page}
-        self._of_page |= new
+        new = {row.id: fingerprint(row.url, document) for row, document in pages if row.id not in self._by_url_id}
+        self._by_url_id |= new
         self._load(set(new.values()))
 
     def add_page(self, row: UrlRow, document: Document) -> bool:
         """Records a page's fingerprint, and returns whether it is new."""
         self.preload([(row, document)])
-        return self._add({self._of_page[row.id]})
+        return self._add({self._by_url_id[row.id]})
 
     def add_words(self, row: UrlRow, document: Document) -> bool:
         """Records the words of a page's main content, and returns whether any is new."""
@@ -58,7 +58,7 @@ class ContentFingerprints:
 
 @dataclass
 class ComparedPage:
-    """The trap guard's `PageContent`. Each comparison is made at most once, and only if the guard needs it."""
+    """Implements `PageContent` for trap detection. Each comparison runs at most once, and only when it is needed."""
 
     fingerprints: ContentFingerprints
     row: UrlRow

@@ -1,4 +1,4 @@
-"""Remembers the URLs that a crawl has committed, so that most links need neither a row loaded nor a row written."""
+"""Caches a crawl's committed URLs in memory, so that most links need no database read or write."""
 
 import threading
 from collections.abc import Iterable
@@ -14,25 +14,25 @@ from .url_cache import new_url_ids
 
 MAX_KNOWN_URLS = 300_000
 
-# A trapped URL counts as unreached, since a link from another page may yet clear it.
+# A trapped URL counts as unreached, because a link from another page may still admit it.
 _AS_KNOWN = f"""json_object_agg(url, CASE WHEN reason = 'trap' THEN ARRAY[id, {LinkType.REFERENCE}, {UNREACHED_DEPTH}]
                                           ELSE ARRAY[id, link_type, depth] END)::text"""
 _NEWEST_ID = """SELECT coalesce((SELECT id FROM urls WHERE (crawl_id, id) > (%(crawl)s, 0) AND crawl_id <= %(crawl)s
                                  ORDER BY crawl_id DESC, id DESC LIMIT 1), 0)"""
-# Looks URLs up, and gives the crawl's highest id as of the same moment.
+# Looks up URLs, and returns the crawl's highest URL id from the same snapshot.
 _LOOK_UP = f"""SELECT {_AS_KNOWN}, ({_NEWEST_ID}) FROM json_array_elements_text(%(urls)s) wanted
                JOIN urls ON url_key(crawl_id, role, url) = url_key(%(crawl)s, 'page', wanted)"""
-# Comparing pairs keeps the planner from the primary key, which would lead through the rows of other crawls.
+# Comparing pairs stops the planner from using the primary key, which would scan the rows of other crawls.
 _ADDED_AFTER = f"""SELECT {_AS_KNOWN} FROM urls
                    WHERE (crawl_id, id) > (%(crawl)s, %(id)s) AND crawl_id <= %(crawl)s AND role = 'page'"""
 _COPY = """COPY urls (id, crawl_id, url, link_type, depth, found_on, role, is_link_check, seed, attempts, faults,
                       rate_limits, hops, growth, sequence) FROM STDIN"""
 _NULL = "\\N"
-_AS_YET_UNTRIED = "page\tf" + "\t0" * 7
+_DEFAULTS = "page\tf" + "\t0" * 7  # the columns from `role` onward
 
 
 class KnownUrl(msgspec.Struct, array_like=True, gc=False):
-    """A URL's id, and the best link to it so far. That only ever improves, so an old entry is safe to trust."""
+    """A URL's id and the best link to it so far. The best link only improves, so an outdated entry is safe to use."""
 
     id: int
     link_type: int
@@ -46,7 +46,7 @@ class BestLink(NamedTuple):
 
 
 class Missing(NamedTuple):
-    """The URLs that had no row, when the crawl's highest id was `newest_id`."""
+    """The URLs that had no row when the crawl's highest URL id was `newest_id`."""
 
     urls: set[str]
     newest_id: int
@@ -60,10 +60,10 @@ _lock = threading.Lock()
 
 
 def recall(db: Connection, crawl_id: int, urls: Iterable[str]) -> tuple[KnownUrls, Missing]:
-    """Returns what is known of the crawl, with `urls` looked up if need be, and those of them that have no row."""
+    """Loads any of `urls` that are not cached. Returns the crawl's cache, and the URLs that have no row."""
     with _lock:
         if sum(map(len, _by_crawl.values())) > MAX_KNOWN_URLS:
-            _by_crawl.clear()  # dropped, not emptied: a batch under way relies on what it has seen there
+            _by_crawl.clear()  # The inner dicts stay intact, because batches in progress still use them.
         known = _by_crawl.setdefault(crawl_id, {})
     if not (unknown := set(filterfalse(known.__contains__, urls))):
         return known, Missing(set(), 0)
@@ -73,7 +73,7 @@ def recall(db: Connection, crawl_id: int, urls: Iterable[str]) -> tuple[KnownUrl
 
 
 def add(db: Connection, crawl_id: int, links: dict[str, BestLink], newest_id: int) -> KnownUrls:
-    """Inserts missing URLs, and returns them with those that others have added since. Hold the crawl's `urls` lock."""
+    """Inserts the missing URLs, and returns all URLs added since `newest_id`. Hold the crawl's `urls` lock."""
     added = _decode(value(db, _ADDED_AFTER, {"crawl": crawl_id, "id": newest_id}) or "{}")
     if not (new := [url for url in links if url not in added]):
         return added
@@ -81,10 +81,8 @@ def add(db: Connection, crawl_id: int, links: dict[str, BestLink], newest_id: in
     for url_id, url in zip(new_url_ids(db, len(new)), new, strict=True):
         link_type, depth, found_on = links[url]
         added[url] = KnownUrl(url_id, link_type, depth)
-        escaped = url.replace("\\", "\\\\")  # COPY's other special characters are percent-encoded in a URL
-        lines.append(
-            f"{url_id}\t{crawl_id}\t{escaped}\t{link_type:d}\t{depth}\t{found_on or _NULL}\t{_AS_YET_UNTRIED}\n"
-        )
+        escaped = url.replace("\\", "\\\\")  # COPY's other special characters are percent-encoded in a URL.
+        lines.append(f"{url_id}\t{crawl_id}\t{escaped}\t{link_type:d}\t{depth}\t{found_on or _NULL}\t{_DEFAULTS}\n")
     with db.cursor().copy(_COPY) as copy:
         copy.write("".join(lines))
     return added

@@ -1,4 +1,4 @@
-"""What robots.txt says for each origin of a crawl."""
+"""Stores the robots.txt rules for each origin of a crawl."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -12,12 +12,12 @@ REREAD_AFTER = "23 hours"
 _FIND = "SELECT state, fetched_at, reason, detail FROM origins WHERE crawl_id = %s AND origin = %s"
 _ACCEPT = """UPDATE origins SET state = 'ok', rules = %s, reason = NULL, detail = NULL, fetched_at = clock_timestamp()
              WHERE crawl_id = %s AND origin = %s"""
-_GIVE_UP = """UPDATE origins SET state = CASE state WHEN 'ok' THEN 'ok' ELSE 'unreachable' END,
+_MARK_UNREACHABLE = """UPDATE origins SET state = CASE state WHEN 'ok' THEN 'ok' ELSE 'unreachable' END,
                      reason = %s, detail = %s, fetched_at = clock_timestamp() WHERE crawl_id = %s AND origin = %s"""
 _REOPEN = "UPDATE origins SET state = 'pending' WHERE crawl_id = %s AND state = 'unreachable' RETURNING origin"
 _STALE = "SELECT origin FROM origins WHERE crawl_id = %s AND state = 'ok' AND fetched_at < now() - %s::interval"
 
-_parsed: dict[tuple[int, str, datetime], Robots] = {}  # spares reading up to 500 KiB in every transaction
+_parsed: dict[tuple[int, str, datetime], Robots] = {}  # avoids reading up to 500 KiB in every transaction
 
 
 @dataclass
@@ -36,7 +36,7 @@ class Origins:
         self._loaded: dict[str, Origin] = {}
 
     def find(self, name: str) -> Origin | None:
-        """Returns the origin, or None if nobody has asked for its robots.txt."""
+        """Returns the origin, or None if its robots.txt has never been queued."""
         if name not in self._loaded:
             if not (row := self._db.execute(_FIND, [self._crawl_id, name]).fetchone()):
                 return None
@@ -66,13 +66,13 @@ class Origins:
         self._loaded[name] = Origin("ok", robots)
         return robots
 
-    def give_up(self, name: str, reason: str, detail: str) -> None:
-        """Records that robots.txt could not be read. Rules from an earlier fetch stay in force."""
-        self._db.execute(_GIVE_UP, [reason, detail, self._crawl_id, name])
+    def mark_unreachable(self, name: str, reason: str, detail: str) -> None:
+        """Records that robots.txt could not be fetched. Any rules from an earlier fetch still apply."""
+        self._db.execute(_MARK_UNREACHABLE, [reason, detail, self._crawl_id, name])
         self._loaded.pop(name, None)
 
     def reopen_unreachable(self) -> list[str]:
-        """Makes the origins that were given up pending again, and returns them."""
+        """Marks the unreachable origins as pending again, and returns them."""
         self._loaded.clear()
         return values(self._db, _REOPEN, [self._crawl_id])
 

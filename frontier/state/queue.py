@@ -1,4 +1,4 @@
-"""The table `frontier`, which holds the URLs that wait. A queued URL is either there or in one lease."""
+"""Reads and writes the table `frontier`. A queued URL is either in that table or in exactly one lease."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -9,9 +9,9 @@ from crawlyard.models.urls import ROBOTS_DEPTH
 
 from .url_cache import UrlRow
 
-# Two waits that are no lengths of time. In `due_at` they are -infinity and infinity.
-AT_ONCE = float("-inf")  # it has never been put off
-AFTER_ROBOTS = float("inf")  # it comes due when its origin's robots.txt has been read
+# Two special wait values, which are stored in `due_at` as -infinity and infinity.
+AT_ONCE = float("-inf")  # The URL has never been postponed.
+AFTER_ROBOTS = float("inf")  # The URL becomes due when its origin's robots.txt has been fetched.
 _DUE_AT = {AT_ONCE: "-infinity", AFTER_ROBOTS: "infinity"}
 
 _INSERT = """
@@ -23,7 +23,7 @@ _CHANGE_DEPTHS = """
     UPDATE frontier f SET depth = n.new FROM json_to_recordset(%s) n(crawl_domain_id int8, url_id int8, old int, new int)
     WHERE (f.crawl_domain_id, f.depth, f.url_id) = (n.crawl_domain_id, n.old, n.url_id)"""
 
-# Removes the URLs that start with a prefix, but for robots.txt. Gives what is left of their waits, deepest first.
+# Removes the URLs that start with a prefix, except robots.txt. Returns their remaining waits, deepest first.
 _TAKE_BY_PREFIX = f"""
     WITH taken AS (
         DELETE FROM frontier f WHERE crawl_domain_id = ANY(%s::int8[]) AND depth > {ROBOTS_DEPTH}
@@ -31,18 +31,18 @@ _TAKE_BY_PREFIX = f"""
     SELECT url_id, CASE WHEN isfinite(due_at) THEN extract(epoch FROM due_at - now())::float8 END
     FROM taken ORDER BY depth DESC, url_id DESC"""
 
-# Removes the URLs that wait for an origin's robots.txt. `+ 0` keeps the planner from reading all of the domain's.
+# Removes the URLs that are waiting for an origin's robots.txt. `+ 0` stops the planner from scanning the whole domain.
 _TAKE_AWAITING = """
     WITH taken AS (DELETE FROM frontier WHERE awaited_origin = %s AND crawl_domain_id + 0 = %s RETURNING depth, url_id)
     SELECT url_id FROM taken ORDER BY depth DESC, url_id DESC"""
 
-# Empties the frontier of a crawl, or of one of its domains. A page that was tried fails with its last reason, and the
-# rest are skipped. One domain keeps its robots.txt requests, since other domains may have redirected theirs to it.
+# Empties the frontier of a crawl or of one domain. Pages that were tried fail with their last reason, and the rest are
+# skipped. A single domain keeps its robots.txt requests, because other domains may have redirected theirs to it.
 _DROP = f"""
     WITH gone AS (
         DELETE FROM frontier
-        WHERE crawl_domain_id IN (SELECT id FROM crawl_domains WHERE crawl_id = %(crawl)s AND id = coalesce(%(site)s, id))
-          AND (depth > {ROBOTS_DEPTH} OR %(site)s::int8 IS NULL)
+        WHERE crawl_domain_id IN (SELECT id FROM crawl_domains WHERE crawl_id = %(crawl)s AND id = coalesce(%(id)s, id))
+          AND (depth > {ROBOTS_DEPTH} OR %(id)s::int8 IS NULL)
         RETURNING url_id),
     ended AS (
         UPDATE urls SET state = CASE WHEN attempts > 0 AND role = 'page' THEN 'failed' ELSE 'skipped' END,
@@ -65,16 +65,16 @@ _TAKE_DUE = """
 _TAKE_BREADTH_FIRST = _TAKE_DUE.format(order="depth, url_id")
 _TAKE_PROBES = _TAKE_DUE.format(order="due_at, random()")
 
-# Notes on each domain when its next URL comes due: never, if all wait for robots.txt.
-_NOTE_NEXT_DUE = f"""
-    UPDATE crawl_domains s SET due_at = CASE
-        WHEN EXISTS (SELECT FROM frontier WHERE crawl_domain_id = s.id AND due_at <= now()) THEN now()
-        ELSE (SELECT nullif(min(due_at), '{_DUE_AT[AFTER_ROBOTS]}') FROM frontier WHERE crawl_domain_id = s.id) END
+# Records when each domain's next URL is due. It is null if all of them are waiting for robots.txt.
+_SAVE_NEXT_DUE = f"""
+    UPDATE crawl_domains cd SET due_at = CASE
+        WHEN EXISTS (SELECT FROM frontier WHERE crawl_domain_id = cd.id AND due_at <= now()) THEN now()
+        ELSE (SELECT nullif(min(due_at), '{_DUE_AT[AFTER_ROBOTS]}') FROM frontier WHERE crawl_domain_id = cd.id) END
     WHERE id = ANY(%s::int8[])"""
 
 
 class Dropped(NamedTuple):
-    """A group of URLs that `drop` has ended alike."""
+    """A group of URLs to which `drop` gave the same state and reason."""
 
     is_page: bool
     crawl_domain_id: int
@@ -97,12 +97,11 @@ def add(db: Connection, waiting: list[tuple[UrlRow, float]]) -> None:
 
 
 def change_depths(db: Connection, moved: list[tuple[UrlRow, int]]) -> None:
-    """Moves URLs to their new depths. Each comes with its old one."""
-    if moved:
-        rows = [
-            {"crawl_domain_id": row.crawl_domain_id, "url_id": row.id, "old": old, "new": row.depth}
-            for row, old in moved
-        ]
+    """Moves URLs to their new depths. `moved` pairs each row with its old depth."""
+    rows = [
+        {"crawl_domain_id": row.crawl_domain_id, "url_id": row.id, "old": old, "new": row.depth} for row, old in moved
+    ]
+    if rows:
         db.execute(_CHANGE_DEPTHS, [as_json(rows)])
 
 
@@ -118,22 +117,21 @@ def take_awaiting(db: Connection, crawl_domain_id: int, origin: str) -> list[tup
 
 
 def drop(db: Connection, crawl_id: int, crawl_domain_id: int | None, reason: str) -> list[Dropped]:
-    """Ends the waiting URLs of a crawl or a domain."""
-    return [Dropped(*row) for row in db.execute(_DROP, {"crawl": crawl_id, "site": crawl_domain_id, "reason": reason})]
+    """Removes the queued URLs of a crawl or a domain, and marks them as skipped or failed."""
+    return [Dropped(*row) for row in db.execute(_DROP, {"crawl": crawl_id, "id": crawl_domain_id, "reason": reason})]
 
 
 def take_due(db: Connection, wanted: Mapping[int, int], *, as_probes: bool) -> dict[int, list[int]]:
-    """Removes up to the wanted number of due URLs for each site id, and returns their ids by site id.
+    """Removes up to the wanted number of due URLs for each `crawl_domain_id`, and returns their ids by the same key.
 
-    They come breadth first. Probes are picked at random, from the URLs never tried if there are any.
+    URLs are taken breadth first. Probes are picked at random, preferring URLs that have never been tried.
     """
     statement = _TAKE_PROBES if as_probes else _TAKE_BREADTH_FIRST
     taken: dict[int, list[int]] = dict(db.execute(statement, [as_array(wanted), as_array(wanted.values())]).fetchall())
-    db.execute(_NOTE_NEXT_DUE, [as_array(wanted)])
+    db.execute(_SAVE_NEXT_DUE, [as_array(wanted)])
     return taken
 
 
 def delete_all(db: Connection, crawl_id: int) -> None:
-    db.execute(
-        "DELETE FROM frontier WHERE crawl_domain_id IN (SELECT id FROM crawl_domains WHERE crawl_id = %s)", [crawl_id]
-    )
+    statement = "DELETE FROM frontier WHERE crawl_domain_id IN (SELECT id FROM crawl_domains WHERE crawl_id = %s)"
+    db.execute(statement, [crawl_id])

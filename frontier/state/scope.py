@@ -1,7 +1,7 @@
-"""A crawl's scope as it grows, and the URLs outside it that a wider one would take in.
+"""Widens a crawl's scope, and finds the previously seen URLs that the wider scope includes.
 
-The seeds' folders are in `crawls.roots`. Those that seeds redirect to are rows of `redirect_roots`, so that adding one
-rewrites nothing, and each process reads only the rows that it has not seen.
+The folders of the start URLs are in `crawls.roots`. Folders that they redirect to are rows of `redirect_roots`, so that
+adding one rewrites nothing and each process reads only the new rows.
 """
 
 from collections import defaultdict
@@ -15,23 +15,23 @@ from crawlyard.models.urls import LinkType
 
 from .url_cache import CHUNK
 
-MAX_PLACE_LENGTH = 300  # an index refuses long values
+MAX_PLACE_LENGTH = 300  # Longer values may not fit in an index.
 
 _ADD_SEED_ROOTS = """UPDATE crawls SET version = version + 1, roots = roots || ARRAY(SELECT json_array_elements_text(%s))
                      WHERE id = %s"""
 _REDIRECT_ROOTS_AFTER = "SELECT folder FROM redirect_roots WHERE crawl_id = %s AND position > %s"
 
-# The next URLs of a crawl, each with its address unless it is one of the crawl's own pages or files. Comparing pairs
-# keeps the planner from the primary key, which would lead through the rows of other crawls.
+# The next chunk of a crawl's URL ids, each with its URL unless it is one of the crawl's own pages or files. Comparing
+# pairs stops the planner from using the primary key, which would scan the rows of other crawls.
 _URLS_AFTER = f"""SELECT id, CASE WHEN role = 'page' AND (state IS NULL OR is_link_check) THEN url END FROM urls
                   WHERE (crawl_id, id) > (%(crawl)s, %(after)s) AND crawl_id <= %(crawl)s
                   ORDER BY crawl_id, id LIMIT {CHUNK}"""
-# The ids filed under places that start with any of the given ones. `OFFSET 0` makes that one range scan for each.
-_FILED_UNDER = """
+# The URL ids whose `place` starts with any of the given prefixes. `OFFSET 0` forces one range scan for each prefix.
+_INDEXED_UNDER = """
     SELECT DISTINCT unnest(url_ids) FROM json_array_elements_text(%s) root, LATERAL (
         SELECT url_ids FROM outside_urls WHERE crawl_id = %s AND place >= root AND place < root || chr(1114111)
-        OFFSET 0) filed"""
-# Those of the URLs that a navigation link leads to, and that are not yet pages of the crawl.
+        OFFSET 0) indexed"""
+# The given URLs that a navigation link points to and that are not yet pages of the crawl.
 _NOT_YET_PAGES = f"""SELECT id, url FROM urls WHERE id = ANY(%s::int8[])
                      AND link_type <= {LinkType.NOFOLLOW} AND (state IS NULL OR is_link_check) ORDER BY id"""
 _DROP_OUTSIDE_URLS = """WITH dropped AS (DELETE FROM outside_urls WHERE crawl_id = %(crawl)s)
@@ -39,12 +39,12 @@ _DROP_OUTSIDE_URLS = """WITH dropped AS (DELETE FROM outside_urls WHERE crawl_id
 
 
 class CrawlScope:
-    """The scope as one transaction sees it. Only the holder of the crawl's row may widen it."""
+    """The scope as one transaction sees it. Widening it requires the lock on the crawl's row."""
 
     def __init__(self, db: Connection, config: CrawlConfig, redirect_roots: int) -> None:
         self._db, self._crawl_id, self._redirect_roots = db, config.crawl_id, redirect_roots
         self._committed = config.scope
-        # Kept apart, because other threads share the config and this transaction may yet fail.
+        # Additions are kept separate, because other threads share the config and this transaction could roll back.
         self._added = Scope(config.options.scope, [])
         self._has_grown = False
         if config.redirect_roots_read < redirect_roots:
@@ -59,7 +59,7 @@ class CrawlScope:
         return self._committed.has_host_of(url) or self._added.has_host_of(url)
 
     def widen(self, urls: Iterable[str], *, by_redirect: bool) -> list[str]:
-        """Takes in these URLs, and returns the folders that had to be added for it."""
+        """Adds these URLs to the scope, and returns the folders that were added."""
         roots = []
         for url in urls:
             if url not in self:
@@ -80,20 +80,20 @@ class CrawlScope:
         self._db.execute("UPDATE crawls SET redirect_roots = %s WHERE id = %s", [self._redirect_roots, self._crawl_id])
 
     def links_under(self, roots: list[str]) -> list[int]:
-        """Returns the ids of the outside links that these new roots take in. The URLs in memory must be written."""
-        self._file_new_urls()
-        filed = values(self._db, _FILED_UNDER, [as_json(list(map(self._place_of, roots))), self._crawl_id])
-        found = self._db.execute(_NOT_YET_PAGES, [as_array(filed)]).fetchall() if filed else []
+        """Returns the ids of the external links that these new roots include. Flush the cached URL rows first."""
+        self._index_new_urls()
+        indexed = values(self._db, _INDEXED_UNDER, [as_json(list(map(self._place_of, roots))), self._crawl_id])
+        found = self._db.execute(_NOT_YET_PAGES, [as_array(indexed)]).fetchall() if indexed else []
         return [url_id for url_id, url in found if url in self]
 
     def _place_of(self, url: str) -> str:
         return self._committed.place_of(url)[:MAX_PLACE_LENGTH]
 
-    def _file_new_urls(self) -> None:
-        """Adds the URLs found since the last widening to `outside_urls`.
+    def _index_new_urls(self) -> None:
+        """Adds the URLs that were found since the scope last widened to `outside_urls`.
 
-        Unlike an index on `urls`, that costs a crawl nothing while its scope stays as it is. The caller must have
-        called `UrlCache.lock_for_adding`, so that no lower id is committed later.
+        Unlike an index on `urls`, this costs nothing while the scope stays the same. Call `UrlCache.lock_for_adding`
+        first, so that no lower id can be committed later.
         """
         db, crawl_id = self._db, self._crawl_id
         last_id = value(db, "SELECT last_filed_url_id FROM crawls WHERE id = %s", [crawl_id])
@@ -111,15 +111,14 @@ class CrawlScope:
         db.execute("UPDATE crawls SET last_filed_url_id = %s WHERE id = %s", [last_id, crawl_id])
 
     def drop_outside_urls(self) -> None:
-        """Frees the crawl's rows of `outside_urls`. The next widening, if there is one, makes them anew."""
+        """Deletes the crawl's rows of `outside_urls`. They are rebuilt if the scope widens again."""
         self._db.execute(_DROP_OUTSIDE_URLS, {"crawl": self._crawl_id})
 
 
 def current_scope(db: Connection, crawl_id: int) -> CrawlScope:
     """Returns the scope as it was last committed. The crawl must exist."""
-    version, redirect_roots = db.execute(
-        "SELECT version, redirect_roots FROM crawls WHERE id = %s", [crawl_id]
-    ).fetchall()[0]
+    query = "SELECT version, redirect_roots FROM crawls WHERE id = %s"
+    version, redirect_roots = db.execute(query, [crawl_id]).fetchall()[0]
     config = cached_config(db, crawl_id, version)
     assert config
     return CrawlScope(db, config, redirect_roots)

@@ -1,4 +1,4 @@
-"""How much of its allowance each suspect URL pattern has used."""
+"""Counts how much of its URL allowance each suspected trap pattern has used."""
 
 from crawlyard.crawling.policy.traps import allowance
 from crawlyard.models.database import Connection, as_json, value
@@ -8,32 +8,32 @@ _SAVE = """INSERT INTO traps SELECT %s, key, value::int8 FROM json_each_text(%s)
 
 
 class TrapAllowances:
-    """Reads and writes a crawl's rows of `traps`. A pattern is named by the suspicion that its URLs carry."""
+    """Reads and writes a crawl's rows of `traps`. The column `suspicion` holds the pattern, as it does in `urls`."""
 
     def __init__(self, db: Connection, crawl_id: int) -> None:
         self._db, self._crawl_id = db, crawl_id
         self._used: dict[str, int] = {}
 
-    def _load(self, suspicion: str) -> int:
-        if suspicion not in self._used:
+    def _load(self, pattern: str) -> int:
+        if pattern not in self._used:
             query = "SELECT used FROM traps WHERE crawl_id = %s AND suspicion = %s"
-            self._used[suspicion] = value(self._db, query, [self._crawl_id, suspicion]) or 0
-        return self._used[suspicion]
+            self._used[pattern] = value(self._db, query, [self._crawl_id, pattern]) or 0
+        return self._used[pattern]
 
-    def is_used_up(self, suspicion: str) -> bool:
-        return self._load(suspicion) >= allowance(suspicion)
+    def is_used_up(self, pattern: str) -> bool:
+        return self._load(pattern) >= allowance(pattern)
 
-    def use_one(self, suspicion: str) -> None:
-        self._used[suspicion] = self._load(suspicion) + 1
+    def use_one(self, pattern: str) -> None:
+        self._used[pattern] = self._load(pattern) + 1
 
-    def pay_back_one(self, suspicion: str) -> None:
-        self._used[suspicion] = max(self._load(suspicion) - 1, 0)
+    def refund_one(self, pattern: str) -> None:
+        self._used[pattern] = max(self._load(pattern) - 1, 0)
 
-    def with_room(self) -> list[str]:
+    def patterns_with_allowance(self) -> list[str]:
         """Returns the patterns that have some allowance left."""
         stored = self._db.execute("SELECT suspicion, used FROM traps WHERE crawl_id = %s", [self._crawl_id])
         used: dict[str, int] = dict(stored.fetchall()) | self._used
-        return [suspicion for suspicion, count in used.items() if count < allowance(suspicion)]
+        return [pattern for pattern, count in used.items() if count < allowance(pattern)]
 
     def save(self) -> None:
         if self._used:

@@ -1,4 +1,4 @@
-"""Rows of `urls`, held in memory while a transaction works on them."""
+"""Caches rows of `urls` in memory while a transaction works on them."""
 
 from collections.abc import Collection, Iterable
 from datetime import datetime
@@ -58,7 +58,7 @@ class UrlRow(msgspec.Struct, gc=False, omit_defaults=True, kw_only=True):
 
     @property
     def link_priority(self) -> tuple[int, int]:
-        """How good the best link to it is. Lower is better."""
+        """The rank of the best link to this URL. Lower is better."""
         return self.link_type, self.depth
 
     @property
@@ -82,12 +82,12 @@ _BY_URLS = """SELECT json_agg(u)::text FROM json_array_elements_text(%s) wanted
 
 
 def new_url_ids(db: Connection, count: int) -> list[int]:
-    """Draws ids for new rows. With the crawl's `urls` lock held, they are higher than any that it has."""
+    """Allocates ids for new rows. While the crawl's `urls` lock is held, they are higher than all its existing ids."""
     return msgspec.json.decode(value(db, _NEW_IDS, [count]), type=list[int])
 
 
 class UrlCache:
-    """Loads and saves a crawl's URL rows in sets. Each row exists once here, so every change to it is seen by all."""
+    """Loads and saves a crawl's URL rows in bulk. There is one object for each row, so all callers see its changes."""
 
     def __init__(self, db: Connection, crawl_id: int) -> None:
         self._db, self._crawl_id = db, crawl_id
@@ -95,7 +95,7 @@ class UrlCache:
         self._by_url: dict[tuple[Role, str], UrlRow] = {}
         self._new: dict[int, UrlRow] = {}
         self._changed: dict[int, UrlRow] = {}
-        self._is_only_adder = False
+        self._holds_urls_lock = False
 
     def by_ids(self, ids: Collection[int]) -> dict[int, UrlRow]:
         if missing := [url_id for url_id in ids if url_id not in self._by_id]:
@@ -103,25 +103,25 @@ class UrlCache:
         return {url_id: self._by_id[url_id] for url_id in ids}
 
     def by_urls(self, urls: Iterable[str], role: Role = "page") -> dict[str, UrlRow]:
-        """Returns the rows by URL. A URL not seen before gets a row that no link leads to yet."""
+        """Returns the rows by URL. A new URL gets a row that is marked as unreached."""
         urls = list(dict.fromkeys(urls))
-        if self._load_urls(urls, role) and not self._is_only_adder:
+        if self._load_urls(urls, role) and not self._holds_urls_lock:
             self.lock_for_adding()
-            self._load_urls(urls, role)  # a store may have added some meanwhile
+            self._load_urls(urls, role)  # Another transaction may have added some before the lock was taken.
         self._create([url for url in urls if (role, url) not in self._by_url], role)
         return {url: self._by_url[role, url] for url in urls}
 
     def _load_urls(self, urls: list[str], role: Role) -> bool:
-        """Loads the rows that are not in memory. Returns whether some URL has none."""
+        """Loads the rows that are not cached. Returns whether any of the URLs has no row."""
         if missing := [url for url in urls if (role, url) not in self._by_url]:
             self._load(_BY_URLS, [as_json(missing), self._crawl_id, role])
         return any((role, url) not in self._by_url for url in missing)
 
     def lock_for_adding(self) -> None:
-        """Waits for any store that is adding link targets, and keeps out others until the commit."""
-        if not self._is_only_adder:
+        """Waits for any transaction that is adding link targets, and blocks others until the commit."""
+        if not self._holds_urls_lock:
             lock_part_of_crawl(self._db, self._crawl_id, "urls")
-            self._is_only_adder = True
+            self._holds_urls_lock = True
 
     @property
     def has_changes(self) -> bool:
@@ -132,7 +132,7 @@ class UrlCache:
             self._changed[row.id] = row
 
     def save(self) -> None:
-        """Writes the new and the changed rows, and forgets all: do not change one afterwards."""
+        """Writes the new and changed rows, and clears the cache. Rows that were loaded must not be changed again."""
         insert(self._db, "urls", list(self._new.values()))
         if self._changed:
             self._db.execute(_UPDATE, [as_json(list(self._changed.values()))])

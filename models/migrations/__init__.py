@@ -1,1 +1,1 @@
-"""Alembic migrations. A released one is never edited."""
+"""Alembic migrations. Never edit a migration that has been released."""

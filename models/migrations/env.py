@@ -2,7 +2,7 @@
 
 from alembic import context
 
-if hasattr(context, "config"):  # absent when the file is merely imported
+if hasattr(context, "config"):  # It is missing when this file is imported outside Alembic.
     context.configure(connection=context.config.attributes["connection"], version_table_schema="crawlyard")
     with context.begin_transaction():
         context.run_migrations()

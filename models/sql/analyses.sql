@@ -1,4 +1,4 @@
--- The stored results of the audit and of the search for duplicates.
+-- The stored results of the audit and of duplicate detection.
 -- The first branch of each view returns no rows. It only raises a notice if the results are out of date.
 
 -- Whether each analysis of each crawl is current.
@@ -33,7 +33,7 @@ UNION ALL
 SELECT f.crawl_id, f.severity, f.check_name, f.url_id, u.url, f.detail, f.linked_from, f.reach, f.cause
 FROM findings f LEFT JOIN urls u ON u.id = f.url_id WHERE f.profile = '';
 
--- One row for each link behind a finding.
+-- One row for each link that contributes to a finding.
 CREATE OR REPLACE VIEW audit_links AS
 SELECT c.id AS crawl_id, n::text AS severity, n::text AS check_name, n AS page_id, n::text AS source_url,
        n::text AS target, n::text AS anchor, n::text AS placement

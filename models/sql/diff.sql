@@ -13,12 +13,12 @@ LANGUAGE sql STABLE BEGIN ATOMIC
     WHERE url_id = page_id AND anchors IS NOT NULL AND strpos(letters, letter) > 0;
 END;
 
--- The first three items of a list, and the number of the others.
+-- The first three items of a list, followed by a count of the rest.
 CREATE OR REPLACE FUNCTION some_of(items text[]) RETURNS text LANGUAGE sql IMMUTABLE PARALLEL SAFE
 RETURN nullif(array_to_string(items[1:3], ' '), '')
        || CASE WHEN cardinality(items) > 3 THEN ' and ' || cardinality(items) - 3 || ' more' ELSE '' END;
 
--- The comparison itself.
+-- Compares two crawls, and returns one row for each change.
 CREATE OR REPLACE FUNCTION compare_crawls(old_id int8, new_id int8, host_a text DEFAULT NULL, host_b text DEFAULT NULL)
 RETURNS TABLE (url text, change text, old text, new text, detail text) LANGUAGE sql STABLE
 BEGIN ATOMIC
@@ -27,7 +27,7 @@ WITH RECURSIVE side AS NOT MATERIALIZED (
            u.seed, u.is_link_check, u.size, u.validator, page_key(u.redirect_to, host_a, host_b) AS redirect_to,
            d.title, d.description, d.h1, page_key(d.canonical, host_a, host_b) AS canonical, d.text_hash, d.word_count,
            d.content_hash, d.extracted, u.state = 'fetched' AND u.status < 300 AS ok,
-           -- 429 and 503 say only "not now".
+           -- 408, 429 and 503 are temporary, so they say nothing about the page.
            u.state = 'fetched' OR u.state = 'failed' AND u.reason = 'http_error' AND u.status NOT IN (408, 429, 503)
                AS is_answered,
            u.state = 'fetched' AND u.status = 200 AND 'noindex' <> ALL(coalesce(u.directives, '{}'))
@@ -44,7 +44,7 @@ only_a AS MATERIALIZED (
 unseen_a(id) AS (
     SELECT id FROM only_a WHERE other_state IS NOT NULL OR role = 'sitemap' OR seed > 0
         OR EXISTS (SELECT FROM crawls WHERE id = new_id AND (state <> 'finished' OR stop_reason IS NOT NULL))
-    UNION  -- what lies behind a page that turned the other crawl away
+    UNION  -- the pages linked from a page that returned 401 or 403 to the other crawl
     SELECT s.id FROM a s JOIN b other USING (key, role) WHERE s.ok AND other.status IN (401, 403)
     UNION
     SELECT next FROM unseen_a JOIN urls u USING (id), unnest(
@@ -59,18 +59,18 @@ only_b AS MATERIALIZED (
 unseen_b(id) AS (
     SELECT id FROM only_b WHERE other_state IS NOT NULL OR role = 'sitemap' AND NOT EXISTS (SELECT FROM a WHERE role = 'sitemap')
         OR EXISTS (SELECT FROM crawls WHERE id = old_id AND (state <> 'finished' OR stop_reason IS NOT NULL))
-    UNION  -- what lies behind a page that turned the other crawl away
+    UNION  -- the pages linked from a page that returned 401 or 403 to the other crawl
     SELECT s.id FROM b s JOIN a other USING (key, role) WHERE s.ok AND other.status IN (401, 403)
     UNION
     SELECT next FROM unseen_b JOIN urls u USING (id), unnest(
         (SELECT targets FROM page_links WHERE url_id = u.id) || u.redirect_to_id
         || ARRAY(SELECT url_id FROM sitemap_entries WHERE sitemap_id = u.id)) next
     WHERE next IN (SELECT id FROM only_b)),
--- The URLs that each crawl knows nothing about, by the other's ids.
+-- The URLs that only one crawl was able to check, by their ids in that crawl.
 unknown AS MATERIALIZED (
     SELECT id FROM only_a JOIN unseen_a USING (id) WHERE other_answered IS NOT TRUE
     UNION SELECT id FROM only_b JOIN unseen_b USING (id) WHERE other_answered IS NOT TRUE),
--- The old pages that have broken, left the index or dropped out of sight. They fixed nothing.
+-- The old pages that are now broken, non-indexable or unchecked. Their findings do not count as fixed.
 worse AS MATERIALIZED (
     SELECT a.id FROM a JOIN b USING (key, role)
     WHERE b.state <> 'fetched' OR a.ok AND NOT b.ok OR a.indexable AND NOT b.indexable OR b.status >= 400
@@ -89,12 +89,12 @@ finding AS MATERIALIZED (
 unknown_url AS MATERIALIZED (SELECT url FROM unknown JOIN urls USING (id)),
 lost_url AS MATERIALIZED (
     SELECT a.url FROM a JOIN b USING (key, role) WHERE a.ok AND NOT b.ok OR a.indexable AND NOT b.indexable),
--- The URLs that a crawl stopped short of, and the redirects that lead to them.
+-- The URLs that a crawl did not fetch because it stopped early, and the redirects that lead to them.
 unfinished(id) AS (
     SELECT id FROM side WHERE crawl_id IN (old_id, new_id)
     AND (state = 'queued' OR reason IN ('cancelled', 'max_pages', 'max_pages_per_domain', 'max_time'))
     UNION SELECT u.id FROM unfinished JOIN urls u ON u.redirect_to_id = unfinished.id WHERE crawl_id IN (old_id, new_id)),
--- The findings that the other crawl could not have made or cleared, for want of some other page.
+-- The findings that cannot be compared, because they depend on a page that the other crawl lacks.
 doubtful AS MATERIALIZED (
     SELECT crawl_id, check_name, url_id FROM finding, unnest(holders, targets) l(holder, target) WHERE holder = url_id
     GROUP BY 1, 2, 3 HAVING bool_and(split_part(target, '#', 1) IN (TABLE unknown_url)
@@ -105,7 +105,7 @@ doubtful AS MATERIALIZED (
         SELECT *, count(*) FILTER (WHERE url_id NOT IN (TABLE unknown))
                   OVER (PARTITION BY crawl_id, check_name, cause) AS seen
         FROM finding WHERE holders IS NULL AND reach > 1 AND cause IS NOT NULL) grouped WHERE seen = 1 AND seen < reach),
--- Each link behind an error or a warning.
+-- Each link that contributes to an error or a warning.
 instance AS MATERIALIZED (
     SELECT f.crawl_id, check_name, key, f.url, holder, s.url AS source, target,
            page_key(s.url, host_a, host_b) AS source_key,
@@ -138,7 +138,7 @@ SELECT b.url, field.name, field.old, field.new, NULL FROM a JOIN b USING (key, r
 WHERE role = 'page' AND a.is_answered AND b.is_answered AND NOT a.is_link_check AND NOT b.is_link_check AND differs
   AND (field.name = 'status' OR a.status = b.status)
 UNION ALL
--- A file's body is not read. Two hosts give the same file different validators.
+-- File bodies are not downloaded. Validators are ignored across hosts, which give the same file different ones.
 SELECT b.url, 'file', concat_ws(', ', a.size || ' bytes', nullif(a.validator, '')),
        concat_ws(', ', b.size || ' bytes', nullif(b.validator, '')), NULL
 FROM a JOIN b USING (key, role)
@@ -180,7 +180,7 @@ SELECT f.url, 'finding_fixed', f.check_name, NULL, f.detail FROM finding f WHERE
   AND NOT EXISTS (SELECT FROM finding WHERE crawl_id = new_id AND (check_name, key) = (f.check_name, f.key))
   AND NOT EXISTS (SELECT FROM worse WHERE id = f.url_id)
   AND NOT EXISTS (SELECT FROM doubtful d WHERE (d.check_name, d.url_id) = (f.check_name, f.url_id))
-  -- It works now, or else the pages that linked to it were read and no longer do.
+  -- Either the URL was fetched again, or the pages that linked to it were fetched and no longer link to it.
   AND (EXISTS (SELECT FROM b WHERE b.key = f.key AND b.state = 'fetched')
        OR f.url_id <> ALL(holders) AND NOT EXISTS (SELECT FROM unnest(holders) holder WHERE holder IN (TABLE worse)));
 END;
@@ -199,6 +199,6 @@ CREATE OR REPLACE FUNCTION diff(old_id int8, new_id int8, host_a text DEFAULT NU
 RETURNS TABLE (url text, change text, old text, new text) LANGUAGE sql STABLE
 BEGIN ATOMIC SELECT url, change, old, new FROM detailed_diff(old_id, new_id, host_a, host_b); END;
 
--- The changes of each crawl since the one before it.
+-- The changes between any two crawls. Filter it by `old_crawl_id` and `new_crawl_id`.
 CREATE OR REPLACE VIEW changes AS
 SELECT a.id AS old_crawl_id, b.id AS new_crawl_id, d.* FROM crawls a, crawls b, diff(a.id, b.id) d WHERE a.id <> b.id;

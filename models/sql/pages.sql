@@ -31,7 +31,7 @@ LEFT JOIN texts m ON m.hash = d.main_text_hash
 LEFT JOIN ranks r ON r.url_id = u.id
 WHERE u.role = 'page' AND u.state IS NOT NULL AND NOT u.is_link_check;
 
--- The crawl that each name stands for: its newest that has ended and not failed, or else its newest.
+-- The crawl that each name refers to: the newest one that ended without failing or, if there is none, the newest.
 CREATE OR REPLACE VIEW latest_crawls AS
 SELECT name, coalesce(max(id) FILTER (WHERE health <> 'failed'), max(id)) AS crawl_id FROM crawls GROUP BY name;
 
@@ -44,7 +44,7 @@ SELECT u.crawl_id, u.url, kind.key AS kind, item.position, item.data, u.id AS pa
 FROM urls u JOIN documents d ON d.url_id = u.id AND d.items IS NOT NULL, jsonb_each(d.items) kind,
      jsonb_array_elements(kind.value) WITH ORDINALITY item(data, position);
 
--- One row for each URL of a checked list, with where it ended up and a verdict.
+-- One row for each URL of a --list, with its final URL and a verdict.
 CREATE OR REPLACE VIEW redirects AS
 SELECT l.crawl_id, l.position, l.url, first.status AS first_status, p.url AS final_url, p.status, last.hops,
        CASE WHEN last.is_loop THEN 'redirect_loop' WHEN p.state = 'queued' THEN 'queued' ELSE p.reason END AS reason,

@@ -1,4 +1,4 @@
-"""What is computed from a crawl, and can be computed again."""
+"""Tables for the analyses of a crawl. Their contents can always be recomputed."""
 
 from datetime import datetime
 from typing import Any
@@ -6,19 +6,19 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import ARRAY, JSONB, TSVECTOR
 
-from .columns import Moment, Table, column, crawl_reference, optional_text
+from .columns import Table, Timestamp, column, crawl_reference, optional_text
 
 
 class Analysis(Table, table=True):
-    """Which revision of a crawl its ranks, duplicates, findings or search index describe."""
+    """Records the crawl revision from which its ranks, duplicates, findings or search index were computed."""
 
     __tablename__ = "analyses"
 
     crawl_id: int = crawl_reference(key=True)
     kind: str = column(sa.Text, key=True)
     revision: int = column(sa.BigInteger)
-    at: datetime = column(Moment, default="now()")
-    notes: dict[str, int] | None = column(JSONB, null=True)  # counts of what it left out
+    at: datetime = column(Timestamp, default="now()")
+    notes: dict[str, int] | None = column(JSONB, null=True)  # what the analysis left out
 
 
 class Rank(Table, table=True):
@@ -43,14 +43,14 @@ class Duplicate(Table, table=True):
 
 
 class Audit(Table, table=True):
-    """One audit of a crawl. `profile` stands for its configuration, and is empty for the default."""
+    """One audit of a crawl. `profile` identifies its configuration, and is empty for the default."""
 
     __tablename__ = "audits"
 
     crawl_id: int = crawl_reference(key=True)
     profile: str = column(sa.Text, key=True)
     summary: dict[str, Any] = column(JSONB)  # an `AuditSummary`
-    comparable: list[str] = column(ARRAY(sa.Text))  # the checks whose findings a diff may take for complete
+    comparable: list[str] = column(ARRAY(sa.Text))  # the checks whose findings are complete enough for a diff
 
 
 class Finding(Table, table=True):
@@ -67,7 +67,7 @@ class Finding(Table, table=True):
     position: int = column(sa.BigInteger)  # within its check: by reach, then rank
     reach: int = column(sa.Integer, default="1")
     cause: str | None = optional_text()
-    # Every link behind the finding, as parallel arrays: the page that it stands on, and where it leads.
+    # The links that contribute to the finding, as parallel arrays. `holders` are the pages that contain them.
     holders: list[int] | None = column(ARRAY(sa.BigInteger), null=True)
     targets: list[str] | None = column(ARRAY(sa.Text), null=True)
     anchors: list[str | None] | None = column(ARRAY(sa.Text), null=True)

@@ -9,20 +9,20 @@ from sqlmodel import Field, SQLModel
 
 from crawlyard.models.database import SCHEMA
 
-Moment = sa.DateTime(timezone=True)
+Timestamp = sa.DateTime(timezone=True)
 
 
 class Table(SQLModel, registry=registry(metadata=sa.MetaData(schema=SCHEMA))):
-    """Has a registry of its own, so that `SQLModel.metadata.create_all` in a user's program leaves us out."""
+    """Uses its own registry, so that `SQLModel.metadata.create_all` in a user's program ignores these tables."""
 
 
 def column(kind: Any, *constraints: Any, default: str | None = None, null: bool = False, key: bool = False) -> Any:
     """Declares a column. `default` is SQL."""
-    kind = JSONB(none_as_null=True) if kind is JSONB else kind  # so that a field left out gets its default
+    kind = JSONB(none_as_null=True) if kind is JSONB else kind  # so that an omitted field gets its default
     server_default = sa.text(default) if default else None
-    made = sa.Column(kind, *constraints, nullable=null, primary_key=key, server_default=server_default)
-    made.autoincrement = any(isinstance(constraint, sa.Identity) for constraint in constraints)
-    return Field(default=None, sa_column=made)
+    sa_column = sa.Column(kind, *constraints, nullable=null, primary_key=key, server_default=server_default)
+    sa_column.autoincrement = any(isinstance(constraint, sa.Identity) for constraint in constraints)
+    return Field(default=None, sa_column=sa_column)
 
 
 def identity() -> Any:

@@ -1,4 +1,4 @@
-"""The corpus of each name: the last good copy of every page. `content.corpus` writes it."""
+"""Tables for the corpus of each name: the latest good copy of every page. `services.corpus` writes them."""
 
 from datetime import datetime
 from typing import Any
@@ -7,19 +7,19 @@ from uuid import UUID
 import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import JSONB
 
-from .columns import Moment, Table, column, identity, optional_text
+from .columns import Table, Timestamp, column, identity, optional_text
 
 
 class Corpus(Table, table=True):
-    """Whoever changes a corpus holds its row."""
+    """The corpus of one name. Lock this row before changing the corpus."""
 
     __tablename__ = "corpora"
     __table_args__ = (sa.UniqueConstraint("name", name="corpora_once"),)
 
     id: int = identity()
     name: str = column(sa.Text)
-    identity: str | None = optional_text()  # of the crawls that may be merged into it
-    first_cursor: int = column(sa.BigInteger, default="0")  # a lower one belongs to a corpus that was deleted
+    identity: str | None = optional_text()  # Only crawls with this `Crawl.identity` are merged into it.
+    first_cursor: int = column(sa.BigInteger, default="0")  # Lower cursors belong to a corpus that was deleted.
 
 
 class CorpusPage(Table, table=True):
@@ -34,13 +34,13 @@ class CorpusPage(Table, table=True):
     key: bytes = column(sa.LargeBinary, key=True)  # a hash of the corpus and the URL
     corpus_id: int = column(sa.BigInteger)
     page_id: int | None = column(sa.BigInteger, null=True)
-    cursor: int = column(sa.BigInteger)  # of its last change, or 0 if the URL was gone from the start
+    cursor: int = column(sa.BigInteger)  # of its last change, or 0 if the URL was already gone when first seen
     added_cursor: int = column(sa.BigInteger)
-    first_seen: datetime = column(Moment)
-    last_changed: datetime = column(Moment)
-    last_confirmed: datetime = column(Moment)
-    as_of: datetime = column(Moment)  # older evidence is ignored, since crawls may end in any order
-    scope_hash: UUID = column(sa.Uuid)  # of the crawl that confirmed it; only one with the same can find it unlinked
+    first_seen: datetime = column(Timestamp)
+    last_changed: datetime = column(Timestamp)
+    last_confirmed: datetime = column(Timestamp)
+    as_of: datetime = column(Timestamp)  # Older results are ignored, because crawls may end in any order.
+    scope_hash: UUID = column(sa.Uuid)  # Only a crawl with this scope can mark the page as no longer linked.
     fields_hash: UUID = column(sa.Uuid)
     text_hash: bytes | None = column(sa.LargeBinary, null=True)
     url: str = column(sa.Text)

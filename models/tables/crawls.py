@@ -1,4 +1,4 @@
-"""Crawls, their stats, and what they share."""
+"""Tables for crawls, their credentials and statistics, domains and schedules."""
 
 from datetime import datetime
 from typing import Any
@@ -7,7 +7,7 @@ from uuid import UUID
 import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import ARRAY, JSONB
 
-from .columns import Moment, Table, column, counter, crawl_reference, identity, optional_text
+from .columns import Table, Timestamp, column, counter, crawl_reference, identity, optional_text
 
 
 class Crawl(Table, table=True):
@@ -26,23 +26,23 @@ class Crawl(Table, table=True):
     stop_reason: str | None = optional_text()
     health: str | None = optional_text()  # null until the crawl has ended
     health_reasons: list[dict[str, str]] = column(JSONB, default="'[]'")
-    is_accepted: bool = column(sa.Boolean, default="false")  # the user has overruled its failure
-    identity: str | None = optional_text()  # see `content.identity`
-    scope_hash: UUID | None = column(sa.Uuid, null=True)  # of its seeds and the options that choose its pages
-    login_problem: str | None = optional_text()  # why the crawl has paused itself
+    is_accepted: bool = column(sa.Boolean, default="false")  # The user accepted it despite a failed health check.
+    identity: str | None = optional_text()  # identifies its login; see `services.identity`
+    scope_hash: UUID | None = column(sa.Uuid, null=True)  # of its start URLs and the options that select its pages
+    login_problem: str | None = optional_text()  # why the crawl was paused automatically
     options: dict[str, Any] = column(JSONB)
     roots: list[str] = column(ARRAY(sa.Text), default="'{}'")
     redirect_roots: int = counter()  # how many rows of `redirect_roots` widen the scope beyond `roots`
-    last_filed_url_id: int = counter()  # how far `outside_urls` goes
-    version: int = counter()  # of the options and `roots`
-    revision: int = counter()  # of anything
-    retry_round: int = counter()  # how often the user has asked for a retry, or given a new login
+    last_filed_url_id: int = counter()  # the highest URL id that `outside_urls` covers
+    version: int = counter()  # incremented when the options or `roots` change
+    revision: int = counter()  # incremented on any change
+    retry_round: int = counter()  # incremented when the user retries the crawl or gives a new login
     reuses: list[int] = column(ARRAY(sa.BigInteger), default="'{}'")  # earlier crawls, latest first
     is_reusable: bool = column(sa.Boolean, default="true")  # false if an earlier release stored its pages
     schedule_id: int | None = column(sa.BigInteger, null=True)
-    created_at: datetime = column(Moment, default="now()")
-    finished_at: datetime | None = column(Moment, null=True)
-    running_since: datetime | None = column(Moment, default="now()", null=True)
+    created_at: datetime = column(Timestamp, default="now()")
+    finished_at: datetime | None = column(Timestamp, null=True)
+    running_since: datetime | None = column(Timestamp, default="now()", null=True)
     run_seconds: float = column(sa.Double, default="0")
     queued: int = counter()
     fetched: int = counter()
@@ -59,7 +59,7 @@ class Crawl(Table, table=True):
 
 
 class Credentials(Table, table=True):
-    """Kept apart from the crawl, so that no listing of crawls can show them."""
+    """A crawl's secrets. They have their own table, so that listing crawls cannot expose them."""
 
     __tablename__ = "credentials"
 
@@ -73,12 +73,12 @@ class Credentials(Table, table=True):
 
 
 class CrawlStat(Table, table=True):
-    """One second of a crawl. `queued` is a level; the other numbers are what that second added."""
+    """One second of a crawl. `queued` is the size of the queue; the other numbers count that second's events."""
 
     __tablename__ = "crawl_stats"
 
     crawl_id: int = crawl_reference(key=True)
-    at: datetime = column(Moment, key=True)
+    at: datetime = column(Timestamp, key=True)
     queued: int = counter()
     fetched: int = counter()
     failed: int = counter()
@@ -93,7 +93,7 @@ class CrawlStat(Table, table=True):
 
 
 class DeletedTotal(Table, table=True):
-    """What the deleted crawls added to one of the metrics' counters."""
+    """The amount that deleted crawls contributed to one counter in the metrics."""
 
     __tablename__ = "deleted_totals"
 
@@ -102,7 +102,7 @@ class DeletedTotal(Table, table=True):
 
 
 class Domain(Table, table=True):
-    """The unit of politeness, shared by all crawls. Only the worker that owns it may send to it."""
+    """A domain's rate-limiting state, shared by all crawls. Only the worker that owns it may send it requests."""
 
     __tablename__ = "domains"
     __table_args__ = (
@@ -113,14 +113,14 @@ class Domain(Table, table=True):
     id: int = identity()
     name: str = column(sa.Text)
     worker_id: str | None = optional_text()
-    offered_until: datetime = column(Moment, default="to_timestamp(0)")
-    last_request_at: datetime = column(Moment, default="to_timestamp(0)")
-    next_request_at: datetime = column(Moment, default="to_timestamp(0)")
-    paused_until: datetime = column(Moment, default="to_timestamp(0)")  # by the site: Retry-After or Crawl-delay
+    offered_until: datetime = column(Timestamp, default="to_timestamp(0)")
+    last_request_at: datetime = column(Timestamp, default="to_timestamp(0)")
+    next_request_at: datetime = column(Timestamp, default="to_timestamp(0)")
+    paused_until: datetime = column(Timestamp, default="to_timestamp(0)")  # set by Retry-After or Crawl-delay
     throttle: float = column(sa.Double, default="0")
     latency: float = column(sa.Double, default="0.25")
-    refusals: int = column(sa.Integer, default="0")
-    hold: str | None = optional_text()
+    refusals: int = column(sa.Integer, default="0")  # consecutive 429 or 503 responses
+    hold: str | None = optional_text()  # what limits the request rate
 
 
 class Schedule(Table, table=True):
@@ -132,5 +132,5 @@ class Schedule(Table, table=True):
     cron: str = column(sa.Text)
     timezone: str = column(sa.Text)
     keep: int | None = column(sa.Integer, null=True)
-    next_at: datetime = column(Moment)
-    request: dict[str, Any] = column(JSONB)  # the seeds and the options, credentials too
+    next_at: datetime = column(Timestamp)
+    request: dict[str, Any] = column(JSONB)  # the start URLs and options, including credentials

@@ -1,4 +1,4 @@
-"""The work that is left, and who holds it."""
+"""Tables for the remaining work of running crawls, and for the workers that do it."""
 
 from datetime import datetime
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import ARRAY, JSONB
 
-from .columns import Moment, Table, column, counter, crawl_reference, identity, optional_text
+from .columns import Table, Timestamp, column, counter, crawl_reference, identity, optional_text
 
 
 class Worker(Table, table=True):
@@ -15,14 +15,14 @@ class Worker(Table, table=True):
     id: str = column(sa.Text, key=True)
     queue: str = column(sa.Text)
     concurrency: int = column(sa.Integer)
-    started_at: datetime = column(Moment, default="now()")
-    seen_at: datetime = column(Moment, default="now()")
-    expires_at: datetime = column(Moment)
+    started_at: datetime = column(Timestamp, default="now()")
+    seen_at: datetime = column(Timestamp, default="now()")
+    expires_at: datetime = column(Timestamp)
     trouble: str | None = optional_text()
 
 
 class CrawlDomain(Table, table=True):
-    """One crawl's part of one domain."""
+    """One crawl's state for one domain."""
 
     __tablename__ = "crawl_domains"
     __table_args__ = (
@@ -39,8 +39,8 @@ class CrawlDomain(Table, table=True):
     id: int = identity()
     crawl_id: int = crawl_reference()
     domain_id: int = column(sa.BigInteger)
-    due_at: datetime | None = column(Moment, null=True)
-    held_until: datetime = column(Moment, default="to_timestamp(0)")
+    due_at: datetime | None = column(Timestamp, null=True)
+    held_until: datetime = column(Timestamp, default="to_timestamp(0)")
     admitted: int = counter()
     queued: int = counter()
     crawl_delay: float = column(sa.Double, default="0")
@@ -49,7 +49,7 @@ class CrawlDomain(Table, table=True):
 
 
 class Origin(Table, table=True):
-    """What robots.txt says of one origin, in one crawl."""
+    """The robots.txt rules of one origin, in one crawl."""
 
     __tablename__ = "origins"
 
@@ -59,7 +59,7 @@ class Origin(Table, table=True):
     rules: str = column(sa.Text, default="''")
     reason: str | None = optional_text()
     detail: str | None = optional_text()
-    fetched_at: datetime | None = column(Moment, null=True)
+    fetched_at: datetime | None = column(Timestamp, null=True)
 
 
 class Frontier(Table, table=True):
@@ -73,12 +73,12 @@ class Frontier(Table, table=True):
     crawl_domain_id: int = column(sa.BigInteger, key=True)
     depth: int = column(sa.Integer, key=True)
     url_id: int = column(sa.BigInteger, key=True)
-    due_at: datetime = column(Moment)
-    awaited_origin: str | None = optional_text()  # whose robots.txt it waits for
+    due_at: datetime = column(Timestamp)
+    awaited_origin: str | None = optional_text()  # the origin whose robots.txt it is waiting for
 
 
 class RedirectRoot(Table, table=True):
-    """A folder that joined a crawl's scope because a seed redirects to it."""
+    """A folder that was added to a crawl's scope because a start URL redirects to it."""
 
     __tablename__ = "redirect_roots"
 
@@ -88,7 +88,7 @@ class RedirectRoot(Table, table=True):
 
 
 class OutsideUrls(Table, table=True):
-    """Some URLs of one place that were not a crawl's pages when its scope last widened. See `frontier.state.scope`."""
+    """An index of out-of-scope URLs by location, used when the scope widens. See `frontier.state.scope`."""
 
     __tablename__ = "outside_urls"
 
@@ -106,11 +106,11 @@ class Lease(Table, table=True):
     url_ids: list[int] = column(ARRAY(sa.BigInteger))
     is_probe: bool = column(sa.Boolean)
     claimed: bool = column(sa.Boolean, default="false")
-    expires_at: datetime = column(Moment)
+    expires_at: datetime = column(Timestamp)
 
 
 class Trap(Table, table=True):
-    """How much of its allowance a suspect URL pattern has used."""
+    """How much of its URL allowance a suspected trap pattern has used."""
 
     __tablename__ = "traps"
 
@@ -127,7 +127,7 @@ class Fingerprint(Table, table=True):
 
 
 class OutboxEntry(Table, table=True):
-    """Something to do after a commit. It is written in that transaction, and deleted once it is done."""
+    """Work to do after a commit. It is written in that transaction, and deleted once it is done."""
 
     __tablename__ = "outbox"
     __table_args__ = (sa.Index("outbox_by_kind", "kind", "due_at"),)
@@ -137,4 +137,4 @@ class OutboxEntry(Table, table=True):
     kind: str = column(sa.Text)
     page_ids: list[int] | None = column(ARRAY(sa.BigInteger), null=True)
     attempts: int = column(sa.Integer, default="0")
-    due_at: datetime = column(Moment, default="now()")
+    due_at: datetime = column(Timestamp, default="now()")

@@ -1,4 +1,4 @@
-"""URLs and what was read from them. They have no foreign keys: checking one costs as much as the row."""
+"""Tables for URLs and their content. Most have no foreign keys, because checking one costs as much as the insert."""
 
 from datetime import datetime
 from typing import Any
@@ -6,11 +6,11 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import ARRAY, JSONB
 
-from .columns import Moment, Table, column, crawl_reference, identity, optional_text
+from .columns import Table, Timestamp, column, crawl_reference, identity, optional_text
 
 
 class Url(Table, table=True):
-    """Every URL that a crawl has seen. One with no state is out of scope, or only referred to."""
+    """A URL that a crawl has seen. Its state is null if it is out of scope or only referenced, as an asset is."""
 
     __tablename__ = "urls"
     __table_args__ = (
@@ -21,25 +21,25 @@ class Url(Table, table=True):
 
     id: int = identity()
     crawl_id: int = column(sa.BigInteger)
-    crawl_domain_id: int | None = column(sa.BigInteger, null=True)  # its CrawlDomain
+    crawl_domain_id: int | None = column(sa.BigInteger, null=True)
     found_on: int | None = column(sa.BigInteger, null=True)  # the URL with the best link to it
     redirect_to_id: int | None = column(sa.BigInteger, null=True)
-    fetched_at: datetime | None = column(Moment, null=True)
+    fetched_at: datetime | None = column(Timestamp, null=True)
     size: int | None = column(sa.BigInteger, null=True)
     seconds: float | None = column(sa.REAL, null=True)
     depth: int = column(sa.Integer)  # or ROBOTS_DEPTH, or UNREACHED_DEPTH
     attempts: int = column(sa.Integer)
-    rate_limits: int = column(sa.Integer)  # the tries that got 429 or 503
-    faults: int = column(sa.SmallInteger)  # the tries that met another temporary fault
-    redeliveries: int = column(sa.SmallInteger, default="0")  # leases in a row that expired before it was stored
+    rate_limits: int = column(sa.Integer)  # attempts that returned 429 or 503
+    faults: int = column(sa.SmallInteger)  # attempts that had any other temporary error
+    redeliveries: int = column(sa.SmallInteger, default="0")  # consecutive leases that expired before it was stored
     status: int | None = column(sa.SmallInteger, null=True)
     link_type: int = column(sa.SmallInteger)  # a LinkType
     seed: int = column(sa.SmallInteger)  # a Seed
-    hops: int = column(sa.SmallInteger)  # with growth, sequence and suspicion: its Lineage, for the trap guard
+    hops: int = column(sa.SmallInteger)  # This, growth, sequence and suspicion form its Lineage, for trap detection.
     growth: int = column(sa.SmallInteger)
     sequence: int = column(sa.Integer)
-    is_link_check: bool = column(sa.Boolean)  # an outside link or an asset, asked for without its body
-    is_action: bool = column(sa.Boolean, default="false")  # a link to it has data-method or the like
+    is_link_check: bool = column(sa.Boolean)  # an external link or an asset, requested without its body
+    is_action: bool = column(sa.Boolean, default="false")  # A link to it has an attribute such as data-method.
     role: str = column(sa.Text)  # page, robots or sitemap
     state: str | None = optional_text()
     url: str = column(sa.Text)
@@ -47,13 +47,15 @@ class Url(Table, table=True):
     detail: str | None = optional_text()
     content_type: str | None = optional_text()
     redirect_to: str | None = optional_text()
-    robots_next_url: str | None = optional_text()  # where a robots.txt that redirects is asked for next
-    suspicion: str | None = optional_text()
+    robots_next_url: str | None = optional_text()  # the next URL to request for a robots.txt that redirects
+    suspicion: str | None = optional_text()  # the trap pattern that it appears to belong to
     directives: list[str] | None = column(ARRAY(sa.Text), null=True)
     traits: int | None = column(sa.SmallInteger, null=True)  # the sum of its response's `Trait`s
-    index_block: str | None = optional_text()  # what bars Google: noindex, unavailable_after, refresh or canonical
-    validator: str | None = optional_text()  # only a file has one: its ETag or Last-Modified, or empty
-    certificate_ends: datetime | None = column(Moment, null=True)  # on the URLs that opened a TLS connection
+    index_block: str | None = (
+        optional_text()
+    )  # what prevents indexing: noindex, unavailable_after, refresh or canonical
+    validator: str | None = optional_text()  # for files only: the ETag or Last-Modified value, or an empty string
+    certificate_ends: datetime | None = column(Timestamp, null=True)  # on the URLs that opened a TLS connection
 
 
 class Document(Table, table=True):
@@ -93,7 +95,7 @@ class Document(Table, table=True):
 
 
 class Text(Table, table=True):
-    """Each distinct text once, whichever crawls hold it."""
+    """A page's text. Each distinct text is stored once and shared by all crawls."""
 
     __tablename__ = "texts"
 
@@ -102,7 +104,7 @@ class Text(Table, table=True):
 
 
 class PageLinks(Table, table=True):
-    """A page's links as parallel arrays: a sixth of the space that a row for each link takes."""
+    """A page's links as parallel arrays, which take a sixth of the space of one row per link."""
 
     __tablename__ = "page_links"
 
@@ -112,7 +114,7 @@ class PageLinks(Table, table=True):
     anchors: list[str | None] | None = column(ARRAY(sa.Text), null=True)  # null with --no-links
     rels: list[str | None] | None = column(ARRAY(sa.Text), null=True)
     fragments: list[str | None] | None = column(ARRAY(sa.Text), null=True)
-    placements: str | None = optional_text()  # a letter for each link, which `link_placement` names
+    placements: str | None = optional_text()  # one letter per link, decoded by the SQL function `link_placement`
 
 
 class SitemapEntry(Table, table=True):
@@ -126,13 +128,13 @@ class SitemapEntry(Table, table=True):
 
 
 class Try(Table, table=True):
-    """Every try of a URL, unless its first was also its last: that one is on the URL's own row."""
+    """One attempt to fetch a URL. A URL that needed only one attempt has no rows here."""
 
     __tablename__ = "tries"
 
     url_id: int = column(sa.BigInteger, key=True)
     attempt: int = column(sa.Integer, key=True)
-    at: datetime = column(Moment)
+    at: datetime = column(Timestamp)
     seconds: float = column(sa.REAL)
     status: int | None = column(sa.SmallInteger, null=True)
     reason: str | None = optional_text()
@@ -153,7 +155,7 @@ class Response(Table, table=True):
 
 
 class Body(Table, table=True):
-    """Each distinct body once, compressed with zstd."""
+    """A response body, compressed with zstd. Each distinct body is stored once."""
 
     __tablename__ = "bodies"
 
@@ -162,7 +164,7 @@ class Body(Table, table=True):
 
 
 class ReleasedContent(Table, table=True):
-    """A text or body that has lost a user, and is to be deleted if it has no other."""
+    """A text or body that a page no longer references. It is deleted later unless another page still does."""
 
     __tablename__ = "released_content"
 

@@ -1,1 +1,1 @@
-"""The fetch stage: dispatcher, downloader and domain slots."""
+"""The fetch stage: leases due URLs, and downloads them within each domain's rate limit."""

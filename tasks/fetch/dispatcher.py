@@ -1,4 +1,4 @@
-"""Leases due URLs and starts their chains. Each fetch process dispatches as much as it has room for."""
+"""Leases due URLs and starts their task chains. Each fetch process leases only as much as it has capacity for."""
 
 import math
 import threading
@@ -14,7 +14,8 @@ from crawlyard.frontier.leases import Lease, lease_urls
 from crawlyard.models.database import WAKE_CHANNEL, Connection, connect, is_behind_pooler, transaction
 from crawlyard.tasks.worker.heartbeat import Heartbeat
 
-from .downloader import Demand, Downloader
+from .downloader import Downloader
+from .owned_domains import Demand
 from .slots import threads_needed, urls_to_lease
 
 MAX_NEW_DOMAINS = 200
@@ -25,10 +26,10 @@ SAVE_SECONDS = 1
 
 
 class Dispatcher:
-    """Keeps the downloader's domains supplied with URLs, and offers domains that have no owner to all workers."""
+    """Supplies this process's domains with URLs, and offers unowned domains to all workers."""
 
     def __init__(self, downloader: Downloader, heartbeat: Heartbeat, start_chain: Callable[[Lease, str], None]) -> None:
-        self.ownership = threading.Lock()  # so that a domain is not freed while it is being claimed
+        self.ownership = threading.Lock()  # prevents a domain from being released while it is being claimed
         self.is_stopped = False
         self._downloader, self._heartbeat, self._start_chain = downloader, heartbeat, start_chain
         self._wake = downloader.running_low
@@ -36,10 +37,10 @@ class Dispatcher:
         self._unsaved = Snapshot()
         self._saved_at = 0.0
         self._may_own_domains = False
-        self._turn = 0
+        self._first_crawl = 0
 
     def listen(self) -> None:
-        """Wakes the dispatcher whenever a transaction has queued URLs. It returns only if the connection breaks."""
+        """Wakes the dispatcher whenever a transaction queues URLs. Runs until the connection is lost."""
         with connect() as db:
             if not is_behind_pooler(db):
                 db.autocommit = True
@@ -47,13 +48,13 @@ class Dispatcher:
                 self._wake.set()
                 for _ in db.notifies():
                     self._wake.set()
-        while True:  # LISTEN would stay on a connection that the pooler hands to others
+        while True:  # Behind a pooler, LISTEN would stay on a connection that other clients use, so poll instead.
             self._wake.set()
             time.sleep(POOLER_POLL_SECONDS)
 
     def step(self) -> None:
-        """Waits for work, dispatches once, and saves the domains' state if that is due."""
-        is_busy = self._configs or self._downloader.slot_count
+        """Waits for work, dispatches once, and periodically saves the state of the domains."""
+        is_busy = self._configs or self._downloader.domains.slots
         self._wake.wait(POLL_SECONDS if is_busy else IDLE_POLL_SECONDS)
         self._wake.clear()
         if self.is_stopped:
@@ -63,14 +64,15 @@ class Dispatcher:
         finally:
             if time.monotonic() - self._saved_at > SAVE_SECONDS:
                 self._close_idle_domains()
-        time.sleep(min(0.2, 0.002 * self._downloader.slot_count))  # many domains are cheaper served together
+        # With many domains, it is cheaper to let work accumulate and lease it together.
+        time.sleep(min(0.2, 0.002 * len(self._downloader.domains.slots)))
 
     def dispatch(self) -> None:
-        """Leases what is due and wanted, and starts a chain for each lease."""
+        """Leases the due URLs that this process can take, and starts a chain for each lease."""
         with transaction(by_index=True) as db:
             self._configs = running_configs(db)
             self._downloader.update_crawls(self._configs)
-            if not self._configs or self._heartbeat.is_short_of_disk or not self._heartbeat.is_current:
+            if not self._configs or self._heartbeat.is_low_on_disk or not self._heartbeat.is_current:
                 return
             self._may_own_domains = True
             backlog = batches.backlog()
@@ -78,63 +80,66 @@ class Dispatcher:
             leases = self._lease_for(db, configs) if configs else []
         for lease in leases:
             for domain in lease.domains:
-                self._downloader.expect_lease(domain)
+                self._downloader.domains.expect_lease(domain)
             self._start_chain(lease, self._configs[lease.crawl_id].name)
 
     def _lease_for(self, db: Connection, configs: list[CrawlConfig]) -> list[Lease]:
-        """Leases for each crawl: first for the domains that are ours, then for new ones. Crawls take turns at those."""
+        """Leases each crawl's URLs for owned domains and then for new ones. The crawls take turns going first."""
         crawl_ids = [config.crawl_id for config in configs]
-        demand = self._downloader.demand(set(crawl_ids))
-        due = domains.due_among(db, demand.domain_ids, crawl_ids, demand.full_site_ids) if demand.domain_ids else []
+        demand = self._downloader.domains.demand(set(crawl_ids))
+        busy_crawl_ids = self._downloader.downloads.crawl_ids()
+        due = domains.lock_due(db, demand.domain_ids, crawl_ids, demand.full_crawl_domain_ids)
         may_offer = not queues.depths()["fetch"]
-        self._turn = (self._turn + 1) % len(configs)
+        self._first_crawl = (self._first_crawl + 1) % len(configs)
         leases = []
-        for config in configs[self._turn :] + configs[: self._turn]:
-            room, batch_urls = self._downloader.room_for(config.crawl_id)
-            own = [domain for domain in due if domain.crawl_id == config.crawl_id][: max(room, 0)]
-            for domain in own:
-                self._downloader.size_lease(domain, config)
-            room -= _share_out(own, room, batch_urls)
-            leases += lease_urls(db, own, max_urls=batch_urls, is_offer=False)
-            if may_offer and room > 0:
-                new = self._ownerless_due_domains(db, demand, config, room)
-                _share_out(new, room, batch_urls)
+        for config in configs[self._first_crawl :] + configs[: self._first_crawl]:
+            capacity, batch_urls = self._downloader.downloads.capacity(config.crawl_id)
+            owned = [domain for domain in due if domain.crawl_id == config.crawl_id][: max(capacity, 0)]
+            for domain in owned:
+                self._downloader.domains.size_lease(domain, config)
+            capacity -= _allocate(owned, capacity, batch_urls)
+            leases += lease_urls(db, owned, max_urls=batch_urls, is_offer=False)
+            if may_offer and capacity > 0:
+                new = _pick_new_domains(db, demand, config, capacity, is_busy=config.crawl_id in busy_crawl_ids)
+                _allocate(new, capacity, batch_urls)
                 leases += lease_urls(db, new, max_urls=batch_urls, is_offer=True)
         return leases
 
-    def _ownerless_due_domains(self, db: Connection, demand: Demand, config: CrawlConfig, most: int) -> list[DueDomain]:
-        """Picks new domains for the spare threads. A crawl with no work here gets one even if there are none."""
-        options = config.options
-        threads_each = threads_needed(options.delay, options.connections)
-        at_least = 0 if config.crawl_id in demand.busy_crawl_ids else 1
-        limit = min(max(math.ceil(demand.spare_threads / threads_each), at_least), MAX_NEW_DOMAINS, most)
-        due = domains.offer_ownerless(db, config.crawl_id, limit) if limit else []
-        for domain in due:
-            usual = urls_to_lease(max(options.delay, domain.crawl_delay), options.connections)
-            domain.wanted = PROBES_PER_ROUND if domain.is_probing else usual
-        demand.spare_threads -= threads_each * len(due)
-        return due
-
     def _close_idle_domains(self) -> None:
-        if self._may_own_domains or self._downloader.slot_count or self._unsaved.crawl_domains:
+        if self._may_own_domains or self._downloader.domains.slots or self._unsaved.crawl_domains:
             with self.ownership:
-                self.save_state(self._downloader.close_idle(set(self._configs)))
+                self.save_state(self._downloader.domains.close_idle(set(self._configs)))
 
     def save_state(self, state: Snapshot) -> None:
-        """Saves how the domains are answering, and frees those not kept. What cannot be saved now is kept for later."""
-        self._unsaved = self._unsaved.followed_by(state)
+        """Saves the domains' state and releases the closed ones. Rows that are locked are saved on a later call."""
+        self._unsaved = self._unsaved.merged_with(state)
         with transaction(by_index=True) as db:
             unsaved = domains.save(db, self._heartbeat.worker_id, self._unsaved)
         self._unsaved, self._saved_at, self._may_own_domains = unsaved, time.monotonic(), bool(unsaved.kept_domain_ids)
 
 
+def _pick_new_domains(
+    db: Connection, demand: Demand, config: CrawlConfig, capacity: int, *, is_busy: bool
+) -> list[DueDomain]:
+    """Picks unowned domains for the spare threads. A crawl with no work in this process gets at least one."""
+    options = config.options
+    threads_each = threads_needed(options.delay, options.connections)
+    limit = min(max(math.ceil(demand.spare_threads / threads_each), 0 if is_busy else 1), MAX_NEW_DOMAINS, capacity)
+    due = domains.offer_unowned(db, config.crawl_id, limit) if limit else []
+    for domain in due:
+        lease_size = urls_to_lease(max(options.delay, domain.crawl_delay), options.connections)
+        domain.wanted = PROBES_PER_ROUND if domain.is_probing else lease_size
+    demand.spare_threads -= threads_each * len(due)
+    return due
+
+
 def _may_fetch(crawl_id: int, backlog: Backlog) -> bool:
-    """Tells whether the later stages are keeping up with this crawl. Other crawls' backlogs do not count."""
+    """Checks whether the later stages are keeping up with this crawl. The backlogs of other crawls are ignored."""
     return backlog.count(crawl_id) < MAX_BACKLOG and backlog.has_room(crawl_id, "fetched", LEAST_ROOM)
 
 
-def _share_out(due: list[DueDomain], room: int, batch_urls: int) -> int:
-    """Lowers what the domains want to one batch each, and to `room` URLs in all. Returns the total."""
+def _allocate(due: list[DueDomain], capacity: int, batch_urls: int) -> int:
+    """Limits each domain to one batch and to an equal share of `capacity`. Returns the total number of URLs."""
     for domain in due:
-        domain.wanted = min(domain.wanted, batch_urls, max(room // len(due), 1))
+        domain.wanted = min(domain.wanted, batch_urls, max(capacity // len(due), 1))
     return sum(domain.wanted for domain in due)

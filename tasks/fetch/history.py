@@ -1,55 +1,61 @@
-"""Looks up what is stored about a URL, when a login prompt has come in its place."""
+"""Looks up what is stored about a URL that returned a login prompt, to help decide whether the login was lost."""
+
+from functools import lru_cache
 
 from crawlyard.crawling.login.prompt_session import PageHistory
 from crawlyard.crawling.login.prompts import KnownPage
 from crawlyard.crawling.policy.patterns import TimeBudget
-from crawlyard.crawling.policy.robots import Robots, parse_robots
+from crawlyard.crawling.policy.robots import parse_robots
 from crawlyard.crawling.policy.urls import origin_of
 from crawlyard.crawling.records import Job
 from crawlyard.frontier.config import CrawlConfig
-from crawlyard.frontier.domains import stored_rules
+from crawlyard.frontier.domains import stored_robots_text
 from crawlyard.models.database import transaction, value
 from crawlyard.models.urls import Seed
 from crawlyard.tasks.outages import retry_on_outage
 
 _NEIGHBORS = 2  # in each direction
+_parse_robots = lru_cache(maxsize=16)(parse_robots)
 
-# Whether the document d of the URL u has a password field. Crawls from before `is_reusable` did not record it.
+# Whether the document `d` of the URL `u` has a password field. It is null for crawls that did not record this.
 _HAS_PASSWORD_FIELD = "(SELECT d.facts ? 'has_password_field' FROM crawls WHERE id = u.crawl_id AND is_reusable)"
 _KNOWN_PAGE = f"u.url, coalesce(d.title, ''), d.h1, {_HAS_PASSWORD_FIELD}"
 
 _EARLIER_COPY = f"""
     SELECT c.page_id, coalesce(d.title, c.kept_copy ->> 'title', ''), coalesce(d.h1, c.kept_copy ->> 'h1'),
            {_HAS_PASSWORD_FIELD}
-    FROM corpora s JOIN corpus_pages c ON c.key = url_key(s.id, 'page', %s)
+    FROM corpora JOIN corpus_pages c ON c.key = url_key(corpora.id, 'page', %s)
     LEFT JOIN urls u ON u.id = c.page_id LEFT JOIN documents d ON d.url_id = c.page_id
-    WHERE s.name = %s AND c.gone_because IS NULL"""
+    WHERE corpora.name = %s AND c.gone_because IS NULL"""
 
-# The nearest pages on the way from a seed to a URL.
+# The pages closest to a URL on its click path from a start URL.
 _PAGES_BEFORE = f"""
-    WITH RECURSIVE way(id, steps) AS (
+    WITH RECURSIVE click_path(id, steps) AS (
         SELECT found_on, 1 FROM urls WHERE id = %s
-        UNION ALL SELECT found_on, steps + 1 FROM way JOIN urls USING (id) WHERE steps < 10)
-    SELECT {_KNOWN_PAGE} FROM way JOIN urls u USING (id) JOIN documents d ON url_id = id
+        UNION ALL SELECT found_on, steps + 1 FROM click_path JOIN urls USING (id) WHERE steps < 10)
+    SELECT {_KNOWN_PAGE} FROM click_path JOIN urls u USING (id) JOIN documents d ON url_id = id
     ORDER BY steps LIMIT {_NEIGHBORS}"""
 
-# Pages that were first found on this one. Unlike those in its menus, they are likely to need the same login.
+# The pages that were first found on this one. Unlike the pages in its menus, they probably need the same login.
 _PAGES_AFTER = f"""
     SELECT {_KNOWN_PAGE} FROM page_links l JOIN urls u ON u.id = ANY(l.targets) AND u.found_on = l.url_id
     JOIN documents d ON d.url_id = u.id WHERE l.url_id = %s ORDER BY u.id LIMIT {_NEIGHBORS}"""
-
 
 _REDIRECTED_LAST_TIME = """
     SELECT status BETWEEN 300 AND 399 FROM urls WHERE url_key(crawl_id, role, url)
         = url_key((SELECT max(id) FROM crawls WHERE name = %s AND state = 'finished'), 'page', %s)"""
 
 
+def read_robots_text(crawl_id: int, origin: str) -> str | None:
+    with transaction(by_index=True) as db:
+        return stored_robots_text(db, crawl_id, origin)
+
+
 class StoredHistory:
-    """Answers a `PromptSession` from the database. Few responses need it, so nothing is read in advance."""
+    """Looks up pages for a `PromptSession`. Few responses need this, so nothing is loaded in advance."""
 
     def __init__(self, config: CrawlConfig) -> None:
         self._config = config
-        self._robots: dict[str, Robots] = {}
 
     def of(self, job: Job) -> PageHistory:
         return retry_on_outage(lambda: self._read(job))
@@ -78,12 +84,5 @@ class StoredHistory:
             return False
         if config.options.ignore_robots:
             return True
-        robots = retry_on_outage(lambda: self._robots_of(origin_of(url)))
-        return robots is not None and robots.allows(url)
-
-    def _robots_of(self, origin: str) -> Robots | None:
-        if origin not in self._robots:
-            with transaction(by_index=True) as db:
-                if (text := stored_rules(db, self._config.crawl_id, origin)) is not None:
-                    self._robots[origin] = parse_robots(text, self._config.options.user_agent)
-        return self._robots.get(origin)
+        text = retry_on_outage(lambda: read_robots_text(config.crawl_id, origin_of(url)))
+        return text is not None and _parse_robots(text, config.options.user_agent).allows(url)

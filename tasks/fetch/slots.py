@@ -1,4 +1,4 @@
-"""A domain slot spaces all requests to one domain. Each crawl of the domain has a queue in it. Times are monotonic."""
+"""Domain slots, which rate-limit the requests to one domain and hold a queue for each crawl. Times are monotonic."""
 
 import math
 import threading
@@ -31,19 +31,19 @@ from crawlyard.frontier.domains import ClaimedDomain, CrawlDomainState, DomainSt
 from crawlyard.runtime.encryption import encrypt, has_key
 
 from .history import StoredHistory
-from .turns import distributed_rate_limit
+from .rate_limit import distributed_rate_limit
 
-LEASED_SECONDS = 3  # how much work a queue is given at a time
+LEASED_SECONDS = 3  # how many seconds of requests a lease holds for one queue
 MAX_LEASED_URLS = 256
 ASSUMED_LATENCY = 0.25
 HANGING_SECONDS = 2
-LONGEST_WAIT = 5  # beyond this, URLs wait in the frontier
-# A password that comes with an added URL is for that origin alone, so the other origins keep their cookies.
+MAX_WAIT_SECONDS = 5  # URLs that would wait longer than this return to the frontier.
+# The password of an added URL applies only to its own origin, so the other origins keep their cookies.
 _LOGIN_IDENTITY = [name for name in IDENTITY if name != "url_passwords"]
 
 
 def urls_to_lease(delay: float, connections: int, latency: float = ASSUMED_LATENCY) -> int:
-    """Returns how many URLs a domain can be asked for in LEASED_SECONDS."""
+    """Returns how many URLs can be requested from a domain in LEASED_SECONDS."""
     return min(math.ceil(LEASED_SECONDS / max(delay, latency / connections, 1e-6)), MAX_LEASED_URLS)
 
 
@@ -64,11 +64,11 @@ class CrawlQueue:
         self.in_flight = 0
         self.active_at = now
         self.expects_lease_until = 0.0
-        self.low_water = 0  # it wants more when this few jobs are left
+        self.low_water = 0  # The queue asks for more URLs when this many jobs are left.
         self._saved = self._summary()
 
     def _connect(self, cookies: Cookies, *, with_cookie_file: bool) -> None:
-        """Makes the client, and for a seed's domain the login session, from the present config."""
+        """Creates the HTTP client from the current config and, if the domain has a login, its session."""
         config, options = self.config, self.config.options
         self.client = Client(options, cookies, config.credentials)
         self._session = self._new_session()
@@ -85,7 +85,7 @@ class CrawlQueue:
         return PromptSession(*common, StoredHistory(config))
 
     def fetch(self, job: Job, *, may_be_stale: bool, next_turn: NextTurn) -> Result:
-        """Fetches a job's URL, behind the login if there is one."""
+        """Fetches a job's URL, through the login session if there is one."""
         if self._session and job.role != "robots":
             retry_round = self.config.retry_round
             result = self._session.fetch(job, may_be_stale=may_be_stale, next_turn=next_turn)
@@ -94,7 +94,7 @@ class CrawlQueue:
             result = self.client.fetch(job, may_be_stale=may_be_stale, turn=next_turn())
         if self.config.options.render and result.has_cookies:
             cookies = self.client.cookies.saved()
-            # Without a key, `encrypt_cookies` would make them unreadable to the render process.
+            # Without a key, the cookies are passed unencrypted so that the render process can still read them.
             result.cookies = encrypt(cookies) if has_key() else cookies
         return result
 
@@ -107,14 +107,14 @@ class CrawlQueue:
         return not self.jobs and not self.in_flight and self.expects_lease_until < now
 
     def update_config(self, config: CrawlConfig) -> bool:
-        """Takes a newer config. Returns whether the options or the scope have changed."""
+        """Applies a config if it is newer. Returns whether the options or the scope changed."""
         old = self.config
         if (config.version, config.retry_round) <= (old.version, old.retry_round):
             return False
         self.config = config
         if config.retry_round > old.retry_round:
             self.breaker = CircuitBreaker()
-        if config.credentials != old.credentials:  # they include the options
+        if config.credentials != old.credentials:  # This also compares the options.
             is_same_user = all(getattr(config.options, name) == getattr(old.options, name) for name in _LOGIN_IDENTITY)
             self._connect(self.client.cookies if is_same_user else Cookies([]), with_cookie_file=not is_same_user)
         return config.version > old.version
@@ -132,11 +132,11 @@ class CrawlQueue:
 
 
 class DomainSlot:
-    """Decides when a domain may get its next request, and whose it is. The crawls take turns."""
+    """Decides when a domain may receive its next request, and from which crawl. The crawls take turns."""
 
     def __init__(self, domain: ClaimedDomain, now: float) -> None:
         self.domain_id, self._name = domain.domain_id, domain.name
-        self._is_rendered = False  # then render processes send requests too
+        self._is_rendered = False  # If so, render processes also send requests to the domain.
         self.throttle = Throttle(
             last_sent=now + min(domain.last_request, 0),
             paused_until=now + domain.paused_for,
@@ -144,17 +144,17 @@ class DomainSlot:
             latency=domain.latency,
             rate_limits_in_a_row=domain.rate_limits,
         )
-        self._not_before = now + domain.next_request  # as the last owner left it
-        self.queues: dict[int, CrawlQueue] = {}  # by crawl, in the order of their turns
+        self._not_before = now + domain.next_request  # saved by the previous owner
+        self.queues: dict[int, CrawlQueue] = {}  # by crawl id, in round-robin order
         self.in_flight = 0
         self.delay, self.allowed_connections = 0.0, 1
-        self.scheduled_at: float | None = None  # its place in the downloader's heap
+        self.scheduled_at: float | None = None  # its position in the schedule of `RequestThreads`
         self.has_changed = False  # since its state was last saved
-        self._last_answered = now
+        self._last_response_at = now
         self._writing, self._last_written = threading.Lock(), self.throttle.last_sent
 
     def update_limits(self) -> None:
-        """Takes the delay and the connection limit from the strictest crawl."""
+        """Applies the delay and the connection limit of the strictest crawl."""
         if self.queues:
             self._is_rendered = any(queue.config.options.render for queue in self.queues.values())
             self.delay = max(queue.delay for queue in self.queues.values())
@@ -162,7 +162,7 @@ class DomainSlot:
 
     @property
     def gap(self) -> float:
-        """The least time between two requests."""
+        """The minimum time between two requests."""
         return max(self.delay, self.throttle.learnt_delay)
 
     @property
@@ -170,11 +170,11 @@ class DomainSlot:
         return max(self.throttle.next_send(self.delay), self._not_before)
 
     def ready_at(self, now: float, *, threads_are_scarce: bool = False) -> float | None:
-        """Returns when the next request may go out, or None if there is none or another must end first."""
+        """Returns when the next request may be sent, or None if there is none or another must finish first."""
         if self.in_flight >= self.throttle.connections(self.allowed_connections):
             return None
-        if threads_are_scarce and self.in_flight and now - self._last_answered > HANGING_SECONDS:
-            return None  # a domain that hangs must not take the threads that healthy ones need
+        if threads_are_scarce and self.in_flight and now - self._last_response_at > HANGING_SECONDS:
+            return None  # A domain that hangs must not take the threads that healthy domains need.
         holds = [queue.breaker.held_until for queue in self.queues.values() if queue.jobs]
         return max(self.next_send, min(holds)) if holds else None
 
@@ -183,7 +183,7 @@ class DomainSlot:
         queue = next(queue for queue in self.queues.values() if queue.jobs and queue.breaker.held_until <= now)
         self.queues[queue.config.crawl_id] = self.queues.pop(queue.config.crawl_id)
         if not self.in_flight:
-            self._last_answered = now
+            self._last_response_at = now
         self.in_flight += 1
         queue.in_flight += 1
         self.throttle.last_sent = now
@@ -191,9 +191,9 @@ class DomainSlot:
 
     @contextmanager
     def turn(self) -> Iterator[float]:
-        """Waits out the gap, and is held while a request is written. Yields how long it waited.
+        """Waits for the gap to pass, and holds a lock while a request is written. Yields the time it waited.
 
-        Connecting takes time that the next request will not need, so the gap is enforced again here.
+        The gap is enforced again here because a request that had to connect first is written later than scheduled.
         """
         started = time.monotonic()
         with self._writing:
@@ -211,16 +211,16 @@ class DomainSlot:
     def end_request(self, queue: CrawlQueue, now: float) -> None:
         self.in_flight -= 1
         queue.in_flight -= 1
-        self._last_answered = queue.active_at = now
+        self._last_response_at = queue.active_at = now
         self.has_changed = True
 
     def record_result(self, queue: CrawlQueue, result: Result, now: float) -> None:
         """Passes a result to the throttle and to the crawl's circuit breaker."""
-        if result.fault is Fault.LOGIN_FAILED:  # its URL was not requested
+        if result.fault is Fault.LOGIN_FAILED:  # The URL was never requested.
             return
         options, throttle, response_class = queue.config.options, self.throttle, classify(result)
         if response_class is ResponseClass.RATE_LIMITED:
-            is_news = throttle.note_rate_limit(
+            is_new_limit = throttle.note_rate_limit(
                 sent=now - result.seconds,
                 now=now,
                 retry_after=retry_after_seconds(result, time.time()),
@@ -229,7 +229,7 @@ class DomainSlot:
                 is_retry=result.job.is_retry,
             )
             result.domain_is_serving = domain_is_serving(result.job, throttle.rate_limits_in_a_row, options.max_retries)
-            if not is_news:
+            if not is_new_limit:
                 return
         else:
             throttle.note_latency(result.seconds)
@@ -248,15 +248,15 @@ class DomainSlot:
         )
 
     def is_hanging(self, now: float) -> bool:
-        """Tells whether requests are in flight, and none has been answered for a while."""
-        return bool(self.in_flight) and now - self._last_answered > LONGEST_WAIT
+        """Checks whether requests are in flight and none has completed for a while."""
+        return bool(self.in_flight) and now - self._last_response_at > MAX_WAIT_SECONDS
 
     def can_send_soon(self, now: float) -> bool:
         is_stuck = self.is_hanging(now) and self.in_flight >= self.throttle.connections(self.allowed_connections)
-        return self.next_send <= now + LONGEST_WAIT and not is_stuck
+        return self.next_send <= now + MAX_WAIT_SECONDS and not is_stuck
 
     def wants_more(self, queue: CrawlQueue, now: float) -> bool:
-        """Tells whether the queue is running low, and could send more URLs soon."""
+        """Checks whether the queue is running low and could send more requests soon."""
         if queue.expects_lease_until > now or max(self.next_send, queue.breaker.held_until) > now + LEASED_SECONDS:
             return False
         if queue.breaker.is_probing:
@@ -265,13 +265,13 @@ class DomainSlot:
 
     @property
     def busy_threads(self) -> float:
-        """How many threads it keeps busy."""
+        """The number of threads that this domain keeps busy."""
         if not any(queue.jobs for queue in self.queues.values()):
             return self.in_flight
         return max(self.in_flight, threads_needed(self.gap, self.allowed_connections, self.throttle.latency))
 
     def limited_by(self, now: float) -> str:
-        """Names what sets the rate of requests, in one word, for `status`."""
+        """Returns the code for what limits the request rate, which `crawlyard status` reports."""
         throttle = self.throttle
         if any(queue.breaker.is_probing for queue in self.queues.values()):
             return "probing"

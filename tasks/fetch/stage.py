@@ -1,4 +1,4 @@
-"""The fetch stage: claims a lease, downloads its URLs, and puts the results into Redis as a batch."""
+"""The fetch stage: claims a lease, downloads its URLs, and writes the results to Redis as a batch."""
 
 import time
 from collections.abc import Callable
@@ -21,7 +21,7 @@ from .downloads import Download
 
 class Fetched(NamedTuple):
     batch: BatchRef | None
-    still_in_flight: Label | None  # for the fetch task that is to wait for the slow answers
+    still_in_flight: Label | None  # the arguments of a follow-up fetch task, which waits for the slow responses
 
 
 class FetchStage:
@@ -32,10 +32,11 @@ class FetchStage:
         self._heartbeat = heartbeat
         self._downloader = Downloader(threads, self._may_send)
         self._dispatcher = Dispatcher(self._downloader, heartbeat, start_chain)
-        heartbeat.more_leases, heartbeat.on_expiry = self._downloader.waiting_lease_ids, self._downloader.abandon
+        heartbeat.waiting_leases = self._downloader.downloads.waiting_lease_ids
+        heartbeat.on_expiry = self._downloader.abandon
 
     def _may_send(self) -> bool:
-        return self._heartbeat.is_current and not self._dispatcher.is_stopped
+        return self._heartbeat.is_current and not self.is_stopping
 
     def start(self) -> None:
         keep_running("listen", self._dispatcher.listen)
@@ -43,33 +44,35 @@ class FetchStage:
 
     @property
     def is_full(self) -> bool:
-        return self._downloader.is_full
+        return self._downloader.domains.is_full
+
+    @property
+    def is_stopping(self) -> bool:
+        return self._dispatcher.is_stopped
 
     def fetch(self, label: Label) -> Fetched:
-        """Downloads a lease's URLs, or waits for those that an earlier task of the lease left in flight."""
-        download = self._downloader.resume(label["lease"]) or retry_on_outage(lambda: self._claim(label["lease"]))
+        """Downloads a lease's URLs, or waits for the requests that an earlier task left in flight."""
+        lease_id = label["lease"]
+        download = self._downloader.downloads.resume(lease_id) or retry_on_outage(lambda: self._claim(lease_id))
         if not download:
             return Fetched(None, None)
-        with self._heartbeat.holding(download.lease_id, download.config.options.timeout + TASK_SECONDS):
+        with self._heartbeat.holding(lease_id, download.config.options.timeout + TASK_SECONDS):
             results, slow_jobs = self._downloader.wait_for_batch(download)
-            ref = self._hand_on(label, download, results)
-        if not slow_jobs:
-            return Fetched(ref, None)
-        return Fetched(
-            ref, {**label, "urls": len(slow_jobs), "host": name_hosts(host_of(job.url) for job in slow_jobs)}
-        )
+            ref = self._write_batch(label, download, results)
+        hosts = name_hosts(host_of(job.url) for job in slow_jobs)
+        return Fetched(ref, {**label, "urls": len(slow_jobs), "host": hosts} if slow_jobs else None)
 
     def _claim(self, lease_id: int) -> Download | None:
         with self._dispatcher.ownership:
-            if self._dispatcher.is_stopped:
+            if self.is_stopping:
                 return None
             with transaction(by_index=True) as db:
                 lease = leases.claim(db, lease_id, self.worker_id, settings().lease_seconds)
             return self._downloader.add(lease) if lease else None
 
-    def _hand_on(self, label: Label, download: Download, results: list[Result]) -> BatchRef | None:
-        """Puts results into Redis. When stopping, the untried go straight back, to wait for no other worker."""
-        if self._dispatcher.is_stopped:
+    def _write_batch(self, label: Label, download: Download, results: list[Result]) -> BatchRef | None:
+        """Writes results to Redis. During shutdown, unsent URLs are requeued directly, without a store worker."""
+        if self.is_stopping:
             if untried := [result for result in results if result.sent_at is None]:
                 store_results(label["crawl"], untried)
             results = [result for result in results if result.sent_at is not None]
@@ -81,23 +84,21 @@ class FetchStage:
 
     def _wait_for_room(self, crawl_id: int, size: int) -> None:
         deadline = time.monotonic() + TASK_SECONDS
-        while (
-            not retry_on_outage(batches.backlog).has_room(crawl_id, "fetched", size) and not self._dispatcher.is_stopped
-        ):
+        while not retry_on_outage(batches.backlog).has_room(crawl_id, "fetched", size) and not self.is_stopping:
             if time.monotonic() > deadline:
-                raise TimeoutError(f"Redis had no room for a batch of {size:,} bytes; its URLs will be fetched again")
+                raise TimeoutError(f"Redis has no space for a batch of {size:,} bytes. Its URLs will be fetched again.")
             time.sleep(0.2)
 
     def stop(self) -> None:
-        """Gives the requests in flight a second, then makes every task end, and frees the domains."""
+        """Waits up to a second for the requests in flight, then ends every task and releases the domains."""
         with self._dispatcher.ownership:
             self._dispatcher.is_stopped = True
         deadline = time.monotonic() + 1
-        while self._downloader.in_flight and time.monotonic() < deadline:
+        while self._downloader.threads.in_flight and time.monotonic() < deadline:
             time.sleep(0.01)
         self._dispatcher.save_state(self._downloader.abandon())
-        for lease_id in self._downloader.waiting_lease_ids():  # their tasks will not come now
-            if download := self._downloader.resume(lease_id):
+        for lease_id in self._downloader.downloads.waiting_lease_ids():  # Their follow-up tasks will never run.
+            if download := self._downloader.downloads.resume(lease_id):
                 results, _ = self._downloader.wait_for_batch(download)
                 store_results(download.config.crawl_id, [Result(result.job) for result in results])
         queues.drop_own_queue(self.worker_id)

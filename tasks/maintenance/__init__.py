@@ -1,1 +1,1 @@
-"""Background jobs: the lease reaper, the outbox and schedules."""
+"""Background jobs that run inside workers: the lease reaper, the outbox and schedules."""

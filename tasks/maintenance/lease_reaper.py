@@ -1,12 +1,11 @@
-"""Takes back the URLs, domains, locks and memory that dead or frozen workers and lost messages held.
+"""Reclaims the URLs, domains, locks and Redis memory held by dead or frozen workers and by lost messages.
 
-Every worker does it. Each step is safe to repeat, so they share no lock that one of them could freeze with.
+Every worker runs the reaper. Each step is idempotent, so there is no shared lock that a frozen worker could hold.
 """
 
 import contextlib
 import time
 from collections.abc import Callable
-from functools import partial
 
 import psycopg
 
@@ -29,66 +28,64 @@ class LeaseReaper:
         self._had_work = True
 
     def step(self) -> None:
-        """Waits for one heartbeat, then does a round."""
+        """Waits for one heartbeat interval, then reclaims whatever has expired."""
         time.sleep(settings().heartbeat_seconds)
         with transaction() as db:
             has_work = value(db, _MAY_HAVE_WORK)
-        if has_work or self._had_work:  # once more after the last crawl, for the batches that it left
+        if has_work or self._had_work:  # Run once more after the last crawl ends, to discard its leftover batches.
             self._round()
         self._had_work = has_work
 
     def _round(self) -> None:
         _renew_waiting_leases()
-        # After an outage of the database everything looks expired, until the others have had time to renew.
-        if self._heartbeat.unbroken_seconds > 2.5 * settings().heartbeat_seconds:
+        # After a database outage everything looks expired, until the other workers have had time to renew.
+        if self._heartbeat.connected_seconds > 2.5 * settings().heartbeat_seconds:
             _remove_expired_workers()
             with transaction() as db:
                 crawl_ids = leases.crawls_with_expired_leases(db)
-            for crawl_id in crawl_ids:
-                _unless_locked(partial(_reclaim, crawl_id))
+            _for_each_crawl(crawl_ids, _reclaim)
         _discard_orphaned_batches()
-        for crawl_id in upkeep.crawls_out_of_time():
-            _unless_locked(partial(upkeep.stop_at_max_time, crawl_id))
+        _for_each_crawl(upkeep.crawls_out_of_time(), upkeep.stop_at_max_time)
         if time.monotonic() - self._robots_checked_at > ROBOTS_CHECK_SECONDS:
-            for crawl_id in upkeep.crawls_with_stale_robots():
-                _unless_locked(partial(upkeep.reread_stale_robots, crawl_id))
+            _for_each_crawl(upkeep.crawls_with_stale_robots(), upkeep.reread_stale_robots)
             self._robots_checked_at = time.monotonic()
 
 
-def _unless_locked(change_crawl: Callable[[], object]) -> None:
-    """Leaves a crawl that is locked for the next round, so that it keeps no other waiting."""
-    with contextlib.suppress(psycopg.errors.LockNotAvailable):
-        change_crawl()
+def _for_each_crawl(crawl_ids: list[int], change: Callable[[int], None]) -> None:
+    """Changes each crawl. A locked crawl is skipped until the next round, so that it does not delay the others."""
+    for crawl_id in crawl_ids:
+        with contextlib.suppress(psycopg.errors.LockNotAvailable):
+            change(crawl_id)
 
 
 def _renew_waiting_leases() -> None:
-    """Renews the leases whose messages wait in a queue, since no worker holds those."""
+    """Renews the leases of messages that are waiting in a queue, because no worker renews those."""
     seconds = settings().lease_seconds
     with transaction() as db:
-        ageing = leases.expiring_within(db, 0.7 * seconds)
-    if ageing and (waiting := ageing & queues.waiting_lease_ids()):
+        expiring = leases.expiring_within(db, 0.7 * seconds)
+    if expiring and (waiting := expiring & queues.waiting_lease_ids()):
         with transaction() as db:
             leases.renew(db, waiting, seconds)
 
 
 def _remove_expired_workers() -> None:
-    with transaction(by_index=True) as db:  # or it would read every domain that was ever crawled
+    with transaction(by_index=True) as db:  # A table scan would read every domain that was ever crawled.
         for name in workers.end_sessions_of_expired(db, settings().lease_seconds / 2):
-            log.warning("ended the transaction of a worker that has stopped answering", session=name)
+            log.warning("terminated the transaction of an unresponsive worker", session=name)
         expired = workers.remove_expired(db)
-        domains.free_orphans(db)
+        domains.release_orphans(db)
     for worker_id in expired:
-        log.warning("a worker is gone", worker=worker_id)
+        log.warning("removed a worker that stopped sending heartbeats", worker=worker_id)
         queues.drop_own_queue(worker_id)
 
 
 def _reclaim(crawl_id: int) -> None:
     if urls := leases.reclaim_expired(crawl_id):
-        log.info("expired leases returned", crawl=crawl_id, urls=urls)
+        log.info("requeued the URLs of expired leases", crawl=crawl_id, urls=urls)
 
 
 def _discard_orphaned_batches() -> None:
-    """Frees the memory of batches whose lease has ended. Nothing of theirs could be stored any more."""
+    """Deletes the batches whose lease has ended, because their results can no longer be stored."""
     if entries := batches.entries():
         with transaction() as db:
             alive = leases.existing(db, {entry.lease_id for entry in entries})

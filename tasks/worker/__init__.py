@@ -1,1 +1,1 @@
-"""Starts worker processes, and keeps them registered and alive."""
+"""Starts and stops worker processes, and keeps them registered in the database."""

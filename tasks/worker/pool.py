@@ -1,9 +1,10 @@
-"""A set of worker processes that are started again when they die, and stopped in the order of the chain."""
+"""Supervises worker processes: restarts those that die, and stops them in pipeline order."""
 
 import contextlib
 import time
 from collections.abc import Iterable
 from functools import partial
+from importlib import import_module
 from importlib.util import find_spec
 
 import redis
@@ -15,22 +16,21 @@ from crawlyard.runtime.processes import Child, fork, stop_all
 from crawlyard.runtime.queue_names import ESSENTIAL_QUEUES, QUEUES
 from crawlyard.runtime.settings import usable_cores
 
-from .process import STOP_SECONDS, import_for_all, run_worker
-from .services import DEFAULT_CONCURRENCY
+from .lifecycle import DEFAULT_CONCURRENCY
+from .process import STOP_SECONDS, run_worker
 
 STORE_THREADS = 2
 DRAIN_SECONDS = 2
-
-
-def default_fetch_processes() -> int:
-    return max(1, usable_cores() // 4)
+# Every worker imports these as it starts. Importing them before the fork does that work only once.
+_PRELOADED_MODULES = ("celery.backends.base", "celery.concurrency.thread", "celery.worker.consumer")
 
 
 class WorkerPool:
     """Forks a worker process for each queue. The caller's process must have no threads."""
 
     def __init__(self, names: Iterable[str] = ESSENTIAL_QUEUES, concurrency: int = DEFAULT_CONCURRENCY) -> None:
-        import_for_all()
+        for module in _PRELOADED_MODULES:
+            import_module(module)
         close_connections()  # The workers open their own.
         self._concurrency = {"fetch": concurrency, "parse": min(usable_cores(), 8), "store": STORE_THREADS}
         self._concurrency["render"] = min(2 * usable_cores(), 8)
@@ -38,7 +38,7 @@ class WorkerPool:
 
     def grow(self, fetch_processes: int | None = None) -> None:
         """Starts the processes that are missing."""
-        wanted = fetch_processes or default_fetch_processes()
+        wanted = fetch_processes or max(1, usable_cores() // 4)
         for queue, children in self._children.items():
             while len(children) < (wanted if queue == "fetch" else 1):
                 children.append(Child(queue, partial(fork, partial(run_worker, queue, self._concurrency[queue]))))
@@ -50,11 +50,11 @@ class WorkerPool:
                 self.grow(1)
 
     def revive(self) -> None:
-        """Starts again those that have died."""
+        """Restarts the processes that have died."""
         for children in self._children.values():
             for child in children:
                 if child.revive():
-                    log.warning("a worker process died and was started again", queue=child.name)
+                    log.warning("a worker process died and was restarted", queue=child.name)
 
     def stop(self) -> None:
         stop_all(self._children.get("fetch", []), STOP_SECONDS + 1)
