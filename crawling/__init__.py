@@ -1,1 +1,1 @@
-"""Fetches and parses pages, and holds the rules of crawling. Uses neither Celery nor SQL."""
+"""Fetches and parses pages, and defines the crawling policies. It uses neither Celery nor SQL."""

@@ -1,4 +1,4 @@
-"""What travels from fetch through parse to store."""
+"""Defines the records that pass through the fetch, parse and store stages."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -9,7 +9,7 @@ from msgspec import Struct
 
 Role = Literal["page", "robots", "sitemap", "link_check"]
 
-# One letter stands for each link; a capital means rel=nofollow.
+# Each link's kind is stored as one letter. An uppercase letter means rel=nofollow.
 LINK_KINDS = {
     "a": "a",
     "m": "area",
@@ -25,17 +25,15 @@ LINK_KINDS = {
     "v": "media",
 }
 STATES = ("queued", "fetched", "failed", "skipped")
-LATENCY_BOUNDS = (0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0, 30.0, float("inf"))  # of the histogram, in seconds
-
-
+LATENCY_BOUNDS = (0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0, 30.0, float("inf"))  # histogram buckets, in seconds
 NAVIGATION_KINDS = "amfr"
 ASSET_KINDS = "ijsv"
-# With the body, these decide what is read from a page.
+# Together with the body, these headers determine the result of parsing a page.
 MEANINGFUL_HEADERS = ("content-type", "x-robots-tag", "link", "refresh", "content-language")
 
 
 class Fault(StrEnum):
-    """Why a try gave no usable answer."""
+    """The reason why an attempt produced no usable response."""
 
     TIMEOUT = "timeout"
     DNS = "dns"
@@ -61,7 +59,7 @@ class Fault(StrEnum):
     UNDELIVERABLE = "undeliverable"
     DOMAIN_DOWN = "domain_down"
     LOGGED_OUT = "logged_out"
-    LOGIN_FAILED = "login_failed"  # of an untried job; it pauses the crawl
+    LOGIN_FAILED = "login_failed"  # the URL was not requested, and the crawl is paused
 
 
 class FaultError(Exception):
@@ -82,7 +80,7 @@ class Links(Struct, array_like=True, gc=False):
 
 
 class Document(Struct, gc=False):
-    """What was read from an HTML page, or from a file."""
+    """The data extracted from an HTML page or a file."""
 
     title: str | None
     description: str | None
@@ -94,7 +92,7 @@ class Document(Struct, gc=False):
     word_count: int
     content_hash: bytes
     links: Links
-    main_start: int = 0  # where in `text` the part that the page marks as its main content lies
+    main_start: int = 0  # the offset in `text` of the part that the page marks as its main content
     main_length: int = 0
     title_count: int = 0
     description_count: int = 0
@@ -114,7 +112,7 @@ class Document(Struct, gc=False):
 
 
 class ParseOptions(Struct, frozen=True):
-    """The options of a crawl that bear on reading its pages."""
+    """The crawl options that affect parsing."""
 
     stripped_parameters: tuple[str, ...] = ()
     extract: tuple[str, ...] = ()
@@ -126,7 +124,7 @@ class ParseOptions(Struct, frozen=True):
 
 
 class Cached(Struct, gc=False):
-    """What an earlier crawl has of the same URL."""
+    """An earlier crawl's copy of the same URL."""
 
     url_id: int
     is_fresh: bool
@@ -137,7 +135,7 @@ class Cached(Struct, gc=False):
 
 
 class Response(Struct, gc=False):
-    """A response to archive. The bodies are compressed, and named by the hash of what they hold."""
+    """A response to archive. Each body is a pair: the hash of its content, and the compressed content."""
 
     headers: list[tuple[str, str]]
     body: tuple[bytes, bytes] | None = None
@@ -145,7 +143,7 @@ class Response(Struct, gc=False):
 
 
 class SitemapDetails(Struct, array_like=True, gc=False):
-    """What a sitemap says of a page besides its address."""
+    """The optional fields of a sitemap entry."""
 
     lastmod: str | None
     alternates: list[tuple[str, str]]  # each an hreflang code and a URL
@@ -154,7 +152,7 @@ class SitemapDetails(Struct, array_like=True, gc=False):
 class Sitemap(Struct, gc=False):
     pages: list[str] = []
     sitemaps: list[str] = []
-    damage: str | None = None  # why only its start could be read
+    damage: str | None = None  # the XML error that stopped parsing early
     details: dict[str, SitemapDetails] = {}  # by page
 
 
@@ -174,10 +172,10 @@ class Job(Struct, omit_defaults=True, gc=False):
 
 
 class Result(Struct, omit_defaults=True, gc=False):
-    """What became of a job. Fetch fills the first half, and parse swaps the body for the second."""
+    """The outcome of a job. The fetch stage fills in the first group of fields, and the parse stage the second."""
 
     job: Job
-    sent_at: float | None = None  # None: the job is handed back untried
+    sent_at: float | None = None  # None if the job is returned without a request
     seconds: float = 0
     status: int | None = None
     content_type: str | None = None
@@ -188,7 +186,7 @@ class Result(Struct, omit_defaults=True, gc=False):
     headers: dict[str, list[str]] = {}
     body: bytes | None = None
     max_bytes: int = 0
-    is_reused: bool = False  # the job's cached page stands for this one
+    is_reused: bool = False  # the job's cached page is used instead of a new copy
     response: Response | None = None
     needs_rendering: bool = False
     is_rendered: bool = False
@@ -199,12 +197,12 @@ class Result(Struct, omit_defaults=True, gc=False):
     domain_is_serving: bool = False
     traits: int | None = None  # the sum of its `Trait`s
     certificate_ends: float | None = None  # if it opened a TLS connection
-    retry_round: int = 0  # of the config whose login was used
+    retry_round: int = 0  # the retry round of the config whose login was used
 
     redirect_to: str | None = None
     directives: list[str] = []
-    index_block: str | None = None  # what bars Google: noindex, unavailable_after, refresh or a file's canonical
-    validator: str | None = None  # of a file: its ETag or Last-Modified, or empty
+    index_block: str | None = None  # what prevents indexing: noindex, unavailable_after, refresh or a file's canonical
+    validator: str | None = None  # a file's ETag or Last-Modified, or empty if it has neither
     document: Document | None = None
     sitemap: Sitemap | None = None
     robots: str | None = None
@@ -218,19 +216,19 @@ class Result(Struct, omit_defaults=True, gc=False):
 
     @property
     def outcome(self) -> str:
-        """What became of the job so far, in one word: a fault, a status, `cached`, or `returned` if it was not tried."""
+        """The outcome so far, in one word: an error code, a status, `cached`, or `returned` if it was not requested."""
         return str(self.fault or self.status or ("cached" if self.is_reused else "returned"))
 
-    def fail(self, fault: Fault, detail: str) -> None:
-        """Records a fault, and drops whatever was read."""
-        self.fault, self.detail = fault, storable(detail)[:300]
+    def fail(self, code: Fault, detail: str) -> None:
+        """Records a failure, and discards everything that was read."""
+        self.fault, self.detail = code, storable(detail)[:300]
         self.body = self.document = self.sitemap = self.robots = self.redirect_to = self.response = None
         self.index_block = self.validator = None
         self.is_reused = self.needs_rendering = False
 
 
 class Batch(Struct):
-    """Results of one crawl, as they travel a chain."""
+    """Results from one crawl that pass through a Celery chain together."""
 
     options: ParseOptions
     results: list[Result]

@@ -1,1 +1,1 @@
-"""Provides settings, logs, errors and the embedded servers."""
+"""Provides settings, logging, errors and other process-level utilities."""

@@ -1,4 +1,4 @@
-"""Checks the embedded database's free disk space. Crawling stops early, because a full disk stops Postgres itself."""
+"""Checks the free disk space of the embedded database. Crawls wait when it is low, because a full disk stops Postgres."""
 
 import shutil
 
@@ -12,4 +12,4 @@ def disk_trouble() -> str | None:
     free_mb = shutil.disk_usage(home().path).free // 1_000_000
     if free_mb >= settings().min_free_mb:
         return None
-    return f"the disk of {home().path} is full ({free_mb} MB left); the crawl goes on once there is room"
+    return f"the disk that holds {home().path} is full ({free_mb} MB left). The crawl continues when space is available"

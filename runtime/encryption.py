@@ -1,7 +1,7 @@
 """Encrypts secrets for the database.
 
-The key is CRAWLYARD_SECRET_KEY. The embedded database has a generated key to fall back on. The user's own database does
-not, because other machines that use it could not read a key in this one's home.
+The key is CRAWLYARD_SECRET_KEY. With the embedded database, a generated key is the fallback. With an external database
+there is no fallback, because other machines could not read a key file on this one.
 """
 
 import base64
@@ -11,34 +11,32 @@ import json
 import secrets
 from collections.abc import Iterator
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+from cryptography.fernet import Fernet, InvalidToken
 
 from .errors import CrawlyardError
 from .home import home
 from .secret_files import read_or_generate_secret, read_secret
 from .settings import settings
 
-if TYPE_CHECKING:
-    from cryptography.fernet import Fernet
-
 HOW_TO_SET_A_KEY = (
     "Set CRAWLYARD_SECRET_KEY to the same long passphrase for every command and worker. "
-    "`openssl rand -hex 32` makes a good one."
+    "You can generate one with `openssl rand -hex 32`."
 )
 _ENCRYPTED = "encrypted"
 
 
 class SecretKeyError(CrawlyardError):
-    """This process does not have the key that some secrets need."""
+    """The key that is needed to encrypt or decrypt secrets is missing or wrong."""
 
 
 def has_key() -> bool:
-    """Tells whether this process can encrypt secrets."""
     return bool(settings().secret_key) or settings().embeds_postgres
 
 
 def encrypt(value: Any) -> dict[str, str]:
-    """Returns a JSON value in encrypted form, which is JSON too."""
+    """Encrypts a JSON value. The result is also JSON."""
     if not has_key():
         raise SecretKeyError(f"There is no key to encrypt secrets with. {HOW_TO_SET_A_KEY}")
     try:
@@ -49,11 +47,9 @@ def encrypt(value: Any) -> dict[str, str]:
 
 
 def decrypt(stored: Any) -> Any:
-    """Returns the value that was encrypted. A value that is not encrypted is returned as it is."""
+    """Decrypts a stored value. A value that is not encrypted is returned unchanged."""
     if not isinstance(stored, dict) or _ENCRYPTED not in stored:
         return stored
-    from cryptography.fernet import InvalidToken
-
     for key in _known_keys():
         with contextlib.suppress(InvalidToken):
             return json.loads(_cipher(key).decrypt(stored[_ENCRYPTED]))
@@ -69,11 +65,11 @@ def encrypt_cookies(cookies: list[dict[str, Any]]) -> Any:
     try:
         return encrypt(cookies)
     except SecretKeyError:
-        return _encrypt_with(_key_of_this_process(), cookies)
+        return _encrypt_with(_process_key(), cookies)
 
 
 def decrypt_cookies(stored: Any) -> list[dict[str, Any]]:
-    """Returns saved cookies. Without their key there are none, and the site has to set them again."""
+    """Decrypts saved cookies. Returns none if the key is missing, so the site has to set them again."""
     try:
         return list(decrypt(stored) or [])
     except SecretKeyError:
@@ -81,10 +77,10 @@ def decrypt_cookies(stored: Any) -> list[dict[str, Any]]:
 
 
 def wrong_key_advice() -> str:
-    """Says why secrets cannot be decrypted and what to do about it, as the end of a sentence."""
+    """Returns a clause that says why secrets cannot be decrypted, followed by the remedy."""
     cause = "they were encrypted with a different key" if has_key() else "the key is not set"
-    restart = "run `crawlyard down`, then " if settings().embeds_workers else ""
-    advice = f"{cause}; {restart}set CRAWLYARD_SECRET_KEY to the original key for every command and worker"
+    first_step = "Run `crawlyard down`, then set" if settings().embeds_workers else "Set"
+    advice = f"{cause}. {first_step} CRAWLYARD_SECRET_KEY to the original key for every command and worker"
     if settings().embeds_postgres:
         advice += f" (if you never set one, it is in your backup of {home().secret_key_file})"
     return advice
@@ -96,17 +92,17 @@ def stretch(passphrase: str, purpose: bytes) -> bytes:
 
 
 def _known_keys() -> Iterator[str]:
-    """Yields the keys to try. The generated key still opens what was stored before CRAWLYARD_SECRET_KEY was set."""
+    """Yields the keys to try. The generated key decrypts what was stored before CRAWLYARD_SECRET_KEY was set."""
     if key := settings().secret_key:
         yield key
     with contextlib.suppress(CrawlyardError):  # a damaged key file must affect only the crawls that need it
         if settings().embeds_postgres and (key := read_secret(home().secret_key_file)):
             yield key
-    yield _key_of_this_process()
+    yield _process_key()
 
 
 @cache
-def _key_of_this_process() -> str:
+def _process_key() -> str:
     return secrets.token_hex(20)
 
 
@@ -115,7 +111,5 @@ def _encrypt_with(key: str, value: Any) -> dict[str, str]:
 
 
 @cache
-def _cipher(key: str) -> "Fernet":
-    from cryptography.fernet import Fernet  # slow to import, and most crawls need none
-
+def _cipher(key: str) -> Fernet:
     return Fernet(base64.urlsafe_b64encode(stretch(key, b"crawlyard")))

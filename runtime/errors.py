@@ -14,21 +14,21 @@ class CrawlyardError(Exception):
 
 
 class UsageError(CrawlyardError):
-    """Reports a request that is wrong in itself."""
+    """The request itself is not valid."""
 
     exit_status = 2
 
     def __init__(self, message: str, field: str | None = None, *, advice: Advice | None = None) -> None:
         super().__init__(message, advice=advice)
-        self.field = field  # so that a form can show the message beside it
+        self.field = field  # lets a form show the message next to the field
 
 
 class NotFoundError(CrawlyardError):
-    """Reports a crawl or URL that does not exist."""
+    """The crawl, URL or other object does not exist."""
 
 
 class ServerAwayError(CrawlyardError):
-    """Reports that Postgres or Redis does not answer."""
+    """Postgres or Redis is unavailable."""
 
 
 def first_line(error: BaseException) -> str:

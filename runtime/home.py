@@ -1,4 +1,4 @@
-"""Locates the embedded stack's files, and the servers in use."""
+"""Locates the files of the embedded stack, and the URLs of the servers in use."""
 
 import contextlib
 import hashlib
@@ -11,8 +11,8 @@ from pathlib import Path
 from .errors import CrawlyardError
 from .settings import settings
 
-# A socket's whole path must fit in about 100 bytes, and Flower cannot read an escaped one.
-_FIT_FOR_SOCKETS = re.compile(r"[A-Za-z0-9_./-]{1,70}")
+# A socket path is limited to about 100 bytes, and Flower cannot read one that needs escaping.
+_SOCKET_SAFE_PATH = re.compile(r"[A-Za-z0-9_./-]{1,70}")
 
 
 class Home:
@@ -32,19 +32,19 @@ class Home:
                 folder.mkdir(mode=0o700, exist_ok=True)
         except OSError as error:
             raise CrawlyardError(
-                f"Cannot use {self.path} ({error.strerror}): set CRAWLYARD_HOME to a folder you can write to."
+                f"Cannot use {self.path} ({error.strerror}). Set CRAWLYARD_HOME to a folder you can write to."
             ) from None
 
     @property
     def short_path(self) -> Path:
-        """Return the home or, if its name is unfit for a socket's path, a link to it."""
-        if _FIT_FOR_SOCKETS.fullmatch(str(self.path)):
+        """The home folder, or a symbolic link to it if its path cannot be used for a socket."""
+        if _SOCKET_SAFE_PATH.fullmatch(str(self.path)):
             return self.path
         links = Path(f"/tmp/crawlyard-{os.geteuid()}")
         links.mkdir(mode=0o700, exist_ok=True)
         found = links.lstat()
         if not stat.S_ISDIR(found.st_mode) or found.st_uid != os.geteuid() or found.st_mode & 0o077:
-            raise CrawlyardError(f"{links} is not private to you: remove it, or choose a shorter CRAWLYARD_HOME.")
+            raise CrawlyardError(f"{links} is not private to your user. Remove it, or choose a shorter CRAWLYARD_HOME.")
         link = links / hashlib.sha256(os.fsencode(self.path)).hexdigest()[:16]
         with contextlib.suppress(FileExistsError):
             link.symlink_to(self.path)

@@ -14,7 +14,7 @@ from .home import home
 from .settings import settings
 
 MAX_FILE_BYTES = 10_000_000
-KEPT_FILES = 5
+BACKUP_COUNT = 5
 
 _COMMON: list[Processor] = [
     structlog.stdlib.add_log_level,
@@ -25,7 +25,7 @@ _COMMON: list[Processor] = [
 
 
 class SharedRotatingFile(RotatingFileHandler):
-    """Writes a log file that several processes share. Each record takes a lock and opens the file anew."""
+    """Writes a log file that several processes share. It takes a lock and reopens the file for each record."""
 
     def emit(self, record: logging.LogRecord) -> None:
         with contextlib.suppress(OSError), open(self.baseFilename + ".lock", "a") as lock:
@@ -38,7 +38,7 @@ class SharedRotatingFile(RotatingFileHandler):
                 self.stream = None
 
     def handleError(self, record: logging.LogRecord) -> None:
-        """Ignore a failed write, so that a full disk does not flood the terminal with tracebacks."""
+        """Ignores a failed write, so that a full disk does not flood the terminal with tracebacks."""
 
 
 def configure_logs(*, to_stderr: bool) -> None:
@@ -49,11 +49,11 @@ def configure_logs(*, to_stderr: bool) -> None:
         handlers.append(_rendered(logging.StreamHandler(), structlog.processors.JSONRenderer() if as_json else text))
     with contextlib.suppress(OSError):  # a worker in a read-only container still logs to stderr
         os.makedirs(home().logs, mode=0o700, exist_ok=True)
-        file = SharedRotatingFile(home().logs / "crawlyard.log", "a", MAX_FILE_BYTES, KEPT_FILES, delay=True)
+        file = SharedRotatingFile(home().logs / "crawlyard.log", "a", MAX_FILE_BYTES, BACKUP_COUNT, delay=True)
         handlers.append(_rendered(file, structlog.processors.JSONRenderer()))
     logging.basicConfig(handlers=handlers, level=logging.WARNING, force=True)
     logging.getLogger("crawlyard").setLevel(settings().log_level.upper())
-    # urllib3 quotes whole header blocks, cookies and all, when one line is malformed.
+    # When one header is malformed, urllib3 logs all of them, including cookies.
     logging.getLogger("urllib3").setLevel(logging.ERROR)
     structlog.configure(
         processors=[structlog.stdlib.filter_by_level, *_COMMON, structlog.stdlib.ProcessorFormatter.wrap_for_formatter],

@@ -16,13 +16,13 @@ RESTART_PAUSE = 1.0
 
 
 def die_with_parent(signal_number: int = signal.SIGKILL) -> None:
-    """Have this process signalled when its parent dies. Linux only; elsewhere the next start clears orphans."""
+    """Asks Linux to signal this process when its parent dies. On other systems, the next start cleans up orphans."""
     if _prctl:
         _prctl(_PR_SET_PDEATHSIG, signal_number)
 
 
 def fork(main: Callable[[], object], keep: int | None = None) -> int:
-    """Run `main` in a copy of this process, which must have no threads. A copy need not import anything again."""
+    """Runs `main` in a fork of this process, which saves importing everything again. The caller must have no threads."""
     if pid := os.fork():
         return pid
     status = 1
@@ -41,9 +41,9 @@ def fork(main: Callable[[], object], keep: int | None = None) -> int:
 
 
 def _drop_inherited_files(keep: int | None) -> None:
-    """Point inherited descriptors at /dev/null, so that the parent's sockets and locks close with the parent.
+    """Points inherited descriptors at /dev/null, so that the parent's sockets and locks close with the parent.
 
-    They are not closed, because Python objects still own the numbers.
+    They are not closed, because Python objects still own the descriptor numbers.
     """
     null = os.open(os.devnull, os.O_RDWR)
     for descriptor in map(int, os.listdir("/dev/fd")):
@@ -84,7 +84,7 @@ class Child:
 
 
 def stop_all(children: Iterable[Child], timeout: float) -> None:
-    """Ask the children to stop and wait for them, killing those that still run after `timeout` seconds."""
+    """Asks the children to stop and waits for them. Kills any that are still running after `timeout` seconds."""
     children = list(children)
     for child in children:
         child.ask_to_stop()

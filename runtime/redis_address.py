@@ -1,61 +1,49 @@
-"""Reads a Redis address in Celery's or redis-py's spelling. Each knows only its own, so neither gets it as typed."""
+"""Parses a Redis URL into settings for both redis-py and Celery, which each accept only their own URL format."""
 
-import math
-from collections.abc import Callable
+import re
+import ssl
 from dataclasses import dataclass
 from typing import Any
-from urllib.parse import parse_qsl, quote, unquote, urlsplit
+from urllib.parse import parse_qs, quote
 
-_SOCKET_SCHEMES = ("redis+socket", "socket", "unix")
-_FORM = "it must look like redis://host:6379/0, rediss://host:6379/0 or unix:///path/redis.sock?db=0"
-_TIME_LIMITS = {"socket_connect_timeout": 3.0, "socket_timeout": 10.0}
-_CERTIFICATE_RULES = ("none", "optional", "required")  # in the order of ssl.VerifyMode's numbers
+from redis.connection import parse_url
 
+from .errors import UsageError
 
-def _whole(text: str) -> int:
-    if not (text.isascii() and text.isdecimal()):
-        raise ValueError
-    return int(text)
-
-
-def _seconds(text: str) -> float:
-    if not math.isfinite(seconds := float(text)) or not 0 < seconds <= 86400:
-        raise ValueError
-    return seconds
-
-
-def _boolean(text: str) -> bool:
-    if text.lower() not in ("1", "t", "true", "y", "yes", "0", "f", "false", "n", "no"):
-        raise ValueError
-    return text.lower()[0] in "1ty"
+# redis-py's parser accepts more than this, such as a path that is not a database number.
+_URL = re.compile(r"(rediss?://[^/?#]*/*\d*/*|unix://([^/?#]*@)?/[^?#]+)(\?[^#]*)?", re.I)
+_BAD_FORMAT = (
+    "it must look like redis://host:6379/0, rediss://host:6379/0 or unix:///path/redis.sock?db=0. "
+    "Any / ? # or @ in a password must be percent-escaped"
+)
+_TIMEOUTS = {"socket_connect_timeout": 3.0, "socket_timeout": 10.0}
+_WHOLE_NUMBERS = ("db", "health_check_interval", "ssl_min_version")
+# The options that both libraries support.
+_SUPPORTED = {
+    *_TIMEOUTS, *_WHOLE_NUMBERS, "socket_keepalive", "retry_on_timeout", "username", "password", "client_name",
+    "ssl_check_hostname", "ssl_cert_reqs", "ssl_password", "ssl_ciphers", "ssl_ca_certs", "ssl_ca_path", "ssl_ca_data",
+    "ssl_certfile", "ssl_keyfile",
+}  # fmt: skip
 
 
-def _certificate_rule(text: str) -> int:
-    return _CERTIFICATE_RULES.index(text.lower().removeprefix("ssl.").removeprefix("cert_"))
+class RedisUrlError(UsageError, ValueError):
+    """A Redis URL is not valid. The message never quotes the URL, which may contain a password."""
 
-
-# The options that both libraries can be given: how each is read, and what it must be.
-_OPTIONS: dict[str, tuple[Callable[[str], Any], str]] = {
-    **dict.fromkeys(("db", "virtual_host", "health_check_interval", "ssl_min_version"), (_whole, "a whole number")),
-    **dict.fromkeys(_TIME_LIMITS, (_seconds, "a number of seconds above 0, up to a day")),
-    **dict.fromkeys(("socket_keepalive", "retry_on_timeout", "ssl_check_hostname"), (_boolean, "true or false")),
-    **dict.fromkeys(("username", "password", "client_name", "ssl_password", "ssl_ciphers"), (str, "text")),
-    **dict.fromkeys(("ssl_ca_certs", "ssl_ca_path", "ssl_ca_data", "ssl_certfile", "ssl_keyfile"), (str, "text")),
-    "ssl_cert_reqs": (_certificate_rule, "required, optional or none"),
-}
+    def __init__(self, cause: str) -> None:
+        super().__init__(f"CRAWLYARD_REDIS_URL is not valid: {cause}.")
 
 
 @dataclass(frozen=True, repr=False)
 class RedisAddress:
     scheme: str  # redis, rediss or unix
-    location: str  # with the user name and password, escaped: a host and port, or a socket's path
+    location: str  # the escaped user name and password, then a host and port or a socket path
     db: int
-    options: dict[str, Any]  # redis-py's connection and Celery's transport have the same names for these
+    options: dict[str, Any]  # redis-py and Celery's transport use the same names for these
     tls: dict[str, Any]
 
     @property
     def client_url(self) -> str:
-        """The address for redis-py, which needs `options` and `tls` too."""
+        """The URL for redis-py, which also needs `options` and `tls`."""
         return f"{self.scheme}://{self.location}?db={self.db}"
 
     @property
@@ -68,56 +56,48 @@ class RedisAddress:
 
 
 def parse_redis_address(url: str) -> RedisAddress:
-    """Read an address, or raise a ValueError that says what is wrong and quotes no secret."""
-    if ";" in url and url.count("://") > 1:
-        raise ValueError("give one server, not a list")
-    try:
-        parts = urlsplit(url)
-        port = parts.port
-    except ValueError:
-        raise ValueError(f"{_FORM}, with any / ? # or @ in a password percent-escaped") from None
-    is_socket = parts.scheme in _SOCKET_SCHEMES
-    if is_socket:
-        is_complete = not parts.hostname and parts.path.startswith("/") and len(parts.path) > 1
-    else:
-        is_complete = parts.scheme in ("redis", "rediss") and bool(parts.netloc or url.endswith("//") or parts.path)
-    path_db = "" if is_socket else parts.path.strip("/")
-    if not is_complete or "://" not in url or "#" in url or (path_db and not path_db.isdecimal()):
-        raise ValueError(_FORM)
-
-    options: dict[str, Any] = _TIME_LIMITS | _read_options(parts.query)
-    databases = {options.pop(name) for name in ("db", "virtual_host") if name in options}
-    if len(databases) > 1:
-        raise ValueError("db and virtual_host name different databases; give one")
+    """Parses a URL in redis-py's or Celery's format. Raises RedisUrlError if it is not valid."""
+    url = re.sub(r"(?i)^(redis\+)?socket:", "unix:", re.sub(r"(?<=[?&])virtual_host=", "db=", url))
+    scheme, options = url.partition(":")[0].lower(), _checked_options(url)
+    options.pop("connection_class", None)
     tls = {name: options.pop(name) for name in list(options) if name.startswith("ssl_")}
-    if parts.scheme == "rediss":
-        is_checked = bool(tls.setdefault("ssl_cert_reqs", _certificate_rule("required")))
-        tls["ssl_check_hostname"] = is_checked and tls.get("ssl_check_hostname", True)
+    if scheme == "rediss":
+        mode = "CERT_" + tls.get("ssl_cert_reqs", "required").upper().removeprefix("SSL.").removeprefix("CERT_")
+        if mode not in ssl.VerifyMode.__members__:
+            raise RedisUrlError("ssl_cert_reqs must be required, optional or none")
+        tls["ssl_cert_reqs"] = ssl.VerifyMode[mode].value
+        tls["ssl_check_hostname"] = mode != "CERT_NONE" and tls.get("ssl_check_hostname", True)
     elif tls:
-        raise ValueError(f"{next(iter(tls))} needs rediss://")
+        raise RedisUrlError(f"{next(iter(tls))} needs rediss://. Change the scheme, or remove the option")
 
-    user, password = options.pop("username", ""), options.pop("password", "")
-    user, password = unquote(parts.username or "") or user, unquote(parts.password or "") or password
-    location = f"{quote(user, safe='')}:{quote(password, safe='')}@" if user or password else ""
-    if is_socket:
-        options.pop("socket_keepalive", None)  # it is a matter of TCP
-        location += quote(unquote(parts.path))
+    user, password = (quote(options.pop(name, ""), safe="") for name in ("username", "password"))
+    location = f"{user}:{password}@" if user or password else ""
+    if scheme == "unix":
+        options.pop("socket_keepalive", None)  # applies only to TCP
+        location += quote(options.pop("path"))
     else:
-        host = parts.hostname or "localhost"
-        location += f"{f'[{host}]' if ':' in host else host}:{port or 6379}"
-    db = databases.pop() if databases else int(path_db or 0)  # as in redis-py, the query outranks the path
-    return RedisAddress("unix" if is_socket else parts.scheme, location, db, options, tls)
+        host, port = options.pop("host", "localhost"), options.pop("port", 0) or 6379
+        location += f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+    return RedisAddress(scheme, location, options.pop("db", 0), options, tls)
 
 
-def _read_options(query: str) -> dict[str, Any]:
-    options: dict[str, Any] = {}
-    for name, text in parse_qsl(query):
-        if name not in _OPTIONS:
-            shown = name[:40] if name.isidentifier() else "given"
-            raise ValueError(f"the option {shown} is not supported; leave it out")
-        read, wanted = _OPTIONS[name]
-        try:
-            options.setdefault(name, read(text))
-        except ValueError:
-            raise ValueError(f"{name} must be {wanted}") from None
+def _checked_options(url: str) -> dict[str, Any]:
+    if ";" in url and url.count("://") > 1:
+        raise RedisUrlError("it lists several servers. Give only one server")
+    if not _URL.fullmatch(url):
+        raise RedisUrlError(_BAD_FORMAT)
+    query = parse_qs(url.partition("?")[2])
+    if unsupported := [name[:40] if name.isidentifier() else "given" for name in query if name not in _SUPPORTED]:
+        raise RedisUrlError(f"the option {unsupported[0]} is not supported. Remove it")
+    if len(set(query.get("db", ()))) > 1:
+        raise RedisUrlError("db and virtual_host name different databases. Give only one of them")
+    try:
+        options: dict[str, Any] = _TIMEOUTS | parse_url(url)  # type: ignore[no-untyped-call]
+    except ValueError as error:  # its message may quote part of the password
+        option = re.match(r"Invalid value for '(\w+)'", str(error))
+        raise RedisUrlError(f"{option[1]} must be a number" if option else _BAD_FORMAT) from None
+    if wrong := [name for name in _TIMEOUTS if not 0 < options[name] <= 86400]:
+        raise RedisUrlError(f"{wrong[0]} must be a number of seconds above 0 and at most 86400")
+    if wrong := [name for name in _WHOLE_NUMBERS if options.get(name, 0) < 0]:
+        raise RedisUrlError(f"{wrong[0]} must be a whole number, 0 or more")
     return options

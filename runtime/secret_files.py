@@ -1,4 +1,4 @@
-"""Keeps the secrets that crawlyard generates for itself in the home, where only their owner can read them."""
+"""Stores generated secrets in CRAWLYARD_HOME, in files that only their owner can read."""
 
 import contextlib
 import os
@@ -25,17 +25,17 @@ def read_secret(path: Path) -> str | None:
 
 
 def read_or_generate_secret(path: Path, setting: str) -> str:
-    """Returns the secret in a file, which it creates if necessary. `setting` is the variable that replaces the file."""
+    """Returns the secret in a file, creating the file if necessary. `setting` is the variable that can be set instead."""
     if secret := read_secret(path):
         return secret
     try:
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with tempfile.NamedTemporaryFile("w", dir=path.parent) as draft:
-            print(secrets.token_hex(20), file=draft, flush=True)
-            os.fsync(draft.fileno())
-            # Unlike a rename, a link never replaces the secret of a process that got there first.
+        with tempfile.NamedTemporaryFile("w", dir=path.parent) as temporary:
+            print(secrets.token_hex(20), file=temporary, flush=True)
+            os.fsync(temporary.fileno())
+            # Unlike a rename, a link never overwrites a secret that another process has just written.
             with contextlib.suppress(FileExistsError):
-                os.link(draft.name, path)
+                os.link(temporary.name, path)
     except OSError as error:
         raise CrawlyardError(
             f"Cannot write {path} ({error.strerror}). Set {setting}, or set CRAWLYARD_HOME to a folder you can write to."

@@ -1,34 +1,46 @@
-"""Reads settings from CRAWLYARD_* environment variables. It avoids pydantic, whose import would slow every command."""
+"""Reads the settings from CRAWLYARD_* environment variables."""
 
-import math
 import os
 import re
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from functools import cache, partial
+import sys
+from dataclasses import Field, dataclass, field, fields
+from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, Literal, get_origin
 
+import msgspec
 import platformdirs
+from msgspec import Meta
 
 from .errors import UsageError
+
+_BOOLEAN_WORDS = dict.fromkeys(("t", "y", "yes", "on"), "1") | dict.fromkeys(("f", "n", "no", "off"), "0")
+
+
+def _setting(default: Any, must_be: str) -> Any:
+    return field(default=default, metadata={"must_be": must_be})
 
 
 @dataclass(frozen=True)
 class Settings:
     home: Path = field(default_factory=lambda: platformdirs.user_data_path("crawlyard", appauthor=False).resolve())
-    database_url: str | None = None
-    redis_url: str | None = None
-    lease_seconds: float = 60
-    parse_seconds: float = 10
-    min_free_mb: int = 200
-    log_format: str = "text"
-    log_level: str = "info"
+    database_url: Annotated[str, Meta(pattern=r"^postgres(ql)?(\+\w+)?://")] | None = _setting(
+        None, "a URL such as postgresql://user:password@host/database"
+    )
+    # `parse_redis_address` checks the rest of the URL. It imports redis-py, which crawling/ must not depend on.
+    redis_url: Annotated[str, Meta(pattern=r"(?i)^(rediss?|unix|(redis\+)?socket)://")] | None = _setting(
+        None, "a URL such as redis://host:6379/0, rediss://host:6379/0 or unix:///path/redis.sock?db=0"
+    )
+    lease_seconds: Annotated[float, Meta(ge=5, le=sys.float_info.max)] = _setting(60, "a number, 5 or more")
+    parse_seconds: Annotated[float, Meta(gt=0, le=sys.float_info.max)] = _setting(10, "a number above 0")
+    min_free_mb: Annotated[int, Meta(ge=0)] = _setting(200, "a whole number, 0 or more")
+    log_format: Literal["text", "json"] = _setting("text", "text or json")
+    log_level: Literal["debug", "info", "warning", "error"] = _setting("info", "debug, info, warning or error")
     password: str | None = None
     secret_key: str | None = None
-    allow_private: bool = False
+    allow_private: bool = _setting(False, "1 or 0")
     flower_url: str | None = None
-    binaries: str = "auto"
+    binaries: Literal["auto", "download"] = _setting("auto", "auto or download")
 
     @property
     def embeds_postgres(self) -> bool:
@@ -36,21 +48,21 @@ class Settings:
 
     @property
     def embeds_workers(self) -> bool:
-        """Tell whether the embedded stack runs Redis and the workers."""
+        """Whether the embedded stack runs Redis and the workers."""
         return self.redis_url is None
 
     def for_child_process(self) -> dict[str, str]:
-        """Return the environment for a child process, with its paths made absolute."""
+        """Returns the environment for a child process, with its paths made absolute."""
         files = [name for name in os.environ if re.fullmatch(r"CRAWLYARD_\w+_FILE", name) and os.environ[name]]
         paths = {name: os.path.abspath(os.environ[name]) for name in files}
         return {**os.environ, **paths, "CRAWLYARD_HOME": str(self.home)}
 
     def of_the_stack(self, *, serves_pages: bool) -> dict[str, Any]:
-        """Return the settings that a running stack must share with this process.
+        """Returns the settings on which a running embedded stack must agree with this process.
 
-        Whoever has it serve pages relies on all of them. Any other command relies only on those that it has set.
+        A command that has the stack serve web pages needs all of them. Any other needs only those that it has changed.
         """
-        names = [name for name in _READERS if name not in ("home", "database_url", "redis_url")]
+        names = [each.name for each in fields(self) if each.name not in ("home", "database_url", "redis_url")]
         if not serves_pages:
             names = [name for name in names if getattr(self, name) != getattr(Settings, name)]
         return {name: getattr(self, name) for name in names}
@@ -60,60 +72,15 @@ class Settings:
         return min(self.lease_seconds / 5, 2)
 
 
-def _number(wanted: str, fits: Callable[[float], bool], text: str) -> float:
-    try:
-        if math.isfinite(number := float(text)) and fits(number):
-            return number
-    except ValueError:
-        pass
-    raise ValueError(f"it must be {wanted}")
-
-
-def _megabytes(text: str) -> int:
-    return int(_number("a whole number, 0 or more", lambda number: number >= 0 and number.is_integer(), text))
-
-
-def _one_of(choices: tuple[str, ...], text: str) -> str:
-    if text.lower() not in choices:
-        raise ValueError(f"it must be {', '.join(choices[:-1])} or {choices[-1]}")
-    return text.lower()
-
-
-def _yes_or_no(text: str) -> bool:
-    is_yes = text.lower() in ("1", "true", "t", "yes", "y", "on")
-    if not is_yes and text.lower() not in ("0", "false", "f", "no", "n", "off"):
-        raise ValueError("it must be 1 or 0")
-    return is_yes
-
-
-def _postgres_url(url: str) -> str:
-    if not (scheme := re.match(r"postgres(ql)?(\+\w+)?://", url)):
-        raise ValueError("it must look like postgresql://user:password@host/database")
-    return "postgresql://" + url[scheme.end() :]
-
-
-def _redis_url(url: str) -> str:
-    from .redis_address import parse_redis_address
-
-    parse_redis_address(url)
-    return url
-
-
-_READERS: dict[str, Callable[[str], Any]] = {
-    "home": lambda text: Path(os.path.expanduser(text)).resolve(),
-    "database_url": _postgres_url,
-    "redis_url": _redis_url,
-    "lease_seconds": partial(_number, "a number, 5 or more", lambda seconds: seconds >= 5),
-    "parse_seconds": partial(_number, "a number above 0", lambda seconds: seconds > 0),
-    "min_free_mb": _megabytes,
-    "log_format": partial(_one_of, ("text", "json")),
-    "log_level": partial(_one_of, ("debug", "info", "warning", "error")),
-    "password": str,
-    "secret_key": str,
-    "allow_private": _yes_or_no,
-    "flower_url": str,
-    "binaries": partial(_one_of, ("auto", "download")),
-}
+def _convert(text: str, setting: Field[Any]) -> Any:
+    kind: Any = setting.type
+    if type(setting.default) is int:  # float() also accepts 1_000 and .5, which msgspec would reject
+        return msgspec.convert(float(text), kind, strict=False)
+    if kind is Path:
+        return Path(os.path.expanduser(text)).resolve()
+    if kind is bool or get_origin(kind) is Literal:
+        text = _BOOLEAN_WORDS.get(text.lower(), text.lower())
+    return text if kind == str | None else msgspec.convert(text, kind, strict=False)
 
 
 def _from_file(variable: str, environment: dict[str, str]) -> str | None:
@@ -123,26 +90,28 @@ def _from_file(variable: str, environment: dict[str, str]) -> str | None:
     try:
         text = Path(path).read_text(errors="surrogateescape").rstrip("\r\n")
     except OSError as error:
-        raise UsageError(f"{variable}_FILE is not valid: cannot read {path} ({error.strerror}).") from None
+        raise UsageError(f"Cannot read {path} ({error.strerror}). Check the path in {variable}_FILE.") from None
     if not text:
-        raise UsageError(f"{variable}_FILE is not valid: {path} is empty.")
+        raise UsageError(f"{variable}_FILE is not valid: {path} is empty. Put the value in that file.")
     return text
 
 
 @cache
 def settings() -> Settings:
     environment, given = {name.upper(): text for name, text in os.environ.items() if text}, {}
-    for name, read in _READERS.items():
-        variable = f"CRAWLYARD_{name.upper()}"
+    for setting in fields(Settings):
+        variable = f"CRAWLYARD_{setting.name.upper()}"
         if text := environment.get(variable) or _from_file(variable, environment):
             try:
-                given[name] = read(text)
-            except ValueError as error:
-                raise UsageError(f"{variable} is not valid: {error}.") from None
-    loaded = Settings(**given)
-    if loaded.redis_url and not loaded.database_url:
-        raise UsageError("CRAWLYARD_REDIS_URL needs CRAWLYARD_DATABASE_URL too: set both, or unset it.")
-    return loaded
+                given[setting.name] = _convert(text, setting)
+            except ValueError:
+                must_be = setting.metadata["must_be"]
+                raise UsageError(f"{variable} is not valid: it must be {must_be}. Correct it, or unset it.") from None
+    if "database_url" in given:
+        given["database_url"] = "postgresql://" + given["database_url"].partition("://")[2]
+    elif "redis_url" in given:
+        raise UsageError("CRAWLYARD_REDIS_URL also needs CRAWLYARD_DATABASE_URL. Either set both, or set neither.")
+    return Settings(**given)
 
 
 def usable_cores() -> int:

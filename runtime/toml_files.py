@@ -14,19 +14,19 @@ def read_text(path: str) -> str:
         with Path(path).expanduser().open(encoding="utf-8-sig") as file:
             text = file.read(MAX_CHARACTERS + 1)
     except OSError as error:
-        raise UsageError(f"Cannot read {path} ({error.strerror}): check its name.") from None
+        raise UsageError(f"Cannot read {path} ({error.strerror}). Check the path.") from None
     except UnicodeDecodeError:
-        raise UsageError(f"{path} is not UTF-8, as TOML must be: save it as UTF-8.") from None
+        raise UsageError(f"{path} is not UTF-8, which TOML requires. Save the file as UTF-8.") from None
     if len(text) > MAX_CHARACTERS:
-        raise UsageError(f"{path} is larger than 1 MiB: shorten it, with patterns in place of lists.")
+        raise UsageError(f"{path} is larger than 1 MiB. Shorten it, for example by replacing lists with patterns.")
     return text
 
 
 def parse(text: str, name: str) -> dict[str, Any]:
-    """Parse TOML. An error names the file as `name`, and the line."""
+    """Parses TOML. `name` is what an error message calls the file."""
     try:
         return tomllib.loads(text)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise UsageError(
-            f"{name} cannot be read as TOML ({error}): correct it. Put a pattern in 'single quotes'."
+            f"Cannot parse {name} as TOML ({error}). Put regular expressions in 'single quotes'."
         ) from None

@@ -8,13 +8,13 @@ _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
 def collect_rarely(objects: int = 100_000) -> None:
-    """Run the garbage collector less often: imports and batches make many objects and few cycles."""
+    """Makes the garbage collector run less often, because imports and batches create many objects but few cycles."""
     gc.freeze()
     gc.set_threshold(objects)
 
 
 def reuse_freed_memory() -> None:
-    """Make glibc keep freed buffers. By default each large one goes back to the kernel and is faulted in again."""
+    """Makes glibc keep freed buffers. By default it returns large ones to the kernel, and reuse causes page faults."""
     if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
         mallopt(_M_MMAP_THRESHOLD, 16 << 20)
         mallopt(_M_TRIM_THRESHOLD, 32 << 20)

@@ -21,9 +21,9 @@ def size(count: float) -> str:
 
 
 def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def percent(share: float) -> str:
-    """Rounds a share, but never to 0% or 100%."""
+    """Formats a fraction as a percentage. It never rounds to 0% or 100%."""
     return f"{min(max(share, 0.01), 0.99) if 0 < share < 1 else share:.0%}"

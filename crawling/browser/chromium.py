@@ -15,13 +15,13 @@ def chromium_on_path() -> str | None:
 
 def require_chromium() -> None:
     if not find_spec("playwright"):
-        raise CrawlyardError("Rendering needs an extra: install crawlyard with [render].")
+        raise CrawlyardError("Rendering needs Playwright, which is not installed. Install crawlyard with [render].")
     if chromium_on_path():
         return
-    from playwright.sync_api import sync_playwright
+    from playwright.sync_api import sync_playwright  # an optional extra
 
     with sync_playwright() as playwright:
         if not os.path.exists(playwright.chromium.executable_path):
             raise CrawlyardError(
-                "Rendering needs Chromium: run `apt install chromium` or `playwright install chromium`."
+                "Rendering needs Chromium. Run `apt install chromium` or `playwright install chromium`."
             )

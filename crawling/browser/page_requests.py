@@ -1,4 +1,4 @@
-"""Makes the requests that a page's scripts ask for, under the crawl's rules: robots.txt, pace and no actions."""
+"""Sends the requests that a page's scripts make, applying the crawl's robots.txt, rate limit and action rules."""
 
 import json
 import re
@@ -16,10 +16,10 @@ from crawlyard.crawling.policy.robots import Robots, parse_robots, robots_text
 from crawlyard.crawling.policy.unsafe import ActionRules
 from crawlyard.crawling.policy.urls import host_of, normalise, origin_of, resolve
 
-CACHED_BYTES = 50_000_000
-CACHED_FILES = 2000
+MAX_CACHED_BYTES = 50_000_000
+MAX_CACHED_FILES = 2000
 MAX_REDIRECTS = 5
-MAX_PACED_SECONDS = 600  # of one page's waiting for its turns; beyond this its time limit runs again
+MAX_PACED_SECONDS = 600  # how long a page's timeout can be suspended while its requests wait for the rate limit
 _OWN_HEADERS = {"host", "user-agent", "accept-encoding", "content-length", "connection", "transfer-encoding", "cookie"}
 _MODULE_SYNTAX = re.compile(
     rb"""(?:^|[;}\n])\s*(?:import\s*[{*"']|import\s+\w|export\s*[{*]|export\s+\w)|import\.meta"""
@@ -27,26 +27,28 @@ _MODULE_SYNTAX = re.compile(
 
 
 class NotRequestedError(Exception):
-    """A rule forbids the request, or it leads nowhere."""
+    """A rule forbids the request, or its URL or redirects cannot be followed."""
 
 
 class _Cache:
-    """Keeps the scripts, styles and robots.txt files that a crawl's pages share, so that it fetches each once."""
+    """Caches the scripts, styles and robots.txt files that a crawl's pages share.
+
+    Unlike `lru_cache`, it limits the total size, skips temporary errors and loads a file only once at a time.
+    """
 
     def __init__(self) -> None:
-        self._kept: OrderedDict[tuple[int, str], Resource] = OrderedDict()
+        self._files: OrderedDict[tuple[int, str], Resource] = OrderedDict()
         self._loading: dict[tuple[int, str], threading.Lock] = {}
         self._lock = threading.Lock()
 
     def get(self, key: tuple[int, str], load: Callable[[], Resource]) -> Resource:
-        """Return the kept file, or load it. Pages that want it meanwhile wait for that."""
         with self._lock:
             loading = self._loading.setdefault(key, threading.Lock())
         try:
             with loading:
-                if kept := self._kept.get(key):
+                if kept := self._files.get(key):
                     return kept
-                if (resource := load()).status < 429:  # a temporary error is not kept
+                if (resource := load()).status < 429:
                     self._keep(key, resource)
                 return resource
         finally:
@@ -54,16 +56,22 @@ class _Cache:
 
     def _keep(self, key: tuple[int, str], resource: Resource) -> None:
         with self._lock:
-            self._kept[key] = resource
-            while len(self._kept) > CACHED_FILES or sum(len(each.body) for each in self._kept.values()) > CACHED_BYTES:
-                self._kept.popitem(last=False)
+            self._files[key] = resource
+            while (
+                len(self._files) > MAX_CACHED_FILES
+                or sum(len(each.body) for each in self._files.values()) > MAX_CACHED_BYTES
+            ):
+                self._files.popitem(last=False)
 
 
 _cache = _Cache()
 
 
 class PageRequests:
-    """Serves one page. `stored_robots` gives an origin's robots.txt if the crawl has it; `turn` takes a domain and a gap."""
+    """Sends the requests of one page.
+
+    `stored_robots` returns an origin's robots.txt if the crawl has it. `turn` waits for a domain, given a delay.
+    """
 
     def __init__(
         self,
@@ -75,18 +83,18 @@ class PageRequests:
         turn: Callable[[str, float], Turn],
     ) -> None:
         self.cookies = client.cookies
-        self.refused: dict[str, None] = {}  # the rules that have kept a request back
+        self.refused: dict[str, None] = {}  # the reasons why requests were blocked, as an ordered set
         self._client, self._options, self._crawl_id = client, options, crawl_id
         self._action_rules, self._stored_robots, self._turn = action_rules, stored_robots, turn
         self._robots: dict[str, Robots] = {}
-        self._waiting: list[None] = []  # an item for each request that waits for its turn or for another page's load
+        self._waiting: list[None] = []  # a thread-safe count of the requests that wait for the rate limit or the cache
 
     @property
     def is_waiting(self) -> bool:
         return bool(self._waiting)
 
     def fetch(self, address: str, method: str, given: dict[str, str], body: bytes | None, kind: str) -> Resource:
-        """Make a request of this kind, such as `script`, and follow its redirects. Raises faults."""
+        """Sends a request and follows its redirects. `kind` is the browser's resource type, such as `script`."""
         headers = {name.title(): value for name, value in given.items() if name not in _OWN_HEADERS}
         url = asked = normalise(address)
         for _ in range(MAX_REDIRECTS):
@@ -96,10 +104,9 @@ class PageRequests:
             is_shared = kind in ("script", "stylesheet")
             resource = self._cached(url, headers) if is_shared else self._send(url, method, headers, body)
             if resource.status not in REDIRECTS:
-                is_moved_module = url != asked and kind == "script" and "origin" in given
-                return (
-                    _forwarding(url, resource) if is_moved_module and _MODULE_SYNTAX.search(resource.body) else resource
-                )
+                if url != asked and kind == "script" and "origin" in given and _MODULE_SYNTAX.search(resource.body):
+                    return _reexporting(url, resource)
+                return resource
             before, url = url, resolve(url, resource.headers.get("location", ""))
             if resource.status < 307:
                 method, body = "GET", None
@@ -108,25 +115,24 @@ class PageRequests:
         raise NotRequestedError
 
     def _require_permission(self, url: str, method: str, body: bytes | None) -> None:
-        # Many applications read by POST, so that is judged by its address and its form, as a GET is.
+        # Many applications read data with POST, so a POST is judged by its URL and form fields, like a GET.
         form = f"{origin_of(url)}/?{(body or b'')[:2000].decode('latin-1')}"
         rules = self._action_rules
         # Public pages often send an anti-forgery token just to load more content.
         find_action = rules.reason_to_skip if rules is ActionRules.ALL else rules.change_named_by
         is_write = method in ("PUT", "PATCH", "DELETE") and rules is not ActionRules.NONE
         if is_write or find_action(url) or find_action(form):
-            self.refused["they look like actions"] = None
+            self.refused["they look like actions that change the site"] = None
             raise NotRequestedError
         if not self._options.ignore_robots and not self._robots_of(origin_of(url)).allows(url):
-            self.refused["robots.txt forbids them or cannot be read"] = None
+            self.refused["robots.txt disallows them or cannot be read"] = None
             raise NotRequestedError
 
     def _robots_of(self, origin: str) -> Robots:
         if origin not in self._robots:
-            text = self._stored_robots(origin)
-            self._robots[origin] = parse_robots(
-                self._fetch_robots(origin) if text is None else text, self._options.user_agent
-            )
+            if (text := self._stored_robots(origin)) is None:
+                text = self._fetch_robots(origin)
+            self._robots[origin] = parse_robots(text, self._options.user_agent)
         return self._robots[origin]
 
     def _fetch_robots(self, origin: str) -> str:
@@ -158,22 +164,21 @@ class PageRequests:
 
     def _send(self, url: str, method: str, headers: dict[str, str], body: bytes | None) -> Resource:
         robots = self._robots.get(origin_of(url))
-        gap = max(self._options.delay, robots.crawl_delay if robots else 0)
-        return self._client.fetch_resource(url, method, headers, body, self._paced(url, gap) if gap else None)
+        delay = max(self._options.delay, robots.crawl_delay if robots else 0)
+        return self._client.fetch_resource(url, method, headers, body, self._rate_limit(url, delay) if delay else None)
 
     @contextmanager
-    def _paced(self, url: str, gap: float) -> Iterator[float]:
+    def _rate_limit(self, url: str, delay: float) -> Iterator[float]:
         self._waiting.append(None)
         try:
-            with self._turn(domain_of(host_of(url)), gap) as waited:
+            with self._turn(domain_of(host_of(url)), delay) as waited:
                 yield waited
         finally:
             self._waiting.pop()
 
 
-def _forwarding(url: str, module: Resource) -> Resource:
-    """Make a module that passes on another. The browser cannot be redirected, and imports depend on a module's URL."""
+def _reexporting(url: str, module: Resource) -> Resource:
+    """Returns a module that re-exports another. The browser cannot be redirected, and imports depend on a module's URL."""
     name = json.dumps(url)
-    return module._replace(
-        body=f"import * as all from {name}; export * from {name}; export default all.default;".encode()
-    )
+    source = f"import * as all from {name}; export * from {name}; export default all.default;"
+    return module._replace(body=source.encode())

@@ -1,7 +1,7 @@
 """Runs a fetched page's scripts in Chromium.
 
-The browser has no network of its own. It is handed the body that was already fetched, and our HTTP client makes each
-request that the scripts ask for, so the crawl's rules hold for those too.
+The browser has no network access. It is given the body that was already fetched, and the crawler's HTTP client sends
+every request that the scripts make, so the crawl's rules also apply to those requests.
 """
 
 import asyncio
@@ -29,11 +29,11 @@ from .page_requests import MAX_PACED_SECONDS, PageRequests
 PAGES_PER_BROWSER = 100
 MAX_REQUESTS = 300
 QUIET_SECONDS = 0.5
-EMPTY_SECONDS = 3  # a page with no text yet is given this long to get some
-MAX_SETTLE_SECONDS = 10  # a page that never stops changing is taken as it then is
+EMPTY_SECONDS = 3  # how long to wait for text to appear on a page that has none
+MAX_SETTLE_SECONDS = 10  # a page that is still changing after this long is read as it is
 MAX_SCREENS = 30
 _LOADED = {"script", "stylesheet", "xhr", "fetch"}
-_UNPACKED_HEADERS = {"content-encoding", "content-length", "transfer-encoding", "set-cookie"}
+_DROPPED_HEADERS = {"content-encoding", "content-length", "transfer-encoding", "set-cookie"}
 _NO_NETWORK = [
     "--host-resolver-rules=MAP * ~NOTFOUND",
     "--no-proxy-server",
@@ -43,7 +43,7 @@ _NO_NETWORK = [
     "--js-flags=--max-old-space-size=1024",
 ]
 _MEASURE = "() => [document.documentElement.outerHTML.length, document.body?.innerText.trim().length ?? 0]"
-# Scrolls down a screen at a time, so that everything comes into view, and returns how many screens it went.
+# Scrolls down one screen at a time, so that everything comes into view. Returns the number of screens scrolled.
 _SCROLL = """async most => {
     for (let screens = 0; screens < most; screens++) {
         const before = scrollY;
@@ -53,8 +53,8 @@ _SCROLL = """async most => {
     }
     return most;
 }"""
-# Returns the HTML, with each open shadow root in its host's place and its slots filled.
-_SERIALISE = """() => {
+# Returns the HTML, with the content of open shadow roots and their slots inlined.
+_SERIALIZE = """() => {
     const inert = document.implementation.createHTMLDocument('');
     const copyOf = node => {
         const copy = inert.importNode(node, false), slotted = node.assignedNodes?.() ?? [];
@@ -68,30 +68,30 @@ _SERIALISE = """() => {
 
 
 class _Visit:
-    """Answers the requests of one page in the browser, and keeps its time."""
+    """Handles the requests of one page in the browser, and tracks how long the page has taken."""
 
     def __init__(self, result: Result, options: CrawlOptions, requests: PageRequests) -> None:
         self._result, self._requests = result, requests
         self._slots = asyncio.Semaphore(options.connections)
         self._request_count = self._open_requests = 0
         self._is_loaded = False
-        self._paced_seconds = 0.0
+        self._rate_limited_seconds = 0.0
         self.moved_to: str | None = None
 
     def _clock(self) -> float:
-        """Return a time that stands still while the page's requests wait for their turn."""
-        return time.monotonic() - self._paced_seconds
+        """Returns a monotonic time that stops while the page's requests wait for the rate limit."""
+        return time.monotonic() - self._rate_limited_seconds
 
-    async def excuse_waits(self, limit: asyncio.Timeout) -> None:
-        """Put off the page's time limit for as long as its requests wait for their turn."""
-        while self._paced_seconds < MAX_PACED_SECONDS and not limit.expired():
+    async def extend_timeout_while_waiting(self, limit: asyncio.Timeout) -> None:
+        """Extends the page's timeout by the time that its requests spend waiting for the rate limit."""
+        while self._rate_limited_seconds < MAX_PACED_SECONDS and not limit.expired():
             started = time.monotonic()
             await asyncio.sleep(0.02)
             if self._requests.is_waiting and not limit.expired():
-                self._paced_seconds += (waited := time.monotonic() - started)
+                self._rate_limited_seconds += (waited := time.monotonic() - started)
                 limit.reschedule((limit.when() or 0) + waited)
 
-    async def answer(self, route: Route) -> None:
+    async def handle(self, route: Route) -> None:
         request = route.request
         with contextlib.suppress(Error):  # the page has closed
             if not request.is_navigation_request():
@@ -101,7 +101,7 @@ class _Visit:
                 markup = decode(self._result.body or b"", self._result.content_type)[0]
                 await route.fulfill(body=markup, content_type="text/html; charset=utf-8")
             else:
-                await route.fulfill(status=204)  # the browser stays where it is
+                await route.fulfill(status=204)  # cancels the navigation
                 if request.frame.parent_frame is None and request.method == "GET":
                     self.moved_to = self.moved_to or normalise(request.url)
 
@@ -120,19 +120,19 @@ class _Visit:
         except Exception:  # whatever went wrong, the script sees a network error
             await route.abort()
         else:
-            headers = {name: value for name, value in resource.headers.items() if name not in _UNPACKED_HEADERS}
+            headers = {name: value for name, value in resource.headers.items() if name not in _DROPPED_HEADERS}
             await route.fulfill(status=resource.status, headers=headers, body=resource.body)
         finally:
             self._open_requests -= 1
 
-    async def give_cookies(self, context: BrowserContext) -> None:
+    async def copy_cookies(self, context: BrowserContext) -> None:
         url = self._result.job.url
-        for name, value in self._requests.cookies.for_scripts(url).items():
-            with contextlib.suppress(Error):  # one that the browser refuses must not cost the others
+        for name, value in self._requests.cookies.sent_to(url, http_only=False).items():
+            with contextlib.suppress(Error):  # a rejected cookie must not affect the others
                 await context.add_cookies([{"name": name, "value": value, "url": origin_of(url) + "/"}])
 
     async def read(self, page: Page, seconds: float) -> str:
-        """Let the page settle, scroll it for what loads late, and return its HTML. `seconds` is its time limit."""
+        """Waits for the page to settle, scrolls to trigger lazy loading, and returns the HTML. `seconds` is the timeout."""
         deadline = self._clock() + MAX_SETTLE_SECONDS
         last_scroll = min(deadline, self._clock() + seconds / 2)
         await self._settle(page, deadline)
@@ -140,10 +140,10 @@ class _Visit:
         while screens and self._clock() < last_scroll and (scrolled := await page.evaluate(_SCROLL, screens)):
             screens -= scrolled
             await self._settle(page, last_scroll)
-        return str(await page.evaluate(_SERIALISE))
+        return str(await page.evaluate(_SERIALIZE))
 
     async def _settle(self, page: Page, deadline: float) -> None:
-        """Wait until the page stops changing and has no request open."""
+        """Waits until the page stops changing and has no open requests."""
         size, changed_at = None, self._clock()
         while (now := self._clock()) < deadline:
             new_size, text_length = await page.evaluate(_MEASURE)
@@ -155,11 +155,11 @@ class _Visit:
 
 
 class Browser:
-    """Renders pages in Chromium, which starts with the first page. Threads may share it."""
+    """Renders pages in Chromium, which is started for the first page. It is thread-safe."""
 
     def __init__(self) -> None:
         self._loop = asyncio.new_event_loop()
-        self._loop.set_default_executor(ThreadPoolExecutor(256))  # requests that wait for a slow domain must leave room
+        self._loop.set_default_executor(ThreadPoolExecutor(256))  # many requests may be waiting for a slow domain
         threading.Thread(target=self._loop.run_forever, name="browser", daemon=True).start()
         self._playwright: Playwright | None = None
         self._chromium: Chromium | None = None
@@ -168,11 +168,11 @@ class Browser:
         self._launching = asyncio.Lock()
 
     def render(self, result: Result, options: CrawlOptions, requests: PageRequests) -> None:
-        """Replace the result's body with the page as its scripts left it."""
+        """Replaces the result's body with the rendered HTML."""
         asyncio.run_coroutine_threadsafe(self._render(result, options, requests), self._loop).result()
 
     async def _render(self, result: Result, options: CrawlOptions, requests: PageRequests) -> None:
-        # A neighbour may have been what crashed the browser, so the second try has one to itself.
+        # Another page may have crashed the shared browser, so the second attempt gets its own browser.
         for is_alone in (False, True):
             visit = _Visit(result, options, requests)
             try:
@@ -187,11 +187,11 @@ class Browser:
                     result.fail(Fault.RENDER_ERROR, first_line(error))
                     return
         if len(body) > options.max_bytes:
-            result.fail(Fault.TOO_LARGE, f"the rendered page is over {options.max_bytes} bytes; see --max-bytes")
+            result.fail(Fault.TOO_LARGE, f"the rendered page is larger than {options.max_bytes:,} bytes")
             return
         result.body, result.needs_rendering, result.is_rendered = body, False, True
         if requests.refused:
-            result.detail = f"some of its scripts' requests were not made: {'; '.join(requests.refused)}"
+            result.detail = f"some requests from its scripts were blocked because {', or '.join(requests.refused)}"
         if visit.moved_to:
             result.headers["refresh"] = [f"0; url={visit.moved_to}"]
 
@@ -201,16 +201,16 @@ class Browser:
             context = await chromium.new_context(user_agent=agent, service_workers="block", accept_downloads=False)
         try:
             async with asyncio.timeout(60):
-                await context.route("**/*", visit.answer)
-                await visit.give_cookies(context)
+                await context.route("**/*", visit.handle)
+                await visit.copy_cookies(context)
                 page = await context.new_page()
             async with asyncio.timeout(options.timeout) as limit:
-                excusing = asyncio.create_task(visit.excuse_waits(limit))
+                extending = asyncio.create_task(visit.extend_timeout_while_waiting(limit))
                 try:
                     await page.goto(url, wait_until="commit", timeout=0)
                     return await visit.read(page, options.timeout)
                 finally:
-                    excusing.cancel()
+                    extending.cancel()
         finally:
             try:
                 await asyncio.wait_for(context.close(), 5)
@@ -219,7 +219,7 @@ class Browser:
 
     @contextlib.asynccontextmanager
     async def _acquire(self, is_alone: bool) -> AsyncIterator[Chromium]:
-        """Provide a running Chromium. One that has served its share of pages closes after the last of them."""
+        """Provides a running Chromium. One that has reached PAGES_PER_BROWSER is closed when its last page finishes."""
         async with self._launching:
             if is_alone:
                 chromium = await self._launch()

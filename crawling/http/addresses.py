@@ -1,4 +1,4 @@
-"""Finds a host's registrable domain and its addresses, and tells whether those are private."""
+"""Finds a host's registrable domain and IP addresses, and checks whether the addresses are private."""
 
 import ipaddress
 import os
@@ -10,8 +10,10 @@ from concurrent.futures import Future
 from functools import cache, lru_cache
 from typing import Any
 
-DNS_CACHE_SECONDS = 60  # the system's resolver hides the record's TTL, so answers are kept only briefly
-LOOK_UP_SECONDS = 5.0  # for a look-up that is not part of a request
+from publicsuffixlist import PublicSuffixList
+
+DNS_CACHE_SECONDS = 60  # short, because the system resolver does not report a record's TTL
+LOOK_UP_SECONDS = 5.0  # the timeout of a DNS lookup that is not part of a request
 _MAX_CACHED_HOSTS = 10_000
 _NAT64 = ipaddress.ip_network("64:ff9b::/96")
 
@@ -25,7 +27,7 @@ def as_address(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | Non
 
 @lru_cache(maxsize=20_000)
 def domain_of(host: str) -> str:
-    """Return the registrable domain, which is the unit of politeness. An IP address is its own domain."""
+    """Returns the registrable domain, which is what rate limits apply to. An IP address is its own domain."""
     if as_address(host):
         return host
     name = host.rstrip(".") or host
@@ -34,9 +36,7 @@ def domain_of(host: str) -> str:
 
 @cache
 def _public_suffixes(with_punycode: bool) -> Any:
-    """Load the public suffix list. Punycode is optional, because encoding the names takes most of the time."""
-    from publicsuffixlist import PublicSuffixList
-
+    """Loads the public suffix list. Punycode is optional, because encoding the names takes most of the time."""
     return PublicSuffixList(accept_encoded_idn=with_punycode)
 
 
@@ -45,7 +45,7 @@ def is_private(address: str) -> bool:
     if isinstance(parsed, ipaddress.IPv6Address):
         if parsed.is_site_local:
             return True
-        # These forms carry an IPv4 address, and reach whatever that does.
+        # These forms embed an IPv4 address, and reach the same host as that address.
         carries_ipv4 = parsed in _NAT64 or int(parsed) < 1 << 32
         parsed = parsed.ipv4_mapped or parsed.sixtofour or parsed
         if carries_ipv4:
@@ -54,7 +54,7 @@ def is_private(address: str) -> bool:
 
 
 def pinned_addresses(pairs: Iterable[str]) -> dict[str, str]:
-    """Map the hosts of --resolve's HOST:IP pairs to their addresses."""
+    """Maps the hosts of --resolve's HOST:IP pairs to their addresses."""
     return {_bare_name(host): address for host, _, address in (pair.partition(":") for pair in pairs)}
 
 
@@ -67,10 +67,10 @@ def _bare_name(host: str) -> str:
 
 
 class _Resolver:
-    """Looks hosts up with a deadline, and keeps the answers.
+    """Resolves hosts with a timeout, and caches the addresses.
 
-    The system's resolver cannot be interrupted, so it runs in a thread that the caller can leave behind. Each host
-    has its own, shared by all who ask for it: in a pool, hosts that hang would take every place.
+    The system resolver cannot be interrupted, so it runs in a daemon thread that callers can abandon. Each host has its
+    own thread, shared by all callers. In a thread pool, hosts that hang would block all the others.
     """
 
     def __init__(self) -> None:
@@ -78,42 +78,34 @@ class _Resolver:
 
     def reset(self) -> None:
         self._lock = threading.Lock()
-        self._answers: dict[str, tuple[float, tuple[str, ...]]] = {}  # each with the time that it expires
-        self._pending: dict[str, Future[tuple[str, ...]]] = {}
+        self._lookups: dict[str, tuple[float, Future[tuple[str, ...]]]] = {}  # each with its expiry time
 
     def resolve(self, host: str, seconds: float) -> tuple[str, ...]:
         with self._lock:
-            expires, addresses = self._answers.get(host, (0.0, ()))
-            if addresses and time.monotonic() < expires:
-                return addresses
-            if (answer := self._pending.get(host)) is None:
-                answer = Future()
-                threading.Thread(target=self._ask, args=(host, answer), name="dns", daemon=True).start()
-                self._pending[host] = answer
-        return answer.result(seconds)
+            expires, lookup = self._lookups.get(host, (0.0, None))
+            if lookup is None or (lookup.done() and time.monotonic() >= expires):
+                if len(self._lookups) >= _MAX_CACHED_HOSTS:
+                    self._lookups = {name: each for name, each in self._lookups.items() if not each[1].done()}
+                lookup = Future()
+                threading.Thread(target=self._run, args=(host, lookup), name="dns", daemon=True).start()
+                self._lookups[host] = time.monotonic() + DNS_CACHE_SECONDS, lookup
+        return lookup.result(seconds)
 
-    def _ask(self, host: str, answer: Future[tuple[str, ...]]) -> None:
+    def _run(self, host: str, lookup: Future[tuple[str, ...]]) -> None:
         try:
-            addresses = _look_up(host, socket.SOCK_STREAM)
+            lookup.set_result(_look_up(host, socket.SOCK_STREAM))
         except Exception as error:
             with self._lock:
-                self._pending.pop(host, None)
-            answer.set_exception(error)
-            return
-        with self._lock:
-            self._pending.pop(host, None)
-            if len(self._answers) >= _MAX_CACHED_HOSTS:
-                self._answers.clear()
-            self._answers[host] = time.monotonic() + DNS_CACHE_SECONDS, addresses
-        answer.set_result(addresses)
+                del self._lookups[host]  # failures are not cached
+            lookup.set_exception(error)
 
 
 _resolver = _Resolver()
-os.register_at_fork(after_in_child=_resolver.reset)  # its threads stay with the parent
+os.register_at_fork(after_in_child=_resolver.reset)  # threads do not survive a fork
 
 
 def addresses_of(host: str, pinned: Mapping[str, str] | None = None, seconds: float | None = None) -> tuple[str, ...]:
-    """Return the host's pinned address, or else look it up. Raises socket.gaierror, or TimeoutError after `seconds`."""
+    """Returns the host's pinned address, or resolves it. Raises socket.gaierror, or TimeoutError after `seconds`."""
     if pinned:
         host = pinned.get(_bare_name(host), host)
     if address := as_address(host):
@@ -125,14 +117,14 @@ def _look_up(host: str, kind: socket.SocketKind) -> tuple[str, ...]:
     if host.rstrip(".").endswith(".localhost"):  # browsers never ask DNS for these
         host = "localhost"
     try:
-        answers = socket.getaddrinfo(host, None, type=kind)
+        records = socket.getaddrinfo(host, None, type=kind)
     except UnicodeError:
         raise socket.gaierror(socket.EAI_NONAME, "not a valid host name") from None
-    return tuple(dict.fromkeys(str(answer[4][0]) for answer in answers))
+    return tuple(dict.fromkeys(str(record[4][0]) for record in records))
 
 
 def is_private_host(host: str, pinned: Mapping[str, str] | None = None) -> bool:
-    """Tell whether all of the host's addresses are private. A host that is not found in time has none."""
+    """Checks whether all of the host's addresses are private. Returns False if it cannot be resolved in time."""
     try:
         return all(map(is_private, addresses_of(host, pinned)))
     except OSError:

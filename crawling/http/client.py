@@ -1,10 +1,9 @@
-"""Fetches one URL with requests. It follows no redirect and decodes nothing."""
+"""Fetches one URL with requests, without following redirects or decoding the body."""
 
 import contextlib
 import itertools
 import ssl
 import time
-import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -27,18 +26,16 @@ from .cookies import Cookies
 from .exchange import Turn, exchange
 from .media import body_limit, looks_binary, wanted_file_kind
 from .proxies import Proxies
-from .traits import TELLING_HEADERS, certificate_end, traits_of
+from .traits import TRAIT_HEADERS, certificate_expiry, traits_of
 
 _KEPT_HEADERS = {"location", "content-encoding", "retry-after", "date", "etag", "last-modified", *MEANINGFUL_HEADERS}
 _ACCEPT = {"Accept": "text/html,application/xhtml+xml,*/*;q=0.8", "Accept-Encoding": "gzip, deflate, br, zstd"}
-_WORTH_DRAINING = 32_768  # reading this much costs less than a new connection
+_MAX_DRAINED_BYTES = 32_768  # reading this much of an unwanted body is cheaper than a new connection
 _CHUNK = 262_144
-
-warnings.filterwarnings("ignore", category=urllib3.exceptions.InsecureRequestWarning)
 
 
 class AskAgainError(Exception):
-    """Asks for the request to be repeated: a kept-alive connection had closed, or a 304 had other directives."""
+    """The request must be repeated, because a keep-alive connection had closed or a 304 changed relevant headers."""
 
 
 class Resource(NamedTuple):
@@ -48,7 +45,7 @@ class Resource(NamedTuple):
 
 
 class Client:
-    """Fetches URLs with one crawl's connections and cookies for one domain. Threads may share it."""
+    """Fetches URLs from one domain, using one crawl's connections and cookies. It is thread-safe."""
 
     def __init__(self, options: CrawlOptions, cookies: Cookies, credentials: OriginCredentials | None = None) -> None:
         self.cookies = cookies
@@ -65,15 +62,15 @@ class Client:
         self._adapter.close()
 
     def carry_credentials(self, source: str, target: str) -> None:
-        """Lets the credentials and the cookies follow a seed's redirect, if it is one that they may follow."""
+        """Extends the credentials and cookies to the target of a start URL's redirect, if that is safe."""
         if (carried := self.credentials.after_redirect(source, target)) is not self.credentials:
             self.credentials = carried
             self.cookies.copy(host_of(source), host_of(target))
 
     def fetch(self, job: Job, *, may_be_stale: bool = False, turn: Turn | None = None) -> Result:
-        """Fetch the job's URL, and record any fault in the result. Raises only AskAgainError.
+        """Fetches the job's URL, and records any failure in the result. Raises only AskAgainError.
 
-        `turn` is held while the request is written. With `may_be_stale`, a kept-alive connection that turns out to be
+        `turn` is held while the request is sent. With `may_be_stale`, a keep-alive connection that turns out to be
         closed raises AskAgainError instead of failing the URL.
         """
         result = Result(job, sent_at=time.time())
@@ -82,11 +79,11 @@ class Client:
         try:
             with self._send(job.url, _conditions(job.cached) if job.cached else {}) as response:
                 self._read(response.raw, result)
-        except Exception as error:  # whatever a server provokes must cost only this URL
-            fault, detail = name_fault(error, self._options.timeout)
-            if may_be_stale and fault is Fault.CONNECTION and not (exchange.dialled or exchange.received):
+        except Exception as error:  # no response, however broken, may affect more than this URL
+            code, detail = describe_error(error, self._options.timeout)
+            if may_be_stale and code is Fault.CONNECTION and not (exchange.opened_connection or exchange.received):
                 raise AskAgainError from error
-            result.fail(Fault.TRUNCATED if fault is Fault.CONNECTION and result.status else fault, detail)
+            result.fail(Fault.TRUNCATED if code is Fault.CONNECTION and result.status else code, detail)
         if result.status == 304 and job.cached and job.cached.headers is not None:
             names = [name for name in MEANINGFUL_HEADERS[1:] if name in result.headers]
             if any(result.headers[name] != job.cached.headers.get(name) for name in names):
@@ -100,31 +97,27 @@ class Client:
     def fetch_resource(
         self, url: str, method: str, headers: dict[str, str], body: bytes | None, turn: Turn | None = None
     ) -> Resource:
-        """Fetch what a script or a login asks for, under the same rules for addresses and credentials. Raises faults."""
+        """Fetches a URL for a script or a login, with the same address and credential rules. Raises on failure."""
         exchange.begin(self._options.timeout, turn)
+        max_bytes = self._options.max_bytes
         with self._send(url, headers, method, body) as response:
-            content = response.raw.read(self._options.max_bytes + 1, decode_content=False)
-        if len(content) > self._options.max_bytes:
-            raise FaultError(Fault.TOO_LARGE, url)
-        content = decompress(
-            content,
-            response.raw.headers.getlist("content-encoding") + _transfer_codings(response.raw),
-            self._options.max_bytes,
-        )
-        return Resource(
-            response.status_code, {name.lower(): value for name, value in response.raw.headers.itermerged()}, content
-        )
+            raw = response.raw
+            content = raw.read(max_bytes + 1, decode_content=False)
+        if len(content) > max_bytes:
+            raise FaultError(Fault.TOO_LARGE, f"the response from {url} is larger than {max_bytes:,} bytes")
+        content = decompress(content, raw.headers.getlist("content-encoding") + _transfer_codings(raw), max_bytes)
+        return Resource(raw.status, {name.lower(): value for name, value in raw.headers.itermerged()}, content)
 
     def _send(
         self, url: str, headers: dict[str, str], method: str = "GET", body: bytes | None = None
     ) -> requests.Response:
-        """Send a request, and return the response with its body unread."""
-        options, url = self._options, url.partition("#")[0]  # a hash route is for the browser alone
+        """Sends a request, and returns the response with its body unread."""
+        options, url = self._options, url.partition("#")[0]  # only the browser uses a hash route
         if options.folder and options.base_url and is_built_host(options, url):
             return folder.respond(Path(options.folder), options.base_url, url)
-        if is_kept_offline(options, url):  # admission has let none of these through, but a page's script may ask
-            raise FaultError(Fault.CONNECTION, "it lies outside the built folder")
-        # The proxy is the user's own choice. It does the dialling, so the target can only be checked by name.
+        if is_kept_offline(options, url):  # these are never queued, but a page's script may request one
+            raise FaultError(Fault.CONNECTION, "the URL is outside the built folder")
+        # The user chose the proxy, so it may be private. It makes the connection, so only the target's name is checked.
         proxy = exchange.proxy = self._proxies.for_url(url)
         exchange.allow_private = options.allow_private or bool(proxy)
         exchange.pinned = self._pinned
@@ -136,37 +129,37 @@ class Client:
         response = self._adapter.send(request, stream=True, timeout=options.timeout, proxies=proxies)
         if response.status_code == 407 and proxy:
             response.close()
-            remedy = "check its password" if "@" in proxy else "write it as http://USER:PASSWORD@HOST"
-            raise FaultError(Fault.PROXY, f"the proxy returned 407; {remedy}")
+            remedy = "Check its password" if "@" in proxy else "Write its URL as http://USER:PASSWORD@HOST"
+            raise FaultError(Fault.PROXY, f"the proxy returned 407. {remedy}")
         self.cookies.accept(response)
         return response
 
     def _prepare(
         self, url: str, more_headers: dict[str, str], method: str, body: bytes | None
     ) -> requests.PreparedRequest:
-        """Build the request, with the site's cookies and the user's credentials for its origin."""
+        """Builds the request, with the site's cookies and the user's credentials for its origin."""
         origin = origin_of(url)
         headers = {"Host": origin.partition("//")[2], "User-Agent": next(self._agents), **_ACCEPT, **more_headers}
         headers.update(self.credentials.headers_for(origin))
         request = requests.PreparedRequest()
-        request.method, request.url = method, url  # prepare_url would requote a URL that is already normalised
+        request.method, request.url = method, url  # prepare_url would requote a URL that is already normalized
         try:
             request.prepare_headers(headers)
         except requests.exceptions.InvalidHeader:  # its message quotes the value, which may be a secret
-            raise ValueError("a header holds a line break or starts with a space") from None
+            raise ValueError("a header contains a line break or starts with a space") from None
         request.prepare_body(body, files=None)
         self.cookies.add_to(request)
         return request
 
     def _read(self, response: urllib3.HTTPResponse, result: Result) -> None:
-        """Copy the status and headers into the result, and the body if it is wanted."""
+        """Copies the status and headers into the result, and the body if it is wanted."""
         result.status = response.status
         result.size = response.length_remaining if "content-length" in response.headers else None
-        result.certificate_ends = certificate_end(exchange.certificate) if exchange.certificate else None
+        result.certificate_ends = certificate_expiry(exchange.certificate) if exchange.certificate else None
         result.traits = 0
         for name, value in response.headers.iteritems():
             name = name.lower()
-            if name in TELLING_HEADERS:
+            if name in TRAIT_HEADERS:
                 result.traits |= traits_of(name, value)
             if name in _KEPT_HEADERS:
                 result.headers.setdefault(name, []).append(value)
@@ -181,20 +174,20 @@ class Client:
         if limit := body_limit(result, self._options.max_bytes, self._options.download):
             result.max_bytes = limit
             self._read_body(response, result)
-        elif result.size is not None and result.size <= (1024 if result.is_success else _WORTH_DRAINING):
+        elif result.size is not None and result.size <= (1024 if result.is_success else _MAX_DRAINED_BYTES):
             exchange.deadline = min(exchange.deadline, time.monotonic() + 0.2)
             with contextlib.suppress(urllib3.exceptions.HTTPError):
                 result.downloaded = len(response.read(decode_content=False))
         announces_a_body = response.headers.get("content-length", "0") != "0" or "transfer-encoding" in response.headers
         if result.status == 304 and not announces_a_body:
             response.read()
-        elif result.status in (204, 304):  # a body sent against the rules would open the next response
+        elif result.status in (204, 304):  # an illegal body would be read as the start of the next response
             response.close()
 
     def _read_body(self, response: urllib3.HTTPResponse, result: Result) -> None:
-        """Download the body, still compressed, up to the size limit."""
-        keeps_the_start = result.job.role == "robots"
-        too_large = FaultError(Fault.TOO_LARGE, f"the body is over {result.max_bytes} bytes; see --max-bytes")
+        """Downloads the body, still compressed, up to the size limit."""
+        may_truncate = result.job.role == "robots"
+        too_large = FaultError(Fault.TOO_LARGE, f"the body is larger than {result.max_bytes:,} bytes")
         chunks: list[bytes] = []
         if not result.content_type and "content-encoding" not in result.headers and result.job.role == "page":
             chunks.append(response.read(512, decode_content=False))
@@ -202,23 +195,23 @@ class Client:
             is_wanted = result.job.is_seed or wanted_file_kind(result, self._options.download)
             if looks_binary(chunks[0]) and not is_wanted:
                 return
-        if (result.size or 0) > result.max_bytes and not keeps_the_start:
+        if (result.size or 0) > result.max_bytes and not may_truncate:
             raise too_large
         while not response.isclosed() and (chunk := response.read(_CHUNK, decode_content=False)):
             chunks.append(chunk)
             result.downloaded += len(chunk)
             if result.downloaded > result.max_bytes:
-                if not keeps_the_start:
+                if not may_truncate:
                     raise too_large
                 break
         else:
             if result.size is not None and result.downloaded < result.size:
-                raise FaultError(Fault.TRUNCATED, f"got {result.downloaded} of {result.size} bytes")
+                raise FaultError(Fault.TRUNCATED, f"only {result.downloaded:,} of {result.size:,} bytes were received")
         result.body = b"".join(chunks)
 
 
 def _transfer_codings(response: urllib3.HTTPResponse) -> list[str]:
-    """List the compressions in Transfer-Encoding. They are undone as those in Content-Encoding are, and before them."""
+    """Lists the compression methods in Transfer-Encoding, which are decoded before those in Content-Encoding."""
     names = (name.strip().lower() for name in response.headers.get("transfer-encoding", "").split(","))
     return [name for name in names if name not in ("", "chunked", "identity")]
 
@@ -233,28 +226,29 @@ def _causes(error: BaseException | None) -> Iterator[BaseException]:
         if error is None:
             return
         yield error
-        wrapped = (each for each in error.args if isinstance(each, BaseException))  # as urllib3 passes on some
+        wrapped = (each for each in error.args if isinstance(each, BaseException))  # urllib3 wraps some errors this way
         error = error.__cause__ or error.__context__ or next(wrapped, None)
 
 
-def name_fault(error: Exception, timeout: float) -> tuple[Fault, str]:
-    """Turn an exception into a fault and a message for the user."""
+def describe_error(error: Exception, timeout: float) -> tuple[Fault, str]:
+    """Converts an exception to an error code and a message for the user."""
     causes = list(_causes(error))
     is_certificate = any(isinstance(cause, ssl.SSLCertVerificationError) for cause in causes)
     if isinstance(error, requests.exceptions.ProxyError) and not is_certificate:
         reason = getattr(causes[-1], "strerror", None) or causes[-1]
-        return Fault.PROXY, f"the proxy failed ({reason}); check --proxy, http_proxy and https_proxy"
+        # Views and audit checks match "the proxy" at the start of this message.
+        return Fault.PROXY, f"the proxy failed ({reason}). Check --proxy, http_proxy and https_proxy"
     for cause in causes:
         if isinstance(cause, FaultError):
             return cause.fault, str(cause)
         if isinstance(cause, TimeoutError):
-            return Fault.TIMEOUT, f"no complete answer within {timeout:g} s"
+            return Fault.TIMEOUT, f"no complete response within {timeout:g} s"
         if isinstance(cause, ssl.SSLCertVerificationError):
-            return Fault.TLS, f"{cause.verify_message}; see --ca-bundle and --insecure"
+            return Fault.TLS, f"{cause.verify_message.rstrip('.')}. To trust the site, use --ca-bundle or --insecure"
         if isinstance(cause, ssl.SSLError) and not exchange.received and "EOF" not in str(cause):
-            return Fault.TLS, f"the TLS handshake failed ({cause.reason}); the site may only speak http://"
+            return Fault.TLS, f"the TLS handshake failed ({cause.reason}). The site may support only http://"
     root = causes[-1]
     if isinstance(root, OSError):
         return Fault.CONNECTION, root.strerror or str(root)
-    # Only the name: the message of a protocol error quotes headers, which may hold secrets.
-    return Fault.CONNECTION, f"the answer broke off or was not HTTP ({type(root).__name__})"
+    # The message of a protocol error quotes headers, which may contain secrets, so only its type is shown.
+    return Fault.CONNECTION, f"the response was incomplete or was not HTTP ({type(root).__name__})"

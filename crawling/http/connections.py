@@ -1,4 +1,4 @@
-"""Connects requests to urllib3 connections that check the address, keep the politeness gap and the exact target."""
+"""Provides connections for requests that block private addresses, obey the rate limit and send the exact target."""
 
 import socket
 import ssl
@@ -23,26 +23,26 @@ from .responses import LenientResponse
 _MAX_POOLS = 32
 # Python's own list leaves out RSA key exchange and CBC with SHA-1, which browsers still offer.
 _BROWSER_CIPHERS = "ECDHE+AESGCM:ECDHE+CHACHA20:ECDHE+AES:DHE+AES:RSA+AESGCM:RSA+AES:!aNULL:!aDSS:!AESCCM:!PSK"
-_LEGACY_SERVER_CONNECT = 4  # for servers without secure renegotiation; `ssl` names it from Python 3.12 on
+_LEGACY_SERVER_CONNECT = 4  # for servers without secure renegotiation; `ssl` has this constant from Python 3.12
 
 
 def private_address_error(host: str) -> FaultError:
-    return FaultError(Fault.PRIVATE_ADDRESS, f"{host} is a private address; --allow-private allows it")
+    return FaultError(Fault.PRIVATE_ADDRESS, f"{host} is a private address. Use --allow-private to allow it")
 
 
 def look_up(host: str) -> tuple[str, ...]:
-    """Return the host's addresses within the time that the request has left, or raise a fault."""
+    """Resolves a host within the request's remaining time. Raises FaultError on failure."""
     seconds = exchange.time_left()
     try:
         return addresses_of(host, exchange.pinned, seconds)
     except TimeoutError:
-        raise FaultError(Fault.TIMEOUT, f"DNS gave no answer for {host} within --timeout") from None
+        raise FaultError(Fault.TIMEOUT, f"the DNS lookup of {host} took longer than --timeout") from None
     except OSError as error:
         raise FaultError(Fault.DNS, f"{host.rstrip('.')} was not found ({error.strerror})") from None
 
 
 def refuse_private_name(host: str) -> None:
-    """Raise a fault if all of the host's addresses are private. A name that DNS denies is left to the proxy."""
+    """Raises FaultError if all of the host's addresses are private. A host that is not found is left to the proxy."""
     try:
         addresses = look_up(host)
     except FaultError as error:
@@ -57,12 +57,12 @@ class _Connection(urllib3.connection.HTTPConnection):
     response_class = LenientResponse
 
     def putrequest(self, method: str, url: str, *args: Any, **kwargs: Any) -> None:
-        """Write the request line with the exact target. urllib3 has requoted `url`, which may name another page."""
+        """Writes the request line with the exact target. urllib3 has requoted `url`, so it may name another page."""
         super().putrequest(method, exchange.target, *args, **kwargs)
 
     def endheaders(self, *args: Any, **kwargs: Any) -> None:
-        """Send the request when its turn comes. The wait does not count against the deadline."""
-        # Connecting inside the turn would shorten the gap to the next request, which need not connect.
+        """Sends the request when the rate limit allows it. The wait does not count against the deadline."""
+        # Connecting during the turn would shorten the delay before the next request, which reuses the connection.
         if self.sock is None:
             self.connect()
         assert self.sock
@@ -73,8 +73,8 @@ class _Connection(urllib3.connection.HTTPConnection):
             super().endheaders(*args, **kwargs)
 
     def _new_conn(self) -> socket.socket:
-        """Connect to the first of the host's allowed addresses that answers."""
-        exchange.dialled = True
+        """Connects to the first of the host's allowed addresses that responds."""
+        exchange.opened_connection = True
         addresses = look_up(self._dns_host)
         if not exchange.allow_private:
             addresses = tuple(address for address in addresses if not is_private(address))
@@ -82,7 +82,7 @@ class _Connection(urllib3.connection.HTTPConnection):
                 raise private_address_error(self.host)
         for index, address in enumerate(addresses):
             try:
-                # An address that swallows packets must leave time for the others.
+                # An address that never responds must leave time for the others.
                 share = exchange.time_left() / min(len(addresses) - index, 3)
                 sock = socket.create_connection((address, self.port), share)
             except OSError:
@@ -108,9 +108,14 @@ class _Pool(urllib3.HTTPConnectionPool):
 class _TlsPool(urllib3.HTTPSConnectionPool):
     ConnectionCls = _TlsConnection
 
+    def _validate_conn(self, conn: Any) -> None:
+        """Connects without urllib3's warning about unverified certificates, which only --insecure can cause."""
+        if conn.is_closed:
+            conn.connect()
+
 
 class _BaseAdapter(requests.adapters.HTTPAdapter):
-    """Sends over the connections above, directly or through a proxy."""
+    """Sends requests over the connections above, directly or through a proxy."""
 
     def get_connection_with_tls_context(self, request: Any, verify: Any, proxies: Any = None, cert: Any = None) -> Any:
         manager = self.proxy_manager_for(exchange.proxy) if exchange.proxy else self.poolmanager
@@ -119,7 +124,7 @@ class _BaseAdapter(requests.adapters.HTTPAdapter):
 
 
 class _DeadlineAdapter(_BaseAdapter):
-    """Leaves certificates and the target to requests."""
+    """Applies the deadline, but lets requests handle certificates and the request target."""
 
     def get_connection_with_tls_context(self, request: Any, verify: Any, proxies: Any = None, cert: Any = None) -> Any:
         exchange.target = self.request_url(request, proxies)
@@ -127,10 +132,10 @@ class _DeadlineAdapter(_BaseAdapter):
 
 
 def post(url: str, body: str | bytes, headers: dict[str, str], seconds: float, proxy: str | None = None) -> int:
-    """Post to one of the user's own servers, and return the status. `seconds` covers everything from DNS on."""
+    """Posts to one of the user's own servers, and returns the status. `seconds` includes the DNS lookup."""
     exchange.begin(seconds)
     exchange.allow_private, exchange.pinned, exchange.proxy = True, {}, proxy
-    proxies = dict.fromkeys(("http", "https"), proxy or "")  # an empty one keeps requests from choosing its own
+    proxies = dict.fromkeys(("http", "https"), proxy or "")  # an empty value stops requests from choosing a proxy
     with requests.Session() as session:
         for scheme in ("http://", "https://"):
             session.mount(scheme, _DeadlineAdapter())
@@ -149,7 +154,7 @@ class Adapter(_BaseAdapter):
         self._pools: dict[str, Any] = {}
 
     def get_connection_with_tls_context(self, request: Any, verify: Any, proxies: Any = None, cert: Any = None) -> Any:
-        """Return the origin's pool. Working it out for each request, as requests does, costs 0.07 ms of CPU."""
+        """Returns the origin's pool. Finding it again for each request, as requests does, costs 0.07 ms of CPU."""
         origin = origin_of(request.url)
         if (pool := self._pools.get(origin)) is None:
             if len(self._pools) >= _MAX_POOLS:
@@ -158,17 +163,17 @@ class Adapter(_BaseAdapter):
         return pool
 
     def request_url(self, request: Any, proxies: Any) -> str:
-        """Return the exact target, which spares requests 0.05 ms of parsing the URL again."""
+        """Returns the exact target, which saves the 0.05 ms that requests would spend parsing the URL again."""
         return exchange.target
 
     def build_response(self, req: Any, resp: Any) -> requests.Response:
-        """Wrap the response, without the copies of its headers and cookies that take an eighth of a request's CPU."""
+        """Wraps the response without copying its headers and cookies, which takes an eighth of a request's CPU time."""
         response = requests.Response()
         response.request, response.raw, response.status_code, response.headers = req, resp, resp.status, resp.headers
         return response
 
     def build_connection_pool_key_attributes(self, request: Any, verify: Any, cert: Any = None) -> Any:
-        """Give every pool that speaks TLS the shared context."""
+        """Gives every TLS pool the shared context."""
         options = self._options
         host, pool_options = super().build_connection_pool_key_attributes(request, not options.insecure, cert)
         if host["scheme"] == "https" or (exchange.proxy or "").startswith("https"):
@@ -176,10 +181,10 @@ class Adapter(_BaseAdapter):
         return host, pool_options
 
     def cert_verify(self, conn: Any, url: Any, verify: Any, cert: Any) -> None:
-        """Do nothing: requests would load its certificates into the shared context again for each connection."""
+        """Does nothing, because requests would reload its certificates into the shared context for each connection."""
 
     def close(self) -> None:
-        """Close the idle connections now, rather than when their pools are collected."""
+        """Closes the idle connections now, instead of when their pools are garbage-collected."""
         for pool in list(self._pools.values()):
             pool.close()
         super().close()
@@ -187,7 +192,7 @@ class Adapter(_BaseAdapter):
 
 @lru_cache(maxsize=16)
 def _tls_context(extra_certificates: str | None, insecure: bool) -> ssl.SSLContext:
-    """Build a TLS context. It is shared, because loading the trusted certificates costs 34 ms of CPU."""
+    """Builds a TLS context. It is shared, because loading the trusted certificates costs 34 ms of CPU."""
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     context.set_ciphers(_BROWSER_CIPHERS)
     if insecure:

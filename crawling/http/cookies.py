@@ -1,4 +1,4 @@
-"""Keeps the cookies that one domain has set during one crawl."""
+"""Stores the cookies of one domain during one crawl."""
 
 import copy
 import inspect
@@ -18,7 +18,7 @@ _FIELDS = [name for name in inspect.signature(Cookie).parameters if name != "res
 
 
 class _LimitingPolicy(DefaultCookiePolicy):
-    """Rejects a cookie that is too large, cannot be stored or sent, or would overfill the jar."""
+    """Rejects a cookie that is too large, cannot be stored or sent, or would exceed MAX_COOKIES."""
 
     def __init__(self, jar: CookieJar) -> None:
         super().__init__(strict_ns_domain=self.DomainStrictNonDomain)  # a cookie with no Domain stays on its host
@@ -30,14 +30,14 @@ class _LimitingPolicy(DefaultCookiePolicy):
             return False
         attributes = (getattr(cookie, name) for name in _FIELDS)
         if any(isinstance(each, str) and storable(each) != each for each in attributes):
-            return False  # the jar is saved as a whole
+            return False  # one such cookie would prevent the whole jar from being saved
         known = {(each.domain, each.path, each.name) for each in self._jar}
         has_room = len(known) < MAX_COOKIES or (cookie.domain, cookie.path, cookie.name) in known
         return has_room and super().set_ok(cookie, request)
 
 
 class Cookies:
-    """Holds a cookie jar that threads may share, and that can be saved as JSON."""
+    """A thread-safe cookie jar that can be saved as JSON."""
 
     def __init__(self, saved: list[dict[str, Any]]) -> None:
         self._jar = CookieJar()
@@ -49,7 +49,7 @@ class Cookies:
             self._jar.set_cookie(Cookie(**fields))
 
     def add(self, cookies: Iterable[Cookie]) -> None:
-        """Store cookies that the user gave."""
+        """Stores cookies that the user provided."""
         with self._lock:
             for cookie in cookies:
                 self._jar.set_cookie(cookie)
@@ -57,7 +57,7 @@ class Cookies:
                 self.changes += 1
 
     def copy(self, old_host: str, new_host: str) -> None:
-        """Copy the host-only cookies of one host to another, without overwriting any."""
+        """Copies the host-only cookies of one host to another, without overwriting any."""
         with self._lock:
             present = {(each.path, each.name) for each in self._jar if each.domain == new_host}
             copies = [copy.copy(each) for each in self._jar if each.domain == old_host]
@@ -72,7 +72,7 @@ class Cookies:
             self.changes += 1
 
     def add_to(self, request: requests.PreparedRequest) -> None:
-        """Add the site's cookies to the request. One that the site has renewed replaces the one the user gave."""
+        """Adds the site's cookies to the request. They replace the user's cookies of the same name."""
         if self.is_empty:
             return
         given = request.headers.pop("Cookie", "")  # the jar adds nothing to a request that has this header
@@ -81,21 +81,17 @@ class Cookies:
         if header := _merge(str(given), set_by_site) if set_by_site else given:
             request.headers["Cookie"] = header
 
-    def for_scripts(self, url: str) -> dict[str, str]:
-        """Return the cookies that a script on this page may read."""
-        return self._sent_to(url, http_only=False)
-
     def are_lost_between(self, source: str, target: str) -> bool:
-        """Tell whether the session's cookies go to one URL and not to the other.
+        """Checks whether the session cookies are sent to `source` but not to `target`.
 
-        A session cookie is nearly always HttpOnly, so if there are such cookies, the others do not count.
+        A session cookie is nearly always HttpOnly, so other cookies are considered only if none is HttpOnly.
         """
         for http_only in (True, False):
-            if self._sent_to(source, http_only=http_only):
-                return not self._sent_to(target, http_only=http_only)
+            if self.sent_to(source, http_only=http_only):
+                return not self.sent_to(target, http_only=http_only)
         return False
 
-    def _sent_to(self, url: str, *, http_only: bool) -> dict[str, str]:
+    def sent_to(self, url: str, *, http_only: bool) -> dict[str, str]:
         request = requests.PreparedRequest()
         request.prepare(method="GET", url=url)
         Cookies([fields for fields in self.saved() if bool(fields["rest"]) == http_only]).add_to(request)
@@ -103,7 +99,7 @@ class Cookies:
         return {name: value for name, _, value in pairs if name}
 
     def accept(self, response: requests.Response) -> None:
-        """Store the cookies that the response sets, and drop those that it expires."""
+        """Stores the cookies that the response sets, and removes those that it expires."""
         if "set-cookie" not in response.headers:
             return
         with self._lock:
@@ -117,7 +113,8 @@ class Cookies:
 
 
 def _flags(cookie: Cookie) -> dict[str, Any]:
-    is_http_only = any(name.lower() == "httponly" for name in vars(cookie)["_rest"])  # the public way minds the case
+    # `Cookie.has_nonstandard_attr` is case-sensitive.
+    is_http_only = any(name.lower() == "httponly" for name in vars(cookie)["_rest"])
     return {"rest": {"HttpOnly": ""} if is_http_only else {}}
 
 

@@ -1,4 +1,4 @@
-"""Carries a request's state between the client and its connection, for which requests has no parameter."""
+"""Shares a request's state between the client and its connection, because requests has no parameter for that."""
 
 import socket
 import threading
@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from types import MappingProxyType
 
-Turn = AbstractContextManager[float]  # held while a request is written; gives how long it was waited for
+Turn = AbstractContextManager[float]  # waits for the rate limit, yields the seconds waited, and is held while sending
 
 
 class Exchange(threading.local):
@@ -18,31 +18,31 @@ class Exchange(threading.local):
     deadline = 0.0
     allow_private = False
     proxy: str | None = None
-    pinned: Mapping[str, str] = MappingProxyType({})  # by --resolve
+    pinned: Mapping[str, str] = MappingProxyType({})  # from --resolve
     turn: Turn | None = None
 
     # Set by the connection.
-    dialled = False
+    opened_connection = False
     received = False
     waited = 0.0
     certificate: bytes | None = None
 
     def begin(self, timeout: float, turn: Turn | None = None) -> None:
-        """Start the deadline of a new request, and forget the last one."""
+        """Resets the state and starts the deadline for a new request."""
         self.deadline = time.monotonic() + timeout
         self.turn, self.waited = turn, 0.0
-        self.dialled = self.received = False
+        self.opened_connection = self.received = False
         self.certificate = None
 
     def time_left(self) -> float:
-        """Return the seconds until the deadline, or raise TimeoutError."""
+        """Returns the seconds until the deadline, or raises TimeoutError."""
         if (left := self.deadline - time.monotonic()) <= 0:
             raise TimeoutError("timed out")
         return left
 
     def limit_wait(self, sock: socket.socket) -> None:
-        """Give the socket the time that is left, or raise TimeoutError."""
-        # Each change is a system call that makes the threads swap, so one of a few milliseconds is not made.
+        """Sets the socket's timeout to the remaining time, or raises TimeoutError."""
+        # Each change is a system call that causes a thread switch, so changes of a few milliseconds are skipped.
         if abs((left := self.time_left()) - (sock.gettimeout() or 0)) > min(0.02, left / 2):
             sock.settimeout(left)
 

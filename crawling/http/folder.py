@@ -1,4 +1,4 @@
-"""Answers requests from a built folder, as a static host would, in place of the site that will serve it."""
+"""Serves requests from the folder of a built site, as a static host would."""
 
 import io
 import mimetypes
@@ -12,14 +12,14 @@ import urllib3
 from crawlyard.crawling.policy.urls import normalise, origin_of, target_of
 
 _INDEXES = ("index.html", "index.htm")
-# Search engines have site owners put these up as proof. They are no pages.
+# Search engines ask site owners to publish these files as proof of ownership. They are not pages.
 _VERIFICATION_FILE = re.compile(
     r"(google[0-9a-f]+|yandex_[0-9a-f]+|naver[0-9a-f]+|pinterest-[0-9a-f]+|baidu_verify_.+)\.html"
 )
 
 
 def page_urls(folder: Path, base_url: str) -> list[str]:
-    """List the URLs of a folder's HTML files. An index file has its folder's URL, and hidden files are left out."""
+    """Lists the URLs of a folder's HTML files, except hidden ones. An index file has the URL of its folder."""
     files = (path.relative_to(folder) for path in sorted(folder.rglob("*.htm*")) if path.suffix in (".html", ".htm"))
     urls = []
     for path in files:
@@ -31,7 +31,7 @@ def page_urls(folder: Path, base_url: str) -> list[str]:
 
 
 def _file_in(folder: Path, name: str) -> Path | None:
-    """Return the file of this name, unless it is missing or `..` or a link leads out of the folder."""
+    """Returns the file with this name, or None if it is missing or if `..` or a link leads outside the folder."""
     try:
         path = (folder / name).resolve()
         return path if path.is_relative_to(folder) and path.is_file() else None
@@ -40,7 +40,7 @@ def _file_in(folder: Path, name: str) -> Path | None:
 
 
 def respond(folder: Path, base_url: str, url: str) -> requests.Response:
-    """Answer for a URL of the site. Its other scheme and its twin with or without `www.` redirect to the base's."""
+    """Returns the response for a URL. Other schemes and `www.` variants of the host redirect to the base URL's origin."""
     address, mark, query = url.partition("?")
     if origin_of(url) != origin_of(base_url):
         return _response(301, {"Location": origin_of(base_url) + target_of(url)})

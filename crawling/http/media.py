@@ -18,13 +18,7 @@ _FILE_TYPES = {
     "text/x-markdown": "markdown",
 }
 _FILE_EXTENSIONS = {"pdf": "pdf", "docx": "docx", "md": "markdown", "markdown": "markdown", "txt": "text"}
-_VAGUE_TYPES = {
-    *UNKNOWN_TYPES,
-    "application/octet-stream",
-    "binary/octet-stream",
-    "application/zip",
-    "application/download",
-}
+_DOWNLOAD_TYPES = {"application/octet-stream", "binary/octet-stream", "application/zip", "application/download"}
 _BINARY_BYTE = re.compile(rb"[\x00-\x08\x0b\x0e-\x1a\x1c-\x1f]")
 
 
@@ -34,16 +28,16 @@ def media_type(content_type: str | None) -> str:
 
 
 def may_be_sitemap(result: Result) -> bool:
-    """Tell whether to try the body as a sitemap. Any seed may turn out to be one."""
+    """Checks whether to try parsing the body as a sitemap. Any start URL may turn out to be one."""
     if result.job.role == "sitemap":
         return True
-    kind, path = media_type(result.content_type), result.job.url.partition("?")[0]
-    is_typed_so = kind in _SITEMAP_TYPES
-    return result.job.is_seed and (is_typed_so or path.endswith((".xml", ".xml.gz", ".txt.gz")) or "sitemap" in path)
+    path = result.job.url.partition("?")[0]
+    has_sitemap_name = path.endswith((".xml", ".xml.gz", ".txt.gz")) or "sitemap" in path
+    return result.job.is_seed and (has_sitemap_name or media_type(result.content_type) in _SITEMAP_TYPES)
 
 
 def wanted_file_kind(result: Result, download: Sequence[str]) -> str | None:
-    """Return the kind of file that a response is, if --download asks for it. `text` also asks for Markdown."""
+    """Returns the response's file type if --download includes it. `text` also includes Markdown."""
     if not download or result.job.role != "page":
         return None
     declared = media_type(result.content_type)
@@ -51,12 +45,12 @@ def wanted_file_kind(result: Result, download: Sequence[str]) -> str | None:
     if declared == "text/plain":
         kind: str | None = by_name or "text"
     else:
-        kind = by_name if declared in _VAGUE_TYPES else _FILE_TYPES.get(declared)
+        kind = by_name if declared in UNKNOWN_TYPES | _DOWNLOAD_TYPES else _FILE_TYPES.get(declared)
     return kind if kind in download or (kind == "markdown" and "text" in download) else None
 
 
 def body_limit(result: Result, max_bytes: int, download: Sequence[str] = ()) -> int:
-    """Return how many bytes of the body to accept, or 0 if the headers are enough."""
+    """Returns how many bytes of the body to accept, or 0 if the headers are enough."""
     if not result.is_success or result.status == 204 or result.job.role == "link_check":
         return 0
     if result.job.role == "robots":

@@ -20,32 +20,30 @@ def proxies_in_environment() -> dict[str, str]:
 
 
 class Proxies:
-    """The proxies of one crawl. The variables of the command that started it outrank those of this process."""
+    """The proxies of one crawl. The variables of the command that started it override those of this process."""
 
     def __init__(self, options: CrawlOptions) -> None:
         self._flag, self._pinned = options.proxy, pinned_addresses(options.resolve)
         self._variables = proxies_in_environment() | options.env_proxies
 
     def for_url(self, url: str) -> str | None:
-        """Returns the URL of the proxy, or None to connect directly. Raises a fault if the proxy is of no use."""
+        """Returns the proxy's URL, or None to connect directly. Raises FaultError if that URL is not valid."""
         scheme = url.partition(":")[0]
         if self._flag or not (proxy := self._variables.get(scheme)):
             return self._flag
         host = host_of(url)
-        # A proxy would look the name up itself, and so reach another machine than the one that --resolve names.
+        # A proxy would resolve the host itself, and so ignore --resolve.
         if is_pinned(host, self._pinned) or _is_exempt(host, self._variables):
             return None
         proxy = proxy if "://" in proxy else f"http://{proxy}"
         if not normalise(proxy):
-            raise FaultError(
-                Fault.PROXY,
-                f"{scheme}_proxy or all_proxy does not name an HTTP proxy; set it to http://HOST:PORT, or unset it",
-            )
+            cause = f"the proxy in {scheme}_proxy or all_proxy is not an HTTP proxy"
+            raise FaultError(Fault.PROXY, f"{cause}. Set the variable to http://HOST:PORT, or unset it")
         return proxy
 
 
 def _is_exempt(host: str, variables: Mapping[str, str]) -> bool:
-    """Tells whether no_proxy lists a host, a domain that it is in, or a network such as 10.0.0.0/8."""
+    """Checks whether no_proxy lists the host, a parent domain, or a network that contains it, such as 10.0.0.0/8."""
     entries = variables.get("no", "").replace(",", " ").split()
     if not (address := as_address(host)):
         return "*" in entries or bool(proxy_bypass_environment(host.rstrip("."), {"no": ",".join(entries)}))

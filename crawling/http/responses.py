@@ -1,4 +1,4 @@
-"""Adapts http.client's response to what real servers send, and bounds its time and the size of its headers."""
+"""Reads responses leniently, as real servers require, with a deadline and a limit on the size of the headers."""
 
 import http.client
 import io
@@ -11,22 +11,20 @@ from crawlyard.crawling.records import Fault, FaultError
 from .exchange import exchange
 
 MAX_HEADER_BYTES = 262_144
-_INTERIM_STATUS = re.compile(rb"\s*\S+\s+1\d\d\b")
+_INTERIM_STATUS = re.compile(r"\s*\S+\s+1\d\d\b")
 _HEADER_LINE = re.compile(rb"[ \t]*([!-9;-~]+)[ \t]*:(.*)")
-
-# Real sites exceed http.client's 100 headers and 64 KiB a line, and it has no other way to set either limit.
-http.client._MAXHEADERS = http.client._MAXLINE = MAX_HEADER_BYTES  # type: ignore[attr-defined]
+_FRAMING_HEADERS = ("content-length", "transfer-encoding", "connection", "keep-alive", "proxy-connection")
+_MAX_LINE = 60_000  # safely below http.client's limit
 
 
 class _DeadlineReader(io.RawIOBase):
-    """Reads a socket, giving each read only the time that the whole response has left."""
+    """Reads from a socket, and limits each read to the time that is left for the whole response."""
 
     def __init__(self, sock: socket.socket) -> None:
         self._socket = sock
         self._file = sock.makefile("rb", buffering=0)  # keeps the socket open while the body is read
 
     def makefile(self, _mode: str) -> "io.BufferedReader[_DeadlineReader]":
-        """Return the buffered file that http.client asks of a socket."""
         return io.BufferedReader(self, 65536)
 
     def readable(self) -> bool:
@@ -45,23 +43,30 @@ class _DeadlineReader(io.RawIOBase):
 
 
 class LenientResponse(http.client.HTTPResponse):
-    """Reads a response within the deadline, past 1xx replies and malformed header lines."""
+    """Reads a response within the deadline, skipping 1xx responses and malformed header lines."""
 
     def __init__(self, sock: socket.socket, *args: Any, **kwargs: Any) -> None:
         super().__init__(_DeadlineReader(sock), *args, **kwargs)  # type: ignore[arg-type]
 
     def begin(self) -> None:
-        """Let http.client parse a cleaned copy of the final status line and headers."""
+        """Reads the status line and the headers.
+
+        Real sites exceed http.client's limits of 100 headers and 64 KiB a line, which can only be raised for the whole
+        process. So http.client is given only the headers that say where the body ends, and all are attached afterward.
+        """
         stream = self.fp
-        self.fp = io.BytesIO(_read_final_head(stream))  # type: ignore[assignment]
+        status_line, headers = _read_final_head(stream)
+        lines = [status_line, *(f"{name}: {headers[name]}" for name in _FRAMING_HEADERS if name in headers)]
+        self.fp = io.BytesIO("\r\n".join(line[:_MAX_LINE] for line in lines).encode("latin-1"))  # type: ignore[assignment]
         try:
             super().begin()
         finally:
             self.fp = stream
+        self.headers = self.msg = headers
         self._correct_framing()
 
     def _correct_framing(self) -> None:
-        """Find the body's end where http.client would wait for the connection to close."""
+        """Finds the end of the body in the cases where http.client would wait for the connection to close."""
         if self.status in (204, 304):
             self.chunked = False
         elif self.getheader("transfer-encoding", "").lower().endswith("chunked"):  # "identity, chunked"
@@ -70,31 +75,33 @@ class LenientResponse(http.client.HTTPResponse):
             self.length = int(repeated[1])
 
 
-def _read_final_head(stream: io.BufferedReader) -> bytes:
-    """Read the status line and headers, skipping 1xx replies. http.client would take a 103 as final."""
+def _read_final_head(stream: io.BufferedReader) -> tuple[str, http.client.HTTPMessage]:
+    """Returns the status line and headers, skipping 1xx responses. http.client would treat a 103 as final."""
     while True:
-        status_line = stream.readline(MAX_HEADER_BYTES)
-        if not status_line.lstrip().startswith(b"HTTP/"):
-            return status_line  # http.client raises the fitting error
-        headers = _read_header_lines(stream)
+        status_line = stream.readline(MAX_HEADER_BYTES).decode("latin-1")
+        if not status_line.lstrip().startswith("HTTP/"):
+            return status_line, http.client.HTTPMessage()  # http.client raises the appropriate error
+        headers = _read_headers(stream)
         if not _INTERIM_STATUS.match(status_line):
-            # Some gateways pass on their upstream's "HTTP/2", which http.client rejects.
-            status_line = re.sub(rb"^HTTP/[2-9]\S*", b"HTTP/1.1", status_line)
-            return status_line + b"\r\n".join([*headers, b"", b""])
+            # Some gateways forward the "HTTP/2" of their upstream server, which http.client rejects.
+            return re.sub(r"^HTTP/[2-9]\S*", "HTTP/1.1", status_line.rstrip()), headers
 
 
-def _read_header_lines(stream: io.BufferedReader) -> list[bytes]:
-    """Read the header lines, without malformed ones: http.client would drop every header after the first of those."""
-    lines: list[bytes] = []
+def _read_headers(stream: io.BufferedReader) -> http.client.HTTPMessage:
+    """Reads the headers, skipping malformed lines. http.client would drop every header after the first such line."""
+    fields: list[list[bytes]] = []
     room = MAX_HEADER_BYTES
     while (line := stream.readline(room)) not in (b"\r\n", b"\n"):
         if (room := room - len(line)) <= 0:
-            raise FaultError(Fault.TOO_LARGE, f"the headers are over {MAX_HEADER_BYTES} bytes")
+            raise FaultError(Fault.TOO_LARGE, f"the response headers are larger than {MAX_HEADER_BYTES:,} bytes")
         if not line:
             raise http.client.IncompleteRead(b"")
-        line = line.replace(b"\r", b" ").rstrip(b" \t\n")  # a bare CR would end the line for the parser
-        if lines and line.startswith((b" ", b"\t")):
-            lines[-1] += b" " + line.lstrip(b" \t")
+        line = line.replace(b"\r", b" ").rstrip(b" \t\n")  # a bare CR counts as a space
+        if fields and line.startswith((b" ", b"\t")):
+            fields[-1][1] += b" " + line.lstrip(b" \t")
         elif header := _HEADER_LINE.match(line):
-            lines.append(header[1] + b":" + header[2])
-    return lines
+            fields.append([header[1], header[2]])
+    headers = http.client.HTTPMessage()
+    for name, value in fields:
+        headers.set_raw(name.decode(), value.lstrip(b" \t").decode("latin-1"))
+    return headers

@@ -1,10 +1,12 @@
-"""Sums up, for the audit, what a response's headers and certificate say."""
+"""Summarizes a response's headers and certificate for the audit."""
 
 import re
 from enum import IntEnum
 from functools import lru_cache
 
-_LASTING = re.compile(r"max-age\s*=\s*\"?0*[1-9]|immutable", re.I)
+from cryptography import x509
+
+_CACHEABLE = re.compile(r"max-age\s*=\s*\"?0*[1-9]|immutable", re.I)
 
 
 class Trait(IntEnum):
@@ -26,13 +28,13 @@ _SHOWN_BY_PRESENCE = {
     "x-content-type-options": Trait.NOSNIFF,
     "x-frame-options": Trait.FRAMING_LIMITED,
 }
-TELLING_HEADERS = {*_SHOWN_BY_PRESENCE, "cache-control", "content-security-policy", "location"}
+TRAIT_HEADERS = {*_SHOWN_BY_PRESENCE, "cache-control", "content-security-policy", "location"}
 
 
 def traits_of(name: str, value: str) -> int:
-    """Return the traits that one of TELLING_HEADERS shows."""
+    """Returns the traits that a header indicates. `name` must be one of TRAIT_HEADERS."""
     if name == "cache-control":
-        return Trait.CACHEABLE if _LASTING.search(value) else 0
+        return Trait.CACHEABLE if _CACHEABLE.search(value) else 0
     if name == "content-security-policy":
         return Trait.CONTENT_SECURITY_POLICY | (Trait.FRAMING_LIMITED if "frame-ancestors" in value.lower() else 0)
     if name == "location":
@@ -41,10 +43,8 @@ def traits_of(name: str, value: str) -> int:
 
 
 @lru_cache(maxsize=1000)
-def certificate_end(certificate: bytes) -> float | None:
-    """Return when a DER certificate expires, or None if it cannot be read. `ssl` tells that only of a verified one."""
-    from cryptography import x509  # slow to import, and only TLS needs it
-
+def certificate_expiry(certificate: bytes) -> float | None:
+    """Returns when a DER certificate expires, or None if it is unreadable. `ssl` reports this only for verified ones."""
     try:
         return x509.load_der_x509_certificate(certificate).not_valid_after_utc.timestamp()
     except (ValueError, x509.InvalidVersion):

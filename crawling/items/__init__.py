@@ -1,1 +1,1 @@
-"""Typed items: their rules, their types, and their extraction from a page."""
+"""Extracts typed items from pages, as defined by a rules file."""

@@ -1,4 +1,4 @@
-"""Takes a page's items by the rules."""
+"""Extracts items from a page by applying the rules."""
 
 import html
 import re
@@ -21,20 +21,18 @@ MAX_ITEMS = 10_000  # of one kind on one page
 
 
 class _Source(NamedTuple):
-    """What one item is read from: an element, and perhaps a JSON-LD object of its own."""
+    """The element that one item is read from, and its JSON-LD object if it has one."""
 
     element: LexborNode
     own_object: dict[str, Any] | None = None
 
 
 class ItemReader:
-    """Reads the items of one page."""
-
     def __init__(self, tree: Tree, json_ld: str | None, base_url: str, size: ParsedSize) -> None:
         self._tree, self._json_ld, self._base_url, self._size = tree, json_ld, base_url, size
 
     def read(self, rules: str, url: str) -> str | None:
-        """Return JSON with a list for each kind whose `match` fits the URL, or None if none does."""
+        """Returns JSON with a list for each kind of item whose `match` matches the URL, or None if none does."""
         items = {
             kind: [self._item(rule, source) for source in self._sources(kind, rule)]
             for kind, rule in parse_rules(rules).items()
@@ -54,14 +52,14 @@ class ItemReader:
         else:
             sources = [_Source(node) for node in dict.fromkeys(self._tree.css(rule.each) if rule.each else [root])]
         if len(sources) > MAX_ITEMS:
-            raise FaultError(Fault.PARSED_TOO_LARGE, f"it has more than {MAX_ITEMS:,} items of the kind {kind}")
+            raise FaultError(Fault.PARSED_TOO_LARGE, f"the page has more than {MAX_ITEMS:,} items of the kind {kind}")
         return sources
 
     def _item(self, rule: ItemRule, source: _Source) -> dict[str, Value]:
         return {name: self._value(field, source) for name, field in rule.fields.items()}
 
     def _value(self, field: FieldRule, source: _Source) -> Value:
-        """Return the first value that the field's source gives."""
+        """Returns the first candidate that can be converted to the field's type."""
         for found in self._candidates(field, source):
             if field.regex:
                 if not (match := re.search(field.regex, str(found))):
@@ -94,28 +92,26 @@ def _text_of(node: LexborNode, field: FieldRule) -> str:
     if node.tag not in ("script", "style") and node.css_first("script, style, sup"):
         node = node.clone()
         node.strip_tags(["script", "style"], recursive=True)
-        for raised in node.css("sup") if field.type in ("price", "number") else ():
-            are_cents = field.type == "price" and re.fullmatch(r"\d\d", raised.text().strip())
-            raised.insert_before((field.decimal or ".") if are_cents else " " * raised.text().isdecimal())
+        for superscript in node.css("sup") if field.type in ("price", "number") else ():
+            if field.type == "price" and re.fullmatch(r"\d\d", superscript.text().strip()):  # cents
+                superscript.insert_before(field.decimal or ".")
+            elif superscript.text().isdecimal():
+                superscript.insert_before(" ")
     text = " ".join(node.text().split())
     return re.sub(r"([.,])[.,](?=\d\d)", r"\1", text) if field.type == "price" else text
 
 
 def _of_type(name: str, objects: Iterable[dict[str, Any]]) -> list[dict[str, Any]]:
-    return [each for each in objects if name in map(_short_type, _as_list(each.get("@type")))]
+    return [each for each in objects if name in _type_names(each.get("@type"))]
 
 
-def _as_list(content: Any) -> list[Any]:
-    return content if isinstance(content, list) else [content]
-
-
-def _short_type(name: object) -> str:
-    """Cut https://schema.org/Product and schema:Product to Product."""
-    return re.split("[/:#]", str(name))[-1]
+def _type_names(types: object) -> list[str]:
+    """Lists the types in a `@type`, shortening https://schema.org/Product and schema:Product to Product."""
+    return [re.split("[/:#]", str(name))[-1] for name in (types if isinstance(types, list) else [types])]
 
 
 def _objects_in(content: Any) -> Iterator[dict[str, Any]]:
-    """Yield every object in JSON, each before those inside it."""
+    """Yields every object in a JSON value, parents first."""
     if isinstance(content, dict):
         yield content
     if isinstance(content, dict | list):
@@ -124,7 +120,7 @@ def _objects_in(content: Any) -> Iterator[dict[str, Any]]:
 
 
 def _values_at(content: Any, path: list[str]) -> Iterator[str | float]:
-    """Yield the plain values at a path of keys. A list stands for each of its members."""
+    """Yields the scalar values at a path of keys. The path is applied to each member of a list."""
     if isinstance(content, list):
         for member in content:
             yield from _values_at(member, path)

@@ -1,4 +1,4 @@
-"""Reads a rules file: which items to take from which pages, and the source and type of each field."""
+"""Parses a rules file, which says which items to extract from which pages, and the source and type of each field."""
 
 import re
 from collections.abc import Iterator
@@ -6,11 +6,12 @@ from contextlib import contextmanager
 from datetime import date, datetime
 from difflib import get_close_matches
 from functools import lru_cache
-from typing import Any, Literal, TypeVar, get_args
+from typing import Any, Literal, get_args
 
 import msgspec
 
 from crawlyard.crawling.parsing.extraction import split_selector
+from crawlyard.crawling.policy.patterns import check_regex
 from crawlyard.runtime import toml_files
 from crawlyard.runtime.errors import UsageError
 
@@ -19,7 +20,7 @@ _NAME = re.compile(r"[\w-]{1,63}")
 
 
 class FieldRule(msgspec.Struct, frozen=True):
-    """Where a field's value stands, and how to read it."""
+    """Where to find a field's value, and how to parse it."""
 
     css: str | None = None
     json_ld: str | None = None  # a path, such as Product.offers.price
@@ -35,21 +36,16 @@ class ItemRule(msgspec.Struct, frozen=True):
     fields: dict[str, FieldRule]
     match: str = ""
     each: str | None = None
-    json_ld: str | None = None  # a type: each object of it is an item
+    json_ld: str | None = None  # a schema.org type; each object of that type is an item
 
 
 Rules = dict[str, ItemRule]  # by kind
-S = TypeVar("S", FieldRule, ItemRule)
-
-
-class _Mistake(ValueError):
-    """A mistake whose message already names its place."""
 
 
 def rules_text(given: str) -> str:
-    """Return the checked text of a rules file. The crawl carries it, as workers may run on other machines.
+    """Returns the validated text of a rules file. It is stored with the crawl, as workers may run on other machines.
 
-    `given` is the file's path or, if it has a line break, the text itself.
+    `given` is the file's path or, if it contains a line break, the text itself.
     """
     is_text = "\n" in given
     text = given if is_text else toml_files.read_text(given) + "\n"
@@ -62,12 +58,13 @@ def rules_text(given: str) -> str:
 
 @lru_cache(maxsize=32)
 def parse_rules(text: str, name: str = "the rules") -> Rules:
-    """Parse and check rules. An error names the place of the mistake."""
+    """Parses and validates rules. An error message says where in the file the problem is."""
     content = toml_files.parse(text.removeprefix("\ufeff"), name)
     try:
         if set(content) != {"items"} or not isinstance(content["items"], dict) or not content["items"]:
-            stray = "".join(f"{key!r} is not known; " for key in list(content.keys() - {"items"})[:1])
-            raise ValueError(f"{stray}give a table such as [items.product] for each kind of item")
+            unknown = next(iter(content.keys() - {"items"}), None)
+            cause = "no items are defined" if unknown is None else f"{unknown!r} is not a known key"
+            raise ValueError(f"{cause}. Write a table such as [items.product] for each kind of item")
         return {kind: _item_rule(kind, table) for kind, table in content["items"].items()}
     except ValueError as error:
         raise UsageError(f"In {name}, {error}.") from None
@@ -77,10 +74,8 @@ def parse_rules(text: str, name: str = "the rules") -> Rules:
 def _at(place: str) -> Iterator[None]:
     try:
         yield
-    except _Mistake:
-        raise
     except ValueError as error:
-        raise _Mistake(f"at {place}: {error}") from None
+        raise ValueError(f"at {place}: {error}") from None
 
 
 def _item_rule(kind: str, table: Any) -> ItemRule:
@@ -88,16 +83,16 @@ def _item_rule(kind: str, table: Any) -> ItemRule:
         _check_name(kind)
         _check_keys(table, ItemRule)
         if not isinstance(table.get("fields"), dict) or not table["fields"]:
-            raise ValueError('it has no fields; add one such as fields.name = "h2"')
-        fields = {name: _field_rule(kind, name, given) for name, given in table["fields"].items()}
-        rule = ItemRule(**table | {"fields": fields})
-        if rule.each and rule.json_ld:
-            raise ValueError("give `each` or `json_ld`, but not both")
+            raise ValueError('the item has no fields. Add one, such as fields.name = "h2"')
+        if table.get("each") and table.get("json_ld"):
+            raise ValueError("`each` and `json_ld` cannot be used together. Remove one of them")
+    fields = {name: _field_rule(kind, name, given) for name, given in table["fields"].items()}
+    rule = ItemRule(**table | {"fields": fields})
     with _at(f"items.{kind}.match"):
-        _check_regex(rule.match)
+        check_regex(rule.match)
     with _at(f"items.{kind}.each"):
         if rule.each is not None and split_selector(rule.each) != (rule.each.strip(), None):
-            raise ValueError("it chooses elements, so leave out ::text and ::attr")
+            raise ValueError("`each` must select elements. Remove ::text or ::attr")
     return rule
 
 
@@ -108,41 +103,34 @@ def _field_rule(kind: str, name: str, given: Any) -> FieldRule:
         _check_keys(given, FieldRule)
         rule = FieldRule(**given)
         if not (rule.css or rule.json_ld or rule.regex) or (rule.css and rule.json_ld):
-            raise ValueError("give `css` or `json_ld`, a `regex`, or one of those two with a `regex`")
+            raise ValueError("a field needs `css`, `json_ld` or `regex`, and cannot have both `css` and `json_ld`")
         if rule.type not in get_args(FieldType):
-            raise ValueError(f"there is no type {rule.type!r}; choose from {', '.join(get_args(FieldType))}")
+            raise ValueError(f"there is no type {rule.type!r}. Choose from {', '.join(get_args(FieldType))}")
         if rule.decimal is not None and (rule.decimal not in (".", ",") or rule.type not in ("number", "price")):
-            raise ValueError('`decimal` is "." or ",", and goes with the types number and price')
+            raise ValueError('`decimal` must be "." or ",", and applies only to the types number and price')
         if rule.format is not None:
             _check_format(rule.format, rule.type)
         if rule.css:
             split_selector(rule.css)
-        _check_regex(rule.regex or "")
+        check_regex(rule.regex or "")
     return rule
 
 
 def _check_name(name: str) -> None:
     if not _NAME.fullmatch(name):
-        raise ValueError("a name may have up to 63 letters, digits, _ and -; rename it")
+        raise ValueError("a name must consist of at most 63 letters, digits, underscores and hyphens")
 
 
-def _check_keys(table: Any, form: type[S]) -> None:
+def _check_keys(table: Any, form: type[FieldRule | ItemRule]) -> None:
     known = form.__struct_fields__
     if not isinstance(table, dict):
-        raise ValueError(f"write it as a table, which may hold {', '.join(known)}")
+        raise ValueError(f"it must be a table. The allowed keys are {', '.join(known)}")
     for key, content in table.items():
         if key not in known:
-            guess = "".join(f"did you mean {each}? " for each in get_close_matches(key[:50], known, 1))
-            raise ValueError(f"{key[:50]!r} is not known; {guess}it may hold {', '.join(known)}")
+            guess = "".join(f"Did you mean {each}? " for each in get_close_matches(key[:50], known, 1))
+            raise ValueError(f"{key[:50]!r} is not a known key. {guess}The allowed keys are {', '.join(known)}")
         if key != "fields" and not isinstance(content, str):
-            raise ValueError(f"`{key}` must be one text, in quotes")
-
-
-def _check_regex(pattern: str) -> None:
-    try:
-        re.compile(pattern)
-    except (re.error, OverflowError, RecursionError) as error:
-        raise ValueError(f"{pattern[:100]!r} is no regular expression ({error}); correct it") from None
+            raise ValueError(f"`{key}` must be a single string, in quotes")
 
 
 def _check_format(pattern: str, field_type: str) -> None:
@@ -152,4 +140,4 @@ def _check_format(pattern: str, field_type: str) -> None:
     except (ValueError, re.error):
         is_whole = False
     if field_type != "date" or not is_whole:
-        raise ValueError('`format` goes with the type date, and names its day, month and year, like "%d/%m/%Y"')
+        raise ValueError('`format` applies only to dates, and must have a day, month and year, such as "%d/%m/%Y"')

@@ -1,4 +1,4 @@
-"""Turns a field's text into a value of its type. What cannot be read with certainty becomes None."""
+"""Converts a field's text to a value of its type. Text that is ambiguous or cannot be parsed becomes None."""
 
 import re
 from datetime import date, datetime
@@ -11,18 +11,16 @@ from .rules import FieldRule
 
 Value = str | int | float | None
 
-# Digits, perhaps with separators and an exponent. A space or an apostrophe is one only before a group of three.
+# Digits, with optional separators and exponent. A space or an apostrophe is a separator only before three digits.
 _NUMBER = re.compile(r"((?:\d|(?<![\w.])[.,](?=\d))(?:[.,]?\d|[ '’](?=\d{3}(?!\d))){0,100})([eE][-+]?\d\d?(?!\w))?")
 _GROUPED = re.compile(r"\d*|\d{1,3}(,\d{2,3})*,\d{3}")  # India groups by two
 _CURRENCY = r"[$¢£¥฿₠-₿円元]|\b(?:[A-Z]{3}|kr|zł|Kč|Ft|lei|Rs|руб)\b\.?"
-_CURRENCY_BEFORE, _CURRENCY_AFTER = (
-    re.compile(f"(?:{_CURRENCY}) ?[-−–]?$"),
-    re.compile(f"(?:[.,][-–])? ?(?:{_CURRENCY})"),
-)
+_CURRENCY_BEFORE = re.compile(f"(?:{_CURRENCY}) ?[-−–]?$")
+_CURRENCY_AFTER = re.compile(f"(?:[.,][-–])? ?(?:{_CURRENCY})")
 _MINUS_BEFORE = re.compile(r"(?<![\w)%])[-−–][$£¥₠-₿]?$")
 _SCALE_AFTER = re.compile(r"[kKMB]\b| ?(?:thousand|[mb]illion|Mio|bn)\b")
 _ISO_DATE = re.compile(r"(?<!\d)(\d{4})[-/.年] ?(\d\d?)[-/.月] ?(\d\d?)(?!\d)")
-_MAX_LENGTH = 200  # of a text that is searched for a date
+_MAX_LENGTH = 200  # how much of a text is searched for a date
 
 
 def typed(found: str | float, rule: FieldRule, base_url: str) -> Value:
@@ -41,13 +39,13 @@ def typed(found: str | float, rule: FieldRule, base_url: str) -> Value:
 
 
 def read_number(text: str, decimal: str | None = None) -> int | float | None:
-    """Read the first number. Unless `decimal` says otherwise, 1,234 is 1234, and both 1.234 and 4,5 are fractions."""
+    """Reads the first number. Unless `decimal` says otherwise, 1,234 is 1234, and both 1.234 and 4,5 are fractions."""
     found = _NUMBER.search(text)
     return _value_of(found, decimal, grouping_marks=",") if found else None
 
 
 def read_price(text: str, decimal: str | None = None) -> float | None:
-    """Read the first number that has a currency, or else the only one. Unless `decimal` says otherwise, 1.234 is 1234."""
+    """Reads the first number that has a currency, or else the only one. Unless `decimal` says otherwise, 1.234 is 1234."""
     numbers = list(_NUMBER.finditer(text))
     amounts = [
         each for each in numbers if _CURRENCY_BEFORE.search(_before(each)) or _CURRENCY_AFTER.match(text, each.end())
@@ -62,7 +60,7 @@ def _before(found: re.Match[str]) -> str:
 
 
 def _value_of(found: re.Match[str], decimal: str | None, grouping_marks: str) -> int | float | None:
-    """Convert a match of _NUMBER. A lone mark before three digits groups them if it is among `grouping_marks`."""
+    """Converts a match of _NUMBER. A single mark before three digits separates thousands if it is in `grouping_marks`."""
     digits = re.sub("[ '’]", "", found[1])
     if len(digits) > 50 or _SCALE_AFTER.match(found.string, found.end()):
         return None
@@ -79,7 +77,7 @@ def _value_of(found: re.Match[str], decimal: str | None, grouping_marks: str) ->
 
 
 def read_date(text: str, pattern: str | None = None) -> str | None:
-    """Read a date as YYYY-MM-DD. Without a pattern, one that lacks a part or has two readings, as 03/04/2026, is None."""
+    """Parses a date into YYYY-MM-DD. Without a pattern, an incomplete or ambiguous date such as 03/04/2026 gives None."""
     try:
         if pattern:
             return datetime.strptime(text, pattern).date().isoformat()

@@ -1,1 +1,1 @@
-"""Logging in: by a form, or with the cookies of a browser."""
+"""Logs in to sites, with a form or with a browser's cookies, and detects when the login is lost."""

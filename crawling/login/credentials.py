@@ -16,7 +16,7 @@ from crawlyard.runtime.errors import UsageError
 
 from .headers import basic_authorization, credential_headers
 
-# Matches NAME=VALUE. `key` and `code` also name ordinary things, so their values must not be short or plain words.
+# Matches NAME=VALUE. `key` and `code` are also ordinary names, so their values must not be short or plain words.
 _TOKEN_PARAMETER = re.compile(
     r"(?![^=]*(?:page|next|continuation))[\w-]*(?:token|secret|auth|otp|jwt|ticket|api_?key)=|(?:key|code)=(?=.*\d).{6}",
     re.I,
@@ -28,11 +28,11 @@ _RANDOM_TEXT = re.compile(
 
 
 def is_sign_in_link(url: str, options: CrawlOptions, *, is_typed: bool) -> bool:
-    """Tells whether a seed carries a token that may start a session.
+    """Checks whether a start URL contains a token that may start a session.
 
-    It goes by the URL alone, because the action rules must be in force before the first response arrives. A parameter
-    named like a token counts, and so does random-looking text. Each counts only where nothing else explains it: a list
-    of URLs often has a random id somewhere, and with other credentials a listed token is more likely that of an action.
+    Only the URL is used, because the action rules must apply before the first response arrives. A parameter named like
+    a token counts, and so does random-looking text, unless there is a likelier explanation: a list of URLs often
+    contains random ids, and if the crawl has other credentials, a token in a list probably belongs to an action.
     """
     has_other_credentials = options.has_credential_flags or bool(options.url_passwords)
     if options.list_mode or (not is_typed and (has_other_credentials or "?" not in url)):
@@ -46,7 +46,7 @@ def is_sign_in_link(url: str, options: CrawlOptions, *, is_typed: bool) -> bool:
 
 
 def is_same_site_redirect(source: str, target: str) -> bool:
-    """Tells whether a redirect changes the origin only by adding or removing `www.`, or by going from http to https."""
+    """Checks whether a redirect changes the origin only by adding or removing `www.`, or by going from http to https."""
     old, new = urlsplit(source), urlsplit(target)
     if host_of(source).removeprefix("www.") != host_of(target).removeprefix("www."):
         return False
@@ -58,8 +58,8 @@ class OriginCredentials:
     """A crawl's credentials, and the origins that they belong to."""
 
     options: CrawlOptions
-    origins: frozenset[str] = frozenset()  # these receive --auth, --cookie and --header, and are logged in to
-    # The origins of the other seeds. They never receive a credential from a flag, even one that is given later.
+    origins: frozenset[str] = frozenset()  # these receive --auth, --cookie and --header, and the form login
+    # The origins of the other start URLs. They never receive a credential from a flag, even one that is set later.
     other_origins: frozenset[str] = frozenset()
     redirects: Mapping[str, str] = field(default_factory=dict)  # each key receives the credentials of its value
     sign_in_links: tuple[str, ...] = ()  # at most one for each domain
@@ -71,15 +71,15 @@ class OriginCredentials:
             return started
         seeds = frozenset(map(origin_of, (*typed, *listed)))
         origins = seeds - self.other_origins
-        with_their_own = origins & {*options.url_passwords, *map(origin_of, started.sign_in_links)}
-        if with_their_own and not options.has_credential_flags:
-            origins = with_their_own
+        with_url_credentials = origins & {*options.url_passwords, *map(origin_of, started.sign_in_links)}
+        if with_url_credentials and not options.has_credential_flags:
+            origins = with_url_credentials
         elif not (options.has_credential_flags or options.header or options.logged_in):
             return started  # only added seeds have credentials
         return replace(started, origins=origins, other_origins=seeds - origins)
 
     def with_added_seeds(self, typed: Sequence[str], listed: Sequence[str], scope: Scope) -> Self:
-        """Returns the credentials of a crawl that gains these seeds. `scope` is the one it had before."""
+        """Returns the credentials after these seeds are added. `scope` is the crawl's scope before the addition."""
         seeds = [*typed, *listed]
         if not self.origins:  # an anonymous crawl does not list its origins
             seeds = [url for url in seeds if not scope.has_host_of(url)]
@@ -93,22 +93,22 @@ class OriginCredentials:
         return replace(self, sign_in_links=tuple(by_domain.values()))
 
     def changed_options(self, changes: dict[str, Any]) -> CrawlOptions:
-        """Returns the options with these changes. A first --auth replaces the password in the first seeds' URLs."""
+        """Returns the options with these changes. A first --auth replaces the password in the original start URLs."""
         options, passwords = self.options.changed(changes), self.options.url_passwords
         replaced = passwords.keys() - self.other_origins
         if self.options.auth or not (options.auth and replaced):
             return options
         if len({passwords[origin] for origin in replaced}) > 1:
             raise UsageError(
-                "This crawl has several passwords, so it is not clear which one --auth replaces. Give the new one in its "
-                "URL instead: `crawlyard add CRAWL https://USER:PASSWORD@HOST/`.",
+                "This crawl has several passwords, so it is not clear which one --auth replaces. Add the start URL to the "
+                "crawl again with its new password instead, as in https://USER:PASSWORD@HOST/.",
                 "auth",
             )
         new_passwords = passwords | dict.fromkeys(replaced, options.auth)
         return options.model_copy(update={"auth": None, "url_passwords": new_passwords})
 
     def after_redirect(self, source: str, target: str) -> Self:
-        """Returns the credentials after a seed's redirect. They follow it only to `www.`, from `www.`, or to https."""
+        """Returns the credentials after a seed redirects. They follow only a change of `www.` or an upgrade to https."""
         old, new = origin_of(source), origin_of(target)
         owner = self.redirects.get(old, old)
         has_any = owner in self.origins or owner in self.options.url_passwords
@@ -117,7 +117,7 @@ class OriginCredentials:
         return replace(self, redirects={**self.redirects, new: owner})
 
     def headers_for(self, origin: str) -> dict[str, str]:
-        """Returns the headers that identify the user to this origin. A password in its URL outranks --auth."""
+        """Returns the headers that identify the user to this origin. A password in its URL overrides --auth."""
         if self._receives_flags(origin):
             headers = self._flag_headers
         else:
@@ -133,15 +133,15 @@ class OriginCredentials:
         return origin in self.origins or self.redirects.get(origin) in self.origins
 
     def are_sent_to(self, url: str) -> bool:
-        """Tells whether a request for this URL may carry a credential. Cookies follow their own rules in a domain."""
+        """Checks whether a request for this URL may carry a credential. Any host in a domain may receive cookies."""
         options, origin, domain = self.options, origin_of(url), _domain_of_url(url)
         has_cookies = self.sign_in_link(domain) or ((options.login or options.cookie_file) and domain in self.domains)
         has_headers = self._receives_flags(origin) and (options.has_secret_header or options.cookie or options.auth)
         return bool(has_cookies or has_headers or self.url_password_for(origin))
 
     def are_dropped_by(self, source: str, target: str, *, loses_cookies: bool = False) -> bool:
-        """Tells whether a redirect leads from a URL that has the user's credentials to one that has none."""
-        if self.sign_in_link(_domain_of_url(source)):  # it hands its session over to wherever it redirects
+        """Checks whether a redirect leads from a URL that has the user's credentials to one that has none."""
+        if self.sign_in_link(_domain_of_url(source)):  # a sign-in link passes its session to the redirect's target
             return False
         is_logged_out = loses_cookies and bool(self.options.login or self.options.cookie_file)
         return self.are_sent_to(source) and (is_logged_out or not self.are_sent_to(target))
@@ -151,7 +151,6 @@ class OriginCredentials:
 
     @property
     def exist(self) -> bool:
-        """Whether the crawl has any credentials."""
         return self.options.has_credential_flags or bool(self.options.url_passwords or self.sign_in_links)
 
     @property
@@ -164,7 +163,7 @@ class OriginCredentials:
 
     @cached_property
     def domains(self) -> frozenset[str]:
-        """The domains of `origins`. Only these get the cookie file, and are logged in to by the form."""
+        """The domains of `origins`. The cookie file and the form login are used only for these."""
         return frozenset(_domain_of_url(f"{origin}/") for origin in self.origins)
 
     @cached_property

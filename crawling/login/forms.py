@@ -10,7 +10,7 @@ from crawlyard.crawling.policy.urls import host_of, resolve
 
 
 class LoginError(Exception):
-    """The site does not let us in, and asking again would not help. The message holds no secret."""
+    """The login failed, and retrying would not help. The message contains no secrets."""
 
 
 class Submission(NamedTuple):
@@ -19,19 +19,21 @@ class Submission(NamedTuple):
 
 
 def fill_in(page: LexborHTMLParser, url: str, given: Mapping[str, str]) -> Submission:
-    """Return what to post: the fields of the form that has the given names, with the given values."""
+    """Finds the form that has the given field names, and returns what to post with the given values filled in."""
     forms = [(form, _controls(page, form)) for form in page.css("form")]
     fitting = [(form, controls) for form, controls in forms if given.keys() <= _names(controls)]
     if not fitting:
         raise LoginError(_no_form(forms, url))
-    form, controls = min(fitting, key=lambda pair: len(pair[1]))  # a form to sign up has the same fields and more
+    form, controls = min(fitting, key=lambda pair: len(pair[1]))  # a sign-up form has the same fields, and more
     base = page.css_first("base[href]")
     base_url = (base and resolve(url, base.attributes["href"] or "")) or url
     action = resolve(base_url, reference) if (reference := form.attributes.get("action")) else url
     if action is None:
-        raise LoginError("the form is sent by a script; log in with a browser, and give --cookie-file")
-    if domain_of(host_of(action)) != domain_of(host_of(url)) or (url.startswith("https") > action.startswith("https")):
-        raise LoginError(f"the form would send the password to {action.partition('?')[0]}, on another or a plain site")
+        raise LoginError("the login form is submitted by JavaScript. Log in with a browser, and use --cookie-file")
+    is_downgrade = url.startswith("https") and not action.startswith("https")
+    if is_downgrade or domain_of(host_of(action)) != domain_of(host_of(url)):
+        target = action.partition("?")[0]
+        raise LoginError(f"the login form would send the password to {target}, which is another site or is not HTTPS")
     buttons = [control for control in controls if _kind(control) == "submit"]
     fields = [(control.attributes.get("name") or "", _value(control)) for control in controls]
     fields += [(button.attributes.get("name") or "", button.attributes.get("value") or "") for button in buttons[:1]]
@@ -40,17 +42,15 @@ def fill_in(page: LexborHTMLParser, url: str, given: Mapping[str, str]) -> Submi
 
 
 def has_form_with(page: LexborHTMLParser, given: Mapping[str, str]) -> bool:
-    """Tell whether a page has a form with all the given fields."""
     return any(given.keys() <= _names(_controls(page, form)) for form in page.css("form"))
 
 
 def _controls(page: LexborHTMLParser, form: LexborNode) -> list[LexborNode]:
-    """List a form's enabled controls, also those that stand outside it and name it."""
-    inside = form.css("input, select, textarea, button")
-    outside = [node for node in page.css("[form]") if form.id and node.attributes["form"] == form.id]
-    return [
-        node for node in inside + [node for node in outside if node not in inside] if "disabled" not in node.attributes
-    ]
+    """Lists a form's enabled controls, including those outside it that refer to it with a `form` attribute."""
+    controls = form.css("input, select, textarea, button")
+    if form.id:
+        controls += [node for node in page.css("[form]") if node.attributes["form"] == form.id and node not in controls]
+    return [node for node in controls if "disabled" not in node.attributes]
 
 
 def _names(controls: list[LexborNode]) -> set[str]:
@@ -63,7 +63,7 @@ def _kind(control: LexborNode) -> str:
 
 
 def _value(control: LexborNode) -> str | None:
-    """Return what a browser sends for a control that nobody has touched, or None if it sends nothing."""
+    """Returns the value that a browser sends for an untouched control, or None if it sends nothing."""
     if control.tag == "textarea":
         return control.text()
     if control.tag == "select":
@@ -77,10 +77,10 @@ def _value(control: LexborNode) -> str | None:
 
 
 def _no_form(forms: list[tuple[LexborNode, list[LexborNode]]], url: str) -> str:
-    """Explain that no form fits, by the names that the page has. A given name may be a mistyped password."""
+    """Explains that no form matches. It lists only the page's field names, as a given one may be a mistyped password."""
     page = url.partition("?")[0]
     for _, controls in forms:
         if any(_kind(control) == "password" for control in controls):
             names = _names([control for control in controls if _kind(control) not in ("hidden", "submit")])
-            return f"the form at {page} has the fields {', '.join(sorted(names))}; use those names in --login-field"
-    return f"{page} has no login form; if a script draws it, log in with a browser and give --cookie-file"
+            return f"the form at {page} has the fields {', '.join(sorted(names))}. Use those names in --login-field"
+    return f"{page} has no login form. If JavaScript creates the form, log in with a browser and use --cookie-file"

@@ -6,12 +6,11 @@ from crawlyard.crawling.options.model import CrawlOptions
 
 
 def basic_authorization(user_and_password: str) -> str:
-    """Builds the value of an Authorization header from USER:PASSWORD."""
     return "Basic " + base64.b64encode(user_and_password.encode()).decode()
 
 
 def credential_headers(options: CrawlOptions) -> dict[str, str]:
-    """Build the headers for --header, --auth and --cookie. Text is sent as its UTF-8 bytes."""
+    """Builds the headers for --header, --auth and --cookie. Text is sent as its UTF-8 bytes."""
     headers = {name.title(): value.strip() for name, _, value in (line.partition(":") for line in options.header)}
     if options.auth:
         headers["Authorization"] = basic_authorization(options.auth)

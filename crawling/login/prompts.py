@@ -15,7 +15,7 @@ from crawlyard.crawling.parsing.tree import Tree
 from crawlyard.crawling.policy.urls import resolve
 
 PASSWORD_FIELD = "input[type=password]"
-MAX_WORDS = 150  # a longer page may have content of its own, unless its heading says that it is for logging in
+MAX_WORDS = 150  # a longer page may have real content, unless its heading says that it is a login page
 _LOG_IN = r"(?:log|sign)[-_ ]?(?:in|on)"
 _LOGIN_HEADING = re.compile(
     rf"(?:please |user |member |account )?{_LOG_IN}(?: required| to .*| or .*| page)?|anmeld(?:en|ung)|connexion"
@@ -29,7 +29,7 @@ _RETURN_PARAMETER = re.compile(
     r"next|continue|destination|came_from|service|relaystate|wreply|(?:return|redirect|callback)\w*", re.I
 )
 _LOGOUT_LINK = re.compile(rb"""(?:href|action)=["']?[^"'\s<>]{0,300}?(?:log|sign)[-_]?(?:out|off)\b""", re.I)
-# An immediate meta refresh, or a script that does nothing but leave the page. Each ends just before the URL.
+# An immediate meta refresh, or a script that only redirects. Each pattern ends just before the URL.
 _META_REFRESH = r"""<meta\s[^<>]{0,100}?content=["']?[0-5]\s*;\s*url=['"]?"""
 _LEAVING_SCRIPT = r"""<script[^<>]{0,100}>\s*(?:\w+\.)?location(?:(?:\.href)?\s*=|\.(?:replace|assign)\()\s*["']"""
 _REDIRECT_IN_PAGE = re.compile(rf"""(?:{_META_REFRESH}|{_LEAVING_SCRIPT})([^"'<>\s]+)""".encode(), re.I)
@@ -40,7 +40,7 @@ _HINT = re.compile(
     re.I,
 )
 # Many sites have a login box in one of these on every page.
-_AROUND_THE_CONTENT = (
+_BOILERPLATE = (
     "style, header, nav, footer, aside, dialog:not([open]), [aria-hidden=true],"
     "[role=dialog], [role=navigation], [role=banner], .modal, .dropdown-menu, .sidebar, #sidebar"
 )
@@ -53,24 +53,24 @@ class Prompt(NamedTuple):
     title: str | None = None  # this and `h1` are None unless the response itself is the login form
     h1: str | None = None
     has_password_field: bool = False
-    is_doubtful: bool = False  # logged-in users get it too: a 404, a plain redirect, a long page with a login box
+    is_doubtful: bool = False  # logged-in users can get it too: a 404, a plain redirect, a long page with a login box
 
 
 LOGIN_REDIRECT = Prompt("redirects to a login page")
 
 
 class KnownPage(NamedTuple):
-    """A page as it was seen earlier. Its title is None if it is known not to be a login form."""
+    """An earlier version of a page. Its title is None if it is known not to be a login form."""
 
     url: str
     title: str | None = None
     h1: str | None = None
     has_password_field: bool | None = None  # None if that was not recorded
     has_logout_link: bool = False
-    worked_just_now: bool = False  # in this session, so even a doubtful prompt is no ordinary change to the site
+    worked_just_now: bool = False  # it worked in this session, so even an ambiguous prompt is suspicious
 
     def is_replaced_by(self, prompt: Prompt) -> bool:
-        """Tells whether the page has turned into this prompt, rather than having been one all along."""
+        """Checks whether this prompt has replaced the page, as opposed to the page having always been a prompt."""
         if self.title is None:
             return self.worked_just_now or not prompt.is_doubtful
         if self.worked_just_now and prompt.title is None:
@@ -83,7 +83,6 @@ class KnownPage(NamedTuple):
 
 
 def login_form_prompt(body: bytes | None, content_type: str | None) -> Prompt | None:
-    """Returns a prompt if this HTML is there for logging in."""
     if not (body and _HINT.search(body)):
         return None
     page = Tree(decode(body, content_type)[0])
@@ -92,7 +91,7 @@ def login_form_prompt(body: bytes | None, content_type: str | None) -> Prompt | 
     prompt = Prompt("shows a login form", title, _first_line(page.tags("h1")), has_password_field(page))
     if page.css("input[name=SAMLRequest]"):  # the page posts itself to a single sign-on service
         return prompt
-    for node in reversed(page.css(_AROUND_THE_CONTENT)):
+    for node in reversed(page.css(_BOILERPLATE)):
         node.decompose()
     headings = [title, *(one_line(node.text()) or "" for node in page.css("h1"))]
     is_short = count_words(collapse_spaces(page.parsed.body.text() if page.parsed.body else "")) <= MAX_WORDS
@@ -109,19 +108,19 @@ def _first_line(nodes: list[LexborNode]) -> str | None:
 
 
 def redirect_in_page(url: str, body: bytes | None) -> str | None:
-    """Returns the URL that a small page sends every browser on to."""
+    """Returns the URL that a small page redirects to with a meta refresh or a script."""
     found = body and len(body) <= _MAX_REDIRECT_PAGE_BYTES and _REDIRECT_IN_PAGE.search(body)
     return resolve(url, html.unescape(found[1].decode(errors="replace"))) if found else None
 
 
 def is_login_url(url: str) -> bool:
-    """Tells whether a URL's last segment or its query names logging in."""
+    """Checks whether a URL's last path segment or query contains a word such as "login"."""
     parts = urlsplit(url)
     return bool(_LOGIN_WORD.search(f"{parts.path.rstrip('/').rpartition('/')[2]}?{parts.query}"))
 
 
 def looks_like_login_redirect(source: str, target: str) -> bool:
-    """Tells from the two URLs alone whether a redirect leads to a login page."""
+    """Checks whether a redirect leads to a login page, judging only by the two URLs."""
     old, new = urlsplit(source), urlsplit(target)
     new_parts = (new.netloc if new.netloc != old.netloc else "") + (new.path if new.path != old.path else "")
     if is_login_url(target) or _LOGIN_WORD.search(new_parts) or _SIGN_ON_WORD.search(new_parts):

@@ -1,4 +1,4 @@
-"""Notices a lost login in pages that scripts have drawn, where the session could not see it."""
+"""Detects a lost login in rendered pages, where the session cannot see it in the raw HTML."""
 
 from collections import defaultdict
 
@@ -7,19 +7,19 @@ from crawlyard.crawling.records import Fault, Result
 
 from .prompt_session import CrawlHistory
 from .prompts import LOGIN_REDIRECT, Prompt, is_login_url, login_form_prompt, looks_like_login_redirect
-from .session import ASKED_FOR_A_LOGIN, html_body, not_logged_in
+from .session import LOGIN_REQUIRED, html_body, not_logged_in
 
 MAX_PROMPTS_IN_A_ROW = 3
 
 
 class RenderedPrompts:
-    """Keeps the login prompts that scripts draw from being stored as pages."""
+    """Prevents login prompts that JavaScript creates from being stored as pages."""
 
     def __init__(self) -> None:
         self._in_a_row = defaultdict[int, set[str]](set)  # by crawl, the URLs of the prompts since its last good page
 
     def check(self, result: Result, history: CrawlHistory) -> Result:
-        """Returns a rendered result as it is, failed, or as one that pauses the crawl."""
+        """Returns a rendered result unchanged, marked as failed, or replaced by a result that pauses the crawl."""
         job, prompt = result.job, _prompt_in(result)
         if not prompt:
             self._in_a_row.pop(job.crawl_id, None)
@@ -30,17 +30,17 @@ class RenderedPrompts:
                 return result
             self._in_a_row[job.crawl_id].add(job.url)
             if not known.is_typed_seed and len(self._in_a_row[job.crawl_id]) < MAX_PROMPTS_IN_A_ROW:
-                result.fail(Fault.LOGGED_OUT, ASKED_FOR_A_LOGIN)
+                result.fail(Fault.LOGGED_OUT, LOGIN_REQUIRED)
                 return result
         self._in_a_row.pop(job.crawl_id, None)
-        cause = f"{without_secrets(job.url)[:200]} {prompt.description}; give new credentials with `crawlyard set`"
+        cause = f"{without_secrets(job.url)[:200]} {prompt.description}. Give the crawl new credentials"
         failure = not_logged_in(job, cause)
         failure.retry_round = result.retry_round
         return failure
 
 
 def _prompt_in(result: Result) -> Prompt | None:
-    """Returns a prompt if a page's scripts have drawn a login form, or have sent the browser to a login page."""
+    """Returns a prompt if a page's scripts have shown a login form or redirected to a login page."""
     target = (result.header("refresh") or "").partition("url=")[2]
     if target.startswith("http") and looks_like_login_redirect(result.job.url, target):
         return LOGIN_REDIRECT

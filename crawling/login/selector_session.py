@@ -1,4 +1,4 @@
-"""The session of a crawl that has --logged-in."""
+"""Detects a lost login with the --logged-in selector."""
 
 import time
 
@@ -15,10 +15,10 @@ from .session import NextTurn, Session, html_body, parse_html
 
 
 class SelectorSession(Session):
-    """Tells whether the crawl is logged in by the user's CSS selector.
+    """Uses the user's CSS selector to check whether the crawl is logged in.
 
-    A page without the selector proves nothing, since it may have another template. So such a response is followed by a
-    request for a page that had the selector before.
+    A page that does not match proves nothing, because it may use another template. In that case the session requests a
+    page that matched before.
     """
 
     def __init__(
@@ -27,28 +27,28 @@ class SelectorSession(Session):
         super().__init__(client, options, rules, sign_in_link)
         self._start_urls = [start_url, origin_of(start_url) + "/"]
         self._selector = options.logged_in or ""
-        self._proof_url: str | None = None  # a page that has shown the selector
+        self._proof_url: str | None = None  # a page that has matched the selector
 
     def _begin(self, job: Job, next_turn: NextTurn) -> None:
         may_be_logged_in = not (self._options.login and self._client.cookies.is_empty)
         if not (may_be_logged_in and self._confirm(next_turn, job.url)):
             self._log_in(next_turn, job.url)
 
-    def _is_trustworthy(self, result: Result, sent_at: float, next_turn: NextTurn) -> bool:
+    def _is_logged_in_response(self, result: Result, sent_at: float, next_turn: NextTurn) -> bool:
         if not self._is_doubtful(result):
             return True
-        answered_at = time.monotonic()
-        with self._exclusively():
-            if self._confirmed_at < answered_at and not self._confirm(next_turn):
+        responded_at = time.monotonic()
+        with self._locked():
+            if self._confirmed_at < responded_at and not self._confirm(next_turn):
                 self._log_in(next_turn)
             return self._logged_in_at < sent_at
 
     def _is_doubtful(self, result: Result) -> bool:
-        """Tells whether a logged-out visitor might have had this response."""
-        if classify(result) is not ResponseClass.ANSWER or result.status == 304:
+        """Checks whether a logged-out visitor could have received this response."""
+        if classify(result) is not ResponseClass.FINAL or result.status == 304:
             return False
         if not result.is_success:
-            return not (self._sign_in_link and result.job.is_seed)  # the link's own redirects may yet start the session
+            return not (self._sign_in_link and result.job.is_seed)  # the link's redirects may still start the session
         if (body := html_body(result)) is None:
             return False
         if parse_html(body, result.content_type)[0].css_first(self._selector) is None:
@@ -57,11 +57,11 @@ class SelectorSession(Session):
         return False
 
     def _confirm(self, next_turn: NextTurn, *more_urls: str) -> bool:
-        """Looks for the selector on the page that last had it, and then where the crawl starts."""
-        asked_at = time.monotonic()
+        """Looks for the selector on the last page that matched it, and then on the start pages."""
+        requested_at = time.monotonic()
         for url in dict.fromkeys(filter(None, [self._proof_url, *self._start_urls, *more_urls])):
             if self._open(url, next_turn).tree.css_first(self._selector):
-                self._proof_url, self._confirmed_at = url, asked_at
+                self._proof_url, self._confirmed_at = url, requested_at
                 return True
         return False
 
@@ -71,21 +71,21 @@ class SelectorSession(Session):
         elif self._sign_in_link and self._open(self._sign_in_link, next_turn) and self._confirm(next_turn, *more_urls):
             self._logged_in_at = time.monotonic()
         else:
-            cause = f"{self._start_urls[0]} does not show --logged-in {self._selector}"
-            raise LoginError(f"{cause}; give fresh cookies with `crawlyard set`")
+            cause = f"nothing on {self._start_urls[0]} matches --logged-in {self._selector}"
+            raise LoginError(f"{cause}. Give the crawl new cookies")
         self._confirmed_at = time.monotonic()
 
     def _log_in_by_form(self, url: str, next_turn: NextTurn, *more_urls: str) -> None:
         page = self._open(url, next_turn)
         if page.tree.css_first(self._selector) and not page.tree.css_first(PASSWORD_FIELD):
-            self._proof_url = page.url  # the site has redirected us, since we are logged in
+            self._proof_url = page.url  # the site redirected because the crawl is already logged in
             return
-        posted_to, answer = self._post_form(page, next_turn)
-        if answer.url != posted_to and answer.tree.css_first(self._selector):
-            self._proof_url = answer.url
+        posted_to, response = self._post_form(page, next_turn)
+        if response.url != posted_to and response.tree.css_first(self._selector):
+            self._proof_url = response.url
         elif not self._confirm(next_turn, *more_urls):
-            asks_again = answer.tree.css_first(PASSWORD_FIELD)
-            cause = "asked for the password again" if asks_again else f"returned status {answer.status}"
-            remedy = "correct that or --login-field with `crawlyard set`"
-            raise LoginError(f"the site {cause}, and no page shows --logged-in {self._selector}; {remedy}")
+            asks_again = response.tree.css_first(PASSWORD_FIELD)
+            cause = "asked for the password again" if asks_again else f"returned status {response.status}"
+            remedy = "Correct the selector or the --login-field values"
+            raise LoginError(f"the site {cause}, and no page matches --logged-in {self._selector}. {remedy}")
         self._logged_in_at = time.monotonic()

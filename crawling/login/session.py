@@ -10,7 +10,7 @@ from urllib.parse import urlencode
 
 from selectolax.lexbor import LexborHTMLParser
 
-from crawlyard.crawling.http.client import Client, name_fault
+from crawlyard.crawling.http.client import Client, describe_error
 from crawlyard.crawling.http.compression import decompress
 from crawlyard.crawling.http.exchange import Turn
 from crawlyard.crawling.http.media import HTML_TYPES, media_type
@@ -24,9 +24,9 @@ from crawlyard.crawling.records import Fault, FaultError, Job, Result
 
 from .forms import LoginError, fill_in
 
-ASKED_FOR_A_LOGIN = "the site asked for a login instead of showing the page"
+LOGIN_REQUIRED = "the site asked for a login instead of showing the page"
 MAX_REDIRECTS = 10
-MAX_PARSED_BYTES = 1_000_000  # this parser cannot be killed, unlike the parse stage's
+MAX_PARSED_BYTES = 1_000_000  # unlike in the parse stage, parsing here cannot be interrupted
 
 NextTurn = Callable[[], Turn | None]
 
@@ -39,34 +39,34 @@ class Page(NamedTuple):
 
 
 class Session(ABC):
-    """Fetches through a client, and logs in first and whenever the login is lost. Threads may share it.
+    """Fetches through a client, logging in at the start and whenever the login is lost. It is thread-safe.
 
-    A subclass decides how to tell whether the crawl is logged in.
+    Subclasses decide how to check whether the crawl is logged in.
     """
 
     def __init__(self, client: Client, options: CrawlOptions, rules: ActionRules, sign_in_link: str | None) -> None:
         self._client, self._options, self._rules, self._sign_in_link = client, options, rules, sign_in_link
         self._lock = threading.Lock()
-        self._has_begun = False
+        self._has_started = False
         self._logged_in_at = self._confirmed_at = float("-inf")
-        self._refusal: LoginError | None = None  # kept, because each wrong password brings a lockout nearer
+        self._refusal: LoginError | None = None  # remembered, because repeating a wrong password may lock the account
 
     @abstractmethod
     def _begin(self, job: Job, next_turn: NextTurn) -> None:
-        """Logs in before the first request, if that is needed. The saved cookies may hold a login already."""
+        """Logs in before the first request, unless the saved cookies already contain a session."""
 
     @abstractmethod
-    def _is_trustworthy(self, result: Result, sent_at: float, next_turn: NextTurn) -> bool:
-        """Tells whether a response is what a logged-in user gets. If the login is lost, it logs in again."""
+    def _is_logged_in_response(self, result: Result, sent_at: float, next_turn: NextTurn) -> bool:
+        """Checks whether a response is what a logged-in user would get. Logs in again if the login is lost."""
 
     def fetch(self, job: Job, *, may_be_stale: bool, next_turn: NextTurn) -> Result:
-        """Fetches as `Client.fetch` does. If there is no way to log in, the job comes back untried."""
+        """Fetches like `Client.fetch`. If logging in is impossible, the job is returned without being requested."""
         try:
-            with self._exclusively():
-                if not self._has_begun and job.url != self._sign_in_link:  # such a link may work only once
+            with self._locked():
+                if not self._has_started and job.url != self._sign_in_link:  # such a link may work only once
                     self._begin(job, next_turn)
-                self._has_begun = True
-        except Exception as error:  # whatever a server provokes must cost only this URL
+                self._has_started = True
+        except Exception as error:  # no response, however broken, may affect more than this URL
             return self._failure(job, error)
         sent_at = time.monotonic()
         result = self._client.fetch(job, may_be_stale=may_be_stale, turn=next_turn())
@@ -75,15 +75,15 @@ class Session(ABC):
             if origin_of(target) != origin_of(job.url):
                 result.loses_cookies = self._client.cookies.are_lost_between(job.url, target)
         try:
-            if not self._is_trustworthy(result, sent_at, next_turn):
-                result.fail(Fault.LOGGED_OUT, ASKED_FOR_A_LOGIN)
+            if not self._is_logged_in_response(result, sent_at, next_turn):
+                result.fail(Fault.LOGGED_OUT, LOGIN_REQUIRED)
         except Exception as error:
             return self._failure(job, error)
         return result
 
     @contextmanager
-    def _exclusively(self) -> Iterator[None]:
-        """Holds the lock. A refused login is remembered before a waiting thread can try the same password."""
+    def _locked(self) -> Iterator[None]:
+        """Holds the lock. A failed login is recorded before any waiting thread can try the same password."""
         with self._lock:
             if self._refusal:
                 raise self._refusal
@@ -97,14 +97,14 @@ class Session(ABC):
         if isinstance(error, LoginError):
             return not_logged_in(job, str(error))
         result = Result(job, sent_at=time.time())
-        fault, detail = name_fault(error, self._options.timeout)
-        result.fail(fault, f"while logging in: {detail}")
+        code, detail = describe_error(error, self._options.timeout)
+        result.fail(code, f"while logging in: {detail}")
         return result
 
     def _post_form(self, page: Page, next_turn: NextTurn) -> tuple[str, Page]:
         """Fills in the page's login form and posts it. Returns the URL that it was posted to, and the response."""
         if page.status >= 400 and not page.tree.css_first("form"):
-            raise LoginError(f"the login page returned status {page.status}; check --login")
+            raise LoginError(f"the login page returned status {page.status}. Check the --login URL")
         form = fill_in(page.tree, page.url, self._options.login_fields)
         body = urlencode(form.fields, encoding=page.charset, errors="xmlcharrefreplace").encode()
         headers = {
@@ -120,23 +120,25 @@ class Session(ABC):
         """Gets a page, or posts to it, and follows its redirects."""
         for _ in range(MAX_REDIRECTS):
             method = "GET" if body is None else "POST"
-            answer = self._client.fetch_resource(url, method, headers or {}, body, turn=next_turn())
-            if answer.status in (408, 429) or answer.status >= 500:
-                cause = f"{url.partition('?')[0]} returned status {answer.status}"
-                # A password that may have counted as wrong is not sent again.
+            response = self._client.fetch_resource(url, method, headers or {}, body, turn=next_turn())
+            if response.status in (408, 429) or response.status >= 500:
+                cause = f"{url.partition('?')[0]} returned status {response.status}"
+                # The site may have counted this as a wrong password, so the form is not posted again.
                 raise FaultError(Fault.CONNECTION, cause) if body is None else LoginError(cause)
-            target = answer.status in REDIRECTS and resolve(url, header_text(answer.headers.get("location", "")))
-            if not target or self._rules.change_named_by(target):  # a login may need its tokens
-                return Page(url, answer.status, *parse_html(answer.body, answer.headers.get("content-type")))
-            if answer.status < 307 or origin_of(target) != origin_of(url):  # the password stays with its origin
+            target = response.status in REDIRECTS and resolve(url, header_text(response.headers.get("location", "")))
+            if not target or self._rules.change_named_by(target):  # tokens are allowed, because a login may need them
+                return Page(url, response.status, *parse_html(response.body, response.headers.get("content-type")))
+            if response.status < 307 or origin_of(target) != origin_of(
+                url
+            ):  # never send the password to another origin
                 body = headers = None
             self._client.carry_credentials(url, target)
             url = target
-        return Page(url, answer.status, *parse_html(b"", None))
+        return Page(url, response.status, *parse_html(b"", None))
 
 
 def not_logged_in(job: Job, cause: str) -> Result:
-    """Makes the result that hands a job back untried and pauses its crawl."""
+    """Returns a result that puts the job back in the queue and pauses its crawl."""
     return Result(job, fault=Fault.LOGIN_FAILED, detail=f"it is not logged in: {cause}")
 
 
@@ -146,7 +148,7 @@ def redirect_target(result: Result) -> str | None:
 
 
 def html_body(result: Result) -> bytes | None:
-    """Returns the start of a response's HTML, or None if it has none. The parse stage reports a damaged body."""
+    """Returns the start of a response's HTML, or None if it has none. The parse stage reports a corrupt body."""
     if result.body is None or media_type(result.content_type) not in HTML_TYPES:
         return None
     try:
@@ -158,7 +160,6 @@ def html_body(result: Result) -> bytes | None:
 
 
 def parse_html(body: bytes, content_type: str | None) -> tuple[LexborHTMLParser, str]:
-    """Returns the tree of a page and its charset."""
     check_nesting(body := body[:MAX_PARSED_BYTES])
     markup, charset = decode(body, content_type)
     return LexborHTMLParser(markup), charset

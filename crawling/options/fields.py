@@ -226,7 +226,6 @@ OPTIONS: dict[str, Option] = {
 
 
 def options_where(test: Callable[[Option], object]) -> tuple[str, ...]:
-    """Returns the names of the options that pass a test."""
     return tuple(name for name, each in OPTIONS.items() if test(each))
 
 

@@ -1,16 +1,10 @@
-"""Defines a crawl's options: the one validated model behind every way to start or change a crawl."""
+"""Defines the validated model of a crawl's options, which every way of starting or changing a crawl uses."""
 
 import re
 from collections.abc import Iterable, Mapping
 from typing import Any, Self
 
-from pydantic import (
-    ConfigDict,
-    TypeAdapter,
-    ValidationError,
-    ValidationInfo,
-    model_validator,
-)
+from pydantic import ConfigDict, TypeAdapter, ValidationError, ValidationInfo, model_validator
 from pydantic_core import ErrorDetails
 
 from crawlyard.crawling.login.cookie_file import for_domains
@@ -21,27 +15,20 @@ from crawlyard.runtime.errors import UsageError
 
 from .fields import CREDENTIALS, OPTIONS, OptionFields
 
-_PARTIAL = "partial"  # the validation context for some options on their own
+_PARTIAL = "partial"  # the validation context that skips the checks involving several options
 _HARMLESS_HEADER = re.compile(r"(accept[\w-]*|cache-control|pragma|dnt|from|host|referer|user-agent):", re.I)
 
 
 def _cause(name: str, problem: ErrorDetails) -> str:
-    """Says what is wrong with an option's value, as a clause."""
+    """Returns a clause that says what is wrong with an option's value."""
     if problem["type"] in ("int_parsing", "int_from_float", "float_parsing"):
         if example := OPTIONS[name].example:
-            return f"it must be written like {example}"
-        is_whole = problem["type"].startswith("int")
-        return (
-            "it must be a whole number with no separators, such as 1000"
-            if is_whole
-            else "it must be a number, such as 0.5"
-        )
-    return (
-        problem["msg"]
-        .removeprefix("Value error, ")
-        .replace("Input should be", "it must be")
-        .partition(", unable to")[0]
-    )
+            return f"it must be a value such as {example}"
+        if problem["type"].startswith("int"):
+            return "it must be a whole number with no separators, such as 1000"
+        return "it must be a number, such as 0.5"
+    message = problem["msg"].removeprefix("Value error, ").partition(", unable to")[0]
+    return message.replace("Input should be", "it must be")
 
 
 class CrawlOptions(OptionFields):
@@ -55,21 +42,20 @@ class CrawlOptions(OptionFields):
 
     def _require_companions(self) -> None:
         if self.hash_routes and not self.render:
-            raise UsageError("--hash-routes needs a browser: add --render auto.", "render")
+            raise UsageError("--hash-routes needs a browser. Add --render auto.", "render")
         if (self.webhook_audit or self.webhook_if_worse) and not self.webhook:
-            raise UsageError(
-                "--webhook-audit and --webhook-if-worse need --webhook: give the URL to post to.", "webhook"
-            )
+            raise UsageError("--webhook-audit and --webhook-if-worse need a URL to post to. Add --webhook.", "webhook")
         if self.login_field and not self.login:
-            raise UsageError("--login-field needs --login: give the URL of the page that has the form.", "login")
+            raise UsageError("--login-field needs the URL of the login page. Add --login.", "login")
         if self.login and not self.login_field:
-            raise UsageError("--login needs --login-field NAME=VALUE, for the user and the password.", "login_field")
+            message = "--login needs a user name and a password. Add --login-field NAME=VALUE for each of them."
+            raise UsageError(message, "login_field")
 
     @classmethod
     def from_stored(cls, values: Mapping[str, Any]) -> Self:
-        """Rebuilds options from their JSON, without validation: they were valid when stored, and must always load."""
+        """Rebuilds options from stored JSON. They are not validated again, because stored options must always load."""
         fields: dict[str, Any] = {
-            name: tuple(value) if isinstance(value, list) else value for name, value in values.items()
+            name: tuple(each) if isinstance(each, list) else each for name, each in values.items()
         }
         return cls.model_construct(**fields)
 
@@ -82,21 +68,19 @@ class CrawlOptions(OptionFields):
 
     @classmethod
     def checked(cls, values: dict[str, Any], context: str | None = None) -> Self:
-        """Validate the values, raising a UsageError that names the flag. It quotes no value that may be a secret."""
+        """Validates the values. Raises a UsageError that names the flag, and never quotes a secret."""
         try:
             return cls.model_validate(values, context=context)
         except ValidationError as error:
             problem = error.errors()[0]
             name = str(problem["loc"][0])
-            cause = _cause(name, problem)
+            flag = f"--{name.replace('_', '-')[:50]}"
             given = "" if name in CREDENTIALS or problem["type"] == "value_error" else f" {problem['input']!r}"
-            raise UsageError(
-                f"--{name.replace('_', '-')[:50]}{given[:100]} is not valid: {cause}.", field=name
-            ) from None
+            raise UsageError(f"{flag}{given[:100]} is not valid: {_cause(name, problem)}.", field=name) from None
 
     @classmethod
     def problems(cls, values: dict[str, Any]) -> dict[str, str]:
-        """Say what is wrong with each value that is not valid on its own, without naming its flag."""
+        """Validates each value separately, and returns the error messages by option name."""
         found = {}
         for name, value in values.items():
             field = cls.model_fields[name]
@@ -115,18 +99,12 @@ class CrawlOptions(OptionFields):
     @property
     def parse_options(self) -> ParseOptions:
         return ParseOptions(
-            self.stripped_parameters,
-            self.extract,
-            self.main_text,
-            self.render,
-            self.hash_routes,
-            self.rules,
-            self.download,
-        )
+            self.stripped_parameters, self.extract, self.main_text, self.render, self.hash_routes, self.rules, self.download
+        )  # fmt: skip
 
     @property
     def extraction(self) -> set[str]:
-        """Names what the crawl takes from a page beyond the usual fields, in the words of the flags."""
+        """The flags that make the crawl extract more than the standard fields."""
         rules = toml_files.parse((self.rules or "").removeprefix("\ufeff"), "the rules")
         names = {f"--download {kind}" for kind in self.download}
         names |= {f"--extract {rule.partition('=')[0].strip()}" for rule in self.extract}
@@ -144,12 +122,12 @@ class CrawlOptions(OptionFields):
 
     @property
     def has_secret_header(self) -> bool:
-        """Whether a --header might be a key."""
+        """Whether any --header might contain a credential."""
         return len(self.harmless_headers) < len(self.header)
 
     @property
     def has_credential_flags(self) -> bool:
-        """Whether a flag gives credentials. Unlike a password in a URL, those are shared by all the seeds."""
+        """Whether any flag provides credentials. Unlike a password in a URL, these apply to all start URLs."""
         return self.has_secret_header or bool(self.cookie or self.cookie_file or self.auth or self.login)
 
     @property
@@ -160,13 +138,12 @@ class CrawlOptions(OptionFields):
         return sorted(name for name in CREDENTIALS if is_secret.get(name, getattr(self, name)))
 
     def with_cookies_of(self, seed_domains: Iterable[str]) -> Self:
-        """Return the options with only these domains' part of the cookie file, which holds a whole browser's logins."""
+        """Returns the options with the cookie file reduced to these domains. It may contain all of a browser's logins."""
         if not self.cookie_file:
             return self
         domains = set(seed_domains)
         if not (lines := for_domains(self.cookie_file, domains)):
             names = ", ".join(sorted(domains)[:3])
-            raise UsageError(
-                f"--cookie-file has no live cookie for {names}: log in, and export it again.", "cookie_file"
-            )
+            message = f"--cookie-file has no unexpired cookies for {names}. Log in, and export the cookies again."
+            raise UsageError(message, "cookie_file")
         return self.model_copy(update={"cookie_file": lines})

@@ -1,4 +1,4 @@
-"""Defines the types of crawl options. Each one checks a value as it was typed, and converts it."""
+"""Defines the types of crawl options. Each one validates and converts a value that the user entered."""
 
 import os
 import re
@@ -8,40 +8,33 @@ from typing import Annotated
 from pydantic import AfterValidator, BeforeValidator
 
 from crawlyard.crawling.http.addresses import as_address
+from crawlyard.crawling.items.rules import rules_text
 from crawlyard.crawling.login.cookie_file import read_cookie_file
+from crawlyard.crawling.parsing.extraction import check_selector, parse_rule
+from crawlyard.crawling.policy.patterns import check_regex
 from crawlyard.crawling.policy.urls import host_of, normalise
 
 _RESERVED_HEADERS = {"content-length", "transfer-encoding", "connection"}
 
 
-def _regex(pattern: str) -> str:
-    try:
-        re.compile(pattern)
-    except (re.error, OverflowError, RecursionError) as error:
-        raise ValueError(
-            f"{pattern!r} is not a regular expression ({error}); put \\ before a literal ( [ * or ?"
-        ) from None
-    return pattern
-
-
 def _one_line(value: str) -> str:
     if not value.strip() or not value.isprintable():
-        raise ValueError("give one line of printable text")
+        raise ValueError("it must be one line of printable text")
     return value.strip()
 
 
 def _header(line: str) -> str:
     if not re.match(r"[\w!#$%&'*+.^`|~-]+:", line, re.ASCII):
-        raise ValueError("write it as 'Name: value'")
+        raise ValueError("it must have the form 'Name: value'")
     if (name := line.partition(":")[0]).lower() in _RESERVED_HEADERS:
-        raise ValueError(f"the crawler sets {name} itself; leave it out")
+        raise ValueError(f"the crawler sets {name} itself. Remove this header")
     return line
 
 
 def _containing(mark: str, form: str) -> AfterValidator:
     def check(value: str) -> str:
         if mark not in value:
-            raise ValueError(f"write it as {form}")
+            raise ValueError(f"it must have the form {form}")
         return value
 
     return AfterValidator(check)
@@ -50,80 +43,67 @@ def _containing(mark: str, form: str) -> AfterValidator:
 def _proxy(url: str) -> str:
     url = url if "://" in url else f"http://{url}"
     if not normalise(url):
-        raise ValueError("write it as http://host:port or http://user:password@host:port")
+        raise ValueError("it must have the form http://host:port or http://user:password@host:port")
     return url
 
 
 def _webhook(url: str) -> str:
     if not normalise(url):
-        raise ValueError("give an http:// or https:// URL")
+        raise ValueError("it must be an http:// or https:// URL")
     return url
 
 
 def _host_and_address(pair: str) -> str:
-    """Normalise a HOST:IP pair. curl's HOST:PORT:IP is accepted too."""
+    """Normalizes a HOST:IP pair. curl's HOST:PORT:IP is accepted too."""
     found = re.fullmatch(r"([^:/]+):(?:\d+:(?=\[|\d+\.))?(.+)", pair)
     url, address = (normalise(f"http://{found[1]}"), as_address(found[2])) if found else (None, None)
     if not url or not address:
-        raise ValueError("write it like example.com:192.0.2.7")
+        raise ValueError("it must be a host and an IP address, such as example.com:192.0.2.7")
     return f"{host_of(url)}:{address}"
 
 
 def _extraction_rules(rules: tuple[str, ...]) -> tuple[str, ...]:
-    if rules:
-        from crawlyard.crawling.parsing.extraction import parse_rule  # loads the HTML parser
-
-        names = [parse_rule(rule).name for rule in rules]
-        if twice := next((name for name in names if names.count(name) > 1), None):
-            raise ValueError(f"two rules are named {twice}; rename one")
+    names = [parse_rule(rule).name for rule in rules]
+    if duplicate := next((name for name in names if names.count(name) > 1), None):
+        raise ValueError(f"two rules are named {duplicate}. Rename one of them")
     return rules
 
 
-def _selector(selector: str) -> str:
-    from crawlyard.crawling.parsing.extraction import check_selector  # loads the HTML parser
-
-    return check_selector(selector)
-
-
 def _rules(given: object) -> object:
-    if not isinstance(given, str | os.PathLike):
-        return given
-    from crawlyard.crawling.items.rules import rules_text  # loads the HTML parser
-
-    return rules_text(os.fspath(given))
+    return rules_text(os.fspath(given)) if isinstance(given, str | os.PathLike) else given
 
 
 def _login_url(text: str) -> str:
     if not (url := normalise(text)):
-        raise ValueError("give the http(s) URL of the page that has the form")
+        raise ValueError("it must be the http:// or https:// URL of the page with the login form")
     return url
 
 
 def _form_field(pair: str) -> str:
-    """Check a NAME=VALUE pair. A password may start or end with a space, so nothing is stripped."""
+    """Checks a NAME=VALUE pair. A password may start or end with a space, so nothing is stripped."""
     if pair.find("=") < 1 or not pair.isprintable():
-        raise ValueError("write it as NAME=VALUE, on one line")
+        raise ValueError("it must have the form NAME=VALUE, on one line")
     return pair
 
 
 def _certificates(path: str) -> str:
-    """Read the certificates from a PEM file. The crawl carries them, as workers may run on other machines."""
+    """Reads the certificates in a PEM file. They are stored with the crawl, as workers may run on other machines."""
     if path.startswith("-----BEGIN"):
         return path
     try:
         with open(os.path.expanduser(path), encoding="latin-1") as file:
             return certificates_in(file.read(5_000_000), path)
     except OSError as error:
-        raise ValueError(f"cannot read {path} ({error.strerror}); give a PEM file") from None
+        raise ValueError(f"{path} cannot be read ({error.strerror}). Give the path of a PEM file") from None
 
 
 def certificates_in(text: str, name: str) -> str:
-    """Return the certificates in a PEM file's text, and none of its keys. `name` stands for the file in an error."""
+    """Returns the certificates in PEM text, without any private keys. `name` is what an error calls the file."""
     found = "\n".join(re.findall(r"-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----", text))
     try:
         ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(cadata=found)
     except (ssl.SSLError, ValueError, TypeError):
-        raise ValueError(f"{name} holds no certificate; give a PEM file") from None
+        raise ValueError(f"{name} contains no certificate. Use a file in PEM format") from None
     return found
 
 
@@ -136,7 +116,7 @@ def _with_unit(units: dict[str, int]) -> BeforeValidator:
 
 
 Line = Annotated[str, AfterValidator(_one_line)]
-Regex = Annotated[str, AfterValidator(_regex)]
+Regex = Annotated[str, AfterValidator(check_regex)]
 Seconds = Annotated[float, _with_unit({"s": 1, "m": 60, "h": 3600, "d": 86400})]
 Bytes = Annotated[int, _with_unit({"kb": 1000, "mb": 1000**2, "kib": 1024, "mib": 1024**2})]
 ExtractionRules = Annotated[tuple[Line, ...], AfterValidator(_extraction_rules)]
@@ -149,7 +129,7 @@ Cookie = Annotated[Line, _containing("=", "NAME=VALUE")]
 CookieFile = Annotated[str, AfterValidator(read_cookie_file)]
 LoginUrl = Annotated[Line, AfterValidator(_login_url)]
 FormField = Annotated[str, AfterValidator(_form_field)]
-Selector = Annotated[Line, AfterValidator(_selector)]
+Selector = Annotated[Line, AfterValidator(check_selector)]
 UserAndPassword = Annotated[Line, _containing(":", "USER:PASSWORD")]
 ProxyUrl = Annotated[Line, AfterValidator(_proxy)]
 CertificateFile = Annotated[str, AfterValidator(_certificates)]

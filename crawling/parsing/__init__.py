@@ -1,1 +1,1 @@
-"""Reads fields, links and text from what was downloaded."""
+"""Extracts fields, links and text from downloaded responses."""

@@ -1,11 +1,11 @@
-"""Recognises the pages that bot protection sends in place of the page that was asked for."""
+"""Recognizes the challenge and block pages that bot protection services return instead of the requested page."""
 
 import re
 
 from crawlyard.crawling.records import Document
 
 MAX_WORDS = 150  # ordinary pages load the same vendors' scripts, and articles quote their messages
-_WALLS = {
+_SIGNATURES = {
     "Imperva": rb"Incapsula incident ID|<iframe[^>]{0,200}/_Incapsula_Resource|<title>\s*Pardon Our Interruption",
     "Cloudflare": rb"window\._cf_chl_opt|cf-browser-verification|<title>Attention Required! \| Cloudflare",
     "DataDome": rb"(?:geo|ct)\.captcha-delivery\.com",
@@ -21,11 +21,11 @@ _WALLS = {
     "Imunify360": rb"""id=["']wsidchk-form["']""",
     "Vercel": rb"<title>Vercel Security Checkpoint",
 }
-_PATTERNS = {vendor: re.compile(pattern) for vendor, pattern in _WALLS.items()}
+_PATTERNS = {vendor: re.compile(pattern) for vendor, pattern in _SIGNATURES.items()}
 
 
-def bot_wall_of(body: bytes, document: Document) -> str | None:
-    """Name the vendor whose challenge or refusal this page is, if it is one."""
+def bot_protection_vendor(body: bytes, document: Document) -> str | None:
+    """Returns the name of the bot protection vendor if this is one of its challenge or block pages."""
     if document.word_count > MAX_WORDS or document.links.kinds.lower().count("a") > 10:
         return None
     if not document.word_count and not document.title and b"/_Incapsula_Resource" in body:

@@ -11,7 +11,7 @@ _BOMS = ((codecs.BOM_UTF8, "utf-8"), (codecs.BOM_UTF16_LE, "utf-16le"), (codecs.
 _CHARSET_PARAMETER = re.compile(r"""charset\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s;"'][^\s;]*))""", re.I | re.ASCII)
 _XML_DECLARATION = re.compile(rb"""<\?xml[^>]*encoding\s*=\s*["']([^"']+)""")
 _MENTIONS_CHARSET = re.compile(rb"<meta[^<]{0,500}?charset", re.I)
-# A page that could be read far enough to find its own declaration is in none of these.
+# A page whose declaration could be read as ASCII cannot really be in one of these encodings.
 _META_CORRECTIONS = {"utf-16le": "utf-8", "utf-16be": "utf-8", "x-user-defined": "windows-1252"}
 # Browsers read these labels as supersets of what Python's codecs of the same name cover.
 _WIDER_CODECS = {"gbk": "gb18030", "shift_jis": "cp932", "euc-kr": "cp949", "iso-2022-jp": "iso2022_jp_ext"}
@@ -19,11 +19,11 @@ _DETECTED_NAMES = {"cp874": "windows-874", "cp932": "shift_jis", "cp949": "euc-k
 
 
 def decode(body: bytes, content_type: str | None) -> tuple[str, str]:
-    """Return the body's text and its charset's standard name. Bad bytes become U+FFFD."""
+    """Returns the body's text and its charset's standard name. Bad bytes become U+FFFD."""
     for bom, name in _BOMS:
         if body.startswith(bom):
             return body[len(bom) :].decode(name, "replace"), name
-    name = _from_parameter(content_type or "") or _from_meta(body) or _from_xml(body) or detect(body)
+    name = _from_parameter(content_type or "") or _from_document(body) or detect(body)
     if name == "replacement":
         return "\ufffd", name
     codec = codecs.lookup(_WIDER_CODECS[name]) if name in _WIDER_CODECS else webencodings.lookup(name).codec_info
@@ -40,11 +40,13 @@ def _from_parameter(value: str) -> str | None:
     return _standard_name(found[1] or found[2] or found[3] or "") if found else None
 
 
-def _from_meta(body: bytes) -> str | None:
-    """Find the charset that a meta tag declares. It parses, so that a tag in a comment or script does not count."""
+def _from_document(body: bytes) -> str | None:
+    """Finds the charset in a meta tag or the XML declaration. Tags in comments and scripts are ignored."""
     name = _first_declared(body[:1024])
     if not name and len(body) > 1024 and (mention := _MENTIONS_CHARSET.search(body)):
         name = _first_declared(body[: mention.end() + 1024]) or _first_declared(body)
+    if not name and (declared := _XML_DECLARATION.match(body[:200])):
+        name = _standard_name(declared[1].decode("latin-1"))
     return _META_CORRECTIONS.get(name, name) if name else None
 
 
@@ -59,17 +61,11 @@ def _first_declared(markup: bytes) -> str | None:
     return None
 
 
-def _from_xml(body: bytes) -> str | None:
-    declared = _XML_DECLARATION.match(body[:200])
-    name = _standard_name(declared[1].decode("latin-1")) if declared else None
-    return _META_CORRECTIONS.get(name, name) if name else None
-
-
 def detect(body: bytes) -> str:
     if body.isascii() and b"\x1b" not in body:
         return "windows-1252"
     text = body.decode("utf-8", "replace")
-    # A few bad bytes among many good sequences are damage, not another charset.
+    # A few invalid bytes among many valid sequences indicate corrupt UTF-8, not another charset.
     bad = text.count("\ufffd")
     if not body.isascii() and len(text) - len(text.encode("ascii", "ignore")) > 5 * bad:
         return "utf-8"

@@ -1,11 +1,11 @@
-"""Finds the addresses that a style sheet loads."""
+"""Finds the URLs that a stylesheet loads."""
 
 import re
 from collections.abc import Iterator
 
 _STRING = r""""[^"\n]*+"|'[^'\n]*+'"""
-# Comments and strings are passed over whole, and with them any url() that they hold.
-_TO_NEXT_ADDRESS = re.compile(
+# Comments and strings are skipped, together with any url() inside them.
+_TO_NEXT_URL = re.compile(
     rf"""(?:[^/"'(@]++|/\*.*?(?:\*/|\Z)|{_STRING}|(?<!url)\(|@(?!import\s*["'u])|[/"'])*+
          (?:(@import\s*(?:url)?)?(?:\(\s*+(?:({_STRING})|([^\s"'()]*+)\s*+\))|({_STRING}))|.|\Z)""",
     re.I | re.S | re.X,
@@ -15,10 +15,10 @@ _ESCAPE = re.compile(r"\\(?:([0-7]?[0-9a-f]|0+[0-7][0-9a-f])(?![0-9a-f]) ?|(.))"
 
 
 def css_references(css: str) -> Iterator[tuple[str, str]]:
-    """Yield each address in `url()` or `@import`, with the letter of its kind of link."""
+    """Yields each URL in `url()` or `@import`, with the letter for its kind of link (see LINK_KINDS)."""
     if "url(" not in (lowered := css.lower()) and "@import" not in lowered:
         return
-    for is_import, quoted, bare, imported in _TO_NEXT_ADDRESS.findall(css):
+    for is_import, quoted, bare, imported in _TO_NEXT_URL.findall(css):
         address = bare or (quoted or imported)[1:-1]
         if address and not address.startswith(("#", "data:")):
             address = _ESCAPE.sub(lambda found: found[2] or chr(int(found[1], 16)), address)

@@ -1,4 +1,4 @@
-"""Extracts structured data, and the user's own fields."""
+"""Extracts structured data, and the custom fields of --extract."""
 
 import re
 from dataclasses import dataclass
@@ -27,16 +27,16 @@ class Rule:
 
 @lru_cache(maxsize=256)
 def parse_rule(text: str) -> Rule:
-    """Parse an --extract rule: NAME=SELECTOR takes the first match, NAME[]= all, and ::attr(NAME) an attribute."""
+    """Parses an --extract rule: NAME=SELECTOR takes the first match, NAME[]= all, and ::attr(NAME) an attribute."""
     if not (found := _RULE.fullmatch(text.strip())):
-        raise ValueError(f"write {text!r} like price=.price, or images[]=img::attr(src)")
+        raise ValueError(f"{text!r} must have the form NAME=SELECTOR, such as price=.price or images[]=img::attr(src)")
     selector, attribute = split_selector(found["selector"])
     return Rule(found["name"], check_selector(selector), attribute, bool(found["all"]))
 
 
 @lru_cache(maxsize=1024)
 def split_selector(text: str) -> tuple[str, str | None]:
-    """Split off a final ::text or ::attr(NAME). Returns the checked selector, which may be empty, and the attribute."""
+    """Splits off a final ::text or ::attr(NAME). Returns the validated selector, which may be empty, and the attribute."""
     found = _SELECTOR.fullmatch(text.strip())
     assert found
     selector = found[1].strip()
@@ -44,21 +44,20 @@ def split_selector(text: str) -> tuple[str, str | None]:
 
 
 def check_selector(selector: str) -> str:
-    """Return a CSS selector as it is, or raise ValueError."""
+    """Returns a CSS selector unchanged, or raises ValueError if it is not valid."""
     try:
         if "::" in re.sub(r""""[^"]*"|'[^']*'""", "", selector):
             raise SelectolaxError
         LexborHTMLParser("<p>").css(selector)
     except SelectolaxError:
-        raise ValueError(f"{selector!r} is not a CSS selector; write it like div.price or a::attr(href)") from None
+        raise ValueError(f"{selector!r} is not a CSS selector. Use one such as div.price or a::attr(href)") from None
     return selector
 
 
 def as_json(content: object) -> str:
-    """Encode as JSON, replacing NUL, which Postgres rejects."""
-    return re.sub(
-        r"\\\\|\\u0000", lambda found: found[0].replace("0000", "fffd"), msgspec.json.encode(content).decode()
-    )
+    """Encodes as JSON, replacing NUL, which Postgres rejects."""
+    encoded = msgspec.json.encode(content).decode()
+    return re.sub(r"\\\\|\\u0000", lambda found: found[0].replace("0000", "fffd"), encoded)
 
 
 def _value(node: LexborNode, attribute: str | None) -> str | None:
@@ -80,7 +79,7 @@ def extract(tree: Tree, rules: tuple[str, ...], size: ParsedSize) -> str:
 
 
 def read_json_ld(tree: Tree) -> tuple[str | None, str | None]:
-    """Return the valid JSON-LD blocks as a JSON array, and the error of the first invalid one."""
+    """Returns the valid JSON-LD blocks as a JSON array, and the error of the first invalid one."""
     blocks, error = [], None
     for node in tree.tags("script"):
         if (node.attributes.get("type") or "").strip().lower().startswith("application/ld+json"):

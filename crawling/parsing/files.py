@@ -1,4 +1,4 @@
-"""Reads the text of the files that --download asks for."""
+"""Extracts the text of the file types that --download selects."""
 
 import hashlib
 import io
@@ -16,8 +16,8 @@ from .text import collapse_spaces, count_words
 
 MAX_PDF_PAGES = 2000
 MAX_UNPACKED_BYTES = 200 * 1024**2  # of a docx
-_OFFICE_CONTAINER = b"\xd0\xcf\x11\xe0"  # Word puts an encrypted file into one, and so does its old format
-_DOCX_MARKS = re.compile(r"^#+ |^\|( --- \|)+$|(?<!\\)\||\\(?=\|)", re.M)  # the Markdown that is ours, not the author's
+_OFFICE_CONTAINER = b"\xd0\xcf\x11\xe0"  # used for encrypted Word files and for the old .doc format
+_DOCX_MARKS = re.compile(r"^#+ |^\|( --- \|)+$|(?<!\\)\||\\(?=\|)", re.M)  # the Markdown that `_paragraphs` adds
 _FRONT_MATTER = re.compile(r"\A---\n(.*?\n)---\n", re.S)
 
 
@@ -28,7 +28,7 @@ class _Content(NamedTuple):
 
 
 def read_file(body: bytes, kind: str, result: Result, options: ParseOptions) -> Document:
-    """Read a pdf, docx, markdown or text file. Its title is the one that it declares, or else its first line."""
+    """Reads a PDF, Word, Markdown or text file. The title is the declared one, or else the first line."""
     if kind in ("text", "markdown"):
         content = _read_text(body, kind, result.content_type)
     else:
@@ -36,7 +36,7 @@ def read_file(body: bytes, kind: str, result: Result, options: ParseOptions) -> 
     lines = storable(ParsedSize(result.max_bytes).counted(content.text)).strip("\n").rstrip()
     text = collapse_spaces(_DOCX_MARKS.sub(" ", lines) if kind == "docx" else lines)
     if not text:
-        result.detail = "it has no text; a scan would need OCR" if kind == "pdf" else "it has no text"
+        result.detail = "the PDF has no text. A scanned PDF needs OCR" if kind == "pdf" else "the file has no text"
     first_line = lines.lstrip("#| \t\n").partition("\n")[0][:200]
     return Document(
         title=one_line(content.title) or one_line(first_line),
@@ -65,12 +65,12 @@ def _read_text(body: bytes, kind: str, content_type: str | None) -> _Content:
 
 
 def _read_pdf(body: bytes) -> _Content:
-    import pypdfium2 as pdfium
+    import pypdfium2 as pdfium  # an optional extra
 
     try:
         with pdfium.PdfDocument(body) as pdf:
             if len(pdf) > MAX_PDF_PAGES:
-                raise FaultError(Fault.FILE_TOO_LONG, f"it has {len(pdf):,} pages; the limit is {MAX_PDF_PAGES:,}")
+                raise FaultError(Fault.FILE_TOO_LONG, f"it has {len(pdf):,} pages, and the limit is {MAX_PDF_PAGES:,}")
             pages = []
             for page in pdf:
                 pages.append(page.get_textpage().get_text_bounded(errors="replace"))
@@ -79,38 +79,35 @@ def _read_pdf(body: bytes) -> _Content:
     except pdfium.PdfiumError as error:
         if error.err_code in (pdfium.raw.FPDF_ERR_PASSWORD, pdfium.raw.FPDF_ERR_SECURITY):
             raise FaultError(Fault.LOCKED_FILE, "the PDF needs a password") from None
-        raise FaultError(Fault.DAMAGED_FILE, "it is no PDF, or a broken one") from None
+        raise FaultError(Fault.DAMAGED_FILE, "the file is corrupt or is not a PDF") from None
     # PDFium leaves one of these where a word was hyphenated at the end of a line.
     return _Content(re.sub("[\x02\ufffe]", "", "\n\n".join(pages)).replace("\r\n", "\n"), title)
 
 
 def _read_docx(body: bytes) -> _Content:
-    import docx
+    import docx  # an optional extra
 
     if body.startswith(_OFFICE_CONTAINER):
-        raise FaultError(Fault.LOCKED_FILE, "it needs a password, or is in Word's old format")
+        raise FaultError(Fault.LOCKED_FILE, "the file needs a password, or is in the old .doc format")
     try:
         with zipfile.ZipFile(io.BytesIO(body)) as archive:
             if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
-                raise FaultError(Fault.FILE_TOO_LONG, f"it unpacks to more than {MAX_UNPACKED_BYTES // 1024**2} MiB")
+                raise FaultError(Fault.FILE_TOO_LONG, f"it decompresses to over {MAX_UNPACKED_BYTES // 1024**2} MiB")
         document = docx.Document(io.BytesIO(body))
     except FaultError:
         raise
-    except Exception:  # the zip, XML and Word readers each have their own
-        raise FaultError(Fault.DAMAGED_FILE, "it is no docx file, or a broken one") from None
-    has_properties = "docProps/core.xml" in archive.namelist()  # or the library makes up a title
-    headings = {
-        style.style_id: style.name for style in document.styles if re.fullmatch("Heading [1-6]", style.name or "")
-    }
+    except Exception:  # the zip, XML and Word readers each raise their own exceptions
+        raise FaultError(Fault.DAMAGED_FILE, "the file is corrupt or is not a .docx file") from None
+    has_properties = "docProps/core.xml" in archive.namelist()  # without them, python-docx invents a title
+    headings = {each.style_id: each.name for each in document.styles if re.fullmatch("Heading [1-6]", each.name or "")}
     paragraphs = _paragraphs(document.element.body, headings)
     return _Content("\n\n".join(paragraphs), document.core_properties.title if has_properties else None)
 
 
 def _paragraphs(body: Any, headings: dict[str, str]) -> Iterator[str]:
-    """Yield the paragraphs and tables of a docx, with its headings and tables marked as in Markdown."""
-    for part in body.xpath(
-        ".//*[self::w:p or self::w:tbl][not(ancestor::w:tbl or ancestor::*[local-name() = 'Fallback'])]"
-    ):
+    """Yields the paragraphs and tables of a docx, with its headings and tables marked as in Markdown."""
+    outermost = ".//*[self::w:p or self::w:tbl][not(ancestor::w:tbl or ancestor::*[local-name() = 'Fallback'])]"
+    for part in body.xpath(outermost):
         if part.tag.endswith("tbl"):
             rows = [[" ".join(map(_text_of, cell.xpath(".//w:p"))) for cell in row.tc_lst] for row in part.tr_lst]
             width = max(map(len, rows), default=0)

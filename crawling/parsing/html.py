@@ -7,9 +7,8 @@ from collections.abc import Callable
 from itertools import chain
 from typing import TypeVar
 
-from selectolax.lexbor import LexborNode
-
 from crawlyard.crawling.http.media import media_type
+from crawlyard.crawling.items.extraction import ItemReader
 from crawlyard.crawling.policy.indexing import GOOGLEBOT, blocking_directive
 from crawlyard.crawling.policy.robots import PRODUCT_TOKEN, page_directives
 from crawlyard.crawling.policy.urls import resolve
@@ -21,7 +20,7 @@ from .extraction import as_json, extract, read_json_ld, read_open_graph
 from .links import MAX_ANCHOR_LENGTH, LinkCollector
 from .size import ParsedSize
 from .text import count_words, remove_invisible, visible_text
-from .tree import Tree
+from .tree import Tree, has_ancestor
 
 MAX_NESTING = 10_000
 MAX_FIELD_LENGTH = 10_000
@@ -32,12 +31,11 @@ _NESTING_TAG = re.compile(
 )
 _SELF_CLOSED = re.compile(r"<(script|title|textarea|style|iframe|a|h1)(\s[^<>]*?)?/>")
 
-
 T = TypeVar("T")
 
 
 class _OptionalFields:
-    """Reads the fields that a page can do without. One that fails is named in the result's detail."""
+    """Reads a page's optional fields. A field that cannot be read is listed in the result's detail."""
 
     def __init__(self, result: Result) -> None:
         self._result = result
@@ -55,34 +53,32 @@ class _OptionalFields:
 
 
 def read_html(body: bytes, result: Result, options: ParseOptions) -> Document:
-    """Parse a page into a Document, and add the page's own robots directives to the result."""
+    """Parses a page into a Document, and adds the page's robots directives to the result."""
     check_nesting(body)
     markup, charset = decode(body, "text/html; charset=utf-8" if result.is_rendered else result.content_type)
     if media_type(result.content_type) == "application/xhtml+xml" and not result.is_rendered:
-        markup = _SELF_CLOSED.sub(r"<\1\2></\1>", markup)  # as HTML, `<script/>` would swallow the page
+        markup = _SELF_CLOSED.sub(r"<\1\2></\1>", markup)  # in HTML, `<script/>` would swallow the rest of the page
     tree = Tree(markup)
     url = result.job.url
     base = next((node for node in tree.tags("base") if "href" in node.attributes), None)
     base_url = (base and resolve(url, base.attributes["href"] or "", charset)) or url
     size = ParsedSize(result.max_bytes)
     meta = _meta_values(tree)
-    result.directives = list(
-        dict.fromkeys(result.directives + page_directives(meta.get("robots", []) + meta.get(PRODUCT_TOKEN, [])))
-    )
+    directives = page_directives(meta.get("robots", []) + meta.get(PRODUCT_TOKEN, []))
+    result.directives = list(dict.fromkeys(result.directives + directives))
     if robots_values := meta.get("robots", []) + meta.get(GOOGLEBOT, []):
         result.index_block = result.index_block or blocking_directive(robots_values, time.time())
-    titles = [node.text() for node in tree.tags("title") if not _is_in_svg(node)]
+    titles = [node.text() for node in tree.tags("title") if not has_ancestor(node, ("svg",))]
     optional = _OptionalFields(result)
     element_ids = optional.read("element ids", _element_ids, tree) or []
     json_ld, json_ld_error = optional.read("JSON-LD", read_json_ld, tree) or (None, None)
     extracted = optional.read("--extract", extract, tree, options.extract, size) if options.extract else None
-    items = (
-        optional.read("--rules", _items, tree, json_ld, url, base_url, options.rules, size) if options.rules else None
-    )
+    item_reader = ItemReader(tree, json_ld, base_url, size)
+    items = optional.read("--rules", item_reader.read, options.rules, url) if options.rules else None
     collector = LinkCollector(base_url, charset, options, size)
 
     optional.read("the links in CSS", collector.add_styles, tree)
-    for node in tree.tags("style") + tree.tags("script"):  # or they would count as the text of an anchor
+    for node in tree.tags("style") + tree.tags("script"):  # otherwise they would count as anchor text
         if "src" not in node.attributes:
             node.decompose()
     optional.read("some links", collector.add_elements, tree)
@@ -90,7 +86,7 @@ def read_html(body: bytes, result: Result, options: ParseOptions) -> Document:
         collector.add_refresh(content)
     optional.read("the links in headers", _add_header_links, collector, result)
     links = collector.links()
-    if collector.refreshes_at_once_to not in (None, url):
+    if collector.immediate_refresh_url not in (None, url):
         result.index_block = result.index_block or "refresh"
 
     remove_invisible(tree)
@@ -124,7 +120,7 @@ def read_html(body: bytes, result: Result, options: ParseOptions) -> Document:
         action_links=collector.action_links,
         certain_actions=collector.certain_actions,
         facts=optional.read(
-            "what the audit needs", read_facts, tree, markup, text, meta.get("viewport", []), collector.unnamed_links
+            "the audit data", read_facts, tree, markup, text, meta.get("viewport", []), collector.unnamed_links
         ),
         items=items,
     )
@@ -136,21 +132,15 @@ def read_html(body: bytes, result: Result, options: ParseOptions) -> Document:
     return document
 
 
-def _items(tree: Tree, json_ld: str | None, url: str, base_url: str, rules: str, size: ParsedSize) -> str | None:
-    from crawlyard.crawling.items.extraction import ItemReader  # its libraries are slow to import
-
-    return ItemReader(tree, json_ld, base_url, size).read(rules, url)
-
-
 def _add_main_text(document: Document, markup: str, base_url: str, size: ParsedSize) -> None:
-    from .content.main_content import main_content  # slow to import, and needs an extra
+    from .content.main_content import main_content  # needs an optional extra
 
     if found := main_content(markup, base_url, size):
         document.main_text, document.heading_ids = found.markdown, as_json(found.heading_ids)
 
 
 def _element_ids(tree: Tree) -> list[str]:
-    """List the ids and anchor names that a link's #fragment may name. Those in `<noscript>` count, as its links do."""
+    """Lists the ids and anchor names that a link's #fragment can refer to, including those in `<noscript>`."""
     ids = []
     for part in chain([tree], tree.noscripts()):
         ids += [node.id for node in part.css("[id]")] + [node.attributes["name"] for node in part.css("a[name]")]
@@ -158,7 +148,6 @@ def _element_ids(tree: Tree) -> list[str]:
 
 
 def canonical_in_headers(result: Result, options: ParseOptions) -> str | None:
-    """Return the canonical that the Link header of a file names."""
     collector = LinkCollector(result.job.url, "utf-8", options, ParsedSize())
     _add_header_links(collector, result)
     return _canonical_among(collector.links())
@@ -178,7 +167,7 @@ def _add_header_links(collector: LinkCollector, result: Result) -> None:
 
 
 def header_text(value: str) -> str:
-    """Decode a Latin-1 header value as browsers do for a URL: as UTF-8, with other bytes percent-escaped."""
+    """Decodes a Latin-1 header value as browsers do for a URL: as UTF-8, with other bytes percent-escaped."""
     text = value.encode("latin-1", "replace").decode("utf-8", "surrogateescape")
     return re.sub("[\x00\udc80-\udcff]", lambda byte: f"%{ord(byte[0]) & 0xFF:02X}", text)
 
@@ -194,19 +183,12 @@ def _meta_values(tree: Tree) -> dict[str, list[str]]:
     return values
 
 
-def _is_in_svg(node: LexborNode) -> bool:
-    parent = node.parent
-    while parent is not None and parent.tag != "svg":
-        parent = parent.parent
-    return parent is not None
-
-
 def one_line(text: str | None) -> str | None:
     return storable(" ".join((text or "").split())[:MAX_FIELD_LENGTH]) or None
 
 
 def check_nesting(body: bytes) -> None:
-    """Reject a deeply nested page, which takes quadratic time to parse. The parse timeout catches the rest."""
+    """Rejects a deeply nested page, which takes quadratic time to parse. The parse timeout catches other slow pages."""
     if len(body) < 5 * MAX_NESTING or (tags := body.count(b"<")) < MAX_NESTING:
         return
     if tags - 2 * body.count(b"</") < MAX_NESTING:
@@ -215,4 +197,4 @@ def check_nesting(body: bytes) -> None:
     for slash in _NESTING_TAG.findall(body):
         depth = max(depth - 1, 0) if slash else depth + 1
         if depth > MAX_NESTING:
-            raise FaultError(Fault.TOO_DEEP, f"elements are nested more than {MAX_NESTING} deep")
+            raise FaultError(Fault.TOO_DEEP, f"elements are nested more than {MAX_NESTING:,} levels deep")

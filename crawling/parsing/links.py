@@ -23,12 +23,12 @@ _LONGEST_LINK = MAX_URL_LENGTH + 2 + 2 * MAX_ANCHOR_LENGTH + _MAX_REL_LENGTH  # 
 _SELECTORS = {tag: f"{tag}[href]" for tag in ("a", "area", "link", "image", "use")}  # it matches xlink:href too
 _SELECTORS |= {tag: f"{tag}[src]" for tag in ("iframe", "frame", "script")}
 _SELECTORS |= {tag: tag for tag in ("img", "source", "video", "audio", "track", "embed", "object")}
-# Where lazy loaders keep the real address.
+# The attributes in which lazy loaders keep the real URL.
 _LAZY_SOURCES = ("data-src", "data-lazy-src", "data-original", "data-lazy", "data-echo", "data-flickity-lazyload")
 _SOURCE_SETS = ("srcset", "data-srcset", "data-lazy-srcset")
 _LAZY_BACKGROUNDS = ("data-bg", "data-background", "data-background-image")
 _BACKGROUNDS = ",".join(['[style*="url(" i]', *(f"[{name}]" for name in _LAZY_BACKGROUNDS)])
-_IS_ADDRESS = re.compile(r"\s*(?:https?:)?[^\s{}<>:]*[./][^\s{}<>]*\s*")  # not "true", a colour or a template
+_LOOKS_LIKE_URL = re.compile(r"\s*(?:https?:)?[^\s{}<>:]*[./][^\s{}<>]*\s*")  # not "true", a color or a template
 _REFRESH = re.compile(r"\s*([\d.]+)(?:\s*[;,]|\s)\s*(?:url\s*=\s*)?(.+)", re.I | re.S | re.ASCII)
 _SRCSET_CANDIDATE = re.compile(r"[\s,]*(\S*[^\s,])(?:,+|[^,]*)")
 _LINK_HEADER = re.compile(r"""<([^<>]*)>((?:\s*;\s*[\w*-]+\s*(?:=\s*(?:"[^"]*"|[^;,]*))?)*)""")
@@ -40,7 +40,7 @@ _MAX_CACHED_LENGTH = 600
 _MAX_CACHED_BASES = 500
 _MAX_CACHED_LINKS = 100_000
 
-# Resolved references, by what they were resolved against.
+# Resolved references, grouped by the base that they were resolved against.
 # A site's pages repeat each other's links, so this saves over 6% of a crawl's CPU. `lru_cache` saves about half that.
 _cache: dict[tuple[str, str, tuple[str, ...]], dict[str, str]] = {}
 
@@ -55,15 +55,15 @@ class LinkCollector:
         self.action_links: list[str] = []
         self.certain_actions: list[str] = []
         self.unnamed_links: list[str] = []
-        self.refreshes_at_once_to: str | None = None
+        self.immediate_refresh_url: str | None = None
         self._placements: dict[int, str] = {}
         self._size = size
-        self._counted = self._surely_fit = 0  # numbers of links
+        self._counted = self._next_check = 0  # the number of links measured, and the number that need no recheck
         self.check_limits()
         self.rebase(base)
 
     def rebase(self, base: str) -> None:
-        """Resolve the references that follow against this URL."""
+        """Sets the base URL for the references that are added next."""
         if len(_cache) > _MAX_CACHED_BASES or sum(map(len, _cache.values())) > _MAX_CACHED_LINKS:
             _cache.clear()
         self._base = base
@@ -71,11 +71,11 @@ class LinkCollector:
         self._from_folder = _cache.setdefault((folder_of(base), self._charset, self._stripped), {})
 
     def _resolve(self, reference: str) -> str:
-        """Resolve a reference, and cache it for all the pages on which it means the same."""
+        """Resolves a reference, and caches it for all pages on which it resolves to the same URL."""
         if reference.startswith("data:"):  # often a whole image, which is slow to parse as a URL
             return ""
         url = resolve(self._base, reference, self._charset)
-        # An overlong URL is cut just past the limit, so that it is recorded and then skipped.
+        # An overlong URL is truncated just past the limit, so that it is recorded and then skipped.
         url = strip_parameters(url, self._stripped)[: MAX_URL_LENGTH + 1] if url else ""
         if len(url) + len(reference) < _MAX_CACHED_LENGTH:
             if reference.startswith(("/", "http://", "https://")):
@@ -88,22 +88,16 @@ class LinkCollector:
         if not self._found:
             return Links()
         targets, kinds, anchors, rels, fragments = zip(*self._found, strict=True)
-        return Links(
-            list(targets), "".join(kinds), list(anchors), list(rels), list(fragments), "".join(self._found.values())
-        )
+        placements = "".join(self._found.values())
+        return Links(list(targets), "".join(kinds), list(anchors), list(rels), list(fragments), placements)
 
     def add(
-        self,
-        reference: str | None,
-        kind: str,
-        anchor: str | None = None,
-        rel: str | None = None,
-        placement: str = NOWHERE,
+        self, reference: str | None, kind: str, anchor: str | None = None, rel: str | None = None, place: str = NOWHERE
     ) -> None:
         if reference is None:
             return
         address, mark, fragment = reference.partition("#")
-        address += mark  # white space counts before a `#`, but not at the end
+        address += mark  # whitespace is significant before a `#`, but not at the end
         if target := self._from_origin.get(address) or self._from_folder.get(address) or self._resolve(address):
             if self._has_hash_routes and kind == "a" and fragment.startswith(("/", "!")):
                 route = f"#{quote(storable(fragment.strip()), safe=_ROUTE_SAFE)}" if fragment.strip("/! ") else ""
@@ -111,25 +105,22 @@ class LinkCollector:
             if rel:
                 rel = " ".join(rel.lower().split())[:_MAX_REL_LENGTH]
                 kind = kind.upper() if "nofollow" in rel.replace(",", " ").split() else kind
-            self._found.setdefault(
-                (target, kind, anchor, rel or None, _decoded(fragment) if fragment else None), placement
-            )
-            if len(self._found) > self._surely_fit:
+            self._found.setdefault((target, kind, anchor, rel or None, _decoded(fragment) if fragment else None), place)
+            if len(self._found) > self._next_check:
                 self.check_limits()
 
     def check_limits(self) -> None:
-        """Fail the page if its links are too many or too large. They are measured only once they might be."""
+        """Fails the page if its links are too many or too large. Sizes are measured only when they could be too large."""
         number = len(self._found)
         if number > MAX_LINKS:
-            raise FaultError(Fault.TOO_MANY_LINKS, f"the page has more than {MAX_LINKS} links")
+            raise FaultError(Fault.TOO_MANY_LINKS, f"the page has more than {MAX_LINKS:,} links")
         if (number - self._counted) * _LONGEST_LINK > self._size.left:
             newest = islice(reversed(self._found), number - self._counted)
             self._size.add(sum(map(len, filter(None, chain.from_iterable(newest)))))
             self._counted = number
-        self._surely_fit = min(self._counted + self._size.left // _LONGEST_LINK, MAX_LINKS)
+        self._next_check = min(self._counted + self._size.left // _LONGEST_LINK, MAX_LINKS)
 
     def add_elements(self, tree: Tree) -> None:
-        """Add the links of the page's elements."""
         self._placements = placements_of_anchors(tree)
         selector = ",".join(selector for tag, selector in _SELECTORS.items() if tag == "a" or tag in tree.tag_names)
         for node in tree.css(selector):
@@ -138,19 +129,20 @@ class LinkCollector:
                 self._add_anchor(node, attributes)
             elif tag in ("image", "use"):
                 if (reference := _href(attributes)) and not reference.startswith("#"):
-                    self.add(reference, "i", "")  # SVG has no alt attribute to miss
+                    self.add(reference, "i", "")  # SVG images have no alt attribute, so none is missing
             elif tag == "area":
                 self.add(attributes.get("href") or "", "m", _short(attributes.get("alt") or ""), attributes.get("rel"))
                 self._note_action(attributes)
             elif tag == "link":
-                self._add_relation(attributes.get("href"), attributes, is_in_head=_has_parent(node, "head"))
+                is_in_head = node.parent is not None and node.parent.tag == "head"
+                self._add_relation(attributes.get("href"), attributes, is_in_head)
             elif tag in ("iframe", "frame"):
                 self.add(attributes.get("src") or None, "f", _short(attributes.get("title") or ""))
             elif tag == "script":
                 self.add(attributes.get("src") or None, "j")
             elif tag != "embed" or not _is_fallback(node):
                 self._add_media(node, attributes)
-        # What a site offers to clients without scripts is meant for crawlers too.
+        # Links for clients without JavaScript are meant for crawlers too.
         for fallback in tree.noscripts():
             for node in fallback.css("a[href]"):
                 self._add_anchor(node, node.attributes)
@@ -158,43 +150,37 @@ class LinkCollector:
             self._drop_actions_that_are_pages(tree)
 
     def _drop_actions_that_are_pages(self, tree: Tree) -> None:
-        """Keep only the certain actions that no ordinary link on the page also leads to."""
+        """Removes from `certain_actions` the URLs that an ordinary link on the page also points to."""
         links = (node.attributes for node in tree.css("a[href], area[href]"))
         ordinary = {self._resolve(_href(link).partition("#")[0]) for link in links if not is_certain_action_link(link)}
         self.certain_actions = [url for url in self.certain_actions if url not in ordinary]
 
     def add_styles(self, tree: Tree) -> None:
-        """Add what the page's own CSS loads. An empty anchor says that such an image needs no alt text."""
+        """Adds the URLs that the page's inline CSS loads. An empty anchor means that an image needs no alt text."""
         sheets = [node.text() for node in tree.tags("style")]
         for node in tree.css(_BACKGROUNDS):
             attributes = node.attributes
             for value in filter(None, map(attributes.get, ("style", *_LAZY_BACKGROUNDS))):
                 if "url(" in value.lower():
                     sheets.append(value)
-                elif _IS_ADDRESS.fullmatch(value):
+                elif _LOOKS_LIKE_URL.fullmatch(value):
                     self.add(value, "i", "")
         for reference, kind in chain.from_iterable(map(css_references, sheets)):
             self.add(reference, kind, "" if kind == "i" else None)
 
     def _add_anchor(self, node: LexborNode, attributes: dict[str, str | None]) -> None:
         reference = attributes.get("href") or _href(attributes)
-        if (
-            not (anchor := _short(node.text_lexbor()) or _fallback_anchor(node))
-            and reference[:1] not in "#"
-            and not has_name(node)
-        ):
+        anchor = _short(node.text_lexbor()) or _fallback_anchor(node)
+        if not anchor and reference[:1] not in "#" and not has_name(node):
             self.unnamed_links.append(reference)
         self.add(reference, "a", anchor, attributes.get("rel"), self._placements.get(node.mem_id, CONTENT))
         if len(attributes) > 1:
             self._note_action(attributes)
 
     def _note_action(self, attributes: dict[str, str | None]) -> None:
-        # A link within the page is a button, and says nothing of the page's URL.
-        if (
-            is_action_link(attributes)
-            and (reference := _href(attributes).partition("#")[0])
-            and (target := self._resolve(reference))
-        ):
+        # A link that has only a fragment acts as a button, and does not make the page's own URL an action.
+        reference = is_action_link(attributes) and _href(attributes).partition("#")[0]
+        if reference and (target := self._resolve(reference)):
             self.action_links.append(target)
             if is_certain_action_link(attributes):
                 self.certain_actions.append(target)
@@ -206,20 +192,18 @@ class LinkCollector:
                 reference = reference[1:].partition(reference[0])[0]
             self.add(reference, "r")
             if not found[1].partition(".")[0].strip("0"):
-                self.refreshes_at_once_to = self._resolve(reference) or None
+                self.immediate_refresh_url = self._resolve(reference) or None
 
     def add_link_header(self, value: str) -> None:
         for reference, parameters in _LINK_HEADER.findall(value):
             pairs = _LINK_PARAMETER.findall(parameters)
             self._add_relation(reference, {name.lower(): quoted or bare for name, quoted, bare in pairs})
 
-    def _add_relation(
-        self, reference: str | None, attributes: dict[str, str | None], *, is_in_head: bool = True
-    ) -> None:
+    def _add_relation(self, reference: str | None, attributes: dict[str, str | None], is_in_head: bool = True) -> None:
         rel = attributes.get("rel") or ""
         words = rel.lower().split()
         if "canonical" in words:
-            # Google ignores a canonical in the body, and one that is said to be another version of the page.
+            # Google ignores a canonical in the body, and one that is marked as an alternate version of the page.
             counts = is_in_head and not any(attributes.get(name) for name in ("hreflang", "lang", "media", "type"))
             self.add(reference, "c" if counts else "l", rel=rel)
         elif "stylesheet" in words:
@@ -237,7 +221,7 @@ class LinkCollector:
             self.add(reference, kind, rel=rel)
 
     def _add_media(self, node: LexborNode, attributes: dict[str, str | None]) -> None:
-        """Add what an element loads. An image has no anchor only if it should have alt text and lacks it."""
+        """Adds the URLs that a media element loads. An image's anchor is None only if required alt text is missing."""
         tag = node.tag
         alt = _short(attributes["alt"] or "") if "alt" in attributes else None
         if alt is None and tag == "img" and not needs_alt(node, attributes):
@@ -245,19 +229,15 @@ class LinkCollector:
         self.add(attributes.get("data" if tag == "object" else "src") or None, "i" if tag == "img" else "v", alt)
         self.add(attributes.get("poster") or None, "i", "")
         for reference in filter(None, map(attributes.get, _LAZY_SOURCES)):
-            if _IS_ADDRESS.fullmatch(reference):
+            if _LOOKS_LIKE_URL.fullmatch(reference):
                 self.add(reference, "i" if tag == "img" else "v", alt)
         for source_set in filter(None, map(attributes.get, _SOURCE_SETS)):
             for reference in _SRCSET_CANDIDATE.findall(source_set):
                 self.add(reference, "i", alt if tag == "img" else alt or "")
 
 
-def _has_parent(node: LexborNode, tag: str) -> bool:
-    return (parent := node.parent) is not None and parent.tag == tag
-
-
 def _is_fallback(node: LexborNode) -> bool:
-    """Tell whether an element stands in an `<object>` that has content of its own, so that no browser loads it."""
+    """Checks whether an element is fallback content in an `<object>` that has `data`, so that browsers never load it."""
     return node.parent is not None and node.parent.tag == "object" and "data" in node.parent.attributes
 
 

@@ -1,4 +1,4 @@
-"""Runs batches through parser processes, and blames the one page that kills one."""
+"""Parses batches in a pool of processes, and fails only the page that kills a process."""
 
 import contextlib
 import fcntl
@@ -21,8 +21,8 @@ from .process import LENGTH, Instructions, Reply, Summary, read_part, write_part
 
 _NOT_STARTED = 2**63
 _CRASHES = {signal.SIGSEGV, signal.SIGABRT, signal.SIGBUS, signal.SIGILL, signal.SIGFPE}
-STUCK_FACTOR = 5  # times CRAWLYARD_PARSE_SECONDS, by the clock
-MAX_KILLS = 3  # by others, such as the kernel when memory runs out
+STUCK_FACTOR = 5  # a process is stuck after this many times CRAWLYARD_PARSE_SECONDS of wall-clock time
+MAX_KILLS = 3  # how often a process may be killed from outside, such as by the kernel when memory runs out
 
 
 class _Parser:
@@ -35,7 +35,7 @@ class _Parser:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             pass_fds=[descriptor],
-            env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},  # numpy's idle threads spin, and count as a page's time
+            env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},  # numpy's idle threads spin, which counts as parsing time
         )
         assert self._process.stdin
         assert self._process.stdout
@@ -47,8 +47,8 @@ class _Parser:
     def parse(self, batch: bytes, instructions: Instructions) -> Reply | None:
         """Returns the process's reply, or None if it died."""
         os.pwrite(self._progress.fileno(), LENGTH.pack(_NOT_STARTED), 0)
-        answered = threading.Event()
-        threading.Thread(target=self._kill_if_stuck, args=[answered], daemon=True).start()
+        replied = threading.Event()
+        threading.Thread(target=self._kill_if_stuck, args=[replied], daemon=True).start()
         try:
             write_parts(self._requests, msgspec.msgpack.encode(instructions), batch)
             summary = msgspec.msgpack.decode(read_part(self._replies), type=Summary)
@@ -56,12 +56,12 @@ class _Parser:
         except (BrokenPipeError, EOFError):
             return None
         finally:
-            answered.set()
+            replied.set()
 
-    def _kill_if_stuck(self, answered: threading.Event) -> None:
-        """Kills a process that stays on one page without using its CPU time up: it is frozen, or waits for something."""
+    def _kill_if_stuck(self, replied: threading.Event) -> None:
+        """Kills a process that stays on one page without using up its CPU time, because it is frozen or blocked."""
         page = None
-        while not answered.wait(STUCK_FACTOR * settings().parse_seconds):
+        while not replied.wait(STUCK_FACTOR * settings().parse_seconds):
             before, page = page, self._current_page()
             if page == before:
                 self._process.kill()
@@ -83,31 +83,31 @@ class _Parser:
 
 
 class Parsers:
-    """A pool of parser processes, which grows as they are needed."""
+    """A pool of parser processes that grows on demand."""
 
-    def __init__(self, at_first: int = 1) -> None:
+    def __init__(self, initial_size: int = 1) -> None:
         self._idle: queue.LifoQueue[_Parser] = queue.LifoQueue()
-        for _ in range(at_first):
+        for _ in range(initial_size):
             self._idle.put(_Parser())
 
     def parse(self, batch: bytes, max_bytes: int = sys.maxsize, skip: int = 0) -> Reply:
-        """Parses an encoded batch, from after `skip` pages up to the page that brings the output to `max_bytes`."""
-        blamed: dict[int, tuple[Fault, str]] = {}
+        """Parses an encoded batch, skipping the first `skip` pages, until the output reaches `max_bytes`."""
+        failures: dict[int, tuple[Fault, str]] = {}
         deaths: Counter[int] = Counter()
         try:
             parser = self._idle.get_nowait()
         except queue.Empty:
             parser = _Parser()
-        while (reply := parser.parse(batch, Instructions(max_bytes, skip, blamed))) is None:
+        while (reply := parser.parse(batch, Instructions(max_bytes, skip, failures))) is None:
             page, cause = parser.end()
             log.warning("a parser process died", signal=cause)
             deaths[page] += 1
-            if page in blamed or (page == _NOT_STARTED and deaths[page] >= MAX_KILLS):
-                raise RuntimeError("the parser process dies before it reads any page")
+            if page in failures or (page == _NOT_STARTED and deaths[page] >= MAX_KILLS):
+                raise RuntimeError("The parser process keeps exiting before it reads a page.")
             if cause == signal.SIGPROF:
-                blamed[page] = Fault.PARSE_TIMEOUT, f"parsing took more than {settings().parse_seconds:g} s"
+                failures[page] = Fault.PARSE_TIMEOUT, f"parsing took more than {settings().parse_seconds:g} s"
             elif page != _NOT_STARTED and deaths[page] >= (2 if cause in _CRASHES else MAX_KILLS):
-                blamed[page] = Fault.PARSE_ERROR, "the page crashes the parser"
+                failures[page] = Fault.PARSE_ERROR, "the page crashed the parser"
             parser = _Parser()
         self._idle.put(parser)
         return reply

@@ -1,4 +1,4 @@
-"""The process that parses. No signal handler can interrupt the HTML parser, so a page that hangs it kills it."""
+"""Runs a parser process. No signal handler can interrupt the HTML parser, so a page that hangs kills the process."""
 
 import os
 import resource
@@ -20,15 +20,15 @@ _encode = msgspec.msgpack.encode
 
 
 class Instructions(msgspec.Struct):
-    """What comes ahead of each batch."""
+    """The parameters that are sent before each batch."""
 
     max_bytes: int  # parsing stops after the page that brings the output to this size
-    skip: int = 0  # how many pages to pass over at the start
-    blamed: dict[int, tuple[Fault, str]] = {}  # the pages that fail without being read, by position
+    skip: int = 0  # how many pages to skip at the start
+    failures: dict[int, tuple[Fault, str]] = {}  # the pages that fail without being read, by position
 
 
 class Summary(msgspec.Struct):
-    """The outcomes of the pages that were parsed, and of those after them that were not."""
+    """The outcomes of the pages that were parsed, and of the remaining pages."""
 
     parsed: dict[str, int]
     rest: dict[str, int]
@@ -50,7 +50,7 @@ def write_parts(pipe: IO[bytes], *parts: bytes) -> None:
 
 
 def read_part(pipe: IO[bytes]) -> bytes:
-    """Reads what `write_parts` wrote as one part. Raises EOFError if the other process has gone."""
+    """Reads one part that `write_parts` wrote. Raises EOFError if the other process has exited."""
     if len(header := pipe.read(LENGTH.size)) == LENGTH.size:
         (length,) = LENGTH.unpack(header)
         if len(part := pipe.read(length)) == length:
@@ -63,9 +63,9 @@ def _parse(batch: Batch, instructions: Instructions, progress_file: int, seconds
     size, outcomes, needs_rendering = 0, Counter[str](), False
     for index, result in enumerate(batch.results[instructions.skip :], instructions.skip):
         os.pwrite(progress_file, LENGTH.pack(index), 0)
-        signal.setitimer(signal.ITIMER_PROF, seconds_per_page)  # CPU time, so a busy machine fails no page
-        if index in instructions.blamed:
-            result.fail(*instructions.blamed[index])
+        signal.setitimer(signal.ITIMER_PROF, seconds_per_page)  # CPU time, so that a busy machine does not fail pages
+        if index in instructions.failures:
+            result.fail(*instructions.failures[index])
         read(result, batch.options)
         parsed.append(msgspec.Raw(encoded := _encode(result)))
         outcomes[result.outcome] += 1
@@ -73,15 +73,12 @@ def _parse(batch: Batch, instructions: Instructions, progress_file: int, seconds
         if (size := size + len(encoded)) >= instructions.max_bytes:
             break
     signal.setitimer(signal.ITIMER_PROF, 0)
-    rest = batch.results[instructions.skip + len(parsed) :]
-    return Reply(
-        Summary(dict(outcomes), count_outcomes(rest), needs_rendering),
-        _encode({"options": batch.options, "results": parsed}),
-    )
+    rest = count_outcomes(batch.results[instructions.skip + len(parsed) :])
+    return Reply(Summary(dict(outcomes), rest, needs_rendering), _encode({"options": batch.options, "results": parsed}))
 
 
 def serve(progress_file: int, seconds_per_page: float) -> None:
-    """Parses the batches that arrive on standard input, and notes in `progress_file` which page it is on."""
+    """Parses the batches that arrive on standard input, and writes the index of the current page to `progress_file`."""
     collect_rarely()
     reuse_freed_memory()
     signal.signal(signal.SIGINT, signal.SIG_IGN)

@@ -1,23 +1,16 @@
-"""Turns a fetched response into what is stored."""
+"""Converts a fetched response into the data that is stored."""
 
 import hashlib
 import time
 
+from crawlyard.crawling.http import media
 from crawlyard.crawling.http.compression import decompress, packed
-from crawlyard.crawling.http.media import (
-    HTML_TYPES,
-    UNKNOWN_TYPES,
-    looks_like_html,
-    may_be_sitemap,
-    media_type,
-    wanted_file_kind,
-)
 from crawlyard.crawling.policy.indexing import blocking_directive
 from crawlyard.crawling.policy.robots import page_directives, robots_text
 from crawlyard.crawling.policy.urls import MAX_URL_LENGTH, resolve, strip_parameters
 from crawlyard.crawling.records import MEANINGFUL_HEADERS, Document, Fault, FaultError, ParseOptions, Result, storable
 
-from .bot_walls import bot_wall_of
+from .bot_walls import bot_protection_vendor
 from .files import read_file
 from .html import canonical_in_headers, header_text, read_html
 from .shells import is_empty_shell, may_be_shell
@@ -28,7 +21,7 @@ _VALIDATORS = ("etag", "last-modified")
 
 
 def read(result: Result, options: ParseOptions) -> None:
-    """Fill in the result and drop its body, unless it must be rendered. Any bytes give fields or a named fault."""
+    """Parses the response into the result, or records why it cannot. Drops the body unless it must be rendered."""
     try:
         if not result.fault and not result.is_reused:
             robots_values = list(map(header_text, result.headers.get("x-robots-tag", [])))
@@ -43,38 +36,38 @@ def read(result: Result, options: ParseOptions) -> None:
                 _read_file_headers(result, options)
     except FaultError as error:
         result.fail(error.fault, str(error))
-    except Exception as error:  # a bug that one page brings out must cost only that page
+    except Exception as error:  # a bug that one page triggers must affect only that page
         result.fail(Fault.PARSE_ERROR, f"{type(error).__name__}: {error}")
     if not result.needs_rendering:
         result.body = None
-        result.headers = _worth_storing(result)
+        result.headers = _headers_to_store(result)
         result.cookies = None
 
 
-def _worth_storing(result: Result) -> dict[str, list[str]]:
-    """Keep what a recrawl needs. A reused page has its other headers already, but its validators may be new."""
+def _headers_to_store(result: Result) -> dict[str, list[str]]:
+    """Returns the headers that a recrawl needs. For a reused page, only the validators can have changed."""
     headers = result.headers
     names = (*MEANINGFUL_HEADERS, *_VALIDATORS) if result.document else _VALIDATORS if result.is_reused else ()
     return {name: list(map(storable, headers[name])) for name in names if name in headers}
 
 
 def _read_file_headers(result: Result, options: ParseOptions) -> None:
-    """Note what the headers say of a file."""
-    if media_type(result.content_type) not in HTML_TYPES:
+    """Records the validator and the canonical URL from a file's headers."""
+    if media.media_type(result.content_type) not in media.HTML_TYPES:
         result.validator = storable(result.header("etag") or result.header("last-modified") or "")[:200]
     if "link" in result.headers and canonical_in_headers(result, options) not in (None, result.job.url):
         result.index_block = result.index_block or "canonical"
 
 
 def _read_redirect(result: Result, options: ParseOptions) -> None:
-    """Record a redirect's target. With no usable Location the status is still a final answer."""
+    """Records a redirect's target. Without a usable Location header, the response is still final."""
     location = result.header("location")
     if target := location and resolve(result.job.url, header_text(location)):
         result.redirect_to = strip_parameters(target, options.stripped_parameters)[: MAX_URL_LENGTH + 1]
     elif location:
-        result.detail = f"the Location is not an http(s) URL: {header_text(location)[:200]}"
+        result.detail = f"the Location header is not an HTTP URL: {header_text(location)[:200]}"
     else:
-        result.detail = "the redirect has no Location"
+        result.detail = "the redirect has no Location header"
 
 
 def _read_body(body: bytes, result: Result, options: ParseOptions) -> None:
@@ -95,32 +88,29 @@ def _read_body(body: bytes, result: Result, options: ParseOptions) -> None:
         return
     if result.response:
         result.response.body = packed(body)
-    if may_be_sitemap(result):
+    if media.may_be_sitemap(result):
         result.sitemap = read_sitemap(body, result.job.url, result.max_bytes, options.stripped_parameters)
         result.detail = result.sitemap.damage if result.sitemap else result.detail
     if result.job.role == "sitemap" and result.sitemap is None:
-        result.detail = (
-            "it is an HTML page"
-            if looks_like_html(body) and b"<html" in body[:2000].lower()
-            else "it is no sitemap, feed or list of URLs"
-        )
-    kind = media_type(result.content_type)
-    is_html = kind in HTML_TYPES or (kind in UNKNOWN_TYPES and looks_like_html(body))
+        is_page = media.looks_like_html(body) and b"<html" in body[:2000].lower()
+        result.detail = "it is an HTML page" if is_page else "it is not a sitemap, a feed or a list of URLs"
+    kind = media.media_type(result.content_type)
+    is_html = kind in media.HTML_TYPES or (kind in media.UNKNOWN_TYPES and media.looks_like_html(body))
     if is_html and result.sitemap is None and result.job.role == "page":
         must_render = options.render == "always" or "#" in result.job.url
         document = None if must_render else _read_page(body, result, options)
         result.needs_rendering = document is None or (options.render == "auto" and may_be_shell(body, document))
         result.document = None if result.needs_rendering else document
         result.is_empty_shell = result.document is not None and is_empty_shell(body, result.document)
-    elif result.sitemap is None and (file_kind := wanted_file_kind(result, options.download)):
+    elif result.sitemap is None and (file_kind := media.wanted_file_kind(result, options.download)):
         result.document = read_file(body, file_kind, result, options)
 
 
 def _read_page(body: bytes, result: Result, options: ParseOptions) -> Document:
     document = read_html(body, result, options)
-    if vendor := bot_wall_of(body, document):
-        result.directives = []  # the wall's, not the page's
-        raise FaultError(Fault.ACCESS_BLOCKED, f"a bot wall of {vendor} answered with status {result.status}")
+    if vendor := bot_protection_vendor(body, document):
+        result.directives = []  # they belong to the block page, not the requested page
+        raise FaultError(Fault.ACCESS_BLOCKED, f"{vendor} returned a bot challenge with status {result.status}")
     return document
 
 

@@ -1,4 +1,4 @@
-"""Recognises the pages whose content only JavaScript would fill in."""
+"""Recognizes empty shells: pages that have no content until JavaScript runs."""
 
 import re
 
@@ -25,7 +25,7 @@ _CONTENT = "a[href], h1, form, iframe, video, audio, object, embed"
 
 
 def may_be_shell(body: bytes, document: Document) -> bool:
-    """Tells whether a page is worth rendering: it has a script, and hardly any content or an app's empty element."""
+    """Checks whether a page is worth rendering: it has a script, and almost no content or an empty app element."""
     if not _is_short_and_has_script(body, document):
         return False
     is_bare = document.word_count < SHELL_WORDS and "a" not in document.links.kinds.lower() and not document.h1
@@ -33,9 +33,9 @@ def may_be_shell(body: bytes, document: Document) -> bool:
 
 
 def is_empty_shell(body: bytes, document: Document) -> bool:
-    """Tells whether a page has nothing to read until it is rendered.
+    """Checks whether a page has nothing to read until it is rendered.
 
-    It is stricter than `may_be_shell`: a needless rendering costs only time, but an unread page makes a crawl partial.
+    This is stricter than `may_be_shell`. Rendering needlessly only costs time, but an empty shell makes a crawl partial.
     """
     is_redirect = "r" in document.links.kinds
     if is_redirect or not _is_short_and_has_script(body, document) or _has_prose(document):
@@ -46,7 +46,7 @@ def is_empty_shell(body: bytes, document: Document) -> bool:
         node.decompose()
     apps, containers = tree.css(_APP_ELEMENTS), tree.css(_CONTENT_ELEMENTS)
     if apps or containers:
-        return all(map(_awaits_its_app, apps)) and all(node in apps or _is_blank(node) for node in containers)
+        return all(map(_is_unmounted, apps)) and all(node in apps or _is_blank(node) for node in containers)
     return tree.body is not None and _is_blank(tree.body)
 
 
@@ -55,7 +55,7 @@ def _is_short_and_has_script(body: bytes, document: Document) -> bool:
 
 
 def _has_prose(document: Document) -> bool:
-    """Tells whether a page has more text, outside its links, than a header and a footer would."""
+    """Checks whether a page has more text outside its links than a header and a footer would contain."""
     if count_words(document.main_text or "") >= SHELL_WORDS:  # some forums put the whole thread into <noscript>
         return True
     link_words = set(" ".join(filter(None, document.links.anchors)).split())
@@ -63,13 +63,13 @@ def _has_prose(document: Document) -> bool:
     return words >= (_WORDS_BESIDE_A_HEADING if document.h1 else SHELL_WORDS)
 
 
-def _awaits_its_app(node: LexborNode) -> bool:
-    """Tells whether an app's element holds at most a spinner and a few words."""
+def _is_unmounted(node: LexborNode) -> bool:
+    """Checks whether an app's root element contains at most a spinner and a few words."""
     has_few_words = len(node.text(separator=" ").split()) <= _WORDS_OF_A_PLACEHOLDER
     return has_few_words and node.css_first(_CONTENT) is None
 
 
 def _is_blank(node: LexborNode) -> bool:
-    """Tells whether an ordinary element shows nothing, or only says that it is waiting for JavaScript."""
+    """Checks whether an ordinary element shows nothing, or only says that it is waiting for JavaScript."""
     text = node.text(separator=" ").strip()
     return bool(_PLACEHOLDER.search(text)) and node.css_first(f"img, {_CONTENT}") is None

@@ -12,14 +12,14 @@ from .size import ParsedSize
 
 MAX_SITEMAP_URLS = 200_000  # the protocol says 50,000, which real sites exceed
 _ROOT = re.compile(r"<(?:[\w-]+:)?(?:urlset|sitemapindex|rss|RDF|feed)[\s>/]")
-# With every other & escaped and the DOCTYPE cut off, no entity can be declared or expanded.
+# Escaping all other ampersands, and removing the DOCTYPE, means that no entity can be declared or expanded.
 _CDATA_OR_BARE_AMPERSAND = re.compile(r"(<!\[CDATA\[[^<>]*\]\]>)|&(?!(?:amp|lt|gt|quot|apos|#\d+|#x[0-9a-fA-F]+);)")
-_ENTRIES = {"url": "loc", "sitemap": "loc", "item": "link", "entry": "link"}  # each with the child that has its address
+_ENTRIES = {"url": "loc", "sitemap": "loc", "item": "link", "entry": "link"}  # each with the child that holds its URL
 _CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
 def read_sitemap(body: bytes, url: str, limit: int, stripped: tuple[str, ...] = ()) -> Sitemap | None:
-    """Return the pages and sitemaps that the body lists, or None if it is no sitemap."""
+    """Returns the pages and sitemaps that the body lists, or None if it is not a sitemap."""
     for _ in range(MAX_LAYERS):
         if body.startswith(GZIP_MAGIC):
             body = decompress(body, ["gzip"], limit)
@@ -36,7 +36,7 @@ def read_sitemap(body: bytes, url: str, limit: int, stripped: tuple[str, ...] = 
         if len(pages) * 2 <= len(lines):
             return None
     if len(pages) + len(sitemaps) > MAX_SITEMAP_URLS:
-        raise FaultError(Fault.TOO_MANY_LINKS, f"the sitemap lists more than {MAX_SITEMAP_URLS} URLs")
+        raise FaultError(Fault.TOO_MANY_LINKS, f"the sitemap lists more than {MAX_SITEMAP_URLS:,} URLs")
 
     size = ParsedSize(limit)
 
@@ -58,13 +58,13 @@ def read_sitemap(body: bytes, url: str, limit: int, stripped: tuple[str, ...] = 
 
 
 class _XmlReader:
-    """Collects the address of each entry of a sitemap or a feed. What comes before any damage is kept."""
+    """Collects the URL of each entry in a sitemap or a feed. Invalid XML is read up to the first error."""
 
     def __init__(self, xml: str) -> None:
         self.pages: list[str] = []
         self.sitemaps: list[str] = []
         self.damage: str | None = None
-        self.details: dict[str, SitemapDetails] = {}  # by address, as written
+        self.details: dict[str, SitemapDetails] = {}  # by unresolved URL
         self._alternates: list[tuple[str, str]] = []
         self._path: list[str] = []
         self._entry_depth = 0  # how many elements are open at the start of the entry's children; 0 outside an entry
@@ -76,10 +76,10 @@ class _XmlReader:
         try:
             parser.Parse(_CDATA_OR_BARE_AMPERSAND.sub(lambda part: part[1] or "&amp;", _CONTROL.sub("", xml)), True)
         except expat.ExpatError as error:
-            if self._path:  # what follows the root's end does no harm
+            if self._path:  # anything after the root element is harmless
                 self._end_entry()
                 read = len(self.pages) + len(self.sitemaps)
-                self.damage = f"its XML breaks off after {read:,} URLs ({expat.ErrorString(error.code)})"
+                self.damage = f"the XML is invalid after {read:,} URLs ({expat.ErrorString(error.code)})"
 
     def _start(self, tag: str, attributes: dict[str, str]) -> None:
         self._path.append(name := tag.rpartition(":")[2])
@@ -98,20 +98,20 @@ class _XmlReader:
 
     def _end(self, tag: str) -> None:
         text, name = "".join(self._text).strip(), self._path[-1]
-        # The depth keeps out an image's or a video's own <loc>.
+        # The depth check excludes the <loc> of an image or a video.
         if self._entry_depth and len(self._path) == self._entry_depth + 1 and text and not tag.startswith("image:"):
             self._fields.setdefault(name, text)
             self._text.clear()
         elif len(self._path) == self._entry_depth:
-            self._fields.setdefault("bare", text)  # some write the address straight into the entry
+            self._fields.setdefault("bare", text)  # some sites put the URL directly in the entry
             self._end_entry()
         self._path.pop()
 
     def _end_entry(self) -> None:
         if self._entry_depth:
             entry, self._entry_depth = self._path[self._entry_depth - 1], 0
-            stand_ins = [self._fields.get(name, "") for name in ("guid", "bare")]
-            address = self._fields.get(_ENTRIES[entry]) or next(filter(normalise, stand_ins), "")
+            fallbacks = [self._fields.get(name, "") for name in ("guid", "bare")]
+            address = self._fields.get(_ENTRIES[entry]) or next(filter(normalise, fallbacks), "")
             if address:
                 (self.sitemaps if entry == "sitemap" else self.pages).append(address)
                 if (lastmod := self._fields.get("lastmod", "")[:100]) or self._alternates:

@@ -1,4 +1,4 @@
-"""The limit on what is read from one page or sitemap. Short references can resolve to far more than the body held."""
+"""Limits how much is extracted from a page or sitemap. Short relative links can resolve to far more text than the body."""
 
 from crawlyard.crawling.records import Fault, FaultError
 
@@ -6,7 +6,7 @@ MAX_PARSED_CHARACTERS = 64_000_000
 
 
 class ParsedSize:
-    """Counts characters as they are collected, and fails the page once they are too many."""
+    """Counts extracted characters, and fails the page when they exceed the limit."""
 
     def __init__(self, max_bytes: int = 0) -> None:
         self.left = self._limit = max(MAX_PARSED_CHARACTERS, max_bytes)
@@ -14,7 +14,7 @@ class ParsedSize:
     def add(self, characters: int) -> None:
         self.left -= characters
         if self.left < 0:
-            detail = f"its resolved links, text and fields come to more than {self._limit:,} characters"
+            detail = f"its resolved links, text and fields total more than {self._limit:,} characters"
             raise FaultError(Fault.PARSED_TOO_LARGE, detail)
 
     def counted(self, text: str) -> str:

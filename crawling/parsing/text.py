@@ -13,13 +13,13 @@ _SOUTHEAST_ASIAN = "\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff"  # Thai, Lao, Tibet
 UNSPACED = _CHINESE_AND_JAPANESE + _SOUTHEAST_ASIAN
 _UNSPACED_RUN = re.compile(f"[{UNSPACED}]+")
 _WORD_LENGTHS = ((re.compile(f"[{_CHINESE_AND_JAPANESE}]+"), 1.7), (re.compile(f"[{_SOUTHEAST_ASIAN}]+"), 4.5))
-_EDGE = "\x00"  # the parser lets none into the text
+_EDGE = "\x00"  # marks the edges of the main content; the parser never leaves a NUL in the text
 _ASCII_SPACES = "\n\f\t\r\v\x1c\x1d\x1e\x1f"
 _ALL_SPACES = _ASCII_SPACES + "".join(character for character in map(chr, range(0x80, 0x3001)) if character.isspace())
 
 
 def count_words(text: str) -> int:
-    """Count the words between spaces. In scripts that have none, estimate them from the usual length of a word."""
+    """Counts space-separated words. For scripts without spaces, it estimates the count from the typical word length."""
     if text.isascii() or not _UNSPACED_RUN.search(text):
         return text.count(" ") + bool(text)
     estimate = sum(max(len(run) / letters, 1) for pattern, letters in _WORD_LENGTHS for run in pattern.findall(text))
@@ -27,7 +27,7 @@ def count_words(text: str) -> int:
 
 
 def collapse_spaces(text: str) -> str:
-    """Return `" ".join(text.split())` without making an object of each word, which takes 9% of a crawl's CPU."""
+    """Returns `" ".join(text.split())` without creating a string for each word, which takes 9% of a crawl's CPU time."""
     for space in _ASCII_SPACES if text.isascii() else _ALL_SPACES:
         text = text.replace(space, " ")
     return " ".join(filter(None, map(str.strip, text.split("  "))))
@@ -43,7 +43,7 @@ def remove_invisible(tree: Tree) -> None:
 
 
 def visible_text(tree: Tree) -> tuple[str, int, int]:
-    """Return the text, and the start and length of its main content: what is marked so, else header to footer."""
+    """Returns the text, and the start and length of its main content (the main element, or else header to footer)."""
     if (body := tree.parsed.body) is None:
         return "", 0, 0
     mains = tree.tags("main") or tree.with_role("main") or tree.tags("article")
@@ -60,7 +60,7 @@ def visible_text(tree: Tree) -> tuple[str, int, int]:
 
 
 def _mark_between_header_and_footer(tree: Tree, body: LexborNode) -> None:
-    """Mark from the H1, or else from the end of the header, to the footer."""
+    """Marks the main content as starting at the H1, or else after the header, and ending at the footer."""
     if headings := tree.tags("h1"):
         headings[0].insert_before(_EDGE)
     elif headers := tree.tags("header") or tree.css("body #header, body > .header") or tree.tags("nav"):
@@ -68,4 +68,7 @@ def _mark_between_header_and_footer(tree: Tree, body: LexborNode) -> None:
     elif first := body.child:
         first.insert_before(_EDGE)
     footers = tree.tags("footer") or tree.css("body #footer, body .footer") or tree.with_role("contentinfo")
-    footers[-1].insert_before(_EDGE) if footers else body.insert_child(_EDGE)
+    if footers:
+        footers[-1].insert_before(_EDGE)
+    else:
+        body.insert_child(_EDGE)

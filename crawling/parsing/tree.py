@@ -1,4 +1,4 @@
-"""Parses HTML into a tree whose text keeps the words of neighbouring blocks apart."""
+"""Parses HTML into a tree whose text keeps the words of neighboring blocks apart."""
 
 import re
 from collections import defaultdict
@@ -7,19 +7,24 @@ from functools import cached_property
 
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
 
-# fmt: off
 BLOCK_TAGS = {
     "address", "article", "aside", "blockquote", "br", "button", "caption", "center", "dd", "details", "div", "dl",
     "dt", "fieldset", "figcaption", "figure", "footer", "form", "h1", "h2", "h3", "h4", "h5", "h6", "header", "hr",
     "legend", "li", "main", "nav", "ol", "option", "p", "pre", "section", "summary", "table", "td", "th", "ul",
-}
-# fmt: on
+}  # fmt: skip
 HEADING_TAGS = {"h1", "h2", "h3", "h4", "h5", "h6"}
 _LINK_OR_ID = re.compile(r"<a|\sid\s*=", re.I)
 
 
+def has_ancestor(node: LexborNode, tags: tuple[str, ...]) -> bool:
+    parent = node.parent
+    while parent is not None and parent.tag not in tags:
+        parent = parent.parent
+    return parent is not None
+
+
 class Tree:
-    """Holds a parsed page, with a space added on both sides of each block element. One walk lists its elements."""
+    """A parsed page, with a space added around each block element. Its elements are indexed by tag in a single pass."""
 
     def __init__(self, markup: str, *, scripting: bool = True) -> None:
         source = markup.encode("utf-8", "ignore")
@@ -38,15 +43,15 @@ class Tree:
         self.tag_names = self._by_tag.keys()
 
     def tags(self, name: str) -> list[LexborNode]:
-        """List the elements with this tag that have not been removed, in document order."""
+        """Lists the elements with this tag that have not been removed, in document order."""
         return [node for node in self._by_tag.get(name, ()) if node.parent is not None]
 
     def with_role(self, role: str) -> list[LexborNode]:
-        """List the elements with this ARIA role that have not been removed."""
+        """Lists the elements with this ARIA role that have not been removed."""
         return [node for node, its_role in self._roles if its_role == role and node.parent is not None]
 
     def noscripts(self) -> Iterator["Tree"]:
-        """Parse each `<noscript>` that may hold links or ids. One at a time, since a gallery has thousands."""
+        """Parses each `<noscript>` that may contain links or ids, one at a time, because a gallery can have thousands."""
         for node in self.tags("noscript"):
             if _LINK_OR_ID.search(markup := node.text()):
                 yield Tree(markup, scripting=False)

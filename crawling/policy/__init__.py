@@ -1,1 +1,1 @@
-"""Decides what a crawl does, in pure functions: URLs, scope, robots.txt, retries, throttle and traps."""
+"""Defines the crawling policies, such as scope, robots.txt, retries, throttling and traps, as pure functions."""

@@ -7,20 +7,19 @@ from .urls import host_of, target_of
 
 
 def built_domain(options: CrawlOptions) -> str | None:
-    """The domain that a built folder stands in for. It gets no request."""
+    """Returns the domain that is served from the built folder. It receives no requests."""
     return domain_of(host_of(options.base_url)) if options.base_url else None
 
 
 def is_built_host(options: CrawlOptions, url: str) -> bool:
-    """Tell whether the built folder answers for this URL's host, with or without `www.`."""
-    return (
-        bool(options.base_url)
-        and len({each.split("/")[2].removeprefix("www.") for each in (url, options.base_url or "")}) == 1
-    )
+    """Checks whether the built folder serves this URL's host, with or without `www.`."""
+    if not options.base_url:
+        return False
+    return url.split("/")[2].removeprefix("www.") == options.base_url.split("/")[2].removeprefix("www.")
 
 
 def is_kept_offline(options: CrawlOptions, url: str) -> bool:
-    """Tell whether a crawl of a built folder has no file for a URL, and must not request it either."""
+    """Checks whether a URL is outside the built folder and must not be requested over the network either."""
     if not options.base_url:
         return False
     if is_built_host(options, url):

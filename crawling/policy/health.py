@@ -1,4 +1,4 @@
-"""Decides the health of an ended crawl. Exports, gates, pruning and the corpus all go by it."""
+"""Assesses the health of a finished crawl. Exports, gates, pruning and the corpus all depend on it."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple
@@ -16,18 +16,18 @@ NO_PAGES = "no_pages"  # the only cause of failure that the user cannot accept
 SOME_SAME_PAGE = "some_same_page"  # the only cause of a partial crawl that keeps it out of the corpus
 
 NOTABLE_SHARE = 0.1
-_FEWEST_REPLACED = 5
+_MIN_REPLACED_PAGES = 5
 NORMAL_BROKEN_LINKS = 10  # this many never fail a crawl, however small the site is
 
 _BLOCKING_STATUSES = (401, 403, 407, 451, 999)
 _BLOCKING_FAILURES = ("access_blocked", "logged_out")
-# The site served these pages, so they say nothing about its state.
-_PAST_OUR_LIMITS = (
+# These pages exceeded the crawler's own limits, so they say nothing about the state of the site.
+_OVER_CRAWLER_LIMITS = (
     "too_large", "parsed_too_large", "too_deep", "too_many_links", "damaged_file", "locked_file", "file_too_long",
     "pattern_timeout", "robots_timeout",
 )  # fmt: skip
 SKIPPED_IN_AN_OUTAGE = ("domain_down", "robots_unreachable")
-_ONE_PAGE = "one and the same page, such as a maintenance notice, a login form or a bot wall"
+_SAME_PAGE = "the same page, such as a maintenance notice, a login form or a bot challenge"
 _CONNECTION_FAILURES = ("connection", "dns", "tls")
 
 
@@ -44,15 +44,15 @@ class Verdict(NamedTuple):
 
 
 class PageCounts(NamedTuple):
-    """Counts some working pages, and how alike they are.
+    """The number of working pages, and how similar they are.
 
     Comparing texts is not enough, because a notice may quote the time or a request id, or keep each page's own title.
     """
 
     pages: int
     distinct_texts: int
-    same_outline: int  # the largest group with one title, H1 and word count
-    same_body: int = 1  # the largest group whose main content is short, and equally long apart from the H1
+    same_outline: int  # the size of the largest group with the same title, H1 and word count
+    same_body: int = 1  # the size of the largest group whose main content is short and, without the H1, equally long
 
     @property
     def varieties(self) -> tuple[int, int, int]:
@@ -69,7 +69,7 @@ class Comparison(NamedTuple):
 
 
 class StartUrl(NamedTuple):
-    """What became of a start URL. `robots_reason` is why its robots.txt failed, if it did."""
+    """The outcome of a start URL. `robots_reason` is why its robots.txt failed, if it did."""
 
     url: str
     status: int | None = None
@@ -79,7 +79,7 @@ class StartUrl(NamedTuple):
 
 
 class Evidence(Struct, frozen=True, kw_only=True):
-    """What is known about an ended crawl. The mappings count its pages, by status or by reason."""
+    """What is known about a finished crawl. The mappings count its pages, by status or by reason."""
 
     statuses: Mapping[int, int] = {}
     failed: Mapping[str, int] = {}
@@ -94,12 +94,12 @@ class Evidence(Struct, frozen=True, kw_only=True):
 
     @property
     def has_pages(self) -> bool:
-        """Whether any URL gave a page. In a checked list, any response is a result."""
+        """Whether any URL returned a page. In list mode, any response counts."""
         return any(200 <= status < 300 or self.is_list for status in self.statuses)
 
     @property
     def stopped_early(self) -> bool:
-        """Whether a cap, a cancel or the trap guard kept the crawl from some pages."""
+        """Whether a limit, a cancellation or trap detection made the crawl skip pages."""
         return self.is_cancelled or any(self.skipped.get(reason) for reason in (*CAPS, "trap"))
 
 
@@ -108,15 +108,14 @@ class _Outcomes(NamedTuple):
     blocked: int
     errors: int
     broken_links: int
-    past_our_limits: int
+    over_crawler_limits: int
 
 
 def assess(evidence: Evidence) -> Verdict:
-    """Returns a crawl's health, with the reasons for it."""
     if not evidence.has_pages:
         return Verdict("failed", [HealthReason(NO_PAGES, _why_no_pages(evidence))])
     outcomes = _count_outcomes(evidence)
-    # A good crawl with mostly errors has been accepted, so that is how the site is. It can still collapse.
+    # If the last good crawl had mostly errors, the user accepted that as normal. Losing pages still fails this crawl.
     are_errors_usual = evidence.last_good is not None and _mostly_errors(_count_outcomes(evidence.last_good))
     failure = (None if are_errors_usual else _mostly_errors(outcomes)) or next(_collapses(evidence.comparisons), None)
     gaps = list(_gaps(evidence, outcomes))
@@ -135,15 +134,15 @@ def _count_outcomes(evidence: Evidence) -> _Outcomes:
     responses = sum(pages for status, pages in statuses.items() if not 300 <= status < 400)
     refused = sum(statuses.get(status, 0) for status in _BLOCKING_STATUSES)
     not_found = sum(pages for status, pages in statuses.items() if status >= 400) - refused
-    # Sites disallow URLs all the time, but the user asked for each URL of a list.
+    # It is normal for robots.txt to disallow URLs, but in list mode the user asked for each one.
     disallowed = skipped.get("robots", 0) if evidence.is_list else 0
     unreachable = count(skipped, SKIPPED_IN_AN_OUTAGE)
     return _Outcomes(
-        total=responses + sum(failed.values()) + disallowed + unreachable + count(skipped, _PAST_OUR_LIMITS),
+        total=responses + sum(failed.values()) + disallowed + unreachable + count(skipped, _OVER_CRAWLER_LIMITS),
         blocked=refused + disallowed + count(failed, _BLOCKING_FAILURES),
-        errors=sum(failed.values()) - count(failed, (*_BLOCKING_FAILURES, *_PAST_OUR_LIMITS)) + unreachable,
+        errors=sum(failed.values()) - count(failed, (*_BLOCKING_FAILURES, *_OVER_CRAWLER_LIMITS)) + unreachable,
         broken_links=0 if evidence.is_list or not_found <= NORMAL_BROKEN_LINKS else not_found,
-        past_our_limits=count(failed, _PAST_OUR_LIMITS) + count(skipped, _PAST_OUR_LIMITS),
+        over_crawler_limits=count(failed, _OVER_CRAWLER_LIMITS) + count(skipped, _OVER_CRAWLER_LIMITS),
     )
 
 
@@ -159,10 +158,10 @@ def _why_no_pages(evidence: Evidence) -> str:
         detail = start.detail or (start.status and f"status {start.status}")
         return f"Could not {verb} {url}{f' ({detail})' if detail else ''}: {REASONS.get(reason, reason)}."
     if start.status in _BLOCKING_STATUSES:
-        return f"No page could be read: {url} returned {start.status}. The site needs a login, or it blocks crawlers."
+        return f"No page could be read because {url} returned {start.status}. It needs a login, or blocks crawlers."
     if (start.status or 0) >= 400:
-        return f"No page could be read: {url} returned {start.status}. Check the address."
-    return f"No page could be read: {url} redirects in a loop, or to a URL that is not crawled."
+        return f"No page could be read because {url} returned {start.status}. Check the URL."
+    return f"No page could be read because {url} redirects in a loop, or to a URL that is not crawled."
 
 
 def _mostly_errors(outcomes: _Outcomes) -> HealthReason | None:
@@ -176,42 +175,38 @@ def _mostly_errors(outcomes: _Outcomes) -> HealthReason | None:
 
 
 def _collapses(comparisons: Sequence[Comparison]) -> Iterator[HealthReason]:
-    """Compares numbers and not URLs, so that pages which move or get a new design make up for the old ones."""
+    """Yields the reasons to think that most pages were lost. It compares counts, so moved or redesigned pages are fine."""
     for crawl_id, before, after in comparisons:
         if 2 * after.pages < before.pages:
-            yield HealthReason(
-                "pages_vanished",
-                f"Most known pages have vanished: crawl {crawl_id} had {before.pages:,}, and this one has {after.pages:,}.",
-            )
+            counts = f"Crawl {crawl_id} had {before.pages:,}, and this one has {after.pages:,}"
+            yield HealthReason("pages_vanished", f"Most known pages have disappeared. {counts}.")
         if any(2 * now < then for then, now in zip(before.varieties, after.varieties, strict=True)):
-            yield HealthReason("same_page", f"Most pages of crawl {crawl_id} have turned into {_ONE_PAGE}.")
+            yield HealthReason("same_page", f"Most URLs from crawl {crawl_id} now return {_SAME_PAGE}.")
 
 
 def _replaced_pages(comparison: Comparison) -> int:
-    """Estimates how many known pages have turned into one and the same page, if that is a notable share."""
+    """Estimates how many known URLs now return the same page. Returns 0 if they are only a small share."""
     _, before, after = comparison
     lost = max(then - now for then, now in zip(before.varieties, after.varieties, strict=True))
     replaced = min(lost + 1, max(after.same_outline - before.same_outline, after.same_body - before.same_body) + 1)
-    return replaced if replaced >= max(NOTABLE_SHARE * before.pages, _FEWEST_REPLACED) else 0
+    return replaced if replaced >= max(NOTABLE_SHARE * before.pages, _MIN_REPLACED_PAGES) else 0
 
 
 def _gaps(evidence: Evidence, outcomes: _Outcomes) -> Iterator[HealthReason]:
     if evidence.is_cancelled:
-        yield HealthReason("cancelled", "The crawl was cancelled before its end.")
+        yield HealthReason("cancelled", "The crawl was canceled before it finished.")
     for cap in CAPS:
         if skipped := evidence.skipped.get(cap):
             flag = "--" + cap.replace("_", "-")
-            yield HealthReason(cap, f"The crawl reached {flag}, and skipped {plural(skipped, 'URL')}.")
+            yield HealthReason(cap, f"The crawl reached {flag} and skipped {plural(skipped, 'URL')}.")
     if trapped := evidence.skipped.get("trap"):
-        yield HealthReason("trap", f"The trap guard skipped {plural(trapped, 'URL')}.")
-    unread = outcomes.blocked + outcomes.errors + outcomes.past_our_limits
+        yield HealthReason("trap", f"The crawl skipped {plural(trapped, 'URL')} in suspected crawler traps.")
+    unread = outcomes.blocked + outcomes.errors + outcomes.over_crawler_limits
     if unread and unread >= NOTABLE_SHARE * outcomes.total:
         yield HealthReason("pages_failed", f"{unread:,} of {plural(outcomes.total, 'page')} failed or were blocked.")
     replaced = max(map(_replaced_pages, evidence.comparisons), default=0)
     if replaced and not evidence.is_accepted:
-        yield HealthReason(SOME_SAME_PAGE, f"About {replaced:,} known pages have turned into {_ONE_PAGE}.")
+        yield HealthReason(SOME_SAME_PAGE, f"About {replaced:,} known URLs now return {_SAME_PAGE}.")
     if shells := evidence.empty_shells:
-        pages = (
-            "1 page is an empty JavaScript shell" if shells == 1 else f"{shells:,} pages are empty JavaScript shells"
-        )
-        yield HealthReason(EMPTY_SHELL, f"{pages}. To read such pages, crawl with --render auto.")
+        pages = "1 page is" if shells == 1 else f"{shells:,} pages are"
+        yield HealthReason(EMPTY_SHELL, f"{pages} empty without JavaScript. To run it, crawl with --render auto.")

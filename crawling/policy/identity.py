@@ -1,4 +1,4 @@
-"""Tells whether two crawls see a site as the same visitor would. Only such crawls may share a corpus."""
+"""Checks whether two crawls visit the same copy of a site as the same user. Only such crawls may share a corpus."""
 
 import re
 
@@ -16,9 +16,9 @@ def site_variant(options: CrawlOptions) -> str:
 
 
 def is_same_user(old: CrawlOptions, new: CrawlOptions, *, is_recrawl: bool) -> bool:
-    """Tells whether two crawls with credentials log in as the same user.
+    """Checks whether two crawls with credentials log in as the same user.
 
-    A cookie or a key does not say whose it is. Another one counts as the same user's only in a recrawl, which renews it.
+    A cookie or an API key does not identify its user. A different one counts as the same user only in a recrawl.
     """
     old_tokens, new_tokens = _tokens(old), _tokens(new)
     is_renewed = is_recrawl and bool(old_tokens and new_tokens)

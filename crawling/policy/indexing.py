@@ -1,4 +1,4 @@
-"""Decides, as Google documents it, what keeps a page out of the index besides a `noindex` meant for everyone."""
+"""Finds the robots directives that keep a page out of Google's index, following Google's documentation."""
 
 import re
 from collections.abc import Iterable
@@ -13,7 +13,7 @@ _FOR_ANOTHER_AGENT = re.compile(rf"\s*(?!{GOOGLEBOT}\s*:|unavailable_after|max-)
 
 
 def blocking_directive(values: Iterable[str], now: float) -> str | None:
-    """Name the directive that bars Googlebot, `noindex` or `unavailable_after`, in robots meta tags or headers."""
+    """Returns `noindex` or `unavailable_after` if these robots meta tags or headers stop Googlebot from indexing."""
     values = list(values)
     if "noindex" in page_directives(values, GOOGLEBOT):
         return "noindex"
@@ -22,7 +22,7 @@ def blocking_directive(values: Iterable[str], now: float) -> str | None:
 
 
 def _has_passed(date: str, now: float) -> bool:
-    """Read an ISO 8601, RFC 822 or RFC 850 date. Google ignores any other."""
+    """Checks whether an ISO 8601, RFC 822 or RFC 850 date is in the past. Google ignores other formats."""
     for parse in (datetime.fromisoformat, parsedate_to_datetime):
         try:
             moment = parse(date)

@@ -1,7 +1,7 @@
 """Matches the user's regular expressions against URLs, in bounded time.
 
-The syntax is that of Python's `re`, which cannot be interrupted. RE2 takes most patterns, and needs linear time.
-The rest, such as look-arounds and back-references, go to `regex`, which backtracks but has a time limit.
+The syntax is that of Python's `re`, which cannot be interrupted. Most patterns run on RE2, in linear time. The rest,
+such as lookarounds and backreferences, run on `regex`, which backtracks but supports a timeout.
 """
 
 import contextlib
@@ -11,19 +11,32 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import re2
+import regex
+
 MATCH_SECONDS = 0.1  # for one pattern on one URL
-_LEAST_MATCH_SECONDS = 0.0001  # an ordinary match takes a few microseconds
+_MIN_MATCH_SECONDS = 0.0001  # an ordinary match takes a few microseconds
 
 _ESCAPE = r"\\N\{[^}]*\}|\\."
 _TOKENS = rf"""(?P<escape>{_ESCAPE}) | (?P<set>\[\^?\]?(?:\\.|[^\]\\])*\]) | (?P<comment>\(\?\#(?:\\.|[^)\\])*\))
                | \{{(?P<least>[0-9]*)(?P<comma>,?)(?P<most>[0-9]*)\}} | \{{"""
 _TOKEN = re.compile(_TOKENS, re.S | re.X)
 _VERBOSE_TOKEN = re.compile(_TOKENS + r"| (?P<remark>\#[^\n]*)", re.S | re.X)
-_BACK_REFERENCE = re.compile(r"\\[1-9]")  # RE2 would take \12 for an octal number
+_BACK_REFERENCE = re.compile(r"\\[1-9]")  # RE2 would read \12 as an octal escape
+
+
+def check_regex(pattern: str) -> str:
+    """Returns a regular expression unchanged, or raises ValueError if it is not valid."""
+    try:
+        re.compile(pattern)
+    except (re.error, OverflowError, RecursionError) as error:
+        cause = f"{pattern[:100]!r} is not a regular expression ({error})"
+        raise ValueError(f"{cause}. To match ( [ * or ? literally, put \\ before it") from None
+    return pattern
 
 
 class TimeBudget:
-    """Bounds the CPU time spent on many URLs: there is a reserve, and each URL adds a share to it."""
+    """Limits the CPU time spent on many URLs. Each URL adds `share` seconds to the budget, up to `reserve`."""
 
     def __init__(self, reserve: float, share: float) -> None:
         self.left = self._reserve = reserve
@@ -42,22 +55,20 @@ class TimeBudget:
 
 
 class UrlPattern:
-    """A pattern that `re` accepts, for normalised URLs, which are printable ASCII."""
+    """A regular expression in `re` syntax, for matching normalized URLs, which are printable ASCII."""
 
     def __init__(self, pattern: str) -> None:
         self.pattern = pattern
         portable = _portable(pattern)
         self._linear = _compile_linear(portable)
         if self._linear is None:
-            import regex
-
             self._backtracking = regex.compile(portable, regex.VERSION0)
 
     def search(self, url: str, budget: TimeBudget) -> bool | None:
-        """Tell whether the pattern is found in the URL. Return None if time ran out first."""
+        """Returns whether the pattern matches anywhere in the URL, or None if it timed out."""
         if self._linear is not None:
             return self._linear.search(url.encode()) is not None
-        seconds = min(max(budget.left, _LEAST_MATCH_SECONDS), MATCH_SECONDS)
+        seconds = min(max(budget.left, _MIN_MATCH_SECONDS), MATCH_SECONDS)
         with budget.spending(), contextlib.suppress(TimeoutError):
             # The limit counts the whole process's CPU time, so other threads must not run meanwhile.
             return self._backtracking.search(url, timeout=seconds, concurrent=False) is not None
@@ -65,9 +76,7 @@ class UrlPattern:
 
 
 def _compile_linear(pattern: str) -> Any:
-    """Compile with RE2. Return None if the pattern needs more than RE2 has."""
-    import re2
-
+    """Compiles a pattern with RE2. Returns None if RE2 does not support it."""
     if not pattern.isascii() or _BACK_REFERENCE.search(pattern):
         return None
     options = re2.Options()
@@ -79,9 +88,9 @@ def _compile_linear(pattern: str) -> Any:
 
 
 def _portable(pattern: str) -> str:
-    """Respell what the other engines would read otherwise than `re` does: `[[:alpha:]]`, `a{,3}` and `a{e}`."""
+    """Rewrites the syntax that the other engines interpret differently from `re`: `[[:alpha:]]`, `a{,3}` and `a{e}`."""
 
-    def respell(token: re.Match[str]) -> str:
+    def rewrite(token: re.Match[str]) -> str:
         text = token[0]
         if token["set"]:
             return "[" + re.sub(r"\\.|\[", lambda part: r"\[" if part[0] == "[" else part[0], text[1:], flags=re.S)
@@ -91,4 +100,4 @@ def _portable(pattern: str) -> str:
             return "\\" + text
         return f"{{{int(token['least'] or 0)}{token['comma']}{int(token['most']) if token['most'] else ''}}}"
 
-    return (_VERBOSE_TOKEN if re.compile(pattern).flags & re.VERBOSE else _TOKEN).sub(respell, pattern)
+    return (_VERBOSE_TOKEN if re.compile(pattern).flags & re.VERBOSE else _TOKEN).sub(rewrite, pattern)

@@ -1,4 +1,4 @@
-"""The retry policy: which responses are retried, how often and how soon, and when a whole domain is given up."""
+"""Decides which responses are retried, how often and how soon, and when to give up on a whole domain."""
 
 import random
 from dataclasses import dataclass
@@ -15,17 +15,17 @@ MAX_RETRY_AFTER = 900.0
 MAX_COOKIE_REDIRECTS = 3
 FAILURES_BEFORE_PROBING = 10
 PROBES_PER_ROUND = 5
-# A URL whose lease expires again and again may be what kills the workers. First it is leased alone, and then it fails.
+# A URL whose lease keeps expiring may be killing the workers. It is first leased on its own, and eventually fails.
 REDELIVERIES_BEFORE_ISOLATION = 2
 MAX_REDELIVERIES = 10
-_TEMPORARY_FAULTS = {Fault.TIMEOUT, Fault.DNS, Fault.CONNECTION, Fault.TRUNCATED, Fault.LOGGED_OUT, Fault.PROXY}
+_TEMPORARY_ERRORS = {Fault.TIMEOUT, Fault.DNS, Fault.CONNECTION, Fault.TRUNCATED, Fault.LOGGED_OUT, Fault.PROXY}
 
 
 class ResponseClass(Enum):
-    ANSWER = auto()  # final, a 404 too
-    RATE_LIMITED = auto()  # 429 or 503: the server asks us to slow down
-    TEMPORARY = auto()  # a fault that may pass
-    PERMANENT = auto()  # a fault that another try would meet again
+    FINAL = auto()  # a response that is not retried, including a 404
+    RATE_LIMITED = auto()  # 429 or 503: the server asks the crawler to slow down
+    TEMPORARY = auto()  # a failure that a retry may not have
+    PERMANENT = auto()  # a failure that a retry would repeat
 
 
 class Retry(NamedTuple):
@@ -35,27 +35,27 @@ class Retry(NamedTuple):
 
 def classify(result: Result) -> ResponseClass:
     if result.fault:
-        return ResponseClass.TEMPORARY if result.fault in _TEMPORARY_FAULTS else ResponseClass.PERMANENT
+        return ResponseClass.TEMPORARY if result.fault in _TEMPORARY_ERRORS else ResponseClass.PERMANENT
     if result.status in (429, 503):
         return ResponseClass.RATE_LIMITED
     if result.status is None or result.status == 408 or 500 <= result.status < 600:
         return ResponseClass.TEMPORARY
-    return ResponseClass.ANSWER
+    return ResponseClass.FINAL
 
 
 def failure_reason(result: Result) -> str | None:
-    """Names why a try failed. Returns None for a final answer."""
-    return None if classify(result) is ResponseClass.ANSWER else str(result.fault or "http_error")
+    """Returns the reason code of a failed attempt, or None for a final response."""
+    return None if classify(result) is ResponseClass.FINAL else str(result.fault or "http_error")
 
 
 def next_retry(result: Result, options: CrawlOptions, *, attempts: int, faults: int, rate_limits: int) -> Retry | None:
-    """Decides whether a URL is tried again, and when. The counts include this try."""
+    """Decides whether and when a URL is retried. The counts include this attempt."""
     response_class, reason = classify(result), failure_reason(result) or ""
     if response_class is ResponseClass.TEMPORARY and faults <= options.max_retries:
         return Retry(backoff_seconds(options.backoff, faults), reason)
     has_retries_left = result.domain_is_serving or faults + rate_limits <= options.max_retries
     if response_class is ResponseClass.RATE_LIMITED and has_retries_left:
-        # The whole domain has been paused already, so the URL's own wait need not grow far.
+        # The whole domain is already paused, so the URL's own backoff can stay short.
         return Retry(backoff_seconds(options.backoff, min(rate_limits, 3)), reason)
     if result.redirect_to == result.job.url and result.has_cookies and attempts < MAX_COOKIE_REDIRECTS:
         return Retry(0, "cookie_redirect")
@@ -63,7 +63,7 @@ def next_retry(result: Result, options: CrawlOptions, *, attempts: int, faults: 
 
 
 def domain_is_serving(job: Job, rate_limits_in_a_row: int, max_retries: int) -> bool:
-    """Tells whether a domain serves pages between its rate limits. If so, those spend no URL's retries."""
+    """Checks whether a domain serves pages between its rate limits. If so, they do not use up a URL's retries."""
     return job.role != "robots" and rate_limits_in_a_row <= max(max_retries, 1)
 
 
@@ -73,17 +73,12 @@ def backoff_seconds(backoff: float, failures: int) -> float:
 
 
 def redelivery_wait(redeliveries: int) -> float:
-    """Returns a random wait, so that the URLs of a lease that keeps getting lost do not share each other's fate."""
+    """Returns a random wait, so that the URLs of a repeatedly lost lease end up in different leases."""
     return random.uniform(0, 2 * redeliveries)
 
 
-def domain_pause_seconds(backoff: float, rate_limits_in_a_row: int) -> float:
-    """Returns how long a domain is paused after a rate limit that has no Retry-After."""
-    return backoff_seconds(backoff, min(rate_limits_in_a_row, 4))
-
-
 def retry_after_seconds(result: Result, now: float) -> float | None:
-    """Reads Retry-After, a date against the server's own clock. Returns None if it is missing or junk."""
+    """Returns the Retry-After wait, or None if it is missing or invalid. A date is compared with the server's clock."""
     value = (result.header("retry-after") or "").strip()
     if value.isascii() and value.isdigit():
         return min(float(value), MAX_RETRY_AFTER)
@@ -103,10 +98,10 @@ def _timestamp(http_date: str) -> float | None:
 
 @dataclass
 class CircuitBreaker:
-    """Tracks whether a domain is alive, as one crawl sees it. Times are monotonic seconds.
+    """Tracks whether a domain is up, as seen by one crawl. Times are monotonic seconds.
 
-    After a run of failures on distinct URLs, only probes are sent: rounds of a few URLs picked at random, so that
-    one broken section cannot condemn the rest. One answer clears it all.
+    After consecutive failures on distinct URLs, only probes are sent: rounds of a few random URLs, so that one broken
+    section does not make the whole domain look down. Any final response resets the breaker.
     """
 
     failures: int = 0
@@ -124,9 +119,9 @@ class CircuitBreaker:
         return self.failed_rounds > max_retries
 
     def record(self, result: Result, options: CrawlOptions, now: float) -> None:
-        """Counts a failure against the domain, or clears the count on an answer."""
+        """Counts a temporary failure against the domain. Any other result resets the count."""
         response_class, job = classify(result), result.job
-        if response_class in (ResponseClass.ANSWER, ResponseClass.PERMANENT):
+        if response_class in (ResponseClass.FINAL, ResponseClass.PERMANENT):
             self.failures, self.held_until = 0, float("-inf")
             return
         if job.is_retry and not job.is_probe:  # a few URLs that fail again and again prove nothing

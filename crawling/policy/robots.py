@@ -1,6 +1,6 @@
 """Parses robots.txt (RFC 9309) and the robots directives of a page.
 
-Protego is not used: it takes `%3F` for `?`, and measures a rule after escaping its `?` and `&`.
+Protego is not used, because it treats `%3F` as `?`, and measures a rule's length after escaping its `?` and `&`.
 """
 
 import contextlib
@@ -17,16 +17,11 @@ PRODUCT_TOKEN = "crawlyard"
 MAX_ROBOTS_BYTES = 500 * 1024
 MAX_ROBOTS_REDIRECTS = 10
 MAX_CRAWL_DELAY = 60.0
-# Tried when robots.txt names none: the protocol's own, then Yoast's, WordPress's, Astro's and the older kinds.
+# Tried when robots.txt lists no sitemap: the standard path, those of Yoast, WordPress and Astro, and older formats.
 USUAL_SITEMAPS = (
-    "/sitemap.xml",
-    "/sitemap_index.xml",
-    "/wp-sitemap.xml",
-    "/sitemap-index.xml",
-    "/sitemap.xml.gz",
-    "/sitemap.txt",
-)
-# Like Google, it forgives the common misspellings and a missing colon.
+    "/sitemap.xml", "/sitemap_index.xml", "/wp-sitemap.xml", "/sitemap-index.xml", "/sitemap.xml.gz", "/sitemap.txt",
+)  # fmt: skip
+# Like Google's parser, this accepts common misspellings and a missing colon.
 _LINE = re.compile(
     r"^[ \t]*(user[- ]?agent|allow|dis{1,2}al{1,2}ow|dias{1,2}llow|disallaw|crawl[- ]?delay|site-?map)"
     r"(?:[ \t]*:|[ \t])([^#\n]*)",
@@ -40,7 +35,7 @@ _DIRECTIVES_WITH_VALUES = {"max-snippet", "max-image-preview", "max-video-previe
 
 def robots_text(body: bytes) -> str:
     if len(body) > MAX_ROBOTS_BYTES:
-        # Half a rule would forbid or allow more than the whole one.
+        # The last line is dropped, because a truncated rule would match more URLs than the whole rule.
         body = body[: max(body.rfind(ending, 0, MAX_ROBOTS_BYTES + 1) for ending in (b"\n", b"\r")) + 1]
     if body.startswith((b"\xff\xfe", b"\xfe\xff")):
         text = body.decode("utf-16", "replace")
@@ -52,11 +47,11 @@ def robots_text(body: bytes) -> str:
 
 
 class _Rule(NamedTuple):
-    """An Allow or Disallow line. Of two that match, the greater wins."""
+    """An Allow or Disallow line. Rules sort by precedence: the longer one wins, and Allow wins a tie."""
 
     length: int
     allows: bool
-    pieces: list[str]  # what stands between the wildcards
+    pieces: list[str]  # the text between the wildcards
     is_anchored: bool
     line: str
 
@@ -92,7 +87,7 @@ class _Group:
 
 
 def _comparable(text: str) -> str:
-    """Spell every byte in one way. An escaped `/`, `?` or `&` stays unlike the plain one, which parts the URL."""
+    """Normalizes percent-encoding. An escaped `/`, `?` or `&` stays escaped, because the plain one is a delimiter."""
     if _PLAIN.fullmatch(text):
         return text
     parts = _KEPT_ESCAPE.split(text)  # every other part is such an escape
@@ -103,7 +98,7 @@ def _comparable(text: str) -> str:
 
 
 class Robots:
-    """The rules of a robots.txt for one crawler, and for any other name in the user agents that it sends."""
+    """The robots.txt rules for the crawler's own token, and for any other name in the user agents that it sends."""
 
     def __init__(self, text: str, user_agents: Iterable[str] = (), token: str = PRODUCT_TOKEN) -> None:
         self.is_small = len(text) < 2000  # too few rules to be slow on any URL
@@ -116,14 +111,15 @@ class Robots:
         self._rules = [sorted(group.rules, reverse=True) for group in groups.values() if group.rules]
 
     def _read_groups(self, text: str, names: set[str]) -> dict[str, _Group]:
-        """Merge the groups of each of these names, and collect the sitemaps."""
+        """Merges the groups for each of these names, and collects the sitemaps."""
         groups: dict[str, _Group] = {}
         addressed: dict[str, _Group] = {}
         has_rules = False
         for written, value in _LINE.findall(text):
             name, value = re.sub("[- ]", "", written.lower()), value.strip()
             if name == "sitemap":
-                self.sitemaps += [value] if value else []
+                if value:
+                    self.sitemaps.append(value)
             elif name == "useragent":
                 addressed, has_rules = {} if has_rules else addressed, False
                 if (agent := _AGENT.match(value.lower())) and agent[0] in names:
@@ -135,7 +131,7 @@ class Robots:
         return groups
 
     def forbidding_rule(self, url: str) -> str | None:
-        """Return the line that forbids a URL, or None if it may be fetched."""
+        """Returns the line that disallows a URL, or None if it may be fetched."""
         if not self._rules or (target := _comparable(target_of(url).partition("#")[0])) == "/robots.txt":
             return None
         winners = (next((rule for rule in rules if rule.matches(target)), None) for rules in self._rules)
@@ -151,7 +147,7 @@ def parse_robots(text: str, user_agents: tuple[str, ...] = ()) -> Robots:
 
 
 def page_directives(values: Iterable[str], token: str = PRODUCT_TOKEN) -> list[str]:
-    """List the directives meant for a crawler in robots meta tags and X-Robots-Tag headers."""
+    """Lists the directives meant for a crawler in robots meta tags and X-Robots-Tag headers."""
     found: list[str] = []
     for value in values:
         for_us = True

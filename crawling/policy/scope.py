@@ -23,7 +23,7 @@ class Scope:
             return True
         if not (folders := self._folders.get(self._scope_key(url))):
             return False
-        # Tries each folder above the URL, since a list of seeds may give one host thousands.
+        # Looks up each parent folder of the URL, because a list of seeds may give one host thousands of folders.
         target, end = target_of(url), 0
         while end := target.find("/", end) + 1:
             if target[:end] in folders:
@@ -41,5 +41,5 @@ class Scope:
         return self._kind == "any" or self._scope_key(url) in self._folders
 
     def place_of(self, url: str) -> str:
-        """Returns a name such as `example.com/docs/`. A seed takes in the URLs whose places start with its own."""
+        """Returns a prefix such as `example.com/docs/`. A URL is in a seed's scope if its prefix starts with the seed's."""
         return self._scope_key(url) + self._scope_folder(url)

@@ -1,19 +1,19 @@
-"""Decides how fast a domain may be crawled, given how it has been answering. Times are monotonic seconds."""
+"""Decides how fast a domain may be crawled, based on its recent responses. Times are monotonic seconds."""
 
 import statistics
 from collections import deque
 from dataclasses import dataclass, field
 
-from .retries import domain_pause_seconds
+from .retries import backoff_seconds
 
-MAX_LEARNT_DELAY = 30.0
+MAX_LEARNED_DELAY = 30.0
 _SLOW_ABOVE = 0.5
 _SAMPLES = 7
 
 
 @dataclass
 class Throttle:
-    """Slows down after rate limits and slow answers, and recovers. Every crawl of the domain shares it."""
+    """Slows down after rate limits and slow responses, and recovers gradually. All crawls of a domain share it."""
 
     last_sent: float = float("-inf")
     paused_until: float = float("-inf")
@@ -41,11 +41,11 @@ class Throttle:
         self._latencies.append(seconds)
         self.latency = statistics.median_low(self._latencies)
         if len(self._latencies) >= 3:
-            # Creeps upwards, so that a part of the site that is always slow becomes the new normal.
+            # It rises slowly, so that a section of the site that is always slow becomes the new baseline.
             self.usual_latency = min(self.latency, (self.usual_latency or self.latency) * 1.01 + 0.001)
 
     def note_served(self) -> None:
-        """Shrinks the learnt delay a little, since a page has been served."""
+        """Reduces the learned delay slightly after a successful response."""
         self.rate_limits_in_a_row = 0
         if self.learnt_delay:
             self.learnt_delay *= 0.97 * 0.5 ** (self.learnt_delay / 60)
@@ -56,14 +56,14 @@ class Throttle:
         self, *, sent: float, now: float, retry_after: float | None, backoff: float, delay: float, is_retry: bool
     ) -> bool:
         """Pauses and slows down. Returns False for a request that was already in flight at the last rate limit."""
-        is_news = sent > self._rate_limited_at
-        if is_news:
+        is_new_limit = sent > self._rate_limited_at
+        if is_new_limit:
             self._rate_limited_at = now
             self.rate_limits_in_a_row += 1
-            # Neither one URL that is always limited nor a long outage says anything about the right delay.
+            # A single URL that is always rate-limited, or a long outage, says nothing about the right delay.
             if not is_retry and self.rate_limits_in_a_row <= 3:
-                self.learnt_delay = min(max(2 * self.learnt_delay, 2 * delay, 0.1), MAX_LEARNT_DELAY)
+                self.learnt_delay = min(max(2 * self.learnt_delay, 2 * delay, 0.1), MAX_LEARNED_DELAY)
         if retry_after is None:
-            retry_after = domain_pause_seconds(backoff, self.rate_limits_in_a_row) if is_news else 0
+            retry_after = backoff_seconds(backoff, min(self.rate_limits_in_a_row, 4)) if is_new_limit else 0
         self.paused_until = max(self.paused_until, now + retry_after)
-        return is_news
+        return is_new_limit

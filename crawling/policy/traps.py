@@ -1,8 +1,8 @@
-"""Detects links that may lead into an endless space of URLs.
+"""Detects crawler traps: links that may lead to an endless number of URLs.
 
-Numbers in a URL or a title prove nothing. A link is suspect only if it has a trap's shape and, for most shapes,
-stands on a page that repeats an earlier one. Each pattern may then use up an allowance, which is paid back for every
-suspect page that turns out to have new content.
+Numbers in a URL or a title prove nothing. A link is suspect only if it is shaped like a trap and, for most shapes,
+appears on a page that duplicates an earlier one. Each trap pattern has an allowance of URLs, and gets one back for
+every suspect page that turns out to have new content.
 """
 
 import hashlib
@@ -23,7 +23,7 @@ MAX_SEQUENCE = 10_000
 _REPEAT_WEIGHT = 12  # a sequence of repeats ends twelve times sooner than one of new pages
 _SEQUENCE_GRACE = 20
 _LONG_SEQUENCE = MAX_SEQUENCE - 1000  # past this length, a page with new words sets the count back to it
-_MAX_CONTENT_LENGTH = 20_000  # of the main content that is searched for new words
+_MAX_CONTENT_LENGTH = 20_000  # how much of the main content is searched for new words
 ALLOWANCES = {
     "session ids": 100,
     "growing URLs": 100,
@@ -48,7 +48,7 @@ _DATE_WORD = re.compile(
     r"|sat|sun|jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:tember)?"
     r"|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?"
 )
-# A parameter that selects one product, article or topic, where a filter selects a list of them.
+# A parameter that selects one product, article or topic, unlike a filter, which selects a list of them.
 _ITEM_PARAMETER = re.compile(
     r"(?:(?:id_)?(?:produ[ck]t|prod|item|goods|article|artikel|post|topic|thread|news|doc)s?(?:[_-]?(?:id|no|nr|code))?"
     r"|id|pid|sku)=",
@@ -60,16 +60,16 @@ _WORD = re.compile(r"[^\W_]+")
 
 @dataclass(frozen=True, slots=True)
 class Lineage:
-    """Records how a URL came to be found."""
+    """Describes the chain of links and redirects that led to a URL."""
 
-    hops: int = 0  # redirects in a row
-    growth: int = 0  # links in a row that each added to the URL
-    sequence: int = 0  # links in a row within one pattern, weighted
-    suspicion: str | None = None  # "kind: pattern"
+    hops: int = 0  # consecutive redirects
+    growth: int = 0  # consecutive links that each made the URL longer
+    sequence: int = 0  # consecutive links with the same URL pattern, weighted
+    suspicion: str | None = None  # the suspected trap pattern, as "kind: pattern"
 
     @property
     def is_watched(self) -> bool:
-        """Tell whether the page will most likely be compared with earlier ones."""
+        """Whether the page is likely to be compared with earlier pages."""
         return self.sequence >= _SEQUENCE_GRACE or self.suspicion is not None
 
 
@@ -89,7 +89,7 @@ def after_redirect(url: str, lineage: Lineage) -> Lineage:
 
 
 def fingerprint(url: str, document: Document) -> int:
-    """Hash a page's words, leaving out echoes of its own URL, tokens, and the dates of a calendar."""
+    """Hashes a page's words, ignoring tokens, calendar dates and words from its own URL."""
     return _hash(" ".join(sorted(_words_of(url, document, document.text))))
 
 
@@ -132,7 +132,7 @@ class PageContent(Protocol):
 
 
 class LinkSource:
-    """Checks the links on a page that the crawl has not admitted yet for signs of a trap."""
+    """Checks a page's newly discovered links for signs of a trap."""
 
     def __init__(self, url: str, lineage: Lineage, new_links: list[str], content: PageContent) -> None:
         self._url, self._lineage, self._new_links, self._content = url, lineage, new_links, content
@@ -143,8 +143,8 @@ class LinkSource:
         return pattern_of(self._url)
 
     @cached_property
-    def _leads_elsewhere(self) -> bool:
-        """Tell whether the page links to new items, which makes a list useful whatever its own text."""
+    def _links_to_new_items(self) -> bool:
+        """Whether the page links to new items, which makes a listing page useful regardless of its own text."""
         return any(
             pattern_of(link).partition("?")[0] != self._pattern.partition("?")[0]
             and not (_DATE_IN_URL.search(target_of(link)) or _TOKEN.search(link) or _added_piece(self._url, link))
@@ -158,8 +158,8 @@ class LinkSource:
         return len({name for query in queries for name in _parameter_names(query)} - own) >= 3
 
     def brought_something_new(self) -> bool:
-        """Tells whether a suspect page has new content, or links to some."""
-        if self._leads_elsewhere:
+        """Checks whether a suspect page has new content, or links to some."""
+        if self._links_to_new_items:
             return True
         # Each combination of filters lists another selection of the same products, so it seldom repeats a whole page.
         is_filter = (self._lineage.suspicion or "").startswith("filter")
@@ -180,7 +180,7 @@ class LinkSource:
             return 0
         if so_far < _SEQUENCE_GRACE:
             return so_far + 1
-        if self._leads_elsewhere:
+        if self._links_to_new_items:
             return 0
         if self._content.is_repeat:
             return so_far + _REPEAT_WEIGHT
@@ -195,19 +195,19 @@ class LinkSource:
             return f"endless sequence: {pattern_of(link)}"
         if path == self._path and (count := query.count("&") + 1) >= 2:
             is_exploding = count >= 3 and self._offers_filters
-            if (is_exploding or self._content.is_repeat) and not self._leads_elsewhere and not _TOKEN.search(query):
-                # Items have an allowance of their own, or the sorted and filtered lists beside them would use it up.
+            if (is_exploding or self._content.is_repeat) and not self._links_to_new_items and not _TOKEN.search(query):
+                # Items have their own allowance. Otherwise the sorted and filtered lists next to them would use it up.
                 kind = "repeated items" if self._names_another_item(query) else "filter combinations"
                 return f"{'calendar' if _DATE_IN_URL.search(target) else kind}: {path[:300]}?*"
         if growth >= 2 and piece.strip("/0123456789"):
             times = target_of(self._url).count(piece)
             if times >= 1 and (self._content.is_repeat or times >= 4):
                 return f"growing URLs: {origin}/*"
-            if growth >= 3 and self._content.is_repeat and not self._leads_elsewhere:
+            if growth >= 3 and self._content.is_repeat and not self._links_to_new_items:
                 return f"filter combinations: {origin}/*"
         if _TOKEN.search(_GIT_OBJECT.sub("", target)) and self._content.is_repeat:
             return f"session ids: {origin}/*"
-        if _DATE_IN_URL.search(target) and self._content.is_repeat and not self._leads_elsewhere:
+        if _DATE_IN_URL.search(target) and self._content.is_repeat and not self._links_to_new_items:
             return f"calendar: {origin}/*"
         return None
 
@@ -217,7 +217,7 @@ def _parameter_names(query: str) -> set[str]:
 
 
 def _added_piece(url: str, link: str) -> str:
-    """Return what `link` adds to `url`, if it is `url` with one piece put in."""
+    """Returns the inserted text if `link` is `url` with one insertion, or else an empty string."""
     added = len(link) - len(url)
     if added <= 0:
         return ""

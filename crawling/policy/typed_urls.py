@@ -1,4 +1,4 @@
-"""Parses seeds as people type them."""
+"""Parses start URLs as users type them."""
 
 import re
 from urllib.parse import unquote
@@ -25,41 +25,39 @@ _DOCUMENT = re.compile(r"[^/]*\.(?:html?|php|docx?|pptx?|aspx?|jsp|gif|svg|webp|
 
 
 def parse_seed(text: str, *, from_list: bool = False) -> str:
-    """Normalise a seed. With no scheme it is https, or http for an address or a port that suggests a local site."""
+    """Normalizes a start URL. The default scheme is https, or http if the host or port suggests a local site."""
     text = _unwrapped(text)
     if re.fullmatch(r"[-+]?\d+([.,]\d+)?", text):
-        raise UsageError(f"{quoted(text)} is a number, not a URL: to limit the depth, write --depth {text}.")
+        raise UsageError(f"{quoted(text)} is a number, not a URL. To limit the depth, use --depth {text}.")
     if _SCHEME.match(text):
         if not text.lower().startswith(("http:", "https:")):
-            raise UsageError(f"{quoted(text)} cannot be crawled: give an http:// or https:// URL.")
+            raise UsageError(f"{quoted(text)} cannot be crawled. Use an http:// or https:// URL.")
         url = normalise(text)
     elif _FILE_NAME.fullmatch(text):
-        raise UsageError(f"{quoted(text)} looks like a file, not a URL: to crawl the URLs in a file, use --seeds.")
+        raise UsageError(f"{quoted(text)} looks like a file, not a URL. To crawl the URLs in a file, use --seeds.")
     else:
         url = _with_scheme(text.removeprefix("//"), needs_dot=from_list)
     if not url and "@" in text:
-        raise UsageError(
-            f"The URL for {quoted(text)} is not valid. In a password, write / as %2F, # as %23 and ? as %3F."
-        )
+        remedy = "In a password, write / as %2F, # as %23 and ? as %3F"
+        raise UsageError(f"The URL for {quoted(text)} is not valid. {remedy}.")
     if not url:
-        raise UsageError(f"{quoted(text)} is not a URL: write it like https://example.com/.")
+        raise UsageError(f"{quoted(text)} is not a URL. Use a URL such as https://example.com/.")
     if len(url) > MAX_URL_LENGTH:
-        raise UsageError(f"{quoted(text)} is too long: a URL may have {MAX_URL_LENGTH} characters.")
+        raise UsageError(f"{quoted(text)} is too long. A URL can have at most {MAX_URL_LENGTH:,} characters.")
     return url
 
 
 def parse_base_url(text: str) -> str:
-    """Normalise the value of --base-url as the URL of a folder."""
+    """Normalizes the value of --base-url as the URL of a folder."""
     try:
         return parse_seed(text).partition("?")[0].removesuffix("/") + "/"
     except UsageError:
-        raise UsageError(
-            f"--base-url must be a URL such as https://example.com/, not {quoted(text)}.", "base_url"
-        ) from None
+        message = f"--base-url must be a URL such as https://example.com/, not {quoted(text)}."
+        raise UsageError(message, "base_url") from None
 
 
 def password_in(text: str) -> str | None:
-    """Return the USER:PASSWORD in a seed's text. The normalised URL does not have it."""
+    """Returns the USER:PASSWORD in a start URL as it was typed. Normalizing the URL removes it."""
     url = upa_url.URL.parse(_unwrapped(text)) if "@" in text else None
     if url is None or not (url.username or url.password):
         return None
@@ -67,7 +65,7 @@ def password_in(text: str) -> str | None:
 
 
 def is_url(text: str) -> bool:
-    """Return whether a cell of a list is a URL, with or without a scheme."""
+    """Checks whether a cell of a list is a URL, with or without a scheme."""
     if not re.search(r"[.:]|localhost", text, re.I):  # Most other cells end here, which is faster than an exception.
         return False
     try:
@@ -77,12 +75,12 @@ def is_url(text: str) -> bool:
 
 
 def is_path(text: str) -> bool:
-    """Return whether a text is a path from the root of a site, such as /about."""
+    """Checks whether a text is a path from the root of a site, such as /about."""
     return text.startswith("/") and not text.startswith("//")
 
 
 def split_urls(text: str) -> list[str]:
-    """Split text into URLs at line breaks and tabs, and at the spaces, commas, semicolons and pipes between two URLs.
+    """Splits text into URLs at line breaks and tabs, and at the spaces, commas, semicolons and pipes between two URLs.
 
     A separator that is not followed by another URL is part of the URL, as in /wiki/Paris,_Texas.
     """
@@ -100,7 +98,7 @@ def split_urls(text: str) -> list[str]:
 
 
 def _separates_urls(before: str, separator: str, after: str) -> bool:
-    """Return whether `before` is a complete URL and `after` starts another one."""
+    """Checks whether `before` is a complete URL and `after` starts another one."""
     has_space = bool(separator.strip(",;|"))
     if after.lstrip("\"'<").lower().startswith(("http://", "https://")):
         is_complete = is_url(before) or is_path(before) or bool(_WORD.fullmatch(before))
@@ -118,9 +116,9 @@ def _separates_urls(before: str, separator: str, after: str) -> bool:
 
 
 def quoted(text: str) -> str:
-    """Quote the start of a seed for a message. A mistyped URL may have a password anywhere before its last @."""
+    """Quotes a start URL for a message, without secrets. In a mistyped URL, a password may be anywhere before the last @."""
     text = re.sub(r"^(\w+:/+)?[^:@]*:.*@", r"\1", text[:MAX_URL_LENGTH], flags=re.S)
-    text = re.sub(r"^(\w+://[^:/\[]*:)(?!\d*(?:/|$)).*", r"\1***", text)  # a URL that was cut within its password
+    text = re.sub(r"^(\w+://[^:/\[]*:)(?!\d*(?:/|$)).*", r"\1***", text)  # a URL that was truncated in its password
     return repr(without_secrets(text)[:100])
 
 

@@ -1,6 +1,6 @@
-"""Tells from a URL or a link's markup whether requesting it would change something on the site.
+"""Detects actions: URLs and links that would change something on the site if they were requested.
 
-Every crawl skips what is certainly an action. A crawl with credentials can do more harm, so it also skips what may be one.
+Every crawl skips certain actions. A crawl with credentials can do more harm, so it also skips possible actions.
 """
 
 import re
@@ -9,14 +9,14 @@ from enum import Enum, auto
 from urllib.parse import parse_qsl, unquote
 
 # fmt: off
-# Verbs that are seldom anything else. They count with any object: /delete-post, ?deleteid=3.
+# Verbs that almost always mean an action. They match with any object: /delete-post, ?deleteid=3.
 _CHANGES = {
     "addtocart", "addtowishlist", "deactivate", "delete", "destroy", "erase", "impersonate", "markallasread",
     "markallread", "markasread", "markread", "purge", "remove", "revoke", "unapprove", "unban", "unblock", "unfollow",
     "unlike", "unpublish", "unspam", "unsubscribe", "untrash", "unwatch", "upvote", "downvote",
     "loeschen", "löschen", "entfernen", "supprimer", "eliminar", "borrar", "excluir", "verwijderen",
 }
-# Verbs that are also nouns and topics. They count only alone or beside an id: /cart/empty, not /drop-shipping.
+# Verbs that are also nouns and topics. They match only alone or next to an id: /cart/empty, but not /drop-shipping.
 _AMBIGUOUS = {
     "activate", "approve", "ban", "block", "cancel", "clear", "close", "del", "disable", "disconnect", "dismiss",
     "drop", "duplicate", "empty", "enable", "flush", "follow", "leave", "like", "lock", "publish", "reject", "reopen",
@@ -41,7 +41,7 @@ _ROUTE_PARAMETERS = {"q", "title", "path"}  # a value with / or : is a path: Dru
 _SCREEN_PARAMETERS = {"page", "p", "view", "screen", "module"}
 _FILLERS = {"do", "confirm", "confirmed", "all", "now", "me", "my", "bulk", "mass", "ajax"}
 _LOGOUT_FILLERS = _FILLERS | {"user", "account", "customer", "member", "session", "auth", "sso", "saml", "special"}
-_RUN_TOGETHER = re.compile(  # deleteuser, trashcomment and userlogout, but not deleted or published
+_JOINED_WORDS = re.compile(  # deleteuser, trashcomment and userlogout, but not deleted or published
     f"({'|'.join(_CHANGES)})(?!(?:d|s|r|rs|ed|ing|l|ls)$)(.+)|({'|'.join(_AMBIGUOUS)})(comment|post|user|item|cart|cache|all)s?"
     f"|({'|'.join(_LOGOUT_FILLERS)})({'|'.join(_LOGOUTS)})"
 )
@@ -52,12 +52,12 @@ _ANTI_FORGERY_NAME = re.compile(
 _VAGUE_TOKEN_NAME = re.compile(r"(?<!an)nonce$|^(security)?token$|^crumb$")  # downloads and shared pages have these too
 # Joomla's token is the name itself; XenForo's is a time and a hash; phpBB's is eight digits named `hash`.
 _UNNAMED_TOKEN = re.compile(r"[0-9a-f]{32}=1|t=\d{10},[0-9a-f]{32}|hash=[0-9a-f]{8}")
-# What a shop does to a cart or a list: ?add-to-cart=7, ?action=add_to_wishlist, /cart/add/7.
+# Changes to a shopping cart or list: ?add-to-cart=7, ?action=add_to_wishlist, /cart/add/7.
 _LIST = "(?:cart|basket|wishlist|compare)"
 _SHOPPING = re.compile(f"(?:addto|removefrom){_LIST}|{_LIST}(?:add|remove|delete|clear|empty|change)|buynow")
 _ACTION_PARAMETERS = {"action", "act", "cmd", "do", "op", "task"}
 _ITEM_PARAMETER = re.compile(r"id|.*_id|item|key|token|email", re.I)
-# Cheap to look for, and in nearly every certain action, so that most URLs of an anonymous crawl need no other test.
+# A cheap prefilter that matches nearly every certain action, so most URLs in an anonymous crawl need no other test.
 _ACTION_HINT = re.compile("|".join([*_CHANGES, "cart", "basket", "wishlist", "compare", "formkey", "[?%]"]))
 _DATED_PATH = re.compile(r"(?:^|/)(?:19|20)\d\d/\d\d?/")
 _SCRIPT = re.compile(r"\.(php\d?|aspx?|ashx|jspa?|do|action|cgi|pl|cfm)$", re.I)
@@ -68,20 +68,14 @@ _WORD_BREAK = re.compile(r"[\W_]+|(?<=[a-z])(?=[A-Z])")
 _METHOD_ATTRIBUTES = ("data-method", "data-turbo-method", "data-ajax-method")
 _WRITING_METHODS = ("post", "put", "patch", "delete")
 _HTMX_REQUESTS = [f"{prefix}hx-{method}" for prefix in ("", "data-") for method in _WRITING_METHODS]
-_ACTION_ATTRIBUTES = (
-    "data-confirm",
-    "data-turbo-confirm",
-    "data-ajax-confirm",
-    "hx-confirm",
-    "data-hx-confirm",
-    *_HTMX_REQUESTS,
-)
-_TELLING_ATTRIBUTES = frozenset({*_METHOD_ATTRIBUTES, *_ACTION_ATTRIBUTES, "onclick"})
+_CONFIRM_ATTRIBUTES = ("data-confirm", "data-turbo-confirm", "data-ajax-confirm", "hx-confirm", "data-hx-confirm")
+_ACTION_ATTRIBUTES = (*_CONFIRM_ATTRIBUTES, *_HTMX_REQUESTS)
+_RELEVANT_ATTRIBUTES = frozenset({*_METHOD_ATTRIBUTES, *_ACTION_ATTRIBUTES, "onclick"})
 
 
 def is_action_link(attributes: Mapping[str, str | None]) -> bool:
-    """Tell whether a link's markup gives it another method than GET, or asks the reader to confirm."""
-    return not _TELLING_ATTRIBUTES.isdisjoint(attributes) and (
+    """Checks whether a link's markup uses a method other than GET, or asks for confirmation."""
+    return not _RELEVANT_ATTRIBUTES.isdisjoint(attributes) and (
         any((attributes.get(name) or "get").lower() != "get" for name in _METHOD_ATTRIBUTES)
         or any(name in attributes for name in _ACTION_ATTRIBUTES)
         or "confirm" in (attributes.get("onclick") or "").lower()
@@ -89,27 +83,29 @@ def is_action_link(attributes: Mapping[str, str | None]) -> bool:
 
 
 def is_certain_action_link(attributes: Mapping[str, str | None]) -> bool:
-    """Tell whether a link's markup sends a POST, PUT, PATCH or DELETE to the link's own URL."""
+    """Checks whether a link's markup sends a POST, PUT, PATCH or DELETE to the link's own URL."""
     return any((attributes.get(name) or "").lower() in _WRITING_METHODS for name in _METHOD_ATTRIBUTES) or any(
         name in attributes and attributes[name] in (None, "", attributes.get("href")) for name in _HTMX_REQUESTS
     )
 
 
 class ActionRules(Enum):
-    """How much a crawl skips. The methods take a normalised URL, and their answers never quote a token."""
+    """Which actions a crawl skips. The methods take a normalized URL, and their messages never quote a token."""
 
     NONE = auto()
     CERTAIN = auto()
     ALL = auto()
 
     def reason_to_skip(self, url: str) -> str | None:
-        """Say why a URL looks like an action, or return None."""
-        if self is ActionRules.NONE or (self is ActionRules.CERTAIN and not _may_be_certain_action(url)):
+        """Returns why a URL looks like an action, or None if it does not."""
+        if self is ActionRules.NONE:
+            return None
+        if self is ActionRules.CERTAIN and not _ACTION_HINT.search(url.lower().replace("-", "").replace("_", "")):
             return None
         return self.change_named_by(url) or _token_in(url, counts_vague_names=self is ActionRules.ALL)
 
     def change_named_by(self, url: str) -> str | None:
-        """Say which part of a URL names a change, or return None. A token alone does not count here."""
+        """Returns which part of a URL indicates a change, or None. It ignores anti-forgery tokens."""
         if self is ActionRules.NONE:
             return None
         path, parameters = unquote(url.partition("?")[0].split("/", 3)[-1]), _parameters(url)
@@ -121,35 +117,31 @@ def has_anti_forgery_token(url: str) -> bool:
     return _token_in(url, counts_vague_names=False) is not None
 
 
-def _may_be_certain_action(url: str) -> bool:
-    return _ACTION_HINT.search(url.lower().replace("-", "").replace("_", "")) is not None
-
-
 def _possible_change(path: str, parameters: list[tuple[str, str]]) -> str | None:
     has_an_id = any(_ID.fullmatch(value) and name.lower() not in _SCREEN_PARAMETERS for name, value in parameters)
     return _path_rule(path, has_an_id) or next(filter(None, (_parameter_rule(*pair) for pair in parameters)), None)
 
 
 def _certain_change(path: str, parameters: list[tuple[str, str]]) -> str | None:
-    """Find a change that is applied to a particular thing. A verb on its own may be the title of a page."""
-    plain_path = _run_together(path)
+    """Finds a change that applies to a specific item. A verb on its own may be the title of a page."""
+    plain_path = _without_separators(path)
     for name, value in parameters:
-        is_shopping = value and _SHOPPING.fullmatch(plain_path + _run_together(name))  # /cart?add=1
+        is_shopping = value and _SHOPPING.fullmatch(plain_path + _without_separators(name))  # /cart?add=1
         if is_shopping or _is_certain_parameter(name, value):
-            return f"its parameter {name[:50]!r} names a change"
+            return f"the parameter {name[:50]!r} suggests an action"
     names_an_item = any(value and _ITEM_PARAMETER.fullmatch(name) for name, value in parameters)
     segment = _certain_segment(path, names_an_item)
-    return f"its path segment {segment[:50]!r} names a change" if segment else None
+    return f"the path segment {segment[:50]!r} suggests an action" if segment else None
 
 
 def _certain_segment(path: str, query_names_an_item: bool) -> str | None:
-    """Find the segment of a path that names a change to a particular thing."""
+    """Finds the path segment that indicates a change to a specific item."""
     segments = [_SCRIPT.sub("", segment) for segment in path.lower().split("/") if segment]
     if not _MANUAL_FOLDERS.isdisjoint(segments) or _DATED_PATH.search(path):
         return None
     may_be_a_title = not _READING_FOLDERS.isdisjoint(segments)
     for index, segment in enumerate(segments):
-        before, word, after = segments[index - 1 : index], _run_together(segment), segments[index + 1 :]
+        before, word, after = segments[index - 1 : index], _without_separators(segment), segments[index + 1 :]
         # /questions/17/delete may be a question called "Delete", but such pages are far rarer than the action.
         has_an_item = any(map(_ID.fullmatch, before))
         if not may_be_a_title:  # /tag/delete/2 is the second page of a list
@@ -170,29 +162,31 @@ def _certain_segment(path: str, query_names_an_item: bool) -> str | None:
 
 def _is_certain_parameter(name: str, value: str) -> bool:
     if name == "route":  # OpenCart's ?route=checkout/cart/add
-        return bool(_SHOPPING.fullmatch(_run_together(value.removeprefix("checkout/"))))
+        return bool(_SHOPPING.fullmatch(_without_separators(value.removeprefix("checkout/"))))
     if name.lower() in _ACTION_PARAMETERS or name.lower().endswith("_action"):
-        return bool(_SHOPPING.fullmatch(_run_together(value))) or _is_change_to_one_thing(value)
-    return bool(_SHOPPING.fullmatch(_run_together(name)) or (_ID.fullmatch(value) and _is_change_to_one_thing(name)))
+        return bool(_SHOPPING.fullmatch(_without_separators(value))) or _is_change_to_one_thing(value)
+    return bool(
+        _SHOPPING.fullmatch(_without_separators(name)) or (_ID.fullmatch(value) and _is_change_to_one_thing(name))
+    )
 
 
 def _is_change_to_one_thing(text: str) -> bool:
-    """Tell whether a name is a change with at most an object: `delete` or `remove_item`, but not `remove_filter`."""
+    """Checks whether a name is a change verb with at most one object: `delete` or `remove_item`, not `remove_filter`."""
     return any(verb in _CHANGES and len(others) <= 1 and "filter" not in others for verb, others in _verbs_in(text))
 
 
 def _token_in(url: str, *, counts_vague_names: bool) -> str | None:
     for name, value in _parameters(url):
-        plain = _run_together(name)
+        plain = _without_separators(name)
         if value and (_ANTI_FORGERY_NAME.search(plain) or (counts_vague_names and _VAGUE_TOKEN_NAME.search(plain))):
-            return f"it carries an anti-forgery token in {name[:50]!r}"
+            return f"the parameter {name[:50]!r} is an anti-forgery token"
         if counts_vague_names and _UNNAMED_TOKEN.fullmatch(f"{name}={value}"):
-            return "it carries an anti-forgery token"
-    return "its path carries the anti-forgery token form_key" if "/form_key/" in url else None
+            return "the query contains an anti-forgery token"
+    return "the path contains the anti-forgery token form_key" if "/form_key/" in url else None
 
 
-def _run_together(text: str) -> str:
-    """Spell `add_to_cart`, `Add-To-Cart` and `addToCart` alike."""
+def _without_separators(text: str) -> str:
+    """Reduces `add_to_cart`, `Add-To-Cart` and `addToCart` to the same string."""
     return "".join(_WORD_BREAK.split(text[:100])).lower()
 
 
@@ -201,10 +195,10 @@ def _parameters(url: str) -> list[tuple[str, str]]:
 
 
 def _verbs_in(text: str) -> list[tuple[str, list[str]]]:
-    """Find the verbs in a name, however it is spelt: `sign_out`, `SignOut`. Each comes with the name's other words."""
+    """Finds the verbs in a name such as `sign_out` or `SignOut`. Each is returned with the name's other words."""
     words: list[str] = []
     for word in filter(None, map(str.lower, _WORD_BREAK.split(text[:100]))):
-        parts = word not in _VERBS and _RUN_TOGETHER.fullmatch(word)
+        parts = word not in _VERBS and _JOINED_WORDS.fullmatch(word)
         words += filter(None, parts.groups()) if parts else [word]
     spans = [(start, end) for start in range(len(words)) for end in range(start + 1, min(start + 4, len(words)) + 1)]
     runs = [("".join(words[start:end]), words[:start] + words[end:]) for start, end in spans]
@@ -223,7 +217,7 @@ def _path_rule(path: str, query_has_an_id: bool) -> str | None:
             stands_alone = _FILLERS.issuperset(others)
             if verb in _LOGOUTS:
                 if _LOGOUT_FILLERS.issuperset(others) or is_script:
-                    return f"its path segment {segment[:50]!r} names a logout"
+                    return f"the path segment {segment[:50]!r} suggests a logout"
                 continue
             if verb in _CHANGES:
                 is_change = stands_alone or len(others) == 1
@@ -231,7 +225,7 @@ def _path_rule(path: str, query_has_an_id: bool) -> str | None:
                 is_last = index == len(segments) - 1
                 is_change = len(others) <= 1 if is_id[index + 1] else stands_alone and is_last
             if is_change and not is_title:
-                return f"its path segment {segment[:50]!r} names a change"
+                return f"the path segment {segment[:50]!r} suggests an action"
     return None
 
 
@@ -239,7 +233,7 @@ def _parameter_rule(name: str, value: str) -> str | None:
     plain = name.lower()
     for verb, others in _verbs_in(name):
         if not others or (len(others) == 1 and (verb not in _AMBIGUOUS or others == ["id"])):
-            return f"its parameter {name[:50]!r} names a change"
+            return f"the parameter {name[:50]!r} suggests an action"
     if plain in _COMMAND_PARAMETERS or plain.endswith("action"):
         is_change = bool(_verbs_in(value))
     elif plain in _SCREEN_PARAMETERS:
@@ -247,4 +241,4 @@ def _parameter_rule(name: str, value: str) -> str | None:
     else:
         route = value if plain in _ROUTE_PARAMETERS else "" if value else name  # CodeIgniter writes ?/user/logout
         is_change = bool(re.search(r"\w[/:]\w", route) and _path_rule(route, False))
-    return f"its parameter {f'{name}={value}'[:100]!r} names a change" if is_change else None
+    return f"the parameter {f'{name}={value}'[:100]!r} suggests an action" if is_change else None

@@ -1,4 +1,4 @@
-"""Resolves URLs as a browser does (WHATWG). Functions that take a `url` expect a normalised one."""
+"""Resolves URLs as a browser does (WHATWG). Functions that take a `url` expect a normalized one."""
 
 import re
 from functools import lru_cache
@@ -9,7 +9,6 @@ import webencodings
 
 MAX_URL_LENGTH = 8192
 
-# fmt: off
 # Only names that never select a page. `sid`, `sessionid` and `utm_zone`, for example, do on some sites.
 TRACKING_PARAMETERS = (
     "utm_source", "utm_medium", "utm_campaign", "utm_term", "utm_content", "utm_id", "utm_source_platform",
@@ -17,10 +16,9 @@ TRACKING_PARAMETERS = (
     "gclid", "gclsrc", "gbraid", "wbraid", "dclid", "fbclid", "msclkid", "yclid", "twclid", "ttclid",
     "igshid", "srsltid", "mc_cid", "mc_eid", "mkt_tok", "_ga", "_gl", "_hsenc", "_hsmi",
     "phpsessid", "jsessionid", "aspsessionid*", "cftoken", "oscsid", "zenid",
-)
-# fmt: on
-# A secret in a URL, after a first group to keep. It also finds one in a URL that is itself a parameter's value.
-# Postgres runs this pattern too.
+)  # fmt: skip
+# Matches a secret in a URL, even if that URL is itself a parameter's value. Group 1 is the text before the secret.
+# Postgres also runs this pattern.
 SECRET_IN_URL = (
     r"((?:[?&;#]|%3F|%26)(?:[\w.-]{0,40}(?:token|key|secret|passw(?:or)?d|pwd|sig(?:nature)?|nonce|auth|credential|jwt|otp"
     r"|ticket|hmac|csrf|xsrf|sess(?:ion)?[_-]?id)|sid|(?:auth_?)?code(?=(?:=|%3D)[\w.%-]{16}))(?:=|%3D))[^&;#\s\"<>]+"
@@ -32,7 +30,7 @@ _QUERIES_IN_UTF8 = {"utf-8", "utf-16le", "utf-16be", "replacement"}
 
 
 def resolve(base: str, reference: str, charset: str = "utf-8") -> str | None:
-    """Return the http(s) URL that `reference` names, without fragment or password, or None if there is none."""
+    """Resolves a reference to an HTTP URL without a fragment or password. Returns None if that is not possible."""
     if charset not in _QUERIES_IN_UTF8 and not reference.isascii():
         reference = _encode_query(reference, charset)
     try:
@@ -49,7 +47,7 @@ def resolve(base: str, reference: str, charset: str = "utf-8") -> str | None:
 
 
 def resolve_with_fragment(base: str, reference: str) -> str | None:
-    """Return the same URL with the reference's fragment, for a link that a person will follow."""
+    """Resolves a reference and keeps its fragment, for a link that a person will follow."""
     url, fragment = resolve(base, reference), reference.strip().partition("#")[2]
     return f"{url}#{fragment}" if url and fragment else url
 
@@ -74,13 +72,13 @@ def origin_of(url: str) -> str:
 
 
 def host_of(url: str) -> str:
-    """Return the host, without a port."""
+    """Returns the host, without a port."""
     authority = url.split("/", 3)[2]
     return authority[: authority.index("]") + 1] if authority[0] == "[" else authority.partition(":")[0]
 
 
 def target_of(url: str) -> str:
-    """Return the path and query, which go on the request line."""
+    """Returns the request target: the path and the query."""
     return url[url.index("/", 8) :]
 
 
@@ -89,12 +87,12 @@ def folder_of(url: str) -> str:
 
 
 def without_secrets(text: str) -> str:
-    """Mask the passwords, and the parameters that are named like secrets, in a URL or in text that quotes URLs."""
+    """Masks passwords, and parameters that are named like secrets, in a URL or in text that contains URLs."""
     return _SECRET_IN_URL.sub(r"\1***", _PASSWORD_IN_URL.sub(r"\1***", text) if "@" in text else text)
 
 
 def strip_parameters(url: str, names: tuple[str, ...]) -> str:
-    """Drop the named parameters (`*` is a wildcard), and leave every other byte as it is."""
+    """Removes the named parameters (`*` is a wildcard), and leaves the rest of the URL unchanged."""
     if not names or ("?" not in url and ";" not in url):
         return url
     if "cftoken" in names and "cftoken=" in url.lower():  # a ColdFusion session; `cfid` alone may be any id
@@ -111,7 +109,7 @@ def strip_parameters(url: str, names: tuple[str, ...]) -> str:
 
 
 def _wildcard_pattern(name: str) -> str:
-    """Translate a name with wildcards. Each inner piece takes its first place for good, or the search would backtrack."""
+    """Converts a name with wildcards to a regular expression. Atomic groups prevent backtracking."""
     first, *rest = map(re.escape, name.split("*"))
     return first + "".join(f"(?>[^=]*?{piece})" for piece in rest[:-1]) + "".join(f"[^=]*{last}" for last in rest[-1:])
 

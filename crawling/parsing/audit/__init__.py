@@ -1,1 +1,1 @@
-"""Reads what only the audit needs of a page."""
+"""Extracts the page data that only the audit uses."""

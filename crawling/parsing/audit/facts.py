@@ -1,4 +1,4 @@
-"""Notes the few facts about a page's markup that the audit's checks, and the check for a lost login, ask for."""
+"""Collects the facts about a page's markup that audit checks and lost-login detection need."""
 
 import re
 from collections.abc import Iterator
@@ -17,11 +17,11 @@ _SIZING_STYLE = re.compile(r"aspect-ratio|height|absolute|display\s*:\s*none", r
 
 
 class Facts(msgspec.Struct, omit_defaults=True):
-    """What is stored in `documents.facts`. A healthy page needs hardly any of it."""
+    """The content of `documents.facts`. Defaults are omitted, so a page without issues stores almost nothing."""
 
     viewport: str | None = None
     lacks_doctype: bool = False
-    marks_main: bool = False  # it says where its main content is
+    marks_main: bool = False  # it has a <main> or <article> element
     has_placeholder: bool = False
     has_empty_h1: bool = False
     has_password_field: bool = False
@@ -29,12 +29,12 @@ class Facts(msgspec.Struct, omit_defaults=True):
     relative_canonical: str | None = None
     unusable_canonical: str | None = None  # such as a file: address
     insecure_form: str | None = None
-    unsized_images: str | None = None  # this and the next give the first, and how many more there are
+    unsized_images: str | None = None  # this field and the next hold the first case, and the number of others
     unnamed_links: str | None = None
 
 
 def read_facts(tree: Tree, markup: str, text: str, viewport: list[str], unnamed_links: list[str]) -> str:
-    """Return a page's facts as JSON. The tree must be rid of what is invisible."""
+    """Returns a page's facts as JSON. Invisible elements must already have been removed from the tree."""
     canonicals = [link.attrs.get("href") or "" for link in tree.tags("link") if link.attrs.get("rel") == "canonical"]
     actions = (form.attributes.get("action") or "" for form in tree.tags("form"))
     headings = tree.tags("h1")
@@ -60,17 +60,17 @@ def has_password_field(tree: Tree) -> bool:
 
 
 def has_name(element: LexborNode) -> bool:
-    """Tell whether a screen reader has something to say for an element without text, or passes over it."""
+    """Checks whether an element without text has an accessible name, or is hidden from screen readers."""
     for node in element.traverse():
         attributes = node.attributes
         if any(attributes.get(name) for name in ("alt", "title", "aria-label", "aria-labelledby")):
             return True
-    return is_hidden_from_readers(element)
+    return is_hidden_from_screen_readers(element)
 
 
-def is_hidden_from_readers(element: LexborNode) -> bool:
+def is_hidden_from_screen_readers(element: LexborNode) -> bool:
     node: LexborNode | None = element
-    for _ in range(30):  # a bound, since each element of a deeply nested page would otherwise cost its whole depth
+    for _ in range(30):  # limited, so that a deeply nested page does not take quadratic time
         if node is None:
             break
         attributes = node.attributes
@@ -81,18 +81,18 @@ def is_hidden_from_readers(element: LexborNode) -> bool:
 
 
 def needs_alt(image: LexborNode, attributes: dict[str, str | None]) -> bool:
-    """Tell whether an `<img>` should have alt text: it has no other name, and is no decoration or tracking pixel."""
+    """Checks whether an `<img>` needs alt text: it has no other name, and is not decorative or a tracking pixel."""
     is_named = any(attributes.get(name) for name in ("aria-label", "aria-labelledby", "title"))
     is_pixel = attributes.get("width") in ("0", "1") and attributes.get("height") in ("0", "1")
     is_decoration = (attributes.get("role") or "").lower() in ("presentation", "none")
-    return not (is_named or is_pixel or is_decoration or is_hidden_from_readers(image))
+    return not (is_named or is_pixel or is_decoration or is_hidden_from_screen_readers(image))
 
 
 def _skipped_heading(tree: Tree) -> str | None:
     before = 6  # the first heading may have any level
     for heading in tree.headings:
         if heading.parent is not None:
-            if (level := int((heading.tag or "")[1])) > before + 1 and not is_hidden_from_readers(heading):
+            if (level := int((heading.tag or "")[1])) > before + 1 and not is_hidden_from_screen_readers(heading):
                 return _short(f"h{level} after h{before}: {heading.text_lexbor()}")
             before = level
     return None

@@ -1,4 +1,4 @@
-"""Splits a page into blocks of text: the units that are kept as main content, or dropped."""
+"""Splits a page into blocks of text, each of which is either kept as main content or dropped."""
 
 import re
 from dataclasses import dataclass, field
@@ -19,16 +19,16 @@ def words_of(text: str) -> list[str]:
 
 @dataclass(slots=True)
 class Element:
-    """An element that may hold blocks. Inline elements are part of the one around them."""
+    """An element that may contain blocks. Inline elements count as part of their parent."""
 
     node: LexborNode
     tag: str
     parent: int  # its index; the body is its own parent
     depth: int
-    is_whole: bool = False  # it is one block, with all that it holds
+    is_whole: bool = False  # it forms a single block, together with its descendants
     links: int = 0
     images: int = 0
-    texts: list[LexborNode] = field(default_factory=list)  # its own text nodes, and not those of elements in it
+    texts: list[LexborNode] = field(default_factory=list)  # its own text nodes, excluding those of nested elements
     pieces: list[str] = field(default_factory=list)
     link_characters: int = 0
 
@@ -51,19 +51,18 @@ class Outline:
 
 
 def is_data_table(table: LexborNode) -> bool:
-    """Tell a table of data from one that lays out a page."""
+    """Checks whether a table contains data, as opposed to being used for layout."""
     if table.attributes.get("role") in ("presentation", "none") or table.css_first("h1, h2, nav"):
         return False
     if table.css_first("thead, caption, th + th"):
         return True
-    return len(table.css("table, form")) == 1 and bool(
-        table.css_first("tr + tr") and table.css_first("td + td, th + td")
-    )
+    has_rows_and_columns = table.css_first("tr + tr") and table.css_first("td + td, th + td")
+    return bool(has_rows_and_columns) and len(table.css("table, form")) == 1
 
 
 def outline_of(body: LexborNode) -> Outline:
     elements = [Element(body, "body", 0, 0)]
-    order: list[int] = []  # of the elements' first texts
+    order: list[int] = []  # element indexes, in the order of their first text
     stack = [(body.child, 0, False)]  # the next node, the element that it is in, and whether it is in a link
     while stack:
         node, index, is_in_link = stack.pop()
@@ -76,7 +75,7 @@ def outline_of(body: LexborNode) -> Outline:
                         order.append(index)
                     element.texts.append(node)
                     element.pieces.append(text)
-                    element.link_characters += is_in_link * len(text)
+                    element.link_characters += len(text) if is_in_link else 0
             elif tag == "img":
                 element.images += 1
             elif (child := node.child) is not None:

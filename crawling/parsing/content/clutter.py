@@ -1,4 +1,4 @@
-"""Removes from a page what is never its content: scripts, controls, dialogs and consent notices."""
+"""Removes the elements that are never content: scripts, controls, dialogs and consent notices."""
 
 import re
 
@@ -11,7 +11,7 @@ _NO_CONTENT = """script, style, template, svg, iframe, object, embed, canvas, vi
 _LINE_NUMBERS = """pre .linenos, pre .lineno, pre .line-number, pre .line-numbers-rows, pre .ln, pre button, td.linenos,
                    td.gutter, td.rouge-gutter, td.lntd:first-child"""
 _DIALOGS = "dialog, [role=dialog], [role=alertdialog], [aria-modal=true]"
-_PAGE_MARKS = "main, [role=main], h1, pre"  # no notice holds these
+_PAGE_MARKS = "main, [role=main], h1, pre"  # a consent notice never contains these
 _ACCEPT = re.compile(
     r"\W*(i |ich |j.)?(accept(?!-)|agree|allow|got it|ok\b"
     r"|(alle[ns]? )?(akzeptier|zustimm|accepteren)|(tout )?accepte|ace[pi]t|accett)",
@@ -21,19 +21,19 @@ _CONSENT = re.compile(r"cookie|consent|privacy|datenschutz|confidentialité|priv
 
 
 def remove(nodes: list[LexborNode]) -> None:
-    """Remove nodes that are listed in document order. Going backwards never touches one that has gone with its parent."""
+    """Removes nodes that are listed in document order. Working backward removes each child before its parent."""
     for node in reversed(dict.fromkeys(nodes)):
         node.decompose()
 
 
 def remove_clutter(body: LexborNode) -> None:
-    for icon in reversed(body.css("td svg[aria-label]")):  # such as the ticks in a comparison
+    for icon in reversed(body.css("td svg[aria-label]")):  # such as the check marks in a comparison table
         icon.insert_before(icon.attributes["aria-label"] or "")
     for formula in body.css("math"):
         if tex := formula.css_first("annotation[encoding='application/x-tex']"):
             formula.attrs["alttext"] = tex.text()
     remove(body.css(_NO_CONTENT))
-    # A long one is the page for clients without scripts; a short one asks to turn them on.
+    # A long <noscript> is the content for clients without JavaScript. A short one only asks to enable it.
     remove([node for node in body.css("noscript") if len(node.text().split()) < MIN_FALLBACK_WORDS])
     if body.css_first("pre"):
         remove(body.css(_LINE_NUMBERS))
@@ -44,7 +44,7 @@ def remove_clutter(body: LexborNode) -> None:
 
 
 def _consent_notice(body: LexborNode) -> LexborNode | None:
-    """Find the smallest element that has a button to accept, and speaks of cookies or privacy beside it."""
+    """Finds the smallest element that contains an accept button and mentions cookies or privacy."""
     for button in body.css("button, [role=button], a[href='#'], a:not([href], [name], [id])"):
         if len(label := button.text()) > 60 or not _ACCEPT.match(label):
             continue

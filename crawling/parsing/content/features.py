@@ -1,4 +1,4 @@
-"""Describes each block in numbers, for the model. A change here needs a new model: see `benchmarks.main_text`."""
+"""Computes the model's features for each block. After a change here, retrain the model with `benchmarks.main_text`."""
 
 import re
 from collections import Counter
@@ -13,28 +13,19 @@ from .metadata import Metadata
 from .tokens import block_tokens, names_of
 
 Floats = NDArray[np.float64]
-Weights = dict[str, float]  # how far each token speaks for main content or against it
+Weights = dict[str, float]  # how strongly each token indicates main content (positive) or boilerplate (negative)
 
 _SENTENCE_END = re.compile(r"[.!?。](?: |$)")
 _PRICE = re.compile(r"[$€£¥₹] ?\d|\d ?[€£]")
 _OWN_TAGS = ("<p>", "<li>", "<h1>", "<h2>", "<h3>", "<h4>", "<table>", "<pre>", "<button>", "<div>")
 _LANDMARKS = (
-    "<main>",
-    "<article>",
-    "<nav>",
-    "<header>",
-    "<footer>",
-    "<aside>",
-    "<form>",
-    "<figure>",
-    "<li>",
-    "[hidden]",
-)
+    "<main>", "<article>", "<nav>", "<header>", "<footer>", "<aside>", "<form>", "<figure>", "<li>", "[hidden]",
+)  # fmt: skip
 _LEVELS = (1, 2, 3, 5)  # which ancestors describe a block, counting only those that add text
 
 
 class PageFeatures:
-    """Computes a row of features for each block of a page. The page must have a block."""
+    """Computes a row of features for each block of a page. The page must have at least one block."""
 
     def __init__(self, outline: Outline, metadata: Metadata) -> None:
         self.outline, self._metadata, self._title_words = outline, metadata, metadata.title_words
@@ -52,14 +43,14 @@ class PageFeatures:
         self.sizes = np.array([len(block.words) + 0.1 for block in blocks])
         self._words_within = self.sum_within(self.sizes)
         self.ancestors = self._ancestors_that_add_text()
-        self._groups = self._groups_of_like_blocks()
+        self._groups = self._groups_of_similar_blocks()
 
     def sum_within(self, per_block: Floats) -> Floats:
-        """Sum a value over the blocks in each element."""
+        """Sums a value over the blocks in each element."""
         return self._sum_of_elements(np.bincount(self._at, per_block, len(self._parent)))
 
     def are_within(self, element: int) -> NDArray[np.bool_]:
-        """Tell for each block whether it is in this element."""
+        """Returns, for each block, whether it is inside this element."""
         return np.asarray((element <= self._at) & (self._at < self._end[element]))
 
     def _sum_of_elements(self, per_element: NDArray[np.number]) -> Floats:
@@ -67,7 +58,7 @@ class PageFeatures:
         return np.asarray(running[self._end] - running[:-1])
 
     def _inherited(self, values: Floats, combine: np.ufunc) -> Floats:
-        """Combine each block's value with those of all its ancestors."""
+        """Combines each block's value with those of all its ancestors."""
         values = values.copy()
         for level in self._levels:
             values[level] = combine(values[level], values[self._parent[level]])
@@ -84,8 +75,8 @@ class PageFeatures:
             steps.append(up[steps[-1]])
         return [steps[level] for level in _LEVELS]
 
-    def _groups_of_like_blocks(self) -> list[NDArray[np.int64]]:
-        """Number the blocks by the markup on their path, which a list's cards share, and by the heading above them."""
+    def _groups_of_similar_blocks(self) -> list[NDArray[np.int64]]:
+        """Groups the blocks in two ways: by their markup path, which the cards in a list share, and by their heading."""
         paths: dict[tuple[int, tuple[str, ...]], int] = {}
         path_of = [0] * len(self.names)
         for index, element in enumerate(self.outline.elements[1:], 1):
@@ -94,22 +85,17 @@ class PageFeatures:
         return [np.array(path_of)[self._at], np.cumsum(is_heading)]
 
     def rows(self, weights: dict[str, Weights]) -> Floats:
-        """Describe each block by its text, its markup, its place and its surroundings, on a logarithmic scale."""
+        """Returns the features of each block's text, markup, position and surroundings, on a logarithmic scale."""
         elements, blocks = self.outline.elements, self.outline.blocks
         own = self._own_text()
         linked, sentences, prices, *others = own[:7]
         prose = self.sizes * (1 - linked) * (sentences > 0) * (self.sizes > 10)
-        columns = [
-            self.sizes,
-            self.sizes / self.sizes.sum(),
-            *own,
-            *self._markup(weights["names"]),
-            *self._place(prose),
-        ]
+        columns = [self.sizes, self.sizes / self.sizes.sum(), *own]
+        columns += self._markup(weights["names"]) + self._position(prose)
         for values in (self.sizes, linked, prices, *others):
             columns += [*self._means_around(values), _shifted(values, -1), _shifted(values, 1)]
         for kind, tokens in self.tokens.items():
-            least, most, overall = _weighed(tokens, weights[kind])
+            least, most, overall = _token_scores(tokens, weights[kind])
             columns += [least, most, overall, *self._means_around(overall)]
         counts = self.sum_within(np.ones(len(blocks)))
         images = self._sum_of_elements(np.array([element.images for element in elements]))
@@ -120,19 +106,12 @@ class PageFeatures:
             columns += [images[at] / counts[at], links[at] / counts[at]]
         for group in self._groups:
             columns += [np.bincount(group)[group], np.bincount(group, prose)[group] / (prose.sum() + 1)]
-        page = (
-            self.sizes.sum(),
-            prose.sum(),
-            prose.sum() / self.sizes.sum(),
-            prices.sum(),
-            prose.max(),
-            *self._metadata.kinds,
-        )
-        table = np.array(columns + [np.full(len(blocks), value) for value in page]).T
+        page = (self.sizes.sum(), prose.sum(), prose.sum() / self.sizes.sum(), prices.sum(), prose.max())
+        table = np.array(columns + [np.full(len(blocks), value) for value in (*page, *self._metadata.kinds)]).T
         return np.asarray(np.sign(table) * np.log1p(np.abs(table)))
 
     def _own_text(self) -> Floats:
-        """Return a row for each measure of a block's text. The first seven are also averaged over its surroundings."""
+        """Returns a row for each measure of a block's text. The first seven are also averaged over its surroundings."""
         rows, seen = [], set[str]()
         repeats = Counter(block.text for block in self.outline.blocks)
         for block in self.outline.blocks:
@@ -157,11 +136,11 @@ class PageFeatures:
         return np.array(rows).T
 
     def _markup(self, name_weights: Weights) -> list[Floats]:
-        least, most, _ = _weighed(self.names, name_weights)
+        least, most, _ = _token_scores(self.names, name_weights)
         share = self._words_within / self.sizes.sum()
         both = least + most
         columns = [least[self._at], most[self._at], *(both[at] for at in self.ancestors)]
-        # The names of an element that holds the whole page, such as `has-sidebar`, say nothing of a block.
+        # The class names of an element that contains the whole page, such as `has-sidebar`, say nothing about a block.
         columns += [self._inherited(least * (1 - share), np.minimum), self._inherited(most * (1 - share), np.maximum)]
         columns += [self._inherited(both * (1 - share), np.add)]
         tags = np.array(["[hidden]" if names[-1] == "[hidden]" else names[0] for names in self.names])
@@ -170,27 +149,23 @@ class PageFeatures:
         columns += list(self._inherited(shares, np.minimum).T)
         return columns + [np.full(len(self._at), (tags == tag).sum(), float) for tag in _LANDMARKS[:2]]
 
-    def _place(self, prose: Floats) -> list[Floats]:
+    def _position(self, prose: Floats) -> list[Floats]:
         before = (np.cumsum(self.sizes) - self.sizes / 2) / self.sizes.sum()
         columns = [before, (np.cumsum(prose) - prose / 2) / (prose.sum() + 1), self._depth[self._at]]
         titles = [index for index, at in enumerate(self._at) if self.outline.elements[at].tag == "h1"]
         if not titles:
             return columns + [np.zeros(len(before))] * 3
         title = max(titles, key=lambda index: len(self._title_words.intersection(self.outline.blocks[index].words)))
-        return [
-            *columns,
-            np.arange(len(before), dtype=float) - title,
-            before - before[title],
-            self._share_in_common_with(title),
-        ]
+        columns += [np.arange(len(before), dtype=float) - title, before - before[title]]
+        return [*columns, self._share_in_common_with(title)]
 
     def _share_in_common_with(self, block: int) -> Floats:
-        """Return the page's share of words in the smallest element that holds both a block and this one."""
+        """Returns, for each block, the share of the page's words in the smallest element that also contains `block`."""
         holds_it = (np.arange(len(self._end)) <= self._at[block]) & (self._at[block] < self._end)
         return self._inherited(np.where(holds_it, self._words_within / self.sizes.sum(), 2), np.minimum)
 
     def _means_around(self, values: Floats) -> list[Floats]:
-        """Average a value, by words, over each block's ancestors, its like blocks and its section."""
+        """Averages a value, weighted by word count, over each block's ancestors, similar blocks and section."""
         within = self.sum_within(values * self.sizes) / (self._words_within + 1e-6)
         groups = [
             (np.bincount(group, values * self.sizes) / (np.bincount(group, self.sizes) + 1e-6))[group]
@@ -199,8 +174,8 @@ class PageFeatures:
         return [*(within[at] for at in self.ancestors), *groups]
 
 
-def _weighed(tokens: Sequence[Sequence[str]], weights: Weights) -> tuple[Floats, Floats, Floats]:
-    """Return the least and the greatest weight of each block's tokens, and their damped sum."""
+def _token_scores(tokens: Sequence[Sequence[str]], weights: Weights) -> tuple[Floats, Floats, Floats]:
+    """Returns the minimum and maximum weight of each block's tokens, and their damped sum."""
     filled = [each or [""] for each in tokens]
     counts = np.fromiter(map(len, filled), int)
     values = np.fromiter(map(weights.get, chain.from_iterable(filled), repeat(0.0)), float)

@@ -21,9 +21,9 @@ from .model import shipped_model
 Choice = NDArray[np.bool_]  # for each block, whether it is kept
 
 _MAIN = "main, [role=main]"
-# The shares of an element's words that must be kept for its running text to be kept whole. Cross-validation chose them.
+# If this share of an element's words is kept, all of its running text is kept. The values come from cross-validation.
 _MOST_OF_PARENT, _MOST_OF_GRANDPARENT, _MOST_OF_MANUAL = 0.8, 0.9, 0.7
-_LEAST_CHANCE_OF_TABLE = 0.2  # for one at the edge of the content, where tables of links stand too
+_MIN_TABLE_PROBABILITY = 0.2  # for a table at the edge of the content, which may be just a table of links
 
 
 class MainContent(NamedTuple):
@@ -32,7 +32,7 @@ class MainContent(NamedTuple):
 
 
 def describe(markup: str) -> PageFeatures | None:
-    """Parse a page, and split it into blocks. Returns None if it has no text."""
+    """Parses a page and splits it into blocks. Returns None if it has no text."""
     parsed = LexborHTMLParser(markup)
     if parsed.body is None:
         return None
@@ -43,44 +43,44 @@ def describe(markup: str) -> PageFeatures | None:
 
 
 def main_content(
-    markup: str, base_url: str, size: ParsedSize, chances_of: Callable[[PageFeatures], Floats] | None = None
+    markup: str, base_url: str, size: ParsedSize, predict: Callable[[PageFeatures], Floats] | None = None
 ) -> MainContent | None:
-    """Extract a page's main content. `chances_of` stands in for the shipped model."""
+    """Extracts a page's main content. `predict` replaces the bundled model."""
     if not (page := describe(markup)):
         return None
-    if not (kept := choose(page, (chances_of or shipped_model().chances)(page))).any():
+    if not (kept := choose(page, (predict or shipped_model().chances)(page))).any():
         return None
-    _drop_the_rest(page, kept)
+    _remove_other_blocks(page, kept)
     writer = MarkdownWriter(base_url, size)
     markdown = storable(writer.write(page.outline.elements[0].node))
     return MainContent(markdown, writer.heading_ids) if markdown else None
 
 
 def choose(page: PageFeatures, chances: Floats) -> Choice:
-    """Keep the likeliest blocks, as many as give the best expected F1, and what belongs with them."""
-    is_chrome = _is_marked_as_chrome(page)
-    chances = chances * ~is_chrome
+    """Selects the most probable blocks, as many as maximize the expected F1 score, and the blocks that go with them."""
+    is_boilerplate = _find_boilerplate(page)
+    chances = chances * ~is_boilerplate
     order = np.argsort(-chances, kind="stable")
     content = chances * page.sizes
     expected = np.cumsum(content[order]) / (np.cumsum(page.sizes[order]) + content.sum())
-    return _fill_gaps(page, chances, chances >= chances[order[expected.argmax()]]) & ~is_chrome
+    return _fill_gaps(page, chances, chances >= chances[order[expected.argmax()]]) & ~is_boilerplate
 
 
-def _is_marked_as_chrome(page: PageFeatures) -> Choice:
-    """Find the blocks in a footer or a menu that stands outside the page's <main>."""
-    elements, is_chrome = page.outline.elements, np.zeros(len(page.sizes), bool)
+def _find_boilerplate(page: PageFeatures) -> Choice:
+    """Finds the blocks in a footer or a navigation menu outside the page's <main>."""
+    elements, is_boilerplate = page.outline.elements, np.zeros(len(page.sizes), bool)
     if not elements[0].node.css_first(_MAIN):
-        return is_chrome
+        return is_boilerplate
     is_in_main = [False] * len(elements)
     for index, element in enumerate(elements):
         is_in_main[index] = is_in_main[element.parent] or page.names[index][0] in ("<main>", "<article>")
         if element.tag in ("footer", "nav") and not is_in_main[index] and not element.node.css_first(_MAIN):
-            is_chrome |= page.are_within(index)
-    return is_chrome
+            is_boilerplate |= page.are_within(index)
+    return is_boilerplate
 
 
 def _fill_gaps(page: PageFeatures, chances: Floats, kept: Choice) -> Choice:
-    """Also keep what the content would not be whole without: its code, its tables, its running text and its headings."""
+    """Adds the blocks that the content would be incomplete without: code, tables, running text and headings."""
     tags = np.array([page.outline.elements[block.element].tag for block in page.outline.blocks])
     kept_words, words = page.sum_within(kept * page.sizes), page.sum_within(page.sizes)
     shares = kept_words / (words + 1e-6)
@@ -89,23 +89,21 @@ def _fill_gaps(page: PageFeatures, chances: Floats, kept: Choice) -> Choice:
     parents, grandparents = page.ancestors[:2]
     is_among_content = (shares[parents] > _MOST_OF_PARENT) | (shares[grandparents] > _MOST_OF_GRANDPARENT)
     is_among_content &= is_between | ((tags == "li") & (shares[parents] > _MOST_OF_PARENT))
-    is_manual = shares[region] > _MOST_OF_MANUAL and (tags[kept] == "pre").any()  # where every short entry counts
-    belongs = (tags == "pre") | ((tags == "table") & (is_between | (chances > _LEAST_CHANCE_OF_TABLE)))
+    is_manual = shares[region] > _MOST_OF_MANUAL and (tags[kept] == "pre").any()  # if so, short entries matter too
+    belongs = (tags == "pre") | ((tags == "table") & (is_between | (chances > _MIN_TABLE_PROBABILITY)))
     belongs |= np.isin(tags, ("p", "li", "dt", "dd")) & (is_among_content | is_manual)
     is_inside = page.are_within(region)
     kept = np.asarray(kept | (belongs & is_inside))
-    for index in reversed(range(len(kept) - 1)):  # backwards, so that a heading above a kept subheading stays too
+    for index in reversed(range(len(kept) - 1)):  # backward, so that a heading above a kept subheading is kept too
         if tags[index] in HEADING_TAGS and is_inside[index] and kept[index + 1]:
             kept[index] = True
     return kept
 
 
-def _drop_the_rest(page: PageFeatures, kept: Choice) -> None:
+def _remove_other_blocks(page: PageFeatures, kept: Choice) -> None:
     elements = page.outline.elements
-    holds_content = page.sum_within(kept.astype(float)) > 0.5
+    has_content = page.sum_within(kept.astype(float)) > 0.5
     for block, is_kept in zip(page.outline.blocks, kept, strict=True):
-        if not is_kept and holds_content[block.element]:
+        if not is_kept and has_content[block.element]:
             remove(elements[block.element].texts)
-    remove(
-        [each.node for index, each in enumerate(elements) if holds_content[each.parent] and not holds_content[index]]
-    )
+    remove([each.node for index, each in enumerate(elements) if has_content[each.parent] and not has_content[index]])

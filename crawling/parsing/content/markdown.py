@@ -1,4 +1,4 @@
-"""Writes an element as Markdown. It is first reduced to plain HTML, so that no class or style sways the converter."""
+"""Converts an element to Markdown. It is first reduced to plain HTML, so that classes and styles have no effect."""
 
 import re
 from html import escape
@@ -12,7 +12,7 @@ from crawlyard.crawling.policy.urls import resolve_with_fragment
 
 from .blocks import is_data_table
 
-MAX_NESTING = 40  # of the elements that are written; deeper ones give only their text
+MAX_NESTING = 40  # elements that are nested deeper contribute only their text
 _OPTIONS = ConversionOptions(
     extract_metadata=False,
     preprocessing=PreprocessingOptions(enabled=False),
@@ -28,8 +28,8 @@ _TABLE_PARTS = {"table", "caption", "thead", "tbody", "tfoot", "tr", "th", "td"}
 _LANGUAGE = re.compile(r"(?:^|\s)(?:language-|lang-|highlight-source-|highlight-|brush: ?|sourceCode )([\w+#-]{1,30})")
 _NO_LANGUAGE = {"default", "none", "plain", "plaintext", "undefined", "wrapper", "container", "wrap"}
 _PERMALINK_MARKS = {"¶", "#", "§", "🔗", "", "\u200b"}
-# The converter would escape either none of these places, or every full stop and hyphen too. So they are marked with a
-# noncharacter, which it leaves alone.
+# The converter escapes either none of these places, or every period and hyphen as well. So they are marked with a
+# Unicode noncharacter, which becomes a backslash after conversion.
 _LOOKS_LIKE_MARKUP = re.compile(r"(?=[<`&(_~])(?=<[A-Za-z/!?]|`|&#?\w+;|(?<=\])\(|(?<![^\W_])_|_(?![^\W_])|~~)")
 _BACKSLASH = "\ufdd0"
 _LINES = "div, li, p, .line, .token-line, .code-line"
@@ -38,7 +38,7 @@ _OTHER_SCHEMES = ("mailto:", "tel:", "ftp:")
 
 
 class MarkdownWriter:
-    """Converts one page. Afterwards, `heading_ids` pairs each heading's text with the id that leads to it, or None."""
+    """Converts one page. Afterward, `heading_ids` pairs each heading's text with its fragment id, or None."""
 
     def __init__(self, base_url: str, size: ParsedSize) -> None:
         self._base_url, self._size = base_url, size
@@ -47,7 +47,7 @@ class MarkdownWriter:
         self.heading_ids: list[tuple[str, str | None]] = []
 
     def write(self, root: LexborNode) -> str:
-        pending: list[tuple[LexborNode | None, str, bool]] = []  # where to go on, the end tag, and the state to restore
+        pending: list[tuple[LexborNode | None, str, bool]] = []  # the next node, the end tag, and the state to restore
         node, is_in_grid = root.child, False
         while node is not None or pending:
             if node is None:
@@ -59,14 +59,14 @@ class MarkdownWriter:
                 node = node.next
                 continue
             was_in_grid = is_in_grid
-            if tag == "table":
-                is_in_grid = "table" not in self._open and _fits_a_grid(node)
+            if tag == "table":  # a Markdown table cannot contain a code block or another table
+                is_in_grid = "table" not in self._open and is_data_table(node) and not node.css_first("pre")
             pending.append((node.next, self._start(node, _RENAMED.get(tag, tag), is_in_grid), was_in_grid))
             node = node.child
         return (convert("".join(self._html), _OPTIONS).content or "").replace(_BACKSLASH, "\\").strip()
 
     def _write_leaf(self, node: LexborNode, tag: str) -> bool:
-        """Write a node whose children need no visit, and tell whether it is one."""
+        """Writes a node if its children do not need to be visited, and returns whether it did."""
         if tag == "-text":
             self._write_text(node.text_content or "")
         elif tag == "pre" or (tag == "code" and _is_code_block(node)):
@@ -76,25 +76,25 @@ class MarkdownWriter:
             self._html.append(f"<code>{escape(' '.join(tex.split()))}</code>")
         elif tag == "sup" and re.fullmatch(r"[-−]?\d+", node.text()) and not node.css_first("a"):
             self._write_text("^" + node.text())
-        elif tag in ("rt", "rp"):  # a reading, and the brackets for browsers that cannot raise it
-            self._write_text(f"({node.text()})" * (tag == "rt"))
+        elif tag in ("rt", "rp"):  # a ruby annotation, and its fallback parentheses
+            self._write_text(f"({node.text()})" if tag == "rt" else "")
         elif tag in ("br", "hr"):
             self._html.append("<br>")
         elif tag == "img":
-            if _is_named_by(node):
+            if _needs_alt_as_text(node):
                 self._write_text(node.attributes.get("alt") or "")
         else:
             return tag == "a" and _is_permalink(node)
         return True
 
     def _write_text(self, text: str) -> None:
-        text = _SPACES.sub(" ", text)  # or a line of the source that starts with "1)" would become a list
-        self._html.append(
-            escape(text if "code" in self._open else _LOOKS_LIKE_MARKUP.sub(_BACKSLASH, text), quote=False)
-        )
+        text = _SPACES.sub(" ", text)  # otherwise a source line that starts with "1)" would become a list
+        if "code" not in self._open:
+            text = _LOOKS_LIKE_MARKUP.sub(_BACKSLASH, text)
+        self._html.append(escape(text, quote=False))
 
     def _start(self, node: LexborNode, tag: str, is_in_grid: bool) -> str:
-        """Write an element's start tag, if it needs one. Return the name of the tag, or a space, or nothing."""
+        """Writes an element's start tag if it needs one. Returns the tag name, or the separator to write at its end."""
         is_block = tag in BLOCK_TAGS or tag in _TABLE_PARTS
         attributes = ""
         if len(self._open) >= MAX_NESTING or (tag in ("strong", "em", "code", "a") and tag in self._open):
@@ -111,18 +111,18 @@ class MarkdownWriter:
         if name in HEADING_TAGS:
             self.heading_ids.append((node.text().strip()[:500], _id_of(node)))
         if not name:
-            self._html.append(" " * is_block)
-            return " " * is_block
+            self._html.append(separator := " " if is_block else "")
+            return separator
         self._join_with_last(name)
         self._open.append(name)
         self._html.append(f"<{name}{attributes}>")
         return name
 
     def _join_with_last(self, name: str) -> None:
-        """Mend what was written last, where this element would be misread after it."""
-        if name == "a" and self._html and self._html[-1].endswith("!"):  # it would make an image of the link
+        """Adjusts the preceding output where it would change the meaning of this element."""
+        if name == "a" and self._html and self._html[-1].endswith("!"):  # "!" would turn the link into an image
             self._html[-1] = self._html[-1][:-1] + _BACKSLASH + "!"
-        if name in ("div", "p") and self._open[-1:] in (["td"], ["th"]):  # or the cell would start with a line break
+        if name in ("div", "p") and self._open[-1:] in (["td"], ["th"]):  # a cell must not start with a line break
             self._drop_spaces()
         if name in ("ul", "ol") and self._open[-1:] in (["ul"], ["ol"]):  # a sublist belongs in the item before it
             self._drop_spaces()
@@ -144,21 +144,14 @@ class MarkdownWriter:
         return target and self._size.counted(re.sub(r"[\s()<>|\\]", lambda found: f"%{ord(found[0]):02X}", target))
 
 
-def _fits_a_grid(table: LexborNode) -> bool:
-    """Tell whether a table can be written as one. A cell in Markdown has no room for a code block."""
-    return is_data_table(table) and not table.css_first("pre")
-
-
 def _has_inline_content(node: LexborNode) -> bool:
     children = node.iter(include_text=True)
     return any(child.tag not in BLOCK_TAGS and (child.tag != "-text" or child.text().strip()) for child in children)
 
 
-def _numbers(node: LexborNode, most_digits: int, *names: str) -> str:
+def _numbers(node: LexborNode, max_digits: int, *names: str) -> str:
     given = {name: node.attributes.get(name) or "" for name in names}
-    return "".join(
-        f' {name}="{value}"' for name, value in given.items() if value.isdecimal() and len(value) <= most_digits
-    )
+    return "".join(f' {name}="{text}"' for name, text in given.items() if text.isdecimal() and len(text) <= max_digits)
 
 
 def _is_permalink(link: LexborNode) -> bool:
@@ -171,8 +164,8 @@ def _is_code_block(node: LexborNode) -> bool:
     return "pre" in (node.attrs.get("style") or "") and "\n" in node.text().strip()
 
 
-def _is_named_by(image: LexborNode) -> bool:
-    """Tell whether an image is all that a link or a cell shows, so that its alt text must stand for it."""
+def _needs_alt_as_text(image: LexborNode) -> bool:
+    """Checks whether an image is the only content of a link or a cell, so that its alt text is needed."""
     parent = image.parent
     while parent is not None and parent.tag in ("picture", "span"):
         parent = parent.parent
@@ -180,7 +173,7 @@ def _is_named_by(image: LexborNode) -> bool:
 
 
 def _id_of(heading: LexborNode) -> str | None:
-    """Return the id of a heading, of an anchor in it, or of an element that it opens."""
+    """Returns the id of a heading, of an anchor inside it, or of an element that starts with it."""
     if named := heading.css_first("[id], a[name]"):
         return named.id or named.attributes.get("name")
     node = heading
@@ -194,14 +187,14 @@ def _id_of(heading: LexborNode) -> str | None:
 
 
 def code_of(pre: LexborNode) -> str:
-    """Return a code block's text. Highlighters may mark its lines by <br> or by an element for each."""
+    """Returns a code block's text. Syntax highlighters may separate lines with <br> or wrap each in an element."""
     lines = {node.mem_id for node in pre.css(_LINES) if node != pre and len(node.css(_LINES)) == 1}
     if not lines and not pre.css_first("br"):
         return pre.text()
     pieces, is_line_open = [], False
     for node in pre.traverse(include_text=True):
         if node.mem_id in lines:
-            pieces.append("\n" * is_line_open)
+            pieces.append("\n" if is_line_open else "")
             is_line_open = True
         elif text := "\n" if node.tag == "br" else node.text_content if node.tag == "-text" else None:
             pieces.append(text)
@@ -210,7 +203,7 @@ def code_of(pre: LexborNode) -> str:
 
 
 def language_of(pre: LexborNode) -> str:
-    """Return the language that a code block, its <code> or an element close around it names, or nothing."""
+    """Returns the language declared on a code block, its <code> or a close ancestor, or an empty string."""
     nodes = [pre.css_first("code") or pre, pre]
     while len(nodes) < 8 and (parent := nodes[-1].parent) is not None and len(parent.css("pre")) == 1:
         nodes.append(parent)

@@ -1,4 +1,4 @@
-"""Reads what a page says about itself, which hints at its kind and at its main content."""
+"""Reads a page's metadata, which hints at the type of page and at its main content."""
 
 import re
 from itertools import pairwise
@@ -8,18 +8,15 @@ from selectolax.lexbor import LexborHTMLParser
 
 from .blocks import words_of
 
-_MAX_CHARACTERS = 100_000  # of JSON-LD
-# Each is looked for among the page's schema.org and Open Graph types, and in the path of its canonical URL.
-_KINDS = [
-    re.compile(pattern)
-    for pattern in (
-        r"article|posting|/blog|/news",
-        r"product\b|/products?/|/p/",
-        r"collection|itemlist|categor|/c/|/shop",
-        r"discussion|qapage|forum|thread|topic|question",
-        r"faqpage|service",
-    )
-]
+_MAX_JSON_LD_LENGTH = 100_000
+# Each pattern is matched against the page's schema.org and Open Graph types, and its canonical URL.
+_KINDS = (
+    re.compile(r"article|posting|/blog|/news"),
+    re.compile(r"product\b|/products?/|/p/"),
+    re.compile(r"collection|itemlist|categor|/c/|/shop"),
+    re.compile(r"discussion|qapage|forum|thread|topic|question"),
+    re.compile(r"faqpage|service"),
+)
 
 
 class Metadata(NamedTuple):
@@ -33,13 +30,9 @@ def read_metadata(parsed: LexborHTMLParser) -> Metadata:
         return " ".join(node.attributes.get(name) or "" for node in parsed.css(selector)[:20])
 
     title = parsed.css_first("title")
-    json_ld = " ".join(node.text() for node in parsed.css("script[type*='ld+json']"))[:_MAX_CHARACTERS]
+    json_ld = " ".join(node.text() for node in parsed.css("script[type*='ld+json']"))[:_MAX_JSON_LD_LENGTH]
     words = words_of(attributes("meta[name=description], meta[property='og:description']", "content")[:5000] + json_ld)
     types = re.findall(r'"@type": ?"(\w+)', json_ld)
     types += [attributes("meta[property='og:type']", "content"), attributes("link[rel=canonical]", "href")]
-    said = " ".join(types).lower()
-    return Metadata(
-        set(words_of(title.text() if title else "")),
-        set(pairwise(words)),
-        [bool(kind.search(said)) for kind in _KINDS],
-    )
+    kinds = [bool(kind.search(" ".join(types).lower())) for kind in _KINDS]
+    return Metadata(set(words_of(title.text() if title else "")), set(pairwise(words)), kinds)

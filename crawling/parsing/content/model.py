@@ -1,4 +1,4 @@
-"""Tells how likely each block is to be main content, by a small neural network. `benchmarks.main_text` trains it."""
+"""Estimates how likely each block is to be main content, with a small neural network that `benchmarks.main_text` trains."""
 
 from dataclasses import dataclass
 from functools import cache
@@ -30,7 +30,7 @@ class Model:
 
 
 def inputs(rows: Floats, sizes: Floats, means: Floats, spreads: Floats) -> Floats:
-    """Standardise a page's features, and add how each differs from its mean on that page."""
+    """Standardizes a page's features, and appends each feature's difference from its mean on that page."""
     standard = np.clip((rows - means) / spreads, -4, 4)
     return np.hstack([standard, standard - sizes @ standard / sizes.sum()])
 

@@ -1,4 +1,4 @@
-"""Lists the tokens of blocks and elements. The model has learnt a weight for each token that many pages share."""
+"""Lists the tokens of blocks and elements. The model has a learned weight for each token that many pages share."""
 
 import re
 from functools import lru_cache
@@ -21,25 +21,25 @@ def _names_in(value: str) -> tuple[str, ...]:
 
 @lru_cache(maxsize=20_000)
 def _openings(start: str) -> list[str]:
-    """Describe how a text starts: its first characters, its first two words, and its shape, such as `$0.0` or `Aa a`."""
+    """Describes how a text starts: its first characters, its first two words, and its shape, such as `$0.0` or `Aa a`."""
     plain = _NUMBER.sub("0", start.lower())
     return [plain, " ".join(plain.split()[:2]) + "…", "=" + _RUN.sub("", start[:14].translate(_SHAPES))]
 
 
 def names_of(element: Element) -> tuple[str, ...]:
-    """List an element's tag, and the words in its class, id and role."""
+    """Lists an element's tag, and the words in its class, id and role."""
     attributes = element.node.attributes
-    names = (f"<{'main' if attributes.get('role') == 'main' else element.tag}>",)
+    names: tuple[str, ...] = (f"<{'main' if attributes.get('role') == 'main' else element.tag}>",)
     if not attributes or element.tag == "body":
         return names
     style = (attributes.get("style") or "").replace(" ", "")
     is_hidden = "hidden" in attributes or attributes.get("aria-hidden") == "true" or "display:none" in style
     value = " ".join(filter(None, map(attributes.get, _NAMING_ATTRIBUTES)))
-    return (*names, *_names_in(value[:300]), *["[hidden]"] * is_hidden)
+    names += _names_in(value[:300])
+    return (*names, "[hidden]") if is_hidden else names
 
 
 def block_tokens(outline: Outline) -> dict[str, Tokens]:
-    """List each block's tokens, by kind."""
     return {
         "words": [block.words[:60] for block in outline.blocks],
         "opening": [_openings(block.text[:30]) for block in outline.blocks],
@@ -50,13 +50,12 @@ def block_tokens(outline: Outline) -> dict[str, Tokens]:
 
 
 def _headings_above(outline: Outline) -> Tokens:
-    """List the words of the headings that each block stands under, such as "Related posts"."""
+    """Lists the words of the headings that each block appears under, such as "Related posts"."""
     tokens, above, words = [], dict[str, list[str]](), list[str]()
     for block in outline.blocks:
         if (tag := outline.elements[block.element].tag) in ("h1", "h2", "h3", "h4"):
-            above = {level: each for level, each in above.items() if level < tag} | {
-                tag: block.words[:6] * (tag != "h1")
-            }
+            above = {level: each for level, each in above.items() if level < tag}
+            above[tag] = [] if tag == "h1" else block.words[:6]
             words = [word for each in above.values() for word in each]
         tokens.append(words)
     return tokens
