@@ -1,6 +1,6 @@
 """The public Python API, and the embedded stack that it can start.
 
-The names of `public` load on first use, because the command imports this package, and they take a second to import.
+The names in `public` are imported on first use, because that takes a second and the command line imports this package.
 """
 
 from importlib import import_module

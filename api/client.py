@@ -1,4 +1,4 @@
-"""The Python API: what the command does, as methods. It uses the same settings as the command."""
+"""The Python API. Its methods match the commands, and use the same settings."""
 
 import os
 import time
@@ -66,36 +66,36 @@ def session() -> Session:
 
 @dataclass(frozen=True)
 class CrawlHandle:
-    """One crawl. Where a method takes a URL, a path such as /about will do."""
+    """A handle to one crawl. Methods that take a URL also accept a path, such as /about."""
 
     id: int
 
     @property
     def _existing_id(self) -> int:
-        """The id, once it is known to exist. A deleted crawl must not pass for an empty one."""
+        """The id, after checking that the crawl exists, so that a deleted crawl does not look like an empty one."""
         return find_crawl(self.id)
 
     def status(self) -> Status:
-        """Tells where the crawl stands, and what holds it back."""
+        """Returns the crawl's state, counts and bottlenecks."""
         return current_status(self.id)
 
     def wait(self, timeout: float | None = None) -> Status:
-        """Waits until the crawl is no longer running. After `timeout` it raises TimeoutError, and the crawl goes on."""
+        """Waits until the crawl stops. Raises TimeoutError after `timeout` seconds, and leaves the crawl running."""
         started = time.monotonic()
         progress.wait(self.id, timeout)
         finish_outbox(self.id, None if timeout is None else started + timeout - time.monotonic())
         return self.status()
 
     def stats(self, points: int = 20) -> list[Period]:
-        """Returns the crawl's numbers over time, in at most `points` periods."""
+        """Returns the crawl's statistics over time, divided into at most `points` periods."""
         return stats_over_time(self._existing_id, _positive("points", points))
 
     def size(self) -> CrawlSize:
-        """Estimates what the crawl takes in the database."""
+        """Estimates the crawl's size in the database."""
         return crawl_sizes([self._existing_id])[self.id]
 
     def recrawl(self, *, name: str | None = None, options: CrawlOptions | None = None) -> "CrawlHandle":
-        """Starts the next crawl of the series. It has this one's seeds and options, but for those set in `options`."""
+        """Starts a new crawl with the same start URLs and options. Values set in `options` override them."""
         return CrawlHandle(start_crawl(repeat_request(self._existing_id, _given(options), name)))
 
     def pause(self) -> bool:
@@ -103,19 +103,19 @@ class CrawlHandle:
         return control.pause(self._existing_id)
 
     def resume(self) -> None:
-        """Lets a paused crawl go on."""
+        """Continues a paused crawl."""
         control.resume(self._existing_id)
 
     def cancel(self) -> bool:
-        """Ends the crawl for good, and keeps what it has. Returns False if it had ended."""
+        """Stops the crawl permanently, and keeps its pages. Returns False if it had already ended."""
         return control.cancel(self._existing_id)
 
     def accept(self) -> None:
-        """Makes a failed crawl count as good, because the site really has changed."""
+        """Marks a failed crawl as good. Use it when the site really has changed."""
         control.accept(self._existing_id)
 
     def retry(self) -> int:
-        """Queues the failed pages again, and returns their number."""
+        """Queues the failed pages again, and returns how many there are."""
         return control.retry(self._existing_id)
 
     def add(
@@ -125,25 +125,24 @@ class CrawlHandle:
         url_column: str | int | None = None,
         base_url: str | None = None,
     ) -> int:
-        """Adds seeds, typed or from a file, and returns how many more URLs are queued."""
-        list_options = ListOptions(url_column, base_url=base_url)
-        return control.add_urls(
-            self._existing_id, Seeds(typed_seeds(urls), read_list_file(_path(seeds), list_options, _warn))
-        )
+        """Adds start URLs, from the arguments or the file `seeds`, and returns how many were queued."""
+        crawl_id, typed = self._existing_id, typed_seeds(urls)
+        listed = read_list_file(_path(seeds), ListOptions(url_column, base_url=base_url), _warn)
+        return control.add_urls(crawl_id, Seeds(typed, listed))
 
     def set_options(self, **changes: Any) -> None:
-        """Changes the crawl's pace, limits or filters. None lifts a limit."""
+        """Changes the crawl's speed, limits, filters or credentials. None removes a limit."""
         control.change_options(self._existing_id, changes)
 
     def reparse(
         self, *, extract: Sequence[str] = (), rules: FilePath | None = None, main_text: bool = False
     ) -> Reparsed:
-        """Runs new extraction rules on the kept bodies."""
+        """Runs new extraction rules on the responses that `keep_bodies` stored."""
         changes = {"extract": _names(extract), "rules": _path(rules), "main_text": main_text}
         return reparse(self._existing_id, {name: value for name, value in changes.items() if value})
 
     def delete(self, *, force: bool = False) -> None:
-        """Deletes the crawl and all its pages. Without `force`, it raises CrawlRunningError if the crawl runs."""
+        """Deletes the crawl and all its pages. Raises CrawlRunningError if it is running, unless `force` is set."""
         delete_by_request(self._existing_id, force=force)
 
     def pages(self, only: PageFilter = _ALL_PAGES) -> Iterator[Page]:
@@ -165,11 +164,11 @@ class CrawlHandle:
         return arrow_batches(item_table(self._existing_id, kind))
 
     def item_summaries(self) -> list[ItemSummary]:
-        """Counts the items of each kind, with their fields' fill rates and any warnings."""
+        """Returns the number of items of each kind, how often each field is filled, and any warnings."""
         return item_summaries(self._existing_id)
 
     def export_items(self, path: FilePath, *, format: str | None = None, kind: str | None = None) -> None:
-        """Writes the items to a file. Its extension gives the format."""
+        """Writes the items to a file. The format defaults to the file's extension."""
         health.protect_output(os.fspath(path), self.status())
         export_items(os.fspath(path), self._existing_id, format, kind)
 
@@ -184,7 +183,7 @@ class CrawlHandle:
         return top_ranked(self._existing_id, _positive("limit", limit))
 
     def search(self, words: str, limit: int = 10) -> list[SearchHit]:
-        """Searches the pages' text. `words` may hold "a phrase", or and -word."""
+        """Searches the pages' text. `words` may use "an exact phrase", `or`, and -word to exclude a word."""
         return index_and_search(self._existing_id, words, _positive("limit", limit))
 
     def site_map(self) -> Iterator[SiteMapEntry]:
@@ -192,11 +191,11 @@ class CrawlHandle:
         return site_map(self._existing_id)
 
     def duplicates(self) -> list[DuplicateCluster]:
-        """Finds pages that are the same, or nearly."""
+        """Returns the clusters of exact and near-duplicate pages."""
         return list_duplicates(self._existing_id)
 
     def redirects(self) -> list[Redirect]:
-        """Tells where each URL of a `list_file` ended up."""
+        """Returns the final URL and a verdict for each URL in the crawl's `list_file`."""
         return list_redirects(self._existing_id)
 
     def audit(
@@ -207,7 +206,7 @@ class CrawlHandle:
         ignore: Sequence[str] = (),
         config: FilePath | None = None,
     ) -> Audit:
-        """Finds what is wrong with the site. `only` and `ignore` name checks, and `config` is as --config."""
+        """Audits the site. `only` and `ignore` are check names, and `config` is a TOML file as in `audit --config`."""
         return report.audit(
             self._existing_id,
             examples and _positive("examples", examples),
@@ -221,15 +220,15 @@ class CrawlHandle:
         return report.every_finding(self._existing_id, check, read_config(_path(config)))
 
     def finding_links(self, check: str, *, config: FilePath | None = None) -> Iterator[FindingLink]:
-        """Yields every link behind the findings of one audit check."""
+        """Yields every link that caused a finding of one audit check."""
         return report.every_link(self._existing_id, check, read_config(_path(config)))
 
     def diff(self, old: "CrawlHandle | str | int | None" = None, *, map_host: str | None = None) -> Diff:
-        """Lists what has changed since `old`, or since the crawl before this one in its series."""
+        """Returns the changes since the crawl `old`, which defaults to the last good crawl with the same name."""
         return diff(None if old is None else _find(old), self._existing_id, map_host)
 
     def show(self, url: str) -> PageDetails:
-        """Reads all that is stored about a URL."""
+        """Returns everything that is stored about a URL."""
         return page_details(find_url(self._existing_id, url))
 
     def links(self, url: str, limit: int = 1000) -> Links:
@@ -237,7 +236,7 @@ class CrawlHandle:
         return links_of(find_url(self._existing_id, url), _positive("limit", limit))
 
     def why(self, url: str) -> Explanation:
-        """Tells why a URL was fetched, failed or skipped."""
+        """Explains why a URL was fetched, failed or was skipped."""
         return explain_url(find_url(self._existing_id, url))
 
     def export(
@@ -251,7 +250,7 @@ class CrawlHandle:
         links: bool = False,
         host: str | None = None,
     ) -> None:
-        """Writes the pages, or with `links` the links, to a file. Its extension gives the format."""
+        """Writes the pages, or with `links` the links, to a file. The format defaults to the file's extension."""
         selection = Selection(only, text, _joined(fields), links, host)
         health.protect_output(os.fspath(path), self.status())
         if note := export_to(os.fspath(path), self._existing_id, format, selection):
@@ -259,7 +258,7 @@ class CrawlHandle:
 
 
 class Crawlyard:
-    """Starts and finds crawls. `open_crawlyard` gives one."""
+    """Starts, finds and schedules crawls. Get an instance from `open_crawlyard`."""
 
     def start(
         self,
@@ -272,7 +271,7 @@ class Crawlyard:
         url_column: str | int | None = None,
         target_column: str | int | None = None,
     ) -> CrawlHandle:
-        """Starts a crawl. The arguments match the flags of `crawl`. Each bad row in a file gives a warning."""
+        """Starts a crawl. The arguments match the flags of `crawlyard crawl`. Invalid rows in a file cause warnings."""
         request = request_from_arguments(
             urls,
             _given(options),
@@ -285,29 +284,28 @@ class Crawlyard:
         return CrawlHandle(start_crawl(request))
 
     def find(self, crawl: str | int | None = None) -> CrawlHandle:
-        """Finds a crawl by id, or the latest of a name, or the latest of all."""
+        """Returns the crawl with this id, the newest crawl with this name, or by default the newest crawl."""
         return CrawlHandle(find_crawl(crawl))
 
     def find_good(self, name: str | None = None) -> CrawlHandle:
-        """Finds the crawl to read results from: a name's newest ended crawl that has not failed, or else its newest."""
+        """Returns the newest crawl with this name that ended without failing, or else the newest with this name."""
         return CrawlHandle(health.choose_crawl(name).status.id)
 
     def list_crawls(self, limit: int = 50, *, name: str | None = None) -> list[Status]:
-        """Lists the crawls, latest first."""
+        """Lists the crawls, newest first."""
         return list_crawls(Paging(_positive("limit", limit)), name).items
 
     def updates(self, name: str, since: int = 0) -> Iterator[Update]:
-        """Yields what has changed in a series' pages after a cursor. Keep the last one's `cursor` for the next call."""
+        """Yields the changes to a name's corpus after the cursor `since`. Pass the last `cursor` to the next call."""
         return read_updates(name, since)
 
     def update_batches(self, name: str, since: int = 0) -> "pa.RecordBatchReader":
-        """Streams the same as Arrow batches."""
+        """Streams the results of `updates` as Arrow batches."""
         return arrow_batches(Table("Updates", list(Update.__struct_fields__), map(asdict, read_updates(name, since))))
 
     def try_rules(self, url: str, rules: FilePath, *, options: CrawlOptions | None = None) -> RulesTrial:
-        """Fetches one page, and returns the items that the rules take from it. Nothing is kept."""
-        given = _given(options) | {"rules": rules}
-        return try_rules(request_from_arguments([url], given, on_problem=_warn))
+        """Fetches one page, and returns the items that the rules extract from it. Nothing is stored."""
+        return try_rules(request_from_arguments([url], _given(options) | {"rules": rules}, on_problem=_warn))
 
     def prune(
         self,
@@ -318,10 +316,10 @@ class Crawlyard:
         compact: bool = False,
         dry_run: bool = False,
     ) -> Pruned:
-        """Removes what no crawl uses, and deletes old crawls if given `older_than`, such as "30d", or `keep`.
+        """Deletes unused data. With `older_than`, such as "30d", or `keep`, it also deletes old crawls.
 
-        Each name's last good crawl stays, unless `delete_last_good` is given.
-        `compact` gives the space back to the file system. It locks each table in turn, against reads too.
+        The last good crawl of each name is kept, unless `delete_last_good` is set.
+        `compact` returns free space to the file system. It locks each table in turn, which also blocks reads.
         """
         return prune(
             older_than=older_than, keep=keep, delete_last_good=delete_last_good, compact=compact, dry_run=dry_run
@@ -345,9 +343,9 @@ class Crawlyard:
         url_column: str | int | None = None,
         base_url: str | None = None,
     ) -> Schedule:
-        """Repeats an earlier `crawl`, or a crawl of these seeds, on a cron schedule."""
+        """Schedules an earlier `crawl`, or a crawl of these start URLs, to repeat at the times in `cron`."""
         if crawl and (urls or seeds or url_column or base_url):
-            raise UsageError("Give a crawl to repeat, or seeds, but not both.")
+            raise UsageError("Give either a crawl to repeat or start URLs, not both.")
         if crawl:
             request = repeat_request(_find(crawl), _given(options), name)
         else:
@@ -358,17 +356,16 @@ class Crawlyard:
         return schedules.add_schedule(request, cron, timezone, keep)
 
     def list_schedules(self) -> list[Schedule]:
-        """Lists the schedules."""
         return schedules.list_schedules()
 
     def remove_schedule(self, schedule: str | int) -> None:
-        """Removes a schedule, by name or id. Its runs stay."""
+        """Removes a schedule, by name or id. Its crawls are kept."""
         schedules.remove_schedule(str(schedule))
 
 
 @contextmanager
 def open_crawlyard() -> Iterator[Crawlyard]:
-    """Opens the database, and runs whatever parts are embedded until the block ends."""
+    """Connects to the database, and keeps any embedded servers and workers running until the block ends."""
     with opened(workers=True, creates_tables=True):
         yield Crawlyard()
 
@@ -378,7 +375,7 @@ def _find(crawl: CrawlHandle | str | int) -> int:
 
 
 def _names(given: Sequence[str]) -> Sequence[str]:
-    """Takes a lone string for one name, not for its letters."""
+    """Treats a single string as one name, not as a sequence of characters."""
     return [given] if isinstance(given, str) else given
 
 
@@ -396,9 +393,9 @@ def _path(path: FilePath | None) -> str | None:
 
 def _positive(name: str, number: int) -> int:
     if number < 1:
-        raise UsageError(f"{name}={number} is not valid: it must be at least 1.", name)
+        raise UsageError(f"{name} must be at least 1, but it is {number}.", name)
     return number
 
 
 def _warn(problem: str) -> None:
-    warnings.warn(problem, stacklevel=5)  # the user's own call
+    warnings.warn(problem, stacklevel=5)  # Points at the user's own call.

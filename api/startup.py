@@ -1,4 +1,4 @@
-"""Opens the database, and starts whatever embedded parts are needed."""
+"""Connects to the database, and starts any embedded servers and workers that are needed."""
 
 import contextlib
 from collections.abc import Iterator
@@ -16,10 +16,9 @@ from .embedded.stack import Stack
 def opened(
     *, workers: bool = False, processes: int | None = None, creates_tables: bool = False, is_brief: bool = False
 ) -> Iterator[Stack]:
-    """Yields once the database is ready.
+    """Yields once the database is ready, and keeps the embedded stack running at least until the block ends.
 
-    The embedded parts run at least until the block ends. `is_brief` is for a process that makes a few queries and
-    exits: it does without the pool, which is slow to import.
+    Set `is_brief` in a process that makes a few queries and exits. It skips the connection pool, which is slow to import.
     """
     if is_brief:
         bypass_pool()
@@ -33,7 +32,7 @@ def opened(
             _prepare_own_database(creates_tables)
         yield stack
     except Exception:
-        with translate_db_errors():  # while the database is still there to be asked
+        with translate_db_errors():  # This may query the database, so it must happen before the stack stops.
             raise
     finally:
         close_connections()
@@ -41,10 +40,7 @@ def opened(
 
 
 def _prepare_own_database(creates_tables: bool) -> None:
-    """Creates the tables in an empty database of the user's.
-
-    An upgrade waits for `migrate`, as old workers may still run.
-    """
+    """Creates the tables in an empty external database. Upgrades are left to `migrate`, as old workers may be running."""
     if not settings().embeds_postgres:
         if creates_tables and schema.current_revision() is None:
             from crawlyard.services.migration import migrate  # It imports SQLModel, which costs 0.3 s.
@@ -54,7 +50,7 @@ def _prepare_own_database(creates_tables: bool) -> None:
 
 
 def outage_message(error: Exception) -> str | None:
-    """Describes an error that means only that the database is unavailable for now. Returns None for any other."""
+    """Returns a message if the error means that the database is temporarily unavailable, and None otherwise."""
     if not is_outage(error):
         return None
     return f"Postgres could not finish the command ({first_line(error)}). Nothing was changed, so try again."

@@ -1,1 +1,1 @@
-"""The management command."""
+"""The command line."""

@@ -1,4 +1,4 @@
-"""Turns a command's CRAWL argument into a crawl, and tells the user which one that is."""
+"""Resolves a command's CRAWL argument, and tells the user which crawl was chosen."""
 
 from crawlyard.reports.status import Status
 from crawlyard.services import health
@@ -7,9 +7,9 @@ from .output.terminal import say
 
 
 def crawl_to_read(reference: str | None, output: str | None = None, *, skips_failed: bool = True) -> Status:
-    """Finds the crawl for a command that reads results. It refuses a failed crawl if that would replace `output`.
+    """Finds the crawl whose results a command reads. Raises an error if a failed crawl would replace `output`.
 
-    Gates and diagnostics turn `skips_failed` off, because they are about the newest crawl, whatever its health.
+    Checks and diagnostics turn `skips_failed` off, because they must report on the newest crawl even if it failed.
     """
     status, notes = health.choose_crawl(reference, skips_failed=skips_failed)
     for note in notes:

@@ -1,27 +1,38 @@
 """Flags that several commands share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from functools import reduce
 from typing import Any, TypeVar
 
 import click
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-json_flag = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-optional_crawl = click.argument("crawl", required=False)
-required_crawl = click.argument("crawl")
-detach_flag = click.option("--detach", is_flag=True, help="Return at once, and leave the crawl running.")
-workers_flag = click.option(
-    "--workers", type=click.IntRange(1, 32), metavar="N", help="Fetch processes in the embedded stack."
-)
-seeds_flag = click.option("--seeds", metavar="FILE", help="A text, CSV or .xlsx list of URLs; - is standard input.")
-url_column_flag = click.option(
-    "--url-column", metavar="NAME|NUMBER", help="The column of the file that holds the URLs to fetch."
-)
-base_url_flag = click.option("--base-url", metavar="URL", help="The site that paths in the --seeds file belong to.")
+
+def combined(*flags: Callable[[Any], Any]) -> Callable[[F], F]:
+    """Returns one decorator that adds all these flags, in this order."""
+    return lambda command: reduce(lambda inner, flag: flag(inner), reversed(flags), command)
 
 
 def limit_flag(default: int) -> Callable[[F], F]:
-    return click.option(
-        "--limit", type=click.IntRange(1, 10**9), default=default, metavar="N", help=f"At most N. [{default}]"
-    )
+    text = f"Show at most N results. [{default}]"
+    return click.option("--limit", type=click.IntRange(1, 10**9), default=default, metavar="N", help=text)
+
+
+def format_flag(formats: Iterable[str], default: str) -> Callable[[F], F]:
+    return click.option("--format", "file_format", type=click.Choice(formats), help=f"The output format. [{default}]")
+
+
+json_flag = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+optional_crawl = click.argument("crawl", required=False)
+required_crawl = click.argument("crawl")
+detach_flag = click.option("--detach", is_flag=True, help="Exit immediately, and leave the crawl running.")
+ok_flag = click.option("--ok", is_flag=True, help="Include only pages that returned a 2xx status.")
+workers_flag = click.option(
+    "--workers", type=click.IntRange(1, 32), metavar="N", help="The number of embedded fetch worker processes."
+)
+seed_file_flags = combined(
+    click.option("--seeds", metavar="FILE", help="Read start URLs from a text, CSV or .xlsx file, or - for stdin."),
+    click.option("--url-column", metavar="NAME|NUMBER", help="The column of the file that contains the URLs."),
+    click.option("--base-url", metavar="URL", help="The site that paths in the file, or a built folder, belong to."),
+)

@@ -1,4 +1,4 @@
-"""The entry point. A command's module loads only when the command runs, so that `--help` is instant."""
+"""The entry point. A command's module is imported only when the command runs, so that `--help` is fast."""
 
 import difflib
 import gc
@@ -7,6 +7,7 @@ import signal
 import sys
 from contextlib import AbstractContextManager, nullcontext
 from importlib import import_module
+from inspect import cleandoc
 from typing import NoReturn
 
 import click
@@ -15,60 +16,60 @@ from crawlyard.runtime.errors import CrawlyardError
 from crawlyard.runtime.tuning import collect_rarely
 from crawlyard.runtime.version import VERSION
 
-# Section, then each command's module and summary.
+# Each command's module and summary, by section of the help. A command's docstring continues its summary.
 SECTIONS: dict[str, dict[str, tuple[str, str]]] = {
-    "Crawl": {
-        "crawl": ("crawl", "Crawl from these URLs, and watch to the end."),
-        "recrawl": ("crawl", "Crawl again, reusing the pages that have not changed."),
-        "schedule": ("schedule", "Add, list or remove crawls that repeat."),
-        "try-rules": ("corpus", "Fetch one page, and print the items that rules take from it."),
-        "demo": ("demo", "Crawl a sample site served on this machine."),
+    "Start crawls": {
+        "crawl": ("crawl", "Start a crawl from these URLs, and show its progress until it ends."),
+        "recrawl": ("crawl", "Repeat a crawl, reusing the pages that have not changed."),
+        "schedule": ("schedule", "Add, list or remove scheduled crawls."),
+        "try-rules": ("corpus", "Test extraction rules on one page, without storing anything."),
+        "demo": ("demo", "Crawl a sample site that is served on this machine."),
     },
-    "Control": {
+    "Manage crawls": {
         "pause": ("control", "Stop sending requests until the crawl is resumed."),
-        "resume": ("control", "Go on with a crawl, and watch to the end."),
-        "cancel": ("control", "End a crawl for good, and keep what it has."),
-        "retry": ("control", "Try a crawl's failed pages again."),
-        "accept": ("control", "Accept a failed crawl, because the site really has changed."),
-        "add": ("control", "Add URLs to a crawl."),
-        "set": ("control", "Change a crawl's pace, limits or filters."),
-        "reparse": ("control", "Run new extraction rules on the kept bodies."),
+        "resume": ("control", "Continue a crawl, and show its progress until it ends."),
+        "cancel": ("control", "Stop a crawl permanently, and keep the pages fetched so far."),
+        "retry": ("control", "Queue a crawl's failed pages again."),
+        "accept": ("control", "Mark a failed crawl as good, because the site really has changed."),
+        "add": ("control", "Add start URLs to a crawl."),
+        "set": ("control", "Change a crawl's speed, limits, filters or credentials."),
+        "reparse": ("control", "Run new extraction rules on a crawl's stored responses."),
         "delete": ("control", "Delete a crawl and all its pages."),
-        "prune": ("control", "Remove what no crawl uses, and old crawls if asked."),
+        "prune": ("control", "Delete unused data, and optionally old crawls."),
     },
-    "Follow": {
-        "list": ("progress", "List the crawls, latest first."),
-        "status": ("progress", "Show where a crawl stands, and what holds it back."),
-        "stats": ("progress", "Show a crawl's numbers over time."),
+    "Monitor crawls": {
+        "list": ("progress", "List the crawls, newest first."),
+        "status": ("progress", "Show a crawl's progress and bottlenecks."),
+        "stats": ("progress", "Show a crawl's statistics over time."),
     },
-    "Ask": {
-        "audit": ("audit", "Find what is wrong with the site."),
-        "duplicates": ("analyse", "Find pages that are the same, or nearly."),
-        "redirects": ("analyse", "Show where each URL of a --list ended up."),
+    "Analyze results": {
+        "audit": ("audit", "Check the crawled site for broken links, SEO issues and other problems."),
+        "duplicates": ("analyse", "Find exact and near-duplicate pages."),
+        "redirects": ("analyse", "Show where each URL of a `crawl --list` redirects to."),
         "diff": ("analyse", "Show what changed between two crawls."),
-        "pages": ("browse", "List pages, with filters."),
-        "search": ("browse", "Search the pages' text."),
+        "pages": ("browse", "List and filter a crawl's pages."),
+        "search": ("browse", "Search the text of the crawled pages."),
         "rank": ("browse", "List the pages with the highest PageRank."),
         "sitemap": ("browse", "Show each page's internal links, external links and assets."),
-        "show": ("lookup", "Show all that is stored about a page."),
+        "show": ("lookup", "Show everything that is stored about a page."),
         "links": ("lookup", "List the links to and from a URL."),
-        "why": ("lookup", "Tell why a URL was fetched, failed or skipped."),
+        "why": ("lookup", "Explain why a URL was fetched, failed or was skipped."),
         "sql": ("export", "Run a read-only SQL query."),
     },
-    "Take away": {
-        "export": ("export", "Write a crawl's pages or links to a file."),
-        "items": ("corpus", "Write the items that --rules extracted."),
-        "updates": ("corpus", "Print what has changed in a series' pages, as JSON Lines."),
+    "Export data": {
+        "export": ("export", "Export a crawl's pages or links."),
+        "items": ("corpus", "Export the items that --rules extracted."),
+        "updates": ("corpus", "Print the pages that changed across the crawls of a name, as JSON Lines."),
     },
-    "Run": {
-        "up": ("servers", "Keep the embedded stack running in the background."),
+    "Run servers": {
+        "up": ("servers", "Start the embedded stack of servers and workers in the background."),
         "down": ("servers", "Stop the embedded stack."),
         "worker": ("servers", "Run workers in the foreground."),
         "dashboard": ("web", "Serve the dashboard and the REST API."),
-        "sign-in": ("web", "Print the dashboard's password, and a link that signs in."),
+        "sign-in": ("web", "Print the dashboard's password and a sign-in link."),
         "doctor": ("servers", "Check the servers, tables, workers and queues."),
-        "flower": ("web", "Serve Flower, which shows the workers and queues."),
-        "migrate": ("servers", "Create or upgrade the database's tables."),
+        "flower": ("web", "Serve Flower, the monitor for Celery workers and queues."),
+        "migrate": ("servers", "Create or upgrade the database tables."),
     },
 }
 COMMANDS = {name: entry for section in SECTIONS.values() for name, entry in section.items()}
@@ -82,15 +83,15 @@ class LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             close = ["crawl " + cmd_name] if "." in cmd_name else difflib.get_close_matches(cmd_name, COMMANDS, 1)
-            remedy = f"did you mean `crawlyard {close[0]}`?" if close else "`crawlyard --help` lists them."
-            ctx.fail(f"There is no command {cmd_name!r}: {remedy}")
+            remedy = f"Did you mean `crawlyard {close[0]}`?" if close else "Run `crawlyard --help` to list them."
+            ctx.fail(f"There is no command {cmd_name!r}. {remedy}")
         module_name, summary = COMMANDS[cmd_name]
         module = import_module(f"crawlyard.cli.commands.{module_name}")
         command = next(
             item for item in vars(module).values() if isinstance(item, click.Command) and item.name == cmd_name
         )
         if not (command.help or "").startswith(summary):
-            command.help = f"{summary}\n\n    {command.help or ''}"
+            command.help = f"{summary}\n\n{cleandoc(command.help or '')}"
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
@@ -104,10 +105,10 @@ class LazyGroup(click.Group):
 )
 @click.version_option(VERSION)
 def crawlyard() -> None:
-    """Crawl sites into Postgres, then ask questions of the result.
+    """Crawl websites into Postgres, then audit, query and export the results.
 
-    CRAWL is a crawl's id or name. If it is left out, the name of the latest crawl is used. A name means its newest
-    crawl, but commands that read results skip a crawl that failed or has not ended.
+    CRAWL is a crawl's id or name, and defaults to the name of the latest crawl. A name refers to the newest crawl
+    with that name. Commands that read results skip crawls that failed or have not ended.
     """
 
 
@@ -118,7 +119,7 @@ def _fail(message: str, status: int) -> NoReturn:
     sys.exit(status)
 
 
-def _head_start(arguments: list[str]) -> AbstractContextManager[None]:
+def _prestart_supervisor(arguments: list[str]) -> AbstractContextManager[None]:
     if arguments[:1] and arguments[0] in _NEED_WORKERS and {"-h", "--help"}.isdisjoint(arguments):
         from crawlyard.api.embedded.standby import supervisor_on_standby
 
@@ -128,17 +129,17 @@ def _head_start(arguments: list[str]) -> AbstractContextManager[None]:
 
 def _run() -> None:
     if sys.platform == "win32":
-        _fail("crawlyard does not run on Windows itself: use WSL, or Docker Compose (see the README).", 1)
+        _fail("crawlyard does not run natively on Windows. Use WSL or Docker Compose (see the README).", 1)
     for argument in sys.argv[1:]:
         if any("\ud800" <= character <= "\udfff" for character in argument):
-            _fail(f"{argument[:100]!a} is not UTF-8 text: retype it, or rename the file.", 2)
+            _fail(f"The argument {argument[:100]!a} is not valid UTF-8. Retype it, or rename the file.", 2)
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)
     collect_rarely()
-    with _head_start(sys.argv[1:]):
+    with _prestart_supervisor(sys.argv[1:]):
         crawlyard.main(prog_name=os.environ.get("CRAWLYARD_PROGRAM", "crawlyard"), standalone_mode=False)
     sys.stdout.flush()
-    gc.freeze()  # or Python would search every module for cycles on its way out
+    gc.freeze()  # Otherwise Python searches every module for reference cycles at exit, which is slow.
 
 
 def main() -> None:
@@ -153,12 +154,11 @@ def main() -> None:
         _fail(str(error), error.exit_status)
     except (click.Abort, KeyboardInterrupt):
         sys.exit(130)
-    except BrokenPipeError:  # the reader, such as `head`, has seen enough
+    except BrokenPipeError:  # The reader, such as `head`, has closed the pipe.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except OSError as error:
-        _fail(
-            f"{error.strerror or error}{f': {error.filename}' if error.filename else ''}. Mend that, and try again.", 1
-        )
+        path = f": {error.filename}" if error.filename else ""
+        _fail(f"{error.strerror or error}{path}. Fix this, and try again.", 1)
     except Exception as error:
         from crawlyard.api.startup import outage_message
 

@@ -1,4 +1,4 @@
-"""The flags of a crawl, made from the fields of its options."""
+"""Builds command-line flags from the fields of the crawl options."""
 
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -6,35 +6,33 @@ from typing import Any
 import click
 
 from crawlyard.crawling.options.fields import FLAGS, OPTIONS
+from crawlyard.services.lists.options import ListOptions
 
-from .flags import F
+from .flags import F, combined
 
 
 def option_flags(names: Iterable[str] = FLAGS, *, shows_defaults: bool = True) -> Callable[[F], F]:
-    """Adds a flag for each of these options.
+    """Adds a flag for each of these options. A flag that is not given is passed as None or an empty tuple."""
+    return combined(*(_flag(name, shows_defaults) for name in names))
 
-    A flag that is not given arrives as None or an empty tuple; `given_options` drops those.
-    """
 
-    def decorate(command: F) -> F:
-        for name in reversed(list(names)):
-            field = OPTIONS[name]
-            flag, text, metavar = "--" + name.replace("_", "-"), field.help, field.metavar or "|".join(field.choices)
-            if isinstance(field.default, bool):
-                option = click.option(flag, name, is_flag=True, default=None, help=text)
-            elif field.default == ():
-                option = click.option(flag, name, multiple=True, metavar=metavar, help=f"{text} Repeatable.")
-            else:
-                default = f" [{field.default}]" if shows_defaults and field.default is not None else ""
-                option = click.option(flag, name, metavar=metavar, help=text + default)
-            command = option(command)
-        return command
+def _flag(name: str, shows_default: bool) -> Callable[[F], F]:
+    field = OPTIONS[name]
+    flag, metavar = "--" + name.replace("_", "-"), field.metavar or "|".join(field.choices)
+    if isinstance(field.default, bool):
+        return click.option(flag, name, is_flag=True, default=None, help=field.help)
+    if field.default == ():
+        return click.option(flag, name, multiple=True, metavar=metavar, help=f"{field.help} Repeatable.")
+    default = f" [{field.default}]" if shows_default and field.default is not None else ""
+    return click.option(flag, name, metavar=metavar, help=field.help + default)
 
-    return decorate
+
+def pop_list_options(flags: dict[str, Any]) -> ListOptions:
+    return ListOptions(flags.pop("url_column"), flags.pop("target_column", None), flags.pop("base_url"))
 
 
 def given_options(flags: dict[str, Any]) -> dict[str, Any]:
-    """Keeps the flags that were given. `none` lifts a limit or empties a list."""
+    """Returns only the flags that were given. The value `none` removes a limit or empties a list."""
     given = {name: value for name, value in flags.items() if value is not None and value != ()}
     for name, value in given.items():
         default = OPTIONS[name].default
@@ -44,9 +42,9 @@ def given_options(flags: dict[str, Any]) -> dict[str, Any]:
 
 
 def take_defaults_from_environment(command: click.Command) -> None:
-    """Gives each flag a CRAWLYARD_CRAWL_ variable.
+    """Lets a CRAWLYARD_CRAWL_<FLAG> variable set the default of each flag.
 
-    A repeatable flag takes one value from each line of its variable, since values may hold spaces and commas.
+    A repeatable flag takes one value from each line of its variable, since values may contain spaces and commas.
     """
     for option in command.params:
         if isinstance(option, click.Option):

@@ -1,4 +1,4 @@
-"""A small garden shop for `demo`, with a few of the faults that real sites have."""
+"""The site that `demo` crawls: a small garden shop with a few typical SEO issues."""
 
 import threading
 from collections.abc import Iterator
@@ -36,12 +36,9 @@ def pages() -> dict[str, str]:
     offers = (
         '<p><a href="/spring-sale">Spring sale</a> <a href="/catalogue">Catalogue</a> <a href="/stock">Stock</a></p>'
     )
+    about = "Seeds of herbs, vegetables and flowers, with advice."
     site = {
-        "/": _page(
-            "Seeds for every garden",
-            _advice("seed", 0) + offers,
-            "Seeds of herbs, vegetables and flowers, with advice.",
-        ),
+        "/": _page("Seeds for every garden", _advice("seed", 0) + offers, about),
         "/stock": _page(
             "What is in stock",
             _advice("stock", 3) + '<img src="/shelves.png"> <a href="https://example.com/">Our growers</a>',
@@ -59,7 +56,7 @@ def pages() -> dict[str, str]:
 
 @contextmanager
 def serving() -> Iterator[str]:
-    """Yields the site's address."""
+    """Serves the sample site on a free local port, and yields its URL."""
     site, asked = pages(), set()
 
     class Handler(BaseHTTPRequestHandler):
@@ -82,7 +79,7 @@ def serving() -> Iterator[str]:
             self.wfile.write(body.encode())
 
         def log_message(self, *_: object) -> None:
-            """The crawl's own progress is what the user should see."""
+            """Suppresses the access log, which would mix with the crawl's progress."""
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()

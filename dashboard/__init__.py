@@ -1,1 +1,1 @@
-"""Flower, the web pages and the REST API."""
+"""The web dashboard, the REST API and Flower."""

@@ -11,7 +11,7 @@ from .forms.fields import LIST_FIELDS
 SCREEN_WORDING = {
     "accept": "If the site really has changed this much, accept the crawl on its Overview tab.",
     "add_url": "",  # The search screen has a button for this.
-    "change_pattern": "Give a simpler pattern under Settings.",
+    "change_pattern": "Enter a simpler pattern under Settings.",
     "list_crawls": "The Crawls screen lists all crawls.",
     "list_schedules": "The Schedules screen lists all schedules.",
     "lower_delay": "Pause that crawl, or lower its --delay to {delay:g} under Settings.",
@@ -37,7 +37,6 @@ def on_screen(words: str | Advice | None) -> str:
 
 
 def error_on_screen(error: CrawlyardError) -> str:
-    """Returns an error's message, followed by the dashboard's wording of its advice."""
     return with_advice(error.message, on_screen(error.advice))
 
 

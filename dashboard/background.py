@@ -1,4 +1,4 @@
-"""Slow answers are worked out in the background, while the screen says so and asks again."""
+"""Computes slow results in background threads and caches them, while the screen shows a notice and polls."""
 
 import threading
 import time
@@ -13,29 +13,29 @@ from crawlyard.reports.analysis.refresh import refresh
 from crawlyard.reports.status import Status
 
 T = TypeVar("T")
-PATIENCE = 0.05
-_KEPT = 12
+WAIT_SECONDS = 0.05
+_MAX_CACHED = 12
 _SECONDS_KEPT_WHILE_RUNNING = 3
 _lock = threading.Lock()
-# Apart, so that long audits hold up no list.
-_analysis_slots, _answer_slots = threading.Semaphore(2), threading.Semaphore(3)
+# Separate limits, so that long audits do not delay lists.
+_analysis_slots, _result_slots = threading.Semaphore(2), threading.Semaphore(3)
 
 
 @dataclass
 class _Job:
     result: Future[Any] = field(default_factory=Future)
     expires_at: float = float("inf")
-    last_answer: Any = None  # from a moment ago, so that a list that is being watched does not blink
+    last_result: Any = None  # shown during a refresh, so that a live list does not flicker
 
 
 _jobs: dict[Hashable, _Job] = {}
 
 
 class Freshness(NamedTuple):
-    """When a stored analysis was computed, and whether a newer one is on its way. If so, the old must not be shown."""
+    """When a stored analysis was computed, and whether to hide it until a pending refresh has finished."""
 
     at: datetime | None
-    is_coming: bool
+    is_pending: bool
 
 
 def _work(job: _Job, compute: Callable[[], object], slots: threading.Semaphore, seconds_kept: float) -> None:
@@ -49,37 +49,37 @@ def _work(job: _Job, compute: Callable[[], object], slots: threading.Semaphore, 
 
 
 def _run(key: Hashable, compute: Callable[[], object], slots: threading.Semaphore, seconds_kept: float) -> _Job:
-    """Starts a job unless one is kept under this key, and waits a moment for it."""
+    """Starts a job unless one is cached under this key, and waits briefly for it to finish."""
     with _lock:
         job, now = _jobs.pop(key, None), time.monotonic()
         if not job or job.expires_at < now:
             is_recent = job and job.expires_at > now - _SECONDS_KEPT_WHILE_RUNNING and not job.result.exception()
-            job = _Job(last_answer=job.result.result() if job and is_recent else None)
+            job = _Job(last_result=job.result.result() if job and is_recent else None)
             threading.Thread(target=_work, args=(job, compute, slots, seconds_kept), daemon=True).start()
-        for old in [old for old, other in _jobs.items() if other.result.done()][:-_KEPT]:
+        for old in [old for old, other in _jobs.items() if other.result.done()][:-_MAX_CACHED]:
             del _jobs[old]
-        _jobs[key] = job  # last, as the most recently used
-    wait([job.result], PATIENCE)
+        _jobs[key] = job  # The most recently used job goes last.
+    wait([job.result], WAIT_SECONDS)
     return job
 
 
-def answer(question: Hashable, crawls: list[Status], compute: Callable[[], T]) -> T | None:
-    """Returns what `compute` gives, or None while it works. The answer is kept until one of the crawls changes."""
+def cached(key: Hashable, crawls: list[Status], compute: Callable[[], T]) -> T | None:
+    """Returns the result of `compute`, or None while it is running. It is cached until one of the crawls changes."""
     is_running = any(crawl.state == "running" for crawl in crawls)
     versions = tuple((crawl.id, is_running or analysis_state(crawl.id, "audit").revision) for crawl in crawls)
     seconds_kept = _SECONDS_KEPT_WHILE_RUNNING if is_running else 3600
-    job = _run((question, is_running, versions), compute, _answer_slots, seconds_kept)
-    found: T | None = job.result.result() if job.result.done() else job.last_answer
+    job = _run((key, is_running, versions), compute, _result_slots, seconds_kept)
+    found: T | None = job.result.result() if job.result.done() else job.last_result
     return found
 
 
 def analysis(crawl: Status, kind: str) -> Freshness:
-    """Refreshes an analysis if it is due. Of a running crawl, which is never current, the stored one serves meanwhile."""
+    """Refreshes an analysis if it is out of date. For a running crawl, the stored one can be shown in the meantime."""
     at, is_due, _ = analysis_state(crawl.id, kind)
     if not is_due:
         return Freshness(at, False)
     result = _run((kind, crawl.id), lambda: refresh(crawl.id, kind), _analysis_slots, 0).result
     if not result.done():
         return Freshness(at, at is None or crawl.state != "running")
-    result.result()  # raises what the job raised
+    result.result()  # Raises the job's exception, if it had one.
     return Freshness(analysis_state(crawl.id, kind).at, False)

@@ -1,4 +1,4 @@
-"""The data of the charts, which static/charts.js draws."""
+"""Builds the data for the charts that static/charts.js draws."""
 
 from datetime import UTC, datetime, timedelta
 from typing import Any
@@ -9,7 +9,7 @@ from crawlyard.reports.status import Period
 from .wording import decoded
 
 Chart = dict[str, Any]
-MOST_TILES = 60
+MAX_TILES = 60
 _HEALTH_MARKS = {"ok": "", "partial": " (partial)", "failed": " (failed)"}
 _TILE_COUNTS = ("pages", "not_checked", "errors", "warnings")
 _STATUS_COLOURS = {"2xx": "good", "3xx": "info", "4xx": "warn", "5xx": "bad"}
@@ -20,13 +20,13 @@ def _series(name: str, colour: str, values: list[Any], shape: str = "line") -> C
 
 
 def over_time(periods: list[Period], is_running: bool) -> dict[str, Chart]:
-    """Makes a crawl's charts, by title. Time in which nothing was stored counts as nothing fetched, up to now."""
+    """Returns a crawl's time series charts, by title. Periods without data count as zero."""
     if len(periods) < 2:
         return {}
     start, step = periods[0].at, timedelta(seconds=periods[0].seconds)
     known = {period.at: period for period in periods}
     end = max(datetime.now(UTC) - step, periods[-1].at) if is_running else periods[-1].at
-    # A gap needs only its first and its last period.
+    # To draw a gap, only its first and last periods are needed.
     edges = {at + side for at in known for side in (-step, step)} | {end}
     times = sorted(known.keys() | {at for at in edges if start < at <= end})
 
@@ -35,13 +35,12 @@ def over_time(periods: list[Period], is_running: bool) -> dict[str, Chart]:
 
     speed = [(at, known[at].pages_per_second if at in known else 0) for at in times]
     latency = [(each.at, round(each.latency * 1000)) for each in periods if each.latency is not None]
+    statuses = [_series(name, colour, rates(f"status_{name}"), "bar") for name, colour in _STATUS_COLOURS.items()]
     series = {
-        "Pages a second": [_series("Pages a second", "accent", speed)],
-        "Queued": [_series("URLs", "accent", [(each.at, each.queued) for each in periods])],
-        "Response time in ms": [_series("ms", "accent", latency)],
-        "Answers a second": [
-            _series(name, colour, rates(f"status_{name}"), "bar") for name, colour in _STATUS_COLOURS.items()
-        ],
+        "Pages per second": [_series("Pages per second", "accent", speed)],
+        "Queued URLs": [_series("URLs", "accent", [(each.at, each.queued) for each in periods])],
+        "Response time (ms)": [_series("ms", "accent", latency)],
+        "Responses per second": statuses,
     }
     return {title: {"kind": "time", "series": each} for title, each in series.items()}
 
@@ -68,21 +67,18 @@ def history(runs: list[dict[str, Any]]) -> Chart:
     }
 
 
-def structure(crawl_id: int, prefix: str, rows: list[dict[str, Any]]) -> Chart:
-    """Makes a tile for each of a folder's largest entries, and one for all the rest."""
+def treemap(crawl_id: int, prefix: str, rows: list[dict[str, Any]]) -> Chart:
     rows = sorted((row for row in rows if row["pages"]), key=lambda row: (-row["pages"], -row["errors"]))
-    tiles = [
-        {name: row[name] for name in _TILE_COUNTS}
-        | {
-            "name": decoded(row["name"])[:80] or "(own page)",
-            "link": f"/crawls/{crawl_id}/tree?{urlencode({'prefix': prefix + row['name']})}"
-            if row["is_folder"]
-            else f"/pages/{row['id']}",
-        }
-        for row in rows[:MOST_TILES]
-    ]
-    if rest := rows[MOST_TILES:]:
+
+    def tree_link(folder: str) -> str:
+        return f"/crawls/{crawl_id}/tree?{urlencode({'prefix': folder})}"
+
+    tiles = []
+    for row in rows[:MAX_TILES]:
+        label = decoded(row["name"])[:80] or "(index page)"
+        link = tree_link(prefix + row["name"]) if row["is_folder"] else f"/pages/{row['id']}"
+        tiles.append({name: row[name] for name in _TILE_COUNTS} | {"name": label, "link": link})
+    if rest := rows[MAX_TILES:]:
         sums = {name: sum(row[name] for row in rest) for name in _TILE_COUNTS}
-        link = f"/crawls/{crawl_id}/tree?{urlencode({'prefix': prefix})}#list"
-        tiles.append(sums | {"name": f"{len(rest):,} others", "link": link})
+        tiles.append(sums | {"name": f"{len(rest):,} others", "link": f"{tree_link(prefix)}#list"})
     return {"kind": "tiles", "tiles": tiles}

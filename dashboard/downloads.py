@@ -1,25 +1,25 @@
-"""Files that the dashboard hands out."""
+"""Builds the responses for file downloads."""
 
 import shutil
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import Any
 
 from fastapi import Response
 from fastapi.responses import FileResponse, StreamingResponse
 from starlette.background import BackgroundTask
 
-from crawlyard.reports.export.formats import TABLE_FORMATS, TEXT_FORMATS, Table, TextFormat
+from crawlyard.reports.export.formats import TEXT_FORMATS
 
-_MEDIA_TYPES = {name: each.media_type for name, each in TEXT_FORMATS.items()} | {
+_MEDIA_TYPES = {
     "md": "text/markdown",
     "html": "text/html",
+    **{name: each.media_type for name, each in TEXT_FORMATS.items()},
 }
 
 
 def in_blocks(pieces: Iterable[bytes]) -> Iterator[bytes]:
-    """Joins small pieces into blocks, since each piece of a streamed answer costs a switch of threads."""
+    """Joins small pieces into blocks, because each piece of a streamed response costs a thread switch."""
     block = bytearray()
     for piece in pieces:
         block += piece
@@ -30,13 +30,13 @@ def in_blocks(pieces: Iterable[bytes]) -> Iterator[bytes]:
 
 
 def streamed(name: str, pieces: Iterable[bytes]) -> Response:
-    """Sends text as a file. The name must hold nothing that a user or a site chose."""
+    """Streams text as a download. The name is not escaped, so it must not contain input from a user or a site."""
     headers = {"Content-Disposition": f'attachment; filename="{name}"'}
     return StreamingResponse(in_blocks(pieces), media_type=_MEDIA_TYPES[name.rpartition(".")[2]], headers=headers)
 
 
 def written(name: str, write: Callable[[str], object]) -> Response:
-    """Sends what `write` puts at a temporary path. A folder, or several files, go as a zip archive."""
+    """Sends the file that `write` creates at a temporary path. A folder, or several files, are sent as a zip archive."""
     folder = Path(tempfile.mkdtemp(prefix="crawlyard-download-"))
     try:
         (content := folder / "content").mkdir()
@@ -47,11 +47,3 @@ def written(name: str, write: Callable[[str], object]) -> Response:
         shutil.rmtree(folder)
         raise
     return FileResponse(path, filename=path.name, background=BackgroundTask(shutil.rmtree, folder))
-
-
-def table(stem: str, file_format: str, fields: list[str], rows: Iterable[dict[str, Any]]) -> Response:
-    """Sends these fields of a list's rows as CSV or as a workbook."""
-    chosen, name = TABLE_FORMATS[file_format], f"{stem}.{file_format}"
-    if isinstance(chosen, TextFormat):
-        return streamed(name, chosen.encode(rows, fields))
-    return written(name, lambda path: chosen.write(path, Table(stem[:31], fields, rows)))

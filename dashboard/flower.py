@@ -1,4 +1,4 @@
-"""Flower, set up for crawlyard's app."""
+"""Serves Flower, the Celery monitor, behind the dashboard's password."""
 
 import logging
 import os
@@ -25,17 +25,17 @@ def _incoming(request: HTTPServerRequest) -> Incoming:
 
 
 class GuardHandler(tornado.web.RequestHandler):
-    """Sends the guard's answer to a request that it has intercepted."""
+    """Sends the guard's response to a request that it has intercepted."""
 
     def initialize(self, guard: Guard) -> None:
         self._guard = guard
 
     def prepare(self) -> None:
-        answer = self._guard.answer(_incoming(self.request), self.request.body)
-        self.set_status(answer.status)
-        for name, value in answer.headers.items():
+        reply = self._guard.respond(_incoming(self.request), self.request.body)
+        self.set_status(reply.status)
+        for name, value in reply.headers.items():
             self.set_header(name, value)
-        self.finish(answer.body)
+        self.finish(reply.body)
 
     def check_xsrf_cookie(self) -> None:
         """Checks nothing, since the guard itself refuses requests from other sites."""
@@ -58,18 +58,18 @@ class GuardedFlower(Flower):  # type: ignore[misc]
                 self.update_workers(name)
 
 
-def serve(listener: socket.socket, password: str | None) -> None:
+def serve(listener: socket.socket, password: str | None, _addresses: dict[str, str]) -> None:
     app = configure_app()
     for name in [name for name in os.environ if name.startswith("FLOWER_")]:
-        del os.environ[name]  # they belong to a Flower of the user's own
+        del os.environ[name]  # They are meant for the user's own Flower, not this one.
     logging.getLogger("tornado.access").disabled = True
     logging.getLogger("flower.inspector").setLevel(logging.ERROR)
     options.tasks_columns = "name,state,args,result,exception,received,runtime"
     options.max_tasks = KEPT_TASKS
-    options.enable_events = False  # our workers always send them
+    options.enable_events = False  # Our workers always send events.
     options.purge_offline_workers = 300
-    options.read_only = True  # crawls are controlled through Postgres; a revoked task would only be leased again
-    # We ask for the password ourselves: Flower's own check leaves /metrics open, and fails on any but ASCII.
+    options.read_only = True  # Revoking a task would not help, because its URLs would be leased again.
+    # Use our own password check, because Flower's leaves /metrics open and fails on non-ASCII passwords.
     os.environ["FLOWER_UNAUTHENTICATED_API"] = "true"
     flower = GuardedFlower(Guard(password), capp=app, options=options, **tornado_settings)
     listener.setblocking(False)

@@ -1,4 +1,4 @@
-"""Guards the dashboard and Flower: by the password, and against other sites' pages in the user's browser.
+"""Protects the dashboard and Flower with a password, and against cross-site requests.
 
 The two run on different web frameworks, so this module depends on neither.
 """
@@ -29,8 +29,8 @@ _STYLE_PATH = f"{SIGN_IN_PATH}/style.css"
 _LOOPBACK_HOST = re.compile(r"(?:localhost|127(?:\.\d{1,3}){3}|\[::1\])(?::\d+)?", re.I)
 _LOCAL_TARGET = re.compile(r"/(?![/\\])[!-~]*")
 _FOR_SCRIPTS = (
-    f"Sign in first. A script uses Basic authentication as the user {USER_NAME}; `crawlyard sign-in` prints the password, "
-    "and a link for a browser.\n"
+    f"Sign in first. Scripts can use Basic authentication with the user name {USER_NAME}. "
+    "Run `crawlyard sign-in` to get the password, and a sign-in link for a browser.\n"
 )
 
 
@@ -46,14 +46,14 @@ class Incoming(NamedTuple):
         return self.target.partition("?")[0]
 
 
-class Answer(NamedTuple):
+class Reply(NamedTuple):
     status: int
     body: str
     headers: dict[str, str]
 
 
 class Guard:
-    """Answers the requests that must not reach the application. `password` is None for --no-password."""
+    """Handles the requests that must not reach the application. `password` is None for --no-password."""
 
     def __init__(self, password: str | None) -> None:
         self._password = password and password.encode(errors="surrogateescape")
@@ -61,32 +61,32 @@ class Guard:
         self._page = Template((_FOLDER / "templates" / "sign_in.html").read_text(), autoescape=True)
 
     def intercepts(self, request: Incoming) -> bool:
-        """Tells whether `answer` must handle the request in place of the application."""
+        """Checks whether `respond` must handle the request instead of the application."""
         if self._refusal(request):
             return True
         return request.path in (SIGN_IN_PATH, _STYLE_PATH) or not self._is_signed_in(request)
 
-    def answer(self, request: Incoming, body: bytes) -> Answer:
+    def respond(self, request: Incoming, body: bytes) -> Reply:
         if reason := self._refusal(request):
-            return _answer(403, reason)
+            return _reply(403, reason)
         if request.path == _STYLE_PATH:
-            return _answer(200, (_FOLDER / "static" / "style.css").read_text(), "text/css")
+            return _reply(200, (_FOLDER / "static" / "style.css").read_text(), "text/css")
         if request.path != SIGN_IN_PATH:
             return self._ask_to_sign_in(request, request.target if request.method == "GET" else "/")
         if request.method == "POST":
             form = dict(parse_qsl(body.decode("latin-1"), errors="replace"))
             if self._is_the_password(form.get("password", "").encode()):
                 return self._start_session(request, form.get("next", ""))
-            return self._ask_to_sign_in(request, form.get("next", ""), "That is not the password.")
+            return self._ask_to_sign_in(request, form.get("next", ""), "The password is incorrect.")
         token = dict(parse_qsl(request.target.partition("?")[2])).get("token", "")
         if self._is_signed_in(request) or (self._tokens and self._tokens.is_valid("link", token)):
             return self._start_session(request, "/")
         return self._ask_to_sign_in(request, "/", token and "This link has expired, or the password has changed.")
 
     def _refusal(self, request: Incoming) -> str | None:
-        """Returns the reason to refuse a request whether or not it has the password."""
+        """Returns the reason to refuse a request even if it has the password, or None."""
         host, origin = request.header("Host") or "", request.header("Origin")
-        # A site can point a name of its own at 127.0.0.1. With a password that gains it nothing.
+        # This prevents DNS rebinding, which is harmless when there is a password.
         if not self._password and not _LOOPBACK_HOST.fullmatch(host):
             return "With --no-password, this server can only be reached as localhost or 127.0.0.1."
         is_foreign = request.header("Sec-Fetch-Site") in ("cross-site", "same-site")
@@ -106,30 +106,30 @@ class Guard:
     def _is_the_password(self, given: bytes) -> bool:
         return not self._password or hmac.compare_digest(given, self._password)
 
-    def _start_session(self, request: Incoming, target: str) -> Answer:
-        answer = _answer(303, "")
-        answer.headers["Location"] = target if _LOCAL_TARGET.fullmatch(target) else "/"
+    def _start_session(self, request: Incoming, target: str) -> Reply:
+        reply = _reply(303, "")
+        reply.headers["Location"] = target if _LOCAL_TARGET.fullmatch(target) else "/"
         if self._tokens:
             token = self._tokens.new("session", SESSION_SECONDS)
             secure = "; Secure" if _scheme_of(request) == "https" else ""
             cookie = f"{self._tokens.cookie_name}={token}; Path=/; Max-Age={SESSION_SECONDS}; HttpOnly; SameSite=Lax"
-            answer.headers["Set-Cookie"] = cookie + secure
-        return answer
+            reply.headers["Set-Cookie"] = cookie + secure
+        return reply
 
-    def _ask_to_sign_in(self, request: Incoming, target: str, problem: str = "") -> Answer:
+    def _ask_to_sign_in(self, request: Incoming, target: str, problem: str = "") -> Reply:
         if "text/html" in (request.header("Accept") or ""):
             address = f"{_scheme_of(request)}://{request.header('Host')}/"
-            return _answer(401, self._page.render(address=address, next=target, problem=problem), "text/html")
+            return _reply(401, self._page.render(address=address, next=target, problem=problem), "text/html")
         if request.header("X-Requested-With"):
-            return _answer(401, "You have been signed out. Reload this page to sign in again.")
-        answer = _answer(401, _FOR_SCRIPTS)
-        if not request.header("Sec-Fetch-Dest"):  # a browser would open a dialog of its own
-            answer.headers["WWW-Authenticate"] = 'Basic realm="crawlyard", charset="UTF-8"'
-        return answer
+            return _reply(401, "You have been signed out. Reload this page to sign in again.")
+        reply = _reply(401, _FOR_SCRIPTS)
+        if not request.header("Sec-Fetch-Dest"):  # A browser would open its own password dialog.
+            reply.headers["WWW-Authenticate"] = 'Basic realm="crawlyard", charset="UTF-8"'
+        return reply
 
 
-def _answer(status: int, body: str, media_type: str = "text/plain") -> Answer:
-    return Answer(status, body, SECURITY_HEADERS | {"Content-Type": f"{media_type}; charset=utf-8"})
+def _reply(status: int, body: str, media_type: str = "text/plain") -> Reply:
+    return Reply(status, body, SECURITY_HEADERS | {"Content-Type": f"{media_type}; charset=utf-8"})
 
 
 def _scheme_of(request: Incoming) -> str:

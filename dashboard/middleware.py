@@ -1,4 +1,4 @@
-"""What every request passes: the guard, the size limit and the security headers."""
+"""Applies the password check, the size limit and the security headers to every request."""
 
 import re
 from urllib.parse import unquote
@@ -17,19 +17,19 @@ MAX_BODY_BYTES = 1_000_000
 MAX_UPLOAD_BYTES = 20_000_000
 MAX_SIGN_IN_BYTES = 100_000
 _TOO_LARGE = (
-    f"A form with its files may have {size(MAX_UPLOAD_BYTES)}, and any other request {size(MAX_BODY_BYTES)}: "
-    "split the list into several crawls."
+    f"The request is too large. The limit is {size(MAX_UPLOAD_BYTES)} for a form with files, and {size(MAX_BODY_BYTES)} "
+    "for other requests. Split the list into several crawls."
 )
 _KEPT_ESCAPED = re.compile(r"%(2F|25)", re.I)
 _PROBES = ("/healthz", "/readyz")
 
 
-def _most_bytes(headers: Headers) -> int:
+def _max_bytes(headers: Headers) -> int:
     return MAX_UPLOAD_BYTES if headers.get("Content-Type", "").startswith("multipart/form-data") else MAX_BODY_BYTES
 
 
 def _path_to_route(raw_path: bytes) -> str:
-    """Decodes a path but for its / and %, so that a name such as shop%2Fde stays one segment."""
+    """Decodes a path except for %2F and %25, so that a name such as shop%2Fde stays one segment."""
     return unquote(_KEPT_ESCAPED.sub(r"%25\1", raw_path.decode("latin-1")))
 
 
@@ -47,7 +47,7 @@ class GuardMiddleware:
         async def receive_within_limit() -> Message:
             nonlocal received
             message = await receive()
-            if (received := received + len(message.get("body", b""))) > _most_bytes(headers):
+            if (received := received + len(message.get("body", b""))) > _max_bytes(headers):
                 raise HTTPException(413, _TOO_LARGE)
             return message
 
@@ -56,15 +56,15 @@ class GuardMiddleware:
                 MutableHeaders(scope=message).update(SECURITY_HEADERS | scope.get("state", {}).get("headers", {}))
             await send(message)
 
-        app = await self._turned_away(Request(scope, receive)) or self._app
+        app = await self._rejection(Request(scope, receive)) or self._app
         await app(scope, receive_within_limit, send_with_headers)
 
-    async def _turned_away(self, request: Request) -> Response | None:
+    async def _rejection(self, request: Request) -> Response | None:
         scope, headers = request.scope, request.headers
         target = b"?".join(filter(None, (scope["raw_path"], scope["query_string"]))).decode("latin-1")
         incoming, length = Incoming(request.method, target, headers.get), int(headers.get("Content-Length", 0))
         if scope["path"] not in _PROBES and self._guard.intercepts(incoming):
             is_short = 0 < length <= MAX_SIGN_IN_BYTES and "Transfer-Encoding" not in headers
-            answer = self._guard.answer(incoming, await request.body() if is_short else b"")
-            return Response(answer.body, answer.status, answer.headers)
-        return PlainTextResponse(_TOO_LARGE, 413) if length > _most_bytes(headers) else None
+            reply = self._guard.respond(incoming, await request.body() if is_short else b"")
+            return Response(reply.body, reply.status, reply.headers)
+        return PlainTextResponse(_TOO_LARGE, 413) if length > _max_bytes(headers) else None

@@ -1,9 +1,10 @@
-"""The templates. Everything that they print is escaped."""
+"""Sets up the Jinja environment, in which all output is escaped, and its filters."""
 
 import re
 from datetime import UTC, datetime
 from http.client import responses
 from pathlib import Path
+from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup, escape
@@ -32,7 +33,7 @@ def _moment(at: datetime | None) -> str:
 
 
 def _advice(text: str | Advice | None) -> Markup:
-    """Shows our own words: controls in place of flags, and `commands` as code."""
+    """Renders one of our own messages as HTML, with form labels instead of flags, and `commands` as code."""
     return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(on_screen(text)))))
 
 
@@ -41,11 +42,10 @@ def _marked(snippet: str) -> Markup:
 
 
 def _excerpt(text: str, most: int) -> str:
-    return text if len(text) <= most else f"{text[:most]}… (cut, of {len(text):,} characters)"
+    return text if len(text) <= most else f"{text[:most]}… (truncated from {len(text):,} characters)"
 
 
 def _short_url(url: str) -> str:
-    """Shows a URL decoded, without its scheme, and cut if it is very long."""
     shown = wording.decoded(url).split("://", 1)[-1]
     return shown if len(shown) <= 200 else shown[:200] + "…"
 
@@ -57,36 +57,18 @@ templates = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
+_FILTERS: list[Any] = [_number, _moment, _advice, _marked, _excerpt, _short_url, duration, percent, plural, size]
+_FILTERS += [wording.name_of, wording.check_title, wording.change_value, wording.sentence, wording.decoded]
+templates.filters |= {function.__name__.removeprefix("_"): function for function in _FILTERS}
 templates.filters |= {
-    "number": _number,
-    "moment": _moment,
-    "duration": duration,
-    "size": size,
-    "plural": plural,
     "json": lambda content: to_json(content).decode(),
     "web_address": lambda url: url if re.match(r"https?://", url or "") else "#",
-    "short_url": _short_url,
-    "percent": percent,
-    "excerpt": _excerpt,
-    "advice": _advice,
-    "marked": _marked,
     "status_phrase": lambda status: responses.get(status, ""),
-    "name_of": wording.name_of,
-    "check_title": wording.check_title,
-    "change_value": wording.change_value,
-    "sentence": wording.sentence,
-    "decoded": wording.decoded,
 }
-templates.globals |= {
-    "REASONS": REASONS,
-    "REASON_ADVICE": REASON_ADVICE,
-    "differences": differences,
-    "progress_of": wording.progress_of,
-    "state_of": wording.state_of,
-}
+templates.globals.update(REASONS=REASONS, REASON_ADVICE=REASON_ADVICE, differences=differences)
+templates.globals.update(progress_of=wording.progress_of, state_of=wording.state_of)
 
 
 def audit_report(audit: Audit) -> str:
-    """Renders an audit as one HTML file that needs no other."""
     style = (FOLDER / "static" / "style.css").read_text()
     return templates.get_template("report.html").render(crawl=audit.status, audit=audit, style=style)

@@ -1,4 +1,4 @@
-"""Makes and checks the expiring tokens of sign-in links and session cookies. Changing the password ends them all."""
+"""Creates and checks the expiring tokens in sign-in links and session cookies. A new password invalidates them all."""
 
 import hmac
 import time
@@ -32,7 +32,7 @@ class Tokens:
 
 
 def sign_in_link(address: str, password: str | None) -> str:
-    """Returns the link that signs a browser in to the server at this address. Without a password, that is the address."""
+    """Returns a sign-in link for the server at this address, or the address itself if there is no password."""
     if password is None:
         return address
     return f"{address.rstrip('/')}{SIGN_IN_PATH}?token={Tokens(password).new('link', LINK_SECONDS)}"

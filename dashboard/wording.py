@@ -10,52 +10,52 @@ from crawlyard.reports.status import Status
 
 # Any other code is shown with spaces for its underscores.
 _NAMES = {
-    "robots": "Disallowed",
+    "robots": "Blocked by robots.txt",
     "robots_unreachable": "robots.txt unreachable",
     "robots_timeout": "robots.txt too long",
-    "depth": "Too deep",
-    "max_pages": "Over the page limit",
-    "max_pages_per_domain": "Over the domain's limit",
-    "max_time": "Out of time",
+    "depth": "Depth limit reached",
+    "max_pages": "Page limit reached",
+    "max_pages_per_domain": "Domain page limit reached",
+    "max_time": "Time limit reached",
     "nofollow": "Only nofollow links",
-    "trap": "Endless pattern",
-    "unsafe": "Looks like an action",
+    "trap": "Crawler trap",
+    "unsafe": "Possibly unsafe action",
     "url_too_long": "URL too long",
     "dns": "Host not found",
     "connection": "Could not connect",
     "tls": "TLS failed",
-    "truncated": "Broke off",
-    "http_error": "Kept failing",
+    "truncated": "Incomplete response",
+    "http_error": "HTTP error",
     "access_blocked": "Blocked by bot protection",
     "proxy": "Proxy failed",
     "empty_shell": "Needs JavaScript",
-    "too_deep": "Nested too deep",
+    "too_deep": "HTML nested too deeply",
     "parsed_too_large": "Too large to store",
     "ok": "OK",
     "h1": "H1",
     "finding_new": "New finding",
     "finding_fixed": "Fixed finding",
     "extracted": "Extracted fields",
-    "chain": "Several hops",
+    "chain": "Redirect chain",
 }
 _ESCAPES = re.compile(r"(?:%20|%[89A-F][0-9A-F])+", re.I)  # other ASCII stays escaped: it would change the meaning
 _PUNYCODE_HOST = re.compile(r"(?<=://)[a-z0-9.-]*xn--[a-z0-9.-]+")
 
 
 def name_of(code: str) -> str:
-    """Names a reason, a verdict or a kind of change."""
+    """Returns the label for a reason, a verdict or a kind of change."""
     return _NAMES.get(code) or code.replace("_", " ").capitalize()
 
 
 def sentence(text: str) -> str:
-    """Gives a clause a full stop, and a capital unless it opens with a file's or a host's name."""
+    """Turns a clause into a sentence. A leading file name or host name is not capitalized."""
     first = text.partition(" ")[0]
     text = text[0].upper() + text[1:] if first.rstrip(",:").replace("'", "").isalpha() else text
     return text if text.endswith((".", "?")) else text + "."
 
 
 def decoded(text: str) -> str:
-    """Shows the letters and spaces of the URLs in a text. What could not be seen, or is no UTF-8, stays escaped."""
+    """Decodes percent escapes and punycode in the URLs of a text. Invisible characters and invalid UTF-8 stay escaped."""
     return _PUNYCODE_HOST.sub(_host, _ESCAPES.sub(_letters, text))
 
 
@@ -71,7 +71,6 @@ def _host(host: re.Match[str]) -> str:
 
 
 def change_value(value: str | None, change: str) -> str:
-    """Names the old or the new value of a change."""
     if value and change.startswith("finding"):
         return check_title(value)
     if value and change in ("added", "gone", "not_checked"):
@@ -86,16 +85,16 @@ def check_title(name: str) -> str:
 
 
 def progress_of(crawl: Status) -> tuple[int, int]:
-    """Counts the URLs that are done, and those that would have been had nothing stopped the crawl."""
+    """Returns the number of finished URLs, and the total including those skipped because the crawl stopped early."""
     done = crawl.counts["fetched"] + crawl.counts["failed"]
     not_reached = sum(crawl.reasons["skipped"].get(reason, 0) for reason in (*CAPS, "cancelled", *SKIPPED_IN_AN_OUTAGE))
     return done, done + crawl.counts["queued"] + not_reached
 
 
 def state_of(crawl: Status) -> tuple[str, str]:
-    """Returns a crawl's state or health in words, and the class that colours it. Only `ok` is a green "finished"."""
+    """Returns the label and CSS class for a crawl's state. Only a crawl whose health is `ok` is shown as "finished"."""
     if crawl.health is None or crawl.state == "cancelled":
         return crawl.state, crawl.state
-    return {"ok": ("finished", "finished"), "partial": ("partial", "warning"), "failed": ("failed", "error")}[
-        crawl.health
-    ]
+    if crawl.health == "ok":
+        return "finished", "finished"
+    return crawl.health, "error" if crawl.health == "failed" else "warning"

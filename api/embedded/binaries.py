@@ -1,4 +1,4 @@
-"""Finds the Postgres and Redis programs, or fetches them once from conda-forge."""
+"""Finds the Postgres and Redis programs, or downloads them from conda-forge."""
 
 import fcntl
 import glob
@@ -27,7 +27,7 @@ _POSTGRES_FOLDERS = (
 
 
 def postgres_folder(major: int | None) -> Path:
-    """Find the folder of `postgres` and `initdb`. A data folder opens only with the major version that made it."""
+    """Returns the folder of `postgres` and `initdb`. Existing data needs the `major` version that created it."""
     for folder in _installed_postgres() if settings().binaries == "auto" else ():
         found = _major_version(folder)
         if found and (found == major if major else found >= OLDEST_POSTGRES):
@@ -57,8 +57,8 @@ def _installed_postgres() -> Iterator[Path]:
 def _major_version(folder: Path) -> int | None:
     if named := re.search(r"(?:postgresql[/@]|pgsql-)(\d+)/bin$", str(folder)):
         return int(named[1])
-    said = subprocess.run([folder / "postgres", "--version"], capture_output=True, text=True).stdout
-    return int(number[0]) if (number := re.search(r"\d+", said)) else None
+    output = subprocess.run([folder / "postgres", "--version"], capture_output=True, text=True).stdout
+    return int(number[0]) if (number := re.search(r"\d+", output)) else None
 
 
 def _download(name: str, spec: str) -> Path:
@@ -73,9 +73,9 @@ def _download(name: str, spec: str) -> Path:
         with open(cache / "download.lock", "a") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             if not complete.exists():
-                print(f"Fetching {name} from conda-forge into {cache} (only this once).", file=sys.stderr)
+                print(f"Downloading {name} from conda-forge to {cache}. This happens only once.", file=sys.stderr)
                 shutil.rmtree(prefix, ignore_errors=True)
-                # In a process of its own, because the installer leaves threads behind and we fork later.
+                # Use a separate process, because the installer leaves threads running and this one forks later.
                 command = [sys.executable, "-P", "-m", __name__, spec, str(prefix)]
                 done = subprocess.run(command, stdout=subprocess.PIPE, text=True)
                 if done.returncode:
@@ -83,7 +83,7 @@ def _download(name: str, spec: str) -> Path:
                 complete.touch()
     except OSError as error:
         raise CrawlyardError(
-            f"Could not fetch {name} from conda-forge ({first_line(error)}): check the network, "
+            f"Could not download {name} from conda-forge ({first_line(error)}). Check the network, "
             "or install PostgreSQL and Redis with your package manager."
         ) from None
     finally:
@@ -109,4 +109,4 @@ if __name__ == "__main__":
     except Exception as failure:
         print(failure, flush=True)
         os._exit(1)
-    os._exit(0)  # the installer's threads can crash an orderly exit
+    os._exit(0)  # The installer's threads can crash during a normal exit.

@@ -1,4 +1,4 @@
-"""Runs the embedded Postgres and Redis. Both listen only on sockets in folders closed to other users."""
+"""Runs the embedded Postgres and Redis. Both listen only on Unix sockets that other users cannot reach."""
 
 import contextlib
 import os
@@ -49,7 +49,7 @@ class Postgres:
         self._account = _unprivileged_account() if os.geteuid() == 0 else None
 
     def start(self) -> Child:
-        self._end_orphan()
+        self._stop_orphan()
         if self._account:
             os.chown(self._home.postgres, self._account.pw_uid, self._account.pw_gid)
         if not self._data.exists():
@@ -64,7 +64,7 @@ class Postgres:
         _wait(child, is_ready, self._log)
 
     def _create(self) -> None:
-        # Made under another name, so that a kill cannot leave half a database.
+        # Create it under a temporary name, so that a killed process cannot leave an incomplete database.
         draft = self._home.postgres / "draft"
         shutil.rmtree(draft, ignore_errors=True)
         options = ["-U", "crawlyard", "-E", "UTF8", "--locale", "C", "-A", "trust"]
@@ -82,8 +82,8 @@ class Postgres:
     def _spawn(self, program: str, arguments: Callable[[str], list[str]]) -> int:
         descriptor = os.open(self._home.postgres, os.O_RDONLY)
         try:
-            # Postgres refuses to run as root, and root's folders are closed to the account it runs as instead.
-            # An inherited descriptor lets it into this one folder without opening those above.
+            # Postgres refuses to run as root, and the account that it uses instead cannot enter root's folders.
+            # An inherited descriptor gives it access to this one folder, but not to the parent folders.
             folder = f"/proc/self/fd/{descriptor}" if self._account else str(self._home.short_path / "postgres")
             command = [str(self._programs / program), *arguments(folder)]
             return _spawn(command, self._log, signal.SIGQUIT, self._account, descriptor)
@@ -96,18 +96,18 @@ class Postgres:
         except FileNotFoundError:
             return []
 
-    def _end_orphan(self) -> None:
-        """Stop a server that has lost its supervisor. The caller holds the home's lock, so any that answers has."""
+    def _stop_orphan(self) -> None:
+        """Stops a server whose supervisor has died. The caller holds the lock, so any running server is an orphan."""
         address = self._home.short_path / "postgres" / ".s.PGSQL.5432"
-        if (lines := self._pid_file()) and _answers(address):
+        if (lines := self._pid_file()) and _is_listening(address):
             with contextlib.suppress(ProcessLookupError):
                 os.kill(int(lines[0]), signal.SIGINT)
             deadline = time.monotonic() + 30
-            while _answers(address) and time.monotonic() < deadline:
+            while _is_listening(address) and time.monotonic() < deadline:
                 time.sleep(0.02)
-        # A dead server's id may live on in a zombie or another program. Backends that are still exiting
-        # hold shared memory, which Postgres checks by itself.
-        if not _answers(address):
+        # Postgres would trust the old pid if a zombie or another program now has it. Removing the files is safe,
+        # because Postgres separately detects the shared memory of backends that are still exiting.
+        if not _is_listening(address):
             for stale in (self._data / "postmaster.pid", Path(f"{address}.lock")):
                 stale.unlink(missing_ok=True)
 
@@ -126,12 +126,12 @@ class Redis:
             orphan.recv(1)
         command = [str(self._program), "--port", "0", "--unixsocket", str(address), "--unixsocketperm", "600"]
         command += ["--save", "", "--dir", str(address.parent), "--loglevel", "warning"]
-        command += ["--hz", "2"]  # its housekeeping, ten times a second by default, is much of an idle stack's CPU
-        # Redis holds nothing worth an orderly exit.
+        command += ["--hz", "2"]  # The default of 10 background runs per second uses much of an idle stack's CPU.
+        # Redis stores nothing that needs a clean shutdown.
         return Child("redis", lambda: _spawn(command, self._log, signal.SIGKILL), signal.SIGKILL)
 
     def wait_until_ready(self, child: Child) -> None:
-        _wait(child, lambda: _answers(self._home.redis_socket), self._log)
+        _wait(child, lambda: _is_listening(self._home.redis_socket), self._log)
 
 
 def _unprivileged_account() -> pwd.struct_passwd:
@@ -139,10 +139,10 @@ def _unprivileged_account() -> pwd.struct_passwd:
         for name in ("postgres", "nobody"):
             with contextlib.suppress(KeyError):
                 return pwd.getpwnam(name)
-    raise CrawlyardError("Postgres does not run as root here: run crawlyard as an ordinary user.")
+    raise CrawlyardError("The embedded Postgres cannot run as root on this system. Run crawlyard as a regular user.")
 
 
-_spawned: list[subprocess.Popen[bytes]] = []  # a dropped Popen would reap its process behind our back
+_spawned: list[subprocess.Popen[bytes]] = []  # A garbage-collected Popen would reap its process before `Child` can.
 
 
 def _spawn(
@@ -168,7 +168,7 @@ def _spawn(
     return process.pid
 
 
-def _answers(address: Path) -> bool:
+def _is_listening(address: Path) -> bool:
     with socket.socket(socket.AF_UNIX) as probe:
         return probe.connect_ex(str(address)) == 0
 
@@ -177,13 +177,13 @@ def _wait(child: Child, is_ready: Callable[[], bool], log: Path) -> None:
     deadline = time.monotonic() + START_SECONDS
     restarts = 0
     while not is_ready():
-        restarts += child.revive()  # what a killed server left behind takes a moment to exit
+        restarts += child.revive()  # The children of a killed server take a moment to exit.
         if restarts > 3 or time.monotonic() > deadline:
             raise _failure(child.name, log)
         time.sleep(0.005)
 
 
 def _failure(program: str, log: Path) -> CrawlyardError:
-    lines = log.read_text(errors="replace").strip().splitlines()[-10:] or ["it said nothing"]
+    lines = log.read_text(errors="replace").strip().splitlines()[-10:] or ["its log is empty"]
     cause = next((line for line in reversed(lines) if "FATAL" in line or "error" in line), lines[-1])
-    return CrawlyardError(f"The embedded {program} did not start ({cause.strip()}): see {log}.")
+    return CrawlyardError(f"The embedded {program} did not start ({cause.strip()}). See {log}.")

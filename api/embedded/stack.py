@@ -1,4 +1,4 @@
-"""Connects a command to the embedded stack, which runs while any command is connected or `up` has pinned it."""
+"""Connects a command to the embedded stack, which runs while any command is connected, or from `up` until `down`."""
 
 import contextlib
 import json
@@ -26,7 +26,7 @@ class Stack:
         self._is_leaving = False
 
     def connect(self) -> bool:
-        """Connect to a stack that is running already, and tell whether there is one."""
+        """Connects to a stack that is already running. Returns False if there is none."""
         connection = socket.socket(socket.AF_UNIX)
         if not home().run.exists() or connection.connect_ex(str(home().control_socket)):
             connection.close()
@@ -34,21 +34,21 @@ class Stack:
         self._socket = connection
         return True
 
-    def ask(self, **request: Any) -> dict[str, Any]:
-        """Send the supervisor a request and return its reply. Starts a stack if none runs, or if it is stopping."""
+    def request(self, **request: Any) -> dict[str, str]:
+        """Sends the supervisor a request, starting it if necessary. Returns the addresses of its web servers."""
         deadline = time.monotonic() + START_SECONDS
         while time.monotonic() < deadline:
             if self._socket or self.connect():
                 if (reply := self._exchange(request | {"database": settings().database_url})) is not None:
                     if "error" in reply:
                         raise CrawlyardError(reply["error"])
-                    return reply
+                    return dict(reply["addresses"])
             elif not self._supervisors or self._supervisors[-1].poll() is not None:
                 if sum(supervisor.returncode != 0 for supervisor in self._supervisors) >= 3:
                     break
                 self._supervisors.append(start_supervisor())
             time.sleep(0.01)
-        raise CrawlyardError(f"The embedded stack did not start: see {home().stack_log}.")
+        raise CrawlyardError(f"The embedded stack did not start. See {home().stack_log}.")
 
     def _exchange(self, request: dict[str, Any]) -> dict[str, Any] | None:
         assert self._socket
@@ -62,20 +62,20 @@ class Stack:
 
     def need_database(self) -> None:
         if settings().embeds_postgres:
-            Postgres(home())  # any download shows its progress here, where the user can see it
-            self.ask()
+            Postgres(home())  # Download it here if needed, so that the user sees the progress.
+            self.request()
 
-    def need_workers(self, processes: int | None = None, **more: Any) -> dict[str, Any]:
+    def need_workers(self, processes: int | None = None, **more: Any) -> dict[str, str]:
         if not settings().embeds_workers:
             return {}
         if settings().embeds_postgres:
             Postgres(home())
         Redis(home())
-        wanted = settings().of_the_stack(serves_pages="pages" in more)
-        return self.ask(workers=True, processes=processes, settings=wanted, **more)
+        wanted = settings().of_the_stack(serves_pages="web_servers" in more)
+        return self.request(workers=True, processes=processes, settings=wanted, **more)
 
     def when_stopped(self, callback: Callable[[], object]) -> None:
-        """Has a thread call back if the stack stops under this process. Make no request after this but `leave`."""
+        """Calls `callback` in a thread if the stack stops unexpectedly. After this, only `leave` may be called."""
 
         def watch(connection: socket.socket) -> None:
             with contextlib.suppress(OSError):
@@ -87,7 +87,7 @@ class Stack:
             threading.Thread(target=watch, args=(self._socket,), name="stack", daemon=True).start()
 
     def leave(self, *, down: bool = False) -> None:
-        """Disconnect from the stack. If that stops it, wait until it has stopped."""
+        """Disconnects from the stack. If that stops the stack, waits until it has stopped."""
         self._is_leaving = True
         if self._socket and self._exchange({"leave": True, "down": down}) is None:
             for supervisor in self._supervisors:

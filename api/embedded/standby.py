@@ -1,4 +1,4 @@
-"""Starts the stack's supervisor, if possible ahead of need: its imports then run beside the command's own."""
+"""Starts the stack's supervisor early, so that it imports its modules in parallel with the command."""
 
 import contextlib
 import subprocess
@@ -12,7 +12,7 @@ _waiting: list[subprocess.Popen[bytes]] = []
 
 
 def _spawn(errors: int) -> subprocess.Popen[bytes]:
-    """Start a supervisor process, which touches nothing until it reads a line."""
+    """Starts a supervisor process, which does nothing until it reads a line from stdin."""
     return subprocess.Popen(
         [sys.executable, "-P", "-m", f"{__package__}.supervisor"],
         env=settings().for_child_process(),
@@ -21,7 +21,7 @@ def _spawn(errors: int) -> subprocess.Popen[bytes]:
         stdout=subprocess.DEVNULL,
         stderr=errors,
         bufsize=0,
-        start_new_session=True,  # Ctrl-C is for the command; the stack stops in its own order
+        start_new_session=True,  # Ctrl-C must reach only the command, so that the stack can shut down in order.
     )
 
 

@@ -1,4 +1,4 @@
-"""The process that runs the embedded stack. Commands hold it through a socket; when the last one goes, it stops."""
+"""The process that runs the embedded stack. Commands connect to its socket, and it stops when the last one leaves."""
 
 import contextlib
 import fcntl
@@ -32,15 +32,15 @@ FIRST_CLIENT_SECONDS = 10
 
 
 class Parts:
-    """Runs the parts of the embedded stack. Each one starts when it is first needed."""
+    """Runs the servers and workers of the embedded stack. Each one starts when it is first needed."""
 
     def __init__(self) -> None:
         self._servers: dict[str, Child] = {}
-        self._pages: dict[str, Child] = {}
+        self._web_servers: dict[str, Child] = {}
         self._pool: WorkerPool | None = None
         self._has_tables = False
         self.addresses: dict[str, str] = {}
-        self._passwords: set[str | None] = set()  # the one password of its pages, once any has been served
+        self._passwords: set[str | None] = set()  # holds the web servers' password, once one has been requested
 
     def start_database(self) -> None:
         if not settings().embeds_postgres or self._has_tables:
@@ -64,38 +64,38 @@ class Parts:
             self._pool = WorkerPool()
         self._pool.grow(processes)
 
-    def start_pages(self, pages: dict[str, tuple[str, int]], no_password: bool) -> None:
-        """Starts the dashboard and Flower. It refuses to mix pages that have a password with pages that have none.
+    def start_web_servers(self, servers: dict[str, tuple[str, int]], no_password: bool) -> None:
+        """Starts the dashboard and Flower, which must have the same password.
 
-        `pages` gives each one's serving function, by name, and its port. The sockets are bound here,
-        so that an address outlives the process that serves it.
+        `servers` maps each name to the import path of its function, and its port. The sockets are bound here,
+        so that a restarted server keeps its address.
         """
         password = password_unless(no_password)
         if self._passwords - {password}:
-            started = (
-                "without a password"
-                if None in self._passwords
-                else f"with {'a' if no_password else 'another'} password"
-            )
-            raise CrawlyardError(f"The stack in this home was started {started}: run `crawlyard down` first.")
+            other = "with a password" if no_password else "with a different password"
+            raise _conflict("without a password" if None in self._passwords else other)
         self._passwords.add(password)
-        listeners = {
-            name: listen("127.0.0.1", port, or_any=True) for name, (_, port) in pages.items() if name not in self._pages
-        }
+        ports = {name: port for name, (_, port) in servers.items() if name not in self._web_servers}
+        listeners = {name: listen("127.0.0.1", port, or_any=True) for name, port in ports.items()}
         self.addresses |= {name: address_of(listener) for name, listener in listeners.items()}
+
+        def serve(name: str) -> None:  # It runs after the fork, so the supervisor imports no web framework.
+            pkgutil.resolve_name(servers[name][0])(listeners[name], password, self.addresses)
+
         for name, listener in listeners.items():
-            serve = partial(pkgutil.resolve_name(pages[name][0]), listener, password, self.addresses)
-            self._pages[name] = Child(name, partial(fork, serve, keep=listener.fileno()), signal.SIGKILL)
+            self._web_servers[name] = Child(
+                name, partial(fork, partial(serve, name), listener.fileno()), signal.SIGKILL
+            )
 
     def revive(self) -> None:
-        for child in (*self._servers.values(), *self._pages.values()):
+        for child in (*self._servers.values(), *self._web_servers.values()):
             child.revive()
         if self._pool:
             self._pool.revive()
             self._pool.add_renderer_if_needed()
 
     def stop(self) -> None:
-        stop_all(self._pages.values(), 5)
+        stop_all(self._web_servers.values(), 5)
         if self._pool:
             self._pool.stop()
         stop_all(self._servers.values(), 120)
@@ -106,7 +106,7 @@ class Supervisor:
         self._parts = Parts()
         self._selector = selectors.DefaultSelector()
         self._clients: set[socket.socket] = set()
-        self._leavers: list[socket.socket] = []  # they see the hang-up only once everything has stopped
+        self._leavers: list[socket.socket] = []  # These stay open until exit, so their commands wait for the shutdown.
         self._is_pinned = self._must_stop = False
         self._stays_until = time.monotonic() + FIRST_CLIENT_SECONDS
 
@@ -130,7 +130,7 @@ class Supervisor:
         finally:
             home().control_socket.unlink(missing_ok=True)
             listener.close()
-            for client in self._clients:  # a dashboard in the foreground must be gone before the next stack starts
+            for client in self._clients:  # A foreground dashboard must exit before the next stack starts.
                 client.close()
             self._parts.stop()
 
@@ -159,23 +159,28 @@ class Supervisor:
     def _reply(self, request: dict[str, Any]) -> dict[str, Any]:
         if request.get("leave"):
             return {}
-        if request["database"] != settings().database_url:
-            return {"error": "The stack in this home is running with another database: run `crawlyard down` first."}
-        if other := [name for name, given in request.get("settings", {}).items() if given != getattr(settings(), name)]:
-            names = " and ".join(f"CRAWLYARD_{name.upper()}" for name in other)
-            return {"error": f"The stack in this home was started with another {names}: run `crawlyard down` first."}
         try:
+            if request["database"] != settings().database_url:
+                raise _conflict("with a different database")
+            if other := [
+                name for name, given in request.get("settings", {}).items() if given != getattr(settings(), name)
+            ]:
+                raise _conflict("with a different " + " and ".join(f"CRAWLYARD_{name.upper()}" for name in other))
             if request.get("workers"):
                 self._parts.start_workers(request.get("processes"))
             self._parts.start_database()
-            if "pages" in request:
-                self._parts.start_pages(request["pages"], request.get("no_password", False))
+            if "web_servers" in request:
+                self._parts.start_web_servers(request["web_servers"], request.get("no_password", False))
         except CrawlyardError as error:
             return {"error": str(error)}
         except OSError as error:
-            return {"error": f"The embedded stack cannot start ({first_line(error)}): mend that, and try again."}
+            return {"error": f"The embedded stack cannot start ({first_line(error)}). Fix this, and try again."}
         self._is_pinned |= bool(request.get("pin"))
         return {"addresses": self._parts.addresses}
+
+
+def _conflict(difference: str) -> CrawlyardError:
+    return CrawlyardError(f"The embedded stack is already running {difference}. Run `crawlyard down` first.")
 
 
 def main() -> None:
@@ -190,8 +195,8 @@ def main() -> None:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
-            return  # another one is starting, running or stopping
-        supervisor = Supervisor()
+            return  # Another supervisor is starting, running or stopping.
+        supervisor = Supervisor()  # The reference keeps its sockets open until the process exits.
         supervisor.run()
     sys.stderr.flush()
     os._exit(0)

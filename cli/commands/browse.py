@@ -22,24 +22,21 @@ from crawlyard.runtime.files import write_pieces
 
 @click.command()
 @flags.optional_crawl
-@click.option("--status", metavar="CODE", help="Such as 404, or 4xx.")
-@click.option("--state", type=click.Choice(STATES))
-@click.option("--reason", metavar="WORD", help="Why it failed or was skipped, such as robots.")
-@click.option("--depth", type=click.IntRange(0, 2**31 - 1), metavar="N", help="Exactly this deep.")
-@click.option("--url", "--match", metavar="REGEX", help="Searched in the whole URL.")
-@click.option("--ok", is_flag=True, help="Only pages fetched with a 2xx status.")
-@click.option("--sort", default="found", metavar="KEY", help=f"{', '.join(SORTS)}; -KEY descends. [found]")
+@click.option("--status", metavar="CODE", help="Filter by HTTP status, such as 404 or 4xx.")
+@click.option("--state", type=click.Choice(STATES), help="Filter by crawl state.")
+@click.option("--reason", metavar="WORD", help="Filter by the reason a page failed or was skipped, such as robots.")
+@click.option("--depth", type=click.IntRange(0, 2**31 - 1), metavar="N", help="Filter by exact crawl depth.")
+@click.option("--url", "--match", metavar="REGEX", help="Filter by a regular expression, found anywhere in the URL.")
+@flags.ok_flag
+@click.option("--sort", default="found", metavar="KEY", help=f"Sort by {', '.join(SORTS)}. -KEY reverses. [found]")
 @flags.limit_flag(100)
 @flags.json_flag
 def pages(crawl: str | None, sort: str, limit: int, as_json: bool, **filters: Any) -> None:
     with opened():
         found = list_pages(crawl_to_read(crawl).id, PageFilter(**filters), sort, Paging(limit))
-    if as_json:
-        show_json(found.items)
-    else:
-        show_records(found.items, ["url", "state", "status", "reason", "depth", "title"], "No page matches.")
+    show_records(found.items, ["url", "state", "status", "reason", "depth", "title"], "No pages match.", as_json)
     if found.next:
-        say(f"These are the first {limit:,}: --limit shows more.")
+        say(f"Showing the first {limit:,}. Raise --limit to see more.")
 
 
 @click.command()
@@ -47,47 +44,38 @@ def pages(crawl: str | None, sort: str, limit: int, as_json: bool, **filters: An
 @flags.limit_flag(20)
 @flags.json_flag
 def rank(crawl: str | None, limit: int, as_json: bool) -> None:
-    """List the pages with the highest PageRank.
-
-    The ranks of a crawl add up to 1. They are computed again if the crawl has moved on.
-    """
+    """The ranks of a crawl's pages add up to 1. They are recalculated if the crawl has changed."""
     with opened():
         found = top_ranked(crawl_to_read(crawl).id, limit)
-    if as_json:
-        show_json(found)
-    else:
-        show_records(found, ["rank", "inlinks", "url", "title"], "There is nothing to rank: no pages, or --no-links.")
+    if_empty = "There is nothing to rank, because the crawl has no pages or used --no-links."
+    show_records(found, ["rank", "inlinks", "url", "title"], if_empty, as_json)
 
 
 @click.command()
 @click.argument("words", nargs=-1, required=True)
-@click.option("--crawl", metavar="CRAWL", help="[the name of the latest crawl]")
+@click.option("--crawl", metavar="CRAWL", help="The crawl to search. [the name of the latest crawl]")
 @flags.limit_flag(10)
 @flags.json_flag
 def search(words: tuple[str, ...], crawl: str | None, limit: int, as_json: bool) -> None:
-    """Search the pages' text.
-
-    WORDS may hold "a phrase", or, and -word, inside the shell's quotes. The first search builds an index.
+    """A query may use "an exact phrase", `or` between alternatives, and -word to exclude a word. Quote such a query
+    in the shell. The first search of a crawl builds an index.
     """
     with opened():
         hits = index_and_search(crawl_to_read(crawl).id, " ".join(words), limit, lambda: say("Indexing the pages..."))
     if as_json:
         show_json(hits)
     elif not hits:
-        say("No page has these words. Very common ones, such as `the`, are not indexed.")
+        say('No pages contain these words. Very common words, such as "the", are not indexed.')
     for hit in [] if as_json else hits:
         show(f"{as_text(hit.title) or '(no title)'}\n  {hit.url}\n  {as_text(hit.snippet)}\n")
 
 
 @click.command()
 @flags.optional_crawl
-@click.option("--format", "file_format", type=click.Choice(["tree", "json"]), help="[tree on a terminal, else json]")
+@flags.format_flag(["tree", "json"], "tree on a terminal, else json")
 @flags.json_flag
 def sitemap(crawl: str | None, file_format: str | None, as_json: bool) -> None:
-    """Show each page's internal links, external links and assets.
-
-    For a sitemap.xml, see `crawlyard export`.
-    """
+    """To create a sitemap.xml file, use `crawlyard export`."""
     with opened():
         entries = site_map(crawl_to_read(crawl).id)
         if as_json or file_format == "json" or not (file_format or sys.stdout.isatty()):

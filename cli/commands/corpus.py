@@ -1,4 +1,4 @@
-"""Commands for typed items, and for a series' corpus."""
+"""Commands for extracted items, and for updates to a corpus."""
 
 from typing import Any
 
@@ -23,37 +23,27 @@ from crawlyard.services.crawl_requests.builder import request_from_arguments
 from crawlyard.services.health import describe_health
 from crawlyard.services.start import require_queues
 
-_FOR_ONE_PAGE = (
-    "render",
-    "user_agent",
-    "timeout",
-    "ignore_robots",
-    *options_where(lambda option: option.is_identity),
-    "logged_in",
-    "resolve",
-    "ca_bundle",
-    "insecure",
-)
+_FETCH_OPTIONS = ("render", "user_agent", "timeout", "ignore_robots", "logged_in", "resolve", "ca_bundle", "insecure")
 
 
 @click.command()
 @flags.optional_crawl
-@click.option("--kind", metavar="KIND", help="Only the items of [items.KIND].")
+@click.option("--kind", metavar="KIND", help="Export only the items defined under [items.KIND] in the rules.")
+@flags.format_flag(TABLE_FORMATS, "from the file extension, else jsonl")
+@click.option("--output", metavar="FILE", help="Write to this file. It is replaced only if the export completes.")
 @click.option(
-    "--format", "file_format", type=click.Choice(list(TABLE_FORMATS)), help="[by the file's extension, else jsonl]"
-)
-@click.option("--output", metavar="FILE", help="It is replaced only once the export is whole. [standard output]")
-@click.option(
-    "--summary", is_flag=True, help="Only count them, with each field's fill rate. Exits with 1 if one has collapsed."
+    "--summary",
+    is_flag=True,
+    help="Show item counts and how often each field is filled. Exit with status 1 if the rules seem to be broken.",
 )
 @flags.json_flag
 def items(
     crawl: str | None, kind: str | None, file_format: str | None, output: str | None, summary: bool, as_json: bool
 ) -> None:
     if summary and (output or file_format):
-        raise UsageError("--summary writes no items: leave out --output and --format, or use --json.")
+        raise UsageError("--summary cannot be combined with --output or --format. Remove them, or use --json.")
     if as_json and file_format not in (None, "json"):
-        raise UsageError("Give either --json or --format.")
+        raise UsageError("Use either --json or --format, not both.")
     file_format = choose_item_format(output, "json" if as_json else file_format).name
     with opened():
         status = crawl_to_read(crawl, output)
@@ -70,13 +60,9 @@ def items(
 
 @click.command("try-rules")
 @click.argument("url")
-@click.option("--rules", required=True, metavar="FILE", help="The TOML file to try.")
-@option_flags(_FOR_ONE_PAGE)
+@click.option("--rules", required=True, metavar="FILE", help="The TOML file with the extraction rules.")
+@option_flags([*_FETCH_OPTIONS, *options_where(lambda option: option.is_identity)])
 def try_rules(url: str, **given: Any) -> None:
-    """Fetch one page, and print the items that rules take from it.
-
-    Nothing is kept.
-    """
     request = request_from_arguments([url], given_options(given), on_problem=say)
     with opened(workers=True, creates_tables=True) as stack:
         require_queues()
@@ -84,24 +70,21 @@ def try_rules(url: str, **given: Any) -> None:
         trial = rules_trial.try_rules(request)
     for item in trial.items:
         show_json(item)
-    say(f"Read {trial.url}" + (f", but {trial.detail}." if trial.detail else "."))
+    say(f"Fetched {trial.url}" + (f", but {trial.detail}." if trial.detail else "."))
     for line in item_lines(trial.summaries):
         say(f"  {line}")
 
 
 @click.command()
 @click.argument("name")
-@click.option("--since", type=int, default=0, metavar="CURSOR", help="The last cursor that you have dealt with. [0]")
+@click.option("--since", type=int, default=0, metavar="CURSOR", help="Print only the updates after this cursor. [0]")
 def updates(name: str, since: int) -> None:
-    """Print what has changed in a series' pages, as JSON Lines.
-
-    Each line has `change` (added, changed or gone), `url`, `cursor` and the page's content.
-    """
+    """Each line has `change` (added, changed or gone), `url`, `cursor` and the page's content."""
     with opened():
         for update in read_updates(name, since):
             show_json(update)
         newest = current_status(find_crawl(name))
         if newest.health == "failed":
-            say(f"{describe_health(newest)} It has not changed the corpus.")
+            say(f"{describe_health(newest)} Its pages were not merged into the corpus.")
         elif newest.corpus_note:
             say(newest.corpus_note)

@@ -1,5 +1,6 @@
-"""Starts crawls."""
+"""Commands that start crawls."""
 
+import shlex
 from collections.abc import Callable
 from dataclasses import dataclass, fields
 from typing import Any, Self
@@ -9,21 +10,22 @@ import click
 from crawlyard.api.embedded.stack import Stack
 from crawlyard.api.startup import opened
 from crawlyard.cli import flags
-from crawlyard.cli.option_flags import given_options, option_flags, take_defaults_from_environment
+from crawlyard.cli.option_flags import given_options, option_flags, pop_list_options, take_defaults_from_environment
 from crawlyard.cli.output.streams import check_stream, make_folder, streaming
-from crawlyard.cli.output.terminal import command_line, say, show_json
-from crawlyard.cli.output.watch import require_login, suggest_next_steps, summarise, watch_or_pause
+from crawlyard.cli.output.terminal import say, show_json
+from crawlyard.cli.output.watch import require_login, summarize, watch
 from crawlyard.crawling.policy.typed_urls import split_urls
 from crawlyard.reports.crawls import find_crawl
+from crawlyard.reports.db_errors import LockedError
 from crawlyard.reports.export.formats import choose_format, export_to
 from crawlyard.reports.status import Status, current_status
-from crawlyard.runtime.errors import CrawlyardError, UsageError
+from crawlyard.runtime.errors import CrawlyardError, ServerAwayError, UsageError
 from crawlyard.runtime.files import check_not_an_input, has_content
 from crawlyard.runtime.settings import settings
+from crawlyard.services import control
 from crawlyard.services.crawl_requests.builder import repeat_request, request_from_arguments
 from crawlyard.services.crawl_requests.request import CrawlRequest
 from crawlyard.services.health import require_not_failed, would_overwrite
-from crawlyard.services.lists.options import ListOptions
 from crawlyard.services.outbox.runner import finish_outbox
 from crawlyard.services.progress import wait
 from crawlyard.services.start import require_queues, start_crawl
@@ -31,7 +33,7 @@ from crawlyard.services.start import require_queues, start_crawl
 
 @dataclass(frozen=True)
 class Outputs:
-    """What the command does while the crawl runs, and after."""
+    """The flags that say what to write while a crawl runs, and when it ends."""
 
     detach: bool = False
     as_json: bool = False
@@ -40,13 +42,13 @@ class Outputs:
     output_dir: str | None = None
 
     @classmethod
-    def taken_from(cls, given: dict[str, Any], lists: dict[str, str | None]) -> Self:
-        """Takes its flags out of the given ones, and checks them. `lists` are the lists of URLs, by their flags."""
+    def pop_from(cls, given: dict[str, Any], lists: dict[str, str | None]) -> Self:
+        """Removes its flags from `given`, and validates them. `lists` maps flags to the URL files that they name."""
         outputs = cls(**{field.name: given.pop(field.name) for field in fields(cls)})
         if outputs.detach and (outputs.output or outputs.stream or outputs.output_dir):
-            raise UsageError("With --detach nothing stays to write files: run `crawlyard export` later.")
+            raise UsageError("--detach exits before any files can be written. Run `crawlyard export` afterwards.")
         if [outputs.output, outputs.stream].count("-") + outputs.as_json > 1:
-            raise UsageError("Only one of --json, --output - and --stream - can have standard output: choose one.")
+            raise UsageError("Only one of --json, --output - and --stream - can write to standard output.")
         if outputs.output:
             choose_format(outputs.output)
         if outputs.stream:
@@ -57,61 +59,33 @@ class Outputs:
         return outputs
 
 
-def run_flags(command: Callable[..., Any]) -> Callable[..., Any]:
-    for option in (
-        flags.workers_flag,
-        flags.json_flag,
-        flags.detach_flag,
-        click.option("--output-dir", metavar="FOLDER", help="Stream a TSV of URL, depth and own-domain share into it."),
-        click.option("--stream", metavar="FILE", help="Write pages as they arrive; - is standard output."),
-        click.option("--output", metavar="FILE", help="Export at the end, in the format of the file's extension."),
-        click.option("--name", metavar="NAME", help="Crawls of one name form a series."),
-    ):
-        command = option(command)
-    return command
+run_flags = flags.combined(
+    click.option("--name", metavar="NAME", help="Name the crawl. Crawls with the same name can be compared over time."),
+    click.option("--output", metavar="FILE", help="Export the pages when the crawl ends, in the extension's format."),
+    click.option("--stream", metavar="FILE", help="Write pages to this file as they are fetched. Use - for stdout."),
+    click.option("--output-dir", metavar="FOLDER", help="Stream a TSV of URL, depth and same-domain link ratio here."),
+    flags.detach_flag,
+    flags.json_flag,
+    flags.workers_flag,
+)
 
 
 @click.command()
 @click.argument("urls", nargs=-1, metavar="URL...")
-@click.option("--url", "more_urls", multiple=True, metavar="URL", help="A seed, as a flag. Repeatable.")
-@flags.seeds_flag
-@click.option("--list", "list_file", metavar="FILE", help="Check exactly these URLs, and follow only their redirects.")
-@flags.url_column_flag
-@click.option(
-    "--target-column", metavar="NAME|NUMBER", help="The column of a --list that holds the redirect targets, or `none`."
-)
-@click.option(
-    "--base-url", metavar="URL", help="The site that paths in a list belong to, or where a built folder will be served."
-)
+@click.option("--url", "more_urls", multiple=True, metavar="URL", help="A start URL, given as a flag. Repeatable.")
+@flags.seed_file_flags
+@click.option("--list", "list_file", metavar="FILE", help="Request only the URLs in this file, and their redirects.")
+@click.option("--target-column", metavar="NAME|NUMBER", help="The --list column of expected targets, or `none`.")
 @run_flags
 @option_flags()
-def crawl(
-    urls: tuple[str, ...],
-    more_urls: tuple[str, ...],
-    seeds: str | None,
-    list_file: str | None,
-    url_column: str | None,
-    target_column: str | None,
-    base_url: str | None,
-    name: str | None,
-    workers: int | None,
-    **rest: Any,
-) -> None:
-    """Crawl from these URLs, and watch to the end.
-
-    CRAWLYARD_CRAWL_<FLAG> sets a flag's default, such as CRAWLYARD_CRAWL_MAX_PAGES.
-    """
-    outputs = Outputs.taken_from(rest, {"--seeds": seeds, "--list": list_file})
-    texts = [*urls, *(url for text in more_urls for url in split_urls(text))]
+def crawl(urls: tuple[str, ...], name: str | None, workers: int | None, **rest: Any) -> None:
+    """The variable CRAWLYARD_CRAWL_<FLAG> sets a flag's default, such as CRAWLYARD_CRAWL_MAX_PAGES."""
+    files = {"seeds": rest.pop("seeds"), "list_file": rest.pop("list_file")}
+    outputs = Outputs.pop_from(rest, {"--seeds": files["seeds"], "--list": files["list_file"]})
+    texts = [*urls, *(url for text in rest.pop("more_urls") for url in split_urls(text))]
+    list_options = pop_list_options(rest)
     request = request_from_arguments(
-        texts,
-        given_options(rest),
-        name=name,
-        seeds=seeds,
-        list_file=list_file,
-        list_options=ListOptions(url_column, target_column, base_url),
-        on_problem=say,
-        on_note=say,
+        texts, given_options(rest), name=name, **files, list_options=list_options, on_problem=say, on_note=say
     )
     with opened(workers=True, processes=workers, creates_tables=True) as stack:
         run(stack, request, outputs)
@@ -125,18 +99,15 @@ take_defaults_from_environment(crawl)
 @run_flags
 @option_flags(shows_defaults=False)
 def recrawl(crawl: str, name: str | None, workers: int | None, **rest: Any) -> None:
-    """Crawl again, reusing the pages that have not changed.
-
-    It has the seeds and the options of CRAWL, but for the flags given. The value `none` lifts a limit.
-    """
-    outputs = Outputs.taken_from(rest, {})
+    """The new crawl has the start URLs and options of CRAWL, unless you override them. `none` removes a limit."""
+    outputs = Outputs.pop_from(rest, {})
     with opened(workers=True, processes=workers) as stack:
         previous = current_status(find_crawl(crawl))
         request = repeat_request(previous.id, given_options(rest), name)
         crawl_id = run(stack, request, outputs)
     if not outputs.detach:
-        compared = [crawl_id] if previous.health == "failed" else [previous.id, crawl_id]
-        say(f"  {command_line('diff', *compared)}")
+        old = "" if previous.health == "failed" else f"{previous.id} "
+        say(f"  crawlyard diff {old}{crawl_id}")
 
 
 def run(stack: Stack, request: CrawlRequest, outputs: Outputs) -> int:
@@ -152,27 +123,49 @@ def run(stack: Stack, request: CrawlRequest, outputs: Outputs) -> int:
 
 
 def watch_or_detach(stack: Stack, crawl_id: int, outputs: Outputs) -> None:
-    """Watches a crawl that this command has set going, or leaves it to run."""
     if outputs.detach:
         _leave_running(stack, crawl_id, outputs.as_json)
         return
     stack.need_workers()
-    with streaming(crawl_id, outputs.stream, outputs.output_dir) as write_arrivals:
-        watch_or_pause(crawl_id, write_arrivals)
-    owed = finish_outbox(crawl_id)
-    status = wait(crawl_id)  # again, since it now tells whether the corpus took the crawl
+    with streaming(crawl_id, outputs.stream, outputs.output_dir) as write_new_pages:
+        _watch_or_pause(crawl_id, write_new_pages)
+    pending = finish_outbox(crawl_id)
+    status = wait(crawl_id)  # Read it again, because it now says whether the crawl was merged into the corpus.
     if outputs.as_json:
         show_json(status)
-    require_login(status)  # first, so that half a crawl does not replace the last export
-    summarise(status)
-    for kind in owed:
-        say(
-            f"--{kind.replace('_', '-')} has not been delivered yet. It is retried while workers run; the log has the cause."
-        )
+    require_login(status)  # Check this first, so that an incomplete crawl does not replace the last export.
+    summarize(status)
+    for kind in pending:
+        say(f"The --{kind.replace('_', '-')} call is pending, and is retried while workers run. See their log for why.")
     if outputs.output:
         _write_output(outputs.output, status)
     require_not_failed(status)
-    suggest_next_steps(status)
+    _suggest_next_steps(status)
+
+
+def _watch_or_pause(crawl_id: int, on_poll: Callable[[], object]) -> None:
+    try:
+        say(f"Crawl {crawl_id} is running. Press Ctrl-C to pause it.")
+        watch(crawl_id, on_poll)
+    except (KeyboardInterrupt, BrokenPipeError):
+        try:
+            control.pause(crawl_id)
+        except (LockedError, ServerAwayError) as error:
+            raise CrawlyardError(f"Crawl {crawl_id} could not be paused. {error}") from None
+        except CrawlyardError:
+            pass  # It was cancelled or deleted.
+        say(f"The crawl is paused, and no progress was lost. To continue, run `crawlyard resume {crawl_id}`.")
+        raise
+
+
+def _suggest_next_steps(status: Status) -> None:
+    say("Next steps:")
+    say(f"  crawlyard {'redirects' if status.options['list_mode'] else 'audit'} {status.id}")
+    say(f"  crawlyard export {status.id} --output pages.csv")
+    if status.options["rules"]:
+        say(f"  crawlyard items {status.id} --output items.csv")
+    say(f'  crawlyard sql "SELECT url, status, title FROM pages WHERE crawl_id = {status.id} LIMIT 10"')
+    say("  crawlyard dashboard")
 
 
 def _write_output(path: str, status: Status) -> None:
@@ -182,7 +175,7 @@ def _write_output(path: str, status: Status) -> None:
     if status.state == "paused" and has_content(path):  # It may still turn out to have failed.
         raise CrawlyardError(
             f"{path} was not replaced, because the crawl is paused. "
-            f"When it has ended, run `{command_line('export', status.id, '--output', path)}`."
+            f"When it has ended, run `crawlyard export {status.id} --output {shlex.quote(path)}`."
         )
     if note := export_to(path, status.id):
         say(note)
@@ -193,10 +186,10 @@ def _write_output(path: str, status: Status) -> None:
 def _leave_running(stack: Stack, crawl_id: int, as_json: bool) -> None:
     stack.need_workers(pin=True)
     status = current_status(crawl_id)
-    say(f"Crawl {crawl_id} ({status.name}) is enqueued. To follow it: `{command_line('status', crawl_id, '--wait')}`")
+    say(f"Crawl {crawl_id} ({status.name}) is queued. To follow it, run `crawlyard status {crawl_id} --wait`.")
     if settings().embeds_workers:
-        say("The stack stays up until `crawlyard down`.")
+        say("The embedded stack keeps running until you run `crawlyard down`.")
     elif status.holdups and status.holdups[0].kind == "no_worker":
-        say(f"So far {status.holdups[0].message}: start one with `crawlyard worker`.")
+        say(f"The crawl is waiting because {status.holdups[0].message}. Start one with `crawlyard worker`.")
     if as_json:
         show_json(status)

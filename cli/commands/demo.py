@@ -1,4 +1,4 @@
-"""A first crawl that needs neither a network nor a site of one's own."""
+"""The `demo` command: a first crawl that needs no network and no website."""
 
 import os
 import sys
@@ -25,20 +25,17 @@ from .web import no_password_flag, serve_in_foreground
 @no_password_flag
 @flags.json_flag
 def demo(dashboard: bool | None, no_password: bool, as_json: bool) -> None:
-    """Crawl a sample site served on this machine.
-
-    It goes through the same pipeline as any other, and is stored under the name demo.
-    """
+    """The crawl runs like any other, and is stored under the name "demo"."""
     with serving() as address, opened(workers=True, creates_tables=True) as stack:
         say(f"Serving a sample site at {address}")
-        # No proxy could reach the sample site.
+        # A proxy cannot reach the sample site.
         os.environ["no_proxy"] = f"{proxies_in_environment().get('no', '')},{host_of(address)}"
         options = CrawlOptions(delay=0.1, backoff=1, allow_private=True, check_assets=True)
         run(stack, CrawlRequest(options, [address], name="demo"), Outputs(as_json=as_json))
         if dashboard is None and sys.stdin.isatty() and sys.stderr.isatty():
-            dashboard = click.confirm("\nSee it in the dashboard?", default=True, err=True)
+            dashboard = click.confirm("\nStart the dashboard to see the results?", default=True, err=True)
         if dashboard:
             password = password_unless(no_password)
-            stack.need_workers(pages={}, no_password=no_password)  # refused if the stack has another password
+            stack.need_workers(web_servers={}, no_password=no_password)  # fails if the stack has another password
             listener = listen("127.0.0.1", DASHBOARD_PORT, or_any=True)
             serve_in_foreground("dashboard", stack, listener, password, {"demo": address})

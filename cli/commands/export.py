@@ -1,4 +1,6 @@
-"""Commands that hand over data."""
+"""The `export` and `sql` commands."""
+
+from typing import Any
 
 import click
 
@@ -16,26 +18,18 @@ from crawlyard.services.sql.queries import run_query
 
 @click.command()
 @flags.optional_crawl
-@click.option("--format", "file_format", type=click.Choice(list(FORMATS)), help="[by the file's extension, else jsonl]")
+@flags.format_flag(FORMATS, "from the file extension, else jsonl")
 @click.option(
-    "--output", metavar="FILE", help="It is replaced only once it is whole. For markdown, a folder. [standard output]"
+    "--output", metavar="FILE", help="The file (for markdown, the folder) to replace once the export is done."
 )
-@click.option("--ok", is_flag=True, help="Only pages fetched with a 2xx status.")
-@click.option("--text", is_flag=True, help="Add each page's visible text.")
-@click.option("--fields", metavar="NAMES", help="Only these fields, separated by commas.")
-@click.option("--links", is_flag=True, help="One row for each link: an edge list. --format edges is this as CSV.")
-@click.option("--host", metavar="HOST", help="The host that a sitemap is for. [the one with the most pages]")
-def export(
-    crawl: str | None,
-    file_format: str | None,
-    output: str | None,
-    ok: bool,
-    text: bool,
-    fields: str | None,
-    links: bool,
-    host: str | None,
-) -> None:
-    selection = Selection(PageFilter(ok=ok), text, fields, links, host)
+@flags.ok_flag
+@click.option("--text", "with_text", is_flag=True, help="Include each page's visible text.")
+@click.option("--fields", "named_fields", metavar="NAMES", help="Export only these fields, separated by commas.")
+@click.option("--links", "of_links", is_flag=True, help="Export one row per link. --format edges is the same, as CSV.")
+@click.option("--host", "sitemap_host", metavar="HOST", help="The host for a sitemap.xml. [the one with most pages]")
+def export(crawl: str | None, file_format: str | None, output: str | None, ok: bool, **chosen: Any) -> None:
+    """Without --output, the export goes to standard output."""
+    selection = Selection(PageFilter(ok=ok), **chosen)
     choose_format(output, file_format, selection)
     with opened():
         note = export_to(output, crawl_to_read(crawl, output).id, file_format, selection)
@@ -48,22 +42,19 @@ def export(
 @click.command()
 @click.argument("query")
 @flags.json_flag
-@click.option("--format", "file_format", type=click.Choice(["table", *TEXT_FORMATS]), help="[table]")
+@flags.format_flag(["table", *TEXT_FORMATS], "table")
 def sql(query: str, as_json: bool, file_format: str | None) -> None:
-    """Run a read-only SQL query.
-
-    Start with the views pages and links. A QUERY of - is read from standard input. If the query reads audit or
-    duplicates results that are not up to date, it waits for them.
+    """The main views are `pages` and `links`. If QUERY is -, it is read from standard input. If the query reads audit
+    or duplicate results that are out of date, they are recalculated first.
     """
     file_format = "json" if as_json else file_format or "table"
     if query == "-":
         query = read_list("-")[0].decode("utf-8-sig", "replace")
     with opened(), run_query(query, say) as (names, rows):
         if file_format != "table":
-            write_pieces(
-                None, TEXT_FORMATS[file_format].encode((dict(zip(names, row, strict=True)) for row in rows), names)
-            )
+            records = (dict(zip(names, row, strict=True)) for row in rows)
+            write_pieces(None, TEXT_FORMATS[file_format].encode(records, names))
         elif names:
             show_table(names, rows)
         else:
-            say("The query has no columns.")
+            say("The query returned no columns.")

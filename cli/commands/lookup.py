@@ -1,7 +1,4 @@
-"""Commands about one URL."""
-
-from collections.abc import Callable
-from typing import Any
+"""Commands that show details of one URL."""
 
 import click
 
@@ -11,19 +8,17 @@ from crawlyard.cli.crawl_choice import crawl_to_read
 from crawlyard.cli.output.terminal import as_text, show, show_json, show_records
 from crawlyard.reports.export.encoding import to_json
 from crawlyard.reports.url_details import explain_url, find_url, links_of, page_details
+from crawlyard.runtime.advice import with_advice
 from crawlyard.runtime.errors import UsageError
 
-
-def crawl_and(what: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
-    def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
-        command = click.option("--crawl", metavar="CRAWL", help="The crawl, as a flag.")(command)
-        return click.argument("words", nargs=-1, required=True, metavar=f"[CRAWL] {what}")(command)
-
-    return decorate
+_crawl_and_url = flags.combined(
+    click.argument("words", nargs=-1, required=True, metavar="[CRAWL] URL"),
+    click.option("--crawl", metavar="CRAWL", help="The crawl's id or name, given as a flag."),
+)
 
 
 def _locate(words: tuple[str, ...], crawl: str | None, *, skips_failed: bool = True) -> int:
-    """Returns the id of the URL that the arguments name. The crawl may stand before or after the URL."""
+    """Returns the id of the URL that the arguments name. The crawl may come before or after the URL."""
     if len(words) > (1 if crawl else 2):
         raise UsageError("Give one URL, and at most one crawl.")
     if len(words) == 2:
@@ -34,22 +29,21 @@ def _locate(words: tuple[str, ...], crawl: str | None, *, skips_failed: bool = T
 
 
 @click.command()
-@crawl_and("URL")
+@_crawl_and_url
 @flags.json_flag
 def why(words: tuple[str, ...], crawl: str | None, as_json: bool) -> None:
-    """Tell why a URL was fetched, failed or skipped.
-
-    It shows the way from a seed, the pages that link to it, and each try. A path such as /about will do.
+    """The output has the path from a start URL, the pages that link to the URL, and each attempt to fetch it.
+    URL may be a path, such as /about.
     """
     with opened():
         details = explain_url(_locate(words, crawl, skips_failed=False))
     if as_json:
         show_json(details)
         return
-    show(f"{details.url}\n{details.explanation}")
+    show(f"{details.url}\n{with_advice(details.explanation, details.advice)}")
     if details.redirect_to:
         show(f"It redirects to {details.redirect_to}")
-    show(f"\nReached at depth {details.depth}, by way of:" if details.path[1:] else "\nIt is a seed.")
+    show(f"\nFound at depth {details.depth}, through these pages:" if details.path[1:] else "\nIt is a start URL.")
     for url in details.path[:-1]:
         show(f"  {url}")
     if details.linked_from:
@@ -57,14 +51,14 @@ def why(words: tuple[str, ...], crawl: str | None, as_json: bool) -> None:
     for link in details.linked_from:
         show(f"  {link.url}  {link.kind} {as_text(link.anchor)!r}" + f" rel={link.rel}" * bool(link.rel))
     if details.tries:
-        show("\nTries (UTC):")
+        show("\nAttempts (UTC):")
     for tried in details.tries:
         outcome = " ".join(as_text(part) for part in (tried.status, tried.reason, tried.detail) if part)
         show(f"  {tried.attempt}. {as_text(tried.at)}  {tried.seconds:.2f} s  {outcome}")
 
 
 @click.command("show")
-@crawl_and("URL")
+@_crawl_and_url
 @flags.json_flag
 def show_page(words: tuple[str, ...], crawl: str | None, as_json: bool) -> None:
     with opened():
@@ -85,7 +79,7 @@ def show_page(words: tuple[str, ...], crawl: str | None, as_json: bool) -> None:
 
 
 @click.command()
-@crawl_and("URL")
+@_crawl_and_url
 @flags.limit_flag(1000)
 @flags.json_flag
 def links(words: tuple[str, ...], crawl: str | None, limit: int, as_json: bool) -> None:
@@ -98,7 +92,7 @@ def links(words: tuple[str, ...], crawl: str | None, limit: int, as_json: bool) 
         ("inbound", found.inbound, ["url", "kind", "anchor", "rel"]),
         ("outbound", found.outbound, ["url", "status", "kind", "anchor", "rel"]),
     ):
-        more = "; --limit shows more" if len(rows) == limit else ""
+        more = "; raise --limit to see more" if len(rows) == limit else ""
         show(f"{direction.capitalize()} ({len(rows):,}{more})")
         if rows:
             show_records(rows, names, "")

@@ -1,20 +1,12 @@
-"""Commands that show how crawls are getting on."""
+"""Commands that show the progress of crawls."""
 
 import click
 from msgspec.structs import asdict
 
 from crawlyard.api.startup import opened
 from crawlyard.cli import flags
-from crawlyard.cli.output.terminal import command_line, say, show, show_json, show_records, show_table
-from crawlyard.cli.output.watch import (
-    breakdown,
-    counts_line,
-    health_lines,
-    login_message,
-    pace_line,
-    require_login,
-    watch,
-)
+from crawlyard.cli.output import watch
+from crawlyard.cli.output.terminal import say, show, show_json, show_records, show_table
 from crawlyard.reports.crawls import find_crawl, list_crawls
 from crawlyard.reports.paging import Paging
 from crawlyard.reports.status import Status, current_status, stats_over_time
@@ -24,23 +16,19 @@ from crawlyard.services import health, progress
 from crawlyard.services.pruning.space import crawl_sizes
 
 _ABOUT_SIZES = (
-    "Sizes are estimates: the rows as stored, without indexes or free space. Texts and bodies that several crawls use "
-    "are under `shared`, in full for each of them."
+    "Sizes are estimates, and exclude indexes and free space. Texts and responses that several crawls use "
+    "are counted in full under `shared` for each of them."
 )
 
 
 @click.command("list")
 @flags.limit_flag(50)
-@click.option(
-    "--sizes", "with_sizes", is_flag=True, help="Estimate what each takes in the database. It reads every page's row."
-)
+@click.option("--sizes", "with_sizes", is_flag=True, help="Estimate each crawl's size. This is slow for large crawls.")
 @flags.json_flag
 def list_command(limit: int, with_sizes: bool, as_json: bool) -> None:
     with opened():
         crawls = list_crawls(Paging(limit)).items
-        sizes = {}
-        if with_sizes:
-            sizes = crawl_sizes([each.id for each in crawls])
+        sizes = crawl_sizes([each.id for each in crawls]) if with_sizes else {}
     if as_json:
         show_json([asdict(each) | asdict(sizes[each.id]) for each in crawls] if sizes else crawls)
     elif crawls:
@@ -55,12 +43,12 @@ def list_command(limit: int, with_sizes: bool, as_json: bool) -> None:
             say(_ABOUT_SIZES)
         show_table(names, rows)
     else:
-        say("There is no crawl yet: start one with `crawlyard crawl URL`.")
+        say("There are no crawls yet. Start one with `crawlyard crawl URL`.")
 
 
 @click.command()
 @flags.optional_crawl
-@click.option("--wait", is_flag=True, help="Return when the crawl is no longer running. Exit with 1 if it failed.")
+@click.option("--wait", is_flag=True, help="Wait until the crawl stops. Exit with status 1 if it failed.")
 @flags.json_flag
 def status(crawl: str | None, wait: bool, as_json: bool) -> None:
     with opened(is_brief=not wait) as stack:
@@ -69,48 +57,42 @@ def status(crawl: str | None, wait: bool, as_json: bool) -> None:
             stack.need_workers()
             from crawlyard.services.outbox.runner import finish_outbox  # It imports SQLModel, which costs 0.3 s.
 
-            finish_outbox(watch(found.id).id)
+            finish_outbox(watch.watch(found.id).id)
             found = progress.wait(found.id)
     if as_json:
         show_json(found)
     elif not (wait and found.login_problem):
         _describe(found)
     if wait:
-        require_login(found)
+        watch.require_login(found)
         health.require_not_failed(found)
 
 
 def _describe(status: Status) -> None:
     stopped = f" at --{status.stop_reason.replace('_', '-')}" if status.stop_reason else ""
     show(f"Crawl {status.id} ({status.name}): {status.state}{stopped}, {duration(status.seconds)}")
-    show(f"  {counts_line(status)}; {size(status.bytes)}; {pace_line(status)}")
-    for line in [*breakdown(status), *health_lines(status)]:
+    show(f"  {watch.counts_line(status)}; {size(status.bytes)}; {watch.speed_line(status)}")
+    for line in [*watch.breakdown(status), *watch.health_lines(status)]:
         show(f"  {line}")
     if status.options["ignore_robots"]:
         show("  robots.txt is ignored.")
     if status.login_problem:
-        show(f"  {login_message(status)}")
+        show(f"  {watch.login_message(status)}")
     for holdup in status.holdups:
         if holdup.kind == "no_worker":
-            remedy = command_line("resume", status.id) if settings().embeds_workers else command_line("worker")
-            show(f"  Held back: {holdup.message}; run `{remedy}`")
+            remedy = f"resume {status.id}" if settings().embeds_workers else "worker"
+            show(f"  Bottleneck: {holdup.message}; run `crawlyard {remedy}`")
         else:
-            show(f"  Held back: {holdup}")
+            show(f"  Bottleneck: {holdup}")
 
 
 @click.command()
 @flags.optional_crawl
-@click.option("--points", type=click.IntRange(1, 100_000), default=20, metavar="N", help="At most N periods. [20]")
+@click.option("--points", type=click.IntRange(1, 100_000), default=20, metavar="N", help="Show up to N periods. [20]")
 @flags.json_flag
 def stats(crawl: str | None, points: int, as_json: bool) -> None:
-    """Show a crawl's numbers over time.
-
-    Latency is the mean, in seconds. Times are UTC.
-    """
+    """Latency is the mean response time in seconds. Times are in UTC."""
     with opened():
         periods = stats_over_time(find_crawl(crawl), points)
-    if as_json:
-        show_json(periods)
-    else:
-        names = ["at", "queued", "fetched", "failed", "retries", "bytes", "latency", "pages_per_second"]
-        show_records(periods, names, "Nothing has happened in this crawl yet.")
+    names = ["at", "queued", "fetched", "failed", "retries", "bytes", "latency", "pages_per_second"]
+    show_records(periods, names, "This crawl has no statistics yet.", as_json)

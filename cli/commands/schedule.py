@@ -1,4 +1,4 @@
-"""Commands for crawls that repeat."""
+"""The `schedule` commands."""
 
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -7,51 +7,34 @@ import click
 
 from crawlyard.api.startup import opened
 from crawlyard.cli import flags
-from crawlyard.cli.option_flags import given_options, option_flags
-from crawlyard.cli.output.terminal import say, show_json, show_records
+from crawlyard.cli.option_flags import given_options, option_flags, pop_list_options
+from crawlyard.cli.output.terminal import say, show_records
 from crawlyard.reports.crawls import find_crawl
 from crawlyard.runtime.errors import NotFoundError, UsageError
 from crawlyard.runtime.settings import settings
 from crawlyard.services import schedules
 from crawlyard.services.crawl_requests.builder import repeat_request, request_from_arguments
-from crawlyard.services.lists.options import AUTOMATIC, ListOptions
+from crawlyard.services.lists.options import AUTOMATIC
 from crawlyard.services.schedules import Schedule
 
 
 @click.group()
 def schedule() -> None:
-    """Add, list or remove crawls that repeat.
-
-    Schedules fire while workers run: after `crawlyard up`, or on your own servers.
-    """
+    """Scheduled crawls start only while workers are running, either after `crawlyard up` or on your own servers."""
 
 
 @schedule.command()
 @click.argument("targets", nargs=-1, metavar="CRAWL | URL...")
-@click.option("--cron", required=True, metavar="SCHEDULE", help="Such as '0 3 * * 1' for Mondays at 03:00, or @daily.")
-@click.option("--timezone", "--tz", default="UTC", metavar="ZONE", help="Such as Europe/Berlin. [UTC]")
-@click.option(
-    "--keep", type=click.IntRange(1, 10**6), metavar="N", help="Delete the runs before the last N that did not fail."
-)
-@click.option("--name", metavar="NAME", help="The name of the schedule and of its runs.")
-@flags.seeds_flag
-@flags.url_column_flag
-@flags.base_url_flag
+@click.option("--cron", required=True, metavar="SCHEDULE", help="When to run: '0 3 * * 1' (Mondays, 03:00), @daily...")
+@click.option("--timezone", "--tz", default="UTC", metavar="ZONE", help="A time zone, such as Europe/Berlin. [UTC]")
+@click.option("--keep", type=click.IntRange(1, 10**6), metavar="N", help="Delete runs older than the last N good ones.")
+@click.option("--name", metavar="NAME", help="The name of the schedule and of the crawls that it starts.")
+@flags.seed_file_flags
 @option_flags(shows_defaults=False)
-def add(
-    targets: tuple[str, ...],
-    cron: str,
-    timezone: str,
-    keep: int | None,
-    name: str | None,
-    seeds: str | None,
-    url_column: str | None,
-    base_url: str | None,
-    **rest: Any,
-) -> None:
-    """Repeat an earlier crawl, or a crawl of these URLs. Each run is a recrawl of the last."""
+def add(targets: tuple[str, ...], cron: str, timezone: str, keep: int | None, name: str | None, **rest: Any) -> None:
+    """Schedule an earlier crawl, or a crawl of these URLs. Each run reuses the unchanged pages of the previous one."""
+    seeds, list_options = rest.pop("seeds"), pop_list_options(rest)
     given = given_options(rest)
-    list_options = ListOptions(url_column, base_url=base_url)
     has_list = seeds or list_options != AUTOMATIC
     with opened(creates_tables=True):
         earlier = _earlier_crawl(targets[0]) if len(targets) == 1 and not has_list else None
@@ -62,19 +45,19 @@ def add(
                 targets, given, name=name, seeds=seeds, list_options=list_options, on_problem=say, on_note=say
             )
         first = schedules.add_schedule(request, cron, timezone, keep).next_at.astimezone(ZoneInfo(timezone))
-    say(f"{request.crawl_name} first runs at {first:%Y-%m-%d %H:%M} {timezone}.")
+    say(f"Scheduled {request.crawl_name}. The first run is at {first:%Y-%m-%d %H:%M} {timezone}.")
     if caps := schedules.describe_caps(request):
-        how = "To lift a limit, add the schedule again with the value none, such as `--max-pages none`."
+        how = "To remove a limit, add the schedule again with the value none, such as `--max-pages none`."
         say(f"{caps} Limits that you did not give here are inherited from crawl {earlier}. {how}" if earlier else caps)
     if settings().embeds_workers:
-        say("Schedules fire only while the stack is up: see `crawlyard up`.")
+        say("Scheduled crawls start only while the embedded stack is running. Start it with `crawlyard up`.")
 
 
 def _earlier_crawl(target: str) -> int | None:
     try:
         return find_crawl(target)
     except NotFoundError as error:
-        if not set(target) & set("./:"):  # too bare to be meant as a URL
+        if not set(target) & set("./:"):  # It does not look like a URL either.
             raise UsageError(str(error)) from None
         return None
 
@@ -82,21 +65,17 @@ def _earlier_crawl(target: str) -> int | None:
 @schedule.command("list")
 @flags.json_flag
 def list_command(as_json: bool) -> None:
-    """List the schedules. The next run is in UTC."""
+    """List the schedules. Times are in UTC."""
     with opened():
         found = schedules.list_schedules()
-    if as_json:
-        show_json(found)
-    else:
-        show_records(
-            found, Schedule.__struct_fields__, "There is no schedule yet: see `crawlyard schedule add --help`."
-        )
+    if_empty = "There are no schedules yet. See `crawlyard schedule add --help`."
+    show_records(found, Schedule.__struct_fields__, if_empty, as_json)
 
 
 @schedule.command()
 @click.argument("name")
 def remove(name: str) -> None:
-    """Remove a schedule, by name or id. Its runs stay."""
+    """Remove a schedule, by name or id. Its crawls are kept."""
     with opened():
         schedules.remove_schedule(name)
     say(f"Removed the schedule {name}.")

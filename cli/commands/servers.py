@@ -1,4 +1,4 @@
-"""Commands that run or prepare the parts."""
+"""Commands that run, migrate and check the servers and workers."""
 
 import contextlib
 import signal
@@ -12,7 +12,7 @@ from crawlyard.api.startup import opened
 from crawlyard.cli.flags import json_flag, workers_flag
 from crawlyard.cli.output.terminal import say, show, show_json
 from crawlyard.crawling.browser.chromium import require_chromium
-from crawlyard.dashboard.serving import DASHBOARD_PORT, FLOWER_PORT, pages_to_serve
+from crawlyard.dashboard.serving import DASHBOARD_PORT, FLOWER_PORT, web_servers
 from crawlyard.dashboard.tokens import sign_in_link
 from crawlyard.runtime.errors import CrawlyardError, UsageError
 from crawlyard.runtime.home import database_url, home, without_password
@@ -27,26 +27,22 @@ from crawlyard.tasks.worker.pool import WorkerPool
 
 from .web import PORT, no_password_flag
 
+_QUEUES = "fetch,parse,store"
+
 
 @click.command()
 @workers_flag
-@click.option("--port", type=PORT, default=DASHBOARD_PORT, metavar="N", help=f"The dashboard's. [{DASHBOARD_PORT}]")
-@click.option("--flower-port", type=PORT, default=FLOWER_PORT, metavar="N", help="Flower's. [5555]")
+@click.option("--port", type=PORT, default=DASHBOARD_PORT, metavar="N", help=f"The dashboard port. [{DASHBOARD_PORT}]")
+@click.option("--flower-port", type=PORT, default=FLOWER_PORT, metavar="N", help=f"The Flower port. [{FLOWER_PORT}]")
 @no_password_flag
 @json_flag
 def up(workers: int | None, port: int, flower_port: int, no_password: bool, as_json: bool) -> None:
-    """Keep the embedded stack running in the background.
-
-    That is Postgres, Redis, the workers, the dashboard and Flower. If a port is taken, a free one is used. It
-    prints links that sign your browser in.
-    """
+    """The stack is Postgres, Redis, workers, the dashboard and Flower. If a port is in use, a free one is chosen."""
     if not settings().embeds_workers:
-        raise UsageError("With CRAWLYARD_REDIS_URL set nothing is embedded: run `crawlyard worker` instead.")
+        raise UsageError("There is no embedded stack when CRAWLYARD_REDIS_URL is set. Run `crawlyard worker` instead.")
     password, ports = password_unless(no_password), {"dashboard": port, "flower": flower_port}
     with opened(workers=True, processes=workers, creates_tables=True) as stack:
-        addresses = stack.need_workers(workers, pin=True, pages=pages_to_serve(**ports), no_password=no_password)[
-            "addresses"
-        ]
+        addresses = stack.need_workers(workers, pin=True, web_servers=web_servers(**ports), no_password=no_password)
     links = {name: sign_in_link(addresses[name], password) for name in ports}
     database = {"database": without_password(database_url())}
     if as_json:
@@ -54,27 +50,21 @@ def up(workers: int | None, port: int, flower_port: int, no_password: bool, as_j
     else:
         for name, address in (links | database).items():
             show(f"{name.capitalize():<10} {address}")
-    say(f"The stack is up, with its logs in {home().logs}. `crawlyard down` stops it.")
+    say(f"The embedded stack is running. Its logs are in {home().logs}. To stop it, run `crawlyard down`.")
 
 
 @click.command()
 def down() -> None:
-    """Stop the embedded stack.
-
-    Running crawls lose nothing, and go on when workers next run.
-    """
+    """Running crawls lose no progress, and continue when workers start again."""
     stack = Stack()
     was_up = stack.connect()
     stack.leave(down=True)
-    say("The stack is down." if was_up else "The stack was not up.")
+    say("The embedded stack has stopped." if was_up else "The embedded stack was not running.")
 
 
 @click.command()
 def migrate() -> None:
-    """Create or upgrade the database's tables.
-
-    Stop the workers of an older version first. It also encrypts any secrets that an older version stored in clear text.
-    """
+    """Stop any workers of an older version first. Secrets that were stored in clear text are encrypted."""
     if settings().embeds_postgres:
         with opened():
             changed = False
@@ -88,20 +78,14 @@ def migrate() -> None:
 
 @click.command()
 @click.option(
-    "--queues",
-    default="fetch,parse,store",
-    metavar="NAMES",
-    help="Which to serve; render is one too. [fetch,parse,store]",
+    "--queues", default=_QUEUES, metavar="NAMES", help=f"The queues to serve. Add render to run browsers. [{_QUEUES}]"
 )
-@click.option("--concurrency", type=click.IntRange(1, 4096), default=256, metavar="N", help="Fetches in flight. [256]")
+@click.option("--concurrency", type=click.IntRange(1, 4096), default=256, metavar="N", help="Parallel requests. [256]")
 def worker(queues: str, concurrency: int) -> None:
-    """Run workers in the foreground.
-
-    Each queue gets a process, which is started again if it dies. Any number of workers may run.
-    """
+    """Each queue gets its own process, which is restarted if it dies. You can run any number of workers."""
     names = [name.strip() for name in queues.split(",")]
     if unknown := [name for name in names if name not in QUEUES]:
-        raise UsageError(f"There is no queue {unknown[0]!r}: choose from {', '.join(QUEUES)}.")
+        raise UsageError(f"Unknown queue {unknown[0]!r}. Choose from {', '.join(QUEUES)}.")
     if "render" in names:
         require_chromium()
     with opened(workers=True, creates_tables=True):
@@ -120,21 +104,18 @@ def worker(queues: str, concurrency: int) -> None:
 
 
 @click.command()
-@click.option("--this-host", is_flag=True, help="Only check that a worker on this machine is alive: a health probe.")
+@click.option("--this-host", is_flag=True, help="Check only that a worker on this machine is alive, as a health probe.")
 @json_flag
 def doctor(this_host: bool, as_json: bool) -> None:
-    """Check the servers, tables, workers and queues.
-
-    It says what to fix, and exits with 1 if anything needs fixing.
-    """
+    """Each problem is printed with its fix, and makes the command exit with status 1."""
     with contextlib.ExitStack() as held:
         if settings().embeds_workers and not this_host:
             with contextlib.suppress(CrawlyardError) if settings().database_url else contextlib.nullcontext():
-                held.enter_context(opened(workers=True))  # a fault of the user's database is reported below
+                held.enter_context(opened(workers=True))  # A problem with the user's database is reported below.
         diagnoses = examine_this_host() if this_host else examine()
     if as_json:
         show_json(diagnoses)
     for diagnosis in [] if as_json else diagnoses:
         show(f"{'ok ' if diagnosis.ok else 'FIX'}  {diagnosis.part:<10} {diagnosis.message}")
     if not all(diagnosis.ok for diagnosis in diagnoses):
-        raise CrawlyardError("Something needs fixing: see above.")
+        raise CrawlyardError("Some checks failed. See the output above for how to fix them.")

@@ -2,17 +2,19 @@
 
 import contextlib
 import os
+import pkgutil
 import socket
 import sys
+from collections.abc import Callable
 
 import click
 
 from crawlyard.api.embedded.stack import Stack
 from crawlyard.api.startup import opened
-from crawlyard.cli.flags import json_flag
+from crawlyard.cli.flags import F, combined, json_flag
 from crawlyard.cli.output.terminal import say, show, show_json
 from crawlyard.crawling.policy.urls import normalise, origin_of
-from crawlyard.dashboard.serving import DASHBOARD_PORT, FLOWER_PORT, SERVERS, pages_to_serve
+from crawlyard.dashboard.serving import DASHBOARD_PORT, FLOWER_PORT, SERVERS, web_servers
 from crawlyard.dashboard.tokens import sign_in_link
 from crawlyard.runtime.errors import UsageError
 from crawlyard.runtime.listeners import address_of, listen, password_unless
@@ -22,10 +24,17 @@ from crawlyard.runtime.settings import settings
 from crawlyard.services.start import require_queues
 
 PORT = click.IntRange(0, 65535)
-host_flag = click.option("--host", default="127.0.0.1", metavar="ADDRESS", help="The address to listen on. [127.0.0.1]")
 no_password_flag = click.option(
-    "--no-password", is_flag=True, help="Let every user of this machine in. It works only on a loopback address."
+    "--no-password", is_flag=True, help="Allow anyone on this machine in without a password. Needs a loopback address."
 )
+
+
+def _server_flags(port: int) -> Callable[[F], F]:
+    return combined(
+        click.option("--host", default="127.0.0.1", metavar="ADDRESS", help="The address to listen on. [127.0.0.1]"),
+        click.option("--port", type=PORT, default=port, metavar="N", help=f"The port, or 0 for any free one. [{port}]"),
+        no_password_flag,
+    )
 
 
 def serve_in_foreground(
@@ -35,54 +44,41 @@ def serve_in_foreground(
     title = "Flower" if name == "flower" else "The dashboard"
 
     def stop() -> None:
-        # It must not live to serve the next stack, which may have another password.
+        # Exit, because the next stack may have a different password.
         with contextlib.suppress(OSError):
-            say(f"{title} has stopped, because the stack is down.")
+            say(f"{title} has stopped, because the embedded stack has stopped.")
         os._exit(0)
 
     stack.when_stopped(stop)
     if password and settings().password and not sys.stderr.isatty():
-        # A service's logs reach people who were not given its password.
+        # The output is probably a service log, which people without the password can read.
         say(f"{title} is at {address_of(listener)}")
-        say("`crawlyard sign-in` prints a link that signs you in.")
+        say("To get a sign-in link, run `crawlyard sign-in`.")
     else:
         say(f"{title} is at {sign_in_link(address_of(listener), password)}")
-    say("Ctrl-C stops it.")
-    SERVERS[name](listener, password, addresses)
+    say("Press Ctrl-C to stop it.")
+    pkgutil.resolve_name(SERVERS[name])(listener, password, addresses)
 
 
 @click.command()
-@host_flag
-@click.option("--port", type=PORT, default=FLOWER_PORT, metavar="N", help=f"0 picks a free one. [{FLOWER_PORT}]")
-@no_password_flag
+@_server_flags(FLOWER_PORT)
 def flower(host: str, port: int, no_password: bool) -> None:
-    """Serve Flower, which shows the workers and queues.
-
-    It prints a link that signs your browser in. Flower has the same password as the dashboard.
-    """
+    """Flower has the same password as the dashboard. A sign-in link is printed."""
     listener, password = listen(host, port, no_password=no_password), password_unless(no_password)
     with opened(workers=True, creates_tables=True) as stack:
-        stack.need_workers(pages={}, no_password=no_password)  # refused if the stack has another password
+        stack.need_workers(web_servers={}, no_password=no_password)  # fails if the stack has another password
         require_queues()
         configure_logs(to_stderr=True)
         serve_in_foreground("flower", stack, listener, password, {})
 
 
 @click.command()
-@host_flag
-@click.option("--port", type=PORT, default=DASHBOARD_PORT, metavar="N", help=f"0 picks a free one. [{DASHBOARD_PORT}]")
-@no_password_flag
+@_server_flags(DASHBOARD_PORT)
 def dashboard(host: str, port: int, no_password: bool) -> None:
-    """Serve the dashboard and the REST API.
-
-    It prints a link that signs your browser in. The password is CRAWLYARD_PASSWORD, or else one that is generated and
-    kept in the home.
-    """
+    """A sign-in link is printed. Unless CRAWLYARD_PASSWORD is set, a password is generated in CRAWLYARD_HOME."""
     listener, password = listen(host, port, no_password=no_password), password_unless(no_password)
     with opened(workers=True, creates_tables=True) as stack:
-        addresses = stack.need_workers(pages=pages_to_serve(flower=FLOWER_PORT), no_password=no_password).get(
-            "addresses", {}
-        )
+        addresses = stack.need_workers(web_servers=web_servers(flower=FLOWER_PORT), no_password=no_password)
         configure_logs(to_stderr=True)
         serve_in_foreground("dashboard", stack, listener, password, addresses)
 
@@ -91,14 +87,12 @@ def dashboard(host: str, port: int, no_password: bool) -> None:
 @click.argument("address", required=False)
 @json_flag
 def sign_in(address: str | None, as_json: bool) -> None:
-    """Print the dashboard's password, and a link that signs in.
-
-    ADDRESS is where the dashboard or Flower is served. By default it is the dashboard that `up` started, or else
-    http://127.0.0.1:8400/. The link works for 24 hours.
+    """ADDRESS is the URL of the dashboard or Flower. It defaults to the dashboard that `crawlyard up` started, or else
+    http://127.0.0.1:8400/. The link is valid for 24 hours.
     """
     url = normalise(address if "://" in address else f"http://{address}") if address else None
     if address and not url:
-        raise UsageError(f"{address[:100]!r} is not an address. Write it like http://127.0.0.1:{DASHBOARD_PORT}/.")
+        raise UsageError(f"{address[:100]!r} is not a valid URL. Use one like http://127.0.0.1:{DASHBOARD_PORT}/.")
     running = _addresses_of_running_stack()
     url = url or running.get("dashboard", f"http://127.0.0.1:{DASHBOARD_PORT}/")
     password = web_password()
@@ -109,7 +103,7 @@ def sign_in(address: str | None, as_json: bool) -> None:
         show(f"Link       {link}")
         show(f"Password   {password}")
         if not (address or "dashboard" in running):
-            say("That link is for the default address. If your dashboard has another, run `crawlyard sign-in ADDRESS`.")
+            say("This link uses the default address. For a different one, run `crawlyard sign-in ADDRESS`.")
 
 
 def _addresses_of_running_stack() -> dict[str, str]:
@@ -118,6 +112,6 @@ def _addresses_of_running_stack() -> dict[str, str]:
     if not (settings().embeds_workers and stack.connect()):
         return {}
     try:
-        return dict(stack.ask(settings={"password": settings().password})["addresses"])
+        return stack.request(settings={"password": settings().password})
     finally:
         stack.leave()

@@ -22,7 +22,7 @@ SHARE_FIELDS = ["url", "depth", "own_domain_share"]
 
 
 def check_stream(path: str) -> str:
-    """Refuses a file that cannot be streamed to, and returns its format."""
+    """Returns the format of a stream's file. Raises an error if that format cannot be streamed."""
     chosen = choose_format(path)
     if not (isinstance(chosen, TextFormat) and chosen.is_appendable):
         raise UsageError(f"A {chosen.name} file cannot be written row by row. Stream to .jsonl, .csv or .tsv.")
@@ -34,7 +34,7 @@ def make_folder(folder: str) -> None:
         Path(folder).expanduser().mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise UsageError(
-            f"Cannot create the folder {folder} ({error.strerror}): choose another --output-dir."
+            f"Cannot create the folder {folder} ({error.strerror}). Choose another --output-dir."
         ) from None
     check_stream(f"{folder}/pages.tsv")
 
@@ -47,15 +47,14 @@ class _Stream:
 
     def write(self, rows: Iterable[dict[str, Any]]) -> None:
         chosen = ({field: row[field] for field in self.fields} for row in rows)
-        self._file.writelines(
-            islice(TEXT_FORMATS[self._format].encode(chosen, self.fields), self._format != "jsonl", None)
-        )
+        lines = TEXT_FORMATS[self._format].encode(chosen, self.fields)
+        self._file.writelines(islice(lines, self._format != "jsonl", None))  # The header is already written.
         self._file.flush()
 
 
 @contextlib.contextmanager
 def _restored_if_failed(path: str, crawl_id: int) -> Iterator[None]:
-    """Sets aside the file that a stream is about to replace, until the crawl has ended. A failure puts it back."""
+    """Keeps a backup of the file that a stream replaces until the crawl ends, and restores it if the crawl fails."""
     if not has_content(path):
         yield
         return
@@ -68,16 +67,16 @@ def _restored_if_failed(path: str, crawl_id: int) -> Iterator[None]:
         health = current_status(crawl_id).health
         if health == "failed":
             earlier.replace(target)
-            say(f"{path} has its earlier content again, because the crawl failed.")
+            say(f"The previous content of {path} was restored, because the crawl failed.")
         elif health is None:
-            say(f"The crawl has not ended, so the earlier content of {path} is kept in {earlier.name}.")
+            say(f"The crawl has not ended, so the previous content of {path} is kept in {earlier.name}.")
         else:
             earlier.unlink()
 
 
 @contextlib.contextmanager
 def streaming(crawl_id: int, path: str | None, folder: str | None) -> Iterator[Callable[[], None]]:
-    """Yields the function that writes what has arrived since its last call."""
+    """Yields a function that writes the pages that were stored since its last call."""
     if not path and not folder:
         yield lambda: None
         return
@@ -88,21 +87,20 @@ def streaming(crawl_id: int, path: str | None, folder: str | None) -> Iterator[C
             stack.enter_context(_restored_if_failed(path, crawl_id))
             file = sys.stdout.buffer if path == "-" else stack.enter_context(Path(path).expanduser().open("wb"))
             file_format = check_stream(path)
-            every_page = _Stream(
-                file, EVERYTHING.fields(is_spreadsheet=TEXT_FORMATS[file_format].is_spreadsheet), file_format
-            )
+            fields = EVERYTHING.fields(is_spreadsheet=TEXT_FORMATS[file_format].is_spreadsheet)
+            every_page = _Stream(file, fields, file_format)
         if folder:
             table = Path(folder).expanduser() / f"crawl-{crawl_id}-{datetime.now(UTC):%Y%m%dT%H%M%SZ}.tsv"
             shares = _Stream(stack.enter_context(table.open("wb")), SHARE_FIELDS, "tsv")
 
-        def write_arrivals() -> None:
+        def write_new_pages() -> None:
             for pages in stream_new_pages(crawl_id):
                 if every_page:
                     every_page.write(pages)
                 if shares:
                     shares.write(page for page in pages if page["ok"])
 
-        yield write_arrivals
+        yield write_new_pages
         if every_page:
             every_page.write(page_records(crawl_id, every_page.fields, PageFilter(state="skipped")))
     if folder:

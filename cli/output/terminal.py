@@ -1,8 +1,7 @@
-"""Data goes to stdout and messages to stderr. Crawled text never reaches a terminal as a control sequence."""
+"""Prints data to stdout and messages to stderr, escaping any terminal control sequences in crawled text."""
 
 import os
 import re
-import shlex
 import shutil
 import sys
 from collections.abc import Iterable, Sequence
@@ -16,34 +15,26 @@ from crawlyard.reports.export.encoding import to_json
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 
 
-def harmless(text: str) -> str:
-    """Escapes the characters that a terminal would act on."""
+def escape_controls(text: str) -> str:
     return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 def say(message: str = "") -> None:
-    """Prints a message to stderr."""
+    """Prints a message to stderr. Suggested commands use the program name that the user typed, such as ./manage."""
     program = os.environ.get("CRAWLYARD_PROGRAM", "crawlyard")
-    print(
-        harmless(re.sub(r"(?<=[`\n])( *)crawlyard ", rf"\g<1>{program} ", "\n" + message)[1:]),
-        file=sys.stderr,
-        flush=True,
-    )
+    message = re.sub(r"(?<=[`\n])( *)crawlyard ", rf"\g<1>{program} ", "\n" + message)[1:]
+    print(escape_controls(message), file=sys.stderr, flush=True)
 
 
 def show(text: str = "") -> None:
     """Prints data to stdout."""
-    sys.stdout.buffer.write(harmless(text).encode(sys.stdout.encoding or "utf-8", "replace") + b"\n")
+    sys.stdout.buffer.write(escape_controls(text).encode(sys.stdout.encoding or "utf-8", "replace") + b"\n")
     if sys.stdout.isatty():
         sys.stdout.buffer.flush()
 
 
 def show_json(content: object) -> None:
     sys.stdout.buffer.write(to_json(content) + b"\n")
-
-
-def command_line(*words: object) -> str:
-    return shlex.join(["crawlyard", *map(str, words)])
 
 
 def as_text(content: object) -> str:
@@ -57,14 +48,11 @@ def as_text(content: object) -> str:
         return f"{content:.6g}" if abs(content) < 1e5 else f"{content:.0f}"
     if isinstance(content, list):
         return ", ".join(map(as_text, content))
-    return harmless(re.sub(r"[\t\n]", " ", str(content)))
+    return escape_controls(re.sub(r"[\t\n]", " ", str(content)))
 
 
 def show_table(names: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Prints a table, cut to fit only on a terminal.
-
-    Columns are sized by the first thousand rows, so any number may follow.
-    """
+    """Prints a table, truncated to fit on a terminal. The first 1,000 rows set the column widths."""
     rows = iter(rows)
     first = list(islice(rows, 1000))
     is_number = [any(type(row[index]) in (int, float) for row in first) for index in range(len(names))]
@@ -82,9 +70,11 @@ def show_table(names: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
         show("  ".join(cells).rstrip())
 
 
-def show_records(rows: Sequence[object], names: Sequence[str], if_none: str) -> None:
-    """Prints these attributes of each row as a table, or says `if_none`."""
-    if rows:
+def show_records(rows: Sequence[object], names: Sequence[str], if_empty: str, as_json: bool = False) -> None:
+    """Prints the rows as JSON, or these attributes of them as a table. An empty table is replaced by `if_empty`."""
+    if as_json:
+        show_json(rows)
+    elif rows:
         show_table(names, ([getattr(row, name) for name in names] for row in rows))
     else:
-        say(if_none)
+        say(if_empty)

@@ -1,1 +1,1 @@
-"""The dashboard's forms: their fields, and how a posted one is read."""
+"""Defines the dashboard's form fields, and reads submitted forms."""

@@ -1,4 +1,4 @@
-"""Makes a form that is sent twice in quick succession act once."""
+"""Prevents a double click on a form from starting two crawls."""
 
 import hashlib
 import threading
@@ -23,7 +23,7 @@ _lock = threading.Lock()
 
 
 def start_once(path: str, form: Form, start: Callable[[], int]) -> int:
-    """Starts a crawl and returns its id, unless the same form has just started one: then it returns that one's."""
+    """Starts a crawl and returns its id. If an identical form has just started a crawl, returns that id instead."""
     key = hashlib.sha256(repr((path, form.texts, form.files)).encode()).digest()
     with _lock:
         for old in [old for old, each in _starts.items() if each.ended_at < time.monotonic() - WITHIN_SECONDS]:

@@ -1,4 +1,4 @@
-"""The form's field for each crawl option. Its kind, default and hint come from the options model."""
+"""Builds a form field for each crawl option."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -9,10 +9,10 @@ from crawlyard.crawling.options.fields import CREDENTIALS, OPTIONS
 
 Kind = Literal["text", "password", "lines", "tick", "ticks", "choice", "file"]
 
-# How the names of a field's companions end.
-UPLOAD = "_upload"  # a file, in place of the text
-WAS = "_was"  # what the field held when it was shown, so that saving undoes nobody else's change
-REMOVE = "_remove"  # a tick that drops a stored secret
+# The name suffixes of the extra inputs that a field can have.
+UPLOAD = "_upload"  # a file to use instead of the text
+WAS = "_was"  # the value when the form was shown, so that saving does not undo someone else's change
+REMOVE = "_remove"  # a checkbox that deletes a stored secret
 
 # These fields say how to read a list of URLs. They are not options of the crawl.
 LIST_FIELDS = {"url_column": "URL column", "target_column": "Target column", "base_url": "Base URL"}
@@ -29,11 +29,10 @@ class Field:
 
     @property
     def is_hidden_once_saved(self) -> bool:
-        """Whether a crawl's status leaves the value out. An empty field then means "as it was"."""
+        """Whether the stored value is never shown. Leaving such a field empty keeps the stored value."""
         return self.name in CREDENTIALS or self.name == "ca_bundle"
 
     def text_of(self, value: Any) -> str:
-        """Writes an option's value as the field holds it."""
         if isinstance(value, bool):
             return "on" if value else ""
         if isinstance(value, list | tuple):
@@ -63,7 +62,6 @@ FIELDS = {name: _field(name, option) for name, option in OPTIONS.items()}
 
 
 def groups_of(names: Collection[str]) -> dict[str, list[Field]]:
-    """Sorts the fields of these options into their groups."""
     groups: dict[str, list[Field]] = {}
     for name in filter(names.__contains__, FIELDS):
         groups.setdefault(OPTIONS[name].group, []).append(FIELDS[name])
@@ -71,6 +69,6 @@ def groups_of(names: Collection[str]) -> dict[str, list[Field]]:
 
 
 def filled_in(options: dict[str, Any]) -> dict[str, str]:
-    """Returns what the fields hold for a crawl that has these options, and a hidden copy of each."""
+    """Returns the field values for a crawl with these options, and a hidden copy of each."""
     texts = {name: field.text_of(options[name]) for name, field in FIELDS.items() if not field.is_hidden_once_saved}
     return texts | {name + WAS: text for name, text in texts.items()}

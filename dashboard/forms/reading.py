@@ -1,4 +1,4 @@
-"""Reads a posted form, and gathers all its problems before any is shown."""
+"""Reads a submitted form, and collects all its errors so that they can be shown together."""
 
 import re
 from collections.abc import Collection, Iterator
@@ -25,7 +25,7 @@ _FLAG_IS_NOT_VALID = re.compile(r"^--[a-z-]+ (?:\S+ )?is not valid: ")
 
 @dataclass
 class Form:
-    """What a form's fields hold, and the problem of each. That of the whole form is under ""."""
+    """A form's values and errors, by field name. An error in the form as a whole has the key ""."""
 
     texts: dict[str, str] = field(default_factory=dict)
     files: dict[str, bytes] = field(default_factory=dict)
@@ -34,16 +34,16 @@ class Form:
     def text(self, name: str) -> str:
         return self.texts.get(name, "").strip()
 
-    def concerns(self, fields: list[Field], is_saved: bool) -> bool:
-        """Tells whether any of the fields has a problem or, in a new crawl's form, is filled in."""
+    def should_expand(self, fields: list[Field], is_saved: bool) -> bool:
+        """Checks whether any of the fields has an error or, in the form for a new crawl, is filled in."""
         return any(
             each.name in self.problems or (not is_saved and self.text(each.name) not in ("", each.default))
             for each in fields
         )
 
     @contextmanager
-    def noting(self, name: str = "") -> Iterator[None]:
-        """Notes a UsageError from the block as a problem of the field that it names, or else of this one."""
+    def catching_errors(self, name: str = "") -> Iterator[None]:
+        """Records a UsageError from the block under the field that the error names, or else under `name`."""
         try:
             yield
         except UsageError as error:
@@ -53,7 +53,7 @@ class Form:
         """Returns the valid options that were filled in or changed."""
         given = {}
         for each in map(FIELDS.__getitem__, names):
-            with self.noting(each.name):
+            with self.catching_errors(each.name):
                 text = self._file_text(each.name) if each.kind == "file" else self.texts.get(each.name, "")
                 if text.strip() != self.text(each.name + WAS) or self.text(each.name + REMOVE):
                     given[each.name] = _value_of(each, text) if text.strip() else each.default
@@ -61,7 +61,6 @@ class Form:
         return {name: value for name, value in given.items() if name not in self.problems}
 
     def seed_list(self, name: str, *, with_columns: bool = False) -> SeedList:
-        """Reads a pasted or uploaded list of URLs. It is empty if none is given."""
         if not (content := self._file(name)):
             return SeedList()
         options = ListOptions(**{each: self.text(each) or None for each in LIST_FIELDS})
@@ -73,20 +72,20 @@ class Form:
     def _file(self, name: str) -> bytes:
         upload = self.files.get(name + UPLOAD)
         if upload == b"":
-            raise UsageError("The file is empty: choose another.")
+            raise UsageError("The file is empty. Choose another file.")
         if upload and self.text(name) not in ("", self.text(name + WAS)):
-            raise UsageError("Give the text or a file, not both.")
+            raise UsageError("Enter text or choose a file, but not both.")
         return upload or (self.texts[name].encode() if self.text(name) else b"")
 
     def _file_text(self, name: str) -> str:
         try:
             return self._file(name).decode("utf-8-sig").replace("\r\n", "\n")
         except UnicodeError:
-            raise UsageError("The file is not UTF-8 text: save it as such.") from None
+            raise UsageError("The file is not UTF-8 text. Save it as UTF-8, and try again.") from None
 
 
 def _value_of(field: Field, text: str) -> Any:
-    """Turns a field's text into its option's value. A file's text never comes out as something that names a file."""
+    """Converts a field's text to its option's value. A file's content can never be mistaken for a path on the server."""
     try:
         if field.name == "cookie_file":
             return cookie_lines(text)
@@ -108,7 +107,7 @@ async def _posted(request: Request) -> Form:
     form = Form()
     async with request.form(max_part_size=MAX_UPLOAD_BYTES) as sent:
         for name, value in sent.multi_items():
-            if isinstance(value, str):  # several ticks of one name become lines
+            if isinstance(value, str):  # Checkboxes that share a name become lines.
                 form.texts[name] = "\n".join([*form.texts.get(name, "").splitlines(), value.replace("\r\n", "\n")])
             elif value.filename:
                 form.files[name] = await value.read()

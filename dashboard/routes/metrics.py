@@ -25,14 +25,10 @@ def _family(name: str, about: str, label: str, values: dict[str, int]) -> Metric
 
 
 def _health_families(names: list[dict[str, Any]]) -> Iterator[Metric]:
-    health = GaugeMetricFamily(
-        "crawlyard_crawl_health", "1 for the health of the name's newest ended crawl.", labels=["name", "health"]
-    )
-    last_success = GaugeMetricFamily(
-        "crawlyard_last_success_timestamp_seconds",
-        "When the name's last crawl that did not fail ended, or 0 if there is none.",
-        labels=["name"],
-    )
+    about = "1 for the health of the newest ended crawl with this name, and 0 for the other health values."
+    health = GaugeMetricFamily("crawlyard_crawl_health", about, labels=["name", "health"])
+    about = "The end time of the last crawl with this name that did not fail, or 0 if there is none."
+    last_success = GaugeMetricFamily("crawlyard_last_success_timestamp_seconds", about, labels=["name"])
     for row in names:
         for each in HEALTHS:
             health.add_metric([row["name"], each], row["health"] == each)
@@ -51,20 +47,19 @@ class Metrics(Collector):
         yield _family("retries_total", "Retries, by reason.", "reason", retries)
         yield _family("crawls", "Crawls, by state.", "state", found["crawls"])
         yield from _health_families(found["names"])
-        yield _family("queue_depth", "Messages that wait in each queue.", "queue", queue_depths() or {})
-        yield _family("workers", "Live worker processes.", "queue", {queue: workers[queue] for queue in QUEUES})
+        yield _family("queue_depth", "Messages waiting in each queue.", "queue", queue_depths() or {})
+        yield _family("workers", "Running worker processes.", "queue", {queue: workers[queue] for queue in QUEUES})
         for name, key, about in (
-            ("pages_queued", "queued", "Pages still to fetch."),
-            ("downloaded_bytes_total", "bytes", "Body bytes received."),
+            ("pages_queued", "queued", "Pages waiting to be fetched."),
+            ("downloaded_bytes_total", "bytes", "Response body bytes received."),
             ("cache_hits_total", "cache_hits", "Pages reused from an earlier crawl."),
-            ("cache_misses_total", "cache_misses", "Pages of a recrawl that were read anew."),
-            ("cache_saved_bytes_total", "bytes_saved", "Body bytes that reuse spared."),
-            ("cache_size_bytes", "cache_bytes", "Size of the tables that a recrawl reuses."),
-            ("database_size_bytes", "database_bytes", "Size of all crawlyard's tables."),
+            ("cache_misses_total", "cache_misses", "Pages of a recrawl that could not be reused."),
+            ("cache_saved_bytes_total", "bytes_saved", "Response body bytes not downloaded because pages were reused."),
+            ("cache_size_bytes", "cache_bytes", "Size of the tables that store reusable page content."),
+            ("database_size_bytes", "database_bytes", "Total size of crawlyard's tables."),
         ):
             yield _family(name, about, "", {"": counters[key] if name.endswith("_total") else found[key]})
         counts = accumulate(counters[f"latency:{bound}"] for bound in LATENCY_BOUNDS)
         buckets = list(zip(map(floatToGoString, LATENCY_BOUNDS), counts, strict=True))
-        yield HistogramMetricFamily(
-            "crawlyard_fetch_seconds", "Time for a whole response.", buckets, counters["microseconds:all"] / 1e6
-        )
+        seconds = counters["microseconds:all"] / 1e6
+        yield HistogramMetricFamily("crawlyard_fetch_seconds", "Time to receive a full response.", buckets, seconds)

@@ -1,7 +1,7 @@
 """The parameters that screens and REST routes share."""
 
 from collections.abc import Callable
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 from urllib.parse import unquote
 
 from fastapi import Depends, Path, Query, Request
@@ -14,19 +14,13 @@ from crawlyard.services.health import choose_crawl
 
 LARGEST_ID = 2**62
 Action = Literal["pause", "resume", "cancel", "retry", "accept"]
-ACTIONS: dict[str, Callable[[int], object]] = {
-    "pause": control.pause,
-    "resume": control.resume,
-    "cancel": control.cancel,
-    "retry": control.retry,
-    "accept": control.accept,
-}
+ACTIONS: dict[str, Callable[[int], object]] = {action: getattr(control, action) for action in get_args(Action)}
 
 
 def _crawl_id(
-    crawl: Annotated[str, Path(description="An id, or a name for the latest of its series. Write a / as %2F.")],
+    crawl: Annotated[str, Path(description="An id, or a name for its newest crawl. Encode / as %2F.")],
 ) -> int:
-    return find_crawl(unquote(crawl))  # the middleware leaves / and % escaped
+    return find_crawl(unquote(crawl))  # The middleware leaves / and % escaped.
 
 
 def _good_crawl_id(
@@ -39,11 +33,11 @@ def _good_crawl_id(
 
 
 def _page_filter(
-    status: Annotated[str, Query(description="Such as 404 or 4xx.")] = "",
+    status: Annotated[str, Query(description="An HTTP status, such as 404 or 4xx.")] = "",
     state: Literal["", "queued", "fetched", "failed", "skipped", "not_skipped"] = "",
     reason: Annotated[str, Query(max_length=50)] = "",
-    depth: Annotated[str, Query(pattern=r"^[0-9]{0,9}$", description="Exactly this deep.")] = "",
-    q: Annotated[str, Query(max_length=500, description="Text in the URL or the title.")] = "",
+    depth: Annotated[str, Query(pattern=r"^[0-9]{0,9}$", description="The exact crawl depth.")] = "",
+    q: Annotated[str, Query(max_length=500, description="Text that the URL or the title must contain.")] = "",
     ok: bool = False,
 ) -> PageFilter:
     return PageFilter(ok, state or None, reason or None, status or None, int(depth) if depth else None, None, q or None)
@@ -54,7 +48,7 @@ GoodCrawlId = Annotated[int, Depends(_good_crawl_id)]
 PageId = Annotated[int, Path(ge=1, le=LARGEST_ID)]
 Filter = Annotated[PageFilter, Depends(_page_filter)]
 Limit = Annotated[int, Query(ge=1, le=1000)]
-After = Annotated[int, Query(ge=0, le=LARGEST_ID, description="The `next` of the last answer.")]
+After = Annotated[int, Query(ge=0, le=LARGEST_ID, description="The `next` value of the previous response.")]
 OtherCrawl = Annotated[str, Query(max_length=200, description="The id of the crawl to compare with.")]
 
 

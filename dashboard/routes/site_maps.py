@@ -1,4 +1,4 @@
-"""The two routes that existing site-map clients call."""
+"""The /createMap and /getMap routes, for compatibility with existing site-map clients."""
 
 import contextlib
 import json
@@ -16,10 +16,10 @@ from crawlyard.services.crawl_requests.builder import build_request
 from crawlyard.services.lists.seed_list import Seeds, typed_seeds
 from crawlyard.services.start import start_crawl
 
-from .rest.answers import typed
+from .rest.responses import typed
 
 router = APIRouter(tags=["Site maps"])
-SERIES_PREFIX = "map:"
+NAME_PREFIX = "map:"
 _GROUPS = {"DomainLinks": "internal_links", "StaticContentLinks": "assets", "ExternalLinks": "external_links"}
 
 
@@ -30,8 +30,8 @@ class MapEntry(TypedDict):
     outputMap: dict[str, list[str]]
 
 
-def _series(url: str) -> str:
-    return SERIES_PREFIX + parse_seed(url).split("/")[2].removeprefix("www.")[:190]
+def _crawl_name(url: str) -> str:
+    return NAME_PREFIX + parse_seed(url).split("/")[2].removeprefix("www.")[:190]
 
 
 async def body_text(request: Request) -> str:
@@ -40,20 +40,20 @@ async def body_text(request: Request) -> str:
 
 @router.post("/createMap", status_code=202, response_class=PlainTextResponse)
 def create_map(request: Request, url: Annotated[str, Depends(body_text)]) -> str:
-    """Starts a crawl of one site alone. The body is the bare URL, or a JSON string."""
+    """Starts a crawl that maps one site. The request body is the URL, as plain text or as a JSON string."""
     if url.startswith('"'):
         with contextlib.suppress(ValueError):
             url = json.loads(url)
-    start_crawl(build_request(Seeds(typed_seeds([url])), {}, _series(url), request.app.state.trust))
+    start_crawl(build_request(Seeds(typed_seeds([url])), {}, _crawl_name(url), request.app.state.trust))
     return f"URL {url} Accepted for Processing"
 
 
 @router.get("/getMap", responses=typed(list[MapEntry]))
 def get_map(url: str | None = None) -> StreamingResponse:
-    """Lists one entry for each page of the latest map of each site, or of the site of `url`."""
+    """Lists the pages and links in the latest map of every site, or only of the site that `url` belongs to."""
     entries = (
         MapEntry(domain=page.url, outputMap={theirs: getattr(page, ours) for theirs, ours in _GROUPS.items()})
-        for crawl_id in latest_of_names(SERIES_PREFIX, _series(url) if url else None)
+        for crawl_id in latest_of_names(NAME_PREFIX, _crawl_name(url) if url else None)
         for page in site_map(crawl_id)
     )
     return StreamingResponse(in_blocks(json_array(entries)), media_type="application/json")

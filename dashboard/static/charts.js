@@ -1,4 +1,4 @@
-// Draws each element that has a `data-chart`, from what charts.py puts there.
+// Draws a chart in each element that has a `data-chart` attribute, from the data that charts.py builds.
 // Tooltips are drawn on the canvas: the library's HTML ones would need inline styles.
 
 const drawn = new Map();
@@ -40,7 +40,7 @@ function plot(data, xAxis) {
   };
 }
 
-// The more findings for each page, the stronger the colour.
+// The more findings per page, the stronger the color.
 function tileColour({ pages, not_checked, errors, warnings }) {
   if (!errors && !warnings && not_checked * 2 >= pages) return echarts.color.modifyAlpha(colour("muted"), 0.25);
   const [name, findings] = errors ? ["bad", errors] : warnings ? ["warn", warnings] : ["good", 0];
@@ -50,7 +50,7 @@ function tileColour({ pages, not_checked, errors, warnings }) {
 function treemap({ tiles }, element) {
   const counts = (tile) => ["page", "error", "warning"].filter((noun) => tile[`${noun}s`]).map((noun) => count(tile[`${noun}s`], noun));
   const describe = ({ data: tile }) => [plain(tile.name ?? ""), ...counts(tile), ...(tile.not_checked ? [`${tile.not_checked} not checked`] : [])].join("\n");
-  // A label that is cut to a letter or two says nothing, so small tiles have only their tooltip.
+  // Small tiles get only a tooltip, because a label truncated to one or two letters is useless.
   const areaOfAPage = (element.clientWidth * element.clientHeight) / tiles.reduce((sum, tile) => sum + tile.pages, 0);
   const hasRoom = (tile) => tile.pages * areaOfAPage > 3500;
   return {

@@ -1,7 +1,7 @@
-// Loads a screen, and changes the open one to match it.
+// Fetches a screen, and updates the current document to match it.
 
 export async function load(address, options = {}) {
-  // An address that was opened with user:password@ in it cannot be fetched as it stands.
+  // `fetch` rejects URLs that contain user:password@.
   const url = Object.assign(new URL(address, location.href), { username: "", password: "" });
   const reply = await fetch(url, { ...options, headers: { "X-Requested-With": "fetch" } });
   const page = new DOMParser().parseFromString(await reply.text(), "text/html");
@@ -9,14 +9,14 @@ export async function load(address, options = {}) {
   return { ok: reply.ok, status: reply.status, headers: reply.headers, page, message };
 }
 
-// Only what differs is touched, so focus, selection, typed text and open folds are left alone.
+// Changes only the nodes that differ, which preserves focus, selection, typed text and open <details>.
 export function morph(node, fresh) {
   if (node.isEqualNode(fresh)) return;
   const isSameKind = node.nodeName === fresh.nodeName && node.nodeType === Node.ELEMENT_NODE;
   if (!isSameKind || "chart" in node.dataset !== "chart" in fresh.dataset) return node.replaceWith(fresh);
   if ("chart" in node.dataset) {
     for (const { name, value } of fresh.attributes) node.setAttribute(name, value);
-    return; // the rest of it belongs to the chart library
+    return; // The chart library owns its children.
   }
   for (const { name } of [...node.attributes]) if (!fresh.hasAttribute(name) && name !== "open") node.removeAttribute(name);
   for (const { name, value } of fresh.attributes) if (node.getAttribute(name) !== value) node.setAttribute(name, value);

@@ -1,4 +1,4 @@
-// Unfolds the tree's folders in place, and keeps them open for when you come back.
+// Expands the tree's folders in place, and remembers which are open for the rest of the session.
 import { load } from "./morph.js";
 
 const key = `open folders of ${location.pathname}`;
@@ -17,7 +17,7 @@ async function unfold(folder) {
   folder.ariaBusy = "true";
   const list = await entriesAt(folder.dataset.folder).catch(() => null);
   folder.ariaBusy = null;
-  if (!list) return; // its link still leads to the folder, or to the reason
+  if (!list) return; // The folder's link still works, and shows any error.
   const way = folder.querySelector("p");
   list.removeAttribute("id");
   way.before(list);

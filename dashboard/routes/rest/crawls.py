@@ -1,9 +1,9 @@
-"""Starts, controls, repeats and deletes crawls."""
+"""REST routes that start, control, schedule and delete crawls."""
 
 from typing import Annotated, Any
 from urllib.parse import unquote
 
-from fastapi import Body, Path, Query, Request, Response
+from fastapi import Body, Path, Request, Response
 from msgspec import Struct
 from pydantic import BaseModel, ConfigDict, Field, WithJsonSchema
 
@@ -25,7 +25,7 @@ from crawlyard.services.pruning.crawls import CrawlRunningError, delete_by_reque
 from crawlyard.services.schedules import Schedule
 from crawlyard.services.start import start_crawl
 
-from .answers import api_router, reply, typed
+from .responses import api_router, reply, typed
 
 router = api_router("Crawls")
 _OPTION_SCHEMAS = CrawlOptions.model_json_schema()["properties"]
@@ -34,7 +34,7 @@ _OPTION_SCHEMAS = CrawlOptions.model_json_schema()["properties"]
 def _options(names: tuple[str, ...]) -> WithJsonSchema:
     """Describes these options in the OpenAPI document.
 
-    They arrive as a plain object, since they must be screened before a validator may read a file.
+    The routes accept a plain object, because options must be checked against `Trust` before a validator reads a file.
     """
     properties = {name: _OPTION_SCHEMAS[name] for name in names}
     return WithJsonSchema({"type": "object", "properties": properties, "examples": [{"max_pages": 100}]})
@@ -49,14 +49,14 @@ class NameAndOptions(BaseModel):
 
 class NewCrawl(NameAndOptions):
     urls: list[str] = Field([], examples=[["https://example.com/"]])
-    check_list: str | None = Field(None, description="In place of `urls`: the text of a file for `crawl --list`.")
+    check_list: str | None = Field(None, description="Instead of `urls`, the content of a file for `crawl --list`.")
     url_column: str | int | None = Field(None, description="The heading or number of the URL column in `check_list`.")
-    target_column: str | int | None = Field(None, description='The column of redirect targets, or "none".')
+    target_column: str | int | None = Field(None, description='The column of expected redirect targets, or "none".')
     base_url: str | None = Field(None, description="The site that paths in `check_list` belong to.")
 
     def request(self, trust: Trust) -> CrawlRequest:
         if bool(self.urls) == bool(self.check_list):
-            raise UsageError("Give either urls or check_list.", "urls")
+            raise UsageError("Give exactly one of urls and check_list.", "urls")
         list_options, listed = ListOptions(self.url_column, self.target_column, self.base_url), SeedList()
         if self.check_list:
             listed = read_seed_list(self.check_list.encode(), "check_list", list_options, with_columns=True)
@@ -68,71 +68,71 @@ class NewCrawl(NameAndOptions):
 class NewSchedule(NewCrawl):
     cron: str = Field(examples=["0 3 * * 1"])
     timezone: str = "UTC"
-    keep: int | None = Field(None, description="Delete all but this many of its last runs.")
+    keep: int | None = Field(None, description="The number of recent runs to keep. Older runs are deleted.")
 
 
 class Queued(Struct):
-    """How many more URLs are queued."""
+    """The number of URLs that were added to the queue."""
 
     queued: int
 
 
 @router.post("/crawls", status_code=201, responses=typed(Status, 201))
 def create_crawl(new: NewCrawl, request: Request) -> Response:
-    """Starts a crawl, and answers with its status. The options are the flags of `crawlyard crawl`."""
+    """Starts a crawl, and returns its status. The options match the flags of `crawlyard crawl`."""
     return reply(current_status(start_crawl(new.request(request.app.state.trust))), 201)
 
 
 @router.get("/crawls", responses=typed(ResultPage[Status]))
 def get_crawls(paging: Paged, name: str | None = None) -> Response:
-    """Lists the crawls, or those of one name, latest first."""
+    """Lists the crawls, newest first, optionally only those with this name."""
     return reply(list_crawls(paging, name))
 
 
 @router.get("/crawls/{crawl}", responses=typed(Status))
 def get_crawl(crawl_id: CrawlId) -> Response:
-    """Gives the same object as `crawlyard status --json`."""
+    """Returns the crawl's status, in the same form as `crawlyard status --json`."""
     return reply(current_status(crawl_id))
 
 
 @router.get("/crawls/{crawl}/stats", responses=typed(list[Period]))
 def get_stats(crawl_id: CrawlId, points: Limit = 100) -> Response:
-    """Gives the crawl's numbers over time, in at most `points` periods."""
+    """Returns the crawl's statistics over time, divided into at most `points` periods."""
     return reply(stats_over_time(crawl_id, points))
 
 
 @router.patch("/crawls/{crawl}", responses=typed(Status))
 def change_crawl(crawl_id: CrawlId, options: Annotated[dict[str, Any], _options(SETTABLE), Body()]) -> Response:
-    """Changes options, as `crawlyard set` does. null lifts a limit."""
+    """Changes the crawl's options, as `crawlyard set` does. The value null removes a limit."""
     control.change_options(crawl_id, options, REMOTE)
     return reply(current_status(crawl_id))
 
 
 @router.delete("/crawls/{crawl}", status_code=204)
-def delete_crawl(crawl_id: CrawlId, force: Annotated[bool, Query(description="Even if it runs.")] = False) -> None:
-    """Deletes the crawl and all its pages. One that is running gives 409, unless force=true."""
+def delete_crawl(crawl_id: CrawlId, force: bool = False) -> None:
+    """Deletes the crawl and all its pages. Returns 409 if the crawl is running, unless force=true."""
     try:
         delete_by_request(crawl_id, force=force)
     except CrawlRunningError:
-        raise CrawlRunningError(f"Crawl {crawl_id} is running: cancel it first, or add ?force=true.") from None
+        raise CrawlRunningError(f"Crawl {crawl_id} is running. Cancel it first, or add ?force=true.") from None
 
 
 @router.post("/crawls/{crawl}/urls", responses=typed(Queued))
 def add_urls(crawl_id: CrawlId, urls: Annotated[list[str], Body(embed=True)]) -> Response:
-    """Adds seeds, as `crawlyard add` does."""
+    """Adds start URLs to the crawl, as `crawlyard add` does."""
     return reply(Queued(control.add_urls(crawl_id, Seeds(typed_seeds(urls)), REMOTE)))
 
 
 @router.post("/crawls/{crawl}/recrawl", status_code=201, responses=typed(Status, 201))
 def recrawl(crawl_id: CrawlId, changes: NameAndOptions | None = None) -> Response:
-    """Starts a new crawl with this one's seeds and options, but for those given, and answers with its status."""
+    """Starts a new crawl with the same start URLs and options, except for those given, and returns its status."""
     changes = changes or NameAndOptions()
     return reply(current_status(start_crawl(repeat_request(crawl_id, changes.options, changes.name, REMOTE))), 201)
 
 
 @router.post("/crawls/{crawl}/{action}", responses=typed(Status))
 def control_crawl(crawl_id: CrawlId, action: Action) -> Response:
-    """Pauses, resumes, cancels, retries or accepts the crawl, and answers with its status."""
+    """Pauses, resumes, cancels, retries or accepts the crawl, and returns its status."""
     ACTIONS[action](crawl_id)
     return reply(current_status(crawl_id))
 
@@ -151,6 +151,6 @@ def create_schedule(new: NewSchedule, request: Request) -> Response:
 
 
 @router.delete("/schedules/{schedule}", status_code=204)
-def delete_schedule(schedule: Annotated[str, Path(description="An id or a name.")]) -> None:
-    """Removes a schedule. Its runs stay."""
+def delete_schedule(schedule: Annotated[str, Path(description="The schedule's id or name.")]) -> None:
+    """Removes a schedule. Its crawls are kept."""
     schedules.remove_schedule(unquote(schedule))

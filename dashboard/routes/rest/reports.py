@@ -1,13 +1,15 @@
-"""Answers questions about a crawl."""
+"""REST routes that return a crawl's results."""
 
 from typing import Annotated, Any
 
 from fastapi import Query, Response
 from msgspec import Struct
+from msgspec.structs import asdict
 
 from crawlyard.api import Page
 from crawlyard.dashboard import downloads
 from crawlyard.dashboard.routes.parameters import After, CrawlId, Filter, GoodCrawlId, Limit, OtherCrawl, Paged, PageId
+from crawlyard.reports import url_details
 from crawlyard.reports.analysis.diff import Change, diff
 from crawlyard.reports.analysis.search import SearchHit, index_and_search
 from crawlyard.reports.audit.report import audit, list_findings
@@ -21,29 +23,20 @@ from crawlyard.reports.items import Item, every_item
 from crawlyard.reports.page_lists import SORTS, ListedPage, list_pages
 from crawlyard.reports.paging import ResultPage
 from crawlyard.reports.redirects import Redirect, list_redirects
-from crawlyard.reports.url_details import (
-    Explanation,
-    Links,
-    PageFinding,
-    Try,
-    explain_url,
-    find_url,
-    links_of,
-    page_details,
-)
+from crawlyard.reports.url_details import Explanation, Links, PageFinding, Try
 from crawlyard.runtime.advice import Advice
 from crawlyard.runtime.errors import UsageError
 from crawlyard.services.corpus.updates import Update, read_updates
 
-from .answers import api_router, reply, schema_of, typed
+from .responses import api_router, reply, schema_of, typed
 
 router = api_router("Results")
 
 
 class DiffPage(Struct):
-    """A part of the changes from one crawl to another. `counts` are those of all parts.
+    """One page of the changes between two crawls. `counts` covers all the changes.
 
-    `cut_short` has the id of each crawl whose health is not `ok`, and `failed` that of each which failed.
+    `cut_short` lists the ids of the crawls whose health is not `ok`, and `failed` those that failed.
     """
 
     old_id: int
@@ -57,7 +50,7 @@ class DiffPage(Struct):
 
 
 class Duplicates(Struct):
-    """A part of the clusters of duplicates. `coverage` says which pages were compared."""
+    """One page of the clusters of duplicates. `coverage` says which pages were compared."""
 
     coverage: str
     items: list[DuplicateCluster]
@@ -75,45 +68,45 @@ def get_pages(
     crawl_id: GoodCrawlId,
     only: Filter,
     paging: Paged,
-    sort: Annotated[str, Query(description=f"{', '.join(SORTS)}; -KEY descends.")] = "found",
+    sort: Annotated[str, Query(description=f"One of {', '.join(SORTS)}. A leading - reverses the order.")] = "found",
 ) -> Response:
-    """Lists the pages that pass the filter. Sorting by rank or inlinks waits for ranking, if the crawl has changed."""
+    """Lists the pages that match the filters. Sorting by rank or inlinks first updates PageRank if it is out of date."""
     return reply(list_pages(crawl_id, only, sort, paging))
 
 
 @router.get("/pages/{page_id}", responses=typed(_page_schema()))
 def get_page(page_id: PageId) -> Response:
-    """Gives a page's fields, text, tries and findings."""
-    return reply(page_details(page_id).flattened())
+    """Returns a page's fields, text, fetch attempts and audit findings."""
+    return reply(url_details.page_details(page_id).flattened())
 
 
 @router.get("/pages/{page_id}/links", responses=typed(Links))
 def get_links(page_id: PageId, limit: Limit = 100) -> Response:
     """Lists a page's inbound and outbound links. For all links of a crawl, export it with links=true."""
-    return reply(links_of(page_id, limit))
+    return reply(url_details.links_of(page_id, limit))
 
 
 @router.get("/crawls/{crawl}/why", responses=typed(Explanation))
 def get_explanation(crawl_id: CrawlId, url: Annotated[str, Query(max_length=10_000)]) -> Response:
-    """Tells why a URL was fetched, failed or skipped, and what links to it."""
-    return reply(explain_url(find_url(crawl_id, url)))
+    """Explains why a URL was fetched, failed or was skipped, and lists pages that link to it."""
+    return reply(url_details.explain_url(url_details.find_url(crawl_id, url)))
 
 
 @router.get("/crawls/{crawl}/audit", responses=typed(list[CheckResult]))
 def get_audit(crawl_id: CrawlId, examples: Limit = 10) -> Response:
-    """Sums up the findings of each check. Waits for the audit if the crawl has changed since the last one."""
+    """Summarizes the findings of each audit check. If the crawl has changed, the audit is run again first."""
     return reply(audit(crawl_id, examples).checks)
 
 
 @router.get("/crawls/{crawl}/coverage", responses=typed(Coverage))
 def get_coverage(crawl_id: CrawlId) -> Response:
-    """Tells what the audit looked at, and which checks did not run."""
+    """Returns which pages the audit covered, and which checks did not run."""
     return reply(audit(crawl_id, 0).coverage)
 
 
 @router.get("/crawls/{crawl}/audit/{check}", responses=typed(ResultPage[Finding]))
 def get_findings(crawl_id: CrawlId, check: str, paging: Paged) -> Response:
-    """Lists the findings of one check. Whether it ran, the coverage tells."""
+    """Lists the findings of one audit check. To see whether the check ran, use the coverage route."""
     return reply(list_findings(crawl_id, check, paging))
 
 
@@ -128,23 +121,15 @@ def get_diff(
     crawl_id: CrawlId,
     paging: Paged,
     old: OtherCrawl = "",
-    map_host: Annotated[str | None, Query(description="Such as staging.example.com=example.com.")] = None,
+    map_host: Annotated[
+        str | None, Query(description="Two hosts to treat as one: staging.example.com=example.com")
+    ] = None,
 ) -> Response:
-    """Lists what has changed since `old`. By default, that is the name's last good crawl, or else the one before."""
+    """Lists the changes since the crawl `old`. It defaults to the last good crawl of this name, or the previous one."""
     found = diff(find_crawl(old) if old else None, crawl_id, map_host)
-    part = paging.slice(found.changes)
-    return reply(
-        DiffPage(
-            found.old_id,
-            found.new_id,
-            found.counts,
-            found.checks_not_compared,
-            found.cut_short,
-            found.failed,
-            part.items,
-            part.next,
-        )
-    )
+    summary = asdict(found)
+    page = paging.slice(summary.pop("changes"))
+    return reply(DiffPage(**summary, counts=found.counts, items=page.items, next=page.next))
 
 
 @router.get("/crawls/{crawl}/duplicates", responses=typed(Duplicates))
@@ -156,13 +141,13 @@ def get_duplicates(crawl_id: GoodCrawlId, paging: Paged) -> Response:
 
 @router.get("/crawls/{crawl}/redirects", responses=typed(ResultPage[Redirect]))
 def get_redirects(crawl_id: CrawlId, paging: Paged) -> Response:
-    """Tells where each URL of a checked list ended up."""
+    """Returns the final URL and a verdict for each URL of a crawl that was started with `check_list`."""
     return reply(paging.slice(list_redirects(crawl_id)))
 
 
 @router.get("/crawls/{crawl}/items", responses=typed(ResultPage[Item]))
 def get_items(crawl_id: GoodCrawlId, paging: Paged, kind: str | None = None) -> Response:
-    """Lists the items that the crawl's rules found."""
+    """Lists the items that the crawl's rules extracted."""
     return reply(paging.slice(every_item(crawl_id, kind)))
 
 
@@ -170,9 +155,9 @@ def get_items(crawl_id: GoodCrawlId, paging: Paged, kind: str | None = None) -> 
 def get_updates(
     crawl_id: CrawlId,
     paging: Paged,
-    since: Annotated[After, Query(description="The highest `cursor` that you had before this list.")] = 0,
+    since: Annotated[After, Query(description="The highest `cursor` of the updates that you already have.")] = 0,
 ) -> Response:
-    """Lists the pages of the series' corpus that were added, changed or gone since a cursor."""
+    """Lists the pages that were added to, changed in or removed from the corpus of this name since a cursor."""
     return reply(paging.page(read_updates(crawl_id, since, paging.after), lambda update: update.cursor))
 
 
@@ -184,7 +169,7 @@ def export_crawl(
     text: bool = False,
     links: bool = False,
 ) -> Response:
-    """Streams the page records or, with links=true, the edge list."""
+    """Downloads the crawl's pages or, with links=true, its links."""
     selection = Selection(only, text, of_links=links)
     if not (chosen := TEXT_FORMATS.get(format)):
         raise UsageError(f"Unknown format {format[:50]!r}. Choose from {', '.join(TEXT_FORMATS)}.", "format")

@@ -1,11 +1,11 @@
-"""What changed between two crawls."""
+"""The screen that compares two crawls."""
 
 from typing import Any
 
 from fastapi import APIRouter, Request, Response
 from msgspec.structs import asdict
 
-from crawlyard.dashboard import background, downloads
+from crawlyard.dashboard import background
 from crawlyard.dashboard.routes.parameters import OtherCrawl
 from crawlyard.reports.analysis.diff import Change, Diff, diff, mapped_hosts
 from crawlyard.reports.crawls import baseline_of, find_crawl, list_crawls
@@ -13,18 +13,18 @@ from crawlyard.reports.paging import Paging
 from crawlyard.reports.status import Status, current_status
 from crawlyard.runtime.errors import UsageError
 
-from .rendering import Asked, Crawl, go_to, render
+from .rendering import Crawl, ListParams, redirect, render
 
 router = APIRouter(prefix="/crawls/{crawl}")
-_OFFERED = 30
+_MAX_CHOICES = 30
 
 
 def compared(old: Status, new: Status, map_host: str | None) -> Diff | None:
-    """Returns the changes between two crawls that are not running, or None while they are worked out."""
+    """Returns the changes between two crawls that are not running, or None while they are being computed."""
     audits = [background.analysis(crawl, "audit") for crawl in (old, new)]
-    if any(each.is_coming for each in audits):
+    if any(each.is_pending for each in audits):
         return None
-    return background.answer(("diff", map_host), [old, new], lambda: diff(old.id, new.id, map_host))
+    return background.cached(("diff", map_host), [old, new], lambda: diff(old.id, new.id, map_host))
 
 
 def _chosen(found: Diff, change: str, value: str) -> list[Change]:
@@ -35,7 +35,7 @@ def _chosen(found: Diff, change: str, value: str) -> list[Change]:
 def changes(
     request: Request,
     crawl: Crawl,
-    asked: Asked,
+    params: ListParams,
     old: OtherCrawl = "",
     change: str = "",
     value: str = "",
@@ -44,19 +44,17 @@ def changes(
     try:
         mapped_hosts(map_host)
     except UsageError:
-        return go_to(request, f"/crawls/{crawl.id}/diff", "Write the two hosts like staging.example.com=example.com.")
+        return redirect(request, f"/crawls/{crawl.id}/diff", "Enter the two hosts as staging.example.com=example.com.")
     other_id = find_crawl(old) if old not in ("", "0") else baseline_of(crawl)
     other = [current_status(other_id)] if other_id and other_id != crawl.id else []
-    offered = (*list_crawls(Paging(_OFFERED), crawl.name).items, *list_crawls(Paging(_OFFERED)).items, *other)
+    offered = (*list_crawls(Paging(_MAX_CHOICES), crawl.name).items, *list_crawls(Paging(_MAX_CHOICES)).items, *other)
     pair = sorted([*other, crawl], key=lambda each: each.id) if other else []
-    if pair and asked.format:
+    if pair and params.format:
         rows = map(asdict, _chosen(diff(pair[0].id, pair[1].id, map_host or None), change, value))
-        return downloads.table(
-            f"changes-{pair[0].id}-to-{pair[1].id}", asked.format, list(Change.__struct_fields__), rows
-        )
+        return params.download(f"changes-{pair[0].id}-to-{pair[1].id}", list(Change.__struct_fields__), rows)
     is_running = any(each.state == "running" for each in pair)
     found = compared(pair[0], pair[1], map_host or None) if pair and not is_running else None
-    given: dict[str, Any] = {"other_id": other_id, "pair": pair, "is_running": is_running, "found": found}
-    given["others"] = {each.id: each for each in offered if each.id != crawl.id}.values()
-    shown = found and asked.of_all(_chosen(found, change, value))
-    return render(request, "diff.html", crawl=crawl, shown=shown, **given)
+    context: dict[str, Any] = {"other_id": other_id, "pair": pair, "is_running": is_running, "found": found}
+    context["others"] = {each.id: each for each in offered if each.id != crawl.id}.values()
+    shown = found and params.paginate(_chosen(found, change, value))
+    return render(request, "diff.html", crawl=crawl, shown=shown, **context)

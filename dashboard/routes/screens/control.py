@@ -1,7 +1,8 @@
-"""Changes, repeats and deletes a crawl."""
+"""Screens and actions that change, repeat and delete a crawl."""
 
 from fastapi import APIRouter, Request, Response
 
+from crawlyard.api.credentials import is_logged_out
 from crawlyard.crawling.options.fields import SETTABLE
 from crawlyard.crawling.policy.typed_urls import split_urls
 from crawlyard.dashboard.forms.double_clicks import start_once
@@ -19,7 +20,7 @@ from crawlyard.services.lists.seed_list import Seeds, typed_seeds
 from crawlyard.services.pruning.crawls import delete_by_request
 from crawlyard.services.start import start_crawl
 
-from .rendering import Crawl, go_to, render
+from .rendering import Crawl, redirect, render
 
 router = APIRouter(prefix="/crawls/{crawl}")
 
@@ -27,7 +28,8 @@ router = APIRouter(prefix="/crawls/{crawl}")
 def _settings(request: Request, crawl: Status, form: Form | None = None, adding: Form | None = None) -> Response:
     forms = {"form": form or Form(filled_in(crawl.options)), "adding": adding or Form()}
     groups = groups_of(REMOTE.allowed_options(SETTABLE))
-    return render(request, "settings.html", 422 if form or adding else 200, crawl=crawl, groups=groups, **forms)
+    context = {"groups": groups, "opened": ["Login"] if is_logged_out(crawl) else ["Limits", "Speed"]}
+    return render(request, "settings.html", 422 if form or adding else 200, crawl=crawl, **context, **forms)
 
 
 @router.get("/settings")
@@ -39,34 +41,29 @@ def settings(request: Request, crawl: Crawl) -> Response:
 def change_settings(request: Request, crawl: Crawl, form: Posted) -> Response:
     changes = form.options(REMOTE.allowed_options(SETTABLE))
     if not form.problems:
-        with form.noting():
+        with form.catching_errors():
             if changes:
                 control.change_options(crawl.id, changes, REMOTE)
-            return go_to(
-                request, f"/crawls/{crawl.id}", "The settings are saved." if changes else "Nothing was changed."
-            )
+            return redirect(request, f"/crawls/{crawl.id}", "Settings saved." if changes else "Nothing was changed.")
     return _settings(request, crawl, form)
 
 
 @router.post("/urls")
 def add_urls(request: Request, crawl: Crawl, form: Posted) -> Response:
-    with form.noting("urls"):
+    with form.catching_errors("urls"):
         texts = split_urls(form.text("urls"))
         if any(text.startswith("/") for text in texts):
-            raise UsageError("Give each URL whole, with its host.")
+            raise UsageError("Enter complete URLs, including the host.")
         queued = control.add_urls(crawl.id, Seeds(typed_seeds(texts)), REMOTE)
-        others = (
-            " What was not queued is known already or skipped: search for a URL to see why."
-            if queued < len(texts)
-            else ""
-        )
-        return go_to(request, f"/crawls/{crawl.id}", f"Queued {plural(queued, 'more URL')}.{others}")
+        hint = " The others were already known or were skipped. Search for a URL to see why."
+        others = hint if queued < len(texts) else ""
+        return redirect(request, f"/crawls/{crawl.id}", f"Queued {plural(queued, 'more URL')}.{others}")
     return _settings(request, crawl, adding=form)
 
 
 def _again(request: Request, crawl: Status, form: Form) -> Response:
-    given = {"crawl": crawl, "form": form, "groups": groups_of(REMOTE.allowed_options())}
-    return render(request, "again.html", 422 if form.problems else 200, **given)
+    context = {"crawl": crawl, "form": form, "groups": groups_of(REMOTE.allowed_options())}
+    return render(request, "again.html", 422 if form.problems else 200, **context)
 
 
 @router.get("/again")
@@ -77,10 +74,10 @@ def again(request: Request, crawl: Crawl) -> Response:
 @router.post("/again")
 def crawl_again(request: Request, crawl: Crawl, form: Posted) -> Response:
     changes = form.options(REMOTE.allowed_options())
-    with form.noting():
+    with form.catching_errors():
         repeat = repeat_request(crawl.id, changes, form.text("name") or None, REMOTE)
         if not form.problems:
-            return go_to(request, f"/crawls/{start_once(request.url.path, form, lambda: start_crawl(repeat))}")
+            return redirect(request, f"/crawls/{start_once(request.url.path, form, lambda: start_crawl(repeat))}")
     return _again(request, crawl, form)
 
 
@@ -92,7 +89,7 @@ def confirm_deletion(request: Request, crawl: Crawl) -> Response:
 @router.post("/delete")
 def delete(request: Request, crawl: Crawl) -> Response:
     delete_by_request(crawl.id, force=True)
-    return go_to(request, "/", f"Crawl {crawl.id} ({crawl.name}) is deleted.")
+    return redirect(request, "/", f"Crawl {crawl.id} ({crawl.name}) was deleted.")
 
 
 @router.post("/{action}")
@@ -100,5 +97,5 @@ def act(request: Request, crawl_id: CrawlId, action: Action) -> Response:
     result = ACTIONS[action](crawl_id)
     note = f"Queued {plural(result, 'URL')} again." if action == "retry" and isinstance(result, int) else ""
     if result is False:
-        note = f"The crawl was {current_status(crawl_id).state} already."
-    return go_to(request, f"/crawls/{crawl_id}", note)
+        note = f"The crawl was already {current_status(crawl_id).state}."
+    return redirect(request, f"/crawls/{crawl_id}", note)

@@ -1,10 +1,9 @@
-"""The list of crawls, the form that starts one, and the screens that belong to no crawl."""
+"""The list of crawls, the form that starts one, and the Workers and API screens."""
 
 from fastapi import APIRouter, Request, Response
 from msgspec.structs import asdict
 
 from crawlyard.crawling.policy.typed_urls import split_urls
-from crawlyard.dashboard import downloads
 from crawlyard.dashboard.advice import on_screen
 from crawlyard.dashboard.forms.double_clicks import start_once
 from crawlyard.dashboard.forms.fields import groups_of
@@ -20,77 +19,60 @@ from crawlyard.services.crawl_requests.trust import REMOTE, Trust
 from crawlyard.services.lists.seed_list import SeedList, Seeds, typed_seeds
 from crawlyard.services.start import start_crawl
 
-from .rendering import Asked, ListQuery, go_to, render
+from .rendering import ListParams, ListQuery, redirect, render
 
 router = APIRouter()
-_FIELDS = [
-    "id",
-    "name",
-    "state",
-    "health",
-    "stop_reason",
-    "fetched",
-    "queued",
-    "failed",
-    "skipped",
-    "created_at",
-    "finished_at",
-]
+_COUNTS = ["fetched", "queued", "failed", "skipped"]
+_FIELDS = ["id", "name", "state", "health", "stop_reason", *_COUNTS, "created_at", "finished_at"]
 _PROBLEMS_SHOWN = 3
 
 
-def _home(request: Request, asked: ListQuery, form: Form) -> Response:
-    given = {"shown": asked.of(list_crawls), "form": form, "groups": groups_of(REMOTE.allowed_options())}
-    return render(request, "crawls.html", 422 if form.problems else 200, **given)
+def _home(request: Request, params: ListQuery, form: Form) -> Response:
+    context = {"shown": params.read_page(list_crawls), "form": form, "groups": groups_of(REMOTE.allowed_options())}
+    return render(request, "crawls.html", 422 if form.problems else 200, **context)
 
 
 @router.get("/")
-def crawls(request: Request, asked: Asked) -> Response:
-    if asked.format:
+def crawls(request: Request, params: ListParams) -> Response:
+    if params.format:
         rows = (asdict(each) | each.counts for each in list_crawls(Paging(LARGEST_ID)).items)
-        return downloads.table("crawls", asked.format, _FIELDS, rows)
-    return _home(request, asked, Form({"urls": request.app.state.trust.demo or ""}))
+        return params.download("crawls", _FIELDS, rows)
+    return _home(request, params, Form({"urls": request.app.state.trust.demo or ""}))
 
 
 def _read_request(form: Form, trust: Trust) -> tuple[CrawlRequest | None, SeedList]:
-    """Makes the request that the form describes. If it has problems, as many as can be are noted."""
-    given, texts, name = (
-        form.options(REMOTE.allowed_options()),
-        split_urls(form.text("urls")),
-        form.text("name") or None,
-    )
+    options = form.options(REMOTE.allowed_options())
+    texts, name = split_urls(form.text("urls")), form.text("name") or None
     listed, checks_rows = SeedList(), form.text("list_use") == "check"
-    with form.noting("list"):
+    with form.catching_errors("list"):
         listed = form.seed_list("list", with_columns=checks_rows)
         if checks_rows and not listed.urls:
-            raise UsageError("Paste the list to check, or choose its file.")
-    with form.noting("urls"):
+            raise UsageError("Paste the list of URLs to check, or choose a file.")
+    with form.catching_errors("urls"):
         if not texts and not listed.urls and "list" not in form.problems:
-            raise UsageError("Give the address of a site, such as https://example.com/.")
-        trust.check_seeds(Seeds(typed_seeds(texts), listed), given.get("resolve", ()))
-    with form.noting():
+            raise UsageError("Enter a start URL, such as https://example.com/.")
+        trust.check_seeds(Seeds(typed_seeds(texts), listed), options.get("resolve", ()))
+    with form.catching_errors():
         check_name(name or "unnamed")
     crawl = None
     if texts or listed.urls:
-        with form.noting():  # options that do not go together
-            crawl = build_request(Seeds(typed_seeds(texts), listed), given, name, trust)
+        with form.catching_errors():  # This catches options that conflict with each other.
+            crawl = build_request(Seeds(typed_seeds(texts), listed), options, name, trust)
     return crawl, listed
 
 
 def _note_on(listed: SeedList) -> str:
-    note, more = (
-        " ".join([listed.note, *listed.problems[:_PROBLEMS_SHOWN]]).strip(),
-        len(listed.problems) - _PROBLEMS_SHOWN,
-    )
-    return on_screen(f"{note} More rows with a problem: {more:,}." if more > 0 else note)
+    note = " ".join([listed.note, *listed.problems[:_PROBLEMS_SHOWN]]).strip()
+    more = len(listed.problems) - _PROBLEMS_SHOWN
+    return on_screen(f"{note} Other rows with problems: {more:,}." if more > 0 else note)
 
 
 @router.post("/")
 def start(request: Request, form: Posted) -> Response:
     crawl, listed = _read_request(form, request.app.state.trust)
     if crawl and not form.problems:
-        with form.noting():
-            return go_to(request, f"/crawls/{start_once('/', form, lambda: start_crawl(crawl))}", _note_on(listed))
+        with form.catching_errors():
+            return redirect(request, f"/crawls/{start_once('/', form, lambda: start_crawl(crawl))}", _note_on(listed))
     return _home(request, ListQuery(), form)
 
 

@@ -1,10 +1,11 @@
-"""A crawl's first screen: its pace while it runs, and its results when it has ended."""
+"""The Overview tab: a crawl's progress while it runs, and its results when it has ended."""
 
 from collections import Counter
 from typing import Any, NamedTuple
 
 from fastapi import APIRouter, Request, Response
 
+from crawlyard.api.credentials import is_logged_out
 from crawlyard.dashboard import background, charts
 from crawlyard.reports.analysis.diff import Diff
 from crawlyard.reports.audit.checks import CHECKS_BY_NAME
@@ -19,33 +20,33 @@ from .rendering import Crawl, render
 from .tree import folder_of
 
 router = APIRouter(prefix="/crawls/{crawl}")
-DEEPEST = 10
+MAX_DEPTH_SHOWN = 10
 FAILURES_SHOWN, DOMAINS_SHOWN, RUNS_SHOWN = 8, 10, 20
 
 
-class Setback(NamedTuple):
-    """A kind of change for the worse. `query` filters the list of changes."""
+class Regression(NamedTuple):
+    """A kind of change for the worse. `query` is the query string that filters the Changes tab to it."""
 
     severity: str
     title: str
     query: str
 
 
-def _setbacks(changes: Diff) -> list[tuple[Setback, int]]:
-    found = Counter[Setback]()
+def _regressions(changes: Diff) -> list[tuple[Regression, int]]:
+    found = Counter[Regression]()
     for each in changes.changes:
         if each.change == "finding_new" and (check := CHECKS_BY_NAME[each.new or ""]).severity != "notice":
-            found[Setback(check.severity, f"New: {check.heading()}", f"change=finding_new&value={check.name}")] += 1
+            found[Regression(check.severity, f"New: {check.heading()}", f"change=finding_new&value={check.name}")] += 1
         elif each.change == "indexable" and each.new == "false":
-            found[Setback("warning", "Pages that are no longer indexable", "change=indexable&value=false")] += 1
+            found[Regression("warning", "Pages that are no longer indexable", "change=indexable&value=false")] += 1
         elif each.change == "gone":
-            found[Setback("warning", "Pages that are gone", "change=gone")] += 1
+            found[Regression("warning", "Pages that are gone", "change=gone")] += 1
     return sorted(found.items(), key=lambda pair: (pair[0].severity, -pair[1]))
 
 
 def _results(crawl: Status) -> dict[str, Any] | None:
-    """Gathers what the audit and the series tell of an ended crawl. Returns None while the audit is worked out."""
-    if background.analysis(crawl, "audit").is_coming:
+    """Returns an ended crawl's audit, changes and history, or None while the audit is being computed."""
+    if background.analysis(crawl, "audit").is_pending:
         return None
     baseline = baseline_of(crawl)
     changes = compared(current_status(baseline), crawl, None) if baseline else None
@@ -54,8 +55,8 @@ def _results(crawl: Status) -> dict[str, Any] | None:
         "audit": audit(crawl.id, 0, refreshes=False),
         "baseline": baseline,
         "changes": changes,
-        "setbacks": _setbacks(changes) if changes else [],
-        "structure": folder and charts.structure(crawl.id, *folder),
+        "regressions": _regressions(changes) if changes else [],
+        "structure": folder and charts.treemap(crawl.id, *folder),
         "runs": runs,
         "history": charts.history(runs),
     }
@@ -64,16 +65,17 @@ def _results(crawl: Status) -> dict[str, Any] | None:
 @router.get("")
 def overview_screen(request: Request, crawl: Crawl) -> Response:
     has_results = crawl.health in ("ok", "partial") and not crawl.counts["queued"]
-    depths = pages_by_depth(crawl.id, DEEPEST)
+    depths = pages_by_depth(crawl.id, MAX_DEPTH_SHOWN)
     return render(
         request,
         "overview.html",
         crawl=crawl,
         can_be_accepted=can_be_accepted(crawl),
+        is_logged_out=is_logged_out(crawl),
         has_results=has_results,
         results=_results(crawl) if has_results else None,
-        pace=charts.over_time(stats_over_time(crawl.id, 90), crawl.state == "running"),
-        depths=charts.by_depth(crawl.id, depths, DEEPEST),
+        speed=charts.over_time(stats_over_time(crawl.id, 90), crawl.state == "running"),
+        depths=charts.by_depth(crawl.id, depths, MAX_DEPTH_SHOWN),
         domains=domains_of(crawl.id, DOMAINS_SHOWN + 1),
         failures=recent_failures(crawl.id, FAILURES_SHOWN),
         most_domains=DOMAINS_SHOWN,
@@ -82,5 +84,5 @@ def overview_screen(request: Request, crawl: Crawl) -> Response:
 
 @router.get("/heading")
 def heading(request: Request, crawl: Crawl) -> Response:
-    """Gives only a crawl's heading, by which an open screen learns that the crawl has changed or is gone."""
+    """Renders only a crawl's heading. Open screens poll it to detect that the crawl has changed or was deleted."""
     return render(request, "parts/heading.html", crawl=crawl)

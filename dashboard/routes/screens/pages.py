@@ -1,4 +1,4 @@
-"""A crawl's pages, the search for one, and each page's own screens."""
+"""Screens that list and search a crawl's pages, and show the details of one page."""
 
 import re
 from contextlib import suppress
@@ -11,7 +11,7 @@ from msgspec.structs import asdict
 
 from crawlyard.dashboard import background, downloads
 from crawlyard.dashboard.advice import error_on_screen
-from crawlyard.dashboard.routes.parameters import Filter, Limit, PageId
+from crawlyard.dashboard.routes.parameters import Filter, PageId
 from crawlyard.reports import listings
 from crawlyard.reports.analysis.refresh import refresh
 from crawlyard.reports.analysis.search import search
@@ -23,7 +23,7 @@ from crawlyard.reports.status import current_status
 from crawlyard.reports.url_details import crawl_of, find_url, links_of, page_details, redirects_to
 from crawlyard.runtime.errors import NotFoundError, UsageError
 
-from .rendering import Asked, Crawl, render
+from .rendering import Crawl, ListParams, render
 
 router = APIRouter()
 LINKS_SHOWN = 20
@@ -34,23 +34,23 @@ _MAYBE_A_URL = re.compile(r"[^\s/]+[.:][^\s/]+(?:/|$)")
 
 
 @router.get("/crawls/{crawl}/pages")
-def pages(request: Request, crawl: Crawl, only: Filter, asked: Asked, sort: str = "found") -> Response:
-    if asked.format:
+def pages(request: Request, crawl: Crawl, only: Filter, params: ListParams, sort: str = "found") -> Response:
+    if params.format:
         refresh(crawl.id, "rank")
         fields = EVERYTHING.fields(is_spreadsheet=True)
         rows = sorted_pages(crawl.id, only, sort, fields)
-        return downloads.table(f"crawl-{crawl.id}-pages", asked.format, fields, rows)
+        return params.download(f"crawl-{crawl.id}-pages", fields, rows)
     needs_rank = sorts_by_rank(sort) or crawl.finished_at is not None
     fresh = background.analysis(crawl, "rank") if needs_rank else None
-    shown = asked.of(partial(list_pages, crawl.id, only, sort, refreshes_rank=False))
+    shown = params.read_page(partial(list_pages, crawl.id, only, sort, refreshes_rank=False))
     return render(request, "pages.html", crawl=crawl, sort=sort, fresh=fresh, shown=shown)
 
 
 @router.get("/crawls/{crawl}/search")
 def search_screen(
-    request: Request, crawl: Crawl, asked: Asked, q: Annotated[str, Query(max_length=10_000)] = ""
+    request: Request, crawl: Crawl, params: ListParams, q: Annotated[str, Query(max_length=10_000)] = ""
 ) -> Response:
-    """Leads to the URL that `q` is, if the crawl has seen it. Otherwise it looks for words."""
+    """Redirects to a page if `q` is a URL that the crawl has seen. Otherwise, searches for `q` as words."""
     if not (q := q.strip()):
         return RedirectResponse(f"/crawls/{crawl.id}/pages", 303)
     unseen = None
@@ -59,62 +59,48 @@ def search_screen(
             with suppress(UsageError):
                 return RedirectResponse(f"/pages/{find_url(crawl.id, q)}", 303)
         except NotFoundError as error:
-            unseen = error_on_screen(error) if "/" in q else None  # "Node.js" is a word
-    if asked.format:
+            unseen = error_on_screen(error) if "/" in q else None  # Without a /, it may be a word, such as "Node.js".
+    if params.format:
         refresh(crawl.id, "search")
         rows = map(asdict, search(crawl.id, q, Paging(crawl.counts["fetched"] + 1)).items)
-        return downloads.table(f"crawl-{crawl.id}-search", asked.format, ["url", "title", "score", "snippet"], rows)
+        return params.download(f"crawl-{crawl.id}-search", ["url", "title", "score", "snippet"], rows)
     fresh, shown = background.analysis(crawl, "search"), None
-    if not fresh.is_coming:
-        read = partial(asked.of, partial(search, crawl.id, q))
-        shown = background.answer(("hits", q, asked.page, fresh.at), [crawl], read)
-    read_named = partial(
-        list_pages,
-        crawl.id,
-        PageFilter(containing=q[:500]),
-        "found",
-        Paging(NAMED_SHOWN, with_total=True),
-        refreshes_rank=False,
-    )
-    named = background.answer(("named", q), [crawl], read_named)
+    if not fresh.is_pending:
+        read = partial(params.read_page, partial(search, crawl.id, q))
+        shown = background.cached(("hits", q, params.page, fresh.at), [crawl], read)
+    only, paging = PageFilter(containing=q[:500]), Paging(NAMED_SHOWN, with_total=True)
+    read_named = partial(list_pages, crawl.id, only, "found", paging, refreshes_rank=False)
+    named = background.cached(("named", q), [crawl], read_named)
     return render(request, "search.html", crawl=crawl, q=q, unseen=unseen, fresh=fresh, shown=shown, named=named)
 
 
 @router.get("/pages/{page_id}")
-def page(request: Request, page_id: PageId, links: Limit = LINKS_SHOWN) -> Response:
+def page(request: Request, page_id: PageId) -> Response:
     crawl = current_status(crawl_of(page_id))
-    fresh = background.analysis(crawl, "audit")  # before the findings are read
+    fresh = background.analysis(crawl, "audit")  # This must happen before the findings are read.
 
     def read_links() -> dict[str, object]:
         redirects = redirects_to(page_id, REDIRECTS_SHOWN)
         for each in redirects:
             each["links"] = links_of(each["page_id"], LINKS_OF_A_REDIRECT + 1).inbound
-        found = links_of(page_id, links + 1)
+        found = links_of(page_id, LINKS_SHOWN + 1)
         return {"in": found.inbound, "out": found.outbound, "redirects": redirects}
 
-    return render(
-        request,
-        "page.html",
-        crawl=crawl,
-        page_id=page_id,
-        page=page_details(page_id).flattened(),
-        fresh=fresh,
-        links=background.answer(("links", page_id, links), [crawl], read_links),
-        most=links,
-        most_of_a_redirect=LINKS_OF_A_REDIRECT,
-    )
+    details, links = page_details(page_id).flattened(), background.cached(("links", page_id), [crawl], read_links)
+    limits = {"max_links": LINKS_SHOWN, "max_redirect_links": LINKS_OF_A_REDIRECT}
+    return render(request, "page.html", crawl=crawl, page_id=page_id, page=details, fresh=fresh, links=links, **limits)
 
 
 @router.get("/pages/{page_id}/links/{direction}")
 def all_links(
-    request: Request, page_id: PageId, direction: Literal["in", "out", "redirects"], asked: Asked
+    request: Request, page_id: PageId, direction: Literal["in", "out", "redirects"], params: ListParams
 ) -> Response:
     found = page_details(page_id)
     crawl, listing = current_status(found.crawl_id), listings.links(found.crawl_id, page_id, direction)
-    if asked.format:
+    if params.format:
         fields = ["url", "status", "hops"] if direction == "redirects" else ["url", "status", "kind", "anchor", "rel"]
-        return downloads.table(f"page-{page_id}-links-{direction}", asked.format, fields, listing.rows())
-    shown = background.answer((direction, page_id, asked.page), [crawl], lambda: asked.of(listing.page))
+        return params.download(f"page-{page_id}-links-{direction}", fields, listing.rows())
+    shown = background.cached((direction, page_id, params.page), [crawl], lambda: params.read_page(listing.page))
     return render(request, "links.html", crawl=crawl, page_id=page_id, url=found.url, direction=direction, shown=shown)
 
 
@@ -124,6 +110,5 @@ def markdown(request: Request, page_id: PageId, download: bool = False) -> Respo
     text = found.page and found.page.main_text
     if download and text:
         return downloads.streamed(f"page-{page_id}.md", [f"{text}\n".encode()])
-    return render(
-        request, "markdown.html", crawl=current_status(found.crawl_id), page_id=page_id, url=found.url, text=text
-    )
+    crawl = current_status(found.crawl_id)
+    return render(request, "markdown.html", crawl=crawl, page_id=page_id, url=found.url, text=text)

@@ -1,6 +1,6 @@
-"""What every screen uses: its template, its part of a list, and the way to the next screen."""
+"""Helpers that all screens use to render templates, paginate lists and redirect."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 from urllib.parse import quote, unquote, urlencode
@@ -8,8 +8,10 @@ from urllib.parse import quote, unquote, urlencode
 from fastapi import Depends, Query, Request, Response
 from fastapi.responses import HTMLResponse
 
+from crawlyard.dashboard import downloads
 from crawlyard.dashboard.routes.parameters import CrawlId
 from crawlyard.dashboard.templating import templates
+from crawlyard.reports.export.formats import TABLE_FORMATS, Table, TextFormat
 from crawlyard.reports.paging import Paging, ResultPage
 from crawlyard.reports.status import Status, current_status
 
@@ -20,7 +22,7 @@ _FROM_SCRIPT = "X-Requested-With"
 
 @dataclass(frozen=True)
 class Shown:
-    """The rows of a list that are on screen, and their place in it."""
+    """One page of a list, with its page number and the total number of rows."""
 
     rows: list[Any]
     total: int
@@ -37,19 +39,25 @@ class Shown:
 
 @dataclass(frozen=True)
 class ListQuery:
-    """Which part of a list is asked for. With a `format`, it is the whole list as a file."""
+    """The query parameters that select a page of a list or, with `format`, download the whole list."""
 
     page: Annotated[int, Query(ge=1, le=10**9)] = 1
     format: Literal["", "csv", "xlsx"] = ""
 
-    def of(self, read: Callable[[Paging], ResultPage[Any]]) -> Shown:
+    def read_page(self, read: Callable[[Paging], ResultPage[Any]]) -> Shown:
         """Reads the requested page of a list. If that is past the end, it reads the last one."""
         found = read(Paging(ROWS, offset=(self.page - 1) * ROWS, with_total=True))
         shown = Shown(found.items, found.total or 0, self.page)
-        return shown if self.page <= shown.last_page else ListQuery(shown.last_page).of(read)
+        return shown if self.page <= shown.last_page else ListQuery(shown.last_page).read_page(read)
 
-    def of_all(self, rows: Sequence[Any]) -> Shown:
-        return self.of(lambda paging: paging.slice(rows))
+    def paginate(self, rows: Sequence[Any]) -> Shown:
+        return self.read_page(lambda paging: paging.slice(rows))
+
+    def download(self, stem: str, fields: list[str], rows: Iterable[dict[str, Any]]) -> Response:
+        chosen, name = TABLE_FORMATS[self.format], f"{stem}.{self.format}"
+        if isinstance(chosen, TextFormat):
+            return downloads.streamed(name, chosen.encode(rows, fields))
+        return downloads.written(name, lambda path: chosen.write(path, Table(stem[:31], fields, rows)))
 
 
 def _status(crawl_id: CrawlId) -> Status:
@@ -57,34 +65,30 @@ def _status(crawl_id: CrawlId) -> Status:
 
 
 Crawl = Annotated[Status, Depends(_status)]
-Asked = Annotated[ListQuery, Depends()]
+ListParams = Annotated[ListQuery, Depends()]
 
 
 def render(request: Request, template: str, status: int = 200, /, **given: Any) -> HTMLResponse:
-    path = request.scope["raw_path"].decode("latin-1")  # a crawl's name may hold ? or #
+    path = request.scope["raw_path"].decode("latin-1")  # Use the raw path, because a crawl's name may contain ? or #.
 
     def here(**changes: Any) -> str:
-        """Returns this address with other parameters, from the top of its list."""
+        """Returns the current URL with these query parameters changed, and the page number reset."""
         parameters = {**request.query_params, "page": None, **changes}
         return f"{path}?{urlencode({name: value for name, value in parameters.items() if value})}"
 
     note = None if _FROM_SCRIPT in request.headers else request.cookies.get(_NOTE_COOKIE)
-    context = {
-        "path": path,
-        "query": request.query_params,
-        "here": here,
-        "flower": request.app.state.flower,
-        "note": note and unquote(note),
-    }
-    response = HTMLResponse(templates.get_template(template).render(context | given), status)
+    context = {"path": path, "query": request.query_params, "here": here, "flower": request.app.state.flower}
+    response = HTMLResponse(
+        templates.get_template(template).render(context | given, note=note and unquote(note)), status
+    )
     if note:
         response.delete_cookie(_NOTE_COOKIE)
     return response
 
 
-def go_to(request: Request, address: str, note: str = "") -> Response:
-    """Answers a form by sending the browser on, to a screen that shows the note once."""
-    # A script's request would follow a redirect unseen.
+def redirect(request: Request, address: str, note: str = "") -> Response:
+    """Redirects after a form submission. The next screen shows `note` once."""
+    # `fetch` would follow a 303 silently, so scripts get a 204 and navigate by themselves.
     response = Response(status_code=204 if _FROM_SCRIPT in request.headers else 303, headers={"Location": address})
     if note:
         response.set_cookie(_NOTE_COOKIE, quote(note)[:3500], max_age=60, httponly=True, samesite="strict")

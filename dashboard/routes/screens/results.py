@@ -1,4 +1,4 @@
-"""What a crawl hands over: redirect verdicts, items and files."""
+"""The Downloads, Redirects and Items tabs."""
 
 from collections import Counter
 from importlib.util import find_spec
@@ -17,16 +17,15 @@ from crawlyard.reports.export.items import export_items
 from crawlyard.reports.export.selection import Selection
 from crawlyard.reports.items import item_summaries, rules_of
 from crawlyard.reports.redirects import list_redirects, redirect_table
-from crawlyard.reports.status import Status
 from crawlyard.runtime.errors import NotFoundError
 
-from .rendering import Asked, Crawl, render
+from .rendering import Crawl, ListParams, render
 
 router = APIRouter(prefix="/crawls/{crawl}")
 
 
-class Offer(NamedTuple):
-    """A row of the Downloads tab. `files` maps each link's text to its file, and `needs` names an option."""
+class Download(NamedTuple):
+    """A row of the Downloads tab. `files` maps link texts to file names. `needs` is an option that the crawl must have."""
 
     title: str
     about: str
@@ -39,13 +38,13 @@ def _table_files(stem: str) -> dict[str, str]:
     return {each.label: stem + each.extensions[0] for each in formats}
 
 
-_OWN_ROWS = {each.file_name: each for each in FORMATS.values() if each.description}
-OFFERS = [
-    Offer("Audit", "Every finding, the links behind them, and which checks ran.", {"Excel": "audit.xlsx"}),
-    Offer("Pages", "One row for each URL. Excel truncates a cell at 32,767 characters.", _table_files("pages")),
-    Offer("Links", "One row for each link, with its anchor text.", _table_files("links")),
-    Offer("Items", "The items that the rules extracted.", {"JSONL": "items.jsonl"}, "rules"),
-    *(Offer(each.label, each.description, {each.label: name}, each.needs_option) for name, each in _OWN_ROWS.items()),
+_SPECIAL = {each.file_name: each for each in FORMATS.values() if each.description}
+DOWNLOADS = [
+    Download("Audit", "All findings, the links that caused them, and which checks ran.", {"Excel": "audit.xlsx"}),
+    Download("Pages", "One row for each URL. Excel truncates a cell at 32,767 characters.", _table_files("pages")),
+    Download("Links", "One row for each link, with its anchor text.", _table_files("links")),
+    Download("Items", "The items that the rules extracted.", {"JSONL": "items.jsonl"}, "rules"),
+    *(Download(each.label, each.description, {each.label: name}, each.needs_option) for name, each in _SPECIAL.items()),
 ]
 
 
@@ -54,8 +53,8 @@ def _write(path: str, crawl_id: int, name: str) -> None:
         write_audit_workbook(path, audit(crawl_id, 0), AuditConfig())
     elif name == "items.jsonl":
         export_items(path, crawl_id)
-    elif name in _OWN_ROWS:
-        if (note := export_to(path, crawl_id, _OWN_ROWS[name].name)) and Path(path).is_dir():
+    elif name in _SPECIAL:
+        if (note := export_to(path, crawl_id, _SPECIAL[name].name)) and Path(path).is_dir():
             Path(path).with_name("NOTE.txt").write_text(note + "\n")
     else:
         export_to(path, crawl_id, None, Selection(of_links=name.startswith("links")))
@@ -63,50 +62,42 @@ def _write(path: str, crawl_id: int, name: str) -> None:
 
 @router.get("/downloads")
 def offers(request: Request, crawl: Crawl) -> Response:
-    return render(request, "downloads.html", crawl=crawl, offers=OFFERS)
+    return render(request, "downloads.html", crawl=crawl, offers=DOWNLOADS)
 
 
 @router.get("/downloads/{name}")
 def download(crawl: Crawl, name: str) -> Response:
-    if not any(name in offer.files.values() for offer in OFFERS):
-        raise NotFoundError("There is no such file: the Downloads tab lists them all.")
-    return downloads.written(
-        name if name == "sitemap.xml" else f"crawl-{crawl.id}-{name}", lambda path: _write(path, crawl.id, name)
-    )
+    if not any(name in entry.files.values() for entry in DOWNLOADS):
+        raise NotFoundError("This file does not exist. The Downloads tab lists the available files.")
+    file_name = name if name == "sitemap.xml" else f"crawl-{crawl.id}-{name}"
+    return downloads.written(file_name, lambda path: _write(path, crawl.id, name))
 
 
 @router.get("/redirects")
-def redirects(request: Request, crawl: Crawl, asked: Asked, verdict: str = "") -> Response:
+def redirects(request: Request, crawl: Crawl, params: ListParams, verdict: str = "") -> Response:
     if not crawl.options["list_mode"]:
-        raise NotFoundError("This crawl checked no list. The Audit tab has the redirects within a site.")
-    if asked.format:
+        raise NotFoundError("This crawl did not check a list of URLs. For redirects within a site, see the Audit tab.")
+    if params.format:
         fields, rows = redirect_table([each for each in list_redirects(crawl.id) if verdict in ("", each.verdict)])
-        return downloads.table(f"crawl-{crawl.id}-redirects", asked.format, fields, rows)
-    found = background.answer("redirects", [crawl], lambda: list_redirects(crawl.id))
-    shown = found and asked.of_all([each for each in found if verdict in ("", each.verdict)])
-    return render(
-        request, "redirects.html", crawl=crawl, shown=shown, counts=Counter(each.verdict for each in found or [])
-    )
-
-
-def _items_of(crawl: Status, kind: str) -> tuple[dict[str, list[str]], str]:
-    """Returns the fields of each kind of item, and the kind to show."""
-    if not crawl.options["rules"]:
-        raise NotFoundError("This crawl has no items: choose “Crawl again”, and give --rules.")
-    fields = {name: list(rule.fields) for name, rule in rules_of(crawl.id).items()}
-    if kind and kind not in fields:
-        raise NotFoundError("There is no such kind of item: the Items tab lists them all.")
-    return fields, kind or next(iter(fields))
+        return params.download(f"crawl-{crawl.id}-redirects", fields, rows)
+    found = background.cached("redirects", [crawl], lambda: list_redirects(crawl.id))
+    shown = found and params.paginate([each for each in found if verdict in ("", each.verdict)])
+    counts = Counter(each.verdict for each in found or [])
+    return render(request, "redirects.html", crawl=crawl, shown=shown, counts=counts)
 
 
 @router.get("/items")
-def items(request: Request, crawl: Crawl, asked: Asked, kind: str = "") -> Response:
-    fields, kind = _items_of(crawl, kind)
-    if asked.format:
-        name = f"crawl-{crawl.id}-items.{asked.format}"
+def items(request: Request, crawl: Crawl, params: ListParams, kind: str = "") -> Response:
+    if not crawl.options["rules"]:
+        raise NotFoundError("This crawl did not extract items. Choose “Crawl again”, and fill in --rules.")
+    fields = {name: list(rule.fields) for name, rule in rules_of(crawl.id).items()}
+    kind = kind or next(iter(fields))
+    if kind not in fields:
+        raise NotFoundError("This crawl has no such kind of item. The Items tab lists its kinds.")
+    if params.format:
+        name = f"crawl-{crawl.id}-items.{params.format}"
         return downloads.written(name, lambda path: export_items(path, crawl.id, None, kind))
-    summaries = background.answer("item summaries", [crawl], lambda: item_summaries(crawl.id))
-    shown = background.answer(
-        ("items", kind, asked.page), [crawl], lambda: asked.of(listings.items(crawl.id, kind).page)
-    )
+    summaries = background.cached("item summaries", [crawl], lambda: item_summaries(crawl.id))
+    listing = listings.items(crawl.id, kind)
+    shown = background.cached(("items", kind, params.page), [crawl], lambda: params.read_page(listing.page))
     return render(request, "items.html", crawl=crawl, kind=kind, fields=fields[kind], summaries=summaries, shown=shown)

@@ -1,4 +1,4 @@
-"""Sends answers as JSON, and describes their types in the OpenAPI document."""
+"""Builds JSON responses, and describes their types in the OpenAPI document."""
 
 from typing import Any
 
@@ -7,11 +7,11 @@ from fastapi import APIRouter, Response
 
 from crawlyard.reports.export.encoding import to_json
 
-SCHEMAS: dict[str, Any] = {}  # FastAPI knows only pydantic's models, so the app adds these to its document
+SCHEMAS: dict[str, Any] = {}  # FastAPI documents only pydantic models, so the app adds these msgspec schemas.
 
 
 class Problem(msgspec.Struct):
-    """What went wrong, and the field of the request that caused it."""
+    """An error message, and the field of the request that caused it, if any."""
 
     error: str
     field: str | None
@@ -33,6 +33,6 @@ def typed(kind: Any, status: int | str = 200) -> dict[int | str, dict[str, Any]]
 
 
 def api_router(tag: str) -> APIRouter:
-    refusals = typed(Problem, "4XX")
-    refusals["4XX"]["description"] = "404: no such thing. 409: the crawl is in the wrong state. 422: bad input."
-    return APIRouter(prefix="/api", tags=[tag], responses=refusals)
+    errors = typed(Problem, "4XX")
+    errors["4XX"]["description"] = "404: not found. 409: not possible in the crawl's current state. 422: invalid input."
+    return APIRouter(prefix="/api", tags=[tag], responses=errors)
