@@ -8,9 +8,10 @@ from pathlib import Path
 import click
 
 import crawlyard.cli
-from benchmarks import answers, broad, faults, race, scale, stores
+from benchmarks import answers, broad, race, scale, stores
 from benchmarks.measure import Row
 from benchmarks.saved_pages import saved_pages
+from tests.support import faults
 
 
 def fault_injection(settings: race.Settings) -> Iterator[Row]:

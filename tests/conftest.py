@@ -2,22 +2,22 @@
 
 import gc
 import os
-from functools import partial
 
 import psycopg
 import pytest
 from hypothesis import settings as hypothesis_settings
 from pytest_celery import CeleryTestBroker, CeleryTestWorker
 
+from crawlyard import api
 from crawlyard.frontier import queues
 from crawlyard.frontier.queues import KEY_PREFIX
 from crawlyard.models.database import close_connections
-from crawlyard.runtime.home import home
-from crawlyard.runtime.settings import settings
 from crawlyard.services import control
 from crawlyard.services.pruning.crawls import delete_crawl
 from tests.support.cluster import Cluster
+from tests.support.commands import environment, invoke, reload_settings
 from tests.support.crawls import Crawl, execute, sql
+from tests.support.dashboard import dashboard_client
 from tests.support.processes import clean_environment, processes_of, run
 from tests.support.site import Site
 
@@ -37,8 +37,7 @@ def cluster(tmp_path_factory):
     cluster = Cluster(tmp_path_factory.mktemp("cluster"))
     os.environ.clear()
     os.environ.update(cluster.env)
-    settings.cache_clear()
-    home.cache_clear()
+    reload_settings()
     cluster.start_worker(parse_seconds=2)
     yield cluster
     close_connections()
@@ -109,8 +108,23 @@ def crawl(start):
 
 
 @pytest.fixture
-def cli(cluster, celery_setup, tmp_path):
-    return partial(run, env=cluster.env, cwd=tmp_path)
+def cli(celery_setup, tmp_path, monkeypatch):
+    """Runs commands in this process, in a temporary folder."""
+    monkeypatch.chdir(tmp_path)
+    return invoke
+
+
+@pytest.fixture
+def yard(celery_setup):
+    with api.open_crawlyard() as crawlyard:
+        yield crawlyard
+
+
+@pytest.fixture
+def client(celery_setup):
+    """A client of the dashboard and the REST API, which run in this process. They may crawl private addresses."""
+    with environment({"CRAWLYARD_ALLOW_PRIVATE": "1"}), dashboard_client(password=None) as client:
+        yield client
 
 
 @pytest.fixture
@@ -129,7 +143,7 @@ def spare_servers(cluster):
         "CRAWLYARD_DATABASE_URL": cluster.new_database("spare"),
         "CRAWLYARD_REDIS_URL": cluster.redis_url[:-1] + "3",
     }
-    run("migrate", env=cluster.env | servers)
+    invoke("migrate", env=servers)
     with psycopg.connect(servers["CRAWLYARD_DATABASE_URL"]) as db:
         db.execute("ALTER TABLE crawls ALTER id RESTART 1000000")  # this process caches by crawl id
     return servers
@@ -138,19 +152,9 @@ def spare_servers(cluster):
 @pytest.fixture
 def no_workers(spare_servers):
     """Points this process at a database and a Redis that no worker uses, so that a test can play their parts."""
-
-    def reconnect():
-        close_connections()
-        settings.cache_clear()
-        queues.client.cache_clear()
-
-    with pytest.MonkeyPatch.context() as patch:
-        for name, url in spare_servers.items():
-            patch.setenv(name, url)
-        reconnect()
+    with environment(spare_servers):
         yield
         for crawl in sql("SELECT id FROM crawls"):
             delete_crawl(crawl["id"])
         execute("DELETE FROM domains; DELETE FROM workers")
         queues.client().flushdb()
-    reconnect()

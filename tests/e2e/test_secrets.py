@@ -10,7 +10,7 @@ import pytest
 import requests
 
 from crawlyard.api.embedded.binaries import postgres_folder
-from tests.e2e.test_released import restore
+from tests.e2e.test_compatibility import restore
 from tests.support.dashboard import serving
 from tests.support.processes import run, wait_until
 from tests.support.site import Reply, fan, page

@@ -1,8 +1,21 @@
-"""The dashboard, as its command serves it."""
+"""Runs the dashboard in this process, or as its command serves it."""
 
 import contextlib
+import functools
 
+from fastapi.testclient import TestClient
+
+from crawlyard.dashboard.app import create_app
 from tests.support.processes import CRAWLYARD, LocalProcess, free_port, is_listening
+
+
+@functools.cache
+def _app(password):
+    return create_app(password)
+
+
+def dashboard_client(password):
+    return TestClient(_app(password), base_url="http://127.0.0.1")
 
 
 @contextlib.contextmanager

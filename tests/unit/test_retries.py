@@ -1,9 +1,10 @@
-"""The retry policy, in a table."""
+"""Retries, backoff and throttling."""
 
 import pytest
 
 from crawlyard.crawling.options.model import CrawlOptions
-from crawlyard.crawling.policy.retries import next_retry
+from crawlyard.crawling.policy.retries import MAX_RETRY_AFTER, backoff_seconds, next_retry, retry_after_seconds
+from crawlyard.crawling.policy.throttle import Throttle
 from crawlyard.crawling.records import Fault, Job, Result
 
 URL = "http://h/"
@@ -33,3 +34,35 @@ def test_whether_and_when_a_url_is_tried_again(result, faults, rate_limits, expe
         reason, least = expected
         assert retry.reason == reason
         assert least <= retry.wait <= 1.25 * least
+
+
+@pytest.mark.parametrize(
+    ("header", "seconds"),
+    [
+        ("7", 7),
+        ("99999999", MAX_RETRY_AFTER),
+        ("Thu, 01 Jan 1970 00:00:30 GMT", 30),
+        ("soon", None),
+        ("-1", None),
+        ("²", None),
+    ],
+)
+def test_retry_after(header, seconds):
+    assert retry_after_seconds(Result(Job(1, "http://h/"), headers={"retry-after": [header]}), now=0) == seconds
+
+
+def test_backoff_doubles_with_a_quarter_of_jitter():
+    for failures, least in ((1, 5), (2, 10), (3, 20)):
+        assert all(least <= backoff_seconds(5, failures) <= 1.25 * least for _ in range(50))
+
+
+def test_the_throttle_eases_off_and_recovers_but_never_passes_the_limit():
+    throttle = Throttle(last_sent=0)
+    throttle.note_rate_limit(sent=0, now=0, retry_after=0, backoff=5, delay=0.5, is_retry=False)
+    assert throttle.next_send(0.5) == 1
+    for seconds, connections in ((0.1, 4), (3, 1), (0.1, 4)):
+        for _ in range(10):
+            throttle.note_latency(seconds)
+            throttle.note_served()
+        assert throttle.connections(4) == connections
+    assert throttle.next_send(0.5) == 0.5

@@ -3,10 +3,7 @@
 import json
 
 import pytest
-import requests
 
-from crawlyard import api
-from tests.support.dashboard import serving
 from tests.support.site import page, redirect
 
 SHEET = "Here,There\n/old,/new\n"
@@ -15,18 +12,6 @@ SHEET = "Here,There\n/old,/new\n"
 @pytest.fixture
 def site(serve):
     return serve({"/old": redirect("/new"), "*": page()})
-
-
-@pytest.fixture(scope="module")
-def base(cluster):
-    with serving(cluster, allow_private="1") as address:
-        yield address
-
-
-@pytest.fixture
-def yard(celery_setup):
-    with api.open_crawlyard() as crawlyard:
-        yield crawlyard
 
 
 def matches(crawl):
@@ -60,19 +45,19 @@ def test_the_python_api_takes_them_and_gives_no_warning(yard, site, tmp_path):
     assert matches(yard.start(list_file=path, url_column=1, target_column="There", base_url=site.url)) == [True]
 
 
-def test_the_form_and_rest_take_them(yard, base, site):
+def test_the_form_and_rest_take_them(yard, client, site):
     form = {"list": SHEET, "list_use": "check", "base_url": site.url}
-    assert "Use “URL column”" in requests.post(base, form).text
-    assert "Reading URLs from column 1" in requests.post(base, form | {"target_column": "There"}).text
+    assert "Use “URL column”" in client.post("/", data=form).text
+    assert "Reading URLs from column 1" in client.post("/", data=form | {"target_column": "There"}).text
     assert matches(yard.find()) == [True]
     body = {"check_list": SHEET, "url_column": 1, "target_column": "There", "base_url": site.url}
-    assert matches(yard.find(requests.post(f"{base}/api/crawls", json=body).json()["id"])) == [True]
+    assert matches(yard.find(client.post("/api/crawls", json=body).json()["id"])) == [True]
 
 
-def test_urls_on_one_line_of_a_form_are_separate(yard, base, site):
+def test_urls_on_one_line_of_a_form_are_separate(yard, client, site):
     bare = site.url.removeprefix("http://")
-    requests.post(base, {"urls": f"{site.url}a,b,{bare}c", "list": f"{site.url}d; {bare}e", "delay": "0"})
+    client.post("/", data={"urls": f"{site.url}a,b,{bare}c", "list": f"{site.url}d; {bare}e", "delay": "0"})
     crawl = yard.find()
-    requests.post(f"{base}/crawls/{crawl.id}/urls", {"urls": f"{site.url}f {site.url}g"})
+    client.post(f"/crawls/{crawl.id}/urls", data={"urls": f"{site.url}f {site.url}g"})
     crawl.wait(90)
     assert sorted(site.paths) == ["/a,b", "/c", "/d", "/e", "/f", "/g", "/robots.txt"]

@@ -1,4 +1,4 @@
-"""A fault costs only what caused it."""
+"""A failure affects only the page, crawl or worker that caused it."""
 
 import gzip
 import os

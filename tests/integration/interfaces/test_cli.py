@@ -1,4 +1,4 @@
-"""What the command takes, and what it says when it cannot."""
+"""The command's arguments and usage errors."""
 
 import json
 import os
@@ -7,6 +7,7 @@ import subprocess
 
 import pytest
 
+from tests.support.commands import invoke
 from tests.support.crawls import sql
 from tests.support.processes import CRAWLYARD, clean_environment, free_port, run
 from tests.support.site import fan, page, robots
@@ -51,11 +52,11 @@ def test_wrong_usage_gets_one_line_and_enqueues_nothing(cli, arguments, said):
 
 @pytest.mark.parametrize(("name", "scheme"), [("DATABASE", "postgresql"), ("REDIS", "redis")])
 def test_a_server_that_is_away_is_named_without_its_password(cluster, name, scheme):
-    env = cluster.env | {f"CRAWLYARD_{name}_URL": f"{scheme}://me:sesame@127.0.0.1:{free_port()}/0"}
-    (line,) = run("crawl", SEED, env=env, status=1).stderr.splitlines()
+    env = {f"CRAWLYARD_{name}_URL": f"{scheme}://me:sesame@127.0.0.1:{free_port()}/0"}
+    (line,) = invoke("crawl", SEED, env=env, status=1).stderr.splitlines()
     assert f"CRAWLYARD_{name}_URL" in line
     assert "sesame" not in line
-    assert f"CRAWLYARD_{name}_URL" in run("doctor", env=env, status=1).stdout
+    assert f"CRAWLYARD_{name}_URL" in invoke("doctor", env=env, status=1).stdout
 
 
 def test_a_seed_that_cannot_be_fetched_says_why(cli, serve):
@@ -81,8 +82,8 @@ def test_seeds_come_bare_as_a_flag_and_on_standard_input(cli, serve):
     assert "line 2" in done.stderr
 
 
-def test_the_environment_gives_defaults_that_flags_override(cluster, cli, serve):
-    env = cluster.env | {
+def test_the_environment_gives_defaults_that_flags_override(cli, serve):
+    env = {
         "CRAWLYARD_CRAWL_DELAY": "0",
         "CRAWLYARD_CRAWL_DEPTH": "5",
         "CRAWLYARD_CRAWL_USER_AGENT": "My Bot, 1",

@@ -1,16 +1,16 @@
-"""Any bytes give storable fields or a named fault."""
+"""Parsing HTML into text, links and fields."""
 
-import gzip
 import json
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from crawlyard.crawling.parsing import html
 from crawlyard.crawling.parsing.charsets import decode
 from crawlyard.crawling.parsing.reading import read
-from crawlyard.crawling.parsing.sitemaps import read_sitemap
-from crawlyard.crawling.policy.urls import TRACKING_PARAMETERS, normalise, resolve, strip_parameters
+from crawlyard.crawling.parsing.text import count_words
+from crawlyard.crawling.policy.urls import resolve
 from crawlyard.crawling.records import Fault, Job, ParseOptions, Result
 
 PIECES = [
@@ -21,13 +21,15 @@ PIECES = [
     "<table>", " hidden ",
     "<urlset><url><loc>", "</loc></url>", "http://", "//", "?", "%", "..", "\\", "@", ":", "[", ";jsessionid=1", "utm_a=1&", "é",
 ]  # fmt: skip
+
 texts = st.lists(st.sampled_from(PIECES) | st.text(max_size=4), max_size=25).map("".join)
+
 bodies = st.lists(texts.map(str.encode) | st.binary(max_size=8), max_size=4).map(b"".join)
 
 
-def parsed(body, content_type="text/html", role="page", **rules):
+def parsed(body, content_type="text/html", role="page", url="http://h/a/b", **rules):
     body = body.encode() if isinstance(body, str) else body
-    result = Result(Job(1, "http://h/a/b", role), status=200, content_type=content_type, body=body, max_bytes=10**7)
+    result = Result(Job(1, url, role), status=200, content_type=content_type, body=body, max_bytes=10**7)
     read(result, ParseOptions(**rules))
     return result
 
@@ -42,14 +44,6 @@ def strings_in(content):
             yield from strings_in(item)
     elif hasattr(content, "__struct_fields__"):
         yield from strings_in([getattr(content, name) for name in content.__struct_fields__])
-
-
-@given(texts)
-def test_normalising_twice_changes_nothing(reference):
-    if url := resolve("http://h/a/b?c", reference):
-        assert normalise(url) == url
-        stripped = strip_parameters(url, TRACKING_PARAMETERS)
-        assert strip_parameters(normalise(stripped), TRACKING_PARAMETERS) == stripped
 
 
 @given(
@@ -72,24 +66,6 @@ def test_any_bytes_give_a_storable_result(body, content_type, role):
 @given(st.text(st.sampled_from(" \t\n\x1c\x85\xa0\u2003\u3000\u200baé")))
 def test_white_space_collapses_as_split_would(text):
     assert parsed(f"<meta charset=utf-8><p>{text}").document.text == " ".join(text.split())
-
-
-@given(
-    st.lists(st.text("abc&=?/é'", max_size=8), min_size=1), st.integers(0, 2), st.sampled_from(["", "\ufeff", "\n\n"])
-)
-def test_a_sitemap_gives_back_what_it_lists(paths, layers, opening):
-    entries = "".join(f"<url><loc> http://h/{path.replace('&', '&amp;')} </loc></url>" for path in paths)
-    body = f'{opening}<?xml version="1.0" encoding="UTF-8"?><urlset>{entries}</urlset>'.encode()
-    for _ in range(layers):
-        body = gzip.compress(body)
-    assert read_sitemap(body, "http://h/s.xml", 10**6).pages == list(
-        dict.fromkeys(normalise(f"http://h/{path}") for path in paths)
-    )
-
-
-def test_a_sitemap_expands_no_entity():
-    body = b'<!DOCTYPE x [<!ENTITY e "boom">]><urlset><url><loc>http://h/&e;</loc></url></urlset>'
-    assert read_sitemap(body, "http://h/", 1000).pages == ["http://h/&e;"]
 
 
 @pytest.mark.parametrize(
@@ -188,3 +164,67 @@ def test_blocks_separate_words_and_nothing_else_is_changed():
     body = "a<p>b</p>c</div>d<br>e<textarea>f<p>g</textarea><noscript><a href=/n><div>h</div>i</a></noscript>"
     document = parsed(body).document
     assert (document.text, document.links.anchors) == ("a b cd ef<p>g", ["h i"])
+
+
+def links_of(markup, **options):
+    links = parsed(markup, url="http://h/", **options).document.links
+    return [
+        f"{kind} {target.removeprefix('http://h/')}" for kind, target in zip(links.kinds, links.targets, strict=True)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("markup", "links"),
+    [
+        ('<svg><a xlink:href="/a"><image xlink:href="p.png"/></a><use href="#dot"/></svg>', ["a a", "i p.png"]),
+        ('<svg><use href="icons.svg#dot"/></svg>', ["i icons.svg"]),
+        ('<img src="data:," data-src=a.jpg data-srcset="b.jpg 2x" data-lazy=true>', ["i a.jpg", "i b.jpg"]),
+        ('<img srcset="data:image/gif;base64,R0lG//AA7" data-lazy-src=a.png>', ["i a.png"]),
+        (
+            '<picture><source srcset="data:image/svg+xml,%3Csvg%3E" data-srcset="a.webp, b.webp 2x">',
+            ["i a.webp", "i b.webp"],
+        ),
+        ("<object data=a.svg><embed src=fallback.svg></object>", ["v a.svg"]),
+        ('<div data-bg=a.jpg></div><p data-bg="#fff" style="background:URL( b.png )">', ["i a.jpg", "i b.png"]),
+        (
+            "<style>@import 'a.css'; /* url(old.png) */ p{content:'url(no)';src:url(\"f.woff2\")}</style>",
+            ["s a.css", "v f.woff2"],
+        ),
+    ],
+)
+def test_links_in_svg_lazy_loaders_and_css(markup, links):
+    assert links_of(markup) == links
+
+
+def test_hash_routes_are_pages_only_on_request():
+    markup = '<a href="#/fares">a</a><a href="#!map">b</a><a href="#top">c</a><a href="#/">d</a>'
+    assert links_of(markup) == ["a "] * 4
+    assert links_of(markup, hash_routes=True) == ["a #/fares", "a #!map", "a ", "a "]
+
+
+@pytest.mark.parametrize(
+    "wall",
+    [
+        "<iframe src='/_Incapsula_Resource?y=2'></iframe>",
+        "<title>Just a moment...</title><script>window._cf_chl_opt = {}</script>",
+        "<script src='https://ct.captcha-delivery.com/c.js'></script>",
+        '<div id="px-captcha"></div>',
+    ],
+)
+def test_a_bot_wall_is_not_the_page_but_an_article_about_it_is(wall):
+    assert parsed(wall).fault == "access_blocked"
+    assert parsed(wall + "<p>" + "word " * 200).fault is None
+
+
+def test_a_field_that_cannot_be_read_is_named_and_the_page_stays(monkeypatch):
+    monkeypatch.setattr(html, "read_json_ld", lambda _: 1 / 0)
+    result = parsed("<title>Kept</title><a href=/a>a</a>")
+    assert (result.document.title, result.document.links.kinds) == ("Kept", "a")
+    assert result.detail == "could not read JSON-LD (ZeroDivisionError)"
+
+
+@pytest.mark.parametrize(
+    ("text", "words"), [("déjà vu", 2), ("배는 아침에 떠난다", 3), ("我们今天坐船", 4), ("Python で書く", 3)]
+)
+def test_words_are_counted_with_or_without_spaces(text, words):
+    assert count_words(text) == words

@@ -9,10 +9,10 @@ from collections import Counter
 import psutil
 import pytest
 
-from benchmarks import faults
 from crawlyard.frontier import batches, queues
 from crawlyard.frontier.batches import MAX_BACKLOG
 from crawlyard.frontier.store import store_results
+from tests.support import faults
 from tests.support.crawls import execute, sql
 from tests.support.processes import CRAWLYARD, wait_until
 from tests.support.site import fan, page

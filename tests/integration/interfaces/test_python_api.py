@@ -8,7 +8,6 @@ from concurrent.futures import ThreadPoolExecutor
 from threading import Event
 
 import pytest
-import requests
 
 from crawlyard import api
 from crawlyard.api import CrawlHandle, CrawlOptions, CrawlRunningError, NotFoundError, PageFilter, UsageError
@@ -16,30 +15,17 @@ from crawlyard.reports.export.encoding import to_json
 from crawlyard.runtime.settings import settings
 from crawlyard.services import progress
 from crawlyard.services.control import add_urls
-from crawlyard.services.crawl_requests.builder import build_request
-from crawlyard.services.crawl_requests.trust import REMOTE
+from crawlyard.services.crawl_client.builder import build_request
+from crawlyard.services.crawl_client.trust import REMOTE
 from crawlyard.services.lists.seed_list import Seeds, typed_seeds
 from crawlyard.services.start import start_crawl
 from tests.support.audit_site import good, prose
 from tests.support.crawls import sql
-from tests.support.dashboard import serving
 from tests.support.processes import wait_until
 from tests.support.site import Reply, fan, in_turn, page, redirect
 
 QUICK = CrawlOptions(delay=0, max_retries=0)
 SLOW = CrawlOptions(delay=0.5)
-
-
-@pytest.fixture
-def yard(celery_setup):
-    with api.open_crawlyard() as crawlyard:
-        yield crawlyard
-
-
-@pytest.fixture(scope="module")
-def base(cluster):
-    with serving(cluster, allow_private="1") as address:
-        yield address
 
 
 def finished(crawl):
@@ -150,40 +136,40 @@ def test_schedules(yard, serve):
     assert not [schedule for schedule in yard.list_schedules() if schedule in added]
 
 
-def test_delete_refuses_a_running_crawl_everywhere(yard, cli, base, serve):
+def test_delete_refuses_a_running_crawl_everywhere(yard, cli, client, serve):
     first, second = (yard.start(serve(fan(500)).url, options=SLOW) for _ in range(2))
     with pytest.raises(CrawlRunningError):
         first.delete()
     assert "--force" in cli("delete", first.id, status=2).stderr
-    refused = requests.delete(f"{base}/api/crawls/{first.id}")
+    refused = client.delete(f"/api/crawls/{first.id}")
     assert (refused.status_code, "force=true" in refused.json()["error"]) == (409, True)
-    assert requests.delete(f"{base}/api/crawls/{first.id}?force=true").status_code == 204
+    assert client.delete(f"/api/crawls/{first.id}?force=true").status_code == 204
     second.delete(force=True)
     assert not sql("SELECT id FROM crawls WHERE id IN (%s, %s)", first.id, second.id)
 
 
 @pytest.mark.parametrize("asker", ["python", "rest", "dashboard"])
-def test_rank_is_refreshed_before_sorting_by_it(base, serve, start, asker):
+def test_rank_is_refreshed_before_sorting_by_it(client, serve, start, asker):
     crawl = CrawlHandle(start(serve(fan(500, page("/"))), delay=0.1).until_fetched(3).id)
     crawl.pause()
     assert not [each for each in crawl.pages() if each.rank]
     if asker == "python":
         assert crawl.list_pages(sort="-rank").items[0].rank > 0
     elif asker == "rest":
-        assert requests.get(f"{base}/api/crawls/{crawl.id}/pages?sort=-rank").json()["items"][0]["rank"] > 0
+        assert client.get(f"/api/crawls/{crawl.id}/pages?sort=-rank").json()["items"][0]["rank"] > 0
     else:
-        address = f"{base}/crawls/{crawl.id}/pages?sort=-rank"
-        wait_until(lambda: "Working it out" not in requests.get(address).text)
-        assert f"{next(crawl.pages()).rank:.5f}" in requests.get(address).text
+        address = f"/crawls/{crawl.id}/pages?sort=-rank"
+        wait_until(lambda: "Working it out" not in client.get(address).text)
+        assert f"{next(crawl.pages()).rank:.5f}" in client.get(address).text
     crawl.cancel()
 
 
-def test_a_password_in_a_url_becomes_auth_everywhere(yard, base, serve):
+def test_a_password_in_a_url_becomes_auth_everywhere(yard, client, serve):
     for begin in (
         yard.start,
-        lambda url: requests.post(f"{base}/api/crawls", json={"urls": [url]}),
-        lambda url: requests.post(f"{base}/", {"urls": url}),
-        lambda url: requests.post(f"{base}/createMap", url),
+        lambda url: client.post("/api/crawls", json={"urls": [url]}),
+        lambda url: client.post("/", data={"urls": url}),
+        lambda url: client.post("/createMap", content=url),
     ):
         site = serve({"/": page()})
         begin(site.url.replace("//", "//me:open%40sesame@"))

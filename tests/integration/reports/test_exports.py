@@ -1,7 +1,8 @@
-"""Files that others will open."""
+"""The export formats."""
 
 import csv
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -13,6 +14,7 @@ from warcio import ArchiveIterator
 
 from crawlyard.reports.export import sitemap_xml
 from crawlyard.runtime.files import write_pieces
+from tests.support.audit_site import good
 from tests.support.crawls import sql
 from tests.support.processes import CRAWLYARD, wait_until
 from tests.support.site import Reply, fan, page, redirect
@@ -124,3 +126,19 @@ def test_kept_bodies_are_stored_once_reparsed_offline_and_archived(cli, serve, c
 def test_an_archive_needs_kept_bodies(cli, small_crawl):
     for command in (["export", "--format", "warc"], ["reparse", small_crawl.id, "--extract", "a=a"]):
         assert "kept no bodies" in cli(*command, status=1).stderr
+
+
+def test_a_sitemap_lists_each_page_once_on_one_host_with_valid_urls(cli, serve, crawl):
+    home, shell = good("home", "/index.html", "/f?a[b]=c|d%", "/app/1", "/app/2"), page(text="Loading")
+    site, other = (
+        serve({"/": home, "/index.html": home, "/app/1": shell, "/app/2": shell, "*": good("f")}),
+        serve({"/": page()}),
+    )
+    crawl(site, other)
+    done = cli("export", "--format", "sitemap")
+    assert re.findall(f"<loc>{site.origin}(.*)</loc>", done.stdout) == ["/", "/f?a%5Bb%5D=c%7Cd%25", "/app/1", "/app/2"]
+    assert other.origin not in done.stdout
+    assert f"leaves out 1 page on {other.origin}" in done.stderr
+    assert re.findall("<loc>(.*)</loc>", cli("export", "--format", "sitemap", "--host", other.host).stdout) == [
+        other.url
+    ]

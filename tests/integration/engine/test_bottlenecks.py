@@ -7,7 +7,6 @@ from dataclasses import replace
 
 import psycopg
 import pytest
-import requests
 
 from crawlyard.api import LockedError, ServerAwayError
 from crawlyard.dashboard.app import _status_and_message
@@ -20,7 +19,6 @@ from crawlyard.services import control, progress
 from crawlyard.services import control as frontier_control
 from crawlyard.services.pruning.crawls import delete_by_request
 from tests.support.crawls import Crawl, execute, sql
-from tests.support.dashboard import serving
 from tests.support.processes import CRAWLYARD, wait_until
 from tests.support.site import fan
 
@@ -121,14 +119,14 @@ def test_a_command_that_gives_up_names_the_holder(idle, monkeypatch, change):
         assert (status, f"session {pid} " in message) == (409, True)
 
 
-def test_the_command_its_live_line_and_the_dashboard_show_a_lock(cluster, cli, serve, start):
+def test_the_command_its_live_line_and_the_dashboard_show_a_lock(cluster, cli, client, serve, start):
     crawl = start(serve(fan(30)), delay=1)
-    with serving(cluster) as base, holding(f"SELECT FROM crawls WHERE id = {crawl.id} FOR NO KEY UPDATE") as pid:
+    with holding(f"SELECT FROM crawls WHERE id = {crawl.id} FOR NO KEY UPDATE") as pid:
         remedy = f"SELECT pg_terminate_backend({pid})"
         crawl.until(lambda status: status.holdups[0].kind == "lock")
         assert remedy in cli("status", crawl.id).stdout
-        assert f"<code>{remedy}</code>" in requests.get(f"{base}/crawls/{crawl.id}").text
-        assert remedy in requests.get(f"{base}/api/crawls/{crawl.id}").json()["holdups"][0]["remedy"]
+        assert f"<code>{remedy}</code>" in client.get(f"/crawls/{crawl.id}").text
+        assert remedy in client.get(f"/api/crawls/{crawl.id}").json()["holdups"][0]["remedy"]
         command = [*CRAWLYARD, "status", str(crawl.id), "--wait"]
         with subprocess.Popen(command, env=cluster.env, stderr=subprocess.PIPE, text=True) as watcher:
             line = watcher.stderr.readline()

@@ -1,44 +1,10 @@
-"""Audits of a built folder, verdicts on a migration, and the sitemap that is exported."""
+"""Checking the redirects of a site migration."""
 
 import json
-import re
 from collections import Counter
-from functools import partial
 
 from tests.support.audit_site import canonical, good
-from tests.support.processes import run
 from tests.support.site import Reply, page, redirect
-
-
-def test_a_built_folder_is_audited_as_if_served_and_its_host_gets_no_request(embedded, serve, tmp_path):
-    cli = partial(run, env=embedded, cwd=tmp_path)
-    production = serve({"*": page()})
-    files = {
-        "index.html": good(
-            "home",
-            "guide",
-            "guide/index.html",
-            production.url + "lost.html",
-            "../../secret.txt",
-            body='<img src="no.png" alt="">',
-        ),
-        "guide/index.html": good("guide", head=canonical(production.url + "guide/")),
-        "un linked.html": good("unlinked", "/index.html", title=""),
-        "google12ab.html": "google-site-verification: google12ab.html",
-        "404.html": good("lost", title="<title>Page not found</title>"),
-    }
-    for name, html in files.items():
-        (path := tmp_path / "built" / name).parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(html)
-    (tmp_path / "secret.txt").write_text("outside the folder")
-    assert "--base-url" in cli("crawl", "./built", status=2).stderr
-    cli("crawl", "./built", "--base-url", production.url)
-    found = map(json.loads, cli("audit", "--format", "jsonl", "--fail-on", "error", status=1).stdout.splitlines())
-    assert {(each["check"], each["url"].removeprefix(production.url)) for each in found if each["severity"] != "notice"} == {
-        ("broken_page", "lost.html"), ("broken_page", "secret.txt"), ("broken_asset", "no.png"),
-        ("title_missing", "un%20linked.html"),
-    }  # fmt: skip
-    assert production.paths == []
 
 
 def test_each_row_of_a_migration_gets_a_verdict(cli, serve, tmp_path):
@@ -97,19 +63,3 @@ def test_loops_of_any_length_are_found_and_a_gate_fails_on_a_check_that_did_not_
         "soft_404": 0,
     }
     assert {name: found[name] for name in wanted} == wanted
-
-
-def test_a_sitemap_lists_each_page_once_on_one_host_with_valid_urls(cli, serve, crawl):
-    home, shell = good("home", "/index.html", "/f?a[b]=c|d%", "/app/1", "/app/2"), page(text="Loading")
-    site, other = (
-        serve({"/": home, "/index.html": home, "/app/1": shell, "/app/2": shell, "*": good("f")}),
-        serve({"/": page()}),
-    )
-    crawl(site, other)
-    done = cli("export", "--format", "sitemap")
-    assert re.findall(f"<loc>{site.origin}(.*)</loc>", done.stdout) == ["/", "/f?a%5Bb%5D=c%7Cd%25", "/app/1", "/app/2"]
-    assert other.origin not in done.stdout
-    assert f"leaves out 1 page on {other.origin}" in done.stderr
-    assert re.findall("<loc>(.*)</loc>", cli("export", "--format", "sitemap", "--host", other.host).stdout) == [
-        other.url
-    ]

@@ -1,0 +1,1 @@
+"""Fetching from servers that behave as real ones do."""

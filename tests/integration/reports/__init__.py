@@ -1,0 +1,1 @@
+"""Analyses, views and exports."""

@@ -1,1 +1,0 @@
-"""What sites do to a crawler."""

@@ -1,0 +1,1 @@
+"""Storing, deleting and pruning crawls, and the database's schema."""
