@@ -5,6 +5,7 @@ import gc
 import os
 import signal
 import sys
+from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 from importlib import import_module
 from inspect import cleandoc
@@ -77,6 +78,35 @@ _NEED_WORKERS = ("crawl", "recrawl", "resume", "demo", "try-rules", "up")
 
 
 class LazyGroup(click.Group):
+    def main(self, args: Sequence[str], prog_name: str) -> None:  # type: ignore[override]
+        """Runs a command, and turns each expected error into a message and an exit status."""
+        try:
+            with _prestart_supervisor(args):
+                super().main(args, prog_name, standalone_mode=False)
+            sys.stdout.flush()
+        except click.exceptions.NoArgsIsHelpError as error:
+            click.echo(error.format_message())
+        except click.ClickException as error:
+            where = (
+                f" See `{error.ctx.command_path} --help`." if isinstance(error, click.UsageError) and error.ctx else ""
+            )
+            _fail(error.format_message() + where * ("`crawlyard" not in error.format_message()), error.exit_code)
+        except CrawlyardError as error:
+            _fail(str(error), error.exit_status)
+        except (click.Abort, KeyboardInterrupt):
+            sys.exit(130)
+        except BrokenPipeError:  # The reader, such as `head`, has closed the pipe.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        except OSError as error:
+            path = f": {error.filename}" if error.filename else ""
+            _fail(f"{error.strerror or error}{path}. Fix this, and try again.", 1)
+        except Exception as error:
+            from crawlyard.api.startup import outage_message
+
+            if not (message := outage_message(error)):
+                raise
+            _fail(message, 1)
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 
@@ -119,7 +149,7 @@ def _fail(message: str, status: int) -> NoReturn:
     sys.exit(status)
 
 
-def _prestart_supervisor(arguments: list[str]) -> AbstractContextManager[None]:
+def _prestart_supervisor(arguments: Sequence[str]) -> AbstractContextManager[None]:
     if arguments[:1] and arguments[0] in _NEED_WORKERS and {"-h", "--help"}.isdisjoint(arguments):
         from crawlyard.api.embedded.standby import supervisor_on_standby
 
@@ -127,7 +157,7 @@ def _prestart_supervisor(arguments: list[str]) -> AbstractContextManager[None]:
     return nullcontext()
 
 
-def _run() -> None:
+def main() -> None:
     if sys.platform == "win32":
         _fail("crawlyard does not run natively on Windows. Use WSL or Docker Compose (see the README).", 1)
     for argument in sys.argv[1:]:
@@ -136,32 +166,5 @@ def _run() -> None:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)
     collect_rarely()
-    with _prestart_supervisor(sys.argv[1:]):
-        crawlyard.main(prog_name=os.environ.get("CRAWLYARD_PROGRAM", "crawlyard"), standalone_mode=False)
-    sys.stdout.flush()
+    crawlyard.main(sys.argv[1:], os.environ.get("CRAWLYARD_PROGRAM", "crawlyard"))
     gc.freeze()  # Otherwise Python searches every module for reference cycles at exit, which is slow.
-
-
-def main() -> None:
-    try:
-        _run()
-    except click.exceptions.NoArgsIsHelpError as error:
-        click.echo(error.format_message())
-    except click.ClickException as error:
-        where = f" See `{error.ctx.command_path} --help`." if isinstance(error, click.UsageError) and error.ctx else ""
-        _fail(error.format_message() + where * ("`crawlyard" not in error.format_message()), error.exit_code)
-    except CrawlyardError as error:
-        _fail(str(error), error.exit_status)
-    except (click.Abort, KeyboardInterrupt):
-        sys.exit(130)
-    except BrokenPipeError:  # The reader, such as `head`, has closed the pipe.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    except OSError as error:
-        path = f": {error.filename}" if error.filename else ""
-        _fail(f"{error.strerror or error}{path}. Fix this, and try again.", 1)
-    except Exception as error:
-        from crawlyard.api.startup import outage_message
-
-        if not (message := outage_message(error)):
-            raise
-        _fail(message, 1)

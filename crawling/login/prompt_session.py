@@ -205,7 +205,7 @@ class PromptSession(Session):
         else:
             raise LoginError(
                 f"{cause}. Give the crawl a new {self._credential_flags()}. If the login still works, "
-                "set a --logged-in selector that matches only when logged in"
+                "set --logged-in to an element that appears only when logged in"
             )
         if self._change_in(page, next_turn):
             raise LoginError(cause + remedy)

@@ -13,6 +13,7 @@ from alembic.script import ScriptDirectory
 
 from crawlyard.models import Link, Page, schema
 from crawlyard.models.tables import Table
+from tests.support.commands import invoke
 from tests.support.crawls import sql
 from tests.support.processes import run
 
@@ -38,7 +39,7 @@ def test_the_sql_files_define_every_view_and_function_as_the_migrations_do(clust
         UNION ALL SELECT proname, pg_get_functiondef(oid) FROM pg_proc WHERE pronamespace = 'crawlyard'::regnamespace"""
     script = "\n".join(path.read_text() for path in Path(schema.__file__).with_name("sql").glob("*.sql"))
     env = cluster.env | {"CRAWLYARD_DATABASE_URL": cluster.new_database("definitions")}
-    run("migrate", env=env)
+    invoke("migrate", env=env)
     with psycopg.connect(env["CRAWLYARD_DATABASE_URL"], options="-c search_path=crawlyard") as db:
         migrated = dict(db.execute(definitions).fetchall())
         db.execute(script)
@@ -57,12 +58,12 @@ def test_an_older_database_is_upgraded_whole_and_a_newer_one_is_refused(cluster)
     run("-c", "from crawlyard.models import schema; schema.upgrade('0001')", command=[sys.executable], env=env)
     with psycopg.connect(url, autocommit=True) as db:
         db.execute("INSERT INTO crawls (name, options) VALUES ('kept', '{}')")
-        assert "crawlyard migrate" in run("list", env=env, status=1).stderr
+        assert "crawlyard migrate" in invoke("list", env=env, status=1).stderr
         with ThreadPoolExecutor() as pool:
             list(pool.map(lambda _: run("migrate", env=env), range(3)))
-        assert "kept" in run("list", env=env).stdout
+        assert "kept" in invoke("list", env=env).stdout
         db.execute("UPDATE alembic_version SET version_num = '9999'")
-    assert "upgrade crawlyard" in run("migrate", env=env, status=1).stderr
+    assert "upgrade crawlyard" in invoke("migrate", env=env, status=1).stderr
 
 
 def test_urls_that_waited_for_robots_txt_before_an_upgrade_still_do(cluster):
@@ -75,7 +76,7 @@ def test_urls_that_waited_for_robots_txt_before_an_upgrade_still_do(cluster):
                               growth, sequence, is_link_check)
             VALUES (1, 1, 'http://a.test:81/b/c', 'page', 0, 0, 0, 0, 0, 0, 0, 0, 0, false);
             INSERT INTO frontier VALUES (1, 0, 1, 'infinity')""")
-        run("migrate", env=env)
+        invoke("migrate", env=env)
         assert db.execute("SELECT awaited_origin FROM frontier").fetchall() == [("http://a.test:81",)]
 
 
@@ -83,4 +84,4 @@ def test_a_database_that_cannot_hold_all_text_is_refused(cluster):
     env = cluster.env | {
         "CRAWLYARD_DATABASE_URL": cluster.new_database("ascii", "TEMPLATE template0 ENCODING 'SQL_ASCII' LOCALE 'C'")
     }
-    assert "UTF8" in run("migrate", env=env, status=1).stderr
+    assert "UTF8" in invoke("migrate", env=env, status=1).stderr
