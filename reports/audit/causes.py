@@ -1,4 +1,4 @@
-"""Turns the checks' rows into findings: one for each check and URL, with its reach, its links and its cause.
+"""Groups the checks' rows into one finding per check and URL, with its affected pages, links and common cause.
 
 The statements read the temporary table `found`, and fill `draft`.
 """
@@ -9,7 +9,7 @@ from .check import About, Need
 from .checks import CHECKS
 
 MAX_SOURCES = 20
-MIN_PAGES = 3  # fewer have no common cause
+MIN_PAGES = 3  # needed to report a common cause
 FOLDER_SHARE = 0.8
 
 _STATEMENTS = (
@@ -23,8 +23,8 @@ _STATEMENTS = (
              generate_series(0, least(cardinality(parts) - 4, 2)) level
        WHERE state IN ('fetched', 'failed') OR reason = 'robots'""",
     "ANALYZE found, folder",
-    # For each check, the folders that it finds fault with nearly all over. Their pages likely share a template or rule.
-    f"""CREATE TEMP TABLE faulty_folder ON COMMIT DROP AS
+    # The folders in which a check flags nearly every page. Those pages probably share a template or a rule.
+    f"""CREATE TEMP TABLE flagged_folder ON COMMIT DROP AS
         SELECT check_name, name, level,
                CASE WHEN hit = size THEN 'every crawled page' ELSE 'most crawled pages' END || ' under ' || name AS cause
         FROM (SELECT check_name, name, level, count(*) AS hit FROM found JOIN folder ON id = url_id
@@ -33,12 +33,12 @@ _STATEMENTS = (
         USING (name),
         LATERAL (SELECT greatest(hit, CASE WHEN check_name = ANY(%(of_content)s) THEN content ELSE urls END)) s(size)
         WHERE hit >= {MIN_PAGES} AND hit >= {FOLDER_SHARE} * size""",
-    # A folder within another that is at fault adds nothing.
-    """DELETE FROM faulty_folder inner_one WHERE EXISTS (
-           SELECT FROM faulty_folder outer_one WHERE outer_one.check_name = inner_one.check_name AND outer_one.name IN (
+    # Only the outermost such folder is reported.
+    """DELETE FROM flagged_folder inner_one WHERE EXISTS (
+           SELECT FROM flagged_folder outer_one WHERE outer_one.check_name = inner_one.check_name AND outer_one.name IN (
                substring(inner_one.name FROM '^(.*/)[^/]*/$'), substring(inner_one.name FROM '^(.*/)[^/]*/[^/]*/$')))""",
     """CREATE TEMP TABLE folder_cause ON COMMIT DROP AS
-       SELECT check_name, id AS url_id, cause FROM faulty_folder JOIN folder USING (name)""",
+       SELECT check_name, id AS url_id, cause FROM flagged_folder JOIN folder USING (name)""",
     "ANALYZE folder_cause",
     """INSERT INTO draft (check_name, url_id, detail, reach, cause, rank)
        SELECT check_name, url_id, found.detail, coalesce(reach, 1), folder_cause.cause, rank
@@ -47,7 +47,7 @@ _STATEMENTS = (
     """INSERT INTO draft (check_name, url_id, detail, reach, cause, rank)
        SELECT check_name, url_id, found.detail, count(*) OVER (PARTITION BY check_name, cause), left(cause, 500), rank
        FROM found LEFT JOIN audited_pages ON id = url_id WHERE check_name = ANY(%(GROUP)s)""",
-    # A page's items. The one that stands on the most pages comes first, and gives the reach and the cause.
+    # Items on a page. The one that appears on the most pages determines the reach and the cause.
     f"""INSERT INTO draft (check_name, url_id, detail, reach, cause, rank, holders, targets, anchors, placements)
         WITH item AS (SELECT DISTINCT check_name, url_id, detail, anchor, placement FROM found WHERE check_name = ANY(%(ITEMS)s)),
         spread AS (
@@ -62,7 +62,7 @@ _STATEMENTS = (
                max(pages), (array_agg(cause ORDER BY pages DESC, item.detail) FILTER (WHERE pages >= {MIN_PAGES}))[1], max(rank),
                array_agg(url_id), array_agg(item.detail), array_agg(anchor), string_agg(coalesce(placement, '-'), '')
         FROM item JOIN spread USING (check_name, detail) LEFT JOIN audited_pages ON id = url_id GROUP BY 1, 2""",
-    # The URLs by which a link reaches a finding's target: its own, and those that redirect to it.
+    # The URLs through which a link reaches a finding's target: its own, and those that redirect to it.
     """CREATE TEMP TABLE alias ON COMMIT DROP AS
        WITH target AS (SELECT DISTINCT url_id FROM found WHERE check_name = ANY(%(TARGET)s))
        SELECT url_id, id AS alias_id, url

@@ -1,4 +1,4 @@
-"""Works out what an audit looks at, from its temporary tables."""
+"""Computes which pages, links and checks an audit covered."""
 
 from crawlyard.crawling.reasons import REASONS
 from crawlyard.models.database import Connection, records, value, values
@@ -8,8 +8,8 @@ from .checks import CHECKS
 from .config import AuditConfig
 from .summary import NOT_CHECKED, CheckCoverage, Coverage
 
-# Without one of these there is nothing to find, so a diff may take the lack of findings at its word.
-_NEEDS_OF_THE_SITE = {Need.ANSWERS, Need.HTML, Need.CONTENT, Need.HTTPS, Need.BOTH_SCHEMES, Need.BOTH_HOSTS}
+# If one of these is unmet, the site cannot have the issue, so a diff can still compare the check.
+_NEEDS_OF_THE_SITE = {Need.RESPONSES, Need.HTML, Need.CONTENT, Need.HTTPS, Need.BOTH_SCHEMES, Need.BOTH_HOSTS}
 
 _PAGE_COUNTS = """
     SELECT count(*) FILTER (WHERE is_html) AS read, count(*) FILTER (WHERE outcome = 'fetched') AS fetched,
@@ -19,13 +19,13 @@ _PAGE_COUNTS = """
                                     OR reason IN ('robots', 'robots_unreachable', 'access_blocked'))
                                THEN 'blocked' ELSE state END AS outcome FROM audited_pages) pages"""
 
-# Lists the reasons that kept pages of the site from the crawl.
+# The limits that kept pages out of the crawl.
 _CUTS = """
     SELECT stop_reason FROM crawl WHERE stop_reason IS NOT NULL
     UNION SELECT reason FROM audited_pages WHERE state = 'skipped'
     AND reason IN ('depth', 'max_pages', 'max_pages_per_domain', 'max_time', 'excluded', 'trap') ORDER BY 1"""
 
-# Counts the URLs that pages refer to and that were not asked for, by the keys of NOT_CHECKED.
+# Counts the referenced URLs that were never requested, by the keys of NOT_CHECKED.
 _NOT_CHECKED = """
     SELECT kind, count(*) FROM (
         SELECT CASE WHEN bool_or(letter IN ('a', 'm', 'f', 'r')) THEN 'external'
@@ -36,27 +36,27 @@ _NOT_CHECKED = """
         UNION ALL SELECT 'unanswered' FROM known WHERE verdict IN ('queued', 'not_checked')) each
     GROUP BY kind"""
 
+_LIMITS = REASONS | {
+    "depth": "some pages are deeper than --depth",
+    "excluded": "--include or --exclude filtered out some pages",
+    "trap": "some URLs were skipped as crawler traps",
+    "max_pages_per_domain": "a domain reached --max-pages-per-domain",
+}
+
 
 def unmet_needs(db: Connection) -> set[Need]:
     return {need for need in Need if not value(db, f"SELECT {need.condition} FROM crawl")}
 
 
 def comparable_checks(unmet: set[Need]) -> list[str]:
-    """Names the checks that would have found their fault, had it been there."""
+    """Returns the checks that would have found their issue if the site had it."""
     return [check.name for check in CHECKS if (unmet - _NEEDS_OF_THE_SITE).isdisjoint(check.needs)]
 
 
 def _check_coverage(check: Check, unmet: set[Need], config: AuditConfig) -> CheckCoverage:
-    reasons = ["the configuration turns it off"] * (config.severity_of(check) is None)
+    reasons = ["turned off in the configuration"] * (config.severity_of(check) is None)
     reasons += [need.otherwise for need in check.needs if need in unmet]
     return CheckCoverage(check.name, not reasons, reasons[0] if reasons else None)
-
-
-def _cut(reason: str) -> str:
-    wording = {"depth": "pages lie deeper than --depth", "excluded": "--include or --exclude left pages out"}
-    wording |= {"trap": "the guard against endless URL patterns left pages out"}
-    wording |= {"max_pages_per_domain": "a domain reached --max-pages-per-domain"}
-    return wording.get(reason) or REASONS.get(reason, reason).replace("the crawl", "it")
 
 
 def coverage(db: Connection, unmet: set[Need], config: AuditConfig) -> Coverage:
@@ -65,7 +65,8 @@ def coverage(db: Connection, unmet: set[Need], config: AuditConfig) -> Coverage:
     counts: dict[str, int] = dict(db.execute(_NOT_CHECKED).fetchall())
     return Coverage(
         **records(db, _PAGE_COUNTS)[0],
-        cut_by=[f"it is {state}"] * (state != "finished") + list(map(_cut, cuts)),
+        cut_by=[f"it is {state}"] * (state != "finished")
+        + [_LIMITS.get(cut, cut).replace("the crawl", "it") for cut in cuts],
         not_checked={kind: counts[kind] for kind in NOT_CHECKED if kind in counts},
         checks=[_check_coverage(check, unmet, config) for check in CHECKS],
     )

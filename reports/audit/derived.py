@@ -1,7 +1,6 @@
-"""Builds those of the checks' temporary tables that take some Python."""
+"""Builds the temporary tables for the checks that cannot be computed in SQL alone."""
 
 import re
-from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import Any
 from urllib.parse import unquote
@@ -15,26 +14,25 @@ from crawlyard.crawling.policy.robots import Robots
 from crawlyard.crawling.policy.urls import origin_of
 from crawlyard.models.database import Connection, as_array, insert, value, values
 
-from .structured_data import faults_in
+from .structured_data import issues_in
 
-# The W3C's profile of ISO 8601, which sitemaps use. Search engines also take a time that names no zone.
+# The W3C profile of ISO 8601, which sitemaps use. Search engines also accept a time without a zone.
 _LASTMOD = re.compile(r"\d{4}(-\d\d(-\d\d(T\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:?\d\d)?)?)?)?", re.ASCII)
 
-# `far`: every page but the seeds, at first. It stays empty unless a sitemap was read.
+# `far` starts with every page except the start URLs. It is empty unless a sitemap was read.
 _CREATE_FAR = """
     CREATE TEMP TABLE far ON COMMIT DROP AS SELECT id FROM audited_pages WHERE NOT is_seed
     AND EXISTS (SELECT FROM audited_pages WHERE in_sitemap) AND EXISTS (SELECT FROM audited_pages WHERE is_seed AND is_html)"""
 
-# Takes out of `far` what the given pages link to, through redirects too, and returns it.
+# Removes and returns the pages in `far` that the given pages link to, directly or through redirects.
 _WALK_ONE_LINK = """
     WITH linked AS (
         SELECT DISTINCT target AS id FROM page_links, unnest(targets, string_to_array(kinds, NULL)) each(target, letter)
         WHERE url_id = ANY(%s::int8[]) AND lower(letter) IN ('a', 'm', 'f', 'r'))
     DELETE FROM far WHERE id IN (TABLE linked UNION SELECT at FROM hop JOIN linked ON id = start) RETURNING id"""
 
-# `missing`: the fragments of links that name no element of the page that the browser ends up on.
-# Those that scripts act on (#/route, #!x, #a=b, #:~:text) name none, and neither does #top.
-# GitHub's Markdown puts `user-content-` before each id, and a script makes up for it.
+# `missing`: the link fragments that match no element id on the final page.
+# #top and the fragments that scripts handle (#/route, #!x, #a=b, #:~:text) need no element.
 _CREATE_MISSING = f"""
     CREATE TEMP TABLE missing ON COMMIT DROP AS
     WITH wanted AS (
@@ -49,15 +47,13 @@ _CREATE_MISSING = f"""
         EXCEPT SELECT url_id, unnest(element_ids) FROM documents WHERE url_id IN (SELECT page_id FROM wanted))
     SELECT * FROM wanted JOIN absent USING (page_id, fragment)"""
 
-# Lists the ids on those pages that a fragment may name in another spelling.
-_RESPELT_IDS = """
+# The ids that can match after decoding, or without the `user-content-` prefix that GitHub adds and its script removes.
+_ENCODED_IDS = """
     SELECT url_id, name FROM documents, unnest(element_ids) name
     WHERE url_id IN (SELECT page_id FROM missing) AND name ~ '%|^user-content-'"""
 _DELETE_MISSING = "DELETE FROM missing WHERE (page_id, fragment) IN (SELECT * FROM unnest(%s::int8[], %s::text[]))"
 
-# Lists each robots.txt that has rules.
 _RULES = "SELECT origin, rules FROM origins WHERE crawl_id = %s AND rules ~* 'dis|dias'"
-# Lists the pages, and the scripts and styles that they load.
 _PAGES_AND_RESOURCES = """
     SELECT id, url FROM audited_pages
     UNION SELECT id, url FROM reached JOIN urls USING (id) WHERE letter IN ('j', 's')"""
@@ -68,13 +64,13 @@ _JSON_LD = (
 
 
 def is_language_code(code: str) -> bool:
-    """Tells whether search engines take this hreflang: ISO 639-1, then perhaps a script and an ISO 3166-1 region."""
+    """Checks an hreflang value: an ISO 639-1 language, with an optional script and ISO 3166-1 region."""
     has_the_form = re.fullmatch(r"[a-z]{2}(-[a-z]{4})?(-(?!uk|eu|un)[a-z]{2})?", code.lower())
     return code.lower() == "x-default" or bool(has_the_form and tag_is_valid(code))
 
 
-def lastmod_fault(lastmod: str, crawled_at: datetime) -> str | None:
-    """Tells whether a sitemap's date is `invalid`, or lies in the `future` by more than time zones explain."""
+def lastmod_issue(lastmod: str, crawled_at: datetime) -> str | None:
+    """Returns `invalid` for a malformed date, `future` for one that time zones cannot explain, or else None."""
     try:
         moment = datetime.fromisoformat(lastmod if len(lastmod) >= 10 else (lastmod + "-01-01")[:10])
     except ValueError:
@@ -90,14 +86,8 @@ def _fill(db: Connection, table: str, columns: str, rows: list[dict[str, Any]]) 
     db.execute(f"ANALYZE {table}")
 
 
-def _streamed(db: Connection, query: str) -> Iterator[tuple[Any, ...]]:
-    with db.cursor("streamed") as cursor:
-        cursor.itersize = 1000
-        yield from cursor.execute(query)
-
-
 def _find_far_pages(db: Connection, max_depth: int) -> None:
-    """Leaves in `far` the pages too many links from a seed. A sitemap puts every page at depth 1, so links are walked."""
+    """Leaves the pages that are too deep in `far`. It follows links, because a sitemap gives every page depth 1."""
     db.execute(_CREATE_FAR)
     reached = values(db, "SELECT id FROM audited_pages WHERE is_seed AND EXISTS (TABLE far)")
     for _ in range(max_depth):
@@ -106,7 +96,7 @@ def _find_far_pages(db: Connection, max_depth: int) -> None:
 
 def _find_missing_fragments(db: Connection) -> None:
     db.execute(_CREATE_MISSING)
-    found = db.execute(_RESPELT_IDS).fetchall()
+    found = db.execute(_ENCODED_IDS).fetchall()
     # A link's fragment is stored decoded, so an id that is itself escaped must be decoded too.
     names = [unquote(name).removeprefix("user-content-").replace("\x00", "") for _, name in found]
     db.execute(_DELETE_MISSING, [as_array(page_id for page_id, _ in found), names])
@@ -114,7 +104,7 @@ def _find_missing_fragments(db: Connection) -> None:
 
 
 def _find_bans(db: Connection, crawl_id: int) -> bool:
-    """Fills `banned` with what robots.txt forbids Googlebot. Returns False if its rules took too long to match."""
+    """Fills `banned` with the URLs that robots.txt disallows for Googlebot. Returns False if matching timed out."""
     robots = {origin: Robots(rules, token=GOOGLEBOT) for origin, rules in db.execute(_RULES, [crawl_id]).fetchall()}
     budget, rows = TimeBudget(reserve=20, share=0.001), []
     for url_id, url in db.execute(_PAGES_AND_RESOURCES).fetchall() if robots else []:
@@ -136,24 +126,22 @@ def _find_bad_values(db: Connection) -> None:
     dates = values(db, "SELECT DISTINCT lastmod FROM listed WHERE lastmod IS NOT NULL")
     rows = [{"kind": "hreflang", "value": code} for code in codes if not is_language_code(code)]
     rows += [{"kind": "lang", "value": tag} for tag in languages if "_" in tag or not tag_is_valid(tag)]
-    rows += [{"kind": fault, "value": date} for date in dates if (fault := lastmod_fault(date, crawled_at))]
+    rows += [{"kind": issue, "value": date} for date in dates if (issue := lastmod_issue(date, crawled_at))]
     _fill(db, "bad", "kind text, value text", rows)
 
 
-def _find_markup_faults(db: Connection) -> None:
-    """Fills `markup` with the faults of structured data."""
-    rows = [
-        {"id": page_id, "kind": kind, "fault": fault}
-        for page_id, blocks in _streamed(db, _JSON_LD)
-        for kind, fault in faults_in(blocks)
-    ]
-    _fill(db, "markup", "id int8, kind text, fault text", rows)
+def _find_markup_issues(db: Connection) -> None:
+    with db.cursor("json_ld") as cursor:
+        cursor.itersize = 1000
+        pages = cursor.execute(_JSON_LD)
+        rows = [{"id": id, "kind": kind, "issue": issue} for id, blocks in pages for kind, issue in issues_in(blocks)]
+    _fill(db, "markup", "id int8, kind text, issue text", rows)
 
 
 def derive_tables(db: Connection, crawl_id: int, max_depth: int) -> None:
-    """Builds `far`, `missing`, `banned`, `bad` and `markup`, and notes on `crawl` whether `banned` is whole."""
+    """Builds `far`, `missing`, `banned`, `bad` and `markup`, and records in `crawl` whether `banned` is complete."""
     _find_far_pages(db, max_depth)
     _find_missing_fragments(db)
     db.execute("UPDATE crawl SET knows_bans = %s", [_find_bans(db, crawl_id)])
     _find_bad_values(db)
-    _find_markup_faults(db)
+    _find_markup_issues(db)

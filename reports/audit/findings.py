@@ -15,7 +15,6 @@ from crawlyard.reports.rows import Query, columns, read, read_in_chunks
 from . import results
 from .summary import AuditSummary
 
-# Lists the links behind some of a check's findings.
 _LINKS = """
     SELECT u.url, (SELECT url FROM urls WHERE id = l.holder) AS source_url, l.target, l.anchor,
            link_placement(l.placement) AS placement
@@ -46,7 +45,7 @@ def _with_urls(crawl_id: int, profile: str, check_name: str) -> Query:
 
 
 def findings_of(crawl_id: int, profile: str, check_name: str, limit: int, after: int = 0) -> list[results.Finding]:
-    """Lists one check's findings, the widest first. `after` is the id of the last page already seen."""
+    """Lists one check's findings, those that affect the most pages first. `after` is the last page id already seen."""
     query = _with_urls(crawl_id, profile, check_name)
     if after:
         last = _of_check(select(Finding.position), crawl_id, profile, check_name).where(col(Finding.url_id) == after)
@@ -56,14 +55,13 @@ def findings_of(crawl_id: int, profile: str, check_name: str, limit: int, after:
 
 
 def every_finding_of(crawl_id: int, profile: str, check_name: str) -> Iterator[results.Finding]:
-    """Yields all of one check's findings."""
     masker = Masker(crawl_id)
     for chunk in read_in_chunks(_with_urls(crawl_id, profile, check_name), Finding.position, 2000):
         yield from msgspec.convert(masker.mask(chunk), list[results.Finding])
 
 
 def every_link_of(crawl_id: int, profile: str, check_name: str) -> Iterator[Record]:
-    """Yields every link behind one check's findings."""
+    """Yields the links that cause one check's findings."""
     sizes = select(Finding.position, func.cardinality(Finding.holders).label("links"))
     sizes = sizes.where(col(Finding.holders).is_not(None)).order_by(col(Finding.position))
     rows = read(_of_check(sizes, crawl_id, profile, check_name))

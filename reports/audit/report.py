@@ -30,10 +30,7 @@ def audit(
     config: AuditConfig = DEFAULT,
     refreshes: bool = True,
 ) -> Audit:
-    """Audits a crawl, if it has changed since its last audit, and sums up the findings of each check.
-
-    A caller that refreshes the audit in the background turns `refreshes` off.
-    """
+    """Summarizes each check's findings. With `refreshes`, it first audits the crawl again if that has changed."""
     require_checks([*ignore, *only])
     status = Masker(crawl_id).mask(current_status(crawl_id))
     if refreshes:
@@ -42,7 +39,7 @@ def audit(
         return Audit(status, [])
     chosen = set(only or CHECKS_BY_NAME) - set(ignore)
     summary.coverage.checks = [
-        each if each.check in chosen else CheckCoverage(each.check, False, "left out by --check or --ignore")
+        each if each.check in chosen else CheckCoverage(each.check, False, "excluded by --check or --ignore")
         for each in summary.coverage.checks
     ]
     totals = {name: summary.totals[name] for name in CHECKS_BY_NAME if name in chosen and name in summary.totals}
@@ -62,9 +59,8 @@ def _result(crawl_id: int, config: AuditConfig, name: str, totals: CheckTotals, 
 
 
 def find_check(name: str) -> Check:
-    """Returns the check of this name, or raises NotFoundError."""
     if name not in CHECKS_BY_NAME:
-        raise NotFoundError(f"There is no check {name[:50]!r}: the audit's coverage lists them all.")
+        raise NotFoundError(f"Unknown check {name[:50]!r}. The audit's coverage lists all checks.")
     return CHECKS_BY_NAME[name]
 
 
@@ -85,7 +81,7 @@ def every_finding(crawl_id: int, check: str, config: AuditConfig = DEFAULT) -> I
 
 
 def every_link(crawl_id: int, check: str, config: AuditConfig = DEFAULT) -> Iterator[FindingLink]:
-    """Refreshes the audit, and yields every link behind one check's findings."""
+    """Refreshes the audit, and yields the links that cause one check's findings."""
     require_checks([check])
     refresh_audit(crawl_id, config)
     return (FindingLink(**row) for row in every_link_of(crawl_id, config.profile, check))
@@ -109,7 +105,7 @@ def finding_table(crawl_id: int, groups: list[CheckResult], config: AuditConfig)
 
 
 def link_table(crawl_id: int, groups: list[CheckResult], config: AuditConfig) -> Iterator[dict[str, Any]]:
-    """Yields every link behind the findings of these checks as a row of LINK_FIELDS."""
+    """Yields the links that cause the findings of these checks, as rows of LINK_FIELDS."""
     for group in groups:
         for link in every_link_of(crawl_id, config.profile, group.check):
             yield {"severity": group.severity, "check": group.check, **link}

@@ -18,9 +18,9 @@ class LinkSource(Struct):
 
 
 class Finding(Struct):
-    """A URL that an audit check found fault with. `reach` counts the pages that hold or suffer the fault.
+    """An issue that an audit check found on a URL. `reach` is the number of affected pages.
 
-    `linked_from` names at most 20 of them. Findings with the same `cause` can likely be mended at once.
+    `linked_from` lists at most 20 of them. One fix is likely to resolve all findings with the same `cause`.
     """
 
     page_id: int
@@ -32,7 +32,7 @@ class Finding(Struct):
 
 
 class FindingLink(Struct):
-    """A link on the page `source_url`, or another item there, behind the finding on `url`."""
+    """A link or other item on the page `source_url` that causes the finding on `url`."""
 
     url: str
     source_url: str
@@ -42,7 +42,7 @@ class FindingLink(Struct):
 
 
 class CheckResult(Struct):
-    """What one audit check found. `examples` holds its first findings, and `causes` the widest of `cause_count`."""
+    """The result of one check. `examples` has its first findings, and `causes` the top ones out of `cause_count`."""
 
     check: str
     severity: Severity
@@ -57,9 +57,9 @@ class CheckResult(Struct):
 
 
 class Audit(Struct):
-    """The checks that found something, by severity, reach and rank, and the crawl's status when they ran.
+    """The checks that have findings, ordered by severity, reach and rank, and the crawl's status when they ran.
 
-    `accepted` counts by check what the configuration accepts. `coverage` is None only until the first audit is done.
+    `accepted` counts each check's findings that the configuration accepts. `coverage` is None before the first audit.
     """
 
     status: Status
@@ -68,14 +68,16 @@ class Audit(Struct):
     accepted: dict[str, int] = {}
 
     def coverage_sentences(self) -> list[str]:
-        """Says what was looked at, and what was accepted."""
-        said = self.coverage.sentences() if self.coverage else ["The audit has not been computed."]
+        """Describes what the audit covered, and which findings were accepted."""
+        sentences = self.coverage.sentences() if self.coverage else ["The audit has not been computed."]
         if self.status.health == "failed":
-            said.insert(0, f"The crawl failed, so this audit is incomplete. {self.status.health_reasons[0].message}")
+            sentences.insert(
+                0, f"The crawl failed, so this audit is incomplete. {self.status.health_reasons[0].message}"
+            )
         if self.accepted:
             counts = ", ".join(f"{count:,} {name}" for name, count in self.accepted.items())
-            said.append(f"The configuration accepts {plural(sum(self.accepted.values()), 'finding')}: {counts}.")
-        return said
+            sentences.append(f"The configuration accepts {plural(sum(self.accepted.values()), 'finding')}: {counts}.")
+        return sentences
 
     @property
     def totals(self) -> dict[str, int]:
@@ -89,9 +91,8 @@ class Audit(Struct):
         return self.status.health == "failed" or bool(has_only_shells)
 
     def fails_on(self, severity: Severity) -> bool:
-        """Tells whether there is nothing to judge, or any finding is this severe or worse."""
+        """Returns whether any finding is at least this severe, or the crawl had no usable pages."""
         if severity not in SEVERITIES:
-            raise UsageError(f"There is no severity {severity!r}: choose from {', '.join(SEVERITIES)}.")
-        if self.has_nothing_to_judge:
-            return True
-        return any(SEVERITIES.index(each.severity) <= SEVERITIES.index(severity) for each in self.checks)
+            raise UsageError(f"Unknown severity {severity!r}. Choose from {', '.join(SEVERITIES)}.")
+        failing = SEVERITIES[: SEVERITIES.index(severity) + 1]
+        return self.has_nothing_to_judge or any(each.severity in failing for each in self.checks)

@@ -18,15 +18,14 @@ from .derived import derive_tables
 from .summary import AuditSummary, Cause, CheckTotals
 from .tables import create_tables
 
-MAX_CAUSES = 10  # of a check, in its summary
+MAX_CAUSES = 10  # per check, in the summary
 _COLUMNS = {About.GROUP: ", cause", About.ITEMS: ", anchor, placement", About.SITE: ", reach"}
 
-# Reads the crawl's duplicates as JSON.
 _DUPLICATES = "SELECT json_agg(d)::text FROM duplicates d WHERE crawl_id = %s"
 
-# Turns that JSON into the table `alike`. A built folder's file is no duplicate of itself.
-_CREATE_ALIKE = """
-    CREATE TEMP TABLE alike ON COMMIT DROP AS SELECT * FROM (
+# A file in a local folder can have two URLs, which do not count as duplicates.
+_CREATE_DUPLICATES = """
+    CREATE TEMP TABLE audited_duplicates ON COMMIT DROP AS SELECT * FROM (
         SELECT *, count(*) OVER (PARTITION BY kind, cluster) AS members
         FROM json_populate_recordset(null::duplicates, %s) WHERE page_id NOT IN (SELECT id FROM audited_pages
         WHERE is_second_name)) each
@@ -37,16 +36,14 @@ _CREATE_FOUND = """
     ON COMMIT DROP"""
 _INSERT_FOUND = "INSERT INTO found (check_name, url_id, detail{columns}) SELECT %(name)s, * FROM ({query}) rows"
 
-# Lists the URLs that a check, or any, found fault with.
 _FOUND_URLS = "SELECT id, url FROM urls WHERE id IN (SELECT url_id FROM found WHERE %s IN (check_name, '*'))"
-# Removes those findings on the given URLs, and counts them.
 _ACCEPT = """
     WITH accepted AS (DELETE FROM found WHERE %s IN (check_name, '*') AND url_id IN (SELECT unnest(%s::int8[])) RETURNING *)
     SELECT check_name, count(DISTINCT url_id) FROM accepted GROUP BY 1"""
 
 _DELETE_FINDINGS = "DELETE FROM findings WHERE crawl_id = %(crawl)s AND profile = %(profile)s"
 
-# Stores the findings. Within a check, those of one cause stand together, and the widest and best ranked come first.
+# Within a check, findings are ordered by the number of affected pages, then by cause and rank.
 _INSERT_FINDINGS = """
     INSERT INTO findings (crawl_id, profile, severity, position, check_name, url_id, detail, reach, cause, linked_from,
                           holders, targets, anchors, placements)
@@ -74,9 +71,9 @@ _SAVE_AUDIT = """
 
 
 def compute(db: Connection, crawl_id: int, config: AuditConfig = DEFAULT) -> None:
-    """Runs every check that the crawl allows, and replaces the findings that it has under this configuration."""
+    """Runs every applicable check, and replaces the crawl's stored findings for this configuration."""
     given = {"crawl": crawl_id, "profile": config.profile, **asdict(config.thresholds)}
-    with ThreadPoolExecutor() as pool:  # it keeps Python busy while the statements keep Postgres busy
+    with ThreadPoolExecutor() as pool:  # Duplicates are computed in Python while Postgres runs the other checks.
         duplicates = pool.submit(_duplicates_as_json, crawl_id)
         create_tables(db, crawl_id)
         derive_tables(db, crawl_id, config.thresholds.max_depth)
@@ -89,8 +86,8 @@ def compute(db: Connection, crawl_id: int, config: AuditConfig = DEFAULT) -> Non
         checks = [CHECKS_BY_NAME[name] for name in severities]
         db.execute(_CREATE_FOUND)
         _run_checks(db, [check for check in checks if not check.reads_duplicates], given)
-        db.execute(_CREATE_ALIKE, [duplicates.result()])
-    db.execute("ANALYZE alike")
+        db.execute(_CREATE_DUPLICATES, [duplicates.result()])
+    db.execute("ANALYZE audited_duplicates")
     _run_checks(db, [check for check in checks if check.reads_duplicates], given)
     accepted = [pair for acceptance in config.accept for pair in _accept(db, acceptance)]
     draft_findings(db)
@@ -114,7 +111,7 @@ def _duplicates_as_json(crawl_id: int) -> str:
 
 
 def _accept(db: Connection, acceptance: Acceptance) -> list[tuple[str, int]]:
-    """Removes the accepted rows from `found`, and counts them by check. A match that takes too long accepts nothing."""
+    """Removes the accepted rows from `found`, and counts them by check. A match that times out accepts nothing."""
     pattern, budget, ids = UrlPattern(acceptance.url), TimeBudget(reserve=5, share=0.001), []
     for url_id, url in db.execute(_FOUND_URLS, [acceptance.check]).fetchall():
         budget.add_share()

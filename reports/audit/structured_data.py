@@ -1,4 +1,4 @@
-"""Finds the faults in JSON-LD that cost a page its rich result, by the properties that Google documents as required."""
+"""Finds the JSON-LD errors that prevent a rich result, based on the properties that Google documents as required."""
 
 import re
 from collections.abc import Iterator
@@ -6,10 +6,10 @@ from typing import Any
 
 Node = dict[str, Any]
 
-MAX_FAULTS = 20  # of one page
+MAX_ISSUES = 20  # per page
 _PLACE = ["name", "address"]
 _EVENT = ["name", "startDate", "location"]
-# `a|b` asks for either.
+# `a|b` requires either property.
 _REQUIRED = {
     "Product": ["name", "offers|review|aggregateRating"],
     "BreadcrumbList": ["itemListElement"],
@@ -28,7 +28,7 @@ _REQUIRED = {
     **dict.fromkeys(("Event", "MusicEvent", "SportsEvent", "TheaterEvent", "BusinessEvent"), _EVENT),
     **dict.fromkeys(("LocalBusiness", "Restaurant", "Store", "Hotel"), _PLACE),
 }
-# What is required of the parts of those, by the whole's type and property.
+# The required properties of nested items, by the parent's type and property.
 _REQUIRED_OF_PARTS = {
     ("Product", "offers"): ["price|priceSpecification|lowPrice"],
     ("Product", "aggregateRating"): ["ratingValue", "ratingCount|reviewCount"],
@@ -46,12 +46,12 @@ _FORMS = {
 }
 
 
-def faults_in(blocks: list[Any]) -> list[tuple[str, str]]:
-    """Lists the faults of a page's JSON-LD blocks, each with its kind: `untyped`, `incomplete` or `bad_value`."""
-    return list(dict.fromkeys(_faults(blocks)))[:MAX_FAULTS]
+def issues_in(blocks: list[Any]) -> list[tuple[str, str]]:
+    """Lists the issues in a page's JSON-LD blocks, each with its kind: `untyped`, `incomplete` or `bad_value`."""
+    return list(dict.fromkeys(_issues(blocks)))[:MAX_ISSUES]
 
 
-def _faults(blocks: list[Any]) -> Iterator[tuple[str, str]]:
+def _issues(blocks: list[Any]) -> Iterator[tuple[str, str]]:
     tops = [top for block in blocks for top in _nodes(block) if top]
     if any("@context" not in top and "@type" in top and "://" not in str(top["@type"]) for top in tops):
         yield "untyped", "a block has no @context"
@@ -59,7 +59,7 @@ def _faults(blocks: list[Any]) -> Iterator[tuple[str, str]]:
         yield "untyped", "a block has no @type"
     items = [item for top in tops for item in _nodes(top.get("@graph", top))]
     by_id: dict[str, Node] = {}
-    for item in items:  # nodes with one @id are one node
+    for item in items:  # Nodes with the same @id are merged.
         if isinstance(name := item.get("@id"), str):
             by_id.setdefault(name, {}).update(item)
 
@@ -68,14 +68,14 @@ def _faults(blocks: list[Any]) -> Iterator[tuple[str, str]]:
 
     for item in map(whole, items):
         for kind in (each.rpartition("/")[2] for each in _listed(item.get("@type")) if isinstance(each, str)):
-            yield from _faults_of(item, kind, _REQUIRED.get(kind, []))
+            yield from _issues_of(item, kind, _REQUIRED.get(kind, []))
             for (of_kind, name), required in _REQUIRED_OF_PARTS.items():
                 for part in map(whole, _nodes(item.get(name)) if of_kind == kind else []):
-                    if part.keys() != {"@id"}:  # else it is described somewhere that was not looked at
-                        yield from _faults_of(part, f"{kind}.{name}", required)
+                    if part.keys() != {"@id"}:  # A bare reference may be defined on another page.
+                        yield from _issues_of(part, f"{kind}.{name}", required)
 
 
-def _faults_of(node: Node, label: str, required: list[str]) -> Iterator[tuple[str, str]]:
+def _issues_of(node: Node, label: str, required: list[str]) -> Iterator[tuple[str, str]]:
     for choices in (each.split("|") for each in required):
         if all(node.get(name) in (None, "", []) for name in choices):
             yield "incomplete", f"{label} has no {' or '.join(choices)}"

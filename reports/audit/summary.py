@@ -1,4 +1,4 @@
-"""What an audit stores besides its findings: what it looked at, and each check's totals."""
+"""The summary that is stored with an audit: its coverage, and each check's totals."""
 
 from msgspec import Struct
 
@@ -8,7 +8,7 @@ from .check import Severity
 
 
 class CheckCoverage(Struct):
-    """Whether a check ran. If not, `reason` says why, or what would run it."""
+    """Whether a check ran. If it did not, `reason` says why, or how to enable it."""
 
     check: str
     ran: bool
@@ -16,10 +16,10 @@ class CheckCoverage(Struct):
 
 
 class Coverage(Struct):
-    """What an audit looked at, and what it did not.
+    """The pages, links and checks that an audit covered.
 
-    Each page is in one of `fetched`, `failed`, `blocked`, `skipped` and `queued`; `read` are the fetched HTML pages.
-    `cut_by` names what ended the crawl early. `not_checked` counts the URLs that pages refer to and nobody asked for.
+    Each page is `fetched`, `failed`, `blocked`, `skipped` or `queued`. `read` counts the fetched HTML pages.
+    `cut_by` lists the limits that the crawl hit. `not_checked` counts the referenced URLs that were never requested.
     """
 
     read: int
@@ -41,35 +41,36 @@ class Coverage(Struct):
         return names
 
     def sentences(self) -> list[str]:
-        """Says all this in words, but for `checks_not_run`."""
-        others = {"failed": self.failed, "blocked": self.blocked, "skipped": self.skipped}
-        counts = ", ".join(f"{count:,} {name}" for name, count in others.items())
-        waiting = f", {self.queued:,} still queued" if self.queued else ""
-        said = [f"{plural(self.read, 'HTML page')} read, of {plural(self.fetched, 'URL')} fetched; {counts}{waiting}."]
+        """Describes the coverage, apart from `checks_not_run`."""
+        queued = f", {self.queued:,} still queued" if self.queued else ""
+        sentences = [
+            f"Audited {plural(self.read, 'HTML page')} out of {plural(self.fetched, 'URL')} fetched. "
+            f"Not audited: {self.failed:,} failed, {self.blocked:,} blocked, {self.skipped:,} skipped{queued}."
+        ]
         if self.cut_by:
-            said.append(f"The crawl did not cover the whole site: {'; '.join(self.cut_by)}.")
+            sentences.append(f"The crawl did not cover the whole site: {'; '.join(self.cut_by)}.")
         if self.not_checked:
             kinds = (
                 f"{plural(count, NOT_CHECKED[kind][0])} ({NOT_CHECKED[kind][1]})"
                 for kind, count in self.not_checked.items()
             )
-            said.append(f"Not checked: {', '.join(kinds)}.")
-        return [*said, f"{sum(each.ran for each in self.checks)} of {len(self.checks)} checks ran."]
+            sentences.append(f"Not checked: {', '.join(kinds)}.")
+        return [*sentences, f"{sum(each.ran for each in self.checks)} of {len(self.checks)} checks ran."]
 
 
-# The keys of `Coverage.not_checked`: what each counts, and what would check those.
+# For each key of `Coverage.not_checked`, what it counts and how to check those URLs.
 NOT_CHECKED = {
-    "external": ("outside link", "--check-external"),
-    "assets": ("asset", "--check-assets"),
-    "references": ("canonical, hreflang or pagination target", "--check-assets"),
-    "nofollow": ("nofollow link", "--follow-nofollow"),
-    "empty_shells": ("empty JavaScript shell", "--render auto"),
-    "unanswered": ("other URL", "asked for, but skipped or still queued"),
+    "external": ("external link", "use --check-external"),
+    "assets": ("asset", "use --check-assets"),
+    "references": ("canonical, hreflang or pagination target", "use --check-assets"),
+    "nofollow": ("nofollow link", "use --follow-nofollow, or --ignore-robots if the whole page is nofollow"),
+    "empty_shells": ("JavaScript-only page", "use --render auto"),
+    "unanswered": ("other URL", "skipped or still queued"),
 }
 
 
 class Cause(Struct):
-    """What several findings, or many pages of one finding, have in common. `reach` counts the pages."""
+    """The common cause of several findings, or of one finding on many pages. `reach` counts the affected pages."""
 
     cause: str
     findings: int
@@ -77,7 +78,7 @@ class Cause(Struct):
 
 
 class CheckTotals(Struct):
-    """One check's numbers. `causes` are the widest of `cause_count`, and `rank` is the highest of its pages."""
+    """One check's totals. `causes` has the top ones out of `cause_count`, and `rank` is its pages' highest PageRank."""
 
     severity: Severity
     count: int = 0
@@ -89,7 +90,7 @@ class CheckTotals(Struct):
 
 
 class AuditSummary(Struct):
-    """What `audits.summary` holds. Only checks with findings, accepted ones included, have totals."""
+    """The content of `audits.summary`. Only checks with findings, including accepted ones, have totals."""
 
     coverage: Coverage
     totals: dict[str, CheckTotals]

@@ -1,6 +1,6 @@
 """Builds the temporary tables that the checks read.
 
-Some of these hold a link's `letter`, which gives its kind: see `crawling.records.LINK_KINDS`.
+The column `letter` is a link's kind. See `crawling.records.LINK_KINDS`.
 """
 
 from crawlyard.crawling.http.traits import Trait
@@ -18,7 +18,7 @@ GENERIC_ANCHORS = ["click here", "here", "read more", "more", "learn more", "thi
 MAX_HOPS = 20
 
 _STATEMENTS = (
-    # `crawl`: one row. `is_older`: an earlier release read its pages, and kept less about them.
+    # `crawl` has one row. `is_older`: an earlier release parsed its pages, and stored less about them.
     """CREATE TEMP TABLE crawl ON COMMIT DROP AS
        SELECT options, state, stop_reason, false AS knows_bans,
               health IS NOT DISTINCT FROM 'ok' AND NOT EXISTS (
@@ -27,7 +27,7 @@ _STATEMENTS = (
               EXISTS (SELECT FROM pages v JOIN urls u USING (id)
                       WHERE v.crawl_id = c.id AND v.ok AND u.traits IS NULL) AS is_older
        FROM crawls c WHERE id = %(crawl)s""",
-    # `hop`: every URL that the redirects from `start` pass. `drops_fragment`: one of them had a fragment of its own.
+    # `hop`: every URL in the redirect chain from `start`. `drops_fragment`: a redirect had its own fragment.
     f"""CREATE TEMP TABLE hop ON COMMIT DROP AS
         WITH RECURSIVE step AS NOT MATERIALIZED (
             SELECT id, redirect_to_id, coalesce(traits & {Trait.LOCATION_HAS_FRAGMENT} > 0, true) AS has_fragment
@@ -37,7 +37,7 @@ _STATEMENTS = (
             UNION ALL SELECT start, redirect_to_id, hops + 1, drops_fragment OR has_fragment
             FROM way JOIN step ON id = at WHERE hops < {MAX_HOPS})
         SELECT *, hops = {MAX_HOPS} AS is_loop FROM way""",
-    # `listed`: the entries of the sitemaps, without those of their indexes.
+    # `listed`: the page entries of the sitemaps.
     """CREATE TEMP TABLE listed ON COMMIT DROP AS
        SELECT e.*, u.url FROM urls s JOIN sitemap_entries e ON e.sitemap_id = s.id JOIN urls u ON u.id = e.url_id
        WHERE s.crawl_id = %(crawl)s AND s.role = 'sitemap' AND u.role = 'page'""",
@@ -49,12 +49,12 @@ _STATEMENTS = (
                FROM page_links JOIN urls ON id = url_id WHERE crawl_id = %(crawl)s AND anchors IS NOT NULL) each
            WHERE id <> url_id) cased""",
     "ANALYZE hop, listed, used",
-    # `reached`: the same, and through redirects.
+    # `reached`: like `used`, but it also follows redirects.
     "CREATE TEMP TABLE reached ON COMMIT DROP AS TABLE used UNION SELECT at, letter FROM used JOIN hop ON start = id",
     "ANALYZE reached",
-    # `audited_pages`: the crawl's pages. `is_content`: HTML that may show in search results. `is_plain`: no utility URL.
-    # `is_second_name`: a built folder's file again, as /a/index.html after /a/.
-    # `is_unread_file`: a file that may well work, and is only beyond --download.
+    # `audited_pages`: the crawl's pages. `is_content`: indexable HTML. `is_plain`: it does not match _UTILITY_PATH.
+    # `is_second_name`: a second URL for the same local file, such as /a/index.html after /a/.
+    # `is_unread_file`: a download that could not be parsed, but may work for visitors.
     f"""CREATE TEMP TABLE audited_pages ON COMMIT DROP AS
         WITH page AS (
             SELECT v.id, v.url, split_part(v.url, '/', 3) AS host, path, v.url LIKE 'https:%%' AS is_https, v.depth,
@@ -85,7 +85,7 @@ _STATEMENTS = (
         FROM page LEFT JOIN second_name USING (id) LEFT JOIN (SELECT DISTINCT url_id AS id FROM listed) entry USING (id)
         LEFT JOIN (SELECT DISTINCT id FROM used WHERE letter IN ('a', 'm', 'f', 'r')) linked USING (id)""",
     "ANALYZE audited_pages",
-    # `known`: the pages, and the other URLs that were asked for. `is_own`: it is on a host of the pages.
+    # `known`: the pages, and the checked external links and assets. `is_own`: it is on a crawled host.
     f"""CREATE TEMP TABLE known ON COMMIT DROP AS
         SELECT id, u.url, u.state, u.status, u.size, u.content_type, u.traits, u.redirect_to, u.is_link_check, c.kind,
                coalesce('status ' || u.status, u.detail, u.reason) AS answer, c.verdict,
@@ -94,10 +94,10 @@ _STATEMENTS = (
         FROM urls u LEFT JOIN (SELECT * FROM checked_urls WHERE crawl_id = %(crawl)s) c USING (id)
         WHERE u.crawl_id = %(crawl)s AND u.role = 'page' AND u.state IS NOT NULL
           AND strpos(u.url, '{_EMAIL_PROTECTION}') = 0""",
-    # Each step of a loop answers, but the link does not work. Pages in a loop have a check of their own.
+    # A link into a redirect loop is broken, although each hop responds. Pages in a loop have their own check.
     """UPDATE known SET is_broken = true, verdict = 'broken', answer = 'redirects in a loop'
        WHERE is_link_check AND id IN (SELECT start FROM hop WHERE is_loop) AND id IN (SELECT id FROM used)""",
-    # `audited_links`: the links that some check may ask about. Most are plain links or assets, and are left out.
+    # `audited_links`: only the links that some check needs, which excludes most ordinary links and assets.
     """CREATE TEMP TABLE audited_links ON COMMIT DROP AS
        WITH insecure AS (
            SELECT id FROM urls WHERE crawl_id = %(crawl)s AND url LIKE 'http:%%' AND EXISTS (SELECT
@@ -115,7 +115,7 @@ _STATEMENTS = (
                OR s.is_https AND target_id IN (TABLE insecure)))
        SELECT raw.*, t.url AS target_url FROM raw JOIN urls t ON t.id = target_id""",
     "ANALYZE known, audited_links",
-    # `canonical`: the canonicals that name another URL.
+    # `canonical`: the canonicals that point to another URL.
     """CREATE TEMP TABLE canonical ON COMMIT DROP AS
        SELECT DISTINCT source_id, source_url, target_id, target_url FROM audited_links WHERE letter = 'c'
        AND target_id <> source_id""",
@@ -130,9 +130,8 @@ _STATEMENTS = (
 
 
 def create_tables(db: Connection, crawl_id: int) -> None:
-    """Builds the tables that SQL alone can make. `derived.py` adds the rest."""
     given = {"crawl": crawl_id, "utility": _UTILITY_PATH, "generic": GENERIC_ANCHORS}
-    # A title may go on with the site's name. If the H1 goes on too, the page is an article about the error.
+    # An error page's title can continue with the site name. If the H1 continues too, it is an article about the error.
     given |= {"error": _ERROR_HEADING + "$", "error_title": _ERROR_HEADING + "($|[-|–—·:] )"}
     for statement in _STATEMENTS:
         db.execute(statement, given)

@@ -1,4 +1,4 @@
-"""The numbers at which the checks report."""
+"""The configurable limits of the audit's checks."""
 
 from typing import Annotated
 

@@ -10,8 +10,8 @@ from crawlyard.reports.export.xlsx import Sheet, write_workbook
 from .report import LINK_FIELDS, finding_table, link_table
 from .results import Audit
 
-_SUMMARY = ["Severity", "Check", "What", "Findings", "Pages", "Widest cause", "Why it matters", "How to mend it"]
-_FINDINGS = ["URL", "Detail", "Reach", "Cause", "Linked from (up to 20)", "Anchors"]
+_SUMMARY = ["Severity", "Check", "Issue", "Findings", "Pages", "Most common cause", "Why it matters", "How to fix"]
+_FINDINGS = ["URL", "Detail", "Affected pages", "Cause", "Linked from (up to 20)", "Anchor text"]
 _finding_cells = itemgetter("url", "detail", "reach", "cause", "linked_from", "anchors")
 
 
@@ -21,19 +21,10 @@ def write_audit_workbook(path: str | None, audit: Audit, config: AuditConfig) ->
 
 def _sheets(audit: Audit, config: AuditConfig) -> Iterator[Sheet]:
     crawl = audit.status
-    summary = [
-        (
-            each.severity,
-            each.check,
-            each.title,
-            each.count,
-            each.reach,
-            each.causes[0].cause if each.causes else None,
-            each.why,
-            each.fix,
-        )
-        for each in audit.checks
-    ]
+    summary = []
+    for each in audit.checks:
+        cause = each.causes[0].cause if each.causes else None
+        summary.append((each.severity, each.check, each.title, each.count, each.reach, cause, each.why, each.fix))
     heading = f"Site audit: {crawl.name}, crawled {crawl.created_at:%Y-%m-%d}"
     yield Sheet("Summary", _SUMMARY, summary, [heading, *audit.coverage_sentences(), ""])
 
@@ -43,10 +34,10 @@ def _sheets(audit: Audit, config: AuditConfig) -> Iterator[Sheet]:
          counts.get(each.check, 0) if each.ran else None, audit.accepted.get(each.check))
         for each in (audit.coverage.checks if audit.coverage else [])
     ]  # fmt: skip
-    yield Sheet("Coverage", ["Check", "What", "State", "Why not", "Findings", "Accepted"], coverage)
+    yield Sheet("Coverage", ["Check", "Issue", "State", "Reason not run", "Findings", "Accepted"], coverage)
 
     for group in audit.checks:
         yield Sheet(group.check, _FINDINGS, map(_finding_cells, finding_table(crawl.id, [group], config)))
     links = link_table(crawl.id, [group for group in audit.checks if group.severity != "notice"], config)
-    headings = ["Severity", "Check", "Finding's URL", "On page", "Link or item", "Anchor", "Placement"]
+    headings = ["Severity", "Check", "URL", "Source page", "Link or item", "Anchor text", "Link position"]
     yield Sheet("Links of errors and warnings", headings, map(itemgetter(*LINK_FIELDS), links))

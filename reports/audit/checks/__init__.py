@@ -1,4 +1,4 @@
-"""The audit's checks, by subject. To add one, put it in its subject's CHECKS."""
+"""The audit's checks, by subject. To add a check, add it to CHECKS in the subject's module."""
 
 from crawlyard.reports.audit.check import SEVERITIES, Check
 

@@ -1,143 +1,128 @@
 """Checks of headings, text, duplicates, language and the viewport."""
 
-from crawlyard.reports.audit.check import About, Check, Need
+from crawlyard.reports.audit.check import About, Need, NoticeCheck, WarningCheck
 
-_ALIKE = """SELECT page_id, round(100 * similarity) || '%% like ' || similar_to, 'copies of ' || first.url
-            FROM alike JOIN urls first ON first.id = cluster WHERE kind = '{}'"""
+_DUPLICATES = """SELECT page_id, round(100 * similarity) || '%% similar to ' || similar_to, 'duplicates of ' || first.url
+            FROM audited_duplicates JOIN urls first ON first.id = cluster WHERE kind = '{}'"""
 
 CHECKS = (
-    Check(
+    WarningCheck(
         name="h1_missing",
-        severity="warning",
-        title="No H1",
-        why="Readers and screen readers lack the page's main heading.",
-        fix="Add one <h1>.",
+        title="Missing H1",
+        why="Visitors and search engines use the H1 to identify the page's topic.",
+        fix="Add one descriptive <h1>.",
         query="SELECT id, NULL FROM audited_pages WHERE is_content AND h1_count = 0",
     ),
-    Check(
+    WarningCheck(
         name="h1_empty",
-        severity="warning",
-        title="An empty H1",
-        why="Readers and screen readers lack the page's main heading.",
-        fix="Put the page's subject in it. If it holds a logo, give that alt text.",
+        title="Empty H1",
+        why="Visitors and search engines use the H1 to identify the page's topic.",
+        fix="Add text to the <h1>. If it contains a logo, give the logo alt text.",
         query="SELECT id, NULL FROM audited_pages WHERE is_content AND facts ? 'has_empty_h1'",
         needs=(Need.CONTENT, Need.RECENT),
     ),
-    Check(
+    WarningCheck(
         name="site_mostly_copies",
-        severity="warning",
-        title="Sites made mostly of copies",
-        why="Search engines index few of the pages, and may take them for doorway pages.",
-        fix="Merge the copies, or give each something of its own to say.",
+        title="Most pages are duplicates",
+        why="Search engines index few of the pages, and may treat them as doorway pages.",
+        fix="Merge the duplicates, or give each page unique content.",
         query="""SELECT min(page_id), count(page_id) || ' of ' || count(*) || ' pages are duplicates', count(page_id)
-                 FROM audited_pages LEFT JOIN (SELECT DISTINCT page_id FROM alike) copies ON page_id = id WHERE is_content
-                 GROUP BY host HAVING count(page_id) >= 5 AND count(page_id) > count(*) / 2.0""",
+                 FROM audited_pages LEFT JOIN (SELECT DISTINCT page_id FROM audited_duplicates) copies ON page_id = id
+                 WHERE is_content GROUP BY host HAVING count(page_id) >= 5 AND count(page_id) > count(*) / 2.0""",
         about=About.SITE,
     ),
-    Check(
+    WarningCheck(
         name="duplicate_exact",
-        severity="warning",
         title="Exact duplicates",
-        why="The copies compete with each other, and split their links.",
-        fix="Redirect the copies, or give them a canonical.",
-        query=_ALIKE.format("exact"),
+        why="Duplicate pages compete in search results and split link equity.",
+        fix="Redirect or canonicalise the duplicates to one URL.",
+        query=_DUPLICATES.format("exact"),
         about=About.GROUP,
     ),
-    Check(
+    WarningCheck(
         name="duplicate_near",
-        severity="warning",
         title="Near duplicates",
-        why="Search engines keep one of them, and may choose badly.",
-        fix="Merge them, make them differ, or add a canonical.",
-        query=_ALIKE.format("near"),
+        why="Search engines index only one of the similar pages, and may choose the wrong one.",
+        fix="Merge the pages, make their content distinct, or add a canonical.",
+        query=_DUPLICATES.format("near"),
         about=About.GROUP,
     ),
-    Check(
+    WarningCheck(
         name="language_invalid",
-        severity="warning",
-        title="A lang that is no language tag",
-        why="Screen readers and translators cannot use it.",
-        fix="Write it like en or en-GB, with a hyphen.",
+        title="Invalid lang attribute",
+        why="Screen readers and translation tools cannot identify the page's language.",
+        fix="Use a language tag such as en or en-GB, with a hyphen.",
         query="""SELECT id, language FROM audited_pages
                  WHERE is_content AND language IN (SELECT value FROM bad WHERE kind = 'lang')""",
     ),
-    Check(
+    NoticeCheck(
         name="h1_multiple",
-        severity="notice",
-        title="More than one H1",
-        why="It is unclear which is the page's subject.",
-        fix="Keep one, and make the others <h2>.",
+        title="Multiple H1s",
+        why="Several H1s make the page's main topic unclear.",
+        fix="Keep one <h1>, and change the others to <h2>.",
         query="SELECT id, h1_count || ' headings' FROM audited_pages WHERE is_content AND h1_count > 1",
     ),
-    Check(
+    NoticeCheck(
         name="heading_skipped",
-        severity="notice",
-        title="Headings that skip a level",
-        why="People who move through the page by its headings lose their place.",
-        fix="Follow an <h2> with an <h3>, and set their size in CSS.",
+        title="Non-sequential headings",
+        why="Skipped heading levels confuse people who navigate with a screen reader.",
+        fix="Use heading levels in order, and set their size in CSS.",
         query="SELECT id, facts ->> 'skipped_heading' FROM audited_pages WHERE is_content AND facts ? 'skipped_heading'",
         needs=(Need.CONTENT, Need.RECENT),
     ),
-    Check(
+    NoticeCheck(
         name="thin_page",
-        severity="notice",
-        title="Pages with under {content_min_characters} characters of content",
-        why="They rarely rank, and may be placeholders.",
-        fix="Add content, merge them, or mark them noindex.",
+        title="Thin content (under {content_min_characters} characters)",
+        why="Thin pages rarely rank, and may be placeholders.",
+        fix="Add content, merge the pages, or mark them noindex.",
         query="""SELECT id, main_length || ' characters' FROM audited_pages
                  WHERE is_content AND main_length < %(content_min_characters)s""",
     ),
-    Check(
+    NoticeCheck(
         name="placeholder_text",
-        severity="notice",
-        title="Pages with “Lorem ipsum”",
+        title="Lorem ipsum placeholder text",
         why="The page may have been published unfinished.",
-        fix="Replace the text, or take the page down.",
+        fix="Replace the text, or unpublish the page.",
         query="SELECT id, NULL FROM audited_pages WHERE is_content AND facts ? 'has_placeholder'",
         needs=(Need.CONTENT, Need.RECENT),
     ),
-    Check(
+    NoticeCheck(
         name="language_missing",
-        severity="notice",
-        title="No language",
-        why="Screen readers may pronounce the page wrongly.",
+        title="Missing lang attribute",
+        why="Screen readers may mispronounce the text.",
         fix="Add a lang attribute to <html>.",
         query="SELECT id, NULL FROM audited_pages WHERE is_content AND language IS NULL",
     ),
-    Check(
+    NoticeCheck(
         name="viewport_missing",
-        severity="notice",
-        title="No viewport",
-        why="Phones show the page shrunk, and Google indexes what phones see.",
+        title="Missing viewport meta tag",
+        why="Phones show a scaled-down desktop layout, and Google indexes the mobile version.",
         fix="Add a viewport meta tag with width=device-width, initial-scale=1.",
         query="SELECT id, NULL FROM audited_pages WHERE is_content AND NOT facts ? 'viewport'",
         needs=(Need.CONTENT, Need.RECENT),
     ),
-    Check(
+    NoticeCheck(
         name="viewport_fixed",
-        severity="notice",
-        title="Viewports of a fixed width",
+        title="Fixed-width viewport",
         why="The page does not fit most screens.",
-        fix="Use width=device-width.",
+        fix="Use width=device-width in the viewport meta tag.",
         query=r"""SELECT id, facts ->> 'viewport' FROM audited_pages
                   WHERE is_content AND facts ->> 'viewport' ~* '\mwidth *= *\d'""",
         needs=(Need.CONTENT, Need.RECENT),
     ),
-    Check(
+    NoticeCheck(
         name="viewport_blocks_zoom",
-        severity="notice",
-        title="Viewports that forbid zooming",
-        why="People with poor sight cannot enlarge the page.",
+        title="Viewport disables zooming",
+        why="People with low vision cannot enlarge the page.",
         fix="Remove user-scalable=no, and any maximum-scale under 2.",
         query=r"""SELECT id, facts ->> 'viewport' FROM audited_pages
                   WHERE is_content AND facts ->> 'viewport' ~* 'user-scalable *= *(no|0)|maximum-scale *= *[01]\M'""",
         needs=(Need.CONTENT, Need.RECENT),
     ),
-    Check(
+    NoticeCheck(
         name="doctype_missing",
-        severity="notice",
-        title="No doctype",
-        why="Browsers lay the page out by their old rules, in quirks mode.",
+        title="Missing doctype",
+        why="Browsers render the page in quirks mode, which can break its layout.",
         fix="Begin the page with <!doctype html>.",
         query="SELECT id, NULL FROM audited_pages WHERE is_content AND facts ? 'lacks_doctype'",
         needs=(Need.CONTENT, Need.RECENT),

@@ -1,39 +1,36 @@
 """Checks of hreflang annotations, in pages, headers and sitemaps."""
 
-from crawlyard.reports.audit.check import About, Check, Need
+from crawlyard.reports.audit.check import About, ErrorCheck, Need, NoticeCheck, WarningCheck
 
-# The annotations whose target is among some URLs. Those of a page that is not indexed count for nothing.
+# The annotations whose target is in a subquery. Search engines ignore those on non-indexable pages.
 _ALTERNATES_AMONG = """SELECT source_id, target_url, code, NULL FROM alternate
                   WHERE source_id IN (SELECT id FROM audited_pages WHERE is_content) AND target_id IN ({})"""
 
 CHECKS = (
-    Check(
+    ErrorCheck(
         name="hreflang_broken",
-        severity="error",
-        title="hreflang that points at an error",
+        title="Broken hreflang URL",
         why="Search engines have no page to show in that language.",
-        fix="Correct the address, or remove the annotation.",
+        fix="Correct the URL, or remove the hreflang annotation.",
         query=_ALTERNATES_AMONG.format("SELECT id FROM known WHERE is_broken"),
         about=About.ITEMS,
         needs=(Need.CONTENT, Need.LINKS),
     ),
-    Check(
+    WarningCheck(
         name="hreflang_bad_code",
-        severity="warning",
-        title="hreflang with a bad code",
-        why="Search engines ignore the annotation.",
-        fix="Use a language, and perhaps a region, such as en or en-GB.",
+        title="Invalid hreflang language or region code",
+        why="Search engines ignore the hreflang annotation.",
+        fix="Use a language code with an optional region, such as en or en-GB.",
         query="""SELECT source_id, code, NULL, NULL FROM alternate
                  WHERE code IN (SELECT value FROM bad WHERE kind = 'hreflang')""",
         about=About.ITEMS,
         needs=(Need.HTML, Need.LINKS),
     ),
-    Check(
+    WarningCheck(
         name="hreflang_no_return",
-        severity="warning",
-        title="hreflang with no return link",
-        why="Search engines use the annotation only if both pages name each other.",
-        fix="List every language version on every one of them.",
+        title="Missing hreflang return link",
+        why="Search engines use hreflang only if both pages reference each other.",
+        fix="List all language versions on each version of the page.",
         query="""SELECT source_id, target_url, code, NULL FROM alternate a
                  WHERE source_id IN (SELECT id FROM audited_pages WHERE is_content)
                  AND target_id IN (SELECT id FROM audited_pages WHERE is_content)
@@ -41,57 +38,55 @@ CHECKS = (
         about=About.ITEMS,
         needs=(Need.CONTENT, Need.LINKS),
     ),
-    # x-default may name a page that redirects by the visitor's language.
-    Check(
+    # x-default can point to a page that redirects according to the visitor's language.
+    WarningCheck(
         name="hreflang_to_redirect",
-        severity="warning",
-        title="hreflang that points at a redirect",
-        why="Search engines may ignore the annotation.",
-        fix="Point it at the final page.",
+        title="Redirecting hreflang URL",
+        why="Search engines may ignore the hreflang annotation.",
+        fix="Point the annotation at the redirect's final URL.",
         query=_ALTERNATES_AMONG.format("SELECT id FROM known WHERE redirect_to IS NOT NULL")
         + " AND code !~* '^x-default$'",
         about=About.ITEMS,
         needs=(Need.CONTENT, Need.LINKS),
     ),
-    Check(
+    WarningCheck(
         name="hreflang_not_indexable",
-        severity="warning",
-        title="hreflang that points at a page that cannot be indexed",
-        why="That language version is noindex, or has another canonical.",
-        fix="Name only pages that are their own canonical and may be indexed.",
-        query=_ALTERNATES_AMONG.format("SELECT id FROM audited_pages WHERE is_html AND NOT indexable"),
+        title="Non-indexable hreflang URL",
+        why="Search engines cannot show this language version in their results.",
+        fix="Use only indexable, canonical URLs in hreflang.",
+        query="""SELECT source_id, coalesce(nullif(index_block, 'canonical'), CASE WHEN is_noindex THEN 'noindex'
+                 WHEN status <> 200 THEN 'status ' || status END, 'canonicalised') || ': ' || target_url, code, NULL
+                 FROM alternate JOIN audited_pages ON id = target_id
+                 WHERE is_html AND NOT indexable AND source_id IN (SELECT id FROM audited_pages WHERE is_content)""",
         about=About.ITEMS,
         needs=(Need.CONTENT, Need.LINKS),
     ),
-    Check(
+    WarningCheck(
         name="hreflang_conflict",
-        severity="warning",
-        title="One hreflang code for several pages",
-        why="Search engines cannot tell which page is meant.",
-        fix="Give each code one URL, in the page and in the sitemap alike.",
+        title="Multiple URLs for one hreflang code",
+        why="Search engines cannot tell which URL to show for that language.",
+        fix="Use one URL per code, and the same one in the page and the sitemap.",
         query="""SELECT source_id, lower(code), NULL, NULL FROM alternate
                  WHERE source_id IN (SELECT id FROM audited_pages WHERE is_content)
                  GROUP BY 1, 2 HAVING count(DISTINCT target_url) > 1""",
         about=About.ITEMS,
         needs=(Need.CONTENT, Need.LINKS),
     ),
-    Check(
+    WarningCheck(
         name="hreflang_no_self",
-        severity="warning",
-        title="hreflang that leaves out the page itself",
-        why="Google asks each language version to list itself with the others.",
-        fix="Add an annotation with the page's own language and address.",
+        title="Missing self-referencing hreflang",
+        why="Google requires each language version to list itself as well as the others.",
+        fix="Add an hreflang annotation with the page's own language and URL.",
         query="""SELECT source_id, NULL FROM alternate WHERE source_id IN (SELECT id FROM audited_pages WHERE is_content)
                  GROUP BY 1 HAVING NOT bool_or(target_id IS NOT DISTINCT FROM source_id)""",
         needs=(Need.CONTENT, Need.LINKS),
     ),
-    # x-default is optional. It is asked for where the site's other pages have it, or its home page chooses a language.
-    Check(
+    # x-default is optional, so it is expected only if other pages have it or the home page redirects by language.
+    NoticeCheck(
         name="hreflang_no_default",
-        severity="notice",
-        title="hreflang with no x-default",
+        title="Missing x-default hreflang",
         why="Visitors whose language is not listed may be sent to any version.",
-        fix="Add an x-default that names the page to fall back on.",
+        fix="Add an x-default annotation that points to the fallback page.",
         query="""SELECT source_id, NULL FROM alternate WHERE source_id IN (SELECT id FROM audited_pages WHERE is_content)
                  GROUP BY 1 HAVING count(DISTINCT target_url) > 1 AND NOT bool_or(lower(code) = 'x-default')
                  AND (EXISTS (SELECT FROM alternate WHERE lower(code) = 'x-default')

@@ -1,71 +1,65 @@
-"""Checks of links, and of the form of the URLs that they lead to."""
+"""Checks of links and URL structure."""
 
-from crawlyard.reports.audit.check import About, Check, Need
+from crawlyard.reports.audit.check import About, ErrorCheck, Need, NoticeCheck, WarningCheck
 from crawlyard.reports.audit.tables import GENERIC_ANCHORS
 
 _GENERIC = f"^({'|'.join(GENERIC_ANCHORS)})$"
 
 CHECKS = (
-    Check(
+    ErrorCheck(
         name="broken_external_link",
-        severity="error",
-        title="Broken links to other sites",
-        why="Visitors who follow them reach nothing.",
+        title="Broken external links",
+        why="Visitors who follow these links get an error.",
         fix="Correct or remove the links.",
         query="SELECT id, answer FROM known WHERE kind = 'external' AND is_broken",
         about=About.TARGET,
         needs=(Need.HTML, Need.EXTERNAL),
     ),
-    Check(
+    WarningCheck(
         name="missing_fragment",
-        severity="warning",
-        title="Links to a missing #fragment",
-        why="The link opens the page at its top, not at the place meant.",
-        fix="Correct the link, or give the target that id.",
+        title="Broken jump links (missing #fragment)",
+        why="The link opens the top of the page instead of the intended section.",
+        fix="Correct the link, or add an element with that id to the target page.",
         query="""SELECT source_id, target_url || '#' || fragment, anchor, placement
                  FROM audited_links JOIN missing USING (target_id, fragment) WHERE letter IN ('a', 'm')""",
         about=About.ITEMS,
         needs=(Need.HTML, Need.LINKS),
     ),
-    Check(
+    NoticeCheck(
         name="link_to_http",
-        severity="notice",
-        title="HTTPS pages that link to their own site over HTTP",
-        why="Each visit starts with an unprotected request.",
-        fix="Link to the https:// address.",
+        title="Internal HTTP links on HTTPS pages",
+        why="Following these links sends an unencrypted request.",
+        fix="Link to the HTTPS URL.",
         query="""SELECT source_id, target_url, anchor, placement FROM audited_links WHERE letter IN ('a', 'm') AND is_https
                  AND target_url LIKE 'http:%%' AND url_host(target_url) = url_host(source_url)""",
         about=About.ITEMS,
         needs=(Need.HTTPS, Need.LINKS),
     ),
-    Check(
+    NoticeCheck(
         name="link_to_canonicalised",
-        severity="notice",
-        title="Internal links to pages with another canonical",
-        why="Links and canonicals then disagree about which address counts.",
-        fix="Link to the canonical address.",
-        query="""SELECT id, 'its canonical is ' || canonical FROM audited_pages
+        title="Internal links to canonicalised URLs",
+        why="The links and the canonical give conflicting signals about which URL to index.",
+        fix="Link to the canonical URL.",
+        query="""SELECT id, 'canonicalised to ' || canonical FROM audited_pages
                  WHERE is_linked AND is_plain AND NOT is_noindex AND split_part(canonical, '/', 3) = host
                  AND canonical <> url""",
         about=About.TARGET,
         needs=(Need.HTML, Need.LINKS),
     ),
-    Check(
+    NoticeCheck(
         name="external_link_moved",
-        severity="notice",
-        title="Links to pages of other sites that have moved",
-        why="The redirect may not be kept for ever.",
-        fix="Link to the new address.",
+        title="External links to permanent redirects",
+        why="The other site may remove the redirect, which would break the link.",
+        fix="Link to the new URL.",
         query="""SELECT id, status || ' to ' || redirect_to FROM known WHERE kind = 'external' AND status IN (301, 308)
                  AND NOT is_broken AND id IN (SELECT id FROM used WHERE letter IN ('a', 'm'))""",
         about=About.TARGET,
         needs=(Need.HTML, Need.LINKS, Need.EXTERNAL),
     ),
-    Check(
+    NoticeCheck(
         name="nofollow_internal",
-        severity="notice",
-        title="Internal links marked nofollow",
-        why="Search engines pass no rank along them, and may not find their targets.",
+        title="Internal nofollow links",
+        why="These links pass no PageRank, and search engines may not discover their targets.",
         fix="Remove rel=nofollow. To keep a page out of the index, mark that page noindex.",
         query=r"""SELECT source_id, target_url, anchor, placement FROM audited_links WHERE letter IN ('a', 'm') AND is_content
                   AND rel ~ '\mnofollow\M' AND rel !~ 'ugc|sponsored' AND target_id <> source_id
@@ -73,42 +67,38 @@ CHECKS = (
         about=About.ITEMS,
         needs=(Need.CONTENT, Need.LINKS),
     ),
-    Check(
+    NoticeCheck(
         name="anchor_empty",
-        severity="notice",
-        title="Links with no text",
-        why="Screen readers and search engines cannot tell where they lead.",
+        title="Links with no anchor text",
+        why="Screen readers and search engines cannot tell where the links lead.",
         fix="Give each link text, an aria-label, or an image with alt text.",
         query="SELECT id, facts ->> 'unnamed_links' FROM audited_pages WHERE is_content AND facts ? 'unnamed_links'",
         needs=(Need.CONTENT, Need.RECENT),
     ),
-    Check(
+    NoticeCheck(
         name="anchor_generic",
-        severity="notice",
-        title="Links that say only “click here” or the like",
-        why="The text tells readers and search engines nothing about the target.",
-        fix="Say in the link what it leads to.",
+        title="Non-descriptive anchor text",
+        why="Text such as “click here” says nothing about the linked page.",
+        fix="Use anchor text that describes the linked page.",
         query=f"""SELECT source_id, '“' || anchor || '” to ' || target_url, anchor, placement FROM audited_links
                   WHERE letter = 'a' AND is_content AND anchor ~* '{_GENERIC}' AND target_id <> source_id""",
         about=About.ITEMS,
         needs=(Need.CONTENT, Need.LINKS),
     ),
-    Check(
+    NoticeCheck(
         name="deep_page",
-        severity="notice",
-        title="Pages over {max_depth} links from a seed",
-        why="Visitors and search engines seldom get that far.",
-        fix="Link to them from higher up.",
+        title="Crawl depth over {max_depth}",
+        why="Visitors and search engines rarely reach pages this many clicks from the start URL.",
+        fix="Link to these pages from pages closer to the home page.",
         query="""SELECT id, CASE WHEN depth > %(max_depth)s THEN 'depth ' || depth END FROM audited_pages WHERE is_content
                  AND (depth > %(max_depth)s OR is_reachable AND id IN (TABLE far))""",
         needs=(Need.CONTENT, Need.SITE, Need.SERVER),
     ),
-    Check(
+    NoticeCheck(
         name="dead_end",
-        severity="notice",
-        title="Pages that link to no other page of the site",
-        why="Visitors have nowhere to go next.",
-        fix="Add navigation.",
+        title="Pages without internal outlinks",
+        why="Visitors and crawlers cannot continue to the rest of the site.",
+        fix="Add navigation or other internal links.",
         query="""SELECT id, NULL FROM audited_pages p WHERE is_content AND (SELECT count(*) FROM audited_pages p) > 1
                  AND NOT EXISTS (
                  SELECT FROM page_links, unnest(targets, string_to_array(lower(kinds), NULL)) each(target, letter)
@@ -117,56 +107,50 @@ CHECKS = (
                  FROM urls WHERE id = target) OFFSET 0)""",
         needs=(Need.CONTENT, Need.LINKS, Need.SITE),
     ),
-    # An escaped letter counts as one character.
-    Check(
+    # A percent-encoded character counts as one.
+    NoticeCheck(
         name="url_too_long",
-        severity="notice",
         title="URLs over {url_max_characters} characters",
-        why="They are hard to read, to share and to type.",
-        fix="Shorten new URLs. Redirect an old one if you change it.",
+        why="Long URLs are hard to read, share and type.",
+        fix="Keep new URLs short. If you change an existing URL, redirect it.",
         query="""SELECT id, NULL FROM audited_pages
                  WHERE is_content AND length(regexp_replace(url, '%%[89AB].|%%.', '', 'gi')) > %(url_max_characters)s""",
     ),
-    Check(
+    NoticeCheck(
         name="url_uppercase",
-        severity="notice",
-        title="URLs with capital letters",
-        why="People type and link them in lower case, which is another URL.",
-        fix="Use lower case in new URLs, and redirect other spellings.",
+        title="URLs with uppercase characters",
+        why="URLs are case-sensitive, so lowercase links lead to duplicates or errors.",
+        fix="Use lowercase in new URLs, and redirect other variants.",
         query="""SELECT id, NULL FROM audited_pages
                  WHERE is_content AND regexp_replace(split_part(path, '?', 1), '%%..', '', 'g') ~ '[A-Z]'""",
     ),
-    Check(
+    NoticeCheck(
         name="url_underscores",
-        severity="notice",
-        title="URLs with underscores between words",
-        why="Google advises hyphens, which it reads as breaks between words.",
+        title="URLs with underscores",
+        why="Google recommends hyphens, which it treats as word separators.",
         fix="Use hyphens in new URLs.",
         query="SELECT id, NULL FROM audited_pages WHERE is_content AND split_part(path, '?', 1) ~* '[a-z]_[a-z]'",
     ),
-    Check(
+    NoticeCheck(
         name="url_spaces",
-        severity="notice",
         title="URLs with spaces",
-        why="They break when pasted into text.",
-        fix="Use hyphens.",
+        why="URLs with spaces often break when they are shared.",
+        fix="Replace the spaces with hyphens.",
         query="SELECT id, NULL FROM audited_pages WHERE is_content AND strpos(split_part(path, '?', 1), '%%20') > 0",
     ),
-    Check(
+    NoticeCheck(
         name="url_double_slash",
-        severity="notice",
-        title="URLs with two slashes in a row",
-        why="It is usually a second address of the page, made by a faulty link.",
-        fix="Correct the links, and redirect the address.",
+        title="URLs with multiple slashes",
+        why="This is usually a duplicate URL created by a malformed link.",
+        fix="Correct the links, and redirect the URL.",
         query="SELECT id, NULL FROM audited_pages WHERE is_content AND split_part(path, '?', 1) ~ '(^|[^:])//'",
         about=About.TARGET,
     ),
-    Check(
+    NoticeCheck(
         name="url_many_parameters",
-        severity="notice",
         title="URLs with over {url_max_parameters} parameters",
-        why="Their combinations make many URLs for little content, which wastes search engines' visits.",
-        fix="Drop the parameters that do not change the content, or add a canonical.",
+        why="Parameter combinations create many similar URLs, which wastes crawl budget.",
+        fix="Remove parameters that do not change the content, or add a canonical.",
         query="""SELECT id, NULL FROM audited_pages WHERE is_content
                  AND cardinality(string_to_array(split_part(path, '?', 2), '&')) > %(url_max_parameters)s""",
     ),

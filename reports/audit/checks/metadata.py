@@ -1,187 +1,167 @@
 """Checks of titles, descriptions, Open Graph and structured data."""
 
-from crawlyard.reports.audit.check import About, Check, Need
+from crawlyard.reports.audit.check import About, ErrorCheck, Need, NoticeCheck, WarningCheck
 
-# The pages that share a field's value. Duplicates as a whole are left out, since they have a finding of their own,
-# and so are the language versions of one page.
-_SHARED = """SELECT id, 'shared by ' || pages || ' pages: ' || {0}, 'the same words: ' || {0} FROM (
+# The pages that share a field's value. Duplicate pages have their own check, and language versions may share a value.
+_SHARED = """SELECT id, 'shared by ' || pages || ' pages: ' || {0}, 'the same {0}: ' || {0} FROM (
                 SELECT id, {0}, count(*) OVER (PARTITION BY {0}) AS pages,
                        min(versions) OVER (PARTITION BY {0}) <> max(versions) OVER (PARTITION BY {0}) AS are_apart
                 FROM audited_pages p LEFT JOIN (SELECT source_id AS id, min(target_id) AS first
                 FROM alternate GROUP BY 1) a USING (id),
                      coalesce(first, id) versions
                 WHERE is_content AND {0} IS NOT NULL
-                AND NOT EXISTS (SELECT FROM alike WHERE page_id = p.id AND page_id <> cluster)) counted
+                AND NOT EXISTS (SELECT FROM audited_duplicates WHERE page_id = p.id AND page_id <> cluster)) counted
             WHERE are_apart"""
-_MARKUP = "SELECT id, fault, NULL, NULL FROM markup WHERE kind = '{}'"
+_MARKUP = "SELECT id, issue, NULL, NULL FROM markup WHERE kind = '{}'"
 
 CHECKS = (
-    Check(
+    ErrorCheck(
         name="title_missing",
-        severity="error",
-        title="No title",
+        title="Missing page title",
         why="The title is the headline of a search result.",
-        fix="Add a <title> that says what the page is about.",
+        fix="Add a <title> that describes the page.",
         query="SELECT id, NULL FROM audited_pages WHERE is_content AND title IS NULL",
     ),
-    Check(
+    WarningCheck(
         name="title_multiple",
-        severity="warning",
-        title="More than one title",
-        why="Search engines may pick the wrong one.",
+        title="Multiple page titles",
+        why="Search engines may show the wrong title.",
         fix="Keep one <title>.",
         query="SELECT id, title_count || ' titles' FROM audited_pages WHERE is_content AND title_count > 1",
     ),
-    Check(
+    WarningCheck(
         name="title_duplicate",
-        severity="warning",
-        title="Titles shared by several pages",
+        title="Duplicate page titles",
         why="The pages cannot be told apart in search results.",
-        fix="Give each page a title of its own.",
+        fix="Give each page a unique title.",
         query=_SHARED.format("title"),
         about=About.GROUP,
     ),
-    Check(
+    WarningCheck(
         name="title_placeholder",
-        severity="warning",
-        title="Titles left as a template made them",
-        why="The headline of the search result says nothing.",
-        fix="Write a title that says what the page is about.",
+        title="Placeholder page title",
+        why="A default title such as “Untitled” says nothing in search results.",
+        fix="Write a title that describes the page.",
         query=r"""SELECT id, title FROM audited_pages WHERE is_content
                   AND title ~* '^(untitled( document| page)?|document|new page \d*|react app|vite app|page title)$'""",
     ),
-    Check(
+    WarningCheck(
         name="title_garbled",
-        severity="warning",
-        title="Titles and descriptions with garbled letters",
-        why="The text is read in another encoding than it was written in.",
-        fix="Save the page as UTF-8, and declare that.",
+        title="Garbled characters in title or meta description",
+        why="The page's declared character encoding does not match its text.",
+        fix="Save the page as UTF-8, and declare that charset.",
         query=r"""SELECT id, text FROM audited_pages, concat_ws(' | ', title, description) text
                   WHERE is_content AND text ~ '\uFFFD|\u00E2\u20AC|\u00C3[\u00A1-\u00BC]'""",
     ),
-    Check(
+    WarningCheck(
         name="description_multiple",
-        severity="warning",
-        title="More than one description",
-        why="Search engines may pick the wrong one.",
-        fix="Keep one description meta tag.",
+        title="Multiple meta descriptions",
+        why="Search engines may show the wrong description.",
+        fix="Keep one meta description.",
         query="SELECT id, description_count || ' descriptions' FROM audited_pages WHERE is_content AND description_count > 1",
     ),
-    Check(
+    WarningCheck(
         name="json_ld_invalid",
-        severity="warning",
-        title="Invalid JSON-LD",
-        why="Search engines drop the whole block.",
-        fix="Correct the JSON.",
+        title="JSON-LD parse error",
+        why="Search engines ignore structured data that is not valid JSON.",
+        fix="Correct the JSON syntax.",
         query="SELECT id, json_ld_error FROM audited_pages WHERE json_ld_error IS NOT NULL",
         needs=(Need.HTML,),
     ),
-    Check(
+    WarningCheck(
         name="structured_data_untyped",
-        severity="warning",
-        title="JSON-LD with no @context or @type",
-        why="Search engines cannot tell what it describes.",
+        title="JSON-LD missing @context or @type",
+        why="Search engines cannot tell what the structured data describes.",
         fix="Add a @context of https://schema.org, and a @type.",
         query=_MARKUP.format("untyped"),
         about=About.ITEMS,
     ),
-    Check(
+    WarningCheck(
         name="structured_data_incomplete",
-        severity="warning",
-        title="JSON-LD that lacks a required property",
+        title="JSON-LD missing a required property",
         why="Google shows no rich result for the item.",
-        fix="Add the property.",
+        fix="Add the property named in the finding's detail.",
         query=_MARKUP.format("incomplete"),
         about=About.ITEMS,
     ),
-    Check(
+    WarningCheck(
         name="structured_data_bad_value",
-        severity="warning",
-        title="JSON-LD with a badly written date or price",
-        why="Google may ignore the value, or the item.",
+        title="Invalid date or price in JSON-LD",
+        why="Google may ignore the value, or the whole item.",
         fix="Write dates like 2025-03-31, and prices like 1299.50, with no currency sign.",
         query=_MARKUP.format("bad_value"),
         about=About.ITEMS,
     ),
-    Check(
+    WarningCheck(
         name="open_graph_relative",
-        severity="warning",
-        title="Open Graph addresses that are not whole URLs",
-        why="Most sites that preview links then show no image.",
-        fix="Write og:image and og:url with their scheme and host.",
+        title="Relative Open Graph URLs",
+        why="Most link previews cannot resolve a relative URL, and show no image.",
+        fix="Use absolute URLs in og:image and og:url.",
         query="""SELECT id, 'og:' || name || ' is ' || (open_graph ->> name), NULL, NULL
                  FROM audited_pages, unnest(ARRAY['image', 'url']) name
                  WHERE is_content AND open_graph ->> name !~* '^ *(https?://|$)'""",
         about=About.ITEMS,
     ),
-    # Bytes are counted, since a few Chinese or Japanese characters say enough.
-    Check(
+    # The minimum is in bytes, because Chinese and Japanese titles need fewer characters.
+    NoticeCheck(
         name="title_too_short",
-        severity="notice",
-        title="Titles under {title_min_characters} characters",
-        why="They say little in a search result.",
-        fix="Say what the page is about.",
+        title="Page titles under {title_min_characters} characters",
+        why="Short titles give searchers little information.",
+        fix="Write a more descriptive title.",
         query="""SELECT id, length(title) || ' characters: ' || title FROM audited_pages
                  WHERE is_content AND octet_length(title) < %(title_min_characters)s""",
     ),
-    Check(
+    NoticeCheck(
         name="title_too_long",
-        severity="notice",
-        title="Titles over {title_max_characters} characters",
-        why="Search results cut them off.",
-        fix="Put what matters first, and shorten the rest.",
+        title="Page titles over {title_max_characters} characters",
+        why="Long titles are truncated in search results.",
+        fix="Shorten the title, and put the keywords first.",
         query="""SELECT id, length(title) || ' characters: ' || title FROM audited_pages
                  WHERE is_content AND length(title) > %(title_max_characters)s""",
     ),
-    Check(
+    NoticeCheck(
         name="description_missing",
-        severity="notice",
-        title="No description",
-        why="Search engines make up a snippet from the page.",
-        fix="Add a description meta tag.",
+        title="Missing meta description",
+        why="Search engines generate their own snippet from the page text.",
+        fix="Add a meta description.",
         query="SELECT id, NULL FROM audited_pages WHERE is_content AND description IS NULL",
     ),
-    Check(
+    NoticeCheck(
         name="description_duplicate",
-        severity="notice",
-        title="Descriptions shared by several pages",
-        why="The snippet does not say how the pages differ.",
-        fix="Write one for each page.",
+        title="Duplicate meta descriptions",
+        why="The search snippets do not show how the pages differ.",
+        fix="Write a unique meta description for each page.",
         query=_SHARED.format("description"),
         about=About.GROUP,
     ),
-    Check(
+    NoticeCheck(
         name="description_too_short",
-        severity="notice",
-        title="Descriptions under {description_min_characters} characters",
-        why="Search engines are likely to replace them.",
-        fix="Write a full sentence.",
+        title="Meta descriptions under {description_min_characters} characters",
+        why="Search engines often replace short descriptions.",
+        fix="Summarize the page in at least one full sentence.",
         query="""SELECT id, length(description) || ' characters: ' || description FROM audited_pages
                  WHERE is_content AND octet_length(description) < %(description_min_characters)s""",
     ),
-    Check(
+    NoticeCheck(
         name="description_too_long",
-        severity="notice",
-        title="Descriptions over {description_max_characters} characters",
-        why="Search results cut them off.",
-        fix="Put what matters in the first 150.",
+        title="Meta descriptions over {description_max_characters} characters",
+        why="Long descriptions are truncated in search results.",
+        fix="Put the key information in the first 150 characters.",
         query="""SELECT id, length(description) || ' characters: ' || description FROM audited_pages
                  WHERE is_content AND length(description) > %(description_max_characters)s""",
     ),
-    Check(
+    NoticeCheck(
         name="open_graph_missing",
-        severity="notice",
-        title="No Open Graph tags",
-        why="Chat tools and social sites guess what to show for a link to the page.",
+        title="Missing Open Graph tags",
+        why="Social networks and chat apps must guess what to show in a link preview.",
         fix="Add og:title, og:type, og:image and og:url.",
         query="SELECT id, NULL FROM audited_pages WHERE is_content AND open_graph IS NULL",
     ),
-    Check(
+    NoticeCheck(
         name="open_graph_incomplete",
-        severity="notice",
-        title="Open Graph that lacks a required tag",
-        why="A preview of the page lacks its title or image.",
-        fix="Give all of og:title, og:type, og:image and og:url.",
+        title="Incomplete Open Graph tags",
+        why="Link previews may lack a title or an image.",
+        fix="Include og:title, og:type, og:image and og:url.",
         query="""SELECT id, 'no og:' || name, NULL, NULL FROM audited_pages, unnest(ARRAY['title', 'type', 'image', 'url']) name
                  WHERE is_content AND open_graph IS NOT NULL AND coalesce(open_graph ->> name, '') = ''""",
         about=About.ITEMS,

@@ -1,35 +1,32 @@
-"""Checks of how pages answer: errors, blocks, speed and size."""
+"""Checks of HTTP responses: errors, blocks, speed and size."""
 
-from crawlyard.reports.audit.check import About, Check, Need
+from crawlyard.reports.audit.check import About, ErrorCheck, Need, NoticeCheck, WarningCheck
 
 CHECKS = (
-    Check(
+    ErrorCheck(
         name="broken_page",
-        severity="error",
-        title="Pages that answer 4xx",
-        why="Visitors and search engines that follow these links reach nothing.",
-        fix="Correct or remove the links, or redirect the old address.",
+        title="Client errors (4xx)",
+        why="Visitors and search engines that follow links to these URLs get an error.",
+        fix="Correct or remove the links, or redirect the old URL.",
         query="""SELECT id, 'status ' || status FROM audited_pages WHERE state = 'fetched' AND status BETWEEN 400 AND 499
                  AND NOT status IN (401, 403, 429)""",
         about=About.TARGET,
         needs=(),
     ),
-    Check(
+    ErrorCheck(
         name="server_error",
-        severity="error",
-        title="Pages that answer 5xx",
-        why="The server failed on every try. Search engines drop such pages.",
-        fix="Look for the cause in the server's log.",
+        title="Server errors (5xx)",
+        why="Search engines drop pages that keep returning a server error.",
+        fix="Look for the cause in the server's error log.",
         query="SELECT id, 'status ' || status FROM audited_pages WHERE state = 'failed' AND status BETWEEN 500 AND 599",
         about=About.TARGET,
         needs=(),
     ),
-    Check(
+    ErrorCheck(
         name="no_answer",
-        severity="error",
-        title="Pages with no usable answer",
-        why="The request timed out, broke off, or gave something that cannot be read.",
-        fix="Open the page yourself. If it works, run `crawlyard retry`.",
+        title="No response or unreadable response",
+        why="Visitors and search engines may not be able to load these pages.",
+        fix="Open the page in a browser. If it loads, retry the failed URLs.",
         query="""SELECT id, coalesce(detail, reason) FROM audited_pages WHERE state = 'failed' AND coalesce(status, 0) < 500
                  AND status IS DISTINCT FROM 429 AND reason NOT IN ('access_blocked', 'proxy', 'logged_out')
                  AND NOT is_unread_file""",
@@ -37,32 +34,29 @@ CHECKS = (
         needs=(),
     ),
     # A static site's 404.html is meant to exist.
-    Check(
+    WarningCheck(
         name="soft_404",
-        severity="warning",
-        title="Error pages that answer 200",
-        why="Search engines index the error page, and links to it are never seen as broken.",
-        fix="Answer 404 or 410.",
+        title="Soft 404s",
+        why="These error pages return 200, so they can be indexed and links to them do not show as broken.",
+        fix="Return 404 or 410 for missing pages.",
         query=r"SELECT id, coalesce(title, h1) FROM audited_pages WHERE is_error_page AND path !~ '/404(\.html?|/)?$'",
         about=About.TARGET,
         needs=(Need.HTML,),
     ),
-    Check(
+    WarningCheck(
         name="slow_page",
-        severity="warning",
-        title="Pages that take over {max_seconds:g} seconds",
-        why="Visitors leave, and search engines crawl less.",
-        fix="Cache the page, or find what the server waits for.",
+        title="Response time over {max_seconds:g} seconds",
+        why="Slow pages lose visitors, and search engines crawl fewer of them.",
+        fix="Cache the page, or profile the server to find the delay.",
         query="""SELECT id, round(response_seconds::numeric, 1) || ' s' FROM audited_pages
                  WHERE is_html AND response_seconds > %(max_seconds)s""",
         needs=(Need.HTML, Need.SERVER),
     ),
-    Check(
+    NoticeCheck(
         name="access_blocked",
-        severity="notice",
-        title="URLs that turned the crawler away",
-        why="A login, a rate limit, a proxy or a bot wall answered. They may work for people.",
-        fix="Check them in a browser. For your own site, see --auth and --delay.",
+        title="URLs that blocked the crawler",
+        why="These URLs could not be audited, but they may work for visitors.",
+        fix="Check the URLs in a browser. On your own site, log in with --auth or raise --delay.",
         query="""SELECT id, 'status ' || status FROM audited_pages WHERE state <> 'queued' AND status IN (401, 403, 429)
                  UNION ALL SELECT id, coalesce(detail, reason) FROM audited_pages
                  WHERE state = 'failed' AND reason IN ('access_blocked', 'proxy', 'logged_out')
@@ -71,12 +65,11 @@ CHECKS = (
         about=About.TARGET,
         needs=(),
     ),
-    Check(
+    NoticeCheck(
         name="heavy_page",
-        severity="notice",
         title="HTML over {html_max_kilobytes:,} KB",
-        why="It is slow to load and to lay out.",
-        fix="Split the page, or move inline data into files.",
+        why="Large HTML documents are slow to download and render.",
+        fix="Split the page, or move inline data into separate files.",
         query="""SELECT id, round(size / 1e6, 1) || ' MB' FROM audited_pages
                  WHERE is_html AND size > 1000::int8 * %(html_max_kilobytes)s""",
         needs=(Need.HTML,),

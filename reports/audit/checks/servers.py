@@ -1,12 +1,12 @@
-"""Checks of what is set for a whole server: TLS, security headers and compression."""
+"""Checks of server settings: TLS, security headers and compression."""
 
 from crawlyard.crawling.http.traits import Trait
-from crawlyard.reports.audit.check import About, Check, Need
+from crawlyard.reports.audit.check import About, ErrorCheck, Need, NoticeCheck, WarningCheck
 
 # The hosts with pages that meet a condition and lack a trait.
 _LACKING = """SELECT min(id), 'on ' || count(*) || ' of its pages', count(*) FROM audited_pages
               WHERE is_html AND {condition} AND traits & {trait} = 0 GROUP BY host"""
-# The hosts whose certificate had a number of days left when it was last seen.
+# The hosts whose last seen certificate meets a condition on `days`, the time until it expires.
 _CERTIFICATES = """
     SELECT min(id), 'valid until ' || to_char(min(ends) AT TIME ZONE 'UTC', 'YYYY-MM-DD'), count(*) FROM audited_pages JOIN (
         SELECT DISTINCT ON (1) split_part(url, '/', 3) AS host, certificate_ends AS ends,
@@ -15,94 +15,85 @@ _CERTIFICATES = """
     USING (host) WHERE is_https AND {} GROUP BY host"""
 
 CHECKS = (
-    # Without --insecure, such a site gives no answer at all.
-    Check(
+    # Without --insecure, the requests to such a site fail.
+    ErrorCheck(
         name="certificate_expired",
-        severity="error",
-        title="Expired certificates",
-        why="Browsers show a warning in place of the site.",
+        title="Expired TLS certificate",
+        why="Browsers show a security warning instead of the site.",
         fix="Renew the certificate.",
         query=_CERTIFICATES.format("days < 0"),
         about=About.SITE,
         needs=(Need.HTTPS, Need.SERVER, Need.RECENT),
     ),
-    Check(
+    WarningCheck(
         name="certificate_expiring",
-        severity="warning",
-        title="Certificates that expire within {certificate_min_days} days of the crawl",
-        why="After that date, browsers show a warning in place of the site.",
+        title="TLS certificate expires within {certificate_min_days} days of the crawl",
+        why="Once it expires, browsers show a security warning instead of the site.",
         fix="Renew the certificate, and check that renewal is automatic.",
         query=_CERTIFICATES.format("days BETWEEN 0 AND %(certificate_min_days)s"),
         about=About.SITE,
         needs=(Need.HTTPS, Need.SERVER, Need.RECENT),
     ),
-    # Addresses, and names that are kept for private use, are left out.
-    Check(
+    # IP addresses and private top-level domains are excluded.
+    WarningCheck(
         name="https_unused",
-        severity="warning",
-        title="Public sites that serve pages over HTTP",
-        why="Browsers mark them as not secure, and anyone on the way can change them.",
-        fix="Get a certificate, and redirect to https://.",
+        title="Site does not use HTTPS",
+        why="Browsers mark HTTP pages as not secure, and the pages can be altered in transit.",
+        fix="Install a TLS certificate, and redirect to HTTPS.",
         query=r"""SELECT min(id), NULL, count(*) FROM audited_pages WHERE is_html AND url_host(url) ~ '\.[a-z][^.]*$'
                   AND url_host(url) !~ '\.(test|local|localhost|internal|lan)$'
                   GROUP BY url_host(url) HAVING NOT bool_or(is_https)""",
         about=About.SITE,
         needs=(Need.HTML,),
     ),
-    Check(
+    WarningCheck(
         name="form_insecure",
-        severity="warning",
-        title="Forms on HTTPS pages that send over HTTP",
-        why="What visitors type travels unprotected, and browsers warn them.",
-        fix="Give the form an https:// action.",
+        title="Insecure form URL",
+        why="The form submits data over unencrypted HTTP, and browsers warn visitors.",
+        fix="Use an HTTPS URL in the form's action.",
         query="SELECT id, facts ->> 'insecure_form' FROM audited_pages WHERE is_https AND facts ? 'insecure_form'",
         needs=(Need.HTTPS, Need.RECENT),
     ),
-    Check(
+    NoticeCheck(
         name="html_uncompressed",
-        severity="notice",
-        title="Sites that send HTML without compression",
-        why="Their pages take longer to load than they need to.",
-        fix="Turn on gzip or Brotli.",
+        title="Uncompressed HTML",
+        why="Uncompressed pages take longer to download.",
+        fix="Enable gzip or Brotli on the server.",
         query=_LACKING.format(condition="size >= 2000", trait=Trait.COMPRESSED),
         about=About.SITE,
         needs=(Need.HTML, Need.SERVER, Need.RECENT),
     ),
-    Check(
+    NoticeCheck(
         name="hsts_missing",
-        severity="notice",
-        title="Sites with no Strict-Transport-Security",
-        why="A visitor who types the address may first connect unprotected.",
-        fix="Send the header, with a max-age of a year once all works over HTTPS.",
+        title="Missing HSTS header",
+        why="A visitor who types the domain may first connect over unencrypted HTTP.",
+        fix="Once the whole site works over HTTPS, send Strict-Transport-Security with a max-age of one year.",
         query=_LACKING.format(condition="is_https", trait=Trait.HSTS),
         about=About.SITE,
         needs=(Need.HTTPS, Need.SERVER, Need.RECENT),
     ),
-    Check(
+    NoticeCheck(
         name="csp_missing",
-        severity="notice",
-        title="Sites with no Content-Security-Policy header",
+        title="Missing Content-Security-Policy header",
         why="Unless a meta tag sets a policy, nothing limits what an injected script can do.",
-        fix="Send a policy. Content-Security-Policy-Report-Only lets you try one first.",
+        fix="Send the header. Test the policy first with Content-Security-Policy-Report-Only.",
         query=_LACKING.format(condition="true", trait=Trait.CONTENT_SECURITY_POLICY),
         about=About.SITE,
         needs=(Need.HTML, Need.SERVER, Need.RECENT),
     ),
-    Check(
+    NoticeCheck(
         name="nosniff_missing",
-        severity="notice",
-        title="Sites with no X-Content-Type-Options",
-        why="Browsers may run a file that was not meant as a script.",
+        title="Missing X-Content-Type-Options header",
+        why="Browsers may guess a file's type, and run it as a script.",
         fix="Send X-Content-Type-Options: nosniff.",
         query=_LACKING.format(condition="true", trait=Trait.NOSNIFF),
         about=About.SITE,
         needs=(Need.HTML, Need.SERVER, Need.RECENT),
     ),
-    Check(
+    NoticeCheck(
         name="framing_unlimited",
-        severity="notice",
-        title="Sites that any other may frame",
-        why="Another site can show them invisibly, and trick visitors into clicking.",
+        title="Missing clickjacking protection",
+        why="Another site can load these pages in a hidden frame, and trick visitors into clicking.",
         fix="Send a Content-Security-Policy with frame-ancestors, or X-Frame-Options.",
         query=_LACKING.format(condition="true", trait=Trait.FRAMING_LIMITED),
         about=About.SITE,
