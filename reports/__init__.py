@@ -1,1 +1,1 @@
-"""The questions that can be asked of a crawl. Each answers while the crawl runs."""
+"""Queries about stored crawls, with typed results. They also work while a crawl is running."""

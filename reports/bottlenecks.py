@@ -1,4 +1,4 @@
-"""Names what holds a running crawl back, and the remedy."""
+"""Identifies the bottleneck of a running crawl, and how to remove it."""
 
 from typing import Any, NamedTuple
 
@@ -13,15 +13,13 @@ from crawlyard.runtime.queue_names import ESSENTIAL_QUEUES, QUEUES
 from crawlyard.runtime.settings import settings
 from crawlyard.runtime.wording import duration
 
-from .locks import Holder
-
-CONNECTION_REMEDY = "close other sessions, raise the limit, or put PgBouncer in between"
+CONNECTION_REMEDY = "close other sessions, raise the limit, or use PgBouncer"
 _BACKLOG = 8  # batches of one crawl
 _QUIET_SECONDS = 3
 _SILENT_SECONDS = 6
 _ALARMS = ("lock", "no_connection", "no_worker", "disk", "redis", "redis_full")
 
-# Lists the limits on connections that are reached. A superuser is bound only by the server's.
+# Lists the connection limits that have been reached. Only the server's limit applies to a superuser.
 _REACHED_LIMITS = """
     WITH clients AS MATERIALIZED (
              SELECT usesysid, datname, application_name FROM pg_stat_activity
@@ -42,16 +40,11 @@ _REACHED_LIMITS = """
                (SELECT count(*) FROM clients)) limits
     WHERE allowed >= 0 AND used >= allowed"""
 
-# Measures the time since a crawl last stored anything, or was set going.
-_QUIET_FOR = """
-    SELECT extract(epoch FROM now() - greatest(running_since, (SELECT max(at) FROM crawl_stats WHERE crawl_id = c.id)))
-           ::float8 AS seconds FROM crawls c WHERE id = %s"""
-
-# Measures the time since a crawl last stored an answer. A timeout is stored too, but is none.
-_UNANSWERED_FOR = """
-    SELECT extract(epoch FROM now() - greatest(running_since, (
-               SELECT max(at) FROM crawl_stats WHERE crawl_id = c.id AND status_2xx + status_3xx + status_4xx + status_5xx > 0)))
-           ::float8 AS seconds FROM crawls c WHERE id = %s"""
+# The time since a crawl started, or last stored a batch that meets a condition.
+_SECONDS_SINCE = """
+    SELECT extract(epoch FROM now() - greatest(running_since, (SELECT max(at) FROM crawl_stats WHERE crawl_id = c.id AND {})))
+           ::float8 FROM crawls c WHERE id = %s"""
+_HAS_RESPONSE = "status_2xx + status_3xx + status_4xx + status_5xx > 0"  # A batch can consist of timeouts.
 
 # Finds the other running crawl with the longest delay among those that have pages left on a domain.
 _SLOWEST_NEIGHBOUR = """
@@ -62,7 +55,7 @@ _SLOWEST_NEIGHBOUR = """
 
 
 class Holdup(Struct):
-    """Something that keeps a crawl from going faster, and what the user can do about it, if anything."""
+    """A bottleneck of a running crawl, and its remedy if there is one."""
 
     kind: str
     message: str
@@ -75,7 +68,7 @@ class Holdup(Struct):
 
     @property
     def is_alarm(self) -> bool:
-        """Whether the crawl may stand still until somebody acts."""
+        """Whether the crawl may be stalled until somebody intervenes."""
         return self.kind in _ALARMS
 
     def __str__(self) -> str:
@@ -83,15 +76,15 @@ class Holdup(Struct):
 
 
 class Waiting(NamedTuple):
-    """What Redis holds of one crawl."""
+    """A crawl's batches that are waiting in Redis."""
 
-    batches: dict[str, int]  # by the queue that they wait for
-    is_at_limit: bool  # they are as many, or as large, as one crawl's may be
+    batches: dict[str, int]  # by queue
+    is_at_limit: bool  # They have reached the number or size that one crawl is allowed.
     is_redis_full: bool
 
 
 def _read_waiting(crawl_id: int, renders: bool) -> Waiting | None:
-    """Returns what Redis holds of a crawl, or None if Redis is unavailable."""
+    """Returns a crawl's waiting batches, or None if Redis is unavailable."""
     try:
         backlog = stored_batches.backlog()
         render_queue = queues.depths()["render"] if renders else 0
@@ -100,9 +93,8 @@ def _read_waiting(crawl_id: int, renders: bool) -> Waiting | None:
     states = [entry.state for entry in backlog.entries if entry.crawl_id == crawl_id]
     parsed = states.count("parsed")
     to_render = min(parsed, render_queue)  # A parsed batch does not say which of the two queues it is in.
-    is_within_share = stored_batches.Backlog(backlog.entries, None).has_room(
-        crawl_id, "fetched", stored_batches.LEAST_ROOM
-    )
+    own_share = stored_batches.Backlog(backlog.entries, None)
+    is_within_share = own_share.has_room(crawl_id, "fetched", stored_batches.LEAST_ROOM)
     return Waiting(
         {"store": parsed - to_render, "parse": len(states) - parsed, "render": to_render},
         is_at_limit=len(states) >= stored_batches.MAX_BACKLOG or not is_within_share,
@@ -110,18 +102,10 @@ def _read_waiting(crawl_id: int, renders: bool) -> Waiting | None:
     )
 
 
-def lock_holdup(holder: Holder) -> Holdup:
-    return Holdup("lock", f"{holder.locked} is locked by {holder.description}", holder.remedy)
-
-
-def our_holdups(
-    db: Connection,
-    crawl_id: int,
-    options: dict[str, Any],
-    workers: list[Record],
-    domains: list[Record],
+def local_bottlenecks(
+    db: Connection, crawl_id: int, options: dict[str, Any], workers: list[Record], domains: list[Record]
 ) -> list[Holdup]:
-    """Names what holds a crawl back on our side, but for locks."""
+    """Lists the bottlenecks in the workers, Postgres and Redis, other than locks."""
     waiting = _read_waiting(crawl_id, bool(options["render"]))
     batches = waiting.batches if waiting else {}
     missing = _missing_workers(options, workers, batches)
@@ -131,10 +115,10 @@ def our_holdups(
     found += missing
     if waiting is None:
         remedy = "start it, or run `crawlyard doctor`"
-        found.append(Holdup("redis", "Redis is away; the crawl goes on when it is back", remedy))
+        found.append(Holdup("redis", "Redis is unavailable, and the crawl will continue when it is back", remedy))
     elif waiting.is_redis_full:
-        remedy = "raise its maxmemory, or delete keys that others keep in it"
-        found.append(Holdup("redis_full", "Redis is too near its maxmemory to take more of this crawl's pages", remedy))
+        remedy = "raise its maxmemory, or delete other applications' keys"
+        found.append(Holdup("redis_full", "Redis is too close to its maxmemory to accept more pages", remedy))
     return found or (_backlog(waiting) if waiting else [])
 
 
@@ -148,7 +132,7 @@ def _missing_workers(options: dict[str, Any], workers: list[Record], batches: di
 
 
 def _disk(workers: list[Record], domains: list[Record], batches: dict[str, int]) -> list[Holdup]:
-    """Names the trouble of a worker that the crawl depends on: its domain's owner, or one that nobody can replace."""
+    """Reports a disk problem on a worker that owns one of the crawl's domains, or that no other worker can replace."""
     owners = {domain["worker"] for domain in domains}
     needed = {"fetch", *(queue for queue, count in batches.items() if count)}
     needed -= {worker["queue"] for worker in workers if not worker["trouble"]}
@@ -158,61 +142,48 @@ def _disk(workers: list[Record], domains: list[Record], batches: dict[str, int])
     return []
 
 
-def quiet_seconds(db: Connection, crawl_id: int) -> float:
-    """Returns the time since a running crawl last stored anything."""
-    return float(value(db, _QUIET_FOR, [crawl_id]) or 0)
-
-
-def _unanswered_seconds(db: Connection, crawl_id: int) -> float:
-    return float(value(db, _UNANSWERED_FOR, [crawl_id]) or 0)
+def quiet_seconds(db: Connection, crawl_id: int, condition: str = "true") -> float:
+    """Returns the time since a running crawl last stored a batch that meets an SQL condition."""
+    return float(value(db, _SECONDS_SINCE.format(condition), [crawl_id]) or 0)
 
 
 def is_silent(quiet: float, options: dict[str, Any], domain: Record) -> bool:
-    """Tells whether a domain's next batch is overdue. One normally comes every few seconds."""
+    """Returns whether a domain's next batch is overdue. One normally arrives every few seconds."""
     return bool(quiet > _SILENT_SECONDS + 2 * max(options["delay"], domain["crawl_delay"], domain["throttle"]))
 
 
 def _no_connection(db: Connection) -> list[Holdup]:
-    return [
-        Holdup(
-            "no_connection",
-            f"{limit['owner']} has all its {limit['allowed']} Postgres connections in use ({limit['setting']}), "
-            "so workers may be waiting for one",
-            CONNECTION_REMEDY,
-        )
-        for limit in records(db, _REACHED_LIMITS)[:1]
-    ]
+    for limit in records(db, _REACHED_LIMITS):
+        message = f"{limit['owner']} has all its {limit['allowed']} Postgres connections in use ({limit['setting']})"
+        return [Holdup("no_connection", f"{message}, so workers may be waiting for one", CONNECTION_REMEDY)]
+    return []
 
 
 def _backlog(waiting: Waiting) -> list[Holdup]:
-    """Names the stage that has most of the crawl's batches, if they have piled up."""
+    """Reports the stage where most of the crawl's batches are waiting, if they have piled up."""
     queue = max(waiting.batches, key=waiting.batches.__getitem__)
     if waiting.batches[queue] < _BACKLOG and not waiting.is_at_limit:
         return []
     if queue == "store":
-        return [Holdup("database", "the database is storing as fast as it can")]
+        return [Holdup("database", "the database cannot store pages any faster")]
     remedy = f"add workers with `crawlyard worker --queues {queue}`"
     if queue == "parse":
-        return [Holdup("parsing", "the workers are parsing as fast as they can", remedy)]
-    return [Holdup("rendering", "the browsers are rendering as fast as they can", remedy)]
+        return [Holdup("parsing", "the workers cannot parse pages any faster", remedy)]
+    return [Holdup("rendering", "the browsers cannot render pages any faster", remedy)]
 
 
-def domain_holdup(db: Connection, crawl_id: int, options: dict[str, Any], domain: Record) -> Holdup:
-    """Names what limits the pace of one domain."""
+def domain_bottleneck(db: Connection, crawl_id: int, options: dict[str, Any], domain: Record) -> Holdup:
+    """Returns what limits the request rate of one domain."""
     name, own_delay = domain["domain"], max(options["delay"], domain["crawl_delay"])
     if domain["hold"] == "probing":
-        return Holdup("probing", f"{name} keeps failing, so only a few probes are sent")
+        return Holdup("probing", f"requests to {name} keep failing, so only occasional test requests are sent")
     if domain["hold"] == "hanging" and domain["worker"]:
-        unanswered = _unanswered_seconds(db, crawl_id)
-        since = f", and nothing has come for {duration(unanswered)}" if unanswered > _QUIET_SECONDS else ""
-        advice = Advice("lower_timeout", {"crawl": crawl_id})
-        return Holdup(
-            "hanging",
-            f"{name} does not answer{since}; a request times out after {options['timeout']:g} s",
-            advice=advice,
-        )
+        unanswered = quiet_seconds(db, crawl_id, _HAS_RESPONSE)
+        state = f"has not responded for {duration(unanswered)}" if unanswered > _QUIET_SECONDS else "is not responding"
+        message = f"{name} {state}, and requests time out after {options['timeout']:g} s"
+        return Holdup("hanging", message, advice=Advice("lower_timeout", {"crawl": crawl_id}))
     if domain["hold"] == "paused" and domain["paused_for"]:
-        return Holdup("paused", f"{name} answered 429 or 503, and is paused for {domain['paused_for']:.0f} s more")
+        return Holdup("paused", f"{name} returned 429 or 503, so it is paused for another {domain['paused_for']:.0f} s")
     if domain["retry_in"]:
         return Holdup("backoff", f"{name} is due for a retry in {domain['retry_in']:.0f} s (--backoff)")
     for other in records(db, _SLOWEST_NEIGHBOUR, [name, crawl_id]):
@@ -224,12 +195,12 @@ def domain_holdup(db: Connection, crawl_id: int, options: dict[str, Any], domain
                 advice=Advice("lower_delay", {"crawl": other["id"], "delay": options["delay"]}),
             )
     if domain["throttle"] > own_delay:
-        return Holdup("throttled", f"{name} asked us to slow down, and gets a request every {domain['throttle']:.2g} s")
+        return Holdup("throttled", f"{name} is rate limiting, so it gets one request every {domain['throttle']:.2g} s")
     if domain["hold"] == "slow":
-        return Holdup("slow_server", f"{name} is slow: it takes {domain['latency']:.1f} s to answer")
+        return Holdup("slow_server", f"{name} is slow, with a response time of {domain['latency']:.1f} s")
     if is_silent(quiet_seconds(db, crawl_id), options, domain):
-        unanswered = _unanswered_seconds(db, crawl_id)
-        return Holdup("hanging", f"nothing has come from {name} for {duration(unanswered)}", "check the site")
+        unanswered = quiet_seconds(db, crawl_id, _HAS_RESPONSE)
+        return Holdup("hanging", f"{name} has not responded for {duration(unanswered)}", "check the site")
     if domain["crawl_delay"] > options["delay"]:
         return Holdup("crawl_delay", f"{name} sets Crawl-delay {domain['crawl_delay']:g} in robots.txt")
     if domain["hold"] == "connections" or not options["delay"]:

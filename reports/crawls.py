@@ -2,7 +2,8 @@
 
 from dataclasses import asdict
 
-from crawlyard.models.database import records, transaction, value, values
+from crawlyard.models.database import records, transaction, value
+from crawlyard.reports.queries import read_values
 from crawlyard.runtime.advice import Advice
 from crawlyard.runtime.errors import NotFoundError
 
@@ -22,14 +23,14 @@ _LATEST_OF_NAMES = """
 
 
 def is_id(reference: str | int | None) -> bool:
-    """Tells whether the user has given a crawl's id, and not a name or nothing."""
+    """Returns whether a reference to a crawl is an id rather than a name."""
     text = str(reference)
     return text.isascii() and text.isdecimal() and len(text) < 19
 
 
 @translate_db_errors()
 def find_crawl(reference: str | int | None) -> int:
-    """Returns the id of a crawl, given its id, or a name for the latest of that name, or None for the latest of all."""
+    """Returns a crawl's id. A name refers to the latest crawl with that name, and None to the latest of all."""
     text = "" if reference is None else str(reference)
     with transaction() as db:
         if reference is None:
@@ -60,15 +61,13 @@ def list_crawls(paging: Paging, name: str | None = None) -> ResultPage[Status]:
 def baseline_of(crawl: Status) -> int | None:
     """Finds the crawl to compare with by default: the last earlier one of the same name that has not failed.
 
-    An `ok` crawl prefers the last one that was `ok` too, because more of the two can be compared. A crawl that checked
-    a list is compared only with other such crawls.
+    An `ok` crawl prefers the last `ok` one, because more of the two can be compared. A --list crawl is compared only
+    with other --list crawls.
     """
     given = {"name": crawl.name, "id": crawl.id, "list_mode": crawl.options["list_mode"], "is_ok": crawl.health == "ok"}
-    with transaction() as db:
-        return next(iter(values(db, _BASELINE, given)), None)
+    return next(iter(read_values(_BASELINE, given)), None)
 
 
 def latest_of_names(prefix: str, name: str | None) -> list[int]:
     """Finds the latest crawl that fetched a page and has not failed, for each name that starts with `prefix`."""
-    with transaction() as db:
-        return values(db, _LATEST_OF_NAMES, {"prefix": prefix, "name": name})
+    return read_values(_LATEST_OF_NAMES, {"prefix": prefix, "name": name})

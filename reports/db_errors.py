@@ -1,4 +1,4 @@
-"""Turns a wait that Postgres gave up, or a connection that it refused, into an error with the cause and the remedy."""
+"""Translates Postgres lock timeouts and refused connections into errors that give the cause and the remedy."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -17,16 +17,16 @@ _SUSPECTS_SHOWN = 3
 
 
 class LockedError(CrawlyardError):
-    """Another session held a lock for longer than we wait."""
+    """Another session held a lock for longer than the lock timeout."""
 
 
 class NoConnectionError(ServerAwayError):
-    """Postgres is up, but has no connection left for us."""
+    """Postgres is running, but has reached its connection limit."""
 
 
 @contextmanager
 def translate_db_errors(crawl_id: int | None = None) -> Iterator[None]:
-    """Raises the block's errors as `translated_db_error` gives them. `crawl_id` is the crawl that the block works on."""
+    """Applies `translated_db_error` to errors in the block. `crawl_id` is the crawl that the block works on."""
     try:
         yield
     except Exception as error:
@@ -37,20 +37,20 @@ def translate_db_errors(crawl_id: int | None = None) -> Iterator[None]:
 
 @contextmanager
 def in_steps(remedy: str) -> Iterator[None]:
-    """Reports an outage in work that commits as it goes, where "nothing was changed" would be untrue."""
+    """Reports an outage during work that commits in several steps, and so may be partly done."""
     try:
         yield
     except psycopg.OperationalError as error:
-        raise ServerAwayError(f"Postgres could not finish ({first_line(error)}): {remedy}.") from None
+        raise ServerAwayError(f"Postgres could not finish ({first_line(error)}). {remedy}") from None
 
 
 def translated_db_error(error: Exception, crawl_id: int | None = None) -> Exception:
-    """Returns a LockedError or a NoConnectionError if that is what happened, and else the error itself."""
+    """Returns a LockedError or a NoConnectionError if one applies, or else the original error."""
     if isinstance(error, psycopg.errors.LockNotAvailable):
-        return LockedError(f"Gave up waiting for a lock{_name_holder(crawl_id)}, then try again.")
+        return LockedError(f"Timed out waiting for a lock{_name_holder(crawl_id)}, then try again.")
     if type(error) is ServerAwayError and any(words in str(error) for words in _NO_CONNECTION_LEFT):
         cause = str(error).partition(" (")[2].rpartition("): ")[0].removeprefix("FATAL:").strip()
-        return NoConnectionError(f"Postgres has no connection left ({cause}): {CONNECTION_REMEDY}.")
+        return NoConnectionError(f"Postgres has no connection left ({cause}). To fix this, {CONNECTION_REMEDY}.")
     return error
 
 
@@ -60,5 +60,5 @@ def _name_holder(crawl_id: int | None) -> str:
             return f": {holder.locked} is locked by {holder.description}; {holder.remedy}"
         if suspects := find_suspects(db)[:_SUSPECTS_SHOWN]:
             names = " or ".join(suspect.description for suspect in suspects)
-            return f". Its holder may be {names}; {suspects[0].remedy}"
-    return ". Its holder has let go, or cannot be seen: look for an open transaction in pg_stat_activity"
+            return f". It may be held by {names}; {suspects[0].remedy}"
+    return ". The session that held it was not found. Look for an open transaction in pg_stat_activity"

@@ -16,7 +16,7 @@ from .rows import columns
 
 
 class DuplicatePage(Struct):
-    """A page in a cluster, and the one most like it."""
+    """A page in a cluster of duplicates, and the page that is most similar to it."""
 
     url: str
     similarity: float
@@ -44,12 +44,12 @@ def list_duplicates(crawl_id: int) -> list[DuplicateCluster]:
 
 
 def duplicates_coverage(crawl_id: int) -> str:
-    """Says which pages the stored search for duplicates compared, and which it did not."""
+    """Describes which pages were compared for duplicates."""
     if not (notes := notes_of(crawl_id, "duplicates")):
         return "The duplicates have not been computed."
-    said = f"Compared, with exact copies counted once: {plural(notes['compared'], 'page')}."
+    text = f"Compared {plural(notes['compared'], 'page')} for near duplicates, counting exact duplicates once."
     if notes["too_short"]:
-        said += f" Too short for that, and checked only for exact copies: {plural(notes['too_short'], 'page')}."
+        text += f" Checked {plural(notes['too_short'], 'very short page')} only for exact duplicates."
     if notes["not_indexable"]:
-        said += f" Not indexable, and so left out: {plural(notes['not_indexable'], 'page')}."
-    return said
+        text += f" Skipped {plural(notes['not_indexable'], 'non-indexable page')}."
+    return text

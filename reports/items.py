@@ -1,4 +1,4 @@
-"""Reads a crawl's items, and counts how well their fields are filled."""
+"""Reads a crawl's extracted items, and computes the fill rate of their fields."""
 
 from collections.abc import Iterator
 from datetime import date
@@ -9,7 +9,8 @@ from typing import Any
 from msgspec import Struct
 
 from crawlyard.crawling.items.rules import Rules, parse_rules
-from crawlyard.models.database import Record, records, transaction, value
+from crawlyard.models.database import Record, transaction
+from crawlyard.reports.queries import read_records, read_value
 from crawlyard.runtime.advice import Advice
 from crawlyard.runtime.errors import UsageError
 from crawlyard.runtime.wording import percent
@@ -18,19 +19,19 @@ from .paging import Paging, all_pages
 
 CHUNK = 200  # pages
 OWN_COLUMNS = {"url": "text", "kind": "text", "position": "integer"}
-COLLAPSE = 0.5  # a rate below this share of the last one has collapsed
+COLLAPSE = 0.5  # A rate below this fraction of the previous crawl's rate gets a warning.
 
 _NEXT_PAGES = f"""SELECT id, url, items FROM urls JOIN documents ON url_id = id
                   WHERE crawl_id = %s AND id > %s AND items IS NOT NULL ORDER BY id LIMIT {CHUNK + 1}"""
 
-# Counts, for each kind, the pages that its `match` fits, those that have an item, and the items.
+# Counts, for each kind, the pages that match its URL pattern, the pages that have an item, and the items.
 _KIND_COUNTS = """
     SELECT kind.key, count(*), count(*) FILTER (WHERE kind.value <> '[]'), sum(jsonb_array_length(kind.value))
     FROM urls JOIN documents ON url_id = id, jsonb_each(items) kind WHERE crawl_id = %s GROUP BY 1"""
 _FIELD_COUNTS = """SELECT kind, field.key, count(*) FROM items, jsonb_each(data) field
                    WHERE crawl_id = %s AND field.value <> 'null' GROUP BY 1, 2"""
 
-# Finds the last earlier crawl of the series that got items of a kind. One that got none is no measure.
+# Finds the latest earlier crawl with the same name that extracted items of a kind.
 _BASELINE = """
     SELECT old.id FROM crawls new JOIN crawls old ON old.name = new.name AND old.id < new.id
     WHERE new.id = %s AND old.health <> 'failed' AND old.options ->> 'rules' IS NOT NULL
@@ -48,10 +49,10 @@ class Item(Struct):
 
 
 class ItemSummary(Struct):
-    """How many items of a kind a crawl got, from how many of the pages that `match` fits.
+    """The number of items of one kind. `pages` counts the pages whose URL matches the rule's `match` pattern.
 
-    `fill_rates` gives each field's share of values that are not null; with no items, it is empty. `warnings` tell what
-    has collapsed since the last crawl of the series that had such items.
+    `fill_rates` gives each field's share of non-null values, and is empty if there are no items. `warnings` lists the
+    rates that fell by more than half since the last crawl with the same name that had such items.
     """
 
     kind: str
@@ -63,20 +64,17 @@ class ItemSummary(Struct):
 
 
 def _rules_or_none(crawl_id: int) -> Rules | None:
-    with transaction() as db:
-        text = value(db, "SELECT options ->> 'rules' FROM crawls WHERE id = %s", [crawl_id])
+    text = read_value("SELECT options ->> 'rules' FROM crawls WHERE id = %s", [crawl_id])
     return parse_rules(text) if text else None
 
 
 def rules_of(crawl_id: int, kind: str | None = None) -> Rules:
     """Returns a crawl's rules, or those of one kind. Raises UsageError if there are none."""
     if not (rules := _rules_or_none(crawl_id)):
-        raise UsageError(
-            f"Crawl {crawl_id} has no items.",
-            advice=Advice("recrawl_with", {"crawl": crawl_id, "flag": "--rules FILE"}),
-        )
+        advice = Advice("recrawl_with", {"crawl": crawl_id, "flag": "--rules FILE"})
+        raise UsageError(f"Crawl {crawl_id} has no items.", advice=advice)
     if kind is not None and kind not in rules:
-        raise UsageError(f"There is no kind of item {kind[:70]!r}: choose from {', '.join(rules)}.", "kind")
+        raise UsageError(f"Unknown item kind {kind[:70]!r}. Choose from {', '.join(rules)}.", "kind")
     return rules if kind is None else {kind: rules[kind]}
 
 
@@ -85,8 +83,7 @@ def every_item(crawl_id: int, kind: str | None = None) -> Iterator[Item]:
     rules = rules_of(crawl_id, kind)
 
     def read_page(paging: Paging) -> list[Record]:
-        with transaction(by_index=True) as db:
-            return records(db, _NEXT_PAGES, [crawl_id, paging.after])
+        return read_records(_NEXT_PAGES, [crawl_id, paging.after], by_index=True)
 
     return (
         Item(page["url"], kind, position, {name: data.get(name) for name in rule.fields})
@@ -101,12 +98,12 @@ def _column_of(field: str) -> str:
 
 
 def column_types(rules: Rules) -> dict[str, str]:
-    """Names the columns of a table of these items, each with its type."""
+    """Returns the name and type of each column in a table of these items."""
     types = dict(OWN_COLUMNS)
     for rule in rules.values():
         for name, field in rule.fields.items():
             if types.setdefault(_column_of(name), field.type) != field.type:
-                raise UsageError(f"The field {name} has another type in each kind: choose one with --kind.", "kind")
+                raise UsageError(f"The item kinds have different types for {name}. Use --kind to choose one.", "kind")
     return types
 
 
@@ -134,12 +131,11 @@ def _counted(crawl_id: int) -> dict[str, ItemSummary]:
 
 
 def item_summaries(crawl_id: int, only_kind: str | None = None) -> list[ItemSummary]:
-    """Counts the items of each kind, and compares the rates with the series' last crawl that had some."""
+    """Counts the items of each kind, and compares the rates with the last crawl of the same name that had any."""
     rules, earlier = rules_of(crawl_id, only_kind), dict[int, dict[str, ItemSummary]]()
     summaries = {kind: summary for kind, summary in _counted(crawl_id).items() if kind in rules}
     for kind, summary in summaries.items():
-        with transaction() as db:
-            old_id = value(db, _BASELINE, [crawl_id, kind])
+        old_id = read_value(_BASELINE, [crawl_id, kind])
         if old_id and old_id not in earlier:
             earlier[old_id] = _counted(old_id)
         if old_id and (old := earlier[old_id].get(kind)):
@@ -150,7 +146,7 @@ def item_summaries(crawl_id: int, only_kind: str | None = None) -> list[ItemSumm
 def collapses(old: ItemSummary, new: ItemSummary) -> Iterator[str]:
     """Describes each rate that has fallen to less than half."""
     if not new.pages:
-        yield f"no page fits the match of {new.kind}, against {old.pages:,}"
+        yield f"no page matches the `match` pattern of {new.kind}, down from {old.pages:,}"
         return
     share, old_share = new.pages_with_items / new.pages, old.pages_with_items / old.pages
     if share < COLLAPSE * old_share:

@@ -1,17 +1,18 @@
-"""The long lists that the dashboard shows page by page, and offers as downloads."""
+"""The long lists that the dashboard paginates and offers as downloads."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from crawlyard.crawling.policy.urls import SECRET_IN_URL
 from crawlyard.models.database import PLAN_FOR_SORTING, Record, records, transaction, value
+from crawlyard.reports.queries import read_records
 
 from .paging import Paging, ResultPage
 from .url_details import LINKS_TO_URL, REDIRECTS_TO
 
 
 class Listing(NamedTuple):
-    """A list as SQL: what to select, from where, and in which order."""
+    """The parts of a list's SQL query, and its parameters."""
 
     fields: str
     source: str
@@ -29,9 +30,7 @@ class Listing(NamedTuple):
 
     def rows(self) -> Iterator[Record]:
         """Yields the whole list. The rows are read first, so that a slow download keeps no transaction open."""
-        with transaction() as db:
-            found = records(db, f"SELECT {self.fields} FROM {self.source} ORDER BY {self.order}", self.given)
-        return iter(found)
+        return iter(read_records(f"SELECT {self.fields} FROM {self.source} ORDER BY {self.order}", self.given))
 
 
 _OF_CHECK = "f.crawl_id = %(crawl)s AND profile = '' AND check_name = %(check)s"
@@ -39,24 +38,18 @@ _URL_OF = "(SELECT url FROM urls WHERE id = {})"
 
 
 def findings(crawl_id: int, check: str, cause: str | None) -> Listing:
-    """One check's findings, or those with one cause. `links` counts the links or other items behind each."""
+    """Lists one check's findings, or only those with one cause. `links` counts each finding's links or items."""
     fields = f"""url_id AS page_id, {_URL_OF.format("url_id")} AS url, detail, reach, cause, linked_from,
                  coalesce(cardinality(holders), 0) AS links"""
-    # The audit's summary names its causes with their tokens masked.
+    # The cause comes from the audit's summary, where tokens are masked.
     has_cause = r"cause = %(cause)s OR (%(is_masked)s AND regexp_replace(cause, %(secret)s, '\1***', 'gi') = %(cause)s)"
     source = f"findings f WHERE {_OF_CHECK} AND (%(cause)s::text IS NULL OR {has_cause})"
-    given = {
-        "crawl": crawl_id,
-        "check": check,
-        "cause": cause,
-        "is_masked": "***" in (cause or ""),
-        "secret": SECRET_IN_URL,
-    }
-    return Listing(fields, source, "position", given)
+    given = {"crawl": crawl_id, "check": check, "cause": cause, "secret": SECRET_IN_URL}
+    return Listing(fields, source, "position", given | {"is_masked": "***" in (cause or "")})
 
 
 def finding_links(crawl_id: int, check: str, page_id: int) -> Listing:
-    """The links, or other items, behind one finding."""
+    """Lists the links or other items that cause one finding."""
     fields = f"holder AS page_id, {_URL_OF.format('holder')} AS source_url, target, anchor, link_placement(letter) AS placement"
     source = f"""findings f,
                  unnest(holders, targets, anchors, string_to_array(placements, NULL)) l(holder, target, anchor, letter)
@@ -65,11 +58,11 @@ def finding_links(crawl_id: int, check: str, page_id: int) -> Listing:
 
 
 def duplicates(crawl_id: int) -> Listing:
-    """The stored duplicates, cluster by cluster, the largest first."""
+    """Lists the stored duplicates by cluster, largest first."""
     fields = f"""kind, cluster, members, url_id AS page_id, {_URL_OF.format("url_id")} AS url, similarity,
                  {_URL_OF.format("similar_to")} AS similar_to"""
     source = """(SELECT *, count(*) OVER (PARTITION BY kind, cluster) AS members FROM duplicate_pages
-                 WHERE crawl_id = %(crawl)s) alike"""
+                 WHERE crawl_id = %(crawl)s) clusters"""
     return Listing(fields, source, "members DESC, kind, cluster, url_id", {"crawl": crawl_id})
 
 
@@ -79,7 +72,7 @@ def items(crawl_id: int, kind: str) -> Listing:
 
 
 def links(crawl_id: int, page_id: int, direction: str) -> Listing:
-    """The links `in` to a URL or `out` of it, or the URLs whose `redirects` lead to it."""
+    """Lists the links `in` to a URL or `out` of it, or the `redirects` that lead to it."""
     given = {"crawl": crawl_id, "id": page_id}
     if direction == "redirects":
         return Listing("page_id, url, status, hops", f"({REDIRECTS_TO}) way", "hops, page_id", given)

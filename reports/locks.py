@@ -1,6 +1,6 @@
-"""Finds the sessions that hold locks in a crawl's way. It takes none of those locks, and needs no waiter to see them.
+"""Finds the Postgres sessions whose locks block a crawl. It takes none of those locks, and nothing needs to be waiting.
 
-Postgres lists locks on tables in `pg_locks`. A lock on a row is only in the row itself, as its `xmax`.
+Table locks are listed in `pg_locks`. A row lock is recorded only in the row's `xmax`.
 """
 
 from dataclasses import replace
@@ -9,12 +9,12 @@ from typing import NamedTuple
 from crawlyard.frontier.workers import session_name
 from crawlyard.models.database import COMMAND_LIMITS, CRAWL_LOCKS, SCHEMA, Connection, Record, records, values
 
-BRIEF_SECONDS = 1  # a younger transaction is no holdup
-STORE_SECONDS = 10  # nor is a worker's that is younger than this: a large batch takes a few seconds to store
-_ANSWER_TABLES = {"analyses", "audits", "findings", "duplicate_pages"}
+BRIEF_SECONDS = 1  # Younger transactions are ignored.
+STORE_SECONDS = 10  # the same for a worker's transaction, because a large batch takes a few seconds to store
+_ANALYSIS_TABLES = {"analyses", "audits", "findings", "duplicate_pages"}
 
-# Lists the other sessions whose transaction is not brief, oldest first, with their locks.
-# Postgres hides the age of another role's transaction. That one counts, unless it is a worker's.
+# Lists the other sessions with a long transaction, oldest first, and their locks.
+# Postgres hides the age of another role's transaction, so it counts as long unless it is a worker's.
 _LONG_TRANSACTIONS = f"""
     WITH long AS MATERIALIZED (
         SELECT pid, application_name, usename, state, extract(epoch FROM now() - xact_start)::float8 AS seconds
@@ -26,7 +26,7 @@ _LONG_TRANSACTIONS = f"""
     SELECT long.*, held.* FROM long, LATERAL (
         SELECT array_remove(array_agg(transactionid::text) FILTER (WHERE mode = 'ExclusiveLock'), NULL) AS xids,
                array_remove(array_agg(relname::text) FILTER (WHERE mode = 'RowExclusiveLock'), NULL) AS written,
-               min(relname::text) FILTER (WHERE locktype = 'relation' AND mode IN (  -- who waits for a row has a tuple lock
+               min(relname::text) FILTER (WHERE locktype = 'relation' AND mode IN (  -- not a row waiter's tuple lock
                    'ShareLock', 'ShareRowExclusiveLock', 'ExclusiveLock', 'AccessExclusiveLock')) AS locked_table,
                bool_or(locktype = 'advisory' AND classid = {CRAWL_LOCKS} AND objid = hashtext(%(exists)s)::oid)
                    AS keeps_crawl,
@@ -46,14 +46,14 @@ _CRAWL_LOCKERS = """
             SELECT mxid_age(relminmxid) FROM pg_class WHERE oid = 'crawls'::regclass) OFFSET 0) shared,
         pg_get_multixact_members(multixact) member"""
 
-# Picks those of some transactions that have locked a domain where the crawl has pages left, or its part of one.
+# Selects the given transactions that have locked the `domains` or `crawl_domains` row of a domain with queued pages.
 _DOMAIN_LOCKERS = """
     SELECT DISTINCT locker FROM crawl_domains s JOIN domains d ON d.id = s.domain_id,
          unnest(ARRAY[s.xmax::text, d.xmax::text]) locker
     WHERE s.crawl_id = %s AND s.queued > 0 AND locker = ANY(%s)"""
 
 
-STATUS_LIMITS = replace(COMMAND_LIMITS, lock=2)  # only a lock on a whole table keeps a reader waiting
+STATUS_LIMITS = replace(COMMAND_LIMITS, lock=2)  # Only a table lock can block a reader.
 
 
 class Holder(NamedTuple):
@@ -63,7 +63,7 @@ class Holder(NamedTuple):
     application: str
     role: str
     is_idle: bool
-    seconds: float | None  # the age of its transaction, if we may see it
+    seconds: float | None  # the age of its transaction, if visible
     locked: str
     is_of_table: bool = False
 
@@ -76,14 +76,14 @@ class Holder(NamedTuple):
 
     @property
     def remedy(self) -> str:
-        first = "let it finish" if self.application.startswith("crawlyard") else "commit or roll back there"
+        first = "let it finish" if self.application.startswith("crawlyard") else "commit or roll back that transaction"
         return f"{first}, or end it with `SELECT pg_terminate_backend({self.pid})`"
 
 
 def find_holder(db: Connection, crawl_id: int | None, *, of_any_lock: bool = False) -> Holder | None:
-    """Returns a session that has long held a table, or a row that the crawl's stores need.
+    """Returns a session with a long-held lock on a table, or on a row that is needed to store the crawl's pages.
 
-    `of_any_lock` adds the locks that only keep the crawl from being deleted.
+    `of_any_lock` includes the locks that only prevent the crawl's deletion.
     """
     sessions = _long_transactions(db, crawl_id)
     for session in sessions:
@@ -93,9 +93,9 @@ def find_holder(db: Connection, crawl_id: int | None, *, of_any_lock: bool = Fal
         return None
     modes: dict[str, str | None] = dict(db.execute(_CRAWL_LOCKERS, {"crawl": crawl_id}).fetchall())
     for session in sessions:
-        # An analysis holds the row's key, through the foreign keys of what it writes. No store waits for that.
+        # An analysis takes a key-share lock on the row through its foreign keys, which does not block storing.
         written = set(session["written"] or ())
-        is_analysis = bool(written & _ANSWER_TABLES) and "crawls" not in written
+        is_analysis = bool(written & _ANALYSIS_TABLES) and "crawls" not in written
         held = [modes[xid] for xid in session["xids"] or () if xid in modes]
         stops_stores = not is_analysis and any(mode != "keysh" for mode in held)
         if stops_stores or (of_any_lock and (held or session["keeps_crawl"])):
@@ -107,7 +107,7 @@ def find_holder(db: Connection, crawl_id: int | None, *, of_any_lock: bool = Fal
 
 
 def find_suspects(db: Connection) -> list[Holder]:
-    """Lists the sessions that have long held any lock on our tables, beyond that of reading them."""
+    """Lists the sessions with a long-held lock on any of our tables, other than a read lock."""
     return [_holder(session, "some rows") for session in _long_transactions(db, None) if session["may_block"]]
 
 

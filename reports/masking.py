@@ -1,4 +1,4 @@
-"""Masks the tokens in URLs, in what is meant to be sent to other people."""
+"""Masks tokens in URLs, for output that is meant to be shared."""
 
 from typing import Any, TypeVar, cast
 
@@ -6,11 +6,11 @@ from msgspec import Struct
 from msgspec.structs import asdict, replace
 
 from crawlyard.crawling.policy.urls import origin_of, without_secrets
-from crawlyard.models.database import transaction, values
+from crawlyard.reports.queries import read_values
 
 T = TypeVar("T")
 
-# A seed that does not redirect is more likely a page with a random id than a sign-in link.
+# A start URL that does not redirect is more likely a page with a random id than a sign-in link.
 _SIGN_IN_LINKS = """
     SELECT url FROM credentials c, unnest(sign_in_links) link
     JOIN urls u ON url_key(u.crawl_id, u.role, u.url) = url_key(%(crawl)s, 'page', link)
@@ -18,11 +18,10 @@ _SIGN_IN_LINKS = """
 
 
 class Masker:
-    """Masks the parameters that are named like secrets, and one crawl's sign-in links whatever they look like."""
+    """Masks URL parameters that are named like secrets, and the whole path of a crawl's sign-in links."""
 
     def __init__(self, crawl_id: int) -> None:
-        with transaction(by_index=True) as db:
-            links = values(db, _SIGN_IN_LINKS, {"crawl": crawl_id})
+        links = read_values(_SIGN_IN_LINKS, {"crawl": crawl_id}, by_index=True)
         self._links = [link for link in links if without_secrets(link) == link]
 
     def mask(self, content: T) -> T:

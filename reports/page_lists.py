@@ -18,7 +18,7 @@ from .pages import CHUNK, PageFilter, translate_filter_errors
 from .paging import Paging, ResultPage, all_pages
 from .rows import columns, is_among, read
 
-# What a list can be sorted by, before the id. No key is ever null, so that a list can go on after any page.
+# The sort keys, with the id as a tiebreaker. Keyset pagination requires that they are never null.
 SORTS: dict[str, list[Any]] = {
     "found": [],
     "url": [Page.url],
@@ -50,15 +50,15 @@ class ListedPage(Struct):
 
 
 def sorts_by_rank(sort: str) -> bool:
-    """Tells whether a sort key is one of the numbers that ranking computes."""
+    """Returns whether a sort key is computed by the rank analysis."""
     return sort.removeprefix("-") in ("rank", "inlinks")
 
 
 def sort_order(sort: str) -> list[Any]:
-    """Returns what to order by for a key of SORTS, with a minus for descending."""
+    """Returns the ORDER BY columns for a key of SORTS. A leading minus means descending."""
     if sort.removeprefix("-") not in SORTS:
         raise UsageError(
-            f"Cannot sort by {sort[:30]!r}: choose from {', '.join(SORTS)}, with - in front for descending."
+            f"Cannot sort by {sort[:30]!r}. Choose from {', '.join(SORTS)}. A leading - reverses the order."
         )
     keys = [*SORTS[sort.removeprefix("-")], col(Page.id)]
     return [key.desc() for key in keys] if sort.startswith("-") else keys

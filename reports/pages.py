@@ -1,4 +1,4 @@
-"""Page records, read a chunk at a time in short transactions so that a long export never holds up vacuum."""
+"""Reads page records in chunks, with short transactions, so that a long export never blocks vacuum."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -25,16 +25,12 @@ FIELDS = (
 CHUNK = 500
 _NAVIGATION = frozenset(NAVIGATION_KINDS + NAVIGATION_KINDS.upper())
 
-# Reads the given pages' link targets, and a letter for the kind of each.
 _PAGE_LINKS = "SELECT url_id, targets, kinds FROM page_links WHERE url_id = ANY(%s::int8[]) AND anchors IS NOT NULL"
-
-# Reads the URLs of the given ids.
-_URLS = "SELECT id, url FROM urls WHERE id = ANY(%s::int8[])"
 
 
 @dataclass(frozen=True)
 class PageFilter:
-    """Which pages to take. A page must meet every field that is set."""
+    """Selects the pages that match every field that is set."""
 
     ok: bool = False
     state: str | None = None  # a state, or not_skipped
@@ -55,7 +51,7 @@ class PageFilter:
         if self.url is not None:
             found.append(col(Page.url).regexp_match(self.url))
         if self.containing is not None:
-            # A URL is stored with its spaces and accents escaped, and is all ASCII, which is quicker to match as such.
+            # Stored URLs are percent-encoded ASCII, so the faster C collation can be used.
             in_url = col(Page.url).collate("C").icontains(quote(self.containing, safe=punctuation), autoescape=True)
             found.append(or_(in_url, col(Page.title).icontains(self.containing, autoescape=True)))
         if self.status:
@@ -66,19 +62,18 @@ class PageFilter:
 def _status_range(status: str) -> tuple[int, int]:
     digits = status.lower().rstrip("x")
     if len(status) != 3 or not (digits.isascii() and digits.isdecimal()):
-        raise UsageError(f"{status[:20]!r} is not a status: write it like 404 or 4xx.")
+        raise UsageError(f"{status[:20]!r} is not a status code. Use a code such as 404, or a class such as 4xx.")
     return int(digits.ljust(3, "0")), int(digits.ljust(3, "9"))
 
 
 @contextmanager
 def translate_filter_errors() -> Iterator[None]:
-    """Turns Postgres's complaint about a filter, such as a bad regular expression, into a UsageError."""
+    """Turns a Postgres error about a filter, such as an invalid regular expression, into a UsageError."""
     try:
         yield
     except (psycopg.DataError, UnicodeError) as error:
-        raise UsageError(
-            f"The filter is not valid ({first_line(error)}): put \\ before a literal ( [ * or ?."
-        ) from None
+        remedy = "Put \\ before a literal ( [ * or ?."
+        raise UsageError(f"The filter is not valid ({first_line(error)}). {remedy}") from None
 
 
 def page_chunks(crawl_id: int, fields: Sequence[str], conditions: Sequence[Condition]) -> Iterator[list[Record]]:
@@ -88,18 +83,17 @@ def page_chunks(crawl_id: int, fields: Sequence[str], conditions: Sequence[Condi
         yield from read_in_chunks(query, Page.id, CHUNK)
 
 
-def page_records(crawl_id: int, fields: list[str], only: PageFilter) -> Iterator[Record]:
-    """Yields a record for each page that passes the filter. `fields` may also name `links` and `text`."""
-    return _records(crawl_id, fields, only.conditions())
+def page_records(
+    crawl_id: int, fields: list[str], only: PageFilter, page_ids: list[int] | None = None
+) -> Iterator[Record]:
+    """Yields the pages that pass the filter and have one of any given ids. `fields` can include `links` and `text`."""
+    conditions = only.conditions() + ([] if page_ids is None else [is_among(Page.id, page_ids)])
+    chunks = page_chunks(crawl_id, [field for field in fields if field != "links"], conditions)
+    return _records(chunks, fields)
 
 
-def records_by_id(crawl_id: int, fields: list[str], page_ids: list[int]) -> Iterator[Record]:
-    """Yields a record for each of these pages."""
-    return _records(crawl_id, fields, [is_among(Page.id, page_ids)])
-
-
-def _records(crawl_id: int, fields: list[str], conditions: list[Condition]) -> Iterator[Record]:
-    for chunk in page_chunks(crawl_id, [field for field in fields if field != "links"], conditions):
+def _records(chunks: Iterator[list[Record]], fields: list[str]) -> Iterator[Record]:
+    for chunk in chunks:
         links = _navigation_links([page["id"] for page in chunk]) if "links" in fields else {}
         for page in chunk:
             page["links"] = links.get(page["id"], [])
@@ -111,7 +105,7 @@ def _navigation_links(page_ids: list[int]) -> dict[int, list[str]]:
     with transaction(by_index=True) as db:
         found = db.execute(_PAGE_LINKS, [as_array(page_ids)]).fetchall()
         ids = as_array({target for _, targets, _ in found for target in targets})
-        urls: dict[int, str] = dict(db.execute(_URLS, [ids]).fetchall())
+        urls = dict(db.execute("SELECT id, url FROM urls WHERE id = ANY(%s::int8[])", [ids]).fetchall())
     return {
         page: list(dict.fromkeys(urls[url] for url, kind in zip(targets, kinds, strict=True) if kind in _NAVIGATION))
         for page, targets, kinds in found

@@ -23,7 +23,7 @@ class ResultPage(Struct, Generic[T]):
 
 @dataclass(frozen=True)
 class Paging:
-    """Says which page of a list to read: `limit` items, starting `offset` items after the cursor `after`."""
+    """Selects a page of a list: `limit` items, starting `offset` items after the cursor `after`."""
 
     limit: int
     after: int = 0
@@ -38,7 +38,7 @@ class Paging:
     def page(
         self, items: Iterable[T], key: Callable[[T], int] | None = None, total: int | UnsetType = UNSET
     ) -> ResultPage[T]:
-        """Builds the page from the items that start it. One item beyond `limit` shows that another page follows."""
+        """Builds a page from the first items. An extra item beyond `limit` shows that another page follows."""
         found = list(islice(items, self.limit + 1))
         cursor = None
         if len(found) > self.limit:
@@ -46,7 +46,7 @@ class Paging:
         return ResultPage(found[: self.limit], cursor, total if self.with_total else UNSET)
 
     def slice(self, items: Iterable[T]) -> ResultPage[T]:
-        """Takes the page out of the whole list."""
+        """Returns this page of a complete list."""
         return self.page(islice(items, self.position, None), total=len(items) if isinstance(items, Sized) else UNSET)
 
 

@@ -15,7 +15,7 @@ VERDICTS = ("ok", "temporary", "chain", "wrong_target", "target_broken", "not_re
 
 
 class Redirect(Struct):
-    """Where a URL of a --list ended up. `columns` holds the other cells of its row."""
+    """The redirect result for one URL of a --list. `columns` has the other cells of its row."""
 
     url: str
     first_status: int | None
@@ -44,7 +44,7 @@ def list_redirects(crawl_id: int) -> list[Redirect]:
 
 
 def redirect_table(found: list[Redirect]) -> tuple[list[str], list[dict[str, Any]]]:
-    """Flattens redirects into field names and rows. The list's own columns come last; `list_` marks a name we use too."""
+    """Flattens redirects into field names and rows. The list's own columns come last, prefixed `list_` on a clash."""
     names = {name: f"list_{name}" if name in REDIRECT_FIELDS else name for each in found for name in each.columns}
     return [*REDIRECT_FIELDS, *names.values()], [
         {name: getattr(each, name) for name in REDIRECT_FIELDS}

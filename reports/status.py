@@ -1,4 +1,4 @@
-"""Where a crawl stands, and what holds it back. It reads counters, so its cost does not grow with the crawl."""
+"""Reads a crawl's progress and bottlenecks. It uses counters, so its cost does not grow with the crawl."""
 
 from datetime import datetime
 from typing import Any
@@ -7,14 +7,16 @@ import redis
 from msgspec import Struct
 
 from crawlyard.crawling.policy.health import Health, HealthReason
+from crawlyard.crawling.reasons import REASONS
 from crawlyard.crawling.records import STATES
 from crawlyard.frontier.crawls import CORPUS_NOTE, RUN_SECONDS, tallied
 from crawlyard.frontier.queues import depths
 from crawlyard.models.database import Connection, Record, records, transaction
 from crawlyard.models.urls import LinkType
+from crawlyard.reports.queries import read_records
 from crawlyard.runtime.errors import NotFoundError
 
-from .bottlenecks import Holdup, domain_holdup, is_silent, lock_holdup, our_holdups, quiet_seconds
+from .bottlenecks import Holdup, domain_bottleneck, is_silent, local_bottlenecks, quiet_seconds
 from .db_errors import translate_db_errors
 from .locks import STATUS_LIMITS, find_holder
 
@@ -22,7 +24,7 @@ _RATE_SECONDS = 20
 
 
 class Status(Struct):
-    """Where a crawl stands."""
+    """The state, counters and health of a crawl."""
 
     id: int
     name: str
@@ -43,16 +45,21 @@ class Status(Struct):
     reasons: dict[str, dict[str, int]]
     options: dict[str, Any]
     seconds_left: float | None = None
-    holdups: list[Holdup] = []
+    holdups: list[Holdup] = []  # the bottlenecks of a running crawl
     login_problem: str | None = None  # why the crawl has paused itself
     health: Health | None = None  # None until the crawl has ended
     health_reasons: list[HealthReason] = []
     unread: int = 0  # the fetched pages that are empty JavaScript shells
     corpus_note: str | None = None  # why a good crawl was not merged into its name's corpus
+    failure_causes: dict[str, str] = {}  # by reason, a specific description of the failures of a stopped crawl
+
+    def describe_reason(self, reason: str) -> str:
+        """Explains a key of `reasons` as specifically as possible. The text is in lowercase, with no final period."""
+        return self.failure_causes.get(reason) or REASONS.get(reason, reason)
 
 
 class Period(Struct):
-    """A crawl's numbers for `seconds` seconds from `at`. `latency` is the mean, in seconds."""
+    """A crawl's statistics for one interval, which starts at `at`. `latency` is the mean response time in seconds."""
 
     at: datetime
     seconds: int
@@ -69,14 +76,13 @@ class Period(Struct):
     status_5xx: int
 
 
-# Selects the columns that `status_from` needs.
 SELECT_STATUS = f"""
     SELECT id, name, state, stop_reason, {", ".join(STATES)}, created_at, finished_at, requests, retries, bytes, cache_hits,
            cache_misses, bytes_saved, tallies, options, login_problem, health, health_reasons, {RUN_SECONDS} AS seconds,
            {CORPUS_NOTE} AS corpus_note
     FROM crawls"""
 
-# Lists a crawl's domains and their pace, those with the most left to do first.
+# Lists a crawl's domains and their rate limits, those with the most queued pages first.
 _DOMAINS = """
     SELECT d.name AS domain, s.queued, s.admitted - s.queued AS done, s.crawl_delay, d.throttle, d.latency, d.hold,
            d.worker_id AS worker,
@@ -93,17 +99,22 @@ _RECENT_PAGES = """
     FROM crawls c LEFT JOIN crawl_stats s ON s.crawl_id = c.id AND s.at >= date_trunc('second', c.running_since)
          AND s.at > now() - %(span)s * interval '1 s' WHERE c.id = %(crawl)s"""
 
-# Lists the workers with a recent heartbeat.
 _LIVE_WORKERS = """
     SELECT id, queue, concurrency, started_at, trouble, (SELECT count(*) FROM domains WHERE worker_id = w.id) AS domains
     FROM workers w WHERE seen_at > now() - interval '7 s' AND expires_at > now() ORDER BY queue, id"""
 
-# Counts the URLs skipped as traps, for the five largest patterns.
+# Summarizes the failed pages by reason. The LIMIT bounds the cost for a very large crawl.
+_FAILURES = """
+    SELECT reason, count(*) AS pages, array_agg(DISTINCT status) AS statuses, array_agg(DISTINCT detail) AS details,
+           min(attempts) AS least_attempts, max(attempts) AS most_attempts
+    FROM (SELECT * FROM urls WHERE crawl_id = %s ORDER BY id LIMIT 200000) u
+    WHERE state = 'failed' AND role = 'page' AND NOT is_link_check GROUP BY reason"""
+
 _TRAP_PATTERNS = """
     SELECT detail AS pattern, count(*) AS urls FROM urls WHERE crawl_id = %s AND reason = 'trap'
     GROUP BY 1 ORDER BY 2 DESC LIMIT 5"""
 
-# Lists the sitemaps that could not be read whole. Of those at a guessed address, only the damaged ones count.
+# Lists the sitemaps that could not be read completely. One at a guessed URL counts only if it was partly read.
 UNREADABLE_SITEMAPS = f"""
     SELECT id, url, coalesce(detail, 'status ' || status, reason) AS cause FROM urls
     WHERE crawl_id = %(crawl)s AND role = 'sitemap' AND state <> 'queued'
@@ -111,7 +122,7 @@ UNREADABLE_SITEMAPS = f"""
            OR state = 'fetched' AND detail IS NOT NULL)
       AND (link_type = {LinkType.FOLLOW} OR EXISTS (SELECT FROM sitemap_entries WHERE sitemap_id = urls.id))"""
 
-# Sums a crawl's seconds into at most `points` periods of equal length.
+# Sums a crawl's per-second statistics into at most `points` periods of equal length.
 _PERIODS = """
     WITH span AS (
         SELECT min(at) AS start, floor(extract(epoch FROM max(at) - min(at)) / %(points)s)::int + 1 AS step
@@ -127,7 +138,6 @@ _PERIODS = """
 
 
 def status_from(row: Record) -> Status:
-    """Makes a Status from a row of SELECT_STATUS."""
     tallies, counts = row.pop("tallies"), {state: row.pop(state) for state in STATES}
     row["seconds"] = round(row["seconds"], 2)
     row["options"]["ca_bundle"] = row["options"]["ca_bundle"] is not None  # the certificates are too long to show
@@ -144,29 +154,48 @@ def status_from(row: Record) -> Status:
 
 @translate_db_errors()
 def current_status(crawl_id: int) -> Status:
-    """Reads a crawl's status, with its pace and holdups if it runs."""
+    """Reads a crawl's status, including its speed and bottlenecks if it is running."""
     with transaction(by_index=True, limits=STATUS_LIMITS) as db:
         if not (found := records(db, f"{SELECT_STATUS} WHERE id = %s", [crawl_id])):
             raise NotFoundError(f"Crawl {crawl_id} does not exist, or has been deleted.")
         status = status_from(found[0])
         if status.state != "running":
+            if status.counts["failed"]:
+                status.failure_causes = _failure_causes(db, status)
             return status
-        if holder := find_holder(db, crawl_id):  # first, since the tables that are read below may be what is locked
-            status.pages_per_second, status.holdups = 0, [lock_holdup(holder)]
+        if holder := find_holder(db, crawl_id):  # This comes first, because the tables read below may be locked.
+            lock = Holdup("lock", f"{holder.locked} is locked by {holder.description}", holder.remedy)
+            status.pages_per_second, status.holdups = 0, [lock]
             if holder.is_of_table:
                 return status
         domains = _busiest_domains(db, crawl_id, least_queued=1, limit=3)
         _estimate(db, status, domains)
         status.holdups = (
             status.holdups
-            or our_holdups(db, crawl_id, status.options, records(db, _LIVE_WORKERS), domains)
-            or [domain_holdup(db, crawl_id, status.options, domain) for domain in domains]
+            or local_bottlenecks(db, crawl_id, status.options, records(db, _LIVE_WORKERS), domains)
+            or [domain_bottleneck(db, crawl_id, status.options, domain) for domain in domains]
         )
         return status
 
 
+def _failure_causes(db: Connection, status: Status) -> dict[str, str]:
+    causes = {}
+    for row in records(db, _FAILURES, [status.id]):
+        reason, attempts = str(row["reason"]), row["most_attempts"]
+        if row["pages"] != status.reasons["failed"].get(reason):
+            continue  # Some of these pages are beyond the LIMIT, and may have another cause.
+        if reason == "http_error":
+            when = "on the only attempt" if attempts == 1 else f"on all {attempts} attempts"
+            when = when if row["least_attempts"] == attempts else "on every attempt"
+            causes[reason] = f"the server returned {' or '.join(map(str, row['statuses']))} {when}"
+        elif len(row["details"]) == 1 and row["details"][0]:
+            cause, period, remedy = REASONS.get(reason, reason).partition(". ")
+            causes[reason] = f"{cause} ({row['details'][0][:200]}){period}{remedy}"
+    return causes
+
+
 def domains_of(crawl_id: int, limit: int) -> list[Record]:
-    """Lists a crawl's domains, those with the most left to do first."""
+    """Lists a crawl's domains, those with the most queued pages first."""
     with transaction() as db:
         return _busiest_domains(db, crawl_id, least_queued=0, limit=limit)
 
@@ -180,7 +209,7 @@ def _busiest_domains(db: Connection, crawl_id: int, *, least_queued: int, limit:
 
 
 def _estimate(db: Connection, status: Status, domains: list[Record]) -> None:
-    """Sets the recent pace and the time left. That is for the URLs known so far, so it grows as pages bring new ones."""
+    """Sets the recent speed and the time left. The estimate covers only the URLs found so far, so it can grow."""
     done, span = db.execute(_RECENT_PAGES, {"span": _RATE_SECONDS, "crawl": status.id}).fetchall()[0]
     recent, quiet = round(done / max(span or 1, 1), 2), quiet_seconds(db, status.id)
     pauses = [domain["paused_for"] * (domain["hold"] == "paused") for domain in domains]
@@ -189,7 +218,7 @@ def _estimate(db: Connection, status: Status, domains: list[Record]) -> None:
         for domain, pause in zip(domains, pauses, strict=True)
     )
     status.pages_per_second = 0 if is_waiting else recent
-    if status.pages_per_second or any(pauses):  # of a site that hangs, nothing can be said
+    if status.pages_per_second or any(pauses):  # There is no estimate for a site that is not responding.
         by_delay = [
             max(pause, domain["retry_in"]) + domain["queued"] * max(domain["crawl_delay"], status.options["delay"])
             for domain, pause in zip(domains, pauses, strict=True)
@@ -199,28 +228,24 @@ def _estimate(db: Connection, status: Status, domains: list[Record]) -> None:
 
 
 def trap_patterns(crawl_id: int) -> list[Record]:
-    """Lists the patterns that the trap guard stopped most often."""
-    with transaction() as db:
-        return records(db, _TRAP_PATTERNS, [crawl_id])
+    """Lists the five URL patterns with the most URLs skipped as crawler traps."""
+    return read_records(_TRAP_PATTERNS, [crawl_id])
 
 
 def unreadable_sitemaps(crawl_id: int, limit: int) -> list[Record]:
     """Lists the first sitemaps that could not be read, each with its cause and their total number."""
     query = f"SELECT *, count(*) OVER () AS total FROM ({UNREADABLE_SITEMAPS}) unreadable ORDER BY id LIMIT %(limit)s"
-    with transaction() as db:
-        return records(db, query, {"crawl": crawl_id, "limit": limit})
+    return read_records(query, {"crawl": crawl_id, "limit": limit})
 
 
 def stats_over_time(crawl_id: int, points: int) -> list[Period]:
-    """Returns a crawl's numbers in at most `points` periods of equal length."""
-    with transaction() as db:
-        return [Period(**row) for row in records(db, _PERIODS, {"crawl": crawl_id, "points": points})]
+    """Returns a crawl's statistics in at most `points` periods of equal length."""
+    return [Period(**row) for row in read_records(_PERIODS, {"crawl": crawl_id, "points": points})]
 
 
 def live_workers() -> list[Record]:
     """Lists the workers with a recent heartbeat."""
-    with transaction() as db:
-        return records(db, _LIVE_WORKERS)
+    return read_records(_LIVE_WORKERS)
 
 
 def queue_depths() -> dict[str, int] | None:

@@ -1,4 +1,4 @@
-"""The totals of all crawls, deleted ones included. None of them ever falls."""
+"""Cumulative totals of all crawls, including deleted ones. They never decrease."""
 
 from collections import Counter
 

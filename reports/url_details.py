@@ -1,4 +1,4 @@
-"""One URL: what is stored about it, what links to it, and why it was or was not fetched."""
+"""Reports on one URL: its stored data, its links, and why it was or was not fetched."""
 
 from datetime import datetime
 from typing import Any
@@ -21,6 +21,7 @@ from crawlyard.models.tables.pages import Try as TryRow
 from crawlyard.models.tables.pages import Url
 from crawlyard.models.urls import LinkType
 from crawlyard.models.views import AnyLink, Page
+from crawlyard.reports.queries import read_records
 from crawlyard.runtime.advice import Advice
 from crawlyard.runtime.errors import NotFoundError
 
@@ -29,27 +30,23 @@ from .audit.check import Severity
 from .audit.checks import CHECKS_BY_NAME
 from .rows import Query, columns, rows_of
 
-# Lists the links to a URL from the given pages.
-_LINKS_FROM_PAGES = """
-    SELECT s.id AS page_id, s.url, link_kind(substr(p.kinds, n, 1)) AS kind, p.anchors[n] AS anchor, p.rels[n] AS rel
-    FROM (SELECT * FROM page_links WHERE url_id = ANY(%(sources)s::int8[])
-          AND url_id <> %(id)s AND %(id)s = ANY(targets) AND anchors IS NOT NULL LIMIT %(limit)s) p
-    JOIN urls s ON s.id = p.url_id, unnest(array_positions(p.targets, %(id)s::int8)) n
-    ORDER BY s.id, n LIMIT %(limit)s"""
-
-# Picks the rows of `page_links` that hold a link to a URL, from all those of its crawl.
+# Selects the rows of `page_links` that link to a URL, by searching its whole crawl.
 LINKS_TO_URL = """
     url_id BETWEEN (SELECT min(id) FROM urls WHERE crawl_id = %(crawl)s) AND (SELECT max(id) FROM urls WHERE crawl_id = %(crawl)s)
     AND url_id <> %(id)s AND %(id)s = ANY(targets) AND anchors IS NOT NULL"""
 
-# Lists the links to a URL by searching all the links of its crawl.
-_LINKS_FROM_CRAWL = f"""
+# The same, but it searches only the given pages.
+_LINKS_FROM_SOURCES = (
+    "url_id = ANY(%(sources)s::int8[]) AND url_id <> %(id)s AND %(id)s = ANY(targets) AND anchors IS NOT NULL"
+)
+
+_INBOUND_LINKS = """
     SELECT s.id AS page_id, s.url, link_kind(substr(p.kinds, n, 1)) AS kind, p.anchors[n] AS anchor, p.rels[n] AS rel
-    FROM (SELECT * FROM page_links WHERE {LINKS_TO_URL} LIMIT %(limit)s) p
+    FROM (SELECT * FROM page_links WHERE {} LIMIT %(limit)s) p
     JOIN urls s ON s.id = p.url_id, unnest(array_positions(p.targets, %(id)s::int8)) n
     ORDER BY s.id, n LIMIT %(limit)s"""
 
-# Lists the URLs by which one was found, from its seed to itself.
+# The path by which a URL was discovered, beginning at a start URL.
 _PATH_FROM_SEED = """
     WITH RECURSIVE way AS (
         SELECT url, found_on, 0 AS step FROM urls WHERE id = %s
@@ -108,7 +105,7 @@ class Try(Struct):
 
 
 class Explanation(Struct):
-    """Why a URL was or was not fetched. `path` leads from a seed to it."""
+    """The reason why a URL was or was not fetched. `path` leads from a start URL to it."""
 
     url: str
     crawl_id: int
@@ -132,7 +129,7 @@ class PageFinding(Struct):
 
 
 class PageDetails(Struct):
-    """All that is stored about a URL. `page` is None for one that the crawl saw but did not take up."""
+    """Everything that is stored about a URL. `page` is None if the crawl found the URL but never queued it."""
 
     url: str
     crawl_id: int
@@ -143,32 +140,26 @@ class PageDetails(Struct):
     findings: list[PageFinding]
 
     def flattened(self) -> dict[str, Any]:
-        """Returns the page's fields and the other details side by side, as they are printed."""
+        """Returns the page's fields and the other details in one dict, for printing."""
         fields = {"url": self.url, "crawl_id": self.crawl_id}
         if self.page:
             fields = {name: getattr(self.page, name) for name in type(self.page).model_fields}
-        return fields | {
-            "explanation": self.explanation,
-            "advice": self.advice,
-            "tries": self.tries,
-            "findings": self.findings,
-        }
+        return fields | {name: getattr(self, name) for name in ("explanation", "advice", "tries", "findings")}
 
 
 def find_url(crawl_id: int, text: str) -> int:
-    """Returns the id of a URL, given as people type it, or as a path on the crawl's first site."""
+    """Returns the id of a URL, given as a user would type it, or as a path on the crawl's first site."""
     with session_scope() as session:
         config = load_config(connection_of(session), crawl_id)
         if config and text.startswith("/") and not text.startswith("//"):
-            fetched = select(Url.url).where(
-                Url.crawl_id == crawl_id, Url.role == "page", col(Url.status).between(200, 299)
-            )
+            fetched = select(Url.url).where(Url.crawl_id == crawl_id, Url.role == "page")
+            fetched = fetched.where(col(Url.status).between(200, 299))
             first = session.exec(fetched.order_by(col(Url.id)).limit(1)).first()
             text = origin_of(first or next(iter(config.roots), "http://-/")) + text
         url = parse_seed(text)
         stripped = strip_parameters(url, config.options.stripped_parameters if config else ())
         forms = [text, url, stripped]  # the first for a #/ route
-        if not text.isascii():  # a Mac writes accents apart from their letters
+        if not text.isascii():  # macOS uses decomposed accents.
             forms += [parse_seed(normalize(form, text)) for form in ("NFC", "NFD")]
         forms += [scheme + stripped.partition(":")[2] for scheme in ("http:", "https:")]
         key = func.url_key(Url.crawl_id, Url.role, Url.url)  # the index is on this, not on the URL itself
@@ -182,7 +173,7 @@ def find_url(crawl_id: int, text: str) -> int:
 
 def _load_url(session: Session, url_id: int) -> Url:
     if not (row := session.get(Url, url_id)):
-        raise NotFoundError("There is no such page: its crawl may have been deleted.")
+        raise NotFoundError("There is no such page. Its crawl may have been deleted.")
     return row
 
 
@@ -192,12 +183,12 @@ def crawl_of(url_id: int) -> int:
 
 
 def _inbound_links(session: Session, row: Url, limit: int) -> list[InboundLink]:
-    """Lists the links to a URL. Ranking notes the first pages that have one; for more, all links are searched."""
+    """Lists the links to a URL. It uses the sources that ranking saved if those suffice, or else searches all links."""
     db, rank = connection_of(session), session.get(Rank, row.id)
     sources = rank.sources if rank and len(rank.sources) >= min(rank.inlinks, limit) else []
-    statement = _LINKS_FROM_PAGES if sources and is_current(db, row.crawl_id, "rank") else _LINKS_FROM_CRAWL
+    condition = _LINKS_FROM_SOURCES if sources and is_current(db, row.crawl_id, "rank") else LINKS_TO_URL
     given = {"id": row.id, "limit": limit, "crawl": row.crawl_id, "sources": sources}
-    return [InboundLink(**link) for link in records(db, statement, given)]
+    return [InboundLink(**link) for link in records(db, _INBOUND_LINKS.format(condition), given)]
 
 
 def _outbound_links(session: Session, row: Url, limit: int) -> list[OutboundLink]:
@@ -219,9 +210,7 @@ def links_of(url_id: int, limit: int) -> Links:
 
 def redirects_to(url_id: int, limit: int) -> list[Record]:
     """Lists the first URLs that redirect to one, in any number of hops, each with their `total`."""
-    with session_scope() as session:
-        query = REDIRECTS_TO + " ORDER BY hops, id LIMIT %(limit)s"
-        return records(connection_of(session), query, {"id": url_id, "limit": limit})
+    return read_records(REDIRECTS_TO + " ORDER BY hops, id LIMIT %(limit)s", {"id": url_id, "limit": limit})
 
 
 def _tries(session: Session, row: Url) -> list[Try]:
@@ -234,7 +223,7 @@ def _tries(session: Session, row: Url) -> list[Try]:
 
 
 def explain_url(url_id: int, links: int = 10) -> Explanation:
-    """Tells why a URL was or was not fetched, and how the crawl came to it."""
+    """Explains why a URL was or was not fetched, and how it was discovered."""
     with session_scope() as session:
         row = _load_url(session, url_id)
         return Explanation(
@@ -255,10 +244,14 @@ def explain_url(url_id: int, links: int = 10) -> Explanation:
 def _explanation(session: Session, row: Url) -> str:
     if row.state is None:
         if row.link_type >= LinkType.ASSET:
-            return "Not crawled: pages use or name it, but none has a link to it."
-        return "Not crawled: it lies outside the crawl's --scope."
+            return "Not crawled: pages use it as a resource or reference, but none links to it."
+        return "Not crawled: the URL is outside the crawl's --scope."
     if row.state == "queued":
-        return "It waits for a retry." if row.attempts else "It waits for its turn."
+        return (
+            "Queued: the URL is waiting to be retried."
+            if row.attempts
+            else "Queued: the URL has not been requested yet."
+        )
     if row.state == "fetched":
         unread = f", but {REASONS[row.reason]}" if row.reason else ""
         return f"Fetched, with status {row.status}{unread}." + (f" Note: {row.detail}." if row.detail else "")
@@ -275,7 +268,6 @@ def _advice(row: Url) -> Advice | None:
 
 
 def page_details(url_id: int) -> PageDetails:
-    """Reads all that is stored about a URL. `page` is None for one that the crawl saw but did not take up."""
     with session_scope() as session:
         row = _load_url(session, url_id)
         findings: Query = select(col(Finding.check_name).label("check"), Finding.severity, Finding.detail).where(

@@ -1,4 +1,4 @@
-"""Changes a crawl that exists. Each change is one transaction, so it happens completely or not at all."""
+"""Changes an existing crawl. Each change is one transaction."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -13,12 +13,7 @@ from crawlyard.crawling.policy.health import NO_PAGES
 from crawlyard.frontier.admission import admit, queue_robots
 from crawlyard.frontier.config import CrawlConfig
 from crawlyard.frontier.transaction import CrawlTransaction, crawl_transaction
-from crawlyard.models.database import (
-    Connection,
-    records,
-    transaction,
-    wake_workers,
-)
+from crawlyard.models.database import Connection, records, transaction, wake_workers
 from crawlyard.models.session import connection_of, session_scope
 from crawlyard.models.tables.crawls import Crawl
 from crawlyard.models.tables.frontier import CrawlDomain
@@ -40,19 +35,19 @@ _GIVEN_UP = """SELECT id FROM urls WHERE crawl_id = %s AND role <> 'robots' AND 
                AND (state = 'failed' OR reason IN ('domain_down', 'robots_unreachable', 'robots_timeout',
                                                    'private_address'))
                ORDER BY depth, id"""
-# The skipped URLs that other options might let in.
+# The skipped URLs that different options might allow.
 _SKIPPED_BY_OPTIONS = """SELECT id FROM urls WHERE crawl_id = %s AND state = 'skipped'
                          AND reason NOT IN ('domain_down', 'url_too_long') ORDER BY depth, id"""
 
 
 @contextmanager
 def changing_crawl(db: Connection, crawl_id: int) -> Iterator[CrawlTransaction]:
-    """Opens a crawl for a change that the user asked for. Refuses one that is deleted or cancelled."""
+    """Opens a crawl for a change that the user requested. Refuses a deleted or cancelled crawl."""
     with crawl_transaction(db, crawl_id, shares_config=False) as change:
         if change is None:
             raise NotFoundError(f"Crawl {crawl_id} has been deleted.")
         if change.crawl.state == "cancelled":
-            raise CrawlyardError(f"Crawl {crawl_id} was cancelled, which is final: start a new crawl.")
+            raise CrawlyardError(f"Crawl {crawl_id} was canceled, and cannot be changed. Start a new crawl.")
         yield change
         if change.crawl.counters.pending:
             change.reread_stale_robots()
@@ -91,7 +86,7 @@ def add_urls(crawl_id: int, seeds: Seeds, trust: Trust = LOCAL) -> int:
 def _add_credentials(
     session: Session, config: CrawlConfig, typed: list[str], listed: list[str], passwords: Mapping[str, str]
 ) -> None:
-    """Saves the passwords and sign-in links that added seeds bring with them. They inherit no other credentials."""
+    """Saves the passwords and sign-in links in added start URLs. Those URLs inherit no other credentials."""
     _require_secrets(config)
     options = config.options.model_copy(update={"url_passwords": {**config.options.url_passwords, **passwords}})
     credentials = replace(config.credentials, options=options).with_added_seeds(typed, listed, config.scope)
@@ -101,7 +96,7 @@ def _add_credentials(
         session.flush()
         save_identity(connection_of(session), config.crawl_id)
     if options != config.options:
-        _update_crawl(session, config.crawl_id, reuses=[])  # the earlier crawls were another user's
+        _update_crawl(session, config.crawl_id, reuses=[])  # The earlier crawls were made as a different user.
 
 
 def pause(crawl_id: int) -> bool:
@@ -113,14 +108,13 @@ def pause(crawl_id: int) -> bool:
 
 
 def resume(crawl_id: int) -> None:
-    """Lets a paused crawl go on."""
     with translate_db_errors(crawl_id), transaction(by_index=True) as db, changing_crawl(db, crawl_id) as change:
         if change.crawl.state == "paused":
             change.crawl.set_state("running")
 
 
 def cancel(crawl_id: int) -> bool:
-    """Ends a crawl for good, and skips what is queued. Returns False if it had ended."""
+    """Ends a crawl permanently, and skips its queued URLs. Returns False if it had already ended."""
     with translate_db_errors(crawl_id), transaction(by_index=True) as db, crawl_transaction(db, crawl_id) as change:
         if change is None or change.crawl.state not in ("running", "paused"):
             return False
@@ -130,7 +124,7 @@ def cancel(crawl_id: int) -> bool:
 
 
 def accept(crawl_id: int) -> None:
-    """Overrules a crawl's failure, so that it counts as good and is merged into its corpus."""
+    """Marks a failed crawl as good, so that it is merged into its corpus."""
     with translate_db_errors(crawl_id), transaction(by_index=True) as db, crawl_transaction(db, crawl_id) as change:
         if change is None:
             raise NotFoundError(f"Crawl {crawl_id} has been deleted.")
@@ -145,7 +139,7 @@ def accept(crawl_id: int) -> None:
 
 
 def retry(crawl_id: int) -> int:
-    """Queues the failed pages, and those never tried because their domain was down. Returns their number."""
+    """Requeues the failed pages, and those skipped because their domain was down. Returns how many were queued."""
     with (
         translate_db_errors(crawl_id),
         session_scope(by_index=True) as session,
@@ -166,12 +160,12 @@ def retry(crawl_id: int) -> int:
 
 
 def change_options(crawl_id: int, changes: dict[str, Any], trust: Trust = LOCAL) -> None:
-    """Changes options, and applies them to every URL not yet requested. An ended crawl goes on if any is let in."""
+    """Changes options for every URL not yet requested. A finished crawl continues if they allow more URLs."""
     trust.check_changes(changes, current_status(crawl_id).options)
     if unknown := sorted(changes.keys() - CrawlOptions.model_fields.keys()):
-        raise UsageError(f"There is no option {unknown[0][:50]!r}: choose from {', '.join(SETTABLE)}.")
+        raise UsageError(f"Unknown option {unknown[0][:50]!r}. Choose from {', '.join(SETTABLE)}.")
     if fixed := sorted(changes.keys() - set(SETTABLE)):
-        raise UsageError(f"--{fixed[0].replace('_', '-')} cannot change during a crawl: start a new one.")
+        raise UsageError(f"--{fixed[0].replace('_', '-')} cannot be changed during a crawl. Start a new crawl.")
     with translate_db_errors(crawl_id), session_scope(by_index=True) as session:
         db = connection_of(session)
         with changing_crawl(db, crawl_id) as change:
@@ -200,10 +194,8 @@ def _require_secrets(config: CrawlConfig) -> None:
 
 
 def _forget_login(session: Session, config: CrawlConfig) -> None:
-    """Drops the cookies of a crawl's last login, to make way for new credentials."""
+    """Deletes the cookies of a crawl's last login, so that new credentials take effect."""
     if not (config.has_credentials and config.credentials.origins):
-        raise UsageError(
-            f"Crawl {config.crawl_id} has read its pages without a login: start a new one, with the login."
-        )
+        raise UsageError(f"Crawl {config.crawl_id} was started without a login. To log in, start a new crawl.")
     session.exec(update(CrawlDomain).where(col(CrawlDomain.crawl_id) == config.crawl_id).values(cookies=[]))
-    _update_crawl(session, config.crawl_id, retry_round=Crawl.retry_round + 1)  # or a worker would save them again
+    _update_crawl(session, config.crawl_id, retry_round=Crawl.retry_round + 1)  # Workers then drop their copies.

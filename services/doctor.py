@@ -1,4 +1,4 @@
-"""Checks each part, and says what to fix."""
+"""Diagnoses Postgres, Redis, the stored secrets and the workers."""
 
 import socket
 import time
@@ -44,7 +44,7 @@ def examine_servers() -> list[Diagnosis]:
 def _postgres() -> tuple[bool, str]:
     with transaction() as db:
         if value(db, "SHOW fsync") != "on":
-            return False, "fsync is off, so a power cut may lose pages: turn it on in postgresql.conf."
+            return False, "fsync is off, so a power failure may lose pages. Turn it on in postgresql.conf."
         trouble = disk_trouble()
         return not trouble, trouble or f"version {value(db, 'SHOW server_version')}"
 
@@ -56,7 +56,7 @@ def _tables() -> tuple[bool, str]:
 
 def _redis() -> tuple[bool, str]:
     queues.require_redis()
-    return True, "it answers"
+    return True, "responding"
 
 
 def examine_secrets() -> Diagnosis:
@@ -72,12 +72,11 @@ def examine_secrets() -> Diagnosis:
         return Diagnosis("secrets", False, f"the key is missing or has changed for {names}. {remedy}")
     if clear:
         remedy = "Run `crawlyard migrate`." if has_key() else f"{HOW_TO_SET_A_KEY} Then run `crawlyard migrate`."
-        return Diagnosis(
-            "secrets", False, f"an earlier release stored secrets in clear text, in {plural(clear, 'row')}. {remedy}"
-        )
+        message = f"an earlier release stored unencrypted secrets in {plural(clear, 'row')}. {remedy}"
+        return Diagnosis("secrets", False, message)
     if not has_key():
-        return Diagnosis("secrets", True, "CRAWLYARD_SECRET_KEY is not set, so crawls cannot have secrets")
-    return Diagnosis("secrets", True, "they are encrypted")
+        return Diagnosis("secrets", True, "CRAWLYARD_SECRET_KEY is not set, so crawls cannot store credentials")
+    return Diagnosis("secrets", True, "stored secrets are encrypted")
 
 
 def examine() -> list[Diagnosis]:
@@ -95,14 +94,14 @@ def examine() -> list[Diagnosis]:
             diagnoses.append(Diagnosis(queue, False, trouble))
         elif not serving and (queue in ESSENTIAL_QUEUES or depth):
             diagnoses.append(
-                Diagnosis(queue, False, f"no worker is listening: run `crawlyard worker --queues {queue}`.")
+                Diagnosis(queue, False, f"no worker is listening. Run `crawlyard worker --queues {queue}`.")
             )
         elif serving:
-            advice = "; it is what limits the pace, so more workers here may help" * (depth >= MAX_BACKLOG)
+            advice = ". This queue is the bottleneck, so more workers may help" * (depth >= MAX_BACKLOG)
             diagnoses.append(Diagnosis(queue, True, f"workers: {len(serving)}, waiting: {depth}{advice}"))
     return diagnoses
 
 
 def examine_this_host() -> list[Diagnosis]:
     here = [worker["queue"] for worker in live_workers() if worker["id"].endswith("@" + socket.gethostname())]
-    return [Diagnosis("workers", bool(here), ", ".join(here) or "none on this machine is alive: restart it.")]
+    return [Diagnosis("workers", bool(here), ", ".join(here) or "no worker is running on this machine. Start one.")]

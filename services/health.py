@@ -1,4 +1,4 @@
-"""Acts on a crawl's health: chooses the crawl to read, and keeps a failed one from passing or replacing anything."""
+"""Chooses which crawl to read by its health, and stops a failed crawl from overwriting earlier output."""
 
 from typing import NamedTuple
 
@@ -15,11 +15,11 @@ from crawlyard.runtime.wording import plural
 
 
 class CrawlFailedError(CrawlyardError):
-    """The crawl's health is `failed`, so its results must not be taken for the site's."""
+    """The crawl's health is `failed`, so its results do not represent the site."""
 
 
 class ChosenCrawl(NamedTuple):
-    """The crawl whose results are read. `notes` tell the user which it is, and what is wrong with it."""
+    """The crawl whose results are read. `notes` tell the user which one was chosen, and any problems with it."""
 
     status: Status
     notes: list[str]
@@ -27,9 +27,9 @@ class ChosenCrawl(NamedTuple):
 
 @translate_db_errors()
 def choose_crawl(reference: str | int | None, *, skips_failed: bool = True) -> ChosenCrawl:
-    """Finds the crawl to read results from. With no reference, it takes the name of the latest crawl.
+    """Finds the crawl to read results from. The reference defaults to the name of the latest crawl.
 
-    A name means its newest ended crawl that has not failed, or its newest crawl if there is none or without `skips_failed`.
+    A name refers to its newest crawl. With `skips_failed`, the newest one that ended without failing is preferred.
     """
     status = newest = current_status(find_crawl(reference))
     notes = []
@@ -51,13 +51,12 @@ def choose_crawl(reference: str | int | None, *, skips_failed: bool = True) -> C
 
 
 def describe_health(status: Status) -> str:
-    """Says that a crawl failed or is partial, and why."""
+    """Describes why a crawl failed or is partial."""
     verdict = "failed" if status.health == "failed" else f"is {status.health}"
     return " ".join([f"Crawl {status.id} {verdict}.", *(reason.message for reason in status.health_reasons)])
 
 
 def can_be_accepted(status: Status) -> bool:
-    """Tells whether `accept` would make a failed crawl count as good."""
     return status.health == "failed" and status.health_reasons[0].code != NO_PAGES
 
 
@@ -69,7 +68,7 @@ def require_not_failed(status: Status) -> None:
 
 
 def would_overwrite(path: str | None, status: Status) -> bool:
-    """Tells whether writing here would replace earlier output with that of a failed crawl."""
+    """Returns whether writing to this path would replace earlier output with that of a failed crawl."""
     return status.health == "failed" and has_content(path)
 
 

@@ -1,4 +1,4 @@
-"""Labels each crawl with the visitor that it is to the site. The label holds no secret."""
+"""Computes a crawl's identity: a label, with no secrets, for the user and site variant that it crawled as."""
 
 from crawlyard.crawling.policy.identity import is_same_user, site_variant
 from crawlyard.frontier.config import load_config
@@ -9,7 +9,7 @@ _EARLIER_LOGINS = """
 
 
 def save_identity(db: Connection, crawl_id: int, recrawl_of: int | None = None) -> None:
-    """Sets a crawl's `identity`. A login is named after the first crawl of the name that used it."""
+    """Sets a crawl's `identity`. A login is labeled with the id of the first crawl of that name to use it."""
     if not (config := load_config(db, crawl_id)):
         return
     identity = variant = site_variant(config.options)

@@ -6,11 +6,11 @@ from crawlyard.models.database import NO_LIMITS, Connection, apply_settings, val
 
 from .identity import save_identity
 
-# Each crawl that has no identity, with the crawl before it in its name.
+# Each crawl that has no identity, and the previous crawl with the same name.
 _WITHOUT_IDENTITY = """
     SELECT id, (SELECT max(id) FROM crawls WHERE name = c.name AND id < c.id) FROM crawls c WHERE identity IS NULL ORDER BY id"""
 _WITHOUT_HEALTH = "SELECT id FROM crawls WHERE finished_at IS NOT NULL AND health IS NULL ORDER BY id"
-# An earlier corpus may be a mixture. It takes the identity of the latest crawl, which is the most likely to be repeated.
+# An older corpus may mix identities. It gets that of the latest crawl, which is the most likely to be repeated.
 _IDENTIFY_CORPORA = """
     UPDATE corpora s SET identity = c.identity FROM latest_crawls l JOIN crawls c ON c.id = l.crawl_id
     WHERE l.name = s.name AND s.identity IS NULL"""

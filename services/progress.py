@@ -19,7 +19,7 @@ def wait(
 ) -> Status:
     """Waits until a crawl is no longer running, through any database outage, and returns its status.
 
-    `on_status` gets each status that is read, the last one too. After `timeout` seconds it raises TimeoutError.
+    `on_status` is called with every status that is read. After `timeout` seconds, it raises TimeoutError.
     """
 
     def ended() -> Status | None:
@@ -35,7 +35,7 @@ def poll(
     if_late: str,
     on_outage: Callable[[Exception], object] = lambda _: None,
 ) -> T:
-    """Repeats `step` until it returns something. An outage or a lock counts as not yet."""
+    """Repeats `step` until it returns something other than None. It also retries after an outage or a lock timeout."""
     started = time.monotonic()
     while True:
         try:

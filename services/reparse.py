@@ -22,7 +22,7 @@ from .crawl_requests.storage import request_of, save_options
 
 
 class Reparsed(Struct):
-    """How many kept pages were read again, and how many could not be."""
+    """The number of stored pages that were parsed again, and the number that could not be."""
 
     done: int
     failed: int
@@ -44,7 +44,7 @@ def _reparse(crawl_id: int, changes: dict[str, Any]) -> Reparsed:
     options = new.model_copy(update={"extract": tuple(rules.values())})
     with session_scope() as session:
         if session.exec(select(Crawl.state).where(Crawl.id == crawl_id)).first() == "running":
-            raise CrawlyardError(f"Crawl {crawl_id} is running: pause it, or wait for its end.")
+            raise CrawlyardError(f"Crawl {crawl_id} is running. Pause it, or wait for it to finish.")
     done = failed = 0
     with contextlib.closing(Parsers()) as parsers:
         for pages in archive.kept_pages(crawl_id):

@@ -17,7 +17,7 @@ from .start import start_crawl
 
 
 class RulesTrial(Struct):
-    """What rules take from one page. `url` is where it was found, and `detail` names any trouble in reading it."""
+    """The items that rules extract from one page. `url` is its final URL, and `detail` describes any parsing problem."""
 
     url: str
     items: list[Item]
@@ -26,7 +26,7 @@ class RulesTrial(Struct):
 
 
 def try_rules(request: CrawlRequest) -> RulesTrial:
-    """Fetches the request's one seed as any crawl would, returns its items, and deletes the crawl."""
+    """Crawls the request's single start URL, returns its items, and deletes the crawl."""
     request = replace(request.changed({"depth": 0, "max_retries": 0}), name=f"try-rules-{uuid.uuid4().hex[:8]}")
     crawl_id = start_crawl(request)
     try:
@@ -36,10 +36,8 @@ def try_rules(request: CrawlRequest) -> RulesTrial:
         pages = list(page_records(crawl_id, fields, PageFilter(depth=0)))
         page = next((each for each in pages if not each["redirect_to"]), pages[-1])
         if page["word_count"] is None or page["reason"]:
-            cause = REASONS.get(page["reason"]) or (
-                "it is no HTML page" if page["ok"] else f"it answers with status {page['status']}"
-            )
-            raise CrawlyardError(f"Could not read {page['url'][:200]}: {cause}.")
+            problem = "it is not an HTML page" if page["ok"] else f"it returned status {page['status']}"
+            raise CrawlyardError(f"Could not read {page['url'][:200]}: {REASONS.get(page['reason'], problem)}.")
         return RulesTrial(page["url"], list(every_item(crawl_id)), item_summaries(crawl_id), page["detail"])
     finally:
         delete_by_request(crawl_id, force=True)

@@ -1,4 +1,4 @@
-"""Crawls that repeat on a cron schedule."""
+"""Repeats crawls on a cron schedule."""
 
 from contextlib import suppress
 from dataclasses import asdict
@@ -12,7 +12,6 @@ from sqlmodel import Text, cast, col, delete, exists, func, or_, select
 
 from crawlyard.crawling.policy.health import CAPS
 from crawlyard.frontier.stored_options import public_options, secret_options, stored_options
-from crawlyard.models.database import transaction
 from crawlyard.models.session import session_scope
 from crawlyard.models.tables.crawls import Crawl
 from crawlyard.models.tables.crawls import Schedule as ScheduleRow
@@ -24,11 +23,8 @@ from .crawl_requests.builder import with_folder_listed, with_proxy_variables
 from .crawl_requests.request import CrawlRequest
 from .lists.seed_list import ListRow
 from .pruning.crawls import delete_crawl
-from .pruning.retention import surplus_runs
+from .pruning.retention import MAX_KEEP, check_keep, surplus_runs
 from .start import create_crawl
-
-MOST_KEPT = 10**6
-
 
 _SHORTHANDS = {"@hourly": "0 * * * *", "@daily": "0 0 * * *", "@weekly": "0 0 * * 0", "@monthly": "0 0 1 * *"}
 
@@ -49,33 +45,31 @@ def next_run(cron: str, timezone: str, after: datetime) -> datetime:
     try:
         zone = ZoneInfo(timezone)
     except (ZoneInfoNotFoundError, ValueError, OSError):
-        raise UsageError(
-            f"There is no time zone {timezone[:60]!r}: write it like Europe/Berlin or UTC.", "timezone"
-        ) from None
+        message = f"Unknown time zone {timezone[:60]!r}. Use a name such as Europe/Berlin or UTC."
+        raise UsageError(message, "timezone") from None
     try:
         return next(CronSim(_SHORTHANDS.get(cron.strip(), cron), after.astimezone(zone)))
     except (CronSimError, StopIteration) as error:
-        cause = str(error).lower() or "it never comes"
-        raise UsageError(
-            f"{cron[:100]!r} is not a cron schedule ({cause}): '0 3 * * 1' is Mondays at 03:00.", "cron"
-        ) from None
+        cause = str(error).lower() or "it matches no future date"
+        message = f"{cron[:100]!r} is not a valid cron schedule ({cause}). For Mondays at 03:00, use '0 3 * * 1'."
+        raise UsageError(message, "cron") from None
 
 
 def problems(cron: str, timezone: str, keep: str) -> dict[str, str]:
-    """Says what is wrong with each of a schedule's fields, as they were typed."""
+    """Validates a schedule's form fields, and returns the error messages by field."""
     found = {}
     for trial in (("@daily", timezone), (cron, "UTC")):
         try:
             next_run(*trial, datetime.now(UTC))
         except UsageError as error:
             found[error.field or ""] = str(error)
-    if keep and not (keep.isascii() and keep.isdecimal() and len(keep) < 9 and 1 <= int(keep) <= MOST_KEPT):
-        found["keep"] = "It must be a whole number from 1 to a million."
+    if keep and not (keep.isascii() and keep.isdecimal() and len(keep) < 9 and 1 <= int(keep) <= MAX_KEEP):
+        found["keep"] = f"Enter a whole number from 1 to {MAX_KEEP:,}."
     return found
 
 
 def describe_caps(request: CrawlRequest) -> str | None:
-    """Names the limits that every run of a schedule will have, since those of a trial crawl are easily forgotten."""
+    """Describes the limits that every run of a schedule will have, since those of a trial crawl are easily forgotten."""
     limits = {name: getattr(request.options, name) for name in ("depth", *CAPS)}
     flags = [f"--{name.replace('_', '-')} {limit:.10g}" for name, limit in limits.items() if limit is not None]
     return f"Every run is limited by {' and '.join(flags)}." if flags else None
@@ -84,8 +78,7 @@ def describe_caps(request: CrawlRequest) -> str | None:
 @translate_db_errors()
 def add_schedule(request: CrawlRequest, cron: str, timezone: str, keep: int | None) -> Schedule:
     """Saves a schedule under the request's name. With `keep`, only that many of its good runs are kept."""
-    if keep is not None and not 1 <= keep <= MOST_KEPT:
-        raise UsageError(f"--keep {keep} is not valid: it must be from 1 to {MOST_KEPT:,}.", "keep")
+    check_keep(keep)
     request = with_proxy_variables(request)
     name, rows = request.crawl_name, [asdict(row) for row in request.list_rows]
     options = request.credentials().options
@@ -102,7 +95,7 @@ def add_schedule(request: CrawlRequest, cron: str, timezone: str, keep: int | No
             first = next_run(cron, timezone, session.exec(select(func.now())).one())
             session.add(ScheduleRow(name=name, cron=cron, timezone=timezone, keep=keep, next_at=first, request=stored))
     except psycopg.errors.UniqueViolation:
-        raise UsageError(f"The name {name} has a schedule already: remove it, or choose another --name.") from None
+        raise UsageError(f"A schedule named {name} already exists. Remove it, or choose another --name.") from None
     return next(schedule for schedule in list_schedules() if schedule.name == name)
 
 
@@ -119,7 +112,7 @@ def list_schedules() -> list[Schedule]:
 
 @translate_db_errors()
 def remove_schedule(reference: str) -> None:
-    """Deletes the schedule that has this name or id. Its runs stay."""
+    """Deletes the schedule that has this name or id, but not its crawls."""
     is_meant = or_(ScheduleRow.name == reference, cast(ScheduleRow.id, Text) == reference)
     with session_scope() as session:
         if not session.exec(delete(ScheduleRow).where(is_meant)).rowcount:
@@ -127,7 +120,7 @@ def remove_schedule(reference: str) -> None:
 
 
 def fire_due_schedule(schedule_id: int | None = None) -> int | None:
-    """Starts a crawl of this schedule, or of any, if due. A late run, after downtime or behind its last, comes once."""
+    """Starts a crawl for a due schedule, or only for the given one. Several missed runs result in one crawl."""
     has_open_run = exists().where(col(Crawl.schedule_id) == ScheduleRow.id, col(Crawl.state).in_(["running", "paused"]))
     due = select(ScheduleRow, func.now()).where(ScheduleRow.next_at <= func.now(), ~has_open_run)
     if schedule_id is not None:
@@ -149,14 +142,12 @@ def fire_due_schedule(schedule_id: int | None = None) -> int | None:
             previous_id=session.exec(last_good).one(),
             other_origins=stored["other_origins"],
         )
-        with suppress(UsageError):  # a built folder that has gone keeps its old pages, which then show as broken
+        with suppress(UsageError):  # If the folder is gone, its old pages are crawled and reported as broken.
             request = with_folder_listed(request)
         return create_crawl(session, request, schedule.id)
 
 
 def prune_runs(crawl_id: int) -> None:
     """Deletes the runs that are older than the last `keep` good ones. Failed runs are not counted."""
-    with transaction() as db:
-        old = surplus_runs(db, crawl_id)
-    for old_id in old:
+    for old_id in surplus_runs(crawl_id):
         delete_crawl(old_id, only_if_settled=True)

@@ -7,7 +7,7 @@ from crawlyard.frontier.outbox import claim_entry, finish_entry
 from crawlyard.models.database import transaction
 from crawlyard.reports.analysis.rank import own_domain_share
 from crawlyard.reports.export.selection import EVERYTHING
-from crawlyard.reports.pages import records_by_id
+from crawlyard.reports.pages import PageFilter, page_records
 
 _STOP_STREAMING = """UPDATE crawls SET options = options || '{"streams": false}', version = version + 1 WHERE id = %s"""
 
@@ -15,10 +15,10 @@ _STOP_STREAMING = """UPDATE crawls SET options = options || '{"streams": false}'
 def stream_new_pages(crawl_id: int) -> Iterator[list[dict[str, Any]]]:
     """Yields the batches of pages stored since the last call, for a crawl started with `streams`.
 
-    A batch counts as delivered when the next is asked for.
+    A batch counts as delivered when the caller requests the next one.
     """
     while entry := claim_entry(["stream"], crawl_id):
-        pages = records_by_id(crawl_id, EVERYTHING.fields(), entry.page_ids or [])
+        pages = page_records(crawl_id, EVERYTHING.fields(), PageFilter(), entry.page_ids or [])
         yield [page | {"own_domain_share": own_domain_share(page["url"], page["links"])} for page in pages]
         finish_entry(entry)
 

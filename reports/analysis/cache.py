@@ -1,4 +1,4 @@
-"""Stores the results of an analysis, and computes them again only when the crawl has changed."""
+"""Caches the results of an analysis, and recomputes them only when the crawl has changed."""
 
 from collections.abc import Callable
 from contextlib import closing
@@ -17,19 +17,17 @@ from crawlyard.models.database import (
     transaction,
     value,
 )
+from crawlyard.reports.queries import read_value
 
-# Tells whether an analysis was computed from the crawl's present revision.
 _IS_CURRENT = """
     SELECT a.revision IS NOT DISTINCT FROM c.revision FROM crawls c
     LEFT JOIN analyses a ON a.crawl_id = c.id AND a.kind = %s WHERE c.id = %s"""
 
-# Reads when an analysis was computed, whether it is due, and the crawl's revision.
 _STATE = """
     SELECT a.at, a.at IS NULL OR a.revision <> c.revision AND (c.state <> 'running' OR a.at < now() - interval '1 min'),
            c.revision
     FROM crawls c LEFT JOIN analyses a ON a.crawl_id = c.id AND a.kind = %s WHERE c.id = %s"""
 
-# Notes which revision an analysis describes.
 _SAVE_REVISION = """
     INSERT INTO analyses (crawl_id, kind, revision, notes) VALUES (%s, %s, %s, %s)
     ON CONFLICT (crawl_id, kind) DO UPDATE SET revision = excluded.revision, notes = excluded.notes, at = now()"""
@@ -39,25 +37,23 @@ class AnalysisState(NamedTuple):
     """How fresh a stored analysis is."""
 
     at: datetime | None
-    is_due: bool  # it is missing or out of date; for a running crawl, by a minute or more
-    revision: int  # the crawl's
+    is_due: bool  # It is missing or stale. For a running crawl, it must also be a minute old.
+    revision: int  # the crawl's current revision
 
 
 def analysis_state(crawl_id: int, kind: str) -> AnalysisState:
-    """Tells when an analysis was computed, and whether it is worth computing now."""
     with transaction() as db:
         found = db.execute(_STATE, [kind, crawl_id]).fetchone()
     return AnalysisState(*found) if found else AnalysisState(None, False, 0)
 
 
 def notes_of(crawl_id: int, kind: str) -> dict[str, int]:
-    """Returns what the stored analysis noted."""
-    with transaction() as db:
-        return value(db, "SELECT notes FROM analyses WHERE crawl_id = %s AND kind = %s", [crawl_id, kind]) or {}
+    """Returns the notes that were saved with an analysis."""
+    return read_value("SELECT notes FROM analyses WHERE crawl_id = %s AND kind = %s", [crawl_id, kind]) or {}
 
 
 def is_current(db: Connection, crawl_id: int, kind: str) -> bool:
-    """Tells whether the crawl is unchanged since the analysis was stored."""
+    """Returns whether the crawl is unchanged since the analysis was stored."""
     return value(db, _IS_CURRENT, [kind, crawl_id]) is not False
 
 
@@ -67,7 +63,7 @@ def compute_if_stale(
     compute: Callable[[Connection, int], object],
     before_computing: Callable[[], object] = tuple,
 ) -> None:
-    """Calls `compute` if the crawl has changed since this analysis was stored. What it returns is saved as notes.
+    """Calls `compute` if the crawl has changed since this analysis was stored, and saves its result as notes.
 
     It reads one snapshot and takes none of the crawl's row locks, so the crawl can continue meanwhile.
     """
@@ -75,7 +71,7 @@ def compute_if_stale(
         if is_current(db, crawl_id, kind):
             return
     before_computing()
-    # The locks are held by a transaction of their own, because the snapshot must be taken after waiting for them.
+    # A separate transaction holds the locks, because the snapshot must be taken after waiting for them.
     with transaction(limits=ANALYSIS_LIMITS) as locks:
         lock_part_of_crawl(locks, crawl_id, "exists", shared=True)
         lock_part_of_crawl(locks, crawl_id, kind)

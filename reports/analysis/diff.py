@@ -1,4 +1,4 @@
-"""What changed between two crawls. The comparison itself is the SQL function `detailed_diff`, which users may call too."""
+"""Compares two crawls, using the SQL function `detailed_diff`, which users can also call."""
 
 import re
 from collections import Counter
@@ -7,11 +7,12 @@ from os.path import commonprefix
 from msgspec import Struct
 
 from crawlyard.crawling.policy.typed_urls import parse_seed
-from crawlyard.models.database import ANALYSIS_LIMITS, Connection, Record, records, transaction, values
+from crawlyard.models.database import ANALYSIS_LIMITS, Connection, Record, records, transaction
 from crawlyard.reports.audit.check import SEVERITIES
 from crawlyard.reports.audit.checks import CHECKS_BY_NAME
 from crawlyard.reports.crawls import baseline_of, list_crawls
 from crawlyard.reports.paging import Paging
+from crawlyard.reports.queries import read_values
 from crawlyard.reports.status import current_status
 from crawlyard.runtime.advice import Advice
 from crawlyard.runtime.errors import CrawlyardError, UsageError
@@ -29,7 +30,6 @@ MAX_PASSAGE = 500
 _CONTEXT = 60
 _SENTENCE_END = re.compile(r"(?<=[.!?]) |(?<=[。！？])")
 
-# Lists the changes from one crawl to another, in the order of CHANGES.
 _DIFF = "SELECT * FROM detailed_diff(%s, %s, %s, %s) ORDER BY array_position(%s::text[], change), url, old, new"
 
 # Reads both texts of each page whose text differs.
@@ -39,7 +39,7 @@ _TEXTS = """
     SELECT b.url, (SELECT text FROM texts WHERE hash = a.text_hash), (SELECT text FROM texts WHERE hash = b.text_hash)
     FROM side a JOIN side b USING (key) WHERE a.crawl_id = %(old)s AND b.crawl_id = %(new)s AND a.text_hash <> b.text_hash"""
 
-# Names the checks that only one of two crawls allowed.
+# The checks that could run on only one of the two crawls.
 _NOT_COMPARED = """
     SELECT name FROM audits, unnest(comparable) name WHERE crawl_id IN (%(old)s, %(new)s) AND profile = '' AND %(old)s <> %(new)s
     GROUP BY name HAVING count(*) = 1 ORDER BY name"""
@@ -58,7 +58,7 @@ class Change(Struct):
 class Diff(Struct):
     """The changes from one crawl to another. `checks_not_compared` ran on only one of them.
 
-    `cut_short` has the id of each whose health is not `ok`, and `failed` that of each which failed.
+    `cut_short` has the ids of the crawls whose health is not `ok`, and `failed` the ids of those that failed.
     """
 
     old_id: int
@@ -70,14 +70,13 @@ class Diff(Struct):
 
     @property
     def counts(self) -> dict[str, int]:
-        """Counts the changes of each kind."""
         return dict(Counter(each.change for each in self.changes))
 
     @property
     def conditions_met(self) -> set[str]:
-        """Names the values of --fail-on that hold: kinds of change, severities of new findings, and `any`.
+        """The values of --fail-on that this diff triggers: kinds of change, severities of new findings, and `any`.
 
-        If either crawl failed, they all hold, because nothing can be ruled out.
+        A failed crawl triggers all of them, because nothing can be ruled out.
         """
         if self.failed:
             return {*self.counts, *FAIL_CONDITIONS}
@@ -92,12 +91,12 @@ def mapped_hosts(mapping: str | None) -> list[str | None]:
     if not mapping:
         return [None, None]
     if len(sides := mapping.split("=")) != 2:
-        raise UsageError("--map-host is not valid: write it like staging.example.com=example.com.")
+        raise UsageError("--map-host is not valid. Use the form staging.example.com=example.com.")
     return [parse_seed(side).split("/")[2] for side in sides]
 
 
 def changed_passages(old: str, new: str) -> tuple[str | None, str | None]:
-    """Returns the sentences that only the old text has, and those that only the new one has. `…` marks each cut."""
+    """Returns the sentences that were removed, and those that were added. `…` marks omitted text."""
     before, after = Counter(_SENTENCE_END.split(old)), Counter(_SENTENCE_END.split(new))
     removed, added = " … ".join(before - after), " … ".join(after - before)
     if not removed and not added:  # the same sentences in another order
@@ -114,7 +113,7 @@ def _excerpt(text: str, start: int, from_end: int) -> str | None:
 
 
 def _add_passages(db: Connection, found: list[Record], given: Record) -> None:
-    """Puts the changed sentences in place of the word counts, which move to `detail`."""
+    """Replaces the word counts of text changes with the changed sentences, and moves the counts to `detail`."""
     if not (by_url := {row["url"]: row for row in found if row["change"] == "text"}):
         return
     with db.cursor("texts") as cursor:
@@ -125,7 +124,7 @@ def _add_passages(db: Connection, found: list[Record], given: Record) -> None:
 
 
 def changes(old_id: int, new_id: int, mapping: str | None = None, *, with_passages: bool = True) -> list[Record]:
-    """Lists the changes from one crawl to another. Findings are compared as the last audits left them."""
+    """Lists the changes from one crawl to another. It compares the stored findings, without auditing again."""
     host_a, host_b = mapped_hosts(mapping)
     with transaction(limits=ANALYSIS_LIMITS) as db:
         db.execute("SET LOCAL work_mem = '64MB'")
@@ -135,13 +134,8 @@ def changes(old_id: int, new_id: int, mapping: str | None = None, *, with_passag
     return found
 
 
-def checks_not_compared(old_id: int, new_id: int) -> list[str]:
-    with transaction() as db:
-        return values(db, _NOT_COMPARED, {"old": old_id, "new": new_id})
-
-
 def diff(old_id: int | None, new_id: int, map_host: str | None = None) -> Diff:
-    """Audits both crawls and lists the changes. With no `old_id`, it takes the baseline, or else the crawl before."""
+    """Audits both crawls and lists the changes. `old_id` defaults to the baseline, or else the previous crawl."""
     old_id = old_id or baseline_of(current_status(new_id)) or _crawl_before(new_id)
     for crawl_id in (old_id, new_id):
         refresh(crawl_id, "audit")
@@ -149,7 +143,8 @@ def diff(old_id: int | None, new_id: int, map_host: str | None = None) -> Diff:
     healths = {crawl_id: current_status(crawl_id).health for crawl_id in (old_id, new_id)}
     cut_short = [crawl_id for crawl_id, health in healths.items() if health != "ok"]
     failed = [crawl_id for crawl_id, health in healths.items() if health == "failed"]
-    return Diff(old_id, new_id, found, checks_not_compared(old_id, new_id), cut_short, failed)
+    not_compared = read_values(_NOT_COMPARED, {"old": old_id, "new": new_id})
+    return Diff(old_id, new_id, found, not_compared, cut_short, failed)
 
 
 def _crawl_before(crawl_id: int) -> int:

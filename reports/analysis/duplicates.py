@@ -1,4 +1,4 @@
-"""Exact and near duplicates among indexable pages."""
+"""Finds exact and near duplicates among indexable pages."""
 
 from collections.abc import Iterator
 from functools import lru_cache
@@ -13,23 +13,19 @@ NEAR = 0.8
 MIN_SHINGLES = 20
 _SAMPLE = 200
 _ESTIMATE_SLACK = 0.15
-_OWN_SHARE = 0.1  # two pages with less than this of their own are near duplicates
+_OWN_SHARE = 0.1  # Pages with a smaller share of unique content are compared with their boilerplate.
 _CHUNK = 200
 
-# Reads the given pages' texts, and where the main content lies in each.
 _TEXTS = """
     SELECT url_id, text, main_start, main_length FROM documents JOIN texts ON hash = text_hash
     WHERE url_id = ANY(%s::int8[])"""
 
-# Lists those of the given pages whose main content is marked as such, or is mostly not the text of links.
+# Selects the pages whose main content is marked up as such, or is mostly not link text.
 _WITH_PROSE = """
     SELECT url_id FROM documents d LEFT JOIN page_links l USING (url_id) WHERE url_id = ANY(%s::int8[])
     AND (facts ? 'marks_main' OR l.anchors IS NOT NULL AND main_length > 4 * (
          SELECT coalesce(sum(length(anchor)), 0) FROM unnest(anchors, string_to_array(placements, NULL)) each(anchor, placement)
          WHERE placement IS NULL OR placement = 'c'))"""
-
-# Removes a crawl's old duplicates.
-_DELETE_DUPLICATES = "DELETE FROM duplicate_pages WHERE crawl_id = %s"
 
 # Stores the indexable pages that share a content hash, as one cluster for each hash.
 _INSERT_EXACT = """
@@ -37,7 +33,7 @@ _INSERT_EXACT = """
     SELECT %(crawl)s, 'exact', id, ids[1], CASE id WHEN ids[1] THEN ids[2] ELSE ids[1] END, 1
     FROM (SELECT array_agg(id ORDER BY id) AS ids FROM pages
           WHERE crawl_id = %(crawl)s AND indexable AND content_hash IS NOT NULL
-          GROUP BY content_hash HAVING count(*) > 1) alike, unnest(ids) id"""
+          GROUP BY content_hash HAVING count(*) > 1) clusters, unnest(ids) id"""
 
 # Lists one indexable page for each content hash.
 _DISTINCT_PAGES = """
@@ -50,19 +46,17 @@ _NOT_INDEXABLE = "SELECT count(*) FROM pages WHERE crawl_id = %s AND NOT indexab
 def main_texts(db: Connection, page_ids: list[int]) -> Iterator[tuple[int, bytes]]:
     """Yields each page's id and main content, in lower case."""
     for first in range(0, len(page_ids), _CHUNK):
-        for page_id, text, start, length in db.execute(
-            _TEXTS, [as_array(page_ids[first : first + _CHUNK])], binary=True
-        ):
+        chunk = as_array(page_ids[first : first + _CHUNK])
+        for page_id, text, start, length in db.execute(_TEXTS, [chunk], binary=True):
             yield page_id, text[start : start + length].encode().lower()
 
 
 class Boilerplate:
-    """The shingles that most of a sample of pages have: navigation that the markup does not give away."""
+    """The shingles that appear on most sampled pages, such as navigation that is not marked up as such."""
 
     def __init__(self, db: Connection, page_ids: list[int]) -> None:
-        sample = [
-            np.unique(shingles(text[:200_000])) for _, text in main_texts(db, page_ids[:: len(page_ids) // _SAMPLE + 1])
-        ]
+        texts = main_texts(db, page_ids[:: len(page_ids) // _SAMPLE + 1])
+        sample = [np.unique(shingles(text[:200_000])) for _, text in texts]
         hashes, counts = np.unique(np.concatenate([np.empty(0, np.uint64), *sample]), return_counts=True)
         self._common = hashes[(counts > len(sample) / 2) & (counts >= 4)]
 
@@ -79,7 +73,7 @@ def _near_duplicates(db: Connection, page_ids: list[int]) -> tuple[list[dict[str
     signatures = np.empty((len(page_ids), BANDS * ROWS), np.uint32)
 
     def compared_shingles(page_id: int, text: bytes) -> Hashes:
-        """Leaves out the boilerplate, unless that is nearly all the page has to say: then it is a copy of the others."""
+        """Removes the boilerplate, unless it is nearly all of the page's text, which makes the page a duplicate."""
         own = boilerplate.removed_from(hashes := shingles(text))
         is_copy = len(own) < _OWN_SHARE * len(hashes) and values(db, _WITH_PROSE, [as_array([page_id])])
         return hashes if is_copy else own
@@ -119,7 +113,7 @@ def _near_duplicates(db: Connection, page_ids: list[int]) -> tuple[list[dict[str
 
 def compute(db: Connection, crawl_id: int) -> dict[str, int]:
     """Replaces the crawl's stored duplicates, and counts the pages that were compared and that were not."""
-    db.execute(_DELETE_DUPLICATES, [crawl_id])
+    db.execute("DELETE FROM duplicate_pages WHERE crawl_id = %s", [crawl_id])
     db.execute(_INSERT_EXACT, {"crawl": crawl_id})
     distinct = values(db, _DISTINCT_PAGES, [crawl_id])
     not_indexable = value(db, _NOT_INDEXABLE, [crawl_id])

@@ -1,4 +1,4 @@
-"""Shingles and one-permutation MinHash, on arrays: Python objects for each word would take minutes on a large crawl."""
+"""Computes shingles and one-permutation MinHash signatures. Without numpy, a large crawl would take minutes."""
 
 from collections.abc import Iterator
 
@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 SHINGLE_WORDS = 5
-BANDS, ROWS = 32, 4  # texts that are 80% alike share a band all but always
+BANDS, ROWS = 32, 4  # Texts that are 80% similar almost always share a band.
 _BINS = BANDS * ROWS
 _EMPTY = np.iinfo(np.uint32).max
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
@@ -22,9 +22,9 @@ def _mixed(values: Hashes) -> Hashes:
 
 
 def shingles(text: bytes) -> Hashes:
-    """Hashes each run of five words. A word is known by its first and last eight bytes."""
+    """Hashes each run of five words, using only the first and last eight bytes of each word."""
     ends = np.flatnonzero(np.frombuffer(text + b" ", np.uint8) == 32)
-    if len(ends) < len(text) // 40:  # a script without spaces: every character is a word
+    if len(ends) < len(text) // 40:  # In a language without spaces, each character counts as a word.
         words = _mixed(np.frombuffer(text.decode().encode("utf-32-le"), np.uint32).astype(np.uint64))
     else:
         starts = np.concatenate([[0], ends[:-1] + 1])
@@ -53,9 +53,9 @@ def jaccard(first: Hashes, second: Hashes) -> float:
 
 
 def likely_pairs(signatures: Signatures, least_estimate: float) -> Iterator[tuple[int, int]]:
-    """Yields the pairs of texts that may be alike.
+    """Yields the pairs of texts that may be similar.
 
-    Texts that share a band are each paired with the one before, so pairs grow only as the texts do.
+    Each text is paired only with the previous one that shares a band, so the number of pairs grows linearly.
     """
     for band in range(BANDS):
         rows = signatures[:, band * ROWS : (band + 1) * ROWS]

@@ -1,4 +1,4 @@
-"""PageRank, inbound link counts and the share of links that stay on a page's domain."""
+"""Computes PageRank, inlink counts, and the share of each page's links that stay on its domain."""
 
 from dataclasses import dataclass
 from functools import cache
@@ -23,10 +23,7 @@ _CHUNK = 5000
 _ARRAY_ITEM = np.dtype([("length", ">i4"), ("id", ">i8")])  # as array_send writes it, after a header of 20 bytes
 Indexes = NDArray[np.int32]
 
-# Tells whether the crawl ran with --no-links.
-_HAS_NO_LINKS = "SELECT (options ->> 'no_links')::bool FROM crawls WHERE id = %s"
-
-# Lists a crawl's URLs: the id, where it redirects, whether it is a page, whether it answered 2xx, and its host.
+# Selects each URL's id, its redirect target, whether it is a page, whether it returned 2xx, and its host.
 # Only pages and the targets of navigation links need a host.
 _URLS = f"""
     SELECT id, coalesce(redirect_to_id, id), state IS NOT NULL AND NOT is_link_check,
@@ -38,9 +35,6 @@ _URLS = f"""
 _LINKS = """
     SELECT url_id, array_send(targets), CASE WHEN 'nofollow' = ANY(directives) THEN upper(kinds) ELSE kinds END
     FROM page_links JOIN urls ON id = url_id WHERE url_id = ANY(%s::int8[])"""
-
-# Removes a crawl's old ranks.
-_DELETE_RANKS = "DELETE FROM ranks WHERE url_id IN (SELECT id FROM urls WHERE crawl_id = %s)"
 
 
 @dataclass
@@ -55,7 +49,7 @@ class _Urls:
 
 
 def pagerank(sources: Indexes, targets: Indexes, is_node: NDArray[np.bool_]) -> NDArray[np.float64]:
-    """Computes PageRank over distinct edges. A page with none shares its rank among all."""
+    """Computes PageRank over distinct edges. A page with no outlinks spreads its rank over all pages."""
     evenly = is_node / max(is_node.sum(), 1)
     degrees = np.bincount(sources, minlength=len(is_node))
     rank = evenly
@@ -128,16 +122,15 @@ def _load_links(
     rows = db.execute(_LINKS, [as_array(pages.tolist())], binary=True).fetchall()
     letters = np.frombuffer("".join(row[2] for row in rows).encode(), np.uint8)
     sources = np.repeat(np.searchsorted(ids, [row[0] for row in rows]), np.array([len(row[2]) for row in rows], int))
-    targets = np.searchsorted(
-        ids, np.frombuffer(b"".join(row[1][20:] for row in rows), _ARRAY_ITEM)["id"].astype(np.int64)
-    )
+    target_ids = np.frombuffer(b"".join(row[1][20:] for row in rows), _ARRAY_ITEM)["id"]
+    targets = np.searchsorted(ids, target_ids.astype(np.int64))
     kept = _is_one_of(NAVIGATION_KINDS + NAVIGATION_KINDS.upper())[letters]
     return sources[kept].astype(np.int32), targets[kept].astype(np.int32), _is_one_of(NAVIGATION_KINDS)[letters[kept]]
 
 
 def compute(db: Connection, crawl_id: int) -> None:
     """Replaces the crawl's rows in `ranks`."""
-    if value(db, _HAS_NO_LINKS, [crawl_id]):
+    if value(db, "SELECT (options ->> 'no_links')::bool FROM crawls WHERE id = %s", [crawl_id]):
         return
     db.execute("SET LOCAL enable_seqscan = off")
     urls = _load_urls(db, crawl_id)
@@ -150,7 +143,7 @@ def compute(db: Connection, crawl_id: int) -> None:
         counts = is_followed & urls.is_ok[urls.leads_to[targets]]
         edges.append(_distinct(sources[counts], urls.leads_to[targets[counts]]))
         targets, sources = _distinct(targets, sources)
-        shares = np.fmax(shares, own_domain_shares(sources, targets, urls.domain))  # fmax passes over NaN
+        shares = np.fmax(shares, own_domain_shares(sources, targets, urls.domain))  # fmax ignores NaN
         is_early = inlinks[targets] + np.arange(len(targets)) - np.searchsorted(targets, targets) < KEPT_SOURCES
         first_sources.append((targets[is_early], sources[is_early]))
         inlinks += np.bincount(targets, minlength=size)
@@ -173,8 +166,8 @@ def _save(
     inlinks: NDArray[np.int64],
     sources: NDArray[np.int64],
 ) -> None:
-    """Writes a row for each page and each link target. `sources` holds the kept ones of each URL in turn."""
-    db.execute(_DELETE_RANKS, [crawl_id])
+    """Writes a row for each page and link target. `sources` has up to KEPT_SOURCES linking pages per URL, in order."""
+    db.execute("DELETE FROM ranks WHERE url_id IN (SELECT id FROM urls WHERE crawl_id = %s)", [crawl_id])
     kept, end = np.minimum(inlinks, KEPT_SOURCES), 0
     with db.cursor().copy("COPY ranks FROM STDIN (NULL 'None')") as copy:
         for chunk in np.array_split(np.flatnonzero(urls.is_page | (inlinks > 0)), len(urls.ids) // _CHUNK + 1):

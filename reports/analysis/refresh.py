@@ -2,9 +2,9 @@
 
 from functools import partial
 
-from crawlyard.models.database import transaction, value
 from crawlyard.reports.audit import runner
 from crawlyard.reports.audit.config import DEFAULT, AuditConfig
+from crawlyard.reports.queries import read_value
 
 from . import duplicates, rank, search
 from .cache import compute_if_stale
@@ -27,9 +27,11 @@ def refresh_audit(crawl_id: int, config: AuditConfig = DEFAULT) -> None:
     compute_if_stale(crawl_id, kind, partial(runner.compute, config=config), partial(rank_if_ended, crawl_id))
 
 
+def has_ended(crawl_id: int) -> bool:
+    return bool(read_value("SELECT finished_at IS NOT NULL FROM crawls WHERE id = %s", [crawl_id]))
+
+
 def rank_if_ended(crawl_id: int) -> None:
-    """Ranks a crawl that has ended, in case the workers stopped before they got to it."""
-    with transaction() as db:
-        has_ended = value(db, "SELECT finished_at IS NOT NULL FROM crawls WHERE id = %s", [crawl_id])
-    if has_ended:
+    """Ranks a crawl that has ended, in case the workers stopped before ranking it."""
+    if has_ended(crawl_id):
         refresh(crawl_id, "rank")

@@ -1,4 +1,4 @@
-"""Full-text search. The index is built when it is first asked for, so a crawl that is never searched pays nothing."""
+"""Full-text search. The index is built on first use, so it costs nothing for a crawl that is never searched."""
 
 import itertools
 import re
@@ -8,8 +8,9 @@ from dataclasses import replace
 from msgspec import Struct
 
 from crawlyard.crawling.parsing.text import UNSPACED
-from crawlyard.models.database import Connection, as_json, records, transaction
+from crawlyard.models.database import Connection, as_json
 from crawlyard.reports.paging import Paging, ResultPage
+from crawlyard.reports.queries import read_records
 
 from .cache import compute_if_stale
 
@@ -30,12 +31,12 @@ _ADDED_SPACE = re.compile(
 
 
 def _spaced(text: str) -> str:
-    """Returns SQL that makes a word of each letter in scripts without spaces. A search then looks for a phrase."""
+    """Returns SQL that puts spaces around each character of a language written without spaces, such as Chinese."""
     return f"regexp_replace({text}, '[{UNSPACED}]', ' \\& ', 'g')"
 
 
 def _as_phrases(words: str) -> str:
-    """Turns each run of such letters in a query into a phrase."""
+    """Turns each run of such characters in a query into a quoted phrase."""
     parts = words.split('"')  # every other part is in quotes already
     quotes = itertools.cycle(['"{}"', " {} "])
     return '"'.join(_spell_out(part, form) for part, form in zip(parts, quotes, strict=False))
@@ -45,7 +46,7 @@ def _spell_out(text: str, form: str) -> str:
     return _UNSPACED_RUN.sub(lambda run: form.format(" ".join(run[0])), text)
 
 
-# Indexes the crawl's pages that are not in the index yet. One that names no language is taken for English.
+# Indexes the crawl's new pages. A page that declares no language is treated as English.
 _INDEX_PAGES = f"""
     INSERT INTO search_entries
     SELECT u.id, name, setweight(to_tsvector(name::regconfig, {_spaced("concat_ws(' ', d.title, d.h1)")}), 'A')
@@ -55,7 +56,7 @@ _INDEX_PAGES = f"""
          coalesce(%s::json ->> lower(split_part(coalesce(d.language, 'en'), '-', 1)), 'simple') name
     WHERE u.crawl_id = %s AND NOT EXISTS (SELECT FROM search_entries WHERE url_id = u.id)"""
 
-# Finds the best pages for the words, each in its own language, and cuts a snippet from each.
+# Finds the best matches, searching each page in its own language, and builds their snippets.
 _SEARCH = f"""
     WITH queries AS MATERIALIZED (
         SELECT name, websearch_to_tsquery(name::regconfig, %(words)s) AS query FROM unnest(%(names)s::text[]) name),
@@ -71,7 +72,7 @@ _SEARCH = f"""
 
 
 class SearchHit(Struct):
-    """A page that has the words. The snippet marks them «like this»."""
+    """A page that matches a search. The snippet marks the matches «like this»."""
 
     id: int
     url: str
@@ -97,8 +98,7 @@ def search(crawl_id: int, words: str, paging: Paging) -> ResultPage[SearchHit]:
         "offset": paging.position,
         "style": f"StartSel={HIT_START}, StopSel={HIT_END}, MaxFragments=2, {lengths}",
     }
-    with transaction() as db:
-        hits = records(db, _SEARCH, given)
+    hits = read_records(_SEARCH, given)
     if paging.position and not hits:
         return ResultPage([], None, search(crawl_id, words, replace(paging, after=0, offset=0)).total)
     total = max((hit.pop("total") for hit in hits), default=0)

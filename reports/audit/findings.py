@@ -5,11 +5,12 @@ from collections.abc import Iterator
 import msgspec
 from sqlmodel import col, func, select
 
-from crawlyard.models.database import Record, records, transaction
+from crawlyard.models.database import Record
 from crawlyard.models.session import session_scope
 from crawlyard.models.tables.answers import Audit, Finding
 from crawlyard.models.tables.pages import Url
 from crawlyard.reports.masking import Masker
+from crawlyard.reports.queries import read_records
 from crawlyard.reports.rows import Query, columns, read, read_in_chunks
 
 from . import results
@@ -70,7 +71,6 @@ def every_link_of(crawl_id: int, profile: str, check_name: str) -> Iterator[Reco
     for row in rows:
         links += row["links"]
         if links >= _LINKS_IN_A_CHUNK or row is rows[-1]:
-            with transaction() as db:
-                chunk = records(db, _LINKS, [crawl_id, profile, check_name, first, row["position"]])
+            chunk = read_records(_LINKS, [crawl_id, profile, check_name, first, row["position"]])
             yield from masker.mask(chunk)
             first, links = row["position"] + 1, 0

@@ -5,9 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 from msgspec.structs import asdict
 
 from crawlyard.crawling.policy.patterns import TimeBudget, UrlPattern
-from crawlyard.models.database import Connection, Record, as_array, as_json, transaction, value
+from crawlyard.models.database import Connection, Record, as_array, as_json
 from crawlyard.reports.analysis.cache import compute_if_stale
 from crawlyard.reports.analysis.duplicates import compute as compute_duplicates
+from crawlyard.reports.queries import read_value
 
 from .causes import draft_findings
 from .check import About, Check, Severity
@@ -106,8 +107,7 @@ def _run_checks(db: Connection, checks: list[Check], given: Record) -> None:
 def _duplicates_as_json(crawl_id: int) -> str:
     """Refreshes the duplicates and returns them as JSON, since the audit's snapshot is too old to see them."""
     compute_if_stale(crawl_id, "duplicates", compute_duplicates)
-    with transaction() as db:
-        return str(value(db, _DUPLICATES, [crawl_id]) or "[]")
+    return str(read_value(_DUPLICATES, [crawl_id]) or "[]")
 
 
 def _accept(db: Connection, acceptance: Acceptance) -> list[tuple[str, int]]:

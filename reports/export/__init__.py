@@ -1,1 +1,1 @@
-"""Exports, one module for each format."""
+"""Exports crawls to files."""

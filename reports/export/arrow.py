@@ -1,6 +1,6 @@
-"""Records as Arrow batches, and as Parquet, a row group at a time."""
+"""Converts records to Arrow batches, and writes them as Parquet one row group at a time."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from itertools import islice
 
 import pyarrow as pa
@@ -36,13 +36,9 @@ _FIELD_TYPES = {
 }
 
 
-def types_of(fields: Iterable[str]) -> dict[str, str]:
-    """Names the types of some fields of pages, links or updates."""
-    return {field: _FIELD_TYPES.get(field, "text") for field in fields}
-
-
-def batches(rows: Iterator[Record], types: Mapping[str, str]) -> pa.RecordBatchReader:
-    """Streams records as batches. `types` names the type of each column."""
+def batches(rows: Iterator[Record], fields: list[str], given_types: Mapping[str, str] | None) -> pa.RecordBatchReader:
+    """Streams records as batches. The column types default to those of pages, links and updates."""
+    types = given_types or {field: _FIELD_TYPES.get(field, "text") for field in fields}
     schema = pa.schema([(name, _TYPES[kind]) for name, kind in types.items()])
 
     def column(group: list[Record], name: str) -> list[object]:

@@ -1,4 +1,4 @@
-"""Turns records into the bytes of a file, a piece at a time."""
+"""Encodes records as a stream of JSON, CSV or TSV bytes."""
 
 import csv
 import io
@@ -11,7 +11,7 @@ from crawlyard.models.database import Record
 
 _encode = msgspec.json.Encoder(enc_hook=str, decimal_format="number").encode
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n", "＝", "＋", "－", "＠")
-# Valid in JSON as they are, but terminals act on them and some readers split lines at them.
+# These are valid in JSON, but terminals interpret them and some readers treat them as line breaks.
 _ESCAPES = {chr(code).encode(): b"\\u%04x" % code for code in (0x7F, *range(0x80, 0xA0), 0x2028, 0x2029)}
 
 
@@ -36,7 +36,7 @@ def json_array(rows: Iterable[object]) -> Iterator[bytes]:
 
 
 def cell(content: object) -> object:
-    """Turns a value into a table's cell. A leading apostrophe keeps a spreadsheet from running it as a formula."""
+    """Converts a value to a CSV cell. A leading apostrophe stops a spreadsheet from running it as a formula."""
     if isinstance(content, bool):
         return str(content).lower()
     if isinstance(content, datetime):

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 
 class Table(NamedTuple):
-    """Rows to write. `types` gives the Parquet type of each field, if the rows are not pages or links."""
+    """Rows to write. `types` gives the Parquet type of each field, unless the rows are pages or links."""
 
     title: str
     fields: list[str]
@@ -33,7 +33,7 @@ class Table(NamedTuple):
 
 
 class ExportFormat(ABC):
-    """A kind of file that a crawl can be exported to. Every format streams, so memory does not grow with the crawl."""
+    """A file format that a crawl can be exported to. Every format streams, so memory does not grow with the crawl."""
 
     name: str
     label: str  # shown in the dashboard
@@ -67,7 +67,7 @@ class ExportFormat(ABC):
 
     @abstractmethod
     def export(self, path: str | None, crawl_id: int, selection: Selection) -> str | None:
-        """Writes to a file, or to standard output if `path` is None or -. Returns a note if pages were left out."""
+        """Writes to a file, or to standard output if `path` is None or -. Returns a note if pages were omitted."""
 
 
 class TableFormat(ExportFormat):
@@ -210,22 +210,8 @@ class Chunks(ExportFormat):
         return pages.note
 
 
-FORMATS: dict[str, ExportFormat] = {
-    each.name: each
-    for each in (
-        JsonLines(),
-        Json(),
-        Csv(),
-        Tsv(),
-        Excel(),
-        Parquet(),
-        Sitemap(),
-        Edges(),
-        Warc(),
-        Markdown(),
-        Chunks(),
-    )
-}
+_CLASSES = (JsonLines, Json, Csv, Tsv, Excel, Parquet, Sitemap, Edges, Warc, Markdown, Chunks)
+FORMATS: dict[str, ExportFormat] = {each.name: each() for each in _CLASSES}
 TABLE_FORMATS = {name: each for name, each in FORMATS.items() if isinstance(each, TableFormat)}
 TEXT_FORMATS = {name: each for name, each in FORMATS.items() if isinstance(each, TextFormat)}
 _BY_EXTENSION = {extension: each for each in FORMATS.values() for extension in each.extensions}
@@ -250,7 +236,7 @@ def choose_format(path: str | None, name: str | None = None, selection: Selectio
 def export_to(
     path: str | None, crawl_id: int, name: str | None = None, selection: Selection = EVERYTHING
 ) -> str | None:
-    """Exports a crawl in the format that `choose_format` picks. Returns a note if pages were left out."""
+    """Exports a crawl in the format that `choose_format` picks. Returns a note if pages were omitted."""
     return choose_format(path, name, selection).export(path, crawl_id, selection)
 
 
@@ -262,6 +248,6 @@ def _require_arrow() -> None:
 def arrow_batches(table: Table) -> "pa.RecordBatchReader":
     """Streams a table as Arrow record batches."""
     _require_arrow()
-    from .arrow import batches, types_of  # an optional extra
+    from .arrow import batches  # an optional extra
 
-    return batches(iter(table.rows), table.types or types_of(table.fields))
+    return batches(iter(table.rows), table.fields, table.types)

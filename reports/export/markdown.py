@@ -1,4 +1,4 @@
-"""Pages' Markdown: as a folder of files, or cut into chunks at its headings."""
+"""Exports the Markdown of pages, as a folder of files or as chunks split at headings."""
 
 import hashlib
 import re
@@ -9,8 +9,9 @@ from urllib.parse import quote, unquote
 
 from markdown_it import MarkdownIt
 
-from crawlyard.models.database import Record, as_array, transaction, value
+from crawlyard.models.database import Record, as_array, transaction
 from crawlyard.reports.pages import PageFilter, page_chunks
+from crawlyard.reports.queries import read_value
 from crawlyard.runtime.advice import Advice
 from crawlyard.runtime.errors import UsageError
 from crawlyard.runtime.wording import plural
@@ -26,15 +27,12 @@ _markdown = MarkdownIt("commonmark")
 
 
 class MarkdownPages:
-    """Reads the pages of a crawl that have Markdown, and counts those that were read and have none."""
+    """Iterates over the pages of a crawl that have Markdown, and counts the parsed pages that have none."""
 
     def __init__(self, crawl_id: int, only: PageFilter) -> None:
-        with transaction() as db:
-            if not value(db, "SELECT (options ->> 'main_text')::bool FROM crawls WHERE id = %s", [crawl_id]):
-                raise UsageError(
-                    f"Crawl {crawl_id} has no Markdown.",
-                    advice=Advice("recrawl_with", {"crawl": crawl_id, "flag": "--main-text"}),
-                )
+        if not read_value("SELECT (options ->> 'main_text')::bool FROM crawls WHERE id = %s", [crawl_id]):
+            advice = Advice("recrawl_with", {"crawl": crawl_id, "flag": "--main-text"})
+            raise UsageError(f"Crawl {crawl_id} has no Markdown.", advice=advice)
         self._crawl_id, self._only, self._left_out = crawl_id, only, 0
 
     def __iter__(self) -> Iterator[Record]:
@@ -46,11 +44,11 @@ class MarkdownPages:
 
     @property
     def note(self) -> str | None:
-        return f"Left out {plural(self._left_out, 'page')} with no main content." if self._left_out else None
+        return f"Skipped {plural(self._left_out, 'page')} with no main content." if self._left_out else None
 
 
 def file_name(url: str) -> Path:
-    """Names a page's file, below a folder for its host. A hash of the URL keeps apart names that would be the same."""
+    """Returns the path of a page's file, in a folder for its host. A hash of the URL makes the name unique."""
     host, *folders, last = url.partition("?")[0].split("/")[2:]
     digest = hashlib.sha256(url.encode()).hexdigest()[:12]
     stem = _safe(re.sub(r"\.(html?|php|md)$", "", last) or "index")
@@ -64,11 +62,11 @@ def _safe(segment: str) -> str:
 
 
 def write_folder(folder: str, pages: MarkdownPages) -> None:
-    """Writes a file for each page. It replaces those of the same name, and deletes nothing."""
+    """Writes a file for each page. It overwrites files with the same name, and deletes nothing."""
     root = Path(folder).expanduser()
     root.mkdir(exist_ok=True)
     for page in pages:
-        # JSON's strings are YAML's too.
+        # A JSON string is also valid YAML.
         front = b"".join(b"%s: %s\n" % (name.encode(), to_json(page[name])) for name in FRONT_MATTER if page[name])
         file = root / file_name(page["url"])
         file.parent.mkdir(parents=True, exist_ok=True)
@@ -91,9 +89,9 @@ def chunks(pages: MarkdownPages) -> Iterator[Record]:
 
 
 def sections(markdown: str, heading_ids: Sequence[Sequence[str | None]]) -> Iterator[tuple[list[str], str | None, str]]:
-    """Cuts Markdown at its headings. Yields each part's path of headings, the nearest id on that path, and its text.
+    """Splits Markdown at its headings. Yields each section's heading path, the nearest id on that path, and its text.
 
-    A heading with nothing under it stays with the subheading that follows.
+    A heading with no text of its own stays with the subheading that follows.
     """
     lines, tokens = markdown.split("\n"), _markdown.parse(markdown)
     ids: dict[str, list[str | None]] = {}

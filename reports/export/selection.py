@@ -17,7 +17,7 @@ LINK_FIELDS = ["source_url", "target_url", "kind", "anchor", "rel", "nofollow", 
 
 @dataclass(frozen=True)
 class Selection:
-    """Says which pages and fields an export contains."""
+    """The pages and fields that an export contains."""
 
     only: PageFilter = field(default_factory=PageFilter)
     with_text: bool = False

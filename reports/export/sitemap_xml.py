@@ -1,4 +1,4 @@
-"""sitemap.xml of the indexable pages. Past the protocol's limits it becomes an index of numbered files."""
+"""Exports the indexable pages as an XML sitemap, or as a sitemap index if they exceed the protocol's limits."""
 
 import re
 from collections.abc import Iterator
@@ -23,8 +23,8 @@ _INDEXABLE = """SELECT id, url, content_hash, word_count, split_part(url, '/', 1
                 AND EXISTS (SELECT FROM documents WHERE url_id = id AND file_kind IS NULL)"""
 # Counts the indexable HTML pages of each origin, the largest first.
 _ORIGINS = f"SELECT origin, count(*) FROM ({_INDEXABLE}) page GROUP BY origin ORDER BY count(*) DESC, min(id)"
-# Lists one origin's pages. Of those with the same body, the shortest URL stands for all. Pages with hardly any text may
-# be one shell that a script fills in many ways, so they count as the same only if their paths do too.
+# Lists one origin's pages, keeping only the shortest URL among identical pages. Pages with almost no text may share a
+# JavaScript shell, so they count as identical only if their paths also match.
 _URLS = rf"""
     SELECT url FROM (
         SELECT DISTINCT ON (content_hash, path) id, url
@@ -68,7 +68,7 @@ def _parts(crawl_id: int, origin: str) -> Iterator[list[str]]:
 
 
 def write_sitemap(path: str | None, crawl_id: int, host: str | None = None) -> str | None:
-    """Writes the sitemap of one host, as the protocol demands. Returns a note on the other hosts, if there are any."""
+    """Writes the sitemap of one host, as the protocol requires. Returns a note if other hosts were omitted."""
     with transaction(limits=ANALYSIS_LIMITS) as db:
         pages: dict[str, int] = dict(db.execute(_ORIGINS, {"crawl": crawl_id}).fetchall())
     wanted = (host or "").lower().rstrip("/")
@@ -76,13 +76,13 @@ def write_sitemap(path: str | None, crawl_id: int, host: str | None = None) -> s
         origin for origin in pages if not host or wanted in (origin, origin.partition("://")[2], host_of(origin + "/"))
     ]
     if host and not matching:
-        raise UsageError(f"The crawl has no indexable page on {host[:100]}: leave out --host, or check its spelling.")
+        raise UsageError(f"The crawl has no indexable page on {host[:100]}. Check the spelling, or remove --host.")
     origin = matching[0] if matching else ""
     _write_files(path, _parts(crawl_id, origin))
     if others := [each for each in pages if each != origin]:
         named = ", ".join(others[:3]) + f" and {len(others) - 3:,} more" * (len(others) > 3)
         left_out = plural(sum(pages[each] for each in others), "page")
-        return f"The sitemap is for {origin}, and leaves out {left_out} on {named}: `export --host` chooses another."
+        return f"The sitemap covers {origin}, and omits {left_out} on {named}. Use --host to export another host."
     return None
 
 
@@ -92,11 +92,10 @@ def _write_files(path: str | None, parts: Iterator[list[str]]) -> None:
         write_pieces(path, _document("urlset", "url", first[0]))
         return
     if path is None or path == "-":
-        raise UsageError("These pages need several sitemap files: give --output sitemap.xml.")
+        raise UsageError("These pages need several sitemap files. Use --output sitemap.xml to write them to disk.")
     index, names = Path(path), []
     for number, part in enumerate(chain(first, parts), 1):
         names.append(f"{index.stem}-{number}.xml")
         write_pieces(str(index.with_name(names[-1])), _document("urlset", "url", part))
-    write_pieces(
-        path, _document("sitemapindex", "sitemap", [f"{origin_of(first[0][0])}/{quote(name)}" for name in names])
-    )
+    urls = [f"{origin_of(first[0][0])}/{quote(name)}" for name in names]
+    write_pieces(path, _document("sitemapindex", "sitemap", urls))

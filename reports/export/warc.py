@@ -1,4 +1,4 @@
-"""WARC 1.1."""
+"""Exports stored responses as a WARC 1.1 archive."""
 
 import io
 import re
@@ -11,7 +11,7 @@ from crawlyard.frontier.content.archive import kept_responses, require_kept_bodi
 from crawlyard.runtime.files import replacing
 from crawlyard.runtime.version import DEFAULT_USER_AGENT
 
-# Bodies are kept unpacked, so these no longer describe them.
+# Bodies are stored decoded, so these headers no longer describe them.
 _RENAMED = {"content-encoding", "content-length", "transfer-encoding"}
 
 
@@ -36,9 +36,8 @@ def write_warc(path: str | None, crawl_id: int) -> None:
                 about = {"WARC-Date": row["fetched_at"].strftime("%Y-%m-%dT%H:%M:%S.%fZ")}
                 if row["body"] is None and row["size"] != 0:
                     about["WARC-Truncated"] = "unspecified"  # only the headers were downloaded
-                http = StatusAndHeaders(
-                    status_line, [*headers, ("Content-Length", str(len(body)))], protocol="HTTP/1.1"
-                )
+                headers.append(("Content-Length", str(len(body))))
+                http = StatusAndHeaders(status_line, headers, protocol="HTTP/1.1")
                 record = writer.create_warc_record(
                     row["url"], "response", io.BytesIO(body), len(body), warc_headers_dict=about, http_headers=http
                 )

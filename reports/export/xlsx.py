@@ -1,4 +1,4 @@
-"""Excel workbooks, written a row at a time."""
+"""Writes Excel workbooks one row at a time."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -18,13 +18,13 @@ from .encoding import to_json
 # Excel's limits.
 MAX_ROWS = 1_048_576
 MAX_CELL_LENGTH = 32_767
-_CUT = " … (cut short)"
+_CUT = " … (truncated)"
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _BOLD = Font(bold=True)
 
 
 class Sheet(NamedTuple):
-    """A table, with any lines of text to stand above it."""
+    """A worksheet. `preface` has the lines of text above its table."""
 
     title: str
     headings: Sequence[str]
@@ -33,7 +33,7 @@ class Sheet(NamedTuple):
 
 
 def write_workbook(path: str | None, sheets: Iterable[Sheet]) -> None:
-    """Writes each table with a filter and a frozen heading. One that is too long goes on in further sheets."""
+    """Writes each table with a filter and a frozen header row. A table that is too long continues on more sheets."""
     workbook = Workbook(write_only=True)
     for sheet in sheets:
         rows = iter(sheet.rows)
@@ -67,7 +67,7 @@ def _fill(page: Any, sheet: Sheet, sample: list[Sequence[object]], rest: Iterabl
 
 def _cell(page: Any, content: object) -> object:
     if isinstance(content, datetime):
-        return content.astimezone(UTC).replace(tzinfo=None)  # Excel knows no time zones
+        return content.astimezone(UTC).replace(tzinfo=None)  # Excel has no time zones.
     if isinstance(content, list) and all(isinstance(each, str) for each in content):
         content = " ".join(content)
     if isinstance(content, (dict, list)):
@@ -80,5 +80,5 @@ def _cell(page: Any, content: object) -> object:
     if not text.startswith(("=", "#")):
         return text
     cell = WriteOnlyCell(page, text)
-    cell.data_type = "s"  # or it would be taken for a formula or an error code
+    cell.data_type = "s"  # Otherwise, Excel would read it as a formula or an error code.
     return cell

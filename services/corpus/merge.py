@@ -6,8 +6,8 @@ from crawlyard.models.database import Connection, Record, value
 from crawlyard.models.urls import LinkType, Seed
 
 # Adds the crawl's good pages, and replaces older copies. The texts are read only where their hashes differ.
-# A reused page has the time of its first response, but a new link to it is news. An empty shell may carry items, so it
-# is added, but it replaces only a copy that has no more text.
+# A reused page keeps the time of its first response, but a new link to it restores it. An empty JavaScript shell can
+# have items, so it is added, but it never replaces a copy that has more text.
 _ADD_GOOD_PAGES = f"""
     INSERT INTO corpus_pages AS old (key, corpus_id, page_id, cursor, added_cursor, first_seen, last_changed,
                                      last_confirmed, as_of, scope_hash, fields_hash, text_hash, url)
@@ -38,8 +38,8 @@ _ADD_GOOD_PAGES = f"""
            OR (SELECT reason FROM urls WHERE id = excluded.page_id) IS DISTINCT FROM '{EMPTY_SHELL}'
            OR coalesce(old.kept_copy ->> 'reason', (SELECT reason FROM urls WHERE id = old.page_id)) = '{EMPTY_SHELL}')"""
 
-# Removes the pages that returned 404 or 410, or redirected. A URL that the corpus never had gets a row with the cursor
-# 0, which no reader sees. It keeps out the older copy of a crawl that ends later.
+# Removes the pages that returned 404 or 410, or redirected. A URL that the corpus never had gets a hidden row with
+# cursor 0, so that a crawl that ends later cannot add an older copy.
 _REMOVE_GONE_PAGES = """
     INSERT INTO corpus_pages AS old (key, corpus_id, cursor, added_cursor, first_seen, last_changed, last_confirmed,
                                      as_of, scope_hash, fields_hash, url, gone_because)
@@ -59,8 +59,8 @@ _IS_UNCONFIRMED = """c.corpus_id = %(corpus)s AND c.gone_because IS NULL AND c.s
                      AND c.as_of < %(created_at)s"""
 _HAS_UNCONFIRMED_PAGES = f"SELECT EXISTS (SELECT FROM corpus_pages c WHERE {_IS_UNCONFIRMED})"
 
-# Tells whether the crawl left a URL unread that may have linked to others: a sitemap, unless its address was a guess;
-# a page that a cap or an error kept from it; or a typed seed or a page of the corpus that gave nothing to read.
+# Checks for an unread URL that may have had links: a sitemap, unless its URL was guessed; a page that was missed
+# because of a limit or an error; or a typed start URL or a corpus page that returned no content.
 _MAY_HAVE_MISSED_LINKS = f"""SELECT EXISTS (
     SELECT FROM urls u WHERE u.crawl_id = %(id)s AND NOT u.is_link_check AND u.state IS NOT NULL AND CASE
         WHEN u.role = 'sitemap' THEN u.state = 'failed'
@@ -82,7 +82,7 @@ _REMOVE_UNLINKED_PAGES = f"""
 
 
 def merge_pages(db: Connection, corpus_id: int, crawl: Record) -> None:
-    """Applies a crawl to a corpus whose row the caller holds. `crawl` holds columns of `crawls`."""
+    """Merges a row of `crawls` into a corpus. The caller must have locked the corpus."""
     given = crawl | {"corpus": corpus_id}
     db.execute(_ADD_GOOD_PAGES, given)
     db.execute(_REMOVE_GONE_PAGES, given)

@@ -1,4 +1,4 @@
-"""Decides which crawls of a name go into its corpus, and keeps the corpus in step with them."""
+"""Decides which crawls are merged into the corpus of their name, and keeps it up to date."""
 
 from crawlyard.crawling.options.model import CrawlOptions
 from crawlyard.crawling.policy.health import SOME_SAME_PAGE
@@ -12,25 +12,25 @@ from crawlyard.models.database import (
     records,
     transaction,
     value,
-    values,
 )
+from crawlyard.reports.queries import read_value, read_values
 
 from .merge import merge_pages
 
-# The crawl `c` has ended without failing, and the corpus has not looked at it since it last changed.
+# The crawl `c` has ended without failing, and its current revision has not been considered for merging.
 _IS_PENDING = """c.health <> 'failed' AND NOT EXISTS (
     SELECT FROM analyses WHERE crawl_id = c.id AND kind = 'corpus' AND revision = c.revision)"""
 _CRAWL = """SELECT id, name, identity, scope_hash, health_reasons, options, revision, created_at, finished_at
             FROM crawls c WHERE id = %s"""
 
-# Creates the corpus or locks its row, so that its cursors are committed in their order.
+# Creates the corpus or locks its row, so that its cursors are committed in order.
 _OPEN_CORPUS = """
     INSERT INTO corpora (name, identity, first_cursor) VALUES (%(name)s, %(identity)s, nextval('corpus_cursors'))
     ON CONFLICT (name) DO UPDATE SET name = excluded.name RETURNING id"""
 _NOTE_REVISION = """
     INSERT INTO analyses (crawl_id, kind, revision, notes, at) VALUES (%s, 'corpus', %s, %s, clock_timestamp())
     ON CONFLICT (crawl_id, kind) DO UPDATE SET revision = excluded.revision, notes = excluded.notes, at = excluded.at"""
-# Selects the crawl that was last merged into the corpus of a name. A later one must extract all that it did.
+# Selects the crawl that was last merged into a corpus. Later crawls must extract at least the same fields.
 LAST_MERGED = """
     SELECT merged.id FROM crawls merged JOIN analyses a ON a.crawl_id = merged.id AND a.kind = 'corpus'
     WHERE merged.name = {name} AND merged.health IS DISTINCT FROM 'failed' AND a.notes ->> 'left_out' IS NULL
@@ -50,20 +50,16 @@ _FORGET_CRAWLS = "DELETE FROM analyses WHERE kind = 'corpus' AND crawl_id IN (SE
 
 def update_corpus(name: str | None = None, limits: Limits = ANALYSIS_LIMITS) -> None:
     """Merges the pending crawls of one name, or of all, oldest first. It is quick when there is nothing to do."""
-    with transaction() as db:
-        query = f"SELECT id FROM crawls c WHERE {'name = %(name)s' if name else 'true'} AND {_IS_PENDING} ORDER BY id"
-        crawl_ids = values(db, query, {"name": name})
-    for crawl_id in crawl_ids:
+    query = f"SELECT id FROM crawls c WHERE {'name = %(name)s' if name else 'true'} AND {_IS_PENDING} ORDER BY id"
+    for crawl_id in read_values(query, {"name": name}):
         with transaction(by_index=True, limits=limits) as db:
             lock_part_of_crawl(db, crawl_id, "exists", shared=True)
             _merge_if_it_fits(db, crawl_id)
 
 
 def update_corpus_of(crawl_id: int, limits: Limits = ANALYSIS_LIMITS) -> None:
-    """Does the same for the name of this crawl."""
-    with transaction() as db:
-        name = value(db, "SELECT name FROM crawls WHERE id = %s", [crawl_id])
-    if name:
+    """Updates the corpus of this crawl's name."""
+    if name := read_value("SELECT name FROM crawls WHERE id = %s", [crawl_id]):
         update_corpus(name, limits)
 
 
@@ -81,11 +77,11 @@ def _merge_if_it_fits(db: Connection, crawl_id: int) -> None:
 
 
 def _mismatch(db: Connection, crawl: Record) -> str | None:
-    """Says why a crawl does not fit its name's corpus, and what to do. Returns None if it fits."""
+    """Returns why a crawl cannot be merged into its corpus and what to do about it, or None if it can."""
     if value(db, "SELECT identity <> %(identity)s FROM corpora WHERE name = %(name)s", crawl):
         return (
-            "it has another identity: its login, --resolve, Accept-Language header or built folder differs. "
-            "To renew a cookie or a key, give it to a recrawl. To build a second corpus, crawl under another --name"
+            "it used a different login, --resolve, Accept-Language header or local folder. "
+            "To renew a cookie or a key, pass it to a recrawl. To build a second corpus, crawl with another --name"
         )
     if any(reason["code"] == SOME_SAME_PAGE for reason in crawl["health_reasons"]):
         return "part of the site may be down. If the next crawl finds the same pages, it will be merged"
@@ -94,29 +90,28 @@ def _mismatch(db: Connection, crawl: Record) -> str | None:
         wanted, own = (CrawlOptions.from_stored(each).extraction for each in (options, crawl["options"]))
         if missing := sorted(wanted - own):
             return (
-                f"it extracts less than crawl {last_id} did: it lacks {', '.join(missing)}. "
-                f"Crawl with that again, or under another --name. If the corpus should do without it, delete crawl {last_id}"
+                f"it does not extract {', '.join(missing)}, which crawl {last_id} did. Crawl again with the same extraction "
+                f"options, or with another --name. If the corpus no longer needs that data, delete crawl {last_id}"
             )
     return None
 
 
 def keep_copies(db: Connection, url_ids: str) -> None:
-    """Copies into the corpus those of the pages that it still needs, before they are deleted. `url_ids` is a literal."""
+    """Copies the pages that a corpus still needs into it before they are deleted. `url_ids` is an array literal."""
     if db.execute(_LOCK_CORPORA_OF_PAGES, [url_ids]).rowcount:
         db.execute(_KEEP_COPIES, [url_ids])
 
 
 def corpora_deleted_with(crawl_ids: list[int]) -> list[str]:
-    """Names the corpora that would be deleted along with these crawls."""
+    """Lists the names whose corpus would be deleted along with these crawls."""
     query = f"""SELECT name FROM corpora s WHERE name IN (SELECT name FROM crawls WHERE id = ANY(%(crawls)s::int8[]))
                 AND {_IS_UNUSED} ORDER BY name"""
-    with transaction() as db:
-        return values(db, query, {"crawls": crawl_ids})
+    return read_values(query, {"crawls": crawl_ids})
 
 
 def delete_if_unused(db: Connection, name: str) -> None:
     """Deletes a corpus that has no crawl of its identity left. The name's other crawls can then build a new one."""
-    db.execute("SELECT FROM corpora WHERE name = %s FOR UPDATE", [name])  # so that the last of two deleters sees none
+    db.execute("SELECT FROM corpora WHERE name = %s FOR UPDATE", [name])  # serializes concurrent deletions
     statement = f"DELETE FROM corpora s WHERE name = %(name)s AND {_IS_UNUSED} RETURNING id"
     if corpus_id := value(db, statement, {"name": name, "crawls": []}):
         db.execute("DELETE FROM corpus_pages WHERE corpus_id = %s", [corpus_id])

@@ -1,4 +1,4 @@
-"""Reads the changes to a series' corpus, in the order of their cursors."""
+"""Reads the changes to a corpus, in cursor order."""
 
 from collections.abc import Iterator
 from datetime import datetime
@@ -7,9 +7,10 @@ from typing import Any
 
 from msgspec import Struct
 
-from crawlyard.models.database import records, transaction, value
+from crawlyard.models.database import transaction, value
 from crawlyard.reports.crawls import find_crawl
 from crawlyard.reports.paging import Paging, all_pages
+from crawlyard.reports.queries import read_records
 from crawlyard.reports.status import current_status
 from crawlyard.runtime.errors import UsageError
 
@@ -21,7 +22,7 @@ CONTENT_FIELDS = (
     "main_text", "json_ld", "open_graph", "extracted", "items",
 )  # fmt: skip
 
-# A row whose page changes again moves to a later cursor, so reading on from the last one misses nothing.
+# A page that changes again gets a later cursor, so continuing from the last cursor misses nothing.
 _NEXT_UPDATES = f"""
     SELECT CASE WHEN gone_because IS NOT NULL THEN 'gone' WHEN added_cursor > %(since)s THEN 'added' ELSE 'changed' END
                AS change,
@@ -70,17 +71,18 @@ def read_updates(crawl: str | int, since: int, after: int = 0) -> Iterator[Updat
     update_corpus(name)
     with transaction() as db:
         if not 0 <= since <= value(db, "SELECT last_value FROM corpus_cursors"):
-            raise UsageError(f"{since} is no cursor of this database: give one that `updates` printed, or 0.", "since")
+            raise UsageError(
+                f"{since} is not a cursor of this database. Use one from an earlier update, or 0.", "since"
+            )
         if since and not value(db, "SELECT first_cursor <= %s FROM corpora WHERE name = %s", [since, name]):
             raise UsageError(
-                f"The cursor {since} is older than the corpus of {name}. It may be from one that was deleted, so pages "
-                "may have gone unreported. Discard your copy, and start again with the cursor 0.",
+                f"The cursor {since} is older than the corpus of {name}, which may have been deleted and rebuilt. "
+                "Some changes could be missing, so discard your copy and start again from cursor 0.",
                 "since",
             )
 
     def read_page(paging: Paging) -> Iterator[Update]:
-        with transaction(by_index=True) as db:
-            rows = records(db, _NEXT_UPDATES, {"name": name, "since": since, "after": paging.after})
+        rows = read_records(_NEXT_UPDATES, {"name": name, "since": since, "after": paging.after}, by_index=True)
         for row in rows:
             page = row.pop("page") or {}
             row.update({field: page.get(field) for field in CONTENT_FIELDS})

@@ -1,4 +1,4 @@
-"""Builds the request for a crawl from what the user gave. The command, the Python API and the dashboard all use it."""
+"""Builds a crawl request from the user's input, for the command, the Python API and the dashboard."""
 
 import os
 from collections.abc import Sequence
@@ -66,7 +66,7 @@ def request_from_arguments(
         return _folder_request(texts[0], parse_base_url(list_options.base_url), given, name)
     if texts and texts[0].startswith((".", "/", "~")) and os.path.isdir(os.path.expanduser(texts[0])):
         raise UsageError(
-            f"{texts[0]} is a folder. Give it on its own, with --base-url for the URL where it will be served."
+            f"{texts[0]} is a folder. Give it on its own, with the URL it will be served at as --base-url."
         )
     typed = typed_seeds(texts)
     listed = read_list_file(list_file or seeds, list_options, on_problem, on_note, with_columns=bool(list_file))
@@ -125,7 +125,7 @@ def _require_capable_workers(options: CrawlOptions, trust: Trust) -> None:
     if not settings().embeds_workers:
         if options.folder:
             raise UsageError(
-                "Remote workers cannot read this folder. Unset CRAWLYARD_REDIS_URL to use the embedded workers."
+                "Remote workers cannot read this folder. Unset CRAWLYARD_REDIS_URL to use embedded workers."
             )
         return
     if options.on_pages and not options.on_pages_broker:

@@ -1,4 +1,4 @@
-"""All that it takes to start a crawl."""
+"""Defines the request that starts a crawl."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
@@ -14,16 +14,15 @@ MAX_NAME_LENGTH = 200
 
 
 def check_name(name: str) -> None:
-    """Raises UsageError unless a crawl can have this name."""
     if not name or not name.isprintable() or len(name) > MAX_NAME_LENGTH:
-        raise UsageError(f"--name is not valid: give one line of at most {MAX_NAME_LENGTH} characters.", "name")
+        raise UsageError(f"--name must be one line of 1 to {MAX_NAME_LENGTH} characters.", "name")
     if name.isdecimal():
-        raise UsageError(f"--name is not valid: {name} would be taken for a crawl's id, so put a letter in it.", "name")
+        raise UsageError(f"--name cannot be {name}, which would be mistaken for a crawl id. Add a letter.", "name")
 
 
 @dataclass(frozen=True)
 class CrawlRequest:
-    """Options, seeds and a name. The seeds must be normalised."""
+    """The options, start URLs and name of a new crawl. The URLs must be normalized."""
 
     options: CrawlOptions
     typed: list[str] = field(default_factory=list)
@@ -35,7 +34,7 @@ class CrawlRequest:
 
     def __post_init__(self) -> None:
         if not (self.typed or self.listed or self.list_rows):
-            raise UsageError("There is nothing to crawl: give a URL, or a list of them with --seeds.", "urls")
+            raise UsageError("There is nothing to crawl. Give a start URL, or a list of them with --seeds.", "urls")
         check_name(self.crawl_name)
 
     @property
@@ -49,12 +48,12 @@ class CrawlRequest:
         return next(iter(self.typed or self.listed or [self.list_rows[0].url]))
 
     def seeds(self) -> tuple[list[str], list[str]]:
-        """Returns the typed seeds as they are, and the listed ones without the parameters that the crawl drops."""
+        """Returns the typed start URLs unchanged, and the listed ones without the parameters that the crawl strips."""
         listed = [*self.listed, *(row.url for row in self.list_rows)]
         return self.typed, stripped_seeds(listed, self.options)
 
     def credentials(self) -> OriginCredentials:
-        """Returns the credentials that the crawl starts with. Only their domains' part of a cookie file is kept."""
+        """Returns the crawl's initial credentials. From a cookie file, only the cookies of its domains are kept."""
         credentials = self._credentials_before_seeds().with_first_seeds(*self.seeds())
         return replace(credentials, options=self.options.with_cookies_of(credentials.domains))
 

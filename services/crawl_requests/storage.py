@@ -16,10 +16,9 @@ from .request import CrawlRequest
 
 
 def request_of(crawl_id: int) -> CrawlRequest:
-    """Returns the request for the next crawl of a series: the same name, seeds and options."""
-    given_seeds = select(Url.url, Url.seed).where(
-        Url.crawl_id == crawl_id, Url.seed > Seed.NO, col(Url.found_on).is_(None)
-    )
+    """Returns a request that repeats a crawl, with the same name, start URLs and options."""
+    is_given = (Url.seed > Seed.NO, col(Url.found_on).is_(None))
+    given_seeds = select(Url.url, Url.seed).where(Url.crawl_id == crawl_id, *is_given)
     listed = select(ListedUrl).where(ListedUrl.crawl_id == crawl_id).order_by(col(ListedUrl.position))
     with session_scope() as session:
         crawl, credentials = session.get(Crawl, crawl_id), session.get(Credentials, crawl_id)

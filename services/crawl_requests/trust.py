@@ -26,7 +26,7 @@ _IS_FILE_CONTENT: dict[str, Callable[[str], bool]] = {
 
 @dataclass(frozen=True)
 class Trust:
-    """Says how far a caller is trusted. `demo` is the address of a sample site that the caller may always crawl."""
+    """The permissions of a caller. `demo` is the URL of a sample site that the caller may always crawl."""
 
     is_local: bool
     demo: str | None = None
@@ -56,14 +56,12 @@ class Trust:
         """Refuses the changes that the caller may not make to the `current` options of a crawl."""
         self.check_options(changes)
         if not self.is_local and changes.get("login") and not changes.get("login_field"):
-            raise UsageError(
-                "The stored password is never sent to a different login page. Give the login fields again.",
-                "login_field",
-            )
+            message = "The stored password is never sent to a different login page. Give the login fields again."
+            raise UsageError(message, "login_field")
         for name in options_where(lambda option: option.reaches_new_hosts):
             if changes.get(name) and self._is_exceeded_by(current):
                 raise UsageError(
-                    f"This crawl can reach private addresses. To change this option, {_ASK_THE_OPERATOR}.", name
+                    f"This crawl can reach private addresses. To change {name}, {_ASK_THE_OPERATOR}.", name
                 )
 
     def check_added_urls(self, seeds: Seeds, current: dict[str, Any]) -> None:
@@ -76,9 +74,7 @@ class Trust:
     def check_seeds(self, seeds: Seeds, resolve: Sequence[str], login: str | None = None) -> bool:
         """Refuses the start URLs that the caller may not use, and returns whether they need private addresses."""
         if not self.is_local and len(seeds.typed.urls) > MAX_REMOTE_SEEDS:
-            raise UsageError(
-                f"Give at most {MAX_REMOTE_SEEDS:,} URLs here. For more, upload a list in the dashboard.", "urls"
-            )
+            raise UsageError(f"Give at most {MAX_REMOTE_SEEDS:,} URLs, or upload a list in the dashboard.", "urls")
         host = self._private_host(seeds, resolve)
         if host and not self.allows_private:
             origins = set(map(origin_of, (*seeds.typed.urls, *seeds.listed.urls)))
@@ -90,7 +86,7 @@ class Trust:
         return host is not None
 
     def _private_host(self, seeds: Seeds, resolve: Sequence[str]) -> str | None:
-        """Returns a private host, if any typed URL has one. A list can come from anywhere, so all its hosts must be."""
+        """Returns a private host if any typed URL has one. Lists are less trusted, so all their hosts must be private."""
         pinned = dict(pair.split(":", 1) for pair in resolve)
 
         def is_host_private(host: str) -> bool:

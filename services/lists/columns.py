@@ -14,7 +14,7 @@ _MAX_COLUMNS_NAMED = 10
 
 
 def choose_columns(table: Table, name: str, options: ListOptions, with_targets: bool) -> tuple[Column, Column | None]:
-    """Return the column of URLs and the column of targets, if any. Raise UsageError if either is ambiguous."""
+    """Returns the column of URLs and the column of targets, if any. Raises UsageError if either is ambiguous."""
     has_no_target = str(options.target_column or "").strip().lower() == NO_COLUMN
     url = _named(table, options.url_column, "--url-column", name)
     target = None if has_no_target else _named(table, options.target_column, "--target-column", name)
@@ -33,7 +33,7 @@ def choose_columns(table: Table, name: str, options: ListOptions, with_targets: 
 
 
 def _named(table: Table, wanted: str | int | None, flag: str, name: str) -> Column | None:
-    """Return the column that the user gave by heading or by number."""
+    """Returns the column that the user gave by heading or by number."""
     if wanted is None:
         return None
     text = str(wanted).strip()
@@ -50,7 +50,7 @@ def _named(table: Table, wanted: str | int | None, flag: str, name: str) -> Colu
 
 
 def _columns_with_urls(table: Table) -> list[Column]:
-    """Return the columns that hold URLs or paths. Bare domains count under a known heading, or if there is no other."""
+    """Returns the columns that hold URLs or paths. Bare domains count under a known heading, or if there is no other."""
     found = [
         column
         for column in table.columns
@@ -60,7 +60,7 @@ def _columns_with_urls(table: Table) -> list[Column]:
 
 
 def _is_link_export(table: Table, candidates: list[Column]) -> bool:
-    """Return whether each row is a link from one page to another, as in a backlink export."""
+    """Returns whether each row is a link from one page to another, as in a backlink export."""
     roles = {column.role for column in candidates}
     if Role.TARGET not in roles or Role.OLD in roles:
         return False
@@ -68,7 +68,7 @@ def _is_link_export(table: Table, candidates: list[Column]) -> bool:
 
 
 def _url_column(table: Table, candidates: list[Column], name: str, with_targets: bool) -> Column:
-    """Return the column to fetch: the old URLs of a redirect sheet, or else the only plausible column."""
+    """Returns the column to fetch: the old URLs of a redirect sheet, or else the only plausible column."""
     targets = _with_role(candidates, *_TARGET_ROLES)
     pages = _with_role(candidates, Role.URL)
     pages = [column for column in pages if column.link_count] or pages
@@ -105,7 +105,7 @@ def _url_column(table: Table, candidates: list[Column], name: str, with_targets:
 
 
 def _target_column(table: Table, url: Column, others: list[Column], name: str) -> Column | None:
-    """Return the column of expected targets. A column of URLs that might be the targets is never ignored."""
+    """Returns the column of expected targets. A column of URLs that might be the targets is never ignored."""
     pages = [column for column in _with_role(others, Role.URL) if column.link_count]
     unknown = _with_role(others, None)
     found = _with_role(others, *_TARGET_ROLES)
@@ -128,7 +128,7 @@ def _target_column(table: Table, url: Column, others: list[Column], name: str) -
 
 
 def _refuse_possible_backlinks(source: Column, target: Column, name: str) -> None:
-    """Refuse "Source" and "Target" if the sources are on several other sites, as backlinks are."""
+    """Refuses "Source" and "Target" if the sources are on several other sites, as backlinks are."""
     if target.urls and len(_domains(source) - _domains(target)) > 1:
         raise UsageError(
             f"In {name}, {source} holds URLs on several other sites, so the rows could be backlinks or redirects. "
@@ -141,7 +141,7 @@ def _domains(column: Column) -> set[str]:
 
 
 def _with_role(columns: list[Column], *roles: Role | None) -> list[Column]:
-    """Return the columns that have the first of these roles that any column has."""
+    """Returns the columns that have the first of these roles that any column has."""
     for role in roles:
         if found := [column for column in columns if column.role is role]:
             return found
@@ -149,7 +149,7 @@ def _with_role(columns: list[Column], *roles: Role | None) -> list[Column]:
 
 
 def _fullest(columns: list[Column]) -> list[Column]:
-    """Leave out columns that have only the occasional URL, such as notes."""
+    """Leaves out columns that have only the occasional URL, such as notes."""
     counts = [column.link_count or len(column.urls) for column in columns]
     most = max(counts, default=0)
     return [column for column, count in zip(columns, counts, strict=True) if 2 * count > most]

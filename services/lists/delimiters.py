@@ -20,7 +20,7 @@ _ANY_DELIMITER = re.compile(f"[{DELIMITERS}]")
 
 
 def find_delimiter(lines: list[str], name: str, options: ListOptions) -> str | None:
-    """Return the delimiter of a table, or None for a plain list. `lines` are its first lines, without comments."""
+    """Returns the delimiter of a table, or None for a plain list. `lines` are its first lines, without comments."""
     start = next((index for index, line in enumerate(lines) if _has_url(line)), 0)
     above, body = lines[:start], lines[start:]
     for line in reversed(above):
@@ -54,7 +54,7 @@ def _has_url(line: str) -> bool:
 
 
 def _are_only_urls(lines: list[str]) -> bool:
-    """Return whether every line consists of two or more URLs, with no other cells among them."""
+    """Returns whether every line consists of two or more URLs, with no other cells among them."""
     # A single line was probably typed, so its commas are trusted unless a redirect's status code follows.
     other_cell = r'["\s]|[,;|]30\d$' if len(lines) == 1 else r'["\s]|[,;|](?!_)'
     return all(
@@ -64,7 +64,7 @@ def _are_only_urls(lines: list[str]) -> bool:
 
 
 def _appears_outside_urls(delimiter: str, above: list[str], body: list[str]) -> bool:
-    """Return whether a character is used, in the line above the URLs or among them, as it would not be in a URL."""
+    """Returns whether a character is used, in the line above the URLs or among them, as it would not be in a URL."""
     mark = re.escape(delimiter)
     # A title has a space after its comma, and a row of headings does not.
     if delimiter == "\t" or any(re.search(rf"{mark}[^\s{mark}]", line) for line in above):
@@ -83,7 +83,7 @@ def _appears_outside_urls(delimiter: str, above: list[str], body: list[str]) -> 
 
 
 def _sniff(lines: list[str], candidates: list[str]) -> str:
-    """Return the candidate that divides the lines most consistently."""
+    """Returns the candidate that divides the lines most consistently."""
     sniffer = csv.Sniffer()
     sniffer.preferred = list(DELIMITERS)
     # Quoted cells are removed, because the sniffer counts the delimiters in them and takes apostrophes for quotes.

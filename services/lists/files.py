@@ -16,14 +16,14 @@ OnProblem = Callable[[str], object]
 
 
 def read_list(path: str) -> tuple[bytes, str]:
-    """Reads a file, or standard input for -. Returns the content, and the name to call it by."""
+    """Reads a file, or standard input for -. Returns the content, and its name for use in messages."""
     if path == "-":
         return sys.stdin.buffer.read(MAX_LIST_BYTES + 1), "standard input"
     try:
         with open(os.path.expanduser(path), "rb") as file:
             return file.read(MAX_LIST_BYTES + 1), path
     except OSError as error:
-        raise UsageError(f"Cannot read {path} ({error.strerror}): give a text, CSV or .xlsx file of URLs.") from None
+        raise UsageError(f"Cannot read {path} ({error.strerror}). Give a text, CSV or .xlsx file of URLs.") from None
 
 
 def read_list_file(
@@ -34,7 +34,7 @@ def read_list_file(
     *,
     with_columns: bool = False,
 ) -> SeedList:
-    """Reads a file of seeds. `on_note` is told which columns were used, and `on_problem` of the first bad rows."""
+    """Reads a file of start URLs. `on_note` is told which columns were used, and `on_problem` the first bad rows."""
     if path is None:
         if options.names_columns or options.base_url:
             flag = "--base-url" if options.base_url else "--url-column" if options.url_column else "--target-column"

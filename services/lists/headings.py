@@ -59,7 +59,7 @@ _REDIRECT_EXPORT = re.compile(r"redirect|weiterleitung|regex|^(?:code|statuscode
 
 
 def role_of(heading: str) -> Role | None:
-    """Return the role that a heading gives its column, or None if the heading is not recognised."""
+    """Returns the role that a heading gives its column, or None if the heading is not recognised."""
     if len(heading) > 100:
         return None
     # Brackets usually hold a remark, as in "Old URL (live)", but in "URL (old)" they hold the role.
@@ -70,27 +70,27 @@ def role_of(heading: str) -> Role | None:
 
 
 def mentions_url(heading: str) -> bool:
-    """Return whether a heading has a word for a URL, as "Old page" does and "Old" does not."""
+    """Returns whether a heading has a word for a URL, as "Old page" does and "Old" does not."""
     return not _NOUN_WORDS.isdisjoint(_words(heading))
 
 
 def simplified(heading: str) -> str:
-    """Return a form of a heading that ignores case, accents, spaces and punctuation."""
+    """Returns a form of a heading that ignores case, accents, spaces and punctuation."""
     return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", heading.casefold())))
 
 
 def suggest_links(headings: Iterable[str]) -> bool:
-    """Return whether any heading is typical of an export of links, such as "Anchor text"."""
+    """Returns whether any heading is typical of an export of links, such as "Anchor text"."""
     return any(_LINK_EXPORT.search(simplified(heading)) for heading in headings)
 
 
 def suggest_redirects(headings: Iterable[str]) -> bool:
-    """Return whether any heading is typical of a redirect plugin's export, such as "Regex"."""
+    """Returns whether any heading is typical of a redirect plugin's export, such as "Regex"."""
     return any(_REDIRECT_EXPORT.search(simplified(heading)) for heading in headings)
 
 
 def _words(heading: str) -> list[str]:
-    """Split a heading into words, including compounds such as "TargetURL" and "Zielseite"."""
+    """Splits a heading into words, including compounds such as "TargetURL" and "Zielseite"."""
     plain = "".join(each for each in unicodedata.normalize("NFD", heading) if not "\u0300" <= each <= "\u036f")
     words = re.findall(r"[^\W\d_]+", unicodedata.normalize("NFKC", plain).casefold())
     return [part for word in words for part in _parts(word)]

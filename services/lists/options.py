@@ -7,7 +7,7 @@ NO_COLUMN = "none"
 
 @dataclass(frozen=True)
 class ListOptions:
-    """Says how to read a list. A column is given by its heading or by its number, counting from 1."""
+    """Options for reading a list. A column is given by its heading or by its number, counting from 1."""
 
     url_column: str | int | None = None
     target_column: str | int | None = None  # NO_COLUMN means that the list has no redirect targets.

@@ -1,4 +1,4 @@
-"""Builds a list of seeds from a file's rows, and reports the rows that cannot be used."""
+"""Builds a list of start URLs from a file's rows, and reports the rows that cannot be used."""
 
 import re
 import unicodedata
@@ -20,7 +20,7 @@ _SLUG = re.compile(r"[\w-]*[^\W\d][\w-]*")  # a bare number is more likely a sta
 def read_seed_list(
     content: bytes, name: str, options: ListOptions = AUTOMATIC, *, with_columns: bool = False
 ) -> SeedList:
-    """Read a plain list of URLs, or a table with a column of URLs. Messages refer to the list as `name`.
+    """Reads a plain list of URLs, or a table with a column of URLs. Messages refer to the list as `name`.
 
     With `with_columns`, the result also has each row's expected target and other cells, as `--list` needs.
     """
@@ -43,7 +43,7 @@ def read_seed_list(
 
 
 def _may_be_columns(rows: Rows, is_plain: bool, with_columns: bool) -> bool:
-    """Return whether several URLs on one line are separate columns, rather than URLs typed one after another."""
+    """Returns whether several URLs on one line are separate columns, rather than URLs typed one after another."""
     if len(rows) == 1 and all(is_url(cell) for cell in rows[0][1] if cell):
         return with_columns and sum(map(bool, rows[0][1])) == 2
     if with_columns or not is_plain:
@@ -58,7 +58,7 @@ def _one_url_per_row(rows: Rows) -> Rows:
 
 
 def _require_urls(table: Table, column: Column, name: str, options: ListOptions) -> None:
-    """Raise UsageError if the chosen column cannot give a single URL."""
+    """Raises UsageError if the chosen column cannot give a single URL."""
     if column.urls or (options.base_url and column.sample):
         return
     label = quoted(column.heading) if column.heading else column
@@ -106,7 +106,7 @@ class _ListBuilder:
         return self._found
 
     def _add_url(self, line: int, cell: str) -> bool:
-        """Add the URL in a cell, or report why it cannot be used. Return whether it was added."""
+        """Adds the URL in a cell, or reports why it cannot be used. Returns whether it was added."""
         url = cell.partition(" # ")[0]
         if self._base_url and (is_path(cell) or is_relative_path(cell) or self._is_slug(cell)):
             url = resolve(self._base_url, url) or url
@@ -137,7 +137,7 @@ class _ListBuilder:
         return row
 
     def _expected(self, line: int, url: str, cell: str) -> str | None:
-        """Parse where a URL should end up. A path stays a path, because it may end up on any host."""
+        """Parses where a URL should end up. A path stays a path, because it may end up on any host."""
         if is_path(cell):
             return target_of(resolve(url, cell) or url)
         try:

@@ -30,14 +30,14 @@ Rows = list[tuple[int, list[str]]]  # each row's line number and cells
 
 
 def read_rows(content: bytes, name: str, options: ListOptions) -> tuple[Rows, bool]:
-    """Return the rows that are not empty, and whether they come from a plain list rather than a table.
+    """Returns the rows that are not empty, and whether they come from a plain list rather than a table.
 
     In a plain list, a row has one cell for each URL on its line.
     """
     if len(content) > MAX_LIST_BYTES:
         raise UsageError(f"{name} is larger than {MAX_LIST_BYTES // 1024**2} MiB.", advice=Advice("split_list"))
     if content.startswith(_BINARY_FORMATS):
-        raise UsageError(f"{name} is an .xls, locked or other binary file: save it as .xlsx with no password, or CSV.")
+        raise UsageError(f"{name} is an .xls, encrypted or other binary file. Save it as CSV or unencrypted .xlsx.")
     if content.startswith(_WORKBOOK):
         return _sheet_of_urls(content, name), False
 
@@ -51,7 +51,7 @@ def read_rows(content: bytes, name: str, options: ListOptions) -> tuple[Rows, bo
 
 
 def _sample(lines: list[str]) -> list[str]:
-    """Return the first lines that have content, without their comments."""
+    """Returns the first lines that have content, without their comments."""
     content = (line for line in lines if line.strip(PADDING + ",;|") and not _COMMENT_LINE.match(line))
     return [
         _COMMENT_AFTER_URL.sub(r"\1", line.strip(PADDING)[:MAX_URL_LENGTH]) for line in islice(content, _SAMPLE_LINES)
@@ -79,14 +79,14 @@ def _table(lines: list[str], delimiter: str) -> Rows:
 
 
 def _stripped(rows: Rows) -> Rows:
-    """Return the rows that are not empty, without the padding around their cells."""
+    """Returns the rows that are not empty, without the padding around their cells."""
     for _, cells in rows:
         cells[:] = [cell.strip(PADDING) for cell in cells]
     return [row for row in rows if any(row[1])]
 
 
 def _sheet_of_urls(content: bytes, name: str) -> Rows:
-    """Return the rows of the workbook's one sheet that has URLs or, if none has, paths."""
+    """Returns the rows of the workbook's one sheet that has URLs or, if none has, paths."""
     from .workbooks import read_sheets  # openpyxl is slow to import
 
     sheets = {title: _stripped(rows) for title, rows in read_sheets(content, name).items()}

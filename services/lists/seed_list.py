@@ -11,7 +11,7 @@ from crawlyard.runtime.errors import UsageError
 @dataclass
 class ListRow:
     url: str
-    expected: str | None  # where it should end up
+    expected: str | None  # the expected redirect target
     columns: dict[str, str]  # the row's other cells
 
 
@@ -24,14 +24,14 @@ class SeedList:
     note: str = ""  # a sentence that says which columns were used
 
     def add(self, text: str, *, from_list: bool = False) -> None:
-        """Add a seed. If several seeds of one origin have a password, the first counts."""
+        """Adds a start URL. If several URLs of one origin have a password, the first is used."""
         self.urls.append(url := parse_seed(text, from_list=from_list))
         if password := password_in(text):
             self.passwords.setdefault(origin_of(url), password)
 
 
 def typed_seeds(texts: Iterable[str]) -> SeedList:
-    """Normalises typed seeds, and drops repeats."""
+    """Normalizes typed start URLs, and removes duplicates."""
     seeds = SeedList()
     try:
         for text in texts:

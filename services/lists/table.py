@@ -52,12 +52,12 @@ class Table:
 
 
 def is_relative_path(cell: str) -> bool:
-    """Return whether a cell is a path with no leading slash, such as shop/shoes or about.html."""
+    """Returns whether a cell is a path with no leading slash, such as shop/shoes or about.html."""
     return bool(_RELATIVE_PATH.fullmatch(cell)) and not is_url(cell)
 
 
 def as_table(rows: Rows, options: ListOptions) -> Table:
-    """Divide rows into titles, headings and a body."""
+    """Divides rows into titles, headings and a body."""
     index = _heading_row(rows[:_MAX_ROWS_ABOVE_HEADINGS], options)
     titles, headings, body = ([], [], rows) if index is None else (rows[:index], rows[index][1], rows[index + 1 :])
     if len(headings) > 1:
@@ -75,7 +75,7 @@ def as_table(rows: Rows, options: ListOptions) -> Table:
 
 
 def _rejoined(cells: list[str]) -> list[str]:
-    """Repair a row with too many cells, where a URL such as /wiki/Paris,_Texas was not quoted."""
+    """Repairs a row with too many cells, where a URL such as /wiki/Paris,_Texas was not quoted."""
     joined = cells[:1]
     for cell in cells[1:]:
         if cell.startswith(("_", "%20")) and "/" in joined[-1]:
@@ -86,7 +86,7 @@ def _rejoined(cells: list[str]) -> list[str]:
 
 
 def _heading_row(rows: Rows, options: ListOptions) -> int | None:
-    """Return the index of the row that looks most like headings, or None if no row does."""
+    """Returns the index of the row that looks most like headings, or None if no row does."""
     named = {simplified(name) for name in (options.url_column, options.target_column) if isinstance(name, str)}
     has_url = [any(is_url(cell) or is_path(cell) for cell in cells) for _, cells in rows]
     first_url = has_url.index(True) if any(has_url) else len(rows)

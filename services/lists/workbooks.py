@@ -17,27 +17,27 @@ Rows = list[tuple[int, list[str]]]  # each row's number and cells
 
 
 def read_sheets(content: bytes, name: str) -> dict[str, Rows]:
-    """Return the rows of each visible sheet, by its title."""
+    """Returns the rows of each visible sheet, by its title."""
     try:
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
             is_too_large = sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES
         sheets = {} if is_too_large else _read(content)
-    except Exception:  # openpyxl passes on whatever a damaged file provokes
-        raise UsageError(f"{name} is damaged, or not an .xlsx workbook: save it as .xlsx or CSV.") from None
+    except Exception:  # openpyxl can raise any exception for a corrupt file.
+        raise UsageError(f"{name} is corrupt, or is not an .xlsx workbook. Save it again as .xlsx or CSV.") from None
     if is_too_large:
-        raise UsageError(f"{name} unpacks to over {MAX_UNPACKED_BYTES // 1024**2} MiB: save it as CSV.")
+        raise UsageError(f"{name} is over {MAX_UNPACKED_BYTES // 1024**2} MiB when decompressed. Save it as CSV.")
     return sheets
 
 
 def _read(content: bytes) -> dict[str, Rows]:
     with warnings.catch_warnings(action="ignore"):  # about styles and extensions
-        # One reading has the results of formulas, and the other their text.
+        # One copy has the results of formulas, and the other has their source.
         results, formulas = (openpyxl.load_workbook(io.BytesIO(content), data_only=only) for only in (True, False))
     sheets = {}
     for sheet, written in zip(results.worksheets, formulas.worksheets, strict=True):
         if sheet.sheet_state == "visible":
             rows: dict[int, list[str]] = {}
-            # `iter_rows` would make up every cell as far as the last one that has a style.
+            # `iter_rows` would create every cell up to the last one that has a style.
             for (row, column), cell in sorted(sheet._cells.items()):
                 if text := _text(cell, written.cell(row, column)):
                     cells = rows.setdefault(row, [])
@@ -48,12 +48,11 @@ def _read(content: bytes) -> dict[str, Rows]:
 
 
 def _text(cell: Cell | MergedCell, written: Cell | MergedCell) -> str:
-    """Return what a cell shows or, if that is only the label of a link, where it leads."""
+    """Returns what a cell shows or, if that is only the label of a link, where it leads."""
     shown = "" if cell.value is None else str(cell.value)
     formula = _LINK_FORMULA.match(str(written.value))
     target = formula[1] if formula else cell.hyperlink and cell.hyperlink.target
     if target and target.startswith("http") and "://" not in shown:
         return str(target)
-    return shown or (
-        str(written.value) if written.data_type == "f" else ""
-    )  # a formula with no saved result is reported
+    # A formula with no saved result is returned as written, so that it is reported as a bad row.
+    return shown or (str(written.value) if written.data_type == "f" else "")

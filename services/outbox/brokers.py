@@ -1,4 +1,4 @@
-"""Sends a task to the user's own broker, in bounded time."""
+"""Sends a task to the user's own Celery broker, with a timeout."""
 
 import contextlib
 import threading
@@ -12,14 +12,14 @@ from crawlyard.runtime.redis_address import parse_redis_address
 
 _AMQP_TIME_LIMITS = {"read_timeout": 10, "write_timeout": 10}
 
-_overdue: dict[str, threading.Thread] = {}  # by broker: a send that ran out of time, and may still be waiting
+_overdue: dict[str, threading.Thread] = {}  # by broker, a send that timed out and may still be blocked
 
 
 def send_task(broker_url: str, name: str, arguments: list[Any], queue: str, seconds: float) -> None:
     """Sends a task, or raises TimeoutError after `seconds`.
 
-    Celery's time limits are for each read, so the send runs in a thread that can be left behind. Nothing more goes to
-    that broker until the thread ends, which bounds the number of such threads.
+    Celery's timeouts apply to each read, so the send runs in a thread that can be abandoned. Nothing more is sent to
+    that broker until the thread ends, which limits the number of such threads.
     """
     if (earlier := _overdue.get(broker_url)) and earlier.is_alive():
         raise TimeoutError
@@ -49,7 +49,7 @@ def _users_app(broker_url: str) -> Celery:
     if broker_url.startswith(("redis", "sentinel")):
         limits = {"socket_connect_timeout": 3, "socket_timeout": 10}
     options: dict[str, Any] = {"broker_url": broker_url, "broker_transport_options": dict(limits)}
-    with contextlib.suppress(ValueError):  # any other address is Celery's to read
+    with contextlib.suppress(ValueError):  # Celery parses any other kind of URL itself.
         options = parse_redis_address(broker_url).celery_settings
     options["broker_transport_options"]["max_retries"] = 0  # the outbox does the retrying
     app = Celery("crawlyard-on-pages", set_as_current=False)

@@ -1,4 +1,4 @@
-"""Does what a commit left to do: tells the user's task of new pages, posts the webhook, and follows up an ended crawl."""
+"""Runs outbox entries: --on-pages tasks, webhooks, and the ranking and audit of an ended crawl."""
 
 import math
 import time
@@ -13,19 +13,11 @@ from crawlyard.crawling.http.proxies import Proxies
 from crawlyard.crawling.options.model import CrawlOptions
 from crawlyard.crawling.policy.retries import backoff_seconds
 from crawlyard.crawling.policy.urls import normalise
+from crawlyard.frontier import outbox
 from crawlyard.frontier.config import load_config
-from crawlyard.frontier.outbox import (
-    DELIVERIES,
-    OutboxEntry,
-    claim_entry,
-    extend_claim,
-    finish_entry,
-    hold_entries,
-    kinds_owed,
-    postpone_entry,
-)
-from crawlyard.models.database import is_outage, transaction, value
-from crawlyard.reports.analysis.refresh import rank_if_ended, refresh
+from crawlyard.frontier.outbox import DELIVERIES, OutboxEntry
+from crawlyard.models.database import is_outage, transaction
+from crawlyard.reports.analysis.refresh import has_ended, rank_if_ended, refresh
 from crawlyard.reports.export.encoding import to_json
 from crawlyard.reports.masking import Masker
 from crawlyard.reports.status import current_status
@@ -40,20 +32,20 @@ from .brokers import send_task
 from .webhook import body_with_audit
 
 WEBHOOK_TRIES = 12
-DELIVERY_SECONDS = 15.0  # for one try, all told; well within the claim on the entry
+DELIVERY_SECONDS = 15.0  # the timeout of one attempt, which is well within the claim on the entry
 SETTLE_SECONDS = 20
-KEY_WAIT_SECONDS = 5  # before a delivery whose address cannot be decrypted is looked at again
-AUDIT_SECONDS = 600  # the claim on a webhook that must audit two crawls first
+KEY_WAIT_SECONDS = 5  # the retry delay of a delivery whose URL cannot be decrypted
+AUDIT_SECONDS = 600  # the claim on a webhook entry that must audit two crawls first
 
 
 def run_due(kinds: Sequence[str], crawl_id: int | None = None, seconds: float = math.inf) -> None:
-    """Carries out the due entries of these kinds, and starts none after `seconds`. One that fails is put off."""
+    """Runs the due entries of these kinds, and starts none after `seconds`. A failed entry is retried later."""
     deadline = time.monotonic() + seconds
-    while time.monotonic() < deadline and (entry := claim_entry(kinds, crawl_id)):
+    while time.monotonic() < deadline and (entry := outbox.claim_entry(kinds, crawl_id)):
         with transaction() as db:
             config = load_config(db, entry.crawl_id)
         if config and config.secrets_problem and entry.kind in DELIVERIES:
-            hold_entries(entry, KEY_WAIT_SECONDS)
+            outbox.hold_entries(entry, KEY_WAIT_SECONDS)
             return
         try:
             if config:
@@ -61,14 +53,14 @@ def run_due(kinds: Sequence[str], crawl_id: int | None = None, seconds: float = 
         except Exception as error:
             if is_outage(error) or not config:
                 raise
-            # Only the name: the message may quote an address that holds a secret.
+            # Only the error's type is logged, because its message may quote a URL that contains a secret.
             log.warning("an outbox entry failed", kind=entry.kind, crawl=entry.crawl_id, cause=type(error).__name__)
             if entry.kind == "on_pages" or entry.attempts < WEBHOOK_TRIES:
-                postpone_entry(entry, backoff_seconds(max(config.options.backoff, 0.5), entry.attempts))
+                outbox.postpone_entry(entry, backoff_seconds(max(config.options.backoff, 0.5), entry.attempts))
                 return
-        finish_entry(entry)
+        outbox.finish_entry(entry)
         if entry.kind in DELIVERIES:
-            prune_runs(entry.crawl_id)  # it may have been spared only for this
+            prune_runs(entry.crawl_id)  # The crawl may have been kept only for this delivery.
 
 
 def finish_outbox(crawl_id: int, timeout: float | None = None) -> list[str]:
@@ -76,9 +68,8 @@ def finish_outbox(crawl_id: int, timeout: float | None = None) -> list[str]:
 
     Returns the kinds of delivery that are still pending.
     """
-    return poll(
-        partial(_finish_outbox, crawl_id), timeout, f"Crawl {crawl_id} has stopped, but the database is unavailable."
-    )
+    if_late = f"Crawl {crawl_id} has stopped, but the database is unavailable."
+    return poll(partial(_finish_outbox, crawl_id), timeout, if_late)
 
 
 def _finish_outbox(crawl_id: int) -> list[str]:
@@ -87,13 +78,11 @@ def _finish_outbox(crawl_id: int) -> list[str]:
     with transaction() as db:
         config = load_config(db, crawl_id)
     if config and config.secrets_problem:
-        return []  # it is not known whether any is really due; `doctor` reports it
+        return []  # Without the key, it is unknown whether any delivery is configured. `doctor` reports this.
     if config and (config.options.webhook_audit or config.options.webhook_if_worse):
-        body_with_audit(
-            current_status(crawl_id)
-        )  # the worker waits for the same audits, which may outlast the wait below
+        body_with_audit(current_status(crawl_id))  # The worker needs these audits, which can outlast the wait below.
     deadline = time.monotonic() + SETTLE_SECONDS
-    while (left := kinds_owed(DELIVERIES, crawl_id)) and time.monotonic() < deadline:
+    while (left := outbox.kinds_owed(DELIVERIES, crawl_id)) and time.monotonic() < deadline:
         time.sleep(0.1)
     return left
 
@@ -112,9 +101,7 @@ def _wrap_up(entry: OutboxEntry, _options: CrawlOptions) -> None:
 
 def _audit(entry: OutboxEntry, _options: CrawlOptions) -> None:
     """Fills the views `audit` and `duplicates`."""
-    with transaction() as db:
-        has_ended = value(db, "SELECT finished_at IS NOT NULL FROM crawls WHERE id = %s", [entry.crawl_id])
-    if has_ended:  # one that was extended meanwhile gets another entry at its end
+    if has_ended(entry.crawl_id):  # A crawl that has resumed gets another entry when it ends.
         refresh(entry.crawl_id, "audit")
 
 
@@ -125,7 +112,7 @@ def _post_webhook(entry: OutboxEntry, options: CrawlOptions) -> None:
     status = current_status(entry.crawl_id)
     body: object = status
     if options.webhook_audit or options.webhook_if_worse:
-        extend_claim(entry, AUDIT_SECONDS)
+        outbox.extend_claim(entry, AUDIT_SECONDS)
         body = audited = body_with_audit(status)
         if options.webhook_if_worse and not audited["audit"]["is_worse"]:
             return

@@ -1,4 +1,4 @@
-"""Makes the body of the post that tells of a crawl's end."""
+"""Builds the webhook body that reports a crawl's audit."""
 
 import re
 from collections import Counter
@@ -18,12 +18,12 @@ from crawlyard.runtime.wording import plural
 
 MAX_LISTED = 20
 _CHECKS_NAMED = 5
-# Chat tools take these for formatting, links or mentions. Only the crawl's name and its start URL could hold any.
+# Chat tools read these as formatting, links or mentions. They can occur only in the crawl's name and start URL.
 _MARKUP = re.compile(r"[<>&@*_~`\[\]|\x00-\x1f]+")
 
 
 def _is_loss(change: Record) -> bool:
-    """Tells whether a page that worked has gone, broken or left the index."""
+    """Returns whether a working page has disappeared, returned an error or become non-indexable."""
     if change["change"] == "indexable":
         return bool(change["new"] == "false")
     has_broken = change["change"] == "status" and int(change["new"]) >= 400
@@ -32,14 +32,9 @@ def _is_loss(change: Record) -> bool:
 
 def _new_findings(found: list[Record]) -> list[Record]:
     new = [
-        {
-            "severity": CHECKS_BY_NAME[each["new"]].severity,
-            "check": each["new"],
-            "url": each["url"],
-            "detail": each["detail"],
-        }
+        {"severity": CHECKS_BY_NAME[name].severity, "check": name, "url": each["url"], "detail": each["detail"]}
         for each in found
-        if each["change"] == "finding_new"
+        if each["change"] == "finding_new" and (name := each["new"])
     ]
     return sorted(new, key=lambda finding: SEVERITIES.index(finding["severity"]))
 
@@ -54,23 +49,24 @@ def _text(status: Status, audit: Record, new: list[Record], coverage: Coverage) 
         reasons = (reason.message for reason in status.health_reasons)
         lines.append(_MARKUP.sub(" ", " ".join([f"The crawl's health is {status.health}.", *reasons])))
     if audit["previous_crawl"]:
-        lost = f" {plural(audit['pages_lost'], 'page')} went, broke or left the index." * bool(audit["pages_lost"])
         lines.append(
-            f"New since crawl {audit['previous_crawl']}: {_in_words(audit['new'])}. Fixed: {audit['fixed']:,}.{lost}"
+            f"New since crawl {audit['previous_crawl']}: {_in_words(audit['new'])}. Fixed: {audit['fixed']:,}."
         )
+        if audit["pages_lost"]:
+            lines.append(
+                f"Pages that disappeared, now return an error or became non-indexable: {audit['pages_lost']:,}."
+            )
     else:
-        lines.append("There is no earlier good run to compare with.")
+        lines.append("There is no earlier successful crawl to compare with.")
     by_check = Counter(finding["check"] for finding in new)
-    lines += [
-        f"• {CHECKS_BY_NAME[name].heading()}: {count:,}" for name, count in list(by_check.items())[:_CHECKS_NAMED]
-    ]
+    lines += [f"• {CHECKS_BY_NAME[name].heading()}: {by_check[name]:,}" for name in list(by_check)[:_CHECKS_NAMED]]
     if (more := len(by_check) - _CHECKS_NAMED) > 0:
         lines.append(f"• and {plural(more, 'more check')}")
     return "\n".join([*lines, *coverage.sentences()])
 
 
 def body_with_audit(status: Status) -> Record:
-    """Audits a crawl and the run before it, and returns its status with `audit` and `text` added."""
+    """Audits a crawl and its baseline, and returns its status with `audit` and `text` added."""
     previous_id = baseline_of(status)
     for crawl_id in filter(None, (previous_id, status.id)):
         refresh_audit(crawl_id)

@@ -13,7 +13,7 @@ from .retention import is_settled
 
 
 class CrawlRunningError(CrawlyardError):
-    """The crawl must not be running for this."""
+    """The operation is not allowed on a running crawl."""
 
     exit_status = 2
 
@@ -21,8 +21,8 @@ class CrawlRunningError(CrawlyardError):
 def delete_by_request(crawl_id: int, *, force: bool = False) -> None:
     """Deletes a crawl and all its pages. Without `force`, it refuses one that is running."""
     if current_status(crawl_id).state == "running" and not force:
-        raise CrawlRunningError(f"Crawl {crawl_id} is running: cancel it first, or add --force.")
-    remedy = "try again, or if the crawl is gone, run `crawlyard prune` to remove its pages"
+        raise CrawlRunningError(f"Crawl {crawl_id} is running. Cancel it first, or add --force.")
+    remedy = "Try again. If the crawl is already gone, prune the database to remove its remaining pages."
     with in_steps(remedy), translate_db_errors(crawl_id):
         delete_crawl(crawl_id)
 
@@ -30,8 +30,8 @@ def delete_by_request(crawl_id: int, *, force: bool = False) -> None:
 def delete_crawl(crawl_id: int, *, only_if_settled: bool = False) -> bool:
     """Deletes a crawl, then its pages, then the texts and bodies that no other crawl uses.
 
-    The crawl is gone after the first transaction; if the rest is cut short, `prune` finishes it. With `only_if_settled`,
-    it returns False and leaves a crawl that has not ended or owes a delivery, as one may since it was chosen.
+    The crawl is gone after the first transaction, and `prune` finishes an interrupted deletion. With `only_if_settled`,
+    it returns False instead if the crawl has resumed or has a pending delivery.
     """
     corpus.update_corpus_of(crawl_id, COMMAND_LIMITS)  # the outbox entry for that would be deleted with the crawl
     with transaction(limits=ANALYSIS_LIMITS) as db:  # the audit that follows a large crawl can outlast the usual wait
@@ -50,5 +50,5 @@ def delete_crawl(crawl_id: int, *, only_if_settled: bool = False) -> bool:
     delete_pages_of(crawl_id)
     delete_unused_content()
     if name:
-        corpus.update_corpus(name)  # if the corpus went with the crawl, any crawls with another identity now form it
+        corpus.update_corpus(name)  # If the corpus was deleted, the crawls with another identity now form a new one.
     return True

@@ -1,7 +1,7 @@
-"""Counts and deletes the rows that no crawl uses. All of it is safe beside running crawls.
+"""Counts and deletes the rows that no crawl uses. This is safe while crawls are running.
 
-A row is never committed before the URL or crawl that it belongs to, and no id is used twice. So one whose owner cannot
-be seen has lost it for good. Texts, bodies and domains can gain a user at any time, and need locks.
+A row is never committed before its URL or crawl, and ids are never reused, so a row without a visible owner is an
+orphan. Texts, bodies and domains can be reused at any time, so deleting them needs locks.
 """
 
 from collections import Counter
@@ -10,9 +10,10 @@ from dataclasses import replace
 
 import psycopg
 
-from crawlyard.models.database import COMMAND_LIMITS, as_array, transaction, value, values
+from crawlyard.models.database import COMMAND_LIMITS, as_array, transaction, value
+from crawlyard.reports.queries import read_values
 
-from .deletion import CONTENT_USERS, URL_TABLES, delete_pages_of, delete_unused_content, note_all_unused_content
+from .deletion import CONTENT_USERS, URL_TABLES, delete_pages_of, delete_unused_content
 
 DOMAIN_CHUNK = 2000  # domains deleted under one lock
 _DOMAIN_LIMITS = replace(COMMAND_LIMITS, lock=0.25)  # running crawls queue behind us while we wait
@@ -27,7 +28,7 @@ _OWNERS = {
     for table, column in URL_TABLES.items()
 }
 _ORPHANS = "FROM {table} t WHERE NOT EXISTS ({owner})"
-# The crawls whose deletion was cut short, or is still going on.
+# The crawls whose deletion was interrupted or is still in progress.
 _HALF_DELETED = "SELECT DISTINCT crawl_id " + _ORPHANS.format(table="urls", owner=_OWNERS["urls"])
 
 # Counts the texts or bodies that no page of an existing crawl uses.
@@ -36,7 +37,7 @@ _COUNT_UNUSED_CONTENT = """
     WHERE NOT EXISTS (SELECT FROM {users} t WHERE t.{first} = content.hash AND EXISTS ({owner}))
       AND NOT EXISTS (SELECT FROM {users} t WHERE t.{second} = content.hash AND EXISTS ({owner}))"""
 
-# The domain `d` has no owner, no crawl but the given ones, and no wait to honour. A throttle lapses after an hour.
+# The domain `d` has no worker, no crawl except the given ones, and no active delay. A throttle expires after an hour.
 _IS_LAPSED = """d.worker_id IS NULL AND greatest(d.offered_until, d.next_request_at, d.paused_until) < now()
                 AND d.last_request_at < now() - interval '1 hour'
                 AND NOT EXISTS (SELECT FROM crawl_domains WHERE domain_id = d.id AND crawl_id <> ALL(%(but)s::int8[]))"""
@@ -59,35 +60,27 @@ def count_orphans() -> Counter[str]:
 def delete_orphans() -> Counter[str]:
     """Deletes the rows whose URL or crawl is gone, and the texts and bodies that no page uses. Counts them by table."""
     deleted: Counter[str] = Counter()
-    with transaction() as db:
-        half_deleted = values(db, _HALF_DELETED)
-    for crawl_id in half_deleted:
+    for crawl_id in read_values(_HALF_DELETED):
         deleted += delete_pages_of(crawl_id)
     for table, owner in _OWNERS.items():
-        if table != "urls":  # those of a deletion that has only now begun must go in its order
+        if table in URL_TABLES:  # These rows stay as long as their URL does, because a recrawl may be copying them.
+            owner = f"SELECT FROM urls WHERE id = t.{URL_TABLES[table]}"
+        if table != "urls":  # Only `delete_pages_of` may delete URLs, since a deletion may just have begun.
             with transaction() as db:
-                deleted[table] += db.execute(_delete_orphans(table, owner)).rowcount
-    note_all_unused_content()
+                deleted[table] += db.execute("DELETE " + _ORPHANS.format(table=table, owner=owner)).rowcount
+    release_all_unused_content()
     return deleted + delete_unused_content()
 
 
-def _delete_orphans(table: str, owner: str) -> str:
-    """Makes the statement. A page's rows stay for as long as its URL does, since a recrawl may be copying them."""
-    if table in URL_TABLES:
-        owner = f"SELECT FROM urls WHERE id = t.{URL_TABLES[table]}"
-    return "DELETE " + _ORPHANS.format(table=table, owner=owner)
-
-
 def lapsed_domains(without_crawls: Collection[int] = ()) -> list[int]:
-    """Lists the domains that no crawl uses, but for the given ones, and whose politeness state has lapsed."""
-    with transaction() as db:
-        return values(db, _LAPSED_DOMAINS, {"but": as_array(without_crawls)})
+    """Lists the domains whose rate limits have expired, and that no crawl uses except the given ones."""
+    return read_values(_LAPSED_DOMAINS, {"but": as_array(without_crawls)})
 
 
 def delete_lapsed_domains() -> tuple[int, int]:
-    """Deletes the lapsed domains. Returns how many, and how many are left because the table was busy.
+    """Deletes the unused domains. Returns how many were deleted, and how many remain because the table was busy.
 
-    A crawl takes up a domain's id without locking its row. Only a lock on the table shows that none is doing so.
+    A crawl starts using a domain without locking its row, so only a table lock makes the deletion safe.
     """
     ids, deleted = lapsed_domains(), 0
     for start in range(0, len(ids), DOMAIN_CHUNK):

@@ -1,4 +1,4 @@
-"""Tells what crawls take on disk, and gets the space back."""
+"""Frees disk space by deleting old crawls and orphaned rows."""
 
 import re
 from collections.abc import Callable
@@ -15,7 +15,6 @@ from crawlyard.services.corpus import sync as corpus
 from . import orphans, retention, space
 from .crawls import delete_crawl
 
-MAX_KEEP = 1_000_000
 _UNIT_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
 
 
@@ -29,8 +28,8 @@ class PrunedCrawl(Struct):
 class Pruned(Struct):
     """What `prune` removed, or with `dry_run` would remove.
 
-    `rows` counts by table what no crawl used; the pages of `crawls` are not in it. `domains_left` are unused domains
-    that stay because their table was busy. The bytes are those of all our tables and indexes on disk.
+    `rows` counts the orphaned rows by table, excluding the pages of `crawls`. `domains_left` counts the unused domains
+    that remain because their table was busy. The byte counts cover all our tables and indexes.
     """
 
     dry_run: bool
@@ -43,7 +42,7 @@ class Pruned(Struct):
     corpora: list[str]  # the names whose corpus is deleted with its last crawl
 
 
-@in_steps("what was removed so far is gone, so run it again for the rest")
+@in_steps("Some data may already have been removed. Prune again to remove the rest.")
 @translate_db_errors()
 def prune(
     *,
@@ -54,14 +53,12 @@ def prune(
     dry_run: bool = False,
     on_step: Callable[[str], object] = lambda _: None,
 ) -> Pruned:
-    """Removes what no crawl uses. Given `older_than` or `keep`, it also deletes the ended crawls past all given limits.
+    """Deletes orphaned rows, and the ended crawls that exceed every limit given in `older_than` and `keep`.
 
-    Each name's last good crawl stays, unless `delete_last_good` is given.
-    `on_step` is told of each crawl that is deleted, and of what `compact` is about to lock.
+    Each name's last good crawl is kept unless `delete_last_good` is set. `on_step` receives progress messages.
     """
     age = None if older_than is None else _parse_age(older_than)
-    if keep is not None and not 1 <= keep <= MAX_KEEP:
-        raise UsageError(f"--keep {keep} is not valid: it must be from 1 to {MAX_KEEP:,}.", "keep")
+    retention.check_keep(keep)
     if delete_last_good and age is None and keep is None:
         raise UsageError("--delete-last-good needs --older-than or --keep, which choose the crawls to delete.")
     bytes_before = sum(space.table_sizes().values())
@@ -91,17 +88,15 @@ def _parse_age(given: str | timedelta) -> timedelta:
     if found := re.fullmatch(r"([0-9]{1,8}(?:\.[0-9]+)?) ?([smhdw])", str(given).strip().lower()):
         age = timedelta(seconds=float(found[1]) * _UNIT_SECONDS[found[2]])
     if age <= timedelta():
-        raise UsageError(
-            f"--older-than {str(given)[:50]!r} is not valid: give a number above 0 and a unit, such as 12h, 30d or 8w.",
-            "older_than",
-        )
+        message = f"--older-than {str(given)[:50]!r} is not valid. Use a duration above 0, such as 12h, 30d or 8w."
+        raise UsageError(message, "older_than")
     return age
 
 
 def _delete_old_crawls(
     age: timedelta | None, keep: int | None, delete_last_good: bool, dry_run: bool, on_step: Callable[[str], object]
 ) -> tuple[list[PrunedCrawl], list[str]]:
-    """Returns the crawls that were deleted, and the names whose corpus went with them."""
+    """Returns the crawls that were deleted, and the names whose corpus was deleted with them."""
     with transaction() as db:
         old = retention.old_crawls(db, age, keep)
     chosen = []
@@ -109,9 +104,7 @@ def _delete_old_crawls(
         if delete_last_good or not is_last_good:
             chosen.append(PrunedCrawl(crawl_id, name))
         else:
-            on_step(
-                f"Keeping crawl {crawl_id}, one of the last good crawls of {name}. To delete it, add --delete-last-good."
-            )
+            on_step(f"Keeping crawl {crawl_id}, a last good crawl of {name}. To delete it, add --delete-last-good.")
     corpora = corpus.corpora_deleted_with([crawl.id for crawl in chosen])
     verb, deleted = "Would delete" if dry_run else "Deleted", []
     for crawl in chosen:
@@ -131,11 +124,11 @@ def _compact(dry_run: bool, on_step: Callable[[str], object]) -> None:
     largest = ", ".join(f"{table} ({size(sizes[table])})" for table in list(sizes)[:-4:-1])
     on_step(
         f"Compacting {'would lock' if dry_run else 'will lock'} each of the {plural(len(sizes), 'table')} in the schema "
-        f"{SCHEMA} in turn, against reads and writes, and needs room for a copy of its rows. Crawls and queries wait "
-        f"meanwhile. The largest are {largest}."
+        f"{SCHEMA} in turn, and needs disk space for a copy of each. Crawls and queries wait while a table is locked. "
+        f"The largest tables are {largest}."
     )
     if not dry_run and (busy := space.compact_tables(list(sizes))):
         raise LockedError(
-            f"Could not compact {', '.join(busy)}: still in use after {space.LOCK_SECONDS:g} s. All else is done. Pause "
-            "the running crawls, end any backup or open transaction (see pg_stat_activity), and try again."
+            f"Could not compact {', '.join(busy)}: still in use after {space.LOCK_SECONDS:g} s. Everything else is done. "
+            "Pause the running crawls, end any backup or open transaction (see pg_stat_activity), and try again."
         )

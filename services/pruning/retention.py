@@ -3,10 +3,14 @@
 from datetime import timedelta
 
 from crawlyard.frontier.outbox import DELIVERIES
-from crawlyard.models.database import Connection, value, values
+from crawlyard.models.database import Connection, value
+from crawlyard.reports.queries import read_values
+from crawlyard.runtime.errors import UsageError
 from crawlyard.services.corpus.sync import LAST_MERGED
 
-# The crawl `old` has ended, and has no delivery pending.
+MAX_KEEP = 1_000_000
+
+# The crawl `old` is settled: it has ended, and has no delivery pending.
 _IS_SETTLED = """old.state IN ('finished', 'cancelled')
                  AND NOT EXISTS (SELECT FROM outbox WHERE crawl_id = old.id AND kind = ANY(%(deliveries)s))
                  AND NOT EXISTS (  -- a later run's webhook is yet to be compared with it
@@ -14,9 +18,9 @@ _IS_SETTLED = """old.state IN ('finished', 'cancelled')
                      WHERE kind = 'webhook' AND later.name = old.name AND later.id > old.id
                      AND 'true' IN (later.options ->> 'webhook_audit', later.options ->> 'webhook_if_worse'))"""
 
-# The crawl `old` is one of the last good ones of its name. No later crawl is as healthy, so a partial crawl never
-# displaces an `ok` one; or the corpus was last updated from it. A staging site or a login does not displace the public
-# site either. All logins count as one here, or a key that changes every night would keep every crawl.
+# The crawl `old` is a last good crawl of its name: no later crawl with its identity is as healthy, or it was the last
+# one merged into the corpus. So a partial crawl never displaces an `ok` one, nor a staging site the public one.
+# All logins count as one identity here. Otherwise, a key that changes every night would keep every crawl.
 _IS_LAST_GOOD = f"""(old.health <> 'failed' AND NOT EXISTS (
                          SELECT FROM crawls later WHERE later.name = old.name AND later.id > old.id
                          AND later.health IN ('ok', old.health)
@@ -44,13 +48,18 @@ _OLD_CRAWLS = f"""
     ORDER BY old.id"""
 
 
-def surplus_runs(db: Connection, crawl_id: int) -> list[int]:
+def check_keep(keep: int | None) -> None:
+    if keep is not None and not 1 <= keep <= MAX_KEEP:
+        raise UsageError(f"--keep {keep} is not valid. It must be from 1 to {MAX_KEEP:,}.", "keep")
+
+
+def surplus_runs(crawl_id: int) -> list[int]:
     """Lists the runs that a crawl's schedule no longer keeps."""
-    return values(db, _SURPLUS_RUNS, {"crawl": crawl_id, "deliveries": list(DELIVERIES)})
+    return read_values(_SURPLUS_RUNS, {"crawl": crawl_id, "deliveries": list(DELIVERIES)})
 
 
 def old_crawls(db: Connection, age: timedelta | None, keep: int | None) -> list[tuple[int, str, bool]]:
-    """Lists the crawls that are past all the given limits: each one's id and name, and whether it is a last good crawl."""
+    """Lists the crawls that exceed all the given limits: each one's id and name, and whether it is a last good crawl."""
     if age is None and keep is None:
         return []
     limits = {"age": age or timedelta(), "keep": keep or 0, "deliveries": list(DELIVERIES)}

@@ -1,4 +1,4 @@
-"""Measures the disk that tables and crawls take, and gives free space back to the file system."""
+"""Measures the disk use of tables and crawls, and returns free space to the file system."""
 
 import time
 from collections.abc import Collection, Sequence
@@ -13,7 +13,7 @@ from crawlyard.runtime.errors import CrawlyardError, first_line
 
 from .deletion import CONTENT_USERS, URL_TABLES
 
-LOCK_SECONDS = 10.0  # how long the tables that are in use are tried again
+LOCK_SECONDS = 10.0  # how long to keep retrying tables that are in use
 _ROW_HEADER_BYTES = 28
 
 # Our tables with their indexes and TOAST. Smallest first, so that the space they free is there for the large ones.
@@ -66,9 +66,8 @@ def crawl_sizes(crawl_ids: Collection[int]) -> dict[int, CrawlSize]:
             for crawl_id, count in db.execute(_ROW_BYTES.format(bytes=_row_size(db, table), rows=rows), ids):
                 own[crawl_id] += count
         for table, (users, first, second) in CONTENT_USERS.items():
-            query = _CONTENT_BYTES.format(
-                table=table, users=users, first=first, second=second, bytes=_row_size(db, table)
-            )
+            row_size = _row_size(db, table)
+            query = _CONTENT_BYTES.format(table=table, users=users, first=first, second=second, bytes=row_size)
             for crawl_id, alone, with_others in db.execute(query, ids):
                 own[crawl_id] += alone
                 shared[crawl_id] += with_others
@@ -76,7 +75,7 @@ def crawl_sizes(crawl_ids: Collection[int]) -> dict[int, CrawlSize]:
 
 
 def _row_size(db: Connection, table: str) -> str:
-    """Makes the SQL for the stored size of the row `t`. Asking column by column leaves large values unread."""
+    """Returns SQL for the stored size of the row `t`. Measuring each column separately avoids reading large values."""
     columns = (f"coalesce(pg_column_size(t.{name}), 0)" for name in values(db, _COLUMNS, [table]))
     return " + ".join([f"{_ROW_HEADER_BYTES}::int8", *columns])
 
@@ -112,11 +111,11 @@ def _rewrite(db: Connection, table: str) -> bool:
             return True
     except (errors.DiskFull, errors.QueryCanceled) as error:
         is_full = isinstance(error, errors.DiskFull)
-        remedy = "free enough disk for a copy of its rows" if is_full else "check the role's statement_timeout"
-        raise CrawlyardError(f"Could not compact {table} ({first_line(error)}): {remedy}, and try again.") from None
+        remedy = "Free enough disk space to copy it" if is_full else "Check the role's statement_timeout"
+        raise CrawlyardError(f"Could not compact {table} ({first_line(error)}). {remedy}, and try again.") from None
     finally:
         db.remove_notice_handler(note)
     if errors.LockNotAvailable.sqlstate in warnings:
         return False
     cause = next(iter(warnings.values()), "no reason given")  # Postgres only warns a role that may not vacuum
-    raise CrawlyardError(f"Postgres did not compact {table} ({cause}): connect as the owner of the tables.")
+    raise CrawlyardError(f"Postgres did not compact {table} ({cause}). Connect as the owner of the tables.")

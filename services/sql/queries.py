@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import chain
 from typing import Any
 
 import psycopg
@@ -17,7 +18,7 @@ _SHOWN_AS_TEXT = ("bytea", "interval", "inet", "cidr", "int4range", "int8range",
 
 
 class QueryResult(Struct):
-    """The answer to a SQL query."""
+    """The result of an SQL query."""
 
     columns: list[str]
     rows: list[tuple[Any, ...]]
@@ -29,51 +30,45 @@ def run_query(
 ) -> Iterator[tuple[list[str], Iterator[tuple[Any, ...]]]]:
     """Runs a query, and yields its column names and its rows as they arrive.
 
-    It takes one statement only, so that none can lift the read-only mode. `on_step` is told what it has to wait for.
+    Only one statement is allowed, so that it cannot turn off read-only mode. `on_step` receives progress messages.
     """
     if not query.strip(" \t\r\n;"):
-        raise UsageError('The query is empty: try crawlyard sql "SELECT url, status FROM pages LIMIT 10".')
+        raise UsageError('The query is empty. Try "SELECT url, status FROM pages LIMIT 10".')
     refresh_views_for(query, on_step)
     db = open_read_only()
     try:
         for name in _SHOWN_AS_TEXT:
             db.adapters.register_loader(name, TextLoader)
-        db.add_notice_handler(lambda notice: on_step(notice.message_primary or ""))  # as for a crawl that is running
+        db.add_notice_handler(lambda notice: on_step(notice.message_primary or ""))  # such as "crawl is running"
         cursor = db.cursor()
         rows = cursor.stream(query)
         first = next(rows, None)
         names = [column.name for column in cursor.description or []] if first else _columns_of(db, query)
-
-        def all_rows() -> Iterator[tuple[Any, ...]]:
-            if first is not None:
-                yield first
-                yield from rows
-
         try:
-            yield _distinct(names), all_rows()
+            yield _distinct(names), chain([first], rows) if first is not None else iter(())
         finally:
             rows.close()  # type: ignore[attr-defined]
     except psycopg.errors.ReadOnlySqlTransaction:
-        raise UsageError("`sql` only reads: to remove a crawl, use `crawlyard delete`.") from None
+        raise UsageError("Queries are read-only. To remove a crawl, use `crawlyard delete`.") from None
     except (psycopg.Error, UnicodeError) as error:
         if is_outage(error):
             raise
         hint = getattr(getattr(error, "diag", None), "message_hint", None)
-        remedy = hint or "Give one query; docs/database.md lists the tables."
+        remedy = hint or "Give a single query. The tables are listed in docs/database.md."
         raise UsageError(f"The query failed: {first_line(error).rstrip('.')}. {remedy}") from None
     finally:
         db.close()
 
 
 def _columns_of(db: Connection, query: str) -> list[str]:
-    """Asks the server for a query's column names, without running it. A stream of no rows does not tell them."""
+    """Gets a query's column names without running it, because an empty stream does not provide them."""
     db.pgconn.prepare(b"", query.encode())
     described = db.pgconn.describe_prepared(b"")
     return [(described.fname(index) or b"").decode() for index in range(described.nfields)]
 
 
 def _distinct(names: list[str]) -> list[str]:
-    """Numbers the repeats among column names, which would otherwise be one key in JSON."""
+    """Adds a number to repeated column names, which would otherwise collide as JSON keys."""
     seen: list[str] = []
     for name in names:
         candidates = (name if number == 1 else f"{name}_{number}" for number in range(1, len(names) + 2))

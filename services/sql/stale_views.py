@@ -25,14 +25,14 @@ def open_read_only() -> Connection:
 
 
 def refresh_views_for(query: str, on_step: Callable[[str], object]) -> None:
-    """Computes, or waits for, whatever the query needs and is out of date. A faulty query is left for its real run."""
+    """Refreshes the stale results that a query reads. An invalid query is reported later, when it runs."""
     plan = ""
     with closing(open_read_only()) as db, suppress(psycopg.Error, UnicodeError):
         plan = "\n".join(row[0] for row in db.cursor().stream(f"EXPLAIN (ANALYZE false) {query}"))
     if _READS_THE_CORPUS.search(plan):
         update_corpus()
     done: set[tuple[int, str]] = set()
-    # With new results, a query may go on to crawls that it did not get to before.
+    # With fresh results, the query may read crawls that it did not reach before.
     while _READS_AN_ANALYSIS.search(plan) and (stale := _stale_analyses(query) - done):
         for crawl_id, analysis in sorted(stale):
             on_step(f"Waiting for the {analysis} results of crawl {crawl_id}...")
@@ -41,7 +41,7 @@ def refresh_views_for(query: str, on_step: Callable[[str], object]) -> None:
 
 
 def _stale_analyses(query: str) -> set[tuple[int, str]]:
-    """Runs the query without fetching its rows. Only Postgres knows which crawls it reads, and the views' notices tell."""
+    """Runs the query without fetching its rows, and collects the notices that stale views raise."""
     details: list[str] = []
     with closing(open_read_only()) as db, suppress(psycopg.Error, UnicodeError):
         db.add_notice_handler(lambda notice: details.append(notice.message_detail or ""))
