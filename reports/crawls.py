@@ -23,7 +23,6 @@ _LATEST_OF_NAMES = """
 
 
 def is_id(reference: str | int | None) -> bool:
-    """Returns whether a reference to a crawl is an id rather than a name."""
     text = str(reference)
     return text.isascii() and text.isdecimal() and len(text) < 19
 
@@ -39,13 +38,11 @@ def find_crawl(reference: str | int | None) -> int:
             found = value(db, "SELECT id FROM crawls WHERE id = %s", [int(text)])
         else:
             found = text.isprintable() and value(db, "SELECT max(id) FROM crawls WHERE name = %s", [text])
-    if not found and reference is None:
+    if found:
+        return int(found)
+    if reference is None:
         raise NotFoundError("There are no crawls yet.", advice=Advice("start_crawl"))
-    if not found:
-        raise NotFoundError(
-            f"There is no crawl {text[:100]!r}. It may have been deleted.", advice=Advice("list_crawls")
-        )
-    return int(found)
+    raise NotFoundError(f"There is no crawl {text[:100]!r}. It may have been deleted.", advice=Advice("list_crawls"))
 
 
 @translate_db_errors()

@@ -7,10 +7,10 @@ from msgspec import Struct, convert
 from sqlmodel import select
 
 from crawlyard.models.views import DuplicateRow
+from crawlyard.reports.queries import read_value
 from crawlyard.reports.rows import read
 from crawlyard.runtime.wording import plural
 
-from .analysis.cache import notes_of
 from .analysis.refresh import refresh
 from .rows import columns
 
@@ -44,8 +44,7 @@ def list_duplicates(crawl_id: int) -> list[DuplicateCluster]:
 
 
 def duplicates_coverage(crawl_id: int) -> str:
-    """Describes which pages were compared for duplicates."""
-    if not (notes := notes_of(crawl_id, "duplicates")):
+    if not (notes := read_value("SELECT notes FROM analyses WHERE crawl_id = %s AND kind = 'duplicates'", [crawl_id])):
         return "The duplicates have not been computed."
     text = f"Compared {plural(notes['compared'], 'page')} for near duplicates, counting exact duplicates once."
     if notes["too_short"]:

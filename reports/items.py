@@ -98,7 +98,6 @@ def _column_of(field: str) -> str:
 
 
 def column_types(rules: Rules) -> dict[str, str]:
-    """Returns the name and type of each column in a table of these items."""
     types = dict(OWN_COLUMNS)
     for rule in rules.values():
         for name, field in rule.fields.items():

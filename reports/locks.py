@@ -57,8 +57,6 @@ STATUS_LIMITS = replace(COMMAND_LIMITS, lock=2)  # Only a table lock can block a
 
 
 class Holder(NamedTuple):
-    """A session that holds a lock."""
-
     pid: int
     application: str
     role: str

@@ -57,9 +57,7 @@ def sorts_by_rank(sort: str) -> bool:
 def sort_order(sort: str) -> list[Any]:
     """Returns the ORDER BY columns for a key of SORTS. A leading minus means descending."""
     if sort.removeprefix("-") not in SORTS:
-        raise UsageError(
-            f"Cannot sort by {sort[:30]!r}. Choose from {', '.join(SORTS)}. A leading - reverses the order."
-        )
+        raise UsageError(f"Cannot sort by {sort[:30]!r}. Choose from {', '.join(SORTS)}. Prefix - for descending.")
     keys = [*SORTS[sort.removeprefix("-")], col(Page.id)]
     return [key.desc() for key in keys] if sort.startswith("-") else keys
 
@@ -108,7 +106,6 @@ def list_pages(
 
 
 def top_ranked(crawl_id: int, limit: int) -> list[ListedPage]:
-    """Lists the pages with the highest PageRank."""
     pages = list_pages(crawl_id, PageFilter(ok=True), "-rank", Paging(limit)).items
     return [page for page in pages if page.rank is not None]
 

@@ -41,7 +41,6 @@ class PageFilter:
     containing: str | None = None  # in the URL or the title
 
     def conditions(self) -> list[Condition]:
-        """Turns the filter into conditions on `Page`, or raises UsageError."""
         exact = {"reason": self.reason, "depth": self.depth}
         found: list[Condition] = [getattr(Page, name) == wanted for name, wanted in exact.items() if wanted is not None]
         if self.state:

@@ -37,9 +37,7 @@ def list_redirects(crawl_id: int) -> list[Redirect]:
     """Lists where each URL of the crawl's --list ended up, in the order of that list."""
     query = select(*columns(RedirectRow, Redirect.__struct_fields__)).where(RedirectRow.crawl_id == crawl_id)
     if not (rows := read(query.order_by(col(RedirectRow.position)))):
-        raise CrawlyardError(
-            f"Crawl {crawl_id} did not check a list of URLs. The audit reports the redirects within a site."
-        )
+        raise CrawlyardError(f"Crawl {crawl_id} did not check a list of URLs. To find a site's redirects, audit it.")
     return [Redirect(**row) for row in rows]
 
 

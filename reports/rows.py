@@ -18,7 +18,6 @@ Query = sa.Select[*tuple[Any, ...]]
 
 
 def columns(model: type[SQLModel], names: Iterable[str]) -> list[Any]:
-    """Returns a model's columns by name."""
     return [getattr(model, name) for name in names]
 
 
@@ -28,7 +27,6 @@ def is_among(column: Any, ids: list[int]) -> Condition:
 
 
 def rows_of(session: Session, query: Query) -> list[Record]:
-    """Runs a query in this session, and returns its rows."""
     result = session.connection().execute(query)
     names = list(map(str, result.keys()))
     return [dict(zip(names, row, strict=True)) for row in result.all()]

@@ -20,7 +20,6 @@ class SiteMapEntry(Struct):
 
 
 def site_map(crawl_id: int) -> Iterator[SiteMapEntry]:
-    """Yields each HTML page's internal links, external links and assets."""
     query = select(*columns(SiteMapRow, ["id", *SiteMapEntry.__struct_fields__]))
     for chunk in read_in_chunks(query.where(SiteMapRow.crawl_id == crawl_id), SiteMapRow.id, 500):
         yield from convert(chunk, list[SiteMapEntry])

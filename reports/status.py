@@ -170,11 +170,9 @@ def current_status(crawl_id: int) -> Status:
                 return status
         domains = _busiest_domains(db, crawl_id, least_queued=1, limit=3)
         _estimate(db, status, domains)
-        status.holdups = (
-            status.holdups
-            or local_bottlenecks(db, crawl_id, status.options, records(db, _LIVE_WORKERS), domains)
-            or [domain_bottleneck(db, crawl_id, status.options, domain) for domain in domains]
-        )
+        if not holder:
+            local = local_bottlenecks(db, crawl_id, status.options, records(db, _LIVE_WORKERS), domains)
+            status.holdups = local or [domain_bottleneck(db, crawl_id, status.options, domain) for domain in domains]
         return status
 
 

@@ -20,7 +20,7 @@ from crawlyard.models.tables.frontier import Origin
 from crawlyard.models.tables.pages import Try as TryRow
 from crawlyard.models.tables.pages import Url
 from crawlyard.models.urls import LinkType
-from crawlyard.models.views import AnyLink, Page
+from crawlyard.models.views import Page
 from crawlyard.reports.queries import read_records
 from crawlyard.runtime.advice import Advice
 from crawlyard.runtime.errors import NotFoundError
@@ -30,21 +30,21 @@ from .audit.check import Severity
 from .audit.checks import CHECKS_BY_NAME
 from .rows import Query, columns, rows_of
 
-# Selects the rows of `page_links` that link to a URL, by searching its whole crawl.
-LINKS_TO_URL = """
+# These select the rows of `page_links` that link to a URL: from the given pages, or from its whole crawl.
+_HAS_LINK = "url_id <> %(id)s AND %(id)s = ANY(targets) AND anchors IS NOT NULL"
+_LINKS_FROM_SOURCES = f"url_id = ANY(%(sources)s::int8[]) AND {_HAS_LINK}"
+LINKS_TO_URL = f"""
     url_id BETWEEN (SELECT min(id) FROM urls WHERE crawl_id = %(crawl)s) AND (SELECT max(id) FROM urls WHERE crawl_id = %(crawl)s)
-    AND url_id <> %(id)s AND %(id)s = ANY(targets) AND anchors IS NOT NULL"""
-
-# The same, but it searches only the given pages.
-_LINKS_FROM_SOURCES = (
-    "url_id = ANY(%(sources)s::int8[]) AND url_id <> %(id)s AND %(id)s = ANY(targets) AND anchors IS NOT NULL"
-)
+    AND {_HAS_LINK}"""
 
 _INBOUND_LINKS = """
     SELECT s.id AS page_id, s.url, link_kind(substr(p.kinds, n, 1)) AS kind, p.anchors[n] AS anchor, p.rels[n] AS rel
     FROM (SELECT * FROM page_links WHERE {} LIMIT %(limit)s) p
     JOIN urls s ON s.id = p.url_id, unnest(array_positions(p.targets, %(id)s::int8)) n
     ORDER BY s.id, n LIMIT %(limit)s"""
+
+_OUTBOUND_LINKS = """SELECT target_id AS page_id, target_url AS url, target_status AS status, kind, anchor, rel, internal
+                     FROM all_links WHERE source_id = %s ORDER BY position LIMIT %s"""
 
 # The path by which a URL was discovered, beginning at a start URL.
 _PATH_FROM_SEED = """
@@ -166,9 +166,8 @@ def find_url(crawl_id: int, text: str) -> int:
         for form in forms:
             if found := session.exec(select(Url.id).where(key == func.url_key(crawl_id, "page", form))).first():
                 return found
-    raise NotFoundError(
-        f"Crawl {crawl_id} has not seen {url}, because no crawled page links to it.", advice=Advice("add_url")
-    )
+    message = f"Crawl {crawl_id} has not seen {url}, because no crawled page links to it."
+    raise NotFoundError(message, advice=Advice("add_url"))
 
 
 def _load_url(session: Session, url_id: int) -> Url:
@@ -191,21 +190,12 @@ def _inbound_links(session: Session, row: Url, limit: int) -> list[InboundLink]:
     return [InboundLink(**link) for link in records(db, _INBOUND_LINKS.format(condition), given)]
 
 
-def _outbound_links(session: Session, row: Url, limit: int) -> list[OutboundLink]:
-    query = select(
-        col(AnyLink.target_id).label("page_id"),
-        col(AnyLink.target_url).label("url"),
-        col(AnyLink.target_status).label("status"),
-    ).add_columns(*columns(AnyLink, ["kind", "anchor", "rel", "internal"]))
-    query = query.where(col(AnyLink.source_id) == row.id).order_by(col(AnyLink.position)).limit(limit)
-    return [OutboundLink(**link) for link in rows_of(session, query)]
-
-
 def links_of(url_id: int, limit: int) -> Links:
     """Lists the links to and from a URL, at most `limit` of each."""
     with session_scope() as session:
         row = _load_url(session, url_id)
-        return Links(row.url, _inbound_links(session, row, limit), _outbound_links(session, row, limit))
+        outbound = [OutboundLink(**link) for link in records(connection_of(session), _OUTBOUND_LINKS, [url_id, limit])]
+        return Links(row.url, _inbound_links(session, row, limit), outbound)
 
 
 def redirects_to(url_id: int, limit: int) -> list[Record]:
@@ -247,11 +237,7 @@ def _explanation(session: Session, row: Url) -> str:
             return "Not crawled: pages use it as a resource or reference, but none links to it."
         return "Not crawled: the URL is outside the crawl's --scope."
     if row.state == "queued":
-        return (
-            "Queued: the URL is waiting to be retried."
-            if row.attempts
-            else "Queued: the URL has not been requested yet."
-        )
+        return f"Queued: the URL is waiting to be {'retried' if row.attempts else 'requested'}."
     if row.state == "fetched":
         unread = f", but {REASONS[row.reason]}" if row.reason else ""
         return f"Fetched, with status {row.status}{unread}." + (f" Note: {row.detail}." if row.detail else "")

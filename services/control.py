@@ -25,7 +25,7 @@ from crawlyard.runtime.errors import CrawlyardError, NotFoundError, UsageError
 
 from .corpus.sync import update_corpus_of
 from .crawl_requests.request import stripped_seeds
-from .crawl_requests.storage import save_credentials, save_options
+from .crawl_requests.storage import save_credentials, save_options, update_crawl
 from .crawl_requests.trust import LOCAL, Trust
 from .identity import save_identity
 from .lists.seed_list import Seeds
@@ -57,10 +57,6 @@ def changing_crawl(db: Connection, crawl_id: int) -> Iterator[CrawlTransaction]:
 def add_seeds(change: CrawlTransaction, typed: list[str], listed: list[str]) -> None:
     change.discovery.add_seeds(typed, Seed.TYPED)
     change.discovery.add_seeds(listed, Seed.LISTED)
-
-
-def _update_crawl(session: Session, crawl_id: int, **columns: Any) -> None:
-    session.exec(update(Crawl).where(col(Crawl.id) == crawl_id).values(**columns))
 
 
 def add_urls(crawl_id: int, seeds: Seeds, trust: Trust = LOCAL) -> int:
@@ -96,7 +92,7 @@ def _add_credentials(
         session.flush()
         save_identity(connection_of(session), config.crawl_id)
     if options != config.options:
-        _update_crawl(session, config.crawl_id, reuses=[])  # The earlier crawls were made as a different user.
+        update_crawl(session, config.crawl_id, reuses=[])  # The earlier crawls were made as a different user.
 
 
 def pause(crawl_id: int) -> bool:
@@ -153,7 +149,7 @@ def retry(crawl_id: int) -> int:
             row.faults = row.rate_limits = row.redeliveries = 0
             admit(crawl, row)
         # A new round tells the workers to reset the circuit breakers that they hold in memory.
-        _update_crawl(session, crawl_id, retry_round=Crawl.retry_round + 1)
+        update_crawl(session, crawl_id, retry_round=Crawl.retry_round + 1)
         failing = update(CrawlDomain).where(col(CrawlDomain.crawl_id) == crawl_id, col(CrawlDomain.failures) > 0)
         session.exec(failing.values(failures=0, held_until=func.now()))
         return crawl.counters.pages["queued"] - before
@@ -183,14 +179,13 @@ def change_options(crawl_id: int, changes: dict[str, Any], trust: Trust = LOCAL)
             change.admit_queued_again()
             change.admit_again(_SKIPPED_BY_OPTIONS)
             if change.crawl.state == "finished" and not change.crawl.counters.pending:
-                _update_crawl(session, crawl_id, stop_reason=change.stop_reason)
+                update_crawl(session, crawl_id, stop_reason=change.stop_reason)
 
 
 def _require_secrets(config: CrawlConfig) -> None:
     if config.secrets_problem:
-        raise SecretKeyError(
-            f"Crawl {config.crawl_id} cannot be changed, because {config.secrets_problem}. If the key is lost, start a new crawl."
-        )
+        problem = f"Crawl {config.crawl_id} cannot be changed, because {config.secrets_problem}."
+        raise SecretKeyError(f"{problem} If the key is lost, start a new crawl.")
 
 
 def _forget_login(session: Session, config: CrawlConfig) -> None:
@@ -198,4 +193,4 @@ def _forget_login(session: Session, config: CrawlConfig) -> None:
     if not (config.has_credentials and config.credentials.origins):
         raise UsageError(f"Crawl {config.crawl_id} was started without a login. To log in, start a new crawl.")
     session.exec(update(CrawlDomain).where(col(CrawlDomain.crawl_id) == config.crawl_id).values(cookies=[]))
-    _update_crawl(session, config.crawl_id, retry_round=Crawl.retry_round + 1)  # Workers then drop their copies.
+    update_crawl(session, config.crawl_id, retry_round=Crawl.retry_round + 1)  # Workers then drop their copies.

@@ -93,9 +93,8 @@ def examine() -> list[Diagnosis]:
         if trouble := next(filter(None, (worker["trouble"] for worker in serving)), None):
             diagnoses.append(Diagnosis(queue, False, trouble))
         elif not serving and (queue in ESSENTIAL_QUEUES or depth):
-            diagnoses.append(
-                Diagnosis(queue, False, f"no worker is listening. Run `crawlyard worker --queues {queue}`.")
-            )
+            message = f"no worker is listening. Run `crawlyard worker --queues {queue}`."
+            diagnoses.append(Diagnosis(queue, False, message))
         elif serving:
             advice = ". This queue is the bottleneck, so more workers may help" * (depth >= MAX_BACKLOG)
             diagnoses.append(Diagnosis(queue, True, f"workers: {len(serving)}, waiting: {depth}{advice}"))

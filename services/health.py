@@ -61,7 +61,6 @@ def can_be_accepted(status: Status) -> bool:
 
 
 def require_not_failed(status: Status) -> None:
-    """Raises CrawlFailedError, with the reason, if the crawl failed."""
     if status.health == "failed":
         advice = Advice("accept", {"crawl": status.id}) if can_be_accepted(status) else None
         raise CrawlFailedError(describe_health(status), advice=advice)

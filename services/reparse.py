@@ -5,7 +5,6 @@ from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
-from sqlmodel import col, select, update
 
 from crawlyard.crawling.parsing.extraction import parse_rule
 from crawlyard.crawling.parsing.pool import Parsers
@@ -15,10 +14,11 @@ from crawlyard.frontier.content import archive
 from crawlyard.models.session import connection_of, session_scope
 from crawlyard.models.tables.crawls import Crawl
 from crawlyard.reports.db_errors import translate_db_errors
+from crawlyard.reports.queries import read_value
 from crawlyard.runtime.errors import CrawlyardError, UsageError
 
 from .corpus import sync as corpus
-from .crawl_requests.storage import request_of, save_options
+from .crawl_requests.storage import request_of, save_options, update_crawl
 
 
 class Reparsed(Struct):
@@ -42,9 +42,8 @@ def _reparse(crawl_id: int, changes: dict[str, Any]) -> Reparsed:
     new = request.changed(changes).options
     rules = {parse_rule(rule).name: rule for rule in (*request.options.extract, *new.extract)}
     options = new.model_copy(update={"extract": tuple(rules.values())})
-    with session_scope() as session:
-        if session.exec(select(Crawl.state).where(Crawl.id == crawl_id)).first() == "running":
-            raise CrawlyardError(f"Crawl {crawl_id} is running. Pause it, or wait for it to finish.")
+    if read_value("SELECT state FROM crawls WHERE id = %s", [crawl_id]) == "running":
+        raise CrawlyardError(f"Crawl {crawl_id} is running. Pause it, or wait for it to finish.")
     done = failed = 0
     with contextlib.closing(Parsers()) as parsers:
         for pages in archive.kept_pages(crawl_id):
@@ -55,7 +54,7 @@ def _reparse(crawl_id: int, changes: dict[str, Any]) -> Reparsed:
             done, failed = done + len(documents), failed + len(results) - len(documents)
     with session_scope() as session:
         save_options(session, crawl_id, options)  # so that a recrawl extracts the same fields
-        session.exec(update(Crawl).where(col(Crawl.id) == crawl_id).values(revision=Crawl.revision + 1))
+        update_crawl(session, crawl_id, revision=Crawl.revision + 1)
         outbox.add_follow_ups(connection_of(session), crawl_id)
     corpus.update_corpus_of(crawl_id)
     return Reparsed(done, failed)

@@ -30,7 +30,7 @@ _SHORTHANDS = {"@hourly": "0 * * * *", "@daily": "0 0 * * *", "@weekly": "0 0 * 
 
 
 class Schedule(Struct):
-    """A crawl that repeats."""
+    """A crawl that repeats on a cron schedule."""
 
     id: int
     name: str

@@ -32,7 +32,6 @@ def crawls_waiting_for_a_key(db: Connection) -> list[int]:
 
 
 def schedules_waiting_for_a_key(db: Connection) -> list[str]:
-    """Lists the schedules whose secrets this process cannot decrypt."""
     rows = db.execute("SELECT name, request -> 'secrets' FROM schedules ORDER BY id").fetchall()
     return [name for name, secret in rows if not _is_readable(secret)]
 

@@ -17,7 +17,6 @@ from crawlyard.models.database import (
     transaction,
     value,
 )
-from crawlyard.reports.queries import read_value
 
 _IS_CURRENT = """
     SELECT a.revision IS NOT DISTINCT FROM c.revision FROM crawls c
@@ -34,8 +33,6 @@ _SAVE_REVISION = """
 
 
 class AnalysisState(NamedTuple):
-    """How fresh a stored analysis is."""
-
     at: datetime | None
     is_due: bool  # It is missing or stale. For a running crawl, it must also be a minute old.
     revision: int  # the crawl's current revision
@@ -45,11 +42,6 @@ def analysis_state(crawl_id: int, kind: str) -> AnalysisState:
     with transaction() as db:
         found = db.execute(_STATE, [kind, crawl_id]).fetchone()
     return AnalysisState(*found) if found else AnalysisState(None, False, 0)
-
-
-def notes_of(crawl_id: int, kind: str) -> dict[str, int]:
-    """Returns the notes that were saved with an analysis."""
-    return read_value("SELECT notes FROM analyses WHERE crawl_id = %s AND kind = %s", [crawl_id, kind]) or {}
 
 
 def is_current(db: Connection, crawl_id: int, kind: str) -> bool:

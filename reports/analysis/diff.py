@@ -149,8 +149,6 @@ def diff(old_id: int | None, new_id: int, map_host: str | None = None) -> Diff:
 
 def _crawl_before(crawl_id: int) -> int:
     if not (earlier := list_crawls(Paging(1, crawl_id), current_status(crawl_id).name).items):
-        raise CrawlyardError(
-            f"Crawl {crawl_id} is the first one with its name, so there is nothing to compare it with.",
-            advice=Advice("recrawl", {"crawl": crawl_id}),
-        )
+        message = f"Crawl {crawl_id} is the first one with its name, so there is nothing to compare it with."
+        raise CrawlyardError(message, advice=Advice("recrawl", {"crawl": crawl_id}))
     return earlier[0].id

@@ -82,7 +82,6 @@ class SearchHit(Struct):
 
 
 def compute(db: Connection, crawl_id: int) -> None:
-    """Adds the crawl's new pages to the search index."""
     db.execute(_INDEX_PAGES, [as_json(_LANGUAGES), crawl_id])
     db.execute("ANALYZE search_entries")
 

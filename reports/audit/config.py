@@ -11,9 +11,8 @@ import msgspec
 from crawlyard.runtime import toml_files
 from crawlyard.runtime.errors import UsageError
 
-from .check import SEVERITIES, Check, Severity
+from .check import SEVERITIES, Check, Severity, Thresholds
 from .checks import CHECKS_BY_NAME
-from .thresholds import Thresholds
 
 
 class Acceptance(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -44,7 +43,6 @@ DEFAULT = AuditConfig()
 
 
 def require_checks(names: Iterable[str]) -> None:
-    """Raises UsageError if a check name is unknown."""
     for name in names:
         if name not in CHECKS_BY_NAME:
             guess = "".join(f"Did you mean {each}? " for each in get_close_matches(name[:50], CHECKS_BY_NAME, 1))

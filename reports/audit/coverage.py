@@ -61,12 +61,11 @@ def _check_coverage(check: Check, unmet: set[Need], config: AuditConfig) -> Chec
 
 def coverage(db: Connection, unmet: set[Need], config: AuditConfig) -> Coverage:
     state = value(db, "SELECT state FROM crawl")
-    cuts = [reason for reason in values(db, _CUTS) if reason != state]
+    cuts = [_LIMITS.get(cut, cut).replace("the crawl", "it") for cut in values(db, _CUTS) if cut != state]
     counts: dict[str, int] = dict(db.execute(_NOT_CHECKED).fetchall())
     return Coverage(
         **records(db, _PAGE_COUNTS)[0],
-        cut_by=[f"it is {state}"] * (state != "finished")
-        + [_LIMITS.get(cut, cut).replace("the crawl", "it") for cut in cuts],
+        cut_by=[f"it is {state}"] * (state != "finished") + cuts,
         not_checked={kind: counts[kind] for kind in NOT_CHECKED if kind in counts},
         checks=[_check_coverage(check, unmet, config) for check in CHECKS],
     )

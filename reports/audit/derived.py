@@ -57,10 +57,7 @@ _RULES = "SELECT origin, rules FROM origins WHERE crawl_id = %s AND rules ~* 'di
 _PAGES_AND_RESOURCES = """
     SELECT id, url FROM audited_pages
     UNION SELECT id, url FROM reached JOIN urls USING (id) WHERE letter IN ('j', 's')"""
-
-_JSON_LD = (
-    "SELECT id, json_ld FROM audited_pages JOIN documents ON url_id = id WHERE is_content AND json_ld IS NOT NULL"
-)
+_JSON_LD = "SELECT id, json_ld FROM audited_pages JOIN documents ON url_id = id WHERE is_content AND json_ld NOTNULL"
 
 
 def is_language_code(code: str) -> bool:

@@ -71,9 +71,8 @@ class Audit(Struct):
         """Describes what the audit covered, and which findings were accepted."""
         sentences = self.coverage.sentences() if self.coverage else ["The audit has not been computed."]
         if self.status.health == "failed":
-            sentences.insert(
-                0, f"The crawl failed, so this audit is incomplete. {self.status.health_reasons[0].message}"
-            )
+            cause = self.status.health_reasons[0].message
+            sentences.insert(0, f"The crawl failed, so this audit is incomplete. {cause}")
         if self.accepted:
             counts = ", ".join(f"{count:,} {name}" for name, count in self.accepted.items())
             sentences.append(f"The configuration accepts {plural(sum(self.accepted.values()), 'finding')}: {counts}.")
@@ -86,7 +85,7 @@ class Audit(Struct):
 
     @property
     def has_nothing_to_judge(self) -> bool:
-        """Whether the crawl failed, or its pages are all empty shells."""
+        """Whether the crawl failed, or its pages are all empty without JavaScript."""
         has_only_shells = self.status.unread and self.coverage and not self.coverage.read
         return self.status.health == "failed" or bool(has_only_shells)
 

@@ -9,19 +9,14 @@ Node = dict[str, Any]
 MAX_ISSUES = 20  # per page
 _PLACE = ["name", "address"]
 _EVENT = ["name", "startDate", "location"]
+_JOB = ["title", "description", "datePosted", "hiringOrganization", "jobLocation|applicantLocationRequirements"]
 # `a|b` requires either property.
 _REQUIRED = {
     "Product": ["name", "offers|review|aggregateRating"],
     "BreadcrumbList": ["itemListElement"],
     "Recipe": ["name", "image"],
     "VideoObject": ["name", "thumbnailUrl", "uploadDate"],
-    "JobPosting": [
-        "title",
-        "description",
-        "datePosted",
-        "hiringOrganization",
-        "jobLocation|applicantLocationRequirements",
-    ],
+    "JobPosting": _JOB,
     "FAQPage": ["mainEntity"],
     "Review": ["author", "reviewRating"],
     "Dataset": ["name", "description"],
@@ -38,12 +33,9 @@ _REQUIRED_OF_PARTS = {
 }
 _DATE = re.compile(r"\d{4}(-\d\d(-\d\d([T ]\d\d?:\d\d.*)?)?)?|\d{8}(T.*)?", re.ASCII)
 _PRICE = re.compile(r"\d+(\.\d*)?|\.\d+", re.ASCII)
-_FORMS = {
-    **dict.fromkeys(
-        ("datePublished", "dateModified", "datePosted", "uploadDate", "startDate"), (_DATE, "an ISO 8601 date")
-    ),
-    **dict.fromkeys(("price", "lowPrice", "highPrice"), (_PRICE, "a plain number")),
-}
+_DATE_PROPERTIES = ("datePublished", "dateModified", "datePosted", "uploadDate", "startDate")
+_FORMS = dict.fromkeys(_DATE_PROPERTIES, (_DATE, "an ISO 8601 date"))
+_FORMS |= dict.fromkeys(("price", "lowPrice", "highPrice"), (_PRICE, "a plain number"))
 
 
 def issues_in(blocks: list[Any]) -> list[tuple[str, str]]:

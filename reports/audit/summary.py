@@ -33,7 +33,6 @@ class Coverage(Struct):
     checks: list[CheckCoverage]
 
     def checks_not_run(self) -> dict[str, list[str]]:
-        """Lists the checks that did not run, by reason."""
         names: dict[str, list[str]] = {}
         for each in self.checks:
             if each.reason:
@@ -50,11 +49,9 @@ class Coverage(Struct):
         if self.cut_by:
             sentences.append(f"The crawl did not cover the whole site: {'; '.join(self.cut_by)}.")
         if self.not_checked:
-            kinds = (
-                f"{plural(count, NOT_CHECKED[kind][0])} ({NOT_CHECKED[kind][1]})"
-                for kind, count in self.not_checked.items()
-            )
-            sentences.append(f"Not checked: {', '.join(kinds)}.")
+            kinds = ((*NOT_CHECKED[kind], count) for kind, count in self.not_checked.items())
+            counts = ", ".join(f"{plural(count, noun)} ({remedy})" for noun, remedy, count in kinds)
+            sentences.append(f"Not checked: {counts}.")
         return [*sentences, f"{sum(each.ran for each in self.checks)} of {len(self.checks)} checks ran."]
 
 

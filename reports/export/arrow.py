@@ -13,14 +13,11 @@ from .encoding import to_json
 
 ROWS_PER_GROUP = 5000
 _TYPES = {
-    "text": pa.string(),
-    "url": pa.string(),
-    "json": pa.string(),
+    **dict.fromkeys(("text", "url", "json"), pa.string()),
     "texts": pa.list_(pa.string()),
     "bool": pa.bool_(),
     "integer": pa.int64(),
-    "number": pa.float64(),
-    "price": pa.float64(),
+    **dict.fromkeys(("number", "price"), pa.float64()),
     "date": pa.date32(),
     "time": pa.timestamp("us", "UTC"),
 }

@@ -246,7 +246,6 @@ def _require_arrow() -> None:
 
 
 def arrow_batches(table: Table) -> "pa.RecordBatchReader":
-    """Streams a table as Arrow record batches."""
     _require_arrow()
     from .arrow import batches  # an optional extra
 

@@ -76,9 +76,9 @@ def write_folder(folder: str, pages: MarkdownPages) -> None:
 def chunks(pages: MarkdownPages) -> Iterator[Record]:
     for page in pages:
         for position, (headings, fragment, text) in enumerate(sections(page["main_text"], page["heading_ids"]), 1):
+            has_anchor = fragment and "#" not in page["url"]
             yield {
-                "url": page["url"]
-                + (f"#{quote(fragment, safe='/:@!$&*+,;=?')}" if fragment and "#" not in page["url"] else ""),
+                "url": f"{page['url']}#{quote(fragment or '', safe='/:@!$&*+,;=?')}" if has_anchor else page["url"],
                 "page_url": page["url"],
                 "title": page["title"],
                 "position": position,
@@ -107,9 +107,8 @@ def sections(markdown: str, heading_ids: Sequence[Sequence[str | None]]) -> Iter
     for opening, inline in pairwise(tokens):
         if opening.type != "heading_open" or not opening.map:
             continue
-        title = "".join(
-            child.content for child in inline.children or [] if child.type in ("text", "code_inline")
-        ).strip()
+        texts = (child.content for child in inline.children or [] if child.type in ("text", "code_inline"))
+        title = "".join(texts).strip()
         element_id = same.pop(0) if (same := ids.get(_letters(title))) else None
         if opening.level:  # in a list or a quote
             continue

@@ -39,7 +39,6 @@ class Selection:
         return list(dict.fromkeys([*names, "text"] if self.with_text else names))
 
     def rows(self, crawl_id: int, fields: list[str]) -> Iterator[Record]:
-        """Returns these fields of the selected pages or links."""
         if self.of_links:
             return _link_records(crawl_id, fields, self.only)
         if not {"rank", "inlinks", "own_domain_share"}.isdisjoint(fields):
@@ -51,7 +50,6 @@ EVERYTHING = Selection()
 
 
 def _link_records(crawl_id: int, fields: list[str], only: PageFilter) -> Iterator[Record]:
-    """Yields the links on the pages that pass the filter."""
     query = select(*columns(Link, fields)).order_by(col(Link.source_id), col(Link.position))
     for chunk in page_chunks(crawl_id, [], only.conditions()):
         for start in range(0, len(chunk), 100):

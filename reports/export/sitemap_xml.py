@@ -45,7 +45,7 @@ def _entry(tag: str, url: str) -> bytes:
 
 
 def as_uri(url: str) -> str:
-    """Escapes what browsers send as it is but RFC 3986 forbids, such as `[` and `|`."""
+    """Escapes the characters that browsers send unescaped but RFC 3986 forbids, such as `[` and `|`."""
     origin = origin_of(url)
     return origin + quote(_LONE_PERCENT.sub("%25", url[len(origin) :]), safe="/?#:@!$&'()*+,;=%")
 

@@ -58,7 +58,6 @@ def update_corpus(name: str | None = None, limits: Limits = ANALYSIS_LIMITS) -> 
 
 
 def update_corpus_of(crawl_id: int, limits: Limits = ANALYSIS_LIMITS) -> None:
-    """Updates the corpus of this crawl's name."""
     if name := read_value("SELECT name FROM crawls WHERE id = %s", [crawl_id]):
         update_corpus(name, limits)
 

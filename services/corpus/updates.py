@@ -17,10 +17,6 @@ from crawlyard.runtime.errors import UsageError
 from .sync import update_corpus
 
 CHUNK = 200
-CONTENT_FIELDS = (
-    "crawl_id", "content_type", "title", "description", "h1", "language", "canonical", "indexable", "word_count", "text",
-    "main_text", "json_ld", "open_graph", "extracted", "items",
-)  # fmt: skip
 
 # A page that changes again gets a later cursor, so continuing from the last cursor misses nothing.
 _NEXT_UPDATES = f"""
@@ -71,9 +67,7 @@ def read_updates(crawl: str | int, since: int, after: int = 0) -> Iterator[Updat
     update_corpus(name)
     with transaction() as db:
         if not 0 <= since <= value(db, "SELECT last_value FROM corpus_cursors"):
-            raise UsageError(
-                f"{since} is not a cursor of this database. Use one from an earlier update, or 0.", "since"
-            )
+            raise UsageError(f"{since} is not a valid cursor. Use the cursor of an earlier update, or 0.", "since")
         if since and not value(db, "SELECT first_cursor <= %s FROM corpora WHERE name = %s", [since, name]):
             raise UsageError(
                 f"The cursor {since} is older than the corpus of {name}, which may have been deleted and rebuilt. "
@@ -84,8 +78,7 @@ def read_updates(crawl: str | int, since: int, after: int = 0) -> Iterator[Updat
     def read_page(paging: Paging) -> Iterator[Update]:
         rows = read_records(_NEXT_UPDATES, {"name": name, "since": since, "after": paging.after}, by_index=True)
         for row in rows:
-            page = row.pop("page") or {}
-            row.update({field: page.get(field) for field in CONTENT_FIELDS})
-            yield Update(**row)
+            fields: Any = (row.pop("page") or {}) | row
+            yield Update(**{name: fields.get(name) for name in Update.__struct_fields__})
 
     return chain.from_iterable(all_pages(read_page, lambda update: update.cursor, Paging(CHUNK, max(since, after))))

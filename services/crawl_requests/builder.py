@@ -65,9 +65,7 @@ def request_from_arguments(
             raise UsageError("--base-url needs a file of paths, or one folder, as in `crawl ./built --base-url URL`.")
         return _folder_request(texts[0], parse_base_url(list_options.base_url), given, name)
     if texts and texts[0].startswith((".", "/", "~")) and os.path.isdir(os.path.expanduser(texts[0])):
-        raise UsageError(
-            f"{texts[0]} is a folder. Give it on its own, with the URL it will be served at as --base-url."
-        )
+        raise UsageError(f"{texts[0]} is a folder. Give it on its own, and set --base-url to its URL when published.")
     typed = typed_seeds(texts)
     listed = read_list_file(list_file or seeds, list_options, on_problem, on_note, with_columns=bool(list_file))
     return build_request(Seeds(typed, listed), given, name, LOCAL)
@@ -124,9 +122,7 @@ def _require_capable_workers(options: CrawlOptions, trust: Trust) -> None:
     """Refuses options that the embedded workers cannot handle. Nothing is known here about other workers."""
     if not settings().embeds_workers:
         if options.folder:
-            raise UsageError(
-                "Remote workers cannot read this folder. Unset CRAWLYARD_REDIS_URL to use embedded workers."
-            )
+            raise UsageError("Remote workers cannot read this folder. Unset CRAWLYARD_REDIS_URL to use local workers.")
         return
     if options.on_pages and not options.on_pages_broker:
         raise UsageError("Your Celery app cannot use the embedded Redis. Give its broker with --on-pages-broker.")

@@ -61,7 +61,6 @@ class CrawlRequest:
         return OriginCredentials(self.options, other_origins=frozenset(self.other_origins))
 
     def changed(self, options: dict[str, Any], name: str | None = None) -> Self:
-        """Returns a copy with some options changed, and perhaps another name."""
         return replace(self, options=self._credentials_before_seeds().changed_options(options), name=name or self.name)
 
 

@@ -1,5 +1,7 @@
 """Saves the options and credentials of a crawl, and loads its request again."""
 
+from typing import Any
+
 from sqlmodel import Session, col, select, update
 
 from crawlyard.crawling.login.credentials import OriginCredentials
@@ -36,10 +38,13 @@ def request_of(crawl_id: int) -> CrawlRequest:
         )
 
 
+def update_crawl(session: Session, crawl_id: int, **columns: Any) -> None:
+    session.exec(update(Crawl).where(col(Crawl.id) == crawl_id).values(**columns))
+
+
 def save_options(session: Session, crawl_id: int, options: CrawlOptions) -> None:
     """Writes the options of a crawl that are not secret, and makes the workers load them again."""
-    changes = {"options": public_options(options), "version": Crawl.version + 1}
-    session.exec(update(Crawl).where(col(Crawl.id) == crawl_id).values(**changes))
+    update_crawl(session, crawl_id, options=public_options(options), version=Crawl.version + 1)
 
 
 def save_credentials(session: Session, crawl_id: int, credentials: OriginCredentials) -> None:
@@ -53,4 +58,4 @@ def save_credentials(session: Session, crawl_id: int, credentials: OriginCredent
         sign_in_links=list(credentials.sign_in_links),
     )
     session.merge(row)
-    session.exec(update(Crawl).where(col(Crawl.id) == crawl_id).values(version=Crawl.version + 1))
+    update_crawl(session, crawl_id, version=Crawl.version + 1)

@@ -37,7 +37,6 @@ class Trust:
         return self.is_local or settings().allow_private
 
     def allowed_options(self, names: Sequence[str] = FLAGS) -> list[str]:
-        """Returns those of these options that the caller may set."""
         return [name for name in names if self.allows_private or not OPTIONS[name].reaches_private]
 
     def check_options(self, given: dict[str, Any]) -> None:
@@ -60,9 +59,7 @@ class Trust:
             raise UsageError(message, "login_field")
         for name in options_where(lambda option: option.reaches_new_hosts):
             if changes.get(name) and self._is_exceeded_by(current):
-                raise UsageError(
-                    f"This crawl can reach private addresses. To change {name}, {_ASK_THE_OPERATOR}.", name
-                )
+                raise UsageError(f"This crawl can reach private addresses. To set {name}, {_ASK_THE_OPERATOR}.", name)
 
     def check_added_urls(self, seeds: Seeds, current: dict[str, Any]) -> None:
         """Refuses the start URLs that the caller may not add to a crawl with the `current` options."""

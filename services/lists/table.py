@@ -57,7 +57,6 @@ def is_relative_path(cell: str) -> bool:
 
 
 def as_table(rows: Rows, options: ListOptions) -> Table:
-    """Divides rows into titles, headings and a body."""
     index = _heading_row(rows[:_MAX_ROWS_ABOVE_HEADINGS], options)
     titles, headings, body = ([], [], rows) if index is None else (rows[:index], rows[index][1], rows[index + 1 :])
     if len(headings) > 1:

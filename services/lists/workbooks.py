@@ -10,10 +10,10 @@ from openpyxl.cell.cell import Cell, MergedCell
 
 from crawlyard.runtime.errors import UsageError
 
+from .rows import Rows
+
 MAX_UNPACKED_BYTES = 100 * 1024**2
 _LINK_FORMULA = re.compile(r'=HYPERLINK\(\s*"([^"]+)"\s*[,;)]', re.I)
-
-Rows = list[tuple[int, list[str]]]  # each row's number and cells
 
 
 def read_sheets(content: bytes, name: str) -> dict[str, Rows]:

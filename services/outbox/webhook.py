@@ -49,13 +49,10 @@ def _text(status: Status, audit: Record, new: list[Record], coverage: Coverage) 
         reasons = (reason.message for reason in status.health_reasons)
         lines.append(_MARKUP.sub(" ", " ".join([f"The crawl's health is {status.health}.", *reasons])))
     if audit["previous_crawl"]:
-        lines.append(
-            f"New since crawl {audit['previous_crawl']}: {_in_words(audit['new'])}. Fixed: {audit['fixed']:,}."
-        )
-        if audit["pages_lost"]:
-            lines.append(
-                f"Pages that disappeared, now return an error or became non-indexable: {audit['pages_lost']:,}."
-            )
+        new_counts, lost = _in_words(audit["new"]), audit["pages_lost"]
+        lines.append(f"New since crawl {audit['previous_crawl']}: {new_counts}. Fixed: {audit['fixed']:,}.")
+        if lost:
+            lines.append(f"{plural(lost, 'page')} disappeared, started returning an error or became non-indexable.")
     else:
         lines.append("There is no earlier successful crawl to compare with.")
     by_check = Counter(finding["check"] for finding in new)

@@ -13,7 +13,7 @@ import psycopg
 from crawlyard.models.database import COMMAND_LIMITS, as_array, transaction, value
 from crawlyard.reports.queries import read_values
 
-from .deletion import CONTENT_USERS, URL_TABLES, delete_pages_of, delete_unused_content
+from .deletion import CONTENT_USERS, URL_TABLES, delete_pages_of, delete_unused_content, release_all_unused_content
 
 DOMAIN_CHUNK = 2000  # domains deleted under one lock
 _DOMAIN_LIMITS = replace(COMMAND_LIMITS, lock=0.25)  # running crawls queue behind us while we wait

@@ -67,6 +67,6 @@ def old_crawls(db: Connection, age: timedelta | None, keep: int | None) -> list[
 
 
 def is_settled(db: Connection, crawl_id: int) -> bool:
-    """Tells whether a crawl has ended, and has no webhook or --on-pages call pending."""
+    """Returns whether a crawl has ended, and has no webhook or --on-pages call pending."""
     query = f"SELECT true FROM crawls old WHERE id = %(crawl)s AND {_IS_SETTLED}"
     return bool(value(db, query, {"crawl": crawl_id, "deliveries": list(DELIVERIES)}))
