@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 import crawlyard.cli
-from benchmarks import answers, broad, race, scale, stores
+from benchmarks import broad, race, reports, scale, stores
 from benchmarks.measure import Row
 from benchmarks.saved_pages import saved_pages
 from tests.support import faults
@@ -36,8 +36,8 @@ WORKS = {
     "stores": stores.stores,
     "hosts": broad.hosts,
     "startup": scale.startup,
-    "reports": answers.reports,
-    "accuracy": answers.accuracy,
+    "reports": reports.reports,
+    "accuracy": reports.accuracy,
     "faults": fault_injection,
 }
 

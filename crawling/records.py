@@ -32,7 +32,7 @@ ASSET_KINDS = "ijsv"
 MEANINGFUL_HEADERS = ("content-type", "x-robots-tag", "link", "refresh", "content-language")
 
 
-class Fault(StrEnum):
+class ErrorCode(StrEnum):
     """The reason why an attempt produced no usable response."""
 
     TIMEOUT = "timeout"
@@ -62,10 +62,10 @@ class Fault(StrEnum):
     LOGIN_FAILED = "login_failed"  # the URL was not requested, and the crawl is paused
 
 
-class FaultError(Exception):
-    def __init__(self, fault: Fault, detail: str) -> None:
+class PageError(Exception):
+    def __init__(self, error: ErrorCode, detail: str) -> None:
         super().__init__(detail)
-        self.fault = fault
+        self.error = error
 
 
 class Links(Struct, array_like=True, gc=False):
@@ -181,7 +181,7 @@ class Result(Struct, omit_defaults=True, gc=False):
     content_type: str | None = None
     size: int | None = None
     downloaded: int = 0
-    fault: Fault | None = None
+    error: ErrorCode | None = None
     detail: str | None = None
     headers: dict[str, list[str]] = {}
     body: bytes | None = None
@@ -212,16 +212,16 @@ class Result(Struct, omit_defaults=True, gc=False):
 
     @property
     def is_success(self) -> bool:
-        return self.fault is None and self.status is not None and 200 <= self.status < 300
+        return self.error is None and self.status is not None and 200 <= self.status < 300
 
     @property
     def outcome(self) -> str:
         """The outcome so far, in one word: an error code, a status, `cached`, or `returned` if it was not requested."""
-        return str(self.fault or self.status or ("cached" if self.is_reused else "returned"))
+        return str(self.error or self.status or ("cached" if self.is_reused else "returned"))
 
-    def fail(self, code: Fault, detail: str) -> None:
+    def fail(self, code: ErrorCode, detail: str) -> None:
         """Records a failure, and discards everything that was read."""
-        self.fault, self.detail = code, storable(detail)[:300]
+        self.error, self.detail = code, storable(detail)[:300]
         self.body = self.document = self.sitemap = self.robots = self.redirect_to = self.response = None
         self.index_block = self.validator = None
         self.is_reused = self.needs_rendering = False

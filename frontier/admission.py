@@ -61,8 +61,8 @@ def admit(crawl: LockedCrawl, row: UrlRow, wait: float = AT_ONCE) -> None:
         )
     if skip is None:
         row.crawl_domain_id = row.crawl_domain_id or crawl.domains.id_for_url(row.url)
-        if row.state != "queued" and row.suspicion and row.role != "robots":
-            crawl.traps.use_one(row.suspicion)
+        if row.state != "queued" and row.trap_pattern and row.role != "robots":
+            crawl.traps.use_one(row.trap_pattern)
         crawl.enqueue(row, AFTER_ROBOTS if _must_await_robots(crawl, row) else wait)
     elif row.attempts and row.role == "page":  # Only a URL that was never requested counts as skipped.
         crawl.move(row, "failed", row.reason, row.detail)
@@ -146,9 +146,9 @@ def _skip_by_robots(crawl: LockedCrawl, row: UrlRow) -> Skip | None:
 
 def _skip_as_trap(crawl: LockedCrawl, row: UrlRow) -> Skip | None:
     was_admitted = row.state == "queued" or row.attempts
-    if not row.suspicion or was_admitted or crawl.config.options.allow_traps:
+    if not row.trap_pattern or was_admitted or crawl.config.options.allow_traps:
         return None
-    return Skip("trap", row.suspicion) if crawl.traps.is_used_up(row.suspicion) else None
+    return Skip("trap", row.trap_pattern) if crawl.traps.is_used_up(row.trap_pattern) else None
 
 
 def skip_by_limits(crawl: LockedCrawl, row: UrlRow) -> Skip | None:
@@ -187,6 +187,6 @@ def queue_robots(crawl: LockedCrawl, origin: str) -> None:
     (row,) = crawl.urls.by_urls([f"{origin}/robots.txt"], "robots").values()
     if row.state != "queued":
         row.link_type, row.depth = LinkType.FOLLOW, ROBOTS_DEPTH
-        row.faults = row.rate_limits = row.redeliveries = row.hops = 0
+        row.temporary_errors = row.rate_limits = row.redeliveries = row.hops = 0
         row.robots_next_url = row.crawl_domain_id = None
         admit(crawl, row)

@@ -22,6 +22,7 @@ PARSED_BYTES = 8_000_000  # A batch that grows beyond this size during parsing i
 KEEP_SECONDS = 7 * 86400  # only matters if the workers never return
 PIECE_BYTES = 256_000  # Redis keeps a buffer for each connection that is as large as the largest value it received.
 HOSTS_SHOWN = 3
+_FORMAT = 2  # Raise this when `Batch` changes. Older batches then count as lost, and their URLs are fetched again.
 _INDEX = f"{KEY_PREFIX}batches"
 
 State = Literal["fetched", "parsed", "rendered"]
@@ -111,7 +112,7 @@ def state_of(ref: BatchRef) -> str:
 
 
 def _key(name: str) -> str:
-    return f"{KEY_PREFIX}batch:{name}"
+    return f"{KEY_PREFIX}batch:v{_FORMAT}:{name}"
 
 
 def put(label: Label, state: State, encoded: bytes, outcomes: dict[str, int]) -> BatchRef:

@@ -10,7 +10,7 @@ from crawlyard.crawling.policy.patterns import UrlPattern
 from crawlyard.crawling.policy.scope import Scope
 from crawlyard.crawling.policy.unsafe import ActionRules
 from crawlyard.crawling.policy.urls import host_of, origin_of
-from crawlyard.crawling.records import Fault, Job, Result
+from crawlyard.crawling.records import ErrorCode, Job, Result
 from crawlyard.models.database import Connection, value
 from crawlyard.runtime.encryption import SecretKeyError, wrong_key_advice
 
@@ -41,7 +41,7 @@ class CrawlConfig:
 
     def result_without_secrets(self, job: Job) -> Result:
         """Returns a result that requeues the job and pauses the crawl, because its secrets cannot be decrypted."""
-        return Result(job, fault=Fault.LOGIN_FAILED, detail=self.secrets_problem, retry_round=self.retry_round)
+        return Result(job, error=ErrorCode.LOGIN_FAILED, detail=self.secrets_problem, retry_round=self.retry_round)
 
     def login_start(self, domain: str) -> str | None:
         """Returns the folder of a start URL in this domain, or None if the crawl does not log in there."""

@@ -29,7 +29,7 @@ def _no_lineage(_url: str) -> Lineage:
 
 
 def _sitemap_lineage(url: str) -> Lineage:
-    return Lineage(suspicion=f"sitemaps: {origin_of(url)[:300]}/*")
+    return Lineage(trap_pattern=f"sitemaps: {origin_of(url)[:300]}/*")
 
 
 def redirect_moves_scope(row: UrlRow, target: str) -> bool:
@@ -85,8 +85,8 @@ class Discovery:
             if link_type == LinkType.FOLLOW and row.state in (None, "skipped") and row.url in crawl.scope
         ]
         source = LinkSource(page.url, page.lineage, not_admitted, ComparedPage(crawl.fingerprints, page, document))
-        if page.suspicion and source.brought_something_new():
-            crawl.traps.refund_one(page.suspicion)
+        if page.trap_pattern and source.brought_something_new():
+            crawl.traps.refund_one(page.trap_pattern)
         for row, link_type in links:
             self._record_link(row, link_type, page.depth + 1, page.id, source.lineage_of)
 
@@ -159,7 +159,7 @@ class Discovery:
         if row.is_link_check:  # Only its headers were read, so it is fetched again as a page.
             crawl.move(row, None)
             self._db.execute("DELETE FROM tries WHERE url_id = %s", [row.id])
-            row.is_link_check, row.attempts, row.faults, row.rate_limits = False, 0, 0, 0
+            row.is_link_check, row.attempts, row.temporary_errors, row.rate_limits = False, 0, 0, 0
         admit(crawl, row)
 
     def correct_depths(self) -> None:

@@ -37,7 +37,7 @@ _CLAIM = """UPDATE leases l SET claimed = true, expires_at = now() + %s * interv
             RETURNING crawl_id, url_ids::text, is_probe, (SELECT version FROM crawls WHERE id = l.crawl_id)"""
 # The crawl_domain_id, and the fields of a Job that come from the URL's row.
 _JOBS = """SELECT crawl_domain_id, id, coalesce(robots_next_url, url), CASE WHEN is_link_check THEN 'link_check' ELSE role END,
-                  seed > 0, faults + rate_limits > 0, redeliveries
+                  seed > 0, temporary_errors + rate_limits > 0, redeliveries
            FROM urls WHERE id = ANY(%s::int8[]) ORDER BY depth, id"""
 # Skips locked leases, which are being stored. If they remain, the next heartbeat renews them.
 _RENEW = """UPDATE leases SET expires_at = greatest(expires_at, now() + %s * interval '1 s')

@@ -81,7 +81,7 @@ def hold_entries(entry: OutboxEntry, seconds: float) -> None:
         db.execute(_POSTPONE, [seconds, entry.crawl_id, entry.kind, entry.id])
 
 
-def kinds_owed(kinds: Sequence[str], crawl_id: int) -> list[str]:
+def pending_kinds(kinds: Sequence[str], crawl_id: int) -> list[str]:
     """Returns the given kinds for which the crawl still has entries."""
     with transaction() as db:
         query = "SELECT DISTINCT kind FROM outbox WHERE kind = ANY(%s) AND crawl_id = %s ORDER BY kind"

@@ -6,7 +6,7 @@ from crawlyard.crawling.policy.retries import ResponseClass, classify, failure_r
 from crawlyard.crawling.policy.robots import MAX_ROBOTS_REDIRECTS, USUAL_SITEMAPS
 from crawlyard.crawling.policy.urls import MAX_URL_LENGTH, origin_of, resolve
 from crawlyard.crawling.reasons import EMPTY_SHELL
-from crawlyard.crawling.records import Fault, Result
+from crawlyard.crawling.records import ErrorCode, Result
 from crawlyard.models.database import Record, insert
 from crawlyard.models.urls import LinkType
 
@@ -16,7 +16,7 @@ from .report import StoreReport
 from .state.url_cache import UrlRow
 from .transaction import CrawlTransaction
 
-DOMAIN_DOWN = str(Fault.DOMAIN_DOWN)
+DOMAIN_DOWN = str(ErrorCode.DOMAIN_DOWN)
 
 
 class ResultRecorder:
@@ -45,7 +45,9 @@ class ResultRecorder:
             self._requeue_unsent(row, result)
             return False
         self._count_attempt(row, result, result.sent_at)
-        retry = next_retry(result, options, attempts=row.attempts, faults=row.faults, rate_limits=row.rate_limits)
+        retry = next_retry(
+            result, options, attempts=row.attempts, temporary_errors=row.temporary_errors, rate_limits=row.rate_limits
+        )
         reason = retry.reason if retry else failure_reason(result)
         if retry or row.attempts > 1:
             self._save_attempt(row, reason, result.detail)
@@ -86,9 +88,9 @@ class ResultRecorder:
     def _requeue_unsent(self, row: UrlRow, result: Result) -> None:
         """Requeues a URL that was not requested, unless its domain is down."""
         # A failure of a login that the user has since replaced must not pause the crawl again.
-        if result.fault is Fault.LOGIN_FAILED and result.retry_round == self._crawl.config.retry_round:
+        if result.error is ErrorCode.LOGIN_FAILED and result.retry_round == self._crawl.config.retry_round:
             self._crawl.pause_for_login(result.detail or "")
-        if result.fault is not Fault.DOMAIN_DOWN:
+        if result.error is not ErrorCode.DOMAIN_DOWN:
             admit(self._crawl, row)
             return
         if row.role == "robots":
@@ -103,7 +105,7 @@ class ResultRecorder:
     def _count_attempt(self, row: UrlRow, result: Result, sent_at: float) -> None:
         response_class = classify(result)
         row.attempts += 1
-        row.faults += response_class is ResponseClass.TEMPORARY
+        row.temporary_errors += response_class is ResponseClass.TEMPORARY
         row.rate_limits += response_class is ResponseClass.RATE_LIMITED
         row.status, row.content_type, row.size = result.status, result.content_type, result.size
         row.seconds, row.fetched_at = round(result.seconds, 4), datetime.fromtimestamp(sent_at, UTC)
@@ -128,9 +130,9 @@ class ResultRecorder:
         crawl.move(row, "failed" if reason else "fetched", reason, result.detail)
         cause = result.detail or (f"status {result.status}" if result.status else str(reason))
         old_rules = stored_robots_text(crawl.db, crawl.id, origin)
-        if result.fault is Fault.PRIVATE_ADDRESS:
-            crawl.origins.mark_unreachable(origin, str(result.fault), cause)
-        elif reason and result.fault is not Fault.BAD_ENCODING:
+        if result.error is ErrorCode.PRIVATE_ADDRESS:
+            crawl.origins.mark_unreachable(origin, str(result.error), cause)
+        elif reason and result.error is not ErrorCode.BAD_ENCODING:
             crawl.origins.mark_unreachable(origin, "robots_unreachable", f"robots.txt: {cause}")
         else:
             self._accept_rules(row, origin, result.robots or "")

@@ -20,7 +20,7 @@ _OVER_MAX_PAGES = """SELECT id FROM urls WHERE crawl_id = %s AND state = 'skippe
                      ORDER BY depth, id"""
 _OVER_DOMAIN_CAP = """SELECT id FROM urls WHERE crawl_id = %s AND state = 'skipped' AND reason = 'max_pages_per_domain'
                       AND crawl_domain_id = ANY(%s) ORDER BY depth, id"""
-_TRAPPED = """SELECT id FROM urls WHERE crawl_id = %s AND state = 'skipped' AND reason = 'trap' AND suspicion = ANY(%s)
+_TRAPPED = """SELECT id FROM urls WHERE crawl_id = %s AND state = 'skipped' AND reason = 'trap' AND trap_pattern = ANY(%s)
               ORDER BY depth, id"""
 
 

@@ -80,22 +80,6 @@ class Link(View, table=True):
     placement: str | None = optional_text()
 
 
-class AnyLink(View, table=True):
-    """A link of any kind, including images, scripts and canonical links."""
-
-    __tablename__ = "all_links"
-
-    source_id: int = column(sa.BigInteger, key=True)
-    position: int = column(sa.BigInteger, key=True)
-    target_id: int = column(sa.BigInteger)
-    target_url: str = column(sa.Text)
-    target_status: int | None = column(sa.SmallInteger, null=True)
-    kind: str = column(sa.Text)
-    anchor: str | None = optional_text()
-    rel: str | None = optional_text()
-    internal: bool = column(sa.Boolean)
-
-
 class SiteMapRow(View, table=True):
     """An HTML page's distinct links, in three groups."""
 

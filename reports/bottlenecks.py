@@ -54,7 +54,7 @@ _SLOWEST_NEIGHBOUR = """
     ORDER BY delay DESC, c.id LIMIT 1"""
 
 
-class Holdup(Struct):
+class Bottleneck(Struct):
     """A bottleneck of a running crawl, and its remedy if there is one."""
 
     kind: str
@@ -104,7 +104,7 @@ def _read_waiting(crawl_id: int, renders: bool) -> Waiting | None:
 
 def local_bottlenecks(
     db: Connection, crawl_id: int, options: dict[str, Any], workers: list[Record], domains: list[Record]
-) -> list[Holdup]:
+) -> list[Bottleneck]:
     """Lists the bottlenecks in the workers, Postgres and Redis, other than locks."""
     waiting = _read_waiting(crawl_id, bool(options["render"]))
     batches = waiting.batches if waiting else {}
@@ -115,30 +115,32 @@ def local_bottlenecks(
     found += missing
     if waiting is None:
         remedy = "start it, or run `crawlyard doctor`"
-        found.append(Holdup("redis", "Redis is unavailable, and the crawl will continue when it is back", remedy))
+        found.append(Bottleneck("redis", "Redis is unavailable, and the crawl will continue when it is back", remedy))
     elif waiting.is_redis_full:
         remedy = "raise its maxmemory, or delete other applications' keys"
-        found.append(Holdup("redis_full", "Redis is too close to its maxmemory to accept more pages", remedy))
+        found.append(Bottleneck("redis_full", "Redis is too close to its maxmemory to accept more pages", remedy))
     return found or (_backlog(waiting) if waiting else [])
 
 
-def _missing_workers(options: dict[str, Any], workers: list[Record], batches: dict[str, int]) -> list[Holdup]:
+def _missing_workers(options: dict[str, Any], workers: list[Record], batches: dict[str, int]) -> list[Bottleneck]:
     # The embedded stack starts its render worker when the first page needs it.
     needs_render = options["render"] and (not settings().embeds_workers or batches.get("render", 0) >= _BACKLOG)
     served = {worker["queue"] for worker in workers}
     if not (missing := [queue for queue in (QUEUES if needs_render else ESSENTIAL_QUEUES) if queue not in served]):
         return []
-    return [Holdup("no_worker", f"no worker is listening on {', '.join(missing)}", "start one with `crawlyard worker`")]
+    return [
+        Bottleneck("no_worker", f"no worker is listening on {', '.join(missing)}", "start one with `crawlyard worker`")
+    ]
 
 
-def _disk(workers: list[Record], domains: list[Record], batches: dict[str, int]) -> list[Holdup]:
+def _disk(workers: list[Record], domains: list[Record], batches: dict[str, int]) -> list[Bottleneck]:
     """Reports a disk problem on a worker that owns one of the crawl's domains, or that no other worker can replace."""
     owners = {domain["worker"] for domain in domains}
     needed = {"fetch", *(queue for queue, count in batches.items() if count)}
     needed -= {worker["queue"] for worker in workers if not worker["trouble"]}
     for worker in workers:
         if worker["trouble"] and (worker["id"] in owners or worker["queue"] in needed):
-            return [Holdup("disk", worker["trouble"], "free some space, or delete old crawls")]
+            return [Bottleneck("disk", worker["trouble"], "free some space, or delete old crawls")]
     return []
 
 
@@ -152,57 +154,61 @@ def is_silent(quiet: float, options: dict[str, Any], domain: Record) -> bool:
     return bool(quiet > _SILENT_SECONDS + 2 * max(options["delay"], domain["crawl_delay"], domain["throttle"]))
 
 
-def _no_connection(db: Connection) -> list[Holdup]:
+def _no_connection(db: Connection) -> list[Bottleneck]:
     for limit in records(db, _REACHED_LIMITS):
         message = f"{limit['owner']} has all its {limit['allowed']} Postgres connections in use ({limit['setting']})"
-        return [Holdup("no_connection", f"{message}, so workers may be waiting for one", CONNECTION_REMEDY)]
+        return [Bottleneck("no_connection", f"{message}, so workers may be waiting for one", CONNECTION_REMEDY)]
     return []
 
 
-def _backlog(waiting: Waiting) -> list[Holdup]:
+def _backlog(waiting: Waiting) -> list[Bottleneck]:
     """Reports the stage where most of the crawl's batches are waiting, if they have piled up."""
     queue = max(waiting.batches, key=waiting.batches.__getitem__)
     if waiting.batches[queue] < _BACKLOG and not waiting.is_at_limit:
         return []
     if queue == "store":
-        return [Holdup("database", "the database cannot store pages any faster")]
+        return [Bottleneck("database", "the database cannot store pages any faster")]
     remedy = f"add workers with `crawlyard worker --queues {queue}`"
     if queue == "parse":
-        return [Holdup("parsing", "the workers cannot parse pages any faster", remedy)]
-    return [Holdup("rendering", "the browsers cannot render pages any faster", remedy)]
+        return [Bottleneck("parsing", "the workers cannot parse pages any faster", remedy)]
+    return [Bottleneck("rendering", "the browsers cannot render pages any faster", remedy)]
 
 
-def domain_bottleneck(db: Connection, crawl_id: int, options: dict[str, Any], domain: Record) -> Holdup:
+def domain_bottleneck(db: Connection, crawl_id: int, options: dict[str, Any], domain: Record) -> Bottleneck:
     """Returns what limits the request rate of one domain."""
     name, own_delay = domain["domain"], max(options["delay"], domain["crawl_delay"])
     if domain["hold"] == "probing":
-        return Holdup("probing", f"requests to {name} keep failing, so only occasional test requests are sent")
+        return Bottleneck("probing", f"requests to {name} keep failing, so only occasional test requests are sent")
     if domain["hold"] == "hanging" and domain["worker"]:
         unanswered = quiet_seconds(db, crawl_id, _HAS_RESPONSE)
         state = f"has not responded for {duration(unanswered)}" if unanswered > _QUIET_SECONDS else "is not responding"
         message = f"{name} {state}, and requests time out after {options['timeout']:g} s"
-        return Holdup("hanging", message, advice=Advice("lower_timeout", {"crawl": crawl_id}))
+        return Bottleneck("hanging", message, advice=Advice("lower_timeout", {"crawl": crawl_id}))
     if domain["hold"] == "paused" and domain["paused_for"]:
-        return Holdup("paused", f"{name} returned 429 or 503, so it is paused for another {domain['paused_for']:.0f} s")
+        return Bottleneck(
+            "paused", f"{name} returned 429 or 503, so it is paused for another {domain['paused_for']:.0f} s"
+        )
     if domain["retry_in"]:
-        return Holdup("backoff", f"{name} is due for a retry in {domain['retry_in']:.0f} s (--backoff)")
+        return Bottleneck("backoff", f"{name} is due for a retry in {domain['retry_in']:.0f} s (--backoff)")
     for other in records(db, _SLOWEST_NEIGHBOUR, [name, crawl_id]):
         if other["delay"] > max(own_delay, domain["throttle"]):
-            return Holdup(
+            return Bottleneck(
                 "other_crawl",
                 f"{name} is shared with crawl {other['id']} ({other['name']}), which has --delay {other['delay']:g}"
                 f" and about {duration(other['queued'] * other['delay'])} of work left there",
                 advice=Advice("lower_delay", {"crawl": other["id"], "delay": options["delay"]}),
             )
     if domain["throttle"] > own_delay:
-        return Holdup("throttled", f"{name} is rate limiting, so it gets one request every {domain['throttle']:.2g} s")
+        return Bottleneck(
+            "throttled", f"{name} is rate limiting, so it gets one request every {domain['throttle']:.2g} s"
+        )
     if domain["hold"] == "slow":
-        return Holdup("slow_server", f"{name} is slow, with a response time of {domain['latency']:.1f} s")
+        return Bottleneck("slow_server", f"{name} is slow, with a response time of {domain['latency']:.1f} s")
     if is_silent(quiet_seconds(db, crawl_id), options, domain):
         unanswered = quiet_seconds(db, crawl_id, _HAS_RESPONSE)
-        return Holdup("hanging", f"{name} has not responded for {duration(unanswered)}", "check the site")
+        return Bottleneck("hanging", f"{name} has not responded for {duration(unanswered)}", "check the site")
     if domain["crawl_delay"] > options["delay"]:
-        return Holdup("crawl_delay", f"{name} sets Crawl-delay {domain['crawl_delay']:g} in robots.txt")
+        return Bottleneck("crawl_delay", f"{name} sets Crawl-delay {domain['crawl_delay']:g} in robots.txt")
     if domain["hold"] == "connections" or not options["delay"]:
-        return Holdup("connections", f"{name} is limited by --connections {options['connections']}")
-    return Holdup("delay", f"{name} is limited by --delay {options['delay']:g}")
+        return Bottleneck("connections", f"{name} is limited by --connections {options['connections']}")
+    return Bottleneck("delay", f"{name} is limited by --delay {options['delay']:g}")

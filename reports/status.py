@@ -16,7 +16,7 @@ from crawlyard.models.urls import LinkType
 from crawlyard.reports.queries import read_records
 from crawlyard.runtime.errors import NotFoundError
 
-from .bottlenecks import Holdup, domain_bottleneck, is_silent, local_bottlenecks, quiet_seconds
+from .bottlenecks import Bottleneck, domain_bottleneck, is_silent, local_bottlenecks, quiet_seconds
 from .db_errors import translate_db_errors
 from .locks import STATUS_LIMITS, find_holder
 
@@ -45,7 +45,7 @@ class Status(Struct):
     reasons: dict[str, dict[str, int]]
     options: dict[str, Any]
     seconds_left: float | None = None
-    holdups: list[Holdup] = []  # the bottlenecks of a running crawl
+    holdups: list[Bottleneck] = []  # the bottlenecks of a running crawl
     login_problem: str | None = None  # why the crawl has paused itself
     health: Health | None = None  # None until the crawl has ended
     health_reasons: list[HealthReason] = []
@@ -164,7 +164,7 @@ def current_status(crawl_id: int) -> Status:
                 status.failure_causes = _failure_causes(db, status)
             return status
         if holder := find_holder(db, crawl_id):  # This comes first, because the tables read below may be locked.
-            lock = Holdup("lock", f"{holder.locked} is locked by {holder.description}", holder.remedy)
+            lock = Bottleneck("lock", f"{holder.locked} is locked by {holder.description}", holder.remedy)
             status.pages_per_second, status.holdups = 0, [lock]
             if holder.is_of_table:
                 return status

@@ -14,7 +14,7 @@ from crawlyard.crawling.reasons import REASON_ADVICE, REASONS
 from crawlyard.frontier.config import load_config
 from crawlyard.models.database import Record, records, value
 from crawlyard.models.session import connection_of, session_scope
-from crawlyard.models.tables.answers import Finding, Rank
+from crawlyard.models.tables.analyses import Finding, Rank
 from crawlyard.models.tables.crawls import Crawl
 from crawlyard.models.tables.frontier import Origin
 from crawlyard.models.tables.pages import Try as TryRow

@@ -146,7 +146,7 @@ def retry(crawl_id: int) -> int:
         for origin in crawl.origins.reopen_unreachable():
             queue_robots(crawl, origin)
         for row in change.select(_GIVEN_UP):
-            row.faults = row.rate_limits = row.redeliveries = 0
+            row.temporary_errors = row.rate_limits = row.redeliveries = 0
             admit(crawl, row)
         # A new round tells the workers to reset the circuit breakers that they hold in memory.
         update_crawl(session, crawl_id, retry_round=Crawl.retry_round + 1)

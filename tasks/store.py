@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import psycopg
 
-from crawlyard.crawling.records import Fault, Result
+from crawlyard.crawling.records import ErrorCode, Result
 from crawlyard.frontier import batches
 from crawlyard.frontier.batches import BatchRef
 from crawlyard.frontier.report import StoreReport
@@ -54,11 +54,11 @@ class StoreStage:
             if len(results) > 1:
                 middle = len(results) // 2
                 return self._store(crawl_id, results[:middle]) + self._store(crawl_id, results[middle:])
-            if results[0].fault is Fault.STORE_ERROR:
+            if results[0].error is ErrorCode.STORE_ERROR:
                 raise
             log.exception("a page could not be stored", crawl=crawl_id, url_id=results[0].job.url_id)
             failure = Result(results[0].job, sent_at=results[0].sent_at or time.time())
-            failure.fail(Fault.STORE_ERROR, first_line(error))
+            failure.fail(ErrorCode.STORE_ERROR, first_line(error))
             return self._store(crawl_id, [failure])
 
     def _try_once(self, crawl_id: int, results: list[Result]) -> StoreReport:

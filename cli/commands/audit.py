@@ -135,7 +135,7 @@ def _conclude(result: Audit, fail_on: Severity | None, only: tuple[str, ...]) ->
     say(f"Crawl {status.id} ({status.name}): {totals if result.checks else 'the checks found no issues'}.{so_far}")
     if not fail_on:
         return
-    if result.has_nothing_to_judge:
+    if result.has_no_usable_pages:
         problem = "failed" if status.health == "failed" else "found only pages that are empty without JavaScript"
         raise CrawlyardError(f"The audit failed because crawl {status.id} {problem}.")
     if not status.counts["fetched"]:

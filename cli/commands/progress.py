@@ -78,12 +78,12 @@ def _describe(status: Status) -> None:
         show("  robots.txt is ignored.")
     if status.login_problem:
         show(f"  {watch.login_message(status)}")
-    for holdup in status.holdups:
-        if holdup.kind == "no_worker":
+    for bottleneck in status.holdups:
+        if bottleneck.kind == "no_worker":
             remedy = f"resume {status.id}" if settings().embeds_workers else "worker"
-            show(f"  Bottleneck: {holdup.message}; run `crawlyard {remedy}`")
+            show(f"  Bottleneck: {bottleneck.message}; run `crawlyard {remedy}`")
         else:
-            show(f"  Bottleneck: {holdup}")
+            show(f"  Bottleneck: {bottleneck}")
 
 
 @click.command()

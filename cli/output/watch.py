@@ -11,7 +11,7 @@ from rich.progress_bar import ProgressBar
 from rich.text import Text
 
 from crawlyard.api.credentials import is_logged_out
-from crawlyard.crawling.reasons import REASON_ADVICE, REASONS
+from crawlyard.crawling.reasons import REASON_ADVICE
 from crawlyard.reports.db_errors import LockedError, NoConnectionError
 from crawlyard.reports.items import ItemSummary, item_summaries
 from crawlyard.reports.status import Status, trap_patterns, unreadable_sitemaps
@@ -40,12 +40,12 @@ def speed_line(status: Status) -> str:
 
 
 def _bottleneck_line(status: Status, waited: float) -> str:
-    holdup = status.holdups[0] if status.holdups else None
-    if holdup and holdup.kind == "no_worker" and settings().embeds_workers:
-        return f"{holdup.message}: see {home().stack_log}" if waited > _NO_WORKER_GRACE else ""
-    if holdup and holdup.kind == "no_worker":
-        return f"{holdup.message}: {holdup.remedy}"
-    return str(holdup or "")
+    bottleneck = status.holdups[0] if status.holdups else None
+    if bottleneck and bottleneck.kind == "no_worker" and settings().embeds_workers:
+        return f"{bottleneck.message}: see {home().stack_log}" if waited > _NO_WORKER_GRACE else ""
+    if bottleneck and bottleneck.kind == "no_worker":
+        return f"{bottleneck.message}: {bottleneck.remedy}"
+    return str(bottleneck or "")
 
 
 @contextlib.contextmanager
@@ -135,7 +135,7 @@ def breakdown(status: Status) -> list[str]:
         lines.append(f"Cache: {status.cache_hits:,} reused, {status.cache_misses:,} new or changed, {saved} saved")
     for state in ("failed", "skipped"):
         for reason, count in status.reasons[state].items():
-            line = f"{count:,} {state} ({reason}): {REASONS.get(reason, reason)}."
+            line = f"{count:,} {state} ({reason}): {status.describe_reason(reason)}."
             lines.append(with_advice(line, REASON_ADVICE.get(reason)))
     return lines
 

@@ -19,7 +19,7 @@ from playwright.async_api import BrowserContext, Error, Page, Playwright, Route,
 from crawlyard.crawling.options.model import CrawlOptions
 from crawlyard.crawling.parsing.charsets import decode
 from crawlyard.crawling.policy.urls import normalise, origin_of
-from crawlyard.crawling.records import Fault, Result, storable
+from crawlyard.crawling.records import ErrorCode, Result, storable
 from crawlyard.runtime.errors import first_line
 from crawlyard.runtime.version import DEFAULT_USER_AGENT
 
@@ -180,14 +180,14 @@ class Browser:
                     body = storable(await self._load(chromium, visit, result.job.url, options)).encode()
                 break
             except TimeoutError:
-                result.fail(Fault.RENDER_TIMEOUT, f"the page's scripts ran for more than {options.timeout:g} s")
+                result.fail(ErrorCode.RENDER_TIMEOUT, f"the page's scripts ran for more than {options.timeout:g} s")
                 return
             except Exception as error:
                 if is_alone:
-                    result.fail(Fault.RENDER_ERROR, first_line(error))
+                    result.fail(ErrorCode.RENDER_ERROR, first_line(error))
                     return
         if len(body) > options.max_bytes:
-            result.fail(Fault.TOO_LARGE, f"the rendered page is larger than {options.max_bytes:,} bytes")
+            result.fail(ErrorCode.TOO_LARGE, f"the rendered page is larger than {options.max_bytes:,} bytes")
             return
         result.body, result.needs_rendering, result.is_rendered = body, False, True
         if requests.refused:

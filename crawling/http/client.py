@@ -15,7 +15,7 @@ from crawlyard.crawling.login.credentials import OriginCredentials
 from crawlyard.crawling.options.model import CrawlOptions
 from crawlyard.crawling.policy.built_site import is_built_host, is_kept_offline
 from crawlyard.crawling.policy.urls import host_of, origin_of, target_of
-from crawlyard.crawling.records import MEANINGFUL_HEADERS, Cached, Fault, FaultError, Job, Response, Result, storable
+from crawlyard.crawling.records import MEANINGFUL_HEADERS, Cached, ErrorCode, Job, PageError, Response, Result, storable
 from crawlyard.runtime.version import DEFAULT_USER_AGENT
 
 from . import folder
@@ -81,9 +81,9 @@ class Client:
                 self._read(response.raw, result)
         except Exception as error:  # no response, however broken, may affect more than this URL
             code, detail = describe_error(error, self._options.timeout)
-            if may_be_stale and code is Fault.CONNECTION and not (exchange.opened_connection or exchange.received):
+            if may_be_stale and code is ErrorCode.CONNECTION and not (exchange.opened_connection or exchange.received):
                 raise AskAgainError from error
-            result.fail(Fault.TRUNCATED if code is Fault.CONNECTION and result.status else code, detail)
+            result.fail(ErrorCode.TRUNCATED if code is ErrorCode.CONNECTION and result.status else code, detail)
         if result.status == 304 and job.cached and job.cached.headers is not None:
             names = [name for name in MEANINGFUL_HEADERS[1:] if name in result.headers]
             if any(result.headers[name] != job.cached.headers.get(name) for name in names):
@@ -104,7 +104,7 @@ class Client:
             raw = response.raw
             content = raw.read(max_bytes + 1, decode_content=False)
         if len(content) > max_bytes:
-            raise FaultError(Fault.TOO_LARGE, f"the response from {url} is larger than {max_bytes:,} bytes")
+            raise PageError(ErrorCode.TOO_LARGE, f"the response from {url} is larger than {max_bytes:,} bytes")
         content = decompress(content, raw.headers.getlist("content-encoding") + _transfer_codings(raw), max_bytes)
         return Resource(raw.status, {name.lower(): value for name, value in raw.headers.itermerged()}, content)
 
@@ -116,7 +116,7 @@ class Client:
         if options.folder and options.base_url and is_built_host(options, url):
             return folder.respond(Path(options.folder), options.base_url, url)
         if is_kept_offline(options, url):  # these are never queued, but a page's script may request one
-            raise FaultError(Fault.CONNECTION, "the URL is outside the built folder")
+            raise PageError(ErrorCode.CONNECTION, "the URL is outside the built folder")
         # The user chose the proxy, so it may be private. It makes the connection, so only the target's name is checked.
         proxy = exchange.proxy = self._proxies.for_url(url)
         exchange.allow_private = options.allow_private or bool(proxy)
@@ -130,7 +130,7 @@ class Client:
         if response.status_code == 407 and proxy:
             response.close()
             remedy = "Check its password" if "@" in proxy else "Write its URL as http://USER:PASSWORD@HOST"
-            raise FaultError(Fault.PROXY, f"the proxy returned 407. {remedy}")
+            raise PageError(ErrorCode.PROXY, f"the proxy returned 407. {remedy}")
         self.cookies.accept(response)
         return response
 
@@ -187,7 +187,7 @@ class Client:
     def _read_body(self, response: urllib3.HTTPResponse, result: Result) -> None:
         """Downloads the body, still compressed, up to the size limit."""
         may_truncate = result.job.role == "robots"
-        too_large = FaultError(Fault.TOO_LARGE, f"the body is larger than {result.max_bytes:,} bytes")
+        too_large = PageError(ErrorCode.TOO_LARGE, f"the body is larger than {result.max_bytes:,} bytes")
         chunks: list[bytes] = []
         if not result.content_type and "content-encoding" not in result.headers and result.job.role == "page":
             chunks.append(response.read(512, decode_content=False))
@@ -206,7 +206,9 @@ class Client:
                 break
         else:
             if result.size is not None and result.downloaded < result.size:
-                raise FaultError(Fault.TRUNCATED, f"only {result.downloaded:,} of {result.size:,} bytes were received")
+                raise PageError(
+                    ErrorCode.TRUNCATED, f"only {result.downloaded:,} of {result.size:,} bytes were received"
+                )
         result.body = b"".join(chunks)
 
 
@@ -230,25 +232,28 @@ def _causes(error: BaseException | None) -> Iterator[BaseException]:
         error = error.__cause__ or error.__context__ or next(wrapped, None)
 
 
-def describe_error(error: Exception, timeout: float) -> tuple[Fault, str]:
+def describe_error(error: Exception, timeout: float) -> tuple[ErrorCode, str]:
     """Converts an exception to an error code and a message for the user."""
     causes = list(_causes(error))
     is_certificate = any(isinstance(cause, ssl.SSLCertVerificationError) for cause in causes)
     if isinstance(error, requests.exceptions.ProxyError) and not is_certificate:
         reason = getattr(causes[-1], "strerror", None) or causes[-1]
         # Views and audit checks match "the proxy" at the start of this message.
-        return Fault.PROXY, f"the proxy failed ({reason}). Check --proxy, http_proxy and https_proxy"
+        return ErrorCode.PROXY, f"the proxy failed ({reason}). Check --proxy, http_proxy and https_proxy"
     for cause in causes:
-        if isinstance(cause, FaultError):
-            return cause.fault, str(cause)
+        if isinstance(cause, PageError):
+            return cause.error, str(cause)
         if isinstance(cause, TimeoutError):
-            return Fault.TIMEOUT, f"no complete response within {timeout:g} s"
+            return ErrorCode.TIMEOUT, f"no complete response within {timeout:g} s"
         if isinstance(cause, ssl.SSLCertVerificationError):
-            return Fault.TLS, f"{cause.verify_message.rstrip('.')}. To trust the site, use --ca-bundle or --insecure"
+            return (
+                ErrorCode.TLS,
+                f"{cause.verify_message.rstrip('.')}. To trust the site, use --ca-bundle or --insecure",
+            )
         if isinstance(cause, ssl.SSLError) and not exchange.received and "EOF" not in str(cause):
-            return Fault.TLS, f"the TLS handshake failed ({cause.reason}). The site may support only http://"
+            return ErrorCode.TLS, f"the TLS handshake failed ({cause.reason}). The site may support only http://"
     root = causes[-1]
     if isinstance(root, OSError):
-        return Fault.CONNECTION, root.strerror or str(root)
+        return ErrorCode.CONNECTION, root.strerror or str(root)
     # The message of a protocol error quotes headers, which may contain secrets, so only its type is shown.
-    return Fault.CONNECTION, f"the response was incomplete or was not HTTP ({type(root).__name__})"
+    return ErrorCode.CONNECTION, f"the response was incomplete or was not HTTP ({type(root).__name__})"

@@ -7,7 +7,7 @@ from collections.abc import Callable
 import brotli
 from zlib_ng import zlib_ng as zlib  # decompresses twice as fast as the standard library
 
-from crawlyard.crawling.records import Fault, FaultError
+from crawlyard.crawling.records import ErrorCode, PageError
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -23,17 +23,17 @@ def decompress(body: bytes, codings: list[str], limit: int, *, keep_start: bool 
     names = [name.strip().lower() for value in codings for name in value.split(",")]
     layers = [_DECODERS[name] for name in reversed(names) if name in _DECODERS]  # browsers ignore other names
     if len(layers) > MAX_LAYERS:
-        raise FaultError(Fault.BAD_ENCODING, f"the body is compressed more than {MAX_LAYERS} times")
+        raise PageError(ErrorCode.BAD_ENCODING, f"the body is compressed more than {MAX_LAYERS} times")
     is_cut = len(body) > limit
     for decoder in layers if body else ():
         try:
             body, is_complete = decoder(body, limit + 1)
         except (zlib.error, brotli.error, zstd.ZstdError):  # type: ignore[misc]  # its stub is wrong
-            raise FaultError(Fault.BAD_ENCODING, f"the body is not valid {', '.join(names)}") from None
+            raise PageError(ErrorCode.BAD_ENCODING, f"the body is not valid {', '.join(names)}") from None
         if len(body) > limit and not keep_start:
-            raise FaultError(Fault.TOO_LARGE, f"the decompressed body is larger than {limit:,} bytes")
+            raise PageError(ErrorCode.TOO_LARGE, f"the decompressed body is larger than {limit:,} bytes")
         if not (is_complete or is_cut or len(body) > limit):
-            raise FaultError(Fault.TRUNCATED, "the compressed body is incomplete")
+            raise PageError(ErrorCode.TRUNCATED, "the compressed body is incomplete")
     return body
 
 

@@ -14,7 +14,7 @@ import urllib3.connection
 
 from crawlyard.crawling.options.model import CrawlOptions
 from crawlyard.crawling.policy.urls import origin_of
-from crawlyard.crawling.records import Fault, FaultError
+from crawlyard.crawling.records import ErrorCode, PageError
 
 from .addresses import addresses_of, is_private
 from .exchange import exchange
@@ -26,27 +26,27 @@ _BROWSER_CIPHERS = "ECDHE+AESGCM:ECDHE+CHACHA20:ECDHE+AES:DHE+AES:RSA+AESGCM:RSA
 _LEGACY_SERVER_CONNECT = 4  # for servers without secure renegotiation; `ssl` has this constant from Python 3.12
 
 
-def private_address_error(host: str) -> FaultError:
-    return FaultError(Fault.PRIVATE_ADDRESS, f"{host} is a private address. Use --allow-private to allow it")
+def private_address_error(host: str) -> PageError:
+    return PageError(ErrorCode.PRIVATE_ADDRESS, f"{host} is a private address. Use --allow-private to allow it")
 
 
 def look_up(host: str) -> tuple[str, ...]:
-    """Resolves a host within the request's remaining time. Raises FaultError on failure."""
+    """Resolves a host within the request's remaining time. Raises PageError on failure."""
     seconds = exchange.time_left()
     try:
         return addresses_of(host, exchange.pinned, seconds)
     except TimeoutError:
-        raise FaultError(Fault.TIMEOUT, f"the DNS lookup of {host} took longer than --timeout") from None
+        raise PageError(ErrorCode.TIMEOUT, f"the DNS lookup of {host} took longer than --timeout") from None
     except OSError as error:
-        raise FaultError(Fault.DNS, f"{host.rstrip('.')} was not found ({error.strerror})") from None
+        raise PageError(ErrorCode.DNS, f"{host.rstrip('.')} was not found ({error.strerror})") from None
 
 
 def refuse_private_name(host: str) -> None:
-    """Raises FaultError if all of the host's addresses are private. A host that is not found is left to the proxy."""
+    """Raises PageError if all of the host's addresses are private. A host that is not found is left to the proxy."""
     try:
         addresses = look_up(host)
-    except FaultError as error:
-        if error.fault is not Fault.DNS:
+    except PageError as error:
+        if error.error is not ErrorCode.DNS:
             raise
     else:
         if all(map(is_private, addresses)):

@@ -7,7 +7,7 @@ from urllib.request import getproxies_environment, proxy_bypass_environment  # t
 
 from crawlyard.crawling.options.model import CrawlOptions
 from crawlyard.crawling.policy.urls import host_of, normalise
-from crawlyard.crawling.records import Fault, FaultError
+from crawlyard.crawling.records import ErrorCode, PageError
 
 from .addresses import as_address, is_pinned, pinned_addresses
 
@@ -27,7 +27,7 @@ class Proxies:
         self._variables = proxies_in_environment() | options.env_proxies
 
     def for_url(self, url: str) -> str | None:
-        """Returns the proxy's URL, or None to connect directly. Raises FaultError if that URL is not valid."""
+        """Returns the proxy's URL, or None to connect directly. Raises PageError if that URL is not valid."""
         scheme = url.partition(":")[0]
         if self._flag or not (proxy := self._variables.get(scheme)):
             return self._flag
@@ -38,7 +38,7 @@ class Proxies:
         proxy = proxy if "://" in proxy else f"http://{proxy}"
         if not normalise(proxy):
             cause = f"the proxy in {scheme}_proxy or all_proxy is not an HTTP proxy"
-            raise FaultError(Fault.PROXY, f"{cause}. Set the variable to http://HOST:PORT, or unset it")
+            raise PageError(ErrorCode.PROXY, f"{cause}. Set the variable to http://HOST:PORT, or unset it")
         return proxy
 
 

@@ -6,7 +6,7 @@ import re
 import socket
 from typing import Any
 
-from crawlyard.crawling.records import Fault, FaultError
+from crawlyard.crawling.records import ErrorCode, PageError
 
 from .exchange import exchange
 
@@ -93,7 +93,7 @@ def _read_headers(stream: io.BufferedReader) -> http.client.HTTPMessage:
     room = MAX_HEADER_BYTES
     while (line := stream.readline(room)) not in (b"\r\n", b"\n"):
         if (room := room - len(line)) <= 0:
-            raise FaultError(Fault.TOO_LARGE, f"the response headers are larger than {MAX_HEADER_BYTES:,} bytes")
+            raise PageError(ErrorCode.TOO_LARGE, f"the response headers are larger than {MAX_HEADER_BYTES:,} bytes")
         if not line:
             raise http.client.IncompleteRead(b"")
         line = line.replace(b"\r", b" ").rstrip(b" \t\n")  # a bare CR counts as a space

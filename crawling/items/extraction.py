@@ -12,7 +12,7 @@ from selectolax.lexbor import LexborNode
 from crawlyard.crawling.parsing.extraction import MAX_VALUE_LENGTH, as_json, split_selector
 from crawlyard.crawling.parsing.size import ParsedSize
 from crawlyard.crawling.parsing.tree import Tree
-from crawlyard.crawling.records import Fault, FaultError
+from crawlyard.crawling.records import ErrorCode, PageError
 
 from .rules import FieldRule, ItemRule, parse_rules
 from .values import Value, typed
@@ -52,7 +52,9 @@ class ItemReader:
         else:
             sources = [_Source(node) for node in dict.fromkeys(self._tree.css(rule.each) if rule.each else [root])]
         if len(sources) > MAX_ITEMS:
-            raise FaultError(Fault.PARSED_TOO_LARGE, f"the page has more than {MAX_ITEMS:,} items of the kind {kind}")
+            raise PageError(
+                ErrorCode.PARSED_TOO_LARGE, f"the page has more than {MAX_ITEMS:,} items of the kind {kind}"
+            )
         return sources
 
     def _item(self, rule: ItemRule, source: _Source) -> dict[str, Value]:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 from crawlyard.crawling.policy.urls import without_secrets
-from crawlyard.crawling.records import Fault, Result
+from crawlyard.crawling.records import ErrorCode, Result
 
 from .prompt_session import CrawlHistory
 from .prompts import LOGIN_REDIRECT, Prompt, is_login_url, login_form_prompt, looks_like_login_redirect
@@ -30,7 +30,7 @@ class RenderedPrompts:
                 return result
             self._in_a_row[job.crawl_id].add(job.url)
             if not known.is_typed_seed and len(self._in_a_row[job.crawl_id]) < MAX_PROMPTS_IN_A_ROW:
-                result.fail(Fault.LOGGED_OUT, LOGIN_REQUIRED)
+                result.fail(ErrorCode.LOGGED_OUT, LOGIN_REQUIRED)
                 return result
         self._in_a_row.pop(job.crawl_id, None)
         cause = f"{without_secrets(job.url)[:200]} {prompt.description}. Give the crawl new credentials"

@@ -20,7 +20,7 @@ from crawlyard.crawling.parsing.html import check_nesting, header_text
 from crawlyard.crawling.parsing.reading import REDIRECTS
 from crawlyard.crawling.policy.unsafe import ActionRules
 from crawlyard.crawling.policy.urls import origin_of, resolve
-from crawlyard.crawling.records import Fault, FaultError, Job, Result
+from crawlyard.crawling.records import ErrorCode, Job, PageError, Result
 
 from .forms import LoginError, fill_in
 
@@ -76,7 +76,7 @@ class Session(ABC):
                 result.loses_cookies = self._client.cookies.are_lost_between(job.url, target)
         try:
             if not self._is_logged_in_response(result, sent_at, next_turn):
-                result.fail(Fault.LOGGED_OUT, LOGIN_REQUIRED)
+                result.fail(ErrorCode.LOGGED_OUT, LOGIN_REQUIRED)
         except Exception as error:
             return self._failure(job, error)
         return result
@@ -124,7 +124,7 @@ class Session(ABC):
             if response.status in (408, 429) or response.status >= 500:
                 cause = f"{url.partition('?')[0]} returned status {response.status}"
                 # The site may have counted this as a wrong password, so the form is not posted again.
-                raise FaultError(Fault.CONNECTION, cause) if body is None else LoginError(cause)
+                raise PageError(ErrorCode.CONNECTION, cause) if body is None else LoginError(cause)
             target = response.status in REDIRECTS and resolve(url, header_text(response.headers.get("location", "")))
             if not target or self._rules.change_named_by(target):  # tokens are allowed, because a login may need them
                 return Page(url, response.status, *parse_html(response.body, response.headers.get("content-type")))
@@ -139,11 +139,11 @@ class Session(ABC):
 
 def not_logged_in(job: Job, cause: str) -> Result:
     """Returns a result that puts the job back in the queue and pauses its crawl."""
-    return Result(job, fault=Fault.LOGIN_FAILED, detail=f"it is not logged in: {cause}")
+    return Result(job, error=ErrorCode.LOGIN_FAILED, detail=f"it is not logged in: {cause}")
 
 
 def redirect_target(result: Result) -> str | None:
-    location = result.header("location") if result.status in REDIRECTS and not result.fault else None
+    location = result.header("location") if result.status in REDIRECTS and not result.error else None
     return resolve(result.job.url, header_text(location)) if location else None
 
 
@@ -154,7 +154,7 @@ def html_body(result: Result) -> bytes | None:
     try:
         body = decompress(result.body, result.headers.get("content-encoding", []), result.max_bytes)[:MAX_PARSED_BYTES]
         check_nesting(body)
-    except FaultError:
+    except PageError:
         return None
     return body
 

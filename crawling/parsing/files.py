@@ -7,7 +7,7 @@ import zipfile
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from crawlyard.crawling.records import Document, Fault, FaultError, Links, ParseOptions, Result, storable
+from crawlyard.crawling.records import Document, ErrorCode, Links, PageError, ParseOptions, Result, storable
 
 from .charsets import decode
 from .html import canonical_in_headers, one_line
@@ -70,7 +70,9 @@ def _read_pdf(body: bytes) -> _Content:
     try:
         with pdfium.PdfDocument(body) as pdf:
             if len(pdf) > MAX_PDF_PAGES:
-                raise FaultError(Fault.FILE_TOO_LONG, f"it has {len(pdf):,} pages, and the limit is {MAX_PDF_PAGES:,}")
+                raise PageError(
+                    ErrorCode.FILE_TOO_LONG, f"it has {len(pdf):,} pages, and the limit is {MAX_PDF_PAGES:,}"
+                )
             pages = []
             for page in pdf:
                 pages.append(page.get_textpage().get_text_bounded(errors="replace"))
@@ -78,8 +80,8 @@ def _read_pdf(body: bytes) -> _Content:
             title = pdf.get_metadata_value("Title")
     except pdfium.PdfiumError as error:
         if error.err_code in (pdfium.raw.FPDF_ERR_PASSWORD, pdfium.raw.FPDF_ERR_SECURITY):
-            raise FaultError(Fault.LOCKED_FILE, "the PDF needs a password") from None
-        raise FaultError(Fault.DAMAGED_FILE, "the file is corrupt or is not a PDF") from None
+            raise PageError(ErrorCode.LOCKED_FILE, "the PDF needs a password") from None
+        raise PageError(ErrorCode.DAMAGED_FILE, "the file is corrupt or is not a PDF") from None
     # PDFium leaves one of these where a word was hyphenated at the end of a line.
     return _Content(re.sub("[\x02\ufffe]", "", "\n\n".join(pages)).replace("\r\n", "\n"), title)
 
@@ -88,16 +90,16 @@ def _read_docx(body: bytes) -> _Content:
     import docx  # an optional extra
 
     if body.startswith(_OFFICE_CONTAINER):
-        raise FaultError(Fault.LOCKED_FILE, "the file needs a password, or is in the old .doc format")
+        raise PageError(ErrorCode.LOCKED_FILE, "the file needs a password, or is in the old .doc format")
     try:
         with zipfile.ZipFile(io.BytesIO(body)) as archive:
             if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
-                raise FaultError(Fault.FILE_TOO_LONG, f"it decompresses to over {MAX_UNPACKED_BYTES // 1024**2} MiB")
+                raise PageError(ErrorCode.FILE_TOO_LONG, f"it decompresses to over {MAX_UNPACKED_BYTES // 1024**2} MiB")
         document = docx.Document(io.BytesIO(body))
-    except FaultError:
+    except PageError:
         raise
     except Exception:  # the zip, XML and Word readers each raise their own exceptions
-        raise FaultError(Fault.DAMAGED_FILE, "the file is corrupt or is not a .docx file") from None
+        raise PageError(ErrorCode.DAMAGED_FILE, "the file is corrupt or is not a .docx file") from None
     has_properties = "docProps/core.xml" in archive.namelist()  # without them, python-docx invents a title
     headings = {each.style_id: each.name for each in document.styles if re.fullmatch("Heading [1-6]", each.name or "")}
     paragraphs = _paragraphs(document.element.body, headings)

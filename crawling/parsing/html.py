@@ -12,7 +12,7 @@ from crawlyard.crawling.items.extraction import ItemReader
 from crawlyard.crawling.policy.indexing import GOOGLEBOT, blocking_directive
 from crawlyard.crawling.policy.robots import PRODUCT_TOKEN, page_directives
 from crawlyard.crawling.policy.urls import resolve
-from crawlyard.crawling.records import Document, Fault, FaultError, Links, ParseOptions, Result, storable
+from crawlyard.crawling.records import Document, ErrorCode, Links, PageError, ParseOptions, Result, storable
 
 from .audit.facts import read_facts
 from .charsets import decode
@@ -44,7 +44,7 @@ class _OptionalFields:
     def read(self, name: str, reader: Callable[..., T], *arguments: object) -> T | None:
         try:
             return reader(*arguments)
-        except FaultError:
+        except PageError:
             raise
         except Exception as error:
             self._unread.append(f"{name} ({type(error).__name__})")
@@ -197,4 +197,4 @@ def check_nesting(body: bytes) -> None:
     for slash in _NESTING_TAG.findall(body):
         depth = max(depth - 1, 0) if slash else depth + 1
         if depth > MAX_NESTING:
-            raise FaultError(Fault.TOO_DEEP, f"elements are nested more than {MAX_NESTING:,} levels deep")
+            raise PageError(ErrorCode.TOO_DEEP, f"elements are nested more than {MAX_NESTING:,} levels deep")

@@ -8,7 +8,7 @@ from selectolax.lexbor import LexborNode
 
 from crawlyard.crawling.policy.unsafe import is_action_link, is_certain_action_link
 from crawlyard.crawling.policy.urls import MAX_URL_LENGTH, folder_of, origin_of, resolve, strip_parameters
-from crawlyard.crawling.records import Fault, FaultError, Links, ParseOptions, storable
+from crawlyard.crawling.records import ErrorCode, Links, PageError, ParseOptions, storable
 
 from .audit.facts import has_name, needs_alt
 from .audit.placements import CONTENT, NOWHERE, placements_of_anchors
@@ -113,7 +113,7 @@ class LinkCollector:
         """Fails the page if its links are too many or too large. Sizes are measured only when they could be too large."""
         number = len(self._found)
         if number > MAX_LINKS:
-            raise FaultError(Fault.TOO_MANY_LINKS, f"the page has more than {MAX_LINKS:,} links")
+            raise PageError(ErrorCode.TOO_MANY_LINKS, f"the page has more than {MAX_LINKS:,} links")
         if (number - self._counted) * _LONGEST_LINK > self._size.left:
             newest = islice(reversed(self._found), number - self._counted)
             self._size.add(sum(map(len, filter(None, chain.from_iterable(newest)))))

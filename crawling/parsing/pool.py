@@ -13,7 +13,7 @@ from collections import Counter
 
 import msgspec
 
-from crawlyard.crawling.records import Fault
+from crawlyard.crawling.records import ErrorCode
 from crawlyard.runtime.logs import log
 from crawlyard.runtime.settings import settings
 
@@ -92,7 +92,7 @@ class Parsers:
 
     def parse(self, batch: bytes, max_bytes: int = sys.maxsize, skip: int = 0) -> Reply:
         """Parses an encoded batch, skipping the first `skip` pages, until the output reaches `max_bytes`."""
-        failures: dict[int, tuple[Fault, str]] = {}
+        failures: dict[int, tuple[ErrorCode, str]] = {}
         deaths: Counter[int] = Counter()
         try:
             parser = self._idle.get_nowait()
@@ -105,9 +105,9 @@ class Parsers:
             if page in failures or (page == _NOT_STARTED and deaths[page] >= MAX_KILLS):
                 raise RuntimeError("The parser process keeps exiting before it reads a page.")
             if cause == signal.SIGPROF:
-                failures[page] = Fault.PARSE_TIMEOUT, f"parsing took more than {settings().parse_seconds:g} s"
+                failures[page] = ErrorCode.PARSE_TIMEOUT, f"parsing took more than {settings().parse_seconds:g} s"
             elif page != _NOT_STARTED and deaths[page] >= (2 if cause in _CRASHES else MAX_KILLS):
-                failures[page] = Fault.PARSE_ERROR, "the page crashed the parser"
+                failures[page] = ErrorCode.PARSE_ERROR, "the page crashed the parser"
             parser = _Parser()
         self._idle.put(parser)
         return reply

@@ -11,7 +11,7 @@ from typing import IO, NamedTuple
 import msgspec
 
 from crawlyard.crawling.parsing.reading import read
-from crawlyard.crawling.records import Batch, Fault, count_outcomes
+from crawlyard.crawling.records import Batch, ErrorCode, count_outcomes
 from crawlyard.runtime.tuning import collect_rarely, reuse_freed_memory
 
 LENGTH = struct.Struct("Q")
@@ -24,7 +24,7 @@ class Instructions(msgspec.Struct):
 
     max_bytes: int  # parsing stops after the page that brings the output to this size
     skip: int = 0  # how many pages to skip at the start
-    failures: dict[int, tuple[Fault, str]] = {}  # the pages that fail without being read, by position
+    failures: dict[int, tuple[ErrorCode, str]] = {}  # the pages that fail without being read, by position
 
 
 class Summary(msgspec.Struct):

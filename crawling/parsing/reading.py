@@ -8,7 +8,15 @@ from crawlyard.crawling.http.compression import decompress, packed
 from crawlyard.crawling.policy.indexing import blocking_directive
 from crawlyard.crawling.policy.robots import page_directives, robots_text
 from crawlyard.crawling.policy.urls import MAX_URL_LENGTH, resolve, strip_parameters
-from crawlyard.crawling.records import MEANINGFUL_HEADERS, Document, Fault, FaultError, ParseOptions, Result, storable
+from crawlyard.crawling.records import (
+    MEANINGFUL_HEADERS,
+    Document,
+    ErrorCode,
+    PageError,
+    ParseOptions,
+    Result,
+    storable,
+)
 
 from .bot_walls import bot_protection_vendor
 from .files import read_file
@@ -23,7 +31,7 @@ _VALIDATORS = ("etag", "last-modified")
 def read(result: Result, options: ParseOptions) -> None:
     """Parses the response into the result, or records why it cannot. Drops the body unless it must be rendered."""
     try:
-        if not result.fault and not result.is_reused:
+        if not result.error and not result.is_reused:
             robots_values = list(map(header_text, result.headers.get("x-robots-tag", [])))
             result.directives = page_directives(robots_values)
             result.index_block = blocking_directive(robots_values, time.time()) if robots_values else None
@@ -34,10 +42,10 @@ def read(result: Result, options: ParseOptions) -> None:
             is_html = result.document and not result.document.file_kind
             if result.is_success and not (is_html or result.is_reused or result.needs_rendering):
                 _read_file_headers(result, options)
-    except FaultError as error:
-        result.fail(error.fault, str(error))
+    except PageError as error:
+        result.fail(error.error, str(error))
     except Exception as error:  # a bug that one page triggers must affect only that page
-        result.fail(Fault.PARSE_ERROR, f"{type(error).__name__}: {error}")
+        result.fail(ErrorCode.PARSE_ERROR, f"{type(error).__name__}: {error}")
     if not result.needs_rendering:
         result.body = None
         result.headers = _headers_to_store(result)
@@ -110,7 +118,7 @@ def _read_page(body: bytes, result: Result, options: ParseOptions) -> Document:
     document = read_html(body, result, options)
     if vendor := bot_protection_vendor(body, document):
         result.directives = []  # they belong to the block page, not the requested page
-        raise FaultError(Fault.ACCESS_BLOCKED, f"{vendor} returned a bot challenge with status {result.status}")
+        raise PageError(ErrorCode.ACCESS_BLOCKED, f"{vendor} returned a bot challenge with status {result.status}")
     return document
 
 

@@ -5,7 +5,7 @@ from xml.parsers import expat
 
 from crawlyard.crawling.http.compression import GZIP_MAGIC, MAX_LAYERS, decompress
 from crawlyard.crawling.policy.urls import MAX_URL_LENGTH, normalise, resolve, strip_parameters
-from crawlyard.crawling.records import Fault, FaultError, Sitemap, SitemapDetails, storable
+from crawlyard.crawling.records import ErrorCode, PageError, Sitemap, SitemapDetails, storable
 
 from .charsets import decode
 from .size import ParsedSize
@@ -36,7 +36,7 @@ def read_sitemap(body: bytes, url: str, limit: int, stripped: tuple[str, ...] = 
         if len(pages) * 2 <= len(lines):
             return None
     if len(pages) + len(sitemaps) > MAX_SITEMAP_URLS:
-        raise FaultError(Fault.TOO_MANY_LINKS, f"the sitemap lists more than {MAX_SITEMAP_URLS:,} URLs")
+        raise PageError(ErrorCode.TOO_MANY_LINKS, f"the sitemap lists more than {MAX_SITEMAP_URLS:,} URLs")
 
     size = ParsedSize(limit)
 

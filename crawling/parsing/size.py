@@ -1,6 +1,6 @@
 """Limits how much is extracted from a page or sitemap. Short relative links can resolve to far more text than the body."""
 
-from crawlyard.crawling.records import Fault, FaultError
+from crawlyard.crawling.records import ErrorCode, PageError
 
 MAX_PARSED_CHARACTERS = 64_000_000
 
@@ -15,7 +15,7 @@ class ParsedSize:
         self.left -= characters
         if self.left < 0:
             detail = f"its resolved links, text and fields total more than {self._limit:,} characters"
-            raise FaultError(Fault.PARSED_TOO_LARGE, detail)
+            raise PageError(ErrorCode.PARSED_TOO_LARGE, detail)
 
     def counted(self, text: str) -> str:
         self.add(len(text))

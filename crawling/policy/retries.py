@@ -8,7 +8,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from crawlyard.crawling.options.model import CrawlOptions
-from crawlyard.crawling.records import Fault, Job, Result
+from crawlyard.crawling.records import ErrorCode, Job, Result
 
 MAX_BACKOFF = 3600.0
 MAX_RETRY_AFTER = 900.0
@@ -18,7 +18,14 @@ PROBES_PER_ROUND = 5
 # A URL whose lease keeps expiring may be killing the workers. It is first leased on its own, and eventually fails.
 REDELIVERIES_BEFORE_ISOLATION = 2
 MAX_REDELIVERIES = 10
-_TEMPORARY_ERRORS = {Fault.TIMEOUT, Fault.DNS, Fault.CONNECTION, Fault.TRUNCATED, Fault.LOGGED_OUT, Fault.PROXY}
+_TEMPORARY_ERRORS = {
+    ErrorCode.TIMEOUT,
+    ErrorCode.DNS,
+    ErrorCode.CONNECTION,
+    ErrorCode.TRUNCATED,
+    ErrorCode.LOGGED_OUT,
+    ErrorCode.PROXY,
+}
 
 
 class ResponseClass(Enum):
@@ -34,8 +41,8 @@ class Retry(NamedTuple):
 
 
 def classify(result: Result) -> ResponseClass:
-    if result.fault:
-        return ResponseClass.TEMPORARY if result.fault in _TEMPORARY_ERRORS else ResponseClass.PERMANENT
+    if result.error:
+        return ResponseClass.TEMPORARY if result.error in _TEMPORARY_ERRORS else ResponseClass.PERMANENT
     if result.status in (429, 503):
         return ResponseClass.RATE_LIMITED
     if result.status is None or result.status == 408 or 500 <= result.status < 600:
@@ -45,15 +52,17 @@ def classify(result: Result) -> ResponseClass:
 
 def failure_reason(result: Result) -> str | None:
     """Returns the reason code of a failed attempt, or None for a final response."""
-    return None if classify(result) is ResponseClass.FINAL else str(result.fault or "http_error")
+    return None if classify(result) is ResponseClass.FINAL else str(result.error or "http_error")
 
 
-def next_retry(result: Result, options: CrawlOptions, *, attempts: int, faults: int, rate_limits: int) -> Retry | None:
+def next_retry(
+    result: Result, options: CrawlOptions, *, attempts: int, temporary_errors: int, rate_limits: int
+) -> Retry | None:
     """Decides whether and when a URL is retried. The counts include this attempt."""
     response_class, reason = classify(result), failure_reason(result) or ""
-    if response_class is ResponseClass.TEMPORARY and faults <= options.max_retries:
-        return Retry(backoff_seconds(options.backoff, faults), reason)
-    has_retries_left = result.domain_is_serving or faults + rate_limits <= options.max_retries
+    if response_class is ResponseClass.TEMPORARY and temporary_errors <= options.max_retries:
+        return Retry(backoff_seconds(options.backoff, temporary_errors), reason)
+    has_retries_left = result.domain_is_serving or temporary_errors + rate_limits <= options.max_retries
     if response_class is ResponseClass.RATE_LIMITED and has_retries_left:
         # The whole domain is already paused, so the URL's own backoff can stay short.
         return Retry(backoff_seconds(options.backoff, min(rate_limits, 3)), reason)

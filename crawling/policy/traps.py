@@ -65,16 +65,16 @@ class Lineage:
     hops: int = 0  # consecutive redirects
     growth: int = 0  # consecutive links that each made the URL longer
     sequence: int = 0  # consecutive links with the same URL pattern, weighted
-    suspicion: str | None = None  # the suspected trap pattern, as "kind: pattern"
+    trap_pattern: str | None = None  # the suspected trap pattern, as "kind: pattern"
 
     @property
     def is_watched(self) -> bool:
         """Whether the page is likely to be compared with earlier pages."""
-        return self.sequence >= _SEQUENCE_GRACE or self.suspicion is not None
+        return self.sequence >= _SEQUENCE_GRACE or self.trap_pattern is not None
 
 
-def allowance(suspicion: str) -> int:
-    return ALLOWANCES.get(suspicion.partition(":")[0], 0)
+def allowance(trap_pattern: str) -> int:
+    return ALLOWANCES.get(trap_pattern.partition(":")[0], 0)
 
 
 def pattern_of(url: str) -> str:
@@ -84,8 +84,8 @@ def pattern_of(url: str) -> str:
 
 
 def after_redirect(url: str, lineage: Lineage) -> Lineage:
-    suspicion = f"endless redirects: {origin_of(url)}/*" if lineage.hops >= MAX_REDIRECTS else None
-    return Lineage(lineage.hops + 1, lineage.growth, lineage.sequence, suspicion)
+    trap_pattern = f"endless redirects: {origin_of(url)}/*" if lineage.hops >= MAX_REDIRECTS else None
+    return Lineage(lineage.hops + 1, lineage.growth, lineage.sequence, trap_pattern)
 
 
 def fingerprint(url: str, document: Document) -> int:
@@ -162,7 +162,7 @@ class LinkSource:
         if self._links_to_new_items:
             return True
         # Each combination of filters lists another selection of the same products, so it seldom repeats a whole page.
-        is_filter = (self._lineage.suspicion or "").startswith("filter")
+        is_filter = (self._lineage.trap_pattern or "").startswith("filter")
         return not self._content.is_repeat and (not is_filter or self._content.has_new_words)
 
     def _names_another_item(self, query: str) -> bool:
@@ -172,7 +172,7 @@ class LinkSource:
         piece = _added_piece(self._url, link)
         growth = self._lineage.growth + 1 if piece else 0
         sequence = self._sequence(link)
-        return Lineage(0, growth, sequence, self._suspicion(link, piece, growth, sequence))
+        return Lineage(0, growth, sequence, self._trap_pattern(link, piece, growth, sequence))
 
     def _sequence(self, link: str) -> int:
         so_far = self._lineage.sequence
@@ -186,7 +186,7 @@ class LinkSource:
             return so_far + _REPEAT_WEIGHT
         return _LONG_SEQUENCE if so_far >= _LONG_SEQUENCE and self._content.has_new_words else so_far + 1
 
-    def _suspicion(self, link: str, piece: str, growth: int, sequence: int) -> str | None:
+    def _trap_pattern(self, link: str, piece: str, growth: int, sequence: int) -> str | None:
         origin, target = origin_of(link), target_of(link)
         path, _, query = link.partition("?")
         if growth > MAX_GROWTH:

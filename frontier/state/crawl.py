@@ -79,7 +79,7 @@ class LockedCrawl:
         self.state, self._has_health = state, False
         self.db.execute(_SET_STATE, {"state": state, "reason": stop_reason, "id": self.id})
         if self.has_ended:
-            self.scope.drop_outside_urls()
+            self.scope.drop_index()
             if self.config.options.webhook or self.config.secrets_problem:  # The secrets may include a webhook.
                 outbox.add_entry(self.db, self.id, "webhook")
 

@@ -25,7 +25,7 @@ _LOOK_UP = f"""SELECT {_AS_KNOWN}, ({_NEWEST_ID}) FROM json_array_elements_text(
 # Comparing pairs stops the planner from using the primary key, which would scan the rows of other crawls.
 _ADDED_AFTER = f"""SELECT {_AS_KNOWN} FROM urls
                    WHERE (crawl_id, id) > (%(crawl)s, %(id)s) AND crawl_id <= %(crawl)s AND role = 'page'"""
-_COPY = """COPY urls (id, crawl_id, url, link_type, depth, found_on, role, is_link_check, seed, attempts, faults,
+_COPY = """COPY urls (id, crawl_id, url, link_type, depth, found_on, role, is_link_check, seed, attempts, temporary_errors,
                       rate_limits, hops, growth, sequence) FROM STDIN"""
 _NULL = "\\N"
 _DEFAULTS = "page\tf" + "\t0" * 7  # the columns from `role` onward

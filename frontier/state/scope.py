@@ -29,12 +29,12 @@ _URLS_AFTER = f"""SELECT id, CASE WHEN role = 'page' AND (state IS NULL OR is_li
 # The URL ids whose `place` starts with any of the given prefixes. `OFFSET 0` forces one range scan for each prefix.
 _INDEXED_UNDER = """
     SELECT DISTINCT unnest(url_ids) FROM json_array_elements_text(%s) root, LATERAL (
-        SELECT url_ids FROM outside_urls WHERE crawl_id = %s AND place >= root AND place < root || chr(1114111)
+        SELECT url_ids FROM out_of_scope_urls WHERE crawl_id = %s AND place >= root AND place < root || chr(1114111)
         OFFSET 0) indexed"""
 # The given URLs that a navigation link points to and that are not yet pages of the crawl.
 _NOT_YET_PAGES = f"""SELECT id, url FROM urls WHERE id = ANY(%s::int8[])
                      AND link_type <= {LinkType.NOFOLLOW} AND (state IS NULL OR is_link_check) ORDER BY id"""
-_DROP_OUTSIDE_URLS = """WITH dropped AS (DELETE FROM outside_urls WHERE crawl_id = %(crawl)s)
+_DROP_INDEX = """WITH dropped AS (DELETE FROM out_of_scope_urls WHERE crawl_id = %(crawl)s)
                         UPDATE crawls SET last_filed_url_id = 0 WHERE id = %(crawl)s"""
 
 
@@ -90,7 +90,7 @@ class CrawlScope:
         return self._committed.place_of(url)[:MAX_PLACE_LENGTH]
 
     def _index_new_urls(self) -> None:
-        """Adds the URLs that were found since the scope last widened to `outside_urls`.
+        """Adds the URLs that were found since the scope last widened to `out_of_scope_urls`.
 
         Unlike an index on `urls`, this costs nothing while the scope stays the same. Call `UrlCache.lock_for_adding`
         first, so that no lower id can be committed later.
@@ -106,13 +106,13 @@ class CrawlScope:
                 {"crawl_id": crawl_id, "place": place, "first_url_id": ids[0], "url_ids": ids}
                 for place, ids in by_place.items()
             ]
-            insert(db, "outside_urls", rows)
+            insert(db, "out_of_scope_urls", rows)
             last_id = found[-1][0]
         db.execute("UPDATE crawls SET last_filed_url_id = %s WHERE id = %s", [last_id, crawl_id])
 
-    def drop_outside_urls(self) -> None:
-        """Deletes the crawl's rows of `outside_urls`. They are rebuilt if the scope widens again."""
-        self._db.execute(_DROP_OUTSIDE_URLS, {"crawl": self._crawl_id})
+    def drop_index(self) -> None:
+        """Deletes the crawl's rows of `out_of_scope_urls`. They are rebuilt if the scope widens again."""
+        self._db.execute(_DROP_INDEX, {"crawl": self._crawl_id})
 
 
 def current_scope(db: Connection, crawl_id: int) -> CrawlScope:

@@ -4,11 +4,11 @@ from crawlyard.crawling.policy.traps import allowance
 from crawlyard.models.database import Connection, as_json, value
 
 _SAVE = """INSERT INTO traps SELECT %s, key, value::int8 FROM json_each_text(%s)
-           ON CONFLICT (crawl_id, suspicion) DO UPDATE SET used = excluded.used"""
+           ON CONFLICT (crawl_id, trap_pattern) DO UPDATE SET used = excluded.used"""
 
 
 class TrapAllowances:
-    """Reads and writes a crawl's rows of `traps`. The column `suspicion` holds the pattern, as it does in `urls`."""
+    """Reads and writes a crawl's rows of `traps`."""
 
     def __init__(self, db: Connection, crawl_id: int) -> None:
         self._db, self._crawl_id = db, crawl_id
@@ -16,7 +16,7 @@ class TrapAllowances:
 
     def _load(self, pattern: str) -> int:
         if pattern not in self._used:
-            query = "SELECT used FROM traps WHERE crawl_id = %s AND suspicion = %s"
+            query = "SELECT used FROM traps WHERE crawl_id = %s AND trap_pattern = %s"
             self._used[pattern] = value(self._db, query, [self._crawl_id, pattern]) or 0
         return self._used[pattern]
 
@@ -31,7 +31,7 @@ class TrapAllowances:
 
     def patterns_with_allowance(self) -> list[str]:
         """Returns the patterns that have some allowance left."""
-        stored = self._db.execute("SELECT suspicion, used FROM traps WHERE crawl_id = %s", [self._crawl_id])
+        stored = self._db.execute("SELECT trap_pattern, used FROM traps WHERE crawl_id = %s", [self._crawl_id])
         used: dict[str, int] = dict(stored.fetchall()) | self._used
         return [pattern for pattern, count in used.items() if count < allowance(pattern)]
 

@@ -26,13 +26,13 @@ class UrlRow(msgspec.Struct, gc=False, omit_defaults=True, kw_only=True):
     is_link_check: bool
     is_action: bool
     attempts: int
-    faults: int
+    temporary_errors: int
     rate_limits: int
     redeliveries: int
     hops: int
     growth: int
     sequence: int
-    suspicion: str | None = None
+    trap_pattern: str | None = None
     crawl_domain_id: int | None = None
     found_on: int | None = None
     state: str | None = None
@@ -63,11 +63,11 @@ class UrlRow(msgspec.Struct, gc=False, omit_defaults=True, kw_only=True):
 
     @property
     def lineage(self) -> Lineage:
-        return Lineage(self.hops, self.growth, self.sequence, self.suspicion)
+        return Lineage(self.hops, self.growth, self.sequence, self.trap_pattern)
 
     def set_lineage(self, lineage: Lineage) -> None:
         self.hops, self.growth = min(lineage.hops, 30_000), min(lineage.growth, 30_000)
-        self.sequence, self.suspicion = lineage.sequence, lineage.suspicion
+        self.sequence, self.trap_pattern = lineage.sequence, lineage.trap_pattern
 
 
 _decode = msgspec.json.Decoder(list[UrlRow]).decode
@@ -149,7 +149,7 @@ class UrlCache:
         for url_id, url in zip(new_url_ids(self._db, len(urls)), urls, strict=True):
             row = UrlRow(
                 id=url_id, crawl_id=self._crawl_id, url=url, role=role, link_type=LinkType.REFERENCE, depth=UNREACHED_DEPTH,
-                seed=0, is_link_check=False, is_action=False, attempts=0, faults=0, rate_limits=0,
+                seed=0, is_link_check=False, is_action=False, attempts=0, temporary_errors=0, rate_limits=0,
                 redeliveries=0, hops=0, growth=0, sequence=0,
             )  # fmt: skip
             self._new[url_id] = self._by_id[url_id] = self._by_url[role, url] = row

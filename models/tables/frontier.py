@@ -87,10 +87,10 @@ class RedirectRoot(Table, table=True):
     folder: str = column(sa.Text)
 
 
-class OutsideUrls(Table, table=True):
+class OutOfScopeUrls(Table, table=True):
     """An index of out-of-scope URLs by location, used when the scope widens. See `frontier.state.scope`."""
 
-    __tablename__ = "outside_urls"
+    __tablename__ = "out_of_scope_urls"
 
     crawl_id: int = crawl_reference(key=True)
     place: str = column(sa.Text(collation="C"), key=True)
@@ -115,7 +115,7 @@ class Trap(Table, table=True):
     __tablename__ = "traps"
 
     crawl_id: int = crawl_reference(key=True)
-    suspicion: str = column(sa.Text, key=True)
+    trap_pattern: str = column(sa.Text, key=True)
     used: int = counter()
 
 

@@ -30,12 +30,12 @@ class Url(Table, table=True):
     depth: int = column(sa.Integer)  # or ROBOTS_DEPTH, or UNREACHED_DEPTH
     attempts: int = column(sa.Integer)
     rate_limits: int = column(sa.Integer)  # attempts that returned 429 or 503
-    faults: int = column(sa.SmallInteger)  # attempts that had any other temporary error
+    temporary_errors: int = column(sa.SmallInteger)  # attempts that had any other temporary error
     redeliveries: int = column(sa.SmallInteger, default="0")  # consecutive leases that expired before it was stored
     status: int | None = column(sa.SmallInteger, null=True)
     link_type: int = column(sa.SmallInteger)  # a LinkType
     seed: int = column(sa.SmallInteger)  # a Seed
-    hops: int = column(sa.SmallInteger)  # This, growth, sequence and suspicion form its Lineage, for trap detection.
+    hops: int = column(sa.SmallInteger)  # This, growth, sequence and trap_pattern form its Lineage, for trap detection.
     growth: int = column(sa.SmallInteger)
     sequence: int = column(sa.Integer)
     is_link_check: bool = column(sa.Boolean)  # an external link or an asset, requested without its body
@@ -48,7 +48,7 @@ class Url(Table, table=True):
     content_type: str | None = optional_text()
     redirect_to: str | None = optional_text()
     robots_next_url: str | None = optional_text()  # the next URL to request for a robots.txt that redirects
-    suspicion: str | None = optional_text()  # the trap pattern that it appears to belong to
+    trap_pattern: str | None = optional_text()
     directives: list[str] | None = column(ARRAY(sa.Text), null=True)
     traits: int | None = column(sa.SmallInteger, null=True)  # the sum of its response's `Trait`s
     index_block: str | None = (

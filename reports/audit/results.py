@@ -84,7 +84,7 @@ class Audit(Struct):
         return {name: sum(each.count for each in self.checks if each.severity == name) for name in SEVERITIES}
 
     @property
-    def has_nothing_to_judge(self) -> bool:
+    def has_no_usable_pages(self) -> bool:
         """Whether the crawl failed, or its pages are all empty without JavaScript."""
         has_only_shells = self.status.unread and self.coverage and not self.coverage.read
         return self.status.health == "failed" or bool(has_only_shells)
@@ -94,4 +94,4 @@ class Audit(Struct):
         if severity not in SEVERITIES:
             raise UsageError(f"Unknown severity {severity!r}. Choose from {', '.join(SEVERITIES)}.")
         failing = SEVERITIES[: SEVERITIES.index(severity) + 1]
-        return self.has_nothing_to_judge or any(each.severity in failing for each in self.checks)
+        return self.has_no_usable_pages or any(each.severity in failing for each in self.checks)

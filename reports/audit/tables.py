@@ -88,14 +88,14 @@ _STATEMENTS = (
     # `known`: the pages, and the checked external links and assets. `is_own`: it is on a crawled host.
     f"""CREATE TEMP TABLE known ON COMMIT DROP AS
         SELECT id, u.url, u.state, u.status, u.size, u.content_type, u.traits, u.redirect_to, u.is_link_check, c.kind,
-               coalesce('status ' || u.status, u.detail, u.reason) AS answer, c.verdict,
+               coalesce('status ' || u.status, u.detail, u.reason) AS response, c.verdict,
                coalesce(c.verdict = 'broken', u.status >= 400 AND u.status NOT IN (401, 403, 429), false) AS is_broken,
                split_part(u.url, '/', 3) IN (SELECT host FROM audited_pages) AS is_own
         FROM urls u LEFT JOIN (SELECT * FROM checked_urls WHERE crawl_id = %(crawl)s) c USING (id)
         WHERE u.crawl_id = %(crawl)s AND u.role = 'page' AND u.state IS NOT NULL
           AND strpos(u.url, '{_EMAIL_PROTECTION}') = 0""",
     # A link into a redirect loop is broken, although each hop responds. Pages in a loop have their own check.
-    """UPDATE known SET is_broken = true, verdict = 'broken', answer = 'redirects in a loop'
+    """UPDATE known SET is_broken = true, verdict = 'broken', response = 'redirects in a loop'
        WHERE is_link_check AND id IN (SELECT start FROM hop WHERE is_loop) AND id IN (SELECT id FROM used)""",
     # `audited_links`: only the links that some check needs, which excludes most ordinary links and assets.
     """CREATE TEMP TABLE audited_links ON COMMIT DROP AS

@@ -14,7 +14,7 @@ from crawlyard.crawling.http.proxies import Proxies, proxies_in_environment
 from crawlyard.crawling.options.model import CrawlOptions
 from crawlyard.crawling.policy.built_site import is_built_host
 from crawlyard.crawling.policy.typed_urls import parse_base_url
-from crawlyard.crawling.records import FaultError
+from crawlyard.crawling.records import PageError
 from crawlyard.runtime.errors import CrawlyardError, UsageError
 from crawlyard.runtime.settings import settings
 from crawlyard.services.lists.files import OnProblem, read_list_file
@@ -93,7 +93,7 @@ def with_proxy_variables(request: CrawlRequest) -> CrawlRequest:
     try:
         if not is_built_host(options, request.first_seed):
             Proxies(options).for_url(request.first_seed)
-    except FaultError as error:
+    except PageError as error:
         raise UsageError(f"{error}.") from None
     return replace(request, options=options)
 

@@ -82,7 +82,7 @@ def _finish_outbox(crawl_id: int) -> list[str]:
     if config and (config.options.webhook_audit or config.options.webhook_if_worse):
         body_with_audit(current_status(crawl_id))  # The worker needs these audits, which can outlast the wait below.
     deadline = time.monotonic() + SETTLE_SECONDS
-    while (left := outbox.kinds_owed(DELIVERIES, crawl_id)) and time.monotonic() < deadline:
+    while (left := outbox.pending_kinds(DELIVERIES, crawl_id)) and time.monotonic() < deadline:
         time.sleep(0.1)
     return left
 

@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Callable
 
 from crawlyard.crawling.policy.retries import MAX_REDELIVERIES
-from crawlyard.crawling.records import Fault, Job, Result
+from crawlyard.crawling.records import ErrorCode, Job, Result
 from crawlyard.frontier.config import CrawlConfig
 from crawlyard.frontier.domains import Snapshot
 from crawlyard.frontier.leases import ClaimedLease
@@ -25,7 +25,7 @@ def _result_without_request(job: Job, config: CrawlConfig) -> Result | None:
         return config.result_without_secrets(job)
     if job.redeliveries >= MAX_REDELIVERIES:
         result = Result(job, sent_at=time.time())
-        result.fail(Fault.UNDELIVERABLE, f"workers took the URL {job.redeliveries} times but never stored a result")
+        result.fail(ErrorCode.UNDELIVERABLE, f"workers took the URL {job.redeliveries} times but never stored a result")
         return result
     return Result(job, is_reused=True) if job.cached and job.cached.is_fresh else None
 
@@ -156,4 +156,4 @@ class Downloader:
             is_down = queue.breaker.is_dead(queue.config.options.max_retries)
             for job in [job for job in queue.jobs if is_down or not job.is_probe]:
                 queue.jobs.remove(job)
-                self.downloads.by_lease[job.lease_id].add(Result(job, fault=Fault.DOMAIN_DOWN if is_down else None))
+                self.downloads.by_lease[job.lease_id].add(Result(job, error=ErrorCode.DOMAIN_DOWN if is_down else None))

@@ -25,7 +25,7 @@ from crawlyard.crawling.policy.retries import (
     retry_after_seconds,
 )
 from crawlyard.crawling.policy.throttle import Throttle
-from crawlyard.crawling.records import Fault, Job, Result
+from crawlyard.crawling.records import ErrorCode, Job, Result
 from crawlyard.frontier.config import CrawlConfig
 from crawlyard.frontier.domains import ClaimedDomain, CrawlDomainState, DomainState
 from crawlyard.runtime.encryption import encrypt, has_key
@@ -216,7 +216,7 @@ class DomainSlot:
 
     def record_result(self, queue: CrawlQueue, result: Result, now: float) -> None:
         """Passes a result to the throttle and to the crawl's circuit breaker."""
-        if result.fault is Fault.LOGIN_FAILED:  # The URL was never requested.
+        if result.error is ErrorCode.LOGIN_FAILED:  # The URL was never requested.
             return
         options, throttle, response_class = queue.config.options, self.throttle, classify(result)
         if response_class is ResponseClass.RATE_LIMITED:

@@ -6,7 +6,7 @@ import runpy
 from pathlib import Path
 
 from crawlyard.crawling.reasons import REASONS
-from crawlyard.crawling.records import Fault
+from crawlyard.crawling.records import ErrorCode
 from crawlyard.models import Page
 from crawlyard.runtime.settings import Settings
 from tests.support.crawls import sql
@@ -29,7 +29,7 @@ def test_every_table_view_column_setting_and_fault_is_described(cluster):
     assert [
         name for name in Settings.__annotations__ if f"`{name.upper()}`" not in (DOCS / "deployment.md").read_text()
     ] == []
-    assert set(Fault) <= set(REASONS)
+    assert set(ErrorCode) <= set(REASONS)
 
 
 def test_the_documented_queries_find_rows_in_the_demo(cli):

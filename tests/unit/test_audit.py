@@ -10,8 +10,8 @@ from crawlyard.reports.analysis.diff import changed_passages
 from crawlyard.reports.audit.check import Need
 from crawlyard.reports.audit.checks import CHECKS
 from crawlyard.reports.audit.config import DEFAULT, read_config
-from crawlyard.reports.audit.derived import is_language_code, lastmod_fault
-from crawlyard.reports.audit.structured_data import faults_in
+from crawlyard.reports.audit.derived import is_language_code, lastmod_issue
+from crawlyard.reports.audit.structured_data import issues_in
 from crawlyard.reports.export import xlsx
 from crawlyard.runtime.errors import UsageError
 
@@ -22,18 +22,18 @@ def test_language_codes():
 
 
 @pytest.mark.parametrize(
-    ("lastmod", "fault"),
+    ("lastmod", "issue"),
     [
         ("2020", None), ("2020-03", None), ("2025-01-02", None), ("2020-03-31T09:30:00.5Z", None), ("2025-01-04", "future"),
         ("2020-02-30", "invalid"), ("2020-03-31 09:30:00", "invalid"), ("20200331", "invalid"), ("0000", "invalid"),
     ],
 )  # fmt: skip
-def test_sitemap_dates(lastmod, fault):
-    assert lastmod_fault(lastmod, datetime(2025, 1, 1, tzinfo=UTC)) == fault
+def test_sitemap_dates(lastmod, issue):
+    assert lastmod_issue(lastmod, datetime(2025, 1, 1, tzinfo=UTC)) == issue
 
 
 @pytest.mark.parametrize(
-    ("graph", "faults"),
+    ("graph", "issues"),
     [
         ([{"@type": ["Event"], "name": "Fair", "startDate": "May 5"}],
          ["Event has no location", "Event.startDate is not an ISO 8601 date"]),
@@ -45,8 +45,8 @@ def test_sitemap_dates(lastmod, fault):
         ([{"@type": {"odd": 1}, "@id": [1]}, 7, None], []),
     ],
 )  # fmt: skip
-def test_structured_data(graph, faults):
-    assert [fault for _, fault in faults_in([{"@context": "https://schema.org", "@graph": graph}])] == faults
+def test_structured_data(graph, issues):
+    assert [issue for _, issue in issues_in([{"@context": "https://schema.org", "@graph": graph}])] == issues
 
 
 @pytest.mark.parametrize("check", CHECKS, ids=lambda check: check.name)

@@ -13,7 +13,7 @@ from crawlyard.crawling.options.model import CrawlOptions
 from crawlyard.crawling.policy.scope import Scope
 from crawlyard.crawling.policy.typed_urls import password_in
 from crawlyard.crawling.policy.urls import origin_of, without_secrets
-from crawlyard.crawling.records import FaultError
+from crawlyard.crawling.records import PageError
 from crawlyard.runtime.errors import UsageError
 
 
@@ -210,7 +210,7 @@ def test_flags_outrank_the_proxy_variables(proxy_for):
 
 
 def test_a_proxy_that_cannot_be_used_is_never_bypassed(proxy_for):
-    with pytest.raises(FaultError, match="does not name an HTTP proxy"):
+    with pytest.raises(PageError, match="does not name an HTTP proxy"):
         proxy_for("http://a.test/", {"all_proxy": "socks5://p:1"})
 
 

@@ -9,7 +9,7 @@ from crawlyard.crawling.http import addresses
 from crawlyard.crawling.http.client import Client
 from crawlyard.crawling.http.cookies import Cookies
 from crawlyard.crawling.options.model import CrawlOptions
-from crawlyard.crawling.records import Fault, Job
+from crawlyard.crawling.records import ErrorCode, Job
 
 
 @pytest.fixture
@@ -33,7 +33,7 @@ def asked(monkeypatch):
 @pytest.mark.parametrize("proxy", [None, "http://proxy.test:1"])
 def test_a_look_up_ends_with_the_timeout(asked, proxy):
     result = Client(CrawlOptions(timeout=0.1, proxy=proxy), Cookies([])).fetch(Job(1, "http://hangs.test/"))
-    assert result.fault is Fault.TIMEOUT
+    assert result.error is ErrorCode.TIMEOUT
     assert "DNS gave no answer for hangs.test" in result.detail
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from crawlyard.crawling.login.credentials import OriginCredentials
 from crawlyard.crawling.options.model import CrawlOptions
-from crawlyard.crawling.records import Fault, Job, Result
+from crawlyard.crawling.records import ErrorCode, Job, Result
 from crawlyard.frontier.config import CrawlConfig
 from crawlyard.frontier.domains import ClaimedDomain
 from crawlyard.tasks.fetch.slots import CrawlQueue, DomainSlot, urls_to_lease
@@ -82,7 +82,7 @@ def test_a_hanging_domain_gets_no_more_threads_when_they_are_scarce():
 def test_only_a_retry_resets_the_circuit_breaker():
     slot = slot_with({"delay": 0})
     for _ in range(10):
-        answer(slot, 0, fault=Fault.CONNECTION)
+        answer(slot, 0, error=ErrorCode.CONNECTION)
     (queue,) = slot.queues.values()
     assert queue.update_config(replace(queue.config, version=1))
     assert (queue.breaker.is_probing, slot.lease_size(queue, queue.config)) == (True, 5)

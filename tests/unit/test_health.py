@@ -119,7 +119,7 @@ SCRIPT = "<script src=/app.js></script>"
 def test_empty_shells(body, is_shell):
     result = Result(Job(1, "http://h/"), status=200, content_type="text/html", body=body.encode(), max_bytes=10**6)
     read(result, ParseOptions())
-    assert (result.fault, result.is_empty_shell) == (None, is_shell)
+    assert (result.error, result.is_empty_shell) == (None, is_shell)
 
 
 def test_a_shell_whose_main_text_is_in_noscript_is_read():

@@ -11,7 +11,7 @@ from crawlyard.crawling.parsing.charsets import decode
 from crawlyard.crawling.parsing.reading import read
 from crawlyard.crawling.parsing.text import count_words
 from crawlyard.crawling.policy.urls import resolve
-from crawlyard.crawling.records import Fault, Job, ParseOptions, Result
+from crawlyard.crawling.records import ErrorCode, Job, ParseOptions, Result
 
 PIECES = [
     "<a href='", "'>", "</a>", "<title>", "<base href=", "<meta charset=", "utf-16", "shift_jis", ">", "\x00", "&#0;", "&#xD800;",
@@ -53,7 +53,7 @@ def strings_in(content):
 )
 def test_any_bytes_give_a_storable_result(body, content_type, role):
     result = parsed(body, content_type, role, extract=("all[]=*", "id=p::attr(id)"))
-    assert result.fault is not Fault.PARSE_ERROR, result.detail
+    assert result.error is not ErrorCode.PARSE_ERROR, result.detail
     document = result.document
     nested = (
         [json.loads(text) for text in (document.json_ld, document.open_graph, document.extracted) if text]
@@ -138,7 +138,7 @@ def test_extraction_rules_open_graph_and_main_text():
 
 
 def test_too_many_links_fail_with_their_reason():
-    assert parsed("".join(f"<a href=/{number}></a>" for number in range(100_001))).fault is Fault.TOO_MANY_LINKS
+    assert parsed("".join(f"<a href=/{number}></a>" for number in range(100_001))).error is ErrorCode.TOO_MANY_LINKS
 
 
 @pytest.mark.parametrize("spelt", [str.lower, str.upper, str.title])
@@ -212,8 +212,8 @@ def test_hash_routes_are_pages_only_on_request():
     ],
 )
 def test_a_bot_wall_is_not_the_page_but_an_article_about_it_is(wall):
-    assert parsed(wall).fault == "access_blocked"
-    assert parsed(wall + "<p>" + "word " * 200).fault is None
+    assert parsed(wall).error == "access_blocked"
+    assert parsed(wall + "<p>" + "word " * 200).error is None
 
 
 def test_a_field_that_cannot_be_read_is_named_and_the_page_stays(monkeypatch):

@@ -1,7 +1,7 @@
 """The limit on the size of a parsed page or sitemap."""
 
 from crawlyard.crawling.parsing.reading import read
-from crawlyard.crawling.records import Fault, Job, ParseOptions, Result
+from crawlyard.crawling.records import ErrorCode, Job, ParseOptions, Result
 
 
 def parsed(body, url="http://h/", role="page", **options):
@@ -12,7 +12,7 @@ def parsed(body, url="http://h/", role="page", **options):
 
 def test_a_page_fails_once_its_links_swell():
     base = f'<base href="/{"x" * 7000}/">'
-    assert parsed(base + "".join(f"<a href=p{n}>l</a>" for n in range(10_000))).fault is Fault.PARSED_TOO_LARGE
+    assert parsed(base + "".join(f"<a href=p{n}>l</a>" for n in range(10_000))).error is ErrorCode.PARSED_TOO_LARGE
     assert len(parsed(base + "<a href=p>l</a>" * 10_000).document.links.targets) == 1
 
 
@@ -22,11 +22,11 @@ def test_links_text_and_fields_count_together(monkeypatch):
     text = "<div>" * 70 + "y" * 100_000
     assert parsed(links + text).document
     assert parsed(text, extract=("all[]=div",)).document
-    assert parsed(links + text, extract=("all[]=div",)).fault is Fault.PARSED_TOO_LARGE
-    assert parsed(links + "y" * 7_000_000).fault is Fault.PARSED_TOO_LARGE
+    assert parsed(links + text, extract=("all[]=div",)).error is ErrorCode.PARSED_TOO_LARGE
+    assert parsed(links + "y" * 7_000_000).error is ErrorCode.PARSED_TOO_LARGE
 
 
 def test_a_sitemap_fails_once_its_urls_swell():
     body = "<urlset>" + "".join(f"<url><loc>p{n}</loc></url>" for n in range(10_000))
-    assert parsed(body, f"http://h/{'x' * 7000}/map.xml", "sitemap").fault is Fault.PARSED_TOO_LARGE
+    assert parsed(body, f"http://h/{'x' * 7000}/map.xml", "sitemap").error is ErrorCode.PARSED_TOO_LARGE
     assert len(parsed(body, "http://h/map.xml", "sitemap").sitemap.pages) == 10_000

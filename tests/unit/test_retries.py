@@ -5,19 +5,19 @@ import pytest
 from crawlyard.crawling.options.model import CrawlOptions
 from crawlyard.crawling.policy.retries import MAX_RETRY_AFTER, backoff_seconds, next_retry, retry_after_seconds
 from crawlyard.crawling.policy.throttle import Throttle
-from crawlyard.crawling.records import Fault, Job, Result
+from crawlyard.crawling.records import ErrorCode, Job, Result
 
 URL = "http://h/"
 
 
 @pytest.mark.parametrize(
-    ("result", "faults", "rate_limits", "expected"),
+    ("result", "temporary_errors", "rate_limits", "expected"),
     [
         ({"status": 404}, 0, 0, None),
-        ({"fault": Fault.TLS}, 0, 0, None),
+        ({"error": ErrorCode.TLS}, 0, 0, None),
         ({"status": 500}, 1, 0, ("http_error", 4)),
-        ({"fault": Fault.TIMEOUT}, 2, 0, ("timeout", 8)),
-        ({"fault": Fault.TIMEOUT}, 3, 0, None),
+        ({"error": ErrorCode.TIMEOUT}, 2, 0, ("timeout", 8)),
+        ({"error": ErrorCode.TIMEOUT}, 3, 0, None),
         ({"status": 429}, 1, 1, ("http_error", 4)),
         ({"status": 429}, 1, 2, None),
         ({"status": 429, "domain_is_serving": True}, 0, 9, ("http_error", 16)),
@@ -25,9 +25,11 @@ URL = "http://h/"
         ({"status": 302, "redirect_to": URL}, 0, 0, None),
     ],
 )
-def test_whether_and_when_a_url_is_tried_again(result, faults, rate_limits, expected):
+def test_whether_and_when_a_url_is_tried_again(result, temporary_errors, rate_limits, expected):
     options = CrawlOptions(max_retries=2, backoff=4)
-    retry = next_retry(Result(Job(1, URL), **result), options, attempts=1, faults=faults, rate_limits=rate_limits)
+    retry = next_retry(
+        Result(Job(1, URL), **result), options, attempts=1, temporary_errors=temporary_errors, rate_limits=rate_limits
+    )
     if expected is None:
         assert retry is None
     else:

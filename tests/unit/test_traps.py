@@ -12,7 +12,7 @@ def chain_length(content, most):
     for number in range(most):
         link = f"http://h/post/{number + 1}"
         lineage = LinkSource(f"http://h/post/{number}", lineage, [link], content).lineage_of(link)
-        if lineage.suspicion:
+        if lineage.trap_pattern:
             return number
     return most
 

@@ -77,7 +77,7 @@ def test_secrets_in_a_url_are_hidden_for_showing():
 @pytest.mark.parametrize(("query", "is_suspect"), [("id=", False), ("session=", True)])
 def test_a_commit_hash_is_no_session_id(query, is_suspect):
     source = LinkSource("http://h/log/", Lineage(), [], SimpleNamespace(is_repeat=True))
-    assert bool(source.lineage_of(f"http://h/commit/?{query}{'a1' * 20}").suspicion) is is_suspect
+    assert bool(source.lineage_of(f"http://h/commit/?{query}{'a1' * 20}").trap_pattern) is is_suspect
 
 
 PIECES = [

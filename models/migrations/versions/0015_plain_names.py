@@ -1,4 +1,4 @@
-"""Renames three internal tables after their classes, and adds the keys that older JSON values lack."""
+"""Gives internal tables and columns plain names, and adds the keys that older JSON values lack."""
 
 from alembic import op
 
@@ -9,6 +9,10 @@ _RENAMES = """
     ALTER TABLE sites RENAME TO crawl_domains;
     ALTER TABLE chores RENAME TO outbox;
     ALTER TABLE likenesses RENAME TO duplicate_pages;
+    ALTER TABLE outside_urls RENAME TO out_of_scope_urls;
+    ALTER TABLE urls RENAME faults TO temporary_errors;
+    ALTER TABLE urls RENAME suspicion TO trap_pattern;
+    ALTER TABLE traps RENAME suspicion TO trap_pattern;
     ALTER TABLE urls RENAME site_id TO crawl_domain_id;
     ALTER TABLE frontier RENAME site_id TO crawl_domain_id"""
 
@@ -18,13 +22,14 @@ _RENAME_DEPENDENTS = """
         FOR found IN
             SELECT format('ALTER TABLE %I RENAME TO %I', relname, replace(relname, old, new)) AS statement
             FROM pg_class,
-                 (VALUES ('sites_', 'crawl_domains_'), ('chores_', 'outbox_'), ('likenesses_', 'duplicate_pages_')) n(old, new)
+                 (VALUES ('sites_', 'crawl_domains_'), ('chores_', 'outbox_'), ('likenesses_', 'duplicate_pages_'),
+                         ('outside_urls_', 'out_of_scope_urls_')) names(old, new)
             WHERE relnamespace = 'crawlyard'::regnamespace AND starts_with(relname, old)
             UNION ALL
             SELECT format('ALTER TABLE %s RENAME CONSTRAINT %I TO %I', conrelid::regclass, conname,
-                          regexp_replace(conname, '^[a-z]+', conrelid::regclass::text))
+                          regexp_replace(conname, '^(outside_urls|[a-z]+)', conrelid::regclass::text))
             FROM pg_constraint
-            WHERE connamespace = 'crawlyard'::regnamespace AND contype = 'f' AND conname ~ '^(sites|chores|likenesses)_'
+            WHERE connamespace = 'crawlyard'::regnamespace AND contype = 'f' AND conname ~ '^(sites|chores|likenesses|outside_urls)_'
         LOOP EXECUTE found.statement; END LOOP;
     END $$"""
 

@@ -12,7 +12,7 @@ CHECKS = (
         title="Broken images, scripts and styles",
         why="Pages that use these files display or behave incorrectly.",
         fix="Restore the file, or correct its URL.",
-        query="""SELECT id, answer FROM known WHERE is_link_check AND is_broken
+        query="""SELECT id, response FROM known WHERE is_link_check AND is_broken
                  AND id IN (SELECT id FROM reached WHERE letter ~ '[ijsv]')""",
         about=About.TARGET,
         needs=(Need.HTML, Need.LINKS, Need.ASSETS),

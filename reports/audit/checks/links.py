@@ -11,7 +11,7 @@ CHECKS = (
         title="Broken external links",
         why="Visitors who follow these links get an error.",
         fix="Correct or remove the links.",
-        query="SELECT id, answer FROM known WHERE kind = 'external' AND is_broken",
+        query="SELECT id, response FROM known WHERE kind = 'external' AND is_broken",
         about=About.TARGET,
         needs=(Need.HTML, Need.EXTERNAL),
     ),

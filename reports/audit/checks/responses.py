@@ -61,7 +61,7 @@ CHECKS = (
                  UNION ALL SELECT id, coalesce(detail, reason) FROM audited_pages
                  WHERE state = 'failed' AND reason IN ('access_blocked', 'proxy', 'logged_out')
                  AND coalesce(status, 0) NOT IN (401, 403, 429)
-                 UNION ALL SELECT id, answer FROM known WHERE verdict = 'blocked'""",
+                 UNION ALL SELECT id, response FROM known WHERE verdict = 'blocked'""",
         about=About.TARGET,
         needs=(),
     ),

@@ -32,25 +32,25 @@ def browser():
 @pytest.fixture
 def open_tab(browser, celery_setup):
     """Opens tabs, none of which may have a script error, break the content security policy, or ask another server."""
-    tabs, faults = [], []
+    tabs, errors = [], []
 
     def note(message):
         if message.type == "error" and not any(
             f"status of {status}" in message.text for status in (401, 404, 413, 422)
         ):
-            faults.append(message.text)
+            errors.append(message.text)
 
     def open_tab(address, **options):
         tabs.append(tab := browser.new_page(base_url=address, **options))
         tab.on("console", note)
-        tab.on("pageerror", lambda error: faults.append(error))
-        tab.on("request", lambda request: request.url.startswith(address) or faults.append(request.url))
+        tab.on("pageerror", lambda error: errors.append(error))
+        tab.on("request", lambda request: request.url.startswith(address) or errors.append(request.url))
         return tab
 
     yield open_tab
     for tab in tabs:
         tab.close()
-    assert faults == []
+    assert errors == []
 
 
 @pytest.fixture

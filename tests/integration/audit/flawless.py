@@ -1,4 +1,4 @@
-"""A site on which no check finds anything, to plant faults in."""
+"""A site on which no check finds anything, to plant issues in."""
 
 import gzip
 import re

@@ -1,4 +1,4 @@
-"""For each check of pages, links or assets: a planted fault, and a healthy twin that is as like it as may be."""
+"""For each check of pages, links or assets: a planted issue, and a healthy twin that is as like it as may be."""
 
 import gzip
 import json
@@ -319,7 +319,7 @@ def page_cases(outside):
     }
 
 
-# The faults that a planted one cannot help bringing with it.
+# The issues that a planted one cannot help bringing with it.
 SIDE_EFFECTS = {
     "canonical_missing": ["/canonical-ignored", "/canonical-ignored/2", "/duplicate-exact", "/duplicate-exact/2"],
     "canonical_other_host": ["/canonical-to-http"],

@@ -1,4 +1,4 @@
-"""Each check finds its planted fault, and nothing in its healthy twin."""
+"""Each check finds its planted issue, and nothing in its healthy twin."""
 
 from datetime import UTC, datetime, timedelta
 

@@ -6,7 +6,7 @@ import threading
 import redis
 
 from crawlyard.crawling.options.model import CrawlOptions
-from crawlyard.frontier.outbox import add_entry, kinds_owed
+from crawlyard.frontier.outbox import add_entry, pending_kinds
 from crawlyard.models.database import transaction
 from crawlyard.models.pool import engine
 from crawlyard.services import schedules
@@ -31,12 +31,12 @@ def test_a_hanging_webhook_delays_no_other_and_holds_no_connection(serve):
     slow, quick = serve({"/": lambda _: released.wait(60) and "ok"}), serve({"/": "ok"})
     first, second = owing("webhook", webhook=slow.url), owing("webhook", webhook=quick.url)
     jobs.OutboxPoller().start_due()
-    wait_until(lambda: slow.requests and not kinds_owed(["webhook"], second.id))
-    assert kinds_owed(["webhook"], first.id)
+    wait_until(lambda: slow.requests and not pending_kinds(["webhook"], second.id))
+    assert pending_kinds(["webhook"], first.id)
     wait_until(lambda: not engine.pool.checkedout(), 10)
     released.set()
     wait_until(lambda: not any(thread.name == "webhook" for thread in threading.enumerate()))
-    assert not kinds_owed(["webhook"], first.id)
+    assert not pending_kinds(["webhook"], first.id)
 
 
 def test_a_dripping_webhook_is_put_off(serve, monkeypatch):
@@ -49,7 +49,7 @@ def test_a_dripping_webhook_is_put_off(serve, monkeypatch):
     monkeypatch.setattr(outbox, "DELIVERY_SECONDS", 0.3)
     crawl = owing("webhook", webhook=site.url)
     outbox.run_due(["webhook"], crawl.id)
-    assert kinds_owed(["webhook"], crawl.id)
+    assert pending_kinds(["webhook"], crawl.id)
 
 
 def test_a_silent_broker_is_put_off(monkeypatch):
@@ -57,7 +57,7 @@ def test_a_silent_broker_is_put_off(monkeypatch):
     with socket.create_server(("127.0.0.1", 0)) as silent:
         crawl = owing("on_pages", on_pages="t", on_pages_broker=f"redis://127.0.0.1:{silent.getsockname()[1]}")
         outbox.run_due(["on_pages"], crawl.id)
-    assert kinds_owed(["on_pages"], crawl.id)
+    assert pending_kinds(["on_pages"], crawl.id)
 
 
 def test_pages_are_announced_in_the_database_that_the_address_names(cluster):

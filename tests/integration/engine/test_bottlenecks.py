@@ -35,7 +35,7 @@ def holding(*statements, name="psql"):
 
 
 def kinds(crawl):
-    return [holdup.kind for holdup in crawl.status.holdups]
+    return [bottleneck.kind for bottleneck in crawl.status.holdups]
 
 
 def add_worker(name, queue, trouble=None):
@@ -70,10 +70,10 @@ def idle(no_workers, monkeypatch):
 def test_a_locked_row_holds_up_its_own_crawl_only(idle, statement):
     held, other = idle
     with holding(statement.format(held.id)) as pid:
-        (holdup,) = held.status.holdups
-        assert (holdup.kind, kinds(other)) == ("lock", ["delay"])
-        assert f"session {pid} (psql" in holdup.message
-        assert f"pg_terminate_backend({pid})" in holdup.remedy
+        (bottleneck,) = held.status.holdups
+        assert (bottleneck.kind, kinds(other)) == ("lock", ["delay"])
+        assert f"session {pid} (psql" in bottleneck.message
+        assert f"pg_terminate_backend({pid})" in bottleneck.remedy
     assert kinds(held) == ["delay"]
 
 

@@ -142,7 +142,7 @@ def test_a_late_redirect_takes_in_the_links_seen_before(scope, taken_in):
     play(crawl, lambda url: answers.get(url, {})).check_books()
     assert {link for link in links if f"http://{link}" in crawl.pages} == taken_in
     assert sql("SELECT version FROM crawls") == versions  # or every fetch process would hand its queues back
-    assert not sql("SELECT 1 FROM outside_urls")
+    assert not sql("SELECT 1 FROM out_of_scope_urls")
 
 
 def test_rules_that_change_when_read_again_apply_to_the_queued_urls():

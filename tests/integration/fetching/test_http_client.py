@@ -14,7 +14,7 @@ from crawlyard.crawling.http.client import AskAgainError, Client
 from crawlyard.crawling.http.cookies import MAX_COOKIES, Cookies
 from crawlyard.crawling.login.credentials import OriginCredentials
 from crawlyard.crawling.options.model import CrawlOptions
-from crawlyard.crawling.records import Fault, Job
+from crawlyard.crawling.records import ErrorCode, Job
 from tests.support.site import Reply, in_turn, page
 
 OK = b"HTTP/1.1 200 OK\r\n"
@@ -78,13 +78,13 @@ def test_the_deadline_covers_the_whole_response(serve, connect, opening):
             request.handler.wfile.write(b"x")
 
     site = serve({"/": drip})
-    assert fetch(connect(timeout=0.2), site.url).fault is Fault.TIMEOUT
+    assert fetch(connect(timeout=0.2), site.url).error is ErrorCode.TIMEOUT
 
 
 def test_the_dialled_address_is_checked(serve, connect, looked_up):
     site = serve({"/": page()})
     client = connect(allow_private=False, resolve=[f"shop.test:{site.host}"])
-    assert fetch(client, site.url).fault is fetch(client, named(site, "shop.test")).fault is Fault.PRIVATE_ADDRESS
+    assert fetch(client, site.url).error is fetch(client, named(site, "shop.test")).error is ErrorCode.PRIVATE_ADDRESS
     assert not site.requests
 
 
@@ -125,7 +125,7 @@ def test_the_target_is_sent_byte_for_byte(serve, connect, target):
 )
 def test_an_untidy_response_is_read(serve, connect, reply):
     result = fetch(connect(), serve({"/": reply}).url)
-    assert (result.fault, result.body) == (None, b"hello")
+    assert (result.error, result.body) == (None, b"hello")
     assert result.content_type.partition(";")[0].strip() == "text/html"
 
 
@@ -135,22 +135,24 @@ def test_a_204_has_no_chunks_to_wait_for(serve, connect):
 
 
 @pytest.mark.parametrize(
-    ("reply", "fault"),
+    ("reply", "error"),
     [
-        pytest.param(OK + (b"X-Filler: " + b"a" * 5000 + b"\r\n") * 60 + HELLO, Fault.TOO_LARGE, id="headers"),
-        pytest.param(Reply("a" * 5000), Fault.TOO_LARGE, id="announced body"),
-        pytest.param(OK + HTML + b"Connection: close\r\n\r\n" + b"a" * 5000, Fault.TOO_LARGE, id="unannounced body"),
-        pytest.param(OK + b"Connection: close\r\n", Fault.CONNECTION, id="cut headers"),
-        pytest.param(b"220 not HTTP\r\n", Fault.CONNECTION, id="not HTTP"),
+        pytest.param(OK + (b"X-Filler: " + b"a" * 5000 + b"\r\n") * 60 + HELLO, ErrorCode.TOO_LARGE, id="headers"),
+        pytest.param(Reply("a" * 5000), ErrorCode.TOO_LARGE, id="announced body"),
+        pytest.param(
+            OK + HTML + b"Connection: close\r\n\r\n" + b"a" * 5000, ErrorCode.TOO_LARGE, id="unannounced body"
+        ),
+        pytest.param(OK + b"Connection: close\r\n", ErrorCode.CONNECTION, id="cut headers"),
+        pytest.param(b"220 not HTTP\r\n", ErrorCode.CONNECTION, id="not HTTP"),
     ],
 )
-def test_a_response_that_is_too_large_or_broken_fails(serve, connect, reply, fault):
-    assert fetch(connect(max_bytes=2000), serve({"/": reply}).url).fault is fault
+def test_a_response_that_is_too_large_or_broken_fails(serve, connect, reply, error):
+    assert fetch(connect(max_bytes=2000), serve({"/": reply}).url).error is error
 
 
 def test_a_malformed_location_is_kept(serve, connect):
     result = fetch(connect(), serve({"/": Reply(status=301, headers={"Location": "http://[::"})}).url)
-    assert (result.status, result.fault, result.header("location")) == (301, None, "http://[::")
+    assert (result.status, result.error, result.header("location")) == (301, None, "http://[::")
 
 
 def test_the_turn_is_held_after_connecting_and_around_the_write(connect):
@@ -184,7 +186,7 @@ def test_only_a_stale_connection_asks_for_another_try(serve, connect):
     fetch(client, site.url)
     with pytest.raises(AskAgainError):
         fetch(client, site.url, may_be_stale=True)
-    assert fetch(client, site.url, may_be_stale=True).fault is Fault.CONNECTION
+    assert fetch(client, site.url, may_be_stale=True).error is ErrorCode.CONNECTION
 
 
 def test_closing_the_client_closes_its_idle_connections(connect):
@@ -231,7 +233,7 @@ def test_a_script_can_post(serve, connect):
 def test_certificates_are_loaded_once_and_verified(serve, connect, monkeypatch):
     context, bundle = tls_for("127.2.0.2")
     site = serve({"/": "hello"}, host="127.2.0.2", tls=context)
-    assert fetch(connect(), site.url).fault is Fault.TLS
+    assert fetch(connect(), site.url).error is ErrorCode.TLS
     assert fetch(connect(insecure=True), site.url).body == b"hello"
     assert fetch(connect(ca_bundle=bundle), site.url).body == b"hello"
     monkeypatch.setattr(ssl.SSLContext, "load_verify_locations", None)
@@ -274,7 +276,7 @@ def test_a_pinned_name_is_not_looked_up(serve, connect, looked_up, pinned, host)
     assert fetch(client, url).body == client.fetch_resource(url, "GET", {}, None).body == b"hello"
     assert site.requests[0].headers["Host"] == url.split("/")[2]
     assert not looked_up
-    assert fetch(client, named(site, "other.test")).fault is Fault.DNS
+    assert fetch(client, named(site, "other.test")).error is ErrorCode.DNS
     assert looked_up == ["other.test"]
 
 
@@ -282,6 +284,6 @@ def test_pinned_names_are_not_looked_up_when_there_is_a_proxy(serve, connect, lo
     proxy = serve({"*": "hello"})
     pins = [f"proxy.test:{proxy.host}", "shop.test:127.0.0.9"]
     guarded = connect(proxy=named(proxy, "proxy.test"), resolve=pins, allow_private=False)
-    assert fetch(guarded, "http://shop.test/").fault is Fault.PRIVATE_ADDRESS
+    assert fetch(guarded, "http://shop.test/").error is ErrorCode.PRIVATE_ADDRESS
     assert fetch(connect(proxy=named(proxy, "proxy.test"), resolve=pins), "http://shop.test/").body == b"hello"
     assert not looked_up

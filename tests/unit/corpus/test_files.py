@@ -4,7 +4,7 @@ import pytest
 
 from crawlyard.crawling.parsing import files
 from crawlyard.crawling.parsing.reading import read
-from crawlyard.crawling.records import Fault, Job, ParseOptions, Result
+from crawlyard.crawling.records import ErrorCode, Job, ParseOptions, Result
 from tests.support.files import pdf, word_file
 
 EVERY_KIND = ("pdf", "docx", "markdown", "text")
@@ -40,18 +40,18 @@ def test_a_file_gives_its_title_text_and_word_count(name, body, content_type, ti
 
 
 @pytest.mark.parametrize(
-    ("name", "body", "fault"),
+    ("name", "body", "error"),
     [
-        ("a.pdf", pdf("Cut off")[:90], Fault.DAMAGED_FILE),
-        ("a.pdf", b"", Fault.DAMAGED_FILE),
-        ("a.pdf", pdf("Secret", is_locked=True), Fault.LOCKED_FILE),
-        ("a.docx", word_file("A", "B")[:-200], Fault.DAMAGED_FILE),
-        ("a.docx", b"\xd0\xcf\x11\xe0" + bytes(600), Fault.LOCKED_FILE),
+        ("a.pdf", pdf("Cut off")[:90], ErrorCode.DAMAGED_FILE),
+        ("a.pdf", b"", ErrorCode.DAMAGED_FILE),
+        ("a.pdf", pdf("Secret", is_locked=True), ErrorCode.LOCKED_FILE),
+        ("a.docx", word_file("A", "B")[:-200], ErrorCode.DAMAGED_FILE),
+        ("a.docx", b"\xd0\xcf\x11\xe0" + bytes(600), ErrorCode.LOCKED_FILE),
     ],
     ids=["cut pdf", "empty pdf", "locked pdf", "cut docx", "locked docx"],
 )
-def test_a_file_that_cannot_be_read_fails_with_its_reason(name, body, fault):
-    assert parsed(name, body).fault is fault
+def test_a_file_that_cannot_be_read_fails_with_its_reason(name, body, error):
+    assert parsed(name, body).error is error
 
 
 def test_a_word_file_keeps_its_headings_and_every_cell():
@@ -63,13 +63,13 @@ def test_a_word_file_keeps_its_headings_and_every_cell():
 def test_the_limits_fail_a_file_and_never_cut_it(monkeypatch):
     monkeypatch.setattr(files, "MAX_PDF_PAGES", 1)
     monkeypatch.setattr(files, "MAX_UNPACKED_BYTES", 1000)
-    assert parsed("a.pdf", pdf("One", "Two")).fault is Fault.FILE_TOO_LONG
-    assert parsed("a.docx", word_file("A", "B")).fault is Fault.FILE_TOO_LONG
+    assert parsed("a.pdf", pdf("One", "Two")).error is ErrorCode.FILE_TOO_LONG
+    assert parsed("a.docx", word_file("A", "B")).error is ErrorCode.FILE_TOO_LONG
 
 
 def test_a_scan_says_that_it_has_no_text():
     result = parsed("a.pdf", pdf(""))
-    assert (result.fault, result.document.word_count) == (None, 0)
+    assert (result.error, result.document.word_count) == (None, 0)
     assert "no text" in result.detail
 
 
