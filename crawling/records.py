@@ -63,9 +63,9 @@ class ErrorCode(StrEnum):
 
 
 class PageError(Exception):
-    def __init__(self, error: ErrorCode, detail: str) -> None:
+    def __init__(self, code: ErrorCode, detail: str) -> None:
         super().__init__(detail)
-        self.error = error
+        self.code = code
 
 
 class Links(Struct, array_like=True, gc=False):

@@ -242,7 +242,7 @@ def describe_error(error: Exception, timeout: float) -> tuple[ErrorCode, str]:
         return ErrorCode.PROXY, f"the proxy failed ({reason}). Check --proxy, http_proxy and https_proxy"
     for cause in causes:
         if isinstance(cause, PageError):
-            return cause.error, str(cause)
+            return cause.code, str(cause)
         if isinstance(cause, TimeoutError):
             return ErrorCode.TIMEOUT, f"no complete response within {timeout:g} s"
         if isinstance(cause, ssl.SSLCertVerificationError):

@@ -46,7 +46,7 @@ def refuse_private_name(host: str) -> None:
     try:
         addresses = look_up(host)
     except PageError as error:
-        if error.error is not ErrorCode.DNS:
+        if error.code is not ErrorCode.DNS:
             raise
     else:
         if all(map(is_private, addresses)):

@@ -43,7 +43,7 @@ def read(result: Result, options: ParseOptions) -> None:
             if result.is_success and not (is_html or result.is_reused or result.needs_rendering):
                 _read_file_headers(result, options)
     except PageError as error:
-        result.fail(error.error, str(error))
+        result.fail(error.code, str(error))
     except Exception as error:  # a bug that one page triggers must affect only that page
         result.fail(ErrorCode.PARSE_ERROR, f"{type(error).__name__}: {error}")
     if not result.needs_rendering:

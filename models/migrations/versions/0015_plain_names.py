@@ -29,7 +29,8 @@ _RENAME_DEPENDENTS = """
             SELECT format('ALTER TABLE %s RENAME CONSTRAINT %I TO %I', conrelid::regclass, conname,
                           regexp_replace(conname, '^(outside_urls|[a-z]+)', conrelid::regclass::text))
             FROM pg_constraint
-            WHERE connamespace = 'crawlyard'::regnamespace AND contype = 'f' AND conname ~ '^(sites|chores|likenesses|outside_urls)_'
+            WHERE connamespace = 'crawlyard'::regnamespace AND contype = 'f'
+              AND conname ~ '^(sites|chores|likenesses|outside_urls)_'
         LOOP EXECUTE found.statement; END LOOP;
     END $$"""
 
