@@ -26,7 +26,7 @@ hypothesis_settings.load_profile("seeded")
 
 
 def pytest_collection_finish():
-    """A full garbage collection of all that is imported would stop the sites' threads, and falsify the gaps they log."""
+    """Freezes the imported objects. A full garbage collection would pause the test sites, and distort their timings."""
     gc.collect()
     gc.freeze()
 
@@ -129,7 +129,7 @@ def client(celery_setup):
 
 @pytest.fixture
 def embedded(tmp_path):
-    """The environment of a home of its own, with no servers given."""
+    """An environment with a new home and no server URLs, so that commands start the embedded stack."""
     folder = tmp_path / "a home"
     env = clean_environment(home=folder)
     yield env
@@ -151,7 +151,7 @@ def spare_servers(cluster):
 
 @pytest.fixture
 def no_workers(spare_servers):
-    """Points this process at a database and a Redis that no worker uses, so that a test can play their parts."""
+    """Points this process at a database and a Redis that no worker uses, so that a test can act as the worker."""
     with environment(spare_servers):
         yield
         for crawl in sql("SELECT id FROM crawls"):

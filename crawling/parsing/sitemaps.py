@@ -6,6 +6,7 @@ from xml.parsers import expat
 from crawlyard.crawling.http.compression import GZIP_MAGIC, MAX_LAYERS, decompress
 from crawlyard.crawling.policy.urls import MAX_URL_LENGTH, normalise, resolve, strip_parameters
 from crawlyard.crawling.records import ErrorCode, PageError, Sitemap, SitemapDetails, storable
+from crawlyard.runtime.wording import plural
 
 from .charsets import decode
 from .size import ParsedSize
@@ -79,7 +80,7 @@ class _XmlReader:
             if self._path:  # anything after the root element is harmless
                 self._end_entry()
                 read = len(self.pages) + len(self.sitemaps)
-                self.damage = f"the XML is invalid after {read:,} URLs ({expat.ErrorString(error.code)})"
+                self.damage = f"the XML is invalid after {plural(read, 'URL')} ({expat.ErrorString(error.code)})"
 
     def _start(self, tag: str, attributes: dict[str, str]) -> None:
         self._path.append(name := tag.rpartition(":")[2])

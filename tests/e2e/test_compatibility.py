@@ -10,7 +10,7 @@ from warcio import ArchiveIterator
 
 from tests.released import dump
 from tests.released.names import RELEASED, offered_names
-from tests.support.processes import run, wait_until
+from tests.support.processes import wait_until
 from tests.support.site import basic_login
 
 
@@ -38,10 +38,10 @@ def restore(cluster, number, name, redis_database):
 
 
 @pytest.mark.parametrize("number", [1, 2])
-def test_a_released_database_migrates_whole_and_goes_on(cluster, tmp_path, number):
+def test_a_released_database_migrates_whole_and_its_crawls_continue(cluster, cli, tmp_path, number):
     servers = restore(cluster, number, f"format_{number}", redis_database=10 + number)
     url = servers["CRAWLYARD_DATABASE_URL"]
-    crawlyard = partial(run, env=cluster.env | servers, cwd=tmp_path)
+    crawlyard = partial(cli, env=servers)
     crawlyard("migrate")
 
     migrated = dump.rows_of(url)

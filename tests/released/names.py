@@ -1,4 +1,4 @@
-"""Lists every name that this checkout offers to other programs. `names.txt` holds those that are released."""
+"""Lists every name that this checkout offers to other programs. `names.txt` holds those that a release's docs show."""
 
 import dataclasses
 import inspect

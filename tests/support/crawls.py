@@ -56,7 +56,7 @@ class Crawl:
 
     @property
     def pages(self):
-        """By path on the first seed's origin, else by URL."""
+        """The page records, keyed by path on the first start URL's origin, and by URL elsewhere."""
         found = page_records(self.id, [*FIELDS, "links", "text"], PageFilter())
         return {self.path(record["url"]): record for record in found}
 
@@ -68,7 +68,7 @@ class Crawl:
         return {path: record["reason"] or record["status"] for path, record in self.pages.items()}
 
     def check_books(self):
-        """The counters and the stats equal the rows, and an ended crawl has left no work behind."""
+        """Asserts that the counters and the stats match the rows, and that an ended crawl has no work left."""
         status = self.status
         rows = sql("SELECT state, count(*) FROM pages WHERE crawl_id = %s GROUP BY 1", self.id)
         assert {state: count for state, count in status.counts.items() if count} == {

@@ -48,7 +48,7 @@ def run(*arguments, env=None, status=0, command=CRAWLYARD, **options):
 
 
 def processes_of(home):
-    """Whatever lives that was started for this home."""
+    """Returns the running processes that were started for this home."""
     found = []
     for process in psutil.process_iter():
         with contextlib.suppress(psutil.Error):
@@ -60,7 +60,7 @@ def processes_of(home):
 
 
 class LocalProcess:
-    """Has the face of the container that pytest-celery's nodes expect."""
+    """A local process with the container interface that pytest-celery's nodes expect."""
 
     def __init__(self, name, command, log, env=None, is_ready=None, celeryconfig=None, cwd=None, user=None):
         self.name = self.id = name

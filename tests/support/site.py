@@ -49,7 +49,7 @@ def basic_login(request):
 
 
 def in_turn(*replies):
-    """The last one repeats."""
+    """Returns a route that gives these replies in order, and then repeats the last."""
     coming = itertools.chain(replies, itertools.repeat(replies[-1]))
     return lambda _: next(coming)
 

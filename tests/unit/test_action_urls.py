@@ -89,7 +89,7 @@ def test_a_page_is_no_action(target):
 
 
 def test_the_rule_names_a_token_but_does_not_show_it():
-    assert unsafe_rule("http://h/a?csrf_token=s3cret") == "it carries an anti-forgery token in 'csrf_token'"
+    assert unsafe_rule("http://h/a?csrf_token=s3cret") == "the parameter 'csrf_token' is an anti-forgery token"
 
 
 @pytest.mark.parametrize(

@@ -62,12 +62,12 @@ def test_a_check_names_what_its_query_cannot_do_without(check):
     [
         (b"[thresholds]\ntitle_max = 3", "unknown field `title_max`"),
         (b"[thresholds]\nmax_depth = -1", "max_depth"),
-        (b"[severities]\nh1_mising = 'off'", "did you mean h1_missing"),
+        (b"[severities]\nh1_mising = 'off'", "Did you mean h1_missing"),
         (b"[severities]\nh1_missing = 'fatal'", "fatal"),
         (b"[[accept]]\nurl = 'x'", "`check`"),
-        (b"[[accept]]\ncheck = '*'\nurl = '*.pdf'", "no regular expression"),
+        (b"[[accept]]\ncheck = '*'\nurl = '*.pdf'", "not a valid regular expression"),
         (b'[[accept]]\ncheck = "*"\nurl = "\\.pdf"', "single quotes"),
-        ("[thresholds]".encode("utf-16"), "save it as UTF-8"),
+        ("[thresholds]".encode("utf-16"), "Save the file as UTF-8"),
         pytest.param(b"#" * 2**21, "larger than 1 MiB", id="large"),
     ],
 )
@@ -94,9 +94,9 @@ def test_changed_passages():
     assert re.fullmatch("….{60}new.{60}…", new)
 
 
-def test_a_table_past_excels_limits_goes_on_or_says_that_it_is_cut(tmp_path, monkeypatch):
+def test_a_table_past_excels_limits_continues_on_another_sheet_or_is_marked_as_truncated(tmp_path, monkeypatch):
     monkeypatch.setattr(xlsx, "MAX_ROWS", 3)
     xlsx.write_workbook(str(tmp_path / "a.xlsx"), [xlsx.Sheet("Pages", ["n"], [[1], [2], [3], ["x" * 40_000]])])
     first, second = (list(sheet.values) for sheet in openpyxl.load_workbook(tmp_path / "a.xlsx"))
     assert (first, second[:2]) == ([("n",), (1,), (2,)], [("n",), (3,)])
-    assert (len(second[2][0]), second[2][0][-11:]) == (xlsx.MAX_CELL_LENGTH, "(cut short)")
+    assert (len(second[2][0]), second[2][0][-11:]) == (xlsx.MAX_CELL_LENGTH, "(truncated)")

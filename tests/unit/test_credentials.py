@@ -210,7 +210,7 @@ def test_flags_outrank_the_proxy_variables(proxy_for):
 
 
 def test_a_proxy_that_cannot_be_used_is_never_bypassed(proxy_for):
-    with pytest.raises(PageError, match="does not name an HTTP proxy"):
+    with pytest.raises(PageError, match="is not an HTTP proxy"):
         proxy_for("http://a.test/", {"all_proxy": "socks5://p:1"})
 
 

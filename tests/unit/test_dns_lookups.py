@@ -34,7 +34,7 @@ def asked(monkeypatch):
 def test_a_look_up_ends_with_the_timeout(asked, proxy):
     result = Client(CrawlOptions(timeout=0.1, proxy=proxy), Cookies([])).fetch(Job(1, "http://hangs.test/"))
     assert result.error is ErrorCode.TIMEOUT
-    assert "DNS gave no answer for hangs.test" in result.detail
+    assert "the DNS lookup of hangs.test took longer than --timeout" in result.detail
 
 
 def test_look_ups_that_hang_are_shared_and_starve_no_other(asked, monkeypatch):

@@ -1,4 +1,4 @@
-"""The rules for a crawl's health, for empty shells, and for who a crawl is to the site."""
+"""The rules for a crawl's health, for empty shells, and for the identity that a crawl presents to the site."""
 
 import pytest
 
@@ -76,7 +76,7 @@ def test_health(evidence, expected):
 @pytest.mark.parametrize(
     ("outcome", "words"),
     [
-        ({"status": 403}, "http://h/ returned 403. The site needs a login"),
+        ({"status": 403}, "http://h/ returned 403. It needs a login"),
         ({"status": 404}, "http://h/ returned 404"),
         ({"status": 302}, "redirects in a loop"),
         ({"status": 500, "reason": "http_error"}, "Could not fetch http://h/ (status 500)"),

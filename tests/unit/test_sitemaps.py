@@ -28,11 +28,11 @@ def test_the_forms_of_a_sitemap(xml):
     assert (sitemap.pages, sitemap.damage) == (["http://h/a"], None)
 
 
-def test_a_sitemap_that_breaks_off_keeps_its_start_and_says_so():
+def test_a_sitemap_with_invalid_xml_is_read_up_to_the_error():
     sitemap = read_sitemap(b"<sitemapindex><sitemap><loc>http://h/1.xml</loc><las", "http://h/map", 10_000)
     assert (sitemap.sitemaps, sitemap.damage) == (
         ["http://h/1.xml"],
-        "its XML breaks off after 1 URLs (unclosed token)",
+        "the XML is invalid after 1 URL (unclosed token)",
     )
 
 

@@ -272,7 +272,7 @@ def test_a_password_that_is_cut_at_a_comma_is_not_quoted():
 
 def test_a_list_that_is_too_large_is_refused(monkeypatch):
     monkeypatch.setattr(list_rows, "MAX_LIST_BYTES", 10)
-    with pytest.raises(UsageError, match="split it"):
+    with pytest.raises(UsageError, match="Split it"):
         read("@/a\n")
 
 
@@ -329,7 +329,7 @@ def test_a_workbook_with_a_title_blank_rows_and_a_link_formula():
 
 @pytest.mark.parametrize(
     ("content", "cause"),
-    [(workbook(a=[["http://h/a"]], b=[["http://h/b"]]), "sheets 'a' and 'b'"), (workbook()[:200], "damaged")],
+    [(workbook(a=[["http://h/a"]], b=[["http://h/b"]]), "sheets 'a' and 'b'"), (workbook()[:200], "corrupt")],
     ids=["two sheets", "cut short"],
 )
 def test_a_workbook_that_cannot_be_used_says_why(content, cause):

@@ -1,4 +1,4 @@
-"""A series' corpus: what enters it, what leaves it, and what a consumer is told."""
+"""Which pages enter and leave a name's corpus, and the updates that report it."""
 
 import json
 import runpy

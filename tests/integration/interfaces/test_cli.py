@@ -10,7 +10,7 @@ import pytest
 from tests.support.commands import invoke
 from tests.support.crawls import sql
 from tests.support.processes import CRAWLYARD, clean_environment, free_port, run
-from tests.support.site import fan, page, robots
+from tests.support.site import Reply, fan, page, robots
 
 SEED = "http://127.0.0.1:9/"
 
@@ -51,7 +51,7 @@ def test_wrong_usage_gets_one_line_and_enqueues_nothing(cli, arguments, said):
 
 
 @pytest.mark.parametrize(("name", "scheme"), [("DATABASE", "postgresql"), ("REDIS", "redis")])
-def test_a_server_that_is_away_is_named_without_its_password(cluster, name, scheme):
+def test_an_unavailable_server_is_named_without_its_password(cluster, name, scheme):
     env = {f"CRAWLYARD_{name}_URL": f"{scheme}://me:sesame@127.0.0.1:{free_port()}/0"}
     (line,) = invoke("crawl", SEED, env=env, status=1).stderr.splitlines()
     assert f"CRAWLYARD_{name}_URL" in line
@@ -62,6 +62,13 @@ def test_a_server_that_is_away_is_named_without_its_password(cluster, name, sche
 def test_a_seed_that_cannot_be_fetched_says_why(cli, serve):
     site = serve({"/robots.txt": robots("User-agent: *\nDisallow: /")})
     assert "--ignore-robots" in cli("crawl", site.url, status=1).stderr.splitlines()[-1]
+
+
+def test_the_summary_gives_the_specific_cause_of_a_failure(cli, client, serve):
+    site = serve({"/": page("/broken"), "/broken": Reply(status=500)})
+    cause = "the server returned 500 on all 4 attempts"
+    assert cause in cli("crawl", site.url, "--name", "flaky", "--delay", "0", "--backoff", "0").stderr
+    assert cause in client.get("/crawls/flaky").text.lower()
 
 
 def test_seeds_come_bare_as_a_flag_and_on_standard_input(cli, serve):

@@ -15,8 +15,8 @@ from crawlyard.reports.export.encoding import to_json
 from crawlyard.runtime.settings import settings
 from crawlyard.services import progress
 from crawlyard.services.control import add_urls
-from crawlyard.services.crawl_client.builder import build_request
-from crawlyard.services.crawl_client.trust import REMOTE
+from crawlyard.services.crawl_requests.builder import build_request
+from crawlyard.services.crawl_requests.trust import REMOTE
 from crawlyard.services.lists.seed_list import Seeds, typed_seeds
 from crawlyard.services.start import start_crawl
 from tests.support.audit_site import good, prose

@@ -45,6 +45,14 @@ def test_every_format_holds_the_same_pages(cli, small_crawl, tmp_path):
     assert len(cli("export", "--format", "edges").stdout.splitlines()) == 4
 
 
+@pytest.mark.parametrize("flags", [["--format", "edges"], ["--links"]])
+def test_link_exports_follow_the_file_extension_and_the_chosen_fields(cli, small_crawl, tmp_path, flags):
+    cli("export", *flags, "--fields", "anchor,nofollow", "--output", "links.parquet")
+    rows = pyarrow.parquet.read_table(tmp_path / "links.parquet").to_pylist()
+    assert (len(rows), rows[-1]) == (3, {"anchor": "to /", "nofollow": False})
+    assert "title" in cli("export", *flags, "--fields", "title", status=2).stderr
+
+
 def test_crawled_text_sends_no_control_codes_to_a_terminal(cli, small_crawl):
     for command in (["pages"], ["show", "/"], ["export"], ["rank"], ["sql", "SELECT title FROM pages"]):
         shown = cli(*command).stdout

@@ -1,7 +1,6 @@
 """The migrations build what the models describe, and keep what an earlier version wrote."""
 
 import re
-import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -11,9 +10,11 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 
+from crawlyard.crawling.options.fields import CREDENTIALS, FLAGS
 from crawlyard.models import Link, Page, schema
 from crawlyard.models.tables import Table
-from tests.support.commands import invoke
+from tests.e2e.test_compatibility import restore
+from tests.support.commands import environment, invoke
 from tests.support.crawls import sql
 from tests.support.processes import run
 
@@ -55,7 +56,8 @@ def test_the_file_names_give_alembics_order():
 def test_an_older_database_is_upgraded_whole_and_a_newer_one_is_refused(cluster):
     url = cluster.new_database("older")
     env = cluster.env | {"CRAWLYARD_DATABASE_URL": url}
-    run("-c", "from crawlyard.models import schema; schema.upgrade('0001')", command=[sys.executable], env=env)
+    with environment(env):
+        schema.upgrade("0001")
     with psycopg.connect(url, autocommit=True) as db:
         db.execute("INSERT INTO crawls (name, options) VALUES ('kept', '{}')")
         assert "crawlyard migrate" in invoke("list", env=env, status=1).stderr
@@ -69,7 +71,8 @@ def test_an_older_database_is_upgraded_whole_and_a_newer_one_is_refused(cluster)
 def test_urls_that_waited_for_robots_txt_before_an_upgrade_still_do(cluster):
     url = cluster.new_database("waiting")
     env = cluster.env | {"CRAWLYARD_DATABASE_URL": url}
-    run("-c", "from crawlyard.models import schema; schema.upgrade('0007')", command=[sys.executable], env=env)
+    with environment(env):
+        schema.upgrade("0007")
     with psycopg.connect(url, autocommit=True) as db:
         db.execute("""
             INSERT INTO urls (id, crawl_id, url, role, depth, attempts, rate_limits, faults, link_type, seed, hops,
@@ -78,6 +81,15 @@ def test_urls_that_waited_for_robots_txt_before_an_upgrade_still_do(cluster):
             INSERT INTO frontier VALUES (1, 0, 1, 'infinity')""")
         invoke("migrate", env=env)
         assert db.execute("SELECT awaited_origin FROM frontier").fetchall() == [("http://a.test:81",)]
+
+
+def test_options_that_an_old_crawl_lacks_get_their_defaults(cluster):
+    env = restore(cluster, 1, "old_options", redis_database=14)
+    invoke("migrate", env=env)
+    with environment(env):
+        stored = [row["options"] for row in sql("SELECT options FROM crawls")]
+    assert stored
+    assert all(set(options) >= set(FLAGS) - CREDENTIALS for options in stored)
 
 
 def test_a_database_that_cannot_hold_all_text_is_refused(cluster):

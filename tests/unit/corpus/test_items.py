@@ -103,15 +103,15 @@ def test_match_chooses_the_pages():
     [
         ("[items.x]\nfields.a = b", "line 2"),
         ("", "[items.product]"),
-        ("[item.x]\nfields.a = 'b'", "'item' is not known"),
-        ("[items.x]\neach = 'li'", "at items.x: it has no fields"),
-        ("[items.x]\nfeilds.a = 'b'", "did you mean fields?"),
+        ("[item.x]\nfields.a = 'b'", "'item' is not a known key"),
+        ("[items.x]\neach = 'li'", "at items.x: the item has no fields"),
+        ("[items.x]\nfeilds.a = 'b'", "Did you mean fields?"),
         ("[items.x]\nmatch = '('\nfields.a = 'b'", "at items.x.match"),
         ("[items.x]\neach = 'li['\nfields.a = 'b'", "at items.x.each"),
         ("[items.x]\nfields.a = 'b>>'", "at items.x.fields.a"),
         ("[items.x]\nfields.a = 5", "at items.x.fields.a"),
         ("[items.x]\nfields.a = { css = 'b', type = 'money' }", "no type 'money'"),
-        ("[items.x]\nfields.a = { type = 'date' }", "give `css`"),
+        ("[items.x]\nfields.a = { type = 'date' }", "needs `css`"),
         ("[items.x]\nfields.a = { css = 'b', type = 'date', format = 'dd/mm' }", "%d/%m/%Y"),
     ],
 )
@@ -127,4 +127,6 @@ def test_only_a_rate_that_falls_below_half_has_collapsed():
     old = ItemSummary("x", 40, 4, 4, {"name": 1, "price": 0.9}, [])
     assert list(collapses(old, ItemSummary("x", 10, 1, 1, {"name": 0.5, "price": 0.9, "new": 0}, []))) == []
     assert list(collapses(old, ItemSummary("x", 0, 4, 0, {}, []))) == ["x is found on 0% of its pages, down from 100%"]
-    assert list(collapses(old, ItemSummary("x", 0, 0, 0, {}, []))) == ["no page fits the match of x, against 4"]
+    assert list(collapses(old, ItemSummary("x", 0, 0, 0, {}, []))) == [
+        "no page matches the `match` pattern of x, down from 4"
+    ]

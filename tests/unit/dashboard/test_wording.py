@@ -1,10 +1,10 @@
-"""The words of the screens."""
+"""The dashboard's wording of advice, URLs and differences."""
 
 import pytest
 
 from crawlyard.crawling.options.fields import FLAGS
 from crawlyard.crawling.reasons import REASONS
-from crawlyard.dashboard.advice import on_screen
+from crawlyard.dashboard.advice import SCREEN_WORDING, on_screen
 from crawlyard.dashboard.differences import differences
 from crawlyard.dashboard.forms.fields import FIELDS
 from crawlyard.dashboard.templating import templates
@@ -12,14 +12,20 @@ from crawlyard.dashboard.wording import decoded
 from crawlyard.reports.audit.check import Need
 from crawlyard.reports.audit.checks import CHECKS
 from crawlyard.reports.audit.summary import NOT_CHECKED
+from crawlyard.runtime.advice import COMMAND_WORDING
 
 
 def test_every_option_has_a_field():
     assert set(FIELDS) == set(FLAGS)
 
 
+def test_all_advice_is_worded_for_both_front_ends():
+    assert set(SCREEN_WORDING) == set(COMMAND_WORDING)
+
+
 def test_no_advice_names_a_flag_or_a_command():
     advice = [
+        *SCREEN_WORDING.values(),
         *REASONS.values(),
         *(need.otherwise for need in Need),
         *(remedy for _, remedy in NOT_CHECKED.values()),
