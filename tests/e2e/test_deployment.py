@@ -49,7 +49,7 @@ def is_database_password(password):
     return hashlib.sha256(hmac.digest(salted, b"Client Key", "sha256")).digest() == base64.b64decode(stored_key)
 
 
-def test_compose_generates_its_secrets_once_and_takes_any_database_password(cluster, tmp_path):
+def test_compose_generates_its_secrets_once_and_accepts_any_database_password(cluster, tmp_path):
     secrets = run_setup(cluster, tmp_path)
     assert {len(secret) for secret in secrets.values()} == {40}
     assert len(set(secrets.values())) == 3
@@ -65,6 +65,7 @@ def test_ports_are_published_on_loopback_only():
     assert {port.rsplit(":", 2)[0] for port in ports} == {"127.0.0.1"}
 
 
+@pytest.mark.slow
 def test_the_services_crawl_a_site_together(cluster, serve, tmp_path):
     sites = [serve({"/": page("/a"), "/a": page("/b")}) for _ in range(2)]
     services = compose_services(
@@ -112,7 +113,7 @@ def test_the_services_crawl_a_site_together(cluster, serve, tmp_path):
 @pytest.mark.parametrize(
     "manifest", MANIFESTS, ids=lambda manifest: f"{manifest['kind']}-{manifest['metadata']['name']}"
 )
-def test_the_kubernetes_example_fits_the_schemas_and_the_command(manifest):
+def test_the_kubernetes_example_has_valid_manifests_and_commands(manifest):
     assert kubernetes_validate.validate(manifest, "1.33", strict=True)
     for container in manifest.get("spec", {}).get("template", {}).get("spec", {}).get("containers", []):
         name, *arguments = container["args"]

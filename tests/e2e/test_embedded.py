@@ -1,4 +1,4 @@
-"""The stack that runs when no servers are given."""
+"""The embedded stack, which runs when no external servers are configured."""
 
 import json
 import os
@@ -11,6 +11,7 @@ from pathlib import Path
 
 import psutil
 import psycopg
+import pytest
 import requests
 
 from tests.support.processes import CRAWLYARD, clean_environment, processes_of, run, wait_until
@@ -19,7 +20,7 @@ from tests.support.site import fan, page
 ROOT = Path(__file__).parents[2]
 
 
-def test_demo_leaves_its_data_and_no_process(embedded):
+def test_demo_keeps_its_data_and_leaves_no_process_running(embedded):
     assert json.loads(run("demo", "--json", env=embedded).stdout)["counts"] == {
         "queued": 0,
         "fetched": 31,
@@ -34,17 +35,19 @@ def test_demo_leaves_its_data_and_no_process(embedded):
     assert "worker ready" in {json.loads(line)["event"] for line in log.splitlines()}
 
 
-def test_two_first_commands_at_once_share_one_stack_in_a_long_path(tmp_path, serve):
+@pytest.mark.slow
+def test_two_concurrent_first_commands_share_one_stack_in_a_long_path(tmp_path, serve):
     home = tmp_path / ("long " * 30) / "hömé"
     sites = [serve(fan(3)) for _ in range(2)]
     with ThreadPoolExecutor() as pool:
-        said = list(pool.map(lambda site: run("crawl", site.url, "--json", env=clean_environment(home=home)), sites))
+        results = list(pool.map(lambda site: run("crawl", site.url, "--json", env=clean_environment(home=home)), sites))
     assert sorted(
-        (status["id"], status["counts"]["fetched"]) for status in (json.loads(each.stdout) for each in said)
+        (status["id"], status["counts"]["fetched"]) for status in (json.loads(each.stdout) for each in results)
     ) == [(1, 4), (2, 4)]
     wait_until(lambda: not processes_of(home))
 
 
+@pytest.mark.slow
 def test_a_crawl_resumes_after_everything_is_killed(embedded, serve):
     site = serve(fan(40))
     with subprocess.Popen([*CRAWLYARD, "crawl", site.url, "--delay", "0.1", "--name", "killed"], env=embedded):
@@ -56,6 +59,7 @@ def test_a_crawl_resumes_after_everything_is_killed(embedded, serve):
     assert json.loads(run("resume", "killed", "--json", env=embedded).stdout)["counts"]["fetched"] == 41
 
 
+@pytest.mark.slow
 def test_up_prints_addresses_that_work_and_opens_no_other_port(embedded, serve):
     taken = serve({}, host="127.0.0.1").origin.rpartition(":")[2]
     addresses = json.loads(
@@ -77,7 +81,8 @@ def test_up_prints_addresses_that_work_and_opens_no_other_port(embedded, serve):
     assert "FIX" not in run("doctor", env=embedded).stdout
 
 
-def test_a_nearly_full_disk_holds_the_crawl(embedded, serve):
+@pytest.mark.slow
+def test_a_crawl_waits_while_the_disk_is_nearly_full(embedded, serve):
     site = serve(fan(1))
     run("crawl", site.url, "--detach", env=embedded | {"CRAWLYARD_MIN_FREE_MB": str(10**9)})
     wait_until(lambda: "is full" in run("status", env=embedded).stdout)
@@ -86,28 +91,20 @@ def test_a_nearly_full_disk_holds_the_crawl(embedded, serve):
     assert "2 fetched" in run("resume", "1", env=embedded).stderr
 
 
-def test_the_users_database_alone_gets_embedded_workers(cluster, embedded, serve):
+@pytest.mark.slow
+def test_an_external_database_without_redis_uses_embedded_workers(cluster, embedded, serve):
     env = embedded | {"CRAWLYARD_DATABASE_URL": cluster.new_database("alone")}
-    assert "run `crawlyard migrate`" in run("list", env=env, status=1).stderr
+    assert "Run `crawlyard migrate`" in run("list", env=env, status=1).stderr
     assert "2 fetched" in run("crawl", serve(fan(1)).url, env=env).stderr
     assert not Path(embedded["CRAWLYARD_HOME"], "postgres", "data").exists()
 
 
+@pytest.mark.slow
 def test_the_wheel_works_beside_the_users_own_modules(embedded, serve, tmp_path):
     source, site_packages = tmp_path / "source", tmp_path / "installed"
     shutil.copytree(ROOT, source, ignore=shutil.ignore_patterns(".*", "build", "data", "*.egg-info"))
-    install = [
-        "-m",
-        "pip",
-        "install",
-        "--no-deps",
-        "--no-index",
-        "--no-build-isolation",
-        "--target",
-        site_packages,
-        source,
-    ]
-    run(*install, command=[sys.executable])
+    flags = ["--no-deps", "--no-index", "--no-build-isolation", "--target", site_packages]
+    run("install", *flags, source, command=[sys.executable, "-m", "pip"])
     assert {path.name.partition("-")[0] for path in site_packages.iterdir()} == {"crawlyard", "bin"}
     for name in ("tasks", "models", "cli", "web"):
         (tmp_path / f"{name}.py").write_text("raise SystemExit('the wrong module')")
@@ -123,21 +120,22 @@ def test_the_wheel_works_beside_the_users_own_modules(embedded, serve, tmp_path)
     )
 
 
-def test_wrong_usage_leaves_neither_a_home_nor_a_process(tmp_path):
+def test_a_usage_error_creates_no_home_folder_and_no_process(tmp_path, serve):
     home = tmp_path / "unused"
-    run("crawl", "ftp://127.0.0.1/", env=clean_environment(home=home), status=2)
+    run("crawl", serve({}).url.replace("http", "ftp"), env=clean_environment(home=home), status=2)
     assert not home.exists()
     assert not processes_of(home)
 
 
-def test_a_stack_refuses_other_settings_and_its_password_guards_flower_too(embedded):
+@pytest.mark.slow
+def test_a_running_stack_refuses_different_settings_and_its_password_protects_flower(embedded):
     def up(status=0, **settings):
         env = embedded | {f"CRAWLYARD_{name.upper()}": value for name, value in settings.items()}
         return run("up", "--json", "--port", "0", "--flower-port", "0", env=env, status=status)
 
     addresses = json.loads(up(password="bär").stdout)
     for settings in ({}, {"password": "other"}):
-        assert "another CRAWLYARD_PASSWORD: run `crawlyard down`" in up(1, **settings).stderr
+        assert "a different CRAWLYARD_PASSWORD. Run `crawlyard down`" in up(1, **settings).stderr
     assert "CRAWLYARD_PARSE_SECONDS" in up(1, password="bär", parse_seconds="3").stderr
     assert "CRAWLYARD_PARSE_SECONDS" in run("demo", env=embedded | {"CRAWLYARD_PARSE_SECONDS": "3"}, status=1).stderr
     run("doctor", env=embedded)

@@ -1,4 +1,4 @@
-"""Runs the dashboard in this process, or as its command serves it."""
+"""Runs the dashboard in this process, or in a `crawlyard dashboard` process."""
 
 import contextlib
 import functools

@@ -1,22 +1,27 @@
-"""The dashboard as its command serves it, beside workers that run on their own, and a real Chromium."""
+"""Fixtures for a dashboard process that uses the test cluster's workers, and for a real Chromium."""
+
+import contextlib
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from crawlyard.crawling.browser.chromium import chromium_on_path
 from tests.support.dashboard import serving
+from tests.support.site import Site
 
 expect.set_options(timeout=30_000)
 
 
 @pytest.fixture(scope="package")
 def base(cluster):
-    with serving(cluster, allow_private="1", flower_url="http://127.0.0.1:9/") as address:
+    """The URL of a dashboard that has no password and may crawl private addresses."""
+    with contextlib.closing(Site({})) as flower, serving(cluster, allow_private="1", flower_url=flower.url) as address:
         yield address
 
 
 @pytest.fixture(scope="package")
 def locked(cluster):
+    """The URL of a dashboard that has a password and refuses private addresses."""
     with serving(cluster, password="sésame") as address:
         yield address
 
@@ -31,10 +36,10 @@ def browser():
 
 @pytest.fixture
 def open_tab(browser, celery_setup):
-    """Opens tabs, none of which may have a script error, break the content security policy, or ask another server."""
+    """Opens tabs. The test fails on a script error, a content security policy violation or a request to another server."""
     tabs, errors = [], []
 
-    def note(message):
+    def record_error(message):
         if message.type == "error" and not any(
             f"status of {status}" in message.text for status in (401, 404, 413, 422)
         ):
@@ -42,7 +47,7 @@ def open_tab(browser, celery_setup):
 
     def open_tab(address, **options):
         tabs.append(tab := browser.new_page(base_url=address, **options))
-        tab.on("console", note)
+        tab.on("console", record_error)
         tab.on("pageerror", lambda error: errors.append(error))
         tab.on("request", lambda request: request.url.startswith(address) or errors.append(request.url))
         return tab

@@ -1,4 +1,4 @@
-"""What a user does on many screens."""
+"""Browser steps that several test files share."""
 
 import csv
 import io
@@ -22,7 +22,7 @@ def field(tab, label):
     return tab.get_by_label(label, exact=True)
 
 
-def unfold(tab, *titles):
+def expand(tab, *titles):
     for title in titles:
         tab.locator("summary").get_by_text(title, exact=True).click()
 
@@ -37,8 +37,9 @@ def opened_crawl(tab, origin=""):
     return Crawl(int(tab.url.rpartition("/")[2]), origin)
 
 
-def settled(tab):
-    expect(tab.get_by_text(re.compile("Working (it )?out"))).to_have_count(0)
+def loaded(tab):
+    """Waits until the screen has no loading notice, and returns the tab."""
+    expect(tab.get_by_text(re.compile("Loading the |Comparing the crawls"))).to_have_count(0)
     return tab
 
 

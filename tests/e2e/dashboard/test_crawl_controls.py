@@ -13,26 +13,26 @@ from tests.support.dashboard import serving
 from tests.support.members import PASSWORD, Members
 from tests.support.site import Reply, fan, page, redirect
 
-from .steps import button, downloaded_column, field, link, opened_crawl, unfold, upload
+from .steps import button, downloaded_column, expand, field, link, opened_crawl, upload
 
 
 def fill_in(tab, url, *groups):
     tab.goto("/")
     field(tab, "Site to crawl").fill(url)
-    unfold(tab, "Options", *groups)
+    expand(tab, "Options", *groups)
 
 
 def test_a_crawl_is_started_watched_slowed_paused_and_cancelled(tab, serve):
-    fill_in(tab, serve(fan(3000)).url, "Pace")
-    field(tab, "Seconds between requests").fill("0.05")
+    fill_in(tab, serve(fan(1500)).url, "Speed")
+    field(tab, "Delay between requests").fill("0.05")
     tab.keyboard.press("Enter")
     crawl, fetched = opened_crawl(tab), tab.locator("#fetched")
-    expect(tab.get_by_role("img", name="Chart: Pages a second").locator("canvas").first).to_be_visible()
+    expect(tab.get_by_role("img", name="Chart: Pages per second").locator("canvas").first).to_be_visible()
     expect(fetched).not_to_have_text(fetched.inner_text())
     link(tab, "Settings").click()
-    field(tab, "Seconds between requests").fill("0.1")
+    field(tab, "Delay between requests").fill("0.1")
     button(tab, "Save").click()
-    expect(tab.get_by_text("limited by “Seconds between requests” (0.1)")).to_be_visible()
+    expect(tab.get_by_text("limited by “Delay between requests” (0.1)")).to_be_visible()
     button(tab, "Pause").click()
     expect(tab.locator("h1")).to_contain_text("paused")
     button(tab, "Resume").click()
@@ -43,11 +43,11 @@ def test_a_crawl_is_started_watched_slowed_paused_and_cancelled(tab, serve):
     assert crawl.status.options["delay"] == 0.1
 
 
-def test_all_problems_show_at_once_and_the_chosen_file_is_kept(tab, serve):
+def test_the_form_shows_all_errors_at_once_and_keeps_the_chosen_file(tab, serve):
     site = serve({"*": page()})
-    fill_in(tab, "ftp://files", "Limits", "Pace", "Where to go", "A list of URLs")
+    fill_in(tab, site.url.replace("http", "ftp"), "Limits", "Speed", "Scope", "List of URLs")
     upload(tab, "List", f"\ufeffurl;note\r\n{site.url}listed;x\r\n".encode())
-    wrong = {"Name": "12", "Most pages": "abc", "Seconds between requests": "-1", "Skip URLs that match": "("}
+    wrong = {"Name": "12", "Maximum pages": "abc", "Delay between requests": "-1", "Exclude URLs": "("}
     for label, text in wrong.items():
         field(tab, label).fill(text)
     button(tab, "Start crawl").click()
@@ -56,7 +56,9 @@ def test_all_problems_show_at_once_and_the_chosen_file_is_kept(tab, serve):
     expect(tab.locator("#max_pages-problem")).to_have_text(
         "It must be a whole number with no separators, such as 1000."
     )
-    expect(tab.locator("#name-problem")).to_have_text("12 would be taken for a crawl's id, so put a letter in it.")
+    expect(tab.locator("#name-problem")).to_have_text(
+        "“Name” cannot be 12, which would be mistaken for a crawl id. Add a letter."
+    )
     for label, text in wrong.items():
         expect(field(tab, label)).to_have_value(text)
         expect(field(tab, label)).to_have_attribute("aria-invalid", "true")
@@ -78,12 +80,12 @@ def test_a_double_click_starts_one_crawl(open_tab, base, serve):
     assert len(sql("SELECT id FROM crawls WHERE name = 'sent twice'")) == 1
 
 
-def test_a_login_is_never_shown_again_and_serves_the_next_crawl(tab, serve):
+def test_saved_credentials_are_hidden_and_reused_by_the_next_crawl(tab, serve):
     members = Members(serve, pages=1)
     fill_in(tab, members.site.url, "Login")
     field(tab, "Login page").fill(members.options["login"])
     field(tab, "Login fields").fill("\n".join(members.options["login_field"]))
-    field(tab, "Sign of being logged in").fill(".me")
+    field(tab, "Logged-in selector").fill(".me")
     button(tab, "Start crawl").click()
     first = opened_crawl(tab, members.site.origin).wait()
     link(tab, "Crawl again").click()
@@ -93,11 +95,11 @@ def test_a_login_is_never_shown_again_and_serves_the_next_crawl(tab, serve):
     assert (second.id > first.id, second.pages["/1"]["title"]) == (True, "Inside")
     assert second.status.options == first.status.options
     link(tab, "Crawl again").click()
-    unfold(tab, "Login")
+    expand(tab, "Login")
     field(tab, "Login page").fill(members.site.url + "elsewhere")
     button(tab, "Start crawl").click()
-    expect(tab.locator("#login_field-problem")).to_contain_text("give the fields again")
-    for label in ("Login page", "Sign of being logged in"):
+    expect(tab.locator("#login_field-problem")).to_contain_text("Give the login fields again")
+    for label in ("Login page", "Logged-in selector"):
         field(tab, label).fill("")
     for label in ("Login page", "Login fields"):
         field(tab, f"Remove “{label}”").check()
@@ -105,25 +107,25 @@ def test_a_login_is_never_shown_again_and_serves_the_next_crawl(tab, serve):
     assert opened_crawl(tab, members.site.origin).wait().pages["/"]["title"] == "Sign in"
 
 
-def test_a_pasted_list_gets_its_verdicts(tab, serve):
+def test_checking_a_pasted_list_shows_a_verdict_for_each_url(tab, serve):
     site = serve({"/old": redirect("/new"), "/lost": redirect("/gone"), "/new": page()})
-    fill_in(tab, "", "A list of URLs")
+    fill_in(tab, "", "List of URLs")
     field(tab, "List").fill(f"url\texpected\n{site.url}old\t{site.url}new\n{site.url}lost\t{site.url}gone")
-    field(tab, "What to do with it").select_option("check")
+    field(tab, "Mode").select_option("check")
     button(tab, "Start crawl").click()
-    link(tab, "See where each URL ended up").click()
+    link(tab, "See where each URL redirects").click()
     link(tab, "Target broken 1").click()
     assert downloaded_column(tab, "url") == [site.url + "lost"]
     found = requests.get(tab.url.replace("/crawls", "/api/crawls")).json()["items"]
     assert [row["verdict"] for row in found] == ["ok", "target_broken"]
 
 
-def test_rules_give_items_and_a_page_its_markdown(tab, serve):
+def test_extracted_items_and_markdown_are_shown(tab, serve):
     site = serve(
         {"/": page(text="<main><h1>Kettle</h1><p>It boils <b>water</b> for your tea.</p><i>€ 12,50</i></main>")}
     )
     fill_in(tab, site.url, "Content")
-    upload(tab, "Rules for items", b'\xef\xbb\xbf[items.product]\r\nfields.price = { css = "i", type = "price" }\r\n')
+    upload(tab, "Item rules", b'\xef\xbb\xbf[items.product]\r\nfields.price = { css = "i", type = "price" }\r\n')
     field(tab, "Keep main content as Markdown").check()
     button(tab, "Start crawl").click()
     opened_crawl(tab).wait()
@@ -135,14 +137,14 @@ def test_rules_give_items_and_a_page_its_markdown(tab, serve):
     expect(tab.locator("pre")).to_contain_text("It boils **water**")
 
 
-def test_a_raised_limit_and_added_urls_let_a_crawl_go_on(tab, serve, crawl):
+def test_raising_a_limit_or_adding_urls_continues_a_crawl(tab, serve, crawl):
     site = serve(fan(4) | {"/unlinked": page()})
     capped = crawl(site, max_pages=2)
     tab.goto(f"/crawls/{capped.id}")
     expect(tab.locator("h1")).to_contain_text("partial")
     link(tab, "Settings").last.click()
-    field(tab, "Most pages").fill("")
-    control.change_options(capped.id, {"timeout": 7})  # somebody else, while the form is open
+    field(tab, "Maximum pages").fill("")
+    control.change_options(capped.id, {"timeout": 7})  # Someone else changes an option while the form is open.
     button(tab, "Save").click()
     expect(tab.locator("#fetched")).to_have_text("5")
     assert capped.status.options["timeout"] == 7
@@ -154,8 +156,8 @@ def test_a_raised_limit_and_added_urls_let_a_crawl_go_on(tab, serve, crawl):
 
 def test_a_crawl_is_scheduled_and_unscheduled(tab, serve, crawl):
     tab.goto(f"/crawls/{crawl(serve(fan(1)), name='on screen').id}/settings")
-    link(tab, "put it on a schedule").click()
-    labels = ("Or a cron line", "Runs to keep")
+    link(tab, "add a schedule").click()
+    labels = ("Custom cron expression", "Runs to keep")
     field(tab, "Time zone").select_option("Europe/Berlin")
     for label in labels:
         field(tab, label).fill("soon")
@@ -167,45 +169,47 @@ def test_a_crawl_is_scheduled_and_unscheduled(tab, serve, crawl):
     expect(tab.get_by_role("row", name="on screen")).to_contain_text("01-01 02:00:00 UTC")
     tab.once("dialog", lambda dialog: dialog.accept())
     button(tab, "Remove the schedule of on screen").click()
-    expect(tab.get_by_text("The schedule is removed")).to_be_visible()
+    expect(tab.get_by_text("The schedule was removed")).to_be_visible()
     assert not sql("SELECT FROM schedules WHERE name = 'on screen'")
 
 
-def test_deleting_asks_first_and_other_tabs_say_so(open_tab, base, serve, start):
-    running = start(serve(fan(3000)), delay=0.2)
+def test_deleting_needs_confirmation_and_is_reported_in_other_tabs(open_tab, base, serve, start):
+    running = start(serve(fan(500)), delay=0.2)
     tab, *others = (open_tab(base) for _ in range(3))
     for each, end in zip((tab, *others), ("", "", "/settings"), strict=True):
         each.goto(f"/crawls/{running.id}{end}")
     link(tab, "Delete").click()
     assert running.status.state == "running"
-    button(tab, "Delete for good").click()
-    expect(tab.get_by_text("is deleted")).to_be_visible()
+    button(tab, "Delete permanently").click()
+    expect(tab.get_by_text("was deleted")).to_be_visible()
     for other in others:
-        expect(other.locator("main")).to_have_text("This crawl has been deleted.Back to the crawls")
+        expect(other.locator("main")).to_have_text("This crawl has been deleted.Back to crawls")
 
 
-def test_the_form_names_no_file_and_no_private_address(open_tab, locked, tmp_path):
+def test_the_form_refuses_server_file_paths_and_private_addresses(open_tab, locked, serve, tmp_path):
+    site = serve({"/": page()})
     (tmp_path / "rules.toml").write_text('[items.a]\nfields.b = "h1"\n')
     tab = open_tab(locked)
     tab.goto(sign_in_link(locked, "sésame"))
-    fill_in(tab, "http://127.0.0.1:9/", "Content")
+    fill_in(tab, site.url, "Content")
     expect(field(tab, "Proxy")).to_have_count(0)
-    field(tab, "Rules for items").fill(str(tmp_path / "rules.toml"))
+    field(tab, "Item rules").fill(str(tmp_path / "rules.toml"))
     button(tab, "Start crawl").click()
     expect(tab.locator("#urls-problem")).to_contain_text("private address")
     expect(tab.locator("#rules-problem")).to_contain_text("TOML")
+    assert site.requests == []
 
 
-def test_a_whole_job_is_done_behind_a_tls_proxy_with_a_password(open_tab, cluster, serve):
+def test_the_dashboard_works_behind_a_tls_proxy_with_a_password(open_tab, cluster, serve):
     with serving(cluster, password="sésame", allow_private="1") as upstream:
 
         def forward(request):
-            answer = requests.request(
+            response = requests.request(
                 request.handler.command, upstream + request.path, headers=dict(request.headers), data=request.body,
                 allow_redirects=False,
             )  # fmt: skip
-            headers = {name.title(): value for name, value in answer.headers.items()}
-            return Reply(answer.content, answer.status_code, headers | {"Transfer-Encoding": None})
+            headers = {name.title(): value for name, value in response.headers.items()}
+            return Reply(response.content, response.status_code, headers | {"Transfer-Encoding": None})
 
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         trustme.CA().issue_cert("proxy.test").configure_cert(context)
@@ -218,10 +222,10 @@ def test_a_whole_job_is_done_behind_a_tls_proxy_with_a_password(open_tab, cluste
         assert [cookie["secure"] for cookie in tab.context.cookies()] == [True]
         fill_in(tab, site.url)
         button(tab, "Start crawl").click()
-        link(tab, "Pages that answer 4xx").click()
+        link(tab, "Client errors (4xx)").click()
         assert downloaded_column(tab, "url") == [site.url + "0", site.url + "1"]
         link(tab, "Delete").click()
-        button(tab, "Delete for good").click()
-        expect(tab.get_by_text("is deleted")).to_be_visible()
+        button(tab, "Delete permanently").click()
+        expect(tab.get_by_text("was deleted")).to_be_visible()
         assert tab.url == proxy.url
-        tab.close()  # before its server
+        tab.close()  # Close the tab before its server stops.

@@ -1,4 +1,4 @@
-"""What holds for all screens."""
+"""Checks that apply to all screens: escaping, layout and accessibility."""
 
 import pytest
 import requests
@@ -8,16 +8,16 @@ from playwright.sync_api import expect
 from tests.support.crawls import Crawl, execute, sql
 from tests.support.site import Reply, page
 
-from .steps import link, opened_crawl, settled
+from .steps import link, loaded, opened_crawl
 
 HOSTILE = "<img src=x onerror=alert(1)>\"'></title><script>alert(2)</script>"
-OF_A_CRAWL = ["", "/pages", "/audit", "/audit/h1_missing", "/duplicates", "/tree", "/diff", "/items", "/downloads"]
-OF_A_CRAWL += ["/settings", "/again", "/delete", "/search?q=alert", "/diff?value=x"]
-OF_A_PAGE = ["", "/links/in", "/links/out", "/links/redirects", "/markdown"]
+CRAWL_SCREENS = ["", "/pages", "/audit", "/audit/h1_missing", "/duplicates", "/tree", "/diff", "/items", "/downloads"]
+CRAWL_SCREENS += ["/settings", "/again", "/delete", "/search?q=alert", "/diff?value=x"]
+PAGE_SCREENS = ["", "/links/in", "/links/out", "/links/redirects", "/markdown"]
 
 
 @pytest.mark.parametrize(("scheme", "width"), [("light", 1280), ("dark", 360)])
-def test_screens_keep_text_as_text_fit_the_window_and_pass_axe(open_tab, base, serve, crawl, scheme, width):
+def test_screens_escape_html_fit_the_window_and_pass_axe(open_tab, base, serve, crawl, scheme, width):
     escaped = HOSTILE.replace("<", "&lt;")
     anchor = f'<a href="/1?{escaped.replace(chr(34), "")}">{escaped}</a><a href="/gone">{escaped}</a>'
     site = serve(
@@ -33,21 +33,21 @@ def test_screens_keep_text_as_text_fit_the_window_and_pass_axe(open_tab, base, s
     listed = requests.post(base, {"list": f"url\tnote\n{site.url}1?{HOSTILE}\t{HOSTILE}", "list_use": "check"})
     Crawl(int(listed.url.rpartition("/")[2])).wait()
     requests.post(f"{base}/schedules", {"crawl": root.rpartition("/")[2], "when": "0 3 1 1 *"}).raise_for_status()
-    places = (
+    occurrences = (
         f"{root}/audit/broken_page/{sql('SELECT max(id) FROM urls WHERE status = 404 AND role = %s', 'page')[0]['max']}"
     )
     paths = [
         listed.url + "/redirects",
-        places,
+        occurrences,
         "/",
         "/schedules",
         "/workers",
         "/api/docs",
-        *(root + end for end in OF_A_CRAWL),
+        *(root + end for end in CRAWL_SCREENS),
     ]
-    for path in [*paths, *(tab.url + end for end in OF_A_PAGE)]:
+    for path in [*paths, *(tab.url + end for end in PAGE_SCREENS)]:
         assert tab.goto(path).status == 200, path
-        expect(settled(tab).locator("[data-chart]:not(:has(canvas)), #viewer:not(:has(.opblock))")).to_have_count(0)
+        expect(loaded(tab).locator("[data-chart]:not(:has(canvas)), #viewer:not(:has(.opblock))")).to_have_count(0)
         tab.evaluate("document.querySelectorAll('details:not([data-folder])').forEach((each) => (each.open = true))")
         assert tab.locator("main img, main script, [href^=javascript]").count() == 0, path
         assert tab.evaluate("document.documentElement.scrollWidth") <= width, path
@@ -71,13 +71,13 @@ def test_the_keyboard_alone_starts_a_crawl_and_reaches_a_finding(tab, serve):
     move_to("urls")
     tab.keyboard.type(serve({"/": page("/gone")}).url + "\n")
     opened_crawl(tab)
-    expect(link(tab, "Pages that answer 4xx")).to_be_visible()
-    move_to("Pages that answer 4xx")
+    expect(link(tab, "Client errors (4xx)")).to_be_visible()
+    move_to("Client errors (4xx)")
     tab.keyboard.press("Enter")
     expect(tab.get_by_text("1–1 of 1")).to_be_visible()
 
 
-def test_the_api_viewer_asks_the_server(tab):
+def test_the_api_viewer_sends_requests_to_the_server(tab):
     tab.goto("/api/docs")
     tab.get_by_text("Get Schedules").click()
     tab.get_by_role("button", name="Try it out").click()

@@ -1,4 +1,4 @@
-"""Lists, the search, and the files that they give."""
+"""Lists, search and downloads."""
 
 import gzip
 import io
@@ -14,7 +14,7 @@ from tests.support.site import Reply, page, robots
 from .steps import button, download, downloaded_column, field, link
 
 
-def test_a_list_keeps_its_filter_and_order_in_its_parts_and_files(tab, serve, crawl):
+def test_a_list_keeps_its_filter_and_order_across_pages_and_downloads(tab, serve, crawl):
     titles = [f"{'aA'[number % 2]}{number:02}" for number in range(70)]
     routes = {f"/{title}": page(title=title) for title in reversed(titles)}
     tab.goto(f"/crawls/{crawl(serve({'/': page(*routes, '/gone')} | routes)).id}/pages")
@@ -30,22 +30,22 @@ def test_a_list_keeps_its_filter_and_order_in_its_parts_and_files(tab, serve, cr
     expect(tab.get_by_text("1–50 of 70")).to_be_visible()
 
 
-def test_a_finding_leads_to_every_page_and_anchor_that_holds_it(tab, serve, crawl):
+def test_a_finding_lists_every_source_page_and_anchor(tab, serve, crawl):
     routes = {f"/{number}": good(str(number), "/gone") for number in range(60)}
     site = serve({"/": good("home", *routes)} | routes)
     tab.goto(f"/crawls/{crawl(site).id}")
-    link(tab, "Pages that answer 4xx").click()
+    link(tab, "Client errors (4xx)").click()
     assert downloaded_column(tab, "url") == [site.url + "gone"]
     assert "(and 40 more" in download(tab, "CSV").decode()
-    link(tab, "60 places").click()
+    link(tab, "60 occurrences").click()
     expect(tab.get_by_text("1–50 of 60")).to_be_visible()
     assert downloaded_column(tab, "anchor") == ["to /gone"] * 60
     link(tab, site.url.removeprefix("http://") + "gone").click()
-    link(tab, "See all links in").click()
+    link(tab, "See all inlinks").click()
     assert sorted(downloaded_column(tab, "url")) == sorted(site.origin + path for path in routes)
 
 
-def test_the_search_takes_urls_as_they_are_pasted_and_words(tab, serve, crawl):
+def test_search_accepts_pasted_urls_and_words(tab, serve, crawl):
     site = serve(
         {
             "/robots.txt": robots("User-agent: *\nDisallow: /secret"),
@@ -70,9 +70,9 @@ def test_the_search_takes_urls_as_they_are_pasted_and_words(tab, serve, crawl):
         expect(find(text).get_by_role("heading").first).to_have_text(f"{site.url}café crème")
     expect(find("zebra").locator("mark")).to_have_text("zebras")
     assert downloaded_column(tab, "title") == ["All about coffee"]
-    expect(find(site.url + "secret")).to_contain_text("robots.txt forbids it")
+    expect(find(site.url + "secret")).to_contain_text("robots.txt disallows the URL")
     expect(tab.get_by_text("“to /secret”")).to_be_visible()
-    expect(find(site.url + "nowhere")).to_contain_text("no page that it read links to it")
+    expect(find(site.url + "nowhere")).to_contain_text("no crawled page links to it")
 
 
 @pytest.mark.parametrize(
@@ -93,7 +93,7 @@ def unpacked(content):
     return gzip.decompress(content) if content.startswith(b"\x1f\x8b") else content
 
 
-def test_every_offered_file_downloads_and_a_long_cell_says_that_it_is_cut(tab, serve, crawl):
+def test_every_offered_file_downloads_and_a_long_cell_is_marked_as_truncated(tab, serve, crawl):
     site = serve({"/": good("home", text=prose("long", 9000))})
     done = crawl(site, main_text=True, keep_bodies=True, rules='[items.page]\nfields.name = "h1"\n')
     tab.goto(f"/crawls/{done.id}/downloads")
@@ -104,5 +104,5 @@ def test_every_offered_file_downloads_and_a_long_cell_says_that_it_is_cut(tab, s
         assert site.url.encode() in unpacked(files[name]), name
     head, row = openpyxl.load_workbook(io.BytesIO(files["Pages: Excel"])).active.values
     assert len(cell := row[head.index("main_text")]) <= 32_767
-    assert "cut" in cell[-60:]
+    assert "truncated" in cell[-60:]
     assert any(name.endswith(".md") for name in zipfile.ZipFile(io.BytesIO(files["Markdown: Files"])).namelist())

@@ -1,8 +1,10 @@
-"""A screen says what is so, or that it does not know yet."""
+"""Screens show accurate results, or say that the results are not ready."""
 
 import re
+import socket
 import threading
 
+import pytest
 import requests
 from playwright.sync_api import expect
 
@@ -11,38 +13,46 @@ from crawlyard.services.lists.seed_list import Seeds, typed_seeds
 from tests.support.articles import NOTICE, articles
 from tests.support.audit_site import good
 from tests.support.crawls import Crawl
-from tests.support.processes import free_port, wait_until
+from tests.support.processes import wait_until
 from tests.support.site import Reply, fan, page, redirect
 
-from .steps import button, field, link, settled
+from .steps import button, field, link, loaded
 
 
-def test_findings_that_are_opened_first_are_never_missing_or_old(tab, serve, crawl):
+@pytest.fixture
+def closed_port():
+    """A port that refuses connections. It stays bound, so that no other process can take it."""
+    with socket.socket() as reserved:
+        reserved.bind(("127.0.0.1", 0))
+        yield reserved.getsockname()[1]
+
+
+def test_findings_are_never_missing_or_stale_on_the_first_visit(tab, serve, crawl):
     site = serve({"/": good("home", "/gone"), "/late": good("late", "/lost")})
     done = crawl(site)
     for count in (1, 2):
-        first_sight = tab.goto(f"/crawls/{done.id}/audit/broken_page").text()
-        assert "Working it out" in first_sight or f"1–{count} of {count}" in first_sight
-        assert "found nothing" not in first_sight
+        first_response = tab.goto(f"/crawls/{done.id}/audit/broken_page").text()
+        assert "Loading the results" in first_response or f"1–{count} of {count}" in first_response
+        assert "found no issues" not in first_response
         expect(tab.locator("tbody tr")).to_have_count(count)
         control.add_urls(done.id, Seeds(typed_seeds([site.url + "late"])))
         done.wait()
 
 
-def test_a_list_that_is_downloaded_before_any_screen_is_worked_out_first(tab, serve, crawl):
+def test_downloading_findings_runs_the_audit_if_no_screen_has(client, serve, crawl):
     site = serve({"/": good("home", "/gone")})
-    assert site.url + "gone" in tab.request.get(f"/crawls/{crawl(site).id}/audit/broken_page?format=csv").text()
+    assert site.url + "gone" in client.get(f"/crawls/{crawl(site).id}/audit/broken_page?format=csv").text
 
 
-def test_a_port_where_nothing_listens_comes_first_on_the_page(tab, start):
-    dead = start(f"http://127.0.0.1:{free_port()}/", backoff=2, max_retries=2)
+def test_a_refused_connection_is_shown_at_the_top_of_the_overview(tab, start, closed_port):
+    dead = start(f"http://127.0.0.1:{closed_port}/", backoff=2, max_retries=2)
     tab.goto(f"/crawls/{dead.id}")
-    expect(tab.locator("#tab p").first).to_contain_text("Nothing is fetched yet")
+    expect(tab.locator("#tab p").first).to_contain_text("No pages have been fetched yet")
     expect(tab.locator("h1")).to_contain_text("failed")
     expect(tab.locator("#tab p").first).to_contain_text("Could not connect to http://127.0.0.1")
 
 
-def test_a_site_that_turns_the_crawler_away_is_not_finished_and_has_lost_no_page(tab, serve, crawl):
+def test_a_blocked_crawl_is_shown_as_failed_and_its_pages_as_not_checked(tab, serve, crawl):
     site = serve(fan(2))
     crawl(site)
     site.routes = {"*": Reply(status=401)}
@@ -53,7 +63,7 @@ def test_a_site_that_turns_the_crawler_away_is_not_finished_and_has_lost_no_page
     expect(link(tab, "Not checked 2")).to_be_visible()
 
 
-def test_a_collapse_is_shown_everywhere_and_can_be_accepted(tab, base, serve, crawl):
+def test_a_crawl_that_lost_most_pages_is_failed_everywhere_and_can_be_accepted(tab, base, serve, crawl):
     site = serve(articles())
     first = crawl(site)
     site.routes = {"*": NOTICE}
@@ -65,13 +75,13 @@ def test_a_collapse_is_shown_everywhere_and_can_be_accepted(tab, base, serve, cr
     last_success = float(metrics[f'crawlyard_last_success_timestamp_seconds{{name="{site.host}"}}'])
     assert abs(last_success - first.status.finished_at.timestamp()) < 0.001
     tab.goto(f"/crawls/{second.id}")
-    expect(tab.get_by_role("alert")).to_contain_text("Most known pages have vanished")
+    expect(tab.get_by_role("alert")).to_contain_text("Most known pages have disappeared")
     tab.on("dialog", lambda dialog: dialog.accept())
     button(tab, "Accept").click()
     expect(tab.locator("h1")).to_contain_text("finished")
 
 
-def test_a_redirect_chain_that_a_cap_cuts_is_no_new_finding(tab, serve, crawl):
+def test_a_redirect_chain_truncated_by_a_limit_is_not_a_new_finding(tab, serve, crawl):
     site = serve({"/": good("home", "/old"), "/old": redirect("/older"), "/older": redirect("/a"), "/a": good("a")})
     crawl(site)
     tab.goto(f"/crawls/{crawl(site, max_pages=2).id}/diff")
@@ -80,26 +90,26 @@ def test_a_redirect_chain_that_a_cap_cuts_is_no_new_finding(tab, serve, crawl):
     expect(tab.locator(".leaf", has=link(tab, "older"))).to_contain_text("1 not checked")
 
 
-def test_a_checked_list_is_no_baseline_for_a_crawl_of_the_site(tab, base, serve, crawl):
+def test_a_list_check_is_not_a_baseline_for_a_crawl_of_the_site(tab, base, serve, crawl):
     site = serve(fan(2))
     Crawl(requests.post(f"{base}/api/crawls", json={"check_list": site.url + "1"}).json()["id"]).wait()
     tab.goto(f"/crawls/{crawl(site).id}")
-    expect(tab.get_by_text("There is no earlier good crawl")).to_be_visible()
+    expect(tab.get_by_text("There is no earlier successful crawl")).to_be_visible()
 
 
-def test_a_slow_crawl_of_the_same_host_is_named(tab, serve, start):
+def test_a_slow_crawl_of_the_same_host_is_named_as_the_bottleneck(tab, serve, start):
     site = serve(fan(500))
     slow = start(site, delay=2, name="the slow one").until_fetched(1)
     tab.goto(f"/crawls/{start(site, delay=0.01).id}")
     expect(tab.get_by_text(re.compile(rf"shared with crawl {slow.id} \(the slow one\).* min of work"))).to_be_visible()
 
 
-def test_a_site_that_goes_silent_has_no_pace(tab, serve, start):
+def test_the_speed_is_zero_when_a_site_stops_responding(tab, serve, start):
     site = serve(fan(300))
     crawl = start(site, delay=0.05, timeout=100).until_fetched(10)
     site.routes = {"*": site.hang}
     tab.goto(f"/crawls/{crawl.id}")
-    expect(tab.get_by_text(re.compile(r"nothing has come.* for [\d.]+ s"))).to_be_visible()
+    expect(tab.get_by_text(re.compile(r"has not responded for [\d.]+ s"))).to_be_visible()
     expect(tab.locator("#rate")).to_have_text("0")
     expect(tab.locator("#left")).to_have_text("unknown")
 
@@ -107,7 +117,7 @@ def test_a_site_that_goes_silent_has_no_pace(tab, serve, start):
 def test_the_time_left_is_at_least_the_pause_that_the_site_asks_for(tab, serve, start):
     site = serve(fan(20) | {"/10": Reply(status=429, headers={"Retry-After": "600"})})
     tab.goto(f"/crawls/{start(site, delay=0.05).id}")
-    expect(tab.get_by_text("answered 429")).to_be_visible()
+    expect(tab.get_by_text("returned 429")).to_be_visible()
     expect(tab.locator("#left")).to_have_text(re.compile(r"1\d min"))
     expect(tab.locator("#rate")).to_have_text("0")
 
@@ -129,15 +139,15 @@ def test_a_cancelled_crawl_shows_its_final_counts(tab, serve, start):
     expect(tab.get_by_role("progressbar").first).to_have_accessible_name(f"{counts['fetched']} of 41 known URLs done")
 
 
-def test_a_redirects_broken_target_shows_the_redirect_and_its_links(tab, serve, crawl):
+def test_a_broken_redirect_target_shows_its_redirects_and_their_links(tab, serve, crawl):
     site = serve({"/": page("/old"), "/old": redirect("/older"), "/older": redirect("/gone")})
     tab.goto(f"/crawls/{crawl(site).id}/search?q=/gone")
     expect(tab.get_by_role("row", name="/old redirects here, in 2 hops")).to_contain_text("“to /old”")
-    link(tab, "Redirects to it").click()
+    link(tab, "Incoming redirects").click()
     expect(tab.get_by_text("1–2 of 2")).to_be_visible()
 
 
-def test_the_tree_has_the_audits_counts_and_stays_open(tab, serve, crawl):
+def test_the_tree_matches_the_audit_counts_and_keeps_folders_open(tab, serve, crawl):
     paths = [f"/docs/{number}" for number in range(4)]
     site = serve({"/": good("home", *paths)} | {path: good(path, title="") for path in paths})
     tab.goto(f"/crawls/{crawl(site).id}/audit")
@@ -151,23 +161,23 @@ def test_the_tree_has_the_audits_counts_and_stays_open(tab, serve, crawl):
     tab.go_back()
     expect(link(tab, "2")).to_be_visible()
     tab.locator("canvas").first.click(position={"x": 30, "y": 30})
-    expect(tab.get_by_role("navigation", name="Folders above")).to_contain_text("docs")
+    expect(tab.get_by_role("navigation", name="Parent folders")).to_contain_text("docs")
 
 
 def test_duplicates_say_what_was_not_compared(tab, serve, crawl):
     site = serve({"/": good("home", "/a", "/b"), "/a": page(text="short"), "/b": page(text="brief")})
     tab.goto(f"/crawls/{crawl(site).id}/duplicates")
-    expect(tab.get_by_text("Too short for that, and checked only for exact copies: 2 pages")).to_be_visible()
+    expect(tab.get_by_text("Checked 2 very short pages only for exact duplicates")).to_be_visible()
 
 
-def test_changes_run_from_old_to_new_and_a_capped_crawl_is_no_baseline(tab, serve, crawl):
+def test_changes_are_shown_from_old_to_new_and_a_partial_crawl_is_not_a_baseline(tab, serve, crawl):
     site = serve({"/": good("home", "/a", "/b"), "/a": good("a", h1="<h1>Red kettles</h1>"), "/b": good("b")})
     first, capped = crawl(site), crawl(site, max_pages=1)
     site.routes |= {"/a": good("a", h1="<h1>Blue kettles</h1>"), "/b": Reply(status=404)}
     last = crawl(site)
     tab.goto(f"/crawls/{last.id}")
-    expect(tab.get_by_role("heading", name=f"Worse since #{first.id}")).to_be_visible()
-    link(tab, "New: Pages that answer 4xx").click()
+    expect(tab.get_by_role("heading", name=f"Regressions since #{first.id}")).to_be_visible()
+    link(tab, "New: Client errors (4xx)").click()
     expect(tab.locator("tbody tr")).to_have_count(1)
     tab.goto(f"/crawls/{first.id}/diff?old={last.id}&change=h1")
     expect(tab.locator("del, ins")).to_have_text(["Red", "Blue"])
@@ -177,6 +187,6 @@ def test_changes_run_from_old_to_new_and_a_capped_crawl_is_no_baseline(tab, serv
     field(tab, "Crawl to compare with").select_option(str(capped.id))
     button(tab, "Compare").click()
     expect(tab.get_by_text(f"Crawl #{capped.id} did not cover the whole site")).to_be_visible()
-    expect(settled(tab).get_by_role("navigation", name="Filter").get_by_role("link")).to_have_text(
+    expect(loaded(tab).get_by_role("navigation", name="Filter").get_by_role("link")).to_have_text(
         ["All", "Not checked 2"]
     )

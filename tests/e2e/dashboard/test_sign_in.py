@@ -1,4 +1,4 @@
-"""The dashboard and Flower always need a password."""
+"""The dashboard and Flower need a password, unless they are started with --no-password."""
 
 import json
 import re
@@ -10,6 +10,7 @@ import requests
 from playwright.sync_api import expect
 
 from crawlyard.dashboard.tokens import Tokens
+from tests.support.dashboard import dashboard_client
 from tests.support.processes import CRAWLYARD, LocalProcess, run, wait_until
 
 from .steps import button
@@ -19,7 +20,7 @@ ANY_PORTS = ["--port", "0", "--flower-port", "0"]
 
 @pytest.fixture
 def foreground(tmp_path):
-    """Starts a command that serves pages, and returns it with the link that it prints."""
+    """Starts a web server command, and returns its process and the link that it prints."""
     processes = []
 
     def start(*arguments, env):
@@ -35,6 +36,7 @@ def foreground(tmp_path):
         process.teardown()
 
 
+@pytest.mark.slow
 def test_up_generates_a_password_and_its_link_signs_the_browser_in(embedded, browser):
     stack = json.loads(run("up", "--json", *ANY_PORTS, env=embedded).stdout)
     file = Path(embedded["CRAWLYARD_HOME"], "password")
@@ -64,55 +66,63 @@ def test_up_generates_a_password_and_its_link_signs_the_browser_in(embedded, bro
     )
 
 
-def test_the_form_takes_any_password_and_returns_to_the_page_that_was_asked_for(open_tab, locked):
+def test_the_form_accepts_a_non_ascii_password_and_returns_to_the_requested_page(open_tab, locked):
     tab = open_tab(locked)
     tab.goto("/schedules?page=1")
     for password in ("wrong", "sésame"):
         tab.get_by_label("Password").fill(password)
         button(tab, "Sign in").click()
-        expect(tab.get_by_text("That is not the password.")).to_have_count(int(password == "wrong"))
+        expect(tab.get_by_text("The password is incorrect.")).to_have_count(int(password == "wrong"))
     expect(tab).to_have_url(f"{locked}/schedules?page=1")
 
 
 @pytest.mark.parametrize("target", ["//other.test/", "/\\other.test", "https://other.test/", "/\r\nX: y"])
-def test_signing_in_never_leads_to_another_site(locked, target):
-    reply = requests.post(f"{locked}/sign-in", {"password": "sésame", "next": target}, allow_redirects=False)
+def test_signing_in_never_redirects_to_another_site(target):
+    form = {"password": "sésame", "next": target}
+    reply = dashboard_client("sésame").post("/sign-in", data=form, follow_redirects=False)
     assert (reply.status_code, reply.headers["Location"]) == (303, "/")
 
 
-def test_only_a_current_token_of_this_password_signs_in(locked):
+def test_only_an_unexpired_token_for_this_password_signs_in(cluster):
     tokens = Tokens("sésame")
     valid = tokens.new("link", 60)
     others = [tokens.new("link", -1), Tokens("other").new("link", 60), "9" + valid, "", "é"]
-    statuses = [requests.get(f"{locked}/sign-in", {"token": token}).status_code for token in (valid, *others)]
+    statuses = [
+        dashboard_client("sésame").get("/sign-in", params={"token": token}).status_code for token in (valid, *others)
+    ]
     assert statuses == [200] + [401] * len(others)
-    assert requests.get(locked, cookies={tokens.cookie_name: valid}).status_code == 401
+    assert dashboard_client("sésame").get("/", headers={"Cookie": f"{tokens.cookie_name}={valid}"}).status_code == 401
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", [["dashboard", "--port", "0"], ["flower", "--port", "0"], ["demo", "--dashboard"]])
-def test_a_server_in_the_foreground_has_a_password_and_ends_with_the_stack(embedded, foreground, command):
+def test_a_foreground_server_has_a_password_and_stops_with_the_stack(embedded, foreground, command):
     process, link = foreground(*command, env=embedded)
     assert (requests.get(link.partition("sign-in")[0]).status_code, requests.get(link).status_code) == (401, 200)
     run("down", env=embedded)
-    assert (process.process.wait(10), "because the stack is down" in process.logs()) == (0, True)
+    assert (process.process.wait(10), "because the embedded stack has stopped" in process.logs()) == (0, True)
 
 
-def test_a_chosen_password_puts_no_sign_in_link_in_a_log(cluster, foreground):
+def test_no_sign_in_link_is_logged_when_the_password_is_configured(cluster, foreground):
     _, address = foreground("dashboard", "--port", "0", env=cluster.env | {"CRAWLYARD_PASSWORD": "chosen"})
     assert ("token" in address, requests.get(address).status_code) == (False, 401)
 
 
-def test_no_password_is_never_mixed_with_a_password(embedded, foreground):
+@pytest.mark.slow
+def test_a_running_stack_refuses_a_different_password_setting(embedded, foreground):
     _, link = foreground("flower", "--port", "0", "--no-password", env=embedded)
     assert requests.get(link + "api/tasks").ok
-    assert "was started without a password" in run("up", *ANY_PORTS, env=embedded, status=1).stderr
+    assert "already running without a password" in run("up", *ANY_PORTS, env=embedded, status=1).stderr
     assert json.loads(run("up", "--json", "--no-password", *ANY_PORTS, env=embedded).stdout)["password"] is None
     run("down", env=embedded)
 
     run("up", *ANY_PORTS, env=embedded)
-    assert "was started with a password" in run("flower", "--port", "0", "--no-password", env=embedded, status=1).stderr
+    assert (
+        "already running with a password"
+        in run("flower", "--port", "0", "--no-password", env=embedded, status=1).stderr
+    )
     run("down", env=embedded)
 
     run("up", *ANY_PORTS, env=embedded | {"CRAWLYARD_PASSWORD": "chosen"})
     for command in (["flower", "--port", "0"], ["dashboard", "--port", "0", "--no-password"], ["sign-in"]):
-        assert "another CRAWLYARD_PASSWORD" in run(*command, env=embedded, status=1).stderr
+        assert "a different CRAWLYARD_PASSWORD" in run(*command, env=embedded, status=1).stderr
