@@ -1,4 +1,8 @@
-"""Kills, freezes and blocks the parts at random while they crawl, then compares each crawl with an undisturbed one."""
+"""Fault injection: kills, freezes and blocks workers and servers at random during crawls.
+
+Each crawl is then compared with an undisturbed one. A bystander is a small crawl of another site, which must finish
+while a process is frozen or a lock is held.
+"""
 
 import contextlib
 import json
@@ -30,7 +34,7 @@ BYSTANDER_SECONDS = 45
 _ROWS = """SELECT url, depth, state, reason, status, attempts, title, content_hash, redirect_to,
                   (SELECT count(*) FROM crawlyard.links l WHERE l.source_id = p.id)
            FROM crawlyard.pages p WHERE crawl_id = %s"""
-_BOOKS = """SELECT c.fetched, c.failed, c.skipped, c.queued, c.requests, c.retries,
+_COUNTERS = """SELECT c.fetched, c.failed, c.skipped, c.queued, c.requests, c.retries,
                    sum(s.fetched), sum(s.failed), sum(s.requests), sum(s.retries)
             FROM crawlyard.crawls c JOIN crawlyard.crawl_stats s ON s.crawl_id = c.id WHERE c.id = %s GROUP BY c.id"""
 
@@ -46,7 +50,7 @@ class Report:
     stats_mismatches: int = 0
     fetched_again: int = 0
     bystanders_started: int = 0
-    bystanders_ended: int = 0  # whole, and before the fault was lifted
+    bystanders_ended: int = 0  # with all their pages, and before the freeze or the lock ended
 
     @property
     def is_clean(self) -> bool:
@@ -55,7 +59,7 @@ class Report:
 
 
 def _site(pages: int) -> Site:
-    """A tree with cross links, so that depths need correcting, and with pages that redirect, fail or are missing."""
+    """Serves a tree with cross links, so that depths need correcting, and with pages that redirect, fail or are missing."""
 
     def reply(request: Any) -> Any:
         number = int(request.path[1:] or 0)
@@ -75,14 +79,14 @@ def _start_crawl(cluster: Cluster, sites: list[Site], delay: str) -> int:
 
 
 @contextlib.contextmanager
-def _lasting(seconds: float) -> Iterator[None]:
+def _at_least(seconds: float) -> Iterator[None]:
     """Makes the block take at least this long."""
     end = time.monotonic() + seconds
     yield
     time.sleep(max(end - time.monotonic(), 0))
 
 
-class Saboteur:
+class FaultInjector:
     def __init__(self, cluster: Cluster, seed: int, report: Report) -> None:
         self._cluster, self._random, self._report = cluster, random.Random(seed), report
         self._crawl_id = 0
@@ -90,22 +94,22 @@ class Saboteur:
         self._faults: list[Callable[[], None]] = [self.kill_worker, self.kill_stage, self.kill_stage, self.stop_worker]
         self._faults += [self.kill_redis, self.flush_redis, self.kill_postgres, self.restart_postgres]
         self._long_faults = [self.freeze_worker, self.freeze_stage, self.lock_crawl, self.fill_redis]
-        self._deck = self._shuffled(1)  # so that a short run meets every kind
+        self._upcoming = self._shuffled(1)  # so that a short run includes every kind
 
     def _shuffled(self, quick_copies: int) -> list[Callable[[], None]]:
         faults = self._faults * quick_copies + self._long_faults
         return self._random.sample(faults, len(faults))
 
-    def strike(self, crawl_id: int) -> str:
+    def inject(self, crawl_id: int) -> str:
         self._crawl_id = crawl_id
         self._repeat_messages(self._random.uniform(0.3, 1.7))
-        self._deck = self._deck or self._shuffled(3)
-        fault = self._deck.pop()
+        self._upcoming = self._upcoming or self._shuffled(3)
+        fault = self._upcoming.pop()
         fault()
         return fault.__name__
 
     def _repeat_messages(self, seconds: float) -> None:
-        """Between faults, messages seen in a queue are delivered twice."""
+        """Delivers each queued message a second time, for this many seconds."""
         deadline, seen = time.monotonic() + seconds, set()
         while time.monotonic() < deadline:
             for key in ("crawlyard:fetch", "crawlyard:parse", "crawlyard:store"):
@@ -149,7 +153,7 @@ class Saboteur:
     def _freeze(self, send: Callable[[int], None]) -> None:
         send(signal.SIGSTOP)
         try:
-            with _lasting(FREEZE_SECONDS):
+            with _at_least(FREEZE_SECONDS):
                 self._run_bystander()
         finally:
             with contextlib.suppress(ProcessLookupError, psutil.NoSuchProcess):  # a frozen parser gets killed
@@ -158,7 +162,7 @@ class Saboteur:
     def lock_crawl(self) -> None:
         with psycopg.connect(self._cluster.database_url) as db:
             db.execute("SELECT FROM crawlyard.crawls WHERE id = %s FOR UPDATE", [self._crawl_id])
-            with _lasting(LOCK_SECONDS):
+            with _at_least(LOCK_SECONDS):
                 self._run_bystander()
 
     def fill_redis(self) -> None:
@@ -170,7 +174,7 @@ class Saboteur:
             self._redis.config_set("maxmemory", 0)
 
     def _run_bystander(self) -> None:
-        """Crawls a small site that has nothing to do with the fault, and counts whether that ends."""
+        """Crawls a small, unrelated site, and records whether that crawl finishes."""
         with contextlib.closing(Site(fan(3))) as site, psycopg.connect(self._cluster.database_url) as db:
             db.autocommit = True
             crawl_id = _start_crawl(self._cluster, [site], "0")
@@ -205,14 +209,14 @@ def run(folder: Path, *, seed: int, faults: int, pages: int) -> Report:
         sites = [stack.enter_context(contextlib.closing(_site(pages // DOMAINS))) for _ in range(DOMAINS)]
         for _ in range(WORKERS):
             cluster.start_worker()
-        saboteur = Saboteur(cluster, seed, report)
+        injector = FaultInjector(cluster, seed, report)
 
         def query(text: str, crawl_id: int) -> list[tuple[Any, ...]]:
             with psycopg.connect(cluster.database_url) as db:
                 return db.execute(text, [crawl_id]).fetchall()
 
         def is_running(crawl_id: int) -> bool:
-            for worker in cluster.workers:  # one that started during an outage has said so and gone
+            for worker in cluster.workers:  # one that started during an outage has exited with an error
                 if worker.status != "running":
                     worker.start()
             return query("SELECT state FROM crawlyard.crawls WHERE id = %s", crawl_id) == [("running",)]
@@ -229,7 +233,7 @@ def run(folder: Path, *, seed: int, faults: int, pages: int) -> Report:
         while report.faults.total() < faults:
             crawl_id = _start_crawl(cluster, sites, "0.01")
             while report.faults.total() < faults and is_running(crawl_id):
-                report.faults[saboteur.strike(crawl_id)] += 1
+                report.faults[injector.inject(crawl_id)] += 1
             finish(crawl_id)
             rows = query(_ROWS, crawl_id)
             found = {row[0]: row for row in rows}
@@ -238,9 +242,9 @@ def run(folder: Path, *, seed: int, faults: int, pages: int) -> Report:
             report.lost += len(expected.keys() - found.keys())
             report.stored_twice += len(rows) - len(found)
             report.differing += sum(row != expected.get(url) for url, row in found.items())
-            states, (books,) = Counter(row[2] for row in rows), query(_BOOKS, crawl_id)
+            states, (counters,) = Counter(row[2] for row in rows), query(_COUNTERS, crawl_id)
             by_rows = tuple(states[state] for state in ("fetched", "failed", "skipped", "queued"))
-            report.stats_mismatches += books[:4] != by_rows or books[6:] != (*by_rows[:2], *books[4:6])
-            report.stats_mismatches += [books] != query(_BOOKS, baseline)
+            report.stats_mismatches += counters[:4] != by_rows or counters[6:] != (*by_rows[:2], *counters[4:6])
+            report.stats_mismatches += [counters] != query(_COUNTERS, baseline)
         report.fetched_again = sum(len(site.requests) for site in sites) - requests * (report.crawls + 1)
     return report

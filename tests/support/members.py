@@ -12,7 +12,7 @@ FORM = """<form action=/search><input name=q></form>
 
 
 class Members:
-    """A site whose pages, each linking to the next, need a session. Without one they show the form, with 200."""
+    """A site whose pages each link to the next. Without a session, they return the login form with status 200."""
 
     def __init__(self, serve, pages=4):
         self.sessions, self.password, self.posts, self.pages = set(), PASSWORD, [], pages

@@ -1,4 +1,4 @@
-"""Celery's own command serves the queues, from the same environment variables."""
+"""The standard `celery` command runs the workers, configured by the same environment variables."""
 
 import contextlib
 import sys
@@ -53,7 +53,7 @@ def test_each_queue_is_served_with_the_default_pool_and_the_tools_work(celery, e
     assert not [worker.name for worker in workers if "Traceback" in worker.logs()]
 
 
-def test_one_worker_with_no_flags_serves_the_whole_chain_and_hands_back_when_stopped(celery, serve):
+def test_one_worker_with_no_flags_serves_every_stage_and_releases_its_leases_when_stopped(celery, serve):
     worker, site = celery("all", "worker"), serve({})
     site.routes |= fan(10, site.hang)
     running = Crawl.start(site)
@@ -65,11 +65,11 @@ def test_one_worker_with_no_flags_serves_the_whole_chain_and_hands_back_when_sto
 
 
 @pytest.mark.parametrize(
-    ("arguments", "settings", "said"),
+    ("arguments", "settings", "message"),
     [
         (["-Q", "prase"], {}, "There is no queue 'prase'"),
         ([], {"CRAWLYARD_LEASE_SECONDS": "soon"}, "CRAWLYARD_LEASE_SECONDS is not valid"),
     ],
 )
-def test_a_mistake_stops_the_worker_with_one_line(env, arguments, settings, said):
-    assert said in run("worker", *arguments, command=CELERY, env=env | settings, status=1).stderr.splitlines()[-1]
+def test_a_configuration_error_stops_the_worker_with_a_one_line_message(env, arguments, settings, message):
+    assert message in run("worker", *arguments, command=CELERY, env=env | settings, status=1).stderr.splitlines()[-1]

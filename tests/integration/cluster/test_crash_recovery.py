@@ -1,4 +1,4 @@
-"""Real processes get real signals, and the crawl ends with the rows it would have had."""
+"""Fault injection with real processes and signals. Each crawl must end with the same rows as an undisturbed one."""
 
 import base64
 import json
@@ -17,6 +17,8 @@ from tests.support.crawls import execute, sql
 from tests.support.processes import CRAWLYARD, wait_until
 from tests.support.site import fan, page
 
+pytestmark = pytest.mark.slow
+
 
 def assert_undisturbed(running, pages):
     assert Counter((r["status"], r["attempts"]) for r in running.wait().check_books().pages.values()) == {
@@ -24,14 +26,14 @@ def assert_undisturbed(running, pages):
     }
 
 
-def test_random_faults_lose_nothing(tmp_path):
+def test_random_fault_injection_loses_nothing(tmp_path):
     report = faults.run(tmp_path, seed=1, faults=12, pages=1500)
     assert report.is_clean, report
     assert report.bystanders_started
     assert sum(report.faults.values()) == 12
 
 
-def test_a_killed_worker_costs_only_what_was_in_flight(celery_setup, serve, start):
+def test_killing_a_worker_repeats_only_the_requests_in_flight(celery_setup, serve, start):
     site = serve(fan(100))
     running = start(site, delay=0.03).until_fetched(30)
     celery_setup.worker.kill()
@@ -40,7 +42,7 @@ def test_a_killed_worker_costs_only_what_was_in_flight(celery_setup, serve, star
     assert len(site.requests) < 130
 
 
-def test_a_worker_that_is_told_to_stop_hands_everything_back(celery_setup, serve, start):
+def test_a_worker_releases_its_leases_on_sigterm(celery_setup, serve, start):
     site = serve({})
     site.routes |= fan(10, site.hang)
     running = start(site)
@@ -130,7 +132,7 @@ def test_a_page_that_the_database_refuses_fails_alone(serve, crawl):
     assert result.outcomes == dict.fromkeys(fan(5), 200) | {"/2": "store_error"}
 
 
-def test_a_full_database_holds_the_crawl_until_there_is_room(serve, start):
+def test_a_crawl_waits_until_a_full_database_has_space(serve, start):
     execute("""CREATE FUNCTION no_room() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RAISE disk_full; END';
                CREATE TRIGGER no_room BEFORE INSERT ON documents EXECUTE FUNCTION no_room()""")
     try:
@@ -147,7 +149,7 @@ def test_an_interrupted_command_says_how_to_resume(cluster, cli, serve, stop):
     with subprocess.Popen(command, env=cluster.env, stderr=subprocess.PIPE, text=True) as process:
         wait_until(lambda: len(site.requests) > 4)
         process.send_signal(stop)
-        said = process.communicate()[1]
+        stderr = process.communicate()[1]
     assert process.returncode == 130
-    assert "31 fetched" in cli(*said.split("`")[-2].split()[1:]).stderr
+    assert "31 fetched" in cli(*stderr.split("`")[-2].split()[1:]).stderr
     assert len(site.requests) == 32

@@ -21,6 +21,7 @@ def many_urls(site, count):
     return [f"{site.url}{number}" for number in range(count)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "lock",
     [
@@ -28,7 +29,7 @@ def many_urls(site, count):
         "SELECT FROM crawls c JOIN crawl_domains s ON s.crawl_id = c.id JOIN domains d ON d.id = domain_id "
         "WHERE c.id = %s FOR UPDATE",
     ],
-    ids=["its row", "its domains too"],
+    ids=["crawl row", "crawl and domain rows"],
 )
 def test_a_locked_crawl_stops_no_other_and_fetches_nothing_twice(cluster, serve, start, crawl, lock):
     site = serve({"*": page()})
@@ -43,12 +44,13 @@ def test_a_locked_crawl_stops_no_other_and_fetches_nothing_twice(cluster, serve,
     assert locked.wait().check_books().status.counts["fetched"] == len(site.requests) == 600
 
 
+@pytest.mark.slow
 def test_a_frozen_store_worker_loses_its_locks_and_its_batch(cluster, celery_setup, serve, start):
     celery_setup.worker.kill("SIGTERM")
     frozen = cluster.start_worker("store")
     cluster.start_worker("fetch,parse")
-    execute("""CREATE FUNCTION dawdle() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM pg_sleep(1); RETURN NULL; END';
-               CREATE TRIGGER dawdle AFTER INSERT ON documents EXECUTE FUNCTION dawdle()""")
+    execute("""CREATE FUNCTION slow_insert() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM pg_sleep(1); RETURN NULL; END';
+               CREATE TRIGGER slow_insert AFTER INSERT ON documents EXECUTE FUNCTION slow_insert()""")
     try:
         running = start(serve(fan(5)))
         wait_until(lambda: sql("SELECT 1 FROM pg_stat_activity WHERE wait_event = 'PgSleep'"))
@@ -57,12 +59,13 @@ def test_a_frozen_store_worker_loses_its_locks_and_its_batch(cluster, celery_set
         pages = running.wait(timeout=45).check_books().pages  # sooner than Postgres would end an idle transaction
     finally:
         os.killpg(frozen.process.pid, signal.SIGCONT)
-        execute("DROP FUNCTION dawdle CASCADE")
+        execute("DROP FUNCTION slow_insert CASCADE")
     assert [(record["status"], record["attempts"]) for record in pages.values()] == [(200, 1)] * 6
-    wait_until(lambda: "starts afresh" in frozen.logs())
+    wait_until(lambda: "is registering again" in frozen.logs())
     assert running.check_books().pages == pages
 
 
+@pytest.mark.slow
 def test_a_frozen_parser_is_replaced(cluster, celery_setup, serve, crawl):
     celery_setup.worker.kill("SIGTERM")
     worker = cluster.start_worker(parse_seconds=0.3)
@@ -77,14 +80,14 @@ def test_a_frozen_parser_is_replaced(cluster, celery_setup, serve, crawl):
 
 
 @pytest.mark.parametrize(
-    "end", [control.cancel, control.pause, lambda crawl_id: control.change_options(crawl_id, {"delay": 0})]
+    "change", [control.cancel, control.pause, lambda crawl_id: control.change_options(crawl_id, {"delay": 0})]
 )
-def test_a_long_delay_ends_with_the_crawl_that_set_it(serve, start, crawl, end):
+def test_a_long_delay_stops_applying_when_its_crawl_stops_or_lowers_it(serve, start, crawl, change):
     site = serve(fan(3))
     slow = start(site, delay=500)
     query = "SELECT 1 FROM domains WHERE name = %s AND worker_id IS NULL AND next_request_at > now() + interval '400 s'"
     wait_until(lambda: sql(query, site.host))
-    end(slow.id)
+    change(slow.id)
     assert crawl(site).status.counts["fetched"] == 4
 
 
@@ -99,7 +102,8 @@ def test_a_url_that_keeps_getting_lost_fails_alone_until_a_retry(serve, start):
     assert running.wait().check_books().status.counts["fetched"] == 40
 
 
-def test_pages_that_swell_are_parsed_in_parts_within_a_small_redis(serve, crawl):
+@pytest.mark.slow
+def test_highly_compressed_pages_are_parsed_in_parts_that_fit_a_small_redis(serve, crawl):
     chance = random.Random(1)
     text = " ".join(f"w{chance.randrange(10)}" for _ in range(400_000))
     site = serve(fan(30, Reply(gzip.compress(page(text=text).encode()), headers={"Content-Encoding": "gzip"})))
@@ -113,7 +117,8 @@ def test_pages_that_swell_are_parsed_in_parts_within_a_small_redis(serve, crawl)
     wait_until(lambda: not batches.entries())
 
 
-def test_a_crawl_waits_while_redis_is_full_and_then_goes_on(serve, start):
+@pytest.mark.slow
+def test_a_crawl_waits_while_redis_is_full_and_then_continues(serve, start):
     site = serve({"*": page()})
     running = start(listed=many_urls(site, 300), ignore_robots=True, delay=0.01).until_fetched(1)
     queues.client().config_set("maxmemory", "1")
@@ -128,7 +133,8 @@ def test_a_crawl_waits_while_redis_is_full_and_then_goes_on(serve, start):
     assert running.wait().check_books().status.counts["fetched"] == 300
 
 
-def test_recovery_works_beside_messages_that_it_cannot_read(celery_setup, serve, start):
+@pytest.mark.slow
+def test_recovery_ignores_unreadable_messages(celery_setup, serve, start):
     queues.client().lpush(
         "crawlyard:render", "not JSON", "[]", '{"headers": {"crawlyard_lease": null}}', '{"body": ""}'
     )
@@ -142,6 +148,7 @@ def test_recovery_works_beside_messages_that_it_cannot_read(celery_setup, serve,
         queues.client().delete("crawlyard:render")
 
 
+@pytest.mark.slow
 def test_a_role_with_nine_connections_serves_a_whole_worker(cluster, celery_setup, serve, start):
     celery_setup.worker.kill("SIGTERM")
     execute("CREATE ROLE few LOGIN CONNECTION LIMIT 9 IN ROLE pg_read_all_data, pg_write_all_data")

@@ -1,4 +1,4 @@
-"""What Flower shows is what runs."""
+"""Flower shows the tasks, workers and queues that actually run."""
 
 import ast
 import json
@@ -25,7 +25,7 @@ def flower(cluster, tmp_path_factory):
 
 @pytest.fixture
 def tasks_of(flower, celery_setup):
-    """Gives a function that lists a crawl's tasks, once Flower has seen the store of each of its URLs."""
+    """Returns a function that waits until Flower has seen every URL of a crawl stored, then lists the crawl's tasks."""
     wait_until(lambda: len(requests.get(f"{flower}/api/workers").json()) >= 3)
 
     def ended_tasks(name):
@@ -40,8 +40,8 @@ def tasks_of(flower, celery_setup):
         def all_seen():
             tasks = ended_tasks(status.name)
             stored = sum(result(task)["urls"] for task in named(tasks, "store"))
-            is_whole = len(named(tasks, "fetch")) >= len(named(tasks, "parse")) == len(named(tasks, "store"))
-            return stored >= status.requests and is_whole and len(named(tasks, "give_up")) >= failures and tasks
+            is_complete = len(named(tasks, "fetch")) >= len(named(tasks, "parse")) == len(named(tasks, "store"))
+            return stored >= status.requests and is_complete and len(named(tasks, "give_up")) >= failures and tasks
 
         status = crawl.status
         return wait_until(all_seen)
@@ -57,30 +57,30 @@ def result(task):
     return ast.literal_eval(task["result"])
 
 
-def test_at_the_default_delay_every_page_rides_a_whole_chain_of_several(tasks_of, serve, crawl):
+def test_at_the_default_delay_pages_pass_through_complete_chains_in_batches(tasks_of, serve, crawl):
     tasks = tasks_of(crawl(serve(fan(24)), name="whole chains", delay=0.25))
     by_id = {task["uuid"]: task for task in tasks}
-    carried = []
+    page_counts = []
     for store in named(tasks, "store"):
         parse = by_id[store["parent_id"]]
         fetch = by_id[parse["parent_id"]]
         assert (fetch["name"], parse["name"]) == ("crawlyard.fetch", "crawlyard.parse")
         assert result(fetch)["urls"] == result(store)["urls"]
-        carried.append(result(store)["outcomes"].get("fetched", 0))
-    assert sum(carried) == 26
-    assert sum(count for count in carried if count >= 4) >= 20
-    assert len(named(tasks, "fetch")) == len(carried)
+        page_counts.append(result(store)["outcomes"].get("fetched", 0))
+    assert sum(page_counts) == 26
+    assert sum(count for count in page_counts if count >= 4) >= 20
+    assert len(named(tasks, "fetch")) == len(page_counts)
 
 
-def test_tasks_name_the_site_its_retries_and_what_was_given_up_but_no_secret(tasks_of, serve, crawl):
+def test_tasks_show_the_site_its_retries_and_its_failures_but_no_secrets(tasks_of, serve, crawl):
     site = serve(
         fan(3, page(text="a secret body")) | {"/1": Reply(status=500), "/2": in_turn(Reply(status=502), page())}
     )
     started = datetime.now(UTC).replace(microsecond=0)
-    crawled = crawl(site, name="telling", max_retries=1, auth="user:sesame")
+    crawled = crawl(site, name="retried", max_retries=1, auth="user:sesame")
     tasks = tasks_of(crawled, failures=1)
     for task in tasks:
-        assert re.fullmatch(rf"telling: \d URLs? of {site.host}", task["args"])
+        assert re.fullmatch(rf"retried: \d URLs? on {site.host}", task["args"])
     assert {"200": 1, "500": 1, "502": 1} in [result(task)["outcomes"] for task in named(tasks, "fetch")]
     (retries,) = (result(task)["retries"] for task in named(tasks, "store") if "retries" in task["result"])
     for retry, path in zip(sorted(retries), "12", strict=True):
@@ -94,7 +94,7 @@ def test_tasks_name_the_site_its_retries_and_what_was_given_up_but_no_secret(tas
     assert "sesame" not in json.dumps(tasks)
 
 
-def test_a_slow_url_holds_up_no_other_and_its_wait_makes_no_empty_tasks(tasks_of, serve, start):
+def test_a_slow_url_delays_no_other_and_creates_no_empty_tasks(tasks_of, serve, start):
     site = serve(fan(3) | {"/0": page("/behind"), "/behind": page()})
     site.routes["/1"] = lambda _: wait_until(lambda: running.status.counts["fetched"] == 4) and page()
     running = start(site, name="slow one")

@@ -1,4 +1,4 @@
-"""A whole crawl through a real PgBouncer in transaction mode leaves nothing on the server's connections."""
+"""A crawl through a real PgBouncer in transaction mode leaves no session state on the server's connections."""
 
 import contextlib
 import json
@@ -14,7 +14,7 @@ from tests.support.processes import LocalProcess, free_port, is_listening, run
 
 PGBOUNCER = shutil.which("pgbouncer", path=f"{os.defpath}:/usr/sbin:/usr/local/bin:/opt/homebrew/bin")
 POOL_SIZE = 8
-LEFT_BEHIND = """
+SESSION_STATE = """
     SELECT 'setting ' || name FROM pg_settings WHERE source = 'session' AND name <> 'application_name'
     UNION ALL SELECT 'statement' FROM pg_prepared_statements
     UNION ALL SELECT 'channel ' || channel FROM pg_listening_channels() channel
@@ -26,10 +26,10 @@ LEFT_BEHIND = """
 @pytest.fixture
 def pooled_url(cluster, tmp_path):
     if not PGBOUNCER and not os.environ.get("CI"):
-        pytest.skip("it needs pgbouncer")
+        pytest.skip("pgbouncer is not installed")
     cluster.new_database("pooled")
     port, folder = free_port(), cluster.home.postgres
-    # PgBouncer will not run as root, and only Postgres's own account may reach the socket: by the working folder.
+    # PgBouncer refuses to run as root. It then runs as the Postgres user, and finds the socket in its working directory.
     as_root = os.geteuid() == 0
     (folder / "pgbouncer.ini").write_text(f"""
 [databases]
@@ -71,4 +71,4 @@ def test_a_crawl_and_its_reports_leave_no_state_for_other_clients(cluster, poole
     assert "Traceback" not in worker.logs()
     with contextlib.ExitStack() as stack:  # each stays in its transaction, so together they hold every connection
         clients = [stack.enter_context(psycopg.connect(pooled_url)) for _ in range(POOL_SIZE)]
-        assert [row for client in clients for row in client.execute(LEFT_BEHIND)] == []
+        assert [row for client in clients for row in client.execute(SESSION_STATE)] == []

@@ -1,1 +1,1 @@
-"""The frontier, the chain and the workers."""
+"""The frontier, the task chain and the workers."""

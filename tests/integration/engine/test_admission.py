@@ -13,7 +13,7 @@ pytestmark = pytest.mark.usefixtures("no_workers")
 
 
 def admit_link(crawl, path, rules="", **columns):
-    """Admits a link of depth 1, once the origin's robots.txt has given `rules`."""
+    """Admits a link of depth 1, with `rules` as the text of the origin's robots.txt."""
     with transaction() as db, crawl_transaction(db, crawl.id) as change:
         if rules is not None:
             change.crawl.origins.accept_rules(ORIGIN, rules)

@@ -1,6 +1,7 @@
-"""What `status` says of a stuck crawl, and a command of a lock. Each test makes the real cause."""
+"""How `status` explains a stuck crawl, and how commands report a lock. Each test creates the real cause."""
 
 import contextlib
+import re
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -16,7 +17,7 @@ from crawlyard.models.database import close_connections, connect, transaction
 from crawlyard.reports import locks
 from crawlyard.runtime.settings import settings
 from crawlyard.services import control, progress
-from crawlyard.services import control as frontier_control
+from crawlyard.services.pruning import crawls as pruned_crawls
 from crawlyard.services.pruning.crawls import delete_by_request
 from tests.support.crawls import Crawl, execute, sql
 from tests.support.processes import CRAWLYARD, wait_until
@@ -25,7 +26,7 @@ from tests.support.site import fan
 
 @contextlib.contextmanager
 def holding(*statements, name="psql"):
-    """Yields the process id of a session that has run the statements, and not committed."""
+    """Yields the process id of a session that has run the statements and has not committed."""
     with connect() as db:
         db.execute(f"SET LOCAL search_path = crawlyard; SET LOCAL application_name = '{name}'")
         for statement in statements:
@@ -67,7 +68,7 @@ def idle(no_workers, monkeypatch):
         "SELECT FROM crawl_domains WHERE crawl_id = {} FOR UPDATE",
     ],
 )
-def test_a_locked_row_holds_up_its_own_crawl_only(idle, statement):
+def test_a_locked_row_blocks_only_its_own_crawl(idle, statement):
     held, other = idle
     with holding(statement.format(held.id)) as pid:
         (bottleneck,) = held.status.holdups
@@ -93,7 +94,7 @@ def test_a_locked_table_is_named(idle, table):
         assert f"the table {table} is locked by Postgres session {pid}" in idle[0].status.holdups[0].message
 
 
-def test_neither_an_analysis_nor_a_store_is_a_holdup_and_the_holder_is_found_beside_them(idle):
+def test_locks_of_analyses_and_stores_are_not_bottlenecks_and_do_not_hide_a_real_one(idle):
     crawl = idle[0]
     lock = f"SELECT FROM crawls WHERE id = {crawl.id} FOR NO KEY UPDATE"
     with holding(f"INSERT INTO analyses VALUES ({crawl.id}, 'rank', 0)"):
@@ -107,10 +108,10 @@ def test_neither_an_analysis_nor_a_store_is_a_holdup_and_the_holder_is_found_bes
 @pytest.mark.parametrize(
     "change", [control.pause, control.retry, lambda crawl_id: delete_by_request(crawl_id, force=True)]
 )
-def test_a_command_that_gives_up_names_the_holder(idle, monkeypatch, change):
-    impatient = replace(database.COMMAND_LIMITS, lock=0.05)
-    monkeypatch.setattr(database, "_default_limits", impatient)
-    monkeypatch.setattr(frontier_control, "COMMAND_LIMITS", impatient)
+def test_a_command_that_times_out_names_the_lock_holder(idle, monkeypatch, change):
+    short_limits = replace(database.COMMAND_LIMITS, lock=0.05)
+    monkeypatch.setattr(database, "_default_limits", short_limits)
+    monkeypatch.setattr(pruned_crawls, "COMMAND_LIMITS", short_limits)
     with holding(f"SELECT FROM crawls WHERE id = {idle[0].id} FOR UPDATE") as pid:
         with pytest.raises(LockedError, match=rf"session {pid} .*pg_terminate_backend") as raised:
             change(idle[0].id)
@@ -145,12 +146,12 @@ def test_a_full_redis(idle):
 
 
 @pytest.mark.parametrize(("state", "kind"), [("fetched", "parsing"), ("parsed", "database")])
-def test_a_backlog_is_its_own_crawls(idle, state, kind):
+def test_a_backlog_is_reported_only_for_its_own_crawl(idle, state, kind):
     add_batches(idle[0], state, batches.MAX_BACKLOG)
     assert list(map(kinds, idle)) == [[kind], ["delay"]]
 
 
-def test_a_workers_trouble_is_told_to_the_crawls_that_depend_on_it(idle):
+def test_a_workers_problem_is_reported_for_the_crawls_that_depend_on_it(idle):
     add_worker("second", "fetch", "its disk is full")
     assert list(map(kinds, idle)) == [["delay"], ["delay"]]
     execute("UPDATE domains SET worker_id = 'second' WHERE name = '127.7.0.1'")
@@ -197,9 +198,10 @@ def test_another_crawls_delay(serve, start):
     quick.wait()
 
 
-def test_a_site_that_does_not_answer(serve, start):
+def test_a_site_that_does_not_respond(serve, start):
     site = serve({})
     site.routes["/"] = site.hang
-    # At first it may only be known that nothing has come.
-    crawl = start(site).until(lambda status: f"{site.host} does not answer" in status.holdups[0].message, timeout=25)
+    # An earlier status may only say that no response has arrived, before the worker reports that its requests hang.
+    expected = re.compile(rf"{site.host} (is not responding|has not responded for .+), and requests time out after")
+    crawl = start(site).until(lambda status: expected.match(status.holdups[0].message), timeout=25)
     assert crawl.status.holdups[0].kind == "hanging"

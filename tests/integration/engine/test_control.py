@@ -9,15 +9,15 @@ from tests.support.processes import wait_until
 from tests.support.site import Reply, fan, in_turn, page, robots
 
 
-def is_at_rest(crawl):
+def has_no_leases(crawl):
     return not sql("SELECT 1 FROM leases WHERE crawl_id = %s", crawl.id)
 
 
 def test_pause_stops_requests_and_resume_watches_to_the_end(cli, serve, start):
     site = serve(fan(400))
-    running = start(site, delay=0.1, name="paused one").until_fetched(2)
-    cli("pause", "paused one")
-    wait_until(lambda: is_at_rest(running))
+    running = start(site, delay=0.1, name="paused crawl").until_fetched(2)
+    cli("pause", "paused crawl")
+    wait_until(lambda: has_no_leases(running))
     assert running.check_books().status.counts["fetched"] == len(site.requests) - 1 < 400
     cli("set", running.id, "--delay", "0")
     assert json.loads(cli("resume", running.id, "--json").stdout)["counts"]["fetched"] == 401
@@ -27,12 +27,12 @@ def test_pause_stops_requests_and_resume_watches_to_the_end(cli, serve, start):
 def test_cancel_keeps_what_was_fetched_and_is_final(cli, serve, start):
     running = start(serve(fan(400)), delay=0.1).until_fetched(2)
     cli("cancel", running.id)
-    wait_until(lambda: is_at_rest(running))
+    wait_until(lambda: has_no_leases(running))
     assert set(running.check_books().outcomes.values()) == {200, "cancelled"}
     assert "was cancelled" in cli("resume", running.id, status=1).stderr
 
 
-def test_retry_asks_only_for_failed_pages(cli, serve, crawl):
+def test_retry_requests_only_failed_pages(cli, serve, crawl):
     site = serve(fan(2) | {"/1": in_turn(Reply(status=500), page("/new")), "/new": page()})
     result = crawl(site, max_retries=0)
     site.requests.clear()
@@ -65,26 +65,26 @@ def test_a_new_rule_applies_to_what_is_queued(serve, start):
     assert running.wait().check_books().status.counts == {"queued": 0, "fetched": 101, "failed": 0, "skipped": 300}
 
 
-def test_max_time_ends_a_crawl_which_can_then_go_on(serve, crawl):
+def test_max_time_ends_a_crawl_which_can_then_continue(serve, crawl):
     result = crawl(serve(fan(400)), delay=0.1, max_time=1)
     assert result.status.stop_reason == "max_time"
     control.change_options(result.id, {"max_time": None, "delay": 0})
     assert result.wait().check_books().status.counts["fetched"] == 401
 
 
-def test_why_tells_the_rule_the_links_and_the_tries(cli, serve, crawl):
+def test_why_shows_the_rule_the_links_and_the_attempts(cli, serve, crawl):
     site = serve({"/": page("/private/a", "/flaky"), "/flaky": in_turn(Reply(status=502), page())})
     site.routes["/robots.txt"] = robots("User-agent: *\nDisallow: /other\nDisallow: /private/")
     result = crawl(site)
-    told = cli("why", site.url + "private/a").stdout
-    assert "Disallow: /private/" in told
-    assert f"{site.url}  a 'to /private/a'" in told
-    story = json.loads(cli("why", result.id, "/flaky", "--json").stdout)
-    assert [tried["status"] for tried in story["tries"]] == [502, 200]
-    assert "no page that it read links to it" in cli("why", "/unknown", status=1).stderr
+    output = cli("why", site.url + "private/a").stdout
+    assert "Disallow: /private/" in output
+    assert f"{site.url}  a 'to /private/a'" in output
+    explanation = json.loads(cli("why", result.id, "/flaky", "--json").stdout)
+    assert [attempt["status"] for attempt in explanation["tries"]] == [502, 200]
+    assert "no crawled page links to it" in cli("why", "/unknown", status=1).stderr
 
 
-def test_delete_leaves_other_crawls_whole_and_nothing_of_its_own(cli, serve, crawl):
+def test_delete_removes_all_of_a_crawl_and_leaves_other_crawls_intact(cli, serve, crawl):
     site = serve({"/": page("/a", text="in both"), "/a": in_turn(page(text="only in the first"), page())})
     first, second = crawl(site), crawl(site)
     refresh(second.id, "rank")

@@ -14,7 +14,7 @@ pytestmark = pytest.mark.usefixtures("no_workers")
 
 
 class Worker:
-    """A fetch process that sends no request."""
+    """A fetch process that sends no requests."""
 
     def __init__(self, name, threads=256):
         self.name, self._leases, self._heartbeat = name, [], Heartbeat(name, "fetch", threads)
@@ -75,7 +75,7 @@ def test_a_paused_crawl_is_not_dispatched():
     assert len(worker.dispatch()) == 1
 
 
-def test_an_expired_lease_goes_back_with_no_try_counted():
+def test_an_expired_lease_is_requeued_without_counting_an_attempt():
     crawl, worker = start(), Worker("one")
     (lease,) = worker.dispatch()
     assert leases.reclaim_expired(crawl.id) == 0
@@ -110,7 +110,7 @@ def test_a_crawl_with_a_full_backlog_waits_alone():
     assert [lease.crawl_id for lease in Worker("one").dispatch()] == [other.id]
 
 
-def test_another_workers_trouble_stops_no_dispatch():
+def test_another_workers_problem_does_not_stop_dispatch():
     start()
     troubled = Heartbeat("troubled", "store", 2)
     troubled.report_trouble("the disk is full")
@@ -118,7 +118,7 @@ def test_another_workers_trouble_stops_no_dispatch():
     assert len(Worker("one").dispatch()) == 1
 
 
-def test_what_is_not_sent_in_time_is_handed_back(monkeypatch):
+def test_urls_that_are_not_requested_in_time_are_returned(monkeypatch):
     monkeypatch.setattr("crawlyard.tasks.fetch.downloader.BATCH_SECONDS", 0.01)
     start()
     worker = Worker("one")

@@ -1,4 +1,4 @@
-"""Sites go through real workers, and come out as rows."""
+"""Real workers crawl sites, and the tests check the stored rows."""
 
 from datetime import UTC, datetime
 
@@ -55,7 +55,7 @@ def test_pages_are_requested_breadth_first_on_one_connection(serve, crawl):
     assert len({request.handler for request in site.requests}) == 1
 
 
-def test_depth_is_corrected_when_a_shorter_way_turns_up(serve, start):
+def test_depth_is_corrected_when_a_shorter_path_is_found(serve, start):
     site = serve({"/": page("/late", "/1"), "/1": page("/2"), "/2": page("/3"), "/3": page("/4"), "*": page()})
     site.routes["/late"] = lambda _: wait_until(lambda: "/4" in running.pages) and page("/hop")
     site.routes["/hop"] = redirect("/3")
@@ -85,7 +85,7 @@ def test_limits_skip_with_their_reason(serve, crawl, options, skipped):
     assert result.status.stop_reason == next((name for name in options if name.startswith("max")), None)
 
 
-def test_scope_path_stays_below_the_seed_and_any_goes_anywhere(serve, crawl):
+def test_scope_path_stays_below_the_start_url_and_scope_any_has_no_limit(serve, crawl):
     other = serve({"/": page()})
     site = serve({"/docs/": page("a", "/shop", other.url), "*": page()})
     assert set(crawl(site.url + "docs/", scope="path").pages) == {"/docs/", "/docs/a"}
@@ -93,14 +93,14 @@ def test_scope_path_stays_below_the_seed_and_any_goes_anywhere(serve, crawl):
     assert crawl(site.url + "docs/", scope="any").outcomes[other.url] == 200
 
 
-def test_only_a_typed_seed_takes_the_scope_to_another_domain(serve, crawl):
+def test_only_a_typed_start_url_extends_the_scope_by_redirecting(serve, crawl):
     new = serve({"/": page("/a"), "/a": page()})
     old = serve({"/": redirect(new.url)})
     assert crawl(listed=[old.url]).outcomes == {"/": 301}
     assert crawl(old).outcomes == {"/": 301, new.url: 200, new.url + "a": 200}
 
 
-def test_temporary_faults_are_retried_and_final_ones_are_not(serve, crawl):
+def test_temporary_errors_are_retried_and_permanent_ones_are_not(serve, crawl):
     site = serve({"/": page("/flaky", "/missing", "/broken", "/408", "/hangs")})
     site.routes |= {
         "/flaky": in_turn(Reply(status=502), Reply(status=500), page()),
@@ -121,7 +121,7 @@ def test_temporary_faults_are_retried_and_final_ones_are_not(serve, crawl):
     assert second >= 0.4
 
 
-def test_agents_rotate_and_the_default_is_honest(serve, crawl):
+def test_user_agents_rotate_and_the_default_names_crawlyard(serve, crawl):
     site = serve(fan(5))
     crawl(site)
     assert {request.headers["User-Agent"].split("/")[0] for request in site.requests} == {"crawlyard"}
@@ -155,7 +155,7 @@ def test_anchors_are_stored_as_they_are(serve, crawl):
         assert [link["anchor"] for link in stored] == texts
 
 
-def test_forgotten_urls_are_recalled_from_their_own_crawl(serve, crawl):
+def test_uncached_urls_are_loaded_from_their_own_crawl(serve, crawl):
     site = serve({"/": page("/a"), "/a": page("/b"), "/b": page()})
     first, _ = crawl(site), crawl(site)
     execute("UPDATE urls SET reason = 'trap' WHERE crawl_id = %s AND url LIKE '%%/b'", first.id)

@@ -1,4 +1,4 @@
-"""Politeness, as the site's own log sees it. Only least waits are asserted: a busy machine makes waits longer."""
+"""Politeness, measured in the site's request log. Only minimum waits are asserted, as a busy machine adds delay."""
 
 import itertools
 import statistics
@@ -12,7 +12,7 @@ from tests.support.crawls import execute
 from tests.support.processes import wait_until
 from tests.support.site import Reply, fan, in_turn, page, redirect, robots
 
-LOG_LAG = 0.06  # the site's thread may note one request late, which makes the next gap look short
+LOG_LAG = 0.06  # the site's thread may log one request late, which makes the next gap look short
 
 
 def assert_spaced(site, delay):
@@ -30,7 +30,7 @@ def test_the_delay_holds_across_workers_and_crawls_which_take_turns(cluster, ser
     assert max(len(list(run)) for _, run in itertools.groupby(agents)) <= 5
 
 
-def test_the_stricter_crawl_sets_the_pace(serve, start):
+def test_the_stricter_crawl_sets_the_request_rate(serve, start):
     site = serve(fan(300))
     start(site, delay=0.15).until_fetched(2)
     start(site, delay=0, max_pages=5).wait()
@@ -106,7 +106,7 @@ def test_retry_after_pauses_the_whole_domain(serve, start, seconds):
     assert site.gaps()[site.paths.index("/0")] >= seconds
 
 
-def test_a_throttling_domain_is_crawled_whole_without_spending_retries(serve, crawl):
+def test_a_rate_limiting_domain_is_fully_crawled_without_using_up_retries(serve, crawl):
     served = [0.0]
 
     def limited(_):
@@ -121,7 +121,7 @@ def test_a_throttling_domain_is_crawled_whole_without_spending_retries(serve, cr
 
 
 @pytest.mark.parametrize("reply", [lambda _: None, Reply(status=503, headers={"Retry-After": "0"})])
-def test_a_dead_domain_is_given_up_and_retry_revives_it(serve, crawl, reply):
+def test_a_dead_domain_is_abandoned_until_a_retry(serve, crawl, reply):
     site = serve(fan(1000, reply))
     result = crawl(site, max_retries=1, backoff=0.01)
     assert len(site.requests) < 60
@@ -131,12 +131,12 @@ def test_a_dead_domain_is_given_up_and_retry_revives_it(serve, crawl, reply):
     assert set(result.wait().check_books().outcomes.values()) == {200}
 
 
-def test_a_broken_section_does_not_condemn_its_domain(serve, crawl):
+def test_a_broken_section_does_not_mark_its_domain_as_down(serve, crawl):
     site = serve(fan(200) | {f"/{number}": Reply(status=500) for number in range(25)})
     assert crawl(site).status.counts == {"queued": 0, "fetched": 176, "failed": 25, "skipped": 0}
 
 
-def test_hanging_domains_and_a_huge_crawl_do_not_hold_up_a_small_one(serve, start, crawl):
+def test_hanging_domains_and_a_huge_crawl_do_not_block_a_small_crawl(serve, start, crawl):
     stuck = [serve({}) for _ in range(3)]
     for site in stuck:
         site.routes |= fan(2000, site.hang)

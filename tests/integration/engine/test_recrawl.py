@@ -18,8 +18,8 @@ from tests.support.processes import wait_until
 from tests.support.site import Reply, fan, page, redirect
 
 
-def validating(pages, headers=None):
-    """Answers 304 to a matching If-None-Match."""
+def with_etags(pages, headers=None):
+    """Builds routes that return 304 for a matching If-None-Match."""
 
     def reply(request):
         if not isinstance(body := pages.get(request.path, Reply(status=404)), str):
@@ -34,7 +34,7 @@ def validating(pages, headers=None):
     return {"*": reply}
 
 
-def again(earlier, **options):
+def recrawl(earlier, **options):
     return Crawl(start_crawl(request_of(earlier.id).changed(options)), earlier.origin).wait().check_books()
 
 
@@ -60,11 +60,11 @@ def test_a_recrawl_equals_a_fresh_crawl_and_outlives_the_old_one(serve, crawl):
         "/b": good("b"),
         "/moved": redirect("/a"),
     }
-    site = serve(validating(pages))
+    site = serve(with_etags(pages))
     first = crawl(site, extract=["heading=h1"], keep_bodies=True)
     pages |= {"/b": good("b", "/new"), "/new": good("new")}
     texts = sql("SELECT count(*) FROM texts")[0]["count"]
-    second = again(first)
+    second = recrawl(first)
     assert (second.status.cache_hits, second.status.cache_misses) == (2, 2)
     assert second.status.bytes_saved == len(pages["/"]) + len(pages["/a"])
     assert sql("SELECT count(*) FROM texts")[0]["count"] <= texts + 2
@@ -81,17 +81,17 @@ def test_a_recrawl_equals_a_fresh_crawl_and_outlives_the_old_one(serve, crawl):
     assert stored(second) == stored(crawl(site, extract=["heading=h1"]))
 
 
-def test_an_unchanged_body_is_reused_unless_its_headers_say_something_new(serve, crawl):
+def test_an_unchanged_body_is_reused_unless_its_headers_changed(serve, crawl):
     headers = {}
-    for routes in (validating({"/": page()}, headers), {"/": Reply(page(), headers=headers)}):
+    for routes in (with_etags({"/": page()}, headers), {"/": Reply(page(), headers=headers)}):
         headers.clear()
         first = crawl(serve(routes))
-        assert again(first).status.cache_hits == 1
+        assert recrawl(first).status.cache_hits == 1
         headers["X-Robots-Tag"] = "noindex"
-        assert again(first).pages["/"]["robots"] == ["noindex"]
+        assert recrawl(first).pages["/"]["robots"] == ["noindex"]
 
 
-def test_max_age_sends_nothing_but_never_crosses_credentials(serve, crawl):
+def test_max_age_reuses_pages_without_requests_but_not_across_credentials(serve, crawl):
     site = serve(fan(3) | {"/2": Reply(status=404)})
     first = crawl(site)
     site.requests.clear()
@@ -105,7 +105,7 @@ def test_max_age_sends_nothing_but_never_crosses_credentials(serve, crawl):
 
 
 def test_latest_pages_and_no_links(cli, serve, crawl):
-    site = serve(validating(fan(3)))
+    site = serve(with_etags(fan(3)))
     crawl(site, name="corpus", no_links=True)
     status = json.loads(cli("recrawl", "corpus", "--json").stdout)
     assert status["cache_hits"] == 4
@@ -117,8 +117,8 @@ def test_the_diff_shows_exactly_what_was_edited(cli, serve, crawl):
     names = ["status", "title", "description", "h1", "canonical", "indexable", "text", "gone", "same"]
     pages = {f"/{name}": good(name) for name in names}
     pages |= {"/": good("home", *pages), "/title": good("title", title="<title>Hi</title>")}
-    first = crawl(serve(validating(pages)))
-    assert differences(first, again(first)) == set()
+    first = crawl(serve(with_etags(pages)))
+    assert differences(first, recrawl(first)) == set()
     pages |= {
         "/": pages["/"].replace('href="/gone"', 'href="/added"'),
         "/added": good("added"),
@@ -132,7 +132,7 @@ def test_the_diff_shows_exactly_what_was_edited(cli, serve, crawl):
         "/indexable": good("indexable", head=NOINDEX),
         "/text": good("text", text=prose("new")),
     }
-    second = again(first)
+    second = recrawl(first)
     edits = {(name, f"/{name}") for name in [*names[:-1], "added"]} | {("links", "/")}
     findings = {("finding_fixed", path) for path in ("/title", "/canonical")}
     findings |= {("finding_new", path) for path in ("/status", "/h1", "/indexable", "/canonical", "/added")}
@@ -144,19 +144,19 @@ def test_the_diff_shows_exactly_what_was_edited(cli, serve, crawl):
     assert "1 gone" in cli("diff", second.id, "--fail-on", "gone", status=1).stderr
 
 
-def test_what_an_outage_or_a_limit_hid_is_not_gone(serve, crawl):
+def test_pages_hidden_by_an_outage_or_a_limit_are_not_reported_as_gone(serve, crawl):
     pages = {
         "/": good("home", "/hub", "/dropped"),
         "/hub": good("hub", "/leaf"),
         "/leaf": good("leaf", h1=""),
         "/dropped": good("d"),
     }
-    first = crawl(serve(validating(pages)))
-    assert differences(first, again(first, max_pages=1)) == {
+    first = crawl(serve(with_etags(pages)))
+    assert differences(first, recrawl(first, max_pages=1)) == {
         ("not_checked", path) for path in ("/hub", "/leaf", "/dropped")
     }
     pages |= {"/hub": Reply(status=500), "/": pages["/"].replace('href="/dropped"', 'href="/"')}
-    assert differences(first, again(first)) == {
+    assert differences(first, recrawl(first)) == {
         ("status", "/hub"),
         ("links", "/"),
         ("not_checked", "/leaf"),
@@ -202,7 +202,7 @@ def test_a_schedule_fires_once_never_overlaps_and_prunes(cluster, cli, serve):
     (first,) = runs()
     may_end = True
     wait_until(lambda: delivered and not sql("SELECT 1 FROM outbox WHERE crawl_id = %s", delivered[0]))
-    assert len(runs()) == 2, "a run whose webhook is still owed was deleted"
+    assert len(runs()) == 2, "a run whose webhook is still pending was deleted"
     refuses_first = False
     wait_until(lambda: len(runs()) == 1)
     assert delivered == [first["id"] + 1, first["id"]]
@@ -225,9 +225,9 @@ def test_a_daily_run_comes_once_on_the_days_when_clocks_change(after, expected):
     assert following.astimezone(UTC) == datetime.fromisoformat(expected)
 
 
-def test_a_broken_asset_is_fixed_only_if_it_was_checked_again(serve, crawl):
+def test_a_broken_asset_is_fixed_only_if_it_was_checked_recrawl(serve, crawl):
     pages = {"/": good("home", body='<img src="/i.png" alt="">')}
-    first = crawl(serve(validating(pages)), check_assets=True)
-    assert differences(first, again(first, check_assets=False)) == set()
+    first = crawl(serve(with_etags(pages)), check_assets=True)
+    assert differences(first, recrawl(first, check_assets=False)) == set()
     pages["/i.png"] = Reply(content_type="image/png", headers={"Cache-Control": "max-age=60"})
-    assert differences(first, again(first)) == {("finding_fixed", "/i.png")}
+    assert differences(first, recrawl(first)) == {("finding_fixed", "/i.png")}

@@ -1,4 +1,4 @@
-"""Cost grows only with the job. It is counted in rows that Postgres reads, which a busy machine does not change."""
+"""Cost grows only with the size of the job. It is measured in rows read by Postgres, which does not depend on load."""
 
 import time
 from collections import Counter
@@ -19,17 +19,17 @@ from crawlyard.tasks.maintenance.jobs import due_schedules
 from tests.support.crawls import Crawl, execute, sql
 from tests.support.processes import wait_until
 
-KEPT = ["alembic_version", "deleted_totals"]
+KEPT_TABLES = ["alembic_version", "deleted_totals"]
 OTHER_SESSIONS = """SELECT 1 FROM pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()
                     AND backend_type = 'client backend'"""
 
 
 @pytest.fixture(autouse=True)
 def new_tables(no_workers):
-    """Gives each test the plans of a new database. They would otherwise depend on when autovacuum last came by."""
+    """Gives each test the query plans of a new database. Otherwise they would depend on when autovacuum last ran."""
     tables = [
         row["relid"]
-        for row in sql("SELECT relid::regclass::text FROM pg_stat_user_tables WHERE relname <> ALL(%s)", KEPT)
+        for row in sql("SELECT relid::regclass::text FROM pg_stat_user_tables WHERE relname <> ALL(%s)", KEPT_TABLES)
     ]
     execute("".join(f"ALTER TABLE {table} SET (autovacuum_enabled = off);" for table in tables))
     execute(f"TRUNCATE {', '.join(tables)}")
@@ -42,7 +42,7 @@ def rows_read(work):
     """Runs `work`, and returns how many rows of each table it read."""
 
     def so_far():
-        close_connections()  # a session reports its numbers as it ends
+        close_connections()  # a session reports its statistics when it ends
         wait_until(lambda: not sql(OTHER_SESSIONS), 10)
         rows = sql("SELECT relname, coalesce(idx_tup_fetch, 0) + seq_tup_read AS n FROM pg_stat_user_tables")
         return Counter({row["relname"]: row["n"] for row in rows})
@@ -52,13 +52,13 @@ def rows_read(work):
     return so_far() - before
 
 
-def play(crawl, answer=lambda _url: {}, at_a_time=10):
-    """Plays the workers until the crawl ends. `answer` gives the fields of a URL's result."""
+def run_crawl(crawl, answer=lambda _url: {}, at_a_time=10):
+    """Acts as the workers until the crawl ends. `answer` returns the fields of a URL's result."""
     for _ in range(500):
         with transaction(by_index=True) as db:
             if crawl.id not in running_configs(db):
                 return crawl
-            due = domains.offer_ownerless(db, crawl.id, at_a_time)
+            due = domains.offer_unowned(db, crawl.id, at_a_time)
             for domain in due:
                 domain.wanted = at_a_time
             new = leases.lease_urls(db, due, max_urls=at_a_time, is_offer=False)
@@ -75,10 +75,10 @@ def assert_linear(work, size):
 
 
 def test_subdomains_cost_linearly():
-    assert_linear(lambda count: play(Crawl.start(*(f"http://s{n}.of{count}.test/" for n in range(count)))), 50)
+    assert_linear(lambda count: run_crawl(Crawl.start(*(f"http://s{n}.of{count}.test/" for n in range(count)))), 50)
 
 
-def test_seeds_that_widen_the_scope_cost_linearly():
+def test_start_urls_that_widen_the_scope_cost_linearly():
     def work(count):
         def answer(url):
             if url.endswith("/sitemap.xml") and "old" in url:
@@ -90,7 +90,9 @@ def test_seeds_that_widen_the_scope_cost_linearly():
                 else {}
             )
 
-        crawl = play(Crawl.start(*(f"http://old{n}of{count}.test/seed" for n in range(count)), sitemaps=True), answer)
+        crawl = run_crawl(
+            Crawl.start(*(f"http://old{n}of{count}.test/seed" for n in range(count)), sitemaps=True), answer
+        )
         assert crawl.status.counts["fetched"] == 5 * count
 
     assert_linear(work, 30)
@@ -105,7 +107,7 @@ def test_status_reads_only_the_domains_that_it_shows():
 def test_a_dispatch_reads_only_the_domains_that_it_offers():
     def offer():
         with transaction(by_index=True) as db:
-            assert len(domains.offer_ownerless(db, crawl.id, 5)) == 5
+            assert len(domains.offer_unowned(db, crawl.id, 5)) == 5
 
     crawl = Crawl.start(*(f"http://site{n}.test/" for n in range(300)))
     read = rows_read(offer)
@@ -116,39 +118,39 @@ def test_a_long_sitemap_costs_linearly():
     def work(count):
         sitemap = Sitemap([f"http://of{count}.test/{n}" for n in range(count)])
         crawl = Crawl.start(f"http://of{count}.test/", sitemaps=True)
-        play(crawl, lambda url: {"sitemap": sitemap} if url.endswith("/sitemap.xml") else {}, at_a_time=100)
+        run_crawl(crawl, lambda url: {"sitemap": sitemap} if url.endswith("/sitemap.xml") else {}, at_a_time=100)
         assert crawl.status.counts["fetched"] == count + 1
 
     assert_linear(work, 500)
 
 
 @pytest.mark.parametrize(
-    ("scope", "taken_in"),
+    ("scope", "admitted"),
     [
         ("path", {"www.b.test/docs/x", "b.test/docs/deep/y"}),
         ("host", {"www.b.test/docs/x", "b.test/docs/deep/y", "b.test/docsx"}),
         ("domain", {"www.b.test/docs/x", "b.test/docs/deep/y", "b.test/docsx", "sub.b.test/"}),
     ],
 )
-def test_a_late_redirect_takes_in_the_links_seen_before(scope, taken_in):
+def test_a_late_redirect_admits_the_links_seen_before(scope, admitted):
     links = ["www.b.test/docs/x", "b.test/docs/deep/y", "b.test/docsx", "sub.b.test/", "b.test.other.test/docs/"]
     answers = {
         "http://a.test/sitemap.xml": {"sitemap": Sitemap([f"http://{link}" for link in links])},
         "http://late.test/": {"status": 301, "redirect_to": "http://b.test/docs/start"},
     }
-    crawl = play(Crawl.start("http://a.test/", sitemaps=True, scope=scope), lambda url: answers.get(url, {}))
+    crawl = run_crawl(Crawl.start("http://a.test/", sitemaps=True, scope=scope), lambda url: answers.get(url, {}))
     control.add_urls(crawl.id, Seeds(typed_seeds(["http://late.test/"])))
     versions = sql("SELECT version FROM crawls")
-    play(crawl, lambda url: answers.get(url, {})).check_books()
-    assert {link for link in links if f"http://{link}" in crawl.pages} == taken_in
-    assert sql("SELECT version FROM crawls") == versions  # or every fetch process would hand its queues back
+    run_crawl(crawl, lambda url: answers.get(url, {})).check_books()
+    assert {link for link in links if f"http://{link}" in crawl.pages} == admitted
+    assert sql("SELECT version FROM crawls") == versions  # a new version makes every fetch process return its URLs
     assert not sql("SELECT 1 FROM out_of_scope_urls")
 
 
-def test_rules_that_change_when_read_again_apply_to_the_queued_urls():
+def test_changed_robots_rules_apply_to_the_queued_urls():
     def store_robots(text):
         with transaction() as db:
-            (domain,) = domains.offer_ownerless(db, crawl.id, 1)
+            (domain,) = domains.offer_unowned(db, crawl.id, 1)
             domain.wanted = 1
             (lease,) = leases.lease_urls(db, [domain], max_urls=1, is_offer=False)
             ((_, (job,)),) = leases.claim(db, lease.id, "nobody", 60).jobs
@@ -160,23 +162,23 @@ def test_rules_that_change_when_read_again_apply_to_the_queued_urls():
     execute("UPDATE origins SET fetched_at = now() - interval '2 days'")
     upkeep.reread_stale_robots(crawl.id)
     store_robots("User-agent: *\nDisallow: /shut")
-    assert play(crawl).outcomes == {"/open": 200, "/shut": "robots"}
+    assert run_crawl(crawl).outcomes == {"/open": 200, "/shut": "robots"}
 
 
 def test_a_thousand_earlier_crawls_of_the_site_cost_nothing():
     def work():
         crawl = Crawl.start("http://often.test/")
-        execute("UPDATE domains SET next_request_at = now() + interval '1 s'")  # the delays of all crawls are looked at
+        execute("UPDATE domains SET next_request_at = now() + interval '1 s'")  # forces a look at every crawl's delay
         assert crawl.status.state == "running"
         upkeep.crawls_out_of_time(), upkeep.crawls_with_stale_robots(), due_schedules()
         crawls_with_due_entries(["webhook"]), list_crawls(Paging(1))
-        play(crawl)
+        run_crawl(crawl)
 
     alone = rows_read(work)
     execute("""
         WITH added AS (INSERT INTO crawls (name, options, state, health) SELECT name, options, state, health
                        FROM crawls, generate_series(1, 1000) RETURNING id)
-        INSERT INTO crawl_domains (crawl_id, domain_id) SELECT added.id, domains.id FROM added, domains; ANALYZE crawls, sites""")
+        INSERT INTO crawl_domains (crawl_id, domain_id) SELECT added.id, domains.id FROM added, domains; ANALYZE crawls, crawl_domains""")
     among_many = rows_read(work)
     execute("DELETE FROM crawls WHERE id NOT IN (SELECT crawl_id FROM credentials)")
     assert among_many.total() < alone.total() + 200, (alone, among_many)

@@ -11,8 +11,9 @@ from crawlyard.services import control
 from tests.support.crawls import Crawl
 
 ORIGIN = "http://127.0.0.1:9"  # never requested
-
 SLOW, SLOW_PATH = r"(?=/)/(a|aa)+\1$", "/" + "a" * 80 + "!"
+
+pytestmark = pytest.mark.usefixtures("no_workers")
 
 
 def admit_links(crawl, paths, rules=""):
@@ -35,11 +36,11 @@ def admit_links(crawl, paths, rules=""):
         ({"exclude": [SLOW], "include": ["shop"]}, "excluded"),
     ],
 )
-def test_a_match_that_runs_out_of_time_decides_nothing(options, outcome):
+def test_a_pattern_timeout_counts_only_if_no_other_pattern_decides(options, outcome):
     assert admit_links(Crawl.start(ORIGIN + "/", **options), [SLOW_PATH]) == {outcome}
 
 
-def test_thousands_of_slow_links_share_one_budget_and_a_simpler_pattern_lets_them_in():
+def test_thousands_of_slow_links_share_one_time_budget_and_a_simpler_pattern_admits_them():
     crawl = Crawl.start(ORIGIN + "/", include=[SLOW])
     assert admit_links(crawl, [f"{SLOW_PATH}{number}" for number in range(4000)]) == {"pattern_timeout"}
     control.change_options(crawl.id, {"include": ["!"]})

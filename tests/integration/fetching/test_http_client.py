@@ -1,6 +1,7 @@
-"""The HTTP client against real servers: each change that it makes to requests, urllib3 and http.client."""
+"""The HTTP client against real servers, covering each way it differs from requests, urllib3 and http.client."""
 
 import contextlib
+import http.client
 import socket
 import ssl
 import threading
@@ -37,7 +38,7 @@ def connect():
 
 @pytest.fixture
 def looked_up(monkeypatch):
-    """Replace the resolver with one that knows no name, and list the names that it is asked for."""
+    """Replaces the resolver with one that resolves no names, and returns the list of names that were looked up."""
     names, real = [], socket.getaddrinfo
 
     def getaddrinfo(host, *args, **kwargs):
@@ -81,7 +82,7 @@ def test_the_deadline_covers_the_whole_response(serve, connect, opening):
     assert fetch(connect(timeout=0.2), site.url).error is ErrorCode.TIMEOUT
 
 
-def test_the_dialled_address_is_checked(serve, connect, looked_up):
+def test_the_connected_address_is_checked(serve, connect, looked_up):
     site = serve({"/": page()})
     client = connect(allow_private=False, resolve=[f"shop.test:{site.host}"])
     assert fetch(client, site.url).error is fetch(client, named(site, "shop.test")).error is ErrorCode.PRIVATE_ADDRESS
@@ -89,7 +90,7 @@ def test_the_dialled_address_is_checked(serve, connect, looked_up):
 
 
 @pytest.mark.parametrize("status", [b"100 Continue", b"102 Processing", b"103 Early Hints"])
-def test_interim_replies_are_skipped(serve, connect, status):
+def test_1xx_responses_are_skipped(serve, connect, status):
     site = serve({"/": (b"HTTP/1.1 " + status + b"\r\nLink: </a.css>\r\n\r\n") * 2 + OK + HELLO, "/next": "next"})
     client = connect()
     first = fetch(client, site.url)
@@ -123,10 +124,19 @@ def test_the_target_is_sent_byte_for_byte(serve, connect, target):
         pytest.param(b"HTTP/2 200\r\n" + HELLO, id="HTTP/2"),
     ],
 )
-def test_an_untidy_response_is_read(serve, connect, reply):
+def test_a_nonstandard_response_is_read(serve, connect, reply):
     result = fetch(connect(), serve({"/": reply}).url)
     assert (result.error, result.body) == (None, b"hello")
     assert result.content_type.partition(";")[0].strip() == "text/html"
+
+
+def test_http_client_is_not_patched_for_the_whole_process(serve, connect):
+    site = serve({"/": OK + b"X-Filler: a\r\n" * 148 + HELLO})  # 150 headers
+    assert fetch(connect(), site.url).body == b"hello"
+    with contextlib.closing(http.client.HTTPConnection(site.origin.removeprefix("http://"), timeout=5)) as plain:
+        plain.request("GET", "/")
+        with pytest.raises(http.client.HTTPException, match="got more than 100 headers"):
+            plain.getresponse()
 
 
 def test_a_204_has_no_chunks_to_wait_for(serve, connect):
@@ -138,11 +148,11 @@ def test_a_204_has_no_chunks_to_wait_for(serve, connect):
     ("reply", "error"),
     [
         pytest.param(OK + (b"X-Filler: " + b"a" * 5000 + b"\r\n") * 60 + HELLO, ErrorCode.TOO_LARGE, id="headers"),
-        pytest.param(Reply("a" * 5000), ErrorCode.TOO_LARGE, id="announced body"),
+        pytest.param(Reply("a" * 5000), ErrorCode.TOO_LARGE, id="body with a length"),
         pytest.param(
-            OK + HTML + b"Connection: close\r\n\r\n" + b"a" * 5000, ErrorCode.TOO_LARGE, id="unannounced body"
+            OK + HTML + b"Connection: close\r\n\r\n" + b"a" * 5000, ErrorCode.TOO_LARGE, id="body without a length"
         ),
-        pytest.param(OK + b"Connection: close\r\n", ErrorCode.CONNECTION, id="cut headers"),
+        pytest.param(OK + b"Connection: close\r\n", ErrorCode.CONNECTION, id="truncated headers"),
         pytest.param(b"220 not HTTP\r\n", ErrorCode.CONNECTION, id="not HTTP"),
     ],
 )
@@ -155,7 +165,7 @@ def test_a_malformed_location_is_kept(serve, connect):
     assert (result.status, result.error, result.header("location")) == (301, None, "http://[::")
 
 
-def test_the_turn_is_held_after_connecting_and_around_the_write(connect):
+def test_the_rate_limit_turn_starts_after_connecting_and_covers_the_write(connect):
     @contextlib.contextmanager
     def turn():
         with listener.accept()[0] as peer:
@@ -181,7 +191,7 @@ def test_waiting_for_the_turn_does_not_use_up_the_deadline(serve, connect, monke
     assert fetch(connect(), serve({"/": "hello"}).url, turn=turn()).body == b"hello"
 
 
-def test_only_a_stale_connection_asks_for_another_try(serve, connect):
+def test_only_a_stale_connection_is_retried_immediately(serve, connect):
     site, client = serve({"/": in_turn("hello", None)}), connect()
     fetch(client, site.url)
     with pytest.raises(AskAgainError):

@@ -23,7 +23,7 @@ APP = """fetch("/api", {method: "POST", body: location.pathname}).then(reply => 
     root.innerHTML = `<h1>${route.title}</h1><p>Text that only a script can bring.</p><img src="/photo.png">
                       <iframe src="/private"></iframe>` + route.links.map(link => `<a href="${link}">on</a>`).join("");
 });"""
-ROUTE_COUNT = 16  # three levels of links; more would only time the machine, as each costs a second or more of CPU
+ROUTE_COUNT = 16  # three levels of links; each route costs a second or more of CPU
 
 
 def render(browser, result, **given):
@@ -39,7 +39,7 @@ def route(request):
     return Reply(json.dumps({"title": f"Route {number}", "links": links}), content_type="application/json")
 
 
-def test_auto_starts_no_browser_for_a_static_site_and_crawls_an_app_whole(renderer, serve, crawl):
+def test_auto_starts_no_browser_for_a_static_site_and_crawls_every_route_of_an_app(renderer, serve, crawl):
     static = crawl(serve(fan(3, good("static", body="<script>var a</script>"))), render="auto")
     assert {record["rendered"] for record in static.pages.values()} == {False}
     assert len(psutil.Process(renderer.process.pid).children(recursive=True)) == 1
@@ -54,6 +54,7 @@ def test_auto_starts_no_browser_for_a_static_site_and_crawls_an_app_whole(render
     assert app.paths.count("/7") == app.paths.count("/app.js") == 1
 
 
+@pytest.mark.slow
 def test_a_page_that_hangs_or_crashes_the_browser_fails_alone(renderer, serve, crawl):
     routes = {
         "/0": "<script>while (true) {}</script>",
@@ -101,12 +102,12 @@ def test_a_scripts_requests_and_their_redirects_use_pinned_addresses(serve, monk
     assert not looked_up
 
 
-def test_browsers_are_replaced_after_a_number_of_pages(monkeypatch):
+def test_browsers_are_replaced_after_a_number_of_pages(serve, monkeypatch):
     monkeypatch.setattr("crawlyard.crawling.browser.renderer.PAGES_PER_BROWSER", 2)
-    browser, seen = Browser(), []
+    site, browser, seen = serve({}), Browser(), []
     try:
         for _ in range(3):
-            render(browser, Result(Job(1, "http://127.0.0.1/"), body=good("a").encode()))
+            render(browser, Result(Job(1, site.url), body=good("a").encode()))
             grandchildren = [each for child in psutil.Process().children() for each in child.children()]
             seen.append({each.pid for each in grandchildren if "chrom" in each.name() and each.status() != "zombie"})
     finally:
@@ -115,7 +116,7 @@ def test_browsers_are_replaced_after_a_number_of_pages(monkeypatch):
     assert len(seen[2]) == 1
 
 
-def test_without_chromium_the_crawl_says_so_before_it_starts(embedded, tmp_path):
+def test_without_chromium_the_crawl_says_so_before_it_starts(serve, embedded, tmp_path):
     env = embedded | {"PATH": str(tmp_path), "PLAYWRIGHT_BROWSERS_PATH": str(tmp_path)}
-    assert "playwright install chromium" in run("crawl", "127.0.0.1:9", "--render", "auto", env=env, status=1).stderr
+    assert "playwright install chromium" in run("crawl", serve({}).url, "--render", "auto", env=env, status=1).stderr
     assert not os.path.exists(env["CRAWLYARD_HOME"])

@@ -1,4 +1,4 @@
-"""Messy sites, through the whole pipeline."""
+"""Unusual responses, redirects, sitemaps and links, crawled through the whole pipeline."""
 
 import base64
 import contextlib
@@ -24,14 +24,14 @@ def urlset(*urls, tag="url"):
     return f'<?xml version="1.0"?><{root} xmlns="http://www.sitemaps.org/schemas/sitemap/0.9">{entries}</{root}>'
 
 
-def test_the_stored_url_goes_on_the_wire_byte_for_byte(serve, crawl):
+def test_the_stored_url_is_sent_byte_for_byte(serve, crawl):
     targets = ["/a", "/a/", "/a?", "/%7e%41", "/a//b", "/x?q=[1]|%zz", "/caf%C3%A9?q=%C3%A9"]
     site = serve({"/": page(*targets[:-1], "/café?q=é", "/a?utm_source=x"), "*": page()})
     assert sorted(crawl(site).pages) == sorted(set(site.paths) - {"/robots.txt"}) == sorted(["/", *targets])
 
 
 def test_each_redirect_hop_is_a_record(serve, crawl):
-    outside = serve({})
+    external = serve({})
     site = serve(
         {
             "/": page("/one", "/loop", "/out", "/banned", "/none", "/junk"),
@@ -39,7 +39,7 @@ def test_each_redirect_hop_is_a_record(serve, crawl):
             "/two": redirect("/caf\xe9"),
             "/caf%E9": page(),
             "/loop": redirect("/loop"),
-            "/out": redirect(outside.url),
+            "/out": redirect(external.url),
             "/banned": redirect("/private"),
             "/none": Reply(status=301),
             "/junk": redirect("http://[::"),
@@ -50,16 +50,16 @@ def test_each_redirect_hop_is_a_record(serve, crawl):
     moved = dict.fromkeys(["/two", "/loop", "/out", "/banned", "/none", "/junk"], 301)
     assert result.outcomes == {"/": 200, "/one": 302, "/caf%E9": 200, "/private": "robots"} | moved
     assert result.pages["/caf%E9"]["depth"] == 1
-    assert not outside.requests
+    assert not external.requests
 
 
 def test_a_cookie_wall_is_passed_and_the_cookie_outlives_its_worker(celery_setup, serve, start):
-    def walled(request):
+    def require_cookie(request):
         if request.headers["Cookie"] == "seen=1":
             return page("/a")
         return Reply(status=302, headers={"Set-Cookie": "seen=1", "Location": request.path})
 
-    site = serve({"*": walled})
+    site = serve({"*": require_cookie})
     running = start(site, depth=0).wait()
     celery_setup.worker.restart(force=True)
     change_options(running.id, {"depth": 1})
@@ -67,19 +67,19 @@ def test_a_cookie_wall_is_passed_and_the_cookie_outlives_its_worker(celery_setup
     assert site.paths.count("/a") == 1
 
 
-def test_credentials_go_only_to_the_seeds_origins_and_show_nowhere(celery_setup, cli, serve):
+def test_credentials_are_sent_only_to_start_url_origins_and_are_never_shown(celery_setup, cli, serve):
     other = serve({"*": page()})
     site = serve({"/": page("/moved", other.url), "/moved": redirect(other.url + "landing")})
     secrets = ["--header", "X-Key: sesame1", "--cookie", "id=sesame2", "--auth", "me:sesame3"]
-    said = cli("crawl", site.url, "--scope", "any", "--delay", "0", "--json", *secrets)
+    output = cli("crawl", site.url, "--scope", "any", "--delay", "0", "--json", *secrets)
     sent = site.requests[-1].headers
     assert (sent["X-Key"], sent["Cookie"]) == ("sesame1", "id=sesame2")
     assert base64.b64decode(sent["Authorization"].split()[1]) == b"me:sesame3"
     assert len(other.requests) == 3
     assert not any({"X-Key", "Cookie", "Authorization"} & set(request.headers) for request in other.requests)
     shown = [
-        said.stdout,
-        said.stderr,
+        output.stdout,
+        output.stderr,
         cli("export").stdout,
         cli("sql", "TABLE crawls").stdout,
         celery_setup.worker.logs(),
@@ -106,7 +106,7 @@ def test_tls_is_verified(serve, crawl, tmp_path):
     assert crawl(site, insecure=True).status.statuses == {"200": 3}
 
 
-def test_private_addresses_are_not_dialled_unless_allowed(serve, crawl):
+def test_private_addresses_are_refused_unless_allowed(serve, crawl):
     site = serve({"/": page()}, host="127.0.0.1")
     by_name = site.url.replace("127.0.0.1", "localhost")
     for options in ({}, {"ignore_robots": True}):
@@ -114,10 +114,10 @@ def test_private_addresses_are_not_dialled_unless_allowed(serve, crawl):
     assert not site.requests
 
 
-def test_bodies_are_unpacked_and_a_bad_one_costs_only_itself(serve, crawl):
+def test_bodies_are_uncompressed_and_a_bad_one_costs_only_itself(serve, crawl):
     good = page(title="Grüße").encode()
-    packed = {"gzip": gzip.compress(good), "deflate": zlib.compress(good)[2:-4], "br": brotli.compress(good)}
-    routes = {f"/{name}": Reply(body, headers={"Content-Encoding": name}) for name, body in packed.items()}
+    compressed = {"gzip": gzip.compress(good), "deflate": zlib.compress(good)[2:-4], "br": brotli.compress(good)}
+    routes = {f"/{name}": Reply(body, headers={"Content-Encoding": name}) for name, body in compressed.items()}
     routes["/untyped"] = Reply(good, content_type=None)
     routes["/cut-once"] = in_turn(
         b"HTTP/1.1 200 OK\r\nContent-Length: 999\r\nConnection: close\r\n\r\n<html>", Reply(good)
@@ -140,7 +140,7 @@ def test_bodies_are_unpacked_and_a_bad_one_costs_only_itself(serve, crawl):
 @pytest.mark.parametrize(
     "opening", [b"HTTP/1.1 200 OK\r\nX-Drip: ", b"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\n\r\n"]
 )
-def test_a_dripping_server_meets_the_deadline(serve, crawl, opening):
+def test_a_server_that_sends_a_byte_at_a_time_times_out(serve, crawl, opening):
     def drip(request):
         request.handler.wfile.write(opening)
         while not site.closing.wait(0.05):

@@ -1,4 +1,4 @@
-"""What real sites and servers do, through whole crawls."""
+"""Quirks of real sites and servers, tested with complete crawls."""
 
 import gzip
 
@@ -10,10 +10,10 @@ from tests.support.crawls import Crawl, sql
 from tests.support.site import Reply, page, redirect, robots
 
 SCRIPT = {"content_type": "text/javascript"}
-TEXT = "<p>Enough text for the page to count as drawn.</p>"
+TEXT = "<p>Enough text for the page to count as loaded.</p>"
 
 
-def test_a_guessed_sitemap_is_found_and_only_a_named_one_is_missed(serve, crawl):
+def test_a_guessed_sitemap_is_found_and_only_declared_ones_are_reported_as_unreadable(serve, crawl):
     guessing = serve({"/": page(), "/a": page(), "/wp-sitemap.xml": "<urlset><url><loc>/a</loc></url></urlset>"})
     done = crawl(guessing, sitemaps=True)
     assert (done.outcomes, unreadable_sitemaps(done.id, 9)) == ({"/": 200, "/a": 200}, [])
@@ -47,7 +47,7 @@ def test_a_cookie_with_no_domain_stays_on_its_host(serve, crawl):
     assert (sent["/own"], sent["/other"]) == ("a=1", None)
 
 
-def test_a_gzip_transfer_coding_is_undone(serve, crawl):
+def test_a_gzip_transfer_coding_is_decoded(serve, crawl):
     body = gzip.compress(b"<title>Packed</title>")
     head = b"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\nTransfer-Encoding: gzip, chunked\r\n\r\n"
     site = serve({"/": lambda _: head + b"%x\r\n%s\r\n0\r\n\r\n" % (len(body), body)})
@@ -60,9 +60,9 @@ def test_a_proxy_that_refuses_is_named(serve, crawl):
     assert (done.outcomes, "407" in done.pages["/"]["detail"]) == ({"/": "proxy"}, True)
 
 
-def test_an_outside_link_that_the_proxy_fails_on_is_not_called_broken(serve, crawl):
-    site, outside = serve({}), serve({})
-    proxy = serve({site.url: page(outside.url), site.url + "robots.txt": robots(""), "*": Reply(status=407)})
+def test_an_external_link_is_not_reported_as_broken_when_the_proxy_fails(serve, crawl):
+    site, external = serve({}), serve({})
+    proxy = serve({site.url: page(external.url), site.url + "robots.txt": robots(""), "*": Reply(status=407)})
     done = crawl(site, proxy=proxy.origin, check_external=True, max_retries=0)
     assert sql("SELECT verdict FROM checked_urls WHERE crawl_id = %s", done.id) == [{"verdict": "not_checked"}]
 
@@ -100,6 +100,6 @@ def test_a_pages_own_requests_obey_the_rules_and_their_wait_is_not_counted(serve
     routes = {"/robots.txt": robots("User-agent: *\nDisallow: /private"), "*": "{}"}
     site = serve(routes | {"/": page(text=f"{TEXT}<script>{script}</script>")})
     home = crawl(site, render="always", cookie=["sid=1"], delay=1, timeout=4).pages["/"]
-    assert (home["title"], "robots.txt forbids" in home["detail"]) == ("Done", True)
+    assert (home["title"], "robots.txt disallows" in home["detail"]) == ("Done", True)
     assert sorted(site.paths) == ["/", *(f"/data/{number}" for number in range(1, 7)), "/robots.txt"]
     assert min(site.gaps()) > 0.9

@@ -1,4 +1,4 @@
-"""Every crawl ends, and honest pages are not the price."""
+"""Crawler traps are stopped, and legitimate pages are still crawled."""
 
 import random
 import secrets
@@ -42,30 +42,31 @@ def filters(request):
 
 
 def filters_that_select_products(request):
-    """Nearly every combination lists other products, so few pages repeat."""
+    """Nearly every combination lists different products, so few pages repeat."""
     products = random.Random(request.path).sample([f"shoe{number}x" for number in range(60)], 8)
     return filters(request).replace("Showing", " ".join(products))
 
 
 @pytest.mark.parametrize(
-    ("trap", "most"),
+    ("trap", "max_requests"),
     [
         (endless_redirects, 100),
         (growing_path, 200),
         (growing_parameter, 200),
         (session_ids, 200),
-        (calendar, 2000),
-        (filters, 5000),
-        (filters_that_select_products, 5000),
+        pytest.param(calendar, 2000, marks=pytest.mark.slow),
+        pytest.param(filters, 5000, marks=pytest.mark.slow),
+        pytest.param(filters_that_select_products, 5000, marks=pytest.mark.slow),
     ],
 )
-def test_a_trap_ends_by_itself(serve, crawl, trap, most):
+def test_a_trap_ends_by_itself(serve, crawl, trap, max_requests):
     site = serve({"*": trap})
     assert set(crawl(site).status.reasons["skipped"]) == {"trap"}
-    assert len(site.requests) <= most
+    assert len(site.requests) <= max_requests
 
 
-def test_an_honest_catalogue_and_its_long_list_are_taken_whole(serve, crawl):
+@pytest.mark.slow
+def test_a_real_catalogue_with_long_pagination_is_fully_crawled(serve, crawl):
     def shop(request):
         if item := query(request).get("id"):
             return page("/", f"/item?id={min(int(item) + 1, 4999)}", title=f"Item {item}")
@@ -76,8 +77,9 @@ def test_an_honest_catalogue_and_its_long_list_are_taken_whole(serve, crawl):
     assert crawl(serve({"*": shop})).status.counts == {"queued": 0, "fetched": 5300, "failed": 0, "skipped": 0}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("parameter", "sorts"), [("product_id", 50), ("ref", 1)])
-def test_a_shop_behind_one_script_is_taken_whole(serve, crawl, parameter, sorts):
+def test_a_shop_behind_one_script_is_fully_crawled(serve, crawl, parameter, sorts):
     def shop(request):
         given = query(request)
         if parameter in given:
@@ -99,9 +101,9 @@ def test_a_typed_start_url_keeps_its_parameters(serve, crawl):
     assert set(crawl(site.url + "?utm_source=mail").pages) == {"/?utm_source=mail", "/next"}
 
 
-def test_the_summary_names_the_pattern_and_lifting_the_guard_goes_on(cli, serve):
+def test_the_summary_names_the_trap_pattern_and_allow_traps_continues_the_crawl(cli, serve):
     site = serve({"*": endless_redirects, "/": page("/1"), "/40": page()})
-    said = cli("crawl", site.url, "--delay", "0", "--name", "hops").stderr
-    assert f"Trap: endless redirects: {site.url}*" in said
-    assert "--allow-traps" in said
+    stderr = cli("crawl", site.url, "--delay", "0", "--name", "hops").stderr
+    assert f"Trap: endless redirects: {site.url}*" in stderr
+    assert "--allow-traps" in stderr
     assert "41 fetched;" in cli("set", "hops", "--allow-traps").stderr

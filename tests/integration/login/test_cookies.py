@@ -1,4 +1,4 @@
-"""Cookies that Postgres could not hold."""
+"""Cookies with characters that Postgres cannot store."""
 
 import contextlib
 import json
@@ -15,7 +15,7 @@ from tests.support.site import Reply
 
 
 @pytest.mark.parametrize("attribute", ["Comment=x\x00y", "Path=/\x00", "CommentURL=\x00"])
-def test_a_cookie_with_a_nul_spoils_no_other(serve, attribute):
+def test_a_cookie_with_a_nul_does_not_affect_other_cookies(serve, attribute):
     site = serve({"/": Reply(headers={"Set-Cookie": f"odd=1; {attribute}", "set-cookie": "session=1"})})
     with contextlib.closing(Client(CrawlOptions(allow_private=True), Cookies([]))) as client:
         client.fetch(Job(1, site.url))

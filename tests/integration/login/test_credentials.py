@@ -1,4 +1,4 @@
-"""A credential goes to its own origin and no other, and no crawl requests an action."""
+"""Credentials are sent only to their own origin, and crawls skip URLs that look like actions."""
 
 import json
 import ssl
@@ -17,7 +17,7 @@ from tests.support.site import Reply, basic_login, page, redirect
 
 
 def logins(*sites):
-    """The passwords that each site has received since the last call."""
+    """Returns the passwords that each site has received since the last call."""
     found = [{basic_login(request) for request in site.requests} for site in sites]
     for site in sites:
         site.requests.clear()
@@ -61,13 +61,13 @@ def test_a_wrong_password_in_a_url_can_be_corrected(serve, cli):
         return page() if basic_login(request) == "ann:tulip" else Reply(status=401)
 
     site = serve({"/": home})
-    said = cli("crawl", with_password(site, "ann:typo"), "--name", "typo", "--delay", "0", status=1).stderr
-    assert "returns 401 Unauthorized; give the URL to `crawlyard add`" in said
+    stderr = cli("crawl", with_password(site, "ann:typo"), "--name", "typo", "--delay", "0", status=1).stderr
+    assert "returns 401 Unauthorized. Add the URL to the crawl again, with the right USER:PASSWORD@" in stderr
     cli("add", "typo", with_password(site, "ann:tulip"))
     assert json.loads(cli("resume", "typo", "--json").stdout)["statuses"] == {"200": 1}
 
 
-def test_an_added_origin_inherits_nothing_in_later_runs_either(serve, cli):
+def test_an_added_origin_gets_no_credentials_even_in_later_runs(serve, cli):
     site, added = serve({"/": page(), "/more": page()}), serve({"/": page()})
     secrets = ["--auth", "ann:tulip", "--cookie", "sid=1", "--header", "X-Key: 1"]
     cli("crawl", site.url, "--name", "added", "--delay", "0", *secrets)
@@ -80,7 +80,7 @@ def test_an_added_origin_inherits_nothing_in_later_runs_either(serve, cli):
 
 
 @pytest.mark.parametrize("how", ["cookie", "cookie_file", "logged_in"])
-def test_credentials_follow_the_seed_to_https_and_www(serve, crawl, how):
+def test_credentials_follow_the_start_url_to_https_and_www(serve, crawl, how):
     authority, context = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     authority.issue_cert("shop.test", "www.shop.test").configure_cert(context)
 
@@ -103,22 +103,22 @@ def test_credentials_follow_the_seed_to_https_and_www(serve, crawl, how):
     assert (done.status.state, done.pages[named(secure, "www.shop.test") + "/"]["title"]) == ("finished", "sid=open")
 
 
-def test_a_seed_that_redirects_elsewhere_pauses_the_crawl_and_leaks_nothing(serve, cli):
+def test_a_start_url_that_redirects_elsewhere_pauses_the_crawl_and_leaks_nothing(serve, cli):
     other = serve({"/": page()})
     site = serve({"/": redirect(other.url)})
-    said = cli("crawl", site.url, "--auth", "ann:tulip", "--name", "elsewhere", "--delay", "0", status=1).stderr
-    assert f"not logged in: {site.url} redirects to {other.origin}," in said
+    stderr = cli("crawl", site.url, "--auth", "ann:tulip", "--name", "elsewhere", "--delay", "0", status=1).stderr
+    assert f"not logged in: {site.url} redirects to {other.origin}," in stderr
     assert other.paths == []
     assert json.loads(cli("resume", "elsewhere", "--json").stdout)["counts"]["fetched"] == 2
     assert logins(other) == [{None}]
 
 
-def test_a_seed_that_redirects_out_of_reach_of_its_cookie_file_pauses_the_crawl(serve, start):
+def test_a_start_url_that_redirects_to_a_host_outside_its_cookie_file_pauses_the_crawl(serve, start):
     site = serve({"/": lambda _: redirect(named(site, "app.shop.test") + "/home"), "/home": page()})
     pins = [f"{host}:{site.host}" for host in ("shop.test", "app.shop.test")]
     cookie_file = "shop.test\tFALSE\t/\tFALSE\t0\tsid\topen"
     running = start(named(site, "shop.test") + "/", resolve=pins, cookie_file=cookie_file).wait()
-    assert (running.status.state, "not sent its credentials" in running.status.login_problem) == ("paused", True)
+    assert (running.status.state, "credentials are not sent there" in running.status.login_problem) == ("paused", True)
 
 
 def test_an_audit_masks_a_sign_in_link_whose_token_is_in_its_path(serve, cli):
@@ -141,7 +141,7 @@ def test_an_anonymous_crawl_skips_certain_actions_but_no_page(serve, crawl):
     assert [done.wait().outcomes[path] for path in ("/posts/1", "/?add-to-cart=7")] == [200, 200]
 
 
-def test_a_shorter_way_to_a_page_does_not_let_its_action_links_in(serve, crawl):
+def test_a_shorter_path_to_a_page_does_not_admit_its_action_links(serve, crawl):
     site = serve({"/": page("/list"), "/list": page(text="<a href=/posts/1 data-method=delete>Remove</a>")})
     done = crawl(site)
     control.add_urls(done.id, Seeds(typed_seeds([site.url + "list"])))
@@ -151,7 +151,7 @@ def test_a_shorter_way_to_a_page_does_not_let_its_action_links_in(serve, crawl):
 def test_the_scripts_of_an_anonymous_crawl_may_read_but_not_write(serve, crawl, renderer):
     script = """fetch('/items/3', {method: 'DELETE'}); fetch('/?add-to-cart=7');
                 fetch('/more', {method: 'POST', body: '_wpnonce=9f2c41d0aa'})"""
-    site = serve({"/": page(text=f"Enough text to count as drawn.<script>{script}</script>"), "*": page()})
+    site = serve({"/": page(text=f"Enough text to count as loaded.<script>{script}</script>"), "*": page()})
     done = crawl(site, render="always")
     assert (site.paths, "look like actions" in done.pages["/"]["detail"]) == (["/robots.txt", "/", "/more"], True)
 
@@ -175,14 +175,14 @@ def test_a_sign_in_link_is_a_credential_and_signs_in_again(serve, crawl):
     )
 
 
-@pytest.mark.parametrize("holder", ["command", "worker"])
-def test_the_proxy_variables_are_obeyed(serve, cluster, celery_setup, embedded, holder):
+@pytest.mark.parametrize("set_for", ["command", pytest.param("worker", marks=pytest.mark.slow)])
+def test_the_proxy_variables_are_obeyed(serve, cluster, celery_setup, embedded, set_for):
     site, exempt, hook = serve({}), serve({"/": page()}), serve({"*": "ok"})
     proxy = serve({"*": page()})
     variables = {"http_proxy": proxy.origin, "no_proxy": f"other.test,{exempt.host}"}
-    if holder == "worker":
+    if set_for == "worker":
         run("up", "--port", "0", "--flower-port", "0", env=embedded | variables)
-    env = embedded if holder == "worker" else cluster.env | variables
+    env = embedded if set_for == "worker" else cluster.env | variables
     run("crawl", site.url, exempt.url, "--webhook", hook.url, "--delay", "0", env=env)
     assert proxy.paths == [site.url + "robots.txt", site.url, hook.url]
     assert (site.paths, hook.paths, exempt.paths) == ([], [], ["/robots.txt", "/"])
@@ -190,7 +190,9 @@ def test_the_proxy_variables_are_obeyed(serve, cluster, celery_setup, embedded, 
 
 def test_a_socks_proxy_is_refused_and_the_demo_uses_no_proxy(serve, cluster, celery_setup):
     site, proxy = serve({}), serve({})
-    said = run("crawl", site.url, env=cluster.env | {"all_proxy": "socks5://127.0.0.1:9"}, status=2).stderr
-    assert "does not name an HTTP proxy" in said
+    stderr = run(
+        "crawl", site.url, env=cluster.env | {"all_proxy": proxy.origin.replace("http", "socks5")}, status=2
+    ).stderr
+    assert "is not an HTTP proxy" in stderr
     assert "31 fetched" in run("demo", env=cluster.env | {"http_proxy": proxy.origin}).stderr
     assert site.paths == proxy.paths == []

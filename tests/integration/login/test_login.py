@@ -1,4 +1,4 @@
-"""Crawls behind a login: they get in, stay in, and change nothing."""
+"""Crawls behind a login. They log in, stay logged in, and change nothing on the site."""
 
 import json
 from dataclasses import replace
@@ -23,7 +23,7 @@ def titles(done):
 EVERY_PAGE = {"/": "Inside", "/plain": "Plain"} | {f"/{number}": "Inside" for number in range(1, 5)}
 
 
-def test_it_logs_in_once_and_a_recrawl_logs_in_afresh(serve, crawl):
+def test_a_crawl_logs_in_once_and_a_recrawl_logs_in_again(serve, crawl):
     members = Members(serve)
     done = crawl(members.site, **members.options)
     assert (titles(done), len(members.posts)) == (EVERY_PAGE, 1)
@@ -32,7 +32,7 @@ def test_it_logs_in_once_and_a_recrawl_logs_in_afresh(serve, crawl):
     assert (titles(again), len(members.posts)) == (EVERY_PAGE, 2)
 
 
-def test_the_login_keeps_the_delay(serve, crawl):
+def test_login_requests_obey_the_delay(serve, crawl):
     members = Members(serve, pages=1)
     crawl(members.site, **members.options, delay=0.2)
     assert min(members.site.gaps()) > 0.17
@@ -108,13 +108,13 @@ def test_a_browsers_cookie_file_gives_only_the_sites_own_cookies(serve, crawl, t
     assert "of-the-bank" not in request_of(done.id).options.cookie_file
 
 
-def test_a_crawl_by_cookies_pauses_when_they_end_and_takes_new_ones(serve, start):
+def test_a_crawl_pauses_when_its_cookies_expire_and_accepts_new_ones(serve, start):
     members = Members(serve)
     members.sessions.add("sid=old")
     members.before_page = lambda number: number == 2 and members.sessions.discard("sid=old")
     line = f"{members.site.host}\tFALSE\t/\tFALSE\t0\tsid\t"
     running = start(members.site, cookie_file=line + "old", logged_in=".me").wait()
-    assert "fresh cookies" in running.status.login_problem
+    assert "Give the crawl new cookies" in running.status.login_problem
     members.sessions.add("sid=new")
     control.change_options(running.id, {"cookie_file": line + "new"})
     control.resume(running.id)
@@ -132,13 +132,14 @@ def test_a_late_save_does_not_bring_back_the_replaced_cookies(serve, start):
     assert sql("SELECT cookies FROM crawl_domains WHERE id = %s", crawl_domain_id) == [{"cookies": []}]
 
 
+@pytest.mark.slow
 def test_secrets_are_encrypted_with_a_key_and_useless_without_it(serve, embedded):
     members = Members(serve)
     env = embedded | {"CRAWLYARD_SECRET_KEY": "a key", "CRAWLYARD_CRAWL_LOGIN_FIELD": f"user=editor\npw={PASSWORD}"}
     flags = ["--login", members.options["login"], "--logged-in", ".me", "--delay", "0", "--json"]
     assert json.loads(run("crawl", members.site.url, *flags, env=env).stdout)["counts"]["fetched"] == 6
     run("schedule", "add", "1", "--cron", "0 3 1 1 *", env=env)
-    query = "SELECT concat(c, s, d) AS row FROM credentials c, schedules s, sites d"
+    query = "SELECT concat(c, s, d) AS row FROM credentials c, schedules s, crawl_domains d"
     stored = run("sql", query, "--format", "jsonl", env=env).stdout
     assert stored.count("encrypted") == 3
     assert not any(secret in stored for secret in ("editor", *(session[4:] for session in members.sessions)))
@@ -154,7 +155,7 @@ def test_actions_are_not_requested_however_they_are_reached(serve, crawl):
     done = crawl(site, cookie=["sid=1"], check_assets=True, check_external=True)
     harmless = {"/robots.txt", "/", "/go", "/blog/how-to-delete-your-account", "/later"}
     assert (set(site.paths), other.paths, done.status.reasons["skipped"]) == (harmless, [], {"unsafe": 3})
-    Crawl(start_crawl(request_of(done.id))).wait()  # it reuses the pages, and with them their marks
+    Crawl(start_crawl(request_of(done.id))).wait()  # it reuses the pages, including which links are actions
     assert set(site.paths) == harmless
     control.change_options(done.id, {"allow_unsafe": True})
     assert [done.wait().outcomes[path] for path in ("/logout", "/posts/3", "/orders/17/delete")] == [200] * 3

@@ -1,4 +1,4 @@
-"""Without --logged-in, a lost login is noticed by the pages that turn into a login form."""
+"""Without --logged-in, a lost login is detected when pages turn into a login form."""
 
 import pytest
 
@@ -17,7 +17,7 @@ LOGGED_OUT = {
     "long form": page(title="Welcome back", text=FORM + prose("terms", 300)),
     "redirect": redirect("/login?next=/", 302),
     "redirect to any name": redirect("/door", 302),
-    "redirect to another site": redirect("http://127.0.0.1:9/sso/start", 302),
+    "redirect to another site": lambda serve: redirect(serve({}).url + "sso/start", 302),
     "401": Reply(status=401),
     "403": Reply(SIGN_IN, status=403),
     "404": Reply(status=404),
@@ -30,7 +30,8 @@ class Documents:
     """A site whose session cookie stops working after `requests_left` requests for private pages."""
 
     def __init__(self, serve, logged_out, links=None, public=()):
-        self.cookie, self.requests_left, self._logged_out = "sid=first", 10**6, logged_out
+        self.cookie, self.requests_left = "sid=first", 10**6
+        self._logged_out = logged_out(serve) if callable(logged_out) else logged_out
         self._links = links or {"/": [f"/{number}" for number in range(8)]}
         routes = {path: page(*self._links.get(path, ()), title=f"Document {path}") for path in public}
         self.site = serve(
@@ -75,7 +76,7 @@ def test_a_first_crawl_pauses_and_finishes_with_a_new_cookie(serve, start, kind)
 @pytest.mark.parametrize(
     ("links", "public"),
     [(None, []), (None, ["/"]), ({"/": ["/members"], "/members": ["/0", "/1"]}, ["/"])],
-    ids=["private site", "public home page", "one way in"],
+    ids=["private site", "public home page", "one link to the private part"],
 )
 def test_a_recrawl_with_an_expired_cookie_changes_nothing_in_the_corpus(serve, crawl, kind, links, public):
     documents = Documents(serve, LOGGED_OUT[kind], links, public)
@@ -87,7 +88,7 @@ def test_a_recrawl_with_an_expired_cookie_changes_nothing_in_the_corpus(serve, c
     assert corpus(again) == before
 
 
-def test_pages_that_close_to_a_user_of_basic_authentication_fail_alone(serve, crawl):
+def test_pages_that_turn_into_a_login_form_under_basic_authentication_fail_alone(serve, crawl):
     site = serve({"/": page("/0", "/1", "/2"), "*": page()})
     first = crawl(site, auth="ann:tulip", max_retries=0)
     site.routes["*"] = SIGN_IN
@@ -136,18 +137,21 @@ def test_the_commands_exit_with_1_and_keep_the_last_export(serve, cli, tmp_path)
         "a.csv",
     )
     before, documents.requests_left = (tmp_path / "a.csv").read_bytes(), 3
-    assert "shows a login form; give a new --cookie" in cli("recrawl", "expiring", "--output", "a.csv", status=1).stderr
+    assert (
+        "shows a login form. Give the crawl a new --cookie"
+        in cli("recrawl", "expiring", "--output", "a.csv", status=1).stderr
+    )
     assert "not logged in" in cli("status", "expiring", "--wait", status=1).stderr
     assert (tmp_path / "a.csv").read_bytes() == before
 
 
-def test_a_public_page_that_loses_its_logout_link_shows_the_loss(serve, start):
+def test_a_lost_login_is_detected_when_a_public_page_loses_its_logout_link(serve, start):
     def home(_request):
         return page("/private", *["/logout"] * (site.paths.count("/") == 1))
 
     site = serve({"/": home, "/private": SIGN_IN})
     running = start(site, cookie=["sid=1"]).wait()
-    assert "no longer has a link to log out" in running.status.login_problem
+    assert "no longer has a logout link" in running.status.login_problem
     assert running.pages["/private"]["state"] == "queued"
 
 
@@ -186,7 +190,7 @@ def test_one_page_that_now_needs_more_rights_fails_alone_and_keeps_its_copy(serv
     assert (again.status.state, again.outcomes["/3"], corpus(again)) == ("finished", "logged_out", before)
 
 
-def test_looking_behind_a_redirect_obeys_the_crawls_rules(serve, crawl):
+def test_checking_a_redirect_for_a_login_form_obeys_the_crawls_rules(serve, crawl):
     other = serve({})
     targets = ["/banned", "/excluded", "/orders/17/delete", other.url]
     routes = {f"/{number}": redirect(target) for number, target in enumerate(targets)}
@@ -195,23 +199,23 @@ def test_looking_behind_a_redirect_obeys_the_crawls_rules(serve, crawl):
     assert (sorted(set(site.paths)), other.paths) == (["/", *routes, "/robots.txt"], [])
 
 
-def test_a_login_form_that_scripts_draw_is_noticed(serve, crawl, renderer):
+def test_a_login_form_rendered_by_scripts_is_detected(serve, crawl, renderer):
     script = (
         "fetch('/view').then(reply => reply.json()).then(view => ([document.title, document.body.innerHTML] = view))"
     )
     site = serve(
-        {"/": page(text=f"<script>{script}</script>"), "/view": '["Inside", "Enough text to count as drawn."]'}
+        {"/": page(text=f"<script>{script}</script>"), "/view": '["Inside", "Enough text to count as loaded."]'}
     )
     first = crawl(site, cookie=["sid=1"], render="always")
-    site.routes["/view"] = '["Sign in", "Enough text to count as drawn. <input type=password>"]'
+    site.routes["/view"] = '["Sign in", "Enough text to count as loaded. <input type=password>"]'
     again = recrawl(first)
     assert (corpus(first), again.status.state, again.status.counts["fetched"]) == ({"/": "Inside"}, "paused", 0)
 
 
-def test_a_first_crawl_stores_no_login_form_that_scripts_draw(serve, start, renderer):
+def test_a_first_crawl_stores_no_login_form_rendered_by_scripts(serve, start, renderer):
     form = page(
-        text="<script>document.body.innerHTML = 'Enough text to count as drawn. <input type=password>'</script>"
+        text="<script>document.body.innerHTML = 'Enough text to count as loaded. <input type=password>'</script>"
     )
-    site = serve({"/": page("/0", "/1", "/2", "/3", text="Enough text to count as drawn."), "*": form})
+    site = serve({"/": page("/0", "/1", "/2", "/3", text="Enough text to count as loaded."), "*": form})
     running = start(site, cookie=["sid=1"], render="always").wait()
     assert (running.status.state, running.status.counts["fetched"]) == ("paused", 1)

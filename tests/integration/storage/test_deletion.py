@@ -1,4 +1,4 @@
-"""Deleting a crawl, while others store the same texts and bodies."""
+"""Deleting a crawl while other crawls store the same texts and bodies."""
 
 from concurrent.futures import ThreadPoolExecutor
 
@@ -26,22 +26,22 @@ def release():
     execute("INSERT INTO released_content (kind, hash) VALUES ('texts', %s)", *TEXT)
 
 
-def wait_for_a_waiter():
+def wait_for_a_blocked_session():
     wait_until(lambda: sql("SELECT 1 FROM pg_locks WHERE NOT granted"))
 
 
 @pytest.fixture
 def unused_text(no_workers):
     with transaction() as db:
-        documents.save_texts(db, TEXT)
+        documents.save_by_hash(db, "texts", TEXT)
     release()
     yield
     execute("DELETE FROM texts; DELETE FROM released_content")
 
 
-def test_a_text_that_a_store_holds_is_passed_over_until_the_store_ends(unused_text):
+def test_a_text_locked_by_a_store_is_skipped_until_the_store_ends(unused_text):
     with transaction() as store:
-        documents.save_texts(store, TEXT)
+        documents.save_by_hash(store, "texts", TEXT)
         deletion.delete_unused_content()
         assert is_stored()
     deletion.delete_unused_content()
@@ -49,35 +49,35 @@ def test_a_text_that_a_store_holds_is_passed_over_until_the_store_ends(unused_te
     assert not sql("SELECT 1 FROM released_content")
 
 
-def test_a_store_writes_again_the_text_that_is_being_deleted_and_other_stores_do_not_wait(unused_text):
+def test_a_store_rewrites_a_text_that_is_being_deleted_and_other_stores_do_not_wait(unused_text):
     def store(texts):
         with transaction() as db:
-            documents.save_texts(db, texts)
+            documents.save_by_hash(db, "texts", texts)
 
     with ThreadPoolExecutor() as pool:
         with transaction() as deleter:
             deletion._delete_chunk(deleter, "texts", 0)
             store({b"o" * 16: "other words"})
             stored = pool.submit(store, TEXT)
-            wait_for_a_waiter()
+            wait_for_a_blocked_session()
         stored.result()
     assert is_stored()
 
 
-def test_a_text_that_another_store_inserts_first_is_held_too(unused_text):
+def test_a_text_that_another_store_inserts_first_is_locked_too(unused_text):
     deletion.delete_unused_content()
     with ThreadPoolExecutor() as pool, transaction() as second:
         with transaction() as first:
-            documents.save_texts(first, TEXT)
-            saved = pool.submit(documents.save_texts, second, TEXT)
-            wait_for_a_waiter()
+            documents.save_by_hash(first, "texts", TEXT)
+            saved = pool.submit(documents.save_by_hash, second, "texts", TEXT)
+            wait_for_a_blocked_session()
         saved.result()
         release()
         deletion.delete_unused_content()
         assert is_stored()
 
 
-def test_content_goes_with_its_last_user(serve, crawl):
+def test_content_is_deleted_with_the_last_crawl_that_uses_it(serve, crawl):
     site = serve({"/": page(text="words of two crawls")})
     first, second = (crawl(site, keep_bodies=True) for _ in range(2))
     query = "SELECT text_hash, body_hash FROM documents JOIN responses USING (url_id) JOIN urls ON id = url_id"
@@ -91,7 +91,7 @@ def test_content_goes_with_its_last_user(serve, crawl):
 
 
 @pytest.mark.parametrize("is_held_first", [True, False])
-def test_a_reused_page_has_its_body_or_is_fetched_anew(serve, crawl, monkeypatch, is_held_first):
+def test_a_reused_page_has_its_body_or_is_fetched_again(serve, crawl, monkeypatch, is_held_first):
     old = crawl(serve({"/": page(text=f"reused {is_held_first}")}), keep_bodies=True)
     (row,) = sql("SELECT id FROM pages WHERE crawl_id = %s", old.id)
     result = Result(Job(-1, "http://h/", cached=Cached(row["id"], True, None, None, None, None)))
@@ -112,7 +112,7 @@ def test_a_reused_page_has_its_body_or_is_fetched_anew(serve, crawl, monkeypatch
         db.rollback()
 
 
-def test_no_counter_falls(serve, crawl):
+def test_no_counter_decreases(serve, crawl):
     site = serve(fan(3) | {"/0": in_turn(Reply(status=500), Reply(status=500), page())})
     first = totals()["counters"]
     done = crawl(site, max_retries=1, exclude=["/2$"])

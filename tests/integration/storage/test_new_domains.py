@@ -1,4 +1,4 @@
-"""Crawls that come upon the same new domains at once."""
+"""Crawls that discover the same new domains at the same time."""
 
 from concurrent.futures import ThreadPoolExecutor
 
@@ -19,7 +19,7 @@ def domains_of(crawl):
     return {row["name"] for row in rows}
 
 
-def test_a_long_transaction_keeps_nobody_from_its_new_domains():
+def test_a_long_transaction_does_not_block_other_crawls_from_its_new_domains():
     slow, other = Crawl.start("http://127.8.1.1:9/"), Crawl.start("http://127.8.1.1:9/")
     with transaction() as db, crawl_transaction(db, slow.id) as change:
         change.discovery.add_seeds(URLS, Seed.TYPED)

@@ -1,4 +1,4 @@
-"""Several batches of one crawl are stored at once, and the result is that of storing them in turn."""
+"""Storing several batches of one crawl in parallel gives the same result as storing them one at a time."""
 
 import random
 import time
@@ -24,7 +24,7 @@ pytestmark = pytest.mark.usefixtures("no_workers")
 def next_batch(crawl, html_of, size=5):
     """Leases some URLs, and returns their parsed results."""
     with transaction(by_index=True) as db:
-        due = domains.offer_ownerless(db, crawl.id, 1)
+        due = domains.offer_unowned(db, crawl.id, 1)
         for domain in due:
             domain.wanted = size
         new = leases.lease_urls(db, due, max_urls=size, is_offer=False)
@@ -37,7 +37,7 @@ def next_batch(crawl, html_of, size=5):
     return results
 
 
-def tangled(url):
+def page_with_random_links(url):
     picks = random.Random(url).sample(range(150), 6)
     return "".join(f"<a href=/{n}></a><a href=//out.test/{n}?a\\b></a><img src=/{n}.png>" for n in picks).encode()
 
@@ -45,21 +45,21 @@ def tangled(url):
 def crawled_by(threads):
     crawl = Crawl.start("http://tangle.test/", ignore_robots=True)
     with ThreadPoolExecutor(threads) as pool:
-        while batches := list(filter(None, (next_batch(crawl, tangled) for _ in range(threads)))):
+        while batches := list(filter(None, (next_batch(crawl, page_with_random_links) for _ in range(threads)))):
             list(pool.map(lambda results: store_results(crawl.id, results), batches))
     assert crawl.check_books().status.state == "finished"
     urls = sql("SELECT url, link_type, depth, state FROM urls WHERE crawl_id = %s ORDER BY url", crawl.id)
     return urls, sql("SELECT source_url, target_url FROM all_links WHERE crawl_id = %s ORDER BY 1, position", crawl.id)
 
 
-def test_four_stores_give_what_one_gives():
+def test_four_parallel_stores_give_the_same_rows_as_one():
     urls, links = crawled_by(4)
     assert (urls, links) == crawled_by(1)
     assert len(urls) > 400
     assert any(row["url"].endswith("?a\\b") for row in urls)
 
 
-def test_a_store_writes_its_pages_before_it_waits_for_the_crawl_and_a_widening_meanwhile_loses_no_link():
+def test_a_store_writes_pages_before_locking_the_crawl_and_loses_no_link_if_the_scope_widens_meanwhile():
     crawl = Crawl.start("http://first.test/", ignore_robots=True)
     results = next_batch(crawl, lambda _: b"<a href=//second.test/found>Found</a>")
     waiting = """SELECT 1 FROM pg_locks l JOIN pg_stat_activity USING (pid)
@@ -75,7 +75,7 @@ def test_a_store_writes_its_pages_before_it_waits_for_the_crawl_and_a_widening_m
     assert sql("SELECT state FROM pages WHERE url = 'http://second.test/found'") == [{"state": "queued"}]
 
 
-def test_an_outside_action_stays_unreached_until_its_page_is_stored():
+def test_an_external_action_link_is_not_marked_as_found_before_its_page_is_stored():
     crawl = Crawl.start("http://first.test/", ignore_robots=True, check_external=True, cookie=["session=1"])
     html = b"<a href=//out.test/plain>Plain</a><a href=//out.test/7 data-method=delete>Go</a>"
     results = next_batch(crawl, lambda _: html)

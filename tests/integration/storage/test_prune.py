@@ -53,7 +53,7 @@ def deleted_by(**limits):
     return ids
 
 
-def test_crawls_go_only_when_past_every_given_limit(empty):
+def test_crawls_are_deleted_only_when_past_every_given_limit(empty):
     oldest, old, recent, _good = (ended(days_ago=days) for days in (50, 40, 2, 1))
     ended(health="failed")
     other = ended("other", days_ago=60)
@@ -79,18 +79,18 @@ def test_neither_failures_nor_changing_logins_pile_up(empty):
     assert deleted_by(keep=1) == [first, second, failed]
 
 
-def test_crawls_of_different_parts_of_a_host_are_no_series(empty):
+def test_crawls_of_different_parts_of_a_host_are_counted_separately(empty):
     old_blog, _shop, _blog = (ended(folder=folder) for folder in ("/blog/", "/shop/", "/blog/"))
     assert deleted_by(keep=1) == [old_blog]
 
 
-def test_a_crawl_that_has_not_ended_or_owes_a_delivery_stays(empty):
-    running, paused, owing = (ended(days_ago=9) for _ in range(3))
+def test_a_crawl_that_has_not_ended_or_has_a_pending_delivery_is_kept(empty):
+    running, paused, undelivered = (ended(days_ago=9) for _ in range(3))
     execute("UPDATE crawls SET state = 'running', health = NULL WHERE id = %s", running)
     execute("UPDATE crawls SET state = 'paused', health = NULL WHERE id = %s", paused)
-    execute("INSERT INTO outbox (crawl_id, kind) VALUES (%s, 'webhook')", owing)
+    execute("INSERT INTO outbox (crawl_id, kind) VALUES (%s, 'webhook')", undelivered)
     assert deleted_by(older_than="1d", delete_last_good=True) == []
-    assert not any(delete_crawl(each, only_if_settled=True) for each in (running, paused, owing))
+    assert not any(delete_crawl(each, only_if_settled=True) for each in (running, paused, undelivered))
 
 
 @pytest.mark.parametrize(
@@ -101,17 +101,17 @@ def test_bad_limits_are_refused(limits):
         prune(**limits)
 
 
-def test_leftovers_go_and_the_dry_run_counts_them(empty):
-    kept, cut_short = ended(), ended(urls=3)
+def test_orphaned_rows_are_deleted_and_the_dry_run_counts_them(empty):
+    kept, half_deleted = ended(), ended(urls=3)
     with transaction() as db:
-        documents.save_texts(db, {b"t" * 16: "nobody's words"})
+        documents.save_by_hash(db, "texts", {b"t" * 16: "nobody's words"})
         db.execute("INSERT INTO bodies VALUES ('orphan', ''), ('used', '')")
         db.execute("INSERT INTO responses VALUES (-1, '[]', 'orphan')")
         db.execute("INSERT INTO responses SELECT min(id), '[]', 'used' FROM urls WHERE crawl_id = %s", [kept])
         db.execute("INSERT INTO released_content (kind, hash) VALUES ('bodies', 'used'), ('texts', 'gone')")
         db.execute("INSERT INTO ranks SELECT id, 0, 0, 0, '{}' FROM urls WHERE role = 'page'")
         db.execute("INSERT INTO frontier VALUES (-1, 0, -1, now())")
-        db.execute("DELETE FROM crawls WHERE id = %s", [cut_short])
+        db.execute("DELETE FROM crawls WHERE id = %s", [half_deleted])
     expected = {"bodies": 1, "frontier": 1, "ranks": 3, "responses": 1, "texts": 1, "urls": 4}
     assert prune(dry_run=True).rows == expected
     assert prune().rows == expected
@@ -120,17 +120,17 @@ def test_leftovers_go_and_the_dry_run_counts_them(empty):
     assert not sql("SELECT 1 FROM released_content")
 
 
-def test_a_text_that_a_store_holds_stays(empty):
+def test_a_text_locked_by_a_store_is_kept(empty):
     text = {b"t" * 16: "words"}
     with transaction() as db:
-        documents.save_texts(db, text)
+        documents.save_by_hash(db, "texts", text)
     with transaction() as store:
-        documents.save_texts(store, text)
+        documents.save_by_hash(store, "texts", text)
         assert prune().rows == {}
     assert prune().rows == {"texts": 1}
 
 
-def test_a_domain_stays_while_it_is_used_or_has_a_wait_to_honour(empty):
+def test_a_domain_is_kept_while_it_is_in_use_or_rate_limited(empty):
     ended()
     execute(
         """INSERT INTO domains (name) VALUES ('lapsed');
@@ -142,7 +142,7 @@ def test_a_domain_stays_while_it_is_used_or_has_a_wait_to_honour(empty):
     assert set(column("SELECT name FROM domains")) == {"127.8.2.1", "paused", "recent", "owned"}
 
 
-def test_a_domain_that_a_crawl_is_taking_up_stays(empty):
+def test_a_domain_that_a_crawl_is_adding_is_kept(empty):
     crawl = Crawl.start("http://127.8.2.1:9/")
     execute("INSERT INTO domains (name) VALUES ('127.8.2.2')")
     with transaction() as db:
@@ -154,7 +154,9 @@ def test_a_domain_that_a_crawl_is_taking_up_stays(empty):
 
 
 @pytest.mark.parametrize(("is_reused", "transactions"), [(False, 3), (True, 1)])
-def test_pages_go_in_short_transactions_unless_a_crawl_may_be_copying_them(empty, monkeypatch, is_reused, transactions):
+def test_pages_are_deleted_in_short_transactions_unless_a_crawl_may_be_copying_them(
+    empty, monkeypatch, is_reused, transactions
+):
     old, running = ended(urls=5), Crawl.start("http://127.8.2.1:9/")
     execute("UPDATE crawls SET reuses = %s WHERE id = %s", [old] * is_reused, running.id)
     seen, delete_urls = set(), deletion._delete_urls
