@@ -19,7 +19,7 @@ def test_the_command_reference_is_current():
     assert runpy.run_path(DOCS / "make_reference.py")["reference"]() == (DOCS / "commands.md").read_text()
 
 
-def test_every_table_view_column_setting_and_fault_is_described(cluster):
+def test_every_table_view_column_setting_and_error_code_is_described(cluster):
     relations = [
         row["table_name"] for row in sql("SELECT * FROM information_schema.tables WHERE table_schema = 'crawlyard'")
     ]
@@ -42,7 +42,7 @@ def test_the_documented_queries_find_rows_in_the_demo(cli):
 
 
 def test_links_between_the_docs_lead_somewhere():
-    for document in (ROOT / "README.md", *DOCS.glob("*.md")):
+    for document in (*ROOT.glob("*.md"), *DOCS.glob("*.md")):
         for path, heading in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", document.read_text()):
             target = document.parent / path if path else document
             assert target.exists(), (document.name, path)
