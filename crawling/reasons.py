@@ -24,7 +24,7 @@ REASONS = {
     "outside_folder": "the URL is not in the built folder. Use --check-external to check links to other domains",
     "url_too_long": "the URL is too long to request",
     "domain_down": "requests to the domain kept failing, so the crawl gave up on it",
-    "cancelled": "the crawl was canceled",
+    "cancelled": "the crawl was cancelled",
     "private_address": "the host has a private IP address. Use --allow-private to allow it",
     "timeout": "the response took longer than --timeout. Raise it, or check the site",
     "dns": "the host name was not found. Check its spelling",

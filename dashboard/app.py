@@ -13,8 +13,8 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from starlette.exceptions import HTTPException
 
 from crawlyard.api.startup import outage_message
-from crawlyard.reports.db_errors import NoConnectionError, translated_db_error
-from crawlyard.runtime.errors import CrawlyardError, NotFoundError, UsageError
+from crawlyard.reports.db_errors import translated_db_error
+from crawlyard.runtime.errors import CrawlyardError, NoConnectionError, NotFoundError, UsageError
 from crawlyard.runtime.settings import settings
 from crawlyard.runtime.version import VERSION
 from crawlyard.services.crawl_requests.trust import Trust

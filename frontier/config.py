@@ -14,8 +14,8 @@ from crawlyard.crawling.records import ErrorCode, Job, Result
 from crawlyard.models.database import Connection, value
 from crawlyard.runtime.encryption import SecretKeyError, wrong_key_advice
 
-from .crawls import RUN_SECONDS
-from .stored_options import UNREADABLE_SECRETS, stored_options
+from .crawls import RUN_SECONDS, UNREADABLE_SECRETS
+from .stored_options import stored_options
 
 _MAX_CACHED = 64
 
@@ -97,7 +97,7 @@ def load_config(db: Connection, crawl_id: int) -> CrawlConfig | None:
     public, secret, version, retry_round, roots, reuses, name, origins, others, redirects, sign_in_links = row
     try:
         options, problem = stored_options(public, secret), None
-    except SecretKeyError:  # The crawl can still be paused, canceled and stored, and other crawls are unaffected.
+    except SecretKeyError:  # The crawl can still be paused, cancelled and stored, and other crawls are unaffected.
         options, problem = CrawlOptions.from_stored(public), f"{UNREADABLE_SECRETS}: {wrong_key_advice()}"
     credentials = OriginCredentials(options, frozenset(origins), frozenset(others), redirects, tuple(sign_in_links))
     return CrawlConfig(crawl_id, options, credentials, version, retry_round, roots, reuses, name, problem)

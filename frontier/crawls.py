@@ -5,6 +5,7 @@ from crawlyard.models.database import Connection, value
 RUN_SECONDS = "(run_seconds + coalesce(extract(epoch FROM clock_timestamp() - running_since), 0))::float8"
 # Why the crawl in the current row of `crawls` was not merged into its corpus.
 CORPUS_NOTE = "(SELECT notes ->> 'left_out' FROM analyses WHERE crawl_id = crawls.id AND kind = 'corpus')"
+UNREADABLE_SECRETS = "its secrets cannot be read"  # SQL matches this prefix of `crawls.login_problem`.
 
 
 def tallied(tallies: dict[str, int], group: str) -> dict[str, int]:

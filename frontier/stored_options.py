@@ -7,7 +7,6 @@ from crawlyard.crawling.options.model import CrawlOptions
 from crawlyard.runtime.encryption import HOW_TO_SET_A_KEY, decrypt, encrypt, has_key
 from crawlyard.runtime.errors import UsageError
 
-UNREADABLE_SECRETS = "its secrets cannot be read"  # SQL matches this prefix of `crawls.login_problem`.
 _DESCRIPTIONS = {"url_passwords": "the password in the URL", "env_proxies": "the password in http_proxy or https_proxy"}
 
 

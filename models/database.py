@@ -15,7 +15,7 @@ from psycopg import sql
 from psycopg.conninfo import conninfo_to_dict
 from psycopg.rows import dict_row
 
-from crawlyard.runtime.errors import ServerAwayError, UsageError, first_line
+from crawlyard.runtime.errors import NoConnectionError, ServerAwayError, UsageError, first_line
 from crawlyard.runtime.home import database_url, without_password
 
 SCHEMA = "crawlyard"
@@ -75,7 +75,10 @@ def connect() -> Connection:
     try:
         connection = psycopg.connect(**parameters)
     except psycopg.OperationalError as error:
-        cause = first_line(error).rpartition("failed: ")[2]
+        cause = first_line(error).rpartition("failed: ")[2].removeprefix("FATAL:").strip()
+        if any(words in cause for words in ("too many connections", "too many clients", "remaining connection slots")):
+            message = f"Postgres has no connection left ({cause}). To fix this, {NoConnectionError.REMEDY}."
+            raise NoConnectionError(message) from None
         raise ServerAwayError(
             f"Cannot connect to Postgres at {without_password(url)} ({cause}). "
             "Start Postgres, or check CRAWLYARD_DATABASE_URL."

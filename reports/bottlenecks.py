@@ -9,11 +9,11 @@ from crawlyard.frontier import batches as stored_batches
 from crawlyard.frontier import queues
 from crawlyard.models.database import Connection, Record, records, value
 from crawlyard.runtime.advice import Advice
+from crawlyard.runtime.errors import NoConnectionError
 from crawlyard.runtime.queue_names import ESSENTIAL_QUEUES, QUEUES
 from crawlyard.runtime.settings import settings
 from crawlyard.runtime.wording import duration
 
-CONNECTION_REMEDY = "close other sessions, raise the limit, or use PgBouncer"
 _BACKLOG = 8  # batches of one crawl
 _QUIET_SECONDS = 3
 _SILENT_SECONDS = 6
@@ -157,7 +157,7 @@ def is_silent(quiet: float, options: dict[str, Any], domain: Record) -> bool:
 def _no_connection(db: Connection) -> list[Bottleneck]:
     for limit in records(db, _REACHED_LIMITS):
         message = f"{limit['owner']} has all its {limit['allowed']} Postgres connections in use ({limit['setting']})"
-        return [Bottleneck("no_connection", f"{message}, so workers may be waiting for one", CONNECTION_REMEDY)]
+        return [Bottleneck("no_connection", f"{message}, so workers may be waiting for one", NoConnectionError.REMEDY)]
     return []
 
 

@@ -51,7 +51,7 @@ def list_crawls(paging: Paging, name: str | None = None) -> ResultPage[Status]:
     query = f"{SELECT_STATUS} WHERE {_OLDER_CRAWLS} ORDER BY id DESC OFFSET %(offset)s LIMIT %(limit)s + 1"
     given = asdict(paging) | {"name": name}
     with transaction() as db:
-        total = value(db, f"SELECT count(*) FROM crawls WHERE {_OLDER_CRAWLS}", given)
+        total = value(db, f"SELECT count(*) FROM crawls WHERE {_OLDER_CRAWLS}", given) if paging.with_total else 0
         return paging.page(map(status_from, records(db, query, given)), lambda status: status.id, total)
 
 

@@ -1,4 +1,4 @@
-"""Translates Postgres lock timeouts and refused connections into errors that give the cause and the remedy."""
+"""Translates Postgres lock timeouts and interruptions into errors that give the cause and the remedy."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -9,19 +9,13 @@ from crawlyard.models.database import transaction
 from crawlyard.reports.locks import find_holder, find_suspects
 from crawlyard.runtime.errors import CrawlyardError, ServerAwayError, first_line
 
-from .bottlenecks import CONNECTION_REMEDY
 from .locks import STATUS_LIMITS
 
-_NO_CONNECTION_LEFT = ("too many connections", "too many clients", "remaining connection slots")
 _SUSPECTS_SHOWN = 3
 
 
 class LockedError(CrawlyardError):
     """Another session held a lock for longer than the lock timeout."""
-
-
-class NoConnectionError(ServerAwayError):
-    """Postgres is running, but has reached its connection limit."""
 
 
 @contextmanager
@@ -45,12 +39,9 @@ def in_steps(remedy: str) -> Iterator[None]:
 
 
 def translated_db_error(error: Exception, crawl_id: int | None = None) -> Exception:
-    """Returns a LockedError or a NoConnectionError if one applies, or else the original error."""
+    """Returns a LockedError for a lock timeout, or else the original error."""
     if isinstance(error, psycopg.errors.LockNotAvailable):
         return LockedError(f"Timed out waiting for a lock{_name_holder(crawl_id)}, then try again.")
-    if type(error) is ServerAwayError and any(words in str(error) for words in _NO_CONNECTION_LEFT):
-        cause = str(error).partition(" (")[2].rpartition("): ")[0].removeprefix("FATAL:").strip()
-        return NoConnectionError(f"Postgres has no connection left ({cause}). To fix this, {CONNECTION_REMEDY}.")
     return error
 
 

@@ -9,7 +9,7 @@ from msgspec import Struct
 from crawlyard.crawling.policy.health import Health, HealthReason
 from crawlyard.crawling.reasons import REASONS
 from crawlyard.crawling.records import STATES
-from crawlyard.frontier.crawls import CORPUS_NOTE, RUN_SECONDS, tallied
+from crawlyard.frontier.crawls import CORPUS_NOTE, RUN_SECONDS, UNREADABLE_SECRETS, tallied
 from crawlyard.frontier.queues import depths
 from crawlyard.models.database import Connection, Record, records, transaction
 from crawlyard.models.urls import LinkType
@@ -52,6 +52,11 @@ class Status(Struct):
     unread: int = 0  # the fetched pages that are empty JavaScript shells
     corpus_note: str | None = None  # why a good crawl was not merged into its name's corpus
     failure_causes: dict[str, str] = {}  # by reason, a specific description of the failures of a stopped crawl
+
+    @property
+    def is_logged_out(self) -> bool:
+        """Whether the crawl is paused because its login was lost or refused, so that new credentials would help."""
+        return self.login_problem is not None and not self.login_problem.startswith(UNREADABLE_SECRETS)
 
     def describe_reason(self, reason: str) -> str:
         """Explains a key of `reasons` as specifically as possible. The text is in lowercase, with no final period."""

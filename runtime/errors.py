@@ -31,5 +31,11 @@ class ServerAwayError(CrawlyardError):
     """Postgres or Redis is unavailable."""
 
 
+class NoConnectionError(ServerAwayError):
+    """Postgres is running, but has reached its connection limit."""
+
+    REMEDY = "close other sessions, raise the limit, or use PgBouncer"
+
+
 def first_line(error: BaseException) -> str:
     return next(iter(str(error).strip().splitlines()), type(error).__name__)

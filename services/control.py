@@ -47,7 +47,7 @@ def changing_crawl(db: Connection, crawl_id: int) -> Iterator[CrawlTransaction]:
         if change is None:
             raise NotFoundError(f"Crawl {crawl_id} has been deleted.")
         if change.crawl.state == "cancelled":
-            raise CrawlyardError(f"Crawl {crawl_id} was canceled, and cannot be changed. Start a new crawl.")
+            raise CrawlyardError(f"Crawl {crawl_id} was cancelled, and cannot be changed. Start a new crawl.")
         yield change
         if change.crawl.counters.pending:
             change.reread_stale_robots()

@@ -5,8 +5,8 @@ from typing import Any
 from psycopg.types.json import Jsonb
 
 from crawlyard.crawling.options.model import CrawlOptions
+from crawlyard.frontier.crawls import UNREADABLE_SECRETS
 from crawlyard.frontier.outbox import DELIVERIES
-from crawlyard.frontier.stored_options import UNREADABLE_SECRETS
 from crawlyard.models.database import COMMAND_LIMITS, Connection, transaction
 from crawlyard.runtime.encryption import SecretKeyError, decrypt, encrypt, has_key
 

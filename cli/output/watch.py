@@ -10,13 +10,12 @@ from rich.live import Live
 from rich.progress_bar import ProgressBar
 from rich.text import Text
 
-from crawlyard.api.credentials import is_logged_out
 from crawlyard.crawling.reasons import REASON_ADVICE
-from crawlyard.reports.db_errors import LockedError, NoConnectionError
+from crawlyard.reports.db_errors import LockedError
 from crawlyard.reports.items import ItemSummary, item_summaries
 from crawlyard.reports.status import Status, trap_patterns, unreadable_sitemaps
 from crawlyard.runtime.advice import with_advice
-from crawlyard.runtime.errors import CrawlyardError
+from crawlyard.runtime.errors import CrawlyardError, NoConnectionError
 from crawlyard.runtime.home import home
 from crawlyard.runtime.settings import settings
 from crawlyard.runtime.wording import duration, percent, plural, size
@@ -29,7 +28,7 @@ _NO_WORKER_GRACE = 3
 
 
 def counts_line(status: Status) -> str:
-    unread = f" ({status.unread:,} need JavaScript)" if status.unread else ""
+    unread = f" ({status.unread:,} empty without JavaScript)" if status.unread else ""
     others = (f"{count:,} {state}" for state in ("queued", "failed", "skipped") if (count := status.counts[state]))
     return ", ".join([f"{status.counts['fetched']:,} fetched{unread}", *others])
 
@@ -149,7 +148,7 @@ def health_lines(status: Status, *, with_failure: bool = True) -> list[str]:
 
 def login_message(status: Status) -> str:
     message = f"Crawl {status.id} is paused because {status.login_problem}."
-    if is_logged_out(status):
+    if status.is_logged_out:
         flags = "--login-field, --cookie, --cookie-file, --header or --auth"
         message += f" To change its credentials, run `crawlyard set {status.id}` with {flags}."
     return f"{message} To continue, run `crawlyard resume {status.id}`."

@@ -194,7 +194,7 @@ def _replaced_pages(comparison: Comparison) -> int:
 
 def _gaps(evidence: Evidence, outcomes: _Outcomes) -> Iterator[HealthReason]:
     if evidence.is_cancelled:
-        yield HealthReason("cancelled", "The crawl was canceled before it finished.")
+        yield HealthReason("cancelled", "The crawl was cancelled before it finished.")
     for cap in CAPS:
         if skipped := evidence.skipped.get(cap):
             flag = "--" + cap.replace("_", "-")

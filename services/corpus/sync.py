@@ -89,7 +89,7 @@ def _mismatch(db: Connection, crawl: Record) -> str | None:
         wanted, own = (CrawlOptions.from_stored(each).extraction for each in (options, crawl["options"]))
         if missing := sorted(wanted - own):
             return (
-                f"it does not extract {', '.join(missing)}, which crawl {last_id} did. Crawl again with the same extraction "
+                f"it ran without {', '.join(missing)}, which crawl {last_id} had. Crawl again with the same extraction "
                 f"options, or with another --name. If the corpus no longer needs that data, delete crawl {last_id}"
             )
     return None

@@ -102,8 +102,12 @@ def delete_unused_content() -> Counter[str]:
             with transaction(by_index=True, limits=COMMAND_LIMITS) as db:
                 if not (candidates := dict(db.execute(_NEXT_RELEASED, [table, after]).fetchall())):
                     break
-                if locked := values(db, _for_table(_LOCK_UNUSED, table), [list(candidates.values())]):
-                    deleted[table] += db.execute(_for_table(_DELETE_UNUSED, table), [locked]).rowcount
+                deleted[table] += _delete_if_unused(db, table, list(candidates.values()))
                 db.execute(_for_table(_DELETE_CANDIDATES, table), [list(candidates)])
             after = max(candidates)
     return deleted
+
+
+def _delete_if_unused(db: Connection, table: str, hashes: list[bytes]) -> int:
+    locked = values(db, _for_table(_LOCK_UNUSED, table), [hashes])
+    return db.execute(_for_table(_DELETE_UNUSED, table), [locked]).rowcount if locked else 0

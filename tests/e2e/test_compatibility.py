@@ -50,8 +50,11 @@ def test_a_released_database_migrates_whole_and_its_crawls_continue(cluster, cli
     for row in released["changes"]:  # format 1 wrongly took what a paused crawl had not reached for added
         if row["old_crawl_id"] in paused and row["change"] == "added":
             row["change"] = "not_checked"
-    # A name that has no ended crawl now stands for its newest.
+    # A name that has no ended crawl now means its newest.
     migrated["latest_pages"] = [row for row in migrated["latest_pages"] if row["crawl_id"] not in paused]
+    options_before = {crawl["id"]: crawl["options"] for crawl in released["crawls"]}
+    for crawl in migrated["crawls"]:  # a migration adds the defaults of newer options
+        crawl["options"] = {name: crawl["options"][name] for name in options_before[crawl["id"]]}
     for name, rows in released.items():
         assert comparable(migrated[name], rows[0]) == comparable(rows, rows[0]), name
 

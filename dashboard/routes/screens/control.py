@@ -2,7 +2,6 @@
 
 from fastapi import APIRouter, Request, Response
 
-from crawlyard.api.credentials import is_logged_out
 from crawlyard.crawling.options.fields import SETTABLE
 from crawlyard.crawling.policy.typed_urls import split_urls
 from crawlyard.dashboard.forms.double_clicks import start_once
@@ -28,7 +27,7 @@ router = APIRouter(prefix="/crawls/{crawl}")
 def _settings(request: Request, crawl: Status, form: Form | None = None, adding: Form | None = None) -> Response:
     forms = {"form": form or Form(filled_in(crawl.options)), "adding": adding or Form()}
     groups = groups_of(REMOTE.allowed_options(SETTABLE))
-    context = {"groups": groups, "opened": ["Login"] if is_logged_out(crawl) else ["Limits", "Speed"]}
+    context = {"groups": groups, "opened": ["Login"] if crawl.is_logged_out else ["Limits", "Speed"]}
     return render(request, "settings.html", 422 if form or adding else 200, crawl=crawl, **context, **forms)
 
 

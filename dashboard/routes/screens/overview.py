@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 
 from fastapi import APIRouter, Request, Response
 
-from crawlyard.api.credentials import is_logged_out
 from crawlyard.dashboard import background, charts
 from crawlyard.reports.analysis.diff import Diff
 from crawlyard.reports.audit.checks import CHECKS_BY_NAME
@@ -71,7 +70,6 @@ def overview_screen(request: Request, crawl: Crawl) -> Response:
         "overview.html",
         crawl=crawl,
         can_be_accepted=can_be_accepted(crawl),
-        is_logged_out=is_logged_out(crawl),
         has_results=has_results,
         results=_results(crawl) if has_results else None,
         speed=charts.over_time(stats_over_time(crawl.id, 90), crawl.state == "running"),

@@ -44,7 +44,7 @@ DOWNLOADS = [
     Download("Pages", "One row for each URL. Excel truncates a cell at 32,767 characters.", _table_files("pages")),
     Download("Links", "One row for each link, with its anchor text.", _table_files("links")),
     Download("Items", "The items that the rules extracted.", {"JSONL": "items.jsonl"}, "rules"),
-    *(Download(each.label, each.description, {each.label: name}, each.needs_option) for name, each in _SPECIAL.items()),
+    *(Download(each.label, each.description, {"Download": name}, each.needs_option) for name, each in _SPECIAL.items()),
 ]
 
 

@@ -4,7 +4,7 @@ from crawlyard.crawling.http.traits import Trait
 from crawlyard.reports.audit.check import About, ErrorCheck, Need, NoticeCheck, WarningCheck
 
 # The hosts with pages that meet a condition and lack a trait.
-_LACKING = """SELECT min(id), 'on ' || count(*) || ' of its pages', count(*) FROM audited_pages
+_LACKING = """SELECT min(id), 'missing on ' || count(*) || ' of this site''s pages', count(*) FROM audited_pages
               WHERE is_html AND {condition} AND traits & {trait} = 0 GROUP BY host"""
 # The hosts whose last seen certificate meets a condition on `days`, the time until it expires.
 _CERTIFICATES = """

@@ -105,4 +105,4 @@ def test_every_offered_file_downloads_and_a_long_cell_is_marked_as_truncated(tab
     head, row = openpyxl.load_workbook(io.BytesIO(files["Pages: Excel"])).active.values
     assert len(cell := row[head.index("main_text")]) <= 32_767
     assert "truncated" in cell[-60:]
-    assert any(name.endswith(".md") for name in zipfile.ZipFile(io.BytesIO(files["Markdown: Files"])).namelist())
+    assert any(name.endswith(".md") for name in zipfile.ZipFile(io.BytesIO(files["Markdown: Download"])).namelist())

@@ -65,7 +65,7 @@ def test_reports_work_on_a_running_crawl(cli, serve, start):
 
 def test_a_flawless_site_passes_every_gate(cli, serve, crawl):
     crawl(publish(serve({}, tls=tls()), {"/a": Page()}), **THOROUGH)
-    assert "no findings in what was checked" in cli("audit", "--fail-on", "notice").stderr
+    assert "the checks found no issues" in cli("audit", "--fail-on", "notice").stderr
 
 
 def test_every_form_says_what_was_not_looked_at(cli, serve, crawl, tmp_path):
@@ -88,17 +88,17 @@ def test_every_form_says_what_was_not_looked_at(cli, serve, crawl, tmp_path):
     cli("audit", "--output", "audit.xlsx")
     summary = " ".join(str(row[0]) for row in openpyxl.load_workbook(tmp_path / "audit.xlsx").active.values)
     text = cli("audit").stdout
-    assert text.startswith("2 HTML pages read")
+    assert text.startswith("Audited 2 HTML pages")
     for form in (text, cli("audit", "--format", "csv").stderr, (tmp_path / "audit.html").read_text(), summary):
         assert "deeper than --depth" in form
-        assert "1 outside link (--check-external)" in form
+        assert "1 external link (use --check-external)" in form
 
 
 def test_noindex_everywhere_fails_the_gate_and_leaves_the_checks_of_content_not_run(cli, serve, crawl):
     crawl(serve({"/": good("home", "/a", head=NOINDEX), "/a": good("a", head=NOINDEX, title="")}))
     said = cli("audit", "--fail-on", "error", status=1).stdout
     assert "[site_not_indexable]" in said
-    assert "Not run (no indexable HTML page was read)" in said
+    assert "Not run (no indexable HTML page was crawled)" in said
 
 
 def test_findings_have_their_reach_their_cause_and_all_their_links(cli, serve, crawl):
@@ -154,8 +154,8 @@ def test_a_configuration_changes_only_its_own_audit(cli, serve, crawl, tmp_path)
     """)
     said = cli("audit", "--config", "audit.toml", "--fail-on", "error").stdout
     assert "accepts 2 findings: 2 broken_page" in said
-    assert "WARNING  Titles over 12 characters" in said
-    assert "Not run (the configuration turns it off): h1_missing" in said
+    assert "WARNING  Page titles over 12 characters" in said
+    assert "Not run (turned off in the configuration): h1_missing" in said
     assert "[h1_missing]" in cli("audit", "--fail-on", "error", status=1).stdout
 
 

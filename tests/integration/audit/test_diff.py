@@ -104,7 +104,7 @@ def test_a_webhook_tells_what_is_new_and_only_when_it_is_worse(serve, crawl):
         "url": site.url + "a",
         "detail": "status 404",
     }
-    assert "• Pages that answer 4xx: 1" in posted["text"]
+    assert "• Client errors (4xx): 1" in posted["text"]
     assert "<" not in posted["text"]
     run()
     assert len(hook.requests) == 1

@@ -24,7 +24,7 @@ def test_each_row_of_a_migration_gets_a_verdict(cli, serve, tmp_path):
     done = cli("redirects", "--json", "--fail-on", "chain", status=1)
     assert [row["verdict"] for row in json.loads(done.stdout)] == list(rows)
     assert "1 ok, 1 temporary, 1 chain" in done.stderr
-    assert "choose from" in cli("redirects", "--fail-on", "ok", status=2).stderr
+    assert "Choose from" in cli("redirects", "--fail-on", "ok", status=2).stderr
 
 
 def test_a_migration_says_what_it_could_not_compare(cli, serve, tmp_path):
@@ -42,12 +42,12 @@ def test_a_migration_says_what_it_could_not_compare(cli, serve, tmp_path):
         "not_redirected",
         "ok",
     ]
-    assert "Targets not compared: 1 of 4" in done.stderr
+    assert "1 of 4 URLs were not compared with a target" in done.stderr
 
 
 def test_loops_of_any_length_are_found_and_a_gate_fails_on_a_check_that_did_not_run(cli, serve, crawl):
     outside = serve({"/": redirect("/")})
-    title = "404 - How to mend this common error"
+    title = "404 - How to fix this common error"
     site = serve({"/loop.png": redirect("/loop.png"), "/help": page(title=title, text=f"<h1>{title}</h1>")})
     site.routes["/"] = good("home", "/0", "/1", "/2", "/help", outside.url, body='<img src="/loop.png" alt="">')
     site.routes |= {f"/{n}": good(f"ring {n}", head=canonical(f"{site.url}{(n + 1) % 3}")) for n in range(3)}

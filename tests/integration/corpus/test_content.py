@@ -36,7 +36,10 @@ def shop(serve, tmp_path):
 
 def test_items_are_typed_in_every_form(shop, cli, tmp_path):
     done = cli("crawl", shop.url, "--rules", "shop.toml", "--json", *QUICK)
-    assert "Items of product: 2 on 1 of 1 page; filled: name 100%, price 50%, url 100%, since 50%" in done.stderr
+    assert (
+        "Items of kind product: 2 on 1 of 1 page; fields filled: name 100%, price 50%, url 100%, since 50%"
+        in done.stderr
+    )
     crawl = CrawlHandle(json.loads(done.stdout)["id"])
     url = shop.origin + "/cat/"
     data = [
@@ -76,7 +79,7 @@ def test_rules_are_tried_on_one_page_and_nothing_is_kept(shop, cli):
     done = cli("try-rules", shop.origin + "/old", "--rules", "shop.toml")
     assert [json.loads(line)["data"]["name"] for line in done.stdout.splitlines()] == ["=Oats", "Rye"]
     assert shop.paths == ["/robots.txt", "/old", "/cat/"]
-    assert "`match` fits no page" in cli("try-rules", shop.url, "--rules", "shop.toml").stderr
+    assert "`match` pattern matches no crawled page" in cli("try-rules", shop.url, "--rules", "shop.toml").stderr
     assert "status 404" in cli("try-rules", shop.url + "no", "--rules", "shop.toml", status=1).stderr
     assert (
         sql(
@@ -137,7 +140,7 @@ def test_markdown_exports_as_files_and_as_chunks(serve, cli, tmp_path):
     cli("crawl", url, *QUICK)
     assert "--main-text" in cli("export", site.host, "--format", "chunks", status=2).stderr
     cli("recrawl", site.host, "--main-text")
-    assert "name a folder" in cli("export", site.host, "--format", "markdown", status=2).stderr
+    assert "the name of a folder" in cli("export", site.host, "--format", "markdown", status=2).stderr
     cli("export", site.host, "--format", "markdown", "--output", "docs")
     (file,) = (tmp_path / "docs").rglob("*.md")
     _, front, markdown = file.read_text().split("---\n")

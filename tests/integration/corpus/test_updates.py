@@ -187,7 +187,7 @@ def test_the_command_and_arrow_give_the_same_updates(series, cli):
     assert table.column_names == list(lines[0])
     assert table["cursor"].to_pylist() == [line["cursor"] for line in lines]
     assert cli("updates", shop.name, "--since", str(lines[-1]["cursor"])).stdout == ""
-    with pytest.raises(UsageError, match="no cursor of this database"):
+    with pytest.raises(UsageError, match="not a valid cursor"):
         Crawlyard().updates(shop.name, 10**30)
 
 

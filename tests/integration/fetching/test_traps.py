@@ -104,6 +104,6 @@ def test_a_typed_start_url_keeps_its_parameters(serve, crawl):
 def test_the_summary_names_the_trap_pattern_and_allow_traps_continues_the_crawl(cli, serve):
     site = serve({"*": endless_redirects, "/": page("/1"), "/40": page()})
     stderr = cli("crawl", site.url, "--delay", "0", "--name", "hops").stderr
-    assert f"Trap: endless redirects: {site.url}*" in stderr
+    assert f"Possible crawler trap: endless redirects: {site.url}*" in stderr
     assert "--allow-traps" in stderr
     assert "41 fetched;" in cli("set", "hops", "--allow-traps").stderr

@@ -104,14 +104,16 @@ def test_a_good_crawl_replaces_its_stream(cli, serve, tmp_path):
 def test_an_output_that_is_an_input_is_refused(cli, tmp_path, source, target):
     (file := tmp_path / "urls.csv").write_text(content := "url\nhttp://127.8.0.1:9/\n")
     (tmp_path / "link.csv").symlink_to(file)
-    assert f"also the input of {source}" in cli("crawl", source, file, target, "link.csv", status=2).stderr
+    assert f"would overwrite the input of {source}" in cli("crawl", source, file, target, "link.csv", status=2).stderr
     assert file.read_text() == content
 
 
 def test_a_javascript_site_is_not_reported_as_read(cli, serve):
     said = cli("crawl", serve({"/": page(text="<div id=app></div><script src=/app.js></script>")}).url).stderr
-    assert all(words in said for words in ("1 fetched (1 unread)", "Health: partial", "--render auto"))
-    assert "only empty JavaScript shells" in cli("audit", "--fail-on", "error", status=1).stderr
+    assert all(
+        words in said for words in ("1 fetched (1 empty without JavaScript)", "Health: partial", "--render auto")
+    )
+    assert "only pages that are empty without JavaScript" in cli("audit", "--fail-on", "error", status=1).stderr
 
 
 def test_a_recrawl_after_a_failure_reuses_the_last_good_crawl(serve, crawl):

@@ -37,7 +37,7 @@ def test_a_failed_crawl_changes_nothing(cli, serve, crawl, routes):
     site.routes = routes
     crawl(site)
     assert corpus(site, "last_confirmed") == before
-    assert "It has not changed the corpus." in cli("updates", site.host).stderr
+    assert "Its pages were not merged into the corpus." in cli("updates", site.host).stderr
 
 
 @pytest.mark.parametrize(
@@ -54,7 +54,7 @@ def test_a_crawl_that_extracts_less_is_left_out(serve, crawl, options, column, l
     assert set(corpus(site, "crawl_id").values()) == {rich.id}
     before, plain = corpus(site, column), crawl(site)
     assert corpus(site, column) == before
-    assert f"it lacks {lacks}." in plain.status.corpus_note
+    assert f"it ran without {lacks}, which crawl {rich.id} had." in plain.status.corpus_note
     assert rich.id not in [each.id for each in Crawlyard().prune(keep=1, dry_run=True).crawls]
 
 
@@ -102,7 +102,7 @@ def test_a_private_corpus_follows_a_renewed_cookie_and_goes_with_its_crawls(cli,
     cursor = list(Crawlyard().updates(site.host))[-1].cursor
 
     assert "corpus" not in cli("delete", first.id).stderr
-    assert f"Deleted the corpus of {site.host}" in cli("delete", renewed.id).stderr
+    assert f"Also deleted the corpus of {site.host}" in cli("delete", renewed.id).stderr
     assert len(sql("SELECT url FROM current_pages WHERE name = %s", site.host)) == 3
     assert "/salaries" not in corpus(site)
     with pytest.raises(UsageError, match="start again with the cursor 0"):

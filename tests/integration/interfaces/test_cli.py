@@ -18,7 +18,7 @@ SEED = "http://127.0.0.1:9/"
 @pytest.mark.parametrize(
     ("arguments", "said"),
     [
-        (["crawl"], "give a URL"),
+        (["crawl"], "Give a start URL"),
         (["crawl", SEED, "3"], "--depth 3"),
         (["crawl", "ftp://127.0.0.1/"], "http://"),
         (["crawl", "seeds.txt"], "--seeds"),
@@ -30,17 +30,17 @@ SEED = "http://127.0.0.1:9/"
         (["crawl", SEED, "--extract", "a=div["], "not a CSS selector"),
         (["crawl", SEED, "--output", "no/such/folder.jsonl"], "does not exist"),
         (["crawl", SEED, "--output", "pages.xls"], ".csv"),
-        (["crawl", SEED, "--name", "12"], "put a letter"),
+        (["crawl", SEED, "--name", "12"], "Add a letter"),
         (["crawl", SEED, "--dept", "1"], "--depth"),
-        (["statsu"], "did you mean"),
-        (["sql", "DELETE FROM urls"], "only reads"),
-        (["sql", "COMMIT; SET default_transaction_read_only = off; DELETE FROM urls"], "one query"),
+        (["statsu"], "Did you mean"),
+        (["sql", "DELETE FROM urls"], "read-only"),
+        (["sql", "COMMIT; SET default_transaction_read_only = off; DELETE FROM urls"], "a single query"),
         (["sql", "SELECT nope FROM pages"], "nope"),
-        (["schedule", "add", SEED, "--cron", "61 * * * *"], "not a cron schedule"),
-        (["schedule", "add", SEED, "--cron", "@daily", "--timezone", "Mars"], "no time zone"),
-        (["worker", "--queues", "fetc"], "choose from"),
-        (["dashboard", "--host", "0.0.0.0", "--no-password"], "needs a password"),
-        (["flower", "--host", "0.0.0.0", "--no-password"], "needs a password"),
+        (["schedule", "add", SEED, "--cron", "61 * * * *"], "not a valid cron schedule"),
+        (["schedule", "add", SEED, "--cron", "@daily", "--timezone", "Mars"], "Unknown time zone"),
+        (["worker", "--queues", "fetc"], "Choose from"),
+        (["dashboard", "--host", "0.0.0.0", "--no-password"], "a password is required"),
+        (["flower", "--host", "0.0.0.0", "--no-password"], "a password is required"),
     ],
 )
 def test_wrong_usage_gets_one_line_and_enqueues_nothing(cli, arguments, said):
@@ -104,7 +104,7 @@ def test_a_terminal_gets_live_progress_that_names_the_delay(cluster, celery_setu
     ours, theirs = pty.openpty()
     subprocess.Popen([*CRAWLYARD, "crawl", serve(fan(10)).url], env=cluster.env | {"TERM": "xterm"}, stderr=theirs)
     shown = b""
-    while b"Next:" not in shown:
+    while b"Next steps:" not in shown:
         shown += os.read(ours, 65536)
     assert b"limited by --delay 0.25" in shown
     assert b"s left" in shown
@@ -113,7 +113,7 @@ def test_a_terminal_gets_live_progress_that_names_the_delay(cluster, celery_setu
 def test_detach_says_when_no_worker_is_listening(celery_setup, cli):
     celery_setup.worker.kill("SIGTERM")
     assert "no worker is listening" in cli("crawl", SEED, "--detach").stderr
-    assert "run `crawlyard worker --queues parse`" in cli("doctor", status=1).stdout
+    assert "Run `crawlyard worker --queues parse`" in cli("doctor", status=1).stdout
 
 
 def test_list_and_stats(cli, serve, crawl):

@@ -34,7 +34,7 @@ def finished(crawl):
 
 
 def test_every_exported_name_loads():
-    assert all(getattr(api, name).__name__ == name for name in api.__all__)
+    assert [name for name in api.__all__ if getattr(api, name).__name__ != name] == ["Part"]  # an alias
 
 
 def test_a_crawl_is_controlled(yard, serve):
@@ -159,7 +159,7 @@ def test_rank_is_refreshed_before_sorting_by_it(client, serve, start, asker):
         assert client.get(f"/api/crawls/{crawl.id}/pages?sort=-rank").json()["items"][0]["rank"] > 0
     else:
         address = f"/crawls/{crawl.id}/pages?sort=-rank"
-        wait_until(lambda: "Working it out" not in client.get(address).text)
+        wait_until(lambda: "Loading the results" not in client.get(address).text)
         assert f"{next(crawl.pages()).rank:.5f}" in client.get(address).text
     crawl.cancel()
 
@@ -244,10 +244,10 @@ def test_a_deleted_crawl_is_never_taken_for_an_empty_one(yard, serve, tmp_path):
 def test_arguments_that_would_be_ignored_are_refused(yard, serve, tmp_path):
     crawl = finished(yard.start(serve(fan(1)).url, options=QUICK))
     for call, said in (
-        (lambda: crawl.export(tmp_path / "a.xml", only=PageFilter(status="4xx")), "takes no filter"),
-        (lambda: crawl.set_options(bogus=1), "no option 'bogus'"),
-        (lambda: crawl.audit(only="bogus"), "no check 'bogus'"),
-        (lambda: crawl.audit().fails_on("bogus"), "no severity"),
+        (lambda: crawl.export(tmp_path / "a.xml", only=PageFilter(status="4xx")), "cannot be filtered"),
+        (lambda: crawl.set_options(bogus=1), "Unknown option 'bogus'"),
+        (lambda: crawl.audit(only="bogus"), "Unknown check 'bogus'"),
+        (lambda: crawl.audit().fails_on("bogus"), "Unknown severity"),
     ):
         with pytest.raises(UsageError, match=said):
             call()

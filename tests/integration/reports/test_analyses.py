@@ -3,6 +3,7 @@
 import json
 import random
 
+import msgspec
 import networkx
 import numpy as np
 import pytest
@@ -94,7 +95,7 @@ def test_search_ranks_titles_first_and_stems_by_language(cli, serve, crawl):
 def test_the_site_map_and_its_view_agree(cli, serve, crawl):
     site = serve({"/": page("/a", "http://other.test/", "/a", text="<img src=/i.png>"), "/a": page()})
     result = crawl(site)
-    entries = list(site_map(result.id))
+    entries = msgspec.to_builtins(list(site_map(result.id)))
     assert entries[0] == {
         "url": site.url,
         "internal_links": [site.url + "a"],

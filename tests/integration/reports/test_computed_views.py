@@ -84,6 +84,6 @@ def test_sql_waits_for_just_the_crawls_that_it_reads(cli, serve, crawl):
 
 def test_looking_for_stale_views_changes_nothing(serve, crawl):
     done = forget_analyses(crawl(serve(fan(1))))
-    with pytest.raises(UsageError, match="only reads"):
+    with pytest.raises(UsageError, match="read-only"):
         Crawlyard().sql(f"CREATE TABLE public.copied AS {BROKEN.format(done.id)}")
     assert sql("SELECT to_regclass('public.copied') AS found") == [{"found": None}]

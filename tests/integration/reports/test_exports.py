@@ -133,7 +133,7 @@ def test_kept_bodies_are_stored_once_reparsed_offline_and_archived(cli, serve, c
 
 def test_an_archive_needs_kept_bodies(cli, small_crawl):
     for command in (["export", "--format", "warc"], ["reparse", small_crawl.id, "--extract", "a=a"]):
-        assert "kept no bodies" in cli(*command, status=1).stderr
+        assert "ran without --keep-bodies" in cli(*command, status=1).stderr
 
 
 def test_a_sitemap_lists_each_page_once_on_one_host_with_valid_urls(cli, serve, crawl):
@@ -146,7 +146,7 @@ def test_a_sitemap_lists_each_page_once_on_one_host_with_valid_urls(cli, serve, 
     done = cli("export", "--format", "sitemap")
     assert re.findall(f"<loc>{site.origin}(.*)</loc>", done.stdout) == ["/", "/f?a%5Bb%5D=c%7Cd%25", "/app/1", "/app/2"]
     assert other.origin not in done.stdout
-    assert f"leaves out 1 page on {other.origin}" in done.stderr
+    assert f"omits 1 page on {other.origin}" in done.stderr
     assert re.findall("<loc>(.*)</loc>", cli("export", "--format", "sitemap", "--host", other.host).stdout) == [
         other.url
     ]

@@ -56,7 +56,7 @@ def test_a_store_rewrites_a_text_that_is_being_deleted_and_other_stores_do_not_w
 
     with ThreadPoolExecutor() as pool:
         with transaction() as deleter:
-            deletion._delete_chunk(deleter, "texts", 0)
+            assert deletion._delete_if_unused(deleter, "texts", list(TEXT)) == 1
             store({b"o" * 16: "other words"})
             stored = pool.submit(store, TEXT)
             wait_for_a_blocked_session()

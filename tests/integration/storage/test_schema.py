@@ -42,9 +42,9 @@ def test_the_sql_files_define_every_view_and_function_as_the_migrations_do(clust
     env = cluster.env | {"CRAWLYARD_DATABASE_URL": cluster.new_database("definitions")}
     invoke("migrate", env=env)
     with psycopg.connect(env["CRAWLYARD_DATABASE_URL"], options="-c search_path=crawlyard") as db:
-        migrated = dict(db.execute(definitions).fetchall())
+        migrated = {name: body.split() for name, body in db.execute(definitions)}
         db.execute(script)
-        assert dict(db.execute(definitions).fetchall()) == migrated
+        assert {name: body.split() for name, body in db.execute(definitions)} == migrated
     assert sorted(re.findall(r"CREATE OR REPLACE \w+ (\w+)", script)) == sorted(migrated)
 
 
@@ -59,13 +59,13 @@ def test_an_older_database_is_upgraded_whole_and_a_newer_one_is_refused(cluster)
     with environment(env):
         schema.upgrade("0001")
     with psycopg.connect(url, autocommit=True) as db:
-        db.execute("INSERT INTO crawls (name, options) VALUES ('kept', '{}')")
+        db.execute("""INSERT INTO crawls (name, options) VALUES ('kept', '{"ca_bundle": null}')""")
         assert "crawlyard migrate" in invoke("list", env=env, status=1).stderr
         with ThreadPoolExecutor() as pool:
             list(pool.map(lambda _: run("migrate", env=env), range(3)))
         assert "kept" in invoke("list", env=env).stdout
         db.execute("UPDATE alembic_version SET version_num = '9999'")
-    assert "upgrade crawlyard" in invoke("migrate", env=env, status=1).stderr
+    assert "Upgrade crawlyard" in invoke("migrate", env=env, status=1).stderr
 
 
 def test_urls_that_waited_for_robots_txt_before_an_upgrade_still_do(cluster):
