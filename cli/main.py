@@ -39,7 +39,7 @@ SECTIONS: dict[str, dict[str, tuple[str, str]]] = {
         "prune": ("control", "Delete unused data, and optionally old crawls."),
     },
     "Monitor crawls": {
-        "list": ("progress", "List the crawls, newest first."),
+        "list": ("listing", "List the crawls, newest first."),
         "status": ("progress", "Show a crawl's progress and bottlenecks."),
         "stats": ("progress", "Show a crawl's statistics over time."),
     },

@@ -178,7 +178,8 @@ def test_a_thousand_earlier_crawls_of_the_site_cost_nothing():
     execute("""
         WITH added AS (INSERT INTO crawls (name, options, state, health) SELECT name, options, state, health
                        FROM crawls, generate_series(1, 1000) RETURNING id)
-        INSERT INTO crawl_domains (crawl_id, domain_id) SELECT added.id, domains.id FROM added, domains; ANALYZE crawls, crawl_domains""")
+        INSERT INTO crawl_domains (crawl_id, domain_id) SELECT added.id, domains.id FROM added, domains;
+        ANALYZE crawls, crawl_domains""")
     among_many = rows_read(work)
     execute("DELETE FROM crawls WHERE id NOT IN (SELECT crawl_id FROM credentials)")
     assert among_many.total() < alone.total() + 200, (alone, among_many)

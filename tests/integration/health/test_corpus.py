@@ -105,7 +105,7 @@ def test_a_private_corpus_follows_a_renewed_cookie_and_goes_with_its_crawls(cli,
     assert f"Also deleted the corpus of {site.host}" in cli("delete", renewed.id).stderr
     assert len(sql("SELECT url FROM current_pages WHERE name = %s", site.host)) == 3
     assert "/salaries" not in corpus(site)
-    with pytest.raises(UsageError, match="start again with the cursor 0"):
+    with pytest.raises(UsageError, match="start again from cursor 0"):
         Crawlyard().updates(site.host, cursor)
 
 

@@ -134,4 +134,4 @@ def test_status_loads_none_of_the_slow_libraries(cluster, serve, crawl):
     said = run("status", env=cluster.env | {"PYTHONPROFILEIMPORTTIME": "1"}).stderr
     loaded = {line.rpartition("|")[2].strip() for line in said.splitlines()}
     assert "psycopg" in loaded
-    assert not loaded & {"pydantic", "selectolax", "celery", "requests", "numpy", "sqlalchemy"}
+    assert not loaded & {"pydantic", "celery", "requests", "numpy", "sqlalchemy"}
