@@ -17,7 +17,7 @@ from tests.support.processes import CRAWLYARD, processes_of, run
 MILLION = 1_000_000
 
 
-def _polite_pace(settings: Settings, hang_every: int) -> tuple[float, float]:
+def _polite_rate(settings: Settings, hang_every: int) -> tuple[float, float]:
     """Pages a second for each healthy domain, from the first request of all to the last; and the shortest gap."""
     with contextlib.closing(Origin(settings.work, domains=400, pages=60, latency=0.2, hang_every=hang_every)) as origin:
         flags = ["--delay", "1", *(["--max-time", "75", "--timeout", "20"] if hang_every else [])]
@@ -30,16 +30,16 @@ def _polite_pace(settings: Settings, hang_every: int) -> tuple[float, float]:
 
 
 def domains(settings: Settings) -> Iterator[Row]:
-    runs = [(_polite_pace(settings, 0), _polite_pace(settings, 20)) for _ in range(settings.runs)]
-    pace, with_hanging = (statistics.median(pair[index][0] for pair in runs) for index in (0, 1))
+    runs = [(_polite_rate(settings, 0), _polite_rate(settings, 20)) for _ in range(settings.runs)]
+    rate, with_hanging = (statistics.median(pair[index][0] for pair in runs) for index in (0, 1))
     gap = min(result[1] for pair in runs for result in pair)
     yield Row(
         "400 domains, 200 ms latency, `--delay 1`",
         "90% of 400 pages/s, no gap broken",
-        f"{pace:.0%} ({400 * pace:.0f} pages/s); shortest gap {gap:.3f} s",
-        pace >= 0.9 and gap >= 1,
+        f"{rate:.0%} ({400 * rate:.0f} pages/s); shortest gap {gap:.3f} s",
+        rate >= 0.9 and gap >= 1,
     )
-    loss = 1 - with_hanging / pace
+    loss = 1 - with_hanging / rate
     yield Row("the same with 5% of the domains hanging", "the others lose under 10%", f"{loss:.1%}", loss < 0.1)
 
 
@@ -56,8 +56,8 @@ def million(settings: Settings) -> Iterator[Row]:
         cost = measure([*CRAWLYARD, "crawl", *origin.seeds, "--delay", "0"], env, sample)
         (times,) = origin.arrivals().values()
     assert len(times) == MILLION + 1
-    paces = [MILLION / 10 / (end - start) for start, end in itertools.pairwise(times[:: MILLION // 10])]
-    first, last = paces[0], paces[-1]
+    rates = [MILLION / 10 / (end - start) for start, end in itertools.pairwise(times[:: MILLION // 10])]
+    first, last = rates[0], rates[-1]
     tenth = len(samples) // 10
     early, late = (
         [max(column) for column in zip(*part, strict=True)]
@@ -66,9 +66,9 @@ def million(settings: Settings) -> Iterator[Row]:
     print(f"\nA million pages: {cost.seconds:.0f} s, {cost.cpu_seconds / 1000:.2f} ms of CPU and "
           f"{bytes_per_page(env, MILLION):.0f} database bytes a page")  # fmt: skip
     print(f"Memory was sampled {len(samples)} times, and `status` {len(status_seconds)} times")
-    print("Pages a second in each tenth:", ", ".join(f"{pace:.0f}" for pace in paces))
+    print("Pages a second in each tenth:", ", ".join(f"{rate:.0f}" for rate in rates))
     yield Row(
-        "1,000,000 pages: last tenth's pace",
+        "1,000,000 pages: last tenth's rate",
         "90% of the first",
         f"{last / first:.0%} ({last:,.0f} against {first:,.0f} pages/s)",
         last >= 0.9 * first,
@@ -88,7 +88,7 @@ def million(settings: Settings) -> Iterator[Row]:
     )
 
 
-def _pace_with(settings: Settings, processes: int, run_number: int) -> float:
+def _rate_with(settings: Settings, processes: int, run_number: int) -> float:
     with (
         contextlib.closing(Cluster(settings.work / f"cluster-{processes}-{run_number}", lease_seconds=60)) as cluster,
         contextlib.closing(Origin(settings.work, domains=64, pages=20 * processes, latency=0.2)) as origin,
@@ -102,7 +102,7 @@ def _pace_with(settings: Settings, processes: int, run_number: int) -> float:
 
 
 def workers(settings: Settings) -> Iterator[Row]:
-    runs = [[_pace_with(settings, count, number) for count in (1, 2, 4)] for number in range(settings.runs)]
+    runs = [[_rate_with(settings, count, number) for count in (1, 2, 4)] for number in range(settings.runs)]
     one, two, four = map(statistics.median, zip(*runs, strict=True))
     measured = f"{two / one:.2f}× and {four / two:.2f}× ({one:.0f}, {two:.0f}, {four:.0f} pages/s)"
     yield Row(

@@ -40,10 +40,10 @@ def stores(settings: Settings) -> Iterator[Row]:
     runs = [str(number) for number in range(settings.runs)]
     share = statistics.median(_measure(settings, 1, 0, run)["locked_share"] for run in runs)
     yield Row("share of store time under the crawl's lock", "under 15%", f"{share:.0%}", share < 0.15)
-    paces = [
+    rates = [
         [_measure(settings, count, ROUND_TRIP_SECONDS, run)["pages_per_second"] for count in (1, 2, 4)] for run in runs
     ]
-    one, two, four = map(statistics.median, zip(*paces, strict=True))
+    one, two, four = map(statistics.median, zip(*rates, strict=True))
     measured = f"{two / one:.2f}× and {four / two:.2f}× ({one:.0f}, {two:.0f}, {four:.0f} pages/s)"
     work = "1, 2 and 4 store processes, 5 ms from Postgres"
     yield Row(work, "1.7× a doubling", measured, min(two / one, four / two) >= 1.7)

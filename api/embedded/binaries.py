@@ -1,5 +1,6 @@
 """Finds the Postgres and Redis programs, or downloads them from conda-forge."""
 
+import asyncio
 import fcntl
 import glob
 import os
@@ -92,7 +93,7 @@ def _download(name: str, spec: str) -> Path:
 
 
 async def _install(spec: str, prefix: Path) -> None:
-    import rattler
+    import rattler  # Only the download subprocess needs it, and it is not installed on Windows.
 
     gateway = rattler.Gateway(cache_dir=prefix.parent / "index")
     records = await rattler.solve(
@@ -102,8 +103,6 @@ async def _install(spec: str, prefix: Path) -> None:
 
 
 if __name__ == "__main__":
-    import asyncio
-
     try:
         asyncio.run(_install(sys.argv[1], Path(sys.argv[2])))
     except Exception as failure:

@@ -1,4 +1,4 @@
-"""Keeps a SQLite full-text index in step with a series: python search_index.py NAME index.db"""
+"""Keeps a SQLite full-text index up to date with a corpus: python search_index.py NAME index.db"""
 
 import sqlite3
 import sys

@@ -12,6 +12,7 @@ from crawlyard.runtime.errors import UsageError
 
 from .delimiters import find_delimiter
 from .options import ListOptions
+from .workbooks import read_sheets
 
 MAX_LIST_BYTES = 200 * 1024**2
 _SAMPLE_LINES = 200
@@ -87,8 +88,6 @@ def _stripped(rows: Rows) -> Rows:
 
 def _sheet_of_urls(content: bytes, name: str) -> Rows:
     """Returns the rows of the workbook's one sheet that has URLs or, if none has, paths."""
-    from .workbooks import read_sheets  # openpyxl is slow to import
-
     sheets = {title: _stripped(rows) for title, rows in read_sheets(content, name).items()}
     for test in (is_url, is_path):
         titles = [title for title, rows in sheets.items() if any(any(map(test, cells)) for _, cells in rows[:1000])]

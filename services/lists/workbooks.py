@@ -10,14 +10,12 @@ from openpyxl.cell.cell import Cell, MergedCell
 
 from crawlyard.runtime.errors import UsageError
 
-from .rows import Rows
-
 MAX_UNPACKED_BYTES = 100 * 1024**2
 _LINK_FORMULA = re.compile(r'=HYPERLINK\(\s*"([^"]+)"\s*[,;)]', re.I)
 
 
-def read_sheets(content: bytes, name: str) -> dict[str, Rows]:
-    """Returns the rows of each visible sheet, by its title."""
+def read_sheets(content: bytes, name: str) -> dict[str, list[tuple[int, list[str]]]]:
+    """Returns the numbered rows of each visible sheet, by its title."""
     try:
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
             is_too_large = sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES
@@ -29,7 +27,7 @@ def read_sheets(content: bytes, name: str) -> dict[str, Rows]:
     return sheets
 
 
-def _read(content: bytes) -> dict[str, Rows]:
+def _read(content: bytes) -> dict[str, list[tuple[int, list[str]]]]:
     with warnings.catch_warnings(action="ignore"):  # about styles and extensions
         # One copy has the results of formulas, and the other has their source.
         results, formulas = (openpyxl.load_workbook(io.BytesIO(content), data_only=only) for only in (True, False))

@@ -84,7 +84,7 @@ def test_an_action_is_recognised(target):
 
 
 @pytest.mark.parametrize("target", PAGES)
-def test_a_page_is_no_action(target):
+def test_an_ordinary_page_is_not_an_action(target):
     assert unsafe_rule("http://h" + target) is None
 
 

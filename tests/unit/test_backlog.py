@@ -27,6 +27,6 @@ def test_whether_a_crawl_may_add_a_batch_of_four_megabytes(waiting, free, state,
     assert Backlog(entries, free and free * MB).has_room(1, state, 4 * MB) is has_room
 
 
-def test_a_cut_list_of_hosts_says_so():
+def test_a_truncated_list_of_hosts_says_so():
     assert name_hosts("aab") == "a, b"
     assert name_hosts("abcde") == "a, b, c and 2 more"

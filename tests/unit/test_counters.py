@@ -12,7 +12,7 @@ def test_a_page_moves_from_one_state_to_the_next():
     assert (counters.pending, counters.admitted, counters.tallies) == (2, 7, {"failed:dns": 1})
 
 
-def test_what_is_no_page_keeps_the_crawl_going_but_is_not_counted():
+def test_urls_that_are_not_pages_keep_the_crawl_running_but_are_not_counted():
     counters = CrawlCounters({}, pending=0, tallies={})
     counters.count_urls(1, is_page=False, state="queued", reason=None)
     counters.count_urls(1, is_page=False, state="skipped", reason="robots")

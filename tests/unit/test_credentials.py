@@ -203,7 +203,7 @@ def test_no_proxy(proxy_for, host, no_proxy, is_direct):
     assert (proxy_for(f"http://{host}/", {"http_proxy": "p:1", "no_proxy": no_proxy}) is None) is is_direct
 
 
-def test_flags_outrank_the_proxy_variables(proxy_for):
+def test_flags_override_the_proxy_variables(proxy_for):
     variables = {"http_proxy": "p:1", "no_proxy": "b.test"}
     assert proxy_for("http://b.test/", variables, proxy="q:1") == "http://q:1"
     assert proxy_for("http://a.test/", variables, resolve=["a.test:127.0.0.9"]) is None

@@ -12,17 +12,7 @@ from crawlyard.crawling.parsing.reading import read
 from crawlyard.crawling.parsing.text import count_words
 from crawlyard.crawling.policy.urls import resolve
 from crawlyard.crawling.records import ErrorCode, Job, ParseOptions, Result
-
-PIECES = [
-    "<a href='", "'>", "</a>", "<title>", "<base href=", "<meta charset=", "utf-16", "shift_jis", ">", "\x00", "&#0;", "&#xD800;",
-    "<main>", "<h1>", "<footer>",
-    "<p id='", "<img srcset='", "<script type=application/ld+json>", '"\\u0000"', "</script>", "#%00",
-    "<meta property=og:x content='", "<meta name=robots content='", "<template>", "<svg>", "<frameset>",
-    "<table>", " hidden ",
-    "<urlset><url><loc>", "</loc></url>", "http://", "//", "?", "%", "..", "\\", "@", ":", "[", ";jsessionid=1", "utm_a=1&", "é",
-]  # fmt: skip
-
-texts = st.lists(st.sampled_from(PIECES) | st.text(max_size=4), max_size=25).map("".join)
+from tests.support.strategies import texts
 
 bodies = st.lists(texts.map(str.encode) | st.binary(max_size=8), max_size=4).map(b"".join)
 

@@ -10,7 +10,7 @@ def parsed(body, url="http://h/", role="page", **options):
     return result
 
 
-def test_a_page_fails_once_its_links_swell():
+def test_a_page_fails_if_its_resolved_links_are_too_large():
     base = f'<base href="/{"x" * 7000}/">'
     assert parsed(base + "".join(f"<a href=p{n}>l</a>" for n in range(10_000))).error is ErrorCode.PARSED_TOO_LARGE
     assert len(parsed(base + "<a href=p>l</a>" * 10_000).document.links.targets) == 1
@@ -26,7 +26,7 @@ def test_links_text_and_fields_count_together(monkeypatch):
     assert parsed(links + "y" * 7_000_000).error is ErrorCode.PARSED_TOO_LARGE
 
 
-def test_a_sitemap_fails_once_its_urls_swell():
+def test_a_sitemap_fails_if_its_resolved_urls_are_too_large():
     body = "<urlset>" + "".join(f"<url><loc>p{n}</loc></url>" for n in range(10_000))
     assert parsed(body, f"http://h/{'x' * 7000}/map.xml", "sitemap").error is ErrorCode.PARSED_TOO_LARGE
     assert len(parsed(body, "http://h/map.xml", "sitemap").sitemap.pages) == 10_000

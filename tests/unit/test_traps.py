@@ -20,5 +20,5 @@ def chain_length(content, most):
 @pytest.mark.parametrize(
     ("is_repeat", "has_new_words", "length"), [(True, False, 851), (False, False, 10_000), (False, True, 12_000)]
 )
-def test_a_chain_goes_on_while_its_pages_have_new_content(is_repeat, has_new_words, length):
+def test_a_chain_continues_while_its_pages_have_new_content(is_repeat, has_new_words, length):
     assert chain_length(SimpleNamespace(is_repeat=is_repeat, has_new_words=has_new_words), 12_000) == length

@@ -330,7 +330,7 @@ def test_a_workbook_with_a_title_blank_rows_and_a_link_formula():
 @pytest.mark.parametrize(
     ("content", "cause"),
     [(workbook(a=[["http://h/a"]], b=[["http://h/b"]]), "sheets 'a' and 'b'"), (workbook()[:200], "corrupt")],
-    ids=["two sheets", "cut short"],
+    ids=["two sheets", "truncated"],
 )
 def test_a_workbook_that_cannot_be_used_says_why(content, cause):
     with pytest.raises(UsageError, match=cause):

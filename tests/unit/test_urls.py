@@ -4,12 +4,12 @@ from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
-from hypothesis import strategies as st
 
 from crawlyard.crawling.http.addresses import domain_of
 from crawlyard.crawling.policy.traps import Lineage, LinkSource
 from crawlyard.crawling.policy.typed_urls import parse_seed
 from crawlyard.crawling.policy.urls import TRACKING_PARAMETERS, normalise, resolve, strip_parameters, without_secrets
+from tests.support.strategies import texts
 
 
 @pytest.mark.parametrize(
@@ -75,21 +75,9 @@ def test_secrets_in_a_url_are_hidden_for_showing():
 
 
 @pytest.mark.parametrize(("query", "is_suspect"), [("id=", False), ("session=", True)])
-def test_a_commit_hash_is_no_session_id(query, is_suspect):
+def test_a_commit_hash_is_not_a_session_id(query, is_suspect):
     source = LinkSource("http://h/log/", Lineage(), [], SimpleNamespace(is_repeat=True))
     assert bool(source.lineage_of(f"http://h/commit/?{query}{'a1' * 20}").trap_pattern) is is_suspect
-
-
-PIECES = [
-    "<a href='", "'>", "</a>", "<title>", "<base href=", "<meta charset=", "utf-16", "shift_jis", ">", "\x00", "&#0;", "&#xD800;",
-    "<main>", "<h1>", "<footer>",
-    "<p id='", "<img srcset='", "<script type=application/ld+json>", '"\\u0000"', "</script>", "#%00",
-    "<meta property=og:x content='", "<meta name=robots content='", "<template>", "<svg>", "<frameset>",
-    "<table>", " hidden ",
-    "<urlset><url><loc>", "</loc></url>", "http://", "//", "?", "%", "..", "\\", "@", ":", "[", ";jsessionid=1", "utm_a=1&", "é",
-]  # fmt: skip
-
-texts = st.lists(st.sampled_from(PIECES) | st.text(max_size=4), max_size=25).map("".join)
 
 
 @given(texts)

@@ -24,7 +24,7 @@ def test_a_broken_page_behind_a_redirect_names_the_link_to_the_redirect(serve, c
     assert broken["linked_from"] == [{"url": site.url, "anchor": "to /old"}]
 
 
-def test_outside_links_are_broken_or_blocked(serve, crawl):
+def test_external_links_are_broken_or_blocked(serve, crawl):
     statuses = {200: "ok", 404: "broken", 500: "broken", 401: "blocked", 403: "blocked", 999: "blocked"}
     other, dead = serve({f"/{status}": Reply(status=status) for status in statuses}), serve({})
     limiting = serve({"*": Reply(status=429, headers={"Retry-After": "0"})})
@@ -68,7 +68,7 @@ def test_a_flawless_site_passes_every_gate(cli, serve, crawl):
     assert "the checks found no issues" in cli("audit", "--fail-on", "notice").stderr
 
 
-def test_every_form_says_what_was_not_looked_at(cli, serve, crawl, tmp_path):
+def test_every_format_says_what_was_not_checked(cli, serve, crawl, tmp_path):
     body = '<a href="http://127.0.0.1:9/">out</a><img src="/a.png" alt=""><a href="/n" rel=nofollow>n</a>'
     routes = {
         "/": good("home", "/a", "/shut", "/wall", body=body),

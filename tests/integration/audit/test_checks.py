@@ -36,14 +36,14 @@ def plant(serve, crawl):
     return audited
 
 
-def test_the_planted_faults_are_found_and_nothing_else(plant):
+def test_the_planted_issues_are_found_and_nothing_else(plant):
     cases, found = plant("faulty")
     planted = {(name, path) for name, case in cases.items() for path in case.found or [path_of(name)]}
     assert sorted(planted - found) == []
     assert sorted(found - planted) == sorted((name, path) for name, paths in SIDE_EFFECTS.items() for path in paths)
 
 
-def test_the_healthy_twins_give_no_finding(plant):
+def test_correct_pages_give_no_finding(plant):
     assert sorted(plant("healthy")[1]) == []
 
 
@@ -167,7 +167,7 @@ SITE_CASES = {
 
 
 @pytest.mark.parametrize("name", SITE_CASES)
-def test_a_check_of_whole_sites(serve, crawl, name):
+def test_site_wide_checks(serve, crawl, name):
     for is_faulty in (True, False):
         seeds, options = SITE_CASES[name](serve, is_faulty)
         result = crawl(*seeds, **THOROUGH | options)

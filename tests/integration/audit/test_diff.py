@@ -16,7 +16,7 @@ def changes(old, new, *kinds):
     return {(each.change, new.path(each.url), each.old, each.new) for each in found if each.change in kinds}
 
 
-def test_what_a_cap_kept_from_the_old_crawl_is_neither_added_nor_new(serve, crawl):
+def test_pages_beyond_the_old_crawls_limit_are_not_reported_as_added(serve, crawl):
     same = "<title>The very same title</title>"
     site = serve(
         {"/": good("home", "/a"), "/a": good("a", "/b#nowhere", "/lost", title=same), "/b": good("b", title=same)}
@@ -27,7 +27,7 @@ def test_what_a_cap_kept_from_the_old_crawl_is_neither_added_nor_new(serve, craw
     assert {path for _, path, *_ in changes(part, whole, "not_checked")} == {"/b", "/lost"}
 
 
-def test_a_page_that_broke_or_left_the_index_fixed_nothing(serve, crawl):
+def test_findings_are_not_fixed_by_a_page_becoming_broken_or_noindex(serve, crawl):
     site = serve(
         {"/": good("home", "/a", "/b", "/c", "/d#nowhere"), "/d": good("d")}
         | {f"/{name}": good(name, h1="") for name in "abc"}

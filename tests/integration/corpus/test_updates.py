@@ -22,9 +22,9 @@ ROUTES = {
 }
 
 
-class Series:
+class TrackedSite:
     def __init__(self, site, start):
-        self.site, self._start, self.name, self.cursor = site, start, f"series-{uuid.uuid4().hex}", 0
+        self.site, self._start, self.name, self.cursor = site, start, f"site-{uuid.uuid4().hex}", 0
 
     def begin(self, *seeds, **options):
         return CrawlHandle(self._start(*seeds or [self.site], name=self.name, max_retries=0, **options).id)
@@ -46,9 +46,9 @@ class Series:
 
 
 @pytest.fixture
-def series(serve, start):
+def tracked_site(serve, start):
     def begin(routes=ROUTES, **options):
-        made = Series(serve(dict(routes)), start)
+        made = TrackedSite(serve(dict(routes)), start)
         made.first = made.crawl(**options)
         assert made.news() == dict.fromkeys(routes, "added")
         return made
@@ -56,8 +56,8 @@ def series(serve, start):
     return begin
 
 
-def test_a_page_leaves_on_evidence_and_may_come_back(series):
-    shop = series(fan(5))
+def test_a_page_is_removed_only_on_evidence_and_may_return(tracked_site):
+    shop = tracked_site(fan(5))
     before = shop.pages
     links = page("/0", "/1", "/2", "/3", "/new")
     gone = {"/0": Reply(status=404), "/1": Reply(status=410), "/2": redirect("/3")}
@@ -95,22 +95,22 @@ def test_a_page_leaves_on_evidence_and_may_come_back(series):
     ],
     ids=["503", "500", "403", "hang-up", "empty", "no robots.txt", "forbidden", "max pages", "depth", "exclude"],
 )
-def test_no_page_leaves_through_an_outage_or_a_cap(series, changes, options):
-    shop = series()
+def test_an_outage_or_a_limit_removes_no_page(tracked_site, changes, options):
+    shop = tracked_site()
     shop.crawl(changes, **options)
     assert shop.news() == {}
     assert shop.pages["/b"]["text"] == "Beans"
 
 
 @pytest.mark.parametrize("home", [page("/status", text="Back soon"), redirect("/status", 302)], ids=["200", "302"])
-def test_a_maintenance_page_changes_nothing(series, home):
-    shop = series(fan(11))
+def test_a_maintenance_page_changes_nothing(tracked_site, home):
+    shop = tracked_site(fan(11))
     shop.crawl({"/": home, "/status": page(text="Back soon")})
     assert shop.news() == {}
 
 
-def test_a_crawl_of_other_seeds_unlinks_nothing(series):
-    shop = series()
+def test_a_crawl_of_other_start_urls_removes_no_page(tracked_site):
+    shop = tracked_site()
     shop.crawl({}, shop.site.origin + "/hub")
     assert shop.news() == {}
 
@@ -124,16 +124,16 @@ def test_a_crawl_of_other_seeds_unlinks_nothing(series):
         "<input type=hidden value={token}><p>{words}<footer>{token}</footer>",
     ],
 )
-def test_a_new_token_in_the_chrome_is_no_change(series, layout):
-    shop = series({"/": layout.format(token="10:01", words="Ripe")})
+def test_a_new_token_in_the_navigation_is_not_a_change(tracked_site, layout):
+    shop = tracked_site({"/": layout.format(token="10:01", words="Ripe")})
     shop.crawl({"/": layout.format(token="11:02", words="Ripe")})
     assert shop.news() == {}
     shop.crawl({"/": layout.format(token="12:03", words="Sold out")})
     assert shop.news() == {"/": "changed"}
 
 
-def test_the_copies_outlive_their_crawl_until_the_series_is_deleted(series):
-    shop = series(rules="[items.fruit]\nfields.name = 'body'")
+def test_pages_stay_in_the_corpus_until_every_crawl_of_the_name_is_deleted(tracked_site):
+    shop = tracked_site(rules="[items.fruit]\nfields.name = 'body'")
     before = shop.pages
     outage = shop.crawl({"/": Reply(status=503)})
     shop.first.delete()
@@ -147,8 +147,8 @@ def test_the_copies_outlive_their_crawl_until_the_series_is_deleted(series):
     assert sql("SELECT url FROM corpus_pages WHERE starts_with(url, %s)", shop.site.url) == []
 
 
-def test_a_crawl_that_ends_late_does_not_undo_a_newer_one(series):
-    shop = series()
+def test_a_crawl_that_ends_late_does_not_undo_a_newer_one(tracked_site):
+    shop = tracked_site()
     release = threading.Event()
     shop.site.routes["/b"] = lambda _: release.wait(60) and ROUTES["/b"]
     slow = shop.begin()
@@ -161,15 +161,15 @@ def test_a_crawl_that_ends_late_does_not_undo_a_newer_one(series):
     assert shop.pages["/a"]["text"] == "Apricots"
 
 
-def test_a_consumer_that_stops_anywhere_misses_nothing(series):
-    shop = series(fan(4))
+def test_a_consumer_that_stops_anywhere_misses_nothing(tracked_site):
+    shop = tracked_site(fan(4))
     shop.cursor = list(Crawlyard().updates(shop.name))[1].cursor
     shop.crawl({"/0": page(text="New"), "/3": page(text="New")})
     assert shop.news() == {"/1": "added", "/2": "added", "/3": "added", "/0": "changed"}
 
 
-def test_a_retry_and_a_reparse_reach_the_corpus(series):
-    shop = series({"/": page()}, keep_bodies=True)
+def test_a_retry_and_a_reparse_reach_the_corpus(tracked_site):
+    shop = tracked_site({"/": page()}, keep_bodies=True)
     second = shop.crawl({"/": page("/new"), "/new": Reply(status=500)}, keep_bodies=True)
     assert shop.news() == {"/": "changed"}
     shop.site.routes["/new"] = page()
@@ -180,8 +180,8 @@ def test_a_retry_and_a_reparse_reach_the_corpus(series):
     assert shop.news() == {"/new": "changed"}
 
 
-def test_the_command_and_arrow_give_the_same_updates(series, cli):
-    shop = series()
+def test_the_command_and_arrow_give_the_same_updates(tracked_site, cli):
+    shop = tracked_site()
     lines = [json.loads(line) for line in cli("updates", shop.name, "--since", "0").stdout.splitlines()]
     table = Crawlyard().update_batches(shop.name).read_all()
     assert table.column_names == list(lines[0])
@@ -191,9 +191,9 @@ def test_the_command_and_arrow_give_the_same_updates(series, cli):
         Crawlyard().updates(shop.name, 10**30)
 
 
-def test_the_example_keeps_a_search_index_in_step(series):
+def test_the_example_keeps_a_search_index_in_step(tracked_site):
     sync = runpy.run_path(Path(__file__).parents[3] / "docs/examples/search_index.py")["sync"]
-    shop, index = series(), sqlite3.connect(":memory:")
+    shop, index = tracked_site(), sqlite3.connect(":memory:")
 
     def found(word):
         return [url.removeprefix(shop.site.origin) for (url,) in index.execute("SELECT url FROM search(?)", [word])]

@@ -73,7 +73,7 @@ def test_a_login_wall_inside_the_template_is_a_collapse(serve, crawl):
     assert verdict(crawl(site)) == "failed same_page"
 
 
-def test_an_accepted_collapse_is_the_new_normal(serve, crawl):
+def test_an_accepted_collapse_is_the_new_baseline(serve, crawl):
     site = serve(articles())
     good = crawl(site)
     site.routes = articles(2)

@@ -39,7 +39,7 @@ def test_commands_and_gates_exit_with_1(cli, bad_night):
     assert json.loads(cli("status", bad.id, "--wait", "--json").stdout)["health_reasons"][0]["code"] == "pages_failed"
 
 
-def test_a_name_stands_for_its_last_good_crawl(cli, bad_night):
+def test_a_name_means_its_last_good_crawl(cli, bad_night):
     site, good, bad = bad_night
     for command in (
         ("export", site.host),

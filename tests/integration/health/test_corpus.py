@@ -58,7 +58,7 @@ def test_a_crawl_that_extracts_less_is_left_out(serve, crawl, options, column, l
     assert rich.id not in [each.id for each in Crawlyard().prune(keep=1, dry_run=True).crawls]
 
 
-def test_a_notice_on_some_pages_is_believed_only_the_second_time(serve, crawl):
+def test_a_notice_on_some_pages_is_merged_only_the_second_time(serve, crawl):
     crawl(site := serve(articles()))
     before = corpus(site)
     site.routes |= {f"/a{number}": NOTICE for number in range(5)}
@@ -93,7 +93,7 @@ def test_a_logged_in_crawl_adds_no_private_page(cli, serve, crawl):
     assert set(corpus(site)) == {"/", "/a0", "/a1"}
 
 
-def test_a_private_corpus_follows_a_renewed_cookie_and_goes_with_its_crawls(cli, serve, crawl):
+def test_a_private_corpus_accepts_a_renewed_cookie_and_is_deleted_with_its_crawls(cli, serve, crawl):
     first = crawl(site := with_private_page(serve), cookie=["sid=1"])
     (renewed := CrawlHandle(first.id).recrawl(options=CrawlOptions(cookie=["sid=2"]))).wait(90)
     crawl(site)
@@ -109,7 +109,7 @@ def test_a_private_corpus_follows_a_renewed_cookie_and_goes_with_its_crawls(cli,
         Crawlyard().updates(site.host, cursor)
 
 
-def test_prune_says_when_a_corpus_would_go(serve, crawl):
+def test_prune_says_when_it_would_delete_a_corpus(serve, crawl):
     CrawlHandle((done := crawl(site := serve(articles(1)))).id).wait(90)
     execute("UPDATE crawls SET finished_at = now() - interval '999 days' WHERE id = %s", done.id)
     assert Crawlyard().prune(older_than="900d").crawls == []

@@ -71,7 +71,7 @@ def test_the_summary_gives_the_specific_cause_of_a_failure(cli, client, serve):
     assert cause in client.get("/crawls/flaky").text.lower()
 
 
-def test_seeds_come_bare_as_a_flag_and_on_standard_input(cli, serve):
+def test_seeds_come_from_arguments_flags_and_standard_input(cli, serve):
     site = serve({"*": page()})
     bare = site.url.removeprefix("http://")
     done = cli(

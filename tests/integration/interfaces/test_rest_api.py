@@ -86,7 +86,7 @@ def test_metrics_follow_a_crawl(client, serve, crawl):
     assert after["crawlyard_database_size_bytes",] > after["crawlyard_cache_size_bytes",] > 0
 
 
-def test_probes_tell_alive_from_ready(cluster, locked):
+def test_probes_distinguish_liveness_from_readiness(cluster, locked):
     assert locked.get("/readyz").text == "ok"
     cluster.stop_postgres()
     try:
@@ -176,7 +176,7 @@ def every_item(client, address, **parameters):
     return items
 
 
-def test_changes_duplicates_items_and_updates_come_in_parts(client, serve, crawl):
+def test_changes_duplicates_items_and_updates_are_paginated(client, serve, crawl):
     site = serve({"/": good("home", "/a", "/b"), "/a": good("a"), "/b": good("a")})
     first = crawl(site, name="in parts", rules='[items.page]\nfields.name = "h1"\n')
     old = f"/api/crawls/{first.id}"
@@ -192,7 +192,7 @@ def test_changes_duplicates_items_and_updates_come_in_parts(client, serve, crawl
     assert (update["change"], update["h1"]) == ("changed", "b")
 
 
-def test_every_json_answer_has_a_type(client):
+def test_every_json_response_has_a_type(client):
     document = client.get("/api/openapi.json").json()
     assert set(re.findall(r'"#/components/schemas/([^"]+)"', json.dumps(document))) <= set(
         document["components"]["schemas"]

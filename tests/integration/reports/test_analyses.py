@@ -49,7 +49,7 @@ def test_inbound_counts_and_own_domain_share(cli, serve, crawl):
         assert [link["anchor"] for link in links["inbound"]] == ["to /"] * min(limit, 30)
 
 
-def test_near_duplicates_are_found_and_shared_navigation_is_not_likeness(serve, crawl):
+def test_near_duplicates_are_found_and_shared_navigation_is_ignored(serve, crawl):
     menu, story = prose("menu", 2000), prose("story", 400)
     routes = {f"/{number}": page(text=f"<div>{menu}</div><div>{prose(number, 60)}</div>") for number in range(12)}
     routes |= {"/a": good("a", text=story), "/b": good("b", text=story + " and a little more")}

@@ -60,7 +60,7 @@ def test_a_word_file_keeps_its_headings_and_every_cell():
     assert (document.title, document.text, document.word_count) == ("Fares", "Fares Two zones A 5", 5)
 
 
-def test_the_limits_fail_a_file_and_never_cut_it(monkeypatch):
+def test_the_limits_fail_a_file_and_never_truncate_it(monkeypatch):
     monkeypatch.setattr(files, "MAX_PDF_PAGES", 1)
     monkeypatch.setattr(files, "MAX_UNPACKED_BYTES", 1000)
     assert parsed("a.pdf", pdf("One", "Two")).error is ErrorCode.FILE_TOO_LONG

@@ -39,7 +39,7 @@ def rendered(content):
     return LexborHTMLParser(MarkdownIt("commonmark").enable("table").render(in_article(content).main_text))
 
 
-def test_the_chrome_is_left_out():
+def test_navigation_is_left_out():
     assert in_article("").main_text == "\n\n".join(["# Bread", *(each[3:-4] for each in PROSE)])
 
 
@@ -79,7 +79,7 @@ def test_a_table_keeps_every_cell():
     ]
 
 
-def test_links_resolve_wherever_they_stand():
+def test_links_are_resolved_in_every_kind_of_block():
     content = """<h2 id=x>On <a href="../rye">rye</a><a class=headerlink href="#x">¶</a></h2>
         <p>Read <a href="a (1).pdf#page=2">the [long] guide</a>, <a href="?b">see <code>b</code></a>, <a href="#x">above</a>,
         <code><a href="/c">c</a></code> or <a href="mailto:a@h">write</a>, but never <a href="javascript:x()">this</a>.</p>"""
@@ -148,7 +148,7 @@ def test_a_footer_outside_main_is_never_content(main, markdown):
     assert document_of(f"<main>{main}</main><footer>{PROSE[0]}</footer>").main_text == markdown
 
 
-def test_a_page_about_cookies_is_no_notice():
+def test_a_page_about_cookies_is_not_a_consent_notice():
     page = f"<body><h1>Cookies</h1>{PROSE[0]}{PROSE[1]}<button>Accept the challenge</button>"
     assert "Sourdough" in document_of(page).main_text
 
