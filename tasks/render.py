@@ -3,7 +3,7 @@
 from contextlib import closing
 from functools import partial
 
-from crawlyard.crawling.browser.page_requests import MAX_PACED_SECONDS, PageRequests
+from crawlyard.crawling.browser.page_requests import MAX_RATE_LIMITED_SECONDS, PageRequests
 from crawlyard.crawling.http.client import Client
 from crawlyard.crawling.http.cookies import Cookies
 from crawlyard.crawling.login.prompts import login_form_prompt
@@ -70,7 +70,7 @@ class RenderStage:
         options = config.options
         cookies = Cookies(decrypt_cookies(result.cookies))
         with (
-            self._heartbeat.holding(lease_id, 2 * (options.timeout + MAX_PACED_SECONDS) + TASK_SECONDS),
+            self._heartbeat.holding(lease_id, 2 * (options.timeout + MAX_RATE_LIMITED_SECONDS) + TASK_SECONDS),
             closing(Client(options, cookies, config.credentials)) as client,
         ):
             robots_text = partial(read_robots_text, config.crawl_id)

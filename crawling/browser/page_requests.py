@@ -1,11 +1,13 @@
 """Sends the requests that a page's scripts make, applying the crawl's robots.txt, rate limit and action rules."""
 
 import json
+import math
 import re
 import threading
-from collections import OrderedDict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+
+from cachetools import LRUCache, cached
 
 from crawlyard.crawling.http.addresses import domain_of
 from crawlyard.crawling.http.client import Client, Resource
@@ -19,7 +21,7 @@ from crawlyard.crawling.policy.urls import host_of, normalise, origin_of, resolv
 MAX_CACHED_BYTES = 50_000_000
 MAX_CACHED_FILES = 2000
 MAX_REDIRECTS = 5
-MAX_PACED_SECONDS = 600  # how long a page's timeout can be suspended while its requests wait for the rate limit
+MAX_RATE_LIMITED_SECONDS = 600  # how long a page's timeout can be suspended while its requests wait for the rate limit
 _OWN_HEADERS = {"host", "user-agent", "accept-encoding", "content-length", "connection", "transfer-encoding", "cookie"}
 _MODULE_SYNTAX = re.compile(
     rb"""(?:^|[;}\n])\s*(?:import\s*[{*"']|import\s+\w|export\s*[{*]|export\s+\w)|import\.meta"""
@@ -30,41 +32,17 @@ class NotRequestedError(Exception):
     """A rule forbids the request, or its URL or redirects cannot be followed."""
 
 
-class _Cache:
-    """Caches the scripts, styles and robots.txt files that a crawl's pages share.
-
-    Unlike `lru_cache`, it limits the total size, skips temporary errors and loads a file only once at a time.
-    """
-
-    def __init__(self) -> None:
-        self._files: OrderedDict[tuple[int, str], Resource] = OrderedDict()
-        self._loading: dict[tuple[int, str], threading.Lock] = {}
-        self._lock = threading.Lock()
-
-    def get(self, key: tuple[int, str], load: Callable[[], Resource]) -> Resource:
-        with self._lock:
-            loading = self._loading.setdefault(key, threading.Lock())
-        try:
-            with loading:
-                if kept := self._files.get(key):
-                    return kept
-                if (resource := load()).status < 429:
-                    self._keep(key, resource)
-                return resource
-        finally:
-            self._loading.pop(key, None)
-
-    def _keep(self, key: tuple[int, str], resource: Resource) -> None:
-        with self._lock:
-            self._files[key] = resource
-            while (
-                len(self._files) > MAX_CACHED_FILES
-                or sum(len(each.body) for each in self._files.values()) > MAX_CACHED_BYTES
-            ):
-                self._files.popitem(last=False)
+def _cost(resource: Resource) -> float:
+    """Returns the room that a resource needs in the cache. A temporary error never fits, so it is requested again."""
+    return math.inf if resource.status >= 429 else max(len(resource.body), MAX_CACHED_BYTES / MAX_CACHED_FILES)
 
 
-_cache = _Cache()
+@cached(
+    LRUCache(MAX_CACHED_BYTES, _cost), key=lambda crawl_id, url, _: (crawl_id, url), condition=threading.Condition()
+)
+def _shared_resource(_crawl_id: int, _url: str, load: Callable[[], Resource]) -> Resource:
+    """Loads a script, stylesheet or robots.txt once for all the pages of a crawl."""
+    return load()
 
 
 class PageRequests:
@@ -158,7 +136,7 @@ class PageRequests:
 
         self._waiting.append(None)
         try:
-            return _cache.get((self._crawl_id, url), load)
+            return _shared_resource(self._crawl_id, url, load)
         finally:
             self._waiting.pop()
 

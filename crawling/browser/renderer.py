@@ -24,7 +24,7 @@ from crawlyard.runtime.errors import first_line
 from crawlyard.runtime.version import DEFAULT_USER_AGENT
 
 from .chromium import chromium_on_path
-from .page_requests import MAX_PACED_SECONDS, PageRequests
+from .page_requests import MAX_RATE_LIMITED_SECONDS, PageRequests
 
 PAGES_PER_BROWSER = 100
 MAX_REQUESTS = 300
@@ -84,7 +84,7 @@ class _Visit:
 
     async def extend_timeout_while_waiting(self, limit: asyncio.Timeout) -> None:
         """Extends the page's timeout by the time that its requests spend waiting for the rate limit."""
-        while self._rate_limited_seconds < MAX_PACED_SECONDS and not limit.expired():
+        while self._rate_limited_seconds < MAX_RATE_LIMITED_SECONDS and not limit.expired():
             started = time.monotonic()
             await asyncio.sleep(0.02)
             if self._requests.is_waiting and not limit.expired():

@@ -4,17 +4,16 @@ import ipaddress
 import os
 import socket
 import threading
-import time
 from collections.abc import Iterable, Mapping
 from concurrent.futures import Future
 from functools import cache, lru_cache
 from typing import Any
 
+from cachetools import TTLCache
 from publicsuffixlist import PublicSuffixList
 
 DNS_CACHE_SECONDS = 60  # short, because the system resolver does not report a record's TTL
 LOOK_UP_SECONDS = 5.0  # the timeout of a DNS lookup that is not part of a request
-_MAX_CACHED_HOSTS = 10_000
 _NAT64 = ipaddress.ip_network("64:ff9b::/96")
 
 
@@ -78,17 +77,14 @@ class _Resolver:
 
     def reset(self) -> None:
         self._lock = threading.Lock()
-        self._lookups: dict[str, tuple[float, Future[tuple[str, ...]]]] = {}  # each with its expiry time
+        self._lookups: TTLCache[str, Future[tuple[str, ...]]] = TTLCache(10_000, DNS_CACHE_SECONDS)
 
     def resolve(self, host: str, seconds: float) -> tuple[str, ...]:
         with self._lock:
-            expires, lookup = self._lookups.get(host, (0.0, None))
-            if lookup is None or (lookup.done() and time.monotonic() >= expires):
-                if len(self._lookups) >= _MAX_CACHED_HOSTS:
-                    self._lookups = {name: each for name, each in self._lookups.items() if not each[1].done()}
+            if not (lookup := self._lookups.get(host)):
                 lookup = Future()
                 threading.Thread(target=self._run, args=(host, lookup), name="dns", daemon=True).start()
-                self._lookups[host] = time.monotonic() + DNS_CACHE_SECONDS, lookup
+                self._lookups[host] = lookup
         return lookup.result(seconds)
 
     def _run(self, host: str, lookup: Future[tuple[str, ...]]) -> None:
@@ -96,7 +92,7 @@ class _Resolver:
             lookup.set_result(_look_up(host, socket.SOCK_STREAM))
         except Exception as error:
             with self._lock:
-                del self._lookups[host]  # failures are not cached
+                self._lookups.pop(host, None)  # failures are not cached
             lookup.set_exception(error)
 
 

@@ -1,12 +1,14 @@
 """Stores the robots.txt rules for each origin of a crawl."""
 
+import threading
 from dataclasses import dataclass
 from datetime import datetime
+
+from cachetools import LRUCache, cached
 
 from crawlyard.crawling.policy.robots import Robots, parse_robots
 from crawlyard.models.database import Connection, value, values
 
-MAX_PARSED = 2000
 REREAD_AFTER = "23 hours"
 
 _FIND = "SELECT state, fetched_at, reason, detail FROM origins WHERE crawl_id = %s AND origin = %s"
@@ -16,8 +18,6 @@ _MARK_UNREACHABLE = """UPDATE origins SET state = CASE state WHEN 'ok' THEN 'ok'
                      reason = %s, detail = %s, fetched_at = clock_timestamp() WHERE crawl_id = %s AND origin = %s"""
 _REOPEN = "UPDATE origins SET state = 'pending' WHERE crawl_id = %s AND state = 'unreachable' RETURNING origin"
 _STALE = "SELECT origin FROM origins WHERE crawl_id = %s AND state = 'ok' AND fetched_at < now() - %s::interval"
-
-_parsed: dict[tuple[int, str, datetime], Robots] = {}  # avoids reading up to 500 KiB in every transaction
 
 
 @dataclass
@@ -45,14 +45,11 @@ class Origins:
             self._loaded[name] = Origin(state, robots, reason, detail)
         return self._loaded[name]
 
-    def _load_rules(self, name: str, fetched_at: datetime) -> Robots:
-        key = self._crawl_id, name, fetched_at
-        if not (robots := _parsed.get(key)):
-            if len(_parsed) >= MAX_PARSED:
-                _parsed.clear()
-            text = value(self._db, "SELECT rules FROM origins WHERE crawl_id = %s AND origin = %s", key[:2])
-            robots = _parsed[key] = parse_robots(text, self._user_agents)
-        return robots
+    # The cache is shared between transactions, so that each does not read and parse up to 500 KiB again.
+    @cached(LRUCache(2000), key=lambda self, *arguments: (self._crawl_id, *arguments), lock=threading.Lock())
+    def _load_rules(self, name: str, _fetched_at: datetime) -> Robots:
+        text = value(self._db, "SELECT rules FROM origins WHERE crawl_id = %s AND origin = %s", [self._crawl_id, name])
+        return parse_robots(text, self._user_agents)
 
     def add_pending(self, name: str) -> Origin:
         self._db.execute("INSERT INTO origins (crawl_id, origin) VALUES (%s, %s)", [self._crawl_id, name])
