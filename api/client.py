@@ -254,7 +254,7 @@ class CrawlHandle:
         selection = Selection(only, text, _joined(fields), links, host)
         health.protect_output(os.fspath(path), self.status())
         if note := export_to(os.fspath(path), self._existing_id, format, selection):
-            _warn(note)
+            warnings.warn(note, stacklevel=2)
 
 
 class Crawlyard:
@@ -398,4 +398,4 @@ def _positive(name: str, number: int) -> int:
 
 
 def _warn(problem: str) -> None:
-    warnings.warn(problem, stacklevel=5)  # Points at the user's own call.
+    warnings.warn(problem, stacklevel=5)  # It is called from inside the list reader, five calls below the user's.

@@ -45,9 +45,9 @@ SECTIONS: dict[str, dict[str, tuple[str, str]]] = {
     },
     "Analyze results": {
         "audit": ("audit", "Check the crawled site for broken links, SEO issues and other problems."),
-        "duplicates": ("analyse", "Find exact and near-duplicate pages."),
-        "redirects": ("analyse", "Show where each URL of a `crawl --list` redirects to."),
-        "diff": ("analyse", "Show what changed between two crawls."),
+        "duplicates": ("analyze", "Find exact and near-duplicate pages."),
+        "redirects": ("analyze", "Show where each URL of a `crawl --list` redirects to."),
+        "diff": ("analyze", "Show what changed between two crawls."),
         "pages": ("browse", "List and filter a crawl's pages."),
         "search": ("browse", "Search the text of the crawled pages."),
         "rank": ("browse", "List the pages with the highest PageRank."),

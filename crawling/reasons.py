@@ -4,7 +4,7 @@ from crawlyard.runtime.advice import Advice
 
 EMPTY_SHELL = "empty_shell"  # the only reason that a fetched page can have
 
-# Callers embed each text in a sentence, so it starts in lowercase and has no final period.
+# Each text is a cause, and then any remedy. Callers embed it in a sentence, so it starts in lowercase and has no final period.
 REASONS = {
     "robots": "robots.txt disallows the URL. If the site is yours, use --ignore-robots to crawl it anyway",
     "robots_unreachable": "robots.txt could not be read, so the whole site counts as disallowed. Check the URL, or retry later",
@@ -35,7 +35,7 @@ REASONS = {
     "login_failed": "the crawl could not log in, so it is paused and the URL is still queued",
     "logged_out": "the site asked for a login on every attempt. Use --exclude if the URL logs out or the account cannot see it",
     "cookie_redirect": "the URL set a cookie and redirected to itself, and was not requested again",
-    "too_large": "the response body is larger than --max-bytes. Raise it to accept larger responses",
+    "too_large": "the response is too large. To accept a larger body, raise --max-bytes",
     "parsed_too_large": "the page's resolved links, text and extracted fields are too large to store",
     "access_blocked": "the site's bot protection blocked the request. If the site is yours, add the crawler to its allowlist",
     "proxy": "the proxy failed or refused the request, so the site was not reached. Check --proxy, http_proxy and https_proxy",
@@ -53,12 +53,30 @@ REASONS = {
     "undeliverable": "the result was repeatedly lost before it was stored. The URL may be crashing workers, so check their logs",
     "store_error": "the database rejected the page. Check the worker log for the cause",
 }
-
-
-# Advice for the reasons that no option can fix.
-REASON_ADVICE = {
-    "pattern_timeout": Advice("change_pattern"),
-    "domain_down": Advice("retry"),
-    "http_error": Advice("retry"),
-    "login_failed": Advice("see_status"),
+# For these reasons, a page's detail is a more exact version of the cause.
+_EXPLAINED_BY_DETAIL = {
+    "access_blocked", "bad_encoding", "damaged_file", "file_too_long", "locked_file", "private_address", "proxy",
+    "too_deep", "too_large", "too_many_links",
+}  # fmt: skip
+# The advice codes for the reasons that no option can fix.
+_ADVICE = {
+    "pattern_timeout": "change_pattern",
+    "domain_down": "retry",
+    "http_error": "retry",
+    "login_failed": "see_status",
 }
+
+
+def explain(reason: str, detail: str | None = None) -> str:
+    """Returns a reason's text, with a page's detail as part of the cause."""
+    cause, _, remedy = REASONS.get(reason, reason).partition(". ")
+    if detail and reason in _EXPLAINED_BY_DETAIL:
+        cause, _, own_remedy = detail.partition(". ")
+        remedy = own_remedy or remedy
+    elif detail:
+        cause += f" ({detail})"
+    return f"{cause}. {remedy}" if remedy else cause
+
+
+def advice_for(reason: str | None, crawl_id: int) -> Advice | None:
+    return Advice(_ADVICE[reason], {"crawl": crawl_id}) if reason in _ADVICE else None

@@ -13,6 +13,7 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from starlette.exceptions import HTTPException
 
 from crawlyard.api.startup import outage_message
+from crawlyard.crawling.options.model import plain_cause
 from crawlyard.reports.db_errors import translated_db_error
 from crawlyard.runtime.errors import CrawlyardError, NoConnectionError, NotFoundError, UsageError
 from crawlyard.runtime.settings import settings
@@ -48,15 +49,20 @@ _HANDLED = (
 )
 
 
+def _usage_error(error: RequestValidationError) -> UsageError:
+    problem = error.errors()[0]
+    field = next((part[:100] for part in problem["loc"][1:] if isinstance(part, str)), None)
+    verdicts = {"missing": "is required", "extra_forbidden": "is not a known field"}
+    verdict = verdicts.get(problem["type"], f"is not valid: {plain_cause(problem['msg'])}")
+    return UsageError(f"{repr(field) if field else 'The request body'} {verdict}.", field)
+
+
 def _status_and_message(error: Exception) -> tuple[int, str]:
     error = translated_db_error(error)
     if isinstance(error, NoConnectionError):
         return 503, str(error)
     if outage_message(error):
         return 503, "The database is unavailable. No data is lost. Try again later, or run `crawlyard doctor`."
-    if isinstance(error, RequestValidationError):
-        problem = error.errors()[0]
-        return 422, f"{'.'.join(map(str, problem['loc']))[:100]} is not valid: {problem['msg']}."
     if isinstance(error, HTTPException):
         return error.status_code, _NO_ROUTE.get(error.status_code, error.detail)
     if isinstance(error, psycopg.DataError | UnicodeError):
@@ -65,10 +71,12 @@ def _status_and_message(error: Exception) -> tuple[int, str]:
 
 
 def _error_response(request: Request, error: Exception) -> Response:
+    error = _usage_error(error) if isinstance(error, RequestValidationError) else error
     status, message = _status_and_message(error)
     message = message.encode(errors="replace").decode()
     if request.url.path.startswith(("/api/", "/createMap", "/getMap", "/metrics")):
-        return responses.reply({"error": message, "field": getattr(error, "field", None)}, status)
+        problem = responses.Problem(message, getattr(error, "field", None), getattr(error, "advice", None))
+        return responses.reply(problem, status)
     if isinstance(error, CrawlyardError) and error.advice:
         message = error_on_screen(error).encode(errors="replace").decode()
     return render(request, "error.html", status, code=status, message=message)

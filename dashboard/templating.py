@@ -9,7 +9,7 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup, escape
 
-from crawlyard.crawling.reasons import REASON_ADVICE, REASONS
+from crawlyard.crawling.reasons import advice_for, explain
 from crawlyard.reports.audit.results import Audit
 from crawlyard.reports.export.encoding import to_json
 from crawlyard.runtime.advice import Advice
@@ -65,10 +65,13 @@ templates.filters |= {
     "web_address": lambda url: url if re.match(r"https?://", url or "") else "#",
     "status_phrase": lambda status: responses.get(status, ""),
 }
-templates.globals.update(REASONS=REASONS, REASON_ADVICE=REASON_ADVICE, differences=differences)
+templates.globals.update(explain=explain, advice_for=advice_for, differences=differences)
 templates.globals.update(progress_of=wording.progress_of, state_of=wording.state_of)
 
 
-def audit_report(audit: Audit) -> str:
+def audit_report(audit: Audit, *, names_flags: bool) -> str:
+    """Renders the audit as one HTML file. It names options by their flags, or else by their labels in the dashboard."""
     style = (FOLDER / "static" / "style.css").read_text()
-    return templates.get_template("report.html").render(crawl=audit.status, audit=audit, style=style)
+    return templates.get_template("report.html").render(
+        crawl=audit.status, audit=audit, style=style, names_flags=names_flags
+    )

@@ -40,9 +40,9 @@ def redirect_moves_scope(row: UrlRow, target: str) -> bool:
 
 
 class Discovery:
-    """Records the best link to each URL, and passes a URL to admission whenever it gets a better one.
+    """Keeps the best link to each URL, and reconsiders queuing the URL whenever a better link is found.
 
-    Links are ranked by their type and then by their depth. Lower is better.
+    A link that may be followed is better than a nofollow link or an asset. After that, a shallower link is better.
     """
 
     def __init__(self, crawl: LockedCrawl) -> None:

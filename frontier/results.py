@@ -128,6 +128,7 @@ class ResultRecorder:
             admit(crawl, row)
             return
         crawl.move(row, "failed" if reason else "fetched", reason, result.detail)
+        # The view `checked_urls` and the check `robots_unreachable` match this wording.
         cause = result.detail or (f"status {result.status}" if result.status else str(reason))
         old_rules = stored_robots_text(crawl.db, crawl.id, origin)
         if result.error is ErrorCode.PRIVATE_ADDRESS:

@@ -15,7 +15,7 @@ from crawlyard.runtime.advice import Advice
 from crawlyard.runtime.errors import UsageError
 from crawlyard.runtime.wording import percent
 
-from .paging import Paging, all_pages
+from .paging import Paging, every_result_page
 
 CHUNK = 200  # pages
 OWN_COLUMNS = {"url": "text", "kind": "text", "position": "integer"}
@@ -87,7 +87,7 @@ def every_item(crawl_id: int, kind: str | None = None) -> Iterator[Item]:
 
     return (
         Item(page["url"], kind, position, {name: data.get(name) for name in rule.fields})
-        for page in chain.from_iterable(all_pages(read_page, itemgetter("id"), Paging(CHUNK)))
+        for page in chain.from_iterable(every_result_page(read_page, itemgetter("id"), Paging(CHUNK)))
         for kind, rule in rules.items()
         for position, data in enumerate(page["items"].get(kind, ()), 1)
     )

@@ -15,7 +15,7 @@ from crawlyard.runtime.errors import UsageError
 
 from .analysis.refresh import rank_if_ended, refresh
 from .pages import CHUNK, PageFilter, translate_filter_errors
-from .paging import Paging, ResultPage, all_pages
+from .paging import Paging, ResultPage, every_result_page
 from .rows import columns, is_among, read
 
 # The sort keys, with the id as a tiebreaker. Keyset pagination requires that they are never null.
@@ -126,4 +126,4 @@ def every_page(crawl_id: int, only: PageFilter) -> Iterator[Page]:
         with translate_filter_errors(), session_scope(by_index=True) as session:
             return session.exec(query.where(Page.id > paging.after).limit(paging.limit + 1)).all()
 
-    return chain.from_iterable(all_pages(read_page, lambda page: page.id, Paging(200)))
+    return chain.from_iterable(every_result_page(read_page, lambda page: page.id, Paging(200)))

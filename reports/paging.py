@@ -50,7 +50,9 @@ class Paging:
         return self.page(islice(items, self.position, None), total=len(items) if isinstance(items, Sized) else UNSET)
 
 
-def all_pages(read: Callable[[Paging], Iterable[T]], key: Callable[[T], int], paging: Paging) -> Iterator[list[T]]:
+def every_result_page(
+    read: Callable[[Paging], Iterable[T]], key: Callable[[T], int], paging: Paging
+) -> Iterator[list[T]]:
     """Yields the items of every page. Each call of `read` is a short transaction, so an export never delays vacuum."""
     while (page := paging.page(read(paging), key)).items:
         yield page.items

@@ -11,7 +11,7 @@ from sqlmodel import Session, SQLModel, col
 from crawlyard.models.database import Record
 from crawlyard.models.session import session_scope
 
-from .paging import Paging, all_pages
+from .paging import Paging, every_result_page
 
 Condition = sa.ColumnElement[bool]
 Query = sa.Select[*tuple[Any, ...]]
@@ -44,4 +44,4 @@ def read_in_chunks(query: Query, key: Any, size: int) -> Iterator[list[Record]]:
     def read_page(paging: Paging) -> list[Record]:
         return read(query.where(key > paging.after).order_by(key).limit(size + 1), by_index=True)
 
-    return all_pages(read_page, itemgetter(key.name), Paging(size))
+    return every_result_page(read_page, itemgetter(key.name), Paging(size))

@@ -7,7 +7,7 @@ import redis
 from msgspec import Struct
 
 from crawlyard.crawling.policy.health import Health, HealthReason
-from crawlyard.crawling.reasons import REASONS
+from crawlyard.crawling.reasons import explain
 from crawlyard.crawling.records import STATES
 from crawlyard.frontier.crawls import CORPUS_NOTE, RUN_SECONDS, UNREADABLE_SECRETS, tallied
 from crawlyard.frontier.queues import depths
@@ -60,7 +60,7 @@ class Status(Struct):
 
     def describe_reason(self, reason: str) -> str:
         """Explains a key of `reasons` as specifically as possible. The text is in lowercase, with no final period."""
-        return self.failure_causes.get(reason) or REASONS.get(reason, reason)
+        return self.failure_causes.get(reason) or explain(reason)
 
 
 class Period(Struct):
@@ -188,12 +188,11 @@ def _failure_causes(db: Connection, status: Status) -> dict[str, str]:
         if row["pages"] != status.reasons["failed"].get(reason):
             continue  # Some of these pages are beyond the LIMIT, and may have another cause.
         if reason == "http_error":
-            when = "on the only attempt" if attempts == 1 else f"on all {attempts} attempts"
+            when = {1: "on the only attempt", 2: "on both attempts"}.get(attempts, f"on all {attempts} attempts")
             when = when if row["least_attempts"] == attempts else "on every attempt"
             causes[reason] = f"the server returned {' or '.join(map(str, row['statuses']))} {when}"
         elif len(row["details"]) == 1 and row["details"][0]:
-            cause, period, remedy = REASONS.get(reason, reason).partition(". ")
-            causes[reason] = f"{cause} ({row['details'][0][:200]}){period}{remedy}"
+            causes[reason] = explain(reason, row["details"][0][:200])
     return causes
 
 

@@ -10,7 +10,7 @@ from sqlmodel import Session, col, func, select
 from crawlyard.crawling.policy.robots import Robots
 from crawlyard.crawling.policy.typed_urls import parse_seed
 from crawlyard.crawling.policy.urls import origin_of, strip_parameters
-from crawlyard.crawling.reasons import REASON_ADVICE, REASONS
+from crawlyard.crawling.reasons import advice_for, explain
 from crawlyard.frontier.config import load_config
 from crawlyard.models.database import Record, records, value
 from crawlyard.models.session import connection_of, session_scope
@@ -167,7 +167,7 @@ def find_url(crawl_id: int, text: str) -> int:
             if found := session.exec(select(Url.id).where(key == func.url_key(crawl_id, "page", form))).first():
                 return found
     message = f"Crawl {crawl_id} has not seen {url}, because no crawled page links to it."
-    raise NotFoundError(message, advice=Advice("add_url"))
+    raise NotFoundError(message, advice=Advice("add_url", {"crawl": crawl_id}))
 
 
 def _load_url(session: Session, url_id: int) -> Url:
@@ -239,18 +239,18 @@ def _explanation(session: Session, row: Url) -> str:
     if row.state == "queued":
         return f"Queued: the URL is waiting to be {'retried' if row.attempts else 'requested'}."
     if row.state == "fetched":
-        unread = f", but {REASONS[row.reason]}" if row.reason else ""
+        unread = f", but {explain(row.reason)}" if row.reason else ""
         return f"Fetched, with status {row.status}{unread}." + (f" Note: {row.detail}." if row.detail else "")
-    detail = row.detail or (row.status and f"status {row.status}")
+    detail = row.detail or (f"status {row.status}" if row.status else None)
     if row.reason == "robots":
         origin = session.get(Origin, (row.crawl_id, origin_of(row.url)))
         agents = session.exec(select(Crawl.options).where(Crawl.id == row.crawl_id)).one()["user_agent"]
         detail = Robots(origin.rules if origin else "", agents).forbidding_rule(row.url)
-    return f"{row.state.capitalize()}: {REASONS.get(row.reason or '', row.reason)}{f' ({detail})' if detail else ''}."
+    return f"{row.state.capitalize()}: {explain(str(row.reason), detail)}."
 
 
 def _advice(row: Url) -> Advice | None:
-    return REASON_ADVICE.get(row.reason or "") if row.state != "queued" else None
+    return advice_for(row.reason, row.crawl_id) if row.state != "queued" else None
 
 
 def page_details(url_id: int) -> PageDetails:

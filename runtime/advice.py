@@ -7,16 +7,16 @@ from msgspec import Struct
 # The wording for the command and the Python API. The dashboard has its own in `dashboard/advice.py`.
 COMMAND_WORDING = {
     "accept": "If the site really has changed this much, run `crawlyard accept {crawl}`.",
-    "add_url": "To crawl it, run `crawlyard add CRAWL URL`.",
-    "change_pattern": "Use `crawlyard set CRAWL` to give a simpler pattern.",
+    "add_url": "To crawl it, run `crawlyard add {crawl} URL`.",
+    "change_pattern": "Use `crawlyard set {crawl}` to give a simpler pattern.",
     "list_crawls": "Run `crawlyard list` to see all crawls.",
     "list_schedules": "Run `crawlyard schedule list` to see all schedules.",
     "lower_delay": "Pause that crawl, or run `crawlyard set {crawl} --delay {delay:g}`.",
     "lower_timeout": "Check the site, or give up on it sooner with `crawlyard set {crawl} --timeout SECONDS`.",
     "recrawl": "Name two crawls, or run `crawlyard recrawl {crawl}` first.",
     "recrawl_with": "Run `crawlyard recrawl {crawl} {flag}` first.",
-    "retry": "To try again, run `crawlyard retry CRAWL`.",
-    "see_status": "Run `crawlyard status CRAWL` to see the cause.",
+    "retry": "To try again, run `crawlyard retry {crawl}`.",
+    "see_status": "Run `crawlyard status {crawl}` to see the cause.",
     "split_list": "Split it, and add the other parts with `crawlyard add CRAWL --seeds FILE`.",
     "start_crawl": "Start one with `crawlyard crawl URL`.",
 }

@@ -157,11 +157,11 @@ def retry(crawl_id: int) -> int:
 
 def change_options(crawl_id: int, changes: dict[str, Any], trust: Trust = LOCAL) -> None:
     """Changes options for every URL not yet requested. A finished crawl continues if they allow more URLs."""
-    trust.check_changes(changes, current_status(crawl_id).options)
     if unknown := sorted(changes.keys() - CrawlOptions.model_fields.keys()):
         raise UsageError(f"Unknown option {unknown[0][:50]!r}. Choose from {', '.join(SETTABLE)}.")
     if fixed := sorted(changes.keys() - set(SETTABLE)):
         raise UsageError(f"--{fixed[0].replace('_', '-')} cannot be changed during a crawl. Start a new crawl.")
+    trust.check_changes(changes, current_status(crawl_id).options)
     with translate_db_errors(crawl_id), session_scope(by_index=True) as session:
         db = connection_of(session)
         with changing_crawl(db, crawl_id) as change:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from msgspec import Struct
 
-from crawlyard.crawling.reasons import REASONS
+from crawlyard.crawling.reasons import explain
 from crawlyard.reports.items import Item, ItemSummary, every_item, item_summaries
 from crawlyard.reports.pages import PageFilter, page_records
 from crawlyard.runtime.errors import CrawlyardError
@@ -37,7 +37,8 @@ def try_rules(request: CrawlRequest) -> RulesTrial:
         page = next((each for each in pages if not each["redirect_to"]), pages[-1])
         if page["word_count"] is None or page["reason"]:
             problem = "it is not an HTML page" if page["ok"] else f"it returned status {page['status']}"
-            raise CrawlyardError(f"Could not read {page['url'][:200]}: {REASONS.get(page['reason'], problem)}.")
+            problem = explain(page["reason"], page["detail"]) if page["reason"] else problem
+            raise CrawlyardError(f"Could not read {page['url'][:200]}: {problem}.")
         return RulesTrial(page["url"], list(every_item(crawl_id)), item_summaries(crawl_id), page["detail"])
     finally:
         delete_by_request(crawl_id, force=True)

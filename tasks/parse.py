@@ -37,7 +37,7 @@ class ParseStage:
             is_new = batches.state_of(ref) == "fetched"
             if is_new and not backlog.has_room(ref["crawl"], "parsed", backlog.parsed_bytes):
                 self._heartbeat.renew_now(ref["lease"])
-                raise BlockedError("Redis has no space until more of this crawl's pages have been stored.")
+                raise BlockedError("Parsing is waiting for this crawl's earlier pages to be stored.")
             parsed = None
             if encoded := retry_on_outage(lambda: batches.get(ref), seconds):
                 parsed = _write_batches(ref, self._parsers.parse(encoded, backlog.parsed_bytes, ref.get("skip", 0)))

@@ -16,7 +16,7 @@ from crawlyard.frontier.config import CrawlConfig, running_configs
 from crawlyard.models.database import transaction
 from crawlyard.runtime.encryption import decrypt_cookies
 
-from .fetch.history import StoredHistory, read_robots_text
+from .fetch.login_history import StoredHistory, read_robots_text
 from .fetch.rate_limit import distributed_rate_limit
 from .outages import TASK_SECONDS, retry_on_outage
 from .worker.heartbeat import Heartbeat

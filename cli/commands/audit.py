@@ -100,7 +100,7 @@ def _write_findings(result: Audit, config: AuditConfig, destination: Destination
         for group in result.checks:
             _show_check(group)
     elif destination.format == "html":
-        write_pieces(destination.path, [audit_report(result).encode()])
+        write_pieces(destination.path, [audit_report(result, names_flags=True).encode()])
     elif destination.format == "xlsx":
         write_audit_workbook(destination.path, result, config)
     elif destination.format == "json":
@@ -110,7 +110,7 @@ def _write_findings(result: Audit, config: AuditConfig, destination: Destination
 
 
 def _show_check(group: CheckResult) -> None:
-    reach = f", on {plural(group.reach, 'page')}" * (group.reach != group.count)
+    reach = f", affecting {plural(group.reach, 'page')}" * (group.reach != group.count)
     show(f"{group.severity.upper()}  {group.title}: {group.count:,}{reach}  [{group.check}]")
     show(f"  {group.why} {group.fix}")
     for cause in group.causes[:_CAUSES_SHOWN]:
@@ -131,7 +131,7 @@ def _show_check(group: CheckResult) -> None:
 def _conclude(result: Audit, fail_on: Severity | None, only: tuple[str, ...]) -> None:
     status = result.status
     totals = ", ".join(plural(count, name) for name, count in result.totals.items())
-    so_far = "" if status.state == "finished" else f" The crawl is {status.state}, so there may be more."
+    so_far = "" if status.state == "finished" else f" The crawl is {status.state}, so this audit is incomplete."
     say(f"Crawl {status.id} ({status.name}): {totals if result.checks else 'the checks found no issues'}.{so_far}")
     if not fail_on:
         return

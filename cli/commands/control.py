@@ -71,7 +71,10 @@ def resume(crawl: str, detach: bool, as_json: bool, workers: int | None) -> None
     with opened(workers=True, processes=workers) as stack:
         crawl_id = find_crawl(crawl)
         require_queues()
-        control.resume(crawl_id)
+        if current_status(crawl_id).state == "finished":
+            say(f"Crawl {crawl_id} has already finished, so there is nothing to resume.")
+        else:
+            control.resume(crawl_id)
         watch_or_detach(stack, crawl_id, Outputs(detach, as_json))
 
 

@@ -145,7 +145,8 @@ def watch_or_detach(stack: Stack, crawl_id: int, outputs: Outputs) -> None:
 
 def _watch_or_pause(crawl_id: int, on_poll: Callable[[], object]) -> None:
     try:
-        say(f"Crawl {crawl_id} is running. Press Ctrl-C to pause it.")
+        if current_status(crawl_id).state == "running":
+            say(f"Crawl {crawl_id} is running. Press Ctrl-C to pause it.")
         watch(crawl_id, on_poll)
     except (KeyboardInterrupt, BrokenPipeError):
         try:

@@ -5,7 +5,7 @@ import click
 from crawlyard.api.startup import opened
 from crawlyard.cli import flags
 from crawlyard.cli.crawl_choice import crawl_to_read
-from crawlyard.cli.output.terminal import as_text, show, show_json, show_records
+from crawlyard.cli.output.terminal import as_text, show, show_json, show_records, with_program_name
 from crawlyard.reports.export.encoding import to_json
 from crawlyard.reports.url_details import explain_url, find_url, links_of, page_details
 from crawlyard.runtime.advice import with_advice
@@ -40,7 +40,7 @@ def why(words: tuple[str, ...], crawl: str | None, as_json: bool) -> None:
     if as_json:
         show_json(details)
         return
-    show(f"{details.url}\n{with_advice(details.explanation, details.advice)}")
+    show(f"{details.url}\n{with_program_name(with_advice(details.explanation, details.advice))}")
     if details.redirect_to:
         show(f"It redirects to {details.redirect_to}")
     show(f"\nFound at depth {details.depth}, through these pages:" if details.path[1:] else "\nIt is a start URL.")
@@ -49,7 +49,9 @@ def why(words: tuple[str, ...], crawl: str | None, as_json: bool) -> None:
     if details.linked_from:
         show("\nLinked from:")
     for link in details.linked_from:
-        show(f"  {link.url}  {link.kind} {as_text(link.anchor)!r}" + f" rel={link.rel}" * bool(link.rel))
+        kind = "link" if link.kind == "a" else link.kind
+        anchor = f" with the text {as_text(link.anchor)!r}" if link.anchor else ""
+        show(f"  {link.url}  {kind}{anchor}" + f" rel={link.rel}" * bool(link.rel))
     if details.tries:
         show("\nAttempts (UTC):")
     for tried in details.tries:
@@ -72,6 +74,7 @@ def show_page(words: tuple[str, ...], crawl: str | None, as_json: bool) -> None:
     for name, content in page.items():
         if content not in (None, []):
             is_nested = name in ("json_ld", "open_graph", "extracted")
+            content = with_program_name(str(content)) if name == "advice" else content
             show(f"{name:<17} {to_json(content).decode() if is_nested else as_text(content)}")
     for name, text in texts.items():
         if text:

@@ -1,11 +1,13 @@
 """Commands that show the progress of crawls."""
 
+from collections.abc import Iterator
+
 import click
 
 from crawlyard.api.startup import opened
 from crawlyard.cli import flags
 from crawlyard.cli.output import watch
-from crawlyard.cli.output.terminal import show, show_json, show_records
+from crawlyard.cli.output.terminal import show, show_json, show_records, with_program_name
 from crawlyard.reports.crawls import find_crawl
 from crawlyard.reports.status import Status, current_status, stats_over_time
 from crawlyard.runtime.settings import settings
@@ -29,28 +31,28 @@ def status(crawl: str | None, wait: bool, as_json: bool) -> None:
     if as_json:
         show_json(found)
     elif not (wait and found.login_problem):
-        _describe(found)
+        show(with_program_name("\n".join(_describe(found))))
     if wait:
         watch.require_login(found)
         health.require_not_failed(found)
 
 
-def _describe(status: Status) -> None:
+def _describe(status: Status) -> Iterator[str]:
     stopped = f" at --{status.stop_reason.replace('_', '-')}" if status.stop_reason else ""
-    show(f"Crawl {status.id} ({status.name}): {status.state}{stopped}, {duration(status.seconds)}")
-    show(f"  {watch.counts_line(status)}; {size(status.bytes)}; {watch.speed_line(status)}")
+    yield f"Crawl {status.id} ({status.name}): {status.state}{stopped}, {duration(status.seconds)}"
+    yield f"  {watch.counts_line(status)}; {size(status.bytes)}; {watch.speed_line(status)}"
     for line in [*watch.breakdown(status), *watch.health_lines(status)]:
-        show(f"  {line}")
+        yield f"  {line}"
     if status.options["ignore_robots"]:
-        show("  robots.txt is ignored.")
+        yield "  robots.txt is ignored."
     if status.login_problem:
-        show(f"  {watch.login_message(status)}")
+        yield f"  {watch.login_message(status)}"
     for bottleneck in status.holdups:
         if bottleneck.kind == "no_worker":
             remedy = f"resume {status.id}" if settings().embeds_workers else "worker"
-            show(f"  Bottleneck: {bottleneck.message}; run `crawlyard {remedy}`")
+            yield f"  Bottleneck: {bottleneck.message}; run `crawlyard {remedy}`"
         else:
-            show(f"  Bottleneck: {bottleneck}")
+            yield f"  Bottleneck: {bottleneck}"
 
 
 @click.command()

@@ -27,7 +27,12 @@ def schedule() -> None:
 @click.argument("targets", nargs=-1, metavar="CRAWL | URL...")
 @click.option("--cron", required=True, metavar="SCHEDULE", help="When to run: '0 3 * * 1' (Mondays, 03:00), @daily...")
 @click.option("--timezone", "--tz", default="UTC", metavar="ZONE", help="A time zone, such as Europe/Berlin. [UTC]")
-@click.option("--keep", type=click.IntRange(1, 10**6), metavar="N", help="Delete runs older than the last N good ones.")
+@click.option(
+    "--keep",
+    type=click.IntRange(1, 10**6),
+    metavar="N",
+    help="Keep the last N runs that did not fail, and delete older runs.",
+)
 @click.option("--name", metavar="NAME", help="The name of the schedule and of the crawls that it starts.")
 @flags.seed_file_flags
 @option_flags(shows_defaults=False)
@@ -50,7 +55,7 @@ def add(targets: tuple[str, ...], cron: str, timezone: str, keep: int | None, na
         how = "To remove a limit, add the schedule again with the value none, such as `--max-pages none`."
         say(f"{caps} Limits that you did not give here are inherited from crawl {earlier}. {how}" if earlier else caps)
     if settings().embeds_workers:
-        say("Scheduled crawls start only while the embedded stack is running. Start it with `crawlyard up`.")
+        say("Scheduled crawls start only while the embedded stack is running. `crawlyard up` keeps it running.")
 
 
 def _earlier_crawl(target: str) -> int | None:

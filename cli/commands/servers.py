@@ -10,7 +10,7 @@ import click
 from crawlyard.api.embedded.stack import Stack
 from crawlyard.api.startup import opened
 from crawlyard.cli.flags import json_flag, workers_flag
-from crawlyard.cli.output.terminal import say, show, show_json
+from crawlyard.cli.output.terminal import say, show, show_json, with_program_name
 from crawlyard.crawling.browser.chromium import require_chromium
 from crawlyard.dashboard.serving import DASHBOARD_PORT, FLOWER_PORT, web_servers
 from crawlyard.dashboard.tokens import sign_in_link
@@ -72,7 +72,7 @@ def migrate() -> None:
         changed = migration.migrate()
         secrets.encrypt_clear_secrets()
         if not (diagnosis := examine_secrets()).ok:
-            say(f"Warning: {diagnosis.message}")
+            say(f"Warning: {with_program_name(diagnosis.message)}")
     say(f"The database is {'now' if changed else 'already'} at revision {migration.newest_revision()}.")
 
 
@@ -116,6 +116,6 @@ def doctor(this_host: bool, as_json: bool) -> None:
     if as_json:
         show_json(diagnoses)
     for diagnosis in [] if as_json else diagnoses:
-        show(f"{'ok ' if diagnosis.ok else 'FIX'}  {diagnosis.part:<10} {diagnosis.message}")
+        show(f"{'ok ' if diagnosis.ok else 'FIX'}  {diagnosis.part:<10} {with_program_name(diagnosis.message)}")
     if not all(diagnosis.ok for diagnosis in diagnoses):
         raise CrawlyardError("Some checks failed. See the output above for how to fix them.")

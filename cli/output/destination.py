@@ -44,7 +44,12 @@ def destination_flags(*extra_formats: str) -> Callable[[Callable[..., None]], Ca
             implied = {"": "text", "txt": "text", "htm": "html"}.get(extension, extension)
             chosen = "json" if as_json else file_format or implied
             if chosen not in formats or (chosen == "text" and output not in (None, "-")):
-                raise UsageError(f"Use --format, or a file extension, to choose one of: {', '.join(formats[1:])}.")
+                cause = (
+                    "The text format cannot be saved" if chosen == "text" else f'Unknown file extension ".{extension}"'
+                )
+                raise UsageError(
+                    f"{cause}. Use --format, or a file extension, to choose from {', '.join(formats[1:])}."
+                )
             check_writable(output or "-")
             command(destination=Destination(chosen, output), **rest)
 

@@ -25,7 +25,7 @@ def check_stream(path: str) -> str:
     """Returns the format of a stream's file. Raises an error if that format cannot be streamed."""
     chosen = choose_format(path)
     if not (isinstance(chosen, TextFormat) and chosen.is_appendable):
-        raise UsageError(f"A {chosen.name} file cannot be written row by row. Stream to .jsonl, .csv or .tsv.")
+        raise UsageError(f"The {chosen.name} format cannot be written row by row. Stream to .jsonl, .csv or .tsv.")
     return chosen.name
 
 

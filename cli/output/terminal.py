@@ -19,11 +19,15 @@ def escape_controls(text: str) -> str:
     return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
-def say(message: str = "") -> None:
-    """Prints a message to stderr. Suggested commands use the program name that the user typed, such as ./manage."""
+def with_program_name(message: str) -> str:
+    """Makes the commands that a message suggests use the program name that the user typed, such as ./manage."""
     program = os.environ.get("CRAWLYARD_PROGRAM", "crawlyard")
-    message = re.sub(r"(?<=[`\n])( *)crawlyard ", rf"\g<1>{program} ", "\n" + message)[1:]
-    print(escape_controls(message), file=sys.stderr, flush=True)
+    return re.sub(r"(?<=[`\n])( *)crawlyard ", rf"\g<1>{program} ", "\n" + message)[1:]
+
+
+def say(message: str = "") -> None:
+    """Prints a message to stderr."""
+    print(escape_controls(with_program_name(message)), file=sys.stderr, flush=True)
 
 
 def show(text: str = "") -> None:

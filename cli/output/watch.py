@@ -10,7 +10,7 @@ from rich.live import Live
 from rich.progress_bar import ProgressBar
 from rich.text import Text
 
-from crawlyard.crawling.reasons import REASON_ADVICE
+from crawlyard.crawling.reasons import advice_for
 from crawlyard.reports.db_errors import LockedError
 from crawlyard.reports.items import ItemSummary, item_summaries
 from crawlyard.reports.status import Status, trap_patterns, unreadable_sitemaps
@@ -135,7 +135,7 @@ def breakdown(status: Status) -> list[str]:
     for state in ("failed", "skipped"):
         for reason, count in status.reasons[state].items():
             line = f"{count:,} {state} ({reason}): {status.describe_reason(reason)}."
-            lines.append(with_advice(line, REASON_ADVICE.get(reason)))
+            lines.append(with_advice(line, advice_for(reason, status.id)))
     return lines
 
 

@@ -87,7 +87,7 @@ class OptionFields(BaseModel):
         30, "Timeout", "The number of seconds to wait for a complete response.", limits={"gt": 0, "le": 3600}
     )
     max_retries: int = _speed(
-        3, "Retries", "How many times to retry after a timeout, a connection error or a server error.",
+        3, "Retries", "How many times to retry after a timeout, a connection error or a server error. A 429 or 503 may get more.",
         metavar="N", limits={"ge": 0, "le": 100},
     )
     backoff: types.Seconds = _speed(

@@ -27,8 +27,12 @@ def _cause(name: str, problem: ErrorDetails) -> str:
         if problem["type"].startswith("int"):
             return "it must be a whole number with no separators, such as 1000"
         return "it must be a number, such as 0.5"
-    message = problem["msg"].removeprefix("Value error, ").partition(", unable to")[0]
-    return message.replace("Input should be", "it must be")
+    return plain_cause(problem["msg"])
+
+
+def plain_cause(message: str) -> str:
+    """Rewords one of pydantic's error messages as a clause, such as "it must be a valid integer"."""
+    return message.removeprefix("Value error, ").partition(", unable to")[0].replace("Input should be", "it must be")
 
 
 class CrawlOptions(OptionFields):
@@ -42,7 +46,7 @@ class CrawlOptions(OptionFields):
 
     def _require_companions(self) -> None:
         if self.hash_routes and not self.render:
-            raise UsageError("--hash-routes needs a browser. Add --render auto.", "render")
+            raise UsageError("--hash-routes needs a browser, so it also needs --render.", "render")
         if (self.webhook_audit or self.webhook_if_worse) and not self.webhook:
             raise UsageError("--webhook-audit and --webhook-if-worse need a URL to post to. Add --webhook.", "webhook")
         if self.login_field and not self.login:

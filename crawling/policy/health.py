@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
-from crawlyard.crawling.reasons import EMPTY_SHELL, REASONS
+from crawlyard.crawling.reasons import EMPTY_SHELL, explain
 from crawlyard.runtime.wording import plural
 
 Health = Literal["ok", "partial", "failed"]
@@ -155,8 +155,8 @@ def _why_no_pages(evidence: Evidence) -> str:
         reason = start.robots_reason  # robots.txt was only the first request to fail
     if reason:
         verb = "connect to" if reason in _CONNECTION_FAILURES else "fetch"
-        detail = start.detail or (start.status and f"status {start.status}")
-        return f"Could not {verb} {url}{f' ({detail})' if detail else ''}: {REASONS.get(reason, reason)}."
+        detail = start.detail or (f"status {start.status}" if start.status else None)
+        return f"Could not {verb} {url}: {explain(reason, detail)}."
     if start.status in _BLOCKING_STATUSES:
         return f"No page could be read because {url} returned {start.status}. It needs a login, or blocks crawlers."
     if (start.status or 0) >= 400:

@@ -120,7 +120,7 @@ def _hash(text: str) -> int:
 
 
 class PageContent(Protocol):
-    """Compares a page with the earlier pages of its crawl."""
+    """Tells trap detection whether a page repeats earlier pages of its crawl, or has new words."""
 
     @property
     def is_repeat(self) -> bool:

@@ -8,7 +8,7 @@ _SAVE = """INSERT INTO traps SELECT %s, key, value::int8 FROM json_each_text(%s)
 
 
 class TrapAllowances:
-    """Reads and writes a crawl's rows of `traps`."""
+    """Counts how many suspect URLs a crawl has followed for each trap pattern, against the pattern's allowance."""
 
     def __init__(self, db: Connection, crawl_id: int) -> None:
         self._db, self._crawl_id = db, crawl_id

@@ -1,6 +1,5 @@
 """Computes which pages, links and checks an audit covered."""
 
-from crawlyard.crawling.reasons import REASONS
 from crawlyard.models.database import Connection, records, value, values
 
 from .check import Check, Need
@@ -36,7 +35,9 @@ _NOT_CHECKED = """
         UNION ALL SELECT 'unanswered' FROM known WHERE verdict IN ('queued', 'not_checked')) each
     GROUP BY kind"""
 
-_LIMITS = REASONS | {
+_LIMITS = {
+    "max_pages": "it reached --max-pages",
+    "max_time": "it reached --max-time",
     "depth": "some pages are deeper than --depth",
     "excluded": "--include or --exclude filtered out some pages",
     "trap": "some URLs were skipped as crawler traps",
@@ -49,7 +50,7 @@ def unmet_needs(db: Connection) -> set[Need]:
 
 
 def comparable_checks(unmet: set[Need]) -> list[str]:
-    """Returns the checks that would have found their issue if the site had it."""
+    """Returns the checks for which no finding means no issue, so that two crawls can be compared on them."""
     return [check.name for check in CHECKS if (unmet - _NEEDS_OF_THE_SITE).isdisjoint(check.needs)]
 
 
@@ -61,7 +62,7 @@ def _check_coverage(check: Check, unmet: set[Need], config: AuditConfig) -> Chec
 
 def coverage(db: Connection, unmet: set[Need], config: AuditConfig) -> Coverage:
     state = value(db, "SELECT state FROM crawl")
-    cuts = [_LIMITS.get(cut, cut).replace("the crawl", "it") for cut in values(db, _CUTS) if cut != state]
+    cuts = [_LIMITS.get(cut, cut) for cut in values(db, _CUTS) if cut != state]
     counts: dict[str, int] = dict(db.execute(_NOT_CHECKED).fetchall())
     return Coverage(
         **records(db, _PAGE_COUNTS)[0],

@@ -6,7 +6,7 @@ import msgspec
 
 from crawlyard.models.database import Record
 from crawlyard.reports.masking import Masker
-from crawlyard.reports.paging import Paging, all_pages
+from crawlyard.reports.paging import Paging, every_result_page
 from crawlyard.reports.queries import read_records, read_value
 
 from .results import Finding
@@ -44,7 +44,7 @@ def every_finding_of(crawl_id: int, profile: str, check_name: str) -> Iterator[F
     def read_page(paging: Paging) -> list[Finding]:
         return findings_of(crawl_id, profile, check_name, paging.limit + 1, paging.after)
 
-    for chunk in all_pages(read_page, lambda finding: finding.page_id, Paging(2000)):
+    for chunk in every_result_page(read_page, lambda finding: finding.page_id, Paging(2000)):
         yield from chunk
 
 

@@ -41,11 +41,15 @@ class Coverage(Struct):
 
     def sentences(self) -> list[str]:
         """Describes the coverage, apart from `checks_not_run`."""
-        queued = f", {self.queued:,} still queued" if self.queued else ""
-        sentences = [
-            f"Audited {plural(self.read, 'HTML page')} out of {plural(self.fetched, 'URL')} fetched. "
-            f"Not audited: {self.failed:,} failed, {self.blocked:,} blocked, {self.skipped:,} skipped{queued}."
-        ]
+        sentences = [f"Audited {plural(self.read, 'HTML page')}."]
+        missed = {
+            "failed": self.failed,
+            "blocked by robots.txt, a login or a rate limit": self.blocked,
+            "skipped": self.skipped,
+            "still queued": self.queued,
+        }
+        if any(missed.values()):
+            sentences.append(f"Not audited: {'; '.join(f'{count:,} {why}' for why, count in missed.items() if count)}.")
         if self.cut_by:
             sentences.append(f"The crawl did not cover the whole site: {'; '.join(self.cut_by)}.")
         if self.not_checked:

@@ -159,14 +159,13 @@ class Edges(ExportFormat):
     name, label = "edges", "Edge list"
 
     def check(self, path: str | None, selection: Selection) -> None:
-        self._table_format(path).check(path, replace(selection, of_links=True))
+        self._file_format(path).check(path, replace(selection, of_links=True))
 
     def export(self, path: str | None, crawl_id: int, selection: Selection) -> None:
-        self._table_format(path).export(path, crawl_id, replace(selection, of_links=True))
+        self._file_format(path).export(path, crawl_id, replace(selection, of_links=True))
 
-    def _table_format(self, path: str | None) -> TableFormat:
-        named = _BY_EXTENSION.get(_extension_of(path) or ".csv")
-        return named if isinstance(named, TableFormat) else Csv()
+    def _file_format(self, path: str | None) -> ExportFormat:
+        return _BY_EXTENSION.get(_extension_of(path) or ".csv", Csv())
 
 
 class Sitemap(ExportFormat):

@@ -31,10 +31,11 @@ _NOTE_REVISION = """
     INSERT INTO analyses (crawl_id, kind, revision, notes, at) VALUES (%s, 'corpus', %s, %s, clock_timestamp())
     ON CONFLICT (crawl_id, kind) DO UPDATE SET revision = excluded.revision, notes = excluded.notes, at = excluded.at"""
 # Selects the crawl that was last merged into a corpus. Later crawls must extract at least the same fields.
+# Any command on an ended crawl has it merged again, so the order is by when the crawls ended.
 LAST_MERGED = """
     SELECT merged.id FROM crawls merged JOIN analyses a ON a.crawl_id = merged.id AND a.kind = 'corpus'
     WHERE merged.name = {name} AND merged.health IS DISTINCT FROM 'failed' AND a.notes ->> 'left_out' IS NULL
-    ORDER BY a.at DESC, merged.id DESC LIMIT 1"""
+    ORDER BY least(merged.finished_at, a.at) DESC, merged.id DESC LIMIT 1"""
 
 _LOCK_CORPORA_OF_PAGES = """
     SELECT FROM corpora WHERE id IN (SELECT corpus_id FROM corpus_pages WHERE page_id = ANY(%s::int8[])) FOR UPDATE"""
@@ -102,7 +103,7 @@ def keep_copies(db: Connection, url_ids: str) -> None:
 
 
 def corpora_deleted_with(crawl_ids: list[int]) -> list[str]:
-    """Lists the names whose corpus would be deleted along with these crawls."""
+    """Lists the crawl names whose corpus would be deleted along with these crawls."""
     query = f"""SELECT name FROM corpora s WHERE name IN (SELECT name FROM crawls WHERE id = ANY(%(crawls)s::int8[]))
                 AND {_IS_UNUSED} ORDER BY name"""
     return read_values(query, {"crawls": crawl_ids})

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from crawlyard.models.database import transaction, value
 from crawlyard.reports.crawls import find_crawl
-from crawlyard.reports.paging import Paging, all_pages
+from crawlyard.reports.paging import Paging, every_result_page
 from crawlyard.reports.queries import read_records
 from crawlyard.reports.status import current_status
 from crawlyard.runtime.errors import UsageError
@@ -81,4 +81,6 @@ def read_updates(crawl: str | int, since: int, after: int = 0) -> Iterator[Updat
             fields: Any = (row.pop("page") or {}) | row
             yield Update(**{name: fields.get(name) for name in Update.__struct_fields__})
 
-    return chain.from_iterable(all_pages(read_page, lambda update: update.cursor, Paging(CHUNK, max(since, after))))
+    return chain.from_iterable(
+        every_result_page(read_page, lambda update: update.cursor, Paging(CHUNK, max(since, after)))
+    )

@@ -16,7 +16,7 @@ _MAX_LISTED_HOSTS = 1000
 # This only gives remote callers an early error. What protects the network is the check of every connection.
 _MAX_REMOTE_LOOKUPS = 10
 _ASK_THE_OPERATOR = "the server must run with CRAWLYARD_ALLOW_PRIVATE=1"
-# Each of these options takes a file name or the file's content. The test recognizes the content.
+# Each of these options takes a file name or the file's content. Its function tells whether a value is the content.
 _IS_FILE_CONTENT: dict[str, Callable[[str], bool]] = {
     "cookie_file": lambda text: not text or "\t" in text,
     "rules": lambda text: "\n" in text,

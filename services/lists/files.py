@@ -38,7 +38,7 @@ def read_list_file(
     if path is None:
         if options.names_columns or options.base_url:
             flag = "--base-url" if options.base_url else "--url-column" if options.url_column else "--target-column"
-            raise UsageError(f"{flag} applies to a file of URLs, but none was given. Add the file, or leave it out.")
+            raise UsageError(f"{flag} applies to a file of URLs, but none was given. Add the file, or remove {flag}.")
         return SeedList()
     content, name = read_list(path)
     found = read_seed_list(content, name, options, with_columns=with_columns)

@@ -104,7 +104,8 @@ def _delete_old_crawls(
         if delete_last_good or not is_last_good:
             chosen.append(PrunedCrawl(crawl_id, name))
         else:
-            on_step(f"Keeping crawl {crawl_id}, a last good crawl of {name}. To delete it, add --delete-last-good.")
+            why = f"no newer good crawl of {name} replaces it"
+            on_step(f"Keeping crawl {crawl_id}, because {why}. To delete it, add --delete-last-good.")
     corpora = corpus.corpora_deleted_with([crawl.id for crawl in chosen])
     verb, deleted = "Would delete" if dry_run else "Deleted", []
     for crawl in chosen:
@@ -115,7 +116,7 @@ def _delete_old_crawls(
             elif crawl.name in corpora:
                 corpora.remove(crawl.name)
     for name in corpora:
-        on_step(f"{verb} the corpus of {name}, since none of its crawls {'would be' if dry_run else 'is'} left.")
+        on_step(f"{verb} the corpus of {name} (the latest copy of each page) along with its last crawl.")
     return deleted, corpora
 
 

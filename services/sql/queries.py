@@ -54,7 +54,8 @@ def run_query(
         if is_outage(error):
             raise
         hint = getattr(getattr(error, "diag", None), "message_hint", None)
-        remedy = hint or "Give a single query. The tables are listed in docs/database.md."
+        has_several = "multiple commands" in str(error)
+        remedy = "Give a single query." if has_several else hint or "The tables are listed in docs/database.md."
         raise UsageError(f"The query failed: {first_line(error).rstrip('.')}. {remedy}") from None
     finally:
         db.close()

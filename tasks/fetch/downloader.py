@@ -86,7 +86,7 @@ class Downloader:
             return download.take_results(), list(download.in_flight.values())
 
     def update_crawls(self, running: dict[int, CrawlConfig]) -> None:
-        """Applies the running crawls' configs, and returns jobs to the frontier if they cannot be sent soon."""
+        """Picks up the running crawls' changed options, and requeues the URLs that cannot be requested soon."""
         now = time.monotonic()
         with self._lock:
             for crawl_id in self.downloads.page_sizes.keys() - running.keys():

@@ -30,7 +30,7 @@ from crawlyard.frontier.config import CrawlConfig
 from crawlyard.frontier.domains import ClaimedDomain, CrawlDomainState, DomainState
 from crawlyard.runtime.encryption import encrypt, has_key
 
-from .history import StoredHistory
+from .login_history import StoredHistory
 from .rate_limit import distributed_rate_limit
 
 LEASED_SECONDS = 3  # how many seconds of requests a lease holds for one queue

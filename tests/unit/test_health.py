@@ -79,7 +79,10 @@ def test_health(evidence, expected):
         ({"status": 403}, "http://h/ returned 403. It needs a login"),
         ({"status": 404}, "http://h/ returned 404"),
         ({"status": 302}, "redirects in a loop"),
-        ({"status": 500, "reason": "http_error"}, "Could not fetch http://h/ (status 500)"),
+        (
+            {"status": 500, "reason": "http_error"},
+            "Could not fetch http://h/: the server returned an error status on every attempt (status 500)",
+        ),
         ({"reason": "robots_unreachable", "robots_reason": "dns"}, "Could not connect to http://h/: the host name"),
     ],
 )

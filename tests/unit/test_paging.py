@@ -2,7 +2,7 @@
 
 import pytest
 
-from crawlyard.reports.paging import Paging, ResultPage, all_pages
+from crawlyard.reports.paging import Paging, ResultPage, every_result_page
 
 
 @pytest.mark.parametrize(
@@ -23,4 +23,4 @@ def test_reading_by_key_gives_every_item_once(ids, pages):
     def read(paging):
         return [each for each in ids if each > paging.after]
 
-    assert list(all_pages(read, int, Paging(2))) == pages
+    assert list(every_result_page(read, int, Paging(2))) == pages

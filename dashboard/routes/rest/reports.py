@@ -168,11 +168,12 @@ def export_crawl(
     format: Annotated[str, Query(json_schema_extra={"enum": [*TEXT_FORMATS]})] = "jsonl",
     text: bool = False,
     links: bool = False,
+    fields: Annotated[str | None, Query(description="The fields to export, separated by commas.")] = None,
 ) -> Response:
     """Downloads the crawl's pages or, with links=true, its links."""
-    selection = Selection(only, text, of_links=links)
+    selection = Selection(only, text, fields, links)
     if not (chosen := TEXT_FORMATS.get(format)):
-        raise UsageError(f"Unknown format {format[:50]!r}. Choose from {', '.join(TEXT_FORMATS)}.", "format")
+        raise UsageError(f"This route cannot export {format[:50]!r}. Choose from {', '.join(TEXT_FORMATS)}.", "format")
     chosen.check(None, selection)  # A bad filter must be refused before the response starts.
     table = chosen.table(crawl_id, selection)
     name = f"crawl-{crawl_id}-{'links' if links else 'pages'}.{format}"

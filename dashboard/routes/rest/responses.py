@@ -6,15 +6,17 @@ import msgspec
 from fastapi import APIRouter, Response
 
 from crawlyard.reports.export.encoding import to_json
+from crawlyard.runtime.advice import Advice
 
 SCHEMAS: dict[str, Any] = {}  # FastAPI documents only pydantic models, so the app adds these msgspec schemas.
 
 
 class Problem(msgspec.Struct):
-    """An error message, and the field of the request that caused it, if any."""
+    """An error message, with any field of the request that caused it, and any advice as a code."""
 
     error: str
     field: str | None
+    advice: Advice | None
 
 
 def reply(content: object, status: int = 200) -> Response:

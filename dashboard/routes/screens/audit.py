@@ -47,7 +47,9 @@ def summary(request: Request, crawl: Crawl, params: ListParams) -> Response:
 
 @router.get("/audit.html")
 def report(crawl_id: CrawlId) -> Response:
-    return downloads.streamed(f"crawl-{crawl_id}-audit.html", [audit_report(audit(crawl_id, 100)).encode()])
+    return downloads.streamed(
+        f"crawl-{crawl_id}-audit.html", [audit_report(audit(crawl_id, 100), names_flags=False).encode()]
+    )
 
 
 @router.get("/audit/{name}")

@@ -58,6 +58,17 @@ def test_a_crawl_that_extracts_less_is_left_out(serve, crawl, options, column, l
     assert rich.id not in [each.id for each in Crawlyard().prune(keep=1, dry_run=True).crawls]
 
 
+def test_a_command_on_an_old_crawl_does_not_make_it_the_latest(cli, serve, crawl):
+    old = crawl(site := serve(articles(2)))
+    crawl(site)
+    said = cli("resume", old.id).stderr
+    assert "has already finished" in said
+    assert "is running" not in said
+    cli("set", old.id, "--delay", "1")
+    assert corpus(site)
+    assert old.id in [each.id for each in Crawlyard().prune(keep=1, dry_run=True).crawls]
+
+
 def test_a_notice_on_some_pages_is_merged_only_the_second_time(serve, crawl):
     crawl(site := serve(articles()))
     before = corpus(site)

@@ -30,6 +30,8 @@ SEED = "http://127.0.0.1:9/"
         (["crawl", SEED, "--extract", "a=div["], "not a CSS selector"),
         (["crawl", SEED, "--output", "no/such/folder.jsonl"], "does not exist"),
         (["crawl", SEED, "--output", "pages.xls"], ".csv"),
+        (["export", "--format", "edges", "--output", "links.xml"], "Links cannot be exported as sitemap"),
+        (["audit", "--output", "audit.pdf"], 'Unknown file extension ".pdf"'),
         (["crawl", SEED, "--name", "12"], "Add a letter"),
         (["crawl", SEED, "--dept", "1"], "--depth"),
         (["statsu"], "Did you mean"),

@@ -218,3 +218,24 @@ def test_a_crawl_of_private_addresses_cannot_be_led_to_other_hosts(locked, serve
     schedule = {"urls": [site.url], "cron": "0 3 1 1 *"}
     assert locked.post("/api/schedules", json=schedule, auth=LOGIN).json()["field"] == "urls"
     assert "is a private address" in locked.post("/", data={"list": site.url}, auth=LOGIN).text
+
+
+def test_errors_name_the_field_and_carry_their_advice(client, serve, crawl):
+    address = f"/api/crawls/{crawl(serve(fan(1))).id}"
+    assert client.get(f"{address}/pages?depth=x").json() == {
+        "error": "'depth' is not valid: it must be a valid integer.",
+        "field": "depth",
+        "advice": None,
+    }
+    assert client.post("/api/crawls", json={"urls": [], "x": 1}).json()["error"] == "'x' is not a known field."
+    assert client.get("/api/crawls/missing").json()["advice"] == {"code": "list_crawls", "params": {}}
+    assert "cannot be changed during a crawl" in client.patch(address, json={"scope": "host"}).json()["error"]
+
+
+def test_downloads_have_the_chosen_fields_and_name_no_flag(client, serve, crawl):
+    crawl_id = crawl(serve(fan(1))).id
+    exported = client.get(f"/api/crawls/{crawl_id}/export?format=tsv&links=true&fields=anchor")
+    assert exported.text.splitlines()[0] == "anchor"
+    report = client.get(f"/crawls/{crawl_id}/audit.html").text
+    assert "Checks that did not run" in report
+    assert "--check-external" not in report
