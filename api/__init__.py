@@ -1,6 +1,6 @@
-"""The public Python API, and the embedded stack that it can start.
+"""The public Python API, and the embedded stack: the local Postgres, Redis and workers that it can start.
 
-The names in `public` are imported on first use, because that takes a second and the command line imports this package.
+The names in `public` take a second to import, so they load on first use. Otherwise, every command would start slowly.
 """
 
 from importlib import import_module

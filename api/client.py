@@ -99,7 +99,7 @@ class CrawlHandle:
         return CrawlHandle(start_crawl(repeat_request(self._existing_id, _given(options), name)))
 
     def pause(self) -> bool:
-        """Stops sending requests. Returns False if the crawl was paused or finished, and raises if it is cancelled."""
+        """Pauses the crawl. Returns False if it was already paused or finished. Raises an error if it was cancelled."""
         return control.pause(self._existing_id)
 
     def resume(self) -> None:
@@ -296,7 +296,7 @@ class Crawlyard:
         return list_crawls(Paging(_positive("limit", limit)), name).items
 
     def updates(self, name: str, since: int = 0) -> Iterator[Update]:
-        """Yields the changes to a name's corpus after the cursor `since`. Pass the last `cursor` to the next call."""
+        """Yields the changes to this crawl name's corpus. To get only new ones, pass the last `cursor` as `since`."""
         return read_updates(name, since)
 
     def update_batches(self, name: str, since: int = 0) -> "pa.RecordBatchReader":

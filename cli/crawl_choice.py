@@ -7,7 +7,7 @@ from .output.terminal import say
 
 
 def crawl_to_read(reference: str | None, output: str | None = None, *, skips_failed: bool = True) -> Status:
-    """Finds the crawl whose results a command reads. Raises an error if a failed crawl would replace `output`.
+    """Finds the crawl whose results a command reads. Refuses to overwrite `output` with a failed crawl's results.
 
     Checks and diagnostics turn `skips_failed` off, because they must report on the newest crawl even if it failed.
     """

@@ -1,4 +1,4 @@
-"""Phrases advice for the dashboard, which has buttons and form fields where the command has subcommands and flags."""
+"""Rewords advice for the dashboard, so that it names buttons and form fields instead of commands and flags."""
 
 import re
 
@@ -30,7 +30,7 @@ _FLAG = re.compile(r"(?<![^\s(])--([a-z]+(?:-[a-z]+)*)(?: (\d+(?:\.\d+)?|auto|al
 
 
 def on_screen(words: str | Advice | None) -> str:
-    """Renders advice or a message for the dashboard. Options, which messages name by flag, get their form labels."""
+    """Returns the dashboard's wording of advice or a message, with each flag replaced by its form label."""
     if isinstance(words, Advice):
         words = SCREEN_WORDING[words.code].format_map(words.params)
     return _FLAG.sub(_label, words or "")

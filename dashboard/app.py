@@ -121,7 +121,7 @@ class _Server(uvicorn.Server):
 
 
 def serve(listener: socket.socket, password: str | None, addresses: dict[str, str]) -> None:
-    """Serves the dashboard. `addresses` may have `flower`, to link to, and `demo`, a private site that may be crawled."""
+    """Serves the dashboard. `addresses` may have the URLs of `flower` and of the `demo` site, which users may crawl."""
     app = create_app(password, settings().flower_url or addresses.get("flower"), addresses.get("demo"))
     config = uvicorn.Config(app, log_config=None, access_log=False, server_header=False, timeout_graceful_shutdown=3)
     _Server(config).run([listener])

@@ -74,7 +74,7 @@ def cached(key: Hashable, crawls: list[Status], compute: Callable[[], T]) -> T |
 
 
 def analysis(crawl: Status, kind: str) -> Freshness:
-    """Refreshes an analysis if it is out of date. For a running crawl, the stored one can be shown in the meantime."""
+    """Refreshes an outdated analysis in the background. A running crawl can show the old one in the meantime."""
     at, is_due, _ = analysis_state(crawl.id, kind)
     if not is_due:
         return Freshness(at, False)

@@ -25,7 +25,7 @@ def _incoming(request: HTTPServerRequest) -> Incoming:
 
 
 class GuardHandler(tornado.web.RequestHandler):
-    """Sends the guard's response to a request that it has intercepted."""
+    """Responds to a request that `Guard` keeps from reaching Flower, with the sign-in page for example."""
 
     def initialize(self, guard: Guard) -> None:
         self._guard = guard

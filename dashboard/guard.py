@@ -53,7 +53,7 @@ class Reply(NamedTuple):
 
 
 class Guard:
-    """Handles the requests that must not reach the application. `password` is None for --no-password."""
+    """Signs visitors in, and refuses unauthorized and cross-site requests. `password` is None for --no-password."""
 
     def __init__(self, password: str | None) -> None:
         self._password = password and password.encode(errors="surrogateescape")

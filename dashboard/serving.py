@@ -1,4 +1,4 @@
-"""The web servers that the command and the embedded stack can run."""
+"""Lists the default ports and the entry points of the dashboard and Flower."""
 
 DASHBOARD_PORT = 8400
 FLOWER_PORT = 5555

@@ -70,7 +70,7 @@ templates.globals.update(progress_of=wording.progress_of, state_of=wording.state
 
 
 def audit_report(audit: Audit, *, names_flags: bool) -> str:
-    """Renders the audit as one HTML file. It names options by their flags, or else by their labels in the dashboard."""
+    """Renders the audit as one HTML file. Options appear as flags if `names_flags` is set, or else as form labels."""
     style = (FOLDER / "static" / "style.css").read_text()
     return templates.get_template("report.html").render(
         crawl=audit.status, audit=audit, style=style, names_flags=names_flags

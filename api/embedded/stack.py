@@ -35,7 +35,7 @@ class Stack:
         return True
 
     def request(self, **request: Any) -> dict[str, str]:
-        """Sends the supervisor a request, starting it if necessary. Returns the addresses of its web servers."""
+        """Sends a request to the stack's supervisor, which is started if necessary. Returns the web servers' URLs."""
         deadline = time.monotonic() + START_SECONDS
         while time.monotonic() < deadline:
             if self._socket or self.connect():

@@ -30,7 +30,7 @@ from .crawl import Outputs, watch_or_detach
 
 @contextmanager
 def _changing(crawl: str, as_json: bool, detach: bool = True) -> Iterator[int]:
-    """Yields the id of a crawl to change, then reports its status. If the change restarts it, follows its progress."""
+    """Yields the id of a crawl to change, and then reports its status, or its progress if the change restarted it."""
     with opened() as stack:
         crawl_id = find_crawl(crawl)
         had_ended = current_status(crawl_id).state == "finished"

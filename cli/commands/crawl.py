@@ -43,7 +43,10 @@ class Outputs:
 
     @classmethod
     def pop_from(cls, given: dict[str, Any], lists: dict[str, str | None]) -> Self:
-        """Removes its flags from `given`, and validates them. `lists` maps flags to the URL files that they name."""
+        """Removes the output flags from `given`, and validates them.
+
+        `lists` maps flags to the files of URLs that they name, which no output may overwrite.
+        """
         outputs = cls(**{field.name: given.pop(field.name) for field in fields(cls)})
         if outputs.detach and (outputs.output or outputs.stream or outputs.output_dir):
             raise UsageError("--detach exits before any files can be written. Run `crawlyard export` afterwards.")

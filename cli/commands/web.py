@@ -107,7 +107,7 @@ def sign_in(address: str | None, as_json: bool) -> None:
 
 
 def _addresses_of_running_stack() -> dict[str, str]:
-    """Returns the addresses that the embedded stack serves. Raises an error if it has another CRAWLYARD_PASSWORD."""
+    """Returns the URLs of the embedded stack's web servers. Raises an error if its password differs from ours."""
     stack = Stack()
     if not (settings().embeds_workers and stack.connect()):
         return {}

@@ -22,7 +22,7 @@ class Destination(NamedTuple):
     path: str | None
 
     def write_rows(self, rows: Iterable[dict[str, Any]], fields: list[str], columns: list[str] | None = None) -> None:
-        """Writes the rows' `fields`. The text format prints a table, which `columns` can narrow."""
+        """Writes these `fields` of each row. The text format prints a table, with only the `columns` if given."""
         if self.format == "text":
             names = fields if columns is None else columns
             show_table(names, ([row[name] for name in names] for row in rows))

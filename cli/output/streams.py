@@ -22,7 +22,7 @@ SHARE_FIELDS = ["url", "depth", "own_domain_share"]
 
 
 def check_stream(path: str) -> str:
-    """Returns the format of a stream's file. Raises an error if that format cannot be streamed."""
+    """Returns the format of the --stream file. Raises an error if that format cannot be written row by row."""
     chosen = choose_format(path)
     if not (isinstance(chosen, TextFormat) and chosen.is_appendable):
         raise UsageError(f"The {chosen.name} format cannot be written row by row. Stream to .jsonl, .csv or .tsv.")
@@ -54,7 +54,7 @@ class _Stream:
 
 @contextlib.contextmanager
 def _restored_if_failed(path: str, crawl_id: int) -> Iterator[None]:
-    """Keeps a backup of the file that a stream replaces until the crawl ends, and restores it if the crawl fails."""
+    """Backs up the file that --stream overwrites until the crawl ends, and restores it if the crawl fails."""
     if not has_content(path):
         yield
         return

@@ -69,6 +69,6 @@ def groups_of(names: Collection[str]) -> dict[str, list[Field]]:
 
 
 def filled_in(options: dict[str, Any]) -> dict[str, str]:
-    """Returns the field values for a crawl with these options, and a hidden copy of each."""
+    """Returns the form's values for these options, each with a hidden copy that shows later whether it was edited."""
     texts = {name: field.text_of(options[name]) for name, field in FIELDS.items() if not field.is_hidden_once_saved}
     return texts | {name + WAS: text for name, text in texts.items()}

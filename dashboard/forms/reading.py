@@ -35,7 +35,7 @@ class Form:
         return self.texts.get(name, "").strip()
 
     def should_expand(self, fields: list[Field], is_saved: bool) -> bool:
-        """Checks whether any of the fields has an error or, in the form for a new crawl, is filled in."""
+        """Checks whether to show a section expanded: one of its fields has an error or, for a new crawl, a value."""
         return any(
             each.name in self.problems or (not is_saved and self.text(each.name) not in ("", each.default))
             for each in fields
@@ -85,7 +85,7 @@ class Form:
 
 
 def _value_of(field: Field, text: str) -> Any:
-    """Converts a field's text to its option's value. A file's content can never be mistaken for a path on the server."""
+    """Converts a field's text to its option's value. A file field's text is read as content, never as a server path."""
     try:
         if field.name == "cookie_file":
             return cookie_lines(text)

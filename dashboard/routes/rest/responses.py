@@ -12,7 +12,7 @@ SCHEMAS: dict[str, Any] = {}  # FastAPI documents only pydantic models, so the a
 
 
 class Problem(msgspec.Struct):
-    """An error message, with any field of the request that caused it, and any advice as a code."""
+    """An error response: the message and, if they apply, the request field at fault and advice on what to do."""
 
     error: str
     field: str | None
@@ -30,7 +30,7 @@ def schema_of(kind: Any) -> dict[str, Any]:
 
 
 def typed(kind: Any, status: int | str = 200) -> dict[int | str, dict[str, Any]]:
-    """Returns a route's `responses`, for a type or a JSON schema."""
+    """Returns the `responses` argument of a route, which documents its body as this type or JSON schema."""
     return {status: {"content": {"application/json": {"schema": kind if isinstance(kind, dict) else schema_of(kind)}}}}
 
 

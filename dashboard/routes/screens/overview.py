@@ -24,7 +24,7 @@ FAILURES_SHOWN, DOMAINS_SHOWN, RUNS_SHOWN = 8, 10, 20
 
 
 class Regression(NamedTuple):
-    """A kind of change for the worse. `query` is the query string that filters the Changes tab to it."""
+    """Something that got worse since an earlier crawl. `query` is the query string that shows it on the Changes tab."""
 
     severity: str
     title: str
