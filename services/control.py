@@ -42,7 +42,7 @@ _SKIPPED_BY_OPTIONS = """SELECT id FROM urls WHERE crawl_id = %s AND state = 'sk
 
 @contextmanager
 def changing_crawl(db: Connection, crawl_id: int) -> Iterator[CrawlTransaction]:
-    """Opens a crawl for a change that the user requested. Refuses a deleted or cancelled crawl."""
+    """Locks a crawl for a change that the user requested. Raises an error if it was deleted or cancelled."""
     with crawl_transaction(db, crawl_id, shares_config=False) as change:
         if change is None:
             raise NotFoundError(f"Crawl {crawl_id} has been deleted.")
@@ -82,7 +82,7 @@ def add_urls(crawl_id: int, seeds: Seeds, trust: Trust = LOCAL) -> int:
 def _add_credentials(
     session: Session, config: CrawlConfig, typed: list[str], listed: list[str], passwords: Mapping[str, str]
 ) -> None:
-    """Saves the passwords and sign-in links in added start URLs. Those URLs inherit no other credentials."""
+    """Saves the passwords and sign-in links that added start URLs contain. Those URLs get no other credentials."""
     _require_secrets(config)
     options = config.options.model_copy(update={"url_passwords": {**config.options.url_passwords, **passwords}})
     credentials = replace(config.credentials, options=options).with_added_seeds(typed, listed, config.scope)

@@ -1,4 +1,4 @@
-"""Computes a crawl's identity: a label, with no secrets, for the user and site variant that it crawled as."""
+"""Labels a crawl with its identity: the user it logged in as and the copy of the site it read, without secrets."""
 
 from crawlyard.crawling.policy.identity import is_same_user, site_variant
 from crawlyard.frontier.config import load_config
@@ -9,7 +9,7 @@ _EARLIER_LOGINS = """
 
 
 def save_identity(db: Connection, crawl_id: int, recrawl_of: int | None = None) -> None:
-    """Sets a crawl's `identity`. A login is labeled with the id of the first crawl of that name to use it."""
+    """Saves a crawl's `identity`. Crawls with the same name, user and site variant get the same label."""
     if not (config := load_config(db, crawl_id)):
         return
     identity = variant = site_variant(config.options)

@@ -22,7 +22,7 @@ def migrate() -> bool:
 
 
 def _backfill(db: Connection) -> None:
-    """Runs after the last migration, in its transaction. Crawls go oldest first, since each is compared with the last."""
+    """Fills in missing crawl identities and health, oldest crawl first, because each depends on the earlier ones."""
     apply_settings(db, by_index=True, limits=NO_LIMITS)
     for crawl_id, previous_id in db.execute(_WITHOUT_IDENTITY).fetchall():
         save_identity(db, crawl_id, recrawl_of=previous_id)

@@ -69,7 +69,7 @@ def problems(cron: str, timezone: str, keep: str) -> dict[str, str]:
 
 
 def describe_caps(request: CrawlRequest) -> str | None:
-    """Describes the limits that every run of a schedule will have, since those of a trial crawl are easily forgotten."""
+    """Describes the limits on a schedule's runs, because users may forget the ones that they set for a trial crawl."""
     limits = {name: getattr(request.options, name) for name in ("depth", *CAPS)}
     flags = [f"--{name.replace('_', '-')} {limit:.10g}" for name, limit in limits.items() if limit is not None]
     return f"Every run is limited by {' and '.join(flags)}." if flags else None
@@ -120,7 +120,7 @@ def remove_schedule(reference: str) -> None:
 
 
 def fire_due_schedule(schedule_id: int | None = None) -> int | None:
-    """Starts a crawl for a due schedule, or only for the given one. Several missed runs result in one crawl."""
+    """Starts a crawl for one due schedule, which must be `schedule_id` if given. Missed runs result in one crawl."""
     has_open_run = exists().where(col(Crawl.schedule_id) == ScheduleRow.id, col(Crawl.state).in_(["running", "paused"]))
     due = select(ScheduleRow, func.now()).where(ScheduleRow.next_at <= func.now(), ~has_open_run)
     if schedule_id is not None:

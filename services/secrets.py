@@ -26,7 +26,7 @@ _CLEAR_COOKIES = f"""SELECT id, cookies FROM crawl_domains WHERE jsonb_typeof(co
 
 
 def crawls_waiting_for_a_key(db: Connection) -> list[int]:
-    """Lists the crawls with work left whose secrets this process cannot decrypt, or a worker could not."""
+    """Lists the crawls that have work left, but whose secrets this process or a worker cannot decrypt."""
     rows = db.execute(_CRAWLS_WITH_WORK_LEFT, [UNREADABLE_SECRETS, list(DELIVERIES)]).fetchall()
     return [crawl_id for crawl_id, secret, has_paused in rows if has_paused or not _is_readable(secret)]
 

@@ -21,7 +21,7 @@ from .identity import save_identity
 
 @translate_db_errors()
 def start_crawl(request: CrawlRequest, *, streams: bool = False) -> int:
-    """Creates a crawl, queues its start URLs and returns its id. `streams` turns on `stream_new_pages`."""
+    """Creates a crawl, queues its start URLs and returns its id. Set `streams` to use `stream_new_pages` on it."""
     with session_scope(by_index=True) as session:
         return create_crawl(session, with_proxy_variables(request).changed({"streams": streams}))
 

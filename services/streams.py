@@ -24,7 +24,7 @@ def stream_new_pages(crawl_id: int) -> Iterator[list[dict[str, Any]]]:
 
 
 def stop_streaming(crawl_id: int) -> None:
-    """Stops a crawl from adding entries for --stream, and drops those that it has."""
+    """Stops recording a crawl's new pages for --stream, and deletes the outbox entries that were not yet read."""
     with transaction() as db:
         db.execute(_STOP_STREAMING, [crawl_id])
         db.execute("DELETE FROM outbox WHERE kind = 'stream' AND crawl_id = %s", [crawl_id])

@@ -37,7 +37,7 @@ class Stages:
 
 
 class CrawlTask(Task):  # type: ignore[type-arg]
-    """A task that takes a `Label`, either as its only argument or as keyword arguments."""
+    """A task that Flower shows with its crawl and host. It takes a `Label`, as its only argument or as keywords."""
 
     def apply_async(self, args: Any = None, kwargs: Any = None, *more: Any, **options: Any) -> Any:
         """Sends the task, with a summary of its label for Flower to show as the arguments."""
@@ -57,7 +57,8 @@ def fetch(
 ) -> BatchRef | str:
     """Downloads a lease's URLs, and passes them to the next task as one batch.
 
-    `sender` is set on an offer of unowned domains. The lease goes back to that worker if this one is at capacity.
+    `sender` is set if any worker may take the lease, because its domains have no owner yet. If this worker is at
+    capacity, it returns the lease to the sender.
     """
     stage, label = Stages.fetch, Label(name=name, host=host, urls=urls, crawl=crawl, lease=lease)
     if sender and sender != stage.worker_id and stage.is_full:
@@ -141,7 +142,7 @@ def _send_chain(queue: str, label: Label, **more: str) -> None:
 
 
 def start_chain(lease: Lease, crawl_name: str) -> None:
-    """Starts the chain for a new lease. An offer goes to any worker, and other leases go to this one."""
+    """Starts the task chain for a new lease: on any worker if its domains have no owner, and otherwise on this one."""
     worker_id = Stages.fetch.worker_id
     label = Label(name=crawl_name, host=name_hosts(lease.hosts), urls=lease.urls, crawl=lease.crawl_id, lease=lease.id)
     if lease.is_offer:

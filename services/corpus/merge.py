@@ -82,7 +82,7 @@ _REMOVE_UNLINKED_PAGES = f"""
 
 
 def merge_pages(db: Connection, corpus_id: int, crawl: Record) -> None:
-    """Merges a row of `crawls` into a corpus. The caller must have locked the corpus."""
+    """Adds a crawl's pages to a corpus, and marks the missing ones as gone. The caller must have locked the corpus."""
     given = crawl | {"corpus": corpus_id}
     db.execute(_ADD_GOOD_PAGES, given)
     db.execute(_REMOVE_GONE_PAGES, given)

@@ -50,7 +50,7 @@ _FORGET_CRAWLS = "DELETE FROM analyses WHERE kind = 'corpus' AND crawl_id IN (SE
 
 
 def update_corpus(name: str | None = None, limits: Limits = ANALYSIS_LIMITS) -> None:
-    """Merges the pending crawls of one name, or of all, oldest first. It is quick when there is nothing to do."""
+    """Merges the crawls that await merging into their corpus, oldest first. `name` limits it to one crawl name."""
     query = f"SELECT id FROM crawls c WHERE {'name = %(name)s' if name else 'true'} AND {_IS_PENDING} ORDER BY id"
     for crawl_id in read_values(query, {"name": name}):
         with transaction(by_index=True, limits=limits) as db:
@@ -97,7 +97,7 @@ def _mismatch(db: Connection, crawl: Record) -> str | None:
 
 
 def keep_copies(db: Connection, url_ids: str) -> None:
-    """Copies the pages that a corpus still needs into it before they are deleted. `url_ids` is an array literal."""
+    """Copies pages that are about to be deleted into any corpus that refers to them. `url_ids` is an array literal."""
     if db.execute(_LOCK_CORPORA_OF_PAGES, [url_ids]).rowcount:
         db.execute(_KEEP_COPIES, [url_ids])
 
@@ -110,7 +110,7 @@ def corpora_deleted_with(crawl_ids: list[int]) -> list[str]:
 
 
 def delete_if_unused(db: Connection, name: str) -> None:
-    """Deletes a corpus that has no crawl of its identity left. The name's other crawls can then build a new one."""
+    """Deletes a name's corpus if no crawl of the same user and site variant is left, so others can build a new one."""
     db.execute("SELECT FROM corpora WHERE name = %s FOR UPDATE", [name])  # serializes concurrent deletions
     statement = f"DELETE FROM corpora s WHERE name = %(name)s AND {_IS_UNUSED} RETURNING id"
     if corpus_id := value(db, statement, {"name": name, "crawls": []}):

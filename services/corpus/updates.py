@@ -29,9 +29,9 @@ _NEXT_UPDATES = f"""
 
 
 class Update(Struct):
-    """The latest change to a page of a corpus: `added`, `changed` or `gone`. One that is gone has no content.
+    """The latest change to a page of a corpus: `added`, `changed` or `gone`. A page that is gone has no content.
 
-    `reason` is why it is gone: 404, 410, redirect or unlinked. `items` holds a list for each kind.
+    `reason` is why it is gone: 404, 410, redirect or unlinked. `items` has the extracted items, by kind.
     """
 
     change: str

@@ -29,7 +29,7 @@ _LIST_MODE = {"list_mode": True, "scope": "any", "keep_params": True, "strip_par
 
 
 def build_request(seeds: Seeds, given: dict[str, Any], name: str | None, trust: Trust) -> CrawlRequest:
-    """Validates the start URLs and options of a new crawl. A list that was read with its rows is checked, not crawled."""
+    """Validates the start URLs and options of a new crawl. For a --list, only the listed URLs will be fetched."""
     trust.check_options(given)
     rows = seeds.listed.rows
     if rows and seeds.typed.urls:
@@ -78,7 +78,7 @@ def _folder_request(folder: str, base_url: str, given: dict[str, Any], name: str
 
 
 def with_folder_listed(request: CrawlRequest) -> CrawlRequest:
-    """Returns a request whose start URLs are the pages that are now in its folder, if it crawls one."""
+    """If the request crawls a local folder, returns a copy with the folder's current HTML files as its start URLs."""
     folder, base_url = request.options.folder, request.options.base_url
     if not folder or not base_url:
         return request
@@ -99,7 +99,7 @@ def with_proxy_variables(request: CrawlRequest) -> CrawlRequest:
 
 
 def _finish(request: CrawlRequest, trust: Trust, *, has_private_seeds: bool = False) -> CrawlRequest:
-    """Checks that the crawl can run, and allows private addresses if it clearly needs them."""
+    """Checks that the crawl can run. Allows private addresses if a start URL or --resolve points to one."""
     options = request.options
     _require_text_extra(options)
     _require_capable_workers(options, trust)

@@ -48,7 +48,7 @@ class CrawlRequest:
         return next(iter(self.typed or self.listed or [self.list_rows[0].url]))
 
     def seeds(self) -> tuple[list[str], list[str]]:
-        """Returns the typed start URLs unchanged, and the listed ones without the parameters that the crawl strips."""
+        """Returns the typed start URLs, and those from a file. URL parameters are stripped only from the latter."""
         listed = [*self.listed, *(row.url for row in self.list_rows)]
         return self.typed, stripped_seeds(listed, self.options)
 

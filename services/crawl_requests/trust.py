@@ -83,7 +83,10 @@ class Trust:
         return host is not None
 
     def _private_host(self, seeds: Seeds, resolve: Sequence[str]) -> str | None:
-        """Returns a private host if any typed URL has one. Lists are less trusted, so all their hosts must be private."""
+        """Returns a start URL's host that has a private address, or None.
+
+        One typed URL is enough. A file of URLs is less trusted, so it counts only if all its hosts are private.
+        """
         pinned = dict(pair.split(":", 1) for pair in resolve)
 
         def is_host_private(host: str) -> bool:

@@ -50,7 +50,10 @@ def _named(table: Table, wanted: str | int | None, flag: str, name: str) -> Colu
 
 
 def _columns_with_urls(table: Table) -> list[Column]:
-    """Returns the columns that hold URLs or paths. Bare domains count under a known heading, or if there is no other."""
+    """Returns the columns that hold URLs or paths.
+
+    A column of bare domains counts only if its heading is recognized, or if no other column qualifies.
+    """
     found = [
         column
         for column in table.columns
@@ -105,7 +108,7 @@ def _url_column(table: Table, candidates: list[Column], name: str, with_targets:
 
 
 def _target_column(table: Table, url: Column, others: list[Column], name: str) -> Column | None:
-    """Returns the column of expected targets. A column of URLs that might be the targets is never ignored."""
+    """Returns the column of expected redirect targets, if any. Raises UsageError if it is unclear which that is."""
     pages = [column for column in _with_role(others, Role.URL) if column.link_count]
     unknown = _with_role(others, None)
     found = _with_role(others, *_TARGET_ROLES)
@@ -128,7 +131,7 @@ def _target_column(table: Table, url: Column, others: list[Column], name: str) -
 
 
 def _refuse_possible_backlinks(source: Column, target: Column, name: str) -> None:
-    """Refuses "Source" and "Target" if the sources are on several other sites, as backlinks are."""
+    """Raises UsageError if "Source" and "Target" columns may hold backlinks: the sources are on several other sites."""
     if target.urls and len(_domains(source) - _domains(target)) > 1:
         raise UsageError(
             f"In {name}, {source} holds URLs on several other sites, so the rows could be backlinks or redirects. "
@@ -141,7 +144,7 @@ def _domains(column: Column) -> set[str]:
 
 
 def _with_role(columns: list[Column], *roles: Role | None) -> list[Column]:
-    """Returns the columns that have the first of these roles that any column has."""
+    """Tries the roles in order, and returns the columns of the first role that matches any."""
     for role in roles:
         if found := [column for column in columns if column.role is role]:
             return found
@@ -149,7 +152,7 @@ def _with_role(columns: list[Column], *roles: Role | None) -> list[Column]:
 
 
 def _fullest(columns: list[Column]) -> list[Column]:
-    """Leaves out columns that have only the occasional URL, such as notes."""
+    """Returns the columns with the most URLs, leaving out those that have only a few, such as a column of notes."""
     counts = [column.link_count or len(column.urls) for column in columns]
     most = max(counts, default=0)
     return [column for column, count in zip(columns, counts, strict=True) if 2 * count > most]

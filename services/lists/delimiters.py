@@ -1,7 +1,7 @@
 """Tells a table from a plain list of URLs, and finds the table's delimiter.
 
-URLs can contain commas, semicolons and pipes, so a CSV sniffer on its own would cut a plain list into columns. It is
-only offered the characters that also appear outside a URL.
+URLs can contain commas, semicolons and pipes, so a CSV sniffer on its own would cut a plain list into columns. The
+sniffer may therefore choose only among the characters that also appear outside a URL.
 """
 
 import csv
@@ -64,7 +64,7 @@ def _are_only_urls(lines: list[str]) -> bool:
 
 
 def _appears_outside_urls(delimiter: str, above: list[str], body: list[str]) -> bool:
-    """Returns whether a character is used, in the line above the URLs or among them, as it would not be in a URL."""
+    """Returns whether a character separates cells, in the heading line or the rows, rather than being part of URLs."""
     mark = re.escape(delimiter)
     # A title has a space after its comma, and a row of headings does not.
     if delimiter == "\t" or any(re.search(rf"{mark}[^\s{mark}]", line) for line in above):

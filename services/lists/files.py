@@ -34,7 +34,7 @@ def read_list_file(
     *,
     with_columns: bool = False,
 ) -> SeedList:
-    """Reads a file of start URLs. `on_note` is told which columns were used, and `on_problem` the first bad rows."""
+    """Reads a file of start URLs. Reports the columns it used to `on_note`, and the first bad rows to `on_problem`."""
     if path is None:
         if options.names_columns or options.base_url:
             flag = "--base-url" if options.base_url else "--url-column" if options.url_column else "--target-column"

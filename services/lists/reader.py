@@ -58,7 +58,7 @@ def _one_url_per_row(rows: Rows) -> Rows:
 
 
 def _require_urls(table: Table, column: Column, name: str, options: ListOptions) -> None:
-    """Raises UsageError if the chosen column cannot give a single URL."""
+    """Raises UsageError if the chosen column has only paths and no --base-url, or if the URLs are in another column."""
     if column.urls or (options.base_url and column.sample):
         return
     label = quoted(column.heading) if column.heading else column
@@ -137,7 +137,7 @@ class _ListBuilder:
         return row
 
     def _expected(self, line: int, url: str, cell: str) -> str | None:
-        """Parses where a URL should end up. A path stays a path, because it may end up on any host."""
+        """Parses a row's expected redirect target. A path is not made into a URL, because it may match on any host."""
         if is_path(cell):
             return target_of(resolve(url, cell) or url)
         try:

@@ -87,7 +87,7 @@ def _stripped(rows: Rows) -> Rows:
 
 
 def _sheet_of_urls(content: bytes, name: str) -> Rows:
-    """Returns the rows of the workbook's one sheet that has URLs or, if none has, paths."""
+    """Returns the rows of the sheet that has URLs, or else paths. Raises UsageError if several sheets do."""
     sheets = {title: _stripped(rows) for title, rows in read_sheets(content, name).items()}
     for test in (is_url, is_path):
         titles = [title for title, rows in sheets.items() if any(any(map(test, cells)) for _, cells in rows[:1000])]

@@ -46,7 +46,7 @@ def _read(content: bytes) -> dict[str, list[tuple[int, list[str]]]]:
 
 
 def _text(cell: Cell | MergedCell, written: Cell | MergedCell) -> str:
-    """Returns what a cell shows or, if that is only the label of a link, where it leads."""
+    """Returns a cell's text or, if the text is only the label of a hyperlink, the link's URL."""
     shown = "" if cell.value is None else str(cell.value)
     formula = _LINK_FORMULA.match(str(written.value))
     target = formula[1] if formula else cell.hyperlink and cell.hyperlink.target

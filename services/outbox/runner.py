@@ -64,9 +64,9 @@ def run_due(kinds: Sequence[str], crawl_id: int | None = None, seconds: float = 
 
 
 def finish_outbox(crawl_id: int, timeout: float | None = None) -> list[str]:
-    """Ranks an ended crawl and waits briefly for its deliveries, because embedded workers may stop when the caller does.
+    """Ranks an ended crawl's pages, and waits briefly for its webhook and --on-pages calls to be delivered.
 
-    Returns the kinds of delivery that are still pending.
+    Embedded workers may stop when the caller exits. Returns the kinds of delivery that are still pending.
     """
     if_late = f"Crawl {crawl_id} has stopped, but the database is unavailable."
     return poll(partial(_finish_outbox, crawl_id), timeout, if_late)
@@ -100,7 +100,7 @@ def _wrap_up(entry: OutboxEntry, _options: CrawlOptions) -> None:
 
 
 def _audit(entry: OutboxEntry, _options: CrawlOptions) -> None:
-    """Fills the views `audit` and `duplicates`."""
+    """Audits an ended crawl, so that the SQL views `audit` and `duplicates` have its results."""
     if has_ended(entry.crawl_id):  # A crawl that has resumed gets another entry when it ends.
         refresh(entry.crawl_id, "audit")
 

@@ -1,7 +1,7 @@
 """Deletes a crawl's pages, and the shared content that only they used.
 
-A writer locks each text or body that it reuses FOR KEY SHARE. The deleter skips those, locks the others, and only then
-checks whether they are used. So each of them locks only the rows that it touches.
+A running crawl locks each text or body that it reuses FOR KEY SHARE. Deletion skips those rows, locks the others, and
+only then checks whether they are used. This way, neither needs to lock a whole table.
 """
 
 from collections import Counter

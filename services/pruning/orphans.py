@@ -73,7 +73,7 @@ def delete_orphans() -> Counter[str]:
 
 
 def lapsed_domains(without_crawls: Collection[int] = ()) -> list[int]:
-    """Lists the domains whose rate limits have expired, and that no crawl uses except the given ones."""
+    """Lists the domains that can be deleted: they have no active rate limit, and no crawl except `without_crawls`."""
     return read_values(_LAPSED_DOMAINS, {"but": as_array(without_crawls)})
 
 

@@ -54,12 +54,12 @@ def check_keep(keep: int | None) -> None:
 
 
 def surplus_runs(crawl_id: int) -> list[int]:
-    """Lists the runs that a crawl's schedule no longer keeps."""
+    """Lists the old runs of this crawl's schedule that exceed the schedule's --keep."""
     return read_values(_SURPLUS_RUNS, {"crawl": crawl_id, "deliveries": list(DELIVERIES)})
 
 
 def old_crawls(db: Connection, age: timedelta | None, keep: int | None) -> list[tuple[int, str, bool]]:
-    """Lists the crawls that exceed all the given limits: each one's id and name, and whether it is a last good crawl."""
+    """Lists the crawls that exceed all the given limits, as (id, name, whether it is its name's last good crawl)."""
     if age is None and keep is None:
         return []
     limits = {"age": age or timedelta(), "keep": keep or 0, "deliveries": list(DELIVERIES)}

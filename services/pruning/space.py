@@ -81,7 +81,7 @@ def _row_size(db: Connection, table: str) -> str:
 
 
 def compact_tables(tables: Sequence[str]) -> list[str]:
-    """Rewrites tables without their free space, one at a time. Returns those that stayed in use for too long."""
+    """Runs VACUUM FULL on each table in turn. Returns the tables that were skipped because they stayed locked."""
     with closing(connect()) as db:
         db.autocommit = True  # VACUUM refuses to run in a transaction
         busy = [table for table in tables if not _rewrite(db, table)]

@@ -41,7 +41,7 @@ def refresh_views_for(query: str, on_step: Callable[[str], object]) -> None:
 
 
 def _stale_analyses(query: str) -> set[tuple[int, str]]:
-    """Runs the query without fetching its rows, and collects the notices that stale views raise."""
+    """Returns (crawl id, kind) for each outdated analysis that a query reads. The views raise a notice for each."""
     details: list[str] = []
     with closing(open_read_only()) as db, suppress(psycopg.Error, UnicodeError):
         db.add_notice_handler(lambda notice: details.append(notice.message_detail or ""))

@@ -26,7 +26,7 @@ SAVE_SECONDS = 1
 
 
 class Dispatcher:
-    """Supplies this process's domains with URLs, and offers unowned domains to all workers."""
+    """Leases URLs for the domains that this process owns. Leases for unowned domains are offered to any worker."""
 
     def __init__(self, downloader: Downloader, heartbeat: Heartbeat, start_chain: Callable[[Lease, str], None]) -> None:
         self.ownership = threading.Lock()  # prevents a domain from being released while it is being claimed
@@ -111,7 +111,7 @@ class Dispatcher:
                 self.save_state(self._downloader.domains.close_idle(set(self._configs)))
 
     def save_state(self, state: Snapshot) -> None:
-        """Saves the domains' state and releases the closed ones. Rows that are locked are saved on a later call."""
+        """Saves the domains' rate-limiting state, and releases those no longer in use. Locked rows are saved later."""
         self._unsaved = self._unsaved.merged_with(state)
         with transaction(by_index=True) as db:
             unsaved = domains.save(db, self._heartbeat.worker_id, self._unsaved)
@@ -121,7 +121,7 @@ class Dispatcher:
 def _pick_new_domains(
     db: Connection, demand: Demand, config: CrawlConfig, capacity: int, *, is_busy: bool
 ) -> list[DueDomain]:
-    """Picks unowned domains for the spare threads. A crawl with no work in this process gets at least one."""
+    """Picks enough unowned domains to keep the spare threads busy, and at least one if the crawl has no work here."""
     options = config.options
     threads_each = threads_needed(options.delay, options.connections)
     limit = min(max(math.ceil(demand.spare_threads / threads_each), 0 if is_busy else 1), MAX_NEW_DOMAINS, capacity)
@@ -139,7 +139,7 @@ def _may_fetch(crawl_id: int, backlog: Backlog) -> bool:
 
 
 def _allocate(due: list[DueDomain], capacity: int, batch_urls: int) -> int:
-    """Limits each domain to one batch and to an equal share of `capacity`. Returns the total number of URLs."""
+    """Caps the URLs to lease for each domain at one batch and an equal share of `capacity`. Returns their total."""
     for domain in due:
         domain.wanted = min(domain.wanted, batch_urls, max(capacity // len(due), 1))
     return sum(domain.wanted for domain in due)

@@ -1,4 +1,4 @@
-"""Moves each lease's jobs into the domain slots of a fetch process, and collects their results."""
+"""Queues the URLs of each lease by domain in a fetch process, and collects their results."""
 
 import threading
 import time
@@ -31,7 +31,7 @@ def _result_without_request(job: Job, config: CrawlConfig) -> Result | None:
 
 
 class Downloader:
-    """Connects the open leases, the owned domains and the request threads, which all share one lock.
+    """Downloads the URLs of this process's leases. Its leases, domains and request threads all share one lock.
 
     To return a job to the frontier, it gives the job an empty `Result`, which the store stage requeues.
     """
@@ -151,7 +151,10 @@ class Downloader:
             self.downloads.by_lease[job.lease_id].add(Result(job))
 
     def _apply_circuit_breaker(self, queue: CrawlQueue) -> None:
-        """Removes all jobs except probes if the domain is failing, and all jobs if it is down."""
+        """Gives up a failing domain's queued jobs, except for probes, which test whether it has recovered.
+
+        If the domain is considered down, the probes are given up too.
+        """
         if queue.breaker.is_probing:
             is_down = queue.breaker.is_dead(queue.config.options.max_retries)
             for job in [job for job in queue.jobs if is_down or not job.is_probe]:

@@ -87,7 +87,7 @@ class PageSize:
 
     @property
     def batch_urls(self) -> int:
-        """The number of URLs per batch. It aims below the size limit, because a lease that exceeds it ends early."""
+        """The number of URLs per batch. It leaves a margin, because a lease ends early if it exceeds BATCH_BYTES."""
         return max(1, min(int(0.8 * BATCH_BYTES / self.mean), BATCH_URLS))
 
     @property
@@ -106,7 +106,7 @@ class Downloads:
         self._resume_by: dict[int, float] = {}  # deadlines of leases that have jobs in flight but no running task
 
     def end_batch(self, download: Download) -> None:
-        """Closes a download, or keeps it for `resume` if it has jobs in flight. Hold the lock."""
+        """Closes a download, or keeps it for `resume` if it has jobs in flight. The caller must hold the lock."""
         if download.in_flight:
             self._resume_by[download.lease_id] = time.monotonic() + settings().lease_seconds
         else:

@@ -31,7 +31,7 @@ class OwnedDomains:
         self.slots: dict[int, DomainSlot] = {}  # by domain id
 
     def open_queue(self, domain: ClaimedDomain, config: CrawlConfig, now: float) -> tuple[DomainSlot, CrawlQueue]:
-        """Returns the slot and queue for a lease that has arrived, creating them if needed. Hold the lock."""
+        """Returns the slot and queue for a leased domain, creating them if needed. The caller must hold the lock."""
         if not (slot := self.slots.get(domain.domain_id)):
             slot = self.slots[domain.domain_id] = DomainSlot(domain, now)
         if not (queue := slot.queues.get(config.crawl_id)):
@@ -105,7 +105,7 @@ class OwnedDomains:
         return snapshot
 
     def close_all(self) -> Snapshot:
-        """Closes every slot, and returns the state that needs saving. Hold the lock."""
+        """Closes every slot, and returns the state that needs saving. The caller must hold the lock."""
         now, slots, self.slots = time.monotonic(), list(self.slots.values()), {}
         queues = [queue for slot in slots for queue in slot.queues.values()]
         unsaved = {queue.crawl_domain_id: state for queue in queues if (state := queue.unsaved_state(now))}

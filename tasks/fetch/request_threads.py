@@ -15,8 +15,8 @@ from .slots import CrawlQueue, DomainSlot
 class RequestThreads:
     """A thread pool that takes jobs from whichever domain slot is ready first. Threads are started on demand.
 
-    Hold `lock` when calling its methods. It holds `lock` when it calls `on_start` and `on_finish`. A result of None
-    means that the request hit a stale connection and should be sent again.
+    Callers must hold `lock`. It is also held during the callbacks `on_start` and `on_finish`. If `on_finish` receives
+    None as the result, the request hit a stale connection and should be sent again.
     """
 
     def __init__(
@@ -97,7 +97,7 @@ class RequestThreads:
                 return slot, queue, job
 
     def _sleep(self, seconds: float | None) -> None:
-        """Waits on the timer or, if another thread is already doing that, until woken."""
+        """Waits until there may be a job. One thread waits for up to `seconds`, and the others until they are woken."""
         if self._has_timer_thread:
             if seconds is not None:
                 self._timer.notify()

@@ -170,7 +170,7 @@ class DomainSlot:
         return max(self.throttle.next_send(self.delay), self._not_before)
 
     def ready_at(self, now: float, *, threads_are_scarce: bool = False) -> float | None:
-        """Returns when the next request may be sent, or None if there is none or another must finish first."""
+        """Returns when the next request may be sent, or None if no job is queued or a request must finish first."""
         if self.in_flight >= self.throttle.connections(self.allowed_connections):
             return None
         if threads_are_scarce and self.in_flight and now - self._last_response_at > HANGING_SECONDS:
@@ -191,9 +191,9 @@ class DomainSlot:
 
     @contextmanager
     def turn(self) -> Iterator[float]:
-        """Waits for the gap to pass, and holds a lock while a request is written. Yields the time it waited.
+        """Waits for the domain's rate limit, and holds a lock while a request is sent. Yields the time it waited.
 
-        The gap is enforced again here because a request that had to connect first is written later than scheduled.
+        The limit is enforced again here, because a request that had to connect first is sent later than scheduled.
         """
         started = time.monotonic()
         with self._writing:

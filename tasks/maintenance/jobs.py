@@ -42,7 +42,7 @@ class JobThreads:
         self._cooldown_until: dict[int, float] = {}
 
     def add(self, ids: Iterable[int]) -> None:
-        """Queues the job for each id that is not already running, waiting or cooling down. It does not block."""
+        """Queues the job for each id, unless it is running, waiting or has failed recently. It does not block."""
         with self._lock:
             now = time.monotonic()
             self._cooldown_until = {key: until for key, until in self._cooldown_until.items() if until > now}
@@ -92,7 +92,7 @@ class OutboxPoller:
             self._threads[kind].add([crawl_id])
 
     def _is_time_for_audits(self) -> bool:
-        """Checks whether no crawl is running or audits have waited long enough. An audit slows running crawls down."""
+        """Checks whether to start audits. They slow crawls down, so they wait a while for running crawls to end."""
         with transaction() as db:
             is_idle = not value(db, "SELECT EXISTS (SELECT FROM crawls WHERE state = 'running')")
         if is_idle:

@@ -52,7 +52,7 @@ class LeaseReaper:
 
 
 def _for_each_crawl(crawl_ids: list[int], change: Callable[[int], None]) -> None:
-    """Changes each crawl. A locked crawl is skipped until the next round, so that it does not delay the others."""
+    """Calls `change` for each crawl. A locked one is left for the next round, so that it does not delay the others."""
     for crawl_id in crawl_ids:
         with contextlib.suppress(psycopg.errors.LockNotAvailable):
             change(crawl_id)

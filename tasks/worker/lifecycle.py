@@ -148,7 +148,7 @@ def close(**_: Any) -> None:
 
 @contextlib.contextmanager
 def _shutdown_step() -> Iterator[None]:
-    """Runs one step at a time, since several threads may call them. A failed step is logged and skipped."""
+    """Runs a shutdown step under a lock, because several threads may shut down at once. An error is only logged."""
     try:
         with _shutdown_lock:
             yield
