@@ -71,7 +71,7 @@ def admit(crawl: LockedCrawl, row: UrlRow, wait: float = AT_ONCE) -> None:
 
 
 def skip_by_options(crawl: LockedCrawl, row: UrlRow) -> Skip | None:
-    """Applies the rules that need only the URL and the options: length, actions, filters, nofollow and depth."""
+    """Returns why to skip a URL for its length, a filter, nofollow, its depth or being unsafe to request, or None."""
     url, max_depth = row.url, crawl.config.options.depth
     if len(url) > MAX_URL_LENGTH or len(origin_of(url)) > MAX_ORIGIN_LENGTH:
         return Skip("url_too_long", f"the limit is {MAX_URL_LENGTH} characters for a URL and 253 for a host name")

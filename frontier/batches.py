@@ -73,7 +73,7 @@ class Backlog:
         return sum(entry.size for entry in self.entries if (entry.crawl_id, entry.state) == (crawl_id, state))
 
     def has_room(self, crawl_id: int, state: State, size: int) -> bool:
-        """Checks whether a crawl may add a batch. A crawl with no batches waiting always may, if the batch fits."""
+        """Checks whether Redis has room for a crawl's batch. If the crawl has none waiting, it only has to fit."""
         waiting = self.size(crawl_id, state)
         if waiting and waiting + size > MAX_BACKLOG_BYTES:
             return False

@@ -44,7 +44,7 @@ class CrawlConfig:
         return Result(job, error=ErrorCode.LOGIN_FAILED, detail=self.secrets_problem, retry_round=self.retry_round)
 
     def login_start(self, domain: str) -> str | None:
-        """Returns the folder of a start URL in this domain, or None if the crawl does not log in there."""
+        """Returns the URL at which to check the login for this domain, or None if the crawl does not log in there."""
         options, domains = self.options, self.credentials.domains
         if domain not in domains:  # An added URL may have its own credentials, but the login flags do not apply to it.
             is_watched = not (options.login or options.logged_in) and domain in self.credentials.domains_with_their_own

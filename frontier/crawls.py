@@ -9,7 +9,7 @@ UNREADABLE_SECRETS = "its secrets cannot be read"  # SQL matches this prefix of 
 
 
 def tallied(tallies: dict[str, int], group: str) -> dict[str, int]:
-    """Returns one group of a crawl's tallies, such as `skipped`, with the largest count first."""
+    """Returns one group of a crawl's counts, largest first. The key `skipped:depth` is in the group `skipped`."""
     found = {key.partition(":")[2]: count for key, count in tallies.items() if key.startswith(group + ":")}
     return dict(sorted(found.items(), key=lambda pair: (-pair[1], pair[0])))
 

@@ -33,7 +33,7 @@ def _sitemap_lineage(url: str) -> Lineage:
 
 
 def redirect_moves_scope(row: UrlRow, target: str) -> bool:
-    """Checks whether a redirect widens the scope. It does from a typed seed, and within a listed seed's domain."""
+    """Checks whether a start URL's redirect widens the scope. One from a file must redirect within its own domain."""
     if row.seed == Seed.LISTED:
         return domain_of(host_of(target)) == domain_of(host_of(row.url))
     return row.seed == Seed.TYPED
@@ -67,7 +67,10 @@ class Discovery:
                 self._admit_if_in_scope(row)
 
     def mark_actions(self, documents: Iterable[Document]) -> list[UrlRow]:
-        """Flags the URLs that the pages mark as actions, and returns the new ones. Call it before following links."""
+        """Flags the URLs that these pages link to as actions, such as delete buttons. Returns those newly flagged.
+
+        Call it before following the pages' links.
+        """
         rows = self._urls.by_urls(url for document in documents for url in document.action_links).values()
         marked = [row for row in rows if not row.is_action]
         for row in marked:
@@ -131,7 +134,7 @@ class Discovery:
         lineage_of: Callable[[str], Lineage] | None,
         seed: int = Seed.NO,
     ) -> None:
-        """Records one link to a URL. If it is the best so far and the URL is not admitted, runs admission again."""
+        """Records one link to a URL. If it is the best link so far, a URL that was not queued is considered again."""
         is_better_link = (link_type, depth) < row.link_priority
         is_changed = is_better_link or seed > row.seed
         if is_better_link:

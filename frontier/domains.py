@@ -178,7 +178,7 @@ def lock_due(db: Connection, domain_ids: list[int], crawl_ids: list[int], exclud
 
 
 def offer_unowned(db: Connection, crawl_id: int, limit: int) -> list[DueDomain]:
-    """Locks and returns a crawl's due domains that have no owner. No other worker offers them for OFFER_SECONDS."""
+    """Returns a crawl's due domains that have no owner, and keeps other dispatchers off them for OFFER_SECONDS."""
     return [DueDomain(*row) for row in db.execute(_OFFER_UNOWNED, [crawl_id, limit])]
 
 

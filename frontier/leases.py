@@ -82,7 +82,7 @@ class ClaimedLease:
 
 
 def lease_urls(db: Connection, due: list[DueDomain], *, max_urls: int, is_offer: bool) -> list[Lease]:
-    """Moves the wanted number of URLs for one crawl's domains from the frontier into leases of up to `max_urls`."""
+    """Moves `wanted` URLs for each of one crawl's due domains from the frontier into leases of about `max_urls`."""
     leases = []
     for is_probe in {domain.is_probing for domain in due}:
         alike = [domain for domain in due if domain.is_probing == is_probe]

@@ -39,7 +39,7 @@ def add_entry(db: Connection, crawl_id: int, kind: str, page_ids: list[int] | No
 
 
 def add_follow_ups(db: Connection, crawl_id: int) -> None:
-    """Queues the analyses of an ended crawl. Call it whenever such a crawl gets a new revision."""
+    """Queues the work that follows the end of a crawl, such as its audit. Call it whenever an ended crawl changes."""
     for kind in FOLLOW_UPS:
         add_entry(db, crawl_id, kind)
 

@@ -73,7 +73,7 @@ class ResultRecorder:
         return reason is None
 
     def finish(self) -> None:
-        """Applies what the batch revealed about whole origins and domains to their queued URLs."""
+        """Updates the other queued URLs if the batch had a robots.txt result, or showed that a domain is down."""
         insert(self._crawl.db, "tries", self._tries)
         for origin in self._decided_origins:
             self._change.admit_awaiting(origin)

@@ -124,7 +124,7 @@ def _carry_credentials(crawl: LockedCrawl, redirects: list[tuple[UrlRow, str]], 
 
 
 def _follow_responses(change: CrawlTransaction, finals: list[FinalResult], targets: dict[int, PageTargets]) -> set[str]:
-    """Follows each response's redirect, sitemap or links. Returns the origins whose queued URLs include new actions."""
+    """Follows each response's redirect, sitemap or links. Returns the origins where a queued URL proved unsafe."""
     discovery = change.discovery
     # Error responses are saved only now that they are known to be final. They have no bodies.
     save_responses(change.crawl.db, [result for _, result in finals if not result.is_success])

@@ -1,7 +1,7 @@
 """Creates the rows in `urls` for a batch's link targets, before the crawl is locked.
 
 Most targets are assets or are out of scope. They need no decision, so their rows are complete immediately. The others
-start as unreached, and `Discovery` admits them under the lock.
+start with UNREACHED_DEPTH, and `Discovery` decides whether to queue them once the crawl is locked.
 """
 
 from itertools import chain
@@ -35,7 +35,7 @@ _FOLLOW_NONE = _link_types(LinkType.NOFOLLOW, LinkType.NOFOLLOW)
 
 
 def link_types_on(directives: list[str] | None, options: CrawlOptions) -> dict[str, int]:
-    """Maps each letter of `Links.kinds` to a link type, for a page with these robots directives."""
+    """Maps each kind of link in `Links.kinds` to its `LinkType`, which depends on the page's robots directives."""
     if options.list_mode or (directives and "nofollow" in directives and not options.ignore_robots):
         return _FOLLOW_NONE
     return _FOLLOW_ALL if options.follow_nofollow else _USUAL
@@ -44,8 +44,8 @@ def link_types_on(directives: list[str] | None, options: CrawlOptions) -> dict[s
 class PageTargets:
     """The targets of one page's links, as they were known before the crawl was locked.
 
-    A link that is certainly an action is ranked no higher than a nofollow link. An ordinary link to the same URL then
-    counts as a better link, so admission runs again when one is found.
+    A link that is certainly an action, such as a delete button, counts as nofollow at best. An ordinary link to the
+    same URL is then a better link, so the URL is considered again when one is found.
     """
 
     def __init__(self, document: Document, types: dict[str, int], depth: int, known: KnownUrls) -> None:

@@ -101,7 +101,7 @@ class CrawlTransaction:
         return self.crawl.state == "running" and not self.crawl.counters.pending
 
     def _admit_up_to_limits(self) -> None:
-        """Admits skipped URLs if a page limit or a trap pattern's allowance has not been reached after all."""
+        """Queues URLs that were skipped for a page limit or as a suspected trap, if the limit now has room."""
         crawl = self.crawl
         options, counters = crawl.config.options, crawl.counters
         if counters.tallies["skipped:max_pages"] and options.max_pages and counters.admitted < options.max_pages:

@@ -1,4 +1,4 @@
-"""Reads and writes the table `workers`, in which each worker process records its heartbeat."""
+"""Tracks which worker processes are alive, from the heartbeats that they record in the table `workers`."""
 
 from crawlyard.models.database import Connection, values
 
@@ -22,7 +22,7 @@ _END_SESSIONS = f"""
 
 
 def session_name(process: str) -> str:
-    """Returns the application name of a worker process's transactions."""
+    """Returns the Postgres `application_name` that identifies a worker process's transactions."""
     return _SESSION_PREFIX + process
 
 

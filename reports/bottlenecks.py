@@ -134,7 +134,7 @@ def _missing_workers(options: dict[str, Any], workers: list[Record], batches: di
 
 
 def _disk(workers: list[Record], domains: list[Record], batches: dict[str, int]) -> list[Bottleneck]:
-    """Reports a disk problem on a worker that owns one of the crawl's domains, or that no other worker can replace."""
+    """Reports a full disk on a worker that owns one of the crawl's domains, or whose queue has no healthy worker."""
     owners = {domain["worker"] for domain in domains}
     needed = {"fetch", *(queue for queue, count in batches.items() if count)}
     needed -= {worker["queue"] for worker in workers if not worker["trouble"]}

@@ -58,8 +58,8 @@ def list_crawls(paging: Paging, name: str | None = None) -> ResultPage[Status]:
 def baseline_of(crawl: Status) -> int | None:
     """Finds the crawl to compare with by default: the last earlier one of the same name that has not failed.
 
-    An `ok` crawl prefers the last `ok` one, because more of the two can be compared. A --list crawl is compared only
-    with other --list crawls.
+    If this crawl's health is `ok`, an `ok` crawl is preferred to a partial one, because more can be compared. A --list
+    crawl is compared only with other --list crawls.
     """
     given = {"name": crawl.name, "id": crawl.id, "list_mode": crawl.options["list_mode"], "is_ok": crawl.health == "ok"}
     return next(iter(read_values(_BASELINE, given)), None)

@@ -20,7 +20,7 @@ class LockedError(CrawlyardError):
 
 @contextmanager
 def translate_db_errors(crawl_id: int | None = None) -> Iterator[None]:
-    """Applies `translated_db_error` to errors in the block. `crawl_id` is the crawl that the block works on."""
+    """Turns a lock timeout in the block into a LockedError. `crawl_id` is the crawl that the block works on."""
     try:
         yield
     except Exception as error:
@@ -31,7 +31,7 @@ def translate_db_errors(crawl_id: int | None = None) -> Iterator[None]:
 
 @contextmanager
 def in_steps(remedy: str) -> Iterator[None]:
-    """Reports an outage during work that commits in several steps, and so may be partly done."""
+    """Turns a Postgres outage in the block into an error with this remedy, for work that may be left partly done."""
     try:
         yield
     except psycopg.OperationalError as error:

@@ -107,7 +107,7 @@ def column_types(rules: Rules) -> dict[str, str]:
 
 
 def item_rows(crawl_id: int, kind: str | None) -> Iterator[Record]:
-    """Yields the items with a key for each of `column_types`."""
+    """Yields the items as flat rows for a table. Every row has all the columns that `column_types` lists."""
     types = column_types(rules_of(crawl_id, kind))
     for item in every_item(crawl_id, kind):
         row = dict.fromkeys(types) | {name: getattr(item, name) for name in OWN_COLUMNS}
@@ -130,7 +130,7 @@ def _counted(crawl_id: int) -> dict[str, ItemSummary]:
 
 
 def item_summaries(crawl_id: int, only_kind: str | None = None) -> list[ItemSummary]:
-    """Counts the items of each kind, and compares the rates with the last crawl of the same name that had any."""
+    """Counts the items of each kind, and warns if their fill rates have dropped since an earlier crawl of this name."""
     rules, earlier = rules_of(crawl_id, only_kind), dict[int, dict[str, ItemSummary]]()
     summaries = {kind: summary for kind, summary in _counted(crawl_id).items() if kind in rules}
     for kind, summary in summaries.items():
@@ -143,7 +143,7 @@ def item_summaries(crawl_id: int, only_kind: str | None = None) -> list[ItemSumm
 
 
 def collapses(old: ItemSummary, new: ItemSummary) -> Iterator[str]:
-    """Describes each rate that has fallen to less than half."""
+    """Yields a warning for each fill rate, or share of pages with items, that has fallen by more than half."""
     if not new.pages:
         yield f"no page matches the `match` pattern of {new.kind}, down from {old.pages:,}"
         return

@@ -1,6 +1,6 @@
-"""Finds the Postgres sessions whose locks block a crawl. It takes none of those locks, and nothing needs to be waiting.
+"""Finds the Postgres sessions whose locks would block a crawl, even if nothing is waiting for those locks yet.
 
-Table locks are listed in `pg_locks`. A row lock is recorded only in the row's `xmax`.
+It takes none of those locks itself. Table locks are listed in `pg_locks`, and a row lock only in the row's `xmax`.
 """
 
 from dataclasses import replace

@@ -85,7 +85,7 @@ def page_chunks(crawl_id: int, fields: Sequence[str], conditions: Sequence[Condi
 def page_records(
     crawl_id: int, fields: list[str], only: PageFilter, page_ids: list[int] | None = None
 ) -> Iterator[Record]:
-    """Yields the pages that pass the filter and have one of any given ids. `fields` can include `links` and `text`."""
+    """Yields the pages that pass the filter and are in `page_ids`, if given. `fields` may have `links` and `text`."""
     conditions = only.conditions() + ([] if page_ids is None else [is_among(Page.id, page_ids)])
     chunks = page_chunks(crawl_id, [field for field in fields if field != "links"], conditions)
     return _records(chunks, fields)

@@ -38,7 +38,7 @@ class Paging:
     def page(
         self, items: Iterable[T], key: Callable[[T], int] | None = None, total: int | UnsetType = UNSET
     ) -> ResultPage[T]:
-        """Builds a page from the first items. An extra item beyond `limit` shows that another page follows."""
+        """Builds a page from the first `limit` items. It sets `next` only if `items` has more than that."""
         found = list(islice(items, self.limit + 1))
         cursor = None
         if len(found) > self.limit:

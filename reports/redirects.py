@@ -1,4 +1,4 @@
-"""Reports where each URL of a checked list redirects to."""
+"""Reports where each URL in a --list file redirects to."""
 
 from typing import Any
 
@@ -42,7 +42,7 @@ def list_redirects(crawl_id: int) -> list[Redirect]:
 
 
 def redirect_table(found: list[Redirect]) -> tuple[list[str], list[dict[str, Any]]]:
-    """Flattens redirects into field names and rows. The list's own columns come last, prefixed `list_` on a clash."""
+    """Returns redirects as column names and rows. The list's own columns come last, with `list_` if a name is taken."""
     names = {name: f"list_{name}" if name in REDIRECT_FIELDS else name for each in found for name in each.columns}
     return [*REDIRECT_FIELDS, *names.values()], [
         {name: getattr(each, name) for name in REDIRECT_FIELDS}

@@ -235,7 +235,7 @@ def trap_patterns(crawl_id: int) -> list[Record]:
 
 
 def unreadable_sitemaps(crawl_id: int, limit: int) -> list[Record]:
-    """Lists the first sitemaps that could not be read, each with its cause and their total number."""
+    """Lists up to `limit` sitemaps that could not be read, and why. `total` in each row counts all such sitemaps."""
     query = f"SELECT *, count(*) OVER () AS total FROM ({UNREADABLE_SITEMAPS}) unreadable ORDER BY id LIMIT %(limit)s"
     return read_records(query, {"crawl": crawl_id, "limit": limit})
 

@@ -24,10 +24,10 @@ _KEEP_SHARES = f"""
 
 
 def read_totals(db: Connection) -> Counter[str]:
-    """Returns the totals, by the name of a counter such as `bytes`, or of a tally such as `retry:timeout`."""
+    """Returns the totals by name, such as `bytes` or `retry:timeout`."""
     return Counter(dict(db.execute(_TOTALS).fetchall()))
 
 
 def keep_totals_of(db: Connection, crawl_id: int) -> None:
-    """Keeps a crawl's part of the totals. Call it in the transaction that deletes the crawl's row, under its lock."""
+    """Saves a crawl's counts so that the totals survive its deletion. Call it in that transaction, under its lock."""
     db.execute(_KEEP_SHARES, [crawl_id])

@@ -53,7 +53,7 @@ _PATH_FROM_SEED = """
         UNION ALL SELECT u.url, u.found_on, step + 1 FROM way JOIN urls u ON u.id = way.found_on WHERE step < 50)
     SELECT array_agg(url ORDER BY step DESC) FROM way"""
 
-# Lists the URLs whose redirects lead to one.
+# Lists the URLs whose redirects lead to the given URL.
 REDIRECTS_TO = """
     WITH RECURSIVE step AS MATERIALIZED (
         SELECT id, url, status, redirect_to_id FROM urls
@@ -182,7 +182,7 @@ def crawl_of(url_id: int) -> int:
 
 
 def _inbound_links(session: Session, row: Url, limit: int) -> list[InboundLink]:
-    """Lists the links to a URL. It uses the sources that ranking saved if those suffice, or else searches all links."""
+    """Lists the links to a URL. It avoids searching all links if the PageRank analysis saved enough linking pages."""
     db, rank = connection_of(session), session.get(Rank, row.id)
     sources = rank.sources if rank and len(rank.sources) >= min(rank.inlinks, limit) else []
     condition = _LINKS_FROM_SOURCES if sources and is_current(db, row.crawl_id, "rank") else LINKS_TO_URL
@@ -199,7 +199,7 @@ def links_of(url_id: int, limit: int) -> Links:
 
 
 def redirects_to(url_id: int, limit: int) -> list[Record]:
-    """Lists the first URLs that redirect to one, in any number of hops, each with their `total`."""
+    """Lists up to `limit` URLs that redirect to this one, in any number of hops. Each row's `total` counts them all."""
     return read_records(REDIRECTS_TO + " ORDER BY hops, id LIMIT %(limit)s", {"id": url_id, "limit": limit})
 
 

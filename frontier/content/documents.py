@@ -69,7 +69,7 @@ def save_documents(db: Connection, pages: list[tuple[Result, Document, list[int]
 
 
 def _array(items: Sequence[int | str | None]) -> object:
-    """Builds an array literal from JSON, which is much faster than psycopg. Text with escapes is left to psycopg."""
+    """Builds an array literal via JSON, which is fast. Text that needs escaping is left to psycopg's slow adapter."""
     encoded = as_json(items)
     return items if "\\" in encoded else "{" + encoded[1:-1] + "}"
 
@@ -103,7 +103,7 @@ def hold_contents(db: Connection, table: str, hashes: Collection[bytes]) -> set[
 
 
 def save_by_hash(db: Connection, table: str, contents: Mapping[bytes, str | bytes]) -> None:
-    """Inserts the texts or bodies that the table lacks, and locks the others, including any inserted concurrently."""
+    """Inserts the texts or bodies that the table lacks, and locks the existing ones so that they are not deleted."""
     statement = _ADD_CONTENTS.format(table=table, type=_CONTENT_TYPES[table])
     missing = set(contents)
     while missing := missing - hold_contents(db, table, missing):

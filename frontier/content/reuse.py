@@ -134,7 +134,7 @@ def fill_from_cache(db: Connection, results: list[Result]) -> dict[int, Reused]:
 
 
 def save_reused(db: Connection, results: list[Result], reused: dict[int, Reused]) -> Counter[str]:
-    """Writes the reused responses and counts the cache hits. A result whose source was deleted is marked as unsent."""
+    """Writes the reused responses and counts the cache hits. If the cached copy is gone, the URL is fetched again."""
     # Texts are saved again from memory, but bodies are only referenced by hash, so they must be locked.
     bodies = hold_contents(db, "bodies", {digest for old in reused.values() for digest in old.body_hashes.values()})
     counts, responses = Counter[str](), []

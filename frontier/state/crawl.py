@@ -108,7 +108,7 @@ class LockedCrawl:
         self.urls.mark_changed(row)
 
     def make_page(self, row: UrlRow) -> None:
-        """Turns a queued link check into a page, leaving it in the frontier or in its lease."""
+        """Makes a page of a URL that was queued only to check its status. It stays in the frontier or its lease."""
         self._count(-1, False, row.crawl_domain_id, "queued", None)
         row.is_link_check = False
         self._count(1, row.is_page, row.crawl_domain_id, "queued", None)
@@ -128,7 +128,7 @@ class LockedCrawl:
         self._to_queue[row.id] = row, wait
 
     def drop_queued(self, reason: str, crawl_domain_id: int | None = None) -> list[queue.Dropped]:
-        """Empties the crawl's frontier, or one domain's. A page that was tried before fails with its last reason."""
+        """Skips the queued URLs of the crawl or of one domain. A page that was already tried fails instead."""
         self.flush()
         groups = queue.drop(self.db, self.id, crawl_domain_id, reason)
         for group in groups:

@@ -1,4 +1,4 @@
-"""Reads and writes a crawl's rows of `crawl_domains`.
+"""Tracks a crawl's page counts and next due time for each of its domains, in the table `crawl_domains`.
 
 All crawls share the rows of `domains`, and inserting a name blocks the others that need it until the commit. New names
 are therefore inserted last, in sorted order. Until then, the `crawl_domains` row has a negative placeholder `domain_id`.

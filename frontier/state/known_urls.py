@@ -46,7 +46,7 @@ class BestLink(NamedTuple):
 
 
 class Missing(NamedTuple):
-    """The URLs that had no row when the crawl's highest URL id was `newest_id`."""
+    """The URLs that were not in the database. `newest_id` was the crawl's highest URL id when they were looked up."""
 
     urls: set[str]
     newest_id: int
@@ -73,7 +73,7 @@ def recall(db: Connection, crawl_id: int, urls: Iterable[str]) -> tuple[KnownUrl
 
 
 def add(db: Connection, crawl_id: int, links: dict[str, BestLink], newest_id: int) -> KnownUrls:
-    """Inserts the missing URLs, and returns all URLs added since `newest_id`. Hold the crawl's `urls` lock."""
+    """Inserts the missing URLs, and returns all URLs added since `newest_id`. It requires the crawl's `urls` lock."""
     added = _decode(value(db, _ADDED_AFTER, {"crawl": crawl_id, "id": newest_id}) or "{}")
     if not (new := [url for url in links if url not in added]):
         return added

@@ -29,7 +29,7 @@ class Origin:
 
 
 class Origins:
-    """Reads and writes a crawl's rows of `origins`."""
+    """Tracks whether a crawl has fetched each origin's robots.txt, and caches the parsed rules."""
 
     def __init__(self, db: Connection, crawl_id: int, user_agents: tuple[str, ...]) -> None:
         self._db, self._crawl_id, self._user_agents = db, crawl_id, user_agents

@@ -1,4 +1,4 @@
-"""Reads and writes the table `frontier`. A queued URL is either in that table or in exactly one lease."""
+"""Adds URLs to the frontier, and takes them out. A queued URL is either in that table or in exactly one lease."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -85,7 +85,7 @@ class Dropped(NamedTuple):
 
 
 def add(db: Connection, waiting: list[tuple[UrlRow, float]]) -> None:
-    """Inserts URLs, each with the seconds that it must wait, AT_ONCE or AFTER_ROBOTS."""
+    """Adds URLs to the frontier. Each comes with its wait: a number of seconds, AT_ONCE or AFTER_ROBOTS."""
     rows = [
         {"crawl_domain_id": row.crawl_domain_id, "depth": row.depth, "url_id": row.id}
         | ({"due_at": _DUE_AT[wait]} if wait in _DUE_AT else {"wait": wait})
@@ -106,13 +106,13 @@ def change_depths(db: Connection, moved: list[tuple[UrlRow, int]]) -> None:
 
 
 def take_by_prefix(db: Connection, crawl_domain_ids: list[int], prefix: str) -> list[tuple[int, float]]:
-    """Removes the domains' URLs that start with `prefix`. Returns their ids and waits, deepest first."""
+    """Removes the domains' URLs that start with `prefix`. Returns (URL id, seconds until due) pairs, deepest first."""
     taken = db.execute(_TAKE_BY_PREFIX, [as_array(crawl_domain_ids), prefix]).fetchall()
     return [(url_id, wait or AT_ONCE) for url_id, wait in taken]
 
 
 def take_awaiting(db: Connection, crawl_domain_id: int, origin: str) -> list[tuple[int, float]]:
-    """Removes the URLs that wait for an origin's robots.txt. Returns their ids and waits, deepest first."""
+    """Removes the URLs that wait for an origin's robots.txt. Returns (URL id, AT_ONCE) pairs, deepest first."""
     return [(url_id, AT_ONCE) for (url_id,) in db.execute(_TAKE_AWAITING, [origin, crawl_domain_id])]
 
 

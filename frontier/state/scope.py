@@ -80,7 +80,7 @@ class CrawlScope:
         self._db.execute("UPDATE crawls SET redirect_roots = %s WHERE id = %s", [self._redirect_roots, self._crawl_id])
 
     def links_under(self, roots: list[str]) -> list[int]:
-        """Returns the ids of the external links that these new roots include. Flush the cached URL rows first."""
+        """Returns the ids of the known URLs that these new folders bring into scope. Flush the URL cache first."""
         self._index_new_urls()
         indexed = values(self._db, _INDEXED_UNDER, [as_json(list(map(self._place_of, roots))), self._crawl_id])
         found = self._db.execute(_NOT_YET_PAGES, [as_array(indexed)]).fetchall() if indexed else []

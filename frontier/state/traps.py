@@ -1,4 +1,4 @@
-"""Counts how much of its URL allowance each suspected trap pattern has used."""
+"""Limits how many URLs a crawl follows for each URL pattern that looks like a crawler trap."""
 
 from crawlyard.crawling.policy.traps import allowance
 from crawlyard.models.database import Connection, as_json, value

@@ -58,7 +58,7 @@ class UrlRow(msgspec.Struct, gc=False, omit_defaults=True, kw_only=True):
 
     @property
     def link_priority(self) -> tuple[int, int]:
-        """The rank of the best link to this URL. Lower is better."""
+        """The type and depth of the best link to this URL, for comparing with other links. Lower is better."""
         return self.link_type, self.depth
 
     @property
@@ -103,7 +103,7 @@ class UrlCache:
         return {url_id: self._by_id[url_id] for url_id in ids}
 
     def by_urls(self, urls: Iterable[str], role: Role = "page") -> dict[str, UrlRow]:
-        """Returns the rows by URL. A new URL gets a row that is marked as unreached."""
+        """Returns the rows by URL. A new URL gets a row with UNREACHED_DEPTH, until a link to it is recorded."""
         urls = list(dict.fromkeys(urls))
         if self._load_urls(urls, role) and not self._holds_urls_lock:
             self.lock_for_adding()

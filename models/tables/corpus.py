@@ -1,4 +1,4 @@
-"""Tables for the corpus of each name: the latest good copy of every page. `services.corpus` writes them."""
+"""Tables for the corpus of each crawl name: the latest good copy of every page. `services.corpus` writes them."""
 
 from datetime import datetime
 from typing import Any
@@ -11,7 +11,7 @@ from .columns import Table, Timestamp, column, identity, optional_text
 
 
 class Corpus(Table, table=True):
-    """The corpus of one name. Lock this row before changing the corpus."""
+    """The corpus of one crawl name. Lock this row before changing the corpus."""
 
     __tablename__ = "corpora"
     __table_args__ = (sa.UniqueConstraint("name", name="corpora_once"),)

@@ -63,7 +63,7 @@ class Origin(Table, table=True):
 
 
 class Frontier(Table, table=True):
-    """A queued URL is either here or in one lease. For an infinite `due_at`, see `frontier.state.queue`."""
+    """A queued URL that is not in a lease. An infinite `due_at` has a special meaning: see `frontier.state.queue`."""
 
     __tablename__ = "frontier"
     __table_args__ = (
@@ -110,7 +110,7 @@ class Lease(Table, table=True):
 
 
 class Trap(Table, table=True):
-    """How much of its URL allowance a suspected trap pattern has used."""
+    """How many URLs a crawl has followed for one suspected trap pattern, which count against the pattern's limit."""
 
     __tablename__ = "traps"
 
@@ -127,7 +127,7 @@ class Fingerprint(Table, table=True):
 
 
 class OutboxEntry(Table, table=True):
-    """Work to do after a commit. It is written in that transaction, and deleted once it is done."""
+    """Work to do after a transaction commits, such as a webhook. It is added by that transaction, and deleted later."""
 
     __tablename__ = "outbox"
     __table_args__ = (sa.Index("outbox_by_kind", "kind", "due_at"),)

@@ -55,7 +55,7 @@ def compute_if_stale(
     compute: Callable[[Connection, int], object],
     before_computing: Callable[[], object] = tuple,
 ) -> None:
-    """Calls `compute` if the crawl has changed since this analysis was stored, and saves its result as notes.
+    """Calls `compute` if the crawl has changed since this analysis was stored. Its result goes in `analyses.notes`.
 
     It reads one snapshot and takes none of the crawl's row locks, so the crawl can continue meanwhile.
     """

@@ -56,7 +56,7 @@ class Change(Struct):
 
 
 class Diff(Struct):
-    """The changes from one crawl to another. `checks_not_compared` ran on only one of them.
+    """The changes from one crawl to another. `checks_not_compared` lists the audit checks that ran on only one.
 
     `cut_short` has the ids of the crawls whose health is not `ok`, and `failed` the ids of those that failed.
     """

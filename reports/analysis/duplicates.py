@@ -73,7 +73,7 @@ def _near_duplicates(db: Connection, page_ids: list[int]) -> tuple[list[dict[str
     signatures = np.empty((len(page_ids), BANDS * ROWS), np.uint32)
 
     def compared_shingles(page_id: int, text: bytes) -> Hashes:
-        """Removes the boilerplate, unless it is nearly all of the page's text, which makes the page a duplicate."""
+        """Returns a page's shingles without the boilerplate, unless the page is prose and nearly all boilerplate."""
         own = boilerplate.removed_from(hashes := shingles(text))
         is_copy = len(own) < _OWN_SHARE * len(hashes) and values(db, _WITH_PROSE, [as_array([page_id])])
         return hashes if is_copy else own

@@ -75,7 +75,7 @@ def own_domain_shares(sources: Indexes, targets: Indexes, domains: NDArray[Any])
 
 
 def own_domain_share(url: str, links: list[str]) -> float | None:
-    """Computes the share for one page, from its distinct links, before its crawl has been ranked."""
+    """Computes the share of one page's distinct links that stay on its domain, for a crawl that is not ranked yet."""
     urls = [url, *(link for link in links if link != url)]
     targets = np.arange(1, len(urls), dtype=np.int32)
     domains = np.array([domain_of(host_of(each)) for each in urls])
@@ -129,7 +129,7 @@ def _load_links(
 
 
 def compute(db: Connection, crawl_id: int) -> None:
-    """Replaces the crawl's rows in `ranks`."""
+    """Computes and stores the PageRank, inlink count and share of same-domain links for each of a crawl's URLs."""
     if value(db, "SELECT (options ->> 'no_links')::bool FROM crawls WHERE id = %s", [crawl_id]):
         return
     db.execute("SET LOCAL enable_seqscan = off")

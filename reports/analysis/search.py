@@ -36,7 +36,7 @@ def _spaced(text: str) -> str:
 
 
 def _as_phrases(words: str) -> str:
-    """Turns each run of such characters in a query into a quoted phrase."""
+    """Quotes each run of characters from a language without spaces, so that a query matches it as a phrase."""
     parts = words.split('"')  # every other part is in quotes already
     quotes = itertools.cycle(['"{}"', " {} "])
     return '"'.join(_spell_out(part, form) for part, form in zip(parts, quotes, strict=False))

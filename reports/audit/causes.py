@@ -1,6 +1,6 @@
 """Groups the checks' rows into one finding per check and URL, with its affected pages, links and common cause.
 
-The statements read the temporary table `found`, and fill `draft`.
+The SQL here reads the checks' rows from the temporary table `found`, and writes the findings to `draft`.
 """
 
 from crawlyard.models.database import Connection

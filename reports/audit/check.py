@@ -13,7 +13,7 @@ Count = Annotated[int, Meta(ge=0, le=10**9)]
 
 
 class Thresholds(Struct, frozen=True, forbid_unknown_fields=True):
-    """The table `[thresholds]` of an audit's configuration."""
+    """The limits that checks apply, such as the longest title. Users set them under `[thresholds]` in a TOML file."""
 
     title_min_characters: Count = 10
     title_max_characters: Count = 70
@@ -30,7 +30,7 @@ class Thresholds(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class About(Enum):
-    """The subject of a check's findings. Its query selects a URL's id, and then the columns listed here."""
+    """What a check's findings are about. The check's query selects a URL's id, and then the columns noted below."""
 
     PAGE = auto()  # a detail
     GROUP = auto()  # a detail, and the cause that the page shares with others
@@ -40,7 +40,7 @@ class About(Enum):
 
 
 class Need(Enum):
-    """A precondition of a check: SQL on the table `crawl`, and the reason that is shown if it is not met."""
+    """A precondition of a check: an SQL condition on the table `crawl`, and the reason to show if it is false."""
 
     RESPONSES = ("EXISTS (SELECT FROM audited_pages WHERE status IS NOT NULL)", "no URL returned a response")
     HTML = ("EXISTS (SELECT FROM audited_pages WHERE is_html)", "no HTML page was crawled")
@@ -76,7 +76,8 @@ class Need(Enum):
 class Check:
     """One kind of SEO issue, and the query that finds it. The subclass determines the default severity.
 
-    The query can read the temporary tables from `tables.py` and `derived.py`. It and the title can use `Thresholds`.
+    The query can read the temporary tables from `tables.py` and `derived.py`. The query and the title can contain the
+    fields of `Thresholds` as placeholders.
     """
 
     severity: ClassVar[Severity]

@@ -16,7 +16,7 @@ from .checks import CHECKS_BY_NAME
 
 
 class Acceptance(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """Accepts the findings of one check, or of all with `*`, on the URLs that match a regular expression."""
+    """A rule that hides the known findings of one check, or of all with `*`, on the URLs that match a regex."""
 
     check: str
     url: str = ""

@@ -67,7 +67,7 @@ def is_language_code(code: str) -> bool:
 
 
 def lastmod_issue(lastmod: str, crawled_at: datetime) -> str | None:
-    """Returns `invalid` for a malformed date, `future` for one that time zones cannot explain, or else None."""
+    """Returns `invalid` for a malformed sitemap date, `future` for one two days or more after the crawl, or None."""
     try:
         moment = datetime.fromisoformat(lastmod if len(lastmod) >= 10 else (lastmod + "-01-01")[:10])
     except ValueError:
@@ -84,7 +84,7 @@ def _fill(db: Connection, table: str, columns: str, rows: list[dict[str, Any]]) 
 
 
 def _find_far_pages(db: Connection, max_depth: int) -> None:
-    """Leaves the pages that are too deep in `far`. It follows links, because a sitemap gives every page depth 1."""
+    """Fills `far` with the pages too many clicks from a start URL. Their stored depth is 1 if a sitemap lists them."""
     db.execute(_CREATE_FAR)
     reached = values(db, "SELECT id FROM audited_pages WHERE is_seed AND EXISTS (TABLE far)")
     for _ in range(max_depth):
@@ -136,7 +136,7 @@ def _find_markup_issues(db: Connection) -> None:
 
 
 def derive_tables(db: Connection, crawl_id: int, max_depth: int) -> None:
-    """Builds `far`, `missing`, `banned`, `bad` and `markup`, and records in `crawl` whether `banned` is complete."""
+    """Builds the tables of deep pages, missing fragments, URLs disallowed for Googlebot, bad values and bad markup."""
     _find_far_pages(db, max_depth)
     _find_missing_fragments(db)
     db.execute("UPDATE crawl SET knows_bans = %s", [_find_bans(db, crawl_id)])

@@ -30,7 +30,7 @@ def audit(
     config: AuditConfig = DEFAULT,
     refreshes: bool = True,
 ) -> Audit:
-    """Summarizes each check's findings. With `refreshes`, it first audits the crawl again if that has changed."""
+    """Summarizes each check's findings. With `refreshes`, a crawl that has changed is audited again first."""
     require_checks([*ignore, *only])
     status = Masker(crawl_id).mask(current_status(crawl_id))
     if refreshes:

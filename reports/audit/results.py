@@ -42,7 +42,7 @@ class FindingLink(Struct):
 
 
 class CheckResult(Struct):
-    """The result of one check. `examples` has its first findings, and `causes` the top ones out of `cause_count`."""
+    """The result of one check. `examples` has its first findings, and `causes` only the main causes of them."""
 
     check: str
     severity: Severity

@@ -105,13 +105,13 @@ def _run_checks(db: Connection, checks: list[Check], given: Record) -> None:
 
 
 def _duplicates_as_json(crawl_id: int) -> str:
-    """Refreshes the duplicates and returns them as JSON, since the audit's snapshot is too old to see them."""
+    """Refreshes the duplicates and returns them as JSON, because the audit's transaction cannot see newer rows."""
     compute_if_stale(crawl_id, "duplicates", compute_duplicates)
     return str(read_value(_DUPLICATES, [crawl_id]) or "[]")
 
 
 def _accept(db: Connection, acceptance: Acceptance) -> list[tuple[str, int]]:
-    """Removes the accepted rows from `found`, and counts them by check. A match that times out accepts nothing."""
+    """Removes the findings that a rule accepts from `found`, and counts them by check. A timeout is not a match."""
     pattern, budget, ids = UrlPattern(acceptance.url), TimeBudget(reserve=5, share=0.001), []
     for url_id, url in db.execute(_FOUND_URLS, [acceptance.check]).fetchall():
         budget.add_share()

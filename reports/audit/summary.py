@@ -40,7 +40,7 @@ class Coverage(Struct):
         return names
 
     def sentences(self) -> list[str]:
-        """Describes the coverage, apart from `checks_not_run`."""
+        """Returns sentences that say what the audit covered. The checks that did not run are counted, but not named."""
         sentences = [f"Audited {plural(self.read, 'HTML page')}."]
         missed = {
             "failed": self.failed,
@@ -79,7 +79,7 @@ class Cause(Struct):
 
 
 class CheckTotals(Struct):
-    """One check's totals. `causes` has the top ones out of `cause_count`, and `rank` is its pages' highest PageRank."""
+    """One check's totals. `causes` has only the main causes, and `rank` is the highest PageRank among its pages."""
 
     severity: Severity
     count: int = 0

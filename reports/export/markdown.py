@@ -89,7 +89,7 @@ def chunks(pages: MarkdownPages) -> Iterator[Record]:
 
 
 def sections(markdown: str, heading_ids: Sequence[Sequence[str | None]]) -> Iterator[tuple[list[str], str | None, str]]:
-    """Splits Markdown at its headings. Yields each section's heading path, the nearest id on that path, and its text.
+    """Splits Markdown at its headings. Yields each section's chain of headings, its #fragment and its text.
 
     A heading with no text of its own stays with the subheading that follows.
     """
