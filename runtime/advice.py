@@ -23,7 +23,7 @@ COMMAND_WORDING = {
 
 
 class Advice(Struct, frozen=True):
-    """Something that the user can do about a problem. Converting it to a string gives the command's wording."""
+    """Something that the user can do about a problem. `str()` gives its wording for the command line."""
 
     code: str
     params: dict[str, Any] = {}

@@ -69,7 +69,7 @@ def encrypt_cookies(cookies: list[dict[str, Any]]) -> Any:
 
 
 def decrypt_cookies(stored: Any) -> list[dict[str, Any]]:
-    """Decrypts saved cookies. Returns none if the key is missing, so the site has to set them again."""
+    """Decrypts saved cookies. Without the right key, it returns an empty list, and the site has to set them again."""
     try:
         return list(decrypt(stored) or [])
     except SecretKeyError:

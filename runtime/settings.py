@@ -60,7 +60,8 @@ class Settings:
     def of_the_stack(self, *, serves_pages: bool) -> dict[str, Any]:
         """Returns the settings on which a running embedded stack must agree with this process.
 
-        A command that has the stack serve web pages needs all of them. Any other needs only those that it has changed.
+        If the stack is to serve the dashboard or Flower, all must agree. Otherwise, only those that are not defaults
+        must.
         """
         names = [each.name for each in fields(self) if each.name not in ("home", "database_url", "redis_url")]
         if not serves_pages:

@@ -1,4 +1,4 @@
-"""Sends the requests that a page's scripts make, applying the crawl's robots.txt, rate limit and action rules."""
+"""Sends the requests that a page's scripts make. They obey robots.txt and the rate limit, and skip unsafe URLs."""
 
 import json
 import math
@@ -48,7 +48,8 @@ def _shared_resource(_crawl_id: int, _url: str, load: Callable[[], Resource]) ->
 class PageRequests:
     """Sends the requests of one page.
 
-    `stored_robots` returns an origin's robots.txt if the crawl has it. `turn` waits for a domain, given a delay.
+    `stored_robots` returns an origin's robots.txt if the crawl has it. `turn` takes a domain and a delay, and returns a
+    context manager that waits for the domain's rate limit.
     """
 
     def __init__(
@@ -156,7 +157,10 @@ class PageRequests:
 
 
 def _reexporting(url: str, module: Resource) -> Resource:
-    """Returns a module that re-exports another. The browser cannot be redirected, and imports depend on a module's URL."""
+    """Imitates a redirect with a JavaScript module that re-exports the one at `url`.
+
+    The browser cannot be sent a redirect, and the module's relative imports must resolve against its final URL.
+    """
     name = json.dumps(url)
     source = f"import * as all from {name}; export * from {name}; export default all.default;"
     return module._replace(body=source.encode())

@@ -35,7 +35,7 @@ _CHUNK = 262_144
 
 
 class AskAgainError(Exception):
-    """The request must be repeated, because a keep-alive connection had closed or a 304 changed relevant headers."""
+    """The request must be repeated: a keep-alive connection had closed, or a 304's headers differ from the cache's."""
 
 
 class Resource(NamedTuple):
@@ -70,8 +70,9 @@ class Client:
     def fetch(self, job: Job, *, may_be_stale: bool = False, turn: Turn | None = None) -> Result:
         """Fetches the job's URL, and records any failure in the result. Raises only AskAgainError.
 
-        `turn` is held while the request is sent. With `may_be_stale`, a keep-alive connection that turns out to be
-        closed raises AskAgainError instead of failing the URL.
+        `turn` is a context manager that waits for the rate limit, and the request is sent inside it. With
+        `may_be_stale`, a keep-alive connection that turns out to be closed raises AskAgainError instead of failing the
+        URL.
         """
         result = Result(job, sent_at=time.time())
         started = time.monotonic()

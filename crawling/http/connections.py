@@ -1,4 +1,4 @@
-"""Provides connections for requests that block private addresses, obey the rate limit and send the exact target."""
+"""Makes the `requests` library block private addresses, obey the rate limit, and send paths and queries unchanged."""
 
 import socket
 import ssl
@@ -115,7 +115,7 @@ class _TlsPool(urllib3.HTTPSConnectionPool):
 
 
 class _BaseAdapter(requests.adapters.HTTPAdapter):
-    """Sends requests over the connections above, directly or through a proxy."""
+    """Sends requests with this module's connection classes, directly or through a proxy."""
 
     def get_connection_with_tls_context(self, request: Any, verify: Any, proxies: Any = None, cert: Any = None) -> Any:
         manager = self.proxy_manager_for(exchange.proxy) if exchange.proxy else self.poolmanager
@@ -124,7 +124,7 @@ class _BaseAdapter(requests.adapters.HTTPAdapter):
 
 
 class _DeadlineAdapter(_BaseAdapter):
-    """Applies the deadline, but lets requests handle certificates and the request target."""
+    """Limits a request's total time, but leaves certificates and URL quoting to the `requests` library."""
 
     def get_connection_with_tls_context(self, request: Any, verify: Any, proxies: Any = None, cert: Any = None) -> Any:
         exchange.target = self.request_url(request, proxies)
@@ -146,7 +146,7 @@ def post(url: str, body: str | bytes, headers: dict[str, str], seconds: float, p
 
 
 class Adapter(_BaseAdapter):
-    """Sends requests over the connections above, with a crawl's TLS options."""
+    """Sends a crawl's requests with this module's connection classes and the crawl's TLS options."""
 
     def __init__(self, options: CrawlOptions) -> None:
         super().__init__(pool_connections=_MAX_POOLS, pool_maxsize=max(options.connections, 16))

@@ -10,7 +10,7 @@ _CACHEABLE = re.compile(r"max-age\s*=\s*\"?0*[1-9]|immutable", re.I)
 
 
 class Trait(IntEnum):
-    """The bits of `urls.traits`."""
+    """A fact about a response's headers that the audit checks. Each is one bit of `urls.traits`."""
 
     COMPRESSED = 1
     CACHEABLE = 2

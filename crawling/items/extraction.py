@@ -32,7 +32,7 @@ class ItemReader:
         self._tree, self._json_ld, self._base_url, self._size = tree, json_ld, base_url, size
 
     def read(self, rules: str, url: str) -> str | None:
-        """Returns JSON with a list for each kind of item whose `match` matches the URL, or None if none does."""
+        """Returns a page's items as JSON, with a list for each kind. Returns None if no rule applies to its URL."""
         items = {
             kind: [self._item(rule, source) for source in self._sources(kind, rule)]
             for kind, rule in parse_rules(rules).items()
@@ -61,7 +61,7 @@ class ItemReader:
         return {name: self._value(field, source) for name, field in rule.fields.items()}
 
     def _value(self, field: FieldRule, source: _Source) -> Value:
-        """Returns the first candidate that can be converted to the field's type."""
+        """Returns the first value found for a field that can be converted to the field's type."""
         for found in self._candidates(field, source):
             if field.regex:
                 if not (match := re.search(field.regex, str(found))):

@@ -45,7 +45,7 @@ def read_number(text: str, decimal: str | None = None) -> int | float | None:
 
 
 def read_price(text: str, decimal: str | None = None) -> float | None:
-    """Reads the first number that has a currency, or else the only one. Unless `decimal` says otherwise, 1.234 is 1234."""
+    """Reads the first number next to a currency, or else the only number. By default, 1.234 is read as 1234."""
     numbers = list(_NUMBER.finditer(text))
     amounts = [
         each for each in numbers if _CURRENCY_BEFORE.search(_before(each)) or _CURRENCY_AFTER.match(text, each.end())
@@ -60,7 +60,7 @@ def _before(found: re.Match[str]) -> str:
 
 
 def _value_of(found: re.Match[str], decimal: str | None, grouping_marks: str) -> int | float | None:
-    """Converts a match of _NUMBER. A single mark before three digits separates thousands if it is in `grouping_marks`."""
+    """Converts a match of _NUMBER. The `grouping_marks` are read as thousands separators in 1,234 or 1.234."""
     digits = re.sub("[ '’]", "", found[1])
     if len(digits) > 50 or _SCALE_AFTER.match(found.string, found.end()):
         return None

@@ -28,11 +28,11 @@ _RANDOM_TEXT = re.compile(
 
 
 def is_sign_in_link(url: str, options: CrawlOptions, *, is_typed: bool) -> bool:
-    """Checks whether a start URL contains a token that may start a session.
+    """Checks whether a start URL contains a token that may log the crawl in, as a magic link does.
 
-    Only the URL is used, because the action rules must apply before the first response arrives. A parameter named like
-    a token counts, and so does random-looking text, unless there is a likelier explanation: a list of URLs often
-    contains random ids, and if the crawl has other credentials, a token in a list probably belongs to an action.
+    Only the URL is used, because the crawl must know which URLs are unsafe before the first response arrives. A
+    parameter named like a token counts. Random-looking text counts only in a URL that the user typed, because lists
+    often contain random ids. If the crawl has other credentials, only a token parameter in a typed URL counts.
     """
     has_other_credentials = options.has_credential_flags or bool(options.url_passwords)
     if options.list_mode or (not is_typed and (has_other_credentials or "?" not in url)):
@@ -93,7 +93,7 @@ class OriginCredentials:
         return replace(self, sign_in_links=tuple(by_domain.values()))
 
     def changed_options(self, changes: dict[str, Any]) -> CrawlOptions:
-        """Returns the options with these changes. A first --auth replaces the password in the original start URLs."""
+        """Returns the options with these changes. Adding --auth replaces any password in the original start URLs."""
         options, passwords = self.options.changed(changes), self.options.url_passwords
         replaced = passwords.keys() - self.other_origins
         if self.options.auth or not (options.auth and replaced):
@@ -108,7 +108,7 @@ class OriginCredentials:
         return options.model_copy(update={"auth": None, "url_passwords": new_passwords})
 
     def after_redirect(self, source: str, target: str) -> Self:
-        """Returns the credentials after a seed redirects. They follow only a change of `www.` or an upgrade to https."""
+        """Extends the credentials to a start URL's redirect target, if it only changes `www.` or upgrades to https."""
         old, new = origin_of(source), origin_of(target)
         owner = self.redirects.get(old, old)
         has_any = owner in self.origins or owner in self.options.url_passwords
@@ -168,7 +168,7 @@ class OriginCredentials:
 
     @cached_property
     def domains_with_their_own(self) -> frozenset[str]:
-        """The domains that have a password in a seed's URL, or a sign-in link."""
+        """The domains whose start URLs carry their own credentials: a password or a sign-in token."""
         return frozenset(self._links_by_domain).union(
             _domain_of_url(f"{origin}/") for origin in self.options.url_passwords
         )

@@ -77,7 +77,7 @@ def _value(control: LexborNode) -> str | None:
 
 
 def _no_form(forms: list[tuple[LexborNode, list[LexborNode]]], url: str) -> str:
-    """Explains that no form matches. It lists only the page's field names, as a given one may be a mistyped password."""
+    """Explains that no form matches. It never quotes the user's field names, as one may be a mistyped password."""
     page = url.partition("?")[0]
     for _, controls in forms:
         if any(_kind(control) == "password" for control in controls):

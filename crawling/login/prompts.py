@@ -60,7 +60,7 @@ LOGIN_REDIRECT = Prompt("redirects to a login page")
 
 
 class KnownPage(NamedTuple):
-    """An earlier version of a page. Its title is None if it is known not to be a login form."""
+    """What a page looked like earlier, to compare with a login prompt. `title` is None if it was not a login form."""
 
     url: str
     title: str | None = None
@@ -70,7 +70,7 @@ class KnownPage(NamedTuple):
     worked_just_now: bool = False  # it worked in this session, so even an ambiguous prompt is suspicious
 
     def is_replaced_by(self, prompt: Prompt) -> bool:
-        """Checks whether this prompt has replaced the page, as opposed to the page having always been a prompt."""
+        """Checks whether the page has turned into this login prompt, rather than always having been one."""
         if self.title is None:
             return self.worked_just_now or not prompt.is_doubtful
         if self.worked_just_now and prompt.title is None:

@@ -19,7 +19,10 @@ class RenderedPrompts:
         self._in_a_row = defaultdict[int, set[str]](set)  # by crawl, the URLs of the prompts since its last good page
 
     def check(self, result: Result, history: CrawlHistory) -> Result:
-        """Returns a rendered result unchanged, marked as failed, or replaced by a result that pauses the crawl."""
+        """Checks a rendered page for a login prompt, and returns the result to store.
+
+        A page that needs a login is marked as failed. If the login is lost, the returned result pauses the crawl.
+        """
         job, prompt = result.job, _prompt_in(result)
         if not prompt:
             self._in_a_row.pop(job.crawl_id, None)

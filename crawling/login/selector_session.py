@@ -57,7 +57,7 @@ class SelectorSession(Session):
         return False
 
     def _confirm(self, next_turn: NextTurn, *more_urls: str) -> bool:
-        """Looks for the selector on the last page that matched it, and then on the start pages."""
+        """Checks whether the crawl is logged in, by requesting the last page that matched and then the start pages."""
         requested_at = time.monotonic()
         for url in dict.fromkeys(filter(None, [self._proof_url, *self._start_urls, *more_urls])):
             if self._open(url, next_turn).tree.css_first(self._selector):

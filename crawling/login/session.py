@@ -83,7 +83,7 @@ class Session(ABC):
 
     @contextmanager
     def _locked(self) -> Iterator[None]:
-        """Holds the lock. A failed login is recorded before any waiting thread can try the same password."""
+        """Holds the login lock. It remembers a failed login, so that waiting threads do not retry the same password."""
         with self._lock:
             if self._refusal:
                 raise self._refusal

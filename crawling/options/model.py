@@ -142,7 +142,7 @@ class CrawlOptions(OptionFields):
         return sorted(name for name in CREDENTIALS if is_secret.get(name, getattr(self, name)))
 
     def with_cookies_of(self, seed_domains: Iterable[str]) -> Self:
-        """Returns the options with the cookie file reduced to these domains. It may contain all of a browser's logins."""
+        """Returns the options with only these domains' cookies, because the file may hold all of a browser's logins."""
         if not self.cookie_file:
             return self
         domains = set(seed_domains)

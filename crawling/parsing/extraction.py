@@ -27,7 +27,7 @@ class Rule:
 
 @lru_cache(maxsize=256)
 def parse_rule(text: str) -> Rule:
-    """Parses an --extract rule: NAME=SELECTOR takes the first match, NAME[]= all, and ::attr(NAME) an attribute."""
+    """Parses an --extract rule, such as `price=.price` (the first match) or `images[]=img::attr(src)` (every match)."""
     if not (found := _RULE.fullmatch(text.strip())):
         raise ValueError(f"{text!r} must have the form NAME=SELECTOR, such as price=.price or images[]=img::attr(src)")
     selector, attribute = split_selector(found["selector"])

@@ -156,7 +156,7 @@ class LinkCollector:
         self.certain_actions = [url for url in self.certain_actions if url not in ordinary]
 
     def add_styles(self, tree: Tree) -> None:
-        """Adds the URLs that the page's inline CSS loads. An empty anchor means that an image needs no alt text."""
+        """Adds the URLs that the page's inline CSS loads. Images get "" as their alt text, because they need none."""
         sheets = [node.text() for node in tree.tags("style")]
         for node in tree.css(_BACKGROUNDS):
             attributes = node.attributes
@@ -221,7 +221,7 @@ class LinkCollector:
             self.add(reference, kind, rel=rel)
 
     def _add_media(self, node: LexborNode, attributes: dict[str, str | None]) -> None:
-        """Adds the URLs that a media element loads. An image's anchor is None only if required alt text is missing."""
+        """Adds the URLs that a media element loads. An image's anchor is its alt text, or None if that is missing."""
         tag = node.tag
         alt = _short(attributes["alt"] or "") if "alt" in attributes else None
         if alt is None and tag == "img" and not needs_alt(node, attributes):

@@ -1,4 +1,4 @@
-"""Parses batches in a pool of processes, and fails only the page that kills a process."""
+"""Parses batches in a pool of processes. If a page crashes or hangs its process, only that page fails."""
 
 import contextlib
 import fcntl
@@ -59,7 +59,7 @@ class _Parser:
             replied.set()
 
     def _kill_if_stuck(self, replied: threading.Event) -> None:
-        """Kills a process that stays on one page without using up its CPU time, because it is frozen or blocked."""
+        """Kills a process that stays on one page too long. A frozen or blocked one never reaches its CPU time limit."""
         page = None
         while not replied.wait(STUCK_FACTOR * settings().parse_seconds):
             before, page = page, self._current_page()

@@ -1,4 +1,4 @@
-"""Runs a parser process. No signal handler can interrupt the HTML parser, so a page that hangs kills the process."""
+"""Runs a parser process. The HTML parser cannot be interrupted, so the process is killed if a page takes too long."""
 
 import os
 import resource
@@ -28,7 +28,7 @@ class Instructions(msgspec.Struct):
 
 
 class Summary(msgspec.Struct):
-    """The outcomes of the pages that were parsed, and of the remaining pages."""
+    """Counts a batch's pages by outcome, separately for those that were parsed and those that are left."""
 
     parsed: dict[str, int]
     rest: dict[str, int]

@@ -27,7 +27,7 @@ def count_words(text: str) -> int:
 
 
 def collapse_spaces(text: str) -> str:
-    """Returns `" ".join(text.split())` without creating a string for each word, which takes 9% of a crawl's CPU time."""
+    """Does the same as `" ".join(text.split())`, which would take 9% of a crawl's CPU time, but faster."""
     for space in _ASCII_SPACES if text.isascii() else _ALL_SPACES:
         text = text.replace(space, " ")
     return " ".join(filter(None, map(str.strip, text.split("  "))))
@@ -43,7 +43,7 @@ def remove_invisible(tree: Tree) -> None:
 
 
 def visible_text(tree: Tree) -> tuple[str, int, int]:
-    """Returns the text, and the start and length of its main content (the main element, or else header to footer)."""
+    """Returns a page's text, and the start and length of its main content: <main>, or else from header to footer."""
     if (body := tree.parsed.body) is None:
         return "", 0, 0
     mains = tree.tags("main") or tree.with_role("main") or tree.tags("article")

@@ -1,4 +1,4 @@
-"""Assesses the health of a finished crawl. Exports, gates, pruning and the corpus all depend on it."""
+"""Rates an ended crawl as `ok`, `partial` or `failed`. Exports, exit statuses, pruning and the corpus depend on it."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple
@@ -44,7 +44,7 @@ class Verdict(NamedTuple):
 
 
 class PageCounts(NamedTuple):
-    """The number of working pages, and how similar they are.
+    """Counts a crawl's working pages and how many are alike, to detect a site that returns one notice for every URL.
 
     Comparing texts is not enough, because a notice may quote the time or a request id, or keep each page's own title.
     """
@@ -56,12 +56,12 @@ class PageCounts(NamedTuple):
 
     @property
     def varieties(self) -> tuple[int, int, int]:
-        """How many different pages there are, by each of those three measures."""
+        """Three estimates of the number of different pages: from `distinct_texts`, `same_outline` and `same_body`."""
         return self.distinct_texts, self.pages - self.same_outline + 1, self.pages - self.same_body + 1
 
 
 class Comparison(NamedTuple):
-    """The pages of an earlier good crawl that this crawl should have found, and the pages that it did find."""
+    """Page counts to compare: an earlier good crawl's pages that this crawl should have found, and this crawl's."""
 
     crawl_id: int
     before: PageCounts
@@ -175,7 +175,7 @@ def _mostly_errors(outcomes: _Outcomes) -> HealthReason | None:
 
 
 def _collapses(comparisons: Sequence[Comparison]) -> Iterator[HealthReason]:
-    """Yields the reasons to think that most pages were lost. It compares counts, so moved or redesigned pages are fine."""
+    """Yields a reason if most pages have vanished or become identical. It uses counts, so moved pages do not matter."""
     for crawl_id, before, after in comparisons:
         if 2 * after.pages < before.pages:
             counts = f"Crawl {crawl_id} had {before.pages:,}, and this one has {after.pages:,}"
@@ -185,7 +185,7 @@ def _collapses(comparisons: Sequence[Comparison]) -> Iterator[HealthReason]:
 
 
 def _replaced_pages(comparison: Comparison) -> int:
-    """Estimates how many known URLs now return the same page. Returns 0 if they are only a small share."""
+    """Estimates how many pages were replaced by one identical page, such as a notice. Returns 0 if only a few were."""
     _, before, after = comparison
     lost = max(then - now for then, now in zip(before.varieties, after.varieties, strict=True))
     replaced = min(lost + 1, max(after.same_outline - before.same_outline, after.same_body - before.same_body) + 1)

@@ -36,7 +36,7 @@ def check_regex(pattern: str) -> str:
 
 
 class TimeBudget:
-    """Limits the CPU time spent on many URLs. Each URL adds `share` seconds to the budget, up to `reserve`."""
+    """Limits the CPU time for matching patterns. It holds up to `reserve` seconds, and each URL adds `share` to it."""
 
     def __init__(self, reserve: float, share: float) -> None:
         self.left = self._reserve = reserve

@@ -72,7 +72,7 @@ def next_retry(
 
 
 def domain_is_serving(job: Job, rate_limits_in_a_row: int, max_retries: int) -> bool:
-    """Checks whether a domain serves pages between its rate limits. If so, they do not use up a URL's retries."""
+    """Checks whether a domain rate-limits only some requests. If so, a rate limit does not use up a URL's retries."""
     return job.role != "robots" and rate_limits_in_a_row <= max(max_retries, 1)
 
 

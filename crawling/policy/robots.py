@@ -98,7 +98,7 @@ def _comparable(text: str) -> str:
 
 
 class Robots:
-    """The robots.txt rules for the crawler's own token, and for any other name in the user agents that it sends."""
+    """The robots.txt rules that apply to crawlyard, and to any other bot that the crawl's User-Agent names."""
 
     def __init__(self, text: str, user_agents: Iterable[str] = (), token: str = PRODUCT_TOKEN) -> None:
         self.is_small = len(text) < 2000  # too few rules to be slow on any URL

@@ -41,5 +41,5 @@ class Scope:
         return self._kind == "any" or self._scope_key(url) in self._folders
 
     def place_of(self, url: str) -> str:
-        """Returns a prefix such as `example.com/docs/`. A URL is in a seed's scope if its prefix starts with the seed's."""
+        """Returns a URL's site and folder, such as `example.com/docs/`, to match by prefix against a start URL's."""
         return self._scope_key(url) + self._scope_folder(url)

@@ -55,7 +55,7 @@ class Throttle:
     def note_rate_limit(
         self, *, sent: float, now: float, retry_after: float | None, backoff: float, delay: float, is_retry: bool
     ) -> bool:
-        """Pauses and slows down. Returns False for a request that was already in flight at the last rate limit."""
+        """Pauses and slows down after a rate limit. Returns False if the request was sent before the previous limit."""
         is_new_limit = sent > self._rate_limited_at
         if is_new_limit:
             self._rate_limited_at = now

@@ -1,8 +1,8 @@
 """Detects crawler traps: links that may lead to an endless number of URLs.
 
-Numbers in a URL or a title prove nothing. A link is suspect only if it is shaped like a trap and, for most shapes,
-appears on a page that duplicates an earlier one. Each trap pattern has an allowance of URLs, and gets one back for
-every suspect page that turns out to have new content.
+Numbers in a URL or a title are not enough. A link is suspect only if its URL looks like a known kind of trap and, for
+most kinds, it is on a page that duplicates an earlier one. A crawl follows a limited number of suspect URLs for each
+URL pattern, called its allowance. A suspect page that turns out to have new content does not count against it.
 """
 
 import hashlib
@@ -69,7 +69,7 @@ class Lineage:
 
     @property
     def is_watched(self) -> bool:
-        """Whether the page is likely to be compared with earlier pages."""
+        """Whether trap detection will probably compare the page with earlier ones, and so needs its fingerprint."""
         return self.sequence >= _SEQUENCE_GRACE or self.trap_pattern is not None
 
 
@@ -89,12 +89,12 @@ def after_redirect(url: str, lineage: Lineage) -> Lineage:
 
 
 def fingerprint(url: str, document: Document) -> int:
-    """Hashes a page's words, ignoring tokens, calendar dates and words from its own URL."""
+    """Hashes a page's words to detect repeated pages. It ignores random ids, calendar dates and words from its URL."""
     return _hash(" ".join(sorted(_words_of(url, document, document.text))))
 
 
 def word_fingerprints(url: str, document: Document) -> set[int]:
-    """Hashes each word of a page's main content. Numbers are left out, because counts and times never run out."""
+    """Hashes each word of a page's main content, except numbers: a trap can show endless new counts and times."""
     start = document.main_start
     words = _words_of(url, document, document.text[start : start + min(document.main_length, _MAX_CONTENT_LENGTH)])
     return {_hash(f"word:{word}") for word in words if not word.isdecimal()}

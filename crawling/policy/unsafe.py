@@ -1,6 +1,7 @@
 """Detects actions: URLs and links that would change something on the site if they were requested.
 
-Every crawl skips certain actions. A crawl with credentials can do more harm, so it also skips possible actions.
+Every crawl skips the URLs that are certain to be actions. A crawl with credentials can do more harm, so it also skips
+those that might be.
 """
 
 import re
@@ -105,7 +106,7 @@ class ActionRules(Enum):
         return self.change_named_by(url) or _token_in(url, counts_vague_names=self is ActionRules.ALL)
 
     def change_named_by(self, url: str) -> str | None:
-        """Returns which part of a URL indicates a change, or None. It ignores anti-forgery tokens."""
+        """Returns why a URL's path or parameters suggest an action, or None. Anti-forgery tokens are not considered."""
         if self is ActionRules.NONE:
             return None
         path, parameters = unquote(url.partition("?")[0].split("/", 3)[-1]), _parameters(url)
@@ -123,7 +124,7 @@ def _possible_change(path: str, parameters: list[tuple[str, str]]) -> str | None
 
 
 def _certain_change(path: str, parameters: list[tuple[str, str]]) -> str | None:
-    """Finds a change that applies to a specific item. A verb on its own may be the title of a page."""
+    """Returns why a URL is certainly an action, or None. It must name an item, as a verb alone may be a page title."""
     plain_path = _without_separators(path)
     for name, value in parameters:
         is_shopping = value and _SHOPPING.fullmatch(plain_path + _without_separators(name))  # /cart?add=1
@@ -135,7 +136,7 @@ def _certain_change(path: str, parameters: list[tuple[str, str]]) -> str | None:
 
 
 def _certain_segment(path: str, query_names_an_item: bool) -> str | None:
-    """Finds the path segment that indicates a change to a specific item."""
+    """Returns the path segment that names an action on a specific item, such as `delete` in /posts/17/delete."""
     segments = [_SCRIPT.sub("", segment) for segment in path.lower().split("/") if segment]
     if not _MANUAL_FOLDERS.isdisjoint(segments) or _DATED_PATH.search(path):
         return None
@@ -171,7 +172,7 @@ def _is_certain_parameter(name: str, value: str) -> bool:
 
 
 def _is_change_to_one_thing(text: str) -> bool:
-    """Checks whether a name is a change verb with at most one object: `delete` or `remove_item`, not `remove_filter`."""
+    """Checks whether a name is a verb of change and at most one noun, as in `remove_item`. Filters do not count."""
     return any(verb in _CHANGES and len(others) <= 1 and "filter" not in others for verb, others in _verbs_in(text))
 
 

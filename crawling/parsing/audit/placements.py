@@ -10,7 +10,7 @@ _MAX_LANDMARKS = 100  # of each kind; nested ones cost quadratic time
 
 
 def placements_of_anchors(tree: Tree) -> dict[int, str]:
-    """Maps the `mem_id` of each `<a>` outside the content to its letter. A menu in a header or footer is navigation."""
+    """Maps the `mem_id` of each `<a>` in a header, footer or navigation to `h`, `f` or `n`. If nested, `n` wins."""
     placements: dict[int, str] = {}
     for letter, (tag, role) in _LANDMARKS.items():
         tagged = [node for node in tree.tags(tag)[:_MAX_LANDMARKS] if tag == "nav" or not has_ancestor(node, _SECTIONS)]

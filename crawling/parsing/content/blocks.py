@@ -35,7 +35,7 @@ class Element:
 
 @dataclass(slots=True)
 class Block:
-    """An element's own text."""
+    """The text of one element, without the text of the block elements inside it."""
 
     element: int
     text: str

@@ -58,7 +58,7 @@ class PageFeatures:
         return np.asarray(running[self._end] - running[:-1])
 
     def _inherited(self, values: Floats, combine: np.ufunc) -> Floats:
-        """Combines each block's value with those of all its ancestors."""
+        """Takes a value for each element. Returns, for each block, its element's value combined with its ancestors'."""
         values = values.copy()
         for level in self._levels:
             values[level] = combine(values[level], values[self._parent[level]])
@@ -76,7 +76,7 @@ class PageFeatures:
         return [steps[level] for level in _LEVELS]
 
     def _groups_of_similar_blocks(self) -> list[NDArray[np.int64]]:
-        """Groups the blocks in two ways: by their markup path, which the cards in a list share, and by their heading."""
+        """Groups the blocks in two ways: by their path of tags and classes, which list items share, and by heading."""
         paths: dict[tuple[int, tuple[str, ...]], int] = {}
         path_of = [0] * len(self.names)
         for index, element in enumerate(self.outline.elements[1:], 1):
@@ -160,7 +160,7 @@ class PageFeatures:
         return [*columns, self._share_in_common_with(title)]
 
     def _share_in_common_with(self, block: int) -> Floats:
-        """Returns, for each block, the share of the page's words in the smallest element that also contains `block`."""
+        """Returns each block's distance from `block`: the share of all words that their nearest common ancestor has."""
         holds_it = (np.arange(len(self._end)) <= self._at[block]) & (self._at[block] < self._end)
         return self._inherited(np.where(holds_it, self._words_within / self.sizes.sum(), 2), np.minimum)
 
@@ -175,7 +175,7 @@ class PageFeatures:
 
 
 def _token_scores(tokens: Sequence[Sequence[str]], weights: Weights) -> tuple[Floats, Floats, Floats]:
-    """Returns the minimum and maximum weight of each block's tokens, and their damped sum."""
+    """Returns the minimum and maximum weight of each block's tokens, and their sum divided by sqrt(count)."""
     filled = [each or [""] for each in tokens]
     counts = np.fromiter(map(len, filled), int)
     values = np.fromiter(map(weights.get, chain.from_iterable(filled), repeat(0.0)), float)

@@ -57,7 +57,7 @@ def main_content(
 
 
 def choose(page: PageFeatures, chances: Floats) -> Choice:
-    """Selects the most probable blocks, as many as maximize the expected F1 score, and the blocks that go with them."""
+    """Selects the blocks most likely to be main content, with the cutoff that maximizes the expected F1 score."""
     is_boilerplate = _find_boilerplate(page)
     chances = chances * ~is_boilerplate
     order = np.argsort(-chances, kind="stable")

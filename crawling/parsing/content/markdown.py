@@ -119,7 +119,7 @@ class MarkdownWriter:
         return name
 
     def _join_with_last(self, name: str) -> None:
-        """Adjusts the preceding output where it would change the meaning of this element."""
+        """Fixes the output just before an element if the two would be misread together, such as "!" before a link."""
         if name == "a" and self._html and self._html[-1].endswith("!"):  # "!" would turn the link into an image
             self._html[-1] = self._html[-1][:-1] + _BACKSLASH + "!"
         if name in ("div", "p") and self._open[-1:] in (["td"], ["th"]):  # a cell must not start with a line break

@@ -12,7 +12,7 @@ from .features import Floats, PageFeatures, Weights
 
 @dataclass
 class Model:
-    """One hidden layer, and a direct path from the features to the output."""
+    """A neural network with one hidden layer, and a skip connection from the features to the output."""
 
     token_weights: dict[str, Weights]  # by kind
     means: Floats

@@ -1,4 +1,4 @@
-"""Lists the tokens of blocks and elements. The model has a learned weight for each token that many pages share."""
+"""Describes blocks by tokens, such as words, tags and class names. The model has a weight for each common token."""
 
 import re
 from functools import lru_cache
