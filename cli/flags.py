@@ -34,5 +34,5 @@ workers_flag = click.option(
 seed_file_flags = combined(
     click.option("--seeds", metavar="FILE", help="Read start URLs from a text, CSV or .xlsx file, or - for stdin."),
     click.option("--url-column", metavar="NAME|NUMBER", help="The column of the file that contains the URLs."),
-    click.option("--base-url", metavar="URL", help="The site that paths in the file, or a built folder, belong to."),
+    click.option("--base-url", metavar="URL", help="The site URL for paths in the file, or for a static site folder."),
 )

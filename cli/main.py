@@ -60,10 +60,10 @@ SECTIONS: dict[str, dict[str, tuple[str, str]]] = {
     "Export data": {
         "export": ("export", "Export a crawl's pages or links."),
         "items": ("corpus", "Export the items that --rules extracted."),
-        "updates": ("corpus", "Print the pages that changed across the crawls of a name, as JSON Lines."),
+        "updates": ("corpus", "Print page changes across crawls with the same name, as JSON Lines."),
     },
     "Run servers": {
-        "up": ("servers", "Start the embedded stack of servers and workers in the background."),
+        "up": ("servers", "Start the embedded stack (Postgres, Redis, workers) in the background."),
         "down": ("servers", "Stop the embedded stack."),
         "worker": ("servers", "Run workers in the foreground."),
         "dashboard": ("web", "Serve the dashboard and the REST API."),

@@ -94,7 +94,7 @@ def _reason_to_skip_as_action(config: CrawlConfig, row: UrlRow) -> str | None:
     # URL that also has an ordinary link: in a Rails app, /posts/3 is both a page and the URL that deletes it.
     obeys_flag = rules is ActionRules.ALL or (rules is ActionRules.CERTAIN and row.link_type != LinkType.FOLLOW)
     if row.is_action and obeys_flag and not row.seed:
-        return "a link to this URL is marked as an action, for example with data-method"
+        return "a link to this URL has an attribute, such as data-method, that suggests it changes the site"
     if row.seed and is_sign_in_link(row.url, config.options, is_typed=row.seed == Seed.TYPED):
         return rules.change_named_by(row.url)
     return rules.reason_to_skip(row.url)

@@ -77,7 +77,7 @@ def connect() -> Connection:
     except psycopg.OperationalError as error:
         cause = first_line(error).rpartition("failed: ")[2].removeprefix("FATAL:").strip()
         if any(words in cause for words in ("too many connections", "too many clients", "remaining connection slots")):
-            message = f"Postgres has no connection left ({cause}). To fix this, {NoConnectionError.REMEDY}."
+            message = f"Postgres has no free connections ({cause}). To fix this, {NoConnectionError.REMEDY}."
             raise NoConnectionError(message) from None
         raise ServerAwayError(
             f"Cannot connect to Postgres at {without_password(url)} ({cause}). "

@@ -156,7 +156,7 @@ def is_silent(quiet: float, options: dict[str, Any], domain: Record) -> bool:
 
 def _no_connection(db: Connection) -> list[Bottleneck]:
     for limit in records(db, _REACHED_LIMITS):
-        message = f"{limit['owner']} has all its {limit['allowed']} Postgres connections in use ({limit['setting']})"
+        message = f"{limit['owner']} has all its {limit['allowed']} Postgres connections in use (the limit is {limit['setting']})"
         return [Bottleneck("no_connection", f"{message}, so workers may be waiting for one", NoConnectionError.REMEDY)]
     return []
 
@@ -194,8 +194,8 @@ def domain_bottleneck(db: Connection, crawl_id: int, options: dict[str, Any], do
         if other["delay"] > max(own_delay, domain["throttle"]):
             return Bottleneck(
                 "other_crawl",
-                f"{name} is shared with crawl {other['id']} ({other['name']}), which has --delay {other['delay']:g}"
-                f" and about {duration(other['queued'] * other['delay'])} of work left there",
+                f"{name} is also being crawled by crawl {other['id']} ({other['name']}), which has --delay {other['delay']:g}"
+                f" and about {duration(other['queued'] * other['delay'])} of requests left for that domain",
                 advice=Advice("lower_delay", {"crawl": other["id"], "delay": options["delay"]}),
             )
     if domain["throttle"] > own_delay:

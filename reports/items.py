@@ -102,7 +102,9 @@ def column_types(rules: Rules) -> dict[str, str]:
     for rule in rules.values():
         for name, field in rule.fields.items():
             if types.setdefault(_column_of(name), field.type) != field.type:
-                raise UsageError(f"The item kinds have different types for {name}. Use --kind to choose one.", "kind")
+                raise UsageError(
+                    f"The type of the field {name} differs between item kinds. Choose one with --kind.", "kind"
+                )
     return types
 
 
@@ -145,11 +147,11 @@ def item_summaries(crawl_id: int, only_kind: str | None = None) -> list[ItemSumm
 def collapses(old: ItemSummary, new: ItemSummary) -> Iterator[str]:
     """Yields a warning for each fill rate, or share of pages with items, that has fallen by more than half."""
     if not new.pages:
-        yield f"no page matches the `match` pattern of {new.kind}, down from {old.pages:,}"
+        yield f"the `match` pattern of {new.kind} matches 0 pages, down from {old.pages:,}"
         return
     share, old_share = new.pages_with_items / new.pages, old.pages_with_items / old.pages
     if share < COLLAPSE * old_share:
-        yield f"{new.kind} is found on {percent(share)} of its pages, down from {percent(old_share)}"
+        yield f"{new.kind} items are found on {percent(share)} of the matching pages, down from {percent(old_share)}"
     for field, rate in new.fill_rates.items():
         if rate < COLLAPSE * (old_rate := old.fill_rates.get(field, 0)):
             yield f"{new.kind}.{field} is filled in {percent(rate)} of the items, down from {percent(old_rate)}"

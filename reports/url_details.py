@@ -234,7 +234,7 @@ def explain_url(url_id: int, links: int = 10) -> Explanation:
 def _explanation(session: Session, row: Url) -> str:
     if row.state is None:
         if row.link_type >= LinkType.ASSET:
-            return "Not crawled: pages use it as a resource or reference, but none links to it."
+            return "Not crawled: it appears only as an asset or in a tag such as a canonical, never in a link."
         return "Not crawled: the URL is outside the crawl's --scope."
     if row.state == "queued":
         return f"Queued: the URL is waiting to be {'retried' if row.attempts else 'requested'}."

@@ -13,7 +13,7 @@ COMMAND_WORDING = {
     "list_schedules": "Run `crawlyard schedule list` to see all schedules.",
     "lower_delay": "Pause that crawl, or run `crawlyard set {crawl} --delay {delay:g}`.",
     "lower_timeout": "Check the site, or give up on it sooner with `crawlyard set {crawl} --timeout SECONDS`.",
-    "recrawl": "Name two crawls, or run `crawlyard recrawl {crawl}` first.",
+    "recrawl": "Give two crawls to compare, or run `crawlyard recrawl {crawl}` first.",
     "recrawl_with": "Run `crawlyard recrawl {crawl} {flag}` first.",
     "retry": "To try again, run `crawlyard retry {crawl}`.",
     "see_status": "Run `crawlyard status {crawl}` to see the cause.",

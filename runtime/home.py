@@ -44,7 +44,9 @@ class Home:
         links.mkdir(mode=0o700, exist_ok=True)
         found = links.lstat()
         if not stat.S_ISDIR(found.st_mode) or found.st_uid != os.geteuid() or found.st_mode & 0o077:
-            raise CrawlyardError(f"{links} is not private to your user. Remove it, or choose a shorter CRAWLYARD_HOME.")
+            raise CrawlyardError(
+                f"{links} is needed for sockets, but is not private. Remove it, or shorten CRAWLYARD_HOME."
+            )
         link = links / hashlib.sha256(os.fsencode(self.path)).hexdigest()[:16]
         with contextlib.suppress(FileExistsError):
             link.symlink_to(self.path)

@@ -128,7 +128,9 @@ def accept(crawl_id: int) -> None:
         if crawl["health"] != "failed":
             raise CrawlyardError(f"Crawl {crawl_id} has not failed, so there is nothing to accept.")
         if crawl["health_reasons"][0]["code"] == NO_PAGES:
-            raise CrawlyardError(f"Crawl {crawl_id} has no page to accept. Crawl again when the site is available.")
+            raise CrawlyardError(
+                f"Crawl {crawl_id} read no pages, so it cannot be accepted. Recrawl when the site is up."
+            )
         change.crawl.accept()
     with translate_db_errors(crawl_id):
         update_corpus_of(crawl_id)

@@ -63,7 +63,7 @@ def fetch(
     stage, label = Stages.fetch, Label(name=name, host=host, urls=urls, crawl=crawl, lease=lease)
     if sender and sender != stage.worker_id and stage.is_full:
         _send_chain(own_queue(sender), label)
-        return _end_chain(task, f"Returned to the worker {sender}: this worker is at capacity.")
+        return _end_chain(task, f"This worker is at capacity, so the batch was returned to worker {sender}.")
     ref, still_in_flight = stage.fetch(label)
     if still_in_flight:  # Slow responses get their own chain, so that they do not delay the others.
         _send_chain(own_queue(stage.worker_id), still_in_flight)

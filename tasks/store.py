@@ -69,7 +69,7 @@ class StoreStage:
         except psycopg.errors.LockNotAvailable:
             self._locked_crawls.add(crawl_id)
             raise BlockedError(
-                "Another database session has locked this crawl. The crawl's status shows which."
+                "Another database session has locked this crawl. The crawl's status names the session."
             ) from None
         except psycopg.errors.DiskFull:
             self._heartbeat.report_trouble("the database's disk is full, so the crawl is waiting for free space")

@@ -50,7 +50,7 @@ def _fail_on_flag(metavar: str, choices: list[str]) -> Callable[[flags.F], flags
             raise UsageError(f"--fail-on {min(unknown)} is not valid. Choose from {listed}.")
         return conditions
 
-    text = f"Exit with status 1 if this is found: {listed}. Repeatable."
+    text = f"Exit with status 1 if this is found. Choose from {listed}. Repeatable."
     return click.option("--fail-on", "conditions", multiple=True, metavar=metavar, callback=parse, help=text)
 
 
@@ -59,8 +59,8 @@ def _fail_on_flag(metavar: str, choices: list[str]) -> Callable[[flags.F], flags
 @_fail_on_flag("VERDICT", _BAD_VERDICTS)
 @destination_flags()
 def redirects(crawl: str | None, conditions: set[str], destination: Destination) -> None:
-    """The rows keep the list's order and its other columns, and each gets a verdict. If the list has a column named
-    "New URL" or "expected", each final URL is compared with it.
+    """Each row of the file gets a verdict, such as ok, chain or wrong_target, and keeps its order and its other columns.
+    If the file has a column named "New URL" or "expected", each final URL is compared with it.
     """
     with opened():
         status = crawl_to_read(crawl, destination.path, skips_failed=False)
@@ -86,7 +86,7 @@ def redirects(crawl: str | None, conditions: set[str], destination: Destination)
 @destination_flags()
 def diff(old: str, new: str | None, map_host: str | None, conditions: set[str], destination: Destination) -> None:
     """If you give only one crawl, it is compared with the last good crawl of the same name, or else the previous one.
-    In --fail-on, a severity matches new audit findings. A failed crawl matches every --fail-on value.
+    A severity in --fail-on refers to new audit findings. With any --fail-on, the command fails if either crawl failed.
     """
     diffs.mapped_hosts(map_host)
     with opened():
@@ -100,7 +100,7 @@ def diff(old: str, new: str | None, map_host: str | None, conditions: set[str], 
     say(f"Changes from crawl {result.old_id} to {new_id}: {totals or 'none'}.")
     for crawl_id in result.cut_short:
         if crawl_id in result.failed:
-            say(f"Crawl {crawl_id} failed, so these changes may not be real.")
+            say(f"Crawl {crawl_id} failed, which may explain these changes.")
         else:
             say(f"Crawl {crawl_id} did not cover the whole site, so the URLs that it missed were not compared.")
     if result.checks_not_compared:

@@ -33,7 +33,7 @@ _CAUSES_SHOWN, _SOURCES_SHOWN, _CHECKS_NAMED = 3, 2, 4
 @click.option("--ignore", multiple=True, metavar="CHECK", help="Skip this check. Repeatable.")
 @click.option("--check", "only", multiple=True, metavar="CHECK", help="Run only this check. Repeatable.")
 @click.option(
-    "--examples", type=click.IntRange(0, 10**9), metavar="N", help="Examples per check. [3 in text, else 100]"
+    "--examples", type=click.IntRange(0, 10**9), metavar="N", help="Examples per check. [3 for text output, else 100]"
 )
 @click.option("--config", "config_file", metavar="FILE", help="A TOML file of thresholds, severities and exceptions.")
 @click.option("--coverage", is_flag=True, help="List which checks ran, instead of the findings.")

@@ -53,7 +53,9 @@ def rank(crawl: str | None, limit: int, as_json: bool) -> None:
 
 @click.command()
 @click.argument("words", nargs=-1, required=True)
-@click.option("--crawl", metavar="CRAWL", help="The crawl to search. [the name of the latest crawl]")
+@click.option(
+    "--crawl", metavar="CRAWL", help="The crawl to search. [the last good crawl with the latest crawl's name]"
+)
 @flags.limit_flag(10)
 @flags.json_flag
 def search(words: tuple[str, ...], crawl: str | None, limit: int, as_json: bool) -> None:

@@ -92,8 +92,8 @@ def retry(crawl: str, detach: bool, as_json: bool) -> None:
 @flags.required_crawl
 @flags.json_flag
 def accept(crawl: str, as_json: bool) -> None:
-    """Accept a crawl if the site has permanently lost most of its pages, or always refuses most requests. The crawl's name
-    then refers to it, its pages are merged into the corpus, and later crawls are compared with it.
+    """Accept a crawl if the site has permanently lost most of its pages, or always refuses most requests. Exports by name
+    then use this crawl, its pages join the corpus (the latest copy of each page), and later crawls are compared with it.
     """
     with _changing(crawl, as_json) as crawl_id:
         control.accept(crawl_id)
@@ -144,23 +144,27 @@ def delete(crawl: str, force: bool) -> None:
         delete_by_request(status.id, force=force)
     say(f"Deleted crawl {status.id} ({status.name}).")
     if deletes_corpus:
-        say(f"Also deleted the corpus of {status.name}, because no crawl with the same login and site options is left.")
+        say(f"Also deleted the corpus of {status.name}, because none of the crawls that can update it is left.")
         if list_crawls(Paging(1), status.name).items:
             say("From now on, the corpus is built from the remaining crawls of that name.")
 
 
 @click.command()
 @click.option("--older-than", metavar="AGE", help="Delete crawls that ended at least this long ago: 12h, 30d, 8w.")
-@click.option("--keep", type=int, metavar="N", help="Delete crawls older than the last N good crawls of each name.")
-@click.option("--delete-last-good", is_flag=True, help="Allow deleting a name's last good crawl, and its corpus.")
+@click.option(
+    "--keep", type=int, metavar="N", help="For each crawl name, delete crawls older than its last N good ones."
+)
+@click.option(
+    "--delete-last-good", is_flag=True, help="Allow deleting the last good crawl with a name, and its corpus."
+)
 @click.option("--compact", is_flag=True, help="Return free space to the file system. This locks each table in turn.")
 @click.option("--dry-run", is_flag=True, help="Show what would be deleted, without changing anything.")
 @flags.json_flag
 def prune(as_json: bool, **options: Any) -> None:
     """Crawls are deleted only with --older-than or --keep. If you give both, a crawl must match both. A crawl that is
     running or paused, or has a pending webhook or --on-pages call, is always kept. The last good (not failed) crawl of
-    each name is kept unless you give --delete-last-good. --keep counts crawls together if they have the same name and
-    their start URLs are in the same folders. That includes scheduled runs.
+    each name is kept unless you give --delete-last-good. --keep also counts scheduled runs. If crawls of one name start
+    in different folders of a site, it keeps N for each folder.
     """
     with opened():
         pruned = disk.prune(**options, on_step=say)

@@ -41,7 +41,7 @@ def items(
     crawl: str | None, kind: str | None, file_format: str | None, output: str | None, summary: bool, as_json: bool
 ) -> None:
     if summary and (output or file_format):
-        raise UsageError("--summary cannot be combined with --output or --format. Remove them, or use --json.")
+        raise UsageError("--summary cannot be combined with --output or --format. For a JSON summary, use --json.")
     if as_json and file_format not in (None, "json"):
         raise UsageError("Use either --json or --format, not both.")
     file_format = choose_item_format(output, "json" if as_json else file_format).name

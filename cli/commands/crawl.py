@@ -64,9 +64,9 @@ class Outputs:
 
 run_flags = flags.combined(
     click.option("--name", metavar="NAME", help="Name the crawl. Crawls with the same name can be compared over time."),
-    click.option("--output", metavar="FILE", help="Export the pages when the crawl ends, in the extension's format."),
+    click.option("--output", metavar="FILE", help="Export the pages at the end. The file extension sets the format."),
     click.option("--stream", metavar="FILE", help="Write pages to this file as they are fetched. Use - for stdout."),
-    click.option("--output-dir", metavar="FOLDER", help="Stream a TSV of URL, depth and same-domain link ratio here."),
+    click.option("--output-dir", metavar="FOLDER", help="Write a TSV here: URL, depth and share of same-domain links."),
     flags.detach_flag,
     flags.json_flag,
     flags.workers_flag,
@@ -75,10 +75,12 @@ run_flags = flags.combined(
 
 @click.command()
 @click.argument("urls", nargs=-1, metavar="URL...")
-@click.option("--url", "more_urls", multiple=True, metavar="URL", help="A start URL, given as a flag. Repeatable.")
+@click.option("--url", "more_urls", multiple=True, metavar="URL", help="Same as the URL argument. Repeatable.")
 @flags.seed_file_flags
 @click.option("--list", "list_file", metavar="FILE", help="Request only the URLs in this file, and their redirects.")
-@click.option("--target-column", metavar="NAME|NUMBER", help="The --list column of expected targets, or `none`.")
+@click.option(
+    "--target-column", metavar="NAME|NUMBER", help="The --list column of expected redirect targets, or `none`."
+)
 @run_flags
 @option_flags()
 def crawl(urls: tuple[str, ...], name: str | None, workers: int | None, **rest: Any) -> None:
@@ -139,7 +141,7 @@ def watch_or_detach(stack: Stack, crawl_id: int, outputs: Outputs) -> None:
     require_login(status)  # Check this first, so that an incomplete crawl does not replace the last export.
     summarize(status)
     for kind in pending:
-        say(f"The --{kind.replace('_', '-')} call is pending, and is retried while workers run. See their log for why.")
+        say(f"The --{kind.replace('_', '-')} call is pending. Running workers will retry it, and log any error.")
     if outputs.output:
         _write_output(outputs.output, status)
     require_not_failed(status)

@@ -21,7 +21,9 @@ from .web import no_password_flag, serve_in_foreground
 
 
 @click.command()
-@click.option("--dashboard/--no-dashboard", default=None, help="Serve the dashboard afterwards. [ask, on a terminal]")
+@click.option(
+    "--dashboard/--no-dashboard", default=None, help="Serve the dashboard afterwards. [prompt if interactive]"
+)
 @no_password_flag
 @flags.json_flag
 def demo(dashboard: bool | None, no_password: bool, as_json: bool) -> None:

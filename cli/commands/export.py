@@ -20,13 +20,15 @@ from crawlyard.services.sql.queries import run_query
 @flags.optional_crawl
 @flags.format_flag(FORMATS, "from the file extension, else jsonl")
 @click.option(
-    "--output", metavar="FILE", help="The file (for markdown, the folder) to replace once the export is done."
+    "--output", metavar="FILE", help="The file to write (a folder for markdown). It is replaced only on success."
 )
 @flags.ok_flag
 @click.option("--text", "with_text", is_flag=True, help="Include each page's visible text.")
 @click.option("--fields", "named_fields", metavar="NAMES", help="Export only these fields, separated by commas.")
 @click.option("--links", "of_links", is_flag=True, help="Export one row for each link, instead of each page.")
-@click.option("--host", "sitemap_host", metavar="HOST", help="The host for a sitemap.xml. [the one with most pages]")
+@click.option(
+    "--host", "sitemap_host", metavar="HOST", help="The host that the sitemap covers. [the one with most pages]"
+)
 def export(crawl: str | None, file_format: str | None, output: str | None, ok: bool, **chosen: Any) -> None:
     """Without --output, the export goes to standard output."""
     selection = Selection(PageFilter(ok=ok), **chosen)

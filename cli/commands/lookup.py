@@ -13,7 +13,7 @@ from crawlyard.runtime.errors import UsageError
 
 _crawl_and_url = flags.combined(
     click.argument("words", nargs=-1, required=True, metavar="[CRAWL] URL"),
-    click.option("--crawl", metavar="CRAWL", help="The crawl's id or name, given as a flag."),
+    click.option("--crawl", metavar="CRAWL", help="The crawl's id or name. Same as the CRAWL argument."),
 )
 
 

@@ -78,7 +78,10 @@ def migrate() -> None:
 
 @click.command()
 @click.option(
-    "--queues", default=_QUEUES, metavar="NAMES", help=f"The queues to serve. Add render to run browsers. [{_QUEUES}]"
+    "--queues",
+    default=_QUEUES,
+    metavar="NAMES",
+    help=f"The queues to serve. Add `render` for --render crawls. [{_QUEUES}]",
 )
 @click.option("--concurrency", type=click.IntRange(1, 4096), default=256, metavar="N", help="Parallel requests. [256]")
 def worker(queues: str, concurrency: int) -> None:

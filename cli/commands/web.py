@@ -25,7 +25,9 @@ from crawlyard.services.start import require_queues
 
 PORT = click.IntRange(0, 65535)
 no_password_flag = click.option(
-    "--no-password", is_flag=True, help="Allow anyone on this machine in without a password. Needs a loopback address."
+    "--no-password",
+    is_flag=True,
+    help="Do not require a password. Works only on a loopback address, such as 127.0.0.1.",
 )
 
 

@@ -117,7 +117,7 @@ class Client:
         if options.folder and options.base_url and is_built_host(options, url):
             return folder.respond(Path(options.folder), options.base_url, url)
         if is_kept_offline(options, url):  # these are never queued, but a page's script may request one
-            raise PageError(ErrorCode.CONNECTION, "the URL is outside the built folder")
+            raise PageError(ErrorCode.CONNECTION, "the URL is outside the local folder being crawled")
         # The user chose the proxy, so it may be private. It makes the connection, so only the target's name is checked.
         proxy = exchange.proxy = self._proxies.for_url(url)
         exchange.allow_private = options.allow_private or bool(proxy)

@@ -29,7 +29,7 @@ def decompress(body: bytes, codings: list[str], limit: int, *, keep_start: bool 
         try:
             body, is_complete = decoder(body, limit + 1)
         except (zlib.error, brotli.error, zstd.ZstdError):  # type: ignore[misc]  # its stub is wrong
-            raise PageError(ErrorCode.BAD_ENCODING, f"the body is not valid {', '.join(names)}") from None
+            raise PageError(ErrorCode.BAD_ENCODING, f"the body is not valid {', '.join(names)} data") from None
         if len(body) > limit and not keep_start:
             raise PageError(ErrorCode.TOO_LARGE, f"the decompressed body is larger than {limit:,} bytes")
         if not (is_complete or is_cut or len(body) > limit):

@@ -60,7 +60,7 @@ class OptionFields(BaseModel):
 
     max_pages: int | None = _limit(None, "Maximum pages", "Request at most this many URLs.", limits={"ge": 1, "le": _LARGEST})
     depth: int | None = _limit(
-        None, "Maximum depth", "Follow at most this many links from a start URL.", limits={"ge": 0, "le": _LARGEST}
+        None, "Maximum depth", "Crawl pages at most this many clicks from a start URL.", limits={"ge": 0, "le": _LARGEST}
     )
     max_pages_per_domain: int | None = _limit(
         None, "Maximum pages per domain", "Request at most this many URLs from each domain.", limits={"ge": 1, "le": _LARGEST}
@@ -87,7 +87,7 @@ class OptionFields(BaseModel):
         30, "Timeout", "The number of seconds to wait for a complete response.", limits={"gt": 0, "le": 3600}
     )
     max_retries: int = _speed(
-        3, "Retries", "How many times to retry after a timeout, a connection error or a server error. A 429 or 503 may get more.",
+        3, "Retries", "How many times to retry after a timeout, connection error or 5xx. A 429 or 503 may get extra retries.",
         metavar="N", limits={"ge": 0, "le": 100},
     )
     backoff: types.Seconds = _speed(
@@ -126,7 +126,7 @@ class OptionFields(BaseModel):
         metavar="NAME=SELECTOR",
     )
     rules: types.RulesFile = _content(
-        None, "Item rules", "Extract typed items with the rules in this TOML file.",
+        None, "Item rules", "Extract structured items, such as products, with the rules in this TOML file.",
         metavar="FILE", hint="TOML, with one table [items.NAME] for each kind of item.",
     )
     main_text: bool = _content(False, "Keep main content as Markdown", "Store the main content of each page as Markdown.")
@@ -146,7 +146,7 @@ class OptionFields(BaseModel):
     )
     logged_in: types.Selector | None = _login(
         None, "Logged-in selector",
-        "A CSS selector that matches only when logged in, such as a.logout. Without it, a login form signals a lost session.",
+        "A CSS selector that matches only when logged in, such as a.logout. By default, seeing a login form means logged out.",
         metavar="SELECTOR", is_identity=False, is_secret=False,
     )
     auth: types.UserAndPassword | None = _login(
@@ -169,7 +169,7 @@ class OptionFields(BaseModel):
     )
 
     user_agent: tuple[types.Line, ...] = _connection(
-        (), "User agents", f"Send this User-Agent instead of {DEFAULT_USER_AGENT}. Several are used in rotation.",
+        (), "User agents", f"Send this User-Agent instead of {DEFAULT_USER_AGENT}. If you give several, they are rotated.",
         metavar="TEXT", affects_reuse=True,
     )
     proxy: types.ProxyUrl | None = _connection(
@@ -197,14 +197,14 @@ class OptionFields(BaseModel):
         "Add the audit's totals, and the findings that are new since the last crawl, to the webhook."
     )
     webhook_if_worse: bool = _notification(
-        False, "Post only if worse", "Post the webhook only if there are new errors or warnings, or pages were lost."
+        False, "Post only if worse", "Post the webhook only if there are new errors or warnings, or pages disappeared or broke."
     )
     on_pages: types.Line | None = _notification(
         None, "Celery task for new pages", "Send the ids of newly stored pages to this Celery task.", metavar="TASK"
     )
-    on_pages_queue: types.Line = _notification("celery", "Task queue", "The queue to send that task to.", metavar="QUEUE")
+    on_pages_queue: types.Line = _notification("celery", "Task queue", "The queue for the --on-pages task.", metavar="QUEUE")
     on_pages_broker: types.BrokerUrl | None = _notification(
-        None, "Task broker", "The broker to send that task to. The default is CRAWLYARD_REDIS_URL.", metavar="URL", is_secret=True
+        None, "Task broker", "The --on-pages task's broker. The default is CRAWLYARD_REDIS_URL.", metavar="URL", is_secret=True
     )
 
     # The fields below are set by crawlyard itself, so they have no flags.

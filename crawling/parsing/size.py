@@ -14,7 +14,7 @@ class ParsedSize:
     def add(self, characters: int) -> None:
         self.left -= characters
         if self.left < 0:
-            detail = f"its resolved links, text and fields total more than {self._limit:,} characters"
+            detail = f"its link URLs, text and fields total more than {self._limit:,} characters"
             raise PageError(ErrorCode.PARSED_TOO_LARGE, detail)
 
     def counted(self, text: str) -> str:

@@ -209,4 +209,6 @@ def _gaps(evidence: Evidence, outcomes: _Outcomes) -> Iterator[HealthReason]:
         yield HealthReason(SOME_SAME_PAGE, f"About {replaced:,} known URLs now return {_SAME_PAGE}.")
     if shells := evidence.empty_shells:
         pages = "1 page is" if shells == 1 else f"{shells:,} pages are"
-        yield HealthReason(EMPTY_SHELL, f"{pages} empty without JavaScript. To run it, crawl with --render auto.")
+        yield HealthReason(
+            EMPTY_SHELL, f"{pages} empty without JavaScript. Crawl with --render auto to run JavaScript."
+        )

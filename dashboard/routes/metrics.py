@@ -25,7 +25,7 @@ def _family(name: str, about: str, label: str, values: dict[str, int]) -> Metric
 
 
 def _health_families(names: list[dict[str, Any]]) -> Iterator[Metric]:
-    about = "1 for the health of the newest ended crawl with this name, and 0 for the other health values."
+    about = "1 if the newest ended crawl with this name has this health, and 0 otherwise."
     health = GaugeMetricFamily("crawlyard_crawl_health", about, labels=["name", "health"])
     about = "The end time of the last crawl with this name that did not fail, or 0 if there is none."
     last_success = GaugeMetricFamily("crawlyard_last_success_timestamp_seconds", about, labels=["name"])

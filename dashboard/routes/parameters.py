@@ -18,14 +18,16 @@ ACTIONS: dict[str, Callable[[int], object]] = {action: getattr(control, action) 
 
 
 def _crawl_id(
-    crawl: Annotated[str, Path(description="An id, or a name for its newest crawl. Encode / as %2F.")],
+    crawl: Annotated[str, Path(description="A crawl id, or a name, which selects its newest crawl. Encode / as %2F.")],
 ) -> int:
     return find_crawl(unquote(crawl))  # The middleware leaves / and % escaped.
 
 
 def _good_crawl_id(
     request: Request,
-    crawl: Annotated[str, Path(description="An id, or a name for its newest ended crawl that has not failed.")],
+    crawl: Annotated[
+        str, Path(description="A crawl id, or a name, which selects its newest crawl that ended without failing.")
+    ],
 ) -> int:
     status = choose_crawl(unquote(crawl)).status
     request.state.headers = {"X-Crawl-Id": str(status.id), "X-Crawl-Health": status.health or status.state}

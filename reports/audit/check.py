@@ -45,27 +45,27 @@ class Need(Enum):
     RESPONSES = ("EXISTS (SELECT FROM audited_pages WHERE status IS NOT NULL)", "no URL returned a response")
     HTML = ("EXISTS (SELECT FROM audited_pages WHERE is_html)", "no HTML page was crawled")
     CONTENT = ("EXISTS (SELECT FROM audited_pages WHERE is_content)", "no indexable HTML page was crawled")
-    LINKS = ("NOT (options ->> 'no_links')::bool", "crawl without --no-links")
-    SITE = ("NOT (options ->> 'list_mode')::bool", "crawl the site instead of a --list")
-    ROBOTS = ("NOT (options ->> 'ignore_robots')::bool", "crawl without --ignore-robots")
+    LINKS = ("NOT (options ->> 'no_links')::bool", "needs a crawl without --no-links")
+    SITE = ("NOT (options ->> 'list_mode')::bool", "needs a crawl of the site, not of a --list")
+    ROBOTS = ("NOT (options ->> 'ignore_robots')::bool", "needs a crawl without --ignore-robots")
     BANS = ("knows_bans", "robots.txt has too many rules to check in time")
-    EXTERNAL = ("(options ->> 'check_external')::bool", "crawl with --check-external")
-    ASSETS = ("(options ->> 'check_assets')::bool", "crawl with --check-assets")
-    SITEMAPS = ("(options ->> 'sitemaps')::bool OR EXISTS (TABLE listed)", "crawl with --sitemaps")
+    EXTERNAL = ("(options ->> 'check_external')::bool", "needs a crawl with --check-external")
+    ASSETS = ("(options ->> 'check_assets')::bool", "needs a crawl with --check-assets")
+    SITEMAPS = ("(options ->> 'sitemaps')::bool OR EXISTS (TABLE listed)", "needs a crawl with --sitemaps")
     LISTED = ("EXISTS (TABLE listed)", "no sitemap was found")
     WHOLE = ("is_whole", "needs a complete crawl, with health ok and no --depth, --include or --exclude")
-    SERVER = ("options ->> 'folder' IS NULL", "crawl the live site instead of a local folder")
-    RECENT = ("NOT is_older", "an earlier release made this crawl, so crawl the site again")
+    SERVER = ("options ->> 'folder' IS NULL", "needs a crawl of the live site, not of a local folder")
+    RECENT = ("NOT is_older", "needs a new crawl, because an older crawlyard version made this one")
     HTTPS = ("EXISTS (SELECT FROM audited_pages WHERE is_https AND status IS NOT NULL)", "no HTTPS URL responded")
     BOTH_SCHEMES = (
         "EXISTS (SELECT FROM audited_pages WHERE status IS NOT NULL GROUP BY url_host(url) HAVING count(DISTINCT is_https) = 2)",
-        "use both the http:// and the https:// URL as start URLs",
+        "needs both the http:// and the https:// URL as start URLs",
     )
     BOTH_HOSTS = (
         # Not a join: under EXISTS the planner expects an early match, and compares every page with every other.
         "EXISTS (SELECT host FROM audited_pages WHERE status > 0 INTERSECT SELECT 'www.' || host FROM audited_pages "
         "WHERE status > 0)",
-        "use both the www and the non-www URL as start URLs",
+        "needs both the www and the non-www URL as start URLs",
     )
 
     def __init__(self, condition: str, otherwise: str) -> None:

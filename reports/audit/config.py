@@ -76,4 +76,6 @@ def read_config(path: str | None) -> AuditConfig:
 def _check_severities(path: str, given: object) -> None:
     for name, severity in given.items() if isinstance(given, dict) else ():
         if severity not in (*SEVERITIES, "off"):
-            raise UsageError(f"In {path}, {name[:50]} is {severity!r:.50}. Use error, warning, notice or off.")
+            raise UsageError(
+                f"In {path}, {name[:50]} has severity {severity!r:.50}. Use error, warning, notice or off."
+            )

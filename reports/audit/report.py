@@ -60,7 +60,7 @@ def _result(crawl_id: int, config: AuditConfig, name: str, totals: CheckTotals, 
 
 def find_check(name: str) -> Check:
     if name not in CHECKS_BY_NAME:
-        raise NotFoundError(f"Unknown check {name[:50]!r}. The audit's coverage lists all checks.")
+        raise NotFoundError(f"Unknown check {name[:50]!r}. Use a check name from the audit's results.")
     return CHECKS_BY_NAME[name]
 
 

@@ -40,4 +40,4 @@ def _sheets(audit: Audit, config: AuditConfig) -> Iterator[Sheet]:
         yield Sheet(group.check, _FINDINGS, map(_finding_cells, finding_table(crawl.id, [group], config)))
     links = link_table(crawl.id, [group for group in audit.checks if group.severity != "notice"], config)
     headings = ["Severity", "Check", "URL", "Source page", "Link or item", "Anchor text", "Link position"]
-    yield Sheet("Links of errors and warnings", headings, map(itemgetter(*LINK_FIELDS), links))
+    yield Sheet("Links with errors or warnings", headings, map(itemgetter(*LINK_FIELDS), links))

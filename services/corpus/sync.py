@@ -81,10 +81,10 @@ def _mismatch(db: Connection, crawl: Record) -> str | None:
     if value(db, "SELECT identity <> %(identity)s FROM corpora WHERE name = %(name)s", crawl):
         return (
             "it used a different login, --resolve, Accept-Language header or local folder. "
-            "To renew a cookie or a key, pass it to a recrawl. To build a second corpus, crawl with another --name"
+            "To renew a cookie or API key, use a recrawl. To build a second corpus, crawl with another --name"
         )
     if any(reason["code"] == SOME_SAME_PAGE for reason in crawl["health_reasons"]):
-        return "part of the site may be down. If the next crawl finds the same pages, it will be merged"
+        return "part of the site may be down. The next crawl will be merged if it finds the same pages"
     query = f"SELECT id, options FROM crawls WHERE id = ({LAST_MERGED.format(name='%(name)s')})"
     for last_id, options in db.execute(query, crawl).fetchall():
         wanted, own = (CrawlOptions.from_stored(each).extraction for each in (options, crawl["options"]))

@@ -65,7 +65,9 @@ def request_from_arguments(
             raise UsageError("--base-url needs a file of paths, or one folder, as in `crawl ./built --base-url URL`.")
         return _folder_request(texts[0], parse_base_url(list_options.base_url), given, name)
     if texts and texts[0].startswith((".", "/", "~")) and os.path.isdir(os.path.expanduser(texts[0])):
-        raise UsageError(f"{texts[0]} is a folder. Give it on its own, and set --base-url to its URL when published.")
+        raise UsageError(
+            f"{texts[0]} is a folder. To crawl it, give no other URL, and set --base-url to its public URL."
+        )
     typed = typed_seeds(texts)
     listed = read_list_file(list_file or seeds, list_options, on_problem, on_note, with_columns=bool(list_file))
     return build_request(Seeds(typed, listed), given, name, LOCAL)

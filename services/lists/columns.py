@@ -43,7 +43,7 @@ def _named(table: Table, wanted: str | int | None, flag: str, name: str) -> Colu
         or [column for column in table.columns if simplified(text) and simplified(column.heading) == simplified(text)]
     )
     if len(matches) > 1:
-        raise UsageError(f"In {name}, {_listed(matches)} have the same heading. Give a number with {flag}.")
+        raise UsageError(f"In {name}, {_listed(matches)} have the same heading. Set {flag} to a column number.")
     if not matches:
         raise UsageError(f"There is no column {quoted(text)} in {name}. Set {flag} to {_listed(table.columns, 'or')}.")
     return matches[0]
@@ -124,7 +124,7 @@ def _target_column(table: Table, url: Column, others: list[Column], name: str) -
     if unclear := found or pages + unknown:
         raise UsageError(
             f"It is not clear whether {_listed(unclear, 'or')} of {name} holds the redirect targets. "
-            f"Use --target-column to name the column that does, or set it to {NO_COLUMN} to compare no targets."
+            f"Use --target-column to name the column that does, or set it to {NO_COLUMN} to skip the comparison."
         )
     # The reader reports each cell of this column, because none of them is a URL or a path.
     return next(iter(_with_role([each for each in table.columns if each is not url], Role.EXPECTED, Role.NEW)), None)

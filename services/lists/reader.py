@@ -25,7 +25,7 @@ def read_seed_list(
     With `with_columns`, the result also has each row's expected target and other cells, as `--list` needs.
     """
     if options.target_column is not None and not with_columns:
-        raise UsageError("--target-column applies only to a --list whose redirects are checked. Leave it out.")
+        raise UsageError("--target-column applies only to a file given with --list. Remove it.")
     rows, is_plain = read_rows(content, name, options)
     if not options.names_columns and not _may_be_columns(rows, is_plain, with_columns):
         rows = _one_url_per_row(rows)
@@ -69,7 +69,7 @@ def _require_urls(table: Table, column: Column, name: str, options: ListOptions)
         )
     if any(each.urls for each in table.columns):
         raise UsageError(
-            f"In {name}, {label} has no URLs. Use --url-column to name another column, or --base-url for slugs."
+            f"In {name}, {label} has no URLs. Choose another with --url-column, or add --base-url if it holds slugs."
         )
 
 

@@ -25,7 +25,9 @@ def _result_without_request(job: Job, config: CrawlConfig) -> Result | None:
         return config.result_without_secrets(job)
     if job.redeliveries >= MAX_REDELIVERIES:
         result = Result(job, sent_at=time.time())
-        result.fail(ErrorCode.UNDELIVERABLE, f"workers took the URL {job.redeliveries} times but never stored a result")
+        result.fail(
+            ErrorCode.UNDELIVERABLE, f"workers tried the URL {job.redeliveries} times but never stored a result"
+        )
         return result
     return Result(job, is_reused=True) if job.cached and job.cached.is_fresh else None
 

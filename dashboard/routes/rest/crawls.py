@@ -49,7 +49,7 @@ class NameAndOptions(BaseModel):
 
 class NewCrawl(NameAndOptions):
     urls: list[str] = Field([], examples=[["https://example.com/"]])
-    check_list: str | None = Field(None, description="Instead of `urls`, the content of a file for `crawl --list`.")
+    check_list: str | None = Field(None, description="The text of a URL list, as for `crawl --list`. Replaces `urls`.")
     url_column: str | int | None = Field(None, description="The heading or number of the URL column in `check_list`.")
     target_column: str | int | None = Field(None, description='The column of expected redirect targets, or "none".')
     base_url: str | None = Field(None, description="The site that paths in `check_list` belong to.")

@@ -125,7 +125,7 @@ def get_diff(
         str | None, Query(description="Two hosts to treat as one: staging.example.com=example.com")
     ] = None,
 ) -> Response:
-    """Lists the changes since the crawl `old`. It defaults to the last good crawl of this name, or the previous one."""
+    """Lists the changes since the crawl `old`. It defaults to the last crawl of the same name that did not fail, if any."""
     found = diff(find_crawl(old) if old else None, crawl_id, map_host)
     summary = asdict(found)
     page = paging.slice(summary.pop("changes"))
@@ -141,7 +141,7 @@ def get_duplicates(crawl_id: GoodCrawlId, paging: Paged) -> Response:
 
 @router.get("/crawls/{crawl}/redirects", responses=typed(ResultPage[Redirect]))
 def get_redirects(crawl_id: CrawlId, paging: Paged) -> Response:
-    """Returns the final URL and a verdict for each URL of a crawl that was started with `check_list`."""
+    """Returns the final URL and a verdict, such as `ok` or `chain`, for each URL in the `check_list` of a crawl."""
     return reply(paging.slice(list_redirects(crawl_id)))
 
 
@@ -157,7 +157,7 @@ def get_updates(
     paging: Paged,
     since: Annotated[After, Query(description="The highest `cursor` of the updates that you already have.")] = 0,
 ) -> Response:
-    """Lists the pages that were added to, changed in or removed from the corpus of this name since a cursor."""
+    """Lists the pages that were added, changed or removed since a cursor, across all crawls with this crawl's name."""
     return reply(paging.page(read_updates(crawl_id, since, paging.after), lambda update: update.cursor))
 
 

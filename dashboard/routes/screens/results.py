@@ -93,7 +93,7 @@ def items(request: Request, crawl: Crawl, params: ListParams, kind: str = "") ->
     fields = {name: list(rule.fields) for name, rule in rules_of(crawl.id).items()}
     kind = kind or next(iter(fields))
     if kind not in fields:
-        raise NotFoundError("This crawl has no such kind of item. The Items tab lists its kinds.")
+        raise NotFoundError("This crawl has no items of that kind. The Items tab lists the available kinds.")
     if params.format:
         name = f"crawl-{crawl.id}-items.{params.format}"
         return downloads.written(name, lambda path: export_items(path, crawl.id, None, kind))

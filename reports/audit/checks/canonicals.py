@@ -119,7 +119,7 @@ CHECKS = (
         name="canonical_ignored",
         title="Invalid canonical URL",
         why="Search engines ignore an invalid canonical, so they may index a duplicate URL.",
-        fix="Put a canonical with only rel and an HTTP(S) href in the <head>, before any invalid element.",
+        fix="Put the canonical in the <head>, before any invalid element. Give it only rel and an HTTP(S) href.",
         query=r"""SELECT source_id, 'outside <head>, or has an hreflang, lang, media or type attribute: ' || target_url,
                   NULL, NULL FROM audited_links WHERE letter = 'l' AND rel ~ '\mcanonical\M'
                   AND source_id NOT IN (SELECT id FROM audited_pages WHERE canonical IS NOT NULL)
@@ -138,7 +138,7 @@ CHECKS = (
     NoticeCheck(
         name="canonical_relative",
         title="Relative canonical URL",
-        why="Any copy of the site, such as a staging site, then declares itself canonical.",
+        why="With a relative URL, any copy of the site, such as staging, declares itself canonical.",
         fix="Use an absolute URL in the canonical.",
         query="SELECT id, facts ->> 'relative_canonical' FROM audited_pages WHERE facts ? 'relative_canonical'",
         needs=(Need.HTML, Need.RECENT),

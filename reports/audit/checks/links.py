@@ -71,7 +71,7 @@ CHECKS = (
         name="anchor_empty",
         title="Links with no anchor text",
         why="Screen readers and search engines cannot tell where the links lead.",
-        fix="Give each link text, an aria-label, or an image with alt text.",
+        fix="Add anchor text, an aria-label, or an image with alt text to each link.",
         query="SELECT id, facts ->> 'unnamed_links' FROM audited_pages WHERE is_content AND facts ? 'unnamed_links'",
         needs=(Need.CONTENT, Need.RECENT),
     ),

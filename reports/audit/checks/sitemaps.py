@@ -92,7 +92,7 @@ CHECKS = (
     NoticeCheck(
         name="sitemap_missing",
         title="Missing XML sitemap",
-        why="No sitemap is in robots.txt or at a standard URL, so search engines must rely on links.",
+        why="No sitemap is listed in robots.txt or found at a standard URL, so search engines must rely on links.",
         fix="Publish a sitemap, and reference it in robots.txt.",
         query=f"""SELECT min(id), NULL, count(*) FROM audited_pages WHERE is_content AND NOT EXISTS (TABLE listed)
                   AND NOT EXISTS ({UNREADABLE_SITEMAPS}) HAVING count(*) > 0""",
