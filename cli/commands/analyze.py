@@ -96,7 +96,7 @@ def diff(old: str, new: str | None, map_host: str | None, conditions: set[str], 
     fields = ["change", "url", "old", "new", "detail"]
     if result.changes or destination.format != "text":
         destination.write_rows(map(asdict, result.changes), fields)
-    totals = ", ".join(f"{name.replace('_', ' ')} ({count:,})" for name, count in result.counts.items())
+    totals = ", ".join(f"{name} ({count:,})" for name, count in result.counts.items())
     say(f"Changes from crawl {result.old_id} to {new_id}: {totals or 'none'}.")
     for crawl_id in result.cut_short:
         if crawl_id in result.failed:

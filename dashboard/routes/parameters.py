@@ -5,6 +5,7 @@ from typing import Annotated, Literal, get_args
 from urllib.parse import unquote
 
 from fastapi import Depends, Path, Query, Request
+from pydantic import BeforeValidator
 
 from crawlyard.reports.crawls import find_crawl
 from crawlyard.reports.pages import PageFilter
@@ -13,6 +14,7 @@ from crawlyard.services import control
 from crawlyard.services.health import choose_crawl
 
 LARGEST_ID = 2**62
+_EMPTY_IS_NONE = BeforeValidator(lambda text: text or None)  # A form sends its empty fields too.
 Action = Literal["pause", "resume", "cancel", "retry", "accept"]
 ACTIONS: dict[str, Callable[[int], object]] = {action: getattr(control, action) for action in get_args(Action)}
 
@@ -38,11 +40,11 @@ def _page_filter(
     status: Annotated[str, Query(description="An HTTP status, such as 404 or 4xx.")] = "",
     state: Literal["", "queued", "fetched", "failed", "skipped", "not_skipped"] = "",
     reason: Annotated[str, Query(max_length=50)] = "",
-    depth: Annotated[str, Query(pattern=r"^[0-9]{0,9}$", description="The exact crawl depth.")] = "",
+    depth: Annotated[int | None, Query(ge=0, lt=10**9, description="The exact crawl depth."), _EMPTY_IS_NONE] = None,
     q: Annotated[str, Query(max_length=500, description="Text that the URL or the title must contain.")] = "",
     ok: bool = False,
 ) -> PageFilter:
-    return PageFilter(ok, state or None, reason or None, status or None, int(depth) if depth else None, None, q or None)
+    return PageFilter(ok, state or None, reason or None, status or None, depth, None, q or None)
 
 
 CrawlId = Annotated[int, Depends(_crawl_id)]

@@ -205,7 +205,7 @@ def test_named_columns_and_a_base_url(text, options, rows):
         (seeds, "URL,Hits\n@/a,1\n", {"url_column": "Page"}, r"no column 'Page' .* column 1 \('URL'\) or"),
         (seeds, "URL,Hits\n@/a,1\n", {"url_column": 0}, "no column '0'"),
         (seeds, "URL,URL\n@/a,@/b\n", {"url_column": "url"}, "same heading"),
-        (seeds, "URL,New\n@/a,@/b\n", {"target_column": 2}, "applies only to a --list"),
+        (seeds, "URL,New\n@/a,@/b\n", {"target_column": 2}, "only to a file given with --list"),
         (seeds, "/a\n", {"base_url": "ftp://a.test"}, "--base-url"),
         (checks, "A,B\n@/a,@/b\n", {}, "--url-column"),
         (checks, "Source,URL\n@/a,@/b\n", {}, "--url-column"),

@@ -16,6 +16,7 @@ CRAWL_SCREENS += ["/settings", "/again", "/delete", "/search?q=alert", "/diff?va
 PAGE_SCREENS = ["", "/links/in", "/links/out", "/links/redirects", "/markdown"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("scheme", "width"), [("light", 1280), ("dark", 360)])
 def test_screens_escape_html_fit_the_window_and_pass_axe(open_tab, base, serve, crawl, scheme, width):
     escaped = HOSTILE.replace("<", "&lt;")

@@ -101,7 +101,9 @@ def test_a_slow_crawl_of_the_same_host_is_named_as_the_bottleneck(tab, serve, st
     site = serve(fan(500))
     slow = start(site, delay=2, name="the slow one").until_fetched(1)
     tab.goto(f"/crawls/{start(site, delay=0.01).id}")
-    expect(tab.get_by_text(re.compile(rf"shared with crawl {slow.id} \(the slow one\).* min of work"))).to_be_visible()
+    expect(
+        tab.get_by_text(re.compile(rf"crawled by crawl {slow.id} \(the slow one\).* min of requests"))
+    ).to_be_visible()
 
 
 def test_the_speed_is_zero_when_a_site_stops_responding(tab, serve, start):

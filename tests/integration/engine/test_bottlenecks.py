@@ -170,7 +170,7 @@ def test_a_role_with_no_connection_left(idle, monkeypatch):
             close_connections()
             with monkeypatch.context() as patch:
                 patch.setattr(database, "database_url", lambda: url)
-                with pytest.raises(ServerAwayError, match=r"no connection left \(too many"):
+                with pytest.raises(ServerAwayError, match=r"no free connections \(too many"):
                     progress.current_status(idle[0].id)
     finally:
         wait_until(lambda: not sql("SELECT 1 FROM pg_stat_activity WHERE usename = 'single'"))

@@ -78,7 +78,7 @@ def test_why_shows_the_rule_the_links_and_the_attempts(cli, serve, crawl):
     result = crawl(site)
     output = cli("why", site.url + "private/a").stdout
     assert "Disallow: /private/" in output
-    assert f"{site.url}  a 'to /private/a'" in output
+    assert f"{site.url}  link with the text 'to /private/a'" in output
     explanation = json.loads(cli("why", result.id, "/flaky", "--json").stdout)
     assert [attempt["status"] for attempt in explanation["tries"]] == [502, 200]
     assert "no crawled page links to it" in cli("why", "/unknown", status=1).stderr

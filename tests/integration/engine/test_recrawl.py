@@ -141,7 +141,7 @@ def test_the_diff_shows_exactly_what_was_edited(cli, serve, crawl):
     assert {(row["change"], second.path(row["url"])) for row in viewed} == edits | findings
     cli("diff", first.id, second.id, "--fail-on", "error", status=1)
     cli("diff", first.id, second.id, "--fail-on", "redirect")
-    assert "1 gone" in cli("diff", second.id, "--fail-on", "gone", status=1).stderr
+    assert "gone (1)" in cli("diff", second.id, "--fail-on", "gone", status=1).stderr
 
 
 def test_pages_hidden_by_an_outage_or_a_limit_are_not_reported_as_gone(serve, crawl):

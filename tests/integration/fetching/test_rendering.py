@@ -39,6 +39,7 @@ def route(request):
     return Reply(json.dumps({"title": f"Route {number}", "links": links}), content_type="application/json")
 
 
+@pytest.mark.slow
 def test_auto_starts_no_browser_for_a_static_site_and_crawls_every_route_of_an_app(renderer, serve, crawl):
     static = crawl(serve(fan(3, good("static", body="<script>var a</script>"))), render="auto")
     assert {record["rendered"] for record in static.pages.values()} == {False}

@@ -82,7 +82,7 @@ def test_an_accepted_collapse_is_the_new_baseline(serve, crawl):
     assert [verdict(shrunk), verdict(crawl(site))] == ["ok", "ok"]
     assert len(sql("SELECT url FROM current_pages WHERE name = %s", site.host)) == 3
     site.routes = FORBIDDEN
-    for refused, cause in ((good, "has not failed"), (crawl(site), "no page to accept")):
+    for refused, cause in ((good, "has not failed"), (crawl(site), "read no pages")):
         with pytest.raises(CrawlyardError, match=cause):
             CrawlHandle(refused.id).accept()
 

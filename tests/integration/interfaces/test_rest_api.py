@@ -227,6 +227,7 @@ def test_errors_name_the_field_and_carry_their_advice(client, serve, crawl):
         "field": "depth",
         "advice": None,
     }
+    assert [len(client.get(f"{address}/pages?depth={depth}").json()["items"]) for depth in ("0", "")] == [1, 2]
     assert client.post("/api/crawls", json={"urls": [], "x": 1}).json()["error"] == "'x' is not a known field."
     assert client.get("/api/crawls/missing").json()["advice"] == {"code": "list_crawls", "params": {}}
     assert "cannot be changed during a crawl" in client.patch(address, json={"scope": "host"}).json()["error"]

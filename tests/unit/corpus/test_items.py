@@ -126,7 +126,9 @@ def test_a_mistake_is_named_with_its_place(tmp_path, text, said):
 def test_only_a_rate_that_falls_below_half_has_collapsed():
     old = ItemSummary("x", 40, 4, 4, {"name": 1, "price": 0.9}, [])
     assert list(collapses(old, ItemSummary("x", 10, 1, 1, {"name": 0.5, "price": 0.9, "new": 0}, []))) == []
-    assert list(collapses(old, ItemSummary("x", 0, 4, 0, {}, []))) == ["x is found on 0% of its pages, down from 100%"]
+    assert list(collapses(old, ItemSummary("x", 0, 4, 0, {}, []))) == [
+        "x items are found on 0% of the matching pages, down from 100%"
+    ]
     assert list(collapses(old, ItemSummary("x", 0, 0, 0, {}, []))) == [
         "no page matches the `match` pattern of x, down from 4"
     ]
