@@ -43,7 +43,7 @@ def _prepare_own_database(creates_tables: bool) -> None:
     """Creates the tables in an empty external database. Upgrades are left to `migrate`, as old workers may be running."""
     if not settings().embeds_postgres:
         if creates_tables and schema.current_revision() is None:
-            from crawlyard.services.migration import migrate  # It imports SQLModel, which costs 0.3 s.
+            from crawlyard.services.migration import migrate  # It imports pydantic, which `status` does without.
 
             migrate()
         schema.require_current()

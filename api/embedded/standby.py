@@ -11,10 +11,10 @@ from crawlyard.runtime.settings import settings
 _waiting: list[subprocess.Popen[bytes]] = []
 
 
-def _spawn(errors: int) -> subprocess.Popen[bytes]:
+def _spawn(errors: int, *arguments: str) -> subprocess.Popen[bytes]:
     """Starts a supervisor process, which does nothing until it reads a line from stdin."""
     return subprocess.Popen(
-        [sys.executable, "-P", "-m", f"{__package__}.supervisor"],
+        [sys.executable, "-P", "-m", f"{__package__}.supervisor", *arguments],
         env=settings().for_child_process(),
         cwd="/",
         stdin=subprocess.PIPE,
@@ -28,7 +28,7 @@ def _spawn(errors: int) -> subprocess.Popen[bytes]:
 @contextlib.contextmanager
 def supervisor_on_standby() -> Iterator[None]:
     if settings().embeds_workers and not (home().run / "control.sock").exists():
-        _waiting.append(_spawn(subprocess.DEVNULL))
+        _waiting.append(_spawn(subprocess.DEVNULL, "--standby"))
     try:
         yield
     finally:

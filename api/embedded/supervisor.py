@@ -11,7 +11,8 @@ import socket
 import sys
 import time
 from functools import partial
-from typing import Any
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
 from crawlyard.frontier import upkeep
 from crawlyard.models import database
@@ -24,9 +25,11 @@ from crawlyard.runtime.settings import settings
 from crawlyard.runtime.tuning import collect_rarely
 from crawlyard.services import secrets
 from crawlyard.services.migration import migrate
-from crawlyard.tasks.worker.pool import WorkerPool
 
 from .servers import Postgres, Redis
+
+if TYPE_CHECKING:
+    from crawlyard.tasks.worker.pool import WorkerPool
 
 FIRST_CLIENT_SECONDS = 10
 
@@ -56,6 +59,8 @@ class Parts:
 
     def start_workers(self, processes: int | None) -> None:
         if self._pool is None:
+            from crawlyard.tasks.worker.pool import WorkerPool  # Commands that need only Postgres save 0.3 s.
+
             redis = Redis(home())
             child = self._servers.get("redis") or self._servers.setdefault("redis", redis.start())
             self.start_database()
@@ -185,6 +190,8 @@ def _conflict(difference: str) -> CrawlyardError:
 
 def main() -> None:
     collect_rarely()
+    if "--standby" in sys.argv:  # The command will need workers, and is still busy with its own imports.
+        import_module("crawlyard.tasks.worker.pool")
     if not sys.stdin.readline():  # The command ended without needing the stack.
         return
     os.umask(0o077)

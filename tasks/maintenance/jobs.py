@@ -9,8 +9,6 @@ from crawlyard.frontier.outbox import DELIVERIES, FOLLOW_UPS, crawls_with_due_en
 from crawlyard.models.database import transaction, value, values
 from crawlyard.runtime.errors import CrawlyardError, first_line
 from crawlyard.runtime.logs import log
-from crawlyard.services.outbox import runner as outbox
-from crawlyard.services.schedules import fire_due_schedule
 from crawlyard.services.secrets import encrypt_clear_secrets
 from crawlyard.tasks.outages import is_outage, keep_running, retry_on_outage
 
@@ -113,7 +111,10 @@ def start_jobs() -> None:
 
 
 def _run_time_slice(kind: str, crawl_id: int) -> None:
-    outbox.run_due([kind], crawl_id, TIME_SLICE_SECONDS)
+    # Every worker imports this module, but few run jobs. SQLModel and the reports would cost each 1 s and 60 MB.
+    from crawlyard.services.outbox.runner import run_due
+
+    run_due([kind], crawl_id, TIME_SLICE_SECONDS)
 
 
 def due_schedules() -> list[int]:
@@ -122,5 +123,7 @@ def due_schedules() -> list[int]:
 
 
 def fire_schedule(schedule_id: int) -> None:
+    from crawlyard.services.schedules import fire_due_schedule  # It is as costly as the import above.
+
     if crawl_id := fire_due_schedule(schedule_id):
         log.info("a scheduled crawl started", crawl=crawl_id)

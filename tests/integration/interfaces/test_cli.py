@@ -4,6 +4,7 @@ import json
 import os
 import pty
 import subprocess
+import sys
 
 import pytest
 
@@ -137,3 +138,10 @@ def test_status_loads_none_of_the_slow_libraries(cluster, serve, crawl):
     loaded = {line.rpartition("|")[2].strip() for line in said.splitlines()}
     assert "psycopg" in loaded
     assert not loaded & {"pydantic", "celery", "requests", "numpy", "sqlalchemy"}
+
+
+def test_workers_start_without_the_libraries_of_the_reports():
+    script = "import sys, crawlyard.api.embedded.supervisor, crawlyard.tasks.worker.pool; print(*sys.modules)"
+    loaded = run("-P", "-c", script, command=[sys.executable]).stdout.split()
+    assert "celery" in loaded
+    assert not set(loaded) & {"numpy", "openpyxl", "sqlmodel"}

@@ -130,5 +130,5 @@ def test_only_a_rate_that_falls_below_half_has_collapsed():
         "x items are found on 0% of the matching pages, down from 100%"
     ]
     assert list(collapses(old, ItemSummary("x", 0, 0, 0, {}, []))) == [
-        "no page matches the `match` pattern of x, down from 4"
+        "the `match` pattern of x matches 0 pages, down from 4"
     ]
