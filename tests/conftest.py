@@ -25,6 +25,14 @@ hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, 
 hypothesis_settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Marks every test that starts an embedded stack or a render worker as slow."""
+    for item in items:
+        if {"embedded", "renderer"} & set(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
+
+
 def pytest_collection_finish():
     """Freezes the imported objects. A full garbage collection would pause the test sites, and distort their timings."""
     gc.collect()

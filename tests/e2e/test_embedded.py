@@ -47,7 +47,6 @@ def test_two_concurrent_first_commands_share_one_stack_in_a_long_path(tmp_path, 
     wait_until(lambda: not processes_of(home))
 
 
-@pytest.mark.slow
 def test_a_crawl_resumes_after_everything_is_killed(embedded, serve):
     site = serve(fan(40))
     with subprocess.Popen([*CRAWLYARD, "crawl", site.url, "--delay", "0.1", "--name", "killed"], env=embedded):
@@ -59,7 +58,6 @@ def test_a_crawl_resumes_after_everything_is_killed(embedded, serve):
     assert json.loads(run("resume", "killed", "--json", env=embedded).stdout)["counts"]["fetched"] == 41
 
 
-@pytest.mark.slow
 def test_up_prints_addresses_that_work_and_opens_no_other_port(embedded, serve):
     taken = serve({}, host="127.0.0.1").origin.rpartition(":")[2]
     addresses = json.loads(
@@ -81,7 +79,6 @@ def test_up_prints_addresses_that_work_and_opens_no_other_port(embedded, serve):
     assert "FIX" not in run("doctor", env=embedded).stdout
 
 
-@pytest.mark.slow
 def test_a_crawl_waits_while_the_disk_is_nearly_full(embedded, serve):
     site = serve(fan(1))
     run("crawl", site.url, "--detach", env=embedded | {"CRAWLYARD_MIN_FREE_MB": str(10**9)})
@@ -91,7 +88,6 @@ def test_a_crawl_waits_while_the_disk_is_nearly_full(embedded, serve):
     assert "2 fetched" in run("resume", "1", env=embedded).stderr
 
 
-@pytest.mark.slow
 def test_an_external_database_without_redis_uses_embedded_workers(cluster, embedded, serve):
     env = embedded | {"CRAWLYARD_DATABASE_URL": cluster.new_database("alone")}
     assert "Run `crawlyard migrate`" in run("list", env=env, status=1).stderr
@@ -99,7 +95,6 @@ def test_an_external_database_without_redis_uses_embedded_workers(cluster, embed
     assert not Path(embedded["CRAWLYARD_HOME"], "postgres", "data").exists()
 
 
-@pytest.mark.slow
 def test_the_wheel_works_beside_the_users_own_modules(embedded, serve, tmp_path):
     source, site_packages = tmp_path / "source", tmp_path / "installed"
     shutil.copytree(ROOT, source, ignore=shutil.ignore_patterns(".*", "build", "data", "*.egg-info"))
@@ -127,7 +122,6 @@ def test_a_usage_error_creates_no_home_folder_and_no_process(tmp_path, serve):
     assert not processes_of(home)
 
 
-@pytest.mark.slow
 def test_a_running_stack_refuses_different_settings_and_its_password_protects_flower(embedded):
     def up(status=0, **settings):
         env = embedded | {f"CRAWLYARD_{name.upper()}": value for name, value in settings.items()}

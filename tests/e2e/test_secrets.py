@@ -22,7 +22,6 @@ def up(env):
     return json.loads(run("up", "--json", "--port", "0", "--flower-port", "0", env=env).stdout)
 
 
-@pytest.mark.slow
 def test_the_generated_key_encrypts_secrets_and_still_works_after_a_key_is_set(embedded, serve):
     site, hook = serve({"/": Reply(page(title="Marigold"), headers={"Set-Cookie": "sid=heather"})}), serve({"*": "ok"})
     flags = ["--header", "X-Key: orchid", "--webhook", hook.url + "thistle", "--name", "keyed", "--delay", "0"]
@@ -37,7 +36,6 @@ def test_the_generated_key_encrypts_secrets_and_still_works_after_a_key_is_set(e
     assert site.requests[-1].headers["X-Key"] == "orchid"
 
 
-@pytest.mark.slow
 def test_an_external_database_without_a_key_refuses_only_crawls_with_secrets(cluster, embedded, serve):
     env = embedded | {"CRAWLYARD_DATABASE_URL": cluster.new_database("keyless")}
     site = serve({"/": Reply(page("/next"), headers={"Set-Cookie": "sid=heather"}), "*": page()})
@@ -69,7 +67,6 @@ def test_clear_text_secrets_are_encrypted_once_there_is_a_key(cluster, number):
     assert [secret for secret in secrets if secret in dump_of(url)] == []
 
 
-@pytest.mark.slow
 def test_a_wrong_key_pauses_only_its_crawl_and_the_webhook_waits(embedded, serve):
     right, wrong = (embedded | {"CRAWLYARD_SECRET_KEY": key} for key in ("the right key", "another key"))
     site, hook = serve(fan(200)), serve({"*": "ok"})
@@ -99,7 +96,6 @@ def test_a_wrong_key_pauses_only_its_crawl_and_the_webhook_waits(embedded, serve
     assert json.loads(wait_until(lambda: hook.requests)[0].body)["state"] == "cancelled"
 
 
-@pytest.mark.slow
 def test_a_damaged_key_file_stops_only_the_crawls_that_need_it(embedded, serve):
     site = serve(fan(200) | {"/plain": Reply(page(), headers={"Set-Cookie": "visit=1"})})
     run("crawl", site.url, "--name", "keyed", "--cookie", "sid=1", "--delay", "0.5", "--detach", env=embedded)

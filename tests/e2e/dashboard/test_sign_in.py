@@ -36,7 +36,6 @@ def foreground(tmp_path):
         process.teardown()
 
 
-@pytest.mark.slow
 def test_up_generates_a_password_and_its_link_signs_the_browser_in(embedded, browser):
     stack = json.loads(run("up", "--json", *ANY_PORTS, env=embedded).stdout)
     file = Path(embedded["CRAWLYARD_HOME"], "password")
@@ -94,7 +93,6 @@ def test_only_an_unexpired_token_for_this_password_signs_in(cluster):
     assert dashboard_client("sésame").get("/", headers={"Cookie": f"{tokens.cookie_name}={valid}"}).status_code == 401
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("command", [["dashboard", "--port", "0"], ["flower", "--port", "0"], ["demo", "--dashboard"]])
 def test_a_foreground_server_has_a_password_and_stops_with_the_stack(embedded, foreground, command):
     process, link = foreground(*command, env=embedded)
@@ -108,7 +106,6 @@ def test_no_sign_in_link_is_logged_when_the_password_is_configured(cluster, fore
     assert ("token" in address, requests.get(address).status_code) == (False, 401)
 
 
-@pytest.mark.slow
 def test_a_running_stack_refuses_a_different_password_setting(embedded, foreground):
     _, link = foreground("flower", "--port", "0", "--no-password", env=embedded)
     assert requests.get(link + "api/tasks").ok

@@ -3,14 +3,11 @@
 import json
 from functools import partial
 
-import pytest
-
 from tests.support.audit_site import canonical, good
 from tests.support.processes import run
 from tests.support.site import page
 
 
-@pytest.mark.slow
 def test_a_built_folder_is_audited_as_if_served_and_its_host_gets_no_request(embedded, serve, tmp_path):
     cli = partial(run, env=embedded, cwd=tmp_path)
     production = serve({"*": page()})

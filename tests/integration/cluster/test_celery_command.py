@@ -10,6 +10,8 @@ from tests.support.crawls import Crawl, sql
 from tests.support.processes import LocalProcess, free_port, is_listening, run, wait_until
 from tests.support.site import fan
 
+pytestmark = pytest.mark.slow
+
 CELERY = [sys.executable, "-m", "celery", "-A", "crawlyard.tasks"]
 
 

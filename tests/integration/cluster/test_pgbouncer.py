@@ -12,6 +12,8 @@ import pytest
 from tests.support.audit_site import good
 from tests.support.processes import LocalProcess, free_port, is_listening, run
 
+pytestmark = pytest.mark.slow
+
 PGBOUNCER = shutil.which("pgbouncer", path=f"{os.defpath}:/usr/sbin:/usr/local/bin:/opt/homebrew/bin")
 POOL_SIZE = 8
 SESSION_STATE = """

@@ -39,7 +39,6 @@ def route(request):
     return Reply(json.dumps({"title": f"Route {number}", "links": links}), content_type="application/json")
 
 
-@pytest.mark.slow
 def test_auto_starts_no_browser_for_a_static_site_and_crawls_every_route_of_an_app(renderer, serve, crawl):
     static = crawl(serve(fan(3, good("static", body="<script>var a</script>"))), render="auto")
     assert {record["rendered"] for record in static.pages.values()} == {False}
@@ -55,7 +54,6 @@ def test_auto_starts_no_browser_for_a_static_site_and_crawls_every_route_of_an_a
     assert app.paths.count("/7") == app.paths.count("/app.js") == 1
 
 
-@pytest.mark.slow
 def test_a_page_that_hangs_or_crashes_the_browser_fails_alone(renderer, serve, crawl):
     routes = {
         "/0": "<script>while (true) {}</script>",

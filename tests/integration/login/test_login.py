@@ -132,7 +132,6 @@ def test_a_late_save_does_not_bring_back_the_replaced_cookies(serve, start):
     assert sql("SELECT cookies FROM crawl_domains WHERE id = %s", crawl_domain_id) == [{"cookies": []}]
 
 
-@pytest.mark.slow
 def test_secrets_are_encrypted_with_a_key_and_useless_without_it(serve, embedded):
     members = Members(serve)
     env = embedded | {"CRAWLYARD_SECRET_KEY": "a key", "CRAWLYARD_CRAWL_LOGIN_FIELD": f"user=editor\npw={PASSWORD}"}
