@@ -29,7 +29,7 @@ required_crawl = click.argument("crawl")
 detach_flag = click.option("--detach", is_flag=True, help="Exit immediately, and leave the crawl running.")
 ok_flag = click.option("--ok", is_flag=True, help="Include only pages that returned a 2xx status.")
 workers_flag = click.option(
-    "--workers", type=click.IntRange(1, 32), metavar="N", help="The number of embedded fetch worker processes."
+    "--workers", type=click.IntRange(1, 32), metavar="N", help="How many local processes fetch pages."
 )
 seed_file_flags = combined(
     click.option("--seeds", metavar="FILE", help="Read start URLs from a text, CSV or .xlsx file, or - for stdin."),

@@ -64,7 +64,7 @@ SECTIONS: dict[str, dict[str, tuple[str, str]]] = {
     },
     "Run servers": {
         "up": ("servers", "Start the embedded stack (Postgres, Redis, workers) in the background."),
-        "down": ("servers", "Stop the embedded stack."),
+        "down": ("servers", "Stop the embedded stack (Postgres, Redis, workers)."),
         "worker": ("servers", "Run workers in the foreground."),
         "dashboard": ("web", "Serve the dashboard and the REST API."),
         "sign-in": ("web", "Print the dashboard's password and a sign-in link."),

@@ -11,7 +11,7 @@ _DESCRIPTIONS = {"url_passwords": "the password in the URL", "env_proxies": "the
 
 
 def public_options(options: CrawlOptions) -> dict[str, Any]:
-    """Returns the options that may be shown, as they are stored."""
+    """Returns all options except the secret ones, in the form in which they are stored."""
     return options.model_dump(exclude=set(CREDENTIALS))
 
 

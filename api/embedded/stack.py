@@ -48,7 +48,7 @@ class Stack:
                     break
                 self._supervisors.append(start_supervisor())
             time.sleep(0.01)
-        raise CrawlyardError(f"The embedded stack did not start. See {home().stack_log}.")
+        raise CrawlyardError(f"The embedded stack (Postgres, Redis and workers) did not start. See {home().stack_log}.")
 
     def _exchange(self, request: dict[str, Any]) -> dict[str, Any] | None:
         assert self._socket

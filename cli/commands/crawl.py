@@ -194,7 +194,7 @@ def _leave_running(stack: Stack, crawl_id: int, as_json: bool) -> None:
     status = current_status(crawl_id)
     say(f"Crawl {crawl_id} ({status.name}) is queued. To follow it, run `crawlyard status {crawl_id} --wait`.")
     if settings().embeds_workers:
-        say("The embedded stack keeps running until you run `crawlyard down`.")
+        say("The embedded Postgres, Redis and workers keep running until you run `crawlyard down`.")
     elif status.holdups and status.holdups[0].kind == "no_worker":
         say(f"The crawl is waiting because {status.holdups[0].message}. Start one with `crawlyard worker`.")
     if as_json:

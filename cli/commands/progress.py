@@ -58,7 +58,11 @@ def _describe(status: Status) -> Iterator[str]:
 @click.command()
 @flags.optional_crawl
 @click.option(
-    "--points", type=click.IntRange(1, 100_000), default=20, metavar="N", help="Show up to N time intervals. [20]"
+    "--points",
+    type=click.IntRange(1, 100_000),
+    default=20,
+    metavar="N",
+    help="Divide the crawl into at most N time intervals. [20]",
 )
 @flags.json_flag
 def stats(crawl: str | None, points: int, as_json: bool) -> None:

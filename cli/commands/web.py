@@ -48,7 +48,7 @@ def serve_in_foreground(
     def stop() -> None:
         # Exit, because the next stack may have a different password.
         with contextlib.suppress(OSError):
-            say(f"{title} has stopped, because the embedded stack has stopped.")
+            say(f"{title} has stopped, because the embedded Postgres and Redis were stopped. Start it again.")
         os._exit(0)
 
     stack.when_stopped(stop)

@@ -101,7 +101,9 @@ def _read_body(body: bytes, result: Result, options: ParseOptions) -> None:
         result.detail = result.sitemap.damage if result.sitemap else result.detail
     if result.job.role == "sitemap" and result.sitemap is None:
         is_page = media.looks_like_html(body) and b"<html" in body[:2000].lower()
-        result.detail = "it is an HTML page" if is_page else "it is not a sitemap, a feed or a list of URLs"
+        result.detail = (
+            "it is an HTML page, not a sitemap" if is_page else "it is not a sitemap, a feed or a list of URLs"
+        )
     kind = media.media_type(result.content_type)
     is_html = kind in media.HTML_TYPES or (kind in media.UNKNOWN_TYPES and media.looks_like_html(body))
     if is_html and result.sitemap is None and result.job.role == "page":

@@ -91,14 +91,14 @@ def is_certain_action_link(attributes: Mapping[str, str | None]) -> bool:
 
 
 class ActionRules(Enum):
-    """Which actions a crawl skips. The methods take a normalized URL, and their messages never quote a token."""
+    """Decides which normalized URLs to skip as actions, such as delete links. Its messages never quote a CSRF token."""
 
     NONE = auto()
     CERTAIN = auto()
     ALL = auto()
 
     def reason_to_skip(self, url: str) -> str | None:
-        """Returns why a URL looks like an action, or None if it does not."""
+        """Returns the reason to skip a URL that may change the site or has an anti-forgery token, or else None."""
         if self is ActionRules.NONE:
             return None
         if self is ActionRules.CERTAIN and not _ACTION_HINT.search(url.lower().replace("-", "").replace("_", "")):
@@ -129,10 +129,10 @@ def _certain_change(path: str, parameters: list[tuple[str, str]]) -> str | None:
     for name, value in parameters:
         is_shopping = value and _SHOPPING.fullmatch(plain_path + _without_separators(name))  # /cart?add=1
         if is_shopping or _is_certain_parameter(name, value):
-            return f"the parameter {name[:50]!r} suggests an action"
+            return f"the parameter {name[:50]!r} suggests a change to the site"
     names_an_item = any(value and _ITEM_PARAMETER.fullmatch(name) for name, value in parameters)
     segment = _certain_segment(path, names_an_item)
-    return f"the path segment {segment[:50]!r} suggests an action" if segment else None
+    return f"the path segment {segment[:50]!r} suggests a change to the site" if segment else None
 
 
 def _certain_segment(path: str, query_names_an_item: bool) -> str | None:
@@ -226,7 +226,7 @@ def _path_rule(path: str, query_has_an_id: bool) -> str | None:
                 is_last = index == len(segments) - 1
                 is_change = len(others) <= 1 if is_id[index + 1] else stands_alone and is_last
             if is_change and not is_title:
-                return f"the path segment {segment[:50]!r} suggests an action"
+                return f"the path segment {segment[:50]!r} suggests a change to the site"
     return None
 
 
@@ -234,7 +234,7 @@ def _parameter_rule(name: str, value: str) -> str | None:
     plain = name.lower()
     for verb, others in _verbs_in(name):
         if not others or (len(others) == 1 and (verb not in _AMBIGUOUS or others == ["id"])):
-            return f"the parameter {name[:50]!r} suggests an action"
+            return f"the parameter {name[:50]!r} suggests a change to the site"
     if plain in _COMMAND_PARAMETERS or plain.endswith("action"):
         is_change = bool(_verbs_in(value))
     elif plain in _SCREEN_PARAMETERS:
@@ -242,4 +242,4 @@ def _parameter_rule(name: str, value: str) -> str | None:
     else:
         route = value if plain in _ROUTE_PARAMETERS else "" if value else name  # CodeIgniter writes ?/user/logout
         is_change = bool(re.search(r"\w[/:]\w", route) and _path_rule(route, False))
-    return f"the parameter {f'{name}={value}'[:100]!r} suggests an action" if is_change else None
+    return f"the parameter {f'{name}={value}'[:100]!r} suggests a change to the site" if is_change else None

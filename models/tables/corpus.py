@@ -23,7 +23,10 @@ class Corpus(Table, table=True):
 
 
 class CorpusPage(Table, table=True):
-    """One URL of a corpus. It has exactly one of `page_id`, `kept_copy` and `gone_because`."""
+    """The latest good copy of one URL, across the crawls of a name.
+
+    It has a `page_id` while its crawl exists, a `kept_copy` after that, or `gone_because` if it has left the site.
+    """
 
     __tablename__ = "corpus_pages"
     __table_args__ = (

@@ -59,12 +59,14 @@ class Trust:
             raise UsageError(message, "login_field")
         for name in options_where(lambda option: option.reaches_new_hosts):
             if changes.get(name) and self._is_exceeded_by(current):
-                raise UsageError(f"This crawl can reach private addresses. To set {name}, {_ASK_THE_OPERATOR}.", name)
+                raise UsageError(
+                    f"To set {name} on a crawl that can reach private addresses, {_ASK_THE_OPERATOR}.", name
+                )
 
     def check_added_urls(self, seeds: Seeds, current: dict[str, Any]) -> None:
         """Refuses the start URLs that the caller may not add to a crawl with the `current` options."""
         if self._is_exceeded_by(current):
-            raise UsageError(f"This crawl can reach private addresses. To add URLs to it, {_ASK_THE_OPERATOR}.")
+            raise UsageError(f"To add URLs to a crawl that can reach private addresses, {_ASK_THE_OPERATOR}.")
         if not self.is_local:
             replace(self, demo=None).check_seeds(seeds, current["resolve"])
 

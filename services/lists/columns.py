@@ -131,7 +131,7 @@ def _target_column(table: Table, url: Column, others: list[Column], name: str) -
 
 
 def _refuse_possible_backlinks(source: Column, target: Column, name: str) -> None:
-    """Raises UsageError if "Source" and "Target" columns may hold backlinks: the sources are on several other sites."""
+    """Refuses "Source" and "Target" columns as ambiguous if the sources span other sites, as backlinks would."""
     if target.urls and len(_domains(source) - _domains(target)) > 1:
         raise UsageError(
             f"In {name}, {source} holds URLs on several other sites, so the rows could be backlinks or redirects. "

@@ -68,7 +68,7 @@ def finish_outbox(crawl_id: int, timeout: float | None = None) -> list[str]:
 
     Embedded workers may stop when the caller exits. Returns the kinds of delivery that are still pending.
     """
-    if_late = f"Crawl {crawl_id} has stopped, but the database is unavailable."
+    if_late = f"Crawl {crawl_id} has stopped, but ranking it timed out. Check the database, and wait for it again."
     return poll(partial(_finish_outbox, crawl_id), timeout, if_late)
 
 

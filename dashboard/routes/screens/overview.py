@@ -39,7 +39,7 @@ def _regressions(changes: Diff) -> list[tuple[Regression, int]]:
         elif each.change == "indexable" and each.new == "false":
             found[Regression("warning", "Pages that are no longer indexable", "change=indexable&value=false")] += 1
         elif each.change == "gone":
-            found[Regression("warning", "Pages that are gone", "change=gone")] += 1
+            found[Regression("warning", "Pages that have disappeared", "change=gone")] += 1
     return sorted(found.items(), key=lambda pair: (pair[0].severity, -pair[1]))
 
 

@@ -19,7 +19,7 @@ def test_a_guessed_sitemap_is_found_and_only_declared_ones_are_reported_as_unrea
     assert (done.outcomes, unreadable_sitemaps(done.id, 9)) == ({"/": 200, "/a": 200}, [])
     naming = serve({"/": page(), "/robots.txt": robots("Sitemap: /gone.xml\nSitemap: /home.xml"), "/home.xml": page()})
     causes = [row["cause"] for row in unreadable_sitemaps(crawl(naming, sitemaps=True).id, 9)]
-    assert causes == ["status 404", "it is an HTML page"]
+    assert causes == ["status 404", "it is an HTML page, not a sitemap"]
 
 
 def test_search_finds_a_word_within_a_japanese_sentence(serve, crawl):
