@@ -98,7 +98,7 @@ def test_a_foreground_server_has_a_password_and_stops_with_the_stack(embedded, f
     process, link = foreground(*command, env=embedded)
     assert (requests.get(link.partition("sign-in")[0]).status_code, requests.get(link).status_code) == (401, 200)
     run("down", env=embedded)
-    assert (process.process.wait(10), "because the embedded stack has stopped" in process.logs()) == (0, True)
+    assert (process.process.wait(10), "Postgres and Redis were stopped" in process.logs()) == (0, True)
 
 
 def test_no_sign_in_link_is_logged_when_the_password_is_configured(cluster, foreground):
