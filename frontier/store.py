@@ -10,13 +10,13 @@ import psycopg
 from crawlyard.crawling.policy.urls import origin_of, without_secrets
 from crawlyard.crawling.records import Result
 from crawlyard.models.database import Limits, lock_part_of_crawl, transaction
+from crawlyard.runtime.settings import settings
 
-from . import outbox
+from . import leases, outbox
 from .config import current_config
 from .content.documents import navigation_only, save_documents, save_responses
 from .content.reuse import fill_from_cache, save_reused
 from .discovery import redirect_moves_scope
-from .leases import take_from_leases
 from .report import StoreReport
 from .results import ResultRecorder
 from .state import known_urls
@@ -62,7 +62,7 @@ def _store(crawl_id: int, results: list[Result]) -> StoreReport:
 
     with transaction(by_index=True) as db:
         lock_part_of_crawl(db, crawl_id, "exists", shared=True)
-        results = take_from_leases(db, results)
+        results = leases.take_from_leases(db, results)
         cache_counts = save_reused(db, results, reused)
         pages = [(result, result.document, targets[result.job.url_id].ids) for result in results if result.document]
         save_documents(db, pages, with_anchors=not config.options.no_links)
@@ -72,6 +72,8 @@ def _store(crawl_id: int, results: list[Result]) -> StoreReport:
                 return StoreReport()
             change.crawl.counters.cache.update(cache_counts)
             report = _record(change, results, targets)
+        # Heartbeats skip a locked lease, and a lease that is stored in many parts is locked nearly all the time.
+        leases.renew(db, {result.job.lease_id for result in results}, settings().lease_seconds)
     batch_targets.known.update(change.discovery.learned)
     return report
 

@@ -13,9 +13,10 @@ from crawlyard.frontier.config import current_config
 from crawlyard.frontier.store import store_results
 from crawlyard.frontier.targets import BatchTargets
 from crawlyard.models.database import connect, transaction
+from crawlyard.runtime.settings import settings
 from crawlyard.services import control
 from crawlyard.services.lists.seed_list import Seeds, typed_seeds
-from tests.support.crawls import Crawl, sql
+from tests.support.crawls import Crawl, execute, sql
 from tests.support.processes import wait_until
 
 pytestmark = pytest.mark.usefixtures("no_workers")
@@ -73,6 +74,23 @@ def test_a_store_writes_pages_before_locking_the_crawl_and_loses_no_link_if_the_
         holder.rollback()
         assert (adding.result(), storing.result().counted) == (2, 1)
     assert sql("SELECT state FROM pages WHERE url = 'http://second.test/found'") == [{"state": "queued"}]
+
+
+def test_storing_part_of_a_lease_renews_it_because_heartbeats_cannot_while_it_is_locked():
+    crawl = Crawl.start(listed=["http://first.test/a", "http://first.test/b"], ignore_robots=True)
+    first, second = next_batch(crawl, lambda _: b"<p>Text</p>")
+    with ThreadPoolExecutor() as pool, connect() as holder:
+        holder.execute("SELECT FROM crawlyard.crawls WHERE id = %s FOR NO KEY UPDATE", [crawl.id])
+        execute("UPDATE leases SET expires_at = now() WHERE crawl_id = %s", crawl.id)
+        storing = pool.submit(store_results, crawl.id, [first])
+        wait_until(lambda: sql("SELECT 1 FROM pg_stat_activity WHERE wait_event_type = 'Lock'"))
+        (released_at,) = holder.execute("SELECT clock_timestamp()").fetchone()
+        holder.rollback()
+        assert storing.result().counted == 1
+    (lease,) = sql("SELECT expires_at FROM leases WHERE crawl_id = %s", crawl.id)
+    assert (lease["expires_at"] - released_at).total_seconds() >= settings().lease_seconds
+    assert leases.reclaim_expired(crawl.id) == 0
+    assert store_results(crawl.id, [second]).counted == 1
 
 
 def test_an_external_action_link_is_not_marked_as_found_before_its_page_is_stored():
