@@ -216,7 +216,7 @@ class Result(Struct, omit_defaults=True, gc=False):
 
     @property
     def outcome(self) -> str:
-        """The outcome so far, in one word: an error code, a status, `cached`, or `returned` if it was not requested."""
+        """The error code, the HTTP status, `cached`, or `returned` for a URL that goes back to the queue unrequested."""
         return str(self.error or self.status or ("cached" if self.is_reused else "returned"))
 
     def fail(self, code: ErrorCode, detail: str) -> None:

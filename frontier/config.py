@@ -39,8 +39,11 @@ class CrawlConfig:
     secrets_problem: str | None = None  # why the secret options could not be decrypted
     redirect_roots_read: int = 0  # how many of the crawl's `redirect_roots` rows have been added to `scope`
 
-    def result_without_secrets(self, job: Job) -> Result:
-        """Returns a result that requeues the job and pauses the crawl, because its secrets cannot be decrypted."""
+    def decryption_failed_result(self, job: Job) -> Result:
+        """Returns the result for a job whose crawl has secrets that cannot be decrypted.
+
+        Storing this result requeues the job and pauses the crawl.
+        """
         return Result(job, error=ErrorCode.LOGIN_FAILED, detail=self.secrets_problem, retry_round=self.retry_round)
 
     def login_start(self, domain: str) -> str | None:

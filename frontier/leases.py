@@ -39,7 +39,8 @@ _CLAIM = """UPDATE leases l SET claimed = true, expires_at = now() + %s * interv
 _JOBS = """SELECT crawl_domain_id, id, coalesce(robots_next_url, url), CASE WHEN is_link_check THEN 'link_check' ELSE role END,
                   seed > 0, temporary_errors + rate_limits > 0, redeliveries
            FROM urls WHERE id = ANY(%s::int8[]) ORDER BY depth, id"""
-# Skips the leases that another transaction is storing. That transaction renews them before it commits.
+# Skips leases that another transaction has locked. A store transaction renews its own leases when it succeeds.
+# It does not use now(), because that is when the transaction began, and a store can be slow.
 _RENEW = """UPDATE leases SET expires_at = greatest(expires_at, statement_timestamp() + %s * interval '1 s')
             WHERE id IN (SELECT id FROM leases WHERE id = ANY(%s::int8[]) FOR UPDATE SKIP LOCKED)"""
 _LOCK = "SELECT id, url_ids FROM leases WHERE id = ANY(%s::int8[]) ORDER BY id FOR UPDATE"

@@ -1,8 +1,8 @@
 """Stores a batch of results. A result is ignored unless its URL is still in its lease.
 
-The first transaction creates rows for the link targets. The second ends the lease and writes the pages. It locks the
-crawl only at the end, so that batches of one crawl can be stored concurrently. If the second never commits, the rows
-for external links and assets remain, and may be checked although no stored page links to them.
+The first transaction creates rows for the link targets. The second removes the URLs from their leases and writes the
+pages. It locks the crawl only at the end, so that batches of one crawl can be stored concurrently. If the second never
+commits, the rows for external links and assets remain, and may be checked although no stored page links to them.
 """
 
 import psycopg
@@ -29,7 +29,7 @@ FinalResult = tuple[UrlRow, Result]
 
 
 def store_results(crawl_id: int, results: list[Result]) -> StoreReport:
-    """Writes pages, links, new URLs and counters, and ends the results' leases."""
+    """Writes pages, links, new URLs and counters, and renews the leases that still have other URLs."""
     try:
         return _store(crawl_id, results)
     except psycopg.errors.LockNotAvailable:
@@ -72,7 +72,7 @@ def _store(crawl_id: int, results: list[Result]) -> StoreReport:
                 return StoreReport()
             change.crawl.counters.cache.update(cache_counts)
             report = _record(change, results, targets)
-        # Heartbeats skip a locked lease, and a lease that is stored in many parts is locked nearly all the time.
+        # Heartbeats skip a locked lease, and a lease that was split into many batches is nearly always locked.
         leases.renew(db, {result.job.lease_id for result in results}, settings().lease_seconds)
     batch_targets.known.update(change.discovery.learned)
     return report

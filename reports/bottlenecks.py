@@ -194,8 +194,8 @@ def domain_bottleneck(db: Connection, crawl_id: int, options: dict[str, Any], do
         if other["delay"] > max(own_delay, domain["throttle"]):
             return Bottleneck(
                 "other_crawl",
-                f"{name} is also being crawled by crawl {other['id']} ({other['name']}), which has --delay {other['delay']:g}"
-                f" and about {duration(other['queued'] * other['delay'])} of requests left for that domain",
+                f"{name} is also being crawled by crawl {other['id']} ({other['name']}), whose --delay {other['delay']:g}"
+                f" will slow both crawls for about {duration(other['queued'] * other['delay'])} more",
                 advice=Advice("lower_delay", {"crawl": other["id"], "delay": options["delay"]}),
             )
     if domain["throttle"] > own_delay:

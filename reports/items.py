@@ -103,7 +103,8 @@ def column_types(rules: Rules) -> dict[str, str]:
         for name, field in rule.fields.items():
             if types.setdefault(_column_of(name), field.type) != field.type:
                 raise UsageError(
-                    f"The type of the field {name} differs between item kinds. Choose one with --kind.", "kind"
+                    f"The field {name} has different types in different kinds of item. Use --kind to choose one kind.",
+                    "kind",
                 )
     return types
 

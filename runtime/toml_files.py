@@ -18,7 +18,7 @@ def read_text(path: str) -> str:
     except UnicodeDecodeError:
         raise UsageError(f"{path} is not UTF-8, which TOML requires. Save the file as UTF-8.") from None
     if len(text) > MAX_CHARACTERS:
-        raise UsageError(f"{path} is larger than 1 MiB. Shorten it, for example by replacing lists with patterns.")
+        raise UsageError(f"{path} is larger than 1 MiB. Shorten it, or check that it is the right file.")
     return text
 
 

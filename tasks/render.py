@@ -59,7 +59,7 @@ class RenderStage:
                     if may_lose_login and result.is_rendered:
                         batch.results[index] = self._prompts.check(result, StoredHistory(config))
                 elif config:
-                    batch.results[index] = config.result_without_secrets(result.job)
+                    batch.results[index] = config.decryption_failed_result(result.job)
                 else:  # The crawl is not running, so the URL returns to the frontier.
                     result.sent_at, result.needs_rendering, result.body = None, False, None
             retry_on_outage(lambda: batches.discard([ref["batch"]]))

@@ -69,7 +69,10 @@ def redirects(crawl: str | None, conditions: set[str], destination: Destination)
     if compared := [row["matches"] for row in rows if row["matches"] is not None]:
         say(f"{sum(compared):,} of {len(compared):,} URLs end at the expected URL, regardless of its status.")
     if unknown := len(rows) - len(compared):
-        say(f'{unknown:,} of {len(rows):,} URLs were not compared with a target. List targets in a "New URL" column.')
+        say(
+            f"{unknown:,} of {len(rows):,} URLs were not compared with an expected URL."
+            ' Put the expected URLs in a "New URL" column.'
+        )
     counts = Counter(row["verdict"] for row in rows)
     say(", ".join(f"{counts[verdict]:,} {verdict}" for verdict in VERDICTS if counts[verdict]) + ".")
     if conditions and status.health == "failed":

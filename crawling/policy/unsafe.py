@@ -172,7 +172,10 @@ def _is_certain_parameter(name: str, value: str) -> bool:
 
 
 def _is_change_to_one_thing(text: str) -> bool:
-    """Checks whether a name is a verb of change and at most one noun, as in `remove_item`. Filters do not count."""
+    """Checks whether a name is a verb from `_CHANGES` and at most one other word, as in `remove_item`.
+
+    A name such as `remove_filter` does not count, because it only changes what the page shows.
+    """
     return any(verb in _CHANGES and len(others) <= 1 and "filter" not in others for verb, others in _verbs_in(text))
 
 

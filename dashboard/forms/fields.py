@@ -69,6 +69,9 @@ def groups_of(names: Collection[str]) -> dict[str, list[Field]]:
 
 
 def filled_in(options: dict[str, Any]) -> dict[str, str]:
-    """Returns the form's values for these options, each with a hidden copy that shows later whether it was edited."""
+    """Returns the text of each form field for these options, except for the fields that are hidden once saved.
+
+    Each text is repeated under `name + WAS`, so that edits can be detected when the form is submitted.
+    """
     texts = {name: field.text_of(options[name]) for name, field in FIELDS.items() if not field.is_hidden_once_saved}
     return texts | {name + WAS: text for name, text in texts.items()}

@@ -33,7 +33,9 @@ def build_request(seeds: Seeds, given: dict[str, Any], name: str | None, trust: 
     trust.check_options(given)
     rows = seeds.listed.rows
     if rows and seeds.typed.urls:
-        raise UsageError("Only the URLs in the list are checked. Remove the other start URLs.", "urls")
+        raise UsageError(
+            "A list of URLs cannot be combined with start URLs. Remove them, or add them to the list.", "urls"
+        )
     options = CrawlOptions.checked(given | {"url_passwords": seeds.passwords} | (_LIST_MODE if rows else {}))
     request = CrawlRequest(options, seeds.typed.urls, [] if rows else seeds.listed.urls, name, rows)
     return _finish(request, trust, has_private_seeds=trust.check_seeds(seeds, options.resolve, options.login))

@@ -22,7 +22,7 @@ STRAGGLER_SECONDS = 1  # how long a batch waits for its last responses
 
 def _result_without_request(job: Job, config: CrawlConfig) -> Result | None:
     if config.secrets_problem:
-        return config.result_without_secrets(job)
+        return config.decryption_failed_result(job)
     if job.redeliveries >= MAX_REDELIVERIES:
         result = Result(job, sent_at=time.time())
         result.fail(

@@ -42,7 +42,7 @@ def test_a_migration_says_what_it_could_not_compare(cli, serve, tmp_path):
         "not_redirected",
         "ok",
     ]
-    assert "1 of 4 URLs were not compared with a target" in done.stderr
+    assert "1 of 4 URLs were not compared with an expected URL" in done.stderr
 
 
 def test_loops_of_any_length_are_found_and_a_gate_fails_on_a_check_that_did_not_run(cli, serve, crawl):

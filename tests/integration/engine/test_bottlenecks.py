@@ -193,7 +193,7 @@ def test_another_crawls_delay(serve, start):
     slow = start(site, name="slow", delay=500)
     wait_until(lambda: site.requests)
     quick = start(site).until(lambda status: status.holdups[0].kind == "other_crawl")
-    assert f"crawl {slow.id} (slow), which has --delay 500" in quick.status.holdups[0].message
+    assert f"crawl {slow.id} (slow), whose --delay 500" in quick.status.holdups[0].message
     control.change_options(slow.id, {"delay": 0})
     quick.wait()
 

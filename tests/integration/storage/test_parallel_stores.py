@@ -76,10 +76,11 @@ def test_a_store_writes_pages_before_locking_the_crawl_and_loses_no_link_if_the_
     assert sql("SELECT state FROM pages WHERE url = 'http://second.test/found'") == [{"state": "queued"}]
 
 
-def test_storing_part_of_a_lease_renews_it_because_heartbeats_cannot_while_it_is_locked():
+def test_storing_some_urls_of_a_lease_renews_it_from_the_end_of_the_store():
     crawl = Crawl.start(listed=["http://first.test/a", "http://first.test/b"], ignore_robots=True)
     first, second = next_batch(crawl, lambda _: b"<p>Text</p>")
     with ThreadPoolExecutor() as pool, connect() as holder:
+        # The lock delays the store, so that a renewal counted from the start of its transaction would be too short.
         holder.execute("SELECT FROM crawlyard.crawls WHERE id = %s FOR NO KEY UPDATE", [crawl.id])
         execute("UPDATE leases SET expires_at = now() WHERE crawl_id = %s", crawl.id)
         storing = pool.submit(store_results, crawl.id, [first])
