@@ -102,7 +102,7 @@ def test_a_slow_crawl_of_the_same_host_is_named_as_the_bottleneck(tab, serve, st
     slow = start(site, delay=2, name="the slow one").until_fetched(1)
     tab.goto(f"/crawls/{start(site, delay=0.01).id}")
     expect(
-        tab.get_by_text(re.compile(rf"crawled by crawl {slow.id} \(the slow one\).* min of requests"))
+        tab.get_by_text(re.compile(rf"crawled by crawl {slow.id} \(the slow one\).* about \d+ min more"))
     ).to_be_visible()
 
 
