@@ -32,7 +32,8 @@ from crawlyard.reports.paging import Paging, ResultPage
 from crawlyard.reports.redirects import Redirect, list_redirects
 from crawlyard.reports.site_map import SiteMapEntry, site_map
 from crawlyard.reports.status import Period, Status, current_status, stats_over_time
-from crawlyard.reports.url_details import Explanation, Links, PageDetails, explain_url, find_url, links_of, page_details
+from crawlyard.reports.url_details import Explanation, Links, PageDetails, explain_url, links_of, page_details
+from crawlyard.reports.url_lookup import find_url
 from crawlyard.runtime.errors import UsageError
 from crawlyard.services import control, health, progress, schedules
 from crawlyard.services.corpus.updates import Update, read_updates

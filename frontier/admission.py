@@ -81,7 +81,7 @@ def skip_by_options(crawl: LockedCrawl, row: UrlRow) -> Skip | None:
         return Skip("unsafe", reason)
     if row.role == "page" and row.seed != Seed.TYPED and (skip := _skip_by_filters(crawl, row)):
         return skip
-    if row.is_page and row.link_type == LinkType.NOFOLLOW and not row.is_action:  # see `PageTargets`
+    if row.is_page and row.link_type == LinkType.NOFOLLOW and not row.is_action:  # see `Targets.promising`
         return Skip("nofollow")
     if row.is_page and max_depth is not None and row.depth > max_depth:
         return Skip("depth")

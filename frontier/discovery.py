@@ -13,15 +13,11 @@ from .admission import admit, is_in_scope
 from .state import queue
 from .state.crawl import LockedCrawl
 from .state.fingerprints import ComparedPage
-from .state.known_urls import KnownUrl, KnownUrls
+from .state.known_urls import KnownUrls
 from .state.url_cache import CHUNK, UrlRow
-from .targets import link_types_on
+from .targets import PAGES_AT_A_TIME, Link
 
-_PAGES_AT_A_TIME = 500  # The links of this many pages are loaded together.
-
-_STORED_LINKS = "SELECT url_id, targets, kinds FROM page_links WHERE url_id = ANY(%s::int8[])"
 _STORED_SITEMAP_ENTRIES = "SELECT sitemap_id, url_id FROM sitemap_entries WHERE sitemap_id = ANY(%s::int8[])"
-_PRIORITIES = "SELECT id, link_type, depth, is_action FROM urls WHERE id = ANY(%s::int8[])"
 
 
 def _no_lineage(_url: str) -> Lineage:
@@ -60,11 +56,17 @@ class Discovery:
     def widen_scope(self, urls: Iterable[str], *, by_redirect: bool) -> None:
         """Adds these URLs to the scope, and admits the previously seen links that are now in it."""
         crawl = self._crawl
-        if roots := crawl.scope.widen(urls, by_redirect=by_redirect):
-            self._urls.lock_for_adding()  # Every external link is then either seen here or added under the new scope.
+        if not (new := [url for url in urls if url not in crawl.scope]):
+            return
+        crawl.flush()
+        if not crawl.config.options.list_mode:  # A list check follows no links.
+            crawl.out_of_scope.update()
+        links = crawl.out_of_scope.under(crawl.scope.widen(new, by_redirect=by_redirect))
+        for start in range(0, len(links), CHUNK):
+            for row in self._record_stored_links(links[start : start + CHUNK]):
+                if row.state is None or row.is_link_check:  # It had its row already, with this link or a better one.
+                    self._admit_if_in_scope(row)
             crawl.flush()
-            for row in self._urls.by_ids(crawl.scope.links_under(roots)).values():
-                self._admit_if_in_scope(row)
 
     def mark_actions(self, documents: Iterable[Document]) -> list[UrlRow]:
         """Flags the URLs that these pages link to as actions, such as delete buttons. Returns those newly flagged.
@@ -78,20 +80,23 @@ class Discovery:
             self._urls.mark_changed(row)
         return marked
 
-    def follow_links(self, page: UrlRow, document: Document, promising: list[tuple[int, int]]) -> None:
+    def follow_links(self, page: UrlRow, document: Document, promising: list[tuple[str, int]]) -> None:
         """Records the page's promising links: those that may be better than the best known link to their target."""
-        crawl, rows = self._crawl, self._urls.by_ids([url_id for url_id, _ in promising])
-        links = [(rows[url_id], link_type) for url_id, link_type in promising]
+        crawl, rows = self._crawl, self._urls.by_urls(url for url, _ in promising)
+        links, depth = [(rows[url], link_type) for url, link_type in promising], page.depth + 1
         not_admitted = [
             row.url
             for row, link_type in links
-            if link_type == LinkType.FOLLOW and row.state in (None, "skipped") and row.url in crawl.scope
+            if link_type == LinkType.FOLLOW
+            and row.state in (None, "skipped")
+            and ((link_type, depth) < row.link_priority or row.reason == "trap")
+            and row.url in crawl.scope
         ]
         source = LinkSource(page.url, page.lineage, not_admitted, ComparedPage(crawl.fingerprints, page, document))
         if page.trap_pattern and source.brought_something_new():
             crawl.traps.refund_one(page.trap_pattern)
         for row, link_type in links:
-            self._record_link(row, link_type, page.depth + 1, page.id, source.lineage_of)
+            self._record_link(row, link_type, depth, page.id, source.lineage_of)
 
     def follow_redirect(self, row: UrlRow, url: str) -> None:
         (target,) = self._urls.by_urls([url], row.role).values()
@@ -150,7 +155,7 @@ class Discovery:
                 row.set_lineage(lineage_of(row.url))
             self._admit_if_in_scope(row)
         if row.role == "page" and row.reason != "trap":  # A link from another page may still admit a trapped URL.
-            self.learned[row.url] = KnownUrl(row.id, row.link_type, row.depth)
+            self.learned[row.url] = row.link_priority
 
     def _admit_if_in_scope(self, row: UrlRow) -> None:
         crawl = self._crawl
@@ -175,26 +180,31 @@ class Discovery:
                 return
             queue.change_depths(self._db, [(row, old_depths[row.id]) for row in rows if row.state == "queued"])
             fetched = [row for row in rows if row.state == "fetched"]
-            for start in range(0, len(fetched), _PAGES_AT_A_TIME):
-                self._follow_again(fetched[start : start + _PAGES_AT_A_TIME])
+            self._crawl.out_of_scope.note_sources([row.id for row in fetched])
+            for start in range(0, len(fetched), PAGES_AT_A_TIME):
+                self._follow_again(fetched[start : start + PAGES_AT_A_TIME])
 
     def _follow_again(self, sources: list[UrlRow]) -> None:
         """Follows the stored redirects, sitemap entries and links of these URLs from their new depths."""
-        by_id = {row.id: row for row in sources}
-        ids = as_array(by_id)
-        links = [(row.redirect_to_id, row.link_type, row.depth, row.id) for row in sources if row.redirect_to_id]
-        for source, target in self._db.execute(_STORED_SITEMAP_ENTRIES, [ids]).fetchall():
-            links.append((target, LinkType.FOLLOW, by_id[source].depth, source))
-        for source, targets, kinds in self._db.execute(_STORED_LINKS, [ids]).fetchall():
-            page = by_id[source]
-            types, depth = link_types_on(page.directives, self._crawl.config.options), page.depth + 1
-            links += [(target, types[kind], depth, source) for target, kind in zip(targets, kinds, strict=True)]
-        found = self._db.execute(_PRIORITIES, [as_array({target for target, *_ in links})]).fetchall()
-        priorities = {url_id: (link_type, depth) for url_id, link_type, depth, _ in found}
+        by_id, targets = {row.id: row for row in sources}, self._crawl.targets
+        steps = [(row.redirect_to_id, row.link_type, row) for row in sources if row.redirect_to_id]
+        for source, target in self._db.execute(_STORED_SITEMAP_ENTRIES, [as_array(by_id)]).fetchall():
+            steps.append((target, LinkType.FOLLOW, by_id[source]))
+        rows = self._urls.by_ids({target for target, *_ in steps})
+        for target, link_type, source in steps:
+            self._record_if_better(rows[target], link_type, source.depth, source.id)
+        links = filter(targets.may_be_best, targets.stored_links(sources))
+        self._record_stored_links([link for link in links if targets.may_be_requested(link.url, link.link_type)])
+
+    def _record_stored_links(self, links: list[Link]) -> Iterable[UrlRow]:
+        """Records links that were read from the database, and returns the rows of their targets."""
+        rows = self._urls.by_urls(link.url for link in links)
+        for link in links:
+            self._record_if_better(rows[link.url], link.link_type, link.depth, link.source_id)
+        return rows.values()
+
+    def _record_if_better(self, row: UrlRow, link_type: int, depth: int, found_on: int) -> None:
         # Stored links do not record which ones were marked as actions, so none may improve a flagged URL's link type.
-        best_types = {url_id: link_type for url_id, link_type, _, is_action in found if is_action}
-        links = [(target, max(kind, best_types.get(target, kind)), depth, on) for target, kind, depth, on in links]
-        links = [(target, kind, depth, on) for target, kind, depth, on in links if (kind, depth) < priorities[target]]
-        rows = self._urls.by_ids({target for target, *_ in links})
-        for target, link_type, depth, source in links:
-            self._record_link(rows[target], link_type, depth, source, None)
+        link_type = max(link_type, row.link_type) if row.is_action else link_type
+        if (link_type, depth) < row.link_priority:
+            self._record_link(row, link_type, depth, found_on, None)

@@ -1,8 +1,7 @@
 """Stores a batch of results. A result is ignored unless its URL is still in its lease.
 
-The first transaction creates rows for the link targets. The second removes the URLs from their leases and writes the
-pages. It locks the crawl only at the end, so that batches of one crawl can be stored concurrently. If the second never
-commits, the rows for external links and assets remain, and may be checked although no stored page links to them.
+One transaction removes the URLs from their leases and writes the pages. It locks the crawl only at the end, to record
+the results and admit new URLs, so that batches of one crawl can be stored concurrently.
 """
 
 import psycopg
@@ -22,7 +21,6 @@ from .results import ResultRecorder
 from .state import known_urls
 from .state.crawl import LockedCrawl
 from .state.url_cache import UrlRow
-from .targets import BatchTargets, PageTargets
 from .transaction import CrawlTransaction, crawl_transaction
 
 FinalResult = tuple[UrlRow, Result]
@@ -57,38 +55,30 @@ def _store(crawl_id: int, results: list[Result]) -> StoreReport:
                 document.links = navigation_only(document.links)
             if not config.has_credentials:
                 document.action_links = document.certain_actions
-        batch_targets = BatchTargets(db, config, results)
-    targets = batch_targets.by_page()
-
-    with transaction(by_index=True) as db:
-        lock_part_of_crawl(db, crawl_id, "exists", shared=True)
         results = leases.take_from_leases(db, results)
         cache_counts = save_reused(db, results, reused)
-        pages = [(result, result.document, targets[result.job.url_id].ids) for result in results if result.document]
-        save_documents(db, pages, with_anchors=not config.options.no_links)
+        save_documents(db, results, with_anchors=not config.options.no_links)
         save_responses(db, [result for result in results if result.is_success])
         with crawl_transaction(db, crawl_id) as change:
             if change is None:
                 return StoreReport()
             change.crawl.counters.cache.update(cache_counts)
-            report = _record(change, results, targets)
+            report = _record(change, results)
         # Heartbeats skip a locked lease, and a lease that was split into many batches is nearly always locked.
         leases.renew(db, {result.job.lease_id for result in results}, settings().lease_seconds)
-    batch_targets.known.update(change.discovery.learned)
+    known_urls.remember(crawl_id, change.discovery.learned)
     return report
 
 
-def _record(change: CrawlTransaction, results: list[Result], targets: dict[int, PageTargets]) -> StoreReport:
+def _record(change: CrawlTransaction, results: list[Result]) -> StoreReport:
     """Applies the results to their URLs, and admits the URLs that they lead to."""
     crawl, recorder = change.crawl, ResultRecorder(change)
     _follow_moved_seeds(change, results)
 
-    url_ids = [result.job.url_id for result in results]
-    loaded = crawl.urls.by_ids({*url_ids, *(id for page in targets.values() for id, _ in page.promising())})
-    rows = [loaded[url_id] for url_id in url_ids]
+    rows = crawl.urls.by_ids([result.job.url_id for result in results]).values()
     finals = [(row, result) for row, result in zip(rows, results, strict=True) if recorder.record(row, result)]
     finals.sort(key=lambda pair: (pair[0].depth, pair[0].id))  # breadth first within the batch too
-    origins_to_review = _follow_responses(change, finals, targets)
+    origins_to_review = _follow_responses(change, finals)
     _add_to_outbox(crawl, [row.id for row in rows if row.is_page and row.state in ("fetched", "failed")])
 
     change.discovery.correct_depths()
@@ -125,16 +115,19 @@ def _carry_credentials(crawl: LockedCrawl, redirects: list[tuple[UrlRow, str]], 
         crawl.save_credential_redirects(credentials.redirects)
 
 
-def _follow_responses(change: CrawlTransaction, finals: list[FinalResult], targets: dict[int, PageTargets]) -> set[str]:
+def _follow_responses(change: CrawlTransaction, finals: list[FinalResult]) -> set[str]:
     """Follows each response's redirect, sitemap or links. Returns the origins where a queued URL proved unsafe."""
-    discovery = change.discovery
+    crawl, discovery = change.crawl, change.discovery
     # Error responses are saved only now that they are known to be final. They have no bodies.
-    save_responses(change.crawl.db, [result for _, result in finals if not result.is_success])
+    save_responses(crawl.db, [result for _, result in finals if not result.is_success])
+    crawl.out_of_scope.note_sources([row.id for row, _ in finals])
     pages = [(row, result.document) for row, result in finals if result.document]
+    promising = {row.id: crawl.targets.promising(row, document) for row, document in pages}
+    crawl.urls.by_urls(url for links in promising.values() for url, _ in links)  # one lookup for the whole batch
     marked = discovery.mark_actions(document for _, document in pages)
     were_queued = {origin_of(row.url) for row in marked if row.state == "queued"}  # by an ordinary link elsewhere
-    change.crawl.fingerprints.preload(
-        (row, document) for row, document in pages if row.lineage.is_watched and targets[row.id].promising(row.depth)
+    crawl.fingerprints.preload(
+        (row, document) for row, document in pages if row.lineage.is_watched and promising[row.id]
     )
     for row, result in finals:
         if result.redirect_to:
@@ -142,8 +135,8 @@ def _follow_responses(change: CrawlTransaction, finals: list[FinalResult], targe
         elif result.sitemap:
             discovery.follow_sitemap(row, result.sitemap)
         elif result.document:
-            discovery.follow_links(row, result.document, targets[row.id].promising(row.depth))
-    return were_queued if change.crawl.config.has_credentials else set()
+            discovery.follow_links(row, result.document, promising[row.id])
+    return were_queued if crawl.config.has_credentials else set()
 
 
 def _add_to_outbox(crawl: LockedCrawl, page_ids: list[int]) -> None:

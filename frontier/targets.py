@@ -1,25 +1,35 @@
-"""Creates the rows in `urls` for a batch's link targets, before the crawl is locked.
+"""Decides which of a page's link targets need a row in `urls`.
 
-Most targets are assets or are out of scope. They need no decision, so their rows are complete immediately. The others
-start with UNREACHED_DEPTH, and `Discovery` decides whether to queue them once the crawl is locked.
+Every link is stored as text in `page_links`. Most targets are assets or external pages that are never requested, and a
+row for each of those would make up most of the database.
 """
 
-from itertools import chain
+from collections.abc import Iterator
+from typing import NamedTuple
 
 from crawlyard.crawling.options.model import CrawlOptions
-from crawlyard.crawling.records import ASSET_KINDS, LINK_KINDS, NAVIGATION_KINDS, Document, Result
-from crawlyard.models.database import Connection, as_array, lock_part_of_crawl
+from crawlyard.crawling.records import ASSET_KINDS, LINK_KINDS, NAVIGATION_KINDS, Document
+from crawlyard.models.database import Connection, as_array
 from crawlyard.models.urls import UNREACHED_DEPTH, LinkType
 
-from .config import CrawlConfig
 from .state import known_urls
-from .state.known_urls import BestLink, KnownUrls, Missing
-from .state.scope import current_scope
+from .state.scope import CrawlScope
+from .state.url_cache import UrlRow
 
-_UNREACHED = BestLink(LinkType.REFERENCE, UNREACHED_DEPTH, None)
-# The depths of those URLs that are still in these leases.
-_LEASED_DEPTHS = """SELECT id, depth FROM urls WHERE id = ANY(%s::int8[])
-                    AND id = ANY(ARRAY(SELECT unnest(url_ids) FROM leases WHERE id = ANY(%s::int8[])))"""
+PAGES_AT_A_TIME = 200  # The stored links of this many pages are loaded together.
+_UNKNOWN = (int(LinkType.REFERENCE), UNREACHED_DEPTH)
+_NOFOLLOW = int(LinkType.NOFOLLOW)
+
+_STORED_LINKS = "SELECT url_id, targets, kinds FROM page_links WHERE url_id = ANY(%s::int8[]) ORDER BY url_id"
+
+
+class Link(NamedTuple):
+    """A link to `url`, which gives that URL this depth."""
+
+    url: str
+    link_type: int
+    depth: int
+    source_id: int
 
 
 def _link_types(unmarked: LinkType, marked_nofollow: LinkType) -> dict[str, int]:
@@ -41,72 +51,50 @@ def link_types_on(directives: list[str] | None, options: CrawlOptions) -> dict[s
     return _FOLLOW_ALL if options.follow_nofollow else _USUAL
 
 
-class PageTargets:
-    """The targets of one page's links, as they were known before the crawl was locked.
+class Targets:
+    """Selects the links that one transaction must record in `urls`."""
 
-    A link that is certainly an action, such as a delete button, counts as nofollow at best. An ordinary link to the
-    same URL is then a better link, so the URL is considered again when one is found.
-    """
+    def __init__(self, db: Connection, crawl_id: int, options: CrawlOptions, scope: CrawlScope) -> None:
+        self._db, self._options, self._scope = db, options, scope
+        self._known = known_urls.of_crawl(crawl_id)
 
-    def __init__(self, document: Document, types: dict[str, int], depth: int, known: KnownUrls) -> None:
-        self._links, self._types = document.links, types
-        self._known = [known[url] for url in document.links.targets]
-        self.ids = [target.id for target in self._known]
-        self._action_ids = {known[url].id for url in document.certain_actions if url in known}
-        self._depth, self._promising = depth, self._find_promising(depth)
+    def may_be_requested(self, url: str, link_type: int) -> bool:
+        """Checks whether a link's target is in scope, or is due for a link check."""
+        if link_type > _NOFOLLOW:
+            return self._options.check_assets
+        return self._options.check_external or (not self._options.list_mode and url in self._scope)
 
-    def promising(self, depth: int | None = None) -> list[tuple[int, int]]:
-        """Returns (target id, link type) for each link that may be better than the best known link to its target.
+    def may_be_best(self, link: Link) -> bool:
+        """Checks whether a link may be better than every link to its target so far."""
+        return (link.link_type, link.depth) < self._known.get(link.url, _UNKNOWN)
 
-        Pass the page's current `depth`, which may have decreased since the targets were loaded.
+    def promising(self, page: UrlRow, document: Document) -> list[tuple[str, int]]:
+        """Returns (target, link type) for each link whose target needs a row, and may have no better link yet.
+
+        Besides the URLs that may be requested, two kinds need a row. An action link's row holds its flag. The audit
+        may report that robots.txt blocks one of the site's scripts or styles, and a finding refers to a row.
+
+        A link that is certainly an action, such as a delete button, counts as nofollow at best. An ordinary link to the
+        same URL is then a better link, so the URL is considered again when one is found.
         """
-        return self._promising if depth is None or depth == self._depth else self._find_promising(depth)
-
-    def _find_promising(self, page_depth: int) -> list[tuple[int, int]]:
-        types, depth = self._types, page_depth + 1
-        promising = [
-            (target.id, types[kind])
-            for target, kind in zip(self._known, self._links.kinds, strict=True)
-            if (types[kind], depth) < (target.link_type, target.depth)
+        types, depth, known = link_types_on(page.directives, self._options), page.depth + 1, self._known
+        actions, certain_actions = set(document.action_links), set(document.certain_actions)
+        return [
+            (url, max(types[kind], _NOFOLLOW) if url in certain_actions else types[kind])
+            for url, kind in zip(document.links.targets, document.links.kinds, strict=True)
+            if (types[kind], depth) < known.get(url, _UNKNOWN)
+            and (
+                self.may_be_requested(url, types[kind])
+                or url in actions
+                or (kind in "jsJS" and self._scope.has_host_of(url))
+            )
         ]
-        if not self._action_ids:
-            return promising
-        return [(id, max(type, LinkType.NOFOLLOW) if id in self._action_ids else type) for id, type in promising]
 
-
-class BatchTargets:
-    """Looks up a batch's link targets and inserts the new ones. Commit before calling `by_page`."""
-
-    def __init__(self, db: Connection, config: CrawlConfig, results: list[Result]) -> None:
-        self._options = config.options
-        pages = {result.job.url_id: (result, result.document) for result in results if result.document}
-        lease_ids = as_array({result.job.lease_id for result in results})
-        depths: dict[int, int] = dict(db.execute(_LEASED_DEPTHS, [as_array(pages), lease_ids]).fetchall())
-        # Sort breadth first, so that ties between links are broken the same way as in `Discovery`.
-        self._pages = [(depths[url_id], *pages[url_id]) for url_id in sorted(depths, key=lambda id: (depths[id], id))]
-        urls = chain.from_iterable(document.links.targets for *_, document in self._pages)
-        self.known, missing = known_urls.recall(db, config.crawl_id, urls)
-        self._added = self._add(db, config, missing) if missing.urls else {}
-
-    def _add(self, db: Connection, config: CrawlConfig, missing: Missing) -> KnownUrls:
-        best: dict[str, BestLink] = {}
-        for depth, result, document in self._pages:
-            types = link_types_on(result.directives, self._options)
-            for url, kind in zip(document.links.targets, document.links.kinds, strict=True):
-                if url in missing.urls and (url not in best or types[kind] < best[url].link_type):
-                    best[url] = BestLink(types[kind], depth + 1, result.job.url_id)
-        # While this lock is held, nobody else can add URLs or widen the scope.
-        lock_part_of_crawl(db, config.crawl_id, "urls")
-        scope = current_scope(db, config.crawl_id)
-        best |= {url: _UNREACHED for url, link in best.items() if link.link_type <= LinkType.NOFOLLOW and url in scope}
-        # Whether these are requested depends on the action flag, which is only written together with their page.
-        best |= {url: _UNREACHED for *_, document in self._pages for url in document.action_links if url in best}
-        return known_urls.add(db, config.crawl_id, best, missing.newest_id)
-
-    def by_page(self) -> dict[int, PageTargets]:
-        """Returns each page's targets, by URL id. Pages that are no longer leased are left out."""
-        self.known.update(self._added)
-        return {
-            result.job.url_id: PageTargets(document, link_types_on(result.directives, self._options), depth, self.known)
-            for depth, result, document in self._pages
-        }
+    def stored_links(self, pages: list[UrlRow]) -> Iterator[Link]:
+        """Yields all links of these pages, from the pages' current depths."""
+        by_id = {page.id: page for page in pages}
+        for page_id, targets, kinds in self._db.execute(_STORED_LINKS, [as_array(by_id)]).fetchall():
+            page = by_id[page_id]
+            types = link_types_on(page.directives, self._options)
+            for url, kind in zip(targets, kinds, strict=True):
+                yield Link(url, types[kind], page.depth + 1, page_id)

@@ -186,7 +186,7 @@ def insert(db: Connection, table: str, rows: Sequence[object], *, skip_existing:
 def lock_part_of_crawl(db: Connection, crawl_id: int, part: str, *, shared: bool = False) -> None:
     """Takes one of a crawl's advisory locks until the transaction ends.
 
-    A shared lock on `exists` prevents the crawl's deletion. The `urls` lock is required to add URLs or widen the scope.
+    A shared lock on `exists` prevents the crawl's deletion. Each analysis has a lock named after it.
     """
     function = "pg_advisory_xact_lock_shared" if shared else "pg_advisory_xact_lock"
     db.execute(f"SELECT {function}(%s, hashtext(%s))", [CRAWL_LOCKS, f"{part} {crawl_id}"])

@@ -68,7 +68,7 @@ class Link(View, table=True):
     source_id: int = column(sa.BigInteger, key=True)
     position: int = column(sa.BigInteger, key=True)
     source_url: str = column(sa.Text)
-    target_id: int = column(sa.BigInteger)
+    target_id: int | None = column(sa.BigInteger, null=True)
     target_url: str = column(sa.Text)
     target_status: int | None = column(sa.SmallInteger, null=True)
     kind: str = column(sa.Text)

@@ -8,7 +8,8 @@ from crawlyard.models.database import PLAN_FOR_SORTING, Record, records, transac
 from crawlyard.reports.queries import read_records
 
 from .paging import Paging, ResultPage
-from .url_details import LINKS_TO_URL, REDIRECTS_TO
+from .url_details import PAGES_LINKING_TO_URL, REDIRECTS_TO
+from .url_lookup import SeenUrl
 
 
 class Listing(NamedTuple):
@@ -71,15 +72,14 @@ def items(crawl_id: int, kind: str) -> Listing:
     return Listing("page_id, url, position, data", source, "page_id, position", {"crawl": crawl_id, "kind": kind})
 
 
-def links(crawl_id: int, page_id: int, direction: str) -> Listing:
+def links(row: SeenUrl, direction: str) -> Listing:
     """Lists the links `in` to a URL or `out` of it, or the `redirects` that lead to it."""
-    given = {"crawl": crawl_id, "id": page_id}
+    given = {"crawl": row.crawl_id, "id": row.id, "url": row.url}
     if direction == "redirects":
         return Listing("page_id, url, status, hops", f"({REDIRECTS_TO}) way", "hops, page_id", given)
     if direction == "out":
         fields = "target_id AS page_id, target_url AS url, target_status AS status, kind, anchor, rel"
         return Listing(fields, "all_links WHERE source_id = %(id)s", "position", given)
-    fields = f"""url_id AS page_id, {_URL_OF.format("url_id")} AS url, (SELECT status FROM urls WHERE id = url_id) AS status,
-                 link_kind(substr(kinds, n, 1)) AS kind, anchors[n] AS anchor, rels[n] AS rel"""
-    source = f"page_links, unnest(array_positions(targets, %(id)s::int8)) n WHERE {LINKS_TO_URL}"
-    return Listing(fields, source, "url_id, n", given)
+    fields = "id AS page_id, url, status, link_kind(substr(kinds, n, 1)) AS kind, anchors[n] AS anchor, rels[n] AS rel"
+    source = f"(SELECT * FROM {PAGES_LINKING_TO_URL}) p, unnest(array_positions(targets, %(url)s)) n"
+    return Listing(fields, source, "id, n", given)

@@ -100,12 +100,10 @@ def _records(chunks: Iterator[list[Record]], fields: list[str]) -> Iterator[Reco
 
 
 def _navigation_links(page_ids: list[int]) -> dict[int, list[str]]:
-    """Lists the distinct URLs that each page links to. Unlike the view `links`, it reads each target only once."""
+    """Lists the distinct URLs that each page links to."""
     with transaction(by_index=True) as db:
         found = db.execute(_PAGE_LINKS, [as_array(page_ids)]).fetchall()
-        ids = as_array({target for _, targets, _ in found for target in targets})
-        urls = dict(db.execute("SELECT id, url FROM urls WHERE id = ANY(%s::int8[])", [ids]).fetchall())
     return {
-        page: list(dict.fromkeys(urls[url] for url, kind in zip(targets, kinds, strict=True) if kind in _NAVIGATION))
+        page: list(dict.fromkeys(url for url, kind in zip(targets, kinds, strict=True) if kind in _NAVIGATION))
         for page, targets, kinds in found
     }

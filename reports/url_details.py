@@ -2,46 +2,41 @@
 
 from datetime import datetime
 from typing import Any
-from unicodedata import normalize
 
 from msgspec import Struct
-from sqlmodel import Session, col, func, select
+from sqlmodel import Session, col, select
 
 from crawlyard.crawling.policy.robots import Robots
-from crawlyard.crawling.policy.typed_urls import parse_seed
-from crawlyard.crawling.policy.urls import origin_of, strip_parameters
+from crawlyard.crawling.policy.urls import origin_of
 from crawlyard.crawling.reasons import advice_for, explain
-from crawlyard.frontier.config import load_config
-from crawlyard.models.database import Record, records, value
+from crawlyard.models.database import Record, records, values
 from crawlyard.models.session import connection_of, session_scope
 from crawlyard.models.tables.analyses import Finding, Rank
 from crawlyard.models.tables.crawls import Crawl
 from crawlyard.models.tables.frontier import Origin
 from crawlyard.models.tables.pages import Try as TryRow
-from crawlyard.models.tables.pages import Url
 from crawlyard.models.urls import LinkType
 from crawlyard.models.views import Page
 from crawlyard.reports.queries import read_records
 from crawlyard.runtime.advice import Advice
-from crawlyard.runtime.errors import NotFoundError
 
 from .analysis.cache import is_current
 from .audit.check import Severity
 from .audit.checks import CHECKS_BY_NAME
 from .rows import Query, columns, rows_of
+from .url_lookup import SeenUrl
 
-# These select the rows of `page_links` that link to a URL: from the given pages, or from its whole crawl.
-_HAS_LINK = "url_id <> %(id)s AND %(id)s = ANY(targets) AND anchors IS NOT NULL"
-_LINKS_FROM_SOURCES = f"url_id = ANY(%(sources)s::int8[]) AND {_HAS_LINK}"
-LINKS_TO_URL = f"""
-    url_id BETWEEN (SELECT min(id) FROM urls WHERE crawl_id = %(crawl)s) AND (SELECT max(id) FROM urls WHERE crawl_id = %(crawl)s)
-    AND {_HAS_LINK}"""
+# The other pages `s` of a crawl that link to a URL, with their links `l`.
+PAGES_LINKING_TO_URL = """
+    urls s JOIN page_links l ON l.url_id = s.id
+    WHERE s.crawl_id = %(crawl)s AND s.url <> %(url)s AND %(url)s = ANY(targets) AND anchors IS NOT NULL"""
 
-_INBOUND_LINKS = """
-    SELECT s.id AS page_id, s.url, link_kind(substr(p.kinds, n, 1)) AS kind, p.anchors[n] AS anchor, p.rels[n] AS rel
-    FROM (SELECT * FROM page_links WHERE {} LIMIT %(limit)s) p
-    JOIN urls s ON s.id = p.url_id, unnest(array_positions(p.targets, %(id)s::int8)) n
-    ORDER BY s.id, n LIMIT %(limit)s"""
+_INBOUND_LINKS = f"""
+    SELECT id AS page_id, url, link_kind(substr(kinds, n, 1)) AS kind, anchors[n] AS anchor, rels[n] AS rel
+    FROM (SELECT s.id, s.url, l.* FROM {PAGES_LINKING_TO_URL} {{}} ORDER BY s.id LIMIT %(limit)s) p,
+         unnest(array_positions(targets, %(url)s)) n
+    ORDER BY id, n LIMIT %(limit)s"""
+_AMONG_SOURCES = "AND s.id = ANY(%(sources)s::int8[])"
 
 _OUTBOUND_LINKS = """SELECT target_id AS page_id, target_url AS url, target_status AS status, kind, anchor, rel, internal
                      FROM all_links WHERE source_id = %s ORDER BY position LIMIT %s"""
@@ -49,9 +44,9 @@ _OUTBOUND_LINKS = """SELECT target_id AS page_id, target_url AS url, target_stat
 # The path by which a URL was discovered, beginning at a start URL.
 _PATH_FROM_SEED = """
     WITH RECURSIVE way AS (
-        SELECT url, found_on, 0 AS step FROM urls WHERE id = %s
+        SELECT url, found_on, 1 AS step FROM urls WHERE id = %s
         UNION ALL SELECT u.url, u.found_on, step + 1 FROM way JOIN urls u ON u.id = way.found_on WHERE step < 50)
-    SELECT array_agg(url ORDER BY step DESC) FROM way"""
+    SELECT url FROM way ORDER BY step DESC"""
 
 # Lists the URLs whose redirects lead to the given URL.
 REDIRECTS_TO = """
@@ -74,9 +69,9 @@ class InboundLink(Struct):
 
 
 class OutboundLink(Struct):
-    """A link to `url`."""
+    """A link to `url`. `page_id` can be None if the URL was never requested."""
 
-    page_id: int
+    page_id: int | None
     url: str
     kind: str
     anchor: str | None
@@ -147,54 +142,19 @@ class PageDetails(Struct):
         return fields | {name: getattr(self, name) for name in ("explanation", "advice", "tries", "findings")}
 
 
-def find_url(crawl_id: int, text: str) -> int:
-    """Returns the id of a URL, given as a user would type it, or as a path on the crawl's first site."""
-    with session_scope() as session:
-        config = load_config(connection_of(session), crawl_id)
-        if config and text.startswith("/") and not text.startswith("//"):
-            fetched = select(Url.url).where(Url.crawl_id == crawl_id, Url.role == "page")
-            fetched = fetched.where(col(Url.status).between(200, 299))
-            first = session.exec(fetched.order_by(col(Url.id)).limit(1)).first()
-            text = origin_of(first or next(iter(config.roots), "http://-/")) + text
-        url = parse_seed(text)
-        stripped = strip_parameters(url, config.options.stripped_parameters if config else ())
-        forms = [text, url, stripped]  # the first for a #/ route
-        if not text.isascii():  # macOS uses decomposed accents.
-            forms += [parse_seed(normalize(form, text)) for form in ("NFC", "NFD")]
-        forms += [scheme + stripped.partition(":")[2] for scheme in ("http:", "https:")]
-        key = func.url_key(Url.crawl_id, Url.role, Url.url)  # the index is on this, not on the URL itself
-        for form in forms:
-            if found := session.exec(select(Url.id).where(key == func.url_key(crawl_id, "page", form))).first():
-                return found
-    message = f"Crawl {crawl_id} has not seen {url}, because no crawled page links to it."
-    raise NotFoundError(message, advice=Advice("add_url", {"crawl": crawl_id}))
-
-
-def _load_url(session: Session, url_id: int) -> Url:
-    if not (row := session.get(Url, url_id)):
-        raise NotFoundError("There is no such page. Its crawl may have been deleted.")
-    return row
-
-
-def crawl_of(url_id: int) -> int:
-    with session_scope() as session:
-        return _load_url(session, url_id).crawl_id
-
-
-def _inbound_links(session: Session, row: Url, limit: int) -> list[InboundLink]:
+def _inbound_links(session: Session, row: SeenUrl, limit: int) -> list[InboundLink]:
     """Lists the links to a URL. It avoids searching all links if the PageRank analysis saved enough linking pages."""
-    db, rank = connection_of(session), session.get(Rank, row.id)
+    db, rank = connection_of(session), session.get(Rank, row.id) if row.id else None
     sources = rank.sources if rank and len(rank.sources) >= min(rank.inlinks, limit) else []
-    condition = _LINKS_FROM_SOURCES if sources and is_current(db, row.crawl_id, "rank") else LINKS_TO_URL
-    given = {"id": row.id, "limit": limit, "crawl": row.crawl_id, "sources": sources}
+    condition = _AMONG_SOURCES if sources and is_current(db, row.crawl_id, "rank") else ""
+    given = {"url": row.url, "limit": limit, "crawl": row.crawl_id, "sources": sources}
     return [InboundLink(**link) for link in records(db, _INBOUND_LINKS.format(condition), given)]
 
 
-def links_of(url_id: int, limit: int) -> Links:
+def links_of(row: SeenUrl, limit: int) -> Links:
     """Lists the links to and from a URL, at most `limit` of each."""
     with session_scope() as session:
-        row = _load_url(session, url_id)
-        outbound = [OutboundLink(**link) for link in records(connection_of(session), _OUTBOUND_LINKS, [url_id, limit])]
+        outbound = [OutboundLink(**link) for link in records(connection_of(session), _OUTBOUND_LINKS, [row.id, limit])]
         return Links(row.url, _inbound_links(session, row, limit), outbound)
 
 
@@ -203,7 +163,7 @@ def redirects_to(url_id: int, limit: int) -> list[Record]:
     return read_records(REDIRECTS_TO + " ORDER BY hops, id LIMIT %(limit)s", {"id": url_id, "limit": limit})
 
 
-def _tries(session: Session, row: Url) -> list[Try]:
+def _tries(session: Session, row: SeenUrl) -> list[Try]:
     """Lists the requests for a URL. A URL that was requested only once has no rows in `tries`."""
     query = select(*columns(TryRow, Try.__struct_fields__)).where(TryRow.url_id == row.id).order_by(col(TryRow.attempt))
     tries = [Try(**each) for each in rows_of(session, query)]
@@ -212,10 +172,9 @@ def _tries(session: Session, row: Url) -> list[Try]:
     return tries
 
 
-def explain_url(url_id: int, links: int = 10) -> Explanation:
+def explain_url(row: SeenUrl, links: int = 10) -> Explanation:
     """Explains why a URL was or was not fetched, and how it was discovered."""
     with session_scope() as session:
-        row = _load_url(session, url_id)
         return Explanation(
             url=row.url,
             crawl_id=row.crawl_id,
@@ -224,14 +183,14 @@ def explain_url(url_id: int, links: int = 10) -> Explanation:
             explanation=_explanation(session, row),
             advice=_advice(row),
             depth=row.depth,
-            path=value(connection_of(session), _PATH_FROM_SEED, [url_id]),
+            path=[*values(connection_of(session), _PATH_FROM_SEED, [row.found_on]), row.url],
             linked_from=_inbound_links(session, row, links),
             tries=_tries(session, row),
             redirect_to=row.redirect_to,
         )
 
 
-def _explanation(session: Session, row: Url) -> str:
+def _explanation(session: Session, row: SeenUrl) -> str:
     if row.state is None:
         if row.link_type >= LinkType.ASSET:
             return "Not crawled: it appears only as an asset or in a tag such as a canonical, never in a link."
@@ -249,23 +208,22 @@ def _explanation(session: Session, row: Url) -> str:
     return f"{row.state.capitalize()}: {explain(str(row.reason), detail)}."
 
 
-def _advice(row: Url) -> Advice | None:
+def _advice(row: SeenUrl) -> Advice | None:
     return advice_for(row.reason, row.crawl_id) if row.state != "queued" else None
 
 
-def page_details(url_id: int) -> PageDetails:
+def page_details(row: SeenUrl) -> PageDetails:
     with session_scope() as session:
-        row = _load_url(session, url_id)
         findings: Query = select(col(Finding.check_name).label("check"), Finding.severity, Finding.detail).where(
             Finding.crawl_id == row.crawl_id,
             Finding.profile == "",
             col(Finding.check_name).in_(list(CHECKS_BY_NAME)),  # so that the primary key can be used
-            Finding.url_id == url_id,
+            Finding.url_id == row.id,
         )
         return PageDetails(
             url=row.url,
             crawl_id=row.crawl_id,
-            page=session.get(Page, url_id),
+            page=session.get(Page, row.id) if row.id else None,
             explanation=_explanation(session, row),
             advice=_advice(row),
             tries=_tries(session, row),

@@ -56,7 +56,7 @@ def store(crawl_id: int, jobs: list[Job]) -> tuple[float, float]:
 
 def next_jobs(crawl_id: int) -> list[Job]:
     with transaction(by_index=True) as db:
-        due = domains.offer_ownerless(db, crawl_id, 1)
+        due = domains.offer_unowned(db, crawl_id, 1)
         for domain in due:
             domain.wanted = BATCH_URLS
         new = leases.lease_urls(db, due, max_urls=BATCH_URLS, is_offer=False)

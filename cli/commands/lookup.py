@@ -7,7 +7,8 @@ from crawlyard.cli import flags
 from crawlyard.cli.crawl_choice import crawl_to_read
 from crawlyard.cli.output.terminal import as_text, show, show_json, show_records, with_program_name
 from crawlyard.reports.export.encoding import to_json
-from crawlyard.reports.url_details import explain_url, find_url, links_of, page_details
+from crawlyard.reports.url_details import explain_url, links_of, page_details
+from crawlyard.reports.url_lookup import SeenUrl, find_url
 from crawlyard.runtime.advice import with_advice
 from crawlyard.runtime.errors import UsageError
 
@@ -17,8 +18,8 @@ _crawl_and_url = flags.combined(
 )
 
 
-def _locate(words: tuple[str, ...], crawl: str | None, *, skips_failed: bool = True) -> int:
-    """Returns the id of the URL that the arguments name. The crawl may come before or after the URL."""
+def _locate(words: tuple[str, ...], crawl: str | None, *, skips_failed: bool = True) -> SeenUrl:
+    """Finds the URL that the arguments name. The crawl may come before or after the URL."""
     if len(words) > (1 if crawl else 2):
         raise UsageError("Give one URL, and at most one crawl.")
     if len(words) == 2:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 
 from msgspec import Raw
 
-from crawlyard.crawling.records import NAVIGATION_KINDS, Document, Links, Result
+from crawlyard.crawling.records import NAVIGATION_KINDS, Links, Result
 from crawlyard.models.database import Connection, as_json, insert, values
 
 DOCUMENT_FIELDS = (
@@ -35,13 +35,13 @@ def navigation_only(links: Links) -> Links:
     return Links([target for target, _ in pairs], "".join(kind for _, kind in pairs))
 
 
-def save_documents(db: Connection, pages: list[tuple[Result, Document, list[int]]], *, with_anchors: bool) -> None:
-    """Writes the pages' fields, text and links. Each page comes with the ids of its links' targets."""
-    if not pages:
+def save_documents(db: Connection, results: list[Result], *, with_anchors: bool) -> None:
+    """Writes the fields, text and links of the results that have a document."""
+    if not (pages := [(result, result.document) for result in results if result.document]):
         return
     texts: dict[bytes, str] = {}
     documents, links = [], []
-    for result, document, targets in pages:
+    for result, document in pages:
         row = {name: getattr(document, name) for name in DOCUMENT_FIELDS}
         row |= {name: Raw(content) for name in JSON_FIELDS if (content := getattr(document, name))}
         row |= {
@@ -54,11 +54,10 @@ def save_documents(db: Connection, pages: list[tuple[Result, Document, list[int]
             "headers": result.headers,
         }
         documents.append(row)
-        if targets:
-            found = document.links
-            anchors = _array(found.anchors) if with_anchors else None
+        if (found := document.links).targets:
+            targets, anchors = _array(found.targets), _array(found.anchors) if with_anchors else None
             rels, fragments = (_array(column) if any(column) else None for column in (found.rels, found.fragments))
-            links.append((result.job.url_id, _array(targets), found.kinds, anchors, rels, fragments, found.placements))
+            links.append((result.job.url_id, targets, found.kinds, anchors, rels, fragments, found.placements))
     save_by_hash(db, "texts", texts)
     insert(db, "documents", documents)
     with db.cursor().copy(
@@ -68,7 +67,7 @@ def save_documents(db: Connection, pages: list[tuple[Result, Document, list[int]
             copy.write_row(link_row)
 
 
-def _array(items: Sequence[int | str | None]) -> object:
+def _array(items: Sequence[str | None]) -> object:
     """Builds an array literal via JSON, which is fast. Text that needs escaping is left to psycopg's slow adapter."""
     encoded = as_json(items)
     return items if "\\" in encoded else "{" + encoded[1:-1] + "}"

@@ -61,6 +61,13 @@ _CACHED = """
                                 || ARRAY(SELECT substring(unnest(sign_in_links) FROM '^[^/]+//[^/]+'))
                          FROM credentials WHERE crawl_id = old.crawl_id)::text[]))"""
 
+# The targets of the links `l` on the page `u` that were flagged as actions.
+_ACTIONS = f"""
+    SELECT coalesce(array_agg(url), '{{}}') AS action_links,
+           coalesce(array_agg(url) FILTER (WHERE link_type <> {LinkType.FOLLOW}), '{{}}') AS certain_actions
+    FROM unnest(l.targets) target
+    JOIN urls ON url_key(crawl_id, role, url) = url_key(u.crawl_id, 'page', target) AND is_action"""
+
 
 def choose_crawls_to_reuse(db: Connection, crawl_id: int, previous_id: int | None, options: CrawlOptions) -> None:
     """Records which earlier crawls a new crawl may reuse pages from."""
@@ -164,11 +171,9 @@ def _load(db: Connection, url_ids: list[int]) -> dict[int, Record]:
                    {", ".join(columns)}, d.content_hash, d.element_ids, d.rendered, d.headers, t.text, m.text AS main_text,
                    l.kinds, l.anchors, l.rels, l.fragments,
                    r.headers::text AS response_headers, r.body_hash, r.rendered_hash,
-                   ARRAY(SELECT (SELECT url FROM urls WHERE id = target) FROM unnest(l.targets) target) AS targets,
-                   ARRAY(SELECT url FROM urls WHERE id = ANY(l.targets) AND is_action) AS action_links,
-                   ARRAY(SELECT url FROM urls WHERE id = ANY(l.targets) AND is_action
-                         AND link_type <> {LinkType.FOLLOW}) AS certain_actions
+                   coalesce(l.targets, '{{}}') AS targets, actions.*
             FROM urls u LEFT JOIN documents d ON d.url_id = u.id LEFT JOIN page_links l ON l.url_id = u.id
+            CROSS JOIN LATERAL ({_ACTIONS}) actions
             LEFT JOIN texts t ON t.hash = d.text_hash LEFT JOIN texts m ON m.hash = d.main_text_hash
             LEFT JOIN responses r ON r.url_id = u.id
             WHERE u.id = ANY(%s::int8[])""",

@@ -12,6 +12,7 @@ from crawlyard.frontier import outbox
 from crawlyard.frontier.config import CrawlConfig, cached_config, load_config
 from crawlyard.frontier.crawls import RUN_SECONDS
 from crawlyard.frontier.health import save_health
+from crawlyard.frontier.targets import Targets
 from crawlyard.models.database import Connection, Record, as_json, records
 
 from . import queue
@@ -19,13 +20,14 @@ from .counters import CrawlCounters
 from .crawl_domains import CrawlDomains
 from .fingerprints import ContentFingerprints
 from .origins import Origins
+from .out_of_scope import OutOfScopeLinks
 from .queue import AFTER_ROBOTS, AT_ONCE
 from .scope import CrawlScope
 from .traps import TrapAllowances
 from .url_cache import UrlCache, UrlRow
 
 _LOCK = f"""SELECT version, state, {RUN_SECONDS} AS run_seconds, tallies, queued, fetched, failed, skipped, pending,
-                   redirect_roots, health
+                   redirect_roots, has_link_index, health
             FROM crawls WHERE id = %s FOR NO KEY UPDATE"""
 
 # Also stops or starts the clock that --max-time reads.
@@ -47,6 +49,8 @@ class LockedCrawl:
         self._run_seconds: float = row["run_seconds"]
         self.counters = CrawlCounters({state: row[state] for state in STATES}, row["pending"], row["tallies"])
         self.scope = CrawlScope(db, config, row["redirect_roots"])
+        self.targets = Targets(db, self.id, config.options, self.scope)
+        self.out_of_scope = OutOfScopeLinks(db, self.id, self.scope, self.targets, exists=row["has_link_index"])
         self.urls = UrlCache(db, self.id)
         self.domains = CrawlDomains(db, self.id)
         self.origins = Origins(db, self.id, config.options.user_agent)
@@ -79,7 +83,7 @@ class LockedCrawl:
         self.state, self._has_health = state, False
         self.db.execute(_SET_STATE, {"state": state, "reason": stop_reason, "id": self.id})
         if self.has_ended:
-            self.scope.drop_index()
+            self.out_of_scope.drop()
             if self.config.options.webhook or self.config.secrets_problem:  # The secrets may include a webhook.
                 outbox.add_entry(self.db, self.id, "webhook")
 

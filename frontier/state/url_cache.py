@@ -7,7 +7,7 @@ import msgspec
 
 from crawlyard.crawling.policy.traps import Lineage
 from crawlyard.crawling.records import Role
-from crawlyard.models.database import Connection, as_array, as_json, insert, lock_part_of_crawl, value
+from crawlyard.models.database import Connection, as_array, as_json, insert, value
 from crawlyard.models.urls import UNREACHED_DEPTH, LinkType
 
 CHUNK = 5000  # how many rows a long job holds in memory
@@ -81,11 +81,6 @@ _BY_URLS = """SELECT json_agg(u)::text FROM json_array_elements_text(%s) wanted
               JOIN urls u ON url_key(u.crawl_id, u.role, u.url) = url_key(%s, %s, wanted)"""
 
 
-def new_url_ids(db: Connection, count: int) -> list[int]:
-    """Allocates ids for new rows. While the crawl's `urls` lock is held, they are higher than all its existing ids."""
-    return msgspec.json.decode(value(db, _NEW_IDS, [count]), type=list[int])
-
-
 class UrlCache:
     """Loads and saves a crawl's URL rows in bulk. There is one object for each row, so all callers see its changes."""
 
@@ -95,7 +90,6 @@ class UrlCache:
         self._by_url: dict[tuple[Role, str], UrlRow] = {}
         self._new: dict[int, UrlRow] = {}
         self._changed: dict[int, UrlRow] = {}
-        self._holds_urls_lock = False
 
     def by_ids(self, ids: Collection[int]) -> dict[int, UrlRow]:
         if missing := [url_id for url_id in ids if url_id not in self._by_id]:
@@ -105,23 +99,10 @@ class UrlCache:
     def by_urls(self, urls: Iterable[str], role: Role = "page") -> dict[str, UrlRow]:
         """Returns the rows by URL. A new URL gets a row with UNREACHED_DEPTH, until a link to it is recorded."""
         urls = list(dict.fromkeys(urls))
-        if self._load_urls(urls, role) and not self._holds_urls_lock:
-            self.lock_for_adding()
-            self._load_urls(urls, role)  # Another transaction may have added some before the lock was taken.
-        self._create([url for url in urls if (role, url) not in self._by_url], role)
-        return {url: self._by_url[role, url] for url in urls}
-
-    def _load_urls(self, urls: list[str], role: Role) -> bool:
-        """Loads the rows that are not cached. Returns whether any of the URLs has no row."""
         if missing := [url for url in urls if (role, url) not in self._by_url]:
             self._load(_BY_URLS, [as_json(missing), self._crawl_id, role])
-        return any((role, url) not in self._by_url for url in missing)
-
-    def lock_for_adding(self) -> None:
-        """Waits for any transaction that is adding link targets, and blocks others until the commit."""
-        if not self._holds_urls_lock:
-            lock_part_of_crawl(self._db, self._crawl_id, "urls")
-            self._holds_urls_lock = True
+            self._create([url for url in missing if (role, url) not in self._by_url], role)
+        return {url: self._by_url[role, url] for url in urls}
 
     @property
     def has_changes(self) -> bool:
@@ -146,7 +127,8 @@ class UrlCache:
     def _create(self, urls: list[str], role: Role) -> None:
         if not urls:
             return
-        for url_id, url in zip(new_url_ids(self._db, len(urls)), urls, strict=True):
+        new_ids = msgspec.json.decode(value(self._db, _NEW_IDS, [len(urls)]), type=list[int])
+        for url_id, url in zip(new_ids, urls, strict=True):
             row = UrlRow(
                 id=url_id, crawl_id=self._crawl_id, url=url, role=role, link_type=LinkType.REFERENCE, depth=UNREACHED_DEPTH,
                 seed=0, is_link_check=False, is_action=False, attempts=0, temporary_errors=0, rate_limits=0,

@@ -8,7 +8,7 @@ RETURN CASE WHEN host_a IS NOT NULL AND ARRAY[split_part(url, '/', 3), url_host(
 -- The keys of the URLs that a page links to, for the given kinds of link.
 CREATE OR REPLACE FUNCTION link_targets(page_id int8, letters text, host_a text, host_b text) RETURNS SETOF text
 LANGUAGE sql STABLE BEGIN ATOMIC
-    SELECT page_key((SELECT url FROM urls WHERE id = target), host_a, host_b)
+    SELECT page_key(target, host_a, host_b)
     FROM page_links, unnest(targets, string_to_array(lower(kinds), NULL)) l(target, letter)
     WHERE url_id = page_id AND anchors IS NOT NULL AND strpos(letters, letter) > 0;
 END;
@@ -48,7 +48,9 @@ unseen_a(id) AS (
     SELECT s.id FROM a s JOIN b other USING (key, role) WHERE s.ok AND other.status IN (401, 403)
     UNION
     SELECT next FROM unseen_a JOIN urls u USING (id), unnest(
-        (SELECT targets FROM page_links WHERE url_id = u.id) || u.redirect_to_id
+        ARRAY(SELECT t.id FROM page_links, unnest(targets) target, urls t
+              WHERE url_id = u.id AND url_key(t.crawl_id, t.role, t.url) = url_key(u.crawl_id, 'page', target))
+        || u.redirect_to_id
         || ARRAY(SELECT url_id FROM sitemap_entries WHERE sitemap_id = u.id)) next
     WHERE next IN (SELECT id FROM only_a)),
 
@@ -63,7 +65,9 @@ unseen_b(id) AS (
     SELECT s.id FROM b s JOIN a other USING (key, role) WHERE s.ok AND other.status IN (401, 403)
     UNION
     SELECT next FROM unseen_b JOIN urls u USING (id), unnest(
-        (SELECT targets FROM page_links WHERE url_id = u.id) || u.redirect_to_id
+        ARRAY(SELECT t.id FROM page_links, unnest(targets) target, urls t
+              WHERE url_id = u.id AND url_key(t.crawl_id, t.role, t.url) = url_key(u.crawl_id, 'page', target))
+        || u.redirect_to_id
         || ARRAY(SELECT url_id FROM sitemap_entries WHERE sitemap_id = u.id)) next
     WHERE next IN (SELECT id FROM only_b)),
 -- The URLs that only one crawl was able to check, by their ids in that crawl.

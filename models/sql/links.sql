@@ -11,19 +11,19 @@ RETURN CASE lower(letter COLLATE "C")
 CREATE OR REPLACE FUNCTION link_placement(letter text) RETURNS text LANGUAGE sql IMMUTABLE PARALLEL SAFE
 RETURN CASE letter WHEN 'n' THEN 'navigation' WHEN 'h' THEN 'header' WHEN 'f' THEN 'footer' WHEN 'c' THEN 'content' END;
 
--- One row for each link or asset on a page.
+-- One row for each link or asset on a page. A target that was never requested may have no row in `urls`, and so no id.
 CREATE OR REPLACE VIEW all_links AS
 SELECT s.crawl_id, s.id AS source_id, l.position, s.url AS source_url,
-       l.target_id, t.url AS target_url, t.status AS target_status,
+       t.id AS target_id, l.target AS target_url, t.status AS target_status,
        link_kind(l.letter) AS kind, l.anchor, l.rel, l.fragment, ascii(l.letter) < 97 AS nofollow,
-       t.state IS NOT NULL AND NOT t.is_link_check OR url_host(t.url) = url_host(s.url) AS internal,
+       t.state IS NOT NULL AND NOT t.is_link_check OR url_host(l.target) = url_host(s.url) AS internal,
        link_placement(l.placement) AS placement
 FROM urls s
 JOIN page_links p ON p.url_id = s.id AND p.anchors IS NOT NULL
 CROSS JOIN unnest(p.targets, string_to_array(p.kinds, NULL), p.anchors, p.rels, p.fragments,
                   string_to_array(p.placements, NULL))
-    WITH ORDINALITY l(target_id, letter, anchor, rel, fragment, placement, position)
-LEFT JOIN urls t ON t.id = l.target_id;
+    WITH ORDINALITY l(target, letter, anchor, rel, fragment, placement, position)
+LEFT JOIN urls t ON url_key(t.crawl_id, t.role, t.url) = url_key(s.crawl_id, 'page', l.target);
 
 -- Only the links that a visitor can follow.
 CREATE OR REPLACE VIEW links AS SELECT * FROM all_links WHERE kind IN ('a', 'area', 'frame', 'refresh');

@@ -33,7 +33,7 @@ class Crawl(Table, table=True):
     options: dict[str, Any] = column(JSONB)
     roots: list[str] = column(ARRAY(sa.Text), default="'{}'")
     redirect_roots: int = counter()  # how many rows of `redirect_roots` widen the scope beyond `roots`
-    last_filed_url_id: int = counter()  # the highest URL id that `out_of_scope_urls` covers
+    has_link_index: bool = column(sa.Boolean, default="false")  # whether `out_of_scope_links` is maintained
     version: int = counter()  # incremented when the options or `roots` change
     revision: int = counter()  # incremented on any change
     retry_round: int = counter()  # incremented when the user retries the crawl or gives a new login

@@ -87,15 +87,25 @@ class RedirectRoot(Table, table=True):
     folder: str = column(sa.Text)
 
 
-class OutOfScopeUrls(Table, table=True):
-    """An index of out-of-scope URLs by location, used when the scope widens. See `frontier.state.scope`."""
+class OutOfScopeLinks(Table, table=True):
+    """Links to one site and folder outside the scope, for when it widens. See `frontier.state.out_of_scope`."""
 
-    __tablename__ = "out_of_scope_urls"
+    __tablename__ = "out_of_scope_links"
+    __table_args__ = (sa.Index("out_of_scope_links_by_place", "crawl_id", "place"),)
+
+    id: int = identity()
+    crawl_id: int = crawl_reference()
+    place: str = column(sa.Text(collation="C"))
+    links: list[list[Any]] = column(sa.JSON)  # each a `frontier.targets.Link`
+
+
+class UnindexedUrl(Table, table=True):
+    """A fetched URL whose links are not yet in `out_of_scope_links`."""
+
+    __tablename__ = "unindexed_urls"
 
     crawl_id: int = crawl_reference(key=True)
-    place: str = column(sa.Text(collation="C"), key=True)
-    first_url_id: int = column(sa.BigInteger, key=True)
-    url_ids: list[int] = column(ARRAY(sa.BigInteger))
+    url_id: int = column(sa.BigInteger, key=True)
 
 
 class Lease(Table, table=True):

@@ -10,12 +10,16 @@ from .columns import Table, Timestamp, column, crawl_reference, identity, option
 
 
 class Url(Table, table=True):
-    """A URL that a crawl has seen. Its state is null if it is out of scope or only referenced, as an asset is."""
+    """A URL that a crawl may request. Its state is null if the crawl has not admitted it, as when it is out of scope.
+
+    Most external links and assets have no row. `frontier.targets` decides which do.
+    """
 
     __tablename__ = "urls"
     __table_args__ = (
         sa.Index("urls_once", sa.text("crawlyard.url_key(crawl_id, role, url)"), unique=True),
         sa.Index("urls_by_crawl", "crawl_id", "id"),
+        sa.Index("urls_by_url", "url", postgresql_using="hash"),  # A B-tree would refuse a long URL.
         sa.CheckConstraint("state IN ('queued', 'fetched', 'failed', 'skipped')", name="urls_state"),
     )
 
@@ -109,7 +113,7 @@ class PageLinks(Table, table=True):
     __tablename__ = "page_links"
 
     url_id: int = column(sa.BigInteger, key=True)
-    targets: list[int] = column(ARRAY(sa.BigInteger))
+    targets: list[str] = column(ARRAY(sa.Text))
     kinds: str = column(sa.Text)
     anchors: list[str | None] | None = column(ARRAY(sa.Text), null=True)  # null with --no-links
     rels: list[str | None] | None = column(ARRAY(sa.Text), null=True)

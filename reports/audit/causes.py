@@ -65,17 +65,17 @@ _STATEMENTS = (
     # The URLs through which a link reaches a finding's target: its own, and those that redirect to it.
     """CREATE TEMP TABLE alias ON COMMIT DROP AS
        WITH target AS (SELECT DISTINCT url_id FROM found WHERE check_name = ANY(%(TARGET)s))
-       SELECT url_id, id AS alias_id, url
+       SELECT url_id, url
        FROM (SELECT url_id, url_id AS id FROM target UNION SELECT url_id, start FROM target JOIN hop ON at = url_id) each
-       JOIN urls USING (id)""",
+       JOIN seen USING (id)""",
     "ANALYZE alias",
     """CREATE TEMP TABLE held ON COMMIT DROP AS
        SELECT alias.url_id, holder, holder_url, rank, alias.url || coalesce('#' || fragment, '') AS target, anchor, placement
-       FROM (SELECT p.id AS holder, p.url AS holder_url, rank, unnest(targets) AS alias_id, unnest(anchors) AS anchor,
+       FROM (SELECT p.id AS holder, p.url AS holder_url, rank, unnest(targets) AS url, unnest(anchors) AS anchor,
                     unnest(fragments) AS fragment, unnest(string_to_array(placements, NULL)) AS placement
              FROM audited_pages p JOIN page_links ON url_id = p.id
              WHERE anchors IS NOT NULL AND NOT is_second_name AND EXISTS (TABLE alias)) each
-       JOIN alias USING (alias_id) WHERE holder <> alias.url_id""",
+       JOIN alias USING (url) WHERE holder <> alias.url_id""",
     "ANALYZE held",
     f"""INSERT INTO draft
         WITH links AS (

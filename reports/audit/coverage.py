@@ -29,7 +29,7 @@ _NOT_CHECKED = """
     SELECT kind, count(*) FROM (
         SELECT CASE WHEN bool_or(letter IN ('a', 'm', 'f', 'r')) THEN 'external'
                     WHEN bool_or(letter IN ('i', 'j', 's', 'v')) THEN 'assets' ELSE 'references' END AS kind
-        FROM reached JOIN urls USING (id) WHERE state IS NULL AND letter <> 'l' GROUP BY id
+        FROM reached JOIN seen USING (id) WHERE state IS NULL AND letter <> 'l' GROUP BY id
         UNION ALL SELECT 'nofollow' FROM audited_pages WHERE reason = 'nofollow'
         UNION ALL SELECT 'empty_shells' FROM audited_pages WHERE reason = 'empty_shell'
         UNION ALL SELECT 'unanswered' FROM known WHERE verdict IN ('queued', 'not_checked')) each

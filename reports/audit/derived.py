@@ -27,8 +27,9 @@ _CREATE_FAR = """
 # Removes and returns the pages in `far` that the given pages link to, directly or through redirects.
 _WALK_ONE_LINK = """
     WITH linked AS (
-        SELECT DISTINCT target AS id FROM page_links, unnest(targets, string_to_array(kinds, NULL)) each(target, letter)
-        WHERE url_id = ANY(%s::int8[]) AND lower(letter) IN ('a', 'm', 'f', 'r'))
+        SELECT id FROM seen WHERE url IN (
+            SELECT target FROM page_links, unnest(targets, string_to_array(kinds, NULL)) each(target, letter)
+            WHERE url_id = ANY(%s::int8[]) AND lower(letter) IN ('a', 'm', 'f', 'r')))
     DELETE FROM far WHERE id IN (TABLE linked UNION SELECT at FROM hop JOIN linked ON id = start) RETURNING id"""
 
 # `missing`: the link fragments that match no element id on the final page.

@@ -41,13 +41,22 @@ _STATEMENTS = (
     """CREATE TEMP TABLE listed ON COMMIT DROP AS
        SELECT e.*, u.url FROM urls s JOIN sitemap_entries e ON e.sitemap_id = s.id JOIN urls u ON u.id = e.url_id
        WHERE s.crawl_id = %(crawl)s AND s.role = 'sitemap' AND u.role = 'page'""",
-    # `used`: the kinds of link that lead to each URL from another.
-    """CREATE TEMP TABLE used ON COMMIT DROP AS
-       SELECT DISTINCT id, lower(letter) AS letter FROM (
-           SELECT DISTINCT id, letter FROM (
-               SELECT url_id, unnest(targets) AS id, unnest(string_to_array(kinds, NULL)) AS letter
+    # `linked_urls`: the kinds of link that lead to each URL from another.
+    """CREATE TEMP TABLE linked_urls ON COMMIT DROP AS
+       SELECT DISTINCT target AS url, lower(letter) AS letter FROM (
+           SELECT DISTINCT target, letter FROM (
+               SELECT url, unnest(targets) AS target, unnest(string_to_array(kinds, NULL)) AS letter
                FROM page_links JOIN urls ON id = url_id WHERE crawl_id = %(crawl)s AND anchors IS NOT NULL) each
-           WHERE id <> url_id) cased""",
+           WHERE target <> url) cased""",
+    # `seen`: every URL of the crawl. Those that have no row in `urls` get a temporary id, above all the real ones.
+    """CREATE TEMP TABLE seen ON COMMIT DROP AS
+       WITH stored AS (SELECT id, url, state FROM urls WHERE crawl_id = %(crawl)s AND role = 'page')
+       TABLE stored UNION ALL
+       SELECT (1::int8 << 62) + row_number() OVER (), url, NULL
+       FROM (SELECT url FROM linked_urls EXCEPT SELECT url FROM stored) unstored""",
+    "ANALYZE linked_urls, seen",
+    # `used`: like `linked_urls`, but by id.
+    "CREATE TEMP TABLE used ON COMMIT DROP AS SELECT id, letter FROM linked_urls JOIN seen USING (url)",
     "ANALYZE hop, listed, used",
     # `reached`: like `used`, but it also follows redirects.
     "CREATE TEMP TABLE reached ON COMMIT DROP AS TABLE used UNION SELECT at, letter FROM used JOIN hop ON start = id",
@@ -99,21 +108,18 @@ _STATEMENTS = (
        WHERE is_link_check AND id IN (SELECT start FROM hop WHERE is_loop) AND id IN (SELECT id FROM used)""",
     # `audited_links`: only the links that some check needs, which excludes most ordinary links and assets.
     """CREATE TEMP TABLE audited_links ON COMMIT DROP AS
-       WITH insecure AS (
-           SELECT id FROM urls WHERE crawl_id = %(crawl)s AND url LIKE 'http:%%' AND EXISTS (SELECT
-           FROM audited_pages WHERE is_https)),
-       raw AS (
+       WITH raw AS (
            SELECT s.id AS source_id, s.url AS source_url, s.is_https, s.is_content, each.*
            FROM audited_pages s JOIN page_links k ON k.url_id = s.id AND k.anchors IS NOT NULL, LATERAL (
-               SELECT unnest(targets) AS target_id, unnest(string_to_array(lower(kinds), NULL)) AS letter,
+               SELECT unnest(targets) AS target_url, unnest(string_to_array(lower(kinds), NULL)) AS letter,
                       unnest(anchors) AS anchor, unnest(rels) AS rel, unnest(fragments) AS fragment,
                       unnest(string_to_array(placements, NULL)) AS placement) each
            WHERE NOT s.is_second_name AND (
                letter IN ('c', 'h', 'p', 'r') OR fragment IS NOT NULL OR rel ~ 'nofollow|canonical'
                OR letter = 'i' AND (anchor IS NULL AND rel IS NULL OR anchor ~* '\\.(jpe?g|png|gif|webp|avif|svg)$')
                OR letter = 'a' AND lower(anchor) = ANY(%(generic)s)
-               OR s.is_https AND target_id IN (TABLE insecure)))
-       SELECT raw.*, t.url AS target_url FROM raw JOIN urls t ON t.id = target_id""",
+               OR s.is_https AND target_url LIKE 'http:%%'))
+       SELECT raw.*, seen.id AS target_id FROM raw JOIN seen ON url = target_url""",
     "ANALYZE known, audited_links",
     # `canonical`: the canonicals that point to another URL.
     """CREATE TEMP TABLE canonical ON COMMIT DROP AS
@@ -124,7 +130,7 @@ _STATEMENTS = (
        SELECT source_id, anchor AS code, target_id, target_url FROM audited_links WHERE letter = 'h'
        UNION
        SELECT url_id, pair ->> 0, t.id, pair ->> 1 FROM listed CROSS JOIN jsonb_array_elements(alternates) pair
-       LEFT JOIN urls t ON url_key(t.crawl_id, t.role, t.url) = url_key(%(crawl)s, 'page', pair ->> 1)""",
+       LEFT JOIN seen t ON t.url = pair ->> 1""",
     "ANALYZE canonical, alternate",
 )
 

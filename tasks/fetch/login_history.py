@@ -38,8 +38,10 @@ _PAGES_BEFORE = f"""
 
 # The pages that were first found on this one. Unlike the pages in its menus, they probably need the same login.
 _PAGES_AFTER = f"""
-    SELECT {_KNOWN_PAGE} FROM page_links l JOIN urls u ON u.id = ANY(l.targets) AND u.found_on = l.url_id
-    JOIN documents d ON d.url_id = u.id WHERE l.url_id = %s ORDER BY u.id LIMIT {_NEIGHBORS}"""
+    SELECT {_KNOWN_PAGE} FROM urls page
+    CROSS JOIN LATERAL (SELECT DISTINCT unnest(targets) FROM page_links WHERE url_id = page.id) l(target)
+    JOIN urls u ON url_key(u.crawl_id, u.role, u.url) = url_key(page.crawl_id, 'page', target)
+    JOIN documents d ON d.url_id = u.id WHERE page.id = %s AND u.found_on = page.id ORDER BY u.id LIMIT {_NEIGHBORS}"""
 
 _REDIRECTED_LAST_TIME = """
     SELECT status BETWEEN 300 AND 399 FROM urls WHERE url_key(crawl_id, role, url)

@@ -55,6 +55,8 @@ def test_a_released_database_migrates_whole_and_its_crawls_continue(cluster, cli
     options_before = {crawl["id"]: crawl["options"] for crawl in released["crawls"]}
     for crawl in migrated["crawls"]:  # a migration adds the defaults of newer options
         crawl["options"] = {name: crawl["options"][name] for name in options_before[crawl["id"]]}
+    for crawl in released["crawls"]:  # internal bookkeeping that is no longer needed
+        crawl.pop("last_filed_url_id", None)
     for name, rows in released.items():
         assert comparable(migrated[name], rows[0]) == comparable(rows, rows[0]), name
 

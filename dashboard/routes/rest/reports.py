@@ -24,6 +24,7 @@ from crawlyard.reports.page_lists import SORTS, ListedPage, list_pages
 from crawlyard.reports.paging import ResultPage
 from crawlyard.reports.redirects import Redirect, list_redirects
 from crawlyard.reports.url_details import Explanation, Links, PageFinding, Try
+from crawlyard.reports.url_lookup import find_url, url_by_id
 from crawlyard.runtime.advice import Advice
 from crawlyard.runtime.errors import UsageError
 from crawlyard.services.corpus.updates import Update, read_updates
@@ -77,19 +78,19 @@ def get_pages(
 @router.get("/pages/{page_id}", responses=typed(_page_schema()))
 def get_page(page_id: PageId) -> Response:
     """Returns a page's fields, text, fetch attempts and audit findings."""
-    return reply(url_details.page_details(page_id).flattened())
+    return reply(url_details.page_details(url_by_id(page_id)).flattened())
 
 
 @router.get("/pages/{page_id}/links", responses=typed(Links))
 def get_links(page_id: PageId, limit: Limit = 100) -> Response:
     """Lists a page's inbound and outbound links. For all links of a crawl, export it with links=true."""
-    return reply(url_details.links_of(page_id, limit))
+    return reply(url_details.links_of(url_by_id(page_id), limit))
 
 
 @router.get("/crawls/{crawl}/why", responses=typed(Explanation))
 def get_explanation(crawl_id: CrawlId, url: Annotated[str, Query(max_length=10_000)]) -> Response:
     """Explains why a URL was fetched, failed or was skipped, and lists pages that link to it."""
-    return reply(url_details.explain_url(url_details.find_url(crawl_id, url)))
+    return reply(url_details.explain_url(find_url(crawl_id, url)))
 
 
 @router.get("/crawls/{crawl}/audit", responses=typed(list[CheckResult]))

@@ -17,7 +17,7 @@ from crawlyard.reports.duplicates import duplicates_coverage
 from crawlyard.reports.listings import Listing
 from crawlyard.reports.masking import Masker
 from crawlyard.reports.status import Status
-from crawlyard.reports.url_details import page_details
+from crawlyard.reports.url_lookup import url_by_id
 
 from .rendering import Crawl, ListParams, render
 
@@ -77,7 +77,7 @@ def finding(request: Request, crawl: Crawl, check: NamedCheck, page_id: PageId, 
     if not fresh.is_pending:
         key = ("finding", check.name, page_id, params.page, fresh.at)
         shown = background.cached(key, [crawl], lambda: params.read_page(listing.page))
-    context = {"page_id": page_id, "url": page_details(page_id).url, "shown": shown}
+    context = {"page_id": page_id, "url": url_by_id(page_id).url, "shown": shown}
     return render(request, "finding.html", crawl=crawl, check=check, fresh=fresh, **context)
 
 

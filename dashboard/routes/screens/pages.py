@@ -4,6 +4,7 @@ import re
 from contextlib import suppress
 from functools import partial
 from typing import Annotated, Literal
+from urllib.parse import urlencode
 
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import RedirectResponse
@@ -20,7 +21,8 @@ from crawlyard.reports.page_lists import list_pages, sorted_pages, sorts_by_rank
 from crawlyard.reports.pages import PageFilter
 from crawlyard.reports.paging import Paging
 from crawlyard.reports.status import current_status
-from crawlyard.reports.url_details import crawl_of, find_url, links_of, page_details, redirects_to
+from crawlyard.reports.url_details import links_of, page_details, redirects_to
+from crawlyard.reports.url_lookup import SeenUrl, find_url, url_by_id
 from crawlyard.runtime.errors import NotFoundError, UsageError
 
 from .rendering import Crawl, ListParams, render
@@ -57,7 +59,7 @@ def search_screen(
     if _SURELY_A_URL.match(q) or _MAYBE_A_URL.match(q):
         try:
             with suppress(UsageError):
-                return RedirectResponse(f"/pages/{find_url(crawl.id, q)}", 303)
+                return RedirectResponse(_screen_of(find_url(crawl.id, q)), 303)
         except NotFoundError as error:
             unseen = error_on_screen(error) if "/" in q else None  # Without a /, it may be a word, such as "Node.js".
     if params.format:
@@ -74,19 +76,24 @@ def search_screen(
     return render(request, "search.html", crawl=crawl, q=q, unseen=unseen, fresh=fresh, shown=shown, named=named)
 
 
+def _screen_of(row: SeenUrl) -> str:
+    return f"/pages/{row.id}" if row.id else f"/crawls/{row.crawl_id}/inlinks?{urlencode({'url': row.url})}"
+
+
 @router.get("/pages/{page_id}")
 def page(request: Request, page_id: PageId) -> Response:
-    crawl = current_status(crawl_of(page_id))
+    row = url_by_id(page_id)
+    crawl = current_status(row.crawl_id)
     fresh = background.analysis(crawl, "audit")  # This must happen before the findings are read.
 
     def read_links() -> dict[str, object]:
         redirects = redirects_to(page_id, REDIRECTS_SHOWN)
         for each in redirects:
-            each["links"] = links_of(each["page_id"], LINKS_OF_A_REDIRECT + 1).inbound
-        found = links_of(page_id, LINKS_SHOWN + 1)
+            each["links"] = links_of(url_by_id(each["page_id"]), LINKS_OF_A_REDIRECT + 1).inbound
+        found = links_of(row, LINKS_SHOWN + 1)
         return {"in": found.inbound, "out": found.outbound, "redirects": redirects}
 
-    details, links = page_details(page_id).flattened(), background.cached(("links", page_id), [crawl], read_links)
+    details, links = page_details(row).flattened(), background.cached(("links", page_id), [crawl], read_links)
     limits = {"max_links": LINKS_SHOWN, "max_redirect_links": LINKS_OF_A_REDIRECT}
     return render(request, "page.html", crawl=crawl, page_id=page_id, page=details, fresh=fresh, links=links, **limits)
 
@@ -95,18 +102,31 @@ def page(request: Request, page_id: PageId) -> Response:
 def all_links(
     request: Request, page_id: PageId, direction: Literal["in", "out", "redirects"], params: ListParams
 ) -> Response:
-    found = page_details(page_id)
-    crawl, listing = current_status(found.crawl_id), listings.links(found.crawl_id, page_id, direction)
+    return _links_screen(request, url_by_id(page_id), direction, params)
+
+
+@router.get("/crawls/{crawl}/inlinks")
+def inlinks(
+    request: Request, crawl: Crawl, params: ListParams, url: Annotated[str, Query(max_length=10_000)]
+) -> Response:
+    """Lists the links to any URL, including an external link or an asset that has no page of its own."""
+    return _links_screen(request, find_url(crawl.id, url), "in", params)
+
+
+def _links_screen(request: Request, row: SeenUrl, direction: str, params: ListParams) -> Response:
+    crawl, listing = current_status(row.crawl_id), listings.links(row, direction)
     if params.format:
         fields = ["url", "status", "hops"] if direction == "redirects" else ["url", "status", "kind", "anchor", "rel"]
-        return params.download(f"page-{page_id}-links-{direction}", fields, listing.rows())
-    shown = background.cached((direction, page_id, params.page), [crawl], lambda: params.read_page(listing.page))
-    return render(request, "links.html", crawl=crawl, page_id=page_id, url=found.url, direction=direction, shown=shown)
+        return params.download(f"page-{row.id}-links-{direction}" if row.id else "inlinks", fields, listing.rows())
+    key = (direction, row.crawl_id, row.url, params.page)
+    shown = background.cached(key, [crawl], lambda: params.read_page(listing.page))
+    context = {"page_id": row.id, "page": page_details(row), "direction": direction, "shown": shown}
+    return render(request, "links.html", crawl=crawl, **context)
 
 
 @router.get("/pages/{page_id}/markdown")
 def markdown(request: Request, page_id: PageId, download: bool = False) -> Response:
-    found = page_details(page_id)
+    found = page_details(url_by_id(page_id))
     text = found.page and found.page.main_text
     if download and text:
         return downloads.streamed(f"page-{page_id}.md", [f"{text}\n".encode()])

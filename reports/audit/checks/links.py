@@ -102,9 +102,9 @@ CHECKS = (
         query="""SELECT id, NULL FROM audited_pages p WHERE is_content AND (SELECT count(*) FROM audited_pages p) > 1
                  AND NOT EXISTS (
                  SELECT FROM page_links, unnest(targets, string_to_array(lower(kinds), NULL)) each(target, letter)
-                 WHERE url_id = p.id AND target <> p.id AND letter IN ('a', 'm', 'f', 'r')
-                 AND (SELECT state IS NOT NULL AND NOT is_link_check OR url_host(url) = url_host(p.url)
-                 FROM urls WHERE id = target) OFFSET 0)""",
+                 WHERE url_id = p.id AND target <> p.url AND letter IN ('a', 'm', 'f', 'r')
+                 AND (url_host(target) = url_host(p.url) OR (SELECT state IS NOT NULL AND NOT is_link_check FROM urls
+                      WHERE url_key(crawl_id, role, url) = url_key(%(crawl)s, 'page', target))) OFFSET 0)""",
         needs=(Need.CONTENT, Need.LINKS, Need.SITE),
     ),
     # A percent-encoded character counts as one.

@@ -5,9 +5,6 @@ from datetime import UTC, datetime
 import psycopg
 import pytest
 
-from crawlyard.frontier.state import known_urls
-from crawlyard.models.database import transaction
-from crawlyard.models.urls import LinkType
 from tests.support.crawls import execute, sql
 from tests.support.processes import wait_until
 from tests.support.site import Reply, fan, in_turn, page, redirect, robots
@@ -153,15 +150,3 @@ def test_anchors_are_stored_as_they_are(serve, crawl):
     for path, texts in anchors.items():
         stored = sql("SELECT anchor FROM links WHERE source_url = %s ORDER BY position", site.url + path[1:])
         assert [link["anchor"] for link in stored] == texts
-
-
-def test_uncached_urls_are_loaded_from_their_own_crawl(serve, crawl):
-    site = serve({"/": page("/a"), "/a": page("/b"), "/b": page()})
-    first, _ = crawl(site), crawl(site)
-    execute("UPDATE urls SET reason = 'trap' WHERE crawl_id = %s AND url LIKE '%%/b'", first.id)
-    with transaction() as db:
-        known, missing = known_urls.recall(db, first.id, [site.url + path for path in ("a", "b", "new")])
-    known_urls.forget()
-    (row,) = sql("SELECT id FROM pages WHERE crawl_id = %s AND depth = 1", first.id)
-    assert known[site.url + "a"] == known_urls.KnownUrl(row["id"], LinkType.FOLLOW, 1)
-    assert (known[site.url + "b"].link_type, missing.urls) == (LinkType.REFERENCE, {site.url + "new"})

@@ -144,7 +144,7 @@ def test_a_late_redirect_admits_the_links_seen_before(scope, admitted):
     run_crawl(crawl, lambda url: answers.get(url, {})).check_books()
     assert {link for link in links if f"http://{link}" in crawl.pages} == admitted
     assert sql("SELECT version FROM crawls") == versions  # a new version makes every fetch process return its URLs
-    assert not sql("SELECT 1 FROM out_of_scope_urls")
+    assert not sql("SELECT 1 FROM out_of_scope_links")
 
 
 def test_changed_robots_rules_apply_to_the_queued_urls():

@@ -1,0 +1,65 @@
+"""Finds a URL that a crawl has seen, by its id or as a user would type it."""
+
+from unicodedata import normalize
+
+from sqlmodel import Session, col, func, select
+
+from crawlyard.crawling.policy.typed_urls import parse_seed
+from crawlyard.crawling.policy.urls import origin_of, strip_parameters
+from crawlyard.crawling.records import ASSET_KINDS, NAVIGATION_KINDS
+from crawlyard.frontier.config import load_config
+from crawlyard.models.database import records
+from crawlyard.models.session import connection_of, session_scope
+from crawlyard.models.tables.pages import Url
+from crawlyard.models.urls import LinkType
+from crawlyard.runtime.advice import Advice
+from crawlyard.runtime.errors import NotFoundError
+
+SeenUrl = Url  # For a URL that appears only in links, it is made from the best of them, and its id is None.
+
+# The best link to the first of the given URLs that any page links to.
+_BEST_LINK = f"""
+    SELECT target AS url, s.depth + 1 AS depth, s.id AS found_on,
+           CASE WHEN strpos('{NAVIGATION_KINDS}', letter) > 0 THEN {LinkType.FOLLOW}
+                WHEN strpos('{ASSET_KINDS}', letter) > 0 THEN {LinkType.ASSET} ELSE {LinkType.REFERENCE} END AS link_type
+    FROM urls s JOIN page_links l ON l.url_id = s.id, unnest(%(urls)s::text[]) WITH ORDINALITY wanted(target, preference),
+         unnest(array_positions(targets, target)) n, lower(substr(kinds, n, 1)) letter
+    WHERE s.crawl_id = %(crawl)s AND targets && %(urls)s::text[]
+    ORDER BY preference, link_type, depth, found_on LIMIT 1"""
+
+
+def url_by_id(url_id: int) -> SeenUrl:
+    with session_scope() as session:
+        if not (row := session.get(Url, url_id)):
+            raise NotFoundError("There is no such page. Its crawl may have been deleted.")
+        return row
+
+
+def find_url(crawl_id: int, text: str) -> SeenUrl:
+    """Finds a URL, given as a user would type it, or as a path on the crawl's first site."""
+    with session_scope() as session:
+        config = load_config(connection_of(session), crawl_id)
+        if config and text.startswith("/") and not text.startswith("//"):
+            fetched = select(Url.url).where(Url.crawl_id == crawl_id, Url.role == "page")
+            fetched = fetched.where(col(Url.status).between(200, 299))
+            first = session.exec(fetched.order_by(col(Url.id)).limit(1)).first()
+            text = origin_of(first or next(iter(config.roots), "http://-/")) + text
+        url = parse_seed(text)
+        stripped = strip_parameters(url, config.options.stripped_parameters if config else ())
+        forms = [text, url, stripped]  # the first for a #/ route
+        if not text.isascii():  # macOS uses decomposed accents.
+            forms += [parse_seed(normalize(form, text)) for form in ("NFC", "NFD")]
+        either_scheme = [scheme + stripped.partition(":")[2] for scheme in ("http:", "https:")]
+        if found := _find_any(session, crawl_id, forms) or _find_any(session, crawl_id, either_scheme):
+            return found
+    message = f"Crawl {crawl_id} has not seen {url}, because no crawled page links to it."
+    raise NotFoundError(message, advice=Advice("add_url", {"crawl": crawl_id}))
+
+
+def _find_any(session: Session, crawl_id: int, urls: list[str]) -> SeenUrl | None:
+    key = func.url_key(Url.crawl_id, Url.role, Url.url)
+    for url in urls:
+        if row := session.exec(select(Url).where(key == func.url_key(crawl_id, "page", url))).first():
+            return row
+    links = records(connection_of(session), _BEST_LINK, {"crawl": crawl_id, "urls": list(dict.fromkeys(urls))})
+    return Url(crawl_id=crawl_id, **links[0]) if links else None
