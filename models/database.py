@@ -193,5 +193,5 @@ def lock_part_of_crawl(db: Connection, crawl_id: int, part: str, *, shared: bool
 
 
 def wake_workers(db: Connection) -> None:
-    """Notifies the dispatchers to look for due URLs once the transaction commits."""
+    """Notifies the dispatchers to look for due URLs and changed crawls once the transaction commits."""
     db.execute(f"NOTIFY {WAKE_CHANNEL}")

@@ -9,6 +9,7 @@ from crawlyard.reports.db_errors import LockedError
 from crawlyard.reports.status import Status, current_status
 
 T = TypeVar("T")
+_FAR_FROM_THE_END = 10  # seconds
 
 
 def wait(
@@ -24,7 +25,11 @@ def wait(
 
     def ended() -> Status | None:
         on_status(status := current_status(crawl_id))
-        return None if status.state == "running" else status
+        if status.state != "running":
+            return status
+        if (status.seconds_left or 0) > _FAR_FROM_THE_END and (timeout is None or timeout > _FAR_FROM_THE_END):
+            time.sleep(0.8)  # Reading the status five times a second would cost more than a polite crawl itself.
+        return None
 
     return poll(ended, timeout, f"crawl {crawl_id} is still running", on_outage)
 

@@ -13,7 +13,7 @@ from crawlyard.frontier.config import CrawlConfig, cached_config, load_config
 from crawlyard.frontier.crawls import RUN_SECONDS
 from crawlyard.frontier.health import save_health
 from crawlyard.frontier.targets import Targets
-from crawlyard.models.database import Connection, Record, as_json, records
+from crawlyard.models.database import Connection, Record, as_json, records, wake_workers
 
 from . import queue
 from .counters import CrawlCounters
@@ -82,6 +82,7 @@ class LockedCrawl:
         """Sets the crawl's state. If this ends the crawl, its webhook is added to the outbox."""
         self.state, self._has_health = state, False
         self.db.execute(_SET_STATE, {"state": state, "reason": stop_reason, "id": self.id})
+        wake_workers(self.db)  # so that a crawl that is no longer running stops its requests at once
         if self.has_ended:
             self.out_of_scope.drop()
             if self.config.options.webhook or self.config.secrets_problem:  # The secrets may include a webhook.

@@ -1,7 +1,14 @@
 """Deletes crawls."""
 
 from crawlyard.frontier.state import queue
-from crawlyard.models.database import ANALYSIS_LIMITS, COMMAND_LIMITS, lock_part_of_crawl, transaction, value
+from crawlyard.models.database import (
+    ANALYSIS_LIMITS,
+    COMMAND_LIMITS,
+    lock_part_of_crawl,
+    transaction,
+    value,
+    wake_workers,
+)
 from crawlyard.reports.db_errors import in_steps, translate_db_errors
 from crawlyard.reports.status import current_status
 from crawlyard.reports.totals import keep_totals_of
@@ -44,6 +51,7 @@ def delete_crawl(crawl_id: int, *, only_if_settled: bool = False) -> bool:
             return False
         db.execute("DELETE FROM leases WHERE crawl_id = %s", [crawl_id])
         queue.delete_all(db, crawl_id)
+        wake_workers(db)  # so that they stop requesting its URLs at once
         keep_totals_of(db, crawl_id)  # late, because other deletions wait for these rows
         if name := value(db, "DELETE FROM crawls WHERE id = %s RETURNING name", [crawl_id]):
             corpus.delete_if_unused(db, name)

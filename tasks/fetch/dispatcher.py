@@ -20,6 +20,7 @@ from .slots import threads_needed, urls_to_lease
 
 MAX_NEW_DOMAINS = 200
 POLL_SECONDS = 0.1
+SLOW_POLL_SECONDS = 1
 IDLE_POLL_SECONDS = 5
 POOLER_POLL_SECONDS = 1
 SAVE_SECONDS = 1
@@ -35,7 +36,7 @@ class Dispatcher:
         self._wake = downloader.running_low
         self._configs: dict[int, CrawlConfig] = {}
         self._unsaved = Snapshot()
-        self._saved_at = 0.0
+        self._saved_at = self._leased_at = 0.0
         self._may_own_domains = False
         self._first_crawl = 0
 
@@ -54,8 +55,7 @@ class Dispatcher:
 
     def step(self) -> None:
         """Waits for work, dispatches once, and periodically saves the state of the domains."""
-        is_busy = self._configs or self._downloader.domains.slots
-        self._wake.wait(POLL_SECONDS if is_busy else IDLE_POLL_SECONDS)
+        self._wake.wait(self._poll_seconds())
         self._wake.clear()
         if self.is_stopped:
             return
@@ -66,6 +66,14 @@ class Dispatcher:
                 self._close_idle_domains()
         # With many domains, it is cheaper to let work accumulate and lease it together.
         time.sleep(min(0.2, 0.002 * len(self._downloader.domains.slots)))
+
+    def _poll_seconds(self) -> float:
+        """Returns how long to wait for a notification before looking for URLs that have become due by themselves."""
+        if not (self._configs or self._downloader.domains.slots):
+            return IDLE_POLL_SECONDS
+        # Polling would be the largest cost of a crawl that is mostly waiting, for a delay or for a retry.
+        seconds = max(self._downloader.domains.seconds_of_work(), (time.monotonic() - self._leased_at) / 10)
+        return min(max(seconds, POLL_SECONDS), SLOW_POLL_SECONDS)
 
     def dispatch(self) -> None:
         """Leases the due URLs that this process can take, and starts a chain for each lease."""
@@ -79,6 +87,7 @@ class Dispatcher:
             configs = [config for config in self._configs.values() if _may_fetch(config.crawl_id, backlog)]
             leases = self._lease_for(db, configs) if configs else []
         for lease in leases:
+            self._leased_at = time.monotonic()
             for domain in lease.domains:
                 self._downloader.domains.expect_lease(domain)
             self._start_chain(lease, self._configs[lease.crawl_id].name)

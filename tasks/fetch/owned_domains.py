@@ -54,6 +54,12 @@ class OwnedDomains:
                     demand.domain_ids.append(slot.domain_id)
             return demand
 
+    def seconds_of_work(self) -> float:
+        """Returns the least time that can pass before one of the domains could request a URL that it does not have."""
+        now = time.monotonic()
+        with self._lock:
+            return min((slot.runs_out_at - now for slot in self.slots.values()), default=0)
+
     @property
     def is_full(self) -> bool:
         """Whether this process has no capacity for more domains."""

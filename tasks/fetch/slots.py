@@ -169,6 +169,11 @@ class DomainSlot:
     def next_send(self) -> float:
         return max(self.throttle.next_send(self.delay), self._not_before)
 
+    @property
+    def runs_out_at(self) -> float:
+        """The earliest time of the first request after those that are queued."""
+        return self.next_send + self.gap * sum(len(queue.jobs) for queue in self.queues.values())
+
     def ready_at(self, now: float, *, threads_are_scarce: bool = False) -> float | None:
         """Returns when the next request may be sent, or None if no job is queued or a request must finish first."""
         if self.in_flight >= self.throttle.connections(self.allowed_connections):
