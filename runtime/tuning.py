@@ -4,7 +4,7 @@ import ctypes
 import gc
 import sys
 
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 
 
 def collect_rarely(objects: int = 100_000) -> None:
@@ -17,4 +17,5 @@ def reuse_freed_memory() -> None:
     """Makes glibc keep freed buffers. By default it returns large ones to the kernel, and reuse causes page faults."""
     if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
         mallopt(_M_MMAP_THRESHOLD, 16 << 20)
+        mallopt(_M_ARENA_MAX, 1)  # Otherwise each thread keeps freed buffers that the others cannot use.
         mallopt(_M_TRIM_THRESHOLD, 32 << 20)

@@ -20,9 +20,6 @@ MAX_LINKS = 100_000
 MAX_ANCHOR_LENGTH = 500
 _MAX_REL_LENGTH = 200
 _LONGEST_LINK = MAX_URL_LENGTH + 2 + 2 * MAX_ANCHOR_LENGTH + _MAX_REL_LENGTH  # target, kind, anchor, fragment, rel
-_SELECTORS = {tag: f"{tag}[href]" for tag in ("a", "area", "link", "image", "use")}  # it matches xlink:href too
-_SELECTORS |= {tag: f"{tag}[src]" for tag in ("iframe", "frame", "script")}
-_SELECTORS |= {tag: tag for tag in ("img", "source", "video", "audio", "track", "embed", "object")}
 # The attributes in which lazy loaders keep the real URL.
 _LAZY_SOURCES = ("data-src", "data-lazy-src", "data-original", "data-lazy", "data-echo", "data-flickity-lazyload")
 _SOURCE_SETS = ("srcset", "data-srcset", "data-lazy-srcset")
@@ -38,7 +35,7 @@ _PRELOAD_KINDS = {"image": "i", "script": "j", "style": "s", "font": "v", "video
 _FOLDER_RELATIVE = re.compile(r"[\w.%~-]+(?:[/?#]|$)", re.ASCII)
 _MAX_CACHED_LENGTH = 600
 _MAX_CACHED_BASES = 500
-_MAX_CACHED_LINKS = 100_000
+_MAX_CACHED_LINKS = 20_000
 
 # Resolved references, grouped by the base that they were resolved against.
 # A site's pages repeat each other's links, so this saves over 6% of a crawl's CPU. `lru_cache` saves about half that.
@@ -122,9 +119,10 @@ class LinkCollector:
 
     def add_elements(self, tree: Tree) -> None:
         self._placements = placements_of_anchors(tree)
-        selector = ",".join(selector for tag, selector in _SELECTORS.items() if tag == "a" or tag in tree.tag_names)
-        for node in tree.css(selector):
+        for node in tree.linking:
             tag, attributes = node.tag, node.attributes
+            if tag in ("a", "area") and "href" not in attributes and "xlink:href" not in attributes:
+                continue
             if tag == "a":
                 self._add_anchor(node, attributes)
             elif tag in ("image", "use"):

@@ -15,7 +15,6 @@ _UNSPACED_RUN = re.compile(f"[{UNSPACED}]+")
 _WORD_LENGTHS = ((re.compile(f"[{_CHINESE_AND_JAPANESE}]+"), 1.7), (re.compile(f"[{_SOUTHEAST_ASIAN}]+"), 4.5))
 _EDGE = "\x00"  # marks the edges of the main content; the parser never leaves a NUL in the text
 _ASCII_SPACES = "\n\f\t\r\v\x1c\x1d\x1e\x1f"
-_ALL_SPACES = _ASCII_SPACES + "".join(character for character in map(chr, range(0x80, 0x3001)) if character.isspace())
 
 
 def count_words(text: str) -> int:
@@ -27,8 +26,10 @@ def count_words(text: str) -> int:
 
 
 def collapse_spaces(text: str) -> str:
-    """Does the same as `" ".join(text.split())`, which would take 9% of a crawl's CPU time, but faster."""
-    for space in _ASCII_SPACES if text.isascii() else _ALL_SPACES:
+    """Does the same as `" ".join(text.split())`, which would take 9% of a crawl's CPU time, but faster for ASCII."""
+    if not text.isascii():
+        return " ".join(text.split())
+    for space in _ASCII_SPACES:
         text = text.replace(space, " ")
     return " ".join(filter(None, map(str.strip, text.split("  "))))
 

@@ -13,6 +13,10 @@ BLOCK_TAGS = {
     "legend", "li", "main", "nav", "ol", "option", "p", "pre", "section", "summary", "table", "td", "th", "ul",
 }  # fmt: skip
 HEADING_TAGS = {"h1", "h2", "h3", "h4", "h5", "h6"}
+LINKING_TAGS = {
+    "a", "area", "audio", "embed", "frame", "iframe", "image", "img", "link", "object", "script", "source", "track", "use",
+    "video",
+}  # fmt: skip
 _LINK_OR_ID = re.compile(r"<a|\sid\s*=", re.I)
 
 
@@ -32,6 +36,7 @@ class Tree:
         self.css = self.parsed.css
         by_tag = defaultdict[str | None, list[LexborNode]](list)
         self.headings: list[LexborNode] = []
+        self.linking: list[LexborNode] = []  # the elements that may refer to a URL
         for node in self.parsed.root.traverse() if self.parsed.root else ():
             by_tag[tag := node.tag].append(node)
             if tag in BLOCK_TAGS:
@@ -39,8 +44,9 @@ class Tree:
                 node.insert_after(" ")
                 if tag in HEADING_TAGS:
                     self.headings.append(node)
+            elif tag in LINKING_TAGS:
+                self.linking.append(node)
         self._by_tag = dict(by_tag)
-        self.tag_names = self._by_tag.keys()
 
     def tags(self, name: str) -> list[LexborNode]:
         """Lists the elements with this tag that have not been removed, in document order."""

@@ -1,10 +1,17 @@
 """Decides which URLs belong to a crawl."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 
 from crawlyard.crawling.http.addresses import domain_of
 
-from .urls import folder_of, host_of, target_of
+from .urls import folder_of, host_of, origin_of, target_of
+
+
+@lru_cache(maxsize=4096)
+def _site_of(origin: str, is_whole_domain: bool) -> str:
+    host = host_of(origin)
+    return domain_of(host) if is_whole_domain else host.removeprefix("www.")
 
 
 class Scope:
@@ -23,6 +30,8 @@ class Scope:
             return True
         if not (folders := self._folders.get(self._scope_key(url))):
             return False
+        if "/" in folders:
+            return True
         # Looks up each parent folder of the URL, because a list of seeds may give one host thousands of folders.
         target, end = target_of(url), 0
         while end := target.find("/", end) + 1:
@@ -31,8 +40,7 @@ class Scope:
         return False
 
     def _scope_key(self, url: str) -> str:
-        host = host_of(url)
-        return domain_of(host) if self._kind == "domain" else host.removeprefix("www.")
+        return _site_of(origin_of(url), self._kind == "domain")
 
     def _scope_folder(self, url: str) -> str:
         return target_of(folder_of(url)) if self._kind == "path" else "/"

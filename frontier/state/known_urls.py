@@ -2,7 +2,7 @@
 
 import threading
 
-MAX_KNOWN_URLS = 300_000
+MAX_KNOWN_URLS = 200_000
 
 # The type and depth of each URL's best committed link. The best link only improves, so an outdated entry is safe to use.
 KnownUrls = dict[str, tuple[int, int]]

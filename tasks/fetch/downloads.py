@@ -10,11 +10,11 @@ from crawlyard.frontier.config import CrawlConfig
 from crawlyard.runtime.settings import settings
 
 BATCH_URLS = 256
-BATCH_BYTES = 4_000_000
+BATCH_BYTES = 2_000_000
 MAX_OPEN_URLS = 8192  # per crawl and process
 MAX_OPEN_BYTES = 64_000_000
 _RESULT_BYTES = 500  # the size of a result without its body
-_INITIAL_PAGE_BYTES = BATCH_BYTES / 32  # Batches start small, because large ones leave cores idle as a crawl begins.
+_INITIAL_PAGE_BYTES = BATCH_BYTES / 16  # Batches start small, because large ones leave cores idle as a crawl begins.
 
 
 @dataclass
