@@ -30,11 +30,12 @@ from crawlyard.reports.page_lists import ListedPage, every_page, list_pages, top
 from crawlyard.reports.pages import PageFilter
 from crawlyard.reports.paging import Paging, ResultPage
 from crawlyard.reports.redirects import Redirect, list_redirects
+from crawlyard.reports.responses import page_html
 from crawlyard.reports.site_map import SiteMapEntry, site_map
 from crawlyard.reports.status import Period, Status, current_status, stats_over_time
 from crawlyard.reports.url_details import Explanation, Links, PageDetails, explain_url, find_url, links_of, page_details
 from crawlyard.runtime.errors import UsageError
-from crawlyard.services import control, health, progress, schedules
+from crawlyard.services import control, health, progress, readers, schedules
 from crawlyard.services.corpus.updates import Update, read_updates
 from crawlyard.services.crawl_requests.builder import repeat_request, request_from_arguments
 from crawlyard.services.lists.files import read_list_file
@@ -231,6 +232,14 @@ class CrawlHandle:
         """Returns everything that is stored about a URL."""
         return page_details(find_url(self._existing_id, url))
 
+    def html(self, url: str, *, original: bool = False) -> str:
+        """Returns a page's HTML, which `keep_bodies` stored. Raises NotFoundError if the URL has none.
+
+        For a rendered page, this is the HTML after its scripts ran. Set `original` to get it as the server sent it.
+        """
+        crawl_id = self._existing_id
+        return page_html(crawl_id, find_url(crawl_id, url), original=original)
+
     def links(self, url: str, limit: int = 1000) -> Links:
         """Lists the links to and from a URL."""
         return links_of(find_url(self._existing_id, url), _positive("limit", limit))
@@ -362,11 +371,19 @@ class Crawlyard:
         """Removes a schedule, by name or id. Its crawls are kept."""
         schedules.remove_schedule(str(schedule))
 
+    def grant_read(self, role: str, *, force: bool = False) -> None:
+        """Gives an existing Postgres role read-only access. Set `force` if it may see the stored sign-in links."""
+        readers.grant_read(role, force=force)
+
+    def revoke_read(self, role: str) -> bool:
+        """Removes the access that `grant_read` gave. Returns False if the role did not have it."""
+        return readers.revoke_read(role)
+
 
 @contextmanager
 def open_crawlyard() -> Iterator[Crawlyard]:
     """Connects to the database, and keeps any embedded servers and workers running until the block ends."""
-    with opened(workers=True, creates_tables=True):
+    with opened(workers=True, creates_tables=True, allows_read_only=True):
         yield Crawlyard()
 
 

@@ -19,7 +19,7 @@ from crawlyard.reports.site_map import SiteMapEntry
 from crawlyard.reports.status import Period, Status
 from crawlyard.reports.url_details import Explanation, InboundLink, Links, OutboundLink, PageDetails, PageFinding, Try
 from crawlyard.runtime.advice import Advice
-from crawlyard.runtime.errors import CrawlyardError, NotFoundError, ServerAwayError, UsageError
+from crawlyard.runtime.errors import CrawlyardError, NotFoundError, PermissionDeniedError, ServerAwayError, UsageError
 from crawlyard.services.corpus.updates import Update
 from crawlyard.services.health import CrawlFailedError
 from crawlyard.services.pruning.crawls import CrawlRunningError
@@ -73,6 +73,7 @@ __all__ = [
     "PageFinding",
     "Part",
     "Period",
+    "PermissionDeniedError",
     "Pruned",
     "PrunedCrawl",
     "QueryResult",

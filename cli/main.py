@@ -72,6 +72,10 @@ SECTIONS: dict[str, dict[str, tuple[str, str]]] = {
         "flower": ("web", "Serve Flower, the monitor for Celery workers and queues."),
         "migrate": ("servers", "Create or upgrade the database tables."),
     },
+    "Share the database": {
+        "grant-read": ("sharing", "Give a Postgres role read-only access to the crawls."),
+        "revoke-read": ("sharing", "Remove the access that grant-read gave."),
+    },
 }
 COMMANDS = {name: entry for section in SECTIONS.values() for name, entry in section.items()}
 _NEED_WORKERS = ("crawl", "recrawl", "resume", "demo", "try-rules", "up")
@@ -101,9 +105,9 @@ class LazyGroup(click.Group):
             path = f": {error.filename}" if error.filename else ""
             _fail(f"{error.strerror or error}{path}. Fix this, and try again.", 1)
         except Exception as error:
-            from crawlyard.api.startup import outage_message
+            from crawlyard.api.startup import database_error_message
 
-            if not (message := outage_message(error)):
+            if not (message := database_error_message(error)):
                 raise
             _fail(message, 1)
 
@@ -127,7 +131,7 @@ class LazyGroup(click.Group):
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, section in SECTIONS.items():
             with formatter.section(title):
-                formatter.write_dl([(name.ljust(10), summary) for name, (_, summary) in section.items()])
+                formatter.write_dl([(name.ljust(11), summary) for name, (_, summary) in section.items()])
 
 
 @click.group(

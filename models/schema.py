@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING
 import psycopg
 
 from crawlyard.runtime.errors import CrawlyardError, first_line
+from crawlyard.runtime.settings import settings
 
+from . import privileges
 from .database import SCHEMA, Connection, transaction, value
 
 if TYPE_CHECKING:
@@ -38,8 +40,13 @@ def is_current() -> bool:
 
 
 def require_current() -> None:
-    if not is_current():
-        raise CrawlyardError("The database schema is missing or out of date. Run `crawlyard migrate`.")
+    if is_current():
+        return
+    if settings().embeds_postgres:  # The stack migrates whenever it starts.
+        raise CrawlyardError(
+            "The embedded stack was started by an older version of crawlyard. Run `crawlyard down`, and try again."
+        )
+    raise CrawlyardError("The database schema is missing or out of date. Run `crawlyard migrate`.")
 
 
 def alembic_config() -> "Config":
@@ -53,7 +60,8 @@ def alembic_config() -> "Config":
 def upgrade(target: str = "head", then: Callable[[Connection], object] = lambda _: None) -> bool:
     """Applies the missing migrations, and returns whether there were any.
 
-    `then` runs afterwards in the same transaction. Any number of processes can call this at once.
+    `then` runs afterwards in the same transaction. The read-only roles then get their privileges again, because a
+    migration may add or recreate objects. Any number of processes can call this at once.
     """
     if is_current():
         return False
@@ -63,16 +71,24 @@ def upgrade(target: str = "head", then: Callable[[Connection], object] = lambda 
 
     try:
         with engine.begin() as connection:
-            _prepare(driver_connection(connection))
+            db = driver_connection(connection)
+            _prepare(db)
             config = alembic_config()
             config.attributes["connection"] = connection
             command.upgrade(config, target)
-            then(driver_connection(connection))
+            then(db)
+            for role in privileges.readers(db):
+                privileges.grant(db, role)
     except psycopg.errors.InsufficientPrivilege as error:
         raise CrawlyardError(
             f"Cannot create the tables ({first_line(error)}). Make this database user the owner of a schema named {SCHEMA}."
         ) from None
     return True
+
+
+def lock_schema(db: Connection) -> None:
+    """Waits for any migration or change of privileges, and blocks the next one until the transaction ends."""
+    db.execute("SELECT pg_advisory_xact_lock(%s)", [_MIGRATION_LOCK])
 
 
 def _prepare(db: Connection) -> None:
@@ -81,6 +97,6 @@ def _prepare(db: Connection) -> None:
         raise CrawlyardError(f"The database uses the encoding {encoding}. Create a database with ENCODING 'UTF8'.")
     if db.info.server_version < 140000:
         raise CrawlyardError(f"Postgres {db.info.server_version // 10000} is too old. Upgrade to version 14 or later.")
-    db.execute("SELECT pg_advisory_xact_lock(%s)", [_MIGRATION_LOCK])
+    lock_schema(db)
     if not value(db, "SELECT 1 FROM pg_namespace WHERE nspname = %s", [SCHEMA]):
         db.execute(f"CREATE SCHEMA {SCHEMA}")

@@ -8,6 +8,7 @@ from msgspec import Struct
 from crawlyard.frontier import batches as stored_batches
 from crawlyard.frontier import queues
 from crawlyard.models.database import Connection, Record, records, value
+from crawlyard.models.privileges import is_read_only
 from crawlyard.runtime.advice import Advice
 from crawlyard.runtime.errors import NoConnectionError
 from crawlyard.runtime.queue_names import ESSENTIAL_QUEUES, QUEUES
@@ -113,10 +114,10 @@ def local_bottlenecks(
     if missing or quiet_seconds(db, crawl_id) > _QUIET_SECONDS + options["delay"]:
         found += _no_connection(db)
     found += missing
-    if waiting is None:
+    if waiting is None and not (settings().embeds_workers and is_read_only(db)):  # A reader has no Redis of its own.
         remedy = "start it, or run `crawlyard doctor`"
         found.append(Bottleneck("redis", "Redis is unavailable, and the crawl will continue when it is back", remedy))
-    elif waiting.is_redis_full:
+    elif waiting and waiting.is_redis_full:
         remedy = "raise its maxmemory, or delete other applications' keys"
         found.append(Bottleneck("redis_full", "Redis is too close to its maxmemory to accept more pages", remedy))
     return found or (_backlog(waiting) if waiting else [])

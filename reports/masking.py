@@ -10,11 +10,7 @@ from crawlyard.reports.queries import read_values
 
 T = TypeVar("T")
 
-# A start URL that does not redirect is more likely a page with a random id than a sign-in link.
-_SIGN_IN_LINKS = """
-    SELECT url FROM credentials c, unnest(sign_in_links) link
-    JOIN urls u ON url_key(u.crawl_id, u.role, u.url) = url_key(%(crawl)s, 'page', link)
-    WHERE c.crawl_id = %(crawl)s AND u.status BETWEEN 300 AND 399"""
+_SIGN_IN_LINKS = "SELECT url FROM sign_in_pages s JOIN urls u ON u.id = s.page_id WHERE s.crawl_id = %(crawl)s"
 
 
 class Masker:

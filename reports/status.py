@@ -93,7 +93,8 @@ _DOMAINS = """
            d.worker_id AS worker,
            greatest(extract(epoch FROM greatest(d.next_request_at, s.held_until) - now()), 0)::float8 AS paused_for,
            greatest(extract(epoch FROM s.due_at - now()), 0)::float8 AS retry_in
-    FROM (SELECT * FROM crawl_domains WHERE crawl_id = %(crawl)s AND queued >= %(least_queued)s AND admitted > 0
+    FROM (SELECT domain_id, queued, admitted, crawl_delay, held_until, due_at FROM crawl_domains
+          WHERE crawl_id = %(crawl)s AND queued >= %(least_queued)s AND admitted > 0
           ORDER BY queued DESC, admitted DESC LIMIT %(limit)s) s
     JOIN domains d ON d.id = s.domain_id ORDER BY s.queued DESC, s.admitted DESC"""
 

@@ -27,6 +27,10 @@ class NotFoundError(CrawlyardError):
     """The crawl, URL or other object does not exist."""
 
 
+class PermissionDeniedError(CrawlyardError):
+    """The database role lacks a privilege that the operation needs."""
+
+
 class ServerAwayError(CrawlyardError):
     """Postgres or Redis is unavailable."""
 

@@ -28,6 +28,7 @@ from crawlyard.services.crawl_requests.request import CrawlRequest
 from crawlyard.services.health import require_not_failed, would_overwrite
 from crawlyard.services.outbox.runner import finish_outbox
 from crawlyard.services.progress import wait
+from crawlyard.services.readers import list_readers
 from crawlyard.services.start import require_queues, start_crawl
 
 
@@ -123,6 +124,8 @@ def run(stack: Stack, request: CrawlRequest, outputs: Outputs) -> int:
     if (credentials := request.credentials()).exist and not request.options.allow_unsafe:
         cause = "The start URL may be a sign-in link" if credentials.sign_in_links else "This crawl has credentials"
         say(f"{cause}, so URLs that look like actions, such as deleting or logging out, are skipped.")
+    if credentials.sign_in_links and (roles := list_readers()):
+        say(f"Warning: a start URL may be a sign-in link, and these read-only roles can see it: {', '.join(roles)}.")
     watch_or_detach(stack, crawl_id, outputs)
     return crawl_id
 

@@ -12,7 +12,7 @@ from crawlyard.reports.crawls import find_crawl
 from crawlyard.reports.status import Status, current_status, stats_over_time
 from crawlyard.runtime.settings import settings
 from crawlyard.runtime.wording import duration, size
-from crawlyard.services import health, progress
+from crawlyard.services import health, progress, readers
 
 
 @click.command()
@@ -22,7 +22,9 @@ from crawlyard.services import health, progress
 def status(crawl: str | None, wait: bool, as_json: bool) -> None:
     with opened(is_brief=not wait) as stack:
         found = current_status(find_crawl(crawl))
-        if wait and found.state == "running":
+        if wait and found.state == "running" and readers.is_read_only():
+            found = watch.watch(found.id)
+        elif wait and found.state == "running":
             stack.need_workers()
             from crawlyard.services.outbox.runner import finish_outbox  # It imports SQLModel, which costs 0.3 s.
 

@@ -35,9 +35,13 @@ _QUEUES = "fetch,parse,store"
 @click.option("--port", type=PORT, default=DASHBOARD_PORT, metavar="N", help=f"The dashboard port. [{DASHBOARD_PORT}]")
 @click.option("--flower-port", type=PORT, default=FLOWER_PORT, metavar="N", help=f"The Flower port. [{FLOWER_PORT}]")
 @no_password_flag
+@click.option("--database-only", is_flag=True, help="Start only Postgres, and print its URL, such as for pg_dump.")
 @json_flag
-def up(workers: int | None, port: int, flower_port: int, no_password: bool, as_json: bool) -> None:
+def up(workers: int | None, port: int, flower_port: int, no_password: bool, database_only: bool, as_json: bool) -> None:
     """The stack is Postgres, Redis, workers, the dashboard and Flower. If a port is in use, a free one is chosen."""
+    if database_only:
+        _start_database_only(as_json)
+        return
     if not settings().embeds_workers:
         raise UsageError("There is no embedded stack when CRAWLYARD_REDIS_URL is set. Run `crawlyard worker` instead.")
     password, ports = password_unless(no_password), {"dashboard": port, "flower": flower_port}
@@ -51,6 +55,15 @@ def up(workers: int | None, port: int, flower_port: int, no_password: bool, as_j
         for name, address in (links | database).items():
             show(f"{name.capitalize():<10} {address}")
     say(f"The embedded stack is running. Its logs are in {home().logs}. To stop it, run `crawlyard down`.")
+
+
+def _start_database_only(as_json: bool) -> None:
+    if not settings().embeds_postgres:
+        raise UsageError("There is no embedded Postgres when CRAWLYARD_DATABASE_URL is set. Use that URL instead.")
+    with opened() as stack:
+        stack.request(pin=True)
+    show_json({"database": database_url()}) if as_json else show(database_url())
+    say("The embedded Postgres is running. To stop it, run `crawlyard down`.")
 
 
 @click.command()

@@ -69,6 +69,12 @@ def looks_binary(start: bytes) -> bool:
     return start.startswith(b"%PDF-") or bool(_BINARY_BYTE.search(start))
 
 
+def is_html(body: bytes, content_type: str | None) -> bool:
+    """Checks whether a response is an HTML page: by its content type or, if that is unknown, by its first bytes."""
+    kind = media_type(content_type)
+    return kind in HTML_TYPES or (kind in UNKNOWN_TYPES and looks_like_html(body))
+
+
 def looks_like_html(body: bytes) -> bool:
     start = body[:1024].replace(b"\x00", b"").lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n\x0c").lower()
     return b"<html" in start if start.startswith(b"<?xml") else bool(re.match(rb"<[a-z!]", start))

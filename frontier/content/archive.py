@@ -6,9 +6,9 @@ from msgspec import Raw
 
 from crawlyard.crawling.http.compression import unpacked
 from crawlyard.crawling.records import Document, Job, Result
-from crawlyard.models.database import Record, as_json, records, transaction, value
+from crawlyard.models.database import Record, as_json, records, transaction
 from crawlyard.runtime.advice import Advice
-from crawlyard.runtime.errors import CrawlyardError
+from crawlyard.runtime.errors import CrawlyardError, PermissionDeniedError
 
 from .documents import collect_text, save_by_hash
 
@@ -16,11 +16,17 @@ _CHUNK = 50
 
 # The next few responses of a crawl, each with its body as it was downloaded or as it was rendered.
 _NEXT_RESPONSES = f"""
-    SELECT u.id, u.url, u.status, u.content_type, u.fetched_at, u.size, r.headers, b.body,
-           r.rendered_hash IS NOT NULL AS is_rendered, EXISTS (SELECT FROM documents WHERE url_id = u.id) AS is_read
-    FROM urls u JOIN responses r ON r.url_id = u.id
-    LEFT JOIN bodies b ON b.hash = coalesce(CASE WHEN %(as_rendered)s THEN r.rendered_hash END, r.body_hash)
-    WHERE u.crawl_id = %(crawl)s AND u.id > %(after)s ORDER BY u.id LIMIT {_CHUNK}"""
+    SELECT u.id, u.url, u.status, u.content_type, u.fetched_at, u.size, r.headers,
+           coalesce(CASE WHEN %(as_rendered)s THEN r.rendered_body END, r.body) AS body,
+           r.rendered_body IS NOT NULL AS is_rendered, EXISTS (SELECT FROM documents WHERE url_id = u.id) AS is_read
+    FROM kept_responses r JOIN urls u ON u.id = r.page_id
+    WHERE r.crawl_id = %(crawl)s AND r.page_id > %(after)s ORDER BY r.page_id LIMIT {_CHUNK}"""
+
+# Whether a crawl keeps its responses, and whether they are withheld from the current role.
+_ACCESS = """SELECT options -> 'keep_bodies',
+                    CASE WHEN options -> 'keep_bodies' = 'true'
+                         THEN (SELECT withheld FROM kept_responses WHERE crawl_id = c.id LIMIT 1) END
+             FROM crawls c WHERE id = %s"""
 
 # Replaces the pages' extracted data, and records the main texts that they no longer use.
 _SAVE_EXTRACTIONS = """
@@ -33,8 +39,14 @@ _SAVE_EXTRACTIONS = """
 
 
 def require_kept_bodies(crawl_id: int) -> None:
-    with transaction() as db:
-        keeps_bodies = value(db, "SELECT options -> 'keep_bodies' FROM crawls WHERE id = %s", [crawl_id])
+    """Raises an error unless the crawl stored its responses, and the database role may read them."""
+    with transaction(by_index=True) as db:
+        keeps_bodies, is_withheld = db.execute(_ACCESS, [crawl_id]).fetchone() or (False, False)
+    if is_withheld:
+        raise PermissionDeniedError(
+            f"Crawl {crawl_id} has credentials, so its responses may contain session tokens, and a read-only role "
+            "may not read them. Connect as the role that owns crawlyard's tables."
+        )
     if not keeps_bodies:
         raise CrawlyardError(
             f"Crawl {crawl_id} ran without --keep-bodies, so its responses were not stored.",

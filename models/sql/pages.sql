@@ -73,3 +73,9 @@ CROSS JOIN LATERAL (
 LEFT JOIN pages p ON p.id = last.id
 CROSS JOIN LATERAL (SELECT CASE WHEN l.expected IS NOT NULL THEN NOT last.is_loop
                            AND l.expected IN (p.url, regexp_replace(p.url, '^[a-z]+://[^/]+', '')) END) found(matches);
+
+-- The pages whose URL is a sign-in link, so that a role that may not read `credentials` can mask them in its reports.
+-- A start URL that does not redirect is more likely a page with a random id than a sign-in link.
+CREATE OR REPLACE VIEW sign_in_pages AS
+SELECT c.crawl_id, u.id AS page_id FROM credentials c, unnest(c.sign_in_links) link, urls u
+WHERE url_key(u.crawl_id, u.role, u.url) = url_key(c.crawl_id, 'page', link) AND u.status BETWEEN 300 AND 399;

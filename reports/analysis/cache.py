@@ -17,6 +17,8 @@ from crawlyard.models.database import (
     transaction,
     value,
 )
+from crawlyard.models.privileges import is_read_only
+from crawlyard.reports.db_errors import permission_error
 
 _IS_CURRENT = """
     SELECT a.revision IS NOT DISTINCT FROM c.revision FROM crawls c
@@ -69,6 +71,9 @@ def compute_if_stale(
         lock_part_of_crawl(locks, crawl_id, kind)
         if is_current(locks, crawl_id, kind):
             return
+        if is_read_only(locks):  # Otherwise, Postgres would refuse only after the work is done.
+            name = kind.partition(":")[0]
+            raise permission_error(f"This command needs to compute and store the {name} results of crawl {crawl_id}")
         with closing(connect()) as db:
             db.isolation_level = IsolationLevel.REPEATABLE_READ
             apply_settings(db, limits=ANALYSIS_LIMITS)

@@ -9,6 +9,7 @@ import psycopg
 from crawlyard.models.database import NO_LIMITS, Connection, apply_settings, connect, values
 from crawlyard.reports.analysis.refresh import refresh
 from crawlyard.services.corpus.sync import update_corpus
+from crawlyard.services.readers import is_read_only
 
 _READS_AN_ANALYSIS = re.compile(r"\b(?:notice_if_stale|detailed_diff|diff)\b")
 _READS_THE_CORPUS = re.compile(r"\bcorpus_pages\b")
@@ -31,9 +32,11 @@ def refresh_views_for(query: str, on_step: Callable[[str], object]) -> None:
         plan = "\n".join(row[0] for row in db.cursor().stream(f"EXPLAIN (ANALYZE false) {query}"))
     if _READS_THE_CORPUS.search(plan):
         update_corpus()
+    if not _READS_AN_ANALYSIS.search(plan) or is_read_only():  # A read-only role gets the views' notices instead.
+        return
     done: set[tuple[int, str]] = set()
     # With fresh results, the query may read crawls that it did not reach before.
-    while _READS_AN_ANALYSIS.search(plan) and (stale := _stale_analyses(query) - done):
+    while stale := _stale_analyses(query) - done:
         for crawl_id, analysis in sorted(stale):
             on_step(f"Waiting for the {analysis} results of crawl {crawl_id}...")
             refresh(crawl_id, analysis)

@@ -14,6 +14,7 @@ import psycopg
 import pytest
 import requests
 
+from tests.support.documents import run_documented
 from tests.support.processes import CRAWLYARD, clean_environment, processes_of, run, wait_until
 from tests.support.site import fan, page
 
@@ -137,3 +138,27 @@ def test_a_running_stack_refuses_different_settings_and_its_password_protects_fl
     for url in (addresses["dashboard"], *(addresses["flower"] + path for path in ("", "metrics", "api/tasks"))):
         assert [requests.get(url, auth=login).status_code for login in logins] == [401, 401, 200], url
     assert requests.get(addresses["flower"] + "healthcheck").text == "OK"
+
+
+def test_a_running_stack_of_another_version_is_refused_and_can_still_be_stopped(embedded, serve):
+    site = serve({"/": page()})
+    with psycopg.connect(run("up", "--database-only", env=embedded).stdout.strip(), autocommit=True) as db:
+        db.execute("UPDATE alembic_version SET version_num = '0001'")
+        assert "an older version of crawlyard. Run `crawlyard down`" in run("list", env=embedded, status=1).stderr
+        db.execute("UPDATE alembic_version SET version_num = '9999'")
+    for command in (["list"], ["migrate"], ["crawl", site.url]):
+        assert "Upgrade crawlyard" in run(*command, env=embedded, status=1).stderr
+    said = run("status", env=embedded | {"PYTHONPROFILEIMPORTTIME": "1"}, status=1).stderr
+    assert "Upgrade crawlyard" in said
+    assert not {line.rpartition("|")[2].strip() for line in said.splitlines()} & {"pydantic", "celery", "sqlalchemy"}
+    assert not site.requests
+    assert "has stopped" in run("down", env=embedded).stderr
+    assert "Upgrade crawlyard" in run("status", env=embedded, status=1).stderr
+
+
+def test_the_documented_commands_create_a_read_only_role(embedded, tmp_path):
+    assert "(1 row)" in run_documented("database.md", "A reader on the embedded stack", embedded, tmp_path).stdout
+    as_analyst = {"CRAWLYARD_DATABASE_URL": run("up", "--database-only", env=embedded).stdout.strip() + "&user=analyst"}
+    assert "analyst" in run("sql", "SELECT current_user", env=embedded | as_analyst).stdout
+    run("revoke-read", "analyst", env=embedded)
+    assert "has no access" in run("list", env=embedded | as_analyst, status=1).stderr
