@@ -4,12 +4,13 @@ from unicodedata import normalize
 
 from sqlmodel import Session, col, func, select
 
+from crawlyard.crawling.options.model import CrawlOptions
 from crawlyard.crawling.policy.typed_urls import parse_seed
 from crawlyard.crawling.policy.urls import origin_of, strip_parameters
 from crawlyard.crawling.records import ASSET_KINDS, NAVIGATION_KINDS
-from crawlyard.frontier.config import load_config
 from crawlyard.models.database import records
 from crawlyard.models.session import connection_of, session_scope
+from crawlyard.models.tables.crawls import Crawl
 from crawlyard.models.tables.pages import Url
 from crawlyard.models.urls import LinkType
 from crawlyard.runtime.advice import Advice
@@ -38,14 +39,14 @@ def url_by_id(url_id: int) -> SeenUrl:
 def find_url(crawl_id: int, text: str) -> SeenUrl:
     """Finds a URL, given as a user would type it, or as a path on the crawl's first site."""
     with session_scope() as session:
-        config = load_config(connection_of(session), crawl_id)
-        if config and text.startswith("/") and not text.startswith("//"):
+        crawl = session.get(Crawl, crawl_id)  # A read-only role may not load the config, which has the credentials.
+        if crawl and text.startswith("/") and not text.startswith("//"):
             fetched = select(Url.url).where(Url.crawl_id == crawl_id, Url.role == "page")
             fetched = fetched.where(col(Url.status).between(200, 299))
             first = session.exec(fetched.order_by(col(Url.id)).limit(1)).first()
-            text = origin_of(first or next(iter(config.roots), "http://-/")) + text
+            text = origin_of(first or next(iter(crawl.roots), "http://-/")) + text
         url = parse_seed(text)
-        stripped = strip_parameters(url, config.options.stripped_parameters if config else ())
+        stripped = strip_parameters(url, CrawlOptions.from_stored(crawl.options).stripped_parameters if crawl else ())
         forms = [text, url, stripped]  # the first for a #/ route
         if not text.isascii():  # macOS uses decomposed accents.
             forms += [parse_seed(normalize(form, text)) for form in ("NFC", "NFD")]

@@ -104,9 +104,7 @@ def _read_body(body: bytes, result: Result, options: ParseOptions) -> None:
         result.detail = (
             "it is an HTML page, not a sitemap" if is_page else "it is not a sitemap, a feed or a list of URLs"
         )
-    kind = media.media_type(result.content_type)
-    is_html = kind in media.HTML_TYPES or (kind in media.UNKNOWN_TYPES and media.looks_like_html(body))
-    if is_html and result.sitemap is None and result.job.role == "page":
+    if media.is_html(body, result.content_type) and result.sitemap is None and result.job.role == "page":
         must_render = options.render == "always" or "#" in result.job.url
         document = None if must_render else _read_page(body, result, options)
         result.needs_rendering = document is None or (options.render == "auto" and may_be_shell(body, document))
