@@ -28,7 +28,8 @@ def fault_injection(settings: race.Settings) -> Iterator[Row]:
 
 WORKS = {
     "pages": race.real_pages,
-    "site": race.one_site,
+    "onesite": race.heavy_sites,
+    "site": race.generated_site,
     "docs": race.docs,
     "domains": scale.domains,
     "million": scale.million,
@@ -36,10 +37,12 @@ WORKS = {
     "stores": stores.stores,
     "hosts": broad.hosts,
     "startup": scale.startup,
+    "polite": scale.polite,
     "reports": reports.reports,
     "accuracy": reports.accuracy,
     "faults": fault_injection,
 }
+NEED_A_FOLDER = ("pages", "onesite")
 
 
 @click.command()
@@ -48,21 +51,25 @@ WORKS = {
 @click.option("--slow-runs", type=click.IntRange(0), default=3, help="How many of them the tutorial's Scrapy joins.")
 @click.option("--chart", type=click.Path(path_type=Path), help="Draw the race on real pages into this SVG file.")
 def main(works: tuple[str, ...], runs: int, slow_runs: int, chart: Path | None) -> None:
-    """Run the named measurements, or all. `pages` is followed by a folder of saved pages. Exits with 1 on a miss."""
-    names, pages = list(works) or [name for name in WORKS if name != "pages"], None
-    if "pages" in names:
-        after = names.index("pages") + 1
-        pages = Path(names.pop(after)) if after < len(names) else None
-        if not pages or not saved_pages(pages):
-            raise click.UsageError("Write `pages FOLDER`, with a folder that holds .html or .html.gz files.")
+    """Run the named measurements, or all. Exits with 1 on a miss.
+
+    `pages` and `onesite` are followed by a folder of saved pages.
+    """
+    names, folders = list(works) or [name for name in WORKS if name not in NEED_A_FOLDER], {}
+    for name in NEED_A_FOLDER:
+        if name in names:
+            after = names.index(name) + 1
+            if after == len(names) or not saved_pages(Path(names[after])):
+                raise click.UsageError(f"Write `{name} FOLDER`, with a folder that holds .html or .html.gz files.")
+            folders[name] = Path(names.pop(after))
     if unknown := [name for name in names if name not in WORKS]:
         raise click.UsageError(f"There is no measurement {unknown[0]!r}: choose from {', '.join(WORKS)}.")
     # An installed package has its bytecode, as the peers do. A checkout may not.
     compileall.compile_dir(Path(crawlyard.cli.__file__).parents[1], quiet=1)
     rows: list[Row] = []
     with tempfile.TemporaryDirectory(prefix="crawlyard-bench-") as folder:
-        settings = race.Settings(Path(folder), runs, slow_runs, chart, pages)
         for name in names:
+            settings = race.Settings(Path(folder), runs, slow_runs, chart, folders.get(name))
             for row in WORKS[name](settings):
                 click.echo(f"{row.work}: {row.measured}", err=True)
                 rows.append(row)

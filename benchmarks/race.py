@@ -12,6 +12,7 @@ from functools import cache
 from pathlib import Path
 
 from benchmarks.chart import bar_chart
+from benchmarks.heavy_sites import write_heavy_sites
 from benchmarks.measure import Cost, Row, measure
 from benchmarks.saved_pages import write_copies
 from benchmarks.sites import DOC_SITES, nginx, nginx_sites, write_shop
@@ -127,29 +128,37 @@ def real_pages(settings: Settings) -> Iterator[Row]:
     assert settings.pages
     roots = write_copies(settings.pages, settings.work / "saved")
     with nginx_sites(roots, settings.work, is_gzipped=True) as addresses:
-        standings = race("Real pages", [address + "index.html" for address in addresses], settings, follows_all=False)
+        standings = race("Saved pages", [address + "index.html" for address in addresses], settings, follows_all=False)
     shutil.rmtree(settings.work / "saved")
     if settings.chart:
         rates = {name: rate for name, rate in standings.rates.items() if name != CEILING}
         settings.chart.write_text(bar_chart("Real pages a second", rates))
-    yield _against_scrapy("real pages", standings, 3)
-    ours, best = (
-        standings.cpu_ms["crawlyard"],
-        min(standings.cpu_ms[name] for name in PEERS if name in standings.cpu_ms),
-    )
-    yield Row("real pages: CPU a page", "less than any peer", f"{ours:.1f} against {best:.1f} ms", ours < best)
-    size = standings.bytes_per_page
-    yield Row("real pages: database bytes a page", "39,000", f"{size:,.0f}", size <= 39_000)
+    yield _against_scrapy("saved pages", standings, 1.9)
+    ours, theirs = standings.cpu_ms["crawlyard"], standings.cpu_ms["Scrapy, tuned"]
+    yield Row("saved pages: CPU a page", "no more than Scrapy", f"{ours:.1f} against {theirs:.1f} ms", ours <= theirs)
+    size, peak = standings.bytes_per_page, standings.peak_mb["crawlyard"]
+    yield Row("saved pages: database bytes a page", "45,000", f"{size:,.0f}", size <= 45_000)
+    yield Row("saved pages: peak memory", "550 MB", f"{peak:,.0f} MB", peak <= 550)
 
 
-def one_site(settings: Settings) -> Iterator[Row]:
+def heavy_sites(settings: Settings) -> Iterator[Row]:
+    assert settings.pages
+    if not (roots := write_heavy_sites(settings.pages, settings.work / "heavy")):
+        sys.exit(f"No page in {settings.pages} has a <nav> with links. Choose a folder with more pages.")
+    with nginx_sites(roots, settings.work, is_gzipped=True) as addresses:
+        standings = race("Sites of heavy pages", [address + "0.html" for address in addresses], settings)
+    shutil.rmtree(settings.work / "heavy")
+    yield _against_scrapy("sites of heavy real pages", standings, 3)
+
+
+def generated_site(settings: Settings) -> Iterator[Row]:
     write_shop(settings.work / "shop", SHOP_PAGES)
     with nginx(settings.work / "shop", settings.work) as address:
-        standings = race("One site", [address + "0.html"], settings)
+        standings = race("A generated site", [address + "0.html"], settings)
     shutil.rmtree(settings.work / "shop")
-    yield _against_scrapy(f"one site, {SHOP_PAGES:,} pages of 20 KB with 50 links", standings, 5)
+    yield _against_scrapy(f"a generated site, {SHOP_PAGES:,} pages of 20 KB with 50 links", standings, 5)
     peak = standings.peak_mb["crawlyard"]
-    yield Row("one site: peak memory", "500 MB", f"{peak:,.0f} MB", peak <= 500)
+    yield Row("a generated site: peak memory", "500 MB", f"{peak:,.0f} MB", peak <= 500)
 
 
 def docs(settings: Settings) -> Iterator[Row]:

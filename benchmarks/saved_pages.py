@@ -15,6 +15,10 @@ def saved_pages(folder: Path) -> list[Path]:
     return sorted(path for path in folder.rglob("*") if path.name.removesuffix(".gz").endswith((".html", ".htm")))
 
 
+def read_saved(path: Path) -> bytes:
+    return gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
+
+
 def altered(page: bytes, copy: int) -> bytes:
     """Rotates the letters of the page's words, and puts a label before each host name."""
     letters = string.ascii_lowercase.encode()
@@ -29,8 +33,8 @@ def write_copies(folder: Path, target: Path) -> list[Path]:
     for copy, root in enumerate(roots):
         root.mkdir(parents=True)
         for number, path in enumerate(pages):
-            page = gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
-            (root / f"saved-{number}.html.gz").write_bytes(gzip.compress(altered(page, copy), compresslevel=6))
+            page = altered(read_saved(path), copy)
+            (root / f"saved-{number}.html.gz").write_bytes(gzip.compress(page, compresslevel=6))
         links = "".join(f'<a href="saved-{number}.html">Page {number}</a>\n' for number in range(len(pages)))
         (root / "index.html").write_text(f"<!doctype html><title>Copy {copy}</title>{links}")
         (root / "robots.txt").write_text("User-agent: *\nDisallow: /private/\n")

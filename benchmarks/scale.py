@@ -2,7 +2,10 @@
 
 import contextlib
 import itertools
+import shutil
+import signal
 import statistics
+import subprocess
 import time
 from collections.abc import Iterator
 
@@ -10,7 +13,7 @@ import psutil
 
 from benchmarks.measure import Row, measure, memory_mb
 from benchmarks.race import Settings, bytes_per_page, fresh_home
-from benchmarks.sites import Origin
+from benchmarks.sites import Origin, nginx, write_shop
 from tests.support.cluster import Cluster
 from tests.support.processes import CRAWLYARD, processes_of, run
 
@@ -127,6 +130,27 @@ def startup(settings: Settings) -> Iterator[Row]:
     finally:
         run("down", env=env)
     yield Row("an idle stack", "under 2% of a core", f"{share:.1%}", share < 0.02)
+
+
+def polite(settings: Settings) -> Iterator[Row]:
+    """Measures the command and the whole embedded stack while they crawl one site with a delay."""
+    write_shop(settings.work / "shop", 2000)
+    with nginx(settings.work / "shop", settings.work) as address:
+        for delay, target in (("1", 0.03), ("0.25", None)):
+            command = [*CRAWLYARD, "crawl", address + "0.html", "--delay", delay]
+            env = fresh_home(settings.work)
+            with subprocess.Popen(command, env=env, stderr=subprocess.DEVNULL) as crawl:
+                time.sleep(15)
+                root = psutil.Process(crawl.pid)
+                processes = [root, *root.children(recursive=True)]
+                share = statistics.median(_share_of_a_core(processes) for _ in range(settings.runs))
+                assert crawl.poll() is None, "the crawl ended early"
+                crawl.send_signal(signal.SIGINT)
+            if target:
+                yield Row(f"a crawl at --delay {delay}", f"{target:.0%} of a core", f"{share:.1%}", share <= target)
+            else:
+                print(f"A crawl at --delay {delay} uses {share:.1%} of a core.")
+    shutil.rmtree(settings.work / "shop")
 
 
 def _share_of_a_core(processes: list[psutil.Process], seconds: float = 30) -> float:

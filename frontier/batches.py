@@ -18,7 +18,7 @@ from .queues import KEY_PREFIX, client, free_memory
 MAX_BACKLOG = 16  # batches per crawl
 MAX_BACKLOG_BYTES = 64_000_000  # per crawl, counted separately for fetched and parsed batches
 LEAST_ROOM = 1_000_000  # A crawl only fetches more URLs while Redis has this many bytes available for it.
-PARSED_BYTES = 8_000_000  # A batch that grows beyond this size during parsing is split.
+PARSED_BYTES = 4_000_000  # A batch that grows beyond this size during parsing is split.
 KEEP_SECONDS = 7 * 86400  # only matters if the workers never return
 PIECE_BYTES = 256_000  # Redis keeps a buffer for each connection that is as large as the largest value it received.
 HOSTS_SHOWN = 3

@@ -16,6 +16,6 @@ def collect_rarely(objects: int = 100_000) -> None:
 def reuse_freed_memory() -> None:
     """Makes glibc keep freed buffers. By default it returns large ones to the kernel, and reuse causes page faults."""
     if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
-        mallopt(_M_MMAP_THRESHOLD, 16 << 20)
+        mallopt(_M_MMAP_THRESHOLD, 8 << 20)
         mallopt(_M_ARENA_MAX, 1)  # Otherwise each thread keeps freed buffers that the others cannot use.
-        mallopt(_M_TRIM_THRESHOLD, 32 << 20)
+        mallopt(_M_TRIM_THRESHOLD, 16 << 20)
