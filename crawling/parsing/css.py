@@ -1,8 +1,9 @@
 """Finds the URLs that a stylesheet loads."""
 
 import re
-from collections.abc import Iterator
+from functools import lru_cache
 
+_MAX_CACHED_LENGTH = 1_000_000
 _STRING = r""""[^"\n]*+"|'[^'\n]*+'"""
 # Comments and strings are skipped, together with any url() inside them.
 _TO_NEXT_URL = re.compile(
@@ -14,12 +15,21 @@ _FONT = re.compile(r"\.(woff2?|ttf|otf|eot)($|[?#])", re.I)
 _ESCAPE = re.compile(r"\\(?:([0-7]?[0-9a-f]|0+[0-7][0-9a-f])(?![0-9a-f]) ?|(.))", re.I)
 
 
-def css_references(css: str) -> Iterator[tuple[str, str]]:
-    """Yields each URL in `url()` or `@import`, with the letter for its kind of link (see LINK_KINDS)."""
+def css_references(css: str) -> list[tuple[str, str]]:
+    """Lists each URL in `url()` or `@import`, with the letter for its kind of link (see LINK_KINDS)."""
+    return _cached_references(css) if len(css) <= _MAX_CACHED_LENGTH else _references(css)
+
+
+def _references(css: str) -> list[tuple[str, str]]:
     if "url(" not in (lowered := css.lower()) and "@import" not in lowered:
-        return
+        return []
+    references = []
     for is_import, quoted, bare, imported in _TO_NEXT_URL.findall(css):
         address = bare or (quoted or imported)[1:-1]
         if address and not address.startswith(("#", "data:")):
             address = _ESCAPE.sub(lambda found: found[2] or chr(int(found[1], 16)), address)
-            yield address, "s" if is_import else "v" if _FONT.search(address) else "i"
+            references.append((address, "s" if is_import else "v" if _FONT.search(address) else "i"))
+    return references
+
+
+_cached_references = lru_cache(maxsize=64)(_references)  # Many sites repeat a large inline stylesheet on every page.

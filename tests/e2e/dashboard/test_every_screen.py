@@ -12,7 +12,7 @@ from .steps import link, loaded, opened_crawl
 
 HOSTILE = "<img src=x onerror=alert(1)>\"'></title><script>alert(2)</script>"
 CRAWL_SCREENS = ["", "/pages", "/audit", "/audit/h1_missing", "/duplicates", "/tree", "/diff", "/items", "/downloads"]
-CRAWL_SCREENS += ["/settings", "/again", "/delete", "/search?q=alert", "/diff?value=x"]
+CRAWL_SCREENS += ["/settings", "/again", "/delete", "/search?q=alert", "/diff?value=x", "/inlinks?url=http://out.test/"]
 PAGE_SCREENS = ["", "/links/in", "/links/out", "/links/redirects", "/markdown"]
 
 
@@ -21,6 +21,7 @@ PAGE_SCREENS = ["", "/links/in", "/links/out", "/links/redirects", "/markdown"]
 def test_screens_escape_html_fit_the_window_and_pass_axe(open_tab, base, serve, crawl, scheme, width):
     escaped = HOSTILE.replace("<", "&lt;")
     anchor = f'<a href="/1?{escaped.replace(chr(34), "")}">{escaped}</a><a href="/gone">{escaped}</a>'
+    anchor += f'<a href="http://out.test/">{escaped}</a>'
     site = serve(
         {"*": page("javascript:alert(3)", "/" + "long" * 100, title="earlier", text=anchor), "/gone": Reply(status=404)}
     )

@@ -16,6 +16,7 @@ from crawlyard.reports.paging import Paging
 from crawlyard.services import control
 from crawlyard.services.lists.seed_list import Seeds, typed_seeds
 from crawlyard.tasks.maintenance.jobs import due_schedules
+from tests.support.batches import store_batches
 from tests.support.crawls import Crawl, execute, sql
 from tests.support.processes import wait_until
 
@@ -145,6 +146,28 @@ def test_a_late_redirect_admits_the_links_seen_before(scope, admitted):
     assert {link for link in links if f"http://{link}" in crawl.pages} == admitted
     assert sql("SELECT version FROM crawls") == versions  # a new version makes every fetch process return its URLs
     assert not sql("SELECT 1 FROM out_of_scope_links")
+
+
+def test_widening_the_scope_does_not_read_the_stored_links_again():
+    def work(count):
+        crawl = Crawl.start(f"http://first-of-{count}.test/", ignore_robots=True)
+        for number in range(count):
+            control.add_urls(crawl.id, Seeds(typed_seeds([f"http://{number}.of-{count}.test/"])))
+            store_batches(crawl, lambda _: b"<a href=/1></a><a href=/2></a><a href=//out.test/></a>", count=1)
+        assert crawl.status.counts["fetched"] >= count
+
+    small, large = rows_read(lambda: work(10)), rows_read(lambda: work(40))
+    assert 0 < large["page_links"] < 6 * small["page_links"]
+
+
+def test_a_page_is_found_by_its_url_without_reading_the_others():
+    crawl = Crawl.start(listed=[f"http://a.test/{number}" for number in range(2000)], ignore_robots=True)
+    execute("ANALYZE urls")
+    found = []
+    for condition in ("true", f"crawl_id = {crawl.id}"):
+        query = f"SELECT title FROM pages WHERE {condition} AND url = 'http://a.test/1500'"
+        assert rows_read(lambda query=query: found.extend(sql(query)))["urls"] < 10
+    assert len(found) == 2
 
 
 def test_changed_robots_rules_apply_to_the_queued_urls():

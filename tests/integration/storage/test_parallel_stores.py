@@ -1,39 +1,21 @@
 """Storing several batches of one crawl in parallel gives the same result as storing them one at a time."""
 
 import random
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from crawlyard.crawling.parsing.reading import read
-from crawlyard.crawling.records import ParseOptions, Result
-from crawlyard.frontier import domains, leases
+from crawlyard.frontier import leases
 from crawlyard.frontier.store import store_results
-from crawlyard.models.database import connect, transaction
+from crawlyard.models.database import connect
 from crawlyard.runtime.settings import settings
 from crawlyard.services import control
 from crawlyard.services.lists.seed_list import Seeds, typed_seeds
+from tests.support.batches import next_batch
 from tests.support.crawls import Crawl, execute, sql
 from tests.support.processes import wait_until
 
 pytestmark = pytest.mark.usefixtures("no_workers")
-
-
-def next_batch(crawl, html_of, size=5):
-    """Leases some URLs, and returns their parsed results."""
-    with transaction(by_index=True) as db:
-        due = domains.offer_unowned(db, crawl.id, 1)
-        for domain in due:
-            domain.wanted = size
-        new = leases.lease_urls(db, due, max_urls=size, is_offer=False)
-        claimed = [leases.claim(db, lease.id, "nobody", 60) for lease in new]
-        domains.withdraw_offers(db, [domain.domain_id for domain in due])
-    jobs = [job for lease in claimed for _, its_jobs in lease.jobs for job in its_jobs]
-    results = [Result(job, time.time(), status=200, content_type="text/html", body=html_of(job.url)) for job in jobs]
-    for result in results:
-        read(result, ParseOptions())
-    return results
 
 
 def page_with_random_links(url):
