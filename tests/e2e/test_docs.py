@@ -36,9 +36,11 @@ def test_the_documented_queries_find_rows_in_the_demo(cli):
     crawl_id = json.loads(cli("demo", "--json").stdout)["id"]
     cli("audit")
     queries = (DOCS / "database.md").read_text().split("```sql")[1].split(";")[:-1]
-    assert len(queries) == 12
+    assert len(queries) == 13
+    (home,) = sql("SELECT url FROM pages WHERE crawl_id = %s AND depth = 0", crawl_id)
     for query in queries:
-        assert sql(query.replace("crawl_id = 1", f"crawl_id = {crawl_id}")), query
+        query = query.replace("crawl_id = 1", f"crawl_id = {crawl_id}").replace("https://example.com/", home["url"])
+        assert sql(query), query
 
 
 def test_links_between_the_docs_lead_somewhere():

@@ -12,6 +12,7 @@ from crawlyard.frontier.transaction import crawl_transaction
 from crawlyard.models.database import transaction
 from crawlyard.models.urls import Seed
 from crawlyard.services import control
+from crawlyard.services.corpus.sync import update_corpus_of
 from crawlyard.services.lists.seed_list import Seeds, typed_seeds
 from crawlyard.services.pruning import deletion, space
 from crawlyard.services.pruning import prune as disk
@@ -200,7 +201,7 @@ def test_the_commands_show_sizes_and_plans(serve, crawl, cli):
     first = Crawlyard().find(crawl(site, name="sized").id)
     alone = first.size()
     assert alone.own_bytes > 20_000
-    crawl(site, name="sized")
+    update_corpus_of(crawl(site, name="sized").id)  # Until then, the first crawl is kept for the corpus.
     assert first.size().shared_bytes > 20_000 > first.size().own_bytes
     (listed,) = json.loads(cli("list", "--sizes", "--json", "--limit", "1").stdout)
     assert listed.keys() - json.loads(cli("list", "--json").stdout)[0].keys() == {"own_bytes", "shared_bytes"}
