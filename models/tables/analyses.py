@@ -4,7 +4,7 @@ from datetime import datetime
 from typing import Any
 
 import sqlalchemy as sa
-from sqlalchemy.dialects.postgresql import ARRAY, JSONB, TSVECTOR
+from sqlalchemy.dialects.postgresql import ARRAY, JSONB
 
 from .columns import Table, Timestamp, column, crawl_reference, optional_text
 
@@ -74,10 +74,24 @@ class Finding(Table, table=True):
     placements: str | None = optional_text()
 
 
-class SearchEntry(Table, table=True):
-    __tablename__ = "search_entries"
-    __table_args__ = (sa.Index("search_entries_by_word", "words", postgresql_using="gin"),)
+class SearchSegment(Table, table=True):
+    """A part of a crawl's search index. `reports.analysis.search_index` defines the binary columns."""
 
-    url_id: int = column(sa.BigInteger, key=True)
-    language: str = column(sa.Text)
-    words: str = column(TSVECTOR)
+    __tablename__ = "search_segments"
+
+    crawl_id: int = crawl_reference(key=True)
+    segment: int = column(sa.Integer, key=True)
+    language: str = column(sa.Text)  # the name of a Postgres text search configuration
+    url_ids: bytes = column(sa.LargeBinary)
+    field_starts: bytes = column(sa.LargeBinary)
+
+
+class SearchBucket(Table, table=True):
+    """The positions in a segment of those lexemes whose hash falls in one bucket."""
+
+    __tablename__ = "search_buckets"
+
+    crawl_id: int = crawl_reference(key=True)
+    segment: int = column(sa.Integer, key=True)
+    bucket: int = column(sa.Integer, key=True)
+    positions: bytes = column(sa.LargeBinary)

@@ -6,10 +6,10 @@ from crawlyard.reports.audit import runner
 from crawlyard.reports.audit.config import DEFAULT, AuditConfig
 from crawlyard.reports.queries import read_value
 
-from . import duplicates, rank, search
+from . import duplicates, rank, search_index
 from .cache import compute_if_stale
 
-_ANALYSES = {"rank": rank.compute, "duplicates": duplicates.compute, "search": search.compute}
+_ANALYSES = {"rank": rank.compute, "duplicates": duplicates.compute, "search": search_index.compute}
 
 
 def refresh(crawl_id: int, kind: str) -> None:

@@ -3,36 +3,27 @@
 import itertools
 import re
 from collections.abc import Callable
-from dataclasses import replace
 
+import numpy as np
 from msgspec import Struct
+from numpy.typing import NDArray
 
 from crawlyard.crawling.parsing.text import UNSPACED
-from crawlyard.models.database import Connection, as_json
+from crawlyard.models.database import Connection, as_array, as_json, records, transaction
 from crawlyard.reports.paging import Paging, ResultPage
-from crawlyard.reports.queries import read_records
 
 from .cache import compute_if_stale
+from .search_index import MAX_INDEXED_CHARACTERS, compute, read_segments
+from .search_query import lexemes_of, parse_query, score_pages
 
-MAX_INDEXED_CHARACTERS = 200_000  # a tsvector holds 1 MB
 HIT_START, HIT_END = "«", "»"
-_LANGUAGES = {
-    "en": "english", "de": "german", "fr": "french", "es": "spanish", "it": "italian", "pt": "portuguese",
-    "nl": "dutch", "sv": "swedish", "da": "danish", "no": "norwegian", "nb": "norwegian", "fi": "finnish",
-    "ru": "russian", "tr": "turkish", "hu": "hungarian", "ro": "romanian", "el": "greek", "ar": "arabic",
-}  # fmt: skip
-_MAIN_TEXT = f"substr(t.text, d.main_start + 1, least(d.main_length, {MAX_INDEXED_CHARACTERS}))"
+_MATCH = np.dtype([("id", np.int64), ("score", np.float64), ("language", object)])
 
 _UNSPACED_RUN = re.compile(f"[{UNSPACED}]+")
 _ADDED_SPACE = re.compile(
     f"(?<=[{UNSPACED}]){HIT_END} +{HIT_START}(?=[{UNSPACED}])"  # within one hit
     f"| +(?={HIT_START}?[{UNSPACED}])|(?<=[{UNSPACED}]) +|(?<=[{UNSPACED}]{HIT_END}) +"
 )
-
-
-def _spaced(text: str) -> str:
-    """Returns SQL that puts spaces around each character of a language written without spaces, such as Chinese."""
-    return f"regexp_replace({text}, '[{UNSPACED}]', ' \\& ', 'g')"
 
 
 def _as_phrases(words: str) -> str:
@@ -46,29 +37,21 @@ def _spell_out(text: str, form: str) -> str:
     return _UNSPACED_RUN.sub(lambda run: form.format(" ".join(run[0])), text)
 
 
-# Indexes the crawl's new pages. A page that declares no language is treated as English.
-_INDEX_PAGES = f"""
-    INSERT INTO search_entries
-    SELECT u.id, name, setweight(to_tsvector(name::regconfig, {_spaced("concat_ws(' ', d.title, d.h1)")}), 'A')
-                    || setweight(to_tsvector(name::regconfig, {_spaced("coalesce(d.description, '')")}), 'B')
-                    || to_tsvector(name::regconfig, {_spaced(_MAIN_TEXT)})
-    FROM urls u JOIN documents d ON d.url_id = u.id JOIN texts t ON t.hash = d.text_hash,
-         coalesce(%s::json ->> lower(split_part(coalesce(d.language, 'en'), '-', 1)), 'simple') name
-    WHERE u.crawl_id = %s AND NOT EXISTS (SELECT FROM search_entries WHERE url_id = u.id)"""
+# Each page is searched in its own language.
+_QUERY_BY_LANGUAGE = """
+    SELECT language, websearch_to_tsquery(language::regconfig, %s)::text
+    FROM search_segments WHERE crawl_id = %s GROUP BY language"""
 
-# Finds the best matches, searching each page in its own language, and builds their snippets.
-_SEARCH = f"""
-    WITH queries AS MATERIALIZED (
-        SELECT name, websearch_to_tsquery(name::regconfig, %(words)s) AS query FROM unnest(%(names)s::text[]) name),
-    best AS (
-        SELECT u.id, u.url, name, query, ts_rank(s.words, query, 1) AS score, count(*) OVER () AS total
-        FROM queries JOIN search_entries s ON s.language = name AND s.words @@ query
-        JOIN urls u ON u.id = s.url_id AND u.crawl_id = %(crawl)s
-        ORDER BY score DESC, u.id OFFSET %(offset)s LIMIT %(limit)s)
-    SELECT best.id, url, d.title, score, total,
-           ts_headline(name::regconfig, {_spaced(_MAIN_TEXT)}, query, %(style)s) AS snippet
-    FROM best JOIN documents d ON d.url_id = best.id JOIN texts t ON t.hash = d.text_hash
-    ORDER BY score DESC, best.id"""
+# The text as it was indexed, with spaces around each character of a language written without them, such as Chinese.
+_SPACED_TEXT = f"""regexp_replace(substr(t.text, d.main_start + 1, least(d.main_length, {MAX_INDEXED_CHARACTERS})),
+                                  '[{UNSPACED}]', ' \\& ', 'g')"""
+_DESCRIBE_HITS = f"""
+    SELECT id, u.url, d.title, score,
+           ts_headline(hit.language::regconfig, {_SPACED_TEXT},
+                       (%(queries)s::json ->> hit.language)::tsquery, %(style)s) AS snippet
+    FROM unnest(%(ids)s::int8[], %(scores)s::float8[], %(languages)s::text[]) hit(id, score, language)
+    JOIN urls u USING (id) JOIN documents d ON d.url_id = id JOIN texts t ON t.hash = d.text_hash
+    ORDER BY score DESC, id"""
 
 
 class SearchHit(Struct):
@@ -81,29 +64,38 @@ class SearchHit(Struct):
     snippet: str
 
 
-def compute(db: Connection, crawl_id: int) -> None:
-    db.execute(_INDEX_PAGES, [as_json(_LANGUAGES), crawl_id])
-    db.execute("ANALYZE search_entries")
-
-
 def search(crawl_id: int, words: str, paging: Paging) -> ResultPage[SearchHit]:
     """Searches the index without updating it. `words` can contain "a phrase", `or` and -word."""
     lengths = "MaxWords=40, MinWords=12, ShortWord=0" if _UNSPACED_RUN.search(words) else "MaxWords=18, MinWords=6"
-    given = {
-        "words": _as_phrases(words[:1000].replace("\x00", " ")),
-        "names": [*set(_LANGUAGES.values()), "simple"],
-        "crawl": crawl_id,
-        "limit": paging.limit + 1,
-        "offset": paging.position,
-        "style": f"StartSel={HIT_START}, StopSel={HIT_END}, MaxFragments=2, {lengths}",
-    }
-    hits = read_records(_SEARCH, given)
-    if paging.position and not hits:
-        return ResultPage([], None, search(crawl_id, words, replace(paging, after=0, offset=0)).total)
-    total = max((hit.pop("total") for hit in hits), default=0)
+    words = _as_phrases(words[:1000].replace("\x00", " ").replace("<", " "))
+    with transaction(by_index=True) as db:
+        queries = dict(db.execute(_QUERY_BY_LANGUAGE, [words, crawl_id]).fetchall())
+        matches = _best_first(db, crawl_id, queries)
+        shown = matches[paging.position : paging.position + paging.limit + 1]
+        given = {
+            "ids": as_array(shown["id"]),
+            "scores": as_array(shown["score"]),
+            "languages": as_array(shown["language"]),
+            "queries": as_json(queries),
+            "style": f"StartSel={HIT_START}, StopSel={HIT_END}, MaxFragments=2, {lengths}",
+        }
+        hits = records(db, _DESCRIBE_HITS, given)
     for hit in hits:
         hit["snippet"] = _ADDED_SPACE.sub("", hit["snippet"])
-    return paging.page((SearchHit(**hit) for hit in hits), total=total)
+    return paging.page((SearchHit(**hit) for hit in hits), total=len(matches))
+
+
+def _best_first(db: Connection, crawl_id: int, tsqueries: dict[str, str]) -> NDArray[np.void]:
+    """Returns the id, score and language of every page that matches."""
+    queries = {language: parse_query(tsquery) for language, tsquery in tsqueries.items()}
+    found = [np.zeros(0, _MATCH)]
+    for segment in read_segments(db, crawl_id, {language: lexemes_of(query) for language, query in queries.items()}):
+        # The index may have gained a language since the queries were made.
+        ids, scores = score_pages(segment, queries.get(segment.language, []))
+        found.append(np.zeros(len(ids), _MATCH))
+        found[-1]["id"], found[-1]["score"], found[-1]["language"] = ids, scores, segment.language
+    matches = np.concatenate(found)
+    return matches[np.lexsort((matches["id"], -matches["score"]))]
 
 
 def index_and_search(

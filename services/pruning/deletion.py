@@ -13,7 +13,7 @@ CHUNK = 500  # contents deleted in one transaction
 URL_CHUNK = 2000  # URLs deleted in one transaction
 
 # The tables with no foreign key to `urls`, where nothing cascades, and their URL id columns.
-URL_TABLES = dict.fromkeys(("documents", "responses", "page_links", "tries", "ranks", "search_entries"), "url_id")
+URL_TABLES = dict.fromkeys(("documents", "responses", "page_links", "tries", "ranks"), "url_id")
 URL_TABLES["sitemap_entries"] = "sitemap_id"
 # For each table of shared content, the table and the two columns that refer to it.
 CONTENT_USERS = {
