@@ -47,6 +47,34 @@ def _seconds_to_load(address: str) -> tuple[float, float]:
         time.sleep(0.1)
 
 
+def _add_findings(shop: Path) -> None:
+    """Gives every page several findings, one of which is a broken link."""
+    flaws = '<h1>Offers</h1><img src="/offer.png"><a href="/offers.html">Offers</a><a href="/0.html"></a>'
+    for path in shop.glob("*.html"):
+        path.write_text(path.read_text().replace("</main>", flaws + "</main>"))
+
+
+def _change_some_pages(shop: Path) -> None:
+    """Changes the title, text, links and findings of a tenth of the pages, and replaces a hundredth with new ones."""
+    for number, path in enumerate(sorted(shop.glob("*.html"))):
+        if number % 10 == 5:
+            html = path.read_text().replace("<title>", "<title>New: ").replace("<h1>Offers</h1>", "<p>Sold out.</p>")
+            path.write_text(html.replace("/offers.html", f"/new-{path.name}"))
+        if number % 100 == 55:
+            (shop / f"new-{path.name}").write_text(path.read_text())
+        elif number % 100 == 99 and len(path.stem) > 3:  # The first pages lead to most of the others.
+            path.unlink()
+
+
+def _diff(shop: Path, address: str, env: dict[str, str]) -> Row:
+    for edit, name in ((_add_findings, "before"), (_change_some_pages, "after")):
+        edit(shop)
+        measure([*CRAWLYARD, "crawl", address + "0.html", "--delay", "0", "--name", name], env)
+        measure([*CRAWLYARD, "audit", name], env)
+    seconds = measure([*CRAWLYARD, "diff", "before", "after"], env).seconds
+    return Row("`diff` of two such crawls, with findings on every page", "60 s", f"{seconds:.1f} s", seconds < 60)
+
+
 def reports(settings: Settings) -> Iterator[Row]:
     shop = settings.work / "large"
     write_shop(shop, LARGE, page_bytes=10_000)
@@ -80,6 +108,8 @@ def reports(settings: Settings) -> Iterator[Row]:
                 measured,
                 cost.seconds < limit and memory < 1000,
             )
+        seconds = measure([*CRAWLYARD, "search", "page"], env).seconds
+        yield Row("the first `search` of that crawl", "30 s", f"{seconds:.1f} s", seconds < 30)
         ends = ["", "/pages", "/pages?sort=-rank", "/pages?sort=title", "/pages?q=zzzzz", "/pages?status=4xx", "/audit"]
         ends += ["/audit/broken_page", "/duplicates", "/tree", f"/tree?prefix={address}", "/diff"]
         ends += ["/pages?page=2000", "/pages?sort=title&page=1000", "/audit/description_missing?page=1000", "/settings"]
@@ -87,12 +117,14 @@ def reports(settings: Settings) -> Iterator[Row]:
         paths = ["", "workers", "schedules", "pages/1", "pages/90000", "pages/1/links/in", "pages/1/links/out"]
         paths += ["pages/1/links/redirects", "pages/1/markdown", *(f"crawls/1{end}" for end in ends)]
         loads = {path: [_seconds_to_load(addresses["dashboard"] + path) for _ in range(5)] for path in paths}
+        diff = _diff(shop, address, env)
     shutil.rmtree(shop)
     answers = {path: statistics.median(first for first, _ in each) for path, each in loads.items()}
     for path, ((first, complete), *_) in loads.items():
         print(f"/{path}: {answers[path]:.3f} s; when first opened, {first:.3f} s, and complete after {complete:.1f} s")
     slowest = max(answers.values())
     yield Row("the dashboard's slowest screen on that crawl", "300 ms", f"{slowest * 1000:.0f} ms", slowest < 0.3)
+    yield diff
 
 
 def _wget(address: str, work: Path) -> tuple[set[str], set[str]]:

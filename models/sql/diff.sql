@@ -5,26 +5,56 @@ CREATE OR REPLACE FUNCTION page_key(url text, host_a text, host_b text) RETURNS 
 RETURN CASE WHEN host_a IS NOT NULL AND ARRAY[split_part(url, '/', 3), url_host(url)] && ARRAY[host_a, host_b]
             THEN regexp_replace(url, '^[a-z]+://[^/]+', '') ELSE url END;
 
--- The keys of the URLs that a page links to, for the given kinds of link.
-CREATE OR REPLACE FUNCTION link_targets(page_id int8, letters text, host_a text, host_b text) RETURNS SETOF text
-LANGUAGE sql STABLE BEGIN ATOMIC
-    SELECT page_key(target, host_a, host_b)
-    FROM page_links, unnest(targets, string_to_array(lower(kinds), NULL)) l(target, letter)
-    WHERE url_id = page_id AND anchors IS NOT NULL AND strpos(letters, letter) > 0;
-END;
-
 -- The first three items of a list, followed by a count of the rest.
 CREATE OR REPLACE FUNCTION some_of(items text[]) RETURNS text LANGUAGE sql IMMUTABLE PARALLEL SAFE
 RETURN nullif(array_to_string(items[1:3], ' '), '')
        || CASE WHEN cardinality(items) > 3 THEN ' and ' || cardinality(items) - 3 || ' more' ELSE '' END;
 
--- Compares two crawls, and returns one row for each change.
-CREATE OR REPLACE FUNCTION compare_crawls(old_id int8, new_id int8, host_a text DEFAULT NULL, host_b text DEFAULT NULL)
-RETURNS TABLE (url text, change text, old text, new text, detail text) LANGUAGE sql STABLE
+-- The links and the images that were removed from a page, and those that were added.
+CREATE OR REPLACE FUNCTION link_changes(old_page int8, new_page int8, host_a text, host_b text)
+RETURNS TABLE (change text, removed text, added text) LANGUAGE sql STABLE
 BEGIN ATOMIC
-WITH RECURSIVE side AS NOT MATERIALIZED (
+    WITH link AS (
+        SELECT url_id = old_page AS is_old, unnest(targets) AS target, string_to_table(lower(kinds COLLATE "C"), NULL) AS kind
+        FROM page_links WHERE url_id IN (old_page, new_page) AND anchors IS NOT NULL),
+    differing AS (
+        SELECT kind IN ('i', 'v') AS is_image, page_key(target, host_a, host_b) AS key, bool_and(is_old) AS is_old
+        FROM link WHERE strpos('amfriv', kind) > 0 GROUP BY 1, 2 HAVING bool_and(is_old) = bool_or(is_old))
+    SELECT CASE WHEN is_image THEN 'images' ELSE 'links' END, some_of(array_agg(key ORDER BY key) FILTER (WHERE is_old)),
+           some_of(array_agg(key ORDER BY key) FILTER (WHERE NOT is_old))
+    FROM differing GROUP BY is_image;
+END;
+
+-- The URLs `starts`, and those of the URLs `among` that they lead to by links, redirects and sitemaps.
+-- A site may be thousands of links deep, so each step uses only indexes, and a binary search of the multirange.
+CREATE OR REPLACE FUNCTION reachable_urls(starts int8[], among int8multirange) RETURNS SETOF int8 LANGUAGE sql STABLE
+SET enable_nestloop = on SET enable_hashjoin = off SET enable_mergejoin = off SET enable_seqscan = off SET jit = off
+BEGIN ATOMIC
+    WITH RECURSIVE reached(id) AS (
+        SELECT unnest(starts)
+        UNION
+        SELECT next FROM reached, LATERAL (
+            SELECT unnest(
+                ARRAY(SELECT (SELECT t.id FROM urls t
+                              WHERE url_key(t.crawl_id, t.role, t.url) = url_key(u.crawl_id, 'page', target))
+                      FROM page_links, unnest(targets) target WHERE url_id = u.id)
+                || u.redirect_to_id || ARRAY(SELECT url_id FROM sitemap_entries WHERE sitemap_id = u.id))
+            FROM urls u WHERE u.id = reached.id) step(next)
+        WHERE among IS NOT NULL AND next <@ among)
+    SELECT id FROM reached;
+END;
+
+-- The URLs of two crawls, with the fields that are compared.
+CREATE OR REPLACE FUNCTION urls_to_compare(old_id int8, new_id int8, host_a text, host_b text)
+RETURNS TABLE (crawl_id int8, id int8, url text, role text, key text, state text, reason text, status int2, seed int2,
+               is_link_check bool, size int8, validator text, redirect_to_id int8, redirect_to text, title text,
+               description text, h1 text, canonical text, text_hash bytea, word_count int, content_hash bytea,
+               extracted jsonb, ok bool, is_answered bool, indexable bool)
+LANGUAGE sql STABLE ROWS 200 SET enable_seqscan = off
+BEGIN ATOMIC
     SELECT u.crawl_id, u.id, u.url, u.role, page_key(u.url, host_a, host_b) AS key, u.state, u.reason, u.status,
-           u.seed, u.is_link_check, u.size, u.validator, page_key(u.redirect_to, host_a, host_b) AS redirect_to,
+           u.seed, u.is_link_check, u.size, u.validator, u.redirect_to_id,
+           page_key(u.redirect_to, host_a, host_b) AS redirect_to,
            d.title, d.description, d.h1, page_key(d.canonical, host_a, host_b) AS canonical, d.text_hash, d.word_count,
            d.content_hash, d.extracted, u.state = 'fetched' AND u.status < 300 AS ok,
            -- 408, 429 and 503 are temporary, so they say nothing about the page.
@@ -33,101 +63,123 @@ WITH RECURSIVE side AS NOT MATERIALIZED (
            u.state = 'fetched' AND u.status = 200 AND 'noindex' <> ALL(coalesce(u.directives, '{}'))
                AND u.index_block IS NULL
                AND page_key(coalesce(d.canonical, u.url), host_a, host_b) = page_key(u.url, host_a, host_b) AS indexable
-    FROM urls u LEFT JOIN documents d ON d.url_id = u.id WHERE u.state IS NOT NULL),
-a AS MATERIALIZED (SELECT * FROM side WHERE crawl_id = old_id),
-b AS MATERIALIZED (SELECT * FROM side WHERE crawl_id = new_id),
+    FROM urls u LEFT JOIN LATERAL (SELECT * FROM documents WHERE url_id = u.id LIMIT 1) d ON true
+    WHERE u.crawl_id IN (old_id, new_id);
+END;
 
-only_a AS MATERIALIZED (
-    SELECT s.*, other.state AS other_state, other.reason AS other_reason, other.is_answered AS other_answered
-    FROM a s LEFT JOIN b other USING (key, role)
-    WHERE s.is_answered AND other.state IS DISTINCT FROM 'fetched' AND NOT s.is_link_check),
-unseen_a(id) AS (
-    SELECT id FROM only_a WHERE other_state IS NOT NULL OR role = 'sitemap' OR seed > 0
-        OR EXISTS (SELECT FROM crawls WHERE id = new_id AND (state <> 'finished' OR stop_reason IS NOT NULL))
-    UNION  -- the pages linked from a page that returned 401 or 403 to the other crawl
-    SELECT s.id FROM a s JOIN b other USING (key, role) WHERE s.ok AND other.status IN (401, 403)
-    UNION
-    SELECT next FROM unseen_a JOIN urls u USING (id), unnest(
-        ARRAY(SELECT t.id FROM page_links, unnest(targets) target, urls t
-              WHERE url_id = u.id AND url_key(t.crawl_id, t.role, t.url) = url_key(u.crawl_id, 'page', target))
-        || u.redirect_to_id
-        || ARRAY(SELECT url_id FROM sitemap_entries WHERE sitemap_id = u.id)) next
-    WHERE next IN (SELECT id FROM only_a)),
+-- The findings of the checks that ran on both crawls.
+CREATE OR REPLACE FUNCTION findings_to_compare(old_id int8, new_id int8)
+RETURNS TABLE (is_old bool, check_name text, url_id int8, severity text, detail text, cause text, reach int,
+               holders int8[], targets text[])
+LANGUAGE sql STABLE ROWS 1000 SET enable_seqscan = off
+BEGIN ATOMIC
+    WITH found AS MATERIALIZED (SELECT DISTINCT check_name FROM findings WHERE crawl_id IN (old_id, new_id) AND profile = '')
+    SELECT crawl_id = old_id, check_name, url_id, severity, detail, cause, reach, holders, targets FROM findings
+    WHERE crawl_id IN (old_id, new_id) AND profile = ''
+      AND (SELECT count(*) FROM analyses WHERE crawl_id IN (old_id, new_id) AND kind = 'audit') = 2
+      AND check_name = ANY(ARRAY(
+          SELECT check_name FROM found WHERE NOT EXISTS (
+              SELECT FROM audits WHERE crawl_id IN (old_id, new_id) AND profile = '' AND check_name <> ALL(comparable))));
+END;
 
-only_b AS MATERIALIZED (
-    SELECT s.*, other.state AS other_state, other.reason AS other_reason, other.is_answered AS other_answered
-    FROM b s LEFT JOIN a other USING (key, role)
-    WHERE s.is_answered AND other.state IS DISTINCT FROM 'fetched' AND NOT s.is_link_check),
-unseen_b(id) AS (
-    SELECT id FROM only_b WHERE other_state IS NOT NULL OR role = 'sitemap' AND NOT EXISTS (SELECT FROM a WHERE role = 'sitemap')
-        OR EXISTS (SELECT FROM crawls WHERE id = old_id AND (state <> 'finished' OR stop_reason IS NOT NULL))
-    UNION  -- the pages linked from a page that returned 401 or 403 to the other crawl
-    SELECT s.id FROM b s JOIN a other USING (key, role) WHERE s.ok AND other.status IN (401, 403)
-    UNION
-    SELECT next FROM unseen_b JOIN urls u USING (id), unnest(
-        ARRAY(SELECT t.id FROM page_links, unnest(targets) target, urls t
-              WHERE url_id = u.id AND url_key(t.crawl_id, t.role, t.url) = url_key(u.crawl_id, 'page', target))
-        || u.redirect_to_id
-        || ARRAY(SELECT url_id FROM sitemap_entries WHERE sitemap_id = u.id)) next
-    WHERE next IN (SELECT id FROM only_b)),
--- The URLs that only one crawl was able to check, by their ids in that crawl.
+-- Compares two crawls, and returns one row for each change. `a` is the old crawl, and `b` the new one.
+--
+-- Postgres cannot estimate the sizes of these CTEs, and often has no statistics for a new crawl. A low estimate leads to
+-- nested loops, and a high one to thousands of temporary files. Three rules keep the cost linear:
+-- * The rows come from the two functions above. Their SET keeps them from being inlined, so their ROWS are the estimates,
+--   and the plan is the same for all crawls.
+-- * Only hash joins are allowed.
+-- * A CTE is searched with a join, or with an EXISTS that is not inside an OR or a CASE. Anywhere else, as with NOT IN,
+--   Postgres may scan the whole CTE for every row.
+CREATE OR REPLACE FUNCTION compare_crawls(old_id int8, new_id int8, host_a text DEFAULT NULL, host_b text DEFAULT NULL)
+RETURNS TABLE (url text, change text, old text, new text, detail text) LANGUAGE sql STABLE
+SET enable_nestloop = off SET enable_mergejoin = off SET enable_hashjoin = on SET work_mem = '16MB' SET jit = off
+BEGIN ATOMIC
+WITH RECURSIVE every_url AS MATERIALIZED (SELECT * FROM urls_to_compare(old_id, new_id, host_a, host_b)),
+side AS NOT MATERIALIZED (SELECT * FROM every_url WHERE state IS NOT NULL),
+a AS NOT MATERIALIZED (SELECT * FROM side WHERE crawl_id = old_id),
+b AS NOT MATERIALIZED (SELECT * FROM side WHERE crawl_id = new_id),
+
+-- Each URL of either crawl, with what the other crawl made of it.
+compared AS MATERIALIZED (
+    SELECT s.id, s.url, s.role, s.seed, s.status, s.ok, s.indexable, s.crawl_id = old_id AS is_old,
+           other.state AS other_state, other.reason AS other_reason, other.status AS other_status,
+           s.is_answered AND NOT s.is_link_check AND other.state IS DISTINCT FROM 'fetched' AS is_one_sided,
+           other.is_answered IS TRUE AS other_answered,
+           s.ok AND NOT other.ok OR s.indexable AND NOT other.indexable AS is_lost
+    FROM side s LEFT JOIN side other
+    ON (other.crawl_id, other.key, other.role) = (CASE s.crawl_id WHEN old_id THEN new_id ELSE old_id END, s.key, s.role)),
+-- The URLs whose links the other crawl had no chance to follow.
+unfollowed AS MATERIALIZED (
+    SELECT id FROM compared WHERE ok AND other_status IN (401, 403) OR is_one_sided AND (
+        other_state IS NOT NULL
+        OR role = 'sitemap' AND (is_old OR NOT EXISTS (SELECT FROM a WHERE role = 'sitemap'))
+        OR seed > 0 AND is_old
+        OR (SELECT state <> 'finished' OR stop_reason IS NOT NULL FROM crawls
+            WHERE id = CASE WHEN is_old THEN new_id ELSE old_id END))),
+-- The URLs that only one crawl was able to check: those, and the undecided ones that they lead to.
+undecided AS (SELECT id FROM compared WHERE is_one_sided EXCEPT TABLE unfollowed),
 unknown AS MATERIALIZED (
-    SELECT id FROM only_a JOIN unseen_a USING (id) WHERE other_answered IS NOT TRUE
-    UNION SELECT id FROM only_b JOIN unseen_b USING (id) WHERE other_answered IS NOT TRUE),
+    SELECT DISTINCT id, url FROM compared
+    JOIN reachable_urls(ARRAY(TABLE unfollowed), (SELECT range_agg(int8range(id, id + 1)) FROM undecided)) id USING (id)
+    WHERE is_one_sided AND NOT other_answered),
 -- The old pages that are now broken, non-indexable or unchecked. Their findings do not count as fixed.
 worse AS MATERIALIZED (
-    SELECT a.id FROM a JOIN b USING (key, role)
-    WHERE b.state <> 'fetched' OR a.ok AND NOT b.ok OR a.indexable AND NOT b.indexable OR b.status >= 400
-    UNION TABLE unknown),
-comparable AS MATERIALIZED (
-    SELECT DISTINCT check_name FROM findings WHERE crawl_id IN (old_id, new_id) AND profile = ''
-    AND (SELECT count(*) FROM analyses WHERE crawl_id IN (old_id, new_id) AND kind = 'audit') = 2
-    AND NOT EXISTS (SELECT FROM audits WHERE crawl_id IN (old_id, new_id) AND profile = ''
-                    AND check_name <> ALL(audits.comparable))),
-finding AS MATERIALIZED (
-    SELECT f.crawl_id, f.check_name, f.severity, f.url_id, f.detail, f.holders, f.targets, f.cause, f.reach,
-           u.url, u.redirect_to_id,
-           page_key(u.url, host_a, host_b) AS key
-    FROM findings f JOIN comparable USING (check_name) JOIN urls u ON u.id = f.url_id
-    WHERE f.crawl_id IN (old_id, new_id) AND profile = ''),
-unknown_url AS MATERIALIZED (SELECT url FROM unknown JOIN urls USING (id)),
-lost_url AS MATERIALIZED (
-    SELECT a.url FROM a JOIN b USING (key, role) WHERE a.ok AND NOT b.ok OR a.indexable AND NOT b.indexable),
+    SELECT id FROM compared WHERE is_old AND (is_lost OR other_state <> 'fetched' OR other_status >= 400)
+    UNION SELECT id FROM unknown),
 -- The URLs that a crawl did not fetch because it stopped early, and the redirects that lead to them.
+redirect AS MATERIALIZED (SELECT id, redirect_to_id FROM side WHERE redirect_to_id IS NOT NULL),
 unfinished(id) AS (
-    SELECT id FROM side WHERE crawl_id IN (old_id, new_id)
-    AND (state = 'queued' OR reason IN ('cancelled', 'max_pages', 'max_pages_per_domain', 'max_time'))
-    UNION SELECT u.id FROM unfinished JOIN urls u ON u.redirect_to_id = unfinished.id WHERE crawl_id IN (old_id, new_id)),
+    SELECT id FROM side WHERE state = 'queued' OR reason IN ('cancelled', 'max_pages', 'max_pages_per_domain', 'max_time')
+    UNION SELECT r.id FROM unfinished JOIN redirect r ON r.redirect_to_id = unfinished.id),
+edited AS MATERIALIZED (
+    SELECT b.url, a.id AS old_page, b.id AS new_page, a.extracted AS old_fields, b.extracted AS new_fields
+    FROM a JOIN b USING (key, role) WHERE a.content_hash <> b.content_hash OR a.extracted <> b.extracted),
+
+finding AS MATERIALIZED (
+    SELECT f.*, u.url, u.key, u.redirect_to_id FROM findings_to_compare(old_id, new_id) f JOIN every_url u ON u.id = url_id),
+-- Each link that contributes to a finding. `holder` is the page that contains it.
+link AS MATERIALIZED (
+    SELECT l.*, s.url AS source, s.key AS source_key,
+           CASE WHEN target ~ '^https?://' THEN page_key(target, host_a, host_b) ELSE target END AS target_key,
+           unknown.id IS NOT NULL AS is_holder_unknown, worse.id IS NOT NULL AS is_holder_worse,
+           unknown_target.url IS NOT NULL AS is_target_unknown, lost_target.url IS NOT NULL AS is_target_lost
+    FROM (SELECT is_old, check_name, severity, url_id, url, key, unnest(holders) AS holder, unnest(targets) AS target
+          FROM finding) l
+    JOIN every_url s ON s.id = holder LEFT JOIN unknown ON unknown.id = holder LEFT JOIN worse ON worse.id = holder
+    LEFT JOIN (SELECT DISTINCT url FROM unknown) unknown_target ON unknown_target.url = split_part(target, '#', 1)
+    LEFT JOIN (SELECT DISTINCT url FROM compared WHERE is_old AND is_lost) lost_target
+        ON lost_target.url = split_part(target, '#', 1)),
 -- The findings that cannot be compared, because they depend on a page that the other crawl lacks.
 doubtful AS MATERIALIZED (
-    SELECT crawl_id, check_name, url_id FROM finding, unnest(holders, targets) l(holder, target) WHERE holder = url_id
-    GROUP BY 1, 2, 3 HAVING bool_and(split_part(target, '#', 1) IN (TABLE unknown_url)
-                                     OR crawl_id = old_id AND split_part(target, '#', 1) IN (TABLE lost_url))
-    UNION SELECT crawl_id, check_name, url_id FROM finding
-    WHERE redirect_to_id IN (TABLE unknown) OR redirect_to_id IN (TABLE unfinished)
-    UNION SELECT crawl_id, check_name, url_id FROM (
-        SELECT *, count(*) FILTER (WHERE url_id NOT IN (TABLE unknown))
-                  OVER (PARTITION BY crawl_id, check_name, cause) AS seen
-        FROM finding WHERE holders IS NULL AND reach > 1 AND cause IS NOT NULL) grouped WHERE seen = 1 AND seen < reach),
--- Each link that contributes to an error or a warning.
-instance AS MATERIALIZED (
-    SELECT f.crawl_id, check_name, key, f.url, holder, s.url AS source, target,
-           page_key(s.url, host_a, host_b) AS source_key,
-           CASE WHEN target ~ '^https?://' THEN page_key(target, host_a, host_b) ELSE target END AS target_key
-    FROM finding f, unnest(holders, targets) l(holder, target) JOIN urls s ON s.id = holder WHERE severity <> 'notice'),
-pair AS MATERIALIZED (
-    SELECT b.url, a.id AS old_page, b.id AS new_page, a.extracted AS old_fields, b.extracted AS new_fields
-    FROM a JOIN b USING (key, role) WHERE a.content_hash <> b.content_hash OR a.extracted <> b.extracted)
+    SELECT check_name, url_id FROM link WHERE holder = url_id AND target IS NOT NULL
+    GROUP BY 1, 2 HAVING bool_and(is_target_unknown OR is_old AND is_target_lost)
+    UNION ALL SELECT check_name, url_id FROM finding JOIN unknown ON id = redirect_to_id
+    UNION ALL SELECT check_name, url_id FROM finding JOIN unfinished ON id = redirect_to_id
+    UNION ALL SELECT check_name, url_id FROM (
+        SELECT check_name, url_id, reach,
+               count(*) FILTER (WHERE unknown.id IS NULL) OVER (PARTITION BY is_old, check_name, cause) AS seen
+        FROM finding LEFT JOIN unknown ON id = url_id WHERE holders IS NULL AND reach > 1 AND cause IS NOT NULL) grouped
+    WHERE seen = 1 AND seen < reach),
+-- The other findings that only one crawl has.
+unmatched AS MATERIALIZED (
+    SELECT f.*, links.has_known_holder, links.has_worse_holder FROM finding f
+    LEFT JOIN (SELECT check_name, url_id, bool_or(NOT is_holder_unknown) AS has_known_holder,
+                      bool_or(is_holder_worse) AS has_worse_holder FROM link GROUP BY 1, 2) links USING (check_name, url_id)
+    WHERE NOT EXISTS (SELECT FROM finding o WHERE (o.is_old, o.check_name, o.key) = (NOT f.is_old, f.check_name, f.key))
+      AND NOT EXISTS (SELECT FROM doubtful d WHERE (d.check_name, d.url_id) = (f.check_name, f.url_id)))
 
-SELECT url, CASE WHEN id IN (TABLE unknown) THEN 'not_checked' ELSE 'gone' END, status::text,
+SELECT c.url, CASE WHEN unknown.id IS NULL THEN 'gone' ELSE 'not_checked' END, status::text,
        coalesce(other_reason, other_state), NULL
-FROM only_a WHERE role = 'page' AND other_answered IS NOT TRUE AND (other_reason = 'robots' AND indexable) IS NOT TRUE
+FROM compared c LEFT JOIN unknown USING (id)
+WHERE is_old AND is_one_sided AND role = 'page' AND NOT other_answered AND (other_reason = 'robots' AND indexable) IS NOT TRUE
 UNION ALL
-SELECT url, 'indexable', 'true', 'false', NULL FROM only_a WHERE role = 'page' AND other_reason = 'robots' AND indexable
+SELECT url, 'indexable', 'true', 'false', NULL FROM compared
+WHERE is_old AND is_one_sided AND role = 'page' AND other_reason = 'robots' AND indexable
 UNION ALL
-SELECT url, CASE WHEN id IN (TABLE unknown) THEN 'not_checked' ELSE 'added' END, coalesce(other_reason, other_state),
+SELECT c.url, CASE WHEN unknown.id IS NULL THEN 'added' ELSE 'not_checked' END, coalesce(other_reason, other_state),
        status::text, NULL
-FROM only_b WHERE role = 'page' AND other_answered IS NOT TRUE
+FROM compared c LEFT JOIN unknown USING (id) WHERE NOT is_old AND is_one_sided AND role = 'page' AND NOT other_answered
 UNION ALL
 SELECT b.url, field.name, field.old, field.new, NULL FROM a JOIN b USING (key, role), LATERAL (VALUES
     ('status', a.status::text, b.status::text, a.status <> b.status),
@@ -149,44 +201,32 @@ FROM a JOIN b USING (key, role)
 WHERE role = 'page' AND a.ok AND b.ok AND a.validator IS NOT NULL AND b.validator IS NOT NULL
   AND (a.size <> b.size OR host_a IS NULL AND a.validator <> b.validator)
 UNION ALL
-SELECT url, 'extracted', old_fields ->> name, new_fields ->> name, name FROM pair, jsonb_object_keys(new_fields) name
+SELECT url, 'extracted', old_fields ->> name, new_fields ->> name, name FROM edited, jsonb_object_keys(new_fields) name
 WHERE old_fields -> name <> new_fields -> name
 UNION ALL
-SELECT url, kind.name, some_of(dropped), some_of(gained), NULL
-FROM pair, (VALUES ('links', 'amfr'), ('images', 'iv')) kind(name, letters), LATERAL (
-    SELECT array_agg(target ORDER BY target) FILTER (WHERE n.target IS NULL),
-           array_agg(target ORDER BY target) FILTER (WHERE o.target IS NULL)
-    FROM (SELECT DISTINCT link_targets(old_page, letters, host_a, host_b)) o(target)
-    FULL JOIN (SELECT DISTINCT link_targets(new_page, letters, host_a, host_b)) n(target) USING (target)
-    ) differing(dropped, gained)
-WHERE (dropped IS NOT NULL OR gained IS NOT NULL)
-  AND NOT EXISTS (SELECT FROM crawls WHERE id IN (old_id, new_id) AND (options ->> 'no_links')::bool)
+SELECT url, change, removed, added, NULL FROM edited, link_changes(old_page, new_page, host_a, host_b)
+WHERE NOT EXISTS (SELECT FROM crawls WHERE id IN (old_id, new_id) AND (options ->> 'no_links')::bool)
 UNION ALL
-SELECT f.url, 'finding_new', NULL, f.check_name, f.detail FROM finding f WHERE f.crawl_id = new_id
-  AND NOT EXISTS (SELECT FROM finding WHERE crawl_id = old_id AND (check_name, key) = (f.check_name, f.key))
-  AND NOT EXISTS (SELECT FROM unknown WHERE id = f.url_id)
-  AND NOT EXISTS (SELECT FROM doubtful d WHERE (d.check_name, d.url_id) = (f.check_name, f.url_id))
+SELECT url, 'finding_new', NULL, check_name, detail FROM unmatched f
+WHERE NOT is_old AND (holders IS NULL OR has_known_holder) AND NOT EXISTS (SELECT FROM unknown WHERE id = f.url_id)
   AND NOT EXISTS (SELECT FROM a WHERE a.key = f.key AND a.state IN ('queued', 'skipped') AND a.reason <> 'robots')
-  AND (holders IS NULL OR EXISTS (SELECT FROM unnest(holders) holder WHERE holder NOT IN (TABLE unknown)))
 UNION ALL
+-- The new links of an error or a warning that both crawls have.
 SELECT url, 'finding_new', NULL, check_name,
        'now also ' || min(CASE WHEN source = url THEN target ELSE 'linked from ' || source END)
        || CASE WHEN count(*) > 1 THEN ' and ' || count(*) - 1 || ' more' ELSE '' END
-FROM instance i WHERE crawl_id = new_id AND NOT EXISTS (SELECT FROM unknown WHERE id = holder)
-  AND NOT EXISTS (SELECT FROM unknown_url WHERE url = split_part(target, '#', 1))
-  AND EXISTS (SELECT FROM finding WHERE crawl_id = old_id AND (check_name, key) = (i.check_name, i.key))
-  AND NOT EXISTS (SELECT FROM instance WHERE crawl_id = old_id
-                  AND (check_name, key, source_key, target_key) = (i.check_name, i.key, i.source_key, i.target_key))
+FROM link l WHERE NOT is_old AND severity <> 'notice' AND NOT is_holder_unknown AND NOT is_target_unknown
+  AND EXISTS (SELECT FROM finding WHERE is_old AND (check_name, key) = (l.check_name, l.key))
+  AND NOT EXISTS (SELECT FROM link WHERE is_old AND severity <> 'notice'
+                  AND (check_name, key, source_key, target_key) = (l.check_name, l.key, l.source_key, l.target_key))
   AND EXISTS (SELECT FROM audits WHERE crawl_id = old_id AND profile = '')
 GROUP BY url, check_name
 UNION ALL
-SELECT f.url, 'finding_fixed', f.check_name, NULL, f.detail FROM finding f WHERE f.crawl_id = old_id
-  AND NOT EXISTS (SELECT FROM finding WHERE crawl_id = new_id AND (check_name, key) = (f.check_name, f.key))
-  AND NOT EXISTS (SELECT FROM worse WHERE id = f.url_id)
-  AND NOT EXISTS (SELECT FROM doubtful d WHERE (d.check_name, d.url_id) = (f.check_name, f.url_id))
+SELECT url, 'finding_fixed', check_name, NULL, detail
+FROM unmatched f LEFT JOIN (SELECT DISTINCT key FROM b WHERE state = 'fetched') refetched USING (key)
+WHERE is_old AND NOT EXISTS (SELECT FROM worse WHERE id = f.url_id)
   -- Either the URL was fetched again, or the pages that linked to it were fetched and no longer link to it.
-  AND (EXISTS (SELECT FROM b WHERE b.key = f.key AND b.state = 'fetched')
-       OR f.url_id <> ALL(holders) AND NOT EXISTS (SELECT FROM unnest(holders) holder WHERE holder IN (TABLE worse)));
+  AND (refetched.key IS NOT NULL OR f.url_id <> ALL(holders) AND has_worse_holder IS NOT TRUE);
 END;
 
 -- The comparison, with a notice if either audit is out of date.

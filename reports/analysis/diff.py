@@ -1,8 +1,7 @@
 """Compares two crawls, using the SQL function `detailed_diff`, which users can also call."""
 
-import re
+from bisect import bisect_left
 from collections import Counter
-from os.path import commonprefix
 
 from msgspec import Struct
 
@@ -28,14 +27,16 @@ FAIL_CONDITIONS = ["any", *(change for change in CHANGES if not change.startswit
 
 MAX_PASSAGE = 500
 _CONTEXT = 60
-_SENTENCE_END = re.compile(r"(?<=[.!?]) |(?<=[。！？])")
+_SENTENCE_ENDS = (". ", "! ", "? ", "。", "！", "？")
 
 _DIFF = "SELECT * FROM detailed_diff(%s, %s, %s, %s) ORDER BY array_position(%s::text[], change), url, old, new"
 
-# Reads both texts of each page whose text differs.
+# Reads both texts of each page whose text differs. It avoids nested loops for the same reason as `compare_crawls`.
+_ONLY_HASH_JOINS = "SET LOCAL enable_nestloop = off; SET LOCAL enable_mergejoin = off"
 _TEXTS = """
-    WITH side AS NOT MATERIALIZED (
-        SELECT crawl_id, url, page_key(url, %(a)s, %(b)s) AS key, text_hash FROM urls JOIN documents ON url_id = id)
+    WITH side AS MATERIALIZED (
+        SELECT crawl_id, url, page_key(url, %(a)s, %(b)s) AS key, (SELECT text_hash FROM documents WHERE url_id = id)
+        FROM urls WHERE crawl_id IN (%(old)s, %(new)s))
     SELECT b.url, (SELECT text FROM texts WHERE hash = a.text_hash), (SELECT text FROM texts WHERE hash = b.text_hash)
     FROM side a JOIN side b USING (key) WHERE a.crawl_id = %(old)s AND b.crawl_id = %(new)s AND a.text_hash <> b.text_hash"""
 
@@ -97,14 +98,26 @@ def mapped_hosts(mapping: str | None) -> list[str | None]:
 
 def changed_passages(old: str, new: str) -> tuple[str | None, str | None]:
     """Returns the sentences that were removed, and those that were added. `…` marks omitted text."""
-    before, after = Counter(_SENTENCE_END.split(old)), Counter(_SENTENCE_END.split(new))
+    before, after = Counter(_sentences(old)), Counter(_sentences(new))
     removed, added = " … ".join(before - after), " … ".join(after - before)
     if not removed and not added:  # the same sentences in another order
         removed, added = old, new
     # Menus and lists have no full stops, so one "sentence" may be long.
-    start = max(len(commonprefix([removed, added])) - _CONTEXT, 0)
-    end = max(len(commonprefix([removed[start:][::-1], added[start:][::-1]])) - _CONTEXT, 0)
+    start = max(_common_length(removed, added) - _CONTEXT, 0)
+    end = max(_common_length(removed[start:][::-1], added[start:][::-1]) - _CONTEXT, 0)
     return _excerpt(removed, start, end), _excerpt(added, start, end)
+
+
+def _sentences(text: str) -> list[str]:
+    # This is ten times as fast as a regular expression. Stored text never contains NUL.
+    for end in _SENTENCE_ENDS:
+        text = text.replace(end, end[0] + "\x00")
+    return text.split("\x00")
+
+
+def _common_length(a: str, b: str) -> int:
+    """Returns the length of the longest prefix that two texts share."""
+    return bisect_left(range(min(len(a), len(b))), True, key=lambda last: a[: last + 1] != b[: last + 1])
 
 
 def _excerpt(text: str, start: int, from_end: int) -> str | None:
@@ -116,6 +129,7 @@ def _add_passages(db: Connection, found: list[Record], given: Record) -> None:
     """Replaces the word counts of text changes with the changed sentences, and moves the counts to `detail`."""
     if not (by_url := {row["url"]: row for row in found if row["change"] == "text"}):
         return
+    db.execute(_ONLY_HASH_JOINS)
     with db.cursor("texts") as cursor:
         for url, old, new in cursor.execute(_TEXTS, given):
             if (row := by_url.pop(url, None)) and old is not None and new is not None:
@@ -127,7 +141,6 @@ def changes(old_id: int, new_id: int, mapping: str | None = None, *, with_passag
     """Lists the changes from one crawl to another. It compares the stored findings, without auditing again."""
     host_a, host_b = mapped_hosts(mapping)
     with transaction(limits=ANALYSIS_LIMITS) as db:
-        db.execute("SET LOCAL work_mem = '64MB'")
         found = records(db, _DIFF, [old_id, new_id, host_a, host_b, list(CHANGES)])
         if with_passages:
             _add_passages(db, found, {"old": old_id, "new": new_id, "a": host_a, "b": host_b})
