@@ -68,6 +68,7 @@ def measure(old, new, pages, case, has_statistics):
         db.add_notice_handler(lambda notice: notices.append(notice.message_primary))
         query = "SELECT change FROM changes WHERE (old_crawl_id, new_crawl_id) = (%s, %s)"
         changes = Counter(change for (change,) in db.execute(query, [old.id, new.id]))
+        db.execute("SELECT 1")  # The outermost plan is reported when the next statement starts.
     plans = [json.loads(notice.partition("plan:")[2])["Plan"] for notice in notices if "plan:" in notice]
     return sum(map(work_of, plans)), changes
 
