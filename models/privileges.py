@@ -15,7 +15,7 @@ DOCUMENTED = frozenset({
 INTERNAL = frozenset({
     "urls", "documents", "texts", "page_links", "tries", "sitemap_entries", "listed_urls", "origins", "workers",
     "corpora", "corpus_pages", "corpus_cursors", "sign_in_pages",
-    "analyses", "ranks", "duplicate_pages", "audits", "findings", "search_entries",
+    "analyses", "ranks", "duplicate_pages", "audits", "findings", "search_segments", "search_buckets",
 })  # fmt: skip
 
 # The tables of which only these columns are readable.
