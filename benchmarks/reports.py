@@ -75,6 +75,22 @@ def _diff(shop: Path, address: str, env: dict[str, str]) -> Row:
     return Row("`diff` of two such crawls, with findings on every page", "60 s", f"{seconds:.1f} s", seconds < 60)
 
 
+def _documented_queries(database: str, address: str) -> Iterator[Row]:
+    """Prints the time of each query in docs/database.md, and the tables that it reads in full."""
+    queries = (Path(__file__).parents[1] / "docs/database.md").read_text().split("```sql")[1].split(";")[:-1]
+    times = []
+    with psycopg.connect(database, autocommit=True) as db:
+        db.execute("ANALYZE")
+        for query in queries:
+            query = query.replace("https://example.com/", address + "500.html")
+            plan = "\n".join(line for (line,) in db.execute(f"EXPLAIN (ANALYZE, TIMING off) {query}"))
+            times.append(float(re.findall(r"Execution Time: ([\d.]+)", plan)[0]) / 1000)
+            scanned = ", ".join(sorted(set(re.findall(r"Seq Scan on (\w+)", plan)))) or "no table"
+            print(f"{query.strip().splitlines()[0]}: {times[-1]:.3f} s, scanning {scanned}")
+    yield Row("a query for one URL", "10 ms", f"{times[0] * 1000:.1f} ms", times[0] < 0.01)
+    yield Row("the slowest documented query", "30 s", f"{max(times):.1f} s", max(times) < 30)
+
+
 def reports(settings: Settings) -> Iterator[Row]:
     shop = settings.work / "large"
     write_shop(shop, LARGE, page_bytes=10_000)
@@ -110,6 +126,7 @@ def reports(settings: Settings) -> Iterator[Row]:
             )
         seconds = measure([*CRAWLYARD, "search", "page"], env).seconds
         yield Row("the first `search` of that crawl", "30 s", f"{seconds:.1f} s", seconds < 30)
+        yield from _documented_queries(addresses["database"], address)
         ends = ["", "/pages", "/pages?sort=-rank", "/pages?sort=title", "/pages?q=zzzzz", "/pages?status=4xx", "/audit"]
         ends += ["/audit/broken_page", "/duplicates", "/tree", f"/tree?prefix={address}", "/diff"]
         ends += ["/pages?page=2000", "/pages?sort=title&page=1000", "/audit/description_missing?page=1000", "/settings"]
