@@ -7,14 +7,14 @@ from .crawls import RUN_SECONDS
 from .state.origins import REREAD_AFTER
 from .transaction import crawl_transaction
 
-_OUT_OF_TIME = f"SELECT id FROM crawls WHERE state = 'running' AND {RUN_SECONDS} >= (options ->> 'max_time')::float8"
+OUT_OF_TIME = f"SELECT id FROM crawls WHERE state = 'running' AND {RUN_SECONDS} >= (options ->> 'max_time')::float8"
 _WITH_STALE_ROBOTS = """SELECT id FROM crawls c WHERE state = 'running' AND EXISTS (
                             SELECT FROM origins WHERE crawl_id = c.id AND state = 'ok' AND fetched_at < now() - %s::interval)"""
 
 
 def crawls_out_of_time() -> list[int]:
     with transaction() as db:
-        return values(db, _OUT_OF_TIME)
+        return values(db, OUT_OF_TIME)
 
 
 def stop_at_max_time(crawl_id: int) -> None:

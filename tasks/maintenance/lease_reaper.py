@@ -10,31 +10,41 @@ from collections.abc import Callable
 import psycopg
 
 from crawlyard.frontier import batches, domains, leases, queues, upkeep, workers
-from crawlyard.models.database import transaction, value
+from crawlyard.models.database import transaction
 from crawlyard.runtime.logs import log
 from crawlyard.runtime.settings import settings
 from crawlyard.tasks.worker.heartbeat import Heartbeat
 
 ROBOTS_CHECK_SECONDS = 600
+_RENEW_WITHIN = 0.7  # of a lease's duration
 
-_MAY_HAVE_WORK = """SELECT EXISTS (SELECT FROM crawls WHERE state = 'running') OR EXISTS (SELECT FROM leases)
-                           OR EXISTS (SELECT FROM workers WHERE expires_at < now())"""
+# Whether any crawl is active, and whether anything has expired or is about to.
+_MAY_HAVE_WORK = f"""
+    SELECT EXISTS (SELECT FROM crawls WHERE state = 'running') OR EXISTS (SELECT FROM leases),
+           EXISTS (SELECT FROM leases WHERE expires_at < now() + claimed::int * %s * interval '1 s')
+           OR EXISTS (SELECT FROM workers WHERE expires_at < now()) OR EXISTS ({upkeep.OUT_OF_TIME})"""
 
 
 class LeaseReaper:
     def __init__(self, heartbeat: Heartbeat) -> None:
         self._heartbeat = heartbeat
         self._robots_checked_at = time.monotonic()
+        self._next_round = 0.0
         self._had_work = True
 
     def step(self) -> None:
-        """Waits for one heartbeat interval, then reclaims whatever has expired."""
+        """Waits for one heartbeat interval, then reclaims whatever has expired.
+
+        While crawls are active, it also does a round every few heartbeats, for the steps that have no deadline.
+        """
         time.sleep(settings().heartbeat_seconds)
         with transaction() as db:
-            has_work = value(db, _MAY_HAVE_WORK)
-        if has_work or self._had_work:  # Run once more after the last crawl ends, to discard its leftover batches.
+            is_active, is_urgent = db.execute(_MAY_HAVE_WORK, [_RENEW_WITHIN * settings().lease_seconds]).fetchall()[0]
+        # After the last crawl ends, one more round discards its leftover batches.
+        if is_urgent or (time.monotonic() >= self._next_round if is_active else self._had_work):
             self._round()
-        self._had_work = has_work
+            self._next_round = time.monotonic() + 5 * settings().heartbeat_seconds
+        self._had_work = is_active or is_urgent
 
     def _round(self) -> None:
         _renew_waiting_leases()
@@ -62,7 +72,7 @@ def _renew_waiting_leases() -> None:
     """Renews the leases of messages that are waiting in a queue, because no worker renews those."""
     seconds = settings().lease_seconds
     with transaction() as db:
-        expiring = leases.expiring_within(db, 0.7 * seconds)
+        expiring = leases.expiring_within(db, _RENEW_WITHIN * seconds)
     if expiring and (waiting := expiring & queues.waiting_lease_ids()):
         with transaction() as db:
             leases.renew(db, waiting, seconds)
