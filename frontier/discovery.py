@@ -204,7 +204,5 @@ class Discovery:
         return rows.values()
 
     def _record_if_better(self, row: UrlRow, link_type: int, depth: int, found_on: int) -> None:
-        # Stored links do not record which ones were marked as actions, so none may improve a flagged URL's link type.
-        link_type = max(link_type, row.link_type) if row.is_action else link_type
         if (link_type, depth) < row.link_priority:
             self._record_link(row, link_type, depth, found_on, None)

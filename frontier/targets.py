@@ -19,8 +19,10 @@ from .state.url_cache import UrlRow
 PAGES_AT_A_TIME = 200  # The stored links of this many pages are loaded together.
 _UNKNOWN = (int(LinkType.REFERENCE), UNREACHED_DEPTH)
 _NOFOLLOW = int(LinkType.NOFOLLOW)
+_SCRIPTS_AND_STYLES = "jsJS"
 
-_STORED_LINKS = "SELECT url_id, targets, kinds FROM page_links WHERE url_id = ANY(%s::int8[]) ORDER BY url_id"
+_STORED_LINKS = """SELECT url_id, targets, kinds, certain_actions FROM page_links WHERE url_id = ANY(%s::int8[])
+                   ORDER BY url_id"""
 
 
 class Link(NamedTuple):
@@ -30,6 +32,12 @@ class Link(NamedTuple):
     link_type: int
     depth: int
     source_id: int
+    is_script_or_style: bool = False
+
+    @property
+    def priority(self) -> tuple[int, int]:
+        """Lower is better, as for `UrlRow.link_priority`."""
+        return self.link_type, self.depth
 
 
 def _link_types(unmarked: LinkType, marked_nofollow: LinkType) -> dict[str, int]:
@@ -66,7 +74,7 @@ class Targets:
 
     def may_be_best(self, link: Link) -> bool:
         """Checks whether a link may be better than every link to its target so far."""
-        return (link.link_type, link.depth) < self._known.get(link.url, _UNKNOWN)
+        return link.priority < self._known.get(link.url, _UNKNOWN)
 
     def promising(self, page: UrlRow, document: Document) -> list[tuple[str, int]]:
         """Returns (target, link type) for each link whose target needs a row, and may have no better link yet.
@@ -86,15 +94,16 @@ class Targets:
             and (
                 self.may_be_requested(url, types[kind])
                 or url in actions
-                or (kind in "jsJS" and self._scope.has_host_of(url))
+                or (kind in _SCRIPTS_AND_STYLES and self._scope.has_host_of(url))
             )
         ]
 
     def stored_links(self, pages: list[UrlRow]) -> Iterator[Link]:
         """Yields all links of these pages, from the pages' current depths."""
         by_id = {page.id: page for page in pages}
-        for page_id, targets, kinds in self._db.execute(_STORED_LINKS, [as_array(by_id)]).fetchall():
-            page = by_id[page_id]
+        for page_id, targets, kinds, certain_actions in self._db.execute(_STORED_LINKS, [as_array(by_id)]).fetchall():
+            page, actions = by_id[page_id], set(certain_actions or ())
             types = link_types_on(page.directives, self._options)
             for url, kind in zip(targets, kinds, strict=True):
-                yield Link(url, types[kind], page.depth + 1, page_id)
+                link_type = max(types[kind], _NOFOLLOW) if url in actions else types[kind]
+                yield Link(url, link_type, page.depth + 1, page_id, kind in _SCRIPTS_AND_STYLES)

@@ -7,16 +7,16 @@ from sqlmodel import Session, col, func, select
 from crawlyard.crawling.options.model import CrawlOptions
 from crawlyard.crawling.policy.typed_urls import parse_seed
 from crawlyard.crawling.policy.urls import origin_of, strip_parameters
-from crawlyard.crawling.records import ASSET_KINDS, NAVIGATION_KINDS
+from crawlyard.crawling.records import ASSET_KINDS, NAVIGATION_KINDS, storable
 from crawlyard.models.database import records
 from crawlyard.models.session import connection_of, session_scope
 from crawlyard.models.tables.crawls import Crawl
 from crawlyard.models.tables.pages import Url
 from crawlyard.models.urls import LinkType
 from crawlyard.runtime.advice import Advice
-from crawlyard.runtime.errors import NotFoundError
+from crawlyard.runtime.errors import NotFoundError, UsageError
 
-SeenUrl = Url  # For a URL that appears only in links, it is made from the best of them, and its id is None.
+SeenUrl = Url  # A row of `urls`, or an unsaved one with no id for a URL that appears only in links.
 
 # The best link to the first of the given URLs that any page links to.
 _BEST_LINK = f"""
@@ -38,6 +38,8 @@ def url_by_id(url_id: int) -> SeenUrl:
 
 def find_url(crawl_id: int, text: str) -> SeenUrl:
     """Finds a URL, given as a user would type it, or as a path on the crawl's first site."""
+    if storable(text) != text:
+        raise UsageError("The URL contains a NUL character or invalid Unicode. Remove it, or percent-encode it.")
     with session_scope() as session:
         crawl = session.get(Crawl, crawl_id)  # A read-only role may not load the config, which has the credentials.
         if crawl and text.startswith("/") and not text.startswith("//"):

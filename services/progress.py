@@ -23,15 +23,23 @@ def wait(
     `on_status` is called with every status that is read. After `timeout` seconds, it raises TimeoutError.
     """
 
-    def ended() -> Status | None:
-        on_status(status := current_status(crawl_id))
-        if status.state != "running":
-            return status
-        if (status.seconds_left or 0) > _FAR_FROM_THE_END and (timeout is None or timeout > _FAR_FROM_THE_END):
-            time.sleep(0.8)  # Reading the status five times a second would cost more than a polite crawl itself.
-        return None
+    seconds_left = 0.0
 
-    return poll(ended, timeout, f"crawl {crawl_id} is still running", on_outage)
+    def ended() -> Status | None:
+        nonlocal seconds_left
+        on_status(status := current_status(crawl_id))
+        seconds_left = status.seconds_left or 0
+        return None if status.state == "running" else status
+
+    def interval(waited: float) -> float:
+        # Reading the status five times a second would cost more than a polite crawl itself.
+        return 1 if seconds_left > _FAR_FROM_THE_END else _usual_interval(waited)
+
+    return poll(ended, timeout, f"crawl {crawl_id} is still running", on_outage, interval)
+
+
+def _usual_interval(waited: float) -> float:
+    return 0.05 if waited < 3 else 0.2
 
 
 def poll(
@@ -39,6 +47,7 @@ def poll(
     timeout: float | None,
     if_late: str,
     on_outage: Callable[[Exception], object] = lambda _: None,
+    interval: Callable[[float], float] = _usual_interval,
 ) -> T:
     """Repeats `step` until it returns something other than None. It also retries after an outage or a lock timeout."""
     started = time.monotonic()
@@ -53,4 +62,4 @@ def poll(
         waited = time.monotonic() - started
         if timeout is not None and waited > timeout:
             raise TimeoutError(if_late)
-        time.sleep(0.05 if waited < 3 else 0.2)
+        time.sleep(interval(waited) if timeout is None else min(interval(waited), timeout - waited))

@@ -28,6 +28,13 @@ _EXCESS_PRIVILEGE = f"""
       AND pg_has_role(%(role)s::name, r.oid, 'MEMBER') AND is_held
     ORDER BY relname <> 'crawls', relname <> 'credentials', verb DESC LIMIT 1"""
 
+# Finds a way for a role to read the server's files, which no table privilege prevents.
+_SERVER_PRIVILEGE = """
+    SELECT CASE WHEN rolreplication THEN 'copy the whole server' WHEN rolcreaterole THEN 'manage other roles'
+                ELSE 'access the server''s files' END
+    FROM pg_roles WHERE pg_has_role(%(role)s::name, oid, 'MEMBER') AND (rolreplication OR rolcreaterole
+        OR rolname IN ('pg_read_server_files', 'pg_write_server_files', 'pg_execute_server_program')) LIMIT 1"""
+
 _CRAWLS_WITH_SIGN_IN_LINKS = "SELECT crawl_id FROM credentials WHERE sign_in_links <> '{}' ORDER BY crawl_id"
 
 
@@ -37,7 +44,7 @@ def grant_read(role: str, *, force: bool = False) -> None:
     with transaction() as db:
         _prepare_change(db, role)
         given = {"role": role, "secret": sorted(privileges.SECRET), "ours": sorted(privileges.CLASSIFIED)}
-        if excess := value(db, _EXCESS_PRIVILEGE, given):
+        if excess := value(db, _EXCESS_PRIVILEGE, given) or value(db, _SERVER_PRIVILEGE, given):
             raise CrawlyardError(
                 f"The role {role!r} can already {excess}, so it would not be a read-only role without secrets. "
                 "Use a new role, or revoke this one's other privileges and memberships first."

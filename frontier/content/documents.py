@@ -21,6 +21,9 @@ _LOCK_CONTENTS = """SELECT hash FROM json_array_elements_text(%s) wanted JOIN {t
 # Inserts contents, and returns the hashes that no other transaction inserted first.
 _ADD_CONTENTS = """INSERT INTO {table} SELECT * FROM unnest(%b::bytea[], %b::{type}[])
                    ON CONFLICT DO NOTHING RETURNING hash"""
+_COPY_LINKS = (
+    "COPY page_links (url_id, targets, kinds, anchors, rels, fragments, placements, certain_actions) FROM STDIN"
+)
 
 
 def as_bytea(digest: bytes) -> str:
@@ -57,12 +60,11 @@ def save_documents(db: Connection, results: list[Result], *, with_anchors: bool)
         if (found := document.links).targets:
             targets, anchors = _array(found.targets), _array(found.anchors) if with_anchors else None
             rels, fragments = (_array(column) if any(column) else None for column in (found.rels, found.fragments))
-            links.append((result.job.url_id, targets, found.kinds, anchors, rels, fragments, found.placements))
+            arrays = targets, found.kinds, anchors, rels, fragments, found.placements, document.certain_actions or None
+            links.append((result.job.url_id, *arrays))
     save_by_hash(db, "texts", texts)
     insert(db, "documents", documents)
-    with db.cursor().copy(
-        "COPY page_links (url_id, targets, kinds, anchors, rels, fragments, placements) FROM STDIN"
-    ) as copy:
+    with db.cursor().copy(_COPY_LINKS) as copy:
         for link_row in links:
             copy.write_row(link_row)
 

@@ -13,7 +13,6 @@ from crawlyard.crawling.records import Cached, Document, Links, Result
 from crawlyard.frontier.config import CrawlConfig
 from crawlyard.frontier.crawls import latest_good_crawl
 from crawlyard.models.database import Connection, Record, as_array, insert, records, value
-from crawlyard.models.urls import LinkType
 from crawlyard.runtime.encryption import SecretKeyError, decrypt
 
 from .documents import DOCUMENT_FIELDS, JSON_FIELDS, as_bytea, hold_contents
@@ -62,11 +61,8 @@ _CACHED = """
                          FROM credentials WHERE crawl_id = old.crawl_id)::text[]))"""
 
 # The targets of the links `l` on the page `u` that were flagged as actions.
-_ACTIONS = f"""
-    SELECT coalesce(array_agg(url), '{{}}') AS action_links,
-           coalesce(array_agg(url) FILTER (WHERE link_type <> {LinkType.FOLLOW}), '{{}}') AS certain_actions
-    FROM unnest(l.targets) target
-    JOIN urls ON url_key(crawl_id, role, url) = url_key(u.crawl_id, 'page', target) AND is_action"""
+_ACTION_LINKS = """SELECT url FROM unnest(l.targets) target
+                   JOIN urls ON url_key(crawl_id, role, url) = url_key(u.crawl_id, 'page', target) AND is_action"""
 
 
 def choose_crawls_to_reuse(db: Connection, crawl_id: int, previous_id: int | None, options: CrawlOptions) -> None:
@@ -171,9 +167,9 @@ def _load(db: Connection, url_ids: list[int]) -> dict[int, Record]:
                    {", ".join(columns)}, d.content_hash, d.element_ids, d.rendered, d.headers, t.text, m.text AS main_text,
                    l.kinds, l.anchors, l.rels, l.fragments,
                    r.headers::text AS response_headers, r.body_hash, r.rendered_hash,
-                   coalesce(l.targets, '{{}}') AS targets, actions.*
+                   coalesce(l.targets, '{{}}') AS targets, ARRAY({_ACTION_LINKS}) AS action_links,
+                   coalesce(l.certain_actions, '{{}}') AS certain_actions
             FROM urls u LEFT JOIN documents d ON d.url_id = u.id LEFT JOIN page_links l ON l.url_id = u.id
-            CROSS JOIN LATERAL ({_ACTIONS}) actions
             LEFT JOIN texts t ON t.hash = d.text_hash LEFT JOIN texts m ON m.hash = d.main_text_hash
             LEFT JOIN responses r ON r.url_id = u.id
             WHERE u.id = ANY(%s::int8[])""",

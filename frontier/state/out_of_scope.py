@@ -10,6 +10,7 @@ from collections.abc import Iterable
 
 import msgspec
 
+from crawlyard.crawling.policy.urls import origin_of
 from crawlyard.frontier.targets import PAGES_AT_A_TIME, Link, Targets
 from crawlyard.models.database import Connection, as_array, as_json, values
 from crawlyard.models.urls import LinkType
@@ -39,10 +40,10 @@ _DROP = """WITH links AS (DELETE FROM out_of_scope_links WHERE crawl_id = %(craw
 
 
 def _best_of(links: Iterable[Link]) -> list[Link]:
-    """Keeps the best link to each URL, unless the URL is never the target of a navigation link."""
+    """Keeps the best link to each URL."""
     best: dict[str, Link] = {}
     for link in links:
-        if link.link_type <= LinkType.NOFOLLOW and (link.url not in best or link < best[link.url]):
+        if link.url not in best or link.priority < best[link.url].priority:
             best[link.url] = link
     return list(best.values())
 
@@ -71,19 +72,28 @@ class OutOfScopeLinks:
     def _add_links_of(self, url_ids: list[int]) -> None:
         sources = UrlCache(self._db, self._crawl_id).by_ids(url_ids)
         others = [Link(*row) for row in self._db.execute(_OTHER_TARGETS, {"ids": as_array(url_ids)}).fetchall()]
-        by_place = defaultdict(list)
-        for link in _best_of(self._targets.stored_links(list(sources.values()))) + _best_of(others):
-            if link.url not in self._scope:
-                by_place[self._scope.place_of(link.url)].append(link)
-        self._db.execute(_ADD_TO_INDEX, [self._crawl_id, as_json(by_place)])
+        by_place, scope = defaultdict(list), self._scope
+        for link in [*self._targets.stored_links(list(sources.values())), *others]:
+            if link.link_type <= LinkType.NOFOLLOW and link.url not in scope:
+                by_place[scope.place_of(link.url)].append(link)
+            elif link.is_script_or_style and not scope.has_host_of(link.url):
+                by_place[self._place_of_scripts(link.url)].append(link)
+        best = {place: _best_of(links) for place, links in by_place.items()}
+        self._db.execute(_ADD_TO_INDEX, [self._crawl_id, as_json(best)])
+
+    def _place_of_scripts(self, url: str) -> str:
+        """A site's scripts and styles share one place, because they need rows as soon as any folder is in scope."""
+        return "scripts of " + self._scope.place_of(origin_of(url) + "/")
 
     def under(self, roots: list[str]) -> list[Link]:
-        """Returns the best link to each URL that these new folders bring into scope, shallowest first."""
+        """Returns the best link to each URL that needs a row because of these new folders, shallowest first."""
         if not self._exists:
             return []
-        found = values(self._db, _INDEXED_UNDER, [as_json(list(map(self._scope.place_of, roots))), self._crawl_id])
-        links = _best_of(link for encoded in found for link in msgspec.json.decode(encoded, type=list[Link]))
-        return sorted((link for link in links if link.url in self._scope), key=lambda link: link.depth)
+        places = {*map(self._scope.place_of, roots), *map(self._place_of_scripts, roots)}
+        found = values(self._db, _INDEXED_UNDER, [as_json(places), self._crawl_id])
+        links = (link for encoded in found for link in msgspec.json.decode(encoded, type=list[Link]))
+        needed = _best_of(link for link in links if link.is_script_or_style or link.url in self._scope)
+        return sorted(needed, key=lambda link: link.depth)
 
     def drop(self) -> None:
         """Deletes the index. It is rebuilt if the scope widens again."""

@@ -119,6 +119,7 @@ class PageLinks(Table, table=True):
     rels: list[str | None] | None = column(ARRAY(sa.Text), null=True)
     fragments: list[str | None] | None = column(ARRAY(sa.Text), null=True)
     placements: str | None = optional_text()  # one letter per link, decoded by the SQL function `link_placement`
+    certain_actions: list[str] | None = column(ARRAY(sa.Text), null=True)  # as in `Document`
 
 
 class SitemapEntry(Table, table=True):

@@ -40,6 +40,14 @@ class AnalysisState(NamedTuple):
     revision: int  # the crawl's current revision
 
 
+_WORK = {
+    "rank": "compute and store the ranks of",
+    "duplicates": "find and store the duplicates of",
+    "audit": "compute and store the audit of",
+    "search": "build the search index of",
+}
+
+
 def analysis_state(crawl_id: int, kind: str) -> AnalysisState:
     with transaction() as db:
         found = db.execute(_STATE, [kind, crawl_id]).fetchone()
@@ -64,6 +72,8 @@ def compute_if_stale(
     with transaction() as db:
         if is_current(db, crawl_id, kind):
             return
+        if is_read_only(db):  # Otherwise, Postgres would refuse only after the work is done.
+            raise permission_error(f"This command needs to {_WORK[kind.partition(':')[0]]} crawl {crawl_id}")
     before_computing()
     # A separate transaction holds the locks, because the snapshot must be taken after waiting for them.
     with transaction(limits=ANALYSIS_LIMITS) as locks:
@@ -71,9 +81,6 @@ def compute_if_stale(
         lock_part_of_crawl(locks, crawl_id, kind)
         if is_current(locks, crawl_id, kind):
             return
-        if is_read_only(locks):  # Otherwise, Postgres would refuse only after the work is done.
-            name = kind.partition(":")[0]
-            raise permission_error(f"This command needs to compute and store the {name} results of crawl {crawl_id}")
         with closing(connect()) as db:
             db.isolation_level = IsolationLevel.REPEATABLE_READ
             apply_settings(db, limits=ANALYSIS_LIMITS)

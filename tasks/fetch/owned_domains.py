@@ -55,7 +55,7 @@ class OwnedDomains:
             return demand
 
     def seconds_of_work(self) -> float:
-        """Returns the least time that can pass before one of the domains could request a URL that it does not have."""
+        """Returns the seconds until the first domain runs out of queued URLs."""
         now = time.monotonic()
         with self._lock:
             return min((slot.runs_out_at - now for slot in self.slots.values()), default=0)

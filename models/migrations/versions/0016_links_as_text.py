@@ -9,11 +9,13 @@ revision = "0016"
 down_revision = "0015"
 
 # Postgres copies one page at a time, so this needs little memory, but it does need room on disk for the copy.
+# Older crawls did not record which page marked a link as an action, so every link to such a URL counts as one, unless
+# an ordinary link to it was already found.
 _COPY_LINKS = """
     ALTER TABLE page_links RENAME TO old_page_links;
     ALTER TABLE old_page_links DROP CONSTRAINT page_links_pkey;
     CREATE TABLE page_links (url_id int8 PRIMARY KEY, targets text[] NOT NULL, kinds text NOT NULL, anchors text[],
-                             rels text[], fragments text[], placements text);
+                             rels text[], fragments text[], placements text, certain_actions text[]);
     DO $$ BEGIN
         ALTER TABLE page_links ALTER targets SET COMPRESSION lz4, ALTER anchors SET COMPRESSION lz4,
                                ALTER rels SET COMPRESSION lz4, ALTER fragments SET COMPRESSION lz4;
@@ -22,7 +24,8 @@ _COPY_LINKS = """
     SET LOCAL enable_seqscan = off;
     INSERT INTO page_links
     SELECT url_id, ARRAY(SELECT (SELECT url FROM urls WHERE id = target) FROM unnest(targets) target),
-           kinds, anchors, rels, fragments, placements
+           kinds, anchors, rels, fragments, placements,
+           (SELECT array_agg(url) FROM urls WHERE id = ANY(targets) AND is_action AND link_type > 0)
     FROM old_page_links;
     SET LOCAL enable_seqscan = DEFAULT"""
 

@@ -52,6 +52,7 @@ def test_a_url_without_a_row_can_be_looked_up(cli, shop):
     assert "only as an asset" in cli("show", shop.id, "/logo.png").stdout
     links = json.loads(cli("links", shop.id, "/logo.png", "--json").stdout)
     assert [(shop.path(link["url"]), link["anchor"]) for link in links["inbound"]] == [("/", "Logo"), ("/a", "Logo")]
+    assert "NUL" in cli("why", shop.id, "/a\0b", status=2).stderr
     assert "has not seen" in cli("why", shop.id, "http://out.test/other", status=1).stderr
 
 
@@ -110,12 +111,30 @@ def test_start_urls_that_are_added_later_give_the_same_pages_and_depths(no_worke
     assert not sql("SELECT 1 FROM out_of_scope_links UNION ALL SELECT 1 FROM unindexed_urls")
 
 
-def test_an_external_action_link_is_still_skipped_when_the_scope_reaches_it(no_workers):
+@pytest.mark.parametrize(("action_page", "plain_page", "depth"), [("/", "/next", 2), ("/next", "/", 1)])
+def test_when_the_scope_reaches_an_action_link_it_is_skipped_unless_it_also_has_an_ordinary_link(
+    no_workers, action_page, plain_page, depth
+):
+    pages = {
+        "http://a.test" + action_page: "".join(f"<a href=//b.test/{n} data-method=delete>Go</a>" for n in (7, 8)),
+        "http://a.test" + plain_page: "<a href=//b.test/8>Read</a>",
+    }
+    pages["http://a.test/"] += "<a href=/next>Next</a>"
+
     def html_of(url):
-        links = b"<a href=//b.test/plain>Read</a><a href=//b.test/7 data-method=delete>Go</a>"
-        return links if url == "http://a.test/" else b"<p>Text"
+        return pages.get(url, "<p>Text").encode()
 
     crawl = store_batches(Crawl.start("http://a.test/", ignore_robots=True), html_of)
     add(crawl, "http://b.test/")
-    outcomes = store_batches(crawl, html_of).outcomes
-    assert outcomes == {"/": 200, "http://b.test/": 200, "http://b.test/plain": 200, "http://b.test/7": "unsafe"}
+    found = store_batches(crawl, html_of).pages
+    assert found["http://b.test/7"]["reason"] == "unsafe"
+    assert (found["http://b.test/8"]["status"], found["http://b.test/8"]["depth"]) == (200, depth)
+
+
+def test_the_audit_reports_a_blocked_script_on_a_site_that_was_added_later(cli, serve, crawl):
+    other = serve({"/docs/": page(), "/robots.txt": robots("User-agent: *\nDisallow: /js/")})
+    done = crawl(serve({"/": page(text=f'<script src="{other.url}js/app.js"></script>')}))
+    add(done, other.url + "docs/")
+    cli("audit", done.wait().id)
+    findings = sql("SELECT url FROM audit WHERE crawl_id = %s AND check_name = 'robots_blocks_resource'", done.id)
+    assert findings == [{"url": other.url + "js/app.js"}]

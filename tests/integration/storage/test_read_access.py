@@ -167,7 +167,7 @@ def test_results_that_are_out_of_date_are_refused_until_the_owner_computes_them(
     assert "are out of date" in reader.cli("sql", f"SELECT count(*) FROM audit WHERE crawl_id = {crawl_id}").stderr
     for command in (["rank", shop], ["duplicates", shop], ["audit", shop], ["search", "ferry", "--crawl", shop]):
         refusal = reader.cli(*command, status=1).stderr
-        assert f"needs to compute and store the {command[0]} results of crawl {crawl_id}" in refusal
+        assert re.fullmatch(f"This command needs to .* the {command[0]}.* of crawl {crawl_id}, .*\n", refusal)
         assert cli(*command).stdout == reader.cli(*command).stdout
 
 
@@ -279,6 +279,8 @@ def test_unknown_roles_roles_with_more_access_and_other_grantors_are_refused(emp
         ("crawlyard", "write to the table crawls"),
         (Role(url, options="NOINHERIT IN ROLE crawlyard").name, "write to the table crawls"),
         (Role(url, options="IN ROLE pg_read_all_data").name, "read the table credentials"),
+        (Role(url, options="IN ROLE pg_read_server_files").name, "access the server's files"),
+        (Role(url, options="REPLICATION").name, "copy the whole server"),
     ):
         assert f"can already {excess}" in invoke("grant-read", name, env=empty, status=1).stderr
     assert "nothing was changed" in invoke("revoke-read", "crawlyard", env=empty).stderr
