@@ -49,10 +49,15 @@ _IS_UNUSED = """NOT EXISTS (
 _FORGET_CRAWLS = "DELETE FROM analyses WHERE kind = 'corpus' AND crawl_id IN (SELECT id FROM crawls WHERE name = %s)"
 
 
-def update_corpus(name: str | None = None, limits: Limits = ANALYSIS_LIMITS) -> None:
-    """Merges the crawls that await merging into their corpus, oldest first. `name` limits it to one crawl name."""
+def crawls_to_merge(name: str | None = None) -> list[int]:
+    """Lists the crawls that await merging into their corpus, oldest first. `name` limits it to one crawl name."""
     query = f"SELECT id FROM crawls c WHERE {'name = %(name)s' if name else 'true'} AND {_IS_PENDING} ORDER BY id"
-    for crawl_id in read_values(query, {"name": name}):
+    return read_values(query, {"name": name})
+
+
+def update_corpus(name: str | None = None, limits: Limits = ANALYSIS_LIMITS) -> None:
+    """Merges the crawls that await merging into their corpus. `name` limits it to one crawl name."""
+    for crawl_id in crawls_to_merge(name):
         with transaction(by_index=True, limits=limits) as db:
             lock_part_of_crawl(db, crawl_id, "exists", shared=True)
             _merge_if_it_fits(db, crawl_id)

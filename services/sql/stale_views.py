@@ -8,7 +8,7 @@ import psycopg
 
 from crawlyard.models.database import NO_LIMITS, Connection, apply_settings, connect, values
 from crawlyard.reports.analysis.refresh import refresh
-from crawlyard.services.corpus.sync import update_corpus
+from crawlyard.services.corpus.sync import crawls_to_merge, update_corpus
 from crawlyard.services.readers import is_read_only
 
 _READS_AN_ANALYSIS = re.compile(r"\b(?:notice_if_stale|detailed_diff|diff)\b")
@@ -31,7 +31,7 @@ def refresh_views_for(query: str, on_step: Callable[[str], object]) -> None:
     with closing(open_read_only()) as db, suppress(psycopg.Error, UnicodeError):
         plan = "\n".join(row[0] for row in db.cursor().stream(f"EXPLAIN (ANALYZE false) {query}"))
     if _READS_THE_CORPUS.search(plan):
-        update_corpus()
+        _refresh_corpus(on_step)
     if not _READS_AN_ANALYSIS.search(plan) or is_read_only():  # A read-only role gets the views' notices instead.
         return
     done: set[tuple[int, str]] = set()
@@ -41,6 +41,14 @@ def refresh_views_for(query: str, on_step: Callable[[str], object]) -> None:
             on_step(f"Waiting for the {analysis} results of crawl {crawl_id}...")
             refresh(crawl_id, analysis)
         done |= stale
+
+
+def _refresh_corpus(on_step: Callable[[str], object]) -> None:
+    if not is_read_only():
+        update_corpus()
+        return
+    for crawl_id in crawls_to_merge():
+        on_step(f"Crawl {crawl_id} has not been merged into its corpus yet, so its pages may be out of date.")
 
 
 def _stale_analyses(query: str) -> set[tuple[int, str]]:

@@ -165,9 +165,12 @@ def test_results_that_are_out_of_date_are_refused_until_the_owner_computes_them(
     execute("DELETE FROM outbox WHERE crawl_id = %s", crawl_id)
     execute("UPDATE analyses SET revision = -1 WHERE crawl_id = %s", crawl_id)
     assert "are out of date" in reader.cli("sql", f"SELECT count(*) FROM audit WHERE crawl_id = {crawl_id}").stderr
+    answer = reader.cli("sql", f"SELECT title FROM current_pages WHERE name = '{shop}'")
+    assert "Ferry" in answer.stdout
+    assert f"Crawl {crawl_id} has not been merged" in answer.stderr
     for command in (["rank", shop], ["duplicates", shop], ["audit", shop], ["search", "ferry", "--crawl", shop]):
         refusal = reader.cli(*command, status=1).stderr
-        assert re.fullmatch(f"This command needs to .* the {command[0]}.* of crawl {crawl_id}, .*\n", refusal)
+        assert re.search(f"This command needs to .* the {command[0]}.* of crawl {crawl_id}, .*\n", refusal)
         assert cli(*command).stdout == reader.cli(*command).stdout
 
 
