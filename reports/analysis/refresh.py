@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from crawlyard.models.database import ANALYSIS_LIMITS, transaction
 from crawlyard.reports.audit import runner
 from crawlyard.reports.audit.config import DEFAULT, AuditConfig
 from crawlyard.reports.queries import read_value
@@ -23,8 +24,14 @@ def refresh(crawl_id: int, kind: str) -> None:
 def refresh_audit(crawl_id: int, config: AuditConfig = DEFAULT) -> None:
     """Audits a crawl, unless it is unchanged since its last audit under this configuration."""
     kind = f"audit:{config.profile}".removesuffix(":")
-    # The audit orders its findings by rank.
-    compute_if_stale(crawl_id, kind, partial(runner.compute, config=config), partial(rank_if_ended, crawl_id))
+    compute_if_stale(crawl_id, kind, partial(runner.compute, config=config), partial(_prepare_audit, crawl_id))
+
+
+def _prepare_audit(crawl_id: int) -> None:
+    rank_if_ended(crawl_id)  # The audit orders its findings by rank.
+    # Postgres expects one row for a crawl that is newer than its statistics, and then chooses quadratic joins.
+    with transaction(limits=ANALYSIS_LIMITS) as db:
+        db.execute("ANALYZE (SKIP_LOCKED) urls (crawl_id, role, state, is_link_check)")
 
 
 def has_ended(crawl_id: int) -> bool:

@@ -24,8 +24,8 @@ _STATEMENTS = (
               health IS NOT DISTINCT FROM 'ok' AND NOT EXISTS (
                   SELECT FROM pages WHERE crawl_id = c.id AND state = 'skipped'
                   AND reason IN ('depth', 'excluded')) AS is_whole,
-              EXISTS (SELECT FROM pages v JOIN urls u USING (id)
-                      WHERE v.crawl_id = c.id AND v.ok AND u.traits IS NULL) AS is_older
+              EXISTS (SELECT FROM urls WHERE crawl_id = c.id AND role = 'page' AND NOT is_link_check
+                      AND state = 'fetched' AND status BETWEEN 200 AND 299 AND traits IS NULL) AS is_older
        FROM crawls c WHERE id = %(crawl)s""",
     # `hop`: every URL in the redirect chain from `start`. `drops_fragment`: a redirect had its own fragment.
     f"""CREATE TEMP TABLE hop ON COMMIT DROP AS
@@ -81,7 +81,7 @@ _STATEMENTS = (
                             false) AS is_error_page
             FROM pages v JOIN urls u USING (id) LEFT JOIN documents d ON d.url_id = v.id AND d.file_kind IS NULL,
                  substr(v.url, length(split_part(v.url, '/', 1) || split_part(v.url, '/', 3)) + 3) path
-            WHERE v.crawl_id = %(crawl)s AND strpos(v.url, '{_EMAIL_PROTECTION}') = 0),
+            WHERE v.crawl_id = %(crawl)s AND v.url !~ '{_EMAIL_PROTECTION}'),
         second_name AS (
             SELECT unnest((array_agg(id ORDER BY NOT indexable, id))[2:]) AS id FROM page
             WHERE is_html AND (SELECT options ->> 'folder' FROM crawl) IS NOT NULL
@@ -102,7 +102,7 @@ _STATEMENTS = (
                split_part(u.url, '/', 3) IN (SELECT host FROM audited_pages) AS is_own
         FROM urls u LEFT JOIN (SELECT * FROM checked_urls WHERE crawl_id = %(crawl)s) c USING (id)
         WHERE u.crawl_id = %(crawl)s AND u.role = 'page' AND u.state IS NOT NULL
-          AND strpos(u.url, '{_EMAIL_PROTECTION}') = 0""",
+          AND u.url !~ '{_EMAIL_PROTECTION}'""",
     # A link into a redirect loop is broken, although each hop responds. Pages in a loop have their own check.
     """UPDATE known SET is_broken = true, verdict = 'broken', response = 'redirects in a loop'
        WHERE is_link_check AND id IN (SELECT start FROM hop WHERE is_loop) AND id IN (SELECT id FROM used)""",

@@ -11,6 +11,7 @@ from crawlyard.frontier.config import running_configs
 from crawlyard.frontier.outbox import crawls_with_due_entries
 from crawlyard.frontier.store import store_results
 from crawlyard.models.database import close_connections, transaction
+from crawlyard.reports.analysis.refresh import refresh_audit
 from crawlyard.reports.crawls import list_crawls
 from crawlyard.reports.paging import Paging
 from crawlyard.services import control
@@ -158,6 +159,20 @@ def test_widening_the_scope_does_not_read_the_stored_links_again():
 
     small, large = rows_read(lambda: work(10)), rows_read(lambda: work(40))
     assert 0 < large["page_links"] < 6 * small["page_links"]
+
+
+@pytest.mark.parametrize("has_old_statistics", [False, True])
+def test_the_audit_of_a_crawl_that_is_newer_than_the_statistics_costs_linearly(has_old_statistics):
+    def rows_read_by_audit(count):
+        if has_old_statistics:
+            execute("ANALYZE urls, documents")
+        crawl = Crawl.start(*(f"http://of{count}.test/{number}" for number in range(count)), ignore_robots=True)
+        store_batches(crawl, lambda url: f"<title>{url}</title><a href=/0>Home</a>".encode())
+        return rows_read(lambda: refresh_audit(crawl.id))
+
+    small, large = rows_read_by_audit(100), rows_read_by_audit(400)
+    assert large.total() < 6 * small.total(), (small, large)
+    assert large.total() < 100 * 400, large
 
 
 def test_a_page_is_found_by_its_url_without_reading_the_others():
