@@ -98,7 +98,7 @@ def _crawl(settings: Settings, sites: int) -> Cost:
 
 
 def hosts(settings: Settings) -> Iterator[Row]:
-    runs = [(_crawl(settings, FEW), _crawl(settings, MANY)) for _ in range(settings.slow_runs)]
+    runs = [(_crawl(settings, FEW), _crawl(settings, MANY)) for _ in range(settings.runs)]
     few, many = (statistics.median(pair[index].cpu_seconds for pair in runs) for index in (0, 1))
     work = f"{FEW:,} and {MANY:,} hosts, a third of the seeds redirecting"
     yield Row(f"{work}: CPU", "at most 12×", f"{many / few:.1f}× ({few:.0f} and {many:.0f} s)", many <= 12 * few)
