@@ -8,7 +8,7 @@ from functools import partial
 
 import requests
 
-from crawlyard.crawling.http.connections import post
+from crawlyard.crawling.http.post import post
 from crawlyard.crawling.http.proxies import Proxies
 from crawlyard.crawling.options.model import CrawlOptions
 from crawlyard.crawling.policy.retries import backoff_seconds
