@@ -3,10 +3,8 @@
 from contextlib import suppress
 from dataclasses import asdict
 from datetime import UTC, datetime
-from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import psycopg
-from cronsim import CronSim, CronSimError
 from msgspec import Struct
 from sqlmodel import Text, cast, col, delete, exists, func, or_, select
 
@@ -21,12 +19,11 @@ from crawlyard.runtime.errors import NotFoundError, UsageError
 
 from .crawl_requests.builder import with_folder_listed, with_proxy_variables
 from .crawl_requests.request import CrawlRequest
+from .cron import first_run, next_run
 from .lists.seed_list import ListRow
 from .pruning.crawls import delete_crawl
 from .pruning.retention import MAX_KEEP, check_keep, surplus_runs
 from .start import create_crawl
-
-_SHORTHANDS = {"@hourly": "0 * * * *", "@daily": "0 0 * * *", "@weekly": "0 0 * * 0", "@monthly": "0 0 1 * *"}
 
 
 class Schedule(Struct):
@@ -41,26 +38,12 @@ class Schedule(Struct):
     last_crawl: int | None
 
 
-def next_run(cron: str, timezone: str, after: datetime) -> datetime:
-    try:
-        zone = ZoneInfo(timezone)
-    except (ZoneInfoNotFoundError, ValueError, OSError):
-        message = f"Unknown time zone {timezone[:60]!r}. Use a name such as Europe/Berlin or UTC."
-        raise UsageError(message, "timezone") from None
-    try:
-        return next(CronSim(_SHORTHANDS.get(cron.strip(), cron), after.astimezone(zone)))
-    except (CronSimError, StopIteration) as error:
-        cause = str(error).lower() or "it matches no future date"
-        message = f"{cron[:100]!r} is not a valid cron schedule ({cause}). For Mondays at 03:00, use '0 3 * * 1'."
-        raise UsageError(message, "cron") from None
-
-
 def problems(cron: str, timezone: str, keep: str) -> dict[str, str]:
     """Validates a schedule's form fields, and returns the error messages by field."""
     found = {}
     for trial in (("@daily", timezone), (cron, "UTC")):
         try:
-            next_run(*trial, datetime.now(UTC))
+            first_run(*trial, datetime.now(UTC))
         except UsageError as error:
             found[error.field or ""] = str(error)
     if keep and not (keep.isascii() and keep.isdecimal() and len(keep) < 9 and 1 <= int(keep) <= MAX_KEEP):
@@ -92,7 +75,7 @@ def add_schedule(request: CrawlRequest, cron: str, timezone: str, keep: int | No
     }
     try:
         with session_scope() as session:
-            first = next_run(cron, timezone, session.exec(select(func.now())).one())
+            first = first_run(cron, timezone, session.exec(select(func.now())).one())
             session.add(ScheduleRow(name=name, cron=cron, timezone=timezone, keep=keep, next_at=first, request=stored))
     except psycopg.errors.UniqueViolation:
         raise UsageError(f"A schedule named {name} already exists. Remove it, or choose another --name.") from None

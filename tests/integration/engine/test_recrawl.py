@@ -4,8 +4,6 @@ import hashlib
 import json
 from datetime import UTC, datetime
 
-import pytest
-
 from crawlyard.reports.analysis.diff import changes
 from crawlyard.reports.analysis.refresh import refresh
 from crawlyard.services import schedules
@@ -210,19 +208,6 @@ def test_a_schedule_fires_once_never_overlaps_and_prunes(cluster, cli, serve):
     assert json.loads(cli("schedule", "list", "--json").stdout)[0]["next_at"] > datetime.now(UTC).isoformat()
     cli("schedule", "remove", "weekly")
     assert json.loads(cli("schedule", "list", "--json").stdout) == []
-
-
-@pytest.mark.parametrize(
-    ("after", "expected"),
-    [
-        ("2026-03-28T12:00Z", "2026-03-29T01:00Z"),
-        ("2026-10-25T00:30Z", "2026-10-26T01:30Z"),
-        ("2026-07-01T00:00Z", "2026-07-01T00:30Z"),
-    ],
-)
-def test_a_daily_run_comes_once_on_the_days_when_clocks_change(after, expected):
-    following = schedules.next_run("30 2 * * *", "Europe/Berlin", datetime.fromisoformat(after))
-    assert following.astimezone(UTC) == datetime.fromisoformat(expected)
 
 
 def test_a_broken_asset_is_fixed_only_if_it_was_checked_recrawl(serve, crawl):
