@@ -1,11 +1,24 @@
 """Posts to one of the user's own servers, such as a webhook."""
 
-from typing import Any
+import contextlib
+import os
+from typing import Any, NamedTuple
 
 import requests
+import urllib3
+
+from crawlyard.crawling.records import PageError
 
 from .connections import BaseAdapter
 from .exchange import exchange
+
+_MAX_ERROR_BYTES = 4096
+
+
+class PostResponse(NamedTuple):
+    status: int
+    headers: dict[str, list[str]]  # by lowercase name
+    error_text: str  # the start of the body, which is read only if the status is not 2xx
 
 
 class _DeadlineAdapter(BaseAdapter):
@@ -16,15 +29,21 @@ class _DeadlineAdapter(BaseAdapter):
         return super().get_connection_with_tls_context(request, verify, proxies, cert)
 
 
-def post(url: str, body: str | bytes, headers: dict[str, str], seconds: float, proxy: str | None = None) -> int:
-    """Posts to one of the user's own servers, and returns the status. `seconds` includes the DNS lookup."""
+def post(url: str, body: bytes, headers: dict[str, str], seconds: float, proxy: str | None = None) -> PostResponse:
+    """Posts a body, without following redirects. `seconds` includes the DNS lookup and reading the response."""
     exchange.begin(seconds)
     exchange.allow_private, exchange.pinned, exchange.proxy = True, {}, proxy
-    proxies = dict.fromkeys(("http", "https"), proxy or "")  # an empty value stops requests from choosing a proxy
-    with requests.Session() as session:
-        for scheme in ("http://", "https://"):
-            session.mount(scheme, _DeadlineAdapter())
-        with session.post(
-            url, body, headers=headers, timeout=seconds, proxies=proxies, allow_redirects=False, stream=True
-        ) as reply:
-            return reply.status_code
+    request = requests.Request("POST", url, headers=headers, data=body).prepare()
+    verify = os.environ.get("REQUESTS_CA_BUNDLE") or os.environ.get("CURL_CA_BUNDLE") or True
+    proxies = {"all": proxy} if proxy else {}
+    # A Session would look up the system's proxy settings, which crashes a forked process on macOS.
+    with (
+        contextlib.closing(_DeadlineAdapter()) as adapter,
+        adapter.send(request, stream=True, timeout=seconds, verify=verify, proxies=proxies) as response,
+    ):
+        content = b""
+        if response.status_code >= 300:
+            with contextlib.suppress(urllib3.exceptions.HTTPError, PageError):  # the status is still worth having
+                content = response.raw.read(_MAX_ERROR_BYTES, decode_content=True)
+        received = {name.lower(): [value] for name, value in response.headers.items()}
+        return PostResponse(response.status_code, received, content.decode(errors="replace"))

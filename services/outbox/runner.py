@@ -6,9 +6,6 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
-import requests
-
-from crawlyard.crawling.http.post import post
 from crawlyard.crawling.http.proxies import Proxies
 from crawlyard.crawling.options.model import CrawlOptions
 from crawlyard.crawling.policy.retries import backoff_seconds
@@ -19,17 +16,17 @@ from crawlyard.frontier.outbox import DELIVERIES, OutboxEntry
 from crawlyard.models.database import is_outage, transaction
 from crawlyard.reports.analysis.refresh import has_ended, rank_if_ended, refresh
 from crawlyard.reports.export.encoding import to_json
-from crawlyard.reports.masking import Masker
 from crawlyard.reports.status import current_status
 from crawlyard.runtime.home import redis_url
 from crawlyard.runtime.logs import log
-from crawlyard.runtime.version import DEFAULT_USER_AGENT
 from crawlyard.services.corpus.sync import update_corpus_of
 from crawlyard.services.progress import poll
 from crawlyard.services.schedules import prune_runs
 
 from .brokers import send_task
-from .webhook import body_with_audit
+from .delivery import DeliveryError, deliver
+from .receivers import payload_for
+from .webhook import audit_of, notification_of
 
 WEBHOOK_TRIES = 12
 DELIVERY_SECONDS = 15.0  # the timeout of one attempt, which is well within the claim on the entry
@@ -53,14 +50,24 @@ def run_due(kinds: Sequence[str], crawl_id: int | None = None, seconds: float = 
         except Exception as error:
             if is_outage(error) or not config:
                 raise
-            # Only the error's type is logged, because its message may quote a URL that contains a secret.
-            log.warning("an outbox entry failed", kind=entry.kind, crawl=entry.crawl_id, cause=type(error).__name__)
-            if entry.kind == "on_pages" or entry.attempts < WEBHOOK_TRIES:
-                outbox.postpone_entry(entry, backoff_seconds(max(config.options.backoff, 0.5), entry.attempts))
+            if _postpone_or_give_up(entry, config.options, error):
                 return
         outbox.finish_entry(entry)
         if entry.kind in DELIVERIES:
             prune_runs(entry.crawl_id)  # The crawl may have been kept only for this delivery.
+
+
+def _postpone_or_give_up(entry: OutboxEntry, options: CrawlOptions, error: Exception) -> bool:
+    """Logs a failed attempt, and postpones the entry if it should be retried. Returns whether it was postponed."""
+    # Only the type of any other error is logged, because its message may quote a URL that contains a secret.
+    failure = error if isinstance(error, DeliveryError) else DeliveryError(type(error).__name__)
+    details = {"kind": entry.kind, "crawl": entry.crawl_id, "attempt": entry.attempts, "cause": str(failure)}
+    if failure.is_permanent or (entry.kind != "on_pages" and entry.attempts >= WEBHOOK_TRIES):
+        log.error("an outbox entry failed and will not be retried", **details)
+        return False
+    log.warning("an outbox entry failed and will be retried", **details)
+    outbox.postpone_entry(entry, max(backoff_seconds(max(options.backoff, 0.5), entry.attempts), failure.retry_after))
+    return True
 
 
 def finish_outbox(crawl_id: int, timeout: float | None = None) -> list[str]:
@@ -80,7 +87,7 @@ def _finish_outbox(crawl_id: int) -> list[str]:
     if config and config.secrets_problem:
         return []  # Without the key, it is unknown whether any delivery is configured. `doctor` reports this.
     if config and (config.options.webhook_audit or config.options.webhook_if_worse):
-        body_with_audit(current_status(crawl_id))  # The worker needs these audits, which can outlast the wait below.
+        audit_of(current_status(crawl_id))  # The worker needs these audits, which can outlast the wait below.
     deadline = time.monotonic() + SETTLE_SECONDS
     while (left := outbox.pending_kinds(DELIVERIES, crawl_id)) and time.monotonic() < deadline:
         time.sleep(0.1)
@@ -109,18 +116,14 @@ def _post_webhook(entry: OutboxEntry, options: CrawlOptions) -> None:
     if not (url := normalise(options.webhook or "")):  # the crawl ended while its secrets could not be read
         return
     update_corpus_of(entry.crawl_id)  # the receiver may ask for updates at once
-    status = current_status(entry.crawl_id)
-    body: object = status
-    if options.webhook_audit or options.webhook_if_worse:
+    if with_audit := options.webhook_audit or options.webhook_if_worse:
         outbox.extend_claim(entry, AUDIT_SECONDS)
-        body = audited = body_with_audit(status)
-        if options.webhook_if_worse and not audited["audit"]["is_worse"]:
-            return
-    headers = {"Content-Type": "application/json", "User-Agent": DEFAULT_USER_AGENT}
+    report, summary = notification_of(current_status(entry.crawl_id), with_audit=with_audit)
+    if options.webhook_if_worse and not report["audit"]["is_worse"]:
+        return
     # --proxy and --resolve are for the crawled sites.
     proxy = Proxies(CrawlOptions.from_stored({"env_proxies": options.env_proxies})).for_url(url)
-    if post(str(options.webhook), to_json(Masker(entry.crawl_id).mask(body)), headers, DELIVERY_SECONDS, proxy) >= 300:
-        raise requests.HTTPError
+    deliver(str(options.webhook), to_json(payload_for(url, report, summary)), DELIVERY_SECONDS, proxy)
 
 
 def _announce_pages(entry: OutboxEntry, options: CrawlOptions) -> None:

@@ -1,7 +1,7 @@
-"""Builds the webhook body that reports a crawl's audit."""
+"""Builds what a webhook says about a crawl: a report for programs, and a summary for people."""
 
-import re
 from collections import Counter
+from typing import NamedTuple
 
 import msgspec
 
@@ -13,13 +13,43 @@ from crawlyard.reports.audit.checks import CHECKS_BY_NAME
 from crawlyard.reports.audit.findings import stored_summary
 from crawlyard.reports.audit.summary import Coverage
 from crawlyard.reports.crawls import baseline_of
+from crawlyard.reports.masking import Masker
 from crawlyard.reports.status import Status
-from crawlyard.runtime.wording import plural
+from crawlyard.runtime.wording import duration, plural
 
 MAX_LISTED = 20
 _CHECKS_NAMED = 5
-# Chat tools read these as formatting, links or mentions. They can occur only in the crawl's name and start URL.
-_MARKUP = re.compile(r"[<>&@*_~`\[\]|\x00-\x1f]+")
+_MAX_NAME_LENGTH = 100
+
+
+class Notification(NamedTuple):
+    """What a webhook says. Tokens in URLs are masked in both parts."""
+
+    report: Record
+    summary: str
+
+
+def notification_of(status: Status, *, with_audit: bool) -> Notification:
+    """Describes an ended crawl. `with_audit` audits it and its baseline, and adds `audit` to the report."""
+    masker = Masker(status.id)
+    status = masker.mask(status)
+    report, lines = msgspec.structs.asdict(status), _status_lines(status)
+    if with_audit:
+        audit, audit_lines = audit_of(status)
+        report["audit"] = masker.mask(audit)
+        lines += masker.mask(audit_lines)
+    return Notification(report, "\n".join(" ".join(line.split()) for line in lines))
+
+
+def _status_lines(status: Status) -> list[str]:
+    name = status.name if len(status.name) <= _MAX_NAME_LENGTH else status.name[:_MAX_NAME_LENGTH] + "…"
+    outcome = {"finished": "finished", "cancelled": "was cancelled"}.get(status.state, f"is {status.state}")
+    counts = f"{plural(status.counts['fetched'], 'page')} fetched, {status.counts['failed']:,} failed"
+    lines = [f"{name}, crawl {status.id}, {outcome} after {duration(status.seconds)}: {counts}."]
+    if status.health not in ("ok", None):
+        reasons = (reason.message for reason in status.health_reasons)
+        lines.append(" ".join([f"The crawl's health is {status.health}.", *reasons]))
+    return lines
 
 
 def _is_loss(change: Record) -> bool:
@@ -43,11 +73,8 @@ def _in_words(counts: dict[str, int]) -> str:
     return ", ".join(plural(count, severity) for severity, count in counts.items())
 
 
-def _text(status: Status, audit: Record, new: list[Record], coverage: Coverage) -> str:
-    lines = [f"{_MARKUP.sub(' ', status.name)}, crawl {status.id}: {_in_words(audit['totals'])}."]
-    if status.health != "ok":
-        reasons = (reason.message for reason in status.health_reasons)
-        lines.append(_MARKUP.sub(" ", " ".join([f"The crawl's health is {status.health}.", *reasons])))
+def _audit_lines(audit: Record, new: list[Record], coverage: Coverage) -> list[str]:
+    lines = [f"The audit found {_in_words(audit['totals'])}."]
     if audit["previous_crawl"]:
         new_counts, lost = _in_words(audit["new"]), audit["pages_lost"]
         lines.append(f"New since crawl {audit['previous_crawl']}: {new_counts}. Fixed: {audit['fixed']:,}.")
@@ -59,11 +86,11 @@ def _text(status: Status, audit: Record, new: list[Record], coverage: Coverage) 
     lines += [f"• {CHECKS_BY_NAME[name].heading()}: {by_check[name]:,}" for name in list(by_check)[:_CHECKS_NAMED]]
     if (more := len(by_check) - _CHECKS_NAMED) > 0:
         lines.append(f"• and {plural(more, 'more check')}")
-    return "\n".join([*lines, *coverage.sentences()])
+    return [*lines, *coverage.sentences()]
 
 
-def body_with_audit(status: Status) -> Record:
-    """Audits a crawl and its baseline, and returns its status with `audit` and `text` added."""
+def audit_of(status: Status) -> tuple[Record, list[str]]:
+    """Audits a crawl and its baseline. Returns the report's `audit` field, and the same as lines of text."""
     previous_id = baseline_of(status)
     for crawl_id in filter(None, (previous_id, status.id)):
         refresh_audit(crawl_id)
@@ -87,4 +114,4 @@ def body_with_audit(status: Status) -> Record:
         "pages_lost": lost if previous_id else None,
         "is_worse": status.health == "failed" or bool(has_new_problems),
     }
-    return msgspec.structs.asdict(status) | {"audit": audit, "text": _text(status, audit, new, summary.coverage)}
+    return audit, _audit_lines(audit, new, summary.coverage)
