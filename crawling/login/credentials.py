@@ -132,6 +132,11 @@ class OriginCredentials:
     def _receives_flags(self, origin: str) -> bool:
         return origin in self.origins or self.redirects.get(origin) in self.origins
 
+    def may_get_login_password(self, url: str) -> bool:
+        """Checks whether the user named a URL's origin, in --login or in one of the first start URLs."""
+        named = [f"{origin}/" for origin in self.origins] + list(filter(None, [self.options.login]))
+        return any(is_same_site_redirect(each, url) for each in named)
+
     def are_sent_to(self, url: str) -> bool:
         """Checks whether a request for this URL may carry a credential. Any host in a domain may receive cookies."""
         options, origin, domain = self.options, origin_of(url), _domain_of_url(url)

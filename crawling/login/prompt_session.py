@@ -227,8 +227,8 @@ class PromptSession(Session):
         if not page.tree.css_first(PASSWORD_FIELD) and not self._client.cookies.is_empty:
             self._client.cookies.clear()  # many sites hide the form from a visitor who is logged in
             page = self._open(url, next_turn)
-        _, response = self._post_form(page, next_turn)
-        asks_again = has_form_with(response.tree, self._options.login_fields)
+        _, response = self._submit_form(page, next_turn)
+        asks_again = has_form_with(response, self._options.login_fields)
         if asks_again or response.status in (400, 401, 403, 422):
             cause = "asked for the password again" if asks_again else f"returned status {response.status}"
             raise LoginError(f"the site {cause}. Correct the crawl's --login-field values")

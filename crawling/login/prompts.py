@@ -75,7 +75,7 @@ class KnownPage(NamedTuple):
             return self.worked_just_now or not prompt.is_doubtful
         if self.worked_just_now and prompt.title is None:
             return True
-        if _is_login_heading(self.title) or _is_login_heading(self.h1 or ""):
+        if is_login_heading(self.title) or is_login_heading(self.h1 or ""):
             return False
         is_renamed = (self.title, self.h1) != (prompt.title, prompt.h1)
         has_gained_a_form = prompt.has_password_field and self.has_password_field is False
@@ -95,7 +95,7 @@ def login_form_prompt(body: bytes | None, content_type: str | None) -> Prompt | 
         node.decompose()
     headings = [title, *(one_line(node.text()) or "" for node in page.css("h1"))]
     is_short = count_words(collapse_spaces(page.parsed.body.text() if page.parsed.body else "")) <= MAX_WORDS
-    if any(map(_is_login_heading, headings)):
+    if any(map(is_login_heading, headings)):
         return prompt if is_short or page.css(PASSWORD_FIELD) else None
     # A form with several password fields changes the password.
     if any(len(form.css(PASSWORD_FIELD)) == 1 for form in page.css("form, body")):
@@ -132,5 +132,5 @@ def has_logout_link(body: bytes) -> bool:
     return _LOGOUT_LINK.search(body) is not None
 
 
-def _is_login_heading(text: str) -> bool:
+def is_login_heading(text: str) -> bool:
     return any(map(_LOGIN_HEADING.fullmatch, _TITLE_SEPARATOR.split(text[:300])))

@@ -11,7 +11,7 @@ from crawlyard.crawling.records import Job, Result
 
 from .forms import LoginError
 from .prompts import PASSWORD_FIELD
-from .session import NextTurn, Session, html_body, parse_html
+from .session import NextTurn, Session, html_body, read_page
 
 
 class SelectorSession(Session):
@@ -51,7 +51,7 @@ class SelectorSession(Session):
             return not (self._sign_in_link and result.job.is_seed)  # the link's redirects may still start the session
         if (body := html_body(result)) is None:
             return False
-        if parse_html(body, result.content_type)[0].css_first(self._selector) is None:
+        if read_page(result.job.url, 200, body, result.content_type).tree.css_first(self._selector) is None:
             return True
         self._proof_url = result.job.url  # better than the login's landing page, which may show only once
         return False
@@ -80,8 +80,8 @@ class SelectorSession(Session):
         if page.tree.css_first(self._selector) and not page.tree.css_first(PASSWORD_FIELD):
             self._proof_url = page.url  # the site redirected because the crawl is already logged in
             return
-        posted_to, response = self._post_form(page, next_turn)
-        if response.url != posted_to and response.tree.css_first(self._selector):
+        sent_to, response = self._submit_form(page, next_turn)
+        if response.url != sent_to and response.tree.css_first(self._selector):
             self._proof_url = response.url
         elif not self._confirm(next_turn, *more_urls):
             asks_again = response.tree.css_first(PASSWORD_FIELD)

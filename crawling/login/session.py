@@ -5,12 +5,9 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import NamedTuple
-from urllib.parse import urlencode
+from urllib.parse import unquote
 
-from selectolax.lexbor import LexborHTMLParser
-
-from crawlyard.crawling.http.client import Client, describe_error
+from crawlyard.crawling.http.client import Client, Resource, describe_error
 from crawlyard.crawling.http.compression import decompress
 from crawlyard.crawling.http.exchange import Turn
 from crawlyard.crawling.http.media import HTML_TYPES, media_type
@@ -22,20 +19,14 @@ from crawlyard.crawling.policy.unsafe import ActionRules
 from crawlyard.crawling.policy.urls import origin_of, resolve
 from crawlyard.crawling.records import ErrorCode, Job, PageError, Result
 
-from .forms import LoginError, fill_in
+from .credentials import is_same_site_redirect
+from .forms import LoginError, Page, fill_in
 
 LOGIN_REQUIRED = "the site asked for a login instead of showing the page"
 MAX_REDIRECTS = 10
 MAX_PARSED_BYTES = 1_000_000  # unlike in the parse stage, parsing here cannot be interrupted
 
 NextTurn = Callable[[], Turn | None]
-
-
-class Page(NamedTuple):
-    url: str
-    status: int
-    tree: LexborHTMLParser
-    charset: str
 
 
 class Session(ABC):
@@ -49,6 +40,7 @@ class Session(ABC):
         self._lock = threading.Lock()
         self._has_started = False
         self._logged_in_at = self._confirmed_at = float("-inf")
+        self._passwords: list[str] = []  # as they would appear in a query
         self._refusal: LoginError | None = None  # remembered, because repeating a wrong password may lock the account
 
     @abstractmethod
@@ -101,40 +93,71 @@ class Session(ABC):
         result.fail(code, f"while logging in: {detail}")
         return result
 
-    def _post_form(self, page: Page, next_turn: NextTurn) -> tuple[str, Page]:
-        """Fills in the page's login form and posts it. Returns the URL that it was posted to, and the response."""
+    def _submit_form(self, page: Page, next_turn: NextTurn) -> tuple[str, Page]:
+        """Fills in the page's login form and submits it. Returns the URL that it was sent to, and the response."""
         if page.status >= 400 and not page.tree.css_first("form"):
             raise LoginError(f"the login page returned status {page.status}. Check the --login URL")
-        form = fill_in(page.tree, page.url, self._options.login_fields)
-        body = urlencode(form.fields, encoding=page.charset, errors="xmlcharrefreplace").encode()
-        headers = {
-            "Origin": origin_of(page.url),
-            "Referer": page.url,
-            "Content-Type": "application/x-www-form-urlencoded",
-        }
-        return form.url, self._open(form.url, next_turn, body, headers)
+        form = fill_in(page, self._options.login_fields)
+        self._check_password_target(page.url, form.url)
+        self._passwords = form.passwords
+        origin = origin_of(page.url)
+        headers = {"Referer": page.url if origin_of(form.url) == origin else f"{origin}/"}
+        if form.content_type:
+            headers |= {"Origin": origin, "Content-Type": form.content_type}
+        return form.url, self._open(form.url, next_turn, form.body, headers)
+
+    def _check_password_target(self, source: str, target: str) -> None:
+        """Raises LoginError unless the password may be sent from one URL to another."""
+        cause = f"logging in would send the password to {origin_of(target)}"
+        if source.startswith("https") and not target.startswith("https"):
+            raise LoginError(f"{cause}, which is not HTTPS. Log in with a browser, and use --cookie-file")
+        if not self._client.credentials.may_get_login_password(target):
+            remedy = "If you trust it, start a new crawl that also has a start URL there, or use --cookie-file"
+            raise LoginError(f"{cause}, which is not the origin of --login or of a start URL. {remedy}")
+
+    def _has_password(self, url: str) -> bool:
+        """Checks whether a URL contains the password field, even inside another URL that is a parameter's value."""
+        return any(_unescaped(password) in _unescaped(url) for password in self._passwords)
 
     def _open(
         self, url: str, next_turn: NextTurn, body: bytes | None = None, headers: dict[str, str] | None = None
     ) -> Page:
         """Gets a page, or posts to it, and follows its redirects."""
         for _ in range(MAX_REDIRECTS):
-            method = "GET" if body is None else "POST"
-            response = self._client.fetch_resource(url, method, headers or {}, body, turn=next_turn())
-            if response.status in (408, 429) or response.status >= 500:
-                cause = f"{url.partition('?')[0]} returned status {response.status}"
-                # The site may have counted this as a wrong password, so the form is not posted again.
-                raise PageError(ErrorCode.CONNECTION, cause) if body is None else LoginError(cause)
+            response = self._request(url, next_turn, body, headers or {})
             target = response.status in REDIRECTS and resolve(url, header_text(response.headers.get("location", "")))
             if not target or self._rules.change_named_by(target):  # tokens are allowed, because a login may need them
-                return Page(url, response.status, *parse_html(response.body, response.headers.get("content-type")))
-            if response.status < 307 or origin_of(target) != origin_of(
-                url
-            ):  # never send the password to another origin
+                return read_page(url, response.status, response.body, response.headers.get("content-type"))
+            if self._has_password(target):
+                self._check_password_target(url, target)
+            if response.status < 307 or not is_same_site_redirect(url, target):
                 body = headers = None
+            elif body is not None:
+                self._check_password_target(url, target)
             self._client.carry_credentials(url, target)
             url = target
-        return Page(url, response.status, *parse_html(b"", None))
+        return read_page(url, response.status, b"", None)
+
+    def _request(self, url: str, next_turn: NextTurn, body: bytes | None, headers: dict[str, str]) -> Resource:
+        """Sends one request. Its errors leave out the URL's query, which may contain the password."""
+        address = url.partition("?")[0]
+        try:
+            response = self._client.fetch_resource(url, "GET" if body is None else "POST", headers, body, next_turn())
+        except PageError as error:
+            raise PageError(error.code, str(error).replace(url, address)) from None
+        if response.status in (408, 429) or response.status >= 500:
+            cause = f"{address} returned status {response.status}"
+            if body is not None or self._has_password(url):
+                raise LoginError(cause)  # The site may have counted this as a wrong password, so it is not sent again.
+            raise PageError(ErrorCode.CONNECTION, cause)
+        return response
+
+
+def _unescaped(url: str) -> str:
+    """Removes up to three levels of escaping. Latin-1 keeps the bytes of every charset."""
+    for _ in range(3):
+        url = unquote(url, "latin-1")
+    return url.replace("+", " ")
 
 
 def not_logged_in(job: Job, cause: str) -> Result:
@@ -159,7 +182,6 @@ def html_body(result: Result) -> bytes | None:
     return body
 
 
-def parse_html(body: bytes, content_type: str | None) -> tuple[LexborHTMLParser, str]:
+def read_page(url: str, status: int, body: bytes, content_type: str | None) -> Page:
     check_nesting(body := body[:MAX_PARSED_BYTES])
-    markup, charset = decode(body, content_type)
-    return LexborHTMLParser(markup), charset
+    return Page(url, status, *decode(body, content_type))

@@ -1,7 +1,10 @@
 """Crawls behind a login. They log in, stay logged in, and change nothing on the site."""
 
 import json
+import shutil
+import subprocess
 from dataclasses import replace
+from urllib.parse import quote
 
 import pytest
 
@@ -11,7 +14,7 @@ from crawlyard.services import control
 from crawlyard.services.crawl_requests.storage import request_of
 from crawlyard.services.start import start_crawl
 from tests.support.crawls import Crawl, sql
-from tests.support.members import PASSWORD, Members
+from tests.support.members import FORM, PASSWORD, Members
 from tests.support.processes import run
 from tests.support.site import Reply, in_turn, page, redirect
 
@@ -92,6 +95,74 @@ def test_a_landing_page_that_shows_once_or_is_an_action_does_no_harm(serve, craw
     assert "/items/3/delete" not in members.site.paths
 
 
+FIELDS = "<input name=user><input type=password name=pw>"
+
+
+def log_in_to(site):
+    return {"login": site.url + "login", "login_field": ["user=editor", "pw=tulip 7"]}
+
+
+@pytest.mark.parametrize(
+    "markup",
+    [
+        "<form method=post action={other}>{fields}</form>",
+        "<form action={other}>{fields}</form>",
+        "<form method=post>{fields}<button formaction={other}>Go</button></form>",
+        "<form id=f method=post>{fields}</form><button form=f formaction={other}>Go</button>",
+        "<base href={other}><form method=post action=in>{fields}</form>",
+    ],
+)
+def test_a_form_cannot_send_the_password_to_another_origin(serve, start, markup):
+    site = serve({"/": page()})
+    other = serve({"*": page()}, host=site.host)  # only the port differs
+    site.routes["/login"] = markup.format(other=other.url, fields=FIELDS)
+    problem = start(site, **log_in_to(site)).wait().status.login_problem
+    assert (f"would send the password to {other.origin}," in problem, "tulip" in problem, other.paths) == (
+        True,
+        False,
+        [],
+    )
+
+
+def test_a_sign_on_server_gets_the_password_only_if_it_has_a_start_url(serve, start, crawl):
+    members = Members(serve, pages=1)
+    site = serve({"/": page(), "/login": redirect(members.options["login"], 302)})
+    options = {"login": site.url + "login", "login_field": members.options["login_field"]}
+    assert members.site.origin in start(site, **options).wait().status.login_problem
+    assert members.posts == []
+    assert crawl(site, members.site, **options).outcomes["/"] == 200
+    assert members.sessions
+
+
+@pytest.mark.parametrize("method", ["get", "post"])
+@pytest.mark.parametrize("status", [302, 307])
+def test_a_redirect_does_not_take_the_password_to_another_origin(serve, start, method, status):
+    other = serve({"*": page()})
+    site = serve({"/": page(), "/login": f"<form method={method} action=/in>{FIELDS}</form>"})
+    site.routes["*"] = lambda request: redirect(f"{other.url}?from={quote(request.path, '')}", status)
+    start(site, **log_in_to(site)).wait()
+    assert any(path.startswith("/in") for path in site.paths)
+    assert not any("tulip" in f"{request.path}{request.headers}{request.body}" for request in other.requests)
+
+
+def test_a_form_is_posted_again_after_a_307(serve, crawl):
+    members = Members(serve)
+    members.site.routes |= {"/form": Reply(FORM.replace("=/login", "=/moved"), headers={"Set-Cookie": "csrf=k7"})}
+    members.site.routes["/moved"] = redirect("/login", 307)
+    assert titles(crawl(members.site, **members.options | {"login": members.site.url + "form"})) == EVERY_PAGE
+
+
+@pytest.mark.parametrize(
+    "reply", [page(), Reply(status=500), Reply("x" * 6000), Reply(status=403)], ids=["ok", "500", "too large", "403"]
+)
+def test_a_password_in_a_query_is_not_stored_or_logged(serve, start, cluster, reply):
+    site = serve({"/": page(), "/login": f"<form action=/in>{FIELDS}</form>", "*": reply})
+    done = start(site, **log_in_to(site), max_bytes=5000).wait()
+    assert site.paths.count("/in?user=editor&pw=tulip+7") == 1
+    stored = sql("SELECT * FROM urls WHERE crawl_id = %s", done.id)
+    assert "tulip" not in f"{done.status}{stored}{done.pages}{cluster.workers[0].logs()}"
+
+
 def test_an_application_below_a_public_home_page(serve, crawl):
     site = serve({"/": page(), "/app/": page("/app/a", text="<b class=me></b>"), "/app/a": page()})
     assert crawl(site.url + "app/", cookie=["sid=1"], logged_in=".me").outcomes == {"/app/": 200, "/app/a": 200}
@@ -106,6 +177,20 @@ def test_a_browsers_cookie_file_gives_only_the_sites_own_cookies(serve, crawl, t
     done = crawl(members.site, cookie_file=str(tmp_path / "cookies.txt"), logged_in=".me")
     assert titles(done) == EVERY_PAGE
     assert "of-the-bank" not in request_of(done.id).options.cookie_file
+
+
+@pytest.mark.parametrize(
+    "command", ["wget -q -O- --no-proxy --keep-session-cookies --save-cookies", "curl -s --noproxy * --cookie-jar"]
+)
+def test_the_cookie_files_of_wget_and_curl(serve, crawl, tmp_path, command):
+    if not shutil.which(command.split()[0]):
+        pytest.skip("the program is not installed")
+    cookies = ["sid=1", "empty=", 'quoted="a b,c"']
+    headers = "".join(f"Set-Cookie: {cookie}; HttpOnly\r\n" for cookie in cookies)
+    site = serve({"/": page(), "/in": f"HTTP/1.1 200 OK\r\n{headers}Content-Length: 0\r\n\r\n".encode()})
+    subprocess.run([*command.split(), tmp_path / "cookies.txt", site.url + "in"], check=True)
+    crawl(site, cookie_file=str(tmp_path / "cookies.txt"))
+    assert set(site.requests[-1].headers["Cookie"].split("; ")) == set(cookies)
 
 
 def test_a_crawl_pauses_when_its_cookies_expire_and_accepts_new_ones(serve, start):
