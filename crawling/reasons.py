@@ -34,7 +34,7 @@ REASONS = {
     "http_error": "the server returned an error status on every attempt",
     "login_failed": "the crawl could not log in, so it is paused and the URL is still queued",
     "logged_out": "the site asked for a login on every attempt. Use --exclude if it is a logout URL or the account lacks access",
-    "cookie_redirect": "the URL set a cookie and redirected to itself, and was not requested again",
+    "cookie_redirect": "the site set a cookie and redirected back to the URL, but the crawl ended before requesting it again",
     "too_large": "the response is too large. To accept a larger body, raise --max-bytes",
     "parsed_too_large": "the page's link URLs, text and extracted fields are too large to store",
     "access_blocked": "the site's bot protection blocked the request. If the site is yours, add the crawler to its allowlist",

@@ -23,13 +23,16 @@ LINK_KINDS = {
     "j": "script",
     "s": "style",
     "v": "media",
+    "o": "image",  # for link previews, such as og:image; the page itself does not load it
 }
 STATES = ("queued", "fetched", "failed", "skipped")
 LATENCY_BOUNDS = (0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0, 30.0, float("inf"))  # histogram buckets, in seconds
 NAVIGATION_KINDS = "amfr"
-ASSET_KINDS = "ijsv"
+ASSET_KINDS = "ijsvo"
 # Together with the body, these headers determine the result of parsing a page.
 MEANINGFUL_HEADERS = ("content-type", "x-robots-tag", "link", "refresh", "content-language")
+# Each of these vendors sends its header only with a challenge or a block.
+BOT_WALL_HEADERS = {"x-amzn-waf-action": "AWS WAF", "cf-mitigated": "Cloudflare", "x-vercel-mitigated": "Vercel"}
 
 
 class ErrorCode(StrEnum):
@@ -205,10 +208,16 @@ class Result(Struct, omit_defaults=True, gc=False):
     validator: str | None = None  # a file's ETag or Last-Modified, or empty if it has neither
     document: Document | None = None
     sitemap: Sitemap | None = None
+    stylesheet_links: Links | None = None
     robots: str | None = None
 
     def header(self, name: str) -> str | None:
         return values[0] if (values := self.headers.get(name)) else None
+
+    @property
+    def links(self) -> Links | None:
+        """The links of the page, or the URLs that the stylesheet loads."""
+        return self.document.links if self.document else self.stylesheet_links
 
     @property
     def is_success(self) -> bool:
@@ -223,7 +232,7 @@ class Result(Struct, omit_defaults=True, gc=False):
         """Records a failure, and discards everything that was read."""
         self.error, self.detail = code, storable(detail)[:300]
         self.body = self.document = self.sitemap = self.robots = self.redirect_to = self.response = None
-        self.index_block = self.validator = None
+        self.index_block = self.validator = self.stylesheet_links = None
         self.is_reused = self.needs_rendering = False
 
 

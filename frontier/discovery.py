@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 
 from crawlyard.crawling.http.addresses import domain_of
-from crawlyard.crawling.policy.traps import Lineage, LinkSource, after_redirect
+from crawlyard.crawling.policy.traps import MAX_REDIRECTS, Lineage, LinkSource, after_redirect
 from crawlyard.crawling.policy.urls import host_of, origin_of
 from crawlyard.crawling.records import Document, Sitemap
 from crawlyard.models.database import Record, as_array, insert
@@ -108,6 +108,15 @@ class Discovery:
         link_type = LinkType.FOLLOW if row.is_action and row.is_page else row.link_type  # admitted by --allow-unsafe
         self._record_link(target, link_type, row.depth, row.id, lambda _: lineage, seed)
 
+    def follow_stylesheet(self, row: UrlRow, urls: list[str]) -> None:
+        """Records the assets that a stylesheet loads. An import counts as a hop, so that endless imports end."""
+        if row.hops >= MAX_REDIRECTS:
+            return
+        for target in self._urls.by_urls(urls).values():
+            if target.depth == UNREACHED_DEPTH:
+                target.set_lineage(Lineage(hops=row.hops + 1))
+            self._record_link(target, LinkType.ASSET, row.depth + 1, row.id, None)
+
     def follow_sitemap(self, row: UrlRow, sitemap: Sitemap) -> None:
         if self._crawl.config.options.list_mode:
             return
@@ -167,6 +176,7 @@ class Discovery:
         if row.is_link_check:  # Only its headers were read, so it is fetched again as a page.
             crawl.move(row, None)
             self._db.execute("DELETE FROM tries WHERE url_id = %s", [row.id])
+            self._db.execute("DELETE FROM page_links WHERE url_id = %s", [row.id])  # in case it is a stylesheet
             row.is_link_check, row.attempts, row.temporary_errors, row.rate_limits = False, 0, 0, 0
         admit(crawl, row)
 

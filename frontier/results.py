@@ -41,6 +41,8 @@ class ResultRecorder:
     def _record(self, row: UrlRow, result: Result) -> bool:
         crawl, options = self._crawl, self._crawl.config.options
         has_become_a_page = result.job.role == "link_check" and not row.is_link_check
+        if has_become_a_page and result.stylesheet_links:
+            crawl.db.execute("DELETE FROM page_links WHERE url_id = %s", [row.id])
         if result.sent_at is None or has_become_a_page:
             self._requeue_unsent(row, result)
             return False

@@ -11,9 +11,9 @@ from crawlyard.crawling.records import Result
 from crawlyard.models.database import Limits, lock_part_of_crawl, transaction
 from crawlyard.runtime.settings import settings
 
-from . import leases, outbox
+from . import cookie_redirects, leases, outbox
 from .config import current_config
-from .content.documents import navigation_only, save_documents, save_responses
+from .content.documents import navigation_only, save_documents, save_links, save_responses
 from .content.reuse import fill_from_cache, save_reused
 from .discovery import redirect_moves_scope
 from .report import StoreReport
@@ -57,7 +57,8 @@ def _store(crawl_id: int, results: list[Result]) -> StoreReport:
                 document.action_links = document.certain_actions
         results = leases.take_from_leases(db, results)
         cache_counts = save_reused(db, results, reused)
-        save_documents(db, results, with_anchors=not config.options.no_links)
+        save_documents(db, results)
+        save_links(db, results, with_anchors=not config.options.no_links)
         save_responses(db, [result for result in results if result.is_success])
         with crawl_transaction(db, crawl_id) as change:
             if change is None:
@@ -79,10 +80,12 @@ def _record(change: CrawlTransaction, results: list[Result]) -> StoreReport:
     finals = [(row, result) for row, result in zip(rows, results, strict=True) if recorder.record(row, result)]
     finals.sort(key=lambda pair: (pair[0].depth, pair[0].id))  # breadth first within the batch too
     origins_to_review = _follow_responses(change, finals)
-    _add_to_outbox(crawl, [row.id for row in rows if row.is_page and row.state in ("fetched", "failed")])
+    _add_to_outbox(crawl, [row for row in rows if row.is_page and row.state in ("fetched", "failed")])
+    stopovers = cookie_redirects.find_stopovers(crawl.urls, (row for row, result in finals if result.redirect_to))
 
     change.discovery.correct_depths()
     recorder.finish()
+    cookie_redirects.request_again(change, stopovers)
     for origin in origins_to_review:
         change.admit_queued_again(origin)
     return recorder.report
@@ -136,12 +139,15 @@ def _follow_responses(change: CrawlTransaction, finals: list[FinalResult]) -> se
             discovery.follow_sitemap(row, result.sitemap)
         elif result.document:
             discovery.follow_links(row, result.document, promising[row.id])
+        elif result.stylesheet_links:
+            discovery.follow_stylesheet(row, result.stylesheet_links.targets)
     return were_queued if crawl.config.has_credentials else set()
 
 
-def _add_to_outbox(crawl: LockedCrawl, page_ids: list[int]) -> None:
+def _add_to_outbox(crawl: LockedCrawl, pages: list[UrlRow]) -> None:
     """Adds the finished pages to the outbox, for --on-pages and --stream."""
-    if page_ids and crawl.config.options.on_pages:
-        outbox.add_entry(crawl.db, crawl.id, "on_pages", page_ids)
-    if page_ids and crawl.config.options.streams:
-        outbox.add_entry(crawl.db, crawl.id, "stream", page_ids)
+    if pages and crawl.config.options.on_pages:
+        outbox.add_entry(crawl.db, crawl.id, "on_pages", [page.id for page in pages])
+    # A stream writes its 3xx responses at the end, because a redirect that sets a cookie may still be replaced.
+    if crawl.config.options.streams and (ids := [page.id for page in pages if (page.status or 0) // 100 != 3]):
+        outbox.add_entry(crawl.db, crawl.id, "stream", ids)

@@ -102,7 +102,8 @@ def streaming(crawl_id: int, path: str | None, folder: str | None) -> Iterator[C
 
         yield write_new_pages
         if every_page:
-            every_page.write(page_records(crawl_id, every_page.fields, PageFilter(state="skipped")))
+            for held_back in (PageFilter(state="not_skipped", status="3xx"), PageFilter(state="skipped")):
+                every_page.write(page_records(crawl_id, every_page.fields, held_back))
     if folder:
         ranked = Selection(PageFilter(ok=True), named_fields=",".join([*SHARE_FIELDS, "rank"]))
         export_to(str(table), crawl_id, "tsv", ranked)

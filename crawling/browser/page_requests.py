@@ -14,6 +14,7 @@ from crawlyard.crawling.http.client import Client, Resource
 from crawlyard.crawling.http.exchange import Turn
 from crawlyard.crawling.options.model import CrawlOptions
 from crawlyard.crawling.parsing.reading import REDIRECTS
+from crawlyard.crawling.policy.retries import TOO_MANY_REQUESTS
 from crawlyard.crawling.policy.robots import Robots, parse_robots, robots_text
 from crawlyard.crawling.policy.unsafe import ActionRules
 from crawlyard.crawling.policy.urls import host_of, normalise, origin_of, resolve
@@ -120,7 +121,7 @@ class PageRequests:
             if url is None or self._action_rules.reason_to_skip(url):
                 break
             resource = self._cached(url, {})
-            if resource.status == 429 or resource.status >= 500:
+            if resource.status in TOO_MANY_REQUESTS or resource.status >= 500:
                 return "User-agent: *\nDisallow: /"
             if resource.status not in REDIRECTS:
                 return robots_text(resource.body) if resource.status < 300 else ""

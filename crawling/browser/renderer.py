@@ -186,8 +186,8 @@ class Browser:
                 if is_alone:
                     result.fail(ErrorCode.RENDER_ERROR, first_line(error))
                     return
-        if len(body) > options.max_bytes:
-            result.fail(ErrorCode.TOO_LARGE, f"the rendered page is larger than {options.max_bytes:,} bytes")
+        if len(body) > options.max_page_bytes:
+            result.fail(ErrorCode.TOO_LARGE, f"the rendered page is larger than {options.max_page_bytes:,} bytes")
             return
         result.body, result.needs_rendering, result.is_rendered = body, False, True
         if requests.refused:

@@ -15,7 +15,17 @@ from crawlyard.crawling.login.credentials import OriginCredentials
 from crawlyard.crawling.options.model import CrawlOptions
 from crawlyard.crawling.policy.built_site import is_built_host, is_kept_offline
 from crawlyard.crawling.policy.urls import host_of, origin_of, target_of
-from crawlyard.crawling.records import MEANINGFUL_HEADERS, Cached, ErrorCode, Job, PageError, Response, Result, storable
+from crawlyard.crawling.records import (
+    BOT_WALL_HEADERS,
+    MEANINGFUL_HEADERS,
+    Cached,
+    ErrorCode,
+    Job,
+    PageError,
+    Response,
+    Result,
+    storable,
+)
 from crawlyard.runtime.version import DEFAULT_USER_AGENT
 
 from . import folder
@@ -24,11 +34,16 @@ from .compression import decompress
 from .connections import Adapter, refuse_private_name
 from .cookies import Cookies
 from .exchange import Turn, exchange
-from .media import body_limit, looks_binary, wanted_file_kind
+from .issuers import complete_chain
+from .media import body_limit, looks_binary, may_be_truncated, wanted_file_kind
 from .proxies import Proxies
-from .traits import TRAIT_HEADERS, certificate_expiry, traits_of
+from .tls import tls_context
+from .traits import TRAIT_HEADERS, Trait, certificate_expiry, traits_of
 
-_KEPT_HEADERS = {"location", "content-encoding", "retry-after", "date", "etag", "last-modified", *MEANINGFUL_HEADERS}
+_KEPT_HEADERS = {
+    "location", "content-encoding", "content-disposition", "retry-after", "date", "etag", "last-modified",
+    *MEANINGFUL_HEADERS, *BOT_WALL_HEADERS,
+}  # fmt: skip
 _ACCEPT = {"Accept": "text/html,application/xhtml+xml,*/*;q=0.8", "Accept-Encoding": "gzip, deflate, br, zstd"}
 _MAX_DRAINED_BYTES = 32_768  # reading this much of an unwanted body is cheaper than a new connection
 _CHUNK = 262_144
@@ -100,7 +115,7 @@ class Client:
     ) -> Resource:
         """Fetches a URL for a script or a login, with the same address and credential rules. Raises on failure."""
         exchange.begin(self._options.timeout, turn)
-        max_bytes = self._options.max_bytes
+        max_bytes = self._options.max_page_bytes
         with self._send(url, headers, method, body) as response:
             raw = response.raw
             content = raw.read(max_bytes + 1, decode_content=False)
@@ -113,6 +128,16 @@ class Client:
         self, url: str, headers: dict[str, str], method: str = "GET", body: bytes | None = None
     ) -> requests.Response:
         """Sends a request, and returns the response with its body unread."""
+        try:
+            return self._send_once(url, headers, method, body)
+        except requests.exceptions.SSLError:
+            if not (exchange.incomplete_chain and self._complete_chain(url)):
+                raise
+        return self._send_once(url, headers, method, body)
+
+    def _send_once(
+        self, url: str, headers: dict[str, str], method: str = "GET", body: bytes | None = None
+    ) -> requests.Response:
         options, url = self._options, url.partition("#")[0]  # only the browser uses a hash route
         if options.folder and options.base_url and is_built_host(options, url):
             return folder.respond(Path(options.folder), options.base_url, url)
@@ -134,6 +159,17 @@ class Client:
             raise PageError(ErrorCode.PROXY, f"the proxy returned 407. {remedy}")
         self.cookies.accept(response)
         return response
+
+    def _complete_chain(self, url: str) -> bool:
+        """Downloads the intermediate certificates that the server left out, as browsers do. Returns whether that helped."""
+        options = self._options
+        # The authority is another site, so it gets neither this domain's cookies nor its turn in the rate limit.
+        with contextlib.closing(Client(options, Cookies([]))) as anonymous, exchange.interrupted():
+            context = tls_context(options.ca_bundle, options.insecure)
+            issuers = complete_chain(exchange.incomplete_chain, host_of(url), context, anonymous._send_once)
+        if issuers:
+            self._adapter.issuers[origin_of(url)] = issuers
+        return bool(issuers)
 
     def _prepare(
         self, url: str, more_headers: dict[str, str], method: str, body: bytes | None
@@ -158,6 +194,10 @@ class Client:
         result.size = response.length_remaining if "content-length" in response.headers else None
         result.certificate_ends = certificate_expiry(exchange.certificate) if exchange.certificate else None
         result.traits = 0
+        if 300 <= response.status < 400 and not self.cookies.is_empty:
+            result.traits |= Trait.HAS_COOKIES
+        if self._adapter.issuers and origin_of(result.job.url) in self._adapter.issuers:
+            result.traits |= Trait.INCOMPLETE_CHAIN
         for name, value in response.headers.iteritems():
             name = name.lower()
             if name in TRAIT_HEADERS:
@@ -172,7 +212,7 @@ class Client:
             result.response = Response([(storable(name), storable(value)) for name, value in kept])
         if result.size is not None and result.size >= 2**62:
             result.size = None
-        if limit := body_limit(result, self._options.max_bytes, self._options.download):
+        if limit := body_limit(result, self._options):
             result.max_bytes = limit
             self._read_body(response, result)
         elif result.size is not None and result.size <= (1024 if result.is_success else _MAX_DRAINED_BYTES):
@@ -187,7 +227,7 @@ class Client:
 
     def _read_body(self, response: urllib3.HTTPResponse, result: Result) -> None:
         """Downloads the body, still compressed, up to the size limit."""
-        may_truncate = result.job.role == "robots"
+        may_truncate = may_be_truncated(result)
         too_large = PageError(ErrorCode.TOO_LARGE, f"the body is larger than {result.max_bytes:,} bytes")
         chunks: list[bytes] = []
         if not result.content_type and "content-encoding" not in result.headers and result.job.role == "page":

@@ -1,10 +1,8 @@
 """Makes the `requests` library block private addresses, obey the rate limit, and send paths and queries unchanged."""
 
 import socket
-import ssl
 import time
 from contextlib import nullcontext
-from functools import lru_cache
 from typing import Any
 
 import requests.adapters
@@ -18,12 +16,11 @@ from crawlyard.crawling.records import ErrorCode, PageError
 
 from .addresses import addresses_of, is_private
 from .exchange import exchange
+from .racing import connect_to_any
 from .responses import LenientResponse
+from .tls import tls_context
 
 _MAX_POOLS = 32
-# Python's own list leaves out RSA key exchange and CBC with SHA-1, which browsers still offer.
-_BROWSER_CIPHERS = "ECDHE+AESGCM:ECDHE+CHACHA20:ECDHE+AES:DHE+AES:RSA+AESGCM:RSA+AES:!aNULL:!aDSS:!AESCCM:!PSK"
-_LEGACY_SERVER_CONNECT = 4  # for servers without secure renegotiation; `ssl` has this constant from Python 3.12
 
 
 def private_address_error(host: str) -> PageError:
@@ -80,16 +77,7 @@ class _Connection(urllib3.connection.HTTPConnection):
             addresses = tuple(address for address in addresses if not is_private(address))
             if not addresses:
                 raise private_address_error(self.host)
-        for index, address in enumerate(addresses):
-            try:
-                # An address that never responds must leave time for the others.
-                share = exchange.time_left() / min(len(addresses) - index, 3)
-                sock = socket.create_connection((address, self.port), share)
-            except OSError:
-                if address == addresses[-1]:
-                    raise
-            else:
-                break
+        sock = connect_to_any(addresses, self.port, exchange.time_left())
         sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         sock.settimeout(max(exchange.deadline - time.monotonic(), 0.001))
         return sock
@@ -130,11 +118,12 @@ class Adapter(BaseAdapter):
         super().__init__(pool_connections=_MAX_POOLS, pool_maxsize=max(options.connections, 16))
         self._options = options
         self._pools: dict[str, Any] = {}
+        self.issuers: dict[str, str] = {}  # the PEM certificates that were missing from a server's chain, by origin
 
     def get_connection_with_tls_context(self, request: Any, verify: Any, proxies: Any = None, cert: Any = None) -> Any:
         """Returns the origin's pool. Finding it again for each request, as requests does, costs 0.07 ms of CPU."""
         origin = origin_of(request.url)
-        if (pool := self._pools.get(origin)) is None:
+        if origin in self.issuers or (pool := self._pools.get(origin)) is None:
             if len(self._pools) >= _MAX_POOLS:
                 self._pools.clear()
             pool = self._pools[origin] = super().get_connection_with_tls_context(request, verify, proxies, cert)
@@ -155,7 +144,8 @@ class Adapter(BaseAdapter):
         options = self._options
         host, pool_options = super().build_connection_pool_key_attributes(request, not options.insecure, cert)
         if host["scheme"] == "https" or (exchange.proxy or "").startswith("https"):
-            pool_options["ssl_context"] = _tls_context(options.ca_bundle, options.insecure)
+            extra_certificates = "\n".join(filter(None, (options.ca_bundle, self.issuers.get(origin_of(request.url)))))
+            pool_options["ssl_context"] = tls_context(extra_certificates or None, options.insecure)
         return host, pool_options
 
     def cert_verify(self, conn: Any, url: Any, verify: Any, cert: Any) -> None:
@@ -166,21 +156,3 @@ class Adapter(BaseAdapter):
         for pool in list(self._pools.values()):
             pool.close()
         super().close()
-
-
-@lru_cache(maxsize=16)
-def _tls_context(extra_certificates: str | None, insecure: bool) -> ssl.SSLContext:
-    """Builds a TLS context. It is shared, because loading the trusted certificates costs 34 ms of CPU."""
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    context.set_ciphers(_BROWSER_CIPHERS)
-    if insecure:
-        context.set_ciphers(_BROWSER_CIPHERS + ":@SECLEVEL=0")  # also short keys and SHA-1 signatures
-        context.options |= _LEGACY_SERVER_CONNECT
-        context.check_hostname = False
-        context.verify_mode = ssl.CERT_NONE
-        return context
-    context.load_default_certs()
-    context.load_verify_locations(requests.utils.DEFAULT_CA_BUNDLE_PATH)
-    if extra_certificates:
-        context.load_verify_locations(cadata=extra_certificates)
-    return context

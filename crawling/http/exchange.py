@@ -3,8 +3,8 @@
 import socket
 import threading
 import time
-from collections.abc import Mapping
-from contextlib import AbstractContextManager
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
 from types import MappingProxyType
 
 Turn = AbstractContextManager[float]  # waits for the rate limit, yields the seconds waited, and is held while sending
@@ -26,13 +26,23 @@ class Exchange(threading.local):
     received = False
     waited = 0.0
     certificate: bytes | None = None
+    incomplete_chain = ""  # the PEM certificates of a server that was rejected because their issuer is unknown
 
     def begin(self, timeout: float, turn: Turn | None = None) -> None:
         """Resets the state and starts the deadline for a new request."""
         self.deadline = time.monotonic() + timeout
         self.turn, self.waited = turn, 0.0
         self.opened_connection = self.received = False
-        self.certificate = None
+        self.certificate, self.incomplete_chain = None, ""
+
+    @contextmanager
+    def interrupted(self) -> Iterator[None]:
+        """Lets other requests run within this one's deadline, and then restores its state."""
+        state, self.turn = dict(vars(self)), None
+        try:
+            yield
+        finally:
+            vars(self).update(state)
 
     def time_left(self) -> float:
         """Returns the seconds until the deadline, or raises TimeoutError."""

@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Sequence
+from email.message import Message
 
+from crawlyard.crawling.options.model import CrawlOptions
 from crawlyard.crawling.policy.robots import MAX_ROBOTS_BYTES
 from crawlyard.crawling.records import Result
 
@@ -18,7 +20,8 @@ _FILE_TYPES = {
     "text/x-markdown": "markdown",
 }
 _FILE_EXTENSIONS = {"pdf": "pdf", "docx": "docx", "md": "markdown", "markdown": "markdown", "txt": "text"}
-_DOWNLOAD_TYPES = {"application/octet-stream", "binary/octet-stream", "application/zip", "application/download"}
+# These types only tell a browser to save the file, so its name must say what it is.
+_DOWNLOAD_TYPE = re.compile(r"\w+/(x-)?(octet-?stream|binary|zip|msword|(force-?|ms)?download)")
 _BINARY_BYTE = re.compile(rb"[\x00-\x08\x0b\x0e-\x1a\x1c-\x1f]")
 
 
@@ -36,31 +39,62 @@ def may_be_sitemap(result: Result) -> bool:
     return result.job.is_seed and (has_sitemap_name or media_type(result.content_type) in _SITEMAP_TYPES)
 
 
+def is_stylesheet(result: Result) -> bool:
+    return result.job.role in ("page", "link_check") and media_type(result.content_type) == "text/css"
+
+
+def may_be_truncated(result: Result) -> bool:
+    """Checks whether a body that is too large is read up to the limit, instead of failing."""
+    return result.job.role == "robots" or is_stylesheet(result)
+
+
 def wanted_file_kind(result: Result, download: Sequence[str]) -> str | None:
     """Returns the response's file type if --download includes it. `text` also includes Markdown."""
     if not download or result.job.role != "page":
         return None
     declared = media_type(result.content_type)
-    by_name = _FILE_EXTENSIONS.get(result.job.url.partition("?")[0].rpartition(".")[2].lower())
+    by_header = _kind_by_name(attachment_name(result))
+    by_name = by_header or _kind_by_name(result.job.url.partition("?")[0])
     if declared == "text/plain":
         kind: str | None = by_name or "text"
+    elif declared in UNKNOWN_TYPES or _DOWNLOAD_TYPE.fullmatch(declared):
+        kind = by_name
     else:
-        kind = by_name if declared in UNKNOWN_TYPES | _DOWNLOAD_TYPES else _FILE_TYPES.get(declared)
+        kind = _FILE_TYPES.get(declared) or by_header
     return kind if kind in download or (kind == "markdown" and "text" in download) else None
 
 
-def body_limit(result: Result, max_bytes: int, download: Sequence[str] = ()) -> int:
+def attachment_name(result: Result) -> str:
+    """Returns the file name in the Content-Disposition header, or an empty string."""
+    if not (value := result.header("content-disposition")):
+        return ""
+    message = Message()
+    message["Content-Disposition"] = value
+    return message.get_filename("")
+
+
+def _kind_by_name(name: str) -> str | None:
+    return _FILE_EXTENSIONS.get(name.rpartition(".")[2].lower())
+
+
+def body_limit(result: Result, options: CrawlOptions) -> int:
     """Returns how many bytes of the body to accept, or 0 if the headers are enough."""
-    if not result.is_success or result.status == 204 or result.job.role == "link_check":
+    if not result.is_success or result.status == 204:
         return 0
     if result.job.role == "robots":
         return MAX_ROBOTS_BYTES
+    if is_stylesheet(result):
+        return options.max_page_bytes if options.check_assets and not options.no_links else 0
+    if result.job.role == "link_check":
+        return 0
+    if wanted_file_kind(result, options.download) and not may_be_sitemap(result):
+        return options.max_file_bytes
     kind = media_type(result.content_type)
     if result.job.role == "page" and kind in HTML_TYPES:
-        return max_bytes
+        return options.max_page_bytes
     if may_be_sitemap(result):
-        return max(MAX_SITEMAP_BYTES, max_bytes)
-    return max_bytes if kind in UNKNOWN_TYPES or wanted_file_kind(result, download) else 0
+        return max(MAX_SITEMAP_BYTES, options.max_page_bytes)
+    return options.max_page_bytes if kind in UNKNOWN_TYPES else 0
 
 
 def looks_binary(start: bytes) -> bool:

@@ -69,8 +69,9 @@ class OptionFields(BaseModel):
         None, "Time limit", "Stop the crawl after this long, such as 90 (seconds), 15m or 2h.",
         metavar="DURATION", example="90, 15m or 2h", limits={"gt": 0, "le": 1e8},
     )
-    max_bytes: types.Bytes = _limit(
-        10 * 1024**2, "Maximum page size", "The largest response body to accept, after decompression, such as 20MiB.",
+    max_bytes: types.Bytes | None = _limit(
+        None, "Maximum page size",
+        "The largest response body to accept, after decompression. The default is 10MiB, or 64MiB for a --download file.",
         metavar="SIZE", example="500000 or 20MiB", limits={"ge": 1, "le": 200 * 1024**2},
         changeable="requests", affects_reuse=True,
     )
@@ -87,7 +88,7 @@ class OptionFields(BaseModel):
         30, "Timeout", "The number of seconds to wait for a complete response.", limits={"gt": 0, "le": 3600}
     )
     max_retries: int = _speed(
-        3, "Retries", "How many times to retry after a timeout, connection error or 5xx. A 429 or 503 may get extra retries.",
+        3, "Retries", "How many times to retry after a timeout, connection error or 5xx. A rate limit may get extra retries.",
         metavar="N", limits={"ge": 0, "le": 100},
     )
     backoff: types.Seconds = _speed(

@@ -97,6 +97,15 @@ class CrawlOptions(OptionFields):
         return found
 
     @property
+    def max_page_bytes(self) -> int:
+        return self.max_bytes or 10 * 1024**2
+
+    @property
+    def max_file_bytes(self) -> int:
+        """The size limit of a file that --download asks for."""
+        return self.max_bytes or 64 * 1024**2
+
+    @property
     def stripped_parameters(self) -> tuple[str, ...]:
         return self.strip_param if self.keep_params else (*TRACKING_PARAMETERS, *self.strip_param)
 

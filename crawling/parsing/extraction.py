@@ -8,6 +8,7 @@ import msgspec
 from selectolax.lexbor import LexborHTMLParser, LexborNode, SelectolaxError
 
 from .size import ParsedSize
+from .text import collapse_spaces
 from .tree import Tree
 
 MAX_MATCHES = 1000
@@ -63,7 +64,7 @@ def as_json(content: object) -> str:
 def _value(node: LexborNode, attribute: str | None) -> str | None:
     if attribute:
         return (node.attributes[attribute] or "")[:MAX_VALUE_LENGTH] if attribute in node.attributes else None
-    return " ".join(node.text().split())[:MAX_VALUE_LENGTH]
+    return collapse_spaces(node.text())[:MAX_VALUE_LENGTH]
 
 
 def extract(tree: Tree, rules: tuple[str, ...], size: ParsedSize) -> str:

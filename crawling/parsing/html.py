@@ -19,7 +19,7 @@ from .charsets import decode
 from .extraction import as_json, extract, read_json_ld, read_open_graph
 from .links import MAX_ANCHOR_LENGTH, LinkCollector
 from .size import ParsedSize
-from .text import count_words, remove_invisible, visible_text
+from .text import collapse_spaces, count_words, remove_invisible, visible_text
 from .tree import Tree, has_ancestor
 
 MAX_NESTING = 10_000
@@ -30,6 +30,7 @@ _NESTING_TAG = re.compile(
     rb"<(/?)(?:div|span|section|article|ul|ol|dl|table|blockquote|b|i|u|em|strong|font|center|fieldset|pre)[\s>]", re.I
 )
 _SELF_CLOSED = re.compile(r"<(script|title|textarea|style|iframe|a|h1)(\s[^<>]*?)?/>")
+_PREVIEW_IMAGES = ("og:image", "og:image:url", "og:image:secure_url", "twitter:image", "twitter:image:src")
 
 T = TypeVar("T")
 
@@ -82,6 +83,9 @@ def read_html(body: bytes, result: Result, options: ParseOptions) -> Document:
         if "src" not in node.attributes:
             node.decompose()
     optional.read("some links", collector.add_elements, tree)
+    for name in _PREVIEW_IMAGES:
+        for content in meta.get(name, []):
+            collector.add(content.strip() or None, "o", rel=name)
     for content in meta.get("refresh", [])[:1]:
         collector.add_refresh(content)
     optional.read("the links in headers", _add_header_links, collector, result)
@@ -184,7 +188,7 @@ def _meta_values(tree: Tree) -> dict[str, list[str]]:
 
 
 def one_line(text: str | None) -> str | None:
-    return storable(" ".join((text or "").split())[:MAX_FIELD_LENGTH]) or None
+    return storable(collapse_spaces(text or "")[:MAX_FIELD_LENGTH]) or None
 
 
 def check_nesting(body: bytes) -> None:

@@ -14,6 +14,7 @@ from .audit.facts import has_name, needs_alt
 from .audit.placements import CONTENT, NOWHERE, placements_of_anchors
 from .css import css_references
 from .size import ParsedSize
+from .text import without_break_hints
 from .tree import Tree
 
 MAX_LINKS = 100_000
@@ -154,7 +155,7 @@ class LinkCollector:
         self.certain_actions = [url for url in self.certain_actions if url not in ordinary]
 
     def add_styles(self, tree: Tree) -> None:
-        """Adds the URLs that the page's inline CSS loads. Images get "" as their alt text, because they need none."""
+        """Adds the URLs that the page's inline CSS loads."""
         sheets = [node.text() for node in tree.tags("style")]
         for node in tree.css(_BACKGROUNDS):
             attributes = node.attributes
@@ -163,7 +164,12 @@ class LinkCollector:
                     sheets.append(value)
                 elif _LOOKS_LIKE_URL.fullmatch(value):
                     self.add(value, "i", "")
-        for reference, kind in chain.from_iterable(map(css_references, sheets)):
+        for css in sheets:
+            self.add_css(css)
+
+    def add_css(self, css: str) -> None:
+        """Adds the URLs that a stylesheet loads. Images get "" as their alt text, because they need none."""
+        for reference, kind in css_references(css):
             self.add(reference, kind, "" if kind == "i" else None)
 
     def _add_anchor(self, node: LexborNode, attributes: dict[str, str | None]) -> None:
@@ -253,4 +259,4 @@ def _fallback_anchor(node: LexborNode) -> str:
 
 
 def _short(text: str) -> str:
-    return " ".join(text.split())[:MAX_ANCHOR_LENGTH]
+    return " ".join((text if text.isascii() else without_break_hints(text)).split())[:MAX_ANCHOR_LENGTH]

@@ -12,17 +12,20 @@ from crawlyard.crawling.records import (
     MEANINGFUL_HEADERS,
     Document,
     ErrorCode,
+    Links,
     PageError,
     ParseOptions,
     Result,
     storable,
 )
 
-from .bot_walls import bot_protection_vendor
+from .bot_walls import vendor_in_headers, vendor_of_page
 from .files import read_file
 from .html import canonical_in_headers, header_text, read_html
+from .links import LinkCollector
 from .shells import is_empty_shell, may_be_shell
 from .sitemaps import read_sitemap
+from .size import ParsedSize
 
 REDIRECTS = {301, 302, 303, 307, 308}
 _VALIDATORS = ("etag", "last-modified")
@@ -32,6 +35,7 @@ def read(result: Result, options: ParseOptions) -> None:
     """Parses the response into the result, or records why it cannot. Drops the body unless it must be rendered."""
     try:
         if not result.error and not result.is_reused:
+            _fail_if_blocked(result, vendor_in_headers(result))
             robots_values = list(map(header_text, result.headers.get("x-robots-tag", [])))
             result.directives = page_directives(robots_values)
             result.index_block = blocking_directive(robots_values, time.time()) if robots_values else None
@@ -79,11 +83,13 @@ def _read_redirect(result: Result, options: ParseOptions) -> None:
 
 
 def _read_body(body: bytes, result: Result, options: ParseOptions) -> None:
-    is_robots = result.job.role == "robots"
     if codings := result.headers.pop("content-encoding", None):
-        body = result.body = decompress(body, codings, result.max_bytes, keep_start=is_robots)
-    if is_robots:
+        body = result.body = decompress(body, codings, result.max_bytes, keep_start=media.may_be_truncated(result))
+    if result.job.role == "robots":
         result.size, result.robots = len(body), robots_text(body)
+        return
+    if media.is_stylesheet(result):
+        result.stylesheet_links = _read_stylesheet(body, result, options)
         return
     if result.is_rendered:
         result.document = _read_page(body, result, options)
@@ -104,22 +110,36 @@ def _read_body(body: bytes, result: Result, options: ParseOptions) -> None:
         result.detail = (
             "it is an HTML page, not a sitemap" if is_page else "it is not a sitemap, a feed or a list of URLs"
         )
-    if media.is_html(body, result.content_type) and result.sitemap is None and result.job.role == "page":
+    if result.sitemap is not None or result.job.role != "page":
+        return
+    file_kind = media.wanted_file_kind(result, options.download)
+    # A download script may forget to replace the default type of text/html, or may return an error page instead.
+    if media.is_html(body, result.content_type) and (not file_kind or media.looks_like_html(body)):
         must_render = options.render == "always" or "#" in result.job.url
         document = None if must_render else _read_page(body, result, options)
         result.needs_rendering = document is None or (options.render == "auto" and may_be_shell(body, document))
         result.document = None if result.needs_rendering else document
         result.is_empty_shell = result.document is not None and is_empty_shell(body, result.document)
-    elif result.sitemap is None and (file_kind := media.wanted_file_kind(result, options.download)):
+    elif file_kind:
         result.document = read_file(body, file_kind, result, options)
+
+
+def _read_stylesheet(body: bytes, result: Result, options: ParseOptions) -> Links:
+    collector = LinkCollector(result.job.url, "utf-8", options, ParsedSize())
+    collector.add_css(body.decode(errors="replace"))
+    return collector.links()
 
 
 def _read_page(body: bytes, result: Result, options: ParseOptions) -> Document:
     document = read_html(body, result, options)
-    if vendor := bot_protection_vendor(body, document):
+    _fail_if_blocked(result, vendor_of_page(body, document))
+    return document
+
+
+def _fail_if_blocked(result: Result, vendor: str | None) -> None:
+    if vendor:
         result.directives = []  # they belong to the block page, not the requested page
         raise PageError(ErrorCode.ACCESS_BLOCKED, f"{vendor} returned a bot challenge with status {result.status}")
-    return document
 
 
 def _is_unchanged(body: bytes, result: Result) -> bool:

@@ -5,7 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
 
-from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
+from selectolax.lexbor import LexborNode
+
+from .display import parse_as_displayed
 
 BLOCK_TAGS = {
     "address", "article", "aside", "blockquote", "br", "button", "caption", "center", "dd", "details", "div", "dl",
@@ -31,8 +33,7 @@ class Tree:
     """A parsed page, with a space added around each block element. Its elements are indexed by tag in a single pass."""
 
     def __init__(self, markup: str, *, scripting: bool = True) -> None:
-        source = markup.encode("utf-8", "ignore")
-        self.parsed = LexborHTMLParser(source, scripting=scripting, options=LexborDocumentOptions.WO_EVENTS)
+        self.parsed = parse_as_displayed(markup, scripting=scripting)
         self.css = self.parsed.css
         by_tag = defaultdict[str | None, list[LexborNode]](list)
         self.headings: list[LexborNode] = []

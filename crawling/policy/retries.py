@@ -13,6 +13,8 @@ from crawlyard.crawling.records import ErrorCode, Job, Result
 MAX_BACKOFF = 3600.0
 MAX_RETRY_AFTER = 900.0
 MAX_COOKIE_REDIRECTS = 3
+COOKIE_REDIRECT = "cookie_redirect"
+TOO_MANY_REQUESTS = (429, 430)  # Shopify uses 430
 FAILURES_BEFORE_PROBING = 10
 PROBES_PER_ROUND = 5
 # A URL whose lease keeps expiring may be killing the workers. It is first leased on its own, and eventually fails.
@@ -30,7 +32,7 @@ _TEMPORARY_ERRORS = {
 
 class ResponseClass(Enum):
     FINAL = auto()  # a response that is not retried, including a 404
-    RATE_LIMITED = auto()  # 429 or 503: the server asks the crawler to slow down
+    RATE_LIMITED = auto()  # 429, 430 or 503: the server asks the crawler to slow down
     TEMPORARY = auto()  # a failure that a retry may not have
     PERMANENT = auto()  # a failure that a retry would repeat
 
@@ -43,7 +45,7 @@ class Retry(NamedTuple):
 def classify(result: Result) -> ResponseClass:
     if result.error:
         return ResponseClass.TEMPORARY if result.error in _TEMPORARY_ERRORS else ResponseClass.PERMANENT
-    if result.status in (429, 503):
+    if result.status in (*TOO_MANY_REQUESTS, 503):
         return ResponseClass.RATE_LIMITED
     if result.status is None or result.status == 408 or 500 <= result.status < 600:
         return ResponseClass.TEMPORARY
@@ -67,7 +69,7 @@ def next_retry(
         # The whole domain is already paused, so the URL's own backoff can stay short.
         return Retry(backoff_seconds(options.backoff, min(rate_limits, 3)), reason)
     if result.redirect_to == result.job.url and result.has_cookies and attempts < MAX_COOKIE_REDIRECTS:
-        return Retry(0, "cookie_redirect")
+        return Retry(0, COOKIE_REDIRECT)
     return None
 
 

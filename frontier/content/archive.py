@@ -13,6 +13,7 @@ from crawlyard.runtime.errors import CrawlyardError, PermissionDeniedError
 from .documents import collect_text, save_by_hash
 
 _CHUNK = 50
+_NEEDED_HEADERS = ("content-disposition", "content-language")  # a file's type, and how numbers are written
 
 # The next few responses of a crawl, each with its body as it was downloaded or as it was rendered.
 _NEXT_RESPONSES = f"""
@@ -74,6 +75,7 @@ def kept_pages(crawl_id: int) -> Iterator[list[Result]]:
                 Job(row["id"], row["url"]),
                 status=row["status"],
                 content_type=row["content_type"],
+                headers={name.lower(): [value] for name, value in row["headers"] if name.lower() in _NEEDED_HEADERS},
                 body=row["body"],
                 is_rendered=row["is_rendered"],
             )

@@ -38,12 +38,12 @@ def navigation_only(links: Links) -> Links:
     return Links([target for target, _ in pairs], "".join(kind for _, kind in pairs))
 
 
-def save_documents(db: Connection, results: list[Result], *, with_anchors: bool) -> None:
-    """Writes the fields, text and links of the results that have a document."""
+def save_documents(db: Connection, results: list[Result]) -> None:
+    """Writes the fields and the text of the results that have a document."""
     if not (pages := [(result, result.document) for result in results if result.document]):
         return
     texts: dict[bytes, str] = {}
-    documents, links = [], []
+    documents = []
     for result, document in pages:
         row = {name: getattr(document, name) for name in DOCUMENT_FIELDS}
         row |= {name: Raw(content) for name in JSON_FIELDS if (content := getattr(document, name))}
@@ -57,16 +57,22 @@ def save_documents(db: Connection, results: list[Result], *, with_anchors: bool)
             "headers": result.headers,
         }
         documents.append(row)
-        if (found := document.links).targets:
-            targets, anchors = _array(found.targets), _array(found.anchors) if with_anchors else None
-            rels, fragments = (_array(column) if any(column) else None for column in (found.rels, found.fragments))
-            arrays = targets, found.kinds, anchors, rels, fragments, found.placements, document.certain_actions or None
-            links.append((result.job.url_id, *arrays))
     save_by_hash(db, "texts", texts)
     insert(db, "documents", documents)
+
+
+def save_links(db: Connection, results: list[Result], *, with_anchors: bool) -> None:
+    """Writes the links of pages and stylesheets."""
+    if not (sources := [(result, links) for result in results if (links := result.links) and links.targets]):
+        return
     with db.cursor().copy(_COPY_LINKS) as copy:
-        for link_row in links:
-            copy.write_row(link_row)
+        for result, links in sources:
+            targets, anchors = _array(links.targets), _array(links.anchors) if with_anchors else None
+            rels, fragments = (_array(column) if any(column) else None for column in (links.rels, links.fragments))
+            actions = (result.document and result.document.certain_actions) or None
+            copy.write_row(
+                (result.job.url_id, targets, links.kinds, anchors, rels, fragments, links.placements, actions)
+            )
 
 
 def _array(items: Sequence[str | None]) -> object:

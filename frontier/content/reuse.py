@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from msgspec import Raw
 
+from crawlyard.crawling.http.traits import Trait
 from crawlyard.crawling.options.fields import IDENTITY, options_where
 from crawlyard.crawling.options.model import CrawlOptions
 from crawlyard.crawling.policy.urls import origin_of
@@ -32,7 +33,7 @@ _CANDIDATES = f"""
 
 # Finds each URL's newest response in the reusable crawls, and only then checks whether that response can be used. It
 # is not fresh if a crawl with the same name but different options received a later response.
-_CACHED = """
+_CACHED = f"""
     WITH newest AS MATERIALIZED (
         SELECT DISTINCT ON (new.id) new.id AS new_id, new.seed AS new_seed, earlier.name, old.*
         FROM urls new
@@ -54,7 +55,8 @@ _CACHED = """
     FROM newest old LEFT JOIN documents d ON d.url_id = old.id,
          LATERAL (SELECT split_part(old.url, '/', 1) || '//' || split_part(old.url, '/', 3)) o(origin)
     WHERE (d.url_id IS NOT NULL OR new_seed = 0)
-      AND array_to_string(coalesce(old.directives, '{}'), ' ') !~ 'unavailable_after'
+      AND coalesce(old.traits, 0) & {Trait.HAS_COOKIES} = 0 AND coalesce(old.content_type, '') NOT ILIKE 'text/css%%'
+      AND array_to_string(coalesce(old.directives, '{{}}'), ' ') !~ 'unavailable_after'
       AND (origin = ANY(%(logged_in_at)s::text[]))
         = (origin = ANY((SELECT origins || ARRAY(SELECT jsonb_object_keys(redirects))
                                 || ARRAY(SELECT substring(unnest(sign_in_links) FROM '^[^/]+//[^/]+'))
@@ -92,6 +94,7 @@ def find_cached(db: Connection, config: CrawlConfig, url_ids: str) -> dict[int, 
 
     A rendered page is reused only while it is fresh, because its scripts may load new content into unchanged HTML.
     A page is never reused if it has `unavailable_after`, or if only one of the two crawls sends it credentials.
+    Neither is a redirect that may set a cookie, or a stylesheet, whose links are not copied.
     """
     credentials = config.credentials
     logged_in_at = [*credentials.origins, *credentials.redirects, *map(origin_of, credentials.sign_in_links)]
@@ -126,7 +129,8 @@ def fill_from_cache(db: Connection, results: list[Result]) -> dict[int, Reused]:
         if cached.is_fresh:
             result.sent_at, result.seconds = old["fetched_at"].timestamp(), old["seconds"]
         if not result.downloaded:  # A 304 response does not have to repeat every header.
-            result.traits = (old["traits"] or 0) | (result.traits or 0)
+            outdated = 0 if cached.is_fresh else Trait.INCOMPLETE_CHAIN
+            result.traits = (old["traits"] or 0) & ~outdated | (result.traits or 0)
         for name in ("status", "content_type", "size", "redirect_to", "detail", "index_block", "validator"):
             setattr(result, name, old[name])
         result.directives, result.is_rendered = old["directives"] or [], bool(old["rendered"])

@@ -57,8 +57,8 @@ BEGIN ATOMIC
            page_key(u.redirect_to, host_a, host_b) AS redirect_to,
            d.title, d.description, d.h1, page_key(d.canonical, host_a, host_b) AS canonical, d.text_hash, d.word_count,
            d.content_hash, d.extracted, u.state = 'fetched' AND u.status < 300 AS ok,
-           -- 408, 429 and 503 are temporary, so they say nothing about the page.
-           u.state = 'fetched' OR u.state = 'failed' AND u.reason = 'http_error' AND u.status NOT IN (408, 429, 503)
+           -- These statuses are temporary, so they say nothing about the page.
+           u.state = 'fetched' OR u.state = 'failed' AND u.reason = 'http_error' AND u.status NOT IN (408, 429, 430, 503)
                AS is_answered,
            u.state = 'fetched' AND u.status = 200 AND 'noindex' <> ALL(coalesce(u.directives, '{}'))
                AND u.index_block IS NULL

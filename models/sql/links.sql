@@ -5,7 +5,8 @@ CREATE OR REPLACE FUNCTION link_kind(letter text) RETURNS text LANGUAGE sql IMMU
 RETURN CASE lower(letter COLLATE "C")
     WHEN 'a' THEN 'a' WHEN 'm' THEN 'area' WHEN 'f' THEN 'frame' WHEN 'r' THEN 'refresh'
     WHEN 'c' THEN 'canonical' WHEN 'l' THEN 'alternate' WHEN 'h' THEN 'hreflang' WHEN 'p' THEN 'pagination'
-    WHEN 'i' THEN 'image' WHEN 'j' THEN 'script' WHEN 's' THEN 'style' WHEN 'v' THEN 'media' END;
+    WHEN 'i' THEN 'image' WHEN 'j' THEN 'script' WHEN 's' THEN 'style' WHEN 'v' THEN 'media'
+    WHEN 'o' THEN 'image' END;
 
 -- The part of the page that a link is in, from the letter that is stored.
 CREATE OR REPLACE FUNCTION link_placement(letter text) RETURNS text LANGUAGE sql IMMUTABLE PARALLEL SAFE
@@ -34,8 +35,9 @@ SELECT crawl_id, id, url, CASE WHEN link_type < 2 THEN 'external' ELSE 'asset' E
        redirect_to,
        CASE WHEN state = 'queued' THEN 'queued'
             WHEN reason IN ('proxy', 'logged_out') OR detail LIKE 'robots.txt: the proxy %' THEN 'not_checked'
-            WHEN status IN (401, 403, 405, 406, 407, 418, 429, 451, 503, 999) OR reason = 'robots' THEN 'blocked'
-            WHEN reason = 'robots_unreachable' AND detail ~ 'status (429|503)' THEN 'blocked'
+            WHEN status IN (401, 403, 405, 406, 407, 418, 429, 430, 451, 503, 999)
+                 OR reason IN ('robots', 'access_blocked') THEN 'blocked'
+            WHEN reason = 'robots_unreachable' AND detail ~ 'status (429|430|503)' THEN 'blocked'
             WHEN state = 'fetched' AND status < 400 THEN 'ok'
             WHEN state = 'skipped' AND reason NOT IN ('robots_unreachable', 'domain_down', 'trap')
                  OR reason = 'private_address' THEN 'not_checked'

@@ -53,7 +53,7 @@ SELECT l.crawl_id, l.position, l.url, first.status AS first_status, p.url AS fin
             WHEN last.hops = 0 AND (p.state <> 'fetched' OR p.status IN (401, 403)) THEN 'not_checked'
             WHEN last.hops = 0 AND NOT (found.matches IS TRUE AND p.ok) THEN 'not_redirected'
             WHEN last.is_loop OR p.reason = 'trap' THEN 'target_broken'
-            WHEN p.ok IS NOT TRUE AND (p.state IN ('queued', 'skipped') OR p.status IN (401, 403, 429)
+            WHEN p.ok IS NOT TRUE AND (p.state IN ('queued', 'skipped') OR p.status IN (401, 403, 429, 430)
                                        OR p.reason IN ('access_blocked', 'proxy', 'logged_out', 'private_address'))
                  THEN CASE WHEN NOT found.matches THEN 'wrong_target' ELSE 'not_checked' END
             WHEN p.ok IS NOT TRUE THEN 'target_broken'

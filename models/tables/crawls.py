@@ -119,7 +119,7 @@ class Domain(Table, table=True):
     paused_until: datetime = column(Timestamp, default="to_timestamp(0)")  # set by Retry-After or Crawl-delay
     throttle: float = column(sa.Double, default="0")
     latency: float = column(sa.Double, default="0.25")
-    refusals: int = column(sa.Integer, default="0")  # consecutive 429 or 503 responses
+    refusals: int = column(sa.Integer, default="0")  # consecutive 429, 430 or 503 responses
     hold: str | None = optional_text()  # what limits the request rate
 
 

@@ -33,7 +33,7 @@ class Url(Table, table=True):
     seconds: float | None = column(sa.REAL, null=True)
     depth: int = column(sa.Integer)  # or ROBOTS_DEPTH, or UNREACHED_DEPTH
     attempts: int = column(sa.Integer)
-    rate_limits: int = column(sa.Integer)  # attempts that returned 429 or 503
+    rate_limits: int = column(sa.Integer)  # attempts that returned 429, 430 or 503
     temporary_errors: int = column(sa.SmallInteger)  # attempts that had any other temporary error
     redeliveries: int = column(sa.SmallInteger, default="0")  # consecutive leases that expired before it was stored
     status: int | None = column(sa.SmallInteger, null=True)
@@ -96,6 +96,7 @@ class Document(Table, table=True):
     file_kind: str | None = optional_text()  # pdf, docx, markdown or text; null for HTML
     items: dict[str, list[Any]] | None = column(JSONB, null=True)  # by kind
     heading_ids: list[Any] | None = column(JSONB, null=True)  # the text and the id of each heading of its main text
+    microdata: list[Any] | None = column(JSONB, null=True)  # its microdata and RDFa, in the form of JSON-LD
 
 
 class Text(Table, table=True):

@@ -73,8 +73,9 @@ _STATEMENTS = (
        SELECT alias.url_id, holder, holder_url, rank, alias.url || coalesce('#' || fragment, '') AS target, anchor, placement
        FROM (SELECT p.id AS holder, p.url AS holder_url, rank, unnest(targets) AS url, unnest(anchors) AS anchor,
                     unnest(fragments) AS fragment, unnest(string_to_array(placements, NULL)) AS placement
-             FROM audited_pages p JOIN page_links ON url_id = p.id
-             WHERE anchors IS NOT NULL AND NOT is_second_name AND EXISTS (TABLE alias)) each
+             FROM (SELECT id, url, rank FROM audited_pages WHERE NOT is_second_name
+                   UNION ALL SELECT id, url, NULL FROM known WHERE is_link_check) p  -- A stylesheet has links too.
+             JOIN page_links ON url_id = p.id WHERE anchors IS NOT NULL AND EXISTS (TABLE alias)) each
        JOIN alias USING (url) WHERE holder <> alias.url_id""",
     "ANALYZE held",
     f"""INSERT INTO draft

@@ -7,8 +7,12 @@ from typing import Annotated, ClassVar, Literal
 from msgspec import Meta, Struct
 from msgspec.structs import asdict
 
+from crawlyard.crawling.policy.retries import TOO_MANY_REQUESTS
+
 Severity = Literal["error", "warning", "notice"]
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "notice")
+# The statuses with which a site turns the crawler away, although the page may work for visitors. It is an SQL list.
+REFUSALS = str((401, 403, *TOO_MANY_REQUESTS))
 Count = Annotated[int, Meta(ge=0, le=10**9)]
 
 
@@ -57,6 +61,7 @@ class Need(Enum):
     SERVER = ("options ->> 'folder' IS NULL", "needs a crawl of the live site, not of a local folder")
     RECENT = ("NOT is_older", "needs a new crawl, because an older crawlyard version made this one")
     HTTPS = ("EXISTS (SELECT FROM audited_pages WHERE is_https AND status IS NOT NULL)", "no HTTPS URL responded")
+    VERIFIED = ("NOT (options ->> 'insecure')::bool", "needs a crawl without --insecure")
     BOTH_SCHEMES = (
         "EXISTS (SELECT FROM audited_pages WHERE status IS NOT NULL GROUP BY url_host(url) HAVING count(DISTINCT is_https) = 2)",
         "needs both the http:// and the https:// URL as start URLs",

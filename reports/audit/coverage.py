@@ -2,7 +2,7 @@
 
 from crawlyard.models.database import Connection, records, value, values
 
-from .check import Check, Need
+from .check import REFUSALS, Check, Need
 from .checks import CHECKS
 from .config import AuditConfig
 from .summary import NOT_CHECKED, CheckCoverage, Coverage
@@ -10,11 +10,11 @@ from .summary import NOT_CHECKED, CheckCoverage, Coverage
 # If one of these is unmet, the site cannot have the issue, so a diff can still compare the check.
 _NEEDS_OF_THE_SITE = {Need.RESPONSES, Need.HTML, Need.CONTENT, Need.HTTPS, Need.BOTH_SCHEMES, Need.BOTH_HOSTS}
 
-_PAGE_COUNTS = """
+_PAGE_COUNTS = f"""
     SELECT count(*) FILTER (WHERE is_html) AS read, count(*) FILTER (WHERE outcome = 'fetched') AS fetched,
            count(*) FILTER (WHERE outcome = 'failed') AS failed, count(*) FILTER (WHERE outcome = 'blocked') AS blocked,
            count(*) FILTER (WHERE outcome = 'skipped') AS skipped, count(*) FILTER (WHERE outcome = 'queued') AS queued
-    FROM (SELECT is_html, CASE WHEN state <> 'queued' AND (status IN (401, 403, 429)
+    FROM (SELECT is_html, CASE WHEN state <> 'queued' AND (status IN {REFUSALS}
                                     OR reason IN ('robots', 'robots_unreachable', 'access_blocked'))
                                THEN 'blocked' ELSE state END AS outcome FROM audited_pages) pages"""
 
@@ -28,7 +28,7 @@ _CUTS = """
 _NOT_CHECKED = """
     SELECT kind, count(*) FROM (
         SELECT CASE WHEN bool_or(letter IN ('a', 'm', 'f', 'r')) THEN 'external'
-                    WHEN bool_or(letter IN ('i', 'j', 's', 'v')) THEN 'assets' ELSE 'references' END AS kind
+                    WHEN bool_or(letter IN ('i', 'j', 's', 'v', 'o')) THEN 'assets' ELSE 'references' END AS kind
         FROM reached JOIN seen USING (id) WHERE state IS NULL AND letter <> 'l' GROUP BY id
         UNION ALL SELECT 'nofollow' FROM audited_pages WHERE reason = 'nofollow'
         UNION ALL SELECT 'empty_shells' FROM audited_pages WHERE reason = 'empty_shell'

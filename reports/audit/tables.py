@@ -6,6 +6,8 @@ The column `letter` is a link's kind. See `crawling.records.LINK_KINDS`.
 from crawlyard.crawling.http.traits import Trait
 from crawlyard.models.database import Connection
 
+from .check import REFUSALS
+
 _ERROR_HEADING = (
     r"^(error\W*)?(404\W*)?(error\W*)?((page |file |product )?not found|404|page (does not|doesn.t) exist"
     r"|seite nicht gefunden|page (introuvable|non trouvée)|página no encontrada)\W*(404\W*)?"
@@ -98,7 +100,8 @@ _STATEMENTS = (
     f"""CREATE TEMP TABLE known ON COMMIT DROP AS
         SELECT id, u.url, u.state, u.status, u.size, u.content_type, u.traits, u.redirect_to, u.is_link_check, c.kind,
                coalesce('status ' || u.status, u.detail, u.reason) AS response, c.verdict,
-               coalesce(c.verdict = 'broken', u.status >= 400 AND u.status NOT IN (401, 403, 429), false) AS is_broken,
+               coalesce(c.verdict = 'broken', u.status >= 400 AND u.status NOT IN {REFUSALS}
+                        AND u.reason IS DISTINCT FROM 'access_blocked', false) AS is_broken,
                split_part(u.url, '/', 3) IN (SELECT host FROM audited_pages) AS is_own
         FROM urls u LEFT JOIN (SELECT * FROM checked_urls WHERE crawl_id = %(crawl)s) c USING (id)
         WHERE u.crawl_id = %(crawl)s AND u.role = 'page' AND u.state IS NOT NULL

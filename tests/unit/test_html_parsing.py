@@ -199,11 +199,26 @@ def test_hash_routes_are_pages_only_on_request():
         "<title>Just a moment...</title><script>window._cf_chl_opt = {}</script>",
         "<script src='https://ct.captcha-delivery.com/c.js'></script>",
         '<div id="px-captcha"></div>',
+        "<script src='https://a1.token.awswaf.com/b2/challenge.js'></script>",
+        "<script>window.KPSDK={}</script>",
+        "<title>Shop</title><script src='/_fs-ch-1Tw/script.js'></script>",
+        "<title>Azure WAF</title><script src='/.azwaf/jsc/challenge.js'></script>",
+        "<script>window.rbzns={}</script>",
+        "<title>Shop</title><form action='/errors/validateCaptcha'></form>",
+        "<title>One moment, please...</title><p>Your request is being verified.",
+        "<title>Making sure you're not a bot!</title>",
     ],
 )
 def test_a_bot_wall_is_not_the_page_but_an_article_about_it_is(wall):
     assert parsed(wall).error == "access_blocked"
     assert parsed(wall + "<p>" + "word " * 200).error is None
+
+
+def test_a_short_page_that_only_resembles_a_bot_wall_is_the_page():
+    assert parsed("<title>Just a moment</title><a href=/a>a</a><a href=/b>b</a><a href=/c>c</a>").error is None
+    assert (
+        parsed("<title>Contact</title><script src='https://a1.token.awswaf.com/challenge.js'></script>").error is None
+    )
 
 
 def test_a_field_that_cannot_be_read_is_named_and_the_page_stays(monkeypatch):

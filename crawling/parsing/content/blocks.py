@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from selectolax.lexbor import LexborNode
 
-from crawlyard.crawling.parsing.text import UNSPACED
+from crawlyard.crawling.parsing.text import UNSPACED, without_break_hints
 from crawlyard.crawling.parsing.tree import BLOCK_TAGS
 
 _WORD = re.compile(rf"[{UNSPACED}]{{1,2}}|[^\W{UNSPACED}]+")
@@ -14,7 +14,7 @@ _CONTAINERS = (BLOCK_TAGS | {"tr", "tbody", "thead", "tfoot"}) - {"br", "hr"}
 
 
 def words_of(text: str) -> list[str]:
-    return (_ASCII_WORD if text.isascii() else _WORD).findall(text.lower())
+    return (_ASCII_WORD if text.isascii() else _WORD).findall(without_break_hints(text).lower())
 
 
 @dataclass(slots=True)

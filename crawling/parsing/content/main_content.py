@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from selectolax.lexbor import LexborHTMLParser
 
+from crawlyard.crawling.parsing.display import parse_as_displayed
 from crawlyard.crawling.parsing.size import ParsedSize
 from crawlyard.crawling.parsing.tree import HEADING_TAGS
 from crawlyard.crawling.records import storable
@@ -33,7 +33,7 @@ class MainContent(NamedTuple):
 
 def describe(markup: str) -> PageFeatures | None:
     """Parses a page and splits it into blocks. Returns None if it has no text."""
-    parsed = LexborHTMLParser(markup)
+    parsed = parse_as_displayed(markup, scripting=False)
     if parsed.body is None:
         return None
     metadata = read_metadata(parsed)

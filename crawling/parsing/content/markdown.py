@@ -7,6 +7,7 @@ from html_to_markdown import ConversionOptions, PreprocessingOptions, convert
 from selectolax.lexbor import LexborNode
 
 from crawlyard.crawling.parsing.size import ParsedSize
+from crawlyard.crawling.parsing.text import without_break_hints
 from crawlyard.crawling.parsing.tree import BLOCK_TAGS, HEADING_TAGS
 from crawlyard.crawling.policy.urls import resolve_with_fragment
 
@@ -88,7 +89,9 @@ class MarkdownWriter:
         return True
 
     def _write_text(self, text: str) -> None:
-        text = _SPACES.sub(" ", text)  # otherwise a source line that starts with "1)" would become a list
+        text = _SPACES.sub(
+            " ", without_break_hints(text)
+        )  # otherwise a source line that starts with "1)" would become a list
         if "code" not in self._open:
             text = _LOOKS_LIKE_MARKUP.sub(_BACKSLASH, text)
         self._html.append(escape(text, quote=False))
@@ -109,7 +112,7 @@ class MarkdownWriter:
         else:
             name = "div" if is_block and _has_inline_content(node) else ""
         if name in HEADING_TAGS:
-            self.heading_ids.append((node.text().strip()[:500], _id_of(node)))
+            self.heading_ids.append((without_break_hints(node.text()).strip()[:500], _id_of(node)))
         if not name:
             self._html.append(separator := " " if is_block else "")
             return separator

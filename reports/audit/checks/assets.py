@@ -13,7 +13,7 @@ CHECKS = (
         why="Pages that use these files display or behave incorrectly.",
         fix="Restore the file, or correct its URL.",
         query="""SELECT id, response FROM known WHERE is_link_check AND is_broken
-                 AND id IN (SELECT id FROM reached WHERE letter ~ '[ijsv]')""",
+                 AND id IN (SELECT id FROM reached WHERE letter ~ '[ijsvo]')""",
         about=About.TARGET,
         needs=(Need.HTML, Need.LINKS, Need.ASSETS),
     ),
@@ -42,7 +42,7 @@ CHECKS = (
         title="Images, scripts and styles that return HTML",
         why="The response is usually an error page with status 200, so the file is missing.",
         fix="Restore the file or correct its URL. Return 404 for missing files.",
-        query=f"""SELECT id, content_type {_OWN.format("ijs")}
+        query=f"""SELECT id, content_type {_OWN.format("ijso")}
                   AND is_link_check AND content_type ILIKE 'text/html%%'""",
         about=About.TARGET,
         needs=(Need.HTML, Need.LINKS, Need.ASSETS),

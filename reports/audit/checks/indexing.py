@@ -53,7 +53,7 @@ CHECKS = (
         why="Google stops crawling a site while its robots.txt is unreachable.",
         fix="Make /robots.txt return 200 or 404, and crawl the site again.",
         query="""SELECT min(id), min(detail), count(*) FROM audited_pages WHERE reason = 'robots_unreachable'
-                 AND detail !~ 'the proxy|status 429|a private address' GROUP BY host""",
+                 AND detail !~ 'the proxy|status (429|430)|a private address' GROUP BY host""",
         about=About.SITE,
         needs=(Need.ROBOTS,),
     ),

@@ -1,6 +1,7 @@
 """Checks of HTTP responses: errors, blocks, speed and size."""
 
-from crawlyard.reports.audit.check import About, ErrorCheck, Need, NoticeCheck, WarningCheck
+from crawlyard.crawling.policy.retries import TOO_MANY_REQUESTS
+from crawlyard.reports.audit.check import REFUSALS, About, ErrorCheck, Need, NoticeCheck, WarningCheck
 
 CHECKS = (
     ErrorCheck(
@@ -8,8 +9,8 @@ CHECKS = (
         title="Client errors (4xx)",
         why="Visitors and search engines that follow links to these URLs get an error.",
         fix="Correct or remove the links, or redirect the old URL.",
-        query="""SELECT id, 'status ' || status FROM audited_pages WHERE state = 'fetched' AND status BETWEEN 400 AND 499
-                 AND NOT status IN (401, 403, 429)""",
+        query=f"""SELECT id, 'status ' || status FROM audited_pages WHERE state = 'fetched' AND status BETWEEN 400 AND 499
+                 AND NOT status IN {REFUSALS}""",
         about=About.TARGET,
         needs=(),
     ),
@@ -27,8 +28,8 @@ CHECKS = (
         title="No response or unreadable response",
         why="Visitors and search engines may not be able to load these pages.",
         fix="Open the page in a browser. If it loads, retry the failed URLs.",
-        query="""SELECT id, coalesce(detail, reason) FROM audited_pages WHERE state = 'failed' AND coalesce(status, 0) < 500
-                 AND status IS DISTINCT FROM 429 AND reason NOT IN ('access_blocked', 'proxy', 'logged_out')
+        query=f"""SELECT id, coalesce(detail, reason) FROM audited_pages WHERE state = 'failed' AND coalesce(status, 0) < 500
+                 AND coalesce(status, 0) NOT IN {TOO_MANY_REQUESTS} AND reason NOT IN ('access_blocked', 'proxy', 'logged_out')
                  AND NOT is_unread_file""",
         about=About.TARGET,
         needs=(),
@@ -57,10 +58,8 @@ CHECKS = (
         title="URLs that blocked the crawler",
         why="These URLs could not be audited, but they may work for visitors.",
         fix="Check the URLs in a browser. On your own site, log in with --auth or raise --delay.",
-        query="""SELECT id, 'status ' || status FROM audited_pages WHERE state <> 'queued' AND status IN (401, 403, 429)
-                 UNION ALL SELECT id, coalesce(detail, reason) FROM audited_pages
-                 WHERE state = 'failed' AND reason IN ('access_blocked', 'proxy', 'logged_out')
-                 AND coalesce(status, 0) NOT IN (401, 403, 429)
+        query=f"""SELECT id, coalesce(detail, 'status ' || status, reason) FROM audited_pages WHERE state <> 'queued'
+                 AND (status IN {REFUSALS} OR state = 'failed' AND reason IN ('access_blocked', 'proxy', 'logged_out'))
                  UNION ALL SELECT id, response FROM known WHERE verdict = 'blocked'""",
         about=About.TARGET,
         needs=(),

@@ -34,6 +34,16 @@ CHECKS = (
         about=About.SITE,
         needs=(Need.HTTPS, Need.SERVER, Need.RECENT),
     ),
+    WarningCheck(
+        name="certificate_chain_incomplete",
+        title="Incomplete TLS certificate chain",
+        why="Browsers download the missing intermediate certificate, but many other clients refuse to connect.",
+        fix="Configure the server with the full chain, such as fullchain.pem, instead of only its own certificate.",
+        query=f"""SELECT min(id), 'the server omits an intermediate certificate', count(*) FROM audited_pages
+                  WHERE traits & {Trait.INCOMPLETE_CHAIN} > 0 GROUP BY host""",
+        about=About.SITE,
+        needs=(Need.HTTPS, Need.SERVER, Need.RECENT, Need.VERIFIED),
+    ),
     # IP addresses and private top-level domains are excluded.
     WarningCheck(
         name="https_unused",

@@ -1,6 +1,6 @@
 """Checks of XML sitemaps, and of how they match the crawled pages."""
 
-from crawlyard.reports.audit.check import About, Need, NoticeCheck, WarningCheck
+from crawlyard.reports.audit.check import REFUSALS, About, Need, NoticeCheck, WarningCheck
 from crawlyard.reports.status import UNREADABLE_SITEMAPS
 
 # The entries that meet a condition. The finding is reported on the sitemap, which is the file to fix.
@@ -30,9 +30,9 @@ CHECKS = (
         title="Non-indexable URLs in sitemap",
         why="The sitemap submits URLs that search engines cannot index.",
         fix="List only indexable, canonical URLs that return 200.",
-        query="""SELECT id, CASE WHEN status <> 200 THEN 'status ' || status WHEN is_noindex THEN 'noindex'
+        query=f"""SELECT id, CASE WHEN status <> 200 THEN 'status ' || status WHEN is_noindex THEN 'noindex'
                  ELSE coalesce(reason, nullif(index_block, 'canonical'), 'canonicalised') END FROM audited_pages
-                 WHERE in_sitemap AND NOT indexable AND coalesce(status, 0) NOT IN (401, 403, 429)
+                 WHERE in_sitemap AND NOT indexable AND coalesce(status, 0) NOT IN {REFUSALS}
                  AND (state = 'fetched' OR reason = 'http_error' OR id IN (SELECT id FROM banned))""",
         needs=(Need.SITEMAPS, Need.LISTED),
     ),

@@ -20,7 +20,7 @@ SAFE = {
     "X-Content-Type-Options": "nosniff",
 }
 LASTING = {"Cache-Control": "max-age=3600"}
-OPEN_GRAPH = {"title": "A page", "type": "website", "image": "https://cdn.test/a.png", "url": "https://site.test/"}
+OPEN_GRAPH = {"title": "A page", "type": "website", "image": "ORIGIN/preview.gif", "url": "https://site.test/"}
 
 
 @dataclass
@@ -91,6 +91,7 @@ def publish(site, routes, origin=None):
     routes = {"/": Page(tuple(linked))} | routes
     pages = {path: each for path, each in routes.items() if isinstance(each, Page)}
     site.routes["/robots.txt"] = robots("")
+    site.routes["/preview.gif"] = Reply(b"GIF89a", content_type="image/gif")
     site.routes["/sitemap.xml"] = sitemap(
         origin, {path: each.lastmod for path, each in pages.items() if each.is_listed}
     )

@@ -6,6 +6,7 @@ import pytest
 
 from crawlyard.reports.audit.checks import CHECKS_BY_NAME
 from tests.support.audit_site import NOINDEX, prose
+from tests.support.certificates import site_with_chain
 from tests.support.site import Reply, page, redirect, robots
 
 from .flawless import THOROUGH, Page, checks_run, findings, publish, sitemap, tls
@@ -76,6 +77,11 @@ def certificate(faulty_days, healthy_days):
         return [publish(serve({}, tls=tls(not_before=now - timedelta(days=90), not_after=ends)), {})], {}
 
     return case
+
+
+def certificate_chain(serve, is_faulty):
+    site, _, root = site_with_chain(serve, {}, sent=0 if is_faulty else 1)
+    return [publish(site, {})], {"ca_bundle": root, "insecure": False}
 
 
 def two_schemes(faulty, healthy):
@@ -155,6 +161,7 @@ SITE_CASES = {
     "site_mostly_copies": routes(many(8, text=prose("town", 300)), many(8, body=f"<p>{prose('terms', 300)}")),
     "certificate_expired": certificate(-1, 5),
     "certificate_expiring": certificate(5, 20),
+    "certificate_chain_incomplete": certificate_chain,
     "html_uncompressed": routes({"/a": Page(is_compressed=False)}, {"/a": Page(is_compressed=False, text="Short.")}),
     "hsts_missing": lacking("Strict-Transport-Security"),
     "csp_missing": lacking("Content-Security-Policy"),

@@ -1,13 +1,17 @@
 """Quirks of real sites and servers, tested with complete crawls."""
 
 import gzip
+from collections import Counter
+
+import pytest
 
 from crawlyard.reports.analysis.search import index_and_search
 from crawlyard.reports.status import unreadable_sitemaps
 from crawlyard.services.crawl_requests.storage import request_of
 from crawlyard.services.start import start_crawl
+from tests.integration.audit.flawless import findings
 from tests.support.crawls import Crawl, sql
-from tests.support.site import Reply, page, redirect, robots
+from tests.support.site import Reply, in_turn, page, redirect, robots
 
 SCRIPT = {"content_type": "text/javascript"}
 TEXT = "<p>Enough text for the page to count as loaded.</p>"
@@ -103,3 +107,50 @@ def test_a_pages_own_requests_obey_the_rules_and_their_wait_is_not_counted(serve
     assert (home["title"], "robots.txt disallows" in home["detail"]) == ("Done", True)
     assert sorted(site.paths) == ["/", *(f"/data/{number}" for number in range(1, 7)), "/robots.txt"]
     assert min(site.gaps()) > 0.9
+
+
+def test_status_430_is_a_rate_limit_and_never_a_broken_link(serve, crawl):
+    external = serve({"/": Reply(status=430)})
+    routes = {"/once": in_turn(Reply(status=430), page()), "/always": Reply(status=430)}
+    done = crawl(serve(routes | {"/": page(*routes, external.url)}), check_external=True, max_retries=1)
+    assert done.outcomes == {"/": 200, "/once": 200, "/always": "http_error"}
+    assert failures_by_check(done) == {"access_blocked": 2}
+
+
+@pytest.mark.parametrize(
+    ("status", "header", "vendor"),
+    [(202, "x-amzn-waf-action", "AWS WAF"), (405, "x-amzn-waf-action", "AWS WAF"), (403, "cf-mitigated", "Cloudflare")],
+)
+def test_a_header_marks_a_bot_challenge_whatever_its_body(serve, crawl, status, header, vendor):
+    challenge = Reply("", status, {header: "challenge"})
+    external = serve({"/": challenge, "/robots.txt": challenge})
+    done = crawl(serve({"/": page("/a", external.url), "/a": challenge}), check_external=True)
+    assert (done.outcomes["/a"], vendor in done.pages["/a"]["detail"]) == ("access_blocked", True)
+    assert failures_by_check(done) == {"access_blocked": 2}
+
+
+def failures_by_check(done):
+    names = (each["check_name"] for each in findings(done))
+    return Counter(name for name in names if name.startswith(("broken", "no_answer", "access")))
+
+
+@pytest.mark.parametrize(
+    ("content_type", "disposition"),
+    [
+        ("application/octet-stream", 'attachment; filename="notes.TXT"'),
+        ("application/force-download", "attachment; filename*=UTF-8''n%C3%B6tes.txt"),
+        ("text/html", "attachment; filename=notes.txt"),
+    ],
+)
+def test_a_file_may_be_named_only_in_content_disposition(serve, crawl, content_type, disposition):
+    file = Reply("The ferry leaves at nine.", headers={"Content-Disposition": disposition}, content_type=content_type)
+    done = crawl(serve({"/": page("/get?id=1"), "/get?id=1": file}), download=["text"])
+    query = "SELECT file_kind FROM documents JOIN urls ON id = url_id WHERE crawl_id = %s AND depth = 1"
+    assert sql(query, done.id) == [{"file_kind": "text"}]
+
+
+def test_a_downloaded_file_may_be_larger_than_a_page_unless_a_limit_is_given(serve, crawl):
+    body = "x" + " " * 11 * 1024**2
+    site = serve({"/": page("/a", "/a.txt"), "/a": body, "/a.txt": Reply(body, content_type="text/plain")})
+    assert crawl(site, download=["text"]).outcomes == {"/": 200, "/a": "too_large", "/a.txt": 200}
+    assert crawl(site, download=["text"], max_bytes="10MiB").outcomes["/a.txt"] == "too_large"
