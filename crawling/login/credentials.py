@@ -132,7 +132,7 @@ class OriginCredentials:
     def _receives_flags(self, origin: str) -> bool:
         return origin in self.origins or self.redirects.get(origin) in self.origins
 
-    def may_get_login_password(self, url: str) -> bool:
+    def was_named_by_user(self, url: str) -> bool:
         """Checks whether the user named a URL's origin, in --login or in one of the first start URLs."""
         named = [f"{origin}/" for origin in self.origins] + list(filter(None, [self.options.login]))
         return any(is_same_site_redirect(each, url) for each in named)

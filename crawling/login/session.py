@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from urllib.parse import unquote
 
+from crawlyard.crawling.http.addresses import domain_of
 from crawlyard.crawling.http.client import Client, Resource, describe_error
 from crawlyard.crawling.http.compression import decompress
 from crawlyard.crawling.http.exchange import Turn
@@ -15,8 +16,9 @@ from crawlyard.crawling.options.model import CrawlOptions
 from crawlyard.crawling.parsing.charsets import decode
 from crawlyard.crawling.parsing.html import check_nesting, header_text
 from crawlyard.crawling.parsing.reading import REDIRECTS
+from crawlyard.crawling.policy.retries import TOO_MANY_REQUESTS
 from crawlyard.crawling.policy.unsafe import ActionRules
-from crawlyard.crawling.policy.urls import origin_of, resolve
+from crawlyard.crawling.policy.urls import host_of, origin_of, resolve
 from crawlyard.crawling.records import ErrorCode, Job, PageError, Result
 
 from .credentials import is_same_site_redirect
@@ -111,9 +113,9 @@ class Session(ABC):
         cause = f"logging in would send the password to {origin_of(target)}"
         if source.startswith("https") and not target.startswith("https"):
             raise LoginError(f"{cause}, which is not HTTPS. Log in with a browser, and use --cookie-file")
-        if not self._client.credentials.may_get_login_password(target):
-            remedy = "If you trust it, start a new crawl that also has a start URL there, or use --cookie-file"
-            raise LoginError(f"{cause}, which is not the origin of --login or of a start URL. {remedy}")
+        is_same_domain = domain_of(host_of(target)) == domain_of(host_of(source))
+        if not is_same_domain and not self._client.credentials.was_named_by_user(target):
+            raise LoginError(f"{cause}, which is another site. Log in with a browser, and use --cookie-file")
 
     def _has_password(self, url: str) -> bool:
         """Checks whether a URL contains the password field, even inside another URL that is a parameter's value."""
@@ -145,7 +147,7 @@ class Session(ABC):
             response = self._client.fetch_resource(url, "GET" if body is None else "POST", headers, body, next_turn())
         except PageError as error:
             raise PageError(error.code, str(error).replace(url, address)) from None
-        if response.status in (408, 429) or response.status >= 500:
+        if response.status in (408, *TOO_MANY_REQUESTS) or response.status >= 500:
             cause = f"{address} returned status {response.status}"
             if body is not None or self._has_password(url):
                 raise LoginError(cause)  # The site may have counted this as a wrong password, so it is not sent again.

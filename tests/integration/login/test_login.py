@@ -112,9 +112,8 @@ def log_in_to(site):
         "<base href={other}><form method=post action=in>{fields}</form>",
     ],
 )
-def test_a_form_cannot_send_the_password_to_another_origin(serve, start, markup):
-    site = serve({"/": page()})
-    other = serve({"*": page()}, host=site.host)  # only the port differs
+def test_a_form_cannot_send_the_password_to_another_site(serve, start, markup):
+    site, other = serve({"/": page()}), serve({"*": page()})
     site.routes["/login"] = markup.format(other=other.url, fields=FIELDS)
     problem = start(site, **log_in_to(site)).wait().status.login_problem
     assert (f"would send the password to {other.origin}," in problem, "tulip" in problem, other.paths) == (
@@ -124,13 +123,11 @@ def test_a_form_cannot_send_the_password_to_another_origin(serve, start, markup)
     )
 
 
-def test_a_sign_on_server_gets_the_password_only_if_it_has_a_start_url(serve, start, crawl):
+def test_the_login_url_may_redirect_to_a_sign_on_server(serve, crawl):
     members = Members(serve, pages=1)
     site = serve({"/": page(), "/login": redirect(members.options["login"], 302)})
     options = {"login": site.url + "login", "login_field": members.options["login_field"]}
-    assert members.site.origin in start(site, **options).wait().status.login_problem
-    assert members.posts == []
-    assert crawl(site, members.site, **options).outcomes["/"] == 200
+    assert crawl(site, **options).outcomes["/"] == 200
     assert members.sessions
 
 
