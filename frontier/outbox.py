@@ -86,3 +86,8 @@ def pending_kinds(kinds: Sequence[str], crawl_id: int) -> list[str]:
     with transaction() as db:
         query = "SELECT DISTINCT kind FROM outbox WHERE kind = ANY(%s) AND crawl_id = %s ORDER BY kind"
         return values(db, query, [list(kinds), crawl_id])
+
+
+def note_undelivered_webhook(crawl_id: int, cause: str) -> None:
+    with transaction() as db:
+        db.execute("UPDATE crawls SET webhook_problem = %s WHERE id = %s", [cause, crawl_id])

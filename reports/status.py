@@ -51,6 +51,7 @@ class Status(Struct):
     health_reasons: list[HealthReason] = []
     unread: int = 0  # the fetched pages that are empty JavaScript shells
     corpus_note: str | None = None  # why a good crawl was not merged into its name's corpus
+    webhook_problem: str | None = None  # why its webhook could not be delivered
     failure_causes: dict[str, str] = {}  # by reason, a specific description of the failures of a stopped crawl
 
     @property
@@ -84,7 +85,7 @@ class Period(Struct):
 SELECT_STATUS = f"""
     SELECT id, name, state, stop_reason, {", ".join(STATES)}, created_at, finished_at, requests, retries, bytes, cache_hits,
            cache_misses, bytes_saved, tallies, options, login_problem, health, health_reasons, {RUN_SECONDS} AS seconds,
-           {CORPUS_NOTE} AS corpus_note
+           {CORPUS_NOTE} AS corpus_note, webhook_problem
     FROM crawls"""
 
 # Lists a crawl's domains and their rate limits, those with the most queued pages first.

@@ -136,6 +136,8 @@ def breakdown(status: Status) -> list[str]:
         for reason, count in status.reasons[state].items():
             line = f"{count:,} {state} ({reason}): {status.describe_reason(reason)}."
             lines.append(with_advice(line, advice_for(reason, status.id)))
+    if status.webhook_problem:
+        lines.append(f"The webhook was not delivered: {status.webhook_problem.rstrip('.')}.")
     return lines
 
 

@@ -101,7 +101,8 @@ class OptionFields(BaseModel):
         reaches_new_hosts=True,
     )
     check_assets: bool = _link_check(
-        False, "Check images, scripts and styles", "Check the status of each image, script, stylesheet and canonical URL.",
+        False, "Check images, scripts and styles",
+        "Check the status of each image, script, stylesheet and canonical URL, and of what the stylesheets load.",
         reaches_new_hosts=True,
     )
     no_links: bool = _link_check(
@@ -191,7 +192,8 @@ class OptionFields(BaseModel):
     )
 
     webhook: types.WebhookUrl | None = _notification(
-        None, "Webhook", "Post the crawl's status to this URL when it ends.", metavar="URL", is_secret=True
+        None, "Webhook", "Post the crawl's status to this URL when it ends. Slack, Discord, Teams and Google Chat get a summary.",
+        metavar="URL", is_secret=True
     )
     webhook_audit: bool = _notification(
         False, "Post the audit too",

@@ -33,7 +33,7 @@ _LOCK = f"""SELECT version, state, {RUN_SECONDS} AS run_seconds, tallies, queued
 # Also stops or starts the clock that --max-time reads.
 _SET_STATE = f"""
     UPDATE crawls SET state = %(state)s, stop_reason = %(reason)s, login_problem = NULL, run_seconds = {RUN_SECONDS},
-           health = NULL, health_reasons = '[]', is_accepted = false,
+           webhook_problem = NULL, health = NULL, health_reasons = '[]', is_accepted = false,
            running_since = CASE WHEN %(state)s = 'running' THEN clock_timestamp() END,
            finished_at = CASE WHEN %(state)s IN ('finished', 'cancelled') THEN clock_timestamp() END
     WHERE id = %(id)s"""

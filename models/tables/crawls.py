@@ -30,6 +30,7 @@ class Crawl(Table, table=True):
     identity: str | None = optional_text()  # identifies its login; see `services.identity`
     scope_hash: UUID | None = column(sa.Uuid, null=True)  # of its start URLs and the options that select its pages
     login_problem: str | None = optional_text()  # why the crawl was paused automatically
+    webhook_problem: str | None = optional_text()  # why its webhook was given up
     options: dict[str, Any] = column(JSONB)
     roots: list[str] = column(ARRAY(sa.Text), default="'{}'")
     redirect_roots: int = counter()  # how many rows of `redirect_roots` widen the scope beyond `roots`

@@ -64,6 +64,8 @@ def _postpone_or_give_up(entry: OutboxEntry, options: CrawlOptions, error: Excep
     details = {"kind": entry.kind, "crawl": entry.crawl_id, "attempt": entry.attempts, "cause": str(failure)}
     if failure.is_permanent or (entry.kind != "on_pages" and entry.attempts >= WEBHOOK_TRIES):
         log.error("an outbox entry failed and will not be retried", **details)
+        if entry.kind == "webhook":
+            outbox.note_undelivered_webhook(entry.crawl_id, str(failure))
         return False
     log.warning("an outbox entry failed and will be retried", **details)
     outbox.postpone_entry(entry, max(backoff_seconds(max(options.backoff, 0.5), entry.attempts), failure.retry_after))

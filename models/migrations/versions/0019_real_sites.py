@@ -1,11 +1,11 @@
-"""Stores microdata, adds the link kind for preview images, and treats status 430 and bot challenges as blocks."""
+"""Adds microdata, webhook failures and preview images, and treats status 430 and bot challenges as blocks."""
 
 from alembic import op
 
 revision = "0019"
 down_revision = "0018"
 
-_MICRODATA = "ALTER TABLE documents ADD microdata jsonb"
+_COLUMNS = "ALTER TABLE documents ADD microdata jsonb; ALTER TABLE crawls ADD webhook_problem text"
 
 _LINK_KIND = """
     CREATE OR REPLACE FUNCTION link_kind(letter text) RETURNS text LANGUAGE sql IMMUTABLE PARALLEL SAFE
@@ -85,5 +85,5 @@ _URLS_TO_COMPARE = """
 
 
 def upgrade() -> None:
-    for statement in (_MICRODATA, _LINK_KIND, _CHECKED_URLS, _REDIRECTS, _URLS_TO_COMPARE):
+    for statement in (_COLUMNS, _LINK_KIND, _CHECKED_URLS, _REDIRECTS, _URLS_TO_COMPARE):
         op.execute(statement)

@@ -10,6 +10,7 @@ import requests.utils
 import trustme
 from structlog.testing import capture_logs
 
+from crawlyard.cli.output.watch import breakdown
 from crawlyard.crawling.http.post import post
 from crawlyard.reports.export.encoding import to_json
 from crawlyard.services import control
@@ -125,3 +126,9 @@ def test_a_private_certificate_authority_is_trusted_only_if_a_variable_names_it(
     monkeypatch.delenv("REQUESTS_CA_BUNDLE", raising=False)
     monkeypatch.setenv(variable, str(tmp_path / "ca.pem"))
     assert (attempt(ended_crawl(webhook=hook.url)), hook.paths) == (([], None), ["/"])
+
+
+def test_a_refused_webhook_is_shown_in_the_status(serve):
+    crawl = ended_crawl(webhook=serve({"/": Reply("no_service", 404)}).url)
+    attempt(crawl)
+    assert "The webhook was not delivered: the receiver returned 404: no_service." in breakdown(crawl.status)
