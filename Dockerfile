@@ -1,6 +1,6 @@
 FROM python:3.11-slim-bookworm AS base
 COPY . /source
-RUN pip install --no-cache-dir --constraint /source/requirements.txt "/source[parquet,text]" \
+RUN pip install --no-cache-dir --constraint /source/requirements.txt "/source[parquet]" \
     && useradd --create-home --uid 1000 crawlyard
 ENV CRAWLYARD_HOME=/tmp/crawlyard
 WORKDIR /home/crawlyard

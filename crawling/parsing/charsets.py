@@ -3,7 +3,7 @@
 import codecs
 import re
 
-import chardetng_py
+import chardet
 import webencodings
 from selectolax.lexbor import LexborHTMLParser
 
@@ -15,7 +15,11 @@ _MENTIONS_CHARSET = re.compile(rb"<meta[^<]{0,500}?charset", re.I)
 _META_CORRECTIONS = {"utf-16le": "utf-8", "utf-16be": "utf-8", "x-user-defined": "windows-1252"}
 # Browsers read these labels as supersets of what Python's codecs of the same name cover.
 _WIDER_CODECS = {"gbk": "gb18030", "shift_jis": "cp932", "euc-kr": "cp949", "iso-2022-jp": "iso2022_jp_ext"}
-_DETECTED_NAMES = {"cp874": "windows-874", "cp932": "shift_jis", "cp949": "euc-kr"}
+# The encodings that browsers detect, by chardet's names for them. Allowing rarer ones makes guesses worse.
+_DETECTABLE = {f"cp{number}": f"windows-{number}" for number in (874, *range(1250, 1259))}
+_DETECTABLE |= {f"iso8859-{part}": f"iso-8859-{part}" for part in (2, 5, 6, 7, 8)}
+_DETECTABLE |= {"cp866": "ibm866", "koi8-u": "koi8-u", "gb18030": "gbk", "big5hkscs": "big5", "cp949": "euc-kr"}
+_DETECTABLE |= {"cp932": "shift_jis", "euc_jis_2004": "euc-jp", "iso2022_jp_2": "iso-2022-jp", "utf-8": "utf-8"}
 
 
 def decode(body: bytes, content_type: str | None) -> tuple[str, str]:
@@ -69,5 +73,12 @@ def detect(body: bytes) -> str:
     bad = text.count("\ufffd")
     if not body.isascii() and len(text) - len(text.encode("ascii", "ignore")) > 5 * bad:
         return "utf-8"
-    guess = chardetng_py.detect(body[:1_000_000], allow_utf8=True)
-    return _standard_name(_DETECTED_NAMES.get(guess, guess)) or "windows-1252"
+    guess = chardet.detect(_evidence(body), include_encodings=_DETECTABLE, compat_names=False)["encoding"]
+    return _DETECTABLE.get(guess or "", "windows-1252")
+
+
+def _evidence(body: bytes) -> bytes:
+    """Returns the parts of a page that show its charset. Kilobytes of markup and scripts would outweigh them."""
+    if body.isascii():
+        return body[body.index(b"\x1b") :]  # ISO-2022-JP starts with this escape character.
+    return b" ".join(run for run in re.split(rb"[<>\n]", body[:1_000_000]) if not run.isascii())

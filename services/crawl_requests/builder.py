@@ -3,7 +3,6 @@
 import os
 from collections.abc import Sequence
 from dataclasses import replace
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -105,21 +104,10 @@ def with_proxy_variables(request: CrawlRequest) -> CrawlRequest:
 def _finish(request: CrawlRequest, trust: Trust, *, has_private_seeds: bool = False) -> CrawlRequest:
     """Checks that the crawl can run. Allows private addresses if a start URL or --resolve points to one."""
     options = request.options
-    _require_text_extra(options)
     _require_capable_workers(options, trust)
     if has_private_seeds or any(is_private(pair.partition(":")[2]) for pair in options.resolve):
         return replace(request, options=options.model_copy(update={"allow_private": True}))
     return request
-
-
-def _require_text_extra(options: CrawlOptions) -> None:
-    for is_wanted, name, flag, library in (
-        (options.main_text, "main_text", "--main-text", "html_to_markdown"),
-        ("pdf" in options.download, "download", "--download pdf", "pypdfium2"),
-        ("docx" in options.download, "download", "--download docx", "docx"),
-    ):
-        if is_wanted and not find_spec(library):
-            raise UsageError(f"{flag} needs the `text` extra. Install crawlyard[text] here and on the workers.", name)
 
 
 def _require_capable_workers(options: CrawlOptions, trust: Trust) -> None:
