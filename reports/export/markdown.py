@@ -66,11 +66,15 @@ def write_folder(folder: str, pages: MarkdownPages) -> None:
     root = Path(folder).expanduser()
     root.mkdir(exist_ok=True)
     for page in pages:
-        # A JSON string is also valid YAML.
-        front = b"".join(b"%s: %s\n" % (name.encode(), to_json(page[name])) for name in FRONT_MATTER if page[name])
         file = root / file_name(page["url"])
         file.parent.mkdir(parents=True, exist_ok=True)
-        file.write_bytes(b"---\n%s---\n\n%s\n" % (front, page["main_text"].encode()))
+        file.write_bytes(b"%s\n%s\n" % (front_matter(page), page["main_text"].encode()))
+
+
+def front_matter(page: Record) -> bytes:
+    """Returns a page's YAML front matter. The strings that `to_json` writes are also valid YAML."""
+    lines = (b"%s: %s\n" % (name.encode(), to_json(page[name])) for name in FRONT_MATTER if page[name])
+    return b"---\n%s---\n" % b"".join(lines)
 
 
 def chunks(pages: MarkdownPages) -> Iterator[Record]:

@@ -13,7 +13,7 @@ from openpyxl.utils import get_column_letter
 
 from crawlyard.runtime.files import replacing
 
-from .encoding import to_json
+from .encoding import as_one_value
 
 # Excel's limits.
 MAX_ROWS = 1_048_576
@@ -68,10 +68,7 @@ def _fill(page: Any, sheet: Sheet, sample: list[Sequence[object]], rest: Iterabl
 def _cell(page: Any, content: object) -> object:
     if isinstance(content, datetime):
         return content.astimezone(UTC).replace(tzinfo=None)  # Excel has no time zones.
-    if isinstance(content, list) and all(isinstance(each, str) for each in content):
-        content = " ".join(content)
-    if isinstance(content, (dict, list)):
-        content = to_json(content).decode()
+    content = as_one_value(content)
     if not isinstance(content, str):
         return content
     text = _NOT_IN_XML.sub("\ufffd", content)

@@ -2,7 +2,6 @@
 
 import pytest
 
-from crawlyard.crawling.parsing import files
 from crawlyard.crawling.parsing.reading import read
 from crawlyard.crawling.records import ErrorCode, Job, ParseOptions, Result
 from tests.support.files import pdf, word_file
@@ -61,10 +60,47 @@ def test_a_word_file_keeps_its_headings_and_every_cell():
 
 
 def test_the_limits_fail_a_file_and_never_truncate_it(monkeypatch):
-    monkeypatch.setattr(files, "MAX_PDF_PAGES", 1)
-    monkeypatch.setattr(files, "MAX_UNPACKED_BYTES", 1000)
+    monkeypatch.setattr("crawlyard.crawling.parsing.pdf.MAX_PAGES", 1)
+    monkeypatch.setattr("crawlyard.crawling.parsing.word.package.MAX_UNPACKED_BYTES", 1000)
     assert parsed("a.pdf", pdf("One", "Two")).error is ErrorCode.FILE_TOO_LONG
     assert parsed("a.docx", word_file("A", "B")).error is ErrorCode.FILE_TOO_LONG
+
+
+@pytest.mark.parametrize(
+    ("declared", "title"),
+    [
+        (r"\376\377\000A\330\075", "A"),
+        (r"\376\377\334\000", "Tide table"),
+        (r"\376\377\000A\000", "A"),
+        (r"Tides\000", "Tides"),
+        (r"Mar\351es", "Marées"),
+    ],
+    ids=["half an emoji", "only a surrogate", "odd length", "NUL", "PDFDocEncoding"],
+)
+def test_a_pdf_keeps_its_text_whatever_its_title(declared, title):
+    document = parsed("a.pdf", pdf("Tide table", title=declared)).document
+    assert (document.title, document.text) == (title, "Tide table")
+
+
+def test_ligatures_in_a_pdf_become_letters():
+    assert parsed("a.pdf", pdf(r"of\256ce \257oor")).document.text == "office floor"
+
+
+@pytest.mark.parametrize(
+    ("start", "title", "text"),
+    [
+        ('---\ntitle: The "Swan"\n---\n', 'The "Swan"', "Zones"),
+        ("---\ntitle: 'It''s late' # a comment\n--- \n", "It's late", "Zones"),
+        ("---\r\ntitle: >-\r\n  Winter\r\n  fares\r\n...\r\n", "Winter fares", "Zones"),
+        ("---\ntitle: 1.10\ndate: 2026-13-45\n---\n", "1.10", "Zones"),
+        ("---\ntitle: [a, b]\n---\n", "Zones", "Zones"),
+        ("---\nBetween two rules\n---\n", "Between two rules", "--- Between two rules --- Zones"),
+        ("---\nnot: valid: YAML\n---\n", "not: valid: YAML", "--- not: valid: YAML --- Zones"),
+    ],
+)
+def test_front_matter_is_read_as_yaml(start, title, text):
+    document = parsed("a.md", f"{start}Zones".encode()).document
+    assert (document.title, document.text) == (title, text)
 
 
 def test_a_scan_says_that_it_has_no_text():

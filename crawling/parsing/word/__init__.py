@@ -1,0 +1,1 @@
+"""Reads Word (.docx) files."""
