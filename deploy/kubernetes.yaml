@@ -125,7 +125,7 @@ spec:
           args: [dashboard, --host, 0.0.0.0, --port, "8400"]
           envFrom: [{ secretRef: { name: crawlyard } }]
           resources: { requests: { cpu: 200m, memory: 512Mi } }
-          livenessProbe: { httpGet: { path: /healthz, port: 8400 } }
+          livenessProbe: { httpGet: { path: /healthz, port: 8400 }, timeoutSeconds: 10 }
           readinessProbe: { httpGet: { path: /readyz, port: 8400 }, timeoutSeconds: 10 }
 ---
 apiVersion: v1

@@ -6,7 +6,7 @@ import redis
 from msgspec import Struct
 
 from crawlyard.frontier import batches as stored_batches
-from crawlyard.frontier import queues
+from crawlyard.frontier import crashes, queues
 from crawlyard.models.database import Connection, Record, records, value
 from crawlyard.models.privileges import is_read_only
 from crawlyard.runtime.advice import Advice
@@ -18,7 +18,7 @@ from crawlyard.runtime.wording import duration
 _BACKLOG = 8  # batches of one crawl
 _QUIET_SECONDS = 3
 _SILENT_SECONDS = 6
-_ALARMS = ("lock", "no_connection", "no_worker", "disk", "redis", "redis_full")
+_ALARMS = ("lock", "no_connection", "crashing", "no_worker", "disk", "redis", "redis_full")
 
 # Lists the connection limits that have been reached. Only the server's limit applies to a superuser.
 _REACHED_LIMITS = """
@@ -109,7 +109,8 @@ def local_bottlenecks(
     """Lists the bottlenecks in the workers, Postgres and Redis, other than locks."""
     waiting = _read_waiting(crawl_id, bool(options["render"]))
     batches = waiting.batches if waiting else {}
-    missing = _missing_workers(options, workers, batches)
+    crashing = _crashing_workers(options) if waiting else []
+    missing = crashing or _missing_workers(options, workers, batches)
     found = _disk(workers, domains, batches)
     if missing or quiet_seconds(db, crawl_id) > _QUIET_SECONDS + options["delay"]:
         found += _no_connection(db)
@@ -121,6 +122,15 @@ def local_bottlenecks(
         remedy = "raise its maxmemory, or delete other applications' keys"
         found.append(Bottleneck("redis_full", "Redis is too close to its maxmemory to accept more pages", remedy))
     return found or (_backlog(waiting) if waiting else [])
+
+
+def _crashing_workers(options: dict[str, Any]) -> list[Bottleneck]:
+    try:
+        reports = crashes.current()
+    except redis.RedisError:
+        return []
+    needed = QUEUES if options["render"] else ESSENTIAL_QUEUES
+    return [Bottleneck("crashing", reports[queue], crashes.REMEDY) for queue in needed if queue in reports]
 
 
 def _missing_workers(options: dict[str, Any], workers: list[Record], batches: dict[str, int]) -> list[Bottleneck]:

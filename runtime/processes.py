@@ -60,21 +60,22 @@ class Child:
         self.name = name
         self._start = start
         self._stop_signal = stop_signal
-        self._started_at = time.monotonic()
+        self.started_at = time.monotonic()
+        self.exit_code = 0  # of the last process that ended. It is negative for a signal.
         self.pid: int | None = start()
 
     def is_alive(self) -> bool:
         try:
-            if self.pid is not None and os.waitpid(self.pid, os.WNOHANG)[0]:
-                self.pid = None
+            if self.pid is not None and (ended := os.waitpid(self.pid, os.WNOHANG))[0]:
+                self.pid, self.exit_code = None, os.waitstatus_to_exitcode(ended[1])
         except ChildProcessError:
             self.pid = None
         return self.pid is not None
 
     def revive(self) -> bool:
-        if self.is_alive() or time.monotonic() - self._started_at < RESTART_PAUSE:
+        if self.is_alive() or time.monotonic() - self.started_at < RESTART_PAUSE:
             return False
-        self._started_at = time.monotonic()
+        self.started_at = time.monotonic()
         self.pid = self._start()
         return True
 

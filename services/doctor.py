@@ -1,25 +1,27 @@
 """Diagnoses Postgres, Redis, the stored secrets and the workers."""
 
-import socket
 import time
 
 from msgspec import Struct
 
-from crawlyard.frontier import queues
+from crawlyard.frontier import crashes, queues
 from crawlyard.frontier.batches import MAX_BACKLOG
 from crawlyard.models import schema
-from crawlyard.models.database import is_outage, transaction, value
+from crawlyard.models.database import is_outage, transaction, value, values
 from crawlyard.reports.status import live_workers
+from crawlyard.runtime import liveness
 from crawlyard.runtime.disk import disk_trouble
 from crawlyard.runtime.encryption import HOW_TO_SET_A_KEY, has_key
 from crawlyard.runtime.errors import CrawlyardError, first_line
-from crawlyard.runtime.queue_names import ESSENTIAL_QUEUES
+from crawlyard.runtime.queue_names import ESSENTIAL_QUEUES, QUEUES
 from crawlyard.runtime.settings import settings
 from crawlyard.runtime.wording import plural
 
 from . import secrets
 
-STARTING_SECONDS = 5
+STARTING_SECONDS = 15
+# A worker registers before Celery starts, which may still crash it. So only its second heartbeat shows that it works.
+_STARTED_QUEUES = "SELECT queue FROM workers WHERE seen_at > started_at"
 
 
 class Diagnosis(Struct):
@@ -84,13 +86,12 @@ def examine() -> list[Diagnosis]:
     if not all(diagnosis.ok for diagnosis in diagnoses if diagnosis.part != "postgres") or len(diagnoses) < 3:
         return diagnoses
     diagnoses.append(examine_secrets())
-    deadline = time.monotonic() + STARTING_SECONDS * settings().embeds_workers
-    while not set(ESSENTIAL_QUEUES) <= {worker["queue"] for worker in live_workers()} and time.monotonic() < deadline:
-        time.sleep(0.1)
-    workers = live_workers()
+    crashing, workers = crashing_workers(), live_workers()
     for queue, depth in queues.depths().items():
         serving = [worker for worker in workers if worker["queue"] == queue]
-        if trouble := next(filter(None, (worker["trouble"] for worker in serving)), None):
+        if queue in crashing:
+            diagnoses.append(Diagnosis(queue, False, crashing[queue]))
+        elif trouble := next(filter(None, (worker["trouble"] for worker in serving)), None):
             diagnoses.append(Diagnosis(queue, False, trouble))
         elif not serving and (queue in ESSENTIAL_QUEUES or depth):
             message = f"no worker is listening. Run `crawlyard worker --queues {queue}`."
@@ -101,6 +102,24 @@ def examine() -> list[Diagnosis]:
     return diagnoses
 
 
+def crashing_workers() -> dict[str, str]:
+    """Describes the workers that keep crashing, by queue. It first waits for embedded workers to start or to fail."""
+    deadline = time.monotonic() + STARTING_SECONDS * settings().embeds_workers
+    while time.monotonic() < deadline:
+        with transaction() as db:
+            if {*values(db, _STARTED_QUEUES), *crashes.current()}.issuperset(ESSENTIAL_QUEUES):
+                break
+        time.sleep(0.1)
+    return {queue: f"{message}; {crashes.REMEDY}." for queue, message in crashes.current().items()}
+
+
 def examine_this_host() -> list[Diagnosis]:
-    here = [worker["queue"] for worker in live_workers() if worker["id"].endswith("@" + socket.gethostname())]
-    return [Diagnosis("workers", bool(here), ", ".join(here) or "no worker is running on this machine. Start one.")]
+    """Checks that a worker on this machine is alive, even while Postgres or Redis is unavailable."""
+    here = list(filter(liveness.is_served, QUEUES))
+    return [
+        Diagnosis(
+            "workers",
+            bool(here),
+            ", ".join(here) or "no worker is running on this machine with this CRAWLYARD_HOME. Start one.",
+        )
+    ]

@@ -20,6 +20,8 @@ from .binaries import postgres_folder, redis_program
 
 START_SECONDS = 300  # recovery after a crash replays up to max_wal_size
 MAX_LOG_BYTES = 10_000_000
+# Postgres takes its knowledge of non-ASCII letters from this locale. Only recent versions of macOS have C.UTF-8.
+CTYPE = "en_US.UTF-8" if sys.platform == "darwin" else "C.UTF-8"
 POSTGRES_SETTINGS = {
     "listen_addresses": "",
     "port": "5432",
@@ -67,9 +69,7 @@ class Postgres:
         # Create it under a temporary name, so that a killed process cannot leave an incomplete database.
         draft = self._home.postgres / "draft"
         shutil.rmtree(draft, ignore_errors=True)
-        options = ["-U", "crawlyard", "-E", "UTF8", "--locale", "C", "-A", "trust"]
-        if sys.platform == "linux":
-            options += ["--lc-ctype", "C.UTF-8"]
+        options = ["-U", "crawlyard", "-E", "UTF8", "--locale", "C", "--lc-ctype", CTYPE, "-A", "trust"]
         pid = self._spawn("initdb", lambda folder: ["-D", f"{folder}/draft", *options])
         if os.waitpid(pid, 0)[1]:
             raise _failure("initdb", self._log)

@@ -21,7 +21,7 @@ from crawlyard.runtime.logs import configure_logs
 from crawlyard.runtime.queue_names import QUEUES
 from crawlyard.runtime.settings import settings
 from crawlyard.services import migration, secrets
-from crawlyard.services.doctor import examine, examine_secrets, examine_this_host
+from crawlyard.services.doctor import crashing_workers, examine, examine_secrets, examine_this_host
 from crawlyard.services.start import require_queues
 from crawlyard.tasks.worker.pool import WorkerPool
 
@@ -47,6 +47,7 @@ def up(workers: int | None, port: int, flower_port: int, no_password: bool, data
     password, ports = password_unless(no_password), {"dashboard": port, "flower": flower_port}
     with opened(workers=True, processes=workers, creates_tables=True) as stack:
         addresses = stack.need_workers(workers, pin=True, web_servers=web_servers(**ports), no_password=no_password)
+        crashing = crashing_workers()
     links = {name: sign_in_link(addresses[name], password) for name in ports}
     database = {"database": without_password(database_url())}
     if as_json:
@@ -55,6 +56,8 @@ def up(workers: int | None, port: int, flower_port: int, no_password: bool, data
         for name, address in (links | database).items():
             show(f"{name.capitalize():<10} {address}")
     say(f"The embedded stack is running. Its logs are in {home().logs}. To stop it, run `crawlyard down`.")
+    if crashing:
+        raise CrawlyardError(f"Crawls cannot run, because {next(iter(crashing.values()))}")
 
 
 def _start_database_only(as_json: bool) -> None:

@@ -13,7 +13,7 @@ from crawlyard.models.database import Connection, as_array, as_json, records, tr
 from crawlyard.reports.paging import Paging, ResultPage
 
 from .cache import compute_if_stale
-from .search_index import MAX_INDEXED_CHARACTERS, compute, read_segments
+from .search_index import MAX_INDEXED_CHARACTERS, compute, for_parser, read_segments
 from .search_query import lexemes_of, parse_query, score_pages
 
 HIT_START, HIT_END = "«", "»"
@@ -69,7 +69,7 @@ def search(crawl_id: int, words: str, paging: Paging) -> ResultPage[SearchHit]:
     lengths = "MaxWords=40, MinWords=12, ShortWord=0" if _UNSPACED_RUN.search(words) else "MaxWords=18, MinWords=6"
     words = _as_phrases(words[:1000].replace("\x00", " ").replace("<", " "))
     with transaction(by_index=True) as db:
-        queries = dict(db.execute(_QUERY_BY_LANGUAGE, [words, crawl_id]).fetchall())
+        queries = dict(db.execute(_QUERY_BY_LANGUAGE, [for_parser(db, words), crawl_id]).fetchall())
         matches = _best_first(db, crawl_id, queries)
         shown = matches[paging.position : paging.position + paging.limit + 1]
         given = {

@@ -16,6 +16,7 @@ from typing import NamedTuple
 
 import msgspec
 import numpy as np
+import regex
 from numpy.typing import NDArray
 
 from crawlyard.crawling.parsing.text import UNSPACED
@@ -39,6 +40,8 @@ _LANGUAGES = {
     "ru": "russian", "tr": "turkish", "hu": "hungarian", "ro": "romanian", "el": "greek", "ar": "arabic",
 }  # fmt: skip
 _UNSPACED_RUN = re.compile(f"[{UNSPACED}]+")
+_NON_ASCII_SEPARATOR = regex.compile(r"[^\x00-\x7f\p{L}\p{M}\p{N}]")
+_KNOWS_UNICODE = "SELECT tsvector_to_array(to_tsvector('simple', '“Ä”')) = '{ä}'"
 
 # A page that declares no language is treated as English.
 _PAGES_BY_LANGUAGE = """
@@ -125,7 +128,7 @@ class _Vocabulary:
         parsed: list[int] = []
         ends: list[int] = []
         for start in range(0, len(new), _WORDS_PER_PARSE):
-            words = b"\n".join(new[start : start + _WORDS_PER_PARSE])
+            words = for_parser(db, b"\n".join(new[start : start + _WORDS_PER_PARSE]).decode()).encode()
             for (tsvector,) in db.execute(_PARSE_WORDS, [self._language, words]).fetchall():
                 parsed += self._number_lexemes(tsvector)
                 ends.append(len(self._parsed) + len(parsed))
@@ -140,6 +143,14 @@ class _Vocabulary:
             for position in positions.split(",")
         }
         return [self._lexemes[unquote(at[each])] if each in at else 0 for each in range(1, max(at, default=0))]
+
+
+def for_parser(db: Connection, text: str) -> str:
+    """Lowercases text and removes its non-ASCII punctuation, if Postgres will not.
+
+    In a database whose LC_CTYPE is C, every non-ASCII character counts as a letter that has no case.
+    """
+    return text if text.isascii() or value(db, _KNOWS_UNICODE) else _NON_ASCII_SEPARATOR.sub(" ", text.lower())
 
 
 def unquote(lexeme: str) -> str:

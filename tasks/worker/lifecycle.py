@@ -9,10 +9,9 @@ import os
 import resource
 import secrets
 import socket
-import sys
 import threading
 import traceback
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache, partial
 from typing import Any
 
@@ -24,6 +23,7 @@ from celery.worker import state
 from crawlyard.frontier import workers
 from crawlyard.frontier.queues import LEASE_HEADER, own_queue
 from crawlyard.models.database import act_as_worker, close_connections
+from crawlyard.runtime import liveness
 from crawlyard.runtime.errors import first_line
 from crawlyard.runtime.logs import log
 from crawlyard.runtime.tuning import collect_rarely, reuse_freed_memory
@@ -88,6 +88,7 @@ def _on_child_init(**_: Any) -> None:
 
 def _start(concurrency: dict[str, int]) -> None:
     """Creates a stage for each queue, registers the worker in the database, and starts the background threads."""
+    _announce(concurrency)
     _raise_open_file_limit()
     collect_rarely(20_000)
     reuse_freed_memory()
@@ -97,14 +98,22 @@ def _start(concurrency: dict[str, int]) -> None:
         for heartbeat in heartbeats.values():
             retry_on_outage(heartbeat.beat, math.inf)
             keep_running("heartbeat", heartbeat.step)
-    except Exception:  # Celery would log it and then consume tasks that this process cannot run.
+    except Exception as error:  # Celery would log it and then consume tasks that this process cannot run.
         traceback.print_exc()
-        sys.exit(1)
+        raise SystemExit(1) from error
     keep_running("reaper", LeaseReaper(next(iter(heartbeats.values()))).step)
     if "fetch" in heartbeats:
         Stages.fetch.start()
     if "store" in heartbeats:
         start_jobs()
+
+
+def _announce(queues: Iterable[str]) -> None:
+    try:
+        for queue in queues:
+            liveness.announce(queue)
+    except OSError as error:
+        log.warning("`doctor --this-host` cannot see this worker until CRAWLYARD_HOME is writable", cause=str(error))
 
 
 def _create_stage(queue: str, threads: int) -> Heartbeat:

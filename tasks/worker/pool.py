@@ -3,7 +3,6 @@
 import contextlib
 import time
 from collections.abc import Iterable
-from functools import partial
 from importlib import import_module
 from importlib.util import find_spec
 
@@ -11,13 +10,13 @@ import redis
 
 from crawlyard.frontier import queues
 from crawlyard.models.database import close_connections
-from crawlyard.runtime.logs import log
-from crawlyard.runtime.processes import Child, fork, stop_all
+from crawlyard.runtime.processes import stop_all
 from crawlyard.runtime.queue_names import ESSENTIAL_QUEUES, QUEUES
 from crawlyard.runtime.settings import usable_cores
 
 from .lifecycle import DEFAULT_CONCURRENCY
-from .process import STOP_SECONDS, run_worker
+from .process import STOP_SECONDS
+from .supervised import SupervisedWorker
 
 STORE_THREADS = 2
 DRAIN_SECONDS = 2
@@ -34,14 +33,14 @@ class WorkerPool:
         close_connections()  # The workers open their own.
         self._concurrency = {"fetch": concurrency, "parse": min(usable_cores(), 8), "store": STORE_THREADS}
         self._concurrency["render"] = min(2 * usable_cores(), 8)
-        self._children: dict[str, list[Child]] = {queue: [] for queue in names}
+        self._children: dict[str, list[SupervisedWorker]] = {queue: [] for queue in names}
 
     def grow(self, fetch_processes: int | None = None) -> None:
         """Starts the processes that are missing."""
         wanted = fetch_processes or max(1, usable_cores() // 4)
         for queue, children in self._children.items():
             while len(children) < (wanted if queue == "fetch" else 1):
-                children.append(Child(queue, partial(fork, partial(run_worker, queue, self._concurrency[queue]))))
+                children.append(SupervisedWorker(queue, self._concurrency[queue]))
 
     def add_renderer_if_needed(self) -> None:
         with contextlib.suppress(redis.RedisError):
@@ -53,8 +52,7 @@ class WorkerPool:
         """Restarts the processes that have died."""
         for children in self._children.values():
             for child in children:
-                if child.revive():
-                    log.warning("a worker process died and was restarted", queue=child.name)
+                child.revive()
 
     def stop(self) -> None:
         stop_all(self._children.get("fetch", []), STOP_SECONDS + 1)

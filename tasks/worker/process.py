@@ -1,10 +1,12 @@
 """Runs one process of `crawlyard worker` or of the embedded stack: a Celery worker for a single queue."""
 
 import contextlib
+import logging
 import os
 import signal
 import threading
 import time
+from collections.abc import Callable
 from typing import Any
 
 from celery.app.trace import setup_worker_optimizations
@@ -18,8 +20,29 @@ from . import lifecycle
 STOP_SECONDS = 6
 
 
-def run_worker(queue: str, concurrency: int) -> None:
-    """Serves one queue until SIGTERM ends the process."""
+class _FatalErrors(logging.Handler):
+    """Receives the error that stops a Celery worker. Celery logs it, and does not raise it."""
+
+    def __init__(self, on_crash: Callable[[BaseException], None]) -> None:
+        super().__init__(logging.CRITICAL)
+        self._on_crash = on_crash
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if record.exc_info and record.exc_info[1]:
+            self._on_crash(record.exc_info[1])
+
+
+def run_worker(queue: str, concurrency: int, on_crash: Callable[[BaseException], None]) -> None:
+    """Serves one queue until SIGTERM ends the process. If an error ends it instead, `on_crash` gets the error."""
+    logging.getLogger("celery.worker").addHandler(_FatalErrors(on_crash))
+    try:
+        _serve(queue, concurrency)
+    except (Exception, SystemExit) as error:
+        on_crash(error.__cause__ or error)
+        raise
+
+
+def _serve(queue: str, concurrency: int) -> None:
     configure_app()
     lifecycle.connect_signals()
     name = lifecycle.worker_id(queue)

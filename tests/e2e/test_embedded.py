@@ -162,3 +162,11 @@ def test_the_documented_commands_create_a_read_only_role(embedded, tmp_path):
     assert "analyst" in run("sql", "SELECT current_user", env=embedded | as_analyst).stdout
     run("revoke-read", "analyst", env=embedded)
     assert "has no access" in run("list", env=embedded | as_analyst, status=1).stderr
+
+
+def test_search_ignores_case_and_punctuation_in_a_database_that_knows_only_ascii(cluster, embedded, serve):
+    database = cluster.new_database("ascii_ctype", "TEMPLATE template0 LC_CTYPE 'C'")
+    env = embedded | {"CRAWLYARD_DATABASE_URL": database}
+    site = serve({"/": page(text="L’ÉCOLE—Паром ran “late”.")})
+    run("crawl", site.url, "--name", "ferry", env=env)
+    assert site.url in run("search", "école ПАРОМ late", env=env).stdout
