@@ -112,6 +112,7 @@ class Document(Struct, gc=False):
     items: str | None = None  # JSON: a list for each kind
     heading_ids: str | None = None  # JSON: the text and the id of each heading of `main_text`
     file_kind: str | None = None  # None for HTML
+    microdata: str | None = None  # JSON: its microdata and RDFa, in the form of JSON-LD
 
 
 class ParseOptions(Struct, frozen=True):

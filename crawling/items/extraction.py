@@ -2,34 +2,47 @@
 
 import html
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any, NamedTuple
 
-import msgspec
 from selectolax.lexbor import LexborNode
 
 from crawlyard.crawling.parsing.extraction import MAX_VALUE_LENGTH, as_json, split_selector
+from crawlyard.crawling.parsing.graph import Graph, Node, type_names
 from crawlyard.crawling.parsing.size import ParsedSize
 from crawlyard.crawling.parsing.tree import Tree
 from crawlyard.crawling.records import ErrorCode, PageError
 
+from .elements import Found, text_of, without_former_prices
 from .rules import FieldRule, ItemRule, parse_rules
 from .values import Value, typed
 
 MAX_ITEMS = 10_000  # of one kind on one page
 
 
+class _Object(NamedTuple):
+    """An object of the page's structured data, and the graph in which its references are looked up."""
+
+    node: Node
+    graph: Graph
+
+
 class _Source(NamedTuple):
-    """The element that one item is read from, and its JSON-LD object if it has one."""
+    """The element that one item is read from, and its structured data if it has any."""
 
     element: LexborNode
-    own_object: dict[str, Any] | None = None
+    own_object: _Object | None = None
 
 
 class ItemReader:
-    def __init__(self, tree: Tree, json_ld: str | None, base_url: str, size: ParsedSize) -> None:
-        self._tree, self._json_ld, self._base_url, self._size = tree, json_ld, base_url, size
+    """Reads one page's items. `structured_data` has a list of blocks for each syntax, the most trusted first."""
+
+    def __init__(
+        self, tree: Tree, structured_data: list[list[Any]], base_url: str, language: str | None, size: ParsedSize
+    ) -> None:
+        self._tree, self._structured_data, self._size = tree, structured_data, size
+        self._base_url, self._language = base_url, language
 
     def read(self, rules: str, url: str) -> str | None:
         """Returns a page's items as JSON, with a list for each kind. Returns None if no rule applies to its URL."""
@@ -41,8 +54,9 @@ class ItemReader:
         return as_json(items) if items else None
 
     @cached_property
-    def _objects(self) -> list[dict[str, Any]]:
-        return list(_objects_in(msgspec.json.decode(self._json_ld or "[]")))
+    def _objects(self) -> list[_Object]:
+        graphs = (Graph(blocks, self._base_url) for blocks in self._structured_data)
+        return [_Object(node, graph) for graph in graphs for node in graph.objects()]
 
     def _sources(self, kind: str, rule: ItemRule) -> list[_Source]:
         root = self._tree.parsed.root
@@ -63,72 +77,56 @@ class ItemReader:
     def _value(self, field: FieldRule, source: _Source) -> Value:
         """Returns the first value found for a field that can be converted to the field's type."""
         for found in self._candidates(field, source):
+            content = found.content
             if field.regex:
-                if not (match := re.search(field.regex, str(found))):
+                if not (match := re.search(field.regex, str(content))):
                     continue
-                found = match[1 if match.re.groups else 0] or ""
-            if isinstance(found, str):
-                found = self._size.counted(found[:MAX_VALUE_LENGTH])
-            if (value := typed(found, field, self._base_url)) is not None:
+                content = match[1 if match.re.groups else 0] or ""
+            if isinstance(content, str):
+                content = self._size.counted(content[:MAX_VALUE_LENGTH])
+            if (value := typed(found._replace(content=content), field, self._base_url, self._language)) is not None:
                 return value
         return None
 
-    def _candidates(self, field: FieldRule, source: _Source) -> Iterator[str | float]:
+    def _candidates(self, field: FieldRule, source: _Source) -> Iterator[Found]:
         if field.json_ld:
-            path = field.json_ld.split(".")
-            starts = [source.own_object] if source.own_object else self._objects
-            if path[0][:1].isupper():
-                name, *path = path
-                starts = _of_type(name, _objects_in(source.own_object) if source.own_object else starts)
-            yield from _values_at(starts, path)
+            yield from self._in_structured_data(field.json_ld.split("."), source.own_object)
         elif field.css:
             selector, attribute = split_selector(field.css)
-            for node in source.element.css(selector) if selector else [source.element]:
-                yield node.attributes.get(attribute) or "" if attribute else _text_of(node, field)
+            nodes = source.element.css(selector) if selector else [source.element]
+            for node in without_former_prices(nodes) if field.type == "price" else nodes:
+                yield Found(node.attributes.get(attribute) or "", True) if attribute else text_of(node, field)
         else:
-            yield _text_of(source.element, field)
-            yield source.element.html or ""
+            yield text_of(source.element, field)
+            yield Found(source.element.html or "", True)
+
+    def _in_structured_data(self, path: list[str], own: _Object | None) -> Iterator[Found]:
+        starts = [own] if own else self._objects
+        if path[0][:1].isupper():
+            name, *path = path
+            within = [_Object(node, own.graph) for node in own.graph.objects(own.node)] if own else starts
+            starts = _of_type(name, within)
+        for node, graph in starts:
+            yield from (Found(value, True) for value in _values_at(node, path, graph))
 
 
-def _text_of(node: LexborNode, field: FieldRule) -> str:
-    if node.tag not in ("script", "style") and node.css_first("script, style, sup"):
-        node = node.clone()
-        node.strip_tags(["script", "style"], recursive=True)
-        for superscript in node.css("sup") if field.type in ("price", "number") else ():
-            if field.type == "price" and re.fullmatch(r"\d\d", superscript.text().strip()):  # cents
-                superscript.insert_before(field.decimal or ".")
-            elif superscript.text().isdecimal():
-                superscript.insert_before(" ")
-    text = " ".join(node.text().split())
-    return re.sub(r"([.,])[.,](?=\d\d)", r"\1", text) if field.type == "price" else text
+def _of_type(name: str, objects: list[_Object]) -> list[_Object]:
+    """Lists the objects of a type from the first syntax that has any, because pages often say the same in two."""
+    found = [each for each in objects if name in type_names(each.node)]
+    return [each for each in found if each.graph is found[0].graph]
 
 
-def _of_type(name: str, objects: Iterable[dict[str, Any]]) -> list[dict[str, Any]]:
-    return [each for each in objects if name in _type_names(each.get("@type"))]
-
-
-def _type_names(types: object) -> list[str]:
-    """Lists the types in a `@type`, shortening https://schema.org/Product and schema:Product to Product."""
-    return [re.split("[/:#]", str(name))[-1] for name in (types if isinstance(types, list) else [types])]
-
-
-def _objects_in(content: Any) -> Iterator[dict[str, Any]]:
-    """Yields every object in a JSON value, parents first."""
-    if isinstance(content, dict):
-        yield content
-    if isinstance(content, dict | list):
-        for inner in content.values() if isinstance(content, dict) else content:
-            yield from _objects_in(inner)
-
-
-def _values_at(content: Any, path: list[str]) -> Iterator[str | float]:
-    """Yields the scalar values at a path of keys. The path is applied to each member of a list."""
+def _values_at(content: Any, path: list[str], graph: Graph) -> Iterator[str | float]:
+    """Yields the scalar values at a path of keys, following references. The path is applied to each member of a list."""
     if isinstance(content, list):
         for member in content:
-            yield from _values_at(member, path)
+            yield from _values_at(member, path, graph)
     elif isinstance(content, dict):
-        yield from _values_at(content.get(path[0] if path else "@value"), path[1:])
-    elif isinstance(content, str) and not path:
+        yield from _values_at(graph.whole(content).get(path[0]) if path else content.get("@value"), path[1:], graph)
+    elif isinstance(content, str) and path:  # A bare URL can be a reference too.
+        if len(referenced := graph.whole({"@id": content})) > 1:
+            yield from _values_at(referenced, path, graph)
+    elif isinstance(content, str):
         yield re.sub(r"&#?\w+;", lambda entity: html.unescape(entity[0]), content)  # many sites escape it as HTML
     elif content is not None and not path:
         yield str(content).lower() if isinstance(content, bool) else content

@@ -11,6 +11,9 @@ _TO_NEXT_URL = re.compile(
          (?:(@import\s*(?:url)?)?(?:\(\s*+(?:({_STRING})|([^\s"'()]*+)\s*+\))|({_STRING}))|.|\Z)""",
     re.I | re.S | re.X,
 )
+# In image-set(), a bare string is a URL too.
+_IMAGE_SET = re.compile(rf"image-set\(((?:{_STRING}|\([^()]*+\)|[^()\"'])*+)\)", re.I)
+_FUNCTION_OR_STRING = re.compile(rf"\([^()]*+\)|({_STRING})")
 _FONT = re.compile(r"\.(woff2?|ttf|otf|eot)($|[?#])", re.I)
 _ESCAPE = re.compile(r"\\(?:([0-7]?[0-9a-f]|0+[0-7][0-9a-f])(?![0-9a-f]) ?|(.))", re.I)
 
@@ -21,7 +24,9 @@ def css_references(css: str) -> list[tuple[str, str]]:
 
 
 def _references(css: str) -> list[tuple[str, str]]:
-    if "url(" not in (lowered := css.lower()) and "@import" not in lowered:
+    if "image-set(" in (lowered := css.lower()):
+        css = _IMAGE_SET.sub(_with_explicit_urls, css)
+    elif "url(" not in lowered and "@import" not in lowered:
         return []
     references = []
     for is_import, quoted, bare, imported in _TO_NEXT_URL.findall(css):
@@ -30,6 +35,10 @@ def _references(css: str) -> list[tuple[str, str]]:
             address = _ESCAPE.sub(lambda found: found[2] or chr(int(found[1], 16)), address)
             references.append((address, "s" if is_import else "v" if _FONT.search(address) else "i"))
     return references
+
+
+def _with_explicit_urls(image_set: re.Match[str]) -> str:
+    return _FUNCTION_OR_STRING.sub(lambda found: f"url({found[1]})" if found[1] else found[0], image_set[1])
 
 
 _cached_references = lru_cache(maxsize=64)(_references)  # Many sites repeat a large inline stylesheet on every page.

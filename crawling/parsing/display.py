@@ -13,19 +13,18 @@ _STREAMED = '[hidden][id*="S:"], table[hidden] [id*="S:"]'
 def parse_as_displayed(markup: str, *, scripting: bool = True) -> LexborHTMLParser:
     source = markup.encode("utf-8", "ignore")
     parsed = LexborHTMLParser(source, scripting=scripting, options=LexborDocumentOptions.WO_EVENTS)
-    # Searching the text is much faster than searching the tree, and most pages need none of these steps.
-    if b"S:0" in source or b"$RC(" in source:
+    if parsed.tags("template"):
         _place_streamed_content(parsed, markup)
-    if b"shadowroot" in source:
         _open_shadow_roots(parsed)
-    if b"<math" in source:
+    if parsed.tags("math"):
         _drop_drawn_formulas(parsed)
     return parsed
 
 
 def _place_streamed_content(parsed: LexborHTMLParser, markup: str) -> None:
     """Moves the parts that React streams at the end of a page to their placeholders."""
-    placeholders = {node.id: node for node in parsed.css("template[id]")}
+    if not (placeholders := {node.id: node for node in parsed.css('template[id*=":"]')}):
+        return
     pairs = _REPLACEMENT.findall(markup)
     named = dict(pairs) | {second: first for first, second in pairs}
     for part in dict.fromkeys(parsed.css(_STREAMED)):

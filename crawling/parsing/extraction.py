@@ -1,4 +1,4 @@
-"""Extracts structured data, and the custom fields of --extract."""
+"""Extracts Open Graph data, and the custom fields of --extract."""
 
 import re
 from dataclasses import dataclass
@@ -15,7 +15,6 @@ MAX_MATCHES = 1000
 MAX_VALUE_LENGTH = 100_000
 _RULE = re.compile(r"(?P<name>[\w-]{1,63})(?P<all>\[\])?\s*=(?P<selector>.+)", re.S)
 _SELECTOR = re.compile(r"(.*?)(?:::text|::attr\(([^()\s]+)\))?", re.S)
-_WRAPPING = re.compile(r"^\s*(?:/[/*]\s*)?(?:<!\[CDATA\[|<!--)(?:\s*\*/)?|(?:/[/*]\s*)?(?:\]\]>|-->)(?:\s*\*/)?\Z")
 
 
 @dataclass(frozen=True)
@@ -77,18 +76,6 @@ def extract(tree: Tree, rules: tuple[str, ...], size: ParsedSize) -> str:
         )
         fields[rule.name] = list(values) if rule.takes_all else next(values, None)
     return as_json(fields)
-
-
-def read_json_ld(tree: Tree) -> tuple[str | None, str | None]:
-    """Returns the valid JSON-LD blocks as a JSON array, and the error of the first invalid one."""
-    blocks, error = [], None
-    for node in tree.tags("script"):
-        if (node.attributes.get("type") or "").strip().lower().startswith("application/ld+json"):
-            try:
-                blocks.append(as_json(msgspec.json.decode(_WRAPPING.sub("", node.text().strip()))))
-            except (msgspec.DecodeError, RecursionError) as problem:
-                error = error or str(problem)[:200]
-    return f"[{','.join(blocks)}]" if blocks else None, error
 
 
 def read_open_graph(meta: dict[str, list[str]]) -> str | None:

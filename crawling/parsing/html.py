@@ -16,8 +16,10 @@ from crawlyard.crawling.records import Document, ErrorCode, Links, PageError, Pa
 
 from .audit.facts import read_facts
 from .charsets import decode
-from .extraction import as_json, extract, read_json_ld, read_open_graph
+from .extraction import as_json, extract, read_open_graph
+from .json_ld import read_json_ld
 from .links import MAX_ANCHOR_LENGTH, LinkCollector
+from .microdata import read_microdata
 from .size import ParsedSize
 from .text import collapse_spaces, count_words, remove_invisible, visible_text
 from .tree import Tree, has_ancestor
@@ -72,10 +74,14 @@ def read_html(body: bytes, result: Result, options: ParseOptions) -> Document:
     titles = [node.text() for node in tree.tags("title") if not has_ancestor(node, ("svg",))]
     optional = _OptionalFields(result)
     element_ids = optional.read("element ids", _element_ids, tree) or []
-    json_ld, json_ld_error = optional.read("JSON-LD", read_json_ld, tree) or (None, None)
+    language = _language_of(tree, meta, result)
+    json_ld, json_ld_error = optional.read("JSON-LD", read_json_ld, tree) or ([], None)
+    microdata = optional.read("microdata", read_microdata, tree, base_url, size) or []
     extracted = optional.read("--extract", extract, tree, options.extract, size) if options.extract else None
-    item_reader = ItemReader(tree, json_ld, base_url, size)
-    items = optional.read("--rules", item_reader.read, options.rules, url) if options.rules else None
+    items = None
+    if options.rules:
+        reader = ItemReader(tree, [json_ld, microdata], base_url, language, size)
+        items = optional.read("--rules", reader.read, options.rules, url)
     collector = LinkCollector(base_url, charset, options, size)
 
     optional.read("the links in CSS", collector.add_styles, tree)
@@ -97,14 +103,11 @@ def read_html(body: bytes, result: Result, options: ParseOptions) -> Document:
     headings = tree.tags("h1")
     h1 = one_line(headings[0].text()) if headings else None
     text, main_start, main_length = visible_text(tree)
-    root = tree.parsed.root.attributes if tree.parsed.root else {}
-    languages = [root.get("lang"), root.get("xml:lang"), *meta.get("content-language", [])]
-    languages.append(result.header("content-language"))
     document = Document(
         title=one_line(next(iter(titles), None)),
         description=one_line(next(iter(meta.get("description", [])), None)),
         h1=h1,
-        language=next(filter(None, map(one_line, languages)), None),
+        language=language,
         canonical=_canonical_among(links),
         charset=charset,
         text=text,
@@ -117,7 +120,8 @@ def read_html(body: bytes, result: Result, options: ParseOptions) -> Document:
         description_count=len(meta.get("description", [])),
         h1_count=len(headings),
         element_ids=element_ids,
-        json_ld=json_ld,
+        json_ld=optional.read("JSON-LD", as_json, json_ld) if json_ld else None,
+        microdata=as_json(microdata) if microdata else None,
         json_ld_error=json_ld_error,
         open_graph=optional.read("Open Graph", read_open_graph, meta),
         extracted=extracted,
@@ -130,14 +134,25 @@ def read_html(body: bytes, result: Result, options: ParseOptions) -> Document:
     )
     if options.main_text:
         optional.read("the main text", _add_main_text, document, markup, base_url, size)
-    fields = (text, json_ld, document.open_graph, document.main_text, document.title, document.description, h1)
+    fields = (text, document.json_ld, document.open_graph, document.main_text, document.title, document.description, h1)
     size.add(sum(map(len, filter(None, (*fields, *element_ids)))))
     collector.check_limits()
     return document
 
 
+def _language_of(tree: Tree, meta: dict[str, list[str]], result: Result) -> str | None:
+    root = tree.parsed.root.attributes if tree.parsed.root else {}
+    declared = (
+        root.get("lang"),
+        root.get("xml:lang"),
+        *meta.get("content-language", []),
+        result.header("content-language"),
+    )
+    return next(filter(None, map(one_line, declared)), None)
+
+
 def _add_main_text(document: Document, markup: str, base_url: str, size: ParsedSize) -> None:
-    from .content.main_content import main_content  # needs an optional extra
+    from .content.main_content import main_content  # Only --main-text needs it.
 
     if found := main_content(markup, base_url, size):
         document.main_text, document.heading_ids = found.markdown, as_json(found.heading_ids)

@@ -25,7 +25,7 @@ _LONGEST_LINK = MAX_URL_LENGTH + 2 + 2 * MAX_ANCHOR_LENGTH + _MAX_REL_LENGTH  # 
 _LAZY_SOURCES = ("data-src", "data-lazy-src", "data-original", "data-lazy", "data-echo", "data-flickity-lazyload")
 _SOURCE_SETS = ("srcset", "data-srcset", "data-lazy-srcset")
 _LAZY_BACKGROUNDS = ("data-bg", "data-background", "data-background-image")
-_BACKGROUNDS = ",".join(['[style*="url(" i]', *(f"[{name}]" for name in _LAZY_BACKGROUNDS)])
+_BACKGROUNDS = ",".join(['[style*="url(" i]', '[style*="image-set(" i]', *(f"[{name}]" for name in _LAZY_BACKGROUNDS)])
 _LOOKS_LIKE_URL = re.compile(r"\s*(?:https?:)?[^\s{}<>:]*[./][^\s{}<>]*\s*")  # not "true", a color or a template
 _REFRESH = re.compile(r"\s*([\d.]+)(?:\s*[;,]|\s)\s*(?:url\s*=\s*)?(.+)", re.I | re.S | re.ASCII)
 _SRCSET_CANDIDATE = re.compile(r"[\s,]*(\S*[^\s,])(?:,+|[^,]*)")
@@ -160,7 +160,7 @@ class LinkCollector:
         for node in tree.css(_BACKGROUNDS):
             attributes = node.attributes
             for value in filter(None, map(attributes.get, ("style", *_LAZY_BACKGROUNDS))):
-                if "url(" in value.lower():
+                if "url(" in value.lower() or "image-set(" in value.lower():
                     sheets.append(value)
                 elif _LOOKS_LIKE_URL.fullmatch(value):
                     self.add(value, "i", "")
@@ -223,6 +223,8 @@ class LinkCollector:
             self.add(reference, "j", rel=rel)
         elif "preload" in words and (kind := _PRELOAD_KINDS.get(attributes.get("as") or "")):
             self.add(reference, kind, rel=rel)
+            for candidate in _SRCSET_CANDIDATE.findall(attributes.get("imagesrcset") or ""):
+                self.add(candidate, "i", rel=rel)
 
     def _add_media(self, node: LexborNode, attributes: dict[str, str | None]) -> None:
         """Adds the URLs that a media element loads. An image's anchor is its alt text, or None if that is missing."""

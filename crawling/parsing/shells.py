@@ -2,10 +2,11 @@
 
 import re
 
-from selectolax.lexbor import LexborHTMLParser, LexborNode
+from selectolax.lexbor import LexborNode
 
 from crawlyard.crawling.records import Document
 
+from .display import parse_as_displayed
 from .text import count_words
 
 SHELL_WORDS = 50
@@ -40,7 +41,7 @@ def is_empty_shell(body: bytes, document: Document) -> bool:
     is_redirect = "r" in document.links.kinds
     if is_redirect or not _is_short_and_has_script(body, document) or _has_prose(document):
         return False
-    tree = LexborHTMLParser(body)
+    tree = parse_as_displayed(body.decode(errors="replace"), scripting=False)
     tree.strip_tags(["script", "style", "noscript", "template"])
     for node in reversed(tree.css(_HIDDEN)):
         node.decompose()

@@ -31,8 +31,8 @@ def count_words(text: str) -> int:
 
 
 def without_break_hints(text: str) -> str:
-    """Removes soft hyphens and word joiners. They only say where a line may break, and they stop a word from matching."""
-    return text.replace("\xad", "").replace("\u2060", "").replace("\ufeff", "")
+    """Removes soft hyphens and zero-width spaces. They only control line breaks, and they stop a word from matching."""
+    return text.replace("\xad", "").replace("\u200b", "").replace("\u2060", "").replace("\ufeff", "")
 
 
 def collapse_spaces(text: str) -> str:

@@ -8,7 +8,7 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
-from crawlyard.crawling.parsing.text import UNSPACED
+from crawlyard.crawling.parsing.text import UNSPACED, without_break_hints
 from crawlyard.models.database import Connection, as_array, as_json, records, transaction
 from crawlyard.reports.paging import Paging, ResultPage
 
@@ -28,7 +28,7 @@ _ADDED_SPACE = re.compile(
 
 def _as_phrases(words: str) -> str:
     """Quotes each run of characters from a language without spaces, so that a query matches it as a phrase."""
-    parts = words.split('"')  # every other part is in quotes already
+    parts = without_break_hints(words).split('"')  # every other part is in quotes already
     quotes = itertools.cycle(['"{}"', " {} "])
     return '"'.join(_spell_out(part, form) for part, form in zip(parts, quotes, strict=False))
 

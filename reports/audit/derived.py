@@ -58,7 +58,9 @@ _RULES = "SELECT origin, rules FROM origins WHERE crawl_id = %s AND rules ~* 'di
 _PAGES_AND_RESOURCES = """
     SELECT id, url FROM audited_pages
     UNION SELECT id, url FROM reached JOIN urls USING (id) WHERE letter IN ('j', 's')"""
-_JSON_LD = "SELECT id, json_ld FROM audited_pages JOIN documents ON url_id = id WHERE is_content AND json_ld NOTNULL"
+_STRUCTURED_DATA = """
+    SELECT id, coalesce(json_ld, '[]') || coalesce(microdata, '[]') FROM audited_pages JOIN documents ON url_id = id
+    WHERE is_content AND coalesce(json_ld, microdata) IS NOT NULL"""
 
 
 def is_language_code(code: str) -> bool:
@@ -131,7 +133,7 @@ def _find_bad_values(db: Connection) -> None:
 def _find_markup_issues(db: Connection) -> None:
     with db.cursor("json_ld") as cursor:
         cursor.itersize = 1000
-        pages = cursor.execute(_JSON_LD)
+        pages = cursor.execute(_STRUCTURED_DATA)
         rows = [{"id": id, "kind": kind, "issue": issue} for id, blocks in pages for kind, issue in issues_in(blocks)]
     _fill(db, "markup", "id int8, kind text, issue text", rows)
 

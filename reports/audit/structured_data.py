@@ -1,10 +1,10 @@
-"""Finds the JSON-LD errors that prevent a rich result, based on the properties that Google documents as required."""
+"""Finds the errors in structured data that prevent a rich result, based on the properties that Google documents as required."""
 
 import re
 from collections.abc import Iterator
 from typing import Any
 
-Node = dict[str, Any]
+from crawlyard.crawling.parsing.graph import Graph, Node, listed, type_names
 
 MAX_ISSUES = 20  # per page
 _PLACE = ["name", "address"]
@@ -39,7 +39,7 @@ _FORMS |= dict.fromkeys(("price", "lowPrice", "highPrice"), (_PRICE, "a plain nu
 
 
 def issues_in(blocks: list[Any]) -> list[tuple[str, str]]:
-    """Lists the issues in a page's JSON-LD blocks, each with its kind: `untyped`, `incomplete` or `bad_value`."""
+    """Lists the issues in blocks of structured data, each with its kind: `untyped`, `incomplete` or `bad_value`."""
     return list(dict.fromkeys(_issues(blocks)))[:MAX_ISSUES]
 
 
@@ -49,17 +49,9 @@ def _issues(blocks: list[Any]) -> Iterator[tuple[str, str]]:
         yield "untyped", "a block has no @context"
     if any(top.keys().isdisjoint(("@type", "type", "@graph", "@id")) for top in tops):
         yield "untyped", "a block has no @type"
-    items = [item for top in tops for item in _nodes(top.get("@graph", top))]
-    by_id: dict[str, Node] = {}
-    for item in items:  # Nodes with the same @id are merged.
-        if isinstance(name := item.get("@id"), str):
-            by_id.setdefault(name, {}).update(item)
-
-    def whole(node: Node) -> Node:
-        return by_id.get(str(node.get("@id")), {}) | node
-
-    for item in map(whole, items):
-        for kind in (each.rpartition("/")[2] for each in _listed(item.get("@type")) if isinstance(each, str)):
+    whole = Graph(blocks).whole
+    for item in (whole(item) for top in tops for item in _nodes(top.get("@graph", top))):
+        for kind in type_names(item):
             yield from _issues_of(item, kind, _REQUIRED.get(kind, []))
             for (of_kind, name), required in _REQUIRED_OF_PARTS.items():
                 for part in map(whole, _nodes(item.get(name)) if of_kind == kind else []):
@@ -76,9 +68,5 @@ def _issues_of(node: Node, label: str, required: list[str]) -> Iterator[tuple[st
             yield "bad_value", f"{label[:100]}.{name} is not {wanted}"
 
 
-def _listed(content: Any) -> list[Any]:
-    return content if isinstance(content, list) else [content]
-
-
 def _nodes(content: Any) -> list[Node]:
-    return [each for each in _listed(content) if isinstance(each, dict)]
+    return [each for each in listed(content) if isinstance(each, dict)]

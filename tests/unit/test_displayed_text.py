@@ -39,7 +39,7 @@ CASES = {
     "an accordion by class": ("<div class=faq-accordion__body hidden>A</div><div class=table-content hidden>No</div>", "A"),
     "a menu": ("<nav><button aria-expanded=false aria-controls=m>A</button><ul id=m hidden><li>No</ul></nav>", "A"),
     "a dialog": ("<button aria-expanded=false aria-controls=d>A</button><div id=d role=dialog hidden>No</div>", "A"),
-    "break hints": ("Fahr&shy;rad&#8288;weg", "Fahrradweg"),
+    "break hints": ("&#8203; Fahr&shy;rad&#8288;w&#8203;eg", "Fahrradweg"),
     "KaTeX": (f"<span class=katex><span>{MATHML}</span><span aria-hidden=true>47</span></span>", "47"),
     "MathJax": (f"<span class=MathJax><nobr aria-hidden=true>47</nobr><span>{MATHML}</span></span>", "47"),
 }  # fmt: skip
@@ -62,3 +62,9 @@ def test_streamed_content_gives_the_heading_and_the_main_content():
 def test_a_formula_appears_once_in_the_main_content():
     document = parsed(f"<main><p>{prose('ferry', 120)} {CASES['KaTeX'][0]}</p></main>", main_text=True).document
     assert document.main_text.count("47") == 1
+
+
+def test_a_short_streamed_page_is_not_an_empty_shell():
+    assert not parsed(
+        f"<main>{waiting(0)}</main>{streamed(0, '<h1>Closed today</h1>')}<script></script>"
+    ).is_empty_shell

@@ -55,7 +55,7 @@ def test_any_bytes_give_a_storable_result(body, content_type, role):
 
 @given(st.text(st.sampled_from(" \t\n\x1c\x85\xa0\u2003\u3000\u200baé")))
 def test_white_space_collapses_as_split_would(text):
-    assert parsed(f"<meta charset=utf-8><p>{text}").document.text == " ".join(text.split())
+    assert parsed(f"<meta charset=utf-8><p>{text}").document.text == " ".join(text.replace("\u200b", "").split())
 
 
 @pytest.mark.parametrize(
@@ -184,6 +184,12 @@ def links_of(markup, **options):
 )
 def test_links_in_svg_lazy_loaders_and_css(markup, links):
     assert links_of(markup) == links
+
+
+def test_each_candidate_of_an_image_set_is_an_asset():
+    style = """background: image-set('a.avif' type('image/avif') 1x, url('b.png'), 'c (2).png' 2x)"""
+    markup = f'<p style="{style}"></p><link rel=preload as=image imagesrcset="d.png 1x, e.png 2x">'
+    assert links_of(markup) == ["i a.avif", "i b.png", "i c%20(2).png", "i d.png", "i e.png"]
 
 
 def test_hash_routes_are_pages_only_on_request():

@@ -78,7 +78,7 @@ CHECKS = (
     ),
     WarningCheck(
         name="structured_data_incomplete",
-        title="JSON-LD missing a required property",
+        title="Structured data missing a required property",
         why="Google shows no rich result for the item.",
         fix="Add the property named in the finding's detail.",
         query=_MARKUP.format("incomplete"),
@@ -86,7 +86,7 @@ CHECKS = (
     ),
     WarningCheck(
         name="structured_data_bad_value",
-        title="Invalid date or price in JSON-LD",
+        title="Invalid date or price in structured data",
         why="Google may ignore the value, or the whole item.",
         fix="Write dates like 2025-03-31, and prices like 1299.50, with no currency sign.",
         query=_MARKUP.format("bad_value"),

@@ -33,6 +33,11 @@ def test_search_finds_a_word_within_a_japanese_sentence(serve, crawl):
     assert (hit.url, "船では«自転車»を運ぶ" in hit.snippet) == (site.url, True)
 
 
+def test_search_ignores_soft_hyphens_in_the_page_and_in_the_query(serve, crawl):
+    done = crawl(serve({"/": page(text="Die Fahr&shy;rad&shy;mitnahme ist frei.")}))
+    assert [len(index_and_search(done.id, word, 10)) for word in ("Fahrradmitnahme", "Fahrradmit\xadnahme")] == [1, 1]
+
+
 def test_an_unchanged_body_renews_the_validators(serve, crawl):
     site = serve({"/": Reply(page(), headers={"ETag": '"one"'})})
     last = crawl(site)

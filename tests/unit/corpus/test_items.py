@@ -4,7 +4,9 @@ import json
 
 import pytest
 
-from crawlyard.crawling.items.values import read_date, read_number, read_price
+from crawlyard.crawling.items.dates import read_date
+from crawlyard.crawling.items.numbers import read_number
+from crawlyard.crawling.items.prices import read_price
 from crawlyard.crawling.options.model import CrawlOptions
 from crawlyard.crawling.parsing.reading import read
 from crawlyard.crawling.records import Job, Result
