@@ -197,7 +197,7 @@ def domain_bottleneck(db: Connection, crawl_id: int, options: dict[str, Any], do
         return Bottleneck("hanging", message, advice=Advice("lower_timeout", {"crawl": crawl_id}))
     if domain["hold"] == "paused" and domain["paused_for"]:
         return Bottleneck(
-            "paused", f"{name} asked the crawler to slow down, so it is paused for another {domain['paused_for']:.0f} s"
+            "paused", f"{name} returned 429, 430 or 503, so it is paused for another {domain['paused_for']:.0f} s"
         )
     if domain["retry_in"]:
         return Bottleneck("backoff", f"{name} is due for a retry in {domain['retry_in']:.0f} s (--backoff)")

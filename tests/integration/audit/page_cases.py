@@ -283,7 +283,9 @@ def page_cases(outside):
         ),
         "description_too_short": Case(Page(description="x" * 49), Page(description="x" * 50)),
         "description_too_long": Case(Page(description="x" * 201), Page(description="x" * 200)),
-        "json_ld_invalid": Case(json_ld('{"a": 1,}'), json_ld({"@type": "Thing"})),
+        "json_ld_invalid": Case(
+            json_ld('{"@context": "https://schema.org", "@type": "Thing",}'), json_ld({"@type": "Thing"})
+        ),
         "structured_data_untyped": Case(json_ld('{"@type": "Thing"}'), json_ld({"@graph": [{"@type": "Thing"}]})),
         "structured_data_incomplete": Case(product(), product(price=0)),
         "structured_data_bad_value": Case(product(price="$1,299"), product(price="1299.00")),
