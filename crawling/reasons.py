@@ -56,7 +56,7 @@ REASONS = {
 # For these reasons, a page's detail is a more exact version of the cause.
 _EXPLAINED_BY_DETAIL = {
     "access_blocked", "bad_encoding", "damaged_file", "file_too_long", "locked_file", "private_address", "proxy",
-    "too_deep", "too_large", "too_many_links",
+    "tls", "too_deep", "too_large", "too_many_links",
 }  # fmt: skip
 # The advice codes for the reasons that no option can fix.
 _ADVICE = {

@@ -287,9 +287,12 @@ def describe_error(error: Exception, timeout: float) -> tuple[ErrorCode, str]:
         if isinstance(cause, TimeoutError):
             return ErrorCode.TIMEOUT, f"no complete response within {timeout:g} s"
         if isinstance(cause, ssl.SSLCertVerificationError):
+            problem = cause.verify_message.rstrip(".")
+            if exchange.incomplete_chain:
+                problem = "its issuer is unknown, or the server omits an intermediate certificate that could not be downloaded"
             return (
                 ErrorCode.TLS,
-                f"{cause.verify_message.rstrip('.')}. To trust the site, use --ca-bundle or --insecure",
+                f"the certificate is not trusted ({problem}). To trust the site, use --ca-bundle or --insecure",
             )
         if isinstance(cause, ssl.SSLError) and not exchange.received and "EOF" not in str(cause):
             return ErrorCode.TLS, f"the TLS handshake failed ({cause.reason}). The site may support only http://"

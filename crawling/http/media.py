@@ -70,7 +70,10 @@ def attachment_name(result: Result) -> str:
         return ""
     message = Message()
     message["Content-Disposition"] = value
-    return message.get_filename("")
+    try:
+        return message.get_filename("")
+    except TypeError:  # The standard library raises this if a name is given both whole and in numbered parts.
+        return ""
 
 
 def _kind_by_name(name: str) -> str | None:

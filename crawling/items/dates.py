@@ -11,7 +11,7 @@ from babel import Locale
 from .languages import locale_of, puts_day_first
 
 _MAX_LENGTH = 1000  # how much of a text is searched
-_LAST_YEAR = 2200  # Thai pages count years from 543 BC.
+_YEARS = range(1600, 2200)  # The Islamic, Persian and Thai calendars are outside this range.
 # A month's name is looked up in these languages if neither the page's language nor English has it.
 _COMMON_LANGUAGES = (
     "ar", "bg", "ca", "cs", "da", "de", "de_AT", "el", "es", "et", "fi", "fr", "he", "hr", "hu", "id", "it", "lt", "lv",
@@ -19,7 +19,7 @@ _COMMON_LANGUAGES = (
 )  # fmt: skip
 
 _START = r"(?<!\d)(?<!\d[-–/.:])"  # not the rest of a number, of a time, or of a range of days
-_DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th|er|o|°)?"
+_DAY = r"(?P<day>\d\d?)(?: ?(?:st|nd|rd|th|er)\b|[o°])?"
 _MONTH = r"(?<![^\W\d])(?P<name>[^\W\d]{3,15})"
 _YEAR = r"(?P<year>[12]\d{3})(?!\d)"
 _GAP = r"[-./,]? ?(?:(?:of|del?) |d['’])?"
@@ -30,8 +30,9 @@ _FORMS = [
         r"^(?P<year>[12]\d{3})(?P<month>\d\d)(?P<day>\d\d)(?:t|$)",
         rf"{_START}(?P<day>\d\d?) ?thang (?P<month>\d\d?)(?:,| nam)? {_YEAR}",  # Vietnamese
         rf"{_START}(?P<first>\d\d?) ?(?P<mark>[-/.]) ?(?P<second>\d\d?) ?(?P=mark) ?{_YEAR}",
-        rf"{_START}(?P<first>\d\d?)(?P<mark>[-/.])(?P<second>\d\d?)(?P=mark)(?P<year>\d\d)(?![-/.]?\d)",
-        rf"{_START}(?<!\d [-–] ){_DAY}{_GAP}{_MONTH}\.?{_GAP}{_YEAR}",
+        rf"{_START}(?P<first>\d\d?)(?P<mark>[-/])(?P<second>\d\d?)(?P=mark)(?P<year>\d\d)(?![-/.]?\d)",
+        rf"{_START}(?P<first>\d\d)\.(?P<second>\d\d)\.(?P<year>\d\d)(?![-/.]?\d)",  # not a version, such as 3.13.11
+        rf"{_START}(?<!\d [-–] ){_DAY}(?!,){_GAP}{_MONTH}\.?{_GAP}{_YEAR}",
         rf"{_START}(?P<day>\d\d?)-{_MONTH}-(?P<year>\d\d)(?!\d)",
         rf"{_MONTH}{_GAP}{_DAY}(?!\d) ?{_GAP}(?:\d\d:\d\d:\d\d (?:\S+ )?)?{_YEAR}",
         rf"(?<!\d){_YEAR}(?:\. | m\. |[-/]){_MONTH}\.?[-/ ](?P<day>\d\d?)(?![\d:])",
@@ -45,7 +46,12 @@ def read_date(text: str, pattern: str | None = None, language: str | None = None
         found = datetime.strptime(text, pattern).date() if pattern else _first_date(text, language)
     except ValueError:
         return None
-    return found.isoformat() if found and found.year <= _LAST_YEAR else None
+    return found.isoformat() if found and found.year in _YEARS else None
+
+
+def has_date(text: str) -> bool:
+    """Checks whether a text has a date in digits, which may be ambiguous."""
+    return bool(re.search(r"\d([-/.])\d\d?\1\d\d", text[:_MAX_LENGTH]))
 
 
 def _first_date(text: str, language: str | None) -> date | None:

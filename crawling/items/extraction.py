@@ -10,13 +10,14 @@ from selectolax.lexbor import LexborNode
 
 from crawlyard.crawling.parsing.extraction import MAX_VALUE_LENGTH, as_json, split_selector
 from crawlyard.crawling.parsing.graph import Graph, Node, type_names
+from crawlyard.crawling.parsing.numeric_text import without_former_prices
 from crawlyard.crawling.parsing.size import ParsedSize
 from crawlyard.crawling.parsing.tree import Tree
 from crawlyard.crawling.records import ErrorCode, PageError
 
-from .elements import Found, text_of, without_former_prices
+from .elements import Found, text_of
 from .rules import FieldRule, ItemRule, parse_rules
-from .values import Value, typed
+from .values import Value, is_of_type, typed
 
 MAX_ITEMS = 10_000  # of one kind on one page
 
@@ -75,7 +76,7 @@ class ItemReader:
         return {name: self._value(field, source) for name, field in rule.fields.items()}
 
     def _value(self, field: FieldRule, source: _Source) -> Value:
-        """Returns the first value found for a field that can be converted to the field's type."""
+        """Returns the first value of the field's type. If that is ambiguous, a later one is not used in its place."""
         for found in self._candidates(field, source):
             content = found.content
             if field.regex:
@@ -84,7 +85,9 @@ class ItemReader:
                 content = match[1 if match.re.groups else 0] or ""
             if isinstance(content, str):
                 content = self._size.counted(content[:MAX_VALUE_LENGTH])
-            if (value := typed(found._replace(content=content), field, self._base_url, self._language)) is not None:
+            found = found._replace(content=content)
+            value = typed(found, field, self._base_url, self._language)
+            if value is not None or is_of_type(found, field):
                 return value
         return None
 
@@ -105,7 +108,7 @@ class ItemReader:
         if path[0][:1].isupper():
             name, *path = path
             within = [_Object(node, own.graph) for node in own.graph.objects(own.node)] if own else starts
-            starts = _of_type(name, within)
+            starts = _of_type(name, within)[:1]  # Any others are other things, such as related products.
         for node, graph in starts:
             yield from (Found(value, True) for value in _values_at(node, path, graph))
 

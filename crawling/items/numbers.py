@@ -5,12 +5,16 @@ from typing import NamedTuple
 
 Number = int | float
 
-# Digits, with optional separators and exponent. A space or an apostrophe is a separator only before three digits.
-NUMBER = re.compile(r"((?:\d|(?<![\w.])[.,](?=\d))(?:[.,]?\d|[ '’](?=\d{3}(?!\d))){0,100})([eE][-+]?\d\d?(?!\w))?")
+# Digits, with optional separators and exponent. A space or an apostrophe separates only groups of three digits.
+NUMBER = re.compile(
+    r"(\d{1,3}(?:[ '’]\d{3}(?!\d)){1,20}(?:[.,]\d{1,20})?|(?:\d|(?<![\w.])[.,](?=\d))(?:[.,]?\d){0,100})"
+    r"([eE][-+]?\d\d?(?!\w))?"
+)
 AMBIGUOUS = re.compile(r"[1-9]\d?\d?([.,])\d{3}")  # either a fraction or a whole number
 _GROUPED = re.compile(r"\d*|\d{1,3}(,\d{2,3})*,\d{3}")  # India groups by two
 _MINUS_BEFORE = re.compile(r"(?<![\w)%])[-−–][$£¥₠-₿]?$")
-_SCALE_AFTER = re.compile(r"[kKMB]\b| ?(?:thousand|[mb]illion|Mio|Mrd|bn|mln|lakh|crore)s?\b|[万萬千億亿]")
+_SCALE_AFTER = re.compile(r"[kKMB]\b|m [a-z]| ?(?:thousand|[mb]illion|Mio|Mrd|bn|mln|lakh|crore)s?\b|[万萬千億亿]")
+_USUAL_MARKS = str.maketrans("，．٬٫", ",.,.")  # from East Asian and Arabic scripts
 _OTHER_MARK = {".": ",", ",": "."}
 
 
@@ -28,9 +32,17 @@ class Notation(NamedTuple):
         return None if len(self.language_marks) > 1 else self.language_marks or "."
 
 
-def read_number(text: str, notation: Notation = Notation()) -> Number | None:  # noqa: B008
+UNKNOWN_NOTATION = Notation()
+
+
+def with_usual_marks(text: str) -> str:
+    """Replaces the digits and separators of other scripts."""
+    return re.sub(r"(?![0-9])\d", lambda digit: str(int(digit[0])), text.translate(_USUAL_MARKS))
+
+
+def read_number(text: str, notation: Notation = UNKNOWN_NOTATION) -> Number | None:
     """Reads the first number in a text."""
-    if not (found := NUMBER.search(text)):
+    if not (found := NUMBER.search(with_usual_marks(text))):
         return None
     if (ambiguous := AMBIGUOUS.fullmatch(found[1])) and not notation.decimal:
         decimal = notation.decimal_for(ambiguous[1])

@@ -33,13 +33,19 @@ class Control(NamedTuple):
         return self.attributes.get("name", "")
 
     @property
+    def labels(self) -> list[str]:
+        """The texts that a button may show."""
+        texts = (self.text, self.attributes.get("value", ""), self.attributes.get("alt", ""))
+        return [" ".join(text.split()) for text in texts]
+
+    @property
     def is_submit_button(self) -> bool:
         return self.kind in ("submit", "image")
 
 
 class Form(NamedTuple):
     attributes: dict[str, str]
-    controls: list[Control]  # in tree order, without those that have the attribute `disabled`
+    controls: list[Control]  # in tree order, without disabled fields
 
 
 def read_forms(markup: str) -> list[Form]:
@@ -50,15 +56,17 @@ def read_forms(markup: str) -> list[Form]:
     open_from: dict[int, int | None] = {-1: None} | dict.fromkeys(_end_tag_offsets(page))
     open_from |= {_offset(node): node.mem_id for node in nodes}
     offsets = sorted(open_from)
-    for node in page.css(f":is(input, select, textarea, button)[{_OFFSET}]:not([disabled])"):
+    for node in page.css(f":is(input, select, textarea, button)[{_OFFSET}]"):
         ancestors = list(islice(_ancestors(node), _MAX_DEPTH))
         if "form" in node.attributes:
             owner = by_id.get(node.attributes["form"])
         else:
             nearest = next((each.mem_id for each in ancestors if each.tag == "form"), None)
             owner = open_from[offsets[bisect(offsets, _offset(node)) - 1]] or nearest
-        if owner in forms:
-            forms[owner].controls.append(_control(node, ancestors))
+        control = _control(node, ancestors)
+        # Scripts enable a disabled submit button once the fields are filled in.
+        if owner in forms and (control.is_submit_button or "disabled" not in control.attributes):
+            forms[owner].controls.append(control)
     for form in forms.values():
         _uncheck_earlier_radio_buttons(form)
     return list(forms.values())

@@ -1,5 +1,6 @@
 """Finds a page's login form, and fills it in as a browser would."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -14,6 +15,9 @@ from .form_encoding import Entry, encode_body, form_charset, url_encoded
 from .prompts import is_login_heading
 
 _TYPED_KINDS = ("text", "search", "email", "tel", "url", "number", "password", "textarea")
+_OTHER_PURPOSE = re.compile(
+    r"regist|sign ?up|create|join|reset|forgot|cancel|with (?:google|apple|facebook|microsoft|github|sso)", re.I
+)
 
 
 class LoginError(Exception):
@@ -78,7 +82,16 @@ def _distance_from_login_form(form: Form, given: Mapping[str, str]) -> tuple[int
     """Ranks the forms that have the given fields. A sign-up form has the same ones as a login form, and more."""
     others = _other_fields(form.controls, given)
     other_passwords = sum(each.kind == "password" for each in others)
-    return bool(_fieldsets_to_enable(form, given)), other_passwords, len(others), len(form.controls)
+    button = _login_button(form.controls, given)
+    purpose = _purpose(button) if button else 0
+    return -purpose, bool(_fieldsets_to_enable(form, given)), other_passwords, len(others), len(form.controls)
+
+
+def _purpose(button: Control) -> int:
+    """Returns 1 if a button's label says that it logs in, -1 if it says something else, and 0 if it is not known."""
+    if any(map(is_login_heading, button.labels)):
+        return 1
+    return -1 if any(map(_OTHER_PURPOSE.search, button.labels)) else 0
 
 
 def _other_fields(controls: list[Control], given: Mapping[str, str]) -> list[Control]:
@@ -121,13 +134,14 @@ def _login_button(controls: list[Control], given: Mapping[str, str]) -> Control 
     def rank(pair: tuple[int, Control]) -> tuple[bool, ...]:
         index, button = pair
         is_after, is_closest = index > password_index, len(button.ancestors & around_login) == closest
-        labels = (button.text, button.attributes.get("value", ""), button.attributes.get("alt", ""))
-        says_log_in = any(is_login_heading(" ".join(label.split())) for label in labels)
+        purpose = _purpose(button)
         return (
             button.ancestors.isdisjoint(around_others),
-            says_log_in and (is_after or is_closest),
+            purpose > 0 and (is_after or is_closest),
+            purpose >= 0,
             "formnovalidate" not in button.attributes,  # this marks a button such as Cancel
             is_after,
+            "disabled" not in button.attributes,
         )
 
     return max(buttons, key=rank)[1]

@@ -11,7 +11,8 @@ _SIGNATURES = {
     "Cloudflare": rb"window\._cf_chl_opt|cf-browser-verification|<title>Attention Required! \| Cloudflare",
     "DataDome": rb"(?:geo|ct)\.captcha-delivery\.com",
     "HUMAN": rb"""id=["']px-captcha["']""",
-    "Akamai": rb"sec-if-cpt-container|/_sec/verify\?provider=|[?&]bm-verify=",
+    "Akamai": rb"sec-if-cpt-container|/_sec/verify\?provider=|[?&]bm-verify="
+    rb"|(?s:<(?i:title)>Access Denied</.{0,1000}?Reference(?: #|&#32;&#35;)\d)",
     "AWS WAF": rb"window\.gokuProps|AwsWafIntegration\.(?:checkForceRefresh|saveReferrer)",
     "Sucuri": rb"sucuri_cloudproxy_js",
     "SiteGround": rb"/\.well-known/(?:sg)?captcha/",
@@ -33,7 +34,7 @@ _SIGNATURES_OF_BLANK_PAGES = {"Imperva": b"/_Incapsula_Resource", "Kasada": b"wi
 # The titles of challenges, whoever the vendor is.
 _TITLE = re.compile(
     r"(just a moment|one moment,? please|checking your browser.*|(bot|human) verification|client challenge|robot check"
-    r"|are you (a )?(ro)?bot|are you (a )?human|(please )?verify(ing)? (that )?you(.| a)re (a )?human"
+    r"|are you (a )?(ro)?bot|(please )?verify(ing)? (that )?you(.| a)re (a )?human"
     r"|making sure you(.| a)re not a (ro)?bot)\W*",
     re.I,
 )
@@ -56,6 +57,7 @@ def vendor_of_page(body: bytes, document: Document) -> str | None:
         return None
     if vendor := next((vendor for vendor, pattern in _PATTERNS.items() if pattern.search(body)), None):
         return vendor
-    if not document.word_count and not document.title:
+    if not document.word_count and not document.title and len(document.links.targets) <= 1:
         return next((vendor for vendor, script in _SIGNATURES_OF_BLANK_PAGES.items() if script in body), None)
-    return "the site" if links <= 2 and _TITLE.fullmatch(document.title or "") else None
+    has_a_test = b"<script" in body or b"<form" in body or "r" in document.links.kinds
+    return "the site" if links <= 2 and has_a_test and _TITLE.fullmatch(document.title or "") else None

@@ -5,9 +5,9 @@ from functools import lru_cache
 
 _MAX_CACHED_LENGTH = 1_000_000
 _STRING = r""""[^"\n]*+"|'[^'\n]*+'"""
-# Comments and strings are skipped, together with any url() inside them.
+# Comments, strings and namespaces are skipped, together with any url() inside them.
 _TO_NEXT_URL = re.compile(
-    rf"""(?:[^/"'(@]++|/\*.*?(?:\*/|\Z)|{_STRING}|(?<!url)\(|@(?!import\s*["'u])|[/"'])*+
+    rf"""(?:[^/"'(@]++|/\*.*?(?:\*/|\Z)|{_STRING}|(?<!url)\(|@namespace[^;]{{0,2000}}+|@(?!import\s*["'u])|[/"'])*+
          (?:(@import\s*(?:url)?)?(?:\(\s*+(?:({_STRING})|([^\s"'()]*+)\s*+\))|({_STRING}))|.|\Z)""",
     re.I | re.S | re.X,
 )

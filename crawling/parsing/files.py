@@ -12,7 +12,7 @@ from crawlyard.crawling.records import Document, Links, ParseOptions, Result, st
 from .charsets import decode
 from .html import canonical_in_headers, one_line
 from .size import ParsedSize
-from .text import collapse_spaces, count_words
+from .text import collapse_spaces, count_words, without_break_hints
 from .word.document import read_word
 
 _FRONT_MATTER = re.compile(r"---[ \t]*\n(.{0,100000}?\n)(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.S)
@@ -45,7 +45,7 @@ def read_file(body: bytes, kind: str, result: Result, options: ParseOptions) -> 
         content_hash=hashlib.sha256(body).digest(),
         links=Links(),
         main_length=len(text),
-        main_text=(options.main_text and markdown) or None,
+        main_text=(options.main_text and without_break_hints(markdown)) or None,
         file_kind=kind,
     )
 

@@ -10,6 +10,7 @@ from selectolax.lexbor import LexborNode
 from crawlyard.crawling.policy.urls import resolve_with_fragment
 
 from .graph import Node
+from .numeric_text import SEPARATOR, numeric_text, without_former_prices
 from .size import ParsedSize
 from .text import collapse_spaces
 from .tree import Tree
@@ -20,6 +21,7 @@ MAX_ELEMENTS = 200_000  # With `itemref`, a small page can make items visit each
 _SCHEMA_ORG = re.compile(r"https?://(?:www\.)?schema\.org/?|schema:", re.I)
 _URL_ATTRIBUTES = {"a": "href", "area": "href", "link": "href", "object": "data"}
 _URL_ATTRIBUTES |= dict.fromkeys(("audio", "embed", "iframe", "img", "source", "track", "video"), "src")
+_PRICES = ("price", "lowPrice", "highPrice")
 _VALUE_ATTRIBUTES = {"time": "datetime", "data": "value", "meter": "value"}
 
 
@@ -58,12 +60,16 @@ class _Reader:
         if name := element.attrs.get(self.id):
             values["@id"] = [name]
         outer = (*outer, element.mem_id)
-        for holder in self._properties(element):
-            if holder.mem_id not in outer and len(outer) < MAX_DEPTH:
-                for name in _names(holder.attrs.get(self.property)):
-                    value = self._item(holder, outer) if self.scope in holder.attrs else self._value(holder)
-                    self._size.add(len(name) + len(value))
-                    values.setdefault(name, []).append(value)
+        holders: dict[str, list[LexborNode]] = {}
+        for holder in self._properties(element) if len(outer) < MAX_DEPTH else ():
+            for name in _names(holder.attrs.get(self.property)) if holder.mem_id not in outer else ():
+                holders.setdefault(name, []).append(holder)
+        for name, nodes in holders.items():
+            is_price = name in _PRICES
+            for holder in without_former_prices(nodes) if is_price else nodes:
+                value = self._item(holder, outer) if self.scope in holder.attrs else self._value(holder, is_price)
+                self._size.add(len(name) + len(value))
+                values.setdefault(name, []).append(value)
         return {name: found[0] if len(found) == 1 else found for name, found in values.items()}
 
     def _properties(self, item: LexborNode) -> Iterator[LexborNode]:
@@ -80,7 +86,7 @@ class _Reader:
                 if self.scope not in attributes:
                     pending += reversed(list(element.iter()))
 
-    def _value(self, element: LexborNode) -> str | Node:
+    def _value(self, element: LexborNode, is_price: bool) -> str | Node:
         attributes, tag = element.attributes, element.tag or ""
         if "content" in attributes:
             return (attributes["content"] or "")[:MAX_TEXT_LENGTH]
@@ -88,9 +94,11 @@ class _Reader:
             return (resolve_with_fragment(self._base_url, address) or address)[:MAX_TEXT_LENGTH]
         if value := attributes.get(_VALUE_ATTRIBUTES.get(tag, "")):
             return value[:MAX_TEXT_LENGTH]
-        if element.css_first("script, style, del, s"):  # A price that is struck out is not the price.
+        if is_price:  # The element holds only one amount, so digits that are set apart belong to it.
+            return numeric_text(element, is_price=True).text.replace(SEPARATOR, " ")[:MAX_TEXT_LENGTH]
+        if element.css_first("script, style"):
             element = element.clone()
-            element.strip_tags(["script", "style", "del", "s"], recursive=True)
+            element.strip_tags(["script", "style"], recursive=True)
         return collapse_spaces(element.text())[:MAX_TEXT_LENGTH]
 
 
@@ -125,8 +133,8 @@ class _Rdfa(_Reader):
         address = element.attrs.get("href") and resolve_with_fragment(self._base_url, element.attrs["href"] or "")
         return {"@id": address} | item if address else item
 
-    def _value(self, element: LexborNode) -> str | Node:
-        return {"@id": name} if (name := element.attrs.get(self.id)) else super()._value(element)
+    def _value(self, element: LexborNode, is_price: bool) -> str | Node:
+        return {"@id": name} if (name := element.attrs.get(self.id)) else super()._value(element, is_price)
 
 
 def _names(attribute: str | None) -> list[str]:

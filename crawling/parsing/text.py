@@ -10,7 +10,7 @@ _INVISIBLE = [
     "script", "noscript", "template", "title", "iframe", "noframes", "noembed", "datalist", "desc", "annotation",
     "annotation-xml",
 ]  # fmt: skip
-_PANEL_CLASS = re.compile(r"(?<![a-z])(?:accordion|tabs?[-_]*(?:pane|content))", re.I)
+_PANEL_NAME = re.compile(r"(?<![a-z])(?:accordion|tabs?[-_]*(?:pane|content)|tab(?!\S))", re.I)
 _POPUP_ROLES = ("dialog", "alertdialog", "menu", "listbox", "tooltip", "navigation")
 # Scripts that are written without spaces, as ranges for a regular expression.
 _CHINESE_AND_JAPANESE = "\u3005\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\uff66-\uff9f\U00020000-\U0003134f"
@@ -66,8 +66,12 @@ def _is_closed_panel(node: LexborNode, panel_ids: set[str]) -> bool:
     if role in _POPUP_ROLES or node.tag in ("nav", "dialog"):
         return False
     is_labelled_region = role == "region" and "aria-labelledby" in attributes
-    is_panel = node.id in panel_ids or is_labelled_region or _PANEL_CLASS.search(attributes.get("class") or "")
-    return bool(is_panel or _follows_closed_heading(node)) and not has_ancestor(node, ("nav", "header"))
+    names = " ".join([attributes.get("class") or "", *attributes])
+    is_panel = node.id in panel_ids or is_labelled_region or _PANEL_NAME.search(names) or _follows_closed_heading(node)
+    is_in_menu = has_ancestor(node, ("nav",)) or (
+        has_ancestor(node, ("header",)) and not has_ancestor(node, ("main", "article"))
+    )
+    return bool(is_panel) and not is_in_menu
 
 
 def _follows_closed_heading(node: LexborNode) -> bool:

@@ -62,26 +62,37 @@ _STATEMENTS = (
                max(pages), (array_agg(cause ORDER BY pages DESC, item.detail) FILTER (WHERE pages >= {MIN_PAGES}))[1], max(rank),
                array_agg(url_id), array_agg(item.detail), array_agg(anchor), string_agg(coalesce(placement, '-'), '')
         FROM item JOIN spread USING (check_name, detail) LEFT JOIN audited_pages ON id = url_id GROUP BY 1, 2""",
-    # The URLs through which a link reaches a finding's target: its own, and those that redirect to it.
+    # `loaded`: the URLs that each stylesheet loads.
+    """CREATE TEMP TABLE loaded ON COMMIT DROP AS
+       SELECT sheet.id AS sheet_id, sheet.url AS sheet_url, seen.id
+       FROM known sheet JOIN page_links ON url_id = sheet.id, unnest(targets) target JOIN seen ON seen.url = target
+       WHERE sheet.content_type ILIKE 'text/css%%'""",
+    "ANALYZE loaded",
+    # The URLs through which a page reaches a finding's target: its own, and those that redirect to it or load it.
+    # `stylesheet` is the one that names the target.
     """CREATE TEMP TABLE alias ON COMMIT DROP AS
-       WITH target AS (SELECT DISTINCT url_id FROM found WHERE check_name = ANY(%(TARGET)s))
-       SELECT url_id, url
-       FROM (SELECT url_id, url_id AS id FROM target UNION SELECT url_id, start FROM target JOIN hop ON at = url_id) each
-       JOIN seen USING (id)""",
+       WITH RECURSIVE step(id, previous, stylesheet) AS (
+           SELECT at, start, NULL FROM hop UNION ALL SELECT id, sheet_id, sheet_url FROM loaded),
+       way(url_id, id, stylesheet) AS (
+           SELECT url_id, url_id, NULL::text FROM found WHERE check_name = ANY(%(TARGET)s)
+           UNION SELECT url_id, previous, coalesce(way.stylesheet, step.stylesheet) FROM way JOIN step USING (id))
+       SELECT url_id, url, stylesheet FROM way JOIN seen USING (id)""",
     "ANALYZE alias",
     """CREATE TEMP TABLE held ON COMMIT DROP AS
-       SELECT alias.url_id, holder, holder_url, rank, alias.url || coalesce('#' || fragment, '') AS target, anchor, placement
+       SELECT alias.url_id, holder, holder_url, rank, alias.url || coalesce('#' || fragment, '') AS target, placement,
+              coalesce('in ' || stylesheet, anchor) AS anchor, stylesheet
        FROM (SELECT p.id AS holder, p.url AS holder_url, rank, unnest(targets) AS url, unnest(anchors) AS anchor,
                     unnest(fragments) AS fragment, unnest(string_to_array(placements, NULL)) AS placement
-             FROM (SELECT id, url, rank FROM audited_pages WHERE NOT is_second_name
-                   UNION ALL SELECT id, url, NULL FROM known WHERE is_link_check) p  -- A stylesheet has links too.
-             JOIN page_links ON url_id = p.id WHERE anchors IS NOT NULL AND EXISTS (TABLE alias)) each
+             FROM audited_pages p JOIN page_links ON url_id = p.id
+             WHERE anchors IS NOT NULL AND NOT is_second_name AND EXISTS (TABLE alias)
+               AND p.id NOT IN (SELECT sheet_id FROM loaded)) each
        JOIN alias USING (url) WHERE holder <> alias.url_id""",
     "ANALYZE held",
     f"""INSERT INTO draft
         WITH links AS (
             SELECT url_id, count(DISTINCT holder) AS pages, min(holder_url) AS one_holder, max(rank) AS rank,
                    link_placement(nullif(mode() WITHIN GROUP (ORDER BY placement), 'c')) AS placement,
+                   min(stylesheet) AS stylesheet,
                    mode() WITHIN GROUP (ORDER BY target) AS target, array_agg(holder) AS holders,
                    array_agg(target) AS targets, array_agg(anchor) AS anchors,
                    string_agg(coalesce(placement, '-'), '') AS placements
@@ -92,7 +103,8 @@ _STATEMENTS = (
                          row_number() OVER (PARTITION BY url_id ORDER BY holder) AS n FROM held GROUP BY 1, 2, 3) numbered
             WHERE n <= {MAX_SOURCES} GROUP BY url_id)
         SELECT check_name, url_id, detail, coalesce(pages, 1),
-               CASE WHEN pages >= {MIN_PAGES} AND links.placement IS NOT NULL
+               CASE WHEN stylesheet IS NOT NULL THEN 'the stylesheet ' || left(stylesheet, 500)
+                    WHEN pages >= {MIN_PAGES} AND links.placement IS NOT NULL
                     THEN 'the link to ' || left(target, 500) || ' in the ' || links.placement
                     WHEN folder_cause.cause IS NOT NULL THEN folder_cause.cause
                     WHEN pages = 1 AND count(*) OVER (PARTITION BY check_name, pages, one_holder) >= {MIN_PAGES}

@@ -37,6 +37,7 @@ CASES = {
     "an accordion": ("<button aria-expanded=false aria-controls=p>A</button><hr><div id=p hidden>B</div>", "A B"),
     "an accordion without ids": ("<h3><button aria-expanded=false>A</button></h3>\n<div hidden>B</div>", "A B"),
     "an accordion by class": ("<div class=faq-accordion__body hidden>A</div><div class=table-content hidden>No</div>", "A"),
+    "tabs by name": ("<div class=product-tab hidden>A</div><div data-tab-content hidden>B</div>", "A B"),
     "a menu": ("<nav><button aria-expanded=false aria-controls=m>A</button><ul id=m hidden><li>No</ul></nav>", "A"),
     "a dialog": ("<button aria-expanded=false aria-controls=d>A</button><div id=d role=dialog hidden>No</div>", "A"),
     "break hints": ("&#8203; Fahr&shy;rad&#8288;w&#8203;eg", "Fahrradweg"),

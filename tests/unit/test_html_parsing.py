@@ -186,6 +186,10 @@ def test_links_in_svg_lazy_loaders_and_css(markup, links):
     assert links_of(markup) == links
 
 
+def test_a_css_namespace_is_not_an_asset():
+    assert links_of("<style>@namespace svg url(http://h/svg); a { background: url(a.png) }</style>") == ["i a.png"]
+
+
 def test_each_candidate_of_an_image_set_is_an_asset():
     style = """background: image-set('a.avif' type('image/avif') 1x, url('b.png'), 'c (2).png' 2x)"""
     markup = f'<p style="{style}"></p><link rel=preload as=image imagesrcset="d.png 1x, e.png 2x">'
@@ -211,8 +215,9 @@ def test_hash_routes_are_pages_only_on_request():
         "<title>Azure WAF</title><script src='/.azwaf/jsc/challenge.js'></script>",
         "<script>window.rbzns={}</script>",
         "<title>Shop</title><form action='/errors/validateCaptcha'></form>",
-        "<title>One moment, please...</title><p>Your request is being verified.",
-        "<title>Making sure you're not a bot!</title>",
+        "<title>One moment, please...</title><script>check()</script>",
+        "<TITLE>Access Denied</TITLE>\n<H1>Access Denied</H1>Reference&#32;&#35;18&#46;a1",
+        "<title>Making sure you're not a bot!</title><form></form>",
     ],
 )
 def test_a_bot_wall_is_not_the_page_but_an_article_about_it_is(wall):
@@ -221,6 +226,11 @@ def test_a_bot_wall_is_not_the_page_but_an_article_about_it_is(wall):
 
 
 def test_a_short_page_that_only_resembles_a_bot_wall_is_the_page():
+    assert parsed("<title>Robot Check</title><p>A short film.").error is None
+    assert (
+        parsed("<div id=root></div><script src=/app.js></script><script src=/_Incapsula_Resource></script>").error
+        is None
+    )
     assert parsed("<title>Just a moment</title><a href=/a>a</a><a href=/b>b</a><a href=/c>c</a>").error is None
     assert (
         parsed("<title>Contact</title><script src='https://a1.token.awswaf.com/challenge.js'></script>").error is None

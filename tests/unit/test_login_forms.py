@@ -37,3 +37,17 @@ def test_a_disabled_fieldset_is_used_only_if_the_login_needs_it():
 def test_a_form_that_only_a_script_can_submit(attribute):
     with pytest.raises(LoginError, match="submitted by JavaScript"):
         body(f"<form {attribute}>{PASSWORD}")
+
+
+@pytest.mark.parametrize(
+    "markup",
+    [
+        "<form action=/in>{pw}<button disabled>Log in</button><button formaction=/reset>Reset password</button>",
+        "<form action=/in>{pw}<button formaction=/sso>Sign in with Google</button><button>Submit</button>",
+        "<form action=/new>{pw}<button>Register</button></form><form action=/in>{pw}<input type=checkbox name=stay><button>Go",
+        "<form action=/new>{pw}<button>Weiter</button></form><form action=/in>{pw}<input name=code><button>Anmelden",
+    ],
+)
+def test_the_password_goes_to_the_login_and_not_to_another_action(markup):
+    page = Page("http://shop.test/", 200, markup.format(pw=PASSWORD), "utf-8")
+    assert fill_in(page, {"pw": "x"}).url.startswith("http://shop.test/in?")

@@ -21,6 +21,12 @@ _MAX_SPAN = 63  # the most columns that a Word table can have
 _REMOVED = {"del", "moveFrom"}
 _CHARACTERS = {"tab": "\t", "ptab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
 _OPERATORS = {"num": "", "den": "/", "sup": "^", "sub": "_", "rad": "√"}  # before the parts of an equation
+_EXPONENT = re.compile(r"[-−]?\d+")
+# The font Symbol shows Greek letters and mathematical signs in place of these characters.
+_SYMBOL_FONT = str.maketrans(
+    "abcdefghijklmnopqrstuwxyzDFGLPQSWY\xa3\xa5\xae\xb1\xb3\xb4\xb8\xb9\xbb\xb7",
+    "αβχδεφγηιϕκλμνοπθρστυωξψζΔΦΓΛΠΘΣΩΨ≤∞→±≥×÷≠≈•",
+)
 _NOTE_MARK = re.compile("\0(\\d+)\0")  # XML cannot contain NUL, so the text cannot imitate this.
 _LIST_MARKER = re.compile(rf"{BULLET}|\d{{1,9}}[.)]")
 _LOOKS_LIKE_MARKUP = re.compile(r"^(?=#{1,6}\s|>|```|~~~|[-=]+$)|(?=<[A-Za-z/!?])", re.M)
@@ -107,6 +113,8 @@ class _Converter:
             return element.text or ""
         if tag in _REMOVED or tag.endswith("Pr") or (tag == "r" and _is_hidden(element)):
             return ""
+        if tag == "sym":
+            return _symbol(element)
         if tag in _CHARACTERS:
             return _CHARACTERS[tag]
         if tag in ("footnoteReference", "endnoteReference"):
@@ -117,8 +125,10 @@ class _Converter:
         parts = [self._inline(child, boxes) for child in _children(element)]
         if tag == "d":  # brackets in an equation
             opening, closing = (attribute(element.find(f"dPr/{end}Chr")) for end in ("beg", "end"))
-            return f"{opening or '('}{', '.join(filter(None, parts))}{closing or ')'}"
+            return f"{'(' if opening is None else opening}{', '.join(filter(None, parts))}{')' if closing is None else closing}"
         text = "".join(parts)
+        if tag == "r" and attribute(element.find("rPr/vertAlign")) == "superscript" and _EXPONENT.fullmatch(text):
+            return f"^{text}"
         if tag == "f":  # a fraction, whose denominator must not run into the next term
             return f"{text} "
         if tag == "nary":  # a sum or an integral
@@ -169,7 +179,18 @@ def _children(element: Element) -> list[Element]:
     """Lists an element's children. Of several alternatives for the same content, it lists the first that has text."""
     if element.tag == "AlternateContent":
         return [each for each in element if each.find(".//t") is not None][:1]
+    if element.tag == "sdt" and element.find("sdtPr/showingPlcHdr") is not None:
+        return []  # An empty content control shows a prompt, such as "Click or tap here to enter text."
     return list(element)
+
+
+def _symbol(element: Element) -> str:
+    """Returns the character that was inserted as a symbol, or nothing if it is a picture, as in Wingdings."""
+    if attribute(element, "font") != "Symbol" or not (
+        code := re.fullmatch("(?:F0|00)?([2-9A-F][0-9A-F])", (attribute(element, "char") or "").upper())
+    ):
+        return ""
+    return chr(int(code[1], 16)).translate(_SYMBOL_FONT)
 
 
 def _find(parent: Element, tags: tuple[str, ...]) -> Iterator[Element]:

@@ -18,10 +18,15 @@ def css(text, **more):
 
 
 def broken_assets(done):
-    query = "SELECT url, linked_from FROM findings JOIN urls ON id = url_id WHERE findings.crawl_id = %s AND check_name = %s"
+    """Maps each broken asset to the pages that use it, each with the stylesheet that names the asset, if any."""
+    query = "SELECT url, linked_from FROM findings f JOIN urls ON id = url_id WHERE f.crawl_id = %s AND check_name = %s"
     findings(done)
-    rows = sql(query, done.id, "broken_asset")
-    return {done.path(row["url"]): [done.path(source["url"]) for source in row["linked_from"]] for row in rows}
+    return {
+        done.path(row["url"]): {
+            f"{each['url']} {each['anchor'] or ''}".replace(done.origin, "").strip() for each in row["linked_from"]
+        }
+        for row in sql(query, done.id, "broken_asset")
+    }
 
 
 def test_what_a_stylesheet_and_its_imports_load_is_checked(serve, crawl):
@@ -32,7 +37,7 @@ def test_what_a_stylesheet_and_its_imports_load_is_checked(serve, crawl):
         "/here.gif": IMAGE,
     })  # fmt: skip
     done = crawl(site, check_assets=True).check_books()
-    assert broken_assets(done) == {"/lost.png": ["/css/site.css"], "/css/a.woff2": ["/css/more.css"]}
+    assert broken_assets(done) == {"/lost.png": {"/ in /css/site.css"}, "/css/a.woff2": {"/ in /css/more.css"}}
     assert (list(done.pages), "/here.gif" in site.paths) == (["/"], True)
 
 
@@ -40,7 +45,7 @@ def test_a_stylesheet_that_is_also_a_page_is_read_only_when_assets_are_checked(s
     site = serve({"/": page("/css/site.css", head=STYLED), "/css/site.css": css("a { background: url(/lost.png) }")})
     assert crawl(site).outcomes == {"/": 200, "/css/site.css": 200}
     assert "/lost.png" not in site.paths
-    assert broken_assets(crawl(site, check_assets=True, max_age=3600)) == {"/lost.png": ["/css/site.css"]}
+    assert broken_assets(crawl(site, check_assets=True, max_age=3600)) == {"/lost.png": {"/ in /css/site.css"}}
 
 
 def test_a_stylesheet_over_the_size_limit_is_read_in_part_and_is_not_broken(serve, crawl):
@@ -57,7 +62,7 @@ def test_endless_imports_end(serve, crawl):
 @pytest.mark.parametrize("attribute", ["property=og:image", "name=twitter:image"])
 def test_a_preview_image_is_checked(serve, crawl, attribute):
     done = crawl(serve({"/": page(head=f"<meta {attribute} content=/card.png>")}), check_assets=True)
-    assert broken_assets(done) == {"/card.png": ["/"]}
+    assert broken_assets(done) == {"/card.png": {"/"}}
     assert "image_alt_missing" not in {each["check_name"] for each in findings(done)}
     links = sql("SELECT kind, rel FROM all_links WHERE crawl_id = %s", done.id)
     assert links == [{"kind": "image", "rel": attribute.partition("=")[2]}]

@@ -89,7 +89,7 @@ def test_an_issuer_that_cannot_be_downloaded_leaves_the_certificate_error(serve,
     site, authority, root = site_with_chain(serve, {"/": "hello"})
     authority.routes["/1"] = reply
     result = fetch(connect(ca_bundle=root), site.url)
-    assert (result.error, "local issuer" in result.detail) == (ErrorCode.TLS, True)
+    assert (result.error, "intermediate certificate" in result.detail) == (ErrorCode.TLS, True)
 
 
 def test_an_issuer_at_a_private_address_is_not_requested(serve, connect, monkeypatch):

@@ -83,3 +83,20 @@ def test_items_that_refer_to_each_other_do_not_lose_the_page():
     )
     result = parsed("<title>Kept</title>" + html.replace("=//", "=https://"))
     assert (result.document.title, "microdata" in result.detail) == ("Kept", True)
+
+
+@pytest.mark.parametrize(
+    ("price", "amount"),
+    [
+        ("<b itemprop=price>$19<sup>99</sup></b>", 19.99),
+        ("<del><b itemprop=price>$99</b></del><b itemprop=price>$79</b>", 79),
+    ],
+)
+def test_a_price_in_microdata_is_read_like_any_other(price, amount):
+    html = f"<p itemscope itemtype=https://schema.org/Product><i itemprop=offers itemscope>{price}</i>"
+    assert items(PRODUCT, html) == [{"name": None, "price": amount}]
+
+
+def test_a_product_does_not_borrow_the_price_of_a_related_one():
+    html = script({"@type": "Product", "isRelatedTo": {"@type": "Product", "offers": {"price": 5}}})
+    assert items('fields.price = { json_ld = "Product.offers.price", type = "price" }', html) == [{"price": None}]

@@ -175,3 +175,16 @@ def test_a_damaged_file_is_refused_or_read_correctly(data):
     except PageError as error:
         outcome = error.code
     assert outcome in ("Tides", ErrorCode.DAMAGED_FILE, ErrorCode.FILE_TOO_LONG)
+
+
+@pytest.mark.parametrize(
+    ("runs", "text"),
+    [
+        (r(10) + "<r><rPr><vertAlign w:val='superscript'/></rPr><t>6</t></r>", "10^6"),
+        (r(5) + "<r><sym w:font='Symbol' w:char='F06D'/><sym w:font='Wingdings' w:char='F06D'/></r>" + r("g"), "5μg"),
+        (r("Name:") + f"<sdt><sdtPr><showingPlcHdr/></sdtPr><sdtContent>{r('Click here')}</sdtContent></sdt>", "Name:"),
+        ("<d><dPr><begChr w:val='{'/><endChr w:val=''/></dPr><e>" + r("x") + "</e></d>", "{x"),
+    ],
+)
+def test_formatting_that_changes_the_meaning(runs, text):
+    assert content_of(f"<p>{runs}</p>").text == text
