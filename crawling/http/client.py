@@ -138,6 +138,7 @@ class Client:
     def _send_once(
         self, url: str, headers: dict[str, str], method: str = "GET", body: bytes | None = None
     ) -> requests.Response:
+        """Sends a request, without trying to complete the server's certificate chain."""
         options, url = self._options, url.partition("#")[0]  # only the browser uses a hash route
         if options.folder and options.base_url and is_built_host(options, url):
             return folder.respond(Path(options.folder), options.base_url, url)

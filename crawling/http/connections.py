@@ -6,7 +6,6 @@ from contextlib import nullcontext
 from typing import Any
 
 import requests.adapters
-import requests.utils
 import urllib3
 import urllib3.connection
 
@@ -123,6 +122,7 @@ class Adapter(BaseAdapter):
     def get_connection_with_tls_context(self, request: Any, verify: Any, proxies: Any = None, cert: Any = None) -> Any:
         """Returns the origin's pool. Finding it again for each request, as requests does, costs 0.07 ms of CPU."""
         origin = origin_of(request.url)
+        # An origin's cached pool may be from before its issuers were found, and so have the wrong TLS context.
         if origin in self.issuers or (pool := self._pools.get(origin)) is None:
             if len(self._pools) >= _MAX_POOLS:
                 self._pools.clear()

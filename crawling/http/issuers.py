@@ -80,9 +80,8 @@ def _valid_chain(
 
 @lru_cache(maxsize=16)
 def _roots(context: ssl.SSLContext) -> Store:
-    with warnings.catch_warnings(
-        action="ignore", category=CryptographyDeprecationWarning
-    ):  # old roots break newer rules
+    # Some old roots break newer rules, and each would cause a warning.
+    with warnings.catch_warnings(action="ignore", category=CryptographyDeprecationWarning):
         return Store([root for der in context.get_ca_certs(binary_form=True) for root in _certificates_in(der)])
 
 

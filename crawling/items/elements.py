@@ -5,7 +5,7 @@ from typing import NamedTuple
 from selectolax.lexbor import LexborNode
 
 from crawlyard.crawling.parsing.numeric_text import numeric_text
-from crawlyard.crawling.parsing.text import collapse_spaces
+from crawlyard.crawling.parsing.text import collapse_spaces, element_text
 
 from .rules import FieldRule
 
@@ -25,9 +25,6 @@ def text_of(element: LexborNode, field: FieldRule) -> Found:
     if field.type in ("price", "number"):
         text, struck_out, is_ambiguous = numeric_text(element, is_price=field.type == "price", decimal=field.decimal)
         return Found(text, struck_out=struck_out, is_ambiguous=is_ambiguous and not field.regex)
-    if element.css_first("script, style"):
-        element = element.clone()
-        element.strip_tags(["script", "style"], recursive=True)
     # A byline puts the author and the date in neighboring elements, often with no space between them.
     separator = " " if field.type == "date" and not (field.format or field.regex) else ""
-    return Found(collapse_spaces(element.text(separator=separator)))
+    return Found(element_text(element, separator))

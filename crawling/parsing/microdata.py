@@ -12,7 +12,7 @@ from crawlyard.crawling.policy.urls import resolve_with_fragment
 from .graph import Node
 from .numeric_text import SEPARATOR, numeric_text, without_former_prices
 from .size import ParsedSize
-from .text import collapse_spaces
+from .text import element_text
 from .tree import Tree
 
 MAX_DEPTH = 20  # of items within items
@@ -56,7 +56,7 @@ class _Reader:
         self._read.add(element.mem_id)
         values: dict[str, list[Any]] = {}
         if types := _names(element.attrs.get(self.type)):
-            values["@type"] = list(types)
+            values["@type"] = types
         if name := element.attrs.get(self.id):
             values["@id"] = [name]
         outer = (*outer, element.mem_id)
@@ -96,10 +96,7 @@ class _Reader:
             return value[:MAX_TEXT_LENGTH]
         if is_price:  # The element holds only one amount, so digits that are set apart belong to it.
             return numeric_text(element, is_price=True).text.replace(SEPARATOR, " ")[:MAX_TEXT_LENGTH]
-        if element.css_first("script, style"):
-            element = element.clone()
-            element.strip_tags(["script", "style"], recursive=True)
-        return collapse_spaces(element.text())[:MAX_TEXT_LENGTH]
+        return element_text(element)[:MAX_TEXT_LENGTH]
 
 
 class _Microdata(_Reader):

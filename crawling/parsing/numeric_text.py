@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from selectolax.lexbor import LexborNode
 
-from .text import collapse_spaces
+from .text import collapse_spaces, copy_without_code
 
 SEPARATOR = " | "  # put between the digits of neighboring elements
 _STRUCK_TAGS = ("del", "s", "strike")
@@ -52,8 +52,7 @@ def without_former_prices(nodes: list[LexborNode]) -> list[LexborNode]:
 
 def numeric_text(element: LexborNode, *, is_price: bool, decimal: str | None = None) -> NumericText:
     """Returns an element's text without what is struck out, and with a decimal mark before a price's raised cents."""
-    copy = element.clone()
-    copy.strip_tags(["script", "style"], recursive=True)
+    copy = copy_without_code(element)
     struck_out = []
     for node in () if _is_in_struck_out(element) else reversed(copy.css("del, s, strike, [style], [class]")):
         if node.mem_id != copy.mem_id and _is_struck_out(node):

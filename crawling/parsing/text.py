@@ -44,6 +44,20 @@ def collapse_spaces(text: str) -> str:
     return " ".join(filter(None, map(str.strip, text.split("  "))))
 
 
+def copy_without_code(element: LexborNode) -> LexborNode:
+    """Returns a copy of an element without its scripts and styles, whose source would count as text."""
+    copy = element.clone()
+    copy.strip_tags(["script", "style"], recursive=True)
+    return copy
+
+
+def element_text(element: LexborNode, separator: str = "") -> str:
+    """Returns an element's text on one line, without its scripts and styles."""
+    if element.css_first("script, style"):
+        element = copy_without_code(element)
+    return collapse_spaces(element.text(separator=separator))
+
+
 def remove_invisible(tree: Tree) -> None:
     for tag in _INVISIBLE:
         for node in reversed(tree.tags(tag)):
