@@ -114,6 +114,17 @@ class OptionFields(BaseModel):
         None, "Run JavaScript", "Render pages in a browser: always, or only if a page is empty without JavaScript.",
         choices={"auto": "On empty pages", "always": "Always"}, reaches_new_hosts=True,
     )
+    wait_for: types.Selector | None = _content(
+        None, "Wait for", "When rendering, wait until an element matches this CSS selector.", metavar="SELECTOR"
+    )
+    click: types.Selector | None = _content(
+        None, "Click", 'When rendering, keep clicking the element that matches this CSS selector, such as a "Load more" button.',
+        metavar="SELECTOR",
+    )
+    max_clicks: int = _content(
+        20, "Maximum clicks", "The most times that --click is repeated on one page.",
+        metavar="N", hint="The most clicks on one page.", limits={"ge": 1, "le": 1000},
+    )
     max_age: types.Seconds | None = _content(
         None, "Reuse pages younger than", "Reuse the pages that an earlier crawl fetched within this time, such as 12h or 7d.",
         metavar="DURATION", example="12h or 7d", limits={"gt": 0, "le": 1e9}, affects_reuse=False,
@@ -175,7 +186,7 @@ class OptionFields(BaseModel):
         metavar="TEXT", affects_reuse=True,
     )
     proxy: types.ProxyUrl | None = _connection(
-        None, "Proxy", "Send requests through the HTTP proxy at this URL. The default is http_proxy or https_proxy.",
+        None, "Proxy", "Send requests through the HTTP or SOCKS5 proxy at this URL. The default is http_proxy or https_proxy.",
         metavar="URL", is_identity=True, is_secret=True, reaches_private=True,
     )
     resolve: tuple[types.HostAndAddress, ...] = _connection(

@@ -45,8 +45,9 @@ class CrawlOptions(OptionFields):
         return self
 
     def _require_companions(self) -> None:
-        if self.hash_routes and not self.render:
-            raise UsageError("--hash-routes needs a browser, so it also needs --render.", "render")
+        for name in ("hash_routes", "wait_for", "click"):
+            if getattr(self, name) and not self.render:
+                raise UsageError(f"--{name.replace('_', '-')} needs a browser, so it also needs --render.", "render")
         if (self.webhook_audit or self.webhook_if_worse) and not self.webhook:
             raise UsageError("--webhook-audit and --webhook-if-worse need a URL to post to. Add --webhook.", "webhook")
         if self.login_field and not self.login:
