@@ -15,6 +15,7 @@ from publicsuffixlist import PublicSuffixList
 DNS_CACHE_SECONDS = 60  # short, because the system resolver does not report a record's TTL
 LOOK_UP_SECONDS = 5.0  # the timeout of a DNS lookup that is not part of a request
 _NAT64 = ipaddress.ip_network("64:ff9b::/96")
+_LOCAL_SUFFIXES = (".localhost", ".localdomain", ".local", ".internal", ".home.arpa", ".lan", ".home", ".corp")
 
 
 def as_address(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
@@ -59,6 +60,16 @@ def pinned_addresses(pairs: Iterable[str]) -> dict[str, str]:
 
 def is_pinned(host: str, pinned: Mapping[str, str]) -> bool:
     return _bare_name(host) in pinned
+
+
+def needs_dns(host: str, pinned: Mapping[str, str]) -> bool:
+    return not (as_address(host) or is_pinned(host, pinned))
+
+
+def is_local_name(host: str) -> bool:
+    """Checks, without DNS, whether a name can exist only on a private network, such as `localhost` or `db.internal`."""
+    name = _bare_name(host)
+    return "." not in name or name.endswith(_LOCAL_SUFFIXES)
 
 
 def _bare_name(host: str) -> str:

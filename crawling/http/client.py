@@ -31,7 +31,7 @@ from crawlyard.runtime.version import DEFAULT_USER_AGENT
 from . import folder
 from .addresses import pinned_addresses
 from .compression import decompress
-from .connections import Adapter, refuse_private_name
+from .connections import Adapter, refuse_private_name, use_proxy
 from .cookies import Cookies
 from .exchange import Turn, exchange
 from .issuers import complete_chain
@@ -144,15 +144,15 @@ class Client:
             return folder.respond(Path(options.folder), options.base_url, url)
         if is_kept_offline(options, url):  # these are never queued, but a page's script may request one
             raise PageError(ErrorCode.CONNECTION, "the URL is outside the local folder being crawled")
-        # The user chose the proxy, so it may be private. It makes the connection, so only the target's name is checked.
-        proxy = exchange.proxy = self._proxies.for_url(url)
+        proxies = use_proxy(self._proxies.for_url(url))
+        # The user chose the HTTP proxy, so it may be private. It connects to the target, so only that name is checked.
+        proxy = exchange.proxy
         exchange.allow_private = options.allow_private or bool(proxy)
         exchange.pinned = self._pinned
         if proxy and not options.allow_private:
             refuse_private_name(host_of(url))
         exchange.target = url if proxy and url.startswith("http:") else target_of(url)
         request = self._prepare(url, headers, method, body)
-        proxies = {"all": proxy} if proxy else None
         response = self._adapter.send(request, stream=True, timeout=options.timeout, proxies=proxies)
         if response.status_code == 407 and proxy:
             response.close()

@@ -13,13 +13,25 @@ from crawlyard.crawling.options.model import CrawlOptions
 from crawlyard.crawling.policy.urls import origin_of
 from crawlyard.crawling.records import ErrorCode, PageError
 
-from .addresses import addresses_of, is_private
+from .addresses import addresses_of, is_local_name, is_private, needs_dns
 from .exchange import exchange
+from .proxy_urls import SocksProxy, is_socks, parse_socks
 from .racing import connect_to_any
 from .responses import LenientResponse
+from .socks_tunnel import open_tunnel
 from .tls import tls_context
 
 _MAX_POOLS = 32
+
+
+def use_proxy(proxy: str | None) -> dict[str, str]:
+    """Sends this thread's next request through a proxy, or directly. Returns the `proxies` to pass to the adapter."""
+    # A SOCKS proxy changes only how the socket is opened, so requests treats the connection as a direct one.
+    if proxy and is_socks(proxy):
+        exchange.proxy, exchange.socks_proxy = None, parse_socks(proxy)
+        return {}
+    exchange.proxy, exchange.socks_proxy = proxy, None
+    return {"all": proxy} if proxy else {}
 
 
 def private_address_error(host: str) -> PageError:
@@ -71,15 +83,30 @@ class _Connection(urllib3.connection.HTTPConnection):
     def _new_conn(self) -> socket.socket:
         """Connects to the first of the host's allowed addresses that responds."""
         exchange.opened_connection = True
+        if proxy := exchange.socks_proxy:
+            sock = open_tunnel(proxy, self._socks_targets(proxy), self.port)
+        else:
+            sock = connect_to_any(self._allowed_addresses(), self.port, exchange.time_left())
+        sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        sock.settimeout(max(exchange.deadline - time.monotonic(), 0.001))
+        return sock
+
+    def _allowed_addresses(self) -> tuple[str, ...]:
         addresses = look_up(self._dns_host)
         if not exchange.allow_private:
             addresses = tuple(address for address in addresses if not is_private(address))
             if not addresses:
                 raise private_address_error(self.host)
-        sock = connect_to_any(addresses, self.port, exchange.time_left())
-        sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        sock.settimeout(max(exchange.deadline - time.monotonic(), 0.001))
-        return sock
+        return addresses
+
+    def _socks_targets(self, proxy: SocksProxy) -> tuple[str, ...]:
+        """Returns the host's allowed addresses, or its name if the proxy is to look it up."""
+        if not (proxy.resolves_names and needs_dns(self._dns_host, exchange.pinned)):
+            return self._allowed_addresses()
+        # Looking the name up to check its address would reveal it to the local DNS server, which socks5h prevents.
+        if not exchange.allow_private and is_local_name(self.host):
+            raise private_address_error(self.host)
+        return (self._dns_host,)
 
 
 class _TlsConnection(_Connection, urllib3.connection.HTTPSConnection):

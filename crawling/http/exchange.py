@@ -7,6 +7,8 @@ from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from types import MappingProxyType
 
+from .proxy_urls import SocksProxy
+
 Turn = AbstractContextManager[float]  # waits for the rate limit, yields the seconds waited, and is held while sending
 
 
@@ -17,7 +19,8 @@ class Exchange(threading.local):
     target = "/"
     deadline = 0.0
     allow_private = False
-    proxy: str | None = None
+    proxy: str | None = None  # an HTTP proxy
+    socks_proxy: SocksProxy | None = None
     pinned: Mapping[str, str] = MappingProxyType({})  # from --resolve
     turn: Turn | None = None
 

@@ -9,7 +9,7 @@ import urllib3
 
 from crawlyard.crawling.records import PageError
 
-from .connections import BaseAdapter
+from .connections import BaseAdapter, use_proxy
 from .exchange import exchange
 
 _MAX_ERROR_BYTES = 4096
@@ -32,10 +32,10 @@ class _DeadlineAdapter(BaseAdapter):
 def post(url: str, body: bytes, headers: dict[str, str], seconds: float, proxy: str | None = None) -> PostResponse:
     """Posts a body, without following redirects. `seconds` includes the DNS lookup and reading the response."""
     exchange.begin(seconds)
-    exchange.allow_private, exchange.pinned, exchange.proxy = True, {}, proxy
+    exchange.allow_private, exchange.pinned = True, {}
+    proxies = use_proxy(proxy)
     request = requests.Request("POST", url, headers=headers, data=body).prepare()
     verify = os.environ.get("REQUESTS_CA_BUNDLE") or os.environ.get("CURL_CA_BUNDLE") or True
-    proxies = {"all": proxy} if proxy else {}
     # A Session would look up the system's proxy settings, which crashes a forked process on macOS.
     with (
         contextlib.closing(_DeadlineAdapter()) as adapter,

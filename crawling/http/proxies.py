@@ -6,10 +6,11 @@ from collections.abc import Mapping
 from urllib.request import getproxies_environment, proxy_bypass_environment  # type: ignore[attr-defined]
 
 from crawlyard.crawling.options.model import CrawlOptions
-from crawlyard.crawling.policy.urls import host_of, normalise
+from crawlyard.crawling.policy.urls import host_of
 from crawlyard.crawling.records import ErrorCode, PageError
 
 from .addresses import as_address, is_pinned, pinned_addresses
+from .proxy_urls import checked_proxy
 
 
 def proxies_in_environment() -> dict[str, str]:
@@ -35,11 +36,11 @@ class Proxies:
         # A proxy would resolve the host itself, and so ignore --resolve.
         if is_pinned(host, self._pinned) or _is_exempt(host, self._variables):
             return None
-        proxy = proxy if "://" in proxy else f"http://{proxy}"
-        if not normalise(proxy):
-            cause = f"the proxy in {scheme}_proxy or all_proxy is not an HTTP proxy"
-            raise PageError(ErrorCode.PROXY, f"{cause}. Set the variable to http://HOST:PORT, or unset it")
-        return proxy
+        try:
+            return checked_proxy(proxy)
+        except ValueError as error:
+            cause = f"the proxy in {scheme}_proxy or all_proxy is not valid: {error}"
+            raise PageError(ErrorCode.PROXY, f"{cause}. Correct the variable, or unset it") from None
 
 
 def _is_exempt(host: str, variables: Mapping[str, str]) -> bool:

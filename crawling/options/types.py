@@ -8,6 +8,7 @@ from typing import Annotated
 from pydantic import AfterValidator, BeforeValidator
 
 from crawlyard.crawling.http.addresses import as_address
+from crawlyard.crawling.http.proxy_urls import checked_proxy
 from crawlyard.crawling.items.rules import rules_text
 from crawlyard.crawling.login.cookie_file import read_cookie_file
 from crawlyard.crawling.parsing.extraction import check_selector, parse_rule
@@ -38,13 +39,6 @@ def _containing(mark: str, form: str) -> AfterValidator:
         return value
 
     return AfterValidator(check)
-
-
-def _proxy(url: str) -> str:
-    url = url if "://" in url else f"http://{url}"
-    if not normalise(url):
-        raise ValueError("it must have the form http://host:port or http://user:password@host:port")
-    return url
 
 
 def _webhook(url: str) -> str:
@@ -131,5 +125,5 @@ LoginUrl = Annotated[Line, AfterValidator(_login_url)]
 FormField = Annotated[str, AfterValidator(_form_field)]
 Selector = Annotated[Line, AfterValidator(check_selector)]
 UserAndPassword = Annotated[Line, _containing(":", "USER:PASSWORD")]
-ProxyUrl = Annotated[Line, AfterValidator(_proxy)]
+ProxyUrl = Annotated[Line, AfterValidator(checked_proxy)]
 CertificateFile = Annotated[str, AfterValidator(_certificates)]

@@ -180,6 +180,7 @@ def proxy_for(monkeypatch):
         ("https://a.test/", {"http_proxy": "p:1"}, None),
         ("https://a.test/", {"all_proxy": "p:1"}, "http://p:1"),
         ("http://a.test/", {"http_proxy": "p:1", "all_proxy": "socks5://q:1"}, "http://p:1"),
+        ("https://a.test/", {"ALL_PROXY": "SOCKS5H://q:1"}, "socks5h://q:1"),
         ("http://a.test/", {"http_proxy": "", "HTTP_PROXY": "p:1"}, None),
     ],
 )
@@ -210,8 +211,8 @@ def test_flags_override_the_proxy_variables(proxy_for):
 
 
 def test_a_proxy_that_cannot_be_used_is_never_bypassed(proxy_for):
-    with pytest.raises(PageError, match="is not an HTTP proxy"):
-        proxy_for("http://a.test/", {"all_proxy": "socks5://p:1"})
+    with pytest.raises(PageError, match="all_proxy is not valid"):
+        proxy_for("http://a.test/", {"all_proxy": "socks4://p:1"})
 
 
 @pytest.mark.parametrize(

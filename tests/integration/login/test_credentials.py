@@ -188,11 +188,11 @@ def test_the_proxy_variables_are_obeyed(serve, cluster, celery_setup, embedded, 
     assert (site.paths, hook.paths, exempt.paths) == ([], [], ["/robots.txt", "/"])
 
 
-def test_a_socks_proxy_is_refused_and_the_demo_uses_no_proxy(serve, cluster, celery_setup):
+def test_a_socks4_proxy_is_refused_and_the_demo_uses_no_proxy(serve, cluster, celery_setup):
     site, proxy = serve({}), serve({})
     stderr = run(
-        "crawl", site.url, env=cluster.env | {"all_proxy": proxy.origin.replace("http", "socks5")}, status=2
+        "crawl", site.url, env=cluster.env | {"all_proxy": proxy.origin.replace("http", "socks4")}, status=2
     ).stderr
-    assert "is not an HTTP proxy" in stderr
+    assert "http, https, socks5 or socks5h" in stderr
     assert "31 fetched" in run("demo", env=cluster.env | {"http_proxy": proxy.origin}).stderr
     assert site.paths == proxy.paths == []
