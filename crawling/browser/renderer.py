@@ -8,32 +8,26 @@ import asyncio
 import contextlib
 import os
 import threading
-import time
 from collections.abc import AsyncIterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from playwright.async_api import Browser as Chromium
-from playwright.async_api import BrowserContext, Error, Page, Playwright, Route, async_playwright
+from playwright.async_api import Error, Page, Playwright, async_playwright
 
 from crawlyard.crawling.options.model import CrawlOptions
-from crawlyard.crawling.parsing.charsets import decode
-from crawlyard.crawling.policy.urls import normalise, origin_of
 from crawlyard.crawling.records import ErrorCode, Result, storable
 from crawlyard.runtime.errors import first_line
 from crawlyard.runtime.version import DEFAULT_USER_AGENT
 
 from .chromium import chromium_on_path
-from .page_requests import MAX_RATE_LIMITED_SECONDS, PageRequests
+from .interactions import click_repeatedly, wait_for_element
+from .page_requests import PageRequests
+from .visit import Visit, html_of
 
 PAGES_PER_BROWSER = 100
-MAX_REQUESTS = 300
-QUIET_SECONDS = 0.5
-EMPTY_SECONDS = 3  # how long to wait for text to appear on a page that has none
 MAX_SETTLE_SECONDS = 10  # a page that is still changing after this long is read as it is
-MAX_SCREENS = 30
-_LOADED = {"script", "stylesheet", "xhr", "fetch"}
-_DROPPED_HEADERS = {"content-encoding", "content-length", "transfer-encoding", "set-cookie"}
+INTERACTION_SHARE = 0.8  # waiting and clicking end after this share of --timeout, to leave time to read the page
 _NO_NETWORK = [
     "--host-resolver-rules=MAP * ~NOTFOUND",
     "--no-proxy-server",
@@ -42,116 +36,24 @@ _NO_NETWORK = [
     "--disable-quic",
     "--js-flags=--max-old-space-size=1024",
 ]
-_MEASURE = "() => [document.documentElement.outerHTML.length, document.body?.innerText.trim().length ?? 0]"
-# Scrolls down one screen at a time, so that everything comes into view. Returns the number of screens scrolled.
-_SCROLL = """async most => {
-    for (let screens = 0; screens < most; screens++) {
-        const before = scrollY;
-        scrollBy({top: innerHeight, behavior: 'instant'});
-        if (scrollY === before) return screens;
-        await new Promise(done => requestAnimationFrame(() => setTimeout(done)));
-    }
-    return most;
-}"""
-# Returns the HTML, with the content of open shadow roots and their slots inlined.
-_SERIALIZE = """() => {
-    const inert = document.implementation.createHTMLDocument('');
-    const copyOf = node => {
-        const copy = inert.importNode(node, false), slotted = node.assignedNodes?.() ?? [];
-        if (node.localName === 'noscript') copy.innerHTML = node.textContent;
-        else for (const child of slotted.length ? slotted : (node.shadowRoot ?? node).childNodes) copy.append(copyOf(child));
-        return copy;
-    };
-    const root = document.documentElement, hasShadows = [...root.querySelectorAll('*')].some(node => node.shadowRoot);
-    return '<!doctype html>' + (hasShadows ? copyOf(root) : root).outerHTML;
-}"""
 
 
-class _Visit:
-    """Handles the requests of one page in the browser, and tracks how long the page has taken."""
-
-    def __init__(self, result: Result, options: CrawlOptions, requests: PageRequests) -> None:
-        self._result, self._requests = result, requests
-        self._slots = asyncio.Semaphore(options.connections)
-        self._request_count = self._open_requests = 0
-        self._is_loaded = False
-        self._rate_limited_seconds = 0.0
-        self.moved_to: str | None = None
-
-    def _clock(self) -> float:
-        """Returns a monotonic time that stops while the page's requests wait for the rate limit."""
-        return time.monotonic() - self._rate_limited_seconds
-
-    async def extend_timeout_while_waiting(self, limit: asyncio.Timeout) -> None:
-        """Extends the page's timeout by the time that its requests spend waiting for the rate limit."""
-        while self._rate_limited_seconds < MAX_RATE_LIMITED_SECONDS and not limit.expired():
-            started = time.monotonic()
-            await asyncio.sleep(0.02)
-            if self._requests.is_waiting and not limit.expired():
-                self._rate_limited_seconds += (waited := time.monotonic() - started)
-                limit.reschedule((limit.when() or 0) + waited)
-
-    async def handle(self, route: Route) -> None:
-        request = route.request
-        with contextlib.suppress(Error):  # the page has closed
-            if not request.is_navigation_request():
-                await self._fetch_for_page(route)
-            elif not self._is_loaded:
-                self._is_loaded = True
-                markup = decode(self._result.body or b"", self._result.content_type)[0]
-                await route.fulfill(body=markup, content_type="text/html; charset=utf-8")
-            else:
-                await route.fulfill(status=204)  # cancels the navigation
-                if request.frame.parent_frame is None and request.method == "GET":
-                    self.moved_to = self.moved_to or normalise(request.url)
-
-    async def _fetch_for_page(self, route: Route) -> None:
-        request, kind = route.request, route.request.resource_type
-        self._request_count += kind in _LOADED
-        if kind not in _LOADED or self._request_count > MAX_REQUESTS:
-            await route.abort()
-            return
-        self._open_requests += 1
-        try:
-            async with self._slots:
-                resource = await asyncio.to_thread(
-                    self._requests.fetch, request.url, request.method, request.headers, request.post_data_buffer, kind
-                )
-        except Exception:  # whatever went wrong, the script sees a network error
-            await route.abort()
-        else:
-            headers = {name: value for name, value in resource.headers.items() if name not in _DROPPED_HEADERS}
-            await route.fulfill(status=resource.status, headers=headers, body=resource.body)
-        finally:
-            self._open_requests -= 1
-
-    async def copy_cookies(self, context: BrowserContext) -> None:
-        url = self._result.job.url
-        for name, value in self._requests.cookies.sent_to(url, http_only=False).items():
-            with contextlib.suppress(Error):  # a rejected cookie must not affect the others
-                await context.add_cookies([{"name": name, "value": value, "url": origin_of(url) + "/"}])
-
-    async def read(self, page: Page, seconds: float) -> str:
-        """Waits for the page to settle, scrolls to trigger lazy loading, and returns the HTML. `seconds` is the timeout."""
-        deadline = self._clock() + MAX_SETTLE_SECONDS
-        last_scroll = min(deadline, self._clock() + seconds / 2)
-        await self._settle(page, deadline)
-        screens = MAX_SCREENS
-        while screens and self._clock() < last_scroll and (scrolled := await page.evaluate(_SCROLL, screens)):
-            screens -= scrolled
-            await self._settle(page, last_scroll)
-        return str(await page.evaluate(_SERIALIZE))
-
-    async def _settle(self, page: Page, deadline: float) -> None:
-        """Waits until the page stops changing and has no open requests."""
-        size, changed_at = None, self._clock()
-        while (now := self._clock()) < deadline:
-            new_size, text_length = await page.evaluate(_MEASURE)
-            if new_size != size or self._open_requests:
-                size, changed_at = new_size, now
-            if now - changed_at >= (QUIET_SECONDS if text_length > 20 or self.moved_to else EMPTY_SECONDS):
-                return
-            await asyncio.sleep(0.1)
+async def _read(page: Page, visit: Visit, options: CrawlOptions) -> str:
+    """Waits for the page to load, scrolls it, clicks if the options say so, and returns the HTML."""
+    started = visit.clock()
+    last_interaction = started + INTERACTION_SHARE * options.timeout
+    await visit.settle(page, started + MAX_SETTLE_SECONDS)
+    last_scroll = started + min(MAX_SETTLE_SECONDS, options.timeout / 2)
+    if options.wait_for:
+        # Scrolling comes first, because it may be what loads the element.
+        await visit.scroll(page, last_scroll)
+        if await wait_for_element(page, visit, options.wait_for, last_interaction):
+            last_scroll = min(visit.clock() + MAX_SETTLE_SECONDS, last_interaction)
+            await visit.settle(page, last_scroll)
+    await visit.scroll(page, last_scroll)
+    if options.click and not visit.moved_to:
+        return await click_repeatedly(page, visit, options, last_interaction)
+    return await html_of(page)
 
 
 class Browser:
@@ -174,7 +76,7 @@ class Browser:
     async def _render(self, result: Result, options: CrawlOptions, requests: PageRequests) -> None:
         # Another page may have crashed the shared browser, so the second attempt gets its own browser.
         for is_alone in (False, True):
-            visit = _Visit(result, options, requests)
+            visit = Visit(result, options, requests)
             try:
                 async with self._acquire(is_alone) as chromium:
                     body = storable(await self._load(chromium, visit, result.job.url, options)).encode()
@@ -191,11 +93,13 @@ class Browser:
             return
         result.body, result.needs_rendering, result.is_rendered = body, False, True
         if requests.refused:
-            result.detail = f"some requests from its scripts were blocked because {', or '.join(requests.refused)}"
+            visit.notes.append(f"some requests from its scripts were blocked because {', or '.join(requests.refused)}")
+        if visit.notes:
+            result.detail = storable("; ".join(visit.notes))
         if visit.moved_to:
             result.headers["refresh"] = [f"0; url={visit.moved_to}"]
 
-    async def _load(self, chromium: Chromium, visit: _Visit, url: str, options: CrawlOptions) -> str:
+    async def _load(self, chromium: Chromium, visit: Visit, url: str, options: CrawlOptions) -> str:
         agent = next(iter(options.user_agent), DEFAULT_USER_AGENT)
         async with asyncio.timeout(60):
             context = await chromium.new_context(user_agent=agent, service_workers="block", accept_downloads=False)
@@ -208,7 +112,7 @@ class Browser:
                 extending = asyncio.create_task(visit.extend_timeout_while_waiting(limit))
                 try:
                     await page.goto(url, wait_until="commit", timeout=0)
-                    return await visit.read(page, options.timeout)
+                    return await _read(page, visit, options)
                 finally:
                     extending.cancel()
         finally:
