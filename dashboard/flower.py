@@ -13,7 +13,7 @@ from tornado.httpserver import HTTPServer
 from tornado.httputil import HTTPServerRequest
 from tornado.ioloop import PeriodicCallback
 
-from crawlyard.tasks.app import configure_app
+from crawlyard.tasks.app import FLOWER_COLUMNS, configure_app
 
 from .guard import Guard, Incoming
 
@@ -64,7 +64,7 @@ def serve(listener: socket.socket, password: str | None, _addresses: dict[str, s
         del os.environ[name]  # They are meant for the user's own Flower, not this one.
     logging.getLogger("tornado.access").disabled = True
     logging.getLogger("flower.inspector").setLevel(logging.ERROR)
-    options.tasks_columns = "name,state,args,result,exception,received,runtime"
+    options.tasks_columns = FLOWER_COLUMNS
     options.max_tasks = KEPT_TASKS
     options.enable_events = False  # Our workers always send events.
     options.purge_offline_workers = 300

@@ -12,6 +12,9 @@ from crawlyard.runtime.home import redis_url
 from crawlyard.runtime.queue_names import ESSENTIAL_QUEUES, QUEUES
 from crawlyard.runtime.redis_address import parse_redis_address
 
+# Flower sorts by `received`, newest first. The long columns come last, so that they push nothing off the screen.
+FLOWER_COLUMNS = "received,name,state,worker,args,runtime,result,exception,uuid"
+
 app = Celery("crawlyard", set_as_current=False)
 
 

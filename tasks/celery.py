@@ -18,22 +18,22 @@ from crawlyard.runtime.logs import configure_logs
 from crawlyard.runtime.queue_names import QUEUES
 from crawlyard.runtime.secret_files import web_password
 
-from .app import configure_app
+from .app import FLOWER_COLUMNS, configure_app
 from .worker.lifecycle import connect_signals
 
 
-def _protect_stock_flower() -> None:
-    """Makes `celery flower` local, read-only and password-protected by default. Flower's own flags override this."""
+def _configure_stock_flower() -> None:
+    """Makes `celery flower` local, read-only and password-protected, with our columns. Its own flags override this."""
     from flower.options import options  # Importing it defines Tornado's global options, which only Flower should do.
 
     options.basic_auth, options.read_only = [f"crawlyard:{web_password()}"], True
-    options.address = "127.0.0.1"
+    options.address, options.tasks_columns = "127.0.0.1", FLOWER_COLUMNS
 
 
 try:
     app = configure_app()
     if "flower" in sys.argv:
-        _protect_stock_flower()
+        _configure_stock_flower()
 except CrawlyardError as error:
     sys.exit(str(error))
 

@@ -7,7 +7,9 @@ from datetime import UTC, datetime
 
 import pytest
 import requests
+from playwright.sync_api import sync_playwright
 
+from crawlyard.crawling.browser.chromium import chromium_on_path
 from tests.support.processes import CRAWLYARD, LocalProcess, free_port, is_listening, wait_until
 from tests.support.site import Reply, fan, in_turn, page
 
@@ -92,6 +94,30 @@ def test_tasks_show_the_site_its_retries_and_its_failures_but_no_secrets(tasks_o
     assert crawled.outcomes == {"/": 200, "/0": 200, "/1": "http_error", "/2": 200}
     assert "secret body" not in json.dumps(tasks)
     assert "sesame" not in json.dumps(tasks)
+
+
+def test_the_task_list_shows_the_time_and_the_worker_without_scrolling_newest_first(flower, tasks_of, serve, crawl):
+    for name in ("older", "newer"):
+        site = serve(fan(2) | {"/1": Reply(status=500)})
+        tasks = tasks_of(crawl(site, name=name, max_retries=0), failures=1)
+    with sync_playwright() as playwright:
+        tab = playwright.chromium.launch(executable_path=chromium_on_path()).new_page()
+        tab.goto(f"{flower}/tasks")
+        tab.get_by_text("crawlyard.give_up").first.wait_for()
+        headings = tab.locator(".dataTables_scrollHead th").all()
+        rows = [row.locator("td").all_text_contents() for row in tab.locator("#tasks-table tbody tr").all()]
+        cells = dict(
+            zip((each.get_attribute("data-column") for each in headings), zip(*rows, strict=True), strict=True)
+        )
+        right_edges = {
+            each.get_attribute("data-column"): each.evaluate("th => th.getBoundingClientRect().right")
+            for each in headings
+        }
+        assert max(right_edges[name] for name in ("received", "worker", "args")) < tab.viewport_size["width"]
+    times = list(map(datetime.fromisoformat, cells["received"]))
+    assert times == sorted(times, reverse=True)
+    assert [text.partition(":")[0] for text in cells["args"]][: len(tasks) + 1] == ["newer"] * len(tasks) + ["older"]
+    assert set(cells["worker"][: len(tasks)]) == {task["worker"] for task in tasks}
 
 
 def test_a_slow_url_delays_no_other_and_creates_no_empty_tasks(tasks_of, serve, start):
