@@ -137,10 +137,15 @@ class CrawlHandle:
         control.change_options(self._existing_id, changes)
 
     def reparse(
-        self, *, extract: Sequence[str] = (), rules: FilePath | None = None, main_text: bool = False
+        self,
+        *,
+        extract: Sequence[str] = (),
+        rules: FilePath | None = None,
+        parser: str | None = None,
+        main_text: bool = False,
     ) -> Reparsed:
-        """Runs new extraction rules on the responses that `keep_bodies` stored."""
-        changes = {"extract": _names(extract), "rules": _path(rules), "main_text": main_text}
+        """Runs new extraction rules, or a parser such as `shop.py:product`, on the responses that `keep_bodies` stored."""
+        changes = {"extract": _names(extract), "rules": _path(rules), "parser": parser, "main_text": main_text}
         return reparse(self._existing_id, {name: value for name, value in changes.items() if value})
 
     def delete(self, *, force: bool = False) -> None:
@@ -158,7 +163,7 @@ class CrawlHandle:
         return arrow_batches(Parquet().table(self._existing_id, Selection(only, text, _joined(fields))))
 
     def items(self, kind: str | None = None) -> Iterator[Item]:
-        """Yields the items that `rules` extracted, page by page."""
+        """Yields the items that `rules` or `parser` extracted, page by page."""
         return every_item(self._existing_id, kind)
 
     def item_batches(self, kind: str | None = None) -> "pa.RecordBatchReader":

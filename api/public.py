@@ -1,6 +1,7 @@
 """The names that `crawlyard.api` exports."""
 
 from crawlyard.crawling.options.model import CrawlOptions
+from crawlyard.crawling.parsing.response import Follow, Response
 from crawlyard.crawling.policy.health import HealthReason
 from crawlyard.models.views import Link, Page
 from crawlyard.reports.analysis.diff import Change, Diff
@@ -56,6 +57,7 @@ __all__ = [
     "Explanation",
     "Finding",
     "FindingLink",
+    "Follow",
     "HealthReason",
     "InboundLink",
     "Item",
@@ -79,6 +81,7 @@ __all__ = [
     "QueryResult",
     "Redirect",
     "Reparsed",
+    "Response",
     "ResultPage",
     "RulesTrial",
     "Schedule",

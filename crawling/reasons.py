@@ -2,7 +2,9 @@
 
 from crawlyard.runtime.advice import Advice
 
-EMPTY_SHELL = "empty_shell"  # the only reason that a fetched page can have
+# These are the only reasons that a fetched page can have.
+EMPTY_SHELL = "empty_shell"
+PARSER_ERROR = "parser_error"
 
 # Each text is a cause, and then any remedy. Callers embed it in a sentence, so it starts in lowercase and has no final period.
 REASONS = {
@@ -46,6 +48,8 @@ REASONS = {
     "locked_file": "the file is encrypted, so its text cannot be read",
     "file_too_long": "the file has too many pages, or is too large when decompressed",
     EMPTY_SHELL: "the page is empty without JavaScript. Crawl with --render auto to run JavaScript",
+    PARSER_ERROR: "the parser failed on the page. The worker log has the traceback",
+    "parser_unavailable": "a worker could not load the parser, so the crawl is paused and the URL is still queued",
     "parse_error": "the response could not be parsed",
     "parse_timeout": "parsing took longer than CRAWLYARD_PARSE_SECONDS. Raise it on the workers to allow more time",
     "render_error": "the browser could not render the page",
@@ -56,7 +60,7 @@ REASONS = {
 # For these reasons, a page's detail is a more exact version of the cause.
 _EXPLAINED_BY_DETAIL = {
     "access_blocked", "bad_encoding", "damaged_file", "file_too_long", "locked_file", "private_address", "proxy",
-    "tls", "too_deep", "too_large", "too_many_links",
+    "tls", "too_deep", "too_large", "too_many_links", PARSER_ERROR,
 }  # fmt: skip
 # The advice codes for the reasons that no option can fix.
 _ADVICE = {
@@ -64,6 +68,7 @@ _ADVICE = {
     "domain_down": "retry",
     "http_error": "retry",
     "login_failed": "see_status",
+    "parser_unavailable": "see_status",
 }
 
 

@@ -24,11 +24,15 @@ LINK_KINDS = {
     "s": "style",
     "v": "media",
     "o": "image",  # for link previews, such as og:image; the page itself does not load it
+    "y": "parser",  # a URL that the user's parser followed; it need not appear in the page
 }
 STATES = ("queued", "fetched", "failed", "skipped")
 LATENCY_BOUNDS = (0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0, 30.0, float("inf"))  # histogram buckets, in seconds
 NAVIGATION_KINDS = "amfr"
 ASSET_KINDS = "ijsvo"
+PARSER_KIND = "y"
+FOLLOWABLE_KINDS = {"pagination": "p", "hreflang": "h", "canonical": "c"}  # the values of --follow
+DATA_FILE_KINDS = ("json", "xml")  # These are downloaded only for the user's parser.
 # Together with the body, these headers determine the result of parsing a page.
 MEANINGFUL_HEADERS = ("content-type", "x-robots-tag", "link", "refresh", "content-language")
 # Each of these vendors sends its header only with a challenge or a block.
@@ -63,6 +67,7 @@ class ErrorCode(StrEnum):
     DOMAIN_DOWN = "domain_down"
     LOGGED_OUT = "logged_out"
     LOGIN_FAILED = "login_failed"  # the URL was not requested, and the crawl is paused
+    PARSER_UNAVAILABLE = "parser_unavailable"  # the URL returns to the queue, and the crawl is paused
 
 
 class PageError(Exception):
@@ -113,6 +118,8 @@ class Document(Struct, gc=False):
     heading_ids: str | None = None  # JSON: the text and the id of each heading of `main_text`
     file_kind: str | None = None  # None for HTML
     microdata: str | None = None  # JSON: its microdata and RDFa, in the form of JSON-LD
+    item_fields: str | None = None  # JSON: the fields of the parser's items; see `items.field_types`
+    parser_hash: str | None = None  # of the user's code, if it ran without an error and the page may be reused
 
 
 class ParseOptions(Struct, frozen=True):
@@ -125,6 +132,9 @@ class ParseOptions(Struct, frozen=True):
     hash_routes: bool = False
     rules: str | None = None
     download: tuple[str, ...] = ()
+    parser: str | None = None
+    parser_hash: str | None = None
+    drops_responses: bool = False  # `Result.response` is there only to give the parser every header.
 
 
 class Cached(Struct, gc=False):
@@ -138,12 +148,15 @@ class Cached(Struct, gc=False):
     headers: dict[str, list[str]] | None
 
 
-class Response(Struct, gc=False):
+class KeptResponse(Struct, gc=False):
     """A response to archive. Each body is a pair: the hash of its content, and the compressed content."""
 
     headers: list[tuple[str, str]]
     body: tuple[bytes, bytes] | None = None
     rendered: tuple[bytes, bytes] | None = None
+
+
+Response = KeptResponse  # the name that the HTTP client imports
 
 
 class SitemapDetails(Struct, array_like=True, gc=False):
@@ -191,7 +204,7 @@ class Result(Struct, omit_defaults=True, gc=False):
     body: bytes | None = None
     max_bytes: int = 0
     is_reused: bool = False  # the job's cached page is used instead of a new copy
-    response: Response | None = None
+    response: KeptResponse | None = None
     needs_rendering: bool = False
     is_rendered: bool = False
     is_empty_shell: bool = False  # it needs rendering, and the crawl does not render
@@ -211,6 +224,7 @@ class Result(Struct, omit_defaults=True, gc=False):
     sitemap: Sitemap | None = None
     stylesheet_links: Links | None = None
     robots: str | None = None
+    has_parser_error: bool = False  # The user's parser failed on the page, and `detail` says how.
 
     def header(self, name: str) -> str | None:
         return values[0] if (values := self.headers.get(name)) else None

@@ -22,7 +22,7 @@ PARSED_BYTES = 4_000_000  # A batch that grows beyond this size during parsing i
 KEEP_SECONDS = 7 * 86400  # only matters if the workers never return
 PIECE_BYTES = 256_000  # Redis keeps a buffer for each connection that is as large as the largest value it received.
 HOSTS_SHOWN = 3
-_FORMAT = 2  # Raise this when `Batch` changes. Older batches then count as lost, and their URLs are fetched again.
+_FORMAT = 3  # Raise this when `Batch` changes. Older batches then count as lost, and their URLs are fetched again.
 _INDEX = f"{KEY_PREFIX}batches"
 
 State = Literal["fetched", "parsed", "rendered"]

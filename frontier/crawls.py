@@ -6,6 +6,7 @@ RUN_SECONDS = "(run_seconds + coalesce(extract(epoch FROM clock_timestamp() - ru
 # Why the crawl in the current row of `crawls` was not merged into its corpus.
 CORPUS_NOTE = "(SELECT notes ->> 'left_out' FROM analyses WHERE crawl_id = crawls.id AND kind = 'corpus')"
 UNREADABLE_SECRETS = "its secrets cannot be read"  # SQL matches this prefix of `crawls.login_problem`.
+UNAVAILABLE_PARSER = "a worker cannot load its parser"  # another prefix of that column
 
 
 def tallied(tallies: dict[str, int], group: str) -> dict[str, int]:

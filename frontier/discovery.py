@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 
 from crawlyard.crawling.http.addresses import domain_of
-from crawlyard.crawling.policy.traps import MAX_REDIRECTS, Lineage, LinkSource, after_redirect
+from crawlyard.crawling.policy.traps import MAX_REDIRECTS, Lineage, LinkSource, after_redirect, links_of_parser
 from crawlyard.crawling.policy.urls import host_of, origin_of
 from crawlyard.crawling.records import Document, Sitemap
 from crawlyard.models.database import Record, as_array, insert
@@ -92,7 +92,9 @@ class Discovery:
             and ((link_type, depth) < row.link_priority or row.reason == "trap")
             and row.url in crawl.scope
         ]
-        source = LinkSource(page.url, page.lineage, not_admitted, ComparedPage(crawl.fingerprints, page, document))
+        of_parser = links_of_parser(document) if crawl.config.options.parser else frozenset[str]()
+        content = ComparedPage(crawl.fingerprints, page, document)
+        source = LinkSource(page.url, page.lineage, not_admitted, content, of_parser)
         if page.trap_pattern and source.brought_something_new():
             crawl.traps.refund_one(page.trap_pattern)
         for row, link_type in links:

@@ -1,10 +1,12 @@
 """Collects the evidence that `crawling.policy.health` needs to assess an ended crawl, and stores the verdict."""
 
+from typing import Any
+
 from msgspec.structs import replace
 
-from crawlyard.crawling.policy.health import Comparison, Evidence, PageCounts, StartUrl, assess
+from crawlyard.crawling.policy.health import Comparison, Evidence, ItemComparison, PageCounts, StartUrl, assess
 from crawlyard.crawling.policy.urls import without_secrets
-from crawlyard.crawling.reasons import EMPTY_SHELL
+from crawlyard.crawling.reasons import EMPTY_SHELL, PARSER_ERROR
 from crawlyard.models.database import Connection, Record, as_json, records
 
 from .crawls import tallied
@@ -49,6 +51,11 @@ _COUNT_PAGES = f"""
            coalesce((SELECT count(*) FROM page GROUP BY outline COLLATE "C" ORDER BY 1 DESC LIMIT 1), 1),
            coalesce((SELECT count(*) FROM page WHERE body_length < 500 GROUP BY body_length ORDER BY 1 DESC LIMIT 1), 1)
     FROM page"""
+# Counts the items of each kind that the parser yielded.
+_COUNT_ITEMS = f"""
+    SELECT kind ->> 0, sum(jsonb_array_length(d.items -> (kind ->> 0)))::int8
+    FROM urls u JOIN documents d ON d.url_id = u.id, jsonb_array_elements(d.item_fields) kind
+    WHERE u.crawl_id = %(counted)s AND {IS_PAGE} AND {{condition}} GROUP BY 1 ORDER BY 2 DESC"""
 # These conditions select the pages of an earlier crawl that the assessed crawl should have found.
 _WITHIN_DEPTH = "u.depth <= coalesce(%(depth)s::int, u.depth)"
 _SAME_URL = "SELECT FROM urls new WHERE url_key(new.crawl_id, new.role, new.url) = url_key(%(crawl)s, 'page', u.url)"
@@ -79,6 +86,7 @@ def _counts_of(crawl: Record) -> Evidence:
         failed=tallied(tallies, "failed"),
         skipped=tallied(tallies, "skipped"),
         empty_shells=tallied(tallies, "fetched").get(EMPTY_SHELL, 0),
+        parser_errors=tallied(tallies, "fetched").get(PARSER_ERROR, 0),
         is_list=crawl["options"]["list_mode"],
         is_cancelled=crawl["state"] == "cancelled",
         is_accepted=crawl["is_accepted"],
@@ -86,9 +94,9 @@ def _counts_of(crawl: Record) -> Evidence:
 
 
 def _gather_evidence(db: Connection, crawl_id: int, crawl: Record) -> Evidence:
-    def count_pages(counted_id: int, condition: str) -> PageCounts:
+    def count(query: str, counted_id: int, condition: str) -> list[Any]:
         parameters = {"counted": counted_id, "crawl": crawl_id, "depth": crawl["options"]["depth"]}
-        return PageCounts(*db.execute(_COUNT_PAGES.format(condition=condition), parameters).fetchall()[0])
+        return db.execute(query.format(condition=condition), parameters).fetchall()
 
     evidence = _counts_of(crawl)
     if not evidence.has_pages:
@@ -96,13 +104,17 @@ def _gather_evidence(db: Connection, crawl_id: int, crawl: Record) -> Evidence:
         return replace(evidence, start_url=StartUrl(*start_url) if start_url else None)
     if not (baselines := records(db, _BASELINES, [crawl_id])):
         return evidence
-    after = count_pages(crawl_id, "true")
-    comparisons = [
-        Comparison(old["id"], count_pages(old["id"], _expected_pages(evidence, old["has_same_scope"])), after)
-        for old in baselines
-    ]
+    has_parser = crawl["options"]["parser"]
+    pages = PageCounts(*count(_COUNT_PAGES, crawl_id, "true")[0])
+    items = dict(count(_COUNT_ITEMS, crawl_id, "true")) if has_parser else {}
+    comparisons, item_comparisons = [], []
+    for old in baselines:
+        expected = _expected_pages(evidence, old["has_same_scope"])
+        comparisons.append(Comparison(old["id"], PageCounts(*count(_COUNT_PAGES, old["id"], expected)[0]), pages))
+        if has_parser and old["options"]["parser"]:
+            item_comparisons.append(ItemComparison(old["id"], dict(count(_COUNT_ITEMS, old["id"], expected)), items))
     last_good = _counts_of(baselines[0]) if baselines[0]["has_same_scope"] else None
-    return replace(evidence, comparisons=comparisons, last_good=last_good)
+    return replace(evidence, comparisons=comparisons, item_comparisons=item_comparisons, last_good=last_good)
 
 
 def _expected_pages(evidence: Evidence, has_same_scope: bool) -> str:

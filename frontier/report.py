@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from crawlyard.crawling.policy.urls import host_of, without_secrets
+from crawlyard.crawling.reasons import PARSER_ERROR
 
 from .state.url_cache import UrlRow
 
@@ -37,7 +38,7 @@ class StoreReport:
             self.outcomes["to_retry" if is_tried else "returned"] += 1
         else:
             self.outcomes[str(row.state)] += 1
-        if row.state == "failed":
+        if row.state == "failed" or (row.state == "fetched" and row.reason == PARSER_ERROR):
             self.add_failure(row.url, str(row.reason), row.detail or (f"status {row.status}" if row.status else None))
 
     def add_retry(self, url: str, reason: str, due_at: datetime) -> None:

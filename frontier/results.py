@@ -5,12 +5,13 @@ from datetime import UTC, datetime, timedelta
 from crawlyard.crawling.policy.retries import ResponseClass, classify, failure_reason, next_retry
 from crawlyard.crawling.policy.robots import MAX_ROBOTS_REDIRECTS, USUAL_SITEMAPS
 from crawlyard.crawling.policy.urls import MAX_URL_LENGTH, origin_of, resolve
-from crawlyard.crawling.reasons import EMPTY_SHELL
+from crawlyard.crawling.reasons import EMPTY_SHELL, PARSER_ERROR
 from crawlyard.crawling.records import ErrorCode, Result
 from crawlyard.models.database import Record, insert
 from crawlyard.models.urls import LinkType
 
 from .admission import admit
+from .crawls import UNAVAILABLE_PARSER
 from .domains import stored_robots_text
 from .report import StoreReport
 from .state.url_cache import UrlRow
@@ -64,7 +65,7 @@ class ResultRecorder:
         if row.role == "robots":
             self._record_robots(row, result, reason)
             return False
-        unread_because = EMPTY_SHELL if result.is_empty_shell else None
+        unread_because = PARSER_ERROR if result.has_parser_error else EMPTY_SHELL if result.is_empty_shell else None
         crawl.move(row, "failed" if reason else "fetched", reason or unread_because, result.detail)
         row.redirect_to, row.directives = result.redirect_to, result.directives or None
         row.traits, row.index_block, row.validator = result.traits, result.index_block, result.validator
@@ -91,7 +92,9 @@ class ResultRecorder:
         """Requeues a URL that was not requested, unless its domain is down."""
         # A failure of a login that the user has since replaced must not pause the crawl again.
         if result.error is ErrorCode.LOGIN_FAILED and result.retry_round == self._crawl.config.retry_round:
-            self._crawl.pause_for_login(result.detail or "")
+            self._crawl.pause_because(result.detail or "")
+        elif result.error is ErrorCode.PARSER_UNAVAILABLE:
+            self._crawl.pause_because(f"{UNAVAILABLE_PARSER}: {result.detail}")
         if result.error is not ErrorCode.DOMAIN_DOWN:
             admit(self._crawl, row)
             return

@@ -7,13 +7,13 @@ the results and admit new URLs, so that batches of one crawl can be stored concu
 import psycopg
 
 from crawlyard.crawling.policy.urls import origin_of, without_secrets
-from crawlyard.crawling.records import Result
+from crawlyard.crawling.records import FOLLOWABLE_KINDS, NAVIGATION_KINDS, Result
 from crawlyard.models.database import Limits, lock_part_of_crawl, transaction
 from crawlyard.runtime.settings import settings
 
 from . import cookie_redirects, leases, outbox
 from .config import current_config
-from .content.documents import navigation_only, save_documents, save_links, save_responses
+from .content.documents import only_of_kinds, save_documents, save_links, save_responses
 from .content.reuse import fill_from_cache, save_reused
 from .discovery import redirect_moves_scope
 from .report import StoreReport
@@ -21,9 +21,12 @@ from .results import ResultRecorder
 from .state import known_urls
 from .state.crawl import LockedCrawl
 from .state.url_cache import UrlRow
+from .targets import followed_kinds
 from .transaction import CrawlTransaction, crawl_transaction
 
 FinalResult = tuple[UrlRow, Result]
+# With --no-links, a recrawl still needs the navigation links, and the summary reports unfollowed pagination.
+_ALWAYS_KEPT_KINDS = NAVIGATION_KINDS + FOLLOWABLE_KINDS["pagination"]
 
 
 def store_results(crawl_id: int, results: list[Result]) -> StoreReport:
@@ -52,7 +55,7 @@ def _store(crawl_id: int, results: list[Result]) -> StoreReport:
         reused = fill_from_cache(db, results)
         for document in filter(None, (result.document for result in results)):
             if config.options.no_links:
-                document.links = navigation_only(document.links)
+                document.links = only_of_kinds(document.links, followed_kinds(config.options) + _ALWAYS_KEPT_KINDS)
             if not config.has_credentials:
                 document.action_links = document.certain_actions
         results = leases.take_from_leases(db, results)
@@ -108,7 +111,7 @@ def _carry_credentials(crawl: LockedCrawl, redirects: list[tuple[UrlRow, str]], 
         credentials = credentials.after_redirect(seed.url, target)
         is_followed = redirect_moves_scope(seed, target) and not crawl.config.options.list_mode
         if is_followed and credentials.are_dropped_by(seed.url, target, loses_cookies=seed.id in losing_cookies):
-            crawl.pause_for_login(
+            crawl.pause_because(
                 f"it is not logged in: {without_secrets(seed.url)[:200]} redirects to {origin_of(target)[:200]}, and the "
                 "credentials are not sent there. If the site has moved, start a new crawl from the new URL. If that URL "
                 "is a login page, start a new crawl with new credentials. If you resume this crawl, it continues "
@@ -137,10 +140,10 @@ def _follow_responses(change: CrawlTransaction, finals: list[FinalResult]) -> se
             discovery.follow_redirect(row, result.redirect_to)
         elif result.sitemap:
             discovery.follow_sitemap(row, result.sitemap)
-        elif result.document:
-            discovery.follow_links(row, result.document, promising[row.id])
         elif result.stylesheet_links:
             discovery.follow_stylesheet(row, result.stylesheet_links.targets)
+        if result.document:  # A feed that is a start URL is both a sitemap and a document for the user's parser.
+            discovery.follow_links(row, result.document, promising[row.id])
     return were_queued if crawl.config.has_credentials else set()
 
 

@@ -5,10 +5,18 @@ row for each of those would make up most of the database.
 """
 
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from crawlyard.crawling.options.model import CrawlOptions
-from crawlyard.crawling.records import ASSET_KINDS, LINK_KINDS, NAVIGATION_KINDS, Document
+from crawlyard.crawling.records import (
+    ASSET_KINDS,
+    FOLLOWABLE_KINDS,
+    LINK_KINDS,
+    NAVIGATION_KINDS,
+    PARSER_KIND,
+    Document,
+)
 from crawlyard.models.database import Connection, as_array
 from crawlyard.models.urls import UNREACHED_DEPTH, LinkType
 
@@ -40,23 +48,18 @@ class Link(NamedTuple):
         return self.link_type, self.depth
 
 
-def _link_types(unmarked: LinkType, marked_nofollow: LinkType) -> dict[str, int]:
+def followed_kinds(options: CrawlOptions) -> str:
+    """Returns the kinds of link that a crawl follows. A refresh is a redirect, so it is always followed."""
+    on_pages = "r" if options.parser_links_only else NAVIGATION_KINDS
+    return on_pages + PARSER_KIND + "".join(FOLLOWABLE_KINDS[name] for name in options.follow)
+
+
+@lru_cache(maxsize=256)
+def _link_types(followed: str, unmarked: LinkType, marked_nofollow: LinkType) -> dict[str, int]:
     types = {kind: LinkType.ASSET if kind in ASSET_KINDS else LinkType.REFERENCE for kind in LINK_KINDS}
     types |= {kind.upper(): link_type for kind, link_type in types.items()}
-    types |= dict.fromkeys(NAVIGATION_KINDS, unmarked) | dict.fromkeys(NAVIGATION_KINDS.upper(), marked_nofollow)
+    types |= dict.fromkeys(followed, unmarked) | dict.fromkeys(followed.upper(), marked_nofollow)
     return {kind: int(link_type) for kind, link_type in types.items()}
-
-
-_USUAL = _link_types(LinkType.FOLLOW, LinkType.NOFOLLOW)
-_FOLLOW_ALL = _link_types(LinkType.FOLLOW, LinkType.FOLLOW)
-_FOLLOW_NONE = _link_types(LinkType.NOFOLLOW, LinkType.NOFOLLOW)
-
-
-def link_types_on(directives: list[str] | None, options: CrawlOptions) -> dict[str, int]:
-    """Maps each kind of link in `Links.kinds` to its `LinkType`, which depends on the page's robots directives."""
-    if options.list_mode or (directives and "nofollow" in directives and not options.ignore_robots):
-        return _FOLLOW_NONE
-    return _FOLLOW_ALL if options.follow_nofollow else _USUAL
 
 
 class Targets:
@@ -65,6 +68,14 @@ class Targets:
     def __init__(self, db: Connection, crawl_id: int, options: CrawlOptions, scope: CrawlScope) -> None:
         self._db, self._options, self._scope = db, options, scope
         self._known = known_urls.of_crawl(crawl_id)
+        followed, marked = followed_kinds(options), LinkType.FOLLOW if options.follow_nofollow else LinkType.NOFOLLOW
+        self._on_nofollow_page = _link_types(followed, LinkType.NOFOLLOW, LinkType.NOFOLLOW)
+        self._usual = self._on_nofollow_page if options.list_mode else _link_types(followed, LinkType.FOLLOW, marked)
+
+    def _link_types_on(self, page: UrlRow) -> dict[str, int]:
+        """Maps each kind of link in `Links.kinds` to its `LinkType`, which depends on the page's robots directives."""
+        is_nofollow = page.directives and "nofollow" in page.directives and not self._options.ignore_robots
+        return self._on_nofollow_page if is_nofollow else self._usual
 
     def may_be_requested(self, url: str, link_type: int) -> bool:
         """Checks whether a link's target is in scope, or is due for a link check."""
@@ -85,7 +96,7 @@ class Targets:
         A link that is certainly an action, such as a delete button, counts as nofollow at best. An ordinary link to the
         same URL is then a better link, so the URL is considered again when one is found.
         """
-        types, depth, known = link_types_on(page.directives, self._options), page.depth + 1, self._known
+        types, depth, known = self._link_types_on(page), page.depth + 1, self._known
         actions, certain_actions = set(document.action_links), set(document.certain_actions)
         return [
             (url, max(types[kind], _NOFOLLOW) if url in certain_actions else types[kind])
@@ -103,7 +114,7 @@ class Targets:
         by_id = {page.id: page for page in pages}
         for page_id, targets, kinds, certain_actions in self._db.execute(_STORED_LINKS, [as_array(by_id)]).fetchall():
             page, actions = by_id[page_id], set(certain_actions or ())
-            types = link_types_on(page.directives, self._options)
+            types = self._link_types_on(page)
             for url, kind in zip(targets, kinds, strict=True):
                 link_type = max(types[kind], _NOFOLLOW) if url in actions else types[kind]
                 yield Link(url, link_type, page.depth + 1, page_id, kind in _SCRIPTS_AND_STYLES)

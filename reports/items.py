@@ -2,15 +2,18 @@
 
 from collections.abc import Iterator
 from datetime import date
-from itertools import chain
+from itertools import chain, islice
 from operator import itemgetter
-from typing import Any
+from typing import Any, NamedTuple
 
+import msgspec
 from msgspec import Struct
 
-from crawlyard.crawling.items.rules import Rules, parse_rules
-from crawlyard.models.database import Record, transaction
-from crawlyard.reports.queries import read_records, read_value
+from crawlyard.crawling.items.field_types import JSON, ItemFields, add_fields, common_type, decode_fields
+from crawlyard.crawling.items.rules import parse_rules
+from crawlyard.crawling.parsing.parser_reference import ParserReference
+from crawlyard.models.database import Record, transaction, value
+from crawlyard.reports.queries import read_records, read_value, read_values
 from crawlyard.runtime.advice import Advice
 from crawlyard.runtime.errors import UsageError
 from crawlyard.runtime.wording import percent
@@ -21,8 +24,12 @@ CHUNK = 200  # pages
 OWN_COLUMNS = {"url": "text", "kind": "text", "position": "integer"}
 COLLAPSE = 0.5  # A rate below this fraction of the previous crawl's rate gets a warning.
 
-_NEXT_PAGES = f"""SELECT id, url, items FROM urls JOIN documents ON url_id = id
+_NEXT_PAGES = f"""SELECT id, url, items, item_fields FROM urls JOIN documents ON url_id = id
                   WHERE crawl_id = %s AND id > %s AND items IS NOT NULL ORDER BY id LIMIT {CHUNK + 1}"""
+
+_YIELDED_FIELDS = """SELECT item_fields FROM urls JOIN documents ON url_id = id
+                     WHERE crawl_id = %s AND item_fields <> '[]' GROUP BY 1 ORDER BY min(id)"""
+_PARSED_PAGES = "SELECT count(item_fields) FROM urls JOIN documents ON url_id = id WHERE crawl_id = %s"
 
 # Counts, for each kind, the pages that match its URL pattern, the pages that have an item, and the items.
 _KIND_COUNTS = """
@@ -34,13 +41,17 @@ _FIELD_COUNTS = """SELECT kind, field.key, count(*) FROM items, jsonb_each(data)
 # Finds the latest earlier crawl with the same name that extracted items of a kind.
 _BASELINE = """
     SELECT old.id FROM crawls new JOIN crawls old ON old.name = new.name AND old.id < new.id
-    WHERE new.id = %s AND old.health <> 'failed' AND old.options ->> 'rules' IS NOT NULL
+    WHERE new.id = %s AND old.health <> 'failed'
+      AND coalesce(old.options ->> 'rules', old.options ->> 'parser') IS NOT NULL
       AND EXISTS (SELECT FROM urls JOIN documents ON url_id = id WHERE crawl_id = old.id AND items -> %s <> '[]')
     ORDER BY old.id DESC LIMIT 1"""
 
 
 class Item(Struct):
-    """One match of a rule. `position` counts from 1 within its page and kind, and a date is text as YYYY-MM-DD."""
+    """One match of a rule, or one item that the parser yielded.
+
+    `position` counts from 1 within its page and kind, and a date is text as YYYY-MM-DD.
+    """
 
     url: str
     kind: str
@@ -52,7 +63,8 @@ class ItemSummary(Struct):
     """The number of items of one kind. `pages` counts the pages whose URL matches the rule's `match` pattern.
 
     `fill_rates` gives each field's share of non-null values, and is empty if there are no items. `warnings` lists the
-    rates that fell by more than half since the last crawl with the same name that had such items.
+    rates that fell by more than half since the last crawl with the same name that had such items. If the kind is
+    `from_parser`, `pages` counts all the pages that the parser was given.
     """
 
     kind: str
@@ -61,98 +73,152 @@ class ItemSummary(Struct):
     pages_with_items: int
     fill_rates: dict[str, float]
     warnings: list[str]
+    from_parser: bool = False
 
 
-def _rules_or_none(crawl_id: int) -> Rules | None:
-    text = read_value("SELECT options ->> 'rules' FROM crawls WHERE id = %s", [crawl_id])
-    return parse_rules(text) if text else None
+class _Sources(NamedTuple):
+    """Where a crawl's items come from: the fields of its rules, and the name of its parser's function."""
+
+    rules: ItemFields
+    function: str | None
 
 
-def rules_of(crawl_id: int, kind: str | None = None) -> Rules:
-    """Returns a crawl's rules, or those of one kind. Raises UsageError if there are none."""
-    if not (rules := _rules_or_none(crawl_id)):
+def _sources_of(crawl_id: int) -> _Sources:
+    options = read_value("SELECT options FROM crawls WHERE id = %s", [crawl_id]) or {}
+    rules = parse_rules(options["rules"]) if options.get("rules") else {}
+    fields: ItemFields = {kind: {name: each.type for name, each in rule.fields.items()} for kind, rule in rules.items()}
+    return _Sources(fields, ParserReference.parse(options["parser"]).function if options.get("parser") else None)
+
+
+def _required_sources(crawl_id: int) -> _Sources:
+    if not any(sources := _sources_of(crawl_id)):
         advice = Advice("recrawl_with", {"crawl": crawl_id, "flag": "--rules FILE"})
-        raise UsageError(f"Crawl {crawl_id} has no items.", advice=advice)
-    if kind is not None and kind not in rules:
-        raise UsageError(f"Unknown item kind {kind[:70]!r}. Choose from {', '.join(rules)}.", "kind")
-    return rules if kind is None else {kind: rules[kind]}
+        raise UsageError(f"Crawl {crawl_id} has no items, because it ran without --rules or --parser.", advice=advice)
+    return sources
+
+
+def _all_fields(crawl_id: int, sources: _Sources) -> ItemFields:
+    """Returns the fields of the rules, and those that the parser has yielded, in the order that they first appeared."""
+    fields: ItemFields = {}
+    add_fields(fields, sources.rules)
+    if sources.function:
+        for stored in read_values(_YIELDED_FIELDS, [crawl_id]):
+            add_fields(fields, decode_fields(stored))
+        if not fields:
+            fields[sources.function] = {}
+    return fields
+
+
+def fields_of(crawl_id: int, kind: str | None = None) -> ItemFields:
+    """Returns the fields of each kind of item, or of one kind. Raises UsageError if the crawl has no such kind."""
+    sources = _required_sources(crawl_id)
+    fields = _all_fields(crawl_id, sources)
+    if kind is None:
+        return fields
+    if kind not in fields and kind != sources.function:
+        raise UsageError(f"Unknown item kind {kind[:70]!r}. Choose from {', '.join(islice(fields, 50))}.", "kind")
+    return {kind: fields.get(kind, {})}
 
 
 def every_item(crawl_id: int, kind: str | None = None) -> Iterator[Item]:
-    """Returns the items of a crawl, page by page, with their fields in the order of the rules."""
-    rules = rules_of(crawl_id, kind)
+    """Returns the items of a crawl, page by page, with their fields in the order of the rules or the parser."""
+    rules = _required_sources(crawl_id).rules
+    if kind is not None:
+        fields_of(crawl_id, kind)
 
     def read_page(paging: Paging) -> list[Record]:
         return read_records(_NEXT_PAGES, [crawl_id, paging.after], by_index=True)
 
-    return (
-        Item(page["url"], kind, position, {name: data.get(name) for name in rule.fields})
-        for page in chain.from_iterable(every_result_page(read_page, itemgetter("id"), Paging(CHUNK)))
-        for kind, rule in rules.items()
-        for position, data in enumerate(page["items"].get(kind, ()), 1)
-    )
+    pages = chain.from_iterable(every_result_page(read_page, itemgetter("id"), Paging(CHUNK)))
+    return (item for page in pages for item in _items_on(page, rules) if kind in (None, item.kind))
+
+
+def _items_on(page: Record, rules: ItemFields) -> Iterator[Item]:
+    yielded = decode_fields(page["item_fields"] or [])
+    for kind in rules | yielded:
+        for position, data in enumerate(page["items"].get(kind, ()), 1):
+            names = [*rules.get(kind, ()), *(name for name in yielded.get(kind, ()) if name in data)]
+            yield Item(page["url"], kind, position, {name: data.get(name) for name in names})
 
 
 def _column_of(field: str) -> str:
     return f"data.{field}" if field in OWN_COLUMNS else field
 
 
-def column_types(rules: Rules) -> dict[str, str]:
-    types = dict(OWN_COLUMNS)
-    for rule in rules.values():
-        for name, field in rule.fields.items():
-            if types.setdefault(_column_of(name), field.type) != field.type:
+def column_types(crawl_id: int, kind: str | None) -> dict[str, str]:
+    """Returns the type of each column in a table of items. A parser's field gets a type that holds all its values."""
+    types: dict[str, str | None] = dict(OWN_COLUMNS)
+    has_parser = _sources_of(crawl_id).function
+    for fields in fields_of(crawl_id, kind).values():
+        for name, field_type in fields.items():
+            known = types.get(_column_of(name))
+            if known not in (None, field_type) and not has_parser:
                 raise UsageError(
                     f"The field {name} has different types in different kinds of item. Use --kind to choose one kind.",
                     "kind",
                 )
-    return types
+            types[_column_of(name)] = common_type(known, field_type)
+    return {name: column_type or "text" for name, column_type in types.items()}
 
 
-def item_rows(crawl_id: int, kind: str | None) -> Iterator[Record]:
-    """Yields the items as flat rows for a table. Every row has all the columns that `column_types` lists."""
-    types = column_types(rules_of(crawl_id, kind))
+def item_rows(crawl_id: int, kind: str | None, types: dict[str, str]) -> Iterator[Record]:
+    """Yields the items as flat rows with the columns of `column_types`. In a JSON column, every value is text."""
     for item in every_item(crawl_id, kind):
         row = dict.fromkeys(types) | {name: getattr(item, name) for name in OWN_COLUMNS}
         for name, content in item.data.items():
-            is_date = content and types[_column_of(name)] == "date"
-            row[_column_of(name)] = date.fromisoformat(content) if is_date else content
+            # A running crawl may have yielded a new field since the columns were chosen.
+            if content is not None and (column := _column_of(name)) in types:
+                row[column] = _cell(content, types[column])
         yield row
 
 
+def _cell(content: Any, column_type: str) -> object:
+    if column_type == JSON and not isinstance(content, str):
+        return msgspec.json.encode(content).decode()
+    return date.fromisoformat(content) if column_type == "date" else content
+
+
 def _counted(crawl_id: int) -> dict[str, ItemSummary]:
+    sources = _sources_of(crawl_id)
     with transaction() as db:
         kinds = {kind: counts for kind, *counts in db.execute(_KIND_COUNTS, [crawl_id])}
         filled = {(kind, field): count for kind, field, count in db.execute(_FIELD_COUNTS, [crawl_id])}
+        parsed_pages = value(db, _PARSED_PAGES, [crawl_id]) if sources.function else 0
     summaries = {}
-    for kind, rule in (_rules_or_none(crawl_id) or {}).items():
+    for kind, fields in _all_fields(crawl_id, sources).items():
         pages, pages_with_items, items = kinds.get(kind, (0, 0, 0))
-        rates = {field: filled.get((kind, field), 0) / items for field in rule.fields if items}
-        summaries[kind] = ItemSummary(kind, items, pages, pages_with_items, rates, [])
+        rates = {field: filled.get((kind, field), 0) / items for field in fields if items}
+        from_parser = kind not in sources.rules
+        pages = max(pages, parsed_pages) if from_parser else pages
+        summaries[kind] = ItemSummary(kind, items, pages, pages_with_items, rates, [], from_parser)
     return summaries
 
 
 def item_summaries(crawl_id: int, only_kind: str | None = None) -> list[ItemSummary]:
     """Counts the items of each kind, and warns if their fill rates have dropped since an earlier crawl of this name."""
-    rules, earlier = rules_of(crawl_id, only_kind), dict[int, dict[str, ItemSummary]]()
-    summaries = {kind: summary for kind, summary in _counted(crawl_id).items() if kind in rules}
-    for kind, summary in summaries.items():
-        old_id = read_value(_BASELINE, [crawl_id, kind])
+    kinds, earlier = fields_of(crawl_id, only_kind), dict[int, dict[str, ItemSummary]]()
+    counted = _counted(crawl_id)
+    summaries = [counted.get(kind) or ItemSummary(kind, 0, 0, 0, {}, [], from_parser=True) for kind in kinds]
+    for summary in summaries:
+        old_id = read_value(_BASELINE, [crawl_id, summary.kind])
         if old_id and old_id not in earlier:
             earlier[old_id] = _counted(old_id)
-        if old_id and (old := earlier[old_id].get(kind)):
+        if old_id and (old := earlier[old_id].get(summary.kind)):
             summary.warnings = [f"{warning} in crawl {old_id}" for warning in collapses(old, summary)]
-    return list(summaries.values())
+    return summaries
 
 
 def collapses(old: ItemSummary, new: ItemSummary) -> Iterator[str]:
     """Yields a warning for each fill rate, or share of pages with items, that has fallen by more than half."""
-    if not new.pages:
+    if not new.pages and not new.from_parser:
         yield f"the `match` pattern of {new.kind} matches 0 pages, down from {old.pages:,}"
         return
-    share, old_share = new.pages_with_items / new.pages, old.pages_with_items / old.pages
+    share, old_share = new.pages_with_items / (new.pages or 1), old.pages_with_items / old.pages
     if share < COLLAPSE * old_share:
-        yield f"{new.kind} items are found on {percent(share)} of the matching pages, down from {percent(old_share)}"
-    for field, rate in new.fill_rates.items():
+        pages = "pages" if new.from_parser else "matching pages"
+        yield f"{new.kind} items are found on {percent(share)} of the {pages}, down from {percent(old_share)}"
+    # A parser can leave a field out, while a rule's field is always there unless the user has removed it.
+    missing = dict.fromkeys(old.fill_rates, 0.0) if new.from_parser and new.items else {}
+    for field, rate in (missing | new.fill_rates).items():
         if rate < COLLAPSE * (old_rate := old.fill_rates.get(field, 0)):
             yield f"{new.kind}.{field} is filled in {percent(rate)} of the items, down from {percent(old_rate)}"

@@ -7,9 +7,9 @@ import redis
 from msgspec import Struct
 
 from crawlyard.crawling.policy.health import Health, HealthReason
-from crawlyard.crawling.reasons import explain
+from crawlyard.crawling.reasons import EMPTY_SHELL, PARSER_ERROR, explain
 from crawlyard.crawling.records import STATES
-from crawlyard.frontier.crawls import CORPUS_NOTE, RUN_SECONDS, UNREADABLE_SECRETS, tallied
+from crawlyard.frontier.crawls import CORPUS_NOTE, RUN_SECONDS, UNAVAILABLE_PARSER, UNREADABLE_SECRETS, tallied
 from crawlyard.frontier.queues import depths
 from crawlyard.models.database import Connection, Record, records, transaction
 from crawlyard.models.urls import LinkType
@@ -46,18 +46,20 @@ class Status(Struct):
     options: dict[str, Any]
     seconds_left: float | None = None
     holdups: list[Bottleneck] = []  # the bottlenecks of a running crawl
-    login_problem: str | None = None  # why the crawl has paused itself
+    login_problem: str | None = None  # why the crawl has paused itself: for its login, secrets or parser
     health: Health | None = None  # None until the crawl has ended
     health_reasons: list[HealthReason] = []
     unread: int = 0  # the fetched pages that are empty JavaScript shells
     corpus_note: str | None = None  # why a good crawl was not merged into its name's corpus
     webhook_problem: str | None = None  # why its webhook could not be delivered
     failure_causes: dict[str, str] = {}  # by reason, a specific description of the failures of a stopped crawl
+    parser_errors: int = 0  # the fetched pages on which the user's parser failed
 
     @property
     def is_logged_out(self) -> bool:
         """Whether the crawl is paused because its login was lost or refused, so that new credentials would help."""
-        return self.login_problem is not None and not self.login_problem.startswith(UNREADABLE_SECRETS)
+        problem = self.login_problem
+        return problem is not None and not problem.startswith((UNREADABLE_SECRETS, UNAVAILABLE_PARSER))
 
     def describe_reason(self, reason: str) -> str:
         """Explains a key of `reasons` as specifically as possible. The text is in lowercase, with no final period."""
@@ -117,6 +119,11 @@ _FAILURES = """
     FROM (SELECT * FROM urls WHERE crawl_id = %s ORDER BY id LIMIT 200000) u
     WHERE state = 'failed' AND role = 'page' AND NOT is_link_check GROUP BY reason"""
 
+# The most common failures of the user's parser, each with its first page.
+_PARSER_FAILURES = f"""
+    SELECT detail, count(*) AS pages, (array_agg(url ORDER BY id))[1] AS url FROM urls
+    WHERE crawl_id = %s AND state = 'fetched' AND reason = '{PARSER_ERROR}' GROUP BY 1 ORDER BY 2 DESC, min(id) LIMIT 3"""
+
 _TRAP_PATTERNS = """
     SELECT detail AS pattern, count(*) AS urls FROM urls WHERE crawl_id = %s AND reason = 'trap'
     GROUP BY 1 ORDER BY 2 DESC LIMIT 5"""
@@ -152,7 +159,8 @@ def status_from(row: Record) -> Status:
     return Status(
         **row,
         counts=counts,
-        unread=sum(tallied(tallies, "fetched").values()),
+        unread=tallied(tallies, "fetched").get(EMPTY_SHELL, 0),
+        parser_errors=tallied(tallies, "fetched").get(PARSER_ERROR, 0),
         pages_per_second=round((counts["fetched"] + counts["failed"]) / max(row["seconds"], 0.01), 2),
         statuses=dict(sorted(tallied(tallies, "status").items())),
         reasons={group: tallied(tallies, group) for group in ("failed", "skipped", "retry")},
@@ -234,6 +242,11 @@ def _estimate(db: Connection, status: Status, domains: list[Record]) -> None:
 def trap_patterns(crawl_id: int) -> list[Record]:
     """Lists the five URL patterns with the most URLs skipped as crawler traps."""
     return read_records(_TRAP_PATTERNS, [crawl_id])
+
+
+def parser_failures(crawl_id: int) -> list[Record]:
+    """Lists the three most common failures of the user's parser, each with its number of `pages` and one `url`."""
+    return read_records(_PARSER_FAILURES, [crawl_id])
 
 
 def unreadable_sitemaps(crawl_id: int, limit: int) -> list[Record]:

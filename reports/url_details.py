@@ -8,7 +8,7 @@ from sqlmodel import Session, col, select
 
 from crawlyard.crawling.policy.robots import Robots
 from crawlyard.crawling.policy.urls import origin_of
-from crawlyard.crawling.reasons import advice_for, explain
+from crawlyard.crawling.reasons import PARSER_ERROR, advice_for, explain
 from crawlyard.models.database import Record, records, values
 from crawlyard.models.session import connection_of, session_scope
 from crawlyard.models.tables.analyses import Finding, Rank
@@ -192,11 +192,18 @@ def explain_url(row: SeenUrl, links: int = 10) -> Explanation:
 
 def _explanation(session: Session, row: SeenUrl) -> str:
     if row.state is None:
+        options = session.exec(select(Crawl.options).where(Crawl.id == row.crawl_id)).one()
+        if options["parser_links_only"] and row.link_type != LinkType.ASSET:
+            return (
+                "Not crawled: the parser did not yield the URL (see --parser-links-only), or it is outside the --scope."
+            )
         if row.link_type >= LinkType.ASSET:
             return "Not crawled: it appears only as an asset or in a tag such as a canonical, never in a link."
         return "Not crawled: the URL is outside the crawl's --scope."
     if row.state == "queued":
         return f"Queued: the URL is waiting to be {'retried' if row.attempts else 'requested'}."
+    if row.state == "fetched" and row.reason == PARSER_ERROR:
+        return f"Fetched, with status {row.status}, but {explain(row.reason, row.detail)}."
     if row.state == "fetched":
         unread = f", but {explain(row.reason)}" if row.reason else ""
         return f"Fetched, with status {row.status}{unread}." + (f" Note: {row.detail}." if row.detail else "")

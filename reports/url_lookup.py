@@ -7,7 +7,7 @@ from sqlmodel import Session, col, func, select
 from crawlyard.crawling.options.model import CrawlOptions
 from crawlyard.crawling.policy.typed_urls import parse_seed
 from crawlyard.crawling.policy.urls import origin_of, strip_parameters
-from crawlyard.crawling.records import ASSET_KINDS, NAVIGATION_KINDS, storable
+from crawlyard.crawling.records import ASSET_KINDS, NAVIGATION_KINDS, PARSER_KIND, storable
 from crawlyard.models.database import records
 from crawlyard.models.session import connection_of, session_scope
 from crawlyard.models.tables.crawls import Crawl
@@ -21,7 +21,7 @@ SeenUrl = Url  # A row of `urls`, or an unsaved one with no id for a URL that ap
 # The best link to the first of the given URLs that any page links to.
 _BEST_LINK = f"""
     SELECT target AS url, s.depth + 1 AS depth, s.id AS found_on,
-           CASE WHEN strpos('{NAVIGATION_KINDS}', letter) > 0 THEN {LinkType.FOLLOW}
+           CASE WHEN strpos('{NAVIGATION_KINDS}{PARSER_KIND}', letter) > 0 THEN {LinkType.FOLLOW}
                 WHEN strpos('{ASSET_KINDS}', letter) > 0 THEN {LinkType.ASSET} ELSE {LinkType.REFERENCE} END AS link_type
     FROM urls s JOIN page_links l ON l.url_id = s.id, unnest(%(urls)s::text[]) WITH ORDINALITY wanted(target, preference),
          unnest(array_positions(targets, target)) n, lower(substr(kinds, n, 1)) letter

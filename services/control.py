@@ -104,9 +104,16 @@ def pause(crawl_id: int) -> bool:
 
 
 def resume(crawl_id: int) -> None:
-    with translate_db_errors(crawl_id), transaction(by_index=True) as db, changing_crawl(db, crawl_id) as change:
+    """Continues a paused crawl, with the current code of its parser."""
+    with (
+        translate_db_errors(crawl_id),
+        session_scope(by_index=True) as session,
+        changing_crawl(connection_of(session), crawl_id) as change,
+    ):
         if change.crawl.state == "paused":
             change.crawl.set_state("running")
+            if (options := change.crawl.config.options).parser:
+                save_options(session, crawl_id, options.with_parser_hash())
 
 
 def cancel(crawl_id: int) -> bool:

@@ -1,4 +1,4 @@
-"""Runs extraction rules on the bodies that a crawl kept, in the same killable parser that the workers use."""
+"""Runs extraction rules or the user's parser on the bodies that a crawl kept, in a killable process as workers do."""
 
 import contextlib
 from typing import Any
@@ -8,9 +8,12 @@ from msgspec.structs import replace
 
 from crawlyard.crawling.parsing.extraction import parse_rule
 from crawlyard.crawling.parsing.pool import Parsers
-from crawlyard.crawling.records import Batch
+from crawlyard.crawling.parsing.user_parser import ParserFailure
+from crawlyard.crawling.policy.urls import without_secrets
+from crawlyard.crawling.records import Batch, Result
 from crawlyard.frontier import batches, outbox
 from crawlyard.frontier.content import archive
+from crawlyard.frontier.reparsed import record_reparse
 from crawlyard.models.session import connection_of, session_scope
 from crawlyard.models.tables.crawls import Crawl
 from crawlyard.reports.db_errors import translate_db_errors
@@ -22,16 +25,22 @@ from .crawl_requests.storage import request_of, save_options, update_crawl
 
 
 class Reparsed(Struct):
-    """The number of stored pages that were parsed again, and the number that could not be."""
+    """The number of stored pages that were parsed again, and the number that could not be.
+
+    `first_failure` has the URL and the cause of the first failure, and any traceback of the user's parser.
+    """
 
     done: int
     failed: int
+    first_failure: str | None = None
 
 
 def reparse(crawl_id: int, changes: dict[str, Any]) -> Reparsed:
-    """Applies new values of `extract`, `rules` or `main_text` to the response bodies that a crawl kept."""
+    """Applies new values of `extract`, `rules`, `parser` or `main_text` to the response bodies that a crawl kept."""
     if not changes:
-        raise UsageError("Give something to extract, such as --extract price=.price, --rules FILE or --main-text.")
+        raise UsageError(
+            "Give something to extract, such as --extract price=.price, --rules FILE, --parser FILE:FUNCTION or --main-text."
+        )
     with translate_db_errors(crawl_id):
         return _reparse(crawl_id, changes)
 
@@ -41,20 +50,37 @@ def _reparse(crawl_id: int, changes: dict[str, Any]) -> Reparsed:
     archive.require_kept_bodies(crawl_id)
     new = request.changed(changes).options
     rules = {parse_rule(rule).name: rule for rule in (*request.options.extract, *new.extract)}
-    options = new.model_copy(update={"extract": tuple(rules.values())})
+    options = new.model_copy(update={"extract": tuple(rules.values())}).with_parser_hash()
     if read_value("SELECT state FROM crawls WHERE id = %s", [crawl_id]) == "running":
         raise CrawlyardError(f"Crawl {crawl_id} is running. Pause it, or wait for it to finish.")
-    done = failed = 0
+    parse_options = replace(options.parse_options, render=None, drops_responses=True)
+    done, failed_ids, first_failure = 0, set[int](), None
     with contextlib.closing(Parsers()) as parsers:
+        parsers.require_user_parser(parse_options)
         for pages in archive.kept_pages(crawl_id):
-            batch = Batch(replace(options.parse_options, render=None), pages)
-            results = batches.decode(parsers.parse(batches.encode(batch)).parsed).results
-            documents = {result.job.url_id: result.document for result in results if result.document}
+            reply = parsers.parse(batches.encode(Batch(parse_options, pages)))
+            results = batches.decode(reply.parsed).results
+            documents = {
+                each.job.url_id: each.document for each in results if each.document and not each.has_parser_error
+            }
             archive.save_extractions(documents)
-            done, failed = done + len(documents), failed + len(results) - len(documents)
+            failed = [result for result in results if result.job.url_id not in documents]
+            done += len(documents)
+            failed_ids.update(result.job.url_id for result in failed)
+            if failed and not first_failure:
+                first_failure = _describe_failure(failed[0], reply.summary.parser_failures)
     with session_scope() as session:
         save_options(session, crawl_id, options)  # so that a recrawl extracts the same fields
+    if options.parser:  # This comes before the merge, which depends on the crawl's health.
+        record_reparse(crawl_id, failed_ids)
+    with session_scope() as session:
         update_crawl(session, crawl_id, revision=Crawl.revision + 1)
         outbox.add_follow_ups(connection_of(session), crawl_id)
     corpus.update_corpus_of(crawl_id)
-    return Reparsed(done, failed)
+    return Reparsed(done, len(failed_ids), first_failure)
+
+
+def _describe_failure(result: Result, parser_failures: list[ParserFailure]) -> str:
+    traceback = parser_failures[0].traceback if result.has_parser_error else None
+    cause = result.detail or "it is not of a type that these options read"
+    return f"{without_secrets(result.job.url)}: {cause}.\n{traceback or ''}".strip()

@@ -33,7 +33,7 @@ def create_crawl(session: Session, request: CrawlRequest, schedule_id: int | Non
     session.flush()
     credentials = request.credentials()
     save_credentials(session, crawl.id, credentials)
-    save_options(session, crawl.id, credentials.options)
+    save_options(session, crawl.id, credentials.options.with_parser_hash())
     db = connection_of(session)
     save_identity(db, crawl.id, recrawl_of=None if schedule_id else request.previous_id)
     choose_crawls_to_reuse(db, crawl.id, request.previous_id, credentials.options)

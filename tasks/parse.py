@@ -7,9 +7,13 @@ from crawlyard.crawling.parsing.process import Reply
 from crawlyard.crawling.records import Batch, count_outcomes
 from crawlyard.frontier import batches
 from crawlyard.frontier.batches import BatchRef
+from crawlyard.runtime.logs import log
 from crawlyard.runtime.settings import settings
 from crawlyard.tasks.outages import BlockedError, retry_on_outage
 from crawlyard.tasks.worker.heartbeat import Heartbeat
+
+# A user's parser can be slow. After this long, its remaining pages wait for another task, so other crawls get a turn.
+BATCH_SECONDS = 5
 
 
 @dataclass
@@ -18,7 +22,7 @@ class Parsed:
 
     to_store: BatchRef | None = None
     to_render: list[BatchRef] = field(default_factory=list)  # one page each, because rendering is much slower
-    to_parse: BatchRef | None = None  # the pages that were left when the parsed batch reached its size limit
+    to_parse: BatchRef | None = None  # the pages that were left when the parsed batch reached its size or time limit
 
 
 class ParseStage:
@@ -40,7 +44,12 @@ class ParseStage:
                 raise BlockedError("Parsing is waiting for this crawl's earlier pages to be stored.")
             parsed = None
             if encoded := retry_on_outage(lambda: batches.get(ref), seconds):
-                parsed = _write_batches(ref, self._parsers.parse(encoded, backlog.parsed_bytes, ref.get("skip", 0)))
+                reply = self._parsers.parse(
+                    encoded, backlog.parsed_bytes, ref.get("skip", 0), crawl_id=ref["crawl"], max_seconds=BATCH_SECONDS
+                )
+                for each in reply.summary.parser_failures:
+                    log.error(each.detail, crawl=ref["crawl"], url=each.url, exception=each.traceback)
+                parsed = _write_batches(ref, reply)
             if not (parsed and parsed.to_parse):
                 retry_on_outage(lambda: batches.discard([ref["batch"]]), seconds)
             return parsed

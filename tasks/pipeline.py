@@ -48,7 +48,7 @@ class CrawlTask(Task):  # type: ignore[type-arg]
 
 
 class PageFailedError(Exception):
-    """A URL failed and will not be retried."""
+    """A URL failed, or the user's parser failed on it, and it will not be retried."""
 
 
 @app.task(name="crawlyard.fetch", bind=True, base=CrawlTask, shared=False)

@@ -188,12 +188,19 @@ def prune(as_json: bool, **options: Any) -> None:
 
 @click.command()
 @flags.required_crawl
-@option_flags(["extract", "rules", "main_text"])
+@option_flags(["extract", "rules", "parser", "main_text"])
 def reparse(crawl: str, **given: Any) -> None:
     """The crawl must have used --keep-bodies. No requests are sent. --extract replaces the field of the same name,
-    and --rules replaces all previously extracted items.
+    and --rules and --parser each replace the items that they extracted before. URLs that the parser yields are not
+    followed. If the parser fails on a page, the command exits with status 1.
     """
     with opened():
-        pages = reparsing.reparse(find_crawl(crawl), given_options(given))
+        pages = reparsing.reparse(crawl_id := find_crawl(crawl), given_options(given))
+        has_parser = current_status(crawl_id).options["parser"]
     failures = f" {plural(pages.failed, 'page')} could not be parsed, and kept the old fields." if pages.failed else ""
     say(f"Reparsed {plural(pages.done, 'page')}.{failures}")
+    if pages.first_failure:
+        for line in f"The first failure was on {pages.first_failure}".splitlines():
+            say(line)
+        if has_parser:
+            raise SystemExit(1)

@@ -4,16 +4,19 @@ import contextlib
 import sys
 import time
 from collections.abc import Callable, Iterator
+from itertools import islice
 
 from rich.console import Console, Group
 from rich.live import Live
 from rich.progress_bar import ProgressBar
 from rich.text import Text
 
-from crawlyard.crawling.reasons import advice_for
+from crawlyard.crawling.policy.urls import without_secrets
+from crawlyard.crawling.reasons import PARSER_ERROR, advice_for
 from crawlyard.reports.db_errors import LockedError
 from crawlyard.reports.items import ItemSummary, item_summaries
-from crawlyard.reports.status import Status, trap_patterns, unreadable_sitemaps
+from crawlyard.reports.status import Status, parser_failures, trap_patterns, unreadable_sitemaps
+from crawlyard.reports.unfollowed import unfollowed_links
 from crawlyard.runtime.advice import with_advice
 from crawlyard.runtime.errors import CrawlyardError, NoConnectionError
 from crawlyard.runtime.home import home
@@ -25,10 +28,13 @@ from .terminal import escape_controls, say
 
 LINE_SECONDS = 5
 _NO_WORKER_GRACE = 3
+_MAX_FIELDS = 40  # A parser may take its field names from the pages.
 
 
 def counts_line(status: Status) -> str:
-    unread = f" ({status.unread:,} empty without JavaScript)" if status.unread else ""
+    notes = {"empty without JavaScript": status.unread, "with a parser error": status.parser_errors}
+    unread = ", ".join(f"{count:,} {note}" for note, count in notes.items() if count)
+    unread = unread and f" ({unread})"
     others = (f"{count:,} {state}" for state in ("queued", "failed", "skipped") if (count := status.counts[state]))
     return ", ".join([f"{status.counts['fetched']:,} fetched{unread}", *others])
 
@@ -106,7 +112,9 @@ def summarize(status: Status) -> None:
             say(f"  Could not read the sitemap {sitemap['url'][:200]}: {sitemap['cause']}")
         if more := sitemaps[0]["total"] - len(sitemaps):
             say(f"  The audit lists {plural(more, 'more unreadable sitemap')}.")
-    if status.options["rules"]:
+    for line in [*_unfollowed_lines(status), *_parser_error_lines(status)]:
+        say(f"  {line}")
+    if status.options["rules"] or status.options["parser"]:
         for line in item_lines(item_summaries(status.id)):
             say(f"  {line}")
     if status.stop_reason:
@@ -115,15 +123,41 @@ def summarize(status: Status) -> None:
         say(f"  To continue, run `crawlyard resume {status.id}`.")
 
 
+def _unfollowed_lines(status: Status) -> Iterator[str]:
+    """Names the values of --follow that would add pages. Until a crawl has finished, an ordinary link may still turn up."""
+    for each in unfollowed_links(status.id) if status.state == "finished" and not status.stop_reason else ():
+        flags = " ".join(f"--follow {kind}" for kind in (*status.options["follow"], each.kind))
+        yield (
+            f"Not crawled: {'at least ' * each.is_sample}{plural(each.urls, 'URL')} that only {each.kind} links lead to, "
+            f"such as {each.example[:200]}. To follow those links, run `crawlyard recrawl {status.id} {flags}`."
+        )
+
+
+def _parser_error_lines(status: Status) -> Iterator[str]:
+    if status.parser_errors:
+        for each in parser_failures(status.id):
+            pages = f"{each['pages']:,} pages, such as " if each["pages"] > 1 else ""
+            yield f"On {pages}{without_secrets(each['url'])[:200]}, {each['detail']}."
+        log = home().logs / "crawlyard.log" if settings().embeds_workers else "the log of the parse workers"
+        yield f"The tracebacks are in {log}. The pages have the reason {PARSER_ERROR}."
+
+
 def item_lines(summaries: list[ItemSummary]) -> Iterator[str]:
     for each in summaries:
-        if not each.pages:
+        if each.from_parser and not each.items:
+            yield f"Items of kind {each.kind}: none"
+        elif not each.pages:
             yield f"Items of kind {each.kind}: none, because its `match` pattern matches no crawled page"
         else:
-            rates = ", ".join(f"{field} {percent(rate)}" for field, rate in each.fill_rates.items())
+            rates = ", ".join(
+                f"{field} {percent(rate)}" for field, rate in islice(each.fill_rates.items(), _MAX_FIELDS)
+            )
+            if len(each.fill_rates) > _MAX_FIELDS:
+                rates += f", and {len(each.fill_rates) - _MAX_FIELDS:,} more"
             found = f"{each.items:,} on {each.pages_with_items:,} of {plural(each.pages, 'page')}"
             yield f"Items of kind {each.kind}: {found}" + f"; fields filled: {rates}" * bool(rates)
-        yield from (f"Warning: {warning}. Check the rules against the site." for warning in each.warnings)
+        source = "parser" if each.from_parser else "rules"
+        yield from (f"Warning: {warning}. Check the {source} against the site." for warning in each.warnings)
 
 
 def breakdown(status: Status) -> list[str]:
@@ -157,6 +191,6 @@ def login_message(status: Status) -> str:
 
 
 def require_login(status: Status) -> None:
-    """Raises an error if the crawl has paused itself, because it is not logged in or cannot read its secrets."""
+    """Raises an error if the crawl has paused itself, because of its login, its secrets or its parser."""
     if status.login_problem:
         raise CrawlyardError(login_message(status))

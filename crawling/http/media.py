@@ -22,6 +22,7 @@ _FILE_TYPES = {
 _FILE_EXTENSIONS = {"pdf": "pdf", "docx": "docx", "md": "markdown", "markdown": "markdown", "txt": "text"}
 # These types only tell a browser to save the file, so its name must say what it is.
 _DOWNLOAD_TYPE = re.compile(r"\w+/(x-)?(octet-?stream|binary|zip|msword|(force-?|ms)?download)")
+_DATA_TYPE = re.compile(r"(?:application|text)/(?:[\w.+-]*\+|x-)?(?:(?:nd)?(json)(?:l|lines)?|(xml))")
 _BINARY_BYTE = re.compile(rb"[\x00-\x08\x0b\x0e-\x1a\x1c-\x1f]")
 
 
@@ -64,6 +65,16 @@ def wanted_file_kind(result: Result, download: Sequence[str]) -> str | None:
     return kind if kind in download or (kind == "markdown" and "text" in download) else None
 
 
+def data_kind(content_type: str | None, body: bytes = b"") -> str | None:
+    """Returns `json` or `xml` for a response of that type: by its content type or, if that is unknown, its first bytes."""
+    declared = media_type(content_type)
+    if declared in UNKNOWN_TYPES:
+        start = body[:1024].lstrip(b"\xef\xbb\xbf \t\r\n")
+        return "json" if start.startswith((b"{", b"[")) else "xml" if start.startswith(b"<?xml") else None
+    found = _DATA_TYPE.fullmatch(declared)
+    return found and (found[1] or found[2])
+
+
 def attachment_name(result: Result) -> str:
     """Returns the file name in the Content-Disposition header, or an empty string."""
     if not (value := result.header("content-disposition")):
@@ -97,7 +108,7 @@ def body_limit(result: Result, options: CrawlOptions) -> int:
         return options.max_page_bytes
     if may_be_sitemap(result):
         return max(MAX_SITEMAP_BYTES, options.max_page_bytes)
-    return options.max_page_bytes if kind in UNKNOWN_TYPES else 0
+    return options.max_page_bytes if kind in UNKNOWN_TYPES or (options.parser and data_kind(kind)) else 0
 
 
 def looks_binary(start: bytes) -> bool:

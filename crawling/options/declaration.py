@@ -24,6 +24,7 @@ class Option:
     is_identity: bool = False  # It decides who the site thinks the crawler is.
     is_secret: bool = False  # It is stored encrypted, and never shown.
     reaches_private: bool = False  # A remote caller could use it to reach the server's network.
+    is_local_only: bool = False  # It runs the user's code, or goes with that, so it can never be set over HTTP.
     reaches_new_hosts: bool = False  # Setting it can lead a crawl to hosts that it did not request before.
 
 

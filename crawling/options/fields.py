@@ -47,6 +47,11 @@ class OptionFields(BaseModel):
         metavar="NAME", affects_reuse=True,
     )
     sitemaps: bool = _scope(False, "Crawl sitemaps", "Also crawl the URLs in the site's XML sitemaps.", reaches_new_hosts=True)
+    follow: tuple[Literal["pagination", "hreflang", "canonical"], ...] = _scope(
+        (), "Also follow", "Also follow this kind of <link> tag or Link header. `pagination` means rel=next and rel=prev.",
+        choices={"pagination": "Pagination links", "hreflang": "hreflang links", "canonical": "Canonical URLs"},
+        hint="Links in <link> tags and Link headers.", affects_reuse=True, reaches_new_hosts=True,
+    )
     follow_nofollow: bool = _scope(False, "Follow nofollow links", "Follow links that are marked rel=nofollow.")
     keep_params: bool = _scope(
         False, "Keep tracking parameters", "Keep well-known tracking and session parameters in URLs.", affects_reuse=True
@@ -142,6 +147,16 @@ class OptionFields(BaseModel):
         None, "Item rules", "Extract structured items, such as products, with the rules in this TOML file.",
         metavar="FILE", hint="TOML, with one table [items.NAME] for each kind of item.",
     )
+    parser: types.Parser | None = _content(
+        None, "Parser",
+        "Call this Python function on each page, JSON and XML response, as in shop.py:product or package.module:function. "
+        "It yields items, and URLs to follow.",
+        metavar="FILE:FUNCTION", is_local_only=True,
+    )
+    parser_links_only: bool = _content(
+        False, "Follow only the parser's links", "Follow only the URLs that --parser yields, instead of every link.",
+        affects_reuse=False, is_local_only=True,
+    )
     main_text: bool = _content(False, "Keep main content as Markdown", "Store the main content of each page as Markdown.")
     keep_bodies: bool = _content(
         False, "Keep responses", "Store the raw responses, so that they can be parsed again or exported as WARC."
@@ -225,6 +240,7 @@ class OptionFields(BaseModel):
     list_mode: bool = False
     folder: str | None = None  # the folder of a built site, which is read instead of requesting `base_url`
     base_url: str | None = None
+    parser_hash: str | None = None  # of the parser's code when the crawl was started or resumed
     streams: bool = False  # whether a command writes the pages out as they arrive
     url_passwords: dict[str, str] = {}  # the USER:PASSWORD from the start URLs, by origin
     env_proxies: dict[str, str] = {}  # the proxy variables of the command that started the crawl

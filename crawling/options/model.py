@@ -8,6 +8,7 @@ from pydantic import ConfigDict, TypeAdapter, ValidationError, ValidationInfo, m
 from pydantic_core import ErrorDetails
 
 from crawlyard.crawling.login.cookie_file import for_domains
+from crawlyard.crawling.parsing.parser_reference import current_hash
 from crawlyard.crawling.policy.urls import TRACKING_PARAMETERS
 from crawlyard.crawling.records import ParseOptions
 from crawlyard.runtime import toml_files
@@ -50,6 +51,8 @@ class CrawlOptions(OptionFields):
                 raise UsageError(f"--{name.replace('_', '-')} needs a browser, so it also needs --render.", "render")
         if (self.webhook_audit or self.webhook_if_worse) and not self.webhook:
             raise UsageError("--webhook-audit and --webhook-if-worse need a URL to post to. Add --webhook.", "webhook")
+        if self.parser_links_only and not self.parser:
+            raise UsageError("--parser-links-only needs a function that yields the links. Add --parser.", "parser")
         if self.login_field and not self.login:
             raise UsageError("--login-field needs the URL of the login page. Add --login.", "login")
         if self.login and not self.login_field:
@@ -113,8 +116,18 @@ class CrawlOptions(OptionFields):
     @property
     def parse_options(self) -> ParseOptions:
         return ParseOptions(
-            self.stripped_parameters, self.extract, self.main_text, self.render, self.hash_routes, self.rules, self.download
+            self.stripped_parameters, self.extract, self.main_text, self.render, self.hash_routes, self.rules, self.download,
+            self.parser, self.parser_hash, drops_responses=bool(self.parser) and not self.keep_bodies,
         )  # fmt: skip
+
+    @property
+    def for_client(self) -> Self:
+        """The options of the HTTP client. It records every header only if it keeps responses, and a parser needs them."""
+        return self.model_copy(update={"keep_bodies": True}) if self.parser else self
+
+    def with_parser_hash(self) -> Self:
+        """Returns the options with the hash of the parser's code as it is now."""
+        return self.model_copy(update={"parser_hash": current_hash(self.parser) if self.parser else None})
 
     @property
     def extraction(self) -> set[str]:
@@ -123,7 +136,8 @@ class CrawlOptions(OptionFields):
         names = {f"--download {kind}" for kind in self.download}
         names |= {f"--extract {rule.partition('=')[0].strip()}" for rule in self.extract}
         names |= {f"--rules with [items.{kind}]" for kind in rules.get("items", ())}
-        return names | {flag for flag, is_on in (("--main-text", self.main_text), ("--render", self.render)) if is_on}
+        flags = {"--main-text": self.main_text, "--render": self.render, "--parser": self.parser}
+        return names | {flag for flag, is_on in flags.items() if is_on}
 
     @property
     def login_fields(self) -> dict[str, str]:

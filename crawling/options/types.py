@@ -12,6 +12,7 @@ from crawlyard.crawling.http.proxy_urls import checked_proxy
 from crawlyard.crawling.items.rules import rules_text
 from crawlyard.crawling.login.cookie_file import read_cookie_file
 from crawlyard.crawling.parsing.extraction import check_selector, parse_rule
+from crawlyard.crawling.parsing.parser_reference import absolute_reference
 from crawlyard.crawling.policy.patterns import check_regex
 from crawlyard.crawling.policy.urls import host_of, normalise
 
@@ -67,6 +68,10 @@ def _rules(given: object) -> object:
     return rules_text(os.fspath(given)) if isinstance(given, str | os.PathLike) else given
 
 
+def _parser(text: str) -> str:
+    return absolute_reference(text)
+
+
 def _login_url(text: str) -> str:
     if not (url := normalise(text)):
         raise ValueError("it must be the http:// or https:// URL of the page with the login form")
@@ -115,6 +120,7 @@ Seconds = Annotated[float, _with_unit({"s": 1, "m": 60, "h": 3600, "d": 86400})]
 Bytes = Annotated[int, _with_unit({"kb": 1000, "mb": 1000**2, "kib": 1024, "mib": 1024**2})]
 ExtractionRules = Annotated[tuple[Line, ...], AfterValidator(_extraction_rules)]
 RulesFile = Annotated[str | None, BeforeValidator(_rules)]
+Parser = Annotated[Line, AfterValidator(_parser)]
 BrokerUrl = Annotated[Line, _containing("://", "redis://host:6379/0")]
 WebhookUrl = Annotated[Line, AfterValidator(_webhook)]
 HostAndAddress = Annotated[Line, AfterValidator(_host_and_address)]

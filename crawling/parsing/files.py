@@ -1,4 +1,4 @@
-"""Extracts the text of the file types that --download selects."""
+"""Extracts the text of the file types that --download selects, and describes the files that --parser reads."""
 
 import contextlib
 import hashlib
@@ -10,7 +10,7 @@ import yaml
 from crawlyard.crawling.records import Document, Links, ParseOptions, Result, storable
 
 from .charsets import decode
-from .html import canonical_in_headers, one_line
+from .html import canonical_in_headers, links_in_headers, one_line
 from .size import ParsedSize
 from .text import collapse_spaces, count_words, without_break_hints
 from .word.document import read_word
@@ -46,6 +46,23 @@ def read_file(body: bytes, kind: str, result: Result, options: ParseOptions) -> 
         links=Links(),
         main_length=len(text),
         main_text=(options.main_text and without_break_hints(markdown)) or None,
+        file_kind=kind,
+    )
+
+
+def data_document(body: bytes, kind: str, result: Result, options: ParseOptions) -> Document:
+    """Returns the document of a JSON or XML response. It has no text, and only holds what the parser yields."""
+    return Document(
+        title=None,
+        description=None,
+        h1=None,
+        language=one_line(result.header("content-language")),
+        canonical=None,
+        charset=None,
+        text="",
+        word_count=0,
+        content_hash=hashlib.sha256(body).digest(),
+        links=links_in_headers(result, options),
         file_kind=kind,
     )
 

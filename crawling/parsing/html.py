@@ -167,9 +167,13 @@ def _element_ids(tree: Tree) -> list[str]:
 
 
 def canonical_in_headers(result: Result, options: ParseOptions) -> str | None:
+    return _canonical_among(links_in_headers(result, options))
+
+
+def links_in_headers(result: Result, options: ParseOptions) -> Links:
     collector = LinkCollector(result.job.url, "utf-8", options, ParsedSize())
     _add_header_links(collector, result)
-    return _canonical_among(collector.links())
+    return collector.links()
 
 
 def _canonical_among(links: Links) -> str | None:

@@ -8,7 +8,7 @@ from selectolax.lexbor import LexborNode
 
 from crawlyard.crawling.policy.unsafe import is_action_link, is_certain_action_link
 from crawlyard.crawling.policy.urls import MAX_URL_LENGTH, folder_of, origin_of, resolve, strip_parameters
-from crawlyard.crawling.records import ErrorCode, Links, PageError, ParseOptions, storable
+from crawlyard.crawling.records import PARSER_KIND, ErrorCode, Links, PageError, ParseOptions, storable
 
 from .audit.facts import has_name, needs_alt
 from .audit.placements import CONTENT, NOWHERE, placements_of_anchors
@@ -97,7 +97,7 @@ class LinkCollector:
         address, mark, fragment = reference.partition("#")
         address += mark  # whitespace is significant before a `#`, but not at the end
         if target := self._from_origin.get(address) or self._from_folder.get(address) or self._resolve(address):
-            if self._has_hash_routes and kind == "a" and fragment.startswith(("/", "!")):
+            if self._has_hash_routes and kind in ("a", PARSER_KIND) and fragment.startswith(("/", "!")):
                 route = f"#{quote(storable(fragment.strip()), safe=_ROUTE_SAFE)}" if fragment.strip("/! ") else ""
                 target, fragment = (target + route)[: MAX_URL_LENGTH + 1], ""
             if rel:

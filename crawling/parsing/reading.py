@@ -2,6 +2,7 @@
 
 import hashlib
 import time
+from collections.abc import Callable
 
 from crawlyard.crawling.http import media
 from crawlyard.crawling.http.compression import decompress, packed
@@ -20,7 +21,7 @@ from crawlyard.crawling.records import (
 )
 
 from .bot_walls import vendor_in_headers, vendor_of_page
-from .files import read_file
+from .files import data_document, read_file
 from .html import canonical_in_headers, header_text, read_html
 from .links import LinkCollector
 from .shells import is_empty_shell, may_be_shell
@@ -31,8 +32,11 @@ REDIRECTS = {301, 302, 303, 307, 308}
 _VALIDATORS = ("etag", "last-modified")
 
 
-def read(result: Result, options: ParseOptions) -> None:
-    """Parses the response into the result, or records why it cannot. Drops the body unless it must be rendered."""
+def read(result: Result, options: ParseOptions, then: Callable[[Result, Document], None] | None = None) -> None:
+    """Parses the response into the result, or records why it cannot. Drops the body unless it must be rendered.
+
+    `then` is called if the response has a document, while the result still has its body and headers.
+    """
     try:
         if not result.error and not result.is_reused:
             _fail_if_blocked(result, vendor_in_headers(result))
@@ -46,6 +50,8 @@ def read(result: Result, options: ParseOptions) -> None:
             is_html = result.document and not result.document.file_kind
             if result.is_success and not (is_html or result.is_reused or result.needs_rendering):
                 _read_file_headers(result, options)
+            if then and result.document:
+                then(result, result.document)
     except PageError as error:
         result.fail(error.code, str(error))
     except Exception as error:  # a bug that one page triggers must affect only that page
@@ -54,6 +60,8 @@ def read(result: Result, options: ParseOptions) -> None:
         result.body = None
         result.headers = _headers_to_store(result)
         result.cookies = None
+        if options.drops_responses:
+            result.response = None
 
 
 def _headers_to_store(result: Result) -> dict[str, list[str]]:
@@ -93,14 +101,14 @@ def _read_body(body: bytes, result: Result, options: ParseOptions) -> None:
         return
     if result.is_rendered:
         result.document = _read_page(body, result, options)
-        if result.response:
+        if result.response and not options.drops_responses:
             result.response.rendered = packed(body)
         return
     result.size = len(body)
     if _is_unchanged(body, result):
         result.is_reused = True
         return
-    if result.response:
+    if result.response and not options.drops_responses:
         result.response.body = packed(body)
     if media.may_be_sitemap(result):
         result.sitemap = read_sitemap(body, result.job.url, result.max_bytes, options.stripped_parameters)
@@ -110,8 +118,15 @@ def _read_body(body: bytes, result: Result, options: ParseOptions) -> None:
         result.detail = (
             "it is an HTML page, not a sitemap" if is_page else "it is not a sitemap, a feed or a list of URLs"
         )
-    if result.sitemap is not None or result.job.role != "page":
-        return
+    if result.job.role == "page" and result.sitemap is None:
+        _read_document(body, result, options)
+    is_unread = result.job.role == "page" and not (result.document or result.needs_rendering)
+    if options.parser and is_unread and (kind := media.data_kind(result.content_type, body)):
+        result.document = data_document(body, kind, result, options)
+
+
+def _read_document(body: bytes, result: Result, options: ParseOptions) -> None:
+    """Reads an HTML page or a file that --download asks for, or marks the page as needing to be rendered."""
     file_kind = media.wanted_file_kind(result, options.download)
     # A download script may forget to replace the default type of text/html, or may return an error page instead.
     if media.is_html(body, result.content_type) and (not file_kind or media.looks_like_html(body)):

@@ -8,18 +8,20 @@ URL pattern, called its allowance. A suspect page that turns out to have new con
 import hashlib
 import os.path
 import re
+from collections.abc import Set
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Protocol
 from urllib.parse import unquote_plus
 
-from crawlyard.crawling.records import Document
+from crawlyard.crawling.records import DATA_FILE_KINDS, PARSER_KIND, Document
 
 from .urls import origin_of, target_of
 
 MAX_REDIRECTS = 20
 MAX_GROWTH = 40
 MAX_SEQUENCE = 10_000
+MAX_FRUITLESS_PAGES = 1000  # how many pages in a row a parser may follow without yielding anything new
 _REPEAT_WEIGHT = 12  # a sequence of repeats ends twelve times sooner than one of new pages
 _SEQUENCE_GRACE = 20
 _LONG_SEQUENCE = MAX_SEQUENCE - 1000  # past this length, a page with new words sets the count back to it
@@ -93,6 +95,18 @@ def fingerprint(url: str, document: Document) -> int:
     return _hash(" ".join(sorted(_words_of(url, document, document.text))))
 
 
+def items_fingerprint(document: Document) -> int:
+    return _hash(f"items:{document.items}")
+
+
+def links_of_parser(document: Document) -> set[str]:
+    """Returns the links that are judged by the parser's items instead of by the page's text, which JSON does not have."""
+    links, is_data = document.links, document.file_kind in DATA_FILE_KINDS
+    if not is_data and PARSER_KIND not in links.kinds:
+        return set()
+    return {url for url, kind in zip(links.targets, links.kinds, strict=True) if is_data or kind == PARSER_KIND}
+
+
 def word_fingerprints(url: str, document: Document) -> set[int]:
     """Hashes each word of a page's main content, except numbers: a trap can show endless new counts and times."""
     start = document.main_start
@@ -130,11 +144,18 @@ class PageContent(Protocol):
     def has_new_words(self) -> bool:
         """Whether its main content has a word that was on none of the pages compared so far."""
 
+    @property
+    def has_new_items(self) -> bool:
+        """Whether its items differ from those of every page compared so far."""
+
 
 class LinkSource:
     """Checks a page's newly discovered links for signs of a trap."""
 
-    def __init__(self, url: str, lineage: Lineage, new_links: list[str], content: PageContent) -> None:
+    def __init__(
+        self, url: str, lineage: Lineage, new_links: list[str], content: PageContent, of_parser: Set[str] = frozenset()
+    ) -> None:
+        self._of_parser = of_parser
         self._url, self._lineage, self._new_links, self._content = url, lineage, new_links, content
         self._path, _, self._query = url.partition("?")
 
@@ -168,7 +189,19 @@ class LinkSource:
     def _names_another_item(self, query: str) -> bool:
         return any(map(_ITEM_PARAMETER.match, set(query.split("&")).difference(self._query.split("&"))))
 
+    @cached_property
+    def _fruitless_pages(self) -> int:
+        """Counts the pages in a row, up to this one, on which the parser found neither new items nor several new URLs."""
+        so_far = self._lineage.sequence
+        if len(self._of_parser & set(self._new_links)) > 1:
+            return 0
+        return 0 if so_far >= _SEQUENCE_GRACE and self._content.has_new_items else min(so_far, MAX_FRUITLESS_PAGES) + 1
+
     def lineage_of(self, link: str) -> Lineage:
+        if link in self._of_parser:  # The user chose it, and an API's cursors and filters look like the usual traps.
+            is_endless = self._fruitless_pages > MAX_FRUITLESS_PAGES
+            pattern = f"the parser finds no new items: {pattern_of(link)}" if is_endless else None
+            return Lineage(sequence=self._fruitless_pages, trap_pattern=pattern)
         piece = _added_piece(self._url, link)
         growth = self._lineage.growth + 1 if piece else 0
         sequence = self._sequence(link)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from msgspec import Raw
 
 from crawlyard.crawling.http.compression import unpacked
-from crawlyard.crawling.records import Document, Job, Result
+from crawlyard.crawling.records import Document, Job, KeptResponse, Result
 from crawlyard.models.database import Record, as_json, records, transaction
 from crawlyard.runtime.advice import Advice
 from crawlyard.runtime.errors import CrawlyardError, PermissionDeniedError
@@ -14,6 +14,7 @@ from .documents import collect_text, save_by_hash
 
 _CHUNK = 50
 _NEEDED_HEADERS = ("content-disposition", "content-language")  # a file's type, and how numbers are written
+_EXTRACTED_JSON = ("extracted", "items", "heading_ids", "item_fields")
 
 # The next few responses of a crawl, each with its body as it was downloaded or as it was rendered.
 _NEXT_RESPONSES = f"""
@@ -29,11 +30,14 @@ _ACCESS = """SELECT options -> 'keep_bodies',
                          THEN (SELECT withheld FROM kept_responses WHERE crawl_id = c.id LIMIT 1) END
              FROM crawls c WHERE id = %s"""
 
-# Replaces the pages' extracted data, and records the main texts that they no longer use.
+# Replaces the pages' extracted data, and records the main texts that they no longer use. The URLs that the parser
+# followed are not replaced, so a page that different code has now parsed can no longer be reused.
 _SAVE_EXTRACTIONS = """
     WITH replaced AS (
-        UPDATE documents d SET extracted = n.extracted, main_text_hash = n.hash, items = n.items, heading_ids = n.heading_ids
-        FROM json_to_recordset(%s) n(id int8, extracted jsonb, items jsonb, heading_ids jsonb, hash bytea)
+        UPDATE documents d SET extracted = n.extracted, main_text_hash = n.hash, items = n.items, heading_ids = n.heading_ids,
+               item_fields = n.item_fields, parser_hash = CASE WHEN d.parser_hash = n.parser_hash THEN n.parser_hash END
+        FROM json_to_recordset(%s) n(id int8, extracted jsonb, items jsonb, heading_ids jsonb, item_fields jsonb,
+                                     parser_hash text, hash bytea)
         JOIN documents before ON before.url_id = n.id
         WHERE d.url_id = n.id RETURNING nullif(before.main_text_hash, n.hash) AS hash)
     INSERT INTO released_content (kind, hash) SELECT DISTINCT 'texts', hash FROM replaced WHERE hash IS NOT NULL"""
@@ -77,6 +81,7 @@ def kept_pages(crawl_id: int) -> Iterator[list[Result]]:
                 content_type=row["content_type"],
                 headers={name.lower(): [value] for name, value in row["headers"] if name.lower() in _NEEDED_HEADERS},
                 body=row["body"],
+                response=KeptResponse(row["headers"]),
                 is_rendered=row["is_rendered"],
             )
             for row in chunk
@@ -90,7 +95,8 @@ def save_extractions(documents: dict[int, Document]) -> None:
     rows = [
         {
             "id": url_id,
-            **{name: Raw(getattr(found, name) or "null") for name in ("extracted", "items", "heading_ids")},
+            **{name: Raw(getattr(found, name) or "null") for name in _EXTRACTED_JSON},
+            "parser_hash": found.parser_hash,
             "hash": found.main_text and collect_text(texts, found.main_text),
         }
         for url_id, found in documents.items()

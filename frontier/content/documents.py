@@ -5,14 +5,14 @@ from collections.abc import Collection, Mapping, Sequence
 
 from msgspec import Raw
 
-from crawlyard.crawling.records import NAVIGATION_KINDS, Links, Result
+from crawlyard.crawling.records import Links, Result
 from crawlyard.models.database import Connection, as_json, insert, values
 
 DOCUMENT_FIELDS = (
     "title", "description", "h1", "language", "canonical", "charset", "word_count", "main_start", "main_length",
-    "title_count", "description_count", "h1_count", "json_ld_error", "file_kind",
+    "title_count", "description_count", "h1_count", "json_ld_error", "file_kind", "parser_hash",
 )  # fmt: skip
-JSON_FIELDS = ("json_ld", "microdata", "open_graph", "extracted", "facts", "items", "heading_ids")
+JSON_FIELDS = ("json_ld", "microdata", "open_graph", "extracted", "facts", "items", "heading_ids", "item_fields")
 _CONTENT_TYPES = {"texts": "text", "bodies": "bytea"}
 
 # Locks the stored contents with these hashes against deletion, and returns their hashes.
@@ -30,11 +30,9 @@ def as_bytea(digest: bytes) -> str:
     return "\\x" + digest.hex()
 
 
-def navigation_only(links: Links) -> Links:
-    """Keeps only the links that are needed to compute depths and to recrawl."""
-    pairs = dict.fromkeys(
-        pair for pair in zip(links.targets, links.kinds, strict=True) if pair[1].lower() in NAVIGATION_KINDS
-    )
+def only_of_kinds(links: Links, kinds: str) -> Links:
+    """Keeps only the targets and kinds of the links that are of these kinds."""
+    pairs = dict.fromkeys(pair for pair in zip(links.targets, links.kinds, strict=True) if pair[1].lower() in kinds)
     return Links([target for target, _ in pairs], "".join(kind for _, kind in pairs))
 
 

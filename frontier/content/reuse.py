@@ -55,6 +55,7 @@ _CACHED = f"""
     FROM newest old LEFT JOIN documents d ON d.url_id = old.id,
          LATERAL (SELECT split_part(old.url, '/', 1) || '//' || split_part(old.url, '/', 3)) o(origin)
     WHERE (d.url_id IS NOT NULL OR new_seed = 0)
+      AND (NOT %(has_parser)s OR d.parser_hash = %(parser_hash)s OR old.status >= 300)
       AND coalesce(old.traits, 0) & {Trait.HAS_COOKIES} = 0 AND coalesce(old.content_type, '') NOT ILIKE 'text/css%%'
       AND array_to_string(coalesce(old.directives, '{{}}'), ' ') !~ 'unavailable_after'
       AND (origin = ANY(%(logged_in_at)s::text[]))
@@ -95,10 +96,12 @@ def find_cached(db: Connection, config: CrawlConfig, url_ids: str) -> dict[int, 
     A rendered page is reused only while it is fresh, because its scripts may load new content into unchanged HTML.
     A page is never reused if it has `unavailable_after`, or if only one of the two crawls sends it credentials.
     Neither is a redirect that may set a cookie, or a stylesheet, whose links are not copied.
+    With a parser, a page is reused only if the same code ran on it without an error.
     """
     credentials = config.credentials
     logged_in_at = [*credentials.origins, *credentials.redirects, *map(origin_of, credentials.sign_in_links)]
     parameters = {"crawl": config.crawl_id, "name": config.name, "age": config.options.max_age, "urls": url_ids}
+    parameters |= {"has_parser": bool(config.options.parser), "parser_hash": config.options.parser_hash}
     found = db.execute(_CACHED, parameters | {"reuses": as_array(config.reuses), "logged_in_at": logged_in_at})
     cached = {}
     for url_id, old_id, is_fresh, headers, content_hash in found.fetchall():

@@ -93,8 +93,8 @@ class LockedCrawl:
         self.db.execute("UPDATE crawls SET is_accepted = true WHERE id = %s", [self.id])
         self._has_health = False
 
-    def pause_for_login(self, problem: str) -> None:
-        """Pauses a running crawl that cannot use its credentials, and records why."""
+    def pause_because(self, problem: str) -> None:
+        """Pauses a running crawl that cannot use its credentials or its parser, and records why."""
         if self.state == "running":
             self.set_state("paused")
             self.db.execute("UPDATE crawls SET login_problem = %s WHERE id = %s", [problem, self.id])

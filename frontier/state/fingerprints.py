@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
-from crawlyard.crawling.policy.traps import fingerprint, word_fingerprints
+from crawlyard.crawling.policy.traps import fingerprint, items_fingerprint, word_fingerprints
 from crawlyard.crawling.records import Document
 from crawlyard.models.database import Connection, as_array, values
 
@@ -39,6 +39,12 @@ class ContentFingerprints:
         self._load(words)
         return self._add(words)
 
+    def add_items(self, document: Document) -> bool:
+        """Records a page's items, and returns whether no earlier page had the same ones."""
+        items = {items_fingerprint(document)}
+        self._load(items)
+        return self._add(items)
+
     def _load(self, fingerprints: set[int]) -> None:
         if unknown := fingerprints - self._seen:
             self._seen.update(values(self._db, _STORED, [as_array(unknown), self._crawl_id]))
@@ -71,3 +77,7 @@ class ComparedPage:
     @cached_property
     def has_new_words(self) -> bool:
         return self.fingerprints.add_words(self.row, self.document)
+
+    @cached_property
+    def has_new_items(self) -> bool:
+        return self.fingerprints.add_items(self.document)

@@ -23,9 +23,11 @@ RETURN (SELECT to_jsonb(p) || jsonb_build_object('items', (SELECT items FROM doc
 -- A hash of the options and start URLs that decide which pages a crawl covers.
 CREATE OR REPLACE FUNCTION crawl_scope(crawl int8) RETURNS uuid LANGUAGE sql STABLE
 RETURN (SELECT md5(ROW(
-    (SELECT jsonb_object_agg(key, value) FROM jsonb_each(c.options) WHERE value NOT IN ('null', 'false', '[]')
+    (SELECT jsonb_object_agg(key, CASE key WHEN 'parser' THEN 'true' ELSE value END)  -- Its path may change.
+     FROM jsonb_each(c.options) WHERE value NOT IN ('null', 'false', '[]')
      AND key IN ('scope', 'include', 'exclude', 'sitemaps', 'follow_nofollow', 'ignore_robots', 'allow_unsafe',
-                 'list_mode', 'hash_routes', 'strip_param', 'keep_params', 'base_url')),
+                 'list_mode', 'hash_routes', 'strip_param', 'keep_params', 'base_url', 'follow', 'parser',
+                 'parser_links_only')),
     (SELECT sum(hashtextextended(url, 0)) FROM urls
      WHERE crawl_id = c.id AND seed > 0 AND found_on IS NULL AND c.options ->> 'folder' IS NULL))::text)::uuid
 FROM crawls c WHERE id = crawl);

@@ -6,7 +6,7 @@ RETURN CASE lower(letter COLLATE "C")
     WHEN 'a' THEN 'a' WHEN 'm' THEN 'area' WHEN 'f' THEN 'frame' WHEN 'r' THEN 'refresh'
     WHEN 'c' THEN 'canonical' WHEN 'l' THEN 'alternate' WHEN 'h' THEN 'hreflang' WHEN 'p' THEN 'pagination'
     WHEN 'i' THEN 'image' WHEN 'j' THEN 'script' WHEN 's' THEN 'style' WHEN 'v' THEN 'media'
-    WHEN 'o' THEN 'image' END;
+    WHEN 'o' THEN 'image' WHEN 'y' THEN 'parser' END;
 
 -- The part of the page that a link is in, from the letter that is stored.
 CREATE OR REPLACE FUNCTION link_placement(letter text) RETURNS text LANGUAGE sql IMMUTABLE PARALLEL SAFE
@@ -55,5 +55,5 @@ FROM pages p, LATERAL (
     FROM (SELECT target_url AS url, internal, kind IN ('image', 'script', 'style', 'media') AS is_asset,
                  min(position) AS first
           FROM all_links WHERE source_id = p.id
-          AND kind NOT IN ('canonical', 'alternate', 'hreflang', 'pagination') GROUP BY 1, 2, 3) each) l
+          AND kind NOT IN ('canonical', 'alternate', 'hreflang', 'pagination', 'parser') GROUP BY 1, 2, 3) each) l
 WHERE p.ok AND EXISTS (SELECT FROM documents WHERE url_id = p.id AND file_kind IS NULL);

@@ -38,7 +38,7 @@ SELECT name, coalesce(max(id) FILTER (WHERE health <> 'failed'), max(id)) AS cra
 -- The pages of those crawls.
 CREATE OR REPLACE VIEW latest_pages AS SELECT c.name, p.* FROM latest_crawls c JOIN pages p USING (crawl_id);
 
--- One row for each item that the rules extracted.
+-- One row for each item that the rules or the parser extracted.
 CREATE OR REPLACE VIEW items AS
 SELECT u.crawl_id, u.url, kind.key AS kind, item.position, item.data, u.id AS page_id
 FROM urls u JOIN documents d ON d.url_id = u.id AND d.items IS NOT NULL, jsonb_each(d.items) kind,

@@ -5,6 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
+from crawlyard.crawling.records import DATA_FILE_KINDS
 from crawlyard.models.database import Connection, as_array, insert, value, values
 
 from .minhash import BANDS, ROWS, Hashes, jaccard, likely_pairs, shingles, signature
@@ -27,12 +28,16 @@ _WITH_PROSE = """
          SELECT coalesce(sum(length(anchor)), 0) FROM unnest(anchors, string_to_array(placements, NULL)) each(anchor, placement)
          WHERE placement IS NULL OR placement = 'c'))"""
 
+# JSON and XML responses are read only for the user's parser. They have no words, so most pages need no lookup.
+_IS_NOT_DATA = f"""(word_count > 0 OR NOT EXISTS (
+    SELECT FROM documents WHERE url_id = id AND file_kind IN {DATA_FILE_KINDS} OFFSET 0))"""
+
 # Stores the indexable pages that share a content hash, as one cluster for each hash.
-_INSERT_EXACT = """
+_INSERT_EXACT = f"""
     INSERT INTO duplicate_pages
     SELECT %(crawl)s, 'exact', id, ids[1], CASE id WHEN ids[1] THEN ids[2] ELSE ids[1] END, 1
     FROM (SELECT array_agg(id ORDER BY id) AS ids FROM pages
-          WHERE crawl_id = %(crawl)s AND indexable AND content_hash IS NOT NULL
+          WHERE crawl_id = %(crawl)s AND indexable AND content_hash IS NOT NULL AND {_IS_NOT_DATA}
           GROUP BY content_hash HAVING count(*) > 1) clusters, unnest(ids) id"""
 
 # Lists one indexable page for each content hash.

@@ -21,6 +21,7 @@ _PAGE_COUNTS = f"""
 # The limits that kept pages out of the crawl.
 _CUTS = """
     SELECT stop_reason FROM crawl WHERE stop_reason IS NOT NULL
+    UNION SELECT 'parser_links_only' FROM crawl WHERE (options ->> 'parser_links_only')::bool
     UNION SELECT reason FROM audited_pages WHERE state = 'skipped'
     AND reason IN ('depth', 'max_pages', 'max_pages_per_domain', 'max_time', 'excluded', 'trap') ORDER BY 1"""
 
@@ -29,7 +30,7 @@ _NOT_CHECKED = """
     SELECT kind, count(*) FROM (
         SELECT CASE WHEN bool_or(letter IN ('a', 'm', 'f', 'r')) THEN 'external'
                     WHEN bool_or(letter IN ('i', 'j', 's', 'v', 'o')) THEN 'assets' ELSE 'references' END AS kind
-        FROM reached JOIN seen USING (id) WHERE state IS NULL AND letter <> 'l' GROUP BY id
+        FROM reached JOIN seen USING (id) WHERE state IS NULL AND letter NOT IN ('l', 'y') GROUP BY id
         UNION ALL SELECT 'nofollow' FROM audited_pages WHERE reason = 'nofollow'
         UNION ALL SELECT 'empty_shells' FROM audited_pages WHERE reason = 'empty_shell'
         UNION ALL SELECT 'unanswered' FROM known WHERE verdict IN ('queued', 'not_checked')) each
@@ -40,6 +41,7 @@ _LIMITS = {
     "max_time": "it reached --max-time",
     "depth": "some pages are deeper than --depth",
     "excluded": "--include or --exclude filtered out some pages",
+    "parser_links_only": "it followed only the parser's links",
     "trap": "some URLs were skipped as crawler traps",
     "max_pages_per_domain": "a domain reached --max-pages-per-domain",
 }

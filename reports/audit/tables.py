@@ -23,7 +23,7 @@ _STATEMENTS = (
     # `crawl` has one row. `is_older`: an earlier release parsed its pages, and stored less about them.
     """CREATE TEMP TABLE crawl ON COMMIT DROP AS
        SELECT options, state, stop_reason, false AS knows_bans,
-              health IS NOT DISTINCT FROM 'ok' AND NOT EXISTS (
+              health IS NOT DISTINCT FROM 'ok' AND NOT (options ->> 'parser_links_only')::bool AND NOT EXISTS (
                   SELECT FROM pages WHERE crawl_id = c.id AND state = 'skipped'
                   AND reason IN ('depth', 'excluded')) AS is_whole,
               EXISTS (SELECT FROM urls WHERE crawl_id = c.id AND role = 'page' AND NOT is_link_check
@@ -72,7 +72,8 @@ _STATEMENTS = (
                    v.state, v.reason, v.detail, v.status, v.redirect_to, u.redirect_to_id, v.size, v.response_seconds,
                    d.title, d.description, d.h1, d.language, v.canonical, v.robots, v.indexable, v.rank, u.index_block,
                    u.traits, d.facts, d.open_graph, d.content_hash, d.title_count, d.description_count, d.h1_count,
-                   d.main_length, d.json_ld_error, u.seed > 0 AS is_seed, d.url_id IS NOT NULL AND v.reason IS NULL AS is_html,
+                   d.main_length, d.json_ld_error, u.seed > 0 AS is_seed,
+                   d.url_id IS NOT NULL AND coalesce(v.reason = 'parser_error', true) AS is_html,
                    'noindex' = ANY(v.robots) OR u.index_block IS NOT DISTINCT FROM 'noindex' AS is_noindex,
                    path = '/' OR v.url IS NOT DISTINCT FROM (SELECT options ->> 'base_url' FROM crawl) AS is_root,
                    path !~* %(utility)s AS is_plain,

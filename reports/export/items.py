@@ -2,7 +2,8 @@
 
 from msgspec.structs import asdict
 
-from crawlyard.reports.items import column_types, every_item, item_rows, rules_of
+from crawlyard.crawling.items.field_types import JSON
+from crawlyard.reports.items import column_types, every_item, item_rows
 from crawlyard.runtime.errors import UsageError
 
 from .formats import TABLE_FORMATS, Json, JsonLines, Table, TableFormat, choose_format
@@ -17,8 +18,9 @@ def choose_item_format(path: str | None, name: str | None) -> TableFormat:
 
 def item_table(crawl_id: int, kind: str | None) -> Table:
     """Returns the items with a typed column for each of their fields."""
-    types = column_types(rules_of(crawl_id, kind))
-    return Table("Items", list(types), item_rows(crawl_id, kind), types)
+    types = column_types(crawl_id, kind)
+    stored_as = {name: "text" if each == JSON else each for name, each in types.items()}
+    return Table("Items", list(types), item_rows(crawl_id, kind, types), stored_as)
 
 
 def export_items(path: str | None, crawl_id: int, name: str | None = None, kind: str | None = None) -> None:

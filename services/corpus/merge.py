@@ -1,13 +1,14 @@
 """Writes the pages of one crawl into a corpus. For each URL, the newest response wins."""
 
-from crawlyard.crawling.reasons import EMPTY_SHELL
+from crawlyard.crawling.reasons import EMPTY_SHELL, PARSER_ERROR
 from crawlyard.frontier.health import IS_PAGE, IS_READ_PAGE
 from crawlyard.models.database import Connection, Record, value
 from crawlyard.models.urls import LinkType, Seed
 
 # Adds the crawl's good pages, and replaces older copies. The texts are read only where their hashes differ.
 # A reused page keeps the time of its first response, but a new link to it restores it. An empty JavaScript shell can
-# have items, so it is added, but it never replaces a copy that has more text.
+# have items, so it is added, but it never replaces a copy that has more text. Nor does a page on which the parser failed
+# replace a copy on which it did not.
 _ADD_GOOD_PAGES = f"""
     INSERT INTO corpus_pages AS old (key, corpus_id, page_id, cursor, added_cursor, first_seen, last_changed,
                                      last_confirmed, as_of, scope_hash, fields_hash, text_hash, url)
@@ -36,7 +37,10 @@ _ADD_GOOD_PAGES = f"""
     WHERE (excluded.as_of >= old.as_of OR old.gone_because = 'unlinked' AND %(created_at)s > old.as_of)
       AND (old.gone_because IS NOT NULL OR old.text_hash = excluded.text_hash
            OR (SELECT reason FROM urls WHERE id = excluded.page_id) IS DISTINCT FROM '{EMPTY_SHELL}'
-           OR coalesce(old.kept_copy ->> 'reason', (SELECT reason FROM urls WHERE id = old.page_id)) = '{EMPTY_SHELL}')"""
+           OR coalesce(old.kept_copy ->> 'reason', (SELECT reason FROM urls WHERE id = old.page_id)) = '{EMPTY_SHELL}')
+      AND (NOT %(has_parser)s OR old.gone_because IS NOT NULL
+           OR (SELECT reason FROM urls WHERE id = excluded.page_id) IS DISTINCT FROM '{PARSER_ERROR}'
+           OR coalesce(old.kept_copy ->> 'reason', (SELECT reason FROM urls WHERE id = old.page_id)) = '{PARSER_ERROR}')"""
 
 # Removes the pages that returned 404 or 410, or redirected. A URL that the corpus never had gets a hidden row with
 # cursor 0, so that a crawl that ends later cannot add an older copy.
@@ -60,11 +64,13 @@ _IS_UNCONFIRMED = """c.corpus_id = %(corpus)s AND c.gone_because IS NULL AND c.s
 _HAS_UNCONFIRMED_PAGES = f"SELECT EXISTS (SELECT FROM corpus_pages c WHERE {_IS_UNCONFIRMED})"
 
 # Checks for an unread URL that may have had links: a sitemap, unless its URL was guessed; a page that was missed
-# because of a limit or an error; or a typed start URL or a corpus page that returned no content.
+# because of a limit or an error; a page on which the parser failed; or a typed start URL or a corpus page that
+# returned no content.
 _MAY_HAVE_MISSED_LINKS = f"""SELECT EXISTS (
     SELECT FROM urls u WHERE u.crawl_id = %(id)s AND NOT u.is_link_check AND u.state IS NOT NULL AND CASE
         WHEN u.role = 'sitemap' THEN u.state = 'failed'
             OR u.link_type <> {LinkType.REFERENCE} AND (u.status >= 400 OR u.detail IS NOT NULL)
+        WHEN u.reason = '{PARSER_ERROR}' THEN true
         WHEN u.role = 'robots' OR {IS_READ_PAGE} OR u.state = 'fetched' AND u.redirect_to <> u.url THEN false
         WHEN u.state <> 'fetched' AND coalesce(u.reason, '') NOT IN (
             'robots', 'excluded', 'nofollow', 'unsafe', 'url_too_long', 'outside_folder', 'too_large', 'damaged_file',
@@ -83,7 +89,7 @@ _REMOVE_UNLINKED_PAGES = f"""
 
 def merge_pages(db: Connection, corpus_id: int, crawl: Record) -> None:
     """Adds a crawl's pages to a corpus, and marks the missing ones as gone. The caller must have locked the corpus."""
-    given = crawl | {"corpus": corpus_id}
+    given = crawl | {"corpus": corpus_id, "has_parser": bool(crawl["options"]["parser"])}
     db.execute(_ADD_GOOD_PAGES, given)
     db.execute(_REMOVE_GONE_PAGES, given)
     if value(db, _HAS_UNCONFIRMED_PAGES, given) and not value(db, _MAY_HAVE_MISSED_LINKS, given):

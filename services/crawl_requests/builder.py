@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ from crawlyard.crawling.http.addresses import is_private
 from crawlyard.crawling.http.folder import page_urls
 from crawlyard.crawling.http.proxies import Proxies, proxies_in_environment
 from crawlyard.crawling.options.model import CrawlOptions
+from crawlyard.crawling.parsing.pool import Parsers
 from crawlyard.crawling.policy.built_site import is_built_host
 from crawlyard.crawling.policy.typed_urls import parse_base_url
 from crawlyard.crawling.records import PageError
@@ -105,6 +107,9 @@ def _finish(request: CrawlRequest, trust: Trust, *, has_private_seeds: bool = Fa
     """Checks that the crawl can run. Allows private addresses if a start URL or --resolve points to one."""
     options = request.options
     _require_capable_workers(options, trust)
+    if options.parser and trust.is_local:  # A web server never runs the user's code, and may not even have it.
+        with closing(Parsers()) as parsers:
+            parsers.require_user_parser(options.parse_options)
     if has_private_seeds or any(is_private(pair.partition(":")[2]) for pair in options.resolve):
         return replace(request, options=options.model_copy(update={"allow_private": True}))
     return request

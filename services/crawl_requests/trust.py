@@ -37,7 +37,8 @@ class Trust:
         return self.is_local or settings().allow_private
 
     def allowed_options(self, names: Sequence[str] = FLAGS) -> list[str]:
-        return [name for name in names if self.allows_private or not OPTIONS[name].reaches_private]
+        allowed = [name for name in names if self.is_local or not OPTIONS[name].is_local_only]
+        return [name for name in allowed if self.allows_private or not OPTIONS[name].reaches_private]
 
     def check_options(self, given: dict[str, Any]) -> None:
         """Refuses the options that the caller may not set. Call it before validation, which reads any named files."""
@@ -46,7 +47,11 @@ class Trust:
         for name, value in given.items():
             if name not in FLAGS:
                 raise UsageError(f"Unknown option {name[:50]!r}. The options are listed at /api/docs.")
-            if value not in (None, "", [], OPTIONS[name].default) and not self.allowed_options([name]):
+            is_set = value not in (None, "", [], OPTIONS[name].default)
+            if is_set and OPTIONS[name].is_local_only:
+                message = f"{name} cannot be set over HTTP, because a parser runs code on the workers."
+                raise UsageError(f"{message} Start the crawl with the command or the Python API.", name)
+            if is_set and not self.allowed_options([name]):
                 raise UsageError(f"To use {name}, which can reach private addresses, {_ASK_THE_OPERATOR}.", name)
             if name in _IS_FILE_CONTENT and value is not None and not _IS_FILE_CONTENT[name](str(value)):
                 raise UsageError(f"{name} cannot name a file on the server. Send the whole content of the file.", name)

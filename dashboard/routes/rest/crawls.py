@@ -7,7 +7,7 @@ from fastapi import Body, Path, Request, Response
 from msgspec import Struct
 from pydantic import BaseModel, ConfigDict, Field, WithJsonSchema
 
-from crawlyard.crawling.options.fields import FLAGS, SETTABLE
+from crawlyard.crawling.options.fields import FLAGS, OPTIONS, SETTABLE
 from crawlyard.crawling.options.model import CrawlOptions
 from crawlyard.dashboard.routes.parameters import ACTIONS, Action, CrawlId, Limit, Paged
 from crawlyard.reports.crawls import list_crawls
@@ -36,7 +36,7 @@ def _options(names: tuple[str, ...]) -> WithJsonSchema:
 
     The routes accept a plain object, because options must be checked against `Trust` before a validator reads a file.
     """
-    properties = {name: _OPTION_SCHEMAS[name] for name in names}
+    properties = {name: _OPTION_SCHEMAS[name] for name in names if not OPTIONS[name].is_local_only}
     return WithJsonSchema({"type": "object", "properties": properties, "examples": [{"max_pages": 100}]})
 
 

@@ -15,7 +15,7 @@ from crawlyard.reports.audit.workbook import write_audit_workbook
 from crawlyard.reports.export.formats import FORMATS, TABLE_FORMATS, export_to
 from crawlyard.reports.export.items import export_items
 from crawlyard.reports.export.selection import Selection
-from crawlyard.reports.items import item_summaries, rules_of
+from crawlyard.reports.items import fields_of, item_summaries
 from crawlyard.reports.redirects import list_redirects, redirect_table
 from crawlyard.runtime.errors import NotFoundError
 
@@ -43,7 +43,7 @@ DOWNLOADS = [
     Download("Audit", "All findings, the links that caused them, and which checks ran.", {"Excel": "audit.xlsx"}),
     Download("Pages", "One row for each URL. Excel truncates a cell at 32,767 characters.", _table_files("pages")),
     Download("Links", "One row for each link, with its anchor text.", _table_files("links")),
-    Download("Items", "The items that the rules extracted.", {"JSONL": "items.jsonl"}, "rules"),
+    Download("Items", "The items that the rules or the parser extracted.", {"JSONL": "items.jsonl"}, "rules"),
     *(Download(each.label, each.description, {"Download": name}, each.needs_option) for name, each in _SPECIAL.items()),
 ]
 
@@ -88,9 +88,9 @@ def redirects(request: Request, crawl: Crawl, params: ListParams, verdict: str =
 
 @router.get("/items")
 def items(request: Request, crawl: Crawl, params: ListParams, kind: str = "") -> Response:
-    if not crawl.options["rules"]:
+    if not (crawl.options["rules"] or crawl.options["parser"]):
         raise NotFoundError("This crawl did not extract items. Choose “Crawl again”, and fill in --rules.")
-    fields = {name: list(rule.fields) for name, rule in rules_of(crawl.id).items()}
+    fields = fields_of(crawl.id)
     kind = kind or next(iter(fields))
     if kind not in fields:
         raise NotFoundError("This crawl has no items of that kind. The Items tab lists the available kinds.")
@@ -100,4 +100,6 @@ def items(request: Request, crawl: Crawl, params: ListParams, kind: str = "") ->
     summaries = background.cached("item summaries", [crawl], lambda: item_summaries(crawl.id))
     listing = listings.items(crawl.id, kind)
     shown = background.cached(("items", kind, params.page), [crawl], lambda: params.read_page(listing.page))
-    return render(request, "items.html", crawl=crawl, kind=kind, fields=fields[kind], summaries=summaries, shown=shown)
+    return render(
+        request, "items.html", crawl=crawl, kind=kind, fields=list(fields[kind]), summaries=summaries, shown=shown
+    )
