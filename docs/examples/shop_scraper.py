@@ -1,8 +1,8 @@
 """Scrapes a shop: its paginated listing, the page of each product, and the reviews from its JSON API.
 
-    crawlyard crawl https://shop.example/products --parser shop_scraper.py:product --parser-links-only
-    crawlyard items --kind product --output products.csv
-    crawlyard items --kind review --output reviews.parquet
+crawlyard crawl https://shop.example/products --parser shop_scraper.py:product --parser-links-only
+crawlyard items --kind product --output products.csv
+crawlyard items --kind review --output reviews.parquet
 """
 
 from collections.abc import Iterator

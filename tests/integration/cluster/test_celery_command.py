@@ -1,12 +1,15 @@
 """The standard `celery` command runs the workers, configured by the same environment variables."""
 
 import contextlib
+import site as site_module
 import sys
 
 import pytest
 import requests
 
+from crawlyard.services import control
 from tests.support.crawls import Crawl, sql
+from tests.support.parsers import write_parser
 from tests.support.processes import LocalProcess, free_port, is_listening, run, wait_until
 from tests.support.site import fan
 
@@ -64,6 +67,25 @@ def test_one_worker_with_no_flags_serves_every_stage_and_releases_its_leases_whe
     assert worker.process.wait(60) == 0
     assert not sql("SELECT 1 FROM leases")
     assert running.check_books().status.counts == {"queued": 10, "fetched": 1, "failed": 0, "skipped": 0}
+
+
+def test_a_parser_runs_once_its_package_is_installed_on_the_worker(celery, env, serve, tmp_path, monkeypatch):
+    """The worker's PYTHONPATH stands for its site-packages, and this process's for the user's own."""
+    for folder in ("mine", "workers"):
+        (tmp_path / folder).mkdir()
+    source = "from crawlyard.api import Response\ndef product(response: Response):\n    yield {'url': response.url}"
+    write_parser(tmp_path / "mine", source, "shop_scrapers/shop.py")
+    monkeypatch.syspath_prepend(tmp_path / "mine")
+    monkeypatch.setattr(site_module, "getsitepackages", lambda: [str(tmp_path / "mine")])
+    env["PYTHONPATH"] = str(tmp_path / "workers")
+    celery("all", "worker")
+    running = Crawl.start(serve(fan(5)), parser="shop_scrapers.shop:product").wait()
+    assert (running.status.state, running.status.options["parser"]) == ("paused", "shop_scrapers.shop:product")
+    assert "No module named 'shop_scrapers'" in running.status.login_problem
+    write_parser(tmp_path / "workers", source, "shop_scrapers/shop.py")
+    control.resume(running.id)
+    assert running.wait().check_books().status.health == "ok"
+    assert len(sql("SELECT 1 FROM items WHERE crawl_id = %s", running.id)) == 6
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,7 @@ import requests
 from playwright.sync_api import sync_playwright
 
 from crawlyard.crawling.browser.chromium import chromium_on_path
+from tests.support.parsers import write_parser
 from tests.support.processes import CRAWLYARD, LocalProcess, free_port, is_listening, wait_until
 from tests.support.site import Reply, fan, in_turn, page
 
@@ -118,6 +119,13 @@ def test_the_task_list_shows_the_time_and_the_worker_without_scrolling_newest_fi
     assert times == sorted(times, reverse=True)
     assert [text.partition(":")[0] for text in cells["args"]][: len(tasks) + 1] == ["newer"] * len(tasks) + ["older"]
     assert set(cells["worker"][: len(tasks)]) == {task["worker"] for task in tasks}
+
+
+def test_an_exception_in_the_users_parser_is_a_failed_task(tasks_of, serve, crawl, tmp_path):
+    site, parser = serve({"/": page()}), write_parser(tmp_path, "def product(response):\n    raise KeyError('price')")
+    tasks = tasks_of(crawl(site, name="parsed", parser=parser), failures=1)
+    (failure,) = (task for task in tasks if task["state"] == "FAILURE")
+    assert f"{site.url}: parser_error (the parser raised KeyError: 'price' (shop.py, line 2))" in failure["exception"]
 
 
 def test_a_slow_url_delays_no_other_and_creates_no_empty_tasks(tasks_of, serve, start):

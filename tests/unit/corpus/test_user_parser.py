@@ -201,7 +201,9 @@ def test_the_check_before_a_crawl_raises_a_usage_error(parsers, tmp_path):
 
 
 def test_each_crawl_and_each_version_of_the_code_has_its_own_process(parsers, tmp_path):
-    source = "import helper\ncalls = []\ndef product(response):\n    calls.append(1)\n    yield {helper.NAME: len(calls)}"
+    source = (
+        "import helper\ncalls = []\ndef product(response):\n    calls.append(1)\n    yield {helper.NAME: len(calls)}"
+    )
 
     def item(folder, name, crawl_id):
         write_parser(tmp_path / folder, f"NAME = {name!r}", "helper.py")
