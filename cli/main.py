@@ -23,7 +23,7 @@ SECTIONS: dict[str, dict[str, tuple[str, str]]] = {
         "crawl": ("crawl", "Start a crawl from these URLs, and show its progress until it ends."),
         "recrawl": ("crawl", "Repeat a crawl, reusing the pages that have not changed."),
         "schedule": ("schedule", "Add, list or remove scheduled crawls."),
-        "try-rules": ("corpus", "Test extraction rules on one page, without storing anything."),
+        "fetch": ("fetch", "Show what the crawler sees on one page, without storing anything."),
         "demo": ("demo", "Crawl a sample site that is served on this machine."),
     },
     "Manage crawls": {
@@ -78,7 +78,8 @@ SECTIONS: dict[str, dict[str, tuple[str, str]]] = {
     },
 }
 COMMANDS = {name: entry for section in SECTIONS.values() for name, entry in section.items()}
-_NEED_WORKERS = ("crawl", "recrawl", "resume", "demo", "try-rules", "up")
+_NEED_WORKERS = ("crawl", "recrawl", "resume", "demo", "up")
+_REPLACED = {"try-rules": "fetch URL --rules FILE"}
 
 
 class LazyGroup(click.Group):
@@ -115,6 +116,8 @@ class LazyGroup(click.Group):
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name in _REPLACED:
+            ctx.fail(f"The command {cmd_name} has been removed. Use `crawlyard {_REPLACED[cmd_name]}` instead.")
         if cmd_name not in COMMANDS:
             close = ["crawl " + cmd_name] if "." in cmd_name else difflib.get_close_matches(cmd_name, COMMANDS, 1)
             remedy = f"Did you mean `crawlyard {close[0]}`?" if close else "Run `crawlyard --help` to list them."

@@ -6,9 +6,7 @@ from functools import partial
 from crawlyard.crawling.browser.page_requests import MAX_RATE_LIMITED_SECONDS, PageRequests
 from crawlyard.crawling.http.client import Client
 from crawlyard.crawling.http.cookies import Cookies
-from crawlyard.crawling.login.prompts import login_form_prompt
-from crawlyard.crawling.login.rendered import RenderedPrompts
-from crawlyard.crawling.login.session import html_body
+from crawlyard.crawling.login.rendered import RenderedPrompts, may_lose_login
 from crawlyard.crawling.records import Result, count_outcomes
 from crawlyard.frontier import batches
 from crawlyard.frontier.batches import BatchRef
@@ -26,14 +24,6 @@ def _config_of(crawl_id: int) -> CrawlConfig | None:
     """Returns the crawl's config, or None if it is no longer running."""
     with transaction(by_index=True) as db:
         return running_configs(db).get(crawl_id)
-
-
-def _may_lose_login(result: Result, config: CrawlConfig) -> bool:
-    """Checks whether to look for a login prompt after rendering. The fetch stage has handled any in the raw HTML."""
-    credentials = config.credentials
-    if config.options.logged_in or not (credentials.can_expire and credentials.are_sent_to(result.job.url)):
-        return False
-    return login_form_prompt(html_body(result), result.content_type) is None
 
 
 class RenderStage:
@@ -54,9 +44,9 @@ class RenderStage:
             for index, result in enumerate(batch.results):
                 config = retry_on_outage(partial(_config_of, result.job.crawl_id))
                 if config and not config.secrets_problem:
-                    may_lose_login = _may_lose_login(result, config)
+                    needs_login = may_lose_login(result, config.credentials)
                     self._render_page(ref["lease"], result, config)
-                    if may_lose_login and result.is_rendered:
+                    if needs_login and result.is_rendered:
                         batch.results[index] = self._prompts.check(result, StoredHistory(config))
                 elif config:
                     batch.results[index] = config.decryption_failed_result(result.job)

@@ -1,29 +1,20 @@
 """Commands for extracted items, and for updates to a corpus."""
 
-from typing import Any
-
 import click
 
 from crawlyard.api.startup import opened
 from crawlyard.cli import flags
 from crawlyard.cli.crawl_choice import crawl_to_read
-from crawlyard.cli.option_flags import given_options, option_flags
 from crawlyard.cli.output.terminal import say, show, show_json
 from crawlyard.cli.output.watch import item_lines
-from crawlyard.crawling.options.fields import options_where
 from crawlyard.reports.crawls import find_crawl
 from crawlyard.reports.export.formats import TABLE_FORMATS
 from crawlyard.reports.export.items import choose_item_format, export_items
 from crawlyard.reports.items import item_summaries
 from crawlyard.reports.status import current_status
 from crawlyard.runtime.errors import UsageError
-from crawlyard.services import rules_trial
 from crawlyard.services.corpus.updates import read_updates
-from crawlyard.services.crawl_requests.builder import request_from_arguments
 from crawlyard.services.health import describe_health
-from crawlyard.services.start import require_queues
-
-_FETCH_OPTIONS = ("render", "user_agent", "timeout", "ignore_robots", "logged_in", "resolve", "ca_bundle", "insecure")
 
 
 @click.command()
@@ -56,23 +47,6 @@ def items(
     show_json(summaries) if as_json else show("\n".join(item_lines(summaries)))
     if status.health == "failed" or any(each.warnings for each in summaries):
         raise SystemExit(1)
-
-
-@click.command("try-rules")
-@click.argument("url")
-@click.option("--rules", required=True, metavar="FILE", help="The TOML file with the extraction rules.")
-@option_flags([*_FETCH_OPTIONS, *options_where(lambda option: option.is_identity)])
-def try_rules(url: str, **given: Any) -> None:
-    request = request_from_arguments([url], given_options(given), on_problem=say)
-    with opened(workers=True, creates_tables=True) as stack:
-        require_queues()
-        stack.need_workers()
-        trial = rules_trial.try_rules(request)
-    for item in trial.items:
-        show_json(item)
-    say(f"Fetched {trial.url}" + (f", but {trial.detail}." if trial.detail else "."))
-    for line in item_lines(trial.summaries):
-        say(f"  {line}")
 
 
 @click.command()

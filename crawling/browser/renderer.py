@@ -9,7 +9,6 @@ import contextlib
 import os
 import threading
 from collections.abc import AsyncIterator
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from playwright.async_api import Browser as Chromium
@@ -61,8 +60,8 @@ class Browser:
 
     def __init__(self) -> None:
         self._loop = asyncio.new_event_loop()
-        self._loop.set_default_executor(ThreadPoolExecutor(256))  # many requests may be waiting for a slow domain
-        threading.Thread(target=self._loop.run_forever, name="browser", daemon=True).start()
+        self._thread = threading.Thread(target=self._loop.run_forever, name="browser", daemon=True)
+        self._thread.start()
         self._playwright: Playwright | None = None
         self._chromium: Chromium | None = None
         self._pages_served = 0
@@ -71,7 +70,11 @@ class Browser:
 
     def render(self, result: Result, options: CrawlOptions, requests: PageRequests) -> None:
         """Replaces the result's body with the rendered HTML."""
-        asyncio.run_coroutine_threadsafe(self._render(result, options, requests), self._loop).result()
+        rendering = asyncio.run_coroutine_threadsafe(self._render(result, options, requests), self._loop)
+        try:
+            rendering.result()
+        finally:
+            rendering.cancel()  # After Ctrl-C, it must not start another Chromium for its second attempt.
 
     async def _render(self, result: Result, options: CrawlOptions, requests: PageRequests) -> None:
         # Another page may have crashed the shared browser, so the second attempt gets its own browser.
@@ -152,5 +155,17 @@ class Browser:
         return await self._playwright.chromium.launch(**options)
 
     def close(self) -> None:
+        """Stops Chromium and this object's thread, without waiting for any requests that pages left open."""
+        if not self._loop.is_closed():
+            asyncio.run_coroutine_threadsafe(self._stop(), self._loop).result()
+            self._loop.call_soon_threadsafe(self._loop.stop)
+            self._thread.join()
+            self._loop.close()
+
+    async def _stop(self) -> None:
         if self._playwright:
-            asyncio.run_coroutine_threadsafe(self._playwright.stop(), self._loop).result()
+            await self._playwright.stop()
+        if others := asyncio.all_tasks() - {asyncio.current_task()}:
+            for task in others:
+                task.cancel()
+            await asyncio.wait(others, timeout=5)

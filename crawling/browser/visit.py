@@ -2,11 +2,15 @@
 
 import asyncio
 import contextlib
+import threading
 import time
 from collections.abc import Awaitable, Callable
+from concurrent.futures import Future
+from typing import Any
 
 from playwright.async_api import BrowserContext, Error, Page, Route
 
+from crawlyard.crawling.http.client import Resource
 from crawlyard.crawling.options.model import CrawlOptions
 from crawlyard.crawling.parsing.charsets import decode
 from crawlyard.crawling.policy.urls import normalise, origin_of
@@ -45,6 +49,21 @@ _SERIALIZE = """() => {
     const root = document.documentElement, hasShadows = [...root.querySelectorAll('*')].some(node => node.shadowRoot);
     return '<!doctype html>' + (hasShadows ? copyOf(root) : root).outerHTML;
 }"""
+
+
+def _in_thread(send: Callable[..., Resource], *arguments: Any) -> Awaitable[Resource]:
+    """Sends a request in a daemon thread. In a thread pool, one that a page left open would delay the process's exit."""
+    future = Future[Resource]()
+    future.set_running_or_notify_cancel()
+
+    def run() -> None:
+        try:
+            future.set_result(send(*arguments))
+        except Exception as error:
+            future.set_exception(error)
+
+    threading.Thread(target=run, name="page request", daemon=True).start()
+    return asyncio.wrap_future(future)
 
 
 class Visit:
@@ -115,7 +134,7 @@ class Visit:
         self._open_requests.add(number := self._request_count)
         try:
             async with self._slots:
-                resource = await asyncio.to_thread(
+                resource = await _in_thread(
                     self._requests.fetch, request.url, request.method, request.headers, request.post_data_buffer, kind
                 )
         except Exception as error:  # whatever went wrong, the script sees a network error

@@ -4,7 +4,7 @@ import contextlib
 import itertools
 import ssl
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -65,6 +65,8 @@ class Client:
     def __init__(self, options: CrawlOptions, cookies: Cookies, credentials: OriginCredentials | None = None) -> None:
         self.cookies = cookies
         self.credentials = credentials or OriginCredentials(options)
+        # Receives all the headers of each response to `fetch`. A result keeps only those that a crawl needs.
+        self.on_headers: Callable[[Job, Iterable[tuple[str, str]]], None] | None = None
         self._options = options
         self._agents = itertools.cycle(
             [agent.encode().decode("latin-1") for agent in options.user_agent or [DEFAULT_USER_AGENT]]
@@ -191,6 +193,8 @@ class Client:
 
     def _read(self, response: urllib3.HTTPResponse, result: Result) -> None:
         """Copies the status and headers into the result, and the body if it is wanted."""
+        if self.on_headers:
+            self.on_headers(result.job, response.headers.iteritems())
         result.status = response.status
         result.size = response.length_remaining if "content-length" in response.headers else None
         result.certificate_ends = certificate_expiry(exchange.certificate) if exchange.certificate else None

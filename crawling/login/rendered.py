@@ -5,11 +5,19 @@ from collections import defaultdict
 from crawlyard.crawling.policy.urls import without_secrets
 from crawlyard.crawling.records import ErrorCode, Result
 
+from .credentials import OriginCredentials
 from .prompt_session import CrawlHistory
 from .prompts import LOGIN_REDIRECT, Prompt, is_login_url, login_form_prompt, looks_like_login_redirect
 from .session import LOGIN_REQUIRED, html_body, not_logged_in
 
 MAX_PROMPTS_IN_A_ROW = 3
+
+
+def may_lose_login(result: Result, credentials: OriginCredentials) -> bool:
+    """Checks whether to look for a login prompt after rendering. The session has handled any in the raw HTML."""
+    if credentials.options.logged_in or not (credentials.can_expire and credentials.are_sent_to(result.job.url)):
+        return False
+    return login_form_prompt(html_body(result), result.content_type) is None
 
 
 class RenderedPrompts:

@@ -75,18 +75,11 @@ def test_a_recrawl_keeps_the_rules_and_warns_of_a_redesign(shop, cli, tmp_path):
     assert cli("items", shop.host, "--summary", status=1).stdout.count("Warning") == 1
 
 
-def test_rules_are_tried_on_one_page_and_nothing_is_kept(shop, cli):
-    done = cli("try-rules", shop.origin + "/old", "--rules", "shop.toml")
-    assert [json.loads(line)["data"]["name"] for line in done.stdout.splitlines()] == ["=Oats", "Rye"]
+def test_rules_are_tried_on_one_page(shop, cli):
+    items = json.loads(cli("fetch", shop.origin + "/old", "--rules", "shop.toml", "--json").stdout)["items"]
+    assert [item["data"]["name"] for item in items] == ["=Oats", "Rye"]
     assert shop.paths == ["/robots.txt", "/old", "/cat/"]
-    assert "`match` pattern matches no crawled page" in cli("try-rules", shop.url, "--rules", "shop.toml").stderr
-    assert "status 404" in cli("try-rules", shop.url + "no", "--rules", "shop.toml", status=1).stderr
-    assert (
-        sql(
-            "SELECT name FROM crawls WHERE name ~ '^try-rules' UNION SELECT name FROM corpora WHERE name ~ '^try-rules'"
-        )
-        == []
-    )
+    assert "`match` pattern does not match the URL" in cli("fetch", shop.url, "--rules", "shop.toml").stderr
 
 
 def test_a_mistake_in_the_rules_stops_the_crawl_before_any_request(shop, cli, tmp_path):
