@@ -43,6 +43,8 @@ def fetch(url: str, as_json: bool, content_format: str | None, **rest: Any) -> N
         show_content(page, content_format)
     else:
         show_overview(page)
+    if page.traceback:
+        say(page.traceback.rstrip())
     if page.problem:
         raise CrawlyardError(page.problem)
 

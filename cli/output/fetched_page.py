@@ -39,6 +39,7 @@ def show_overview(page: FetchedPage) -> None:
         fields = {name: _shortened(getattr(page, name)) for name in _FIELDS}
         _section("Fields", [f"{name:12} {text}" for name, text in fields.items() if text])
     _url_section("Links", page.links)
+    _url_section("Other URLs to follow", page.followed_urls)
     _url_section("URLs in the sitemap", page.sitemap_urls)
     _section(f"Items ({len(page.items):,})", [f"{item.kind} {to_json(item.data).decode()}" for item in page.items])
 

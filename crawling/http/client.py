@@ -21,8 +21,8 @@ from crawlyard.crawling.records import (
     Cached,
     ErrorCode,
     Job,
+    KeptResponse,
     PageError,
-    Response,
     Result,
     storable,
 )
@@ -212,9 +212,9 @@ class Client:
         if codings := _transfer_codings(response):
             result.headers.setdefault("content-encoding", []).extend(codings)
         result.content_type = storable(result.headers.get("content-type", [""])[-1][:255]) or None
-        if self._options.keep_bodies and result.job.role == "page":
+        if (self._options.keep_bodies or self._options.parser) and result.job.role == "page":
             kept = [(name, value) for name, value in response.headers.iteritems() if name.lower() != "set-cookie"]
-            result.response = Response([(storable(name), storable(value)) for name, value in kept])
+            result.response = KeptResponse([(storable(name), storable(value)) for name, value in kept])
         if result.size is not None and result.size >= 2**62:
             result.size = None
         if limit := body_limit(result, self._options):

@@ -12,9 +12,9 @@ from crawlyard.crawling.http.cookies import Cookies
 from crawlyard.crawling.http.exchange import Turn
 from crawlyard.crawling.login.cookie_file import cookies_in, for_domains
 from crawlyard.crawling.login.credentials import is_sign_in_link
-from crawlyard.crawling.login.prompt_session import PageHistory, PromptSession
-from crawlyard.crawling.login.selector_session import SelectorSession
+from crawlyard.crawling.login.prompt_session import PageHistory
 from crawlyard.crawling.login.session import Session
+from crawlyard.crawling.login.session_factory import new_session
 from crawlyard.crawling.parsing.reading import read
 from crawlyard.crawling.policy.retries import failure_reason
 from crawlyard.crawling.policy.robots import MAX_ROBOTS_REDIRECTS, Robots, parse_robots
@@ -41,7 +41,7 @@ class Downloader:
         self.config, self._options, self._on_note = config, config.options, on_note
         self.headers: list[tuple[str, str]] = []  # of the last page that was downloaded
         self._clients: dict[str, Client] = {}
-        self._sessions: dict[str, Session | None] = {}
+        self._sessions: dict[str, Session] = {}
         self._robots_texts: dict[str, str] = {}  # by origin
         self._unreadable_robots: dict[str, Skip] = {}
         self._rate_limit = LocalRateLimit()
@@ -116,10 +116,10 @@ class Downloader:
 
     def _send(self, job: Job) -> Result:
         client, next_turn = self._client_of(job.url), partial(self._turn, job.url)
-        session = self._sessions[_domain_of(job.url)] if job.role == "page" else None
+        session = self._sessions.get(_domain_of(job.url)) if job.role == "page" else None
 
-        def keep_headers(answered: Job, headers: Iterable[tuple[str, str]]) -> None:
-            if answered is job:  # The session may request other pages to check the login.
+        def keep_headers(requested: Job, headers: Iterable[tuple[str, str]]) -> None:
+            if requested is job:  # The session may request other pages to check the login.
                 self.headers = list(headers)
 
         def send(*, may_be_stale: bool) -> Result:
@@ -141,16 +141,10 @@ class Downloader:
         if (domain := _domain_of(url)) not in self._clients:
             cookies = Cookies([])
             cookies.add(cookies_in(for_domains(self._options.cookie_file or "", {domain})))
-            self._clients[domain] = Client(self._options, cookies, self.config.credentials)
-            self._sessions[domain] = self._new_session(domain)
+            client = self._clients[domain] = Client(self._options, cookies, self.config.credentials)
+            if start_url := self.config.login_start(domain):
+                self._sessions[domain] = new_session(client, domain, start_url, self.config.action_rules, self)
         return self._clients[domain]
-
-    def _new_session(self, domain: str) -> Session | None:
-        config = self.config
-        if not (start_url := config.login_start(domain)):
-            return None
-        common = self._clients[domain], config.options, config.action_rules, config.credentials.sign_in_link(domain)
-        return SelectorSession(*common, start_url) if config.options.logged_in else PromptSession(*common, self)
 
 
 def _domain_of(url: str) -> str:

@@ -16,7 +16,7 @@ from crawlyard.crawling.parsing.pool import Parsers
 from crawlyard.crawling.policy.retries import MAX_COOKIE_REDIRECTS
 from crawlyard.crawling.policy.traps import MAX_REDIRECTS
 from crawlyard.crawling.policy.urls import folder_of, origin_of, without_secrets
-from crawlyard.crawling.reasons import explain
+from crawlyard.crawling.reasons import PARSER_ERROR, explain
 from crawlyard.crawling.records import Batch, ErrorCode, Result
 from crawlyard.frontier.config import CrawlConfig
 from crawlyard.runtime.errors import CrawlyardError, UsageError
@@ -28,7 +28,7 @@ from .result import FetchedPage, Redirect, masked_headers, page_of, skipped_page
 
 # These options choose, limit, retry or store many pages. Any option that is not listed applies to a single page too.
 _ONLY_FOR_CRAWLS = {
-    "scope", "include", "exclude", "sitemaps", "follow_nofollow", "allow_traps",
+    "scope", "include", "exclude", "sitemaps", "follow_nofollow", "allow_traps", "parser_links_only",
     "max_pages", "depth", "max_pages_per_domain", "max_time", "max_retries", "backoff",
     "check_external", "check_assets", "no_links", "max_age", "keep_bodies",
 }  # fmt: skip
@@ -64,6 +64,7 @@ class _Fetch:
         self._options = downloader.config.options
         self._redirects: list[Redirect] = []
         self._attempts = Counter[str]()  # by URL
+        self._traceback: str | None = None
 
     def run(self, url: str) -> FetchedPage:
         page, problem = self._last_page(url)
@@ -111,6 +112,9 @@ class _Fetch:
 
     def _parse(self, result: Result) -> Result:
         reply = self._parsers.parse(msgspec.msgpack.encode(Batch(self._options.parse_options, [result])))
+        if reply.summary.load_problem:
+            raise UsageError(f"The parser cannot be loaded: {reply.summary.load_problem}.", "parser")
+        self._traceback = next((failure.traceback for failure in reply.summary.parser_failures), None)
         return msgspec.msgpack.decode(reply.parsed, type=Batch).results[0]
 
     def _render(self, result: Result) -> Result:
@@ -122,8 +126,8 @@ class _Fetch:
         return RenderedPrompts().check(result, self._downloader) if needs_login and result.is_rendered else result
 
     def _page_of(self, result: Result) -> FetchedPage:
-        page = page_of(result, self._attempts[result.job.url])
-        page.headers = masked_headers(self._downloader.headers)
+        page = page_of(result, self._attempts[result.job.url], self._options)
+        page.headers, page.traceback = masked_headers(self._downloader.headers), self._traceback
         for note in _notes_on(result, self._options):
             self._on_note(note)
         return page
@@ -140,6 +144,8 @@ def _problem_with(page: FetchedPage) -> str | None:
     if page.reason == "robots_unreachable" and page.detail:  # Its detail may end with a more exact remedy.
         cause = page.detail.removeprefix("robots.txt: ")
         return f"robots.txt could not be read, so the whole site counts as disallowed. The cause: {cause}"
+    if page.reason == PARSER_ERROR:  # The usual explanation refers to a worker's log.
+        return page.detail
     if page.state != "fetched" and page.reason not in (None, "http_error"):
         return explain(page.reason or "", page.detail)
     if not page.ok:
@@ -152,9 +158,11 @@ def _notes_on(result: Result, options: CrawlOptions) -> list[str]:
     if not result.is_success or result.sitemap:
         return []
     if not (document := result.document):
-        return ["The response is not an HTML page, so it was not read. To read a file, use --download."]
+        return [
+            "The response is not an HTML page, so it was not read. Use --download for a document, or --parser for JSON or XML."
+        ]
     notes = ["The page is empty without JavaScript. Use --render auto to run it."] if result.is_empty_shell else []
-    if result.is_rendered and result.detail:
+    if result.is_rendered and result.detail and not result.has_parser_error:
         notes.append(f"The page was rendered, but {result.detail}.")
     found = msgspec.json.decode(document.items or "{}")
     for kind in parse_rules(options.rules) if options.rules and not document.file_kind else ():
@@ -165,4 +173,6 @@ def _notes_on(result: Result, options: CrawlOptions) -> list[str]:
                 else "its `match` pattern does not match the URL"
             )
             notes.append(f"There are no items of kind {kind}, because {cause}.")
+    if options.parser and not result.has_parser_error and not any(found.values()):
+        notes.append("The parser yielded no items.")
     return notes

@@ -10,12 +10,22 @@ from msgspec import Struct
 from msgspec.structs import asdict
 
 from crawlyard.crawling.http.compression import unpacked
+from crawlyard.crawling.items.rules import parse_rules
+from crawlyard.crawling.options.model import CrawlOptions
 from crawlyard.crawling.parsing.charsets import decode
 from crawlyard.crawling.parsing.html import header_text
 from crawlyard.crawling.policy.retries import failure_reason
 from crawlyard.crawling.policy.urls import host_of, without_secrets
-from crawlyard.crawling.reasons import EMPTY_SHELL
-from crawlyard.crawling.records import NAVIGATION_KINDS, Document, Links, Result, storable
+from crawlyard.crawling.reasons import EMPTY_SHELL, PARSER_ERROR
+from crawlyard.crawling.records import (
+    FOLLOWABLE_KINDS,
+    NAVIGATION_KINDS,
+    PARSER_KIND,
+    Document,
+    Links,
+    Result,
+    storable,
+)
 from crawlyard.reports.items import Item
 
 _SECRET_HEADER = re.compile(
@@ -73,8 +83,10 @@ class FetchedPage(Struct, kw_only=True):
     redirects: list[Redirect] = []
     headers: dict[str, str] = {}  # by lowercase name, with secrets masked; a repeated header has one value on each line
     items: list[Item] = []
+    followed_urls: list[str] = []  # what the parser yields, and the links of the kinds that --follow names
     sitemap_urls: list[str] = []  # if the URL is a sitemap or a feed
     problem: str | None = None  # why the page could not be fetched or read, as sentences
+    traceback: str | None = None  # if the user's parser raised an exception
     html: str | None = None  # as it was parsed, so after any rendering
 
     def as_record(self) -> dict[str, Any]:
@@ -86,7 +98,7 @@ def skipped_page(url: str, reason: str, detail: str | None) -> FetchedPage:
     return FetchedPage(url=url, host=host_of(url), state="skipped", reason=reason, detail=detail)
 
 
-def page_of(result: Result, attempts: int) -> FetchedPage:
+def page_of(result: Result, attempts: int, options: CrawlOptions) -> FetchedPage:
     """Converts a parsed result, as the store stage and the `pages` view do. A test compares the two."""
     url, failure = result.job.url, failure_reason(result)
     page = FetchedPage(
@@ -94,7 +106,7 @@ def page_of(result: Result, attempts: int) -> FetchedPage:
         host=host_of(url),
         ok=result.is_success,
         state="failed" if failure else "fetched",
-        reason=failure or (EMPTY_SHELL if result.is_empty_shell else None),
+        reason=failure or (PARSER_ERROR if result.has_parser_error else EMPTY_SHELL if result.is_empty_shell else None),
         detail=result.detail,
         status=result.status,
         content_type=result.content_type,
@@ -108,6 +120,9 @@ def page_of(result: Result, attempts: int) -> FetchedPage:
     )
     if document := result.document:
         _add_document(page, document)
+        page.items = _items_of(document, url, options)
+        followed_kinds = PARSER_KIND + "".join(FOLLOWABLE_KINDS[kind] for kind in options.follow)
+        page.followed_urls = _targets(document.links, followed_kinds)
         page.rendered, page.html = result.is_rendered, None if document.file_kind else _html_of(result)
     is_blocked = "noindex" in page.robots or result.index_block is not None
     page.indexable = page.ok and page.status == 200 and not is_blocked and page.canonical in (None, url)
@@ -121,8 +136,13 @@ def _add_document(page: FetchedPage, document: Document) -> None:
         setattr(page, name, json.loads(getattr(document, name) or "null"))
     page.content_hash, page.main_text = document.content_hash.hex(), document.main_text or None
     page.links = _targets(document.links, NAVIGATION_KINDS)
-    page.items = [
-        Item(page.url, kind, position, data)
+
+
+def _items_of(document: Document, url: str, options: CrawlOptions) -> list[Item]:
+    """Lists a page's items. As in a crawl, each has all the fields of its kind's rule, even if the parser yielded it."""
+    rules = parse_rules(options.rules) if options.rules else {}
+    return [
+        Item(url, kind, position, dict.fromkeys(rules[kind].fields if kind in rules else ()) | data)
         for kind, items in json.loads(document.items or "{}").items()
         for position, data in enumerate(items, 1)
     ]

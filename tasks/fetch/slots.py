@@ -11,9 +11,8 @@ from crawlyard.crawling.http.client import Client
 from crawlyard.crawling.http.cookies import Cookies
 from crawlyard.crawling.http.exchange import Turn
 from crawlyard.crawling.login.cookie_file import cookies_in, for_domains
-from crawlyard.crawling.login.prompt_session import PromptSession
-from crawlyard.crawling.login.selector_session import SelectorSession
 from crawlyard.crawling.login.session import NextTurn, Session
+from crawlyard.crawling.login.session_factory import new_session
 from crawlyard.crawling.options.fields import IDENTITY
 from crawlyard.crawling.policy.built_site import built_domain
 from crawlyard.crawling.policy.retries import (
@@ -79,10 +78,7 @@ class CrawlQueue:
         config = self.config
         if not (start_url := config.login_start(self._domain)):
             return None
-        common = self.client, config.options, config.action_rules, config.credentials.sign_in_link(self._domain)
-        if config.options.logged_in:
-            return SelectorSession(*common, start_url)
-        return PromptSession(*common, StoredHistory(config))
+        return new_session(self.client, self._domain, start_url, config.action_rules, StoredHistory(config))
 
     def fetch(self, job: Job, *, may_be_stale: bool, next_turn: NextTurn) -> Result:
         """Fetches a job's URL, through the login session if there is one."""

@@ -28,6 +28,22 @@ SHELL = """<!doctype html><title>App</title><div id="root"></div><script>
     fetch("/poll"); fetch("/private");
     fetch("/api").then(reply => reply.text()).then(text => root.innerHTML = text)</script>"""
 
+PARSER = """
+def product(response):
+    print("a debugging line")
+    if "json" in response.headers["content-type"]:
+        yield from response.json()["items"]
+    else:
+        yield response.follow("/api")
+        yield {"heading": response.html.css_first("h1").text()}
+"""
+
+
+@pytest.fixture
+def parser(tmp_path):
+    (tmp_path / "shop.py").write_text(PARSER)
+    return f"{tmp_path / 'shop.py'}:product"
+
 
 def fetch(url, *flags, status=0, **options):
     return invoke("fetch", url, "--delay", "0", *flags, status=status, **options)
@@ -37,7 +53,8 @@ def record(url, *flags, **options):
     return json.loads(fetch(url, "--json", *flags, **options).stdout)
 
 
-def test_the_record_is_the_same_as_in_the_export_of_a_crawl(serve, crawl, cli):
+@pytest.mark.parametrize("has_parser", [False, True])
+def test_the_record_is_the_same_as_in_the_export_of_a_crawl(serve, crawl, cli, parser, has_parser):
     routes = {
         "/article": Reply(gzip.compress(ARTICLE.encode()), headers={"Content-Encoding": "gzip"}),
         "/copy": ARTICLE,
@@ -47,6 +64,7 @@ def test_the_record_is_the_same_as_in_the_export_of_a_crawl(serve, crawl, cli):
         "/notes.md": Reply("# Notes\n\nSome text.", content_type="text/markdown"),
         "/photo.png": Reply(b"\x89PNG", content_type="image/png"),
         "/sitemap.xml": Reply("<urlset></urlset>", content_type="text/xml"),
+        "/api": Reply('{"items": [{"name": "Oar"}]}', content_type="application/json"),
         "/empty": Reply(status=204),
         "/missing": Reply(status=404),
         "/broken": Reply(status=500),
@@ -60,19 +78,21 @@ def test_the_record_is_the_same_as_in_the_export_of_a_crawl(serve, crawl, cli):
     site = serve(routes | {"/robots.txt": robots("User-agent: *\nDisallow: /private")})
     options = {"main_text": True, "extract": ["price=i"], "download": ["markdown"], "rules": RULES}
     flags = ["--main-text", "--extract", "price=i", "--download", "markdown", "--rules", RULES]
+    if has_parser:
+        options["parser"], flags = parser, [*flags, "--parser", parser]
     done = crawl(*(site.origin + path for path in routes), depth=0, max_retries=0, **options)
     exported = {each["url"]: each for each in json.loads(cli("export", done.id, "--format", "json", "--text").stdout)}
     items = list(map(json.loads, cli("items", done.id).stdout.splitlines()))
     for url in (site.origin + path for path in routes):
         expected = exported[url]
-        found = record(url, *flags, status=int(not expected["ok"]))
+        found = record(url, *flags, status=int(not expected["ok"] or expected["reason"] == "parser_error"))
         assert list(found)[: len(expected)] == list(expected)
         for name in ("timestamp", "response_seconds"):
             assert type(found[name]) is type(expected.pop(name)), (url, name)
         expected |= {"rank": None, "inlinks": None, "own_domain_share": None}
         assert {name: found[name] for name in expected} == expected
         assert found["items"] == [item for item in items if item["url"] == url]
-    assert len(items) == 4
+    assert len(items) == (7 if has_parser else 4)
 
 
 def test_it_needs_no_servers_and_leaves_no_files(serve, tmp_path):
@@ -89,6 +109,27 @@ def test_it_needs_no_servers_and_leaves_no_files(serve, tmp_path):
         assert line in output
     assert (site.paths, list(tmp_path.iterdir())) == (["/robots.txt", "/old", "/article"], [])
     assert min(site.gaps()) > 0.24
+
+
+def test_a_parsers_urls_are_listed_and_its_traceback_is_printed(serve, parser, tmp_path):
+    site, env = serve({"/": ARTICLE, "/bare": page()}), clean_environment(home=tmp_path / "home")
+    done = run("fetch", site.url, "--parser", parser, "--follow", "pagination", "--json", env=env)
+    found = json.loads(done.stdout)
+    assert (found["followed_urls"], done.stderr) == ([site.url + "2", site.url + "api"], "a debugging line\n")
+    assert [(item["kind"], item["data"]) for item in found["items"]] == [("product", {"heading": "Cereals"})]
+    done = fetch(site.url + "bare", "--parser", parser, status=1)
+    assert f"Other URLs to follow (1):\n  {site.url}api" in done.stdout
+    assert re.match(r'Traceback .*\n  File ".*shop.py", line 8, in product', done.stderr)
+    assert "the parser raised AttributeError" in done.stderr.splitlines()[-1]
+    assert "cannot be loaded" in fetch(site.url, "--parser", parser + "s", status=2).stderr
+    assert site.paths == ["/robots.txt", "/", "/robots.txt", "/bare"]
+
+
+def test_a_parser_that_ends_its_process_leaves_the_json_intact(serve, tmp_path):
+    (tmp_path / "exits.py").write_text("import os\ndef parse(response):\n    os._exit(3)\n")
+    flags, env = ["--parser", f"{tmp_path / 'exits.py'}:parse", "--json"], clean_environment(home=tmp_path / "home")
+    found = json.loads(run("fetch", serve({"/": ARTICLE}).url, *flags, env=env, status=1).stdout)
+    assert (found["title"], "exit status 3" in found["problem"]) == ("Café", True)
 
 
 def test_the_formats_print_only_the_content(serve):
