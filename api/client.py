@@ -39,6 +39,8 @@ from crawlyard.runtime.errors import UsageError
 from crawlyard.services import control, health, progress, readers, schedules
 from crawlyard.services.corpus.updates import Update, read_updates
 from crawlyard.services.crawl_requests.builder import repeat_request, request_from_arguments
+from crawlyard.services.crawl_requests.config import Config, read_config_file
+from crawlyard.services.crawl_requests.printed_config import printed_config
 from crawlyard.services.lists.files import read_list_file
 from crawlyard.services.lists.options import ListOptions
 from crawlyard.services.lists.seed_list import Seeds, typed_seeds
@@ -96,9 +98,16 @@ class CrawlHandle:
         """Estimates the crawl's size in the database."""
         return crawl_sizes([self._existing_id])[self.id]
 
-    def recrawl(self, *, name: str | None = None, options: CrawlOptions | None = None) -> "CrawlHandle":
-        """Starts a new crawl with the same start URLs and options. Values set in `options` override them."""
-        return CrawlHandle(start_crawl(repeat_request(self._existing_id, _given(options), name)))
+    def config(self) -> str:
+        """Returns the crawl's config as the text of a file. Each secret is replaced by a variable."""
+        return printed_config(self._existing_id)
+
+    def recrawl(
+        self, *, name: str | None = None, options: CrawlOptions | None = None, config: FilePath | None = None
+    ) -> "CrawlHandle":
+        """Starts a new crawl with the same start URLs and options. `config` replaces them, and `options` overrides both."""
+        request = repeat_request(self._existing_id, _given(options), name, config=_config(config), on_problem=_warn)
+        return CrawlHandle(start_crawl(request))
 
     def pause(self) -> bool:
         """Pauses the crawl. Returns False if it was already paused or finished. Raises an error if it was cancelled."""
@@ -132,9 +141,9 @@ class CrawlHandle:
         listed = read_list_file(_path(seeds), ListOptions(url_column, base_url=base_url), _warn)
         return control.add_urls(crawl_id, Seeds(typed, listed))
 
-    def set_options(self, **changes: Any) -> None:
-        """Changes the crawl's speed, limits, filters or credentials. None removes a limit."""
-        control.change_options(self._existing_id, changes)
+    def set_options(self, *, config: FilePath | None = None, **changes: Any) -> None:
+        """Changes the crawl's speed, limits, filters or credentials, as `crawlyard set` does. None removes a limit."""
+        control.change_options(self._existing_id, changes, file=read_config_file(config))
 
     def reparse(
         self,
@@ -213,7 +222,7 @@ class CrawlHandle:
         ignore: Sequence[str] = (),
         config: FilePath | None = None,
     ) -> Audit:
-        """Audits the site. `only` and `ignore` are check names, and `config` is a TOML file as in `audit --config`."""
+        """Audits the site. `only` and `ignore` are check names, and `config` is a file to use instead of the crawl's own."""
         return report.audit(
             self._existing_id,
             examples and _positive("examples", examples),
@@ -279,6 +288,7 @@ class Crawlyard:
         *urls: str,
         name: str | None = None,
         options: CrawlOptions | None = None,
+        config: FilePath | None = None,
         seeds: FilePath | None = None,
         list_file: FilePath | None = None,
         base_url: str | None = None,
@@ -293,6 +303,7 @@ class Crawlyard:
             seeds=_path(seeds),
             list_file=_path(list_file),
             list_options=ListOptions(url_column, target_column, base_url),
+            config=_config(config),
             on_problem=_warn,
         )
         return CrawlHandle(start_crawl(request))
@@ -353,6 +364,7 @@ class Crawlyard:
         keep: int | None = None,
         name: str | None = None,
         options: CrawlOptions | None = None,
+        config: FilePath | None = None,
         seeds: FilePath | None = None,
         url_column: str | int | None = None,
         base_url: str | None = None,
@@ -361,11 +373,17 @@ class Crawlyard:
         if crawl and (urls or seeds or url_column or base_url):
             raise UsageError("Give either a crawl to repeat or start URLs, not both.")
         if crawl:
-            request = repeat_request(_find(crawl), _given(options), name)
+            request = repeat_request(_find(crawl), _given(options), name, config=_config(config), on_problem=_warn)
         else:
             list_options = ListOptions(url_column, base_url=base_url)
             request = request_from_arguments(
-                urls, _given(options), name=name, seeds=_path(seeds), list_options=list_options, on_problem=_warn
+                urls,
+                _given(options),
+                name=name,
+                seeds=_path(seeds),
+                list_options=list_options,
+                config=_config(config),
+                on_problem=_warn,
             )
         return schedules.add_schedule(request, cron, timezone, keep)
 
@@ -407,6 +425,14 @@ def _joined(names: Sequence[str] | None) -> str | None:
 
 def _given(options: CrawlOptions | None) -> dict[str, Any]:
     return options.model_dump(exclude_unset=True) if options else {}
+
+
+def _config(path: FilePath | None) -> Config | None:
+    config = read_config_file(path)
+    if config and config.command_flags:
+        keys = ", ".join(config.command_flags)
+        warnings.warn(f"The Python API does not use these keys of {config.file_name}: {keys}.", stacklevel=3)
+    return config
 
 
 def _path(path: FilePath | None) -> str | None:

@@ -41,6 +41,7 @@ SECTIONS: dict[str, dict[str, tuple[str, str]]] = {
     "Monitor crawls": {
         "list": ("listing", "List the crawls, newest first."),
         "status": ("progress", "Show a crawl's progress and bottlenecks."),
+        "config": ("config", "Print a crawl's config as a TOML file, without its secrets."),
         "stats": ("progress", "Show a crawl's statistics over time."),
     },
     "Analyze results": {

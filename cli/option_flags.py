@@ -11,6 +11,13 @@ from crawlyard.services.lists.options import ListOptions
 from .flags import F, combined
 
 
+class _Switch(click.Option):
+    """A flag that turns an option on. The help leaves out its opposite, such as --no-sitemaps, which few users need."""
+
+    def get_help_record(self, ctx: click.Context) -> tuple[str, str]:
+        return self.opts[0], self.help or ""
+
+
 def option_flags(names: Iterable[str] = FLAGS, *, shows_defaults: bool = True) -> Callable[[F], F]:
     """Adds a flag for each of these options. A flag that is not given is passed as None or an empty tuple."""
     return combined(*(_flag(name, shows_defaults) for name in names))
@@ -20,7 +27,8 @@ def _flag(name: str, shows_default: bool) -> Callable[[F], F]:
     field = OPTIONS[name]
     flag, metavar = "--" + name.replace("_", "-"), field.metavar or "|".join(field.choices)
     if isinstance(field.default, bool):
-        return click.option(flag, name, is_flag=True, default=None, help=field.help)
+        opposite = flag.replace("--no-", "--") if name.startswith("no_") else flag.replace("--", "--no-")
+        return click.option(f"{flag}/{opposite}", name, cls=_Switch, default=None, help=field.help)
     if field.default == ():
         return click.option(flag, name, multiple=True, metavar=metavar, help=f"{field.help} Repeatable.")
     default = f" [{field.default}]" if shows_default and field.default is not None else ""

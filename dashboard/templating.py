@@ -58,7 +58,14 @@ templates = Environment(
     lstrip_blocks=True,
 )
 _FILTERS: list[Any] = [_number, _moment, _advice, _marked, _excerpt, _short_url, duration, percent, plural, size]
-_FILTERS += [wording.name_of, wording.check_title, wording.change_value, wording.sentence, wording.decoded]
+_FILTERS += [
+    wording.name_of,
+    wording.check_title,
+    wording.check_severity,
+    wording.change_value,
+    wording.sentence,
+    wording.decoded,
+]
 templates.filters |= {function.__name__.removeprefix("_"): function for function in _FILTERS}
 templates.filters |= {
     "json": lambda content: to_json(content).decode(),

@@ -5,7 +5,9 @@ from contextlib import suppress
 from urllib.parse import unquote
 
 from crawlyard.crawling.policy.health import CAPS, SKIPPED_IN_AN_OUTAGE
+from crawlyard.reports.audit.check import Check
 from crawlyard.reports.audit.checks import CHECKS_BY_NAME
+from crawlyard.reports.audit.config import AuditConfig
 from crawlyard.reports.status import Status
 
 # Any other code is shown with spaces for its underscores.
@@ -70,9 +72,9 @@ def _host(host: re.Match[str]) -> str:
     return host[0]
 
 
-def change_value(value: str | None, change: str) -> str:
+def change_value(value: str | None, change: str, crawl: Status) -> str:
     if value and change.startswith("finding"):
-        return check_title(value)
+        return check_title(value, crawl)
     if value and change in ("added", "gone", "not_checked"):
         return name_of(value)
     if change == "indexable":
@@ -80,8 +82,14 @@ def change_value(value: str | None, change: str) -> str:
     return decoded(value or "") if change in ("redirect", "canonical", "links", "images") else value or ""
 
 
-def check_title(name: str) -> str:
-    return CHECKS_BY_NAME[name].heading() if name in CHECKS_BY_NAME else name_of(name)
+def check_title(name: str, crawl: Status) -> str:
+    """Returns a check's title, with the crawl's own threshold in it."""
+    check = CHECKS_BY_NAME.get(name)
+    return check.heading(AuditConfig.of_options(crawl.options).thresholds) if check else name_of(name)
+
+
+def check_severity(check: Check, crawl: Status) -> str:
+    return AuditConfig.of_options(crawl.options).severity_of(check) or check.severity
 
 
 def progress_of(crawl: Status) -> tuple[int, int]:

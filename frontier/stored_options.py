@@ -7,7 +7,11 @@ from crawlyard.crawling.options.model import CrawlOptions
 from crawlyard.runtime.encryption import HOW_TO_SET_A_KEY, decrypt, encrypt, has_key
 from crawlyard.runtime.errors import UsageError
 
-_DESCRIPTIONS = {"url_passwords": "the password in the URL", "env_proxies": "the password in http_proxy or https_proxy"}
+_DESCRIPTIONS = {
+    "url_passwords": "the password in the URL",
+    "env_proxies": "the password in http_proxy or https_proxy",
+    "host_credentials": "the credentials under [hosts]",
+}
 
 
 def public_options(options: CrawlOptions) -> dict[str, Any]:

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import redis
 from msgspec import Struct
 
+from crawlyard.crawling.policy.urls import host_of
 from crawlyard.frontier import batches as stored_batches
 from crawlyard.frontier import crashes, queues
 from crawlyard.models.database import Connection, Record, records, value
@@ -162,7 +163,15 @@ def quiet_seconds(db: Connection, crawl_id: int, condition: str = "true") -> flo
 
 def is_silent(quiet: float, options: dict[str, Any], domain: Record) -> bool:
     """Returns whether a domain's next batch is overdue. One normally arrives every few seconds."""
-    return bool(quiet > _SILENT_SECONDS + 2 * max(options["delay"], domain["crawl_delay"], domain["throttle"]))
+    host_delays = (limits.get("delay", 0) for limits in _host_limits(options, domain).values())
+    delay = max(options["delay"], domain["crawl_delay"], domain["throttle"], *host_delays)
+    return bool(quiet > _SILENT_SECONDS + 2 * delay)
+
+
+def _host_limits(options: dict[str, Any], domain: Record) -> dict[str, dict[str, Any]]:
+    """Returns the [hosts] tables that set a delay or a connection limit within a domain."""
+    tables = options.get("host_limits", {})
+    return {host: each for host, each in tables.items() if f".{host_of(f'//{host}')}".endswith(f".{domain['domain']}")}
 
 
 def _no_connection(db: Connection) -> list[Bottleneck]:
@@ -220,6 +229,8 @@ def domain_bottleneck(db: Connection, crawl_id: int, options: dict[str, Any], do
         return Bottleneck("hanging", f"{name} has not responded for {duration(unanswered)}", "check the site")
     if domain["crawl_delay"] > options["delay"]:
         return Bottleneck("crawl_delay", f"{name} sets Crawl-delay {domain['crawl_delay']:g} in robots.txt")
+    if hosts := ", ".join(_host_limits(options, domain)):
+        return Bottleneck("delay", f"{name} is limited by its delay and connections, which the config sets for {hosts}")
     if domain["hold"] == "connections" or not options["delay"]:
         return Bottleneck("connections", f"{name} is limited by --connections {options['connections']}")
     return Bottleneck("delay", f"{name} is limited by --delay {options['delay']:g}")

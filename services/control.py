@@ -10,6 +10,7 @@ from sqlmodel import Session, col, func, update
 from crawlyard.crawling.options.fields import SETTABLE, options_where
 from crawlyard.crawling.options.model import CrawlOptions
 from crawlyard.crawling.policy.health import NO_PAGES
+from crawlyard.frontier import outbox
 from crawlyard.frontier.admission import admit, queue_robots
 from crawlyard.frontier.config import CrawlConfig
 from crawlyard.frontier.transaction import CrawlTransaction, crawl_transaction
@@ -24,12 +25,14 @@ from crawlyard.runtime.encryption import SecretKeyError
 from crawlyard.runtime.errors import CrawlyardError, NotFoundError, UsageError
 
 from .corpus.sync import update_corpus_of
+from .crawl_requests.config import Config
 from .crawl_requests.request import stripped_seeds
-from .crawl_requests.storage import save_credentials, save_options, update_crawl
+from .crawl_requests.storage import request_of, save_credentials, save_options, update_crawl
 from .crawl_requests.trust import LOCAL, Trust
 from .identity import save_identity
 from .lists.seed_list import Seeds
 
+_SETTABLE_BY_FILE = {"host_limits", "host_credentials", "audit", "variable_names"}
 # The URLs that failed, or were skipped because their domain or its robots.txt could not be reached.
 _GIVEN_UP = """SELECT id FROM urls WHERE crawl_id = %s AND role <> 'robots' AND state <> 'queued'
                AND (state = 'failed' OR reason IN ('domain_down', 'robots_unreachable', 'robots_timeout',
@@ -164,31 +167,45 @@ def retry(crawl_id: int) -> int:
         return crawl.counters.pages["queued"] - before
 
 
-def change_options(crawl_id: int, changes: dict[str, Any], trust: Trust = LOCAL) -> None:
-    """Changes options for every URL not yet requested. A finished crawl continues if they allow more URLs."""
+def change_options(crawl_id: int, changes: dict[str, Any], trust: Trust = LOCAL, file: Config | None = None) -> None:
+    """Changes options for every URL not yet requested. A finished crawl continues if they allow more URLs.
+
+    Whatever `file` sets to a different value than the crawl has is changed too.
+    """
     if unknown := sorted(changes.keys() - CrawlOptions.model_fields.keys()):
         raise UsageError(f"Unknown option {unknown[0][:50]!r}. Choose from {', '.join(SETTABLE)}.")
-    if fixed := sorted(changes.keys() - set(SETTABLE)):
+    from_file = _differences(crawl_id, file) if file else {}
+    if fixed := sorted({*changes, *from_file.keys() - _SETTABLE_BY_FILE} - set(SETTABLE)):
         raise UsageError(f"--{fixed[0].replace('_', '-')} cannot be changed during a crawl. Start a new crawl.")
     trust.check_changes(changes, current_status(crawl_id).options)
+    changes = from_file | changes
     with translate_db_errors(crawl_id), session_scope(by_index=True) as session:
         db = connection_of(session)
         with changing_crawl(db, crawl_id) as change:
             config = change.crawl.config
             _require_secrets(config)
             options = config.credentials.changed_options(changes)
-            if changes.keys() & set(options_where(lambda option: option.changeable == "login")):
+            if changes.keys() & {*options_where(lambda option: option.changeable == "login"), "host_credentials"}:
                 _forget_login(session, config)
                 options = options.with_cookies_of(config.credentials.domains)
                 save_credentials(session, crawl_id, replace(config.credentials, options=options))
             save_options(session, crawl_id, options)
-        if changes.keys() <= set(options_where(lambda option: option.changeable == "requests")):
+        if "audit" in changes:
+            update_crawl(session, crawl_id, revision=Crawl.revision + 1)  # The stored audit is then out of date.
+            outbox.add_follow_ups(db, crawl_id)
+        if changes.keys() <= {*options_where(lambda option: option.changeable == "requests"), "host_limits", "audit"}:
             return
         with changing_crawl(db, crawl_id) as change:  # opened again, to load the new options
             change.admit_queued_again()
             change.admit_again(_SKIPPED_BY_OPTIONS)
             if change.crawl.state == "finished" and not change.crawl.counters.pending:
                 update_crawl(session, crawl_id, stop_reason=change.stop_reason)
+
+
+def _differences(crawl_id: int, file: Config) -> dict[str, Any]:
+    with translate_db_errors(crawl_id):
+        current = request_of(crawl_id).options
+    return {name: value for name, value in file.options.items() if value != getattr(current, name)}
 
 
 def _require_secrets(config: CrawlConfig) -> None:

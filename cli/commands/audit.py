@@ -12,6 +12,7 @@ from crawlyard.dashboard.templating import audit_report
 from crawlyard.reports.audit import report
 from crawlyard.reports.audit.check import SEVERITIES, Severity
 from crawlyard.reports.audit.config import AuditConfig, read_config, require_checks
+from crawlyard.reports.audit.profiles import config_of
 from crawlyard.reports.audit.results import Audit, CheckResult
 from crawlyard.reports.audit.summary import Coverage
 from crawlyard.reports.audit.workbook import write_audit_workbook
@@ -35,7 +36,9 @@ _CAUSES_SHOWN, _SOURCES_SHOWN, _CHECKS_NAMED = 3, 2, 4
 @click.option(
     "--examples", type=click.IntRange(0, 10**9), metavar="N", help="Examples per check. [3 for text output, else 100]"
 )
-@click.option("--config", "config_file", metavar="FILE", help="A TOML file of thresholds, severities and exceptions.")
+@click.option(
+    "--config", "config_file", metavar="FILE", help="Use this config file's audit settings instead of the crawl's own."
+)
 @click.option("--coverage", is_flag=True, help="List which checks ran, instead of the findings.")
 @click.option("--links", is_flag=True, help="List each link that caused a finding, with its source and anchor text.")
 @destination_flags("html", "xlsx")
@@ -55,12 +58,13 @@ def audit(
         raise UsageError("--coverage and --links cannot be combined with each other, or with HTML or xlsx output.")
     require_checks([*ignore, *only])
     check_not_an_input(destination.path, {"--config": config_file})
-    config = read_config(config_file)
+    given = read_config(config_file)
     if examples is None:
         examples = 3 if destination.format == "text" else 100
     with opened():
         crawl_id = crawl_to_read(crawl, destination.path, skips_failed=False).id
-        result = report.audit(crawl_id, examples, only=only, ignore=ignore, config=config)
+        result = report.audit(crawl_id, examples, only=only, ignore=ignore, config=given)
+        config = config_of(crawl_id, given)
         assert result.coverage
         # Other formats are read by programs, so the summary must not be mixed into them.
         _summarize_coverage(result, result.coverage, to_stdout=destination.format == "text" and not links)

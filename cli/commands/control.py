@@ -8,6 +8,7 @@ import click
 
 from crawlyard.api.startup import opened
 from crawlyard.cli import flags
+from crawlyard.cli.config_flag import config_flag
 from crawlyard.cli.option_flags import given_options, option_flags, pop_list_options
 from crawlyard.cli.output.terminal import say, show_json
 from crawlyard.crawling.options.fields import SETTABLE
@@ -19,6 +20,7 @@ from crawlyard.runtime.wording import plural, size
 from crawlyard.services import control
 from crawlyard.services import reparse as reparsing
 from crawlyard.services.corpus.sync import corpora_deleted_with
+from crawlyard.services.crawl_requests.config import Config
 from crawlyard.services.lists.files import read_list_file
 from crawlyard.services.lists.seed_list import Seeds, typed_seeds
 from crawlyard.services.pruning import prune as disk
@@ -120,17 +122,18 @@ def add(crawl: str, urls: tuple[str, ...], seeds: str | None, detach: bool, as_j
 
 @click.command("set")
 @flags.required_crawl
+@config_flag("Apply what has changed in this TOML file, including [hosts] and the audit settings.")
 @option_flags(SETTABLE, shows_defaults=False)
 @flags.detach_flag
 @flags.json_flag
-def set_options(crawl: str, detach: bool, as_json: bool, **given: Any) -> None:
+def set_options(crawl: str, config: Config | None, detach: bool, as_json: bool, **given: Any) -> None:
     """The value `none` removes a limit. --include and --exclude replace the previous patterns. A finished crawl
     continues if the change allows more URLs.
     """
-    if not (changes := given_options(given)):
+    if not (changes := given_options(given)) and not config:
         raise UsageError("Give at least one option to change, such as --delay 1 or --max-pages none.")
     with _changing(crawl, as_json, detach) as crawl_id:
-        control.change_options(crawl_id, changes)
+        control.change_options(crawl_id, changes, file=config)
         say(f"Changed crawl {crawl_id}.")
 
 

@@ -10,6 +10,8 @@ import click
 from crawlyard.api.embedded.stack import Stack
 from crawlyard.api.startup import opened
 from crawlyard.cli import flags
+from crawlyard.cli.config_flag import config_flag
+from crawlyard.cli.grouped_help import GroupedCommand
 from crawlyard.cli.option_flags import given_options, option_flags, pop_list_options, take_defaults_from_environment
 from crawlyard.cli.output.streams import check_stream, make_folder, streaming
 from crawlyard.cli.output.terminal import say, show_json
@@ -24,6 +26,7 @@ from crawlyard.runtime.files import check_not_an_input, has_content
 from crawlyard.runtime.settings import settings
 from crawlyard.services import control
 from crawlyard.services.crawl_requests.builder import repeat_request, request_from_arguments
+from crawlyard.services.crawl_requests.config import Config
 from crawlyard.services.crawl_requests.request import CrawlRequest
 from crawlyard.services.health import require_not_failed, would_overwrite
 from crawlyard.services.outbox.runner import finish_outbox
@@ -43,7 +46,7 @@ class Outputs:
     output_dir: str | None = None
 
     @classmethod
-    def pop_from(cls, given: dict[str, Any], lists: dict[str, str | None]) -> Self:
+    def pop_from(cls, given: dict[str, Any], lists: dict[str, str | None], config: Config | None) -> Self:
         """Removes the output flags from `given`, and validates them.
 
         `lists` maps flags to the files of URLs that they name, which no output may overwrite.
@@ -58,6 +61,7 @@ class Outputs:
         if outputs.stream:
             check_stream(outputs.stream)
         inputs = lists | {f"--{name.replace('_', '-')}": given[name] for name in ("rules", "cookie_file", "ca_bundle")}
+        inputs |= config.inputs | {"--config": config.file_name} if config else {}
         for path in (outputs.output, outputs.stream):
             check_not_an_input(path, inputs)
         return outputs
@@ -74,8 +78,9 @@ run_flags = flags.combined(
 )
 
 
-@click.command()
+@click.command(cls=GroupedCommand)
 @click.argument("urls", nargs=-1, metavar="URL...")
+@config_flag("Read the start URLs and options from this TOML file. Flags override it.")
 @click.option("--url", "more_urls", multiple=True, metavar="URL", help="Same as the URL argument. Repeatable.")
 @flags.seed_file_flags
 @click.option("--list", "list_file", metavar="FILE", help="Request only the URLs in this file, and their redirects.")
@@ -84,14 +89,23 @@ run_flags = flags.combined(
 )
 @run_flags
 @option_flags()
-def crawl(urls: tuple[str, ...], name: str | None, workers: int | None, **rest: Any) -> None:
-    """The variable CRAWLYARD_CRAWL_<FLAG> sets a flag's default, such as CRAWLYARD_CRAWL_MAX_PAGES."""
+def crawl(urls: tuple[str, ...], name: str | None, workers: int | None, config: Config | None, **rest: Any) -> None:
+    """Flags override the --config file, which overrides variables such as CRAWLYARD_CRAWL_MAX_PAGES. To unset an
+    option, give it the value `none`, or put `no-` before its name, as in --no-sitemaps.
+    """
     files = {"seeds": rest.pop("seeds"), "list_file": rest.pop("list_file")}
-    outputs = Outputs.pop_from(rest, {"--seeds": files["seeds"], "--list": files["list_file"]})
-    texts = [*urls, *(url for text in rest.pop("more_urls") for url in split_urls(text))]
+    outputs = Outputs.pop_from(rest, {"--seeds": files["seeds"], "--list": files["list_file"]}, config)
+    texts = [*urls, *(url for text in rest.pop("more_urls") or () for url in split_urls(text))]
     list_options = pop_list_options(rest)
     request = request_from_arguments(
-        texts, given_options(rest), name=name, **files, list_options=list_options, on_problem=say, on_note=say
+        texts,
+        given_options(rest),
+        name=name,
+        **files,
+        list_options=list_options,
+        config=config,
+        on_problem=say,
+        on_note=say,
     )
     with opened(workers=True, processes=workers, creates_tables=True) as stack:
         run(stack, request, outputs)
@@ -100,16 +114,17 @@ def crawl(urls: tuple[str, ...], name: str | None, workers: int | None, **rest: 
 take_defaults_from_environment(crawl)
 
 
-@click.command()
+@click.command(cls=GroupedCommand)
 @flags.required_crawl
+@config_flag("Use this TOML file instead of the config of CRAWL. If it has no start URLs, those of CRAWL are kept.")
 @run_flags
 @option_flags(shows_defaults=False)
-def recrawl(crawl: str, name: str | None, workers: int | None, **rest: Any) -> None:
+def recrawl(crawl: str, name: str | None, workers: int | None, config: Config | None, **rest: Any) -> None:
     """The new crawl has the start URLs and options of CRAWL, unless you override them. `none` removes a limit."""
-    outputs = Outputs.pop_from(rest, {})
+    outputs = Outputs.pop_from(rest, {}, config)
     with opened(workers=True, processes=workers) as stack:
         previous = current_status(find_crawl(crawl))
-        request = repeat_request(previous.id, given_options(rest), name)
+        request = repeat_request(previous.id, given_options(rest), name, config=config, on_problem=say)
         crawl_id = run(stack, request, outputs)
     if not outputs.detach:
         old = "" if previous.health == "failed" else f"{previous.id} "

@@ -7,6 +7,8 @@ import click
 
 from crawlyard.api.startup import opened
 from crawlyard.cli import flags
+from crawlyard.cli.config_flag import config_flag
+from crawlyard.cli.grouped_help import GroupedCommand
 from crawlyard.cli.option_flags import given_options, option_flags, pop_list_options
 from crawlyard.cli.output.terminal import say, show_records
 from crawlyard.reports.crawls import find_crawl
@@ -14,6 +16,7 @@ from crawlyard.runtime.errors import NotFoundError, UsageError
 from crawlyard.runtime.settings import settings
 from crawlyard.services import schedules
 from crawlyard.services.crawl_requests.builder import repeat_request, request_from_arguments
+from crawlyard.services.crawl_requests.config import Config
 from crawlyard.services.lists.options import AUTOMATIC
 from crawlyard.services.schedules import Schedule
 
@@ -23,7 +26,7 @@ def schedule() -> None:
     """Scheduled crawls start only while workers are running, either after `crawlyard up` or on your own servers."""
 
 
-@schedule.command()
+@schedule.command(cls=GroupedCommand)
 @click.argument("targets", nargs=-1, metavar="CRAWL | URL...")
 @click.option("--cron", required=True, metavar="SCHEDULE", help="When to run: '0 3 * * 1' (Mondays, 03:00), @daily...")
 @click.option("--timezone", "--tz", default="UTC", metavar="ZONE", help="A time zone, such as Europe/Berlin. [UTC]")
@@ -34,9 +37,18 @@ def schedule() -> None:
     help="Keep the last N runs that did not fail, and delete older runs.",
 )
 @click.option("--name", metavar="NAME", help="The name of the schedule and of the crawls that it starts.")
+@config_flag("Read the start URLs and options from this TOML file, now. Later edits do not change the schedule.")
 @flags.seed_file_flags
 @option_flags(shows_defaults=False)
-def add(targets: tuple[str, ...], cron: str, timezone: str, keep: int | None, name: str | None, **rest: Any) -> None:
+def add(
+    targets: tuple[str, ...],
+    cron: str,
+    timezone: str,
+    keep: int | None,
+    name: str | None,
+    config: Config | None,
+    **rest: Any,
+) -> None:
     """Schedule an earlier crawl, or a crawl of these URLs. Each run reuses the unchanged pages of the previous one."""
     seeds, list_options = rest.pop("seeds"), pop_list_options(rest)
     given = given_options(rest)
@@ -44,16 +56,29 @@ def add(targets: tuple[str, ...], cron: str, timezone: str, keep: int | None, na
     with opened(creates_tables=True):
         earlier = _earlier_crawl(targets[0]) if len(targets) == 1 and not has_list else None
         if earlier:
-            request = repeat_request(earlier, given, name)
+            request = repeat_request(earlier, given, name, config=config, on_problem=say)
         else:
             request = request_from_arguments(
-                targets, given, name=name, seeds=seeds, list_options=list_options, on_problem=say, on_note=say
+                targets,
+                given,
+                name=name,
+                seeds=seeds,
+                list_options=list_options,
+                config=config,
+                on_problem=say,
+                on_note=say,
             )
         first = schedules.add_schedule(request, cron, timezone, keep).next_at.astimezone(ZoneInfo(timezone))
     say(f"Scheduled {request.crawl_name}. The first run is at {first:%Y-%m-%d %H:%M} {timezone}.")
     if caps := schedules.describe_caps(request):
         how = "To remove a limit, add the schedule again with the value none, such as `--max-pages none`."
-        say(f"{caps} Limits that you did not give here are inherited from crawl {earlier}. {how}" if earlier else caps)
+        say(
+            f"{caps} Limits that you did not give here are inherited from crawl {earlier}. {how}"
+            if earlier and not config
+            else caps
+        )
+    if config and config.command_flags:
+        say(f"A scheduled crawl does not use these keys of {config.file_name}: {', '.join(config.command_flags)}.")
     if settings().embeds_workers:
         say("Scheduled crawls start only while the embedded stack is running. `crawlyard up` keeps it running.")
 

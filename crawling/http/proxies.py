@@ -1,10 +1,11 @@
-"""Chooses the proxy for a URL, from --proxy or from the variables that curl reads."""
+"""Chooses the proxy for a URL, from [hosts], --proxy or the variables that curl reads."""
 
 import contextlib
 import ipaddress
 from collections.abc import Mapping
 from urllib.request import getproxies_environment, proxy_bypass_environment  # type: ignore[attr-defined]
 
+from crawlyard.crawling.options.hosts import options_for
 from crawlyard.crawling.options.model import CrawlOptions
 from crawlyard.crawling.policy.urls import host_of
 from crawlyard.crawling.records import ErrorCode, PageError
@@ -26,9 +27,12 @@ class Proxies:
     def __init__(self, options: CrawlOptions) -> None:
         self._flag, self._pinned = options.proxy, pinned_addresses(options.resolve)
         self._variables = proxies_in_environment() | options.env_proxies
+        self._hosts = options.host_credentials
 
     def for_url(self, url: str) -> str | None:
         """Returns the proxy's URL, or None to connect directly. Raises PageError if that URL is not valid."""
+        if "proxy" in (own := options_for(url, self._hosts)):
+            return str(own["proxy"]) if own["proxy"] else None
         scheme = url.partition(":")[0]
         if self._flag or not (proxy := self._variables.get(scheme)):
             return self._flag

@@ -7,14 +7,15 @@ from functools import cached_property
 from typing import Any, Self
 from urllib.parse import parse_qsl, urlsplit
 
-from crawlyard.crawling.http.addresses import domain_of
+from crawlyard.crawling.http.addresses import as_address, domain_of
+from crawlyard.crawling.options.hosts import host_and_port, options_for
 from crawlyard.crawling.options.model import CrawlOptions
 from crawlyard.crawling.policy.scope import Scope
 from crawlyard.crawling.policy.unsafe import has_anti_forgery_token
 from crawlyard.crawling.policy.urls import host_of, origin_of
 from crawlyard.runtime.errors import UsageError
 
-from .headers import basic_authorization, credential_headers
+from .headers import basic_authorization, credential_headers, overridden
 
 # Matches NAME=VALUE. `key` and `code` are also ordinary names, so their values must not be short or plain words.
 _TOKEN_PARAMETER = re.compile(
@@ -34,7 +35,7 @@ def is_sign_in_link(url: str, options: CrawlOptions, *, is_typed: bool) -> bool:
     parameter named like a token counts. Random-looking text counts only in a URL that the user typed, because lists
     often contain random ids. If the crawl has other credentials, only a token parameter in a typed URL counts.
     """
-    has_other_credentials = options.has_credential_flags or bool(options.url_passwords)
+    has_other_credentials = options.has_credential_flags or options.has_host_credentials or bool(options.url_passwords)
     if options.list_mode or (not is_typed and (has_other_credentials or "?" not in url)):
         return False
     parts = urlsplit(url)
@@ -67,14 +68,15 @@ class OriginCredentials:
     def with_first_seeds(self, typed: Sequence[str], listed: Sequence[str]) -> Self:
         """Returns the credentials of a crawl that starts with these seeds."""
         options, started = self.options, self._with_sign_in_links(typed, listed)
-        if not (started.exist or options.header or options.logged_in):
+        needs_origins = options.has_credential_flags or options.header or options.logged_in or options.host_credentials
+        if not (started.exist or needs_origins):
             return started
         seeds = frozenset(map(origin_of, (*typed, *listed)))
         origins = seeds - self.other_origins
         with_url_credentials = origins & {*options.url_passwords, *map(origin_of, started.sign_in_links)}
         if with_url_credentials and not options.has_credential_flags:
             origins = with_url_credentials
-        elif not (options.has_credential_flags or options.header or options.logged_in):
+        elif not needs_origins:
             return started  # only added seeds have credentials
         return replace(started, origins=origins, other_origins=seeds - origins)
 
@@ -122,8 +124,27 @@ class OriginCredentials:
             headers = self._flag_headers
         else:
             headers = self._harmless_headers if origin in self.other_origins else {}
-        password = self.url_password_for(origin)
-        return headers | {"Authorization": basic_authorization(password)} if password else headers
+        if password := self.url_password_for(origin):
+            headers = headers | {"Authorization": basic_authorization(password)}
+        return overridden(headers, credential_headers(own)) if (own := self.of_host(origin)) else headers
+
+    def of_host(self, origin: str) -> CrawlOptions | None:
+        """Returns the headers and credentials from [hosts] that this origin receives, if any."""
+        if not (tables := self.options.host_credentials):
+            return None
+        if not (values := options_for(origin, tables) or options_for(self.redirects.get(origin, origin), tables)):
+            return None
+        own = CrawlOptions.from_stored(values)
+        is_safe = origin.startswith("https") or self._expects_plain_http(origin)
+        return own if is_safe else CrawlOptions.from_stored({"header": own.harmless_headers})
+
+    def _expects_plain_http(self, origin: str) -> bool:
+        """Checks whether the user knows that a host is not encrypted. Otherwise, an http:// link would expose its key."""
+        host = host_of(origin)
+        is_local = "." not in host or as_address(host) is not None
+        return (
+            is_local or host_and_port(origin) in self.options.host_credentials or domain_of(host) in self._http_domains
+        )
 
     def url_password_for(self, origin: str) -> str | None:
         passwords = self.options.url_passwords
@@ -142,7 +163,8 @@ class OriginCredentials:
         options, origin, domain = self.options, origin_of(url), _domain_of_url(url)
         has_cookies = self.sign_in_link(domain) or ((options.login or options.cookie_file) and domain in self.domains)
         has_headers = self._receives_flags(origin) and (options.has_secret_header or options.cookie or options.auth)
-        return bool(has_cookies or has_headers or self.url_password_for(origin))
+        own = self.of_host(origin)
+        return bool(has_cookies or has_headers or self.url_password_for(origin) or (own and own.has_credential_flags))
 
     def are_dropped_by(self, source: str, target: str, *, loses_cookies: bool = False) -> bool:
         """Checks whether a redirect leads from a URL that has the user's credentials to one that has none."""
@@ -154,17 +176,21 @@ class OriginCredentials:
     def sign_in_link(self, domain: str) -> str | None:
         return self._links_by_domain.get(domain)
 
-    @property
+    @cached_property
     def exist(self) -> bool:
-        return self.options.has_credential_flags or bool(self.options.url_passwords or self.sign_in_links)
+        options = self.options
+        return (
+            options.has_credential_flags
+            or options.has_host_credentials
+            or bool(options.url_passwords or self.sign_in_links)
+        )
 
     @property
     def can_expire(self) -> bool:
         """Whether there is a session that may end. Basic authentication has none."""
         options = self.options
-        return options.has_secret_header or any(
-            (options.cookie, options.cookie_file, options.login, self.sign_in_links)
-        )
+        has_token = any(each.has_secret_header or each.cookie for each in (options, *options.of_each_host.values()))
+        return has_token or any((options.cookie_file, options.login, self.sign_in_links))
 
     @cached_property
     def domains(self) -> frozenset[str]:
@@ -177,6 +203,10 @@ class OriginCredentials:
         return frozenset(self._links_by_domain).union(
             _domain_of_url(f"{origin}/") for origin in self.options.url_passwords
         )
+
+    @cached_property
+    def _http_domains(self) -> set[str]:
+        return {_domain_of_url(origin) for origin in self.origins | self.other_origins if origin.startswith("http:")}
 
     @cached_property
     def _flag_headers(self) -> dict[str, str]:

@@ -17,3 +17,11 @@ def credential_headers(options: CrawlOptions) -> dict[str, str]:
     if cookies := [*filter(None, [headers.get("Cookie")]), *options.cookie]:
         headers["Cookie"] = "; ".join(cookies)
     return {name: value.encode().decode("latin-1") for name, value in headers.items()}
+
+
+def overridden(headers: dict[str, str], others: dict[str, str]) -> dict[str, str]:
+    """Replaces each header that is also in `others`, except that cookies of different names are all kept."""
+    if "Cookie" not in headers or "Cookie" not in others:
+        return headers | others
+    cookies = (cookie.strip() for each in (headers, others) for cookie in each["Cookie"].split(";"))
+    return headers | others | {"Cookie": "; ".join({cookie.partition("=")[0]: cookie for cookie in cookies}.values())}

@@ -219,6 +219,7 @@ class PromptSession(Session):
             "--cookie": options.cookie,
             "--cookie-file": options.cookie_file,
             "--header": options.has_secret_header,
+            "credential under [hosts], with `crawlyard set --config`": options.has_host_credentials,
         }
         return " or ".join(flag for flag, is_given in given.items() if is_given) or "--auth"
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
@@ -244,6 +244,12 @@ class OptionFields(BaseModel):
     streams: bool = False  # whether a command writes the pages out as they arrive
     url_passwords: dict[str, str] = {}  # the USER:PASSWORD from the start URLs, by origin
     env_proxies: dict[str, str] = {}  # the proxy variables of the command that started the crawl
+
+    # A config file sets these.
+    host_limits: dict[str, dict[str, Any]] = {}  # `delay` and `connections`, by host
+    host_credentials: dict[str, dict[str, Any]] = {}  # the rest of [hosts], which is stored encrypted
+    audit: dict[str, Any] = {}  # [thresholds], [severities] and [[accept]]
+    variable_names: dict[str, str] = {}  # the variable that each secret was read from, for `crawlyard config`
 # fmt: on
 
 
@@ -261,5 +267,5 @@ def options_where(test: Callable[[Option], object]) -> tuple[str, ...]:
 
 FLAGS = tuple(OPTIONS)
 SETTABLE = options_where(lambda each: each.changeable)
-IDENTITY = (*options_where(lambda each: each.is_identity), "url_passwords", "env_proxies")
+IDENTITY = (*options_where(lambda each: each.is_identity), "url_passwords", "env_proxies", "host_credentials")
 CREDENTIALS = frozenset({*IDENTITY, *options_where(lambda each: each.is_secret)})

@@ -11,10 +11,11 @@ from crawlyard.crawling.login.cookie_file import for_domains
 from crawlyard.crawling.parsing.parser_reference import current_hash
 from crawlyard.crawling.policy.urls import TRACKING_PARAMETERS
 from crawlyard.crawling.records import ParseOptions
-from crawlyard.runtime import toml_files
+from crawlyard.runtime.config_file import ConfigFile
 from crawlyard.runtime.errors import UsageError
 
 from .fields import CREDENTIALS, OPTIONS, OptionFields
+from .hosts import options_for
 
 _PARTIAL = "partial"  # the validation context that skips the checks involving several options
 _HARMLESS_HEADER = re.compile(r"(accept[\w-]*|cache-control|pragma|dnt|from|host|referer|user-agent):", re.I)
@@ -87,18 +88,40 @@ class CrawlOptions(OptionFields):
             raise UsageError(f"{flag}{given[:100]} is not valid: {_cause(name, problem)}.", field=name) from None
 
     @classmethod
+    def validated(cls, name: str, value: Any) -> Any:
+        """Validates one option by itself. Raises ValueError with a clause that says what is wrong, or UsageError."""
+        adapter = TypeAdapter(cls.model_fields[name].rebuild_annotation(), config=ConfigDict(allow_inf_nan=False))
+        try:
+            return adapter.validate_python(value)
+        except ValidationError as error:
+            raise ValueError(_cause(name, error.errors()[0])) from None
+
+    @classmethod
     def problems(cls, values: dict[str, Any]) -> dict[str, str]:
         """Validates each value separately, and returns the error messages by option name."""
         found = {}
         for name, value in values.items():
-            field = cls.model_fields[name]
             try:
-                TypeAdapter(field.rebuild_annotation(), config=ConfigDict(allow_inf_nan=False)).validate_python(value)
-            except ValidationError as error:
-                found[name] = _cause(name, error.errors()[0]) + "."
+                cls.validated(name, value)
+            except ValueError as error:
+                found[name] = f"{error}."
             except UsageError as error:
                 found[name] = str(error)
         return found
+
+    def limits_for(self, url: str) -> tuple[float, int]:
+        """Returns the delay and the connection limit for a URL's host."""
+        own = options_for(url, self.host_limits)
+        return own.get("delay", self.delay), own.get("connections", self.connections)
+
+    @property
+    def of_each_host(self) -> dict[str, "CrawlOptions"]:
+        """The headers, credentials and proxy of each [hosts] table."""
+        return {host: CrawlOptions.from_stored(values) for host, values in self.host_credentials.items()}
+
+    @property
+    def has_host_credentials(self) -> bool:
+        return any(each.has_credential_flags for each in self.of_each_host.values())
 
     @property
     def max_page_bytes(self) -> int:
@@ -132,10 +155,10 @@ class CrawlOptions(OptionFields):
     @property
     def extraction(self) -> set[str]:
         """The flags that make the crawl extract more than the standard fields."""
-        rules = toml_files.parse((self.rules or "").removeprefix("\ufeff"), "the rules")
+        kinds = ConfigFile.parse(self.rules or "", "the rules").table("items")
         names = {f"--download {kind}" for kind in self.download}
         names |= {f"--extract {rule.partition('=')[0].strip()}" for rule in self.extract}
-        names |= {f"--rules with [items.{kind}]" for kind in rules.get("items", ())}
+        names |= {f"--rules with [items.{kind}]" for kind in kinds}
         flags = {"--main-text": self.main_text, "--render": self.render, "--parser": self.parser}
         return names | {flag for flag, is_on in flags.items() if is_on}
 
@@ -162,7 +185,12 @@ class CrawlOptions(OptionFields):
     def secret_names(self) -> list[str]:
         """The names of the options that hold a secret, and so cannot be stored without a key."""
         has_proxy_password = any("@" in proxy for proxy in self.env_proxies.values())
-        is_secret = {"header": self.has_secret_header, "env_proxies": has_proxy_password}
+        has_host_secret = any(each.secret_names for each in self.of_each_host.values())
+        is_secret = {
+            "header": self.has_secret_header,
+            "env_proxies": has_proxy_password,
+            "host_credentials": has_host_secret,
+        }
         return sorted(name for name in CREDENTIALS if is_secret.get(name, getattr(self, name)))
 
     def with_cookies_of(self, seed_domains: Iterable[str]) -> Self:

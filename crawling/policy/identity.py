@@ -11,7 +11,10 @@ def site_variant(options: CrawlOptions) -> str:
     """Describes which copy of a site a crawl reads: a built folder, another server, or another language."""
     parts = ["built folder"] if options.folder else []
     parts += sorted(f"resolve {pair}" for pair in options.resolve)
-    parts += ["".join(line.lower().split()) for line in options.header if line.lower().startswith("accept-language:")]
+    for host, each in _by_host(options):
+        parts += [
+            host + "".join(line.lower().split()) for line in each.header if line.lower().startswith("accept-language:")
+        ]
     return "; ".join(parts)
 
 
@@ -25,11 +28,19 @@ def is_same_user(old: CrawlOptions, new: CrawlOptions, *, is_recrawl: bool) -> b
     return _user_names(old) == _user_names(new) and (old_tokens == new_tokens or is_renewed)
 
 
+def _by_host(options: CrawlOptions) -> list[tuple[str, CrawlOptions]]:
+    """Lists the crawl's own options, and those of each [hosts] table, with a prefix that tells them apart."""
+    return [("", options), *((f"{host} ", each) for host, each in sorted(options.of_each_host.items()))]
+
+
 def _user_names(options: CrawlOptions) -> set[str]:
-    names = {pair.partition(":")[0] for pair in (options.auth, *options.url_passwords.values()) if pair}
+    pairs = [*(each.auth for _, each in _by_host(options)), *options.url_passwords.values()]
+    names = {pair.partition(":")[0] for pair in pairs if pair}
     return names | {field for field in options.login_field if not _SECRET_FIELD.match(field)}
 
 
 def _tokens(options: CrawlOptions) -> set[str]:
-    keys = set(options.header).difference(options.harmless_headers)
-    return keys.union(options.cookie, filter(None, [options.cookie_file]))
+    tokens = set(filter(None, [options.cookie_file]))
+    for _, each in _by_host(options):
+        tokens |= set(each.header).difference(each.harmless_headers).union(each.cookie)
+    return tokens

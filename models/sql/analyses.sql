@@ -10,17 +10,21 @@ SELECT c.id AS crawl_id, k.analysis,
 FROM crawls c CROSS JOIN (VALUES ('audit'), ('duplicates'), ('rank')) k(analysis)
 LEFT JOIN analyses a ON a.crawl_id = c.id AND a.kind = k.analysis;
 
--- Raises a notice if an analysis is missing or out of date. It returns no rows.
+-- Raises a notice if an analysis is missing or out of date. It returns no rows. An audit's kind may end in :PROFILE.
 CREATE OR REPLACE FUNCTION notice_if_stale(crawl int8, kind text) RETURNS SETOF int8 LANGUAGE plpgsql STABLE ROWS 1
 SET search_path = crawlyard, public AS $$
-DECLARE problem text := (
-    SELECT CASE state WHEN 'not_computed' THEN 'not computed yet' WHEN 'out_of_date' THEN 'out of date' END
-    FROM analysis_status WHERE crawl_id = crawl AND analysis = kind);
+DECLARE
+    analysis text := split_part(kind, ':', 1);
+    problem text := (
+        SELECT CASE WHEN a.revision IS NULL THEN 'not computed yet' WHEN a.revision <> c.revision THEN 'out of date' END
+        FROM crawls c LEFT JOIN analyses a ON a.crawl_id = c.id AND a.kind = notice_if_stale.kind WHERE c.id = crawl);
 BEGIN
     IF problem IS NOT NULL THEN
-        RAISE NOTICE USING MESSAGE = 'The ' || kind || ' results of crawl ' || crawl || ' are ' || problem || '.',
+        RAISE NOTICE USING MESSAGE = 'The ' || analysis || ' results of crawl ' || crawl || ' are ' || problem || '.',
             DETAIL = 'crawl_id=' || crawl || ' analysis=' || kind,
-            HINT = 'Workers compute them after a crawl ends. To do it now, run: crawlyard ' || kind || ' ' || crawl;
+            HINT = CASE WHEN kind = analysis
+                THEN 'Workers compute them after a crawl ends. To do it now, run: crawlyard ' || kind || ' ' || crawl
+                ELSE 'The two crawls have different audit settings. Run crawlyard diff on them once.' END;
     END IF;
 END $$;
 

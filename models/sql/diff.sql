@@ -67,19 +67,25 @@ BEGIN ATOMIC
     WHERE u.crawl_id IN (old_id, new_id);
 END;
 
--- The findings of the checks that ran on both crawls.
+-- The profile under which a crawl's findings are stored when it is audited with another crawl's settings.
+CREATE OR REPLACE FUNCTION audit_profile(crawl int8, other int8) RETURNS text LANGUAGE sql STABLE
+RETURN (SELECT CASE WHEN settings = coalesce(a.options -> 'audit', '{}') THEN '' ELSE md5(settings::text) END
+        FROM crawls a, crawls b, coalesce(b.options -> 'audit', '{}') settings WHERE a.id = crawl AND b.id = other);
+
+-- The findings of the checks that ran on both crawls, under the new crawl's audit settings.
 CREATE OR REPLACE FUNCTION findings_to_compare(old_id int8, new_id int8)
 RETURNS TABLE (is_old bool, check_name text, url_id int8, severity text, detail text, cause text, reach int,
                holders int8[], targets text[])
 LANGUAGE sql STABLE ROWS 1000 SET enable_seqscan = off
 BEGIN ATOMIC
-    WITH found AS MATERIALIZED (SELECT DISTINCT check_name FROM findings WHERE crawl_id IN (old_id, new_id) AND profile = '')
-    SELECT crawl_id = old_id, check_name, url_id, severity, detail, cause, reach, holders, targets FROM findings
-    WHERE crawl_id IN (old_id, new_id) AND profile = ''
-      AND (SELECT count(*) FROM analyses WHERE crawl_id IN (old_id, new_id) AND kind = 'audit') = 2
-      AND check_name = ANY(ARRAY(
-          SELECT check_name FROM found WHERE NOT EXISTS (
-              SELECT FROM audits WHERE crawl_id IN (old_id, new_id) AND profile = '' AND check_name <> ALL(comparable))));
+    WITH audited AS MATERIALIZED (
+        SELECT crawl_id, profile, comparable FROM audits JOIN analyses USING (crawl_id)
+        WHERE crawl_id IN (old_id, new_id) AND profile = audit_profile(crawl_id, new_id)
+          AND kind = rtrim('audit:' || profile, ':'))
+    SELECT crawl_id = old_id, check_name, url_id, severity, detail, cause, reach, holders, targets
+    FROM audited JOIN findings USING (crawl_id, profile)
+    WHERE crawl_id IN (old_id, new_id) AND (SELECT count(*) FROM audited) = 2
+      AND check_name = ANY(ARRAY(SELECT name FROM audited, unnest(comparable) name GROUP BY name HAVING count(*) = 2));
 END;
 
 -- Compares two crawls, and returns one row for each change. `a` is the old crawl, and `b` the new one.
@@ -229,12 +235,14 @@ WHERE is_old AND NOT EXISTS (SELECT FROM worse WHERE id = f.url_id)
   AND (refetched.key IS NOT NULL OR f.url_id <> ALL(holders) AND has_worse_holder IS NOT TRUE);
 END;
 
--- The comparison, with a notice if either audit is out of date.
+-- The comparison, with a notice if one of its audits is out of date.
 CREATE OR REPLACE FUNCTION detailed_diff(old_id int8, new_id int8, host_a text DEFAULT NULL, host_b text DEFAULT NULL)
 RETURNS TABLE (url text, change text, old text, new text, detail text) LANGUAGE sql STABLE
 BEGIN ATOMIC
     SELECT n::text, n::text, n::text, n::text, n::text
-    FROM (VALUES (old_id), (new_id)) c(id), notice_if_stale(c.id, 'audit') n
+    FROM (VALUES (old_id, 'audit'), (new_id, 'audit')
+          UNION SELECT old_id, rtrim('audit:' || audit_profile(old_id, new_id), ':')) c(id, kind),
+         notice_if_stale(c.id, c.kind) n
     UNION ALL SELECT * FROM compare_crawls(old_id, new_id, host_a, host_b);
 END;
 

@@ -43,7 +43,7 @@ class Duplicate(Table, table=True):
 
 
 class Audit(Table, table=True):
-    """One audit of a crawl. `profile` identifies its configuration, and is empty for the default."""
+    """One audit of a crawl. `profile` identifies its configuration, and is empty for the crawl's own."""
 
     __tablename__ = "audits"
 

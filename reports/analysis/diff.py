@@ -2,13 +2,15 @@
 
 from bisect import bisect_left
 from collections import Counter
+from collections.abc import Iterable
 
 from msgspec import Struct
 
 from crawlyard.crawling.policy.typed_urls import parse_seed
 from crawlyard.models.database import ANALYSIS_LIMITS, Connection, Record, records, transaction
-from crawlyard.reports.audit.check import SEVERITIES
+from crawlyard.reports.audit.check import SEVERITIES, Severity
 from crawlyard.reports.audit.checks import CHECKS_BY_NAME
+from crawlyard.reports.audit.profiles import config_of
 from crawlyard.reports.crawls import baseline_of, list_crawls
 from crawlyard.reports.paging import Paging
 from crawlyard.reports.queries import read_values
@@ -16,7 +18,7 @@ from crawlyard.reports.status import current_status
 from crawlyard.runtime.advice import Advice
 from crawlyard.runtime.errors import CrawlyardError, UsageError
 
-from .refresh import refresh
+from .refresh import refresh_for_diff
 
 CHANGES = (
     "added", "gone", "status", "redirect", "title", "description", "h1", "canonical", "indexable", "text",
@@ -42,7 +44,8 @@ _TEXTS = """
 
 # The checks that could run on only one of the two crawls.
 _NOT_COMPARED = """
-    SELECT name FROM audits, unnest(comparable) name WHERE crawl_id IN (%(old)s, %(new)s) AND profile = '' AND %(old)s <> %(new)s
+    SELECT name FROM audits, unnest(comparable) name
+    WHERE crawl_id IN (%(old)s, %(new)s) AND profile = audit_profile(crawl_id, %(new)s) AND %(old)s <> %(new)s
     GROUP BY name HAVING count(*) = 1 ORDER BY name"""
 
 
@@ -60,6 +63,7 @@ class Diff(Struct):
     """The changes from one crawl to another. `checks_not_compared` lists the audit checks that ran on only one.
 
     `cut_short` has the ids of the crawls whose health is not `ok`, and `failed` the ids of those that failed.
+    `severities` has the severity of each check that has new findings, under the new crawl's config.
     """
 
     old_id: int
@@ -68,6 +72,7 @@ class Diff(Struct):
     checks_not_compared: list[str] = []
     cut_short: list[int] = []
     failed: list[int] = []
+    severities: dict[str, Severity] = {}
 
     @property
     def counts(self) -> dict[str, int]:
@@ -82,8 +87,8 @@ class Diff(Struct):
         if self.failed:
             return {*self.counts, *FAIL_CONDITIONS}
         met = set(self.counts)
-        for name in {each.new for each in self.changes if each.change == "finding_new" and each.new}:
-            met.update(SEVERITIES[SEVERITIES.index(CHECKS_BY_NAME[name].severity) :])
+        for severity in self.severities.values():
+            met.update(SEVERITIES[SEVERITIES.index(severity) :])
         return met | {"any"} if met - {"finding_fixed"} else met
 
 
@@ -150,14 +155,20 @@ def changes(old_id: int, new_id: int, mapping: str | None = None, *, with_passag
 def diff(old_id: int | None, new_id: int, map_host: str | None = None) -> Diff:
     """Audits both crawls and lists the changes. `old_id` defaults to the baseline, or else the previous crawl."""
     old_id = old_id or baseline_of(current_status(new_id)) or _crawl_before(new_id)
-    for crawl_id in (old_id, new_id):
-        refresh(crawl_id, "audit")
+    refresh_for_diff(old_id, new_id)
     found = [Change(**row) for row in changes(old_id, new_id, map_host)]
     healths = {crawl_id: current_status(crawl_id).health for crawl_id in (old_id, new_id)}
     cut_short = [crawl_id for crawl_id, health in healths.items() if health != "ok"]
     failed = [crawl_id for crawl_id, health in healths.items() if health == "failed"]
     not_compared = read_values(_NOT_COMPARED, {"old": old_id, "new": new_id})
-    return Diff(old_id, new_id, found, not_compared, cut_short, failed)
+    severities = severities_of(new_id, (each.new for each in found if each.change == "finding_new"))
+    return Diff(old_id, new_id, found, not_compared, cut_short, failed, severities)
+
+
+def severities_of(crawl_id: int, names: Iterable[str | None]) -> dict[str, Severity]:
+    """Returns the severities of these checks under a crawl's config."""
+    config, checks = config_of(crawl_id), (CHECKS_BY_NAME[name] for name in names if name)
+    return {check.name: config.severity_of(check) or check.severity for check in checks}
 
 
 def _crawl_before(crawl_id: int) -> int:

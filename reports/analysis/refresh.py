@@ -4,7 +4,8 @@ from functools import partial
 
 from crawlyard.models.database import ANALYSIS_LIMITS, transaction
 from crawlyard.reports.audit import runner
-from crawlyard.reports.audit.config import DEFAULT, AuditConfig
+from crawlyard.reports.audit.config import AuditConfig
+from crawlyard.reports.audit.profiles import audits_to_compare, config_for_kind, kind_of
 from crawlyard.reports.queries import read_value
 
 from . import duplicates, rank, search_index
@@ -15,16 +16,21 @@ _ANALYSES = {"rank": rank.compute, "duplicates": duplicates.compute, "search": s
 
 def refresh(crawl_id: int, kind: str) -> None:
     """Computes an analysis again if the crawl has changed since it was stored."""
-    if kind == "audit":
-        refresh_audit(crawl_id)
-    else:
+    if kind in _ANALYSES:
         compute_if_stale(crawl_id, kind, _ANALYSES[kind])
+    elif config := config_for_kind(crawl_id, kind):
+        refresh_audit(crawl_id, config)
 
 
-def refresh_audit(crawl_id: int, config: AuditConfig = DEFAULT) -> None:
-    """Audits a crawl, unless it is unchanged since its last audit under this configuration."""
-    kind = f"audit:{config.profile}".removesuffix(":")
-    compute_if_stale(crawl_id, kind, partial(runner.compute, config=config), partial(_prepare_audit, crawl_id))
+def refresh_audit(crawl_id: int, config: AuditConfig) -> None:
+    """Audits a crawl, unless it is unchanged since its last audit with these settings."""
+    compute = partial(runner.compute, config=config)
+    compute_if_stale(crawl_id, kind_of(config.profile), compute, partial(_prepare_audit, crawl_id))
+
+
+def refresh_for_diff(old_id: int, new_id: int) -> None:
+    for crawl_id, kind in audits_to_compare(old_id, new_id):
+        refresh(crawl_id, kind)
 
 
 def _prepare_audit(crawl_id: int) -> None:

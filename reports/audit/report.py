@@ -6,7 +6,6 @@ from typing import Any
 from crawlyard.reports.analysis.refresh import refresh_audit
 from crawlyard.reports.audit.check import SEVERITIES, Check
 from crawlyard.reports.audit.checks import CHECKS_BY_NAME
-from crawlyard.reports.audit.config import DEFAULT
 from crawlyard.reports.audit.findings import every_finding_of, every_link_of, findings_of, stored_summary
 from crawlyard.reports.audit.summary import CheckCoverage, CheckTotals
 from crawlyard.reports.masking import Masker
@@ -15,6 +14,7 @@ from crawlyard.reports.status import current_status
 from crawlyard.runtime.errors import NotFoundError
 
 from .config import AuditConfig, require_checks
+from .profiles import config_of
 from .results import Audit, CheckResult, Finding, FindingLink
 
 FINDING_FIELDS = ["severity", "check", "url", "detail", "linked_from", "anchors", "reach", "cause"]
@@ -27,12 +27,13 @@ def audit(
     *,
     only: Sequence[str] = (),
     ignore: Sequence[str] = (),
-    config: AuditConfig = DEFAULT,
+    config: AuditConfig | None = None,
     refreshes: bool = True,
 ) -> Audit:
     """Summarizes each check's findings. With `refreshes`, a crawl that has changed is audited again first."""
     require_checks([*ignore, *only])
     status = Masker(crawl_id).mask(current_status(crawl_id))
+    config = config_of(crawl_id, config)
     if refreshes:
         refresh_audit(crawl_id, config)
     if not (summary := stored_summary(crawl_id, config.profile)):
@@ -68,22 +69,22 @@ def list_findings(crawl_id: int, check: str, paging: Paging) -> ResultPage[Findi
     """Lists the findings of one check. The audit is refreshed only for the first page of results."""
     find_check(check)
     if not paging.after:
-        refresh_audit(crawl_id)
-    found = findings_of(crawl_id, DEFAULT.profile, check, paging.limit + 1, paging.after)
+        refresh_audit(crawl_id, config_of(crawl_id))
+    found = findings_of(crawl_id, "", check, paging.limit + 1, paging.after)
     return paging.page(found, lambda finding: finding.page_id)
 
 
-def every_finding(crawl_id: int, check: str, config: AuditConfig = DEFAULT) -> Iterator[Finding]:
+def every_finding(crawl_id: int, check: str, config: AuditConfig | None = None) -> Iterator[Finding]:
     """Refreshes the audit, and yields all of one check's findings."""
     require_checks([check])
-    refresh_audit(crawl_id, config)
+    refresh_audit(crawl_id, config := config_of(crawl_id, config))
     return every_finding_of(crawl_id, config.profile, check)
 
 
-def every_link(crawl_id: int, check: str, config: AuditConfig = DEFAULT) -> Iterator[FindingLink]:
+def every_link(crawl_id: int, check: str, config: AuditConfig | None = None) -> Iterator[FindingLink]:
     """Refreshes the audit, and yields the links that cause one check's findings."""
     require_checks([check])
-    refresh_audit(crawl_id, config)
+    refresh_audit(crawl_id, config := config_of(crawl_id, config))
     return (FindingLink(**row) for row in every_link_of(crawl_id, config.profile, check))
 
 

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from msgspec.structs import asdict
 
 from crawlyard.crawling.policy.patterns import TimeBudget, UrlPattern
-from crawlyard.models.database import Connection, Record, as_array, as_json
+from crawlyard.models.database import Connection, Record, as_array, as_json, value
 from crawlyard.reports.analysis.cache import compute_if_stale
 from crawlyard.reports.analysis.duplicates import compute as compute_duplicates
 from crawlyard.reports.queries import read_value
@@ -13,7 +13,7 @@ from crawlyard.reports.queries import read_value
 from .causes import draft_findings
 from .check import About, Check, Severity
 from .checks import CHECKS, CHECKS_BY_NAME
-from .config import DEFAULT, Acceptance, AuditConfig
+from .config import Acceptance, AuditConfig
 from .coverage import comparable_checks, coverage, unmet_needs
 from .derived import derive_tables
 from .summary import AuditSummary, Cause, CheckTotals
@@ -71,8 +71,10 @@ _SAVE_AUDIT = """
     ON CONFLICT (crawl_id, profile) DO UPDATE SET summary = excluded.summary, comparable = excluded.comparable"""
 
 
-def compute(db: Connection, crawl_id: int, config: AuditConfig = DEFAULT) -> None:
+def compute(db: Connection, crawl_id: int, config: AuditConfig) -> None:
     """Runs every applicable check, and replaces the crawl's stored findings for this configuration."""
+    if not config.profile:  # The crawl's own settings may have changed since they were read, with its revision.
+        config = AuditConfig.of_options(value(db, "SELECT options FROM crawls WHERE id = %s", [crawl_id]) or {})
     given = {"crawl": crawl_id, "profile": config.profile, **asdict(config.thresholds)}
     with ThreadPoolExecutor() as pool:  # Duplicates are computed in Python while Postgres runs the other checks.
         duplicates = pool.submit(_duplicates_as_json, crawl_id)

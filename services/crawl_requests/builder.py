@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 from contextlib import closing
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,7 @@ from crawlyard.crawling.browser.chromium import require_chromium
 from crawlyard.crawling.http.addresses import is_private
 from crawlyard.crawling.http.folder import page_urls
 from crawlyard.crawling.http.proxies import Proxies, proxies_in_environment
+from crawlyard.crawling.options.fields import OPTIONS
 from crawlyard.crawling.options.model import CrawlOptions
 from crawlyard.crawling.parsing.pool import Parsers
 from crawlyard.crawling.policy.built_site import is_built_host
@@ -20,33 +21,85 @@ from crawlyard.runtime.errors import CrawlyardError, UsageError
 from crawlyard.runtime.settings import settings
 from crawlyard.services.lists.files import OnProblem, read_list_file
 from crawlyard.services.lists.options import AUTOMATIC, ListOptions
-from crawlyard.services.lists.seed_list import Seeds, typed_seeds
+from crawlyard.services.lists.seed_list import SeedList, Seeds, typed_seeds
 
+from .config import NO_CONFIG, Config
 from .request import CrawlRequest
 from .storage import request_of
 from .trust import LOCAL, Trust
 
 _LIST_MODE = {"list_mode": True, "scope": "any", "keep_params": True, "strip_param": (), "sitemaps": False}
+_SECTIONS = {"rules": "[items]", "host_limits": "[hosts]", "host_credentials": "[hosts]", "audit": "the audit settings"}
 
 
-def build_request(seeds: Seeds, given: dict[str, Any], name: str | None, trust: Trust) -> CrawlRequest:
+def build_request(
+    seeds: Seeds, given: dict[str, Any], name: str | None, trust: Trust, config: Config | None = None
+) -> CrawlRequest:
     """Validates the start URLs and options of a new crawl. For a --list, only the listed URLs will be fetched."""
     trust.check_options(given)
-    rows = seeds.listed.rows
+    config, rows = config or NO_CONFIG, seeds.listed.rows
     if rows and seeds.typed.urls:
         raise UsageError(
             "A list of URLs cannot be combined with start URLs. Remove them, or add them to the list.", "urls"
         )
-    options = CrawlOptions.checked(given | {"url_passwords": seeds.passwords} | (_LIST_MODE if rows else {}))
-    request = CrawlRequest(options, seeds.typed.urls, [] if rows else seeds.listed.urls, name, rows)
+    config.check_credentials_fit(seeds, given)
+    fixed = {"url_passwords": seeds.passwords} | (_LIST_MODE if rows else {})
+    options = CrawlOptions.checked(config.options | given | fixed)
+    request = CrawlRequest(
+        options, seeds.typed.urls, [] if rows else seeds.listed.urls, _either(name, config.name), rows
+    )
     return _finish(request, trust, has_private_seeds=trust.check_seeds(seeds, options.resolve, options.login))
 
 
-def repeat_request(crawl_id: int, changes: dict[str, Any], name: str | None, trust: Trust = LOCAL) -> CrawlRequest:
-    """Builds a request with the start URLs and options of an earlier crawl, and these changes."""
-    request = request_of(crawl_id)
-    trust.check_changes(changes, request.options.model_dump())
-    return _finish(with_folder_listed(request.changed(changes, name)), trust)
+def repeat_request(
+    crawl_id: int,
+    changes: dict[str, Any],
+    name: str | None,
+    trust: Trust = LOCAL,
+    config: Config | None = None,
+    on_problem: OnProblem = str,
+) -> CrawlRequest:
+    """Builds a request with the start URLs and options of an earlier crawl, and these changes.
+
+    A config replaces all the crawl's options, and also its start URLs and name if the config has any.
+    """
+    old = request_of(crawl_id)
+    if config is None:
+        trust.check_changes(changes, old.options.model_dump())
+        return _finish(with_folder_listed(old.changed(changes, name)), trust)
+    name = name or config.name or old.name
+    if not config.names_urls:
+        new = _with_same_urls(replace(old, name=name), changes, trust, config)
+    elif trust.is_local:
+        new = request_from_arguments((), changes, name=name, config=config, on_problem=on_problem)
+    else:
+        new = build_request(Seeds(typed_seeds(config.urls)), changes, name, trust, config)
+    if dropped := _dropped_options(old.options, new.options, changes):
+        on_problem(f"{config.file_name} replaces the config of crawl {crawl_id}, so these no longer apply: {dropped}.")
+    return replace(new, previous_id=crawl_id)
+
+
+def _with_same_urls(old: CrawlRequest, changes: dict[str, Any], trust: Trust, config: Config) -> CrawlRequest:
+    """Gives a request new options. It keeps only those that say how its start URLs are used."""
+    trust.check_options(changes)
+    kept, folder, base_url = {"url_passwords": old.options.url_passwords}, old.options.folder, old.options.base_url
+    if folder and base_url:
+        return _folder_request(folder, base_url, config.options | changes, old.name)
+    fixed = _LIST_MODE if old.options.list_mode else {}
+    new = replace(old, options=CrawlOptions.checked(kept)).changed(config.options | changes | fixed)
+    seeds = Seeds(SeedList(old.typed), SeedList(old.listed))
+    return _finish(new, trust, has_private_seeds=trust.check_seeds(seeds, new.options.resolve, new.options.login))
+
+
+def _dropped_options(old: CrawlOptions, new: CrawlOptions, changes: dict[str, Any]) -> str:
+    """Names the options that were set before, and now have their default value without the user saying so."""
+    defaults, names = CrawlOptions(), {name: "--" + name.replace("_", "-") for name in OPTIONS} | _SECTIONS
+    dropped = (
+        label
+        for name, label in names.items()
+        if name not in changes and getattr(old, name) != getattr(new, name) == getattr(defaults, name)
+    )
+    return ", ".join(dict.fromkeys(dropped))
 
 
 def request_from_arguments(
@@ -57,23 +110,40 @@ def request_from_arguments(
     seeds: str | None = None,
     list_file: str | None = None,
     list_options: ListOptions = AUTOMATIC,
+    config: Config | None = None,
     on_problem: OnProblem,
     on_note: OnProblem | None = None,
 ) -> CrawlRequest:
-    """Builds a request for a local caller, who can name a file of URLs, or the folder of a built site."""
+    """Builds a request for a local caller, who can name a file of URLs, or the folder of a built site.
+
+    The arguments override the config. If they include any start URLs, the config's start URLs are not used.
+    """
+    config = config or NO_CONFIG
+    has_own_urls = bool(texts or seeds or list_file)
+    if not has_own_urls:
+        texts, seeds, list_file = config.urls, config.url_flags.get("seeds"), config.url_flags.get("list")
+    if not (has_own_urls and config.names_urls):
+        list_options = ListOptions(
+            **{key: _either(value, config.url_flags.get(key)) for key, value in asdict(list_options).items()}
+        )
     if list_file and (texts or seeds):
         raise UsageError("--list checks only the URLs in its file. Remove the other start URLs.")
     if list_options.base_url and not (seeds or list_file or list_options.names_columns):
         if len(texts) != 1:
             raise UsageError("--base-url needs a file of paths, or one folder, as in `crawl ./built --base-url URL`.")
-        return _folder_request(texts[0], parse_base_url(list_options.base_url), given, name)
+        base_url = parse_base_url(list_options.base_url)
+        return _folder_request(texts[0], base_url, config.options | given, _either(name, config.name))
     if texts and texts[0].startswith((".", "/", "~")) and os.path.isdir(os.path.expanduser(texts[0])):
         raise UsageError(
             f"{texts[0]} is a folder. To crawl it, give no other URL, and set --base-url to its public URL."
         )
     typed = typed_seeds(texts)
     listed = read_list_file(list_file or seeds, list_options, on_problem, on_note, with_columns=bool(list_file))
-    return build_request(Seeds(typed, listed), given, name, LOCAL)
+    return build_request(Seeds(typed, listed), given, name, LOCAL, config)
+
+
+def _either(given: Any, from_config: Any) -> Any:
+    return from_config if given is None else given
 
 
 def _folder_request(folder: str, base_url: str, given: dict[str, Any], name: str | None) -> CrawlRequest:

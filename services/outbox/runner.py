@@ -14,7 +14,8 @@ from crawlyard.frontier import outbox
 from crawlyard.frontier.config import load_config
 from crawlyard.frontier.outbox import DELIVERIES, OutboxEntry
 from crawlyard.models.database import is_outage, transaction
-from crawlyard.reports.analysis.refresh import has_ended, rank_if_ended, refresh
+from crawlyard.reports.analysis.refresh import has_ended, rank_if_ended, refresh, refresh_for_diff
+from crawlyard.reports.crawls import baseline_of
 from crawlyard.reports.export.encoding import to_json
 from crawlyard.reports.status import current_status
 from crawlyard.runtime.home import redis_url
@@ -109,9 +110,11 @@ def _wrap_up(entry: OutboxEntry, _options: CrawlOptions) -> None:
 
 
 def _audit(entry: OutboxEntry, _options: CrawlOptions) -> None:
-    """Audits an ended crawl, so that the SQL views `audit` and `duplicates` have its results."""
+    """Audits an ended crawl, so that the SQL views `audit`, `duplicates` and `changes` have its results."""
     if has_ended(entry.crawl_id):  # A crawl that has resumed gets another entry when it ends.
         refresh(entry.crawl_id, "audit")
+        if baseline := baseline_of(current_status(entry.crawl_id)):  # A read-only role cannot compute these itself.
+            refresh_for_diff(baseline, entry.crawl_id)
 
 
 def _post_webhook(entry: OutboxEntry, options: CrawlOptions) -> None:

@@ -6,11 +6,12 @@ from typing import NamedTuple
 import msgspec
 
 from crawlyard.models.database import Record
-from crawlyard.reports.analysis.diff import changes
-from crawlyard.reports.analysis.refresh import refresh_audit
-from crawlyard.reports.audit.check import SEVERITIES
+from crawlyard.reports.analysis.diff import changes, severities_of
+from crawlyard.reports.analysis.refresh import refresh_for_diff
+from crawlyard.reports.audit.check import SEVERITIES, Thresholds
 from crawlyard.reports.audit.checks import CHECKS_BY_NAME
 from crawlyard.reports.audit.findings import stored_summary
+from crawlyard.reports.audit.profiles import config_of
 from crawlyard.reports.audit.summary import Coverage
 from crawlyard.reports.crawls import baseline_of
 from crawlyard.reports.masking import Masker
@@ -60,11 +61,12 @@ def _is_loss(change: Record) -> bool:
     return bool((has_broken or change["change"] == "gone") and change["old"].startswith("2"))
 
 
-def _new_findings(found: list[Record]) -> list[Record]:
+def _new_findings(crawl_id: int, found: list[Record]) -> list[Record]:
+    rows = [each for each in found if each["change"] == "finding_new"]
+    severities = severities_of(crawl_id, (each["new"] for each in rows))
     new = [
-        {"severity": CHECKS_BY_NAME[name].severity, "check": name, "url": each["url"], "detail": each["detail"]}
-        for each in found
-        if each["change"] == "finding_new" and (name := each["new"])
+        {"severity": severities[each["new"]], "check": each["new"], "url": each["url"], "detail": each["detail"]}
+        for each in rows
     ]
     return sorted(new, key=lambda finding: SEVERITIES.index(finding["severity"]))
 
@@ -73,7 +75,7 @@ def _in_words(counts: dict[str, int]) -> str:
     return ", ".join(plural(count, severity) for severity, count in counts.items())
 
 
-def _audit_lines(audit: Record, new: list[Record], coverage: Coverage) -> list[str]:
+def _audit_lines(audit: Record, new: list[Record], coverage: Coverage, thresholds: Thresholds) -> list[str]:
     lines = [f"The audit found {_in_words(audit['totals'])}."]
     if audit["previous_crawl"]:
         new_counts, lost = _in_words(audit["new"]), audit["pages_lost"]
@@ -83,7 +85,9 @@ def _audit_lines(audit: Record, new: list[Record], coverage: Coverage) -> list[s
     else:
         lines.append("There is no earlier successful crawl to compare with.")
     by_check = Counter(finding["check"] for finding in new)
-    lines += [f"• {CHECKS_BY_NAME[name].heading()}: {by_check[name]:,}" for name in list(by_check)[:_CHECKS_NAMED]]
+    lines += [
+        f"• {CHECKS_BY_NAME[name].heading(thresholds)}: {by_check[name]:,}" for name in list(by_check)[:_CHECKS_NAMED]
+    ]
     if (more := len(by_check) - _CHECKS_NAMED) > 0:
         lines.append(f"• and {plural(more, 'more check')}")
     return [*lines, *coverage.sentences()]
@@ -92,12 +96,11 @@ def _audit_lines(audit: Record, new: list[Record], coverage: Coverage) -> list[s
 def audit_of(status: Status) -> tuple[Record, list[str]]:
     """Audits a crawl and its baseline. Returns the report's `audit` field, and the same as lines of text."""
     previous_id = baseline_of(status)
-    for crawl_id in filter(None, (previous_id, status.id)):
-        refresh_audit(crawl_id)
+    refresh_for_diff(previous_id or status.id, status.id)
     summary = stored_summary(status.id)
     assert summary
     found = changes(previous_id, status.id, with_passages=False) if previous_id else []
-    new = _new_findings(found)
+    new = _new_findings(status.id, found)
     totals = {name: sum(each.count for each in summary.totals.values() if each.severity == name) for name in SEVERITIES}
     new_counts = {name: sum(finding["severity"] == name for finding in new) for name in SEVERITIES}
     lost = len({each["url"] for each in found if _is_loss(each)})
@@ -114,4 +117,4 @@ def audit_of(status: Status) -> tuple[Record, list[str]]:
         "pages_lost": lost if previous_id else None,
         "is_worse": status.health == "failed" or bool(has_new_problems),
     }
-    return audit, _audit_lines(audit, new, summary.coverage)
+    return audit, _audit_lines(audit, new, summary.coverage, config_of(status.id).thresholds)

@@ -13,7 +13,10 @@ from crawlyard.services.readers import is_read_only
 
 _READS_AN_ANALYSIS = re.compile(r"\b(?:notice_if_stale|detailed_diff|diff)\b")
 _READS_THE_CORPUS = re.compile(r"\bcorpus_pages\b")
-_NOTICE_DETAIL = re.compile(r"crawl_id=(\d+) analysis=(audit|duplicates)")
+_NOTICE_DETAIL = re.compile(r"crawl_id=(\d+) analysis=(audit(?::\w+)?|duplicates)")
+# A diff of crawls with different audit settings needs one more audit, which `analysis_status` does not list.
+_MAY_BE_STALE = """SELECT 1 FROM analysis_status WHERE analysis <> 'rank' AND state <> 'current'
+                   UNION ALL SELECT 1 FROM crawls WHERE options -> 'audit' <> '{}' LIMIT 1"""
 
 
 def open_read_only() -> Connection:
@@ -38,7 +41,7 @@ def refresh_views_for(query: str, on_step: Callable[[str], object]) -> None:
     # With fresh results, the query may read crawls that it did not reach before.
     while stale := _stale_analyses(query) - done:
         for crawl_id, analysis in sorted(stale):
-            on_step(f"Waiting for the {analysis} results of crawl {crawl_id}...")
+            on_step(f"Waiting for the {analysis.partition(':')[0]} results of crawl {crawl_id}...")
             refresh(crawl_id, analysis)
         done |= stale
 
@@ -57,6 +60,6 @@ def _stale_analyses(query: str) -> set[tuple[int, str]]:
     with closing(open_read_only()) as db, suppress(psycopg.Error, UnicodeError):
         db.add_notice_handler(lambda notice: details.append(notice.message_detail or ""))
         db.execute("SET LOCAL client_min_messages = notice")
-        if values(db, "SELECT 1 FROM analysis_status WHERE analysis <> 'rank' AND state <> 'current' LIMIT 1"):
+        if values(db, _MAY_BE_STALE):
             list(db.cursor().stream(f"EXPLAIN (ANALYZE, TIMING false) {query}"))
     return {(int(found[1]), found[2]) for found in map(_NOTICE_DETAIL.fullmatch, details) if found}

@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable
 
 from crawlyard.crawling.http.client import AskAgainError
+from crawlyard.crawling.login.session import NextTurn
 from crawlyard.crawling.records import Job, Result
 
 from .slots import CrawlQueue, DomainSlot
@@ -61,10 +62,10 @@ class RequestThreads:
     def _send_requests(self) -> None:
         with self._lock:
             self._is_waking = False
-            slot, queue, job = self._next_job()
+            slot, queue, job, next_turn = self._next_job()
         while True:
             try:
-                result = queue.fetch(job, may_be_stale=job.url_id not in self._resent_url_ids, next_turn=slot.next_turn)
+                result = queue.fetch(job, may_be_stale=job.url_id not in self._resent_url_ids, next_turn=next_turn)
                 self._resent_url_ids.discard(job.url_id)
             except AskAgainError:
                 result = None
@@ -76,9 +77,9 @@ class RequestThreads:
                 self._on_finish(slot, queue, job, result)
                 self.reschedule(slot, now)
                 result = None  # Otherwise an idle thread would keep the response body in memory.
-                slot, queue, job = self._next_job()
+                slot, queue, job, next_turn = self._next_job()
 
-    def _next_job(self) -> tuple[DomainSlot, CrawlQueue, Job]:
+    def _next_job(self) -> tuple[DomainSlot, CrawlQueue, Job, NextTurn]:
         """Waits until a slot is ready, and takes its next job."""
         while True:
             now = time.monotonic()
@@ -88,13 +89,14 @@ class RequestThreads:
             elif not self._may_send():
                 self._sleep(0.05)
             elif slot := self._pop_ready_slot(now):
+                next_turn = slot.turns()
                 queue, job = slot.start_request(now)
                 self.in_flight += 1
                 self._on_start(queue, job)
                 self.reschedule(slot, now)
                 if self._schedule:
                     self.wake_one()
-                return slot, queue, job
+                return slot, queue, job, next_turn
 
     def _sleep(self, seconds: float | None) -> None:
         """Waits until there may be a job. One thread waits for up to `seconds`, and the others until they are woken."""

@@ -9,7 +9,6 @@ from contextlib import contextmanager, nullcontext
 
 from crawlyard.crawling.http.client import Client
 from crawlyard.crawling.http.cookies import Cookies
-from crawlyard.crawling.http.exchange import Turn
 from crawlyard.crawling.login.cookie_file import cookies_in, for_domains
 from crawlyard.crawling.login.session import NextTurn, Session
 from crawlyard.crawling.login.session_factory import new_session
@@ -57,6 +56,7 @@ class CrawlQueue:
     def __init__(self, domain: ClaimedDomain, config: CrawlConfig, now: float) -> None:
         self.crawl_domain_id, self.config, self.crawl_delay = domain.crawl_domain_id, config, domain.crawl_delay
         self._domain = domain.name
+        self._next_url: str | None = None
         self._connect(Cookies(domain.cookies or []), with_cookie_file=not domain.cookies)
         self.breaker = CircuitBreaker(domain.failures, now + domain.held_for)
         self.jobs: deque[Job] = deque()
@@ -95,9 +95,16 @@ class CrawlQueue:
         return result
 
     @property
-    def delay(self) -> float:
+    def limits(self) -> tuple[float, int]:
+        """The user's delay and connection limit for the next request. They can differ between a domain's hosts."""
         options = self.config.options
-        return 0 if self._domain == built_domain(options) else max(options.delay, self.crawl_delay)
+        if self.jobs:
+            self._next_url = self.jobs[0].url
+        return options.limits_for(self._next_url) if self._next_url else (options.delay, options.connections)
+
+    @property
+    def delay(self) -> float:
+        return 0 if self._domain == built_domain(self.config.options) else max(self.limits[0], self.crawl_delay)
 
     def is_idle(self, now: float) -> bool:
         return not self.jobs and not self.in_flight and self.expects_lease_until < now
@@ -141,6 +148,7 @@ class DomainSlot:
             rate_limits_in_a_row=domain.rate_limits,
         )
         self._not_before = now + domain.next_request  # saved by the previous owner
+        self._has_host_limits = False  # If so, the limits change from one request to the next.
         self.queues: dict[int, CrawlQueue] = {}  # by crawl id, in round-robin order
         self.in_flight = 0
         self.delay, self.allowed_connections = 0.0, 1
@@ -153,8 +161,9 @@ class DomainSlot:
         """Applies the delay and the connection limit of the strictest crawl."""
         if self.queues:
             self._is_rendered = any(queue.config.options.render for queue in self.queues.values())
+            self._has_host_limits = any(queue.config.options.host_limits for queue in self.queues.values())
             self.delay = max(queue.delay for queue in self.queues.values())
-            self.allowed_connections = min(queue.config.options.connections for queue in self.queues.values())
+            self.allowed_connections = min(queue.limits[1] for queue in self.queues.values())
 
     @property
     def gap(self) -> float:
@@ -172,6 +181,8 @@ class DomainSlot:
 
     def ready_at(self, now: float, *, threads_are_scarce: bool = False) -> float | None:
         """Returns when the next request may be sent, or None if no job is queued or a request must finish first."""
+        if self._has_host_limits:
+            self.update_limits()
         if self.in_flight >= self.throttle.connections(self.allowed_connections):
             return None
         if threads_are_scarce and self.in_flight and now - self._last_response_at > HANGING_SECONDS:
@@ -191,23 +202,26 @@ class DomainSlot:
         return queue, queue.jobs.popleft()
 
     @contextmanager
-    def turn(self) -> Iterator[float]:
+    def turn(self, delay: float) -> Iterator[float]:
         """Waits for the domain's rate limit, and holds a lock while a request is sent. Yields the time it waited.
 
         The limit is enforced again here, because a request that had to connect first is sent later than scheduled.
         """
         started = time.monotonic()
         with self._writing:
-            if (wait := self._last_written + self.gap - time.monotonic()) > 0:
+            gap = max(delay, self.throttle.learnt_delay)
+            if (wait := self._last_written + gap - time.monotonic()) > 0:
                 time.sleep(wait)
             try:
-                with distributed_rate_limit(self._name, self.gap) if self._is_rendered else nullcontext():
+                with distributed_rate_limit(self._name, gap) if self._is_rendered else nullcontext():
                     yield time.monotonic() - started
             finally:
                 self._last_written = self.throttle.last_sent = time.monotonic()
 
-    def next_turn(self) -> Turn | None:
-        return self.turn() if self.gap else None
+    def turns(self) -> NextTurn:
+        """Returns the source of turns for the job that starts now, which keeps that job's delay."""
+        delay = self.delay
+        return lambda: self.turn(delay) if delay or self.throttle.learnt_delay else None
 
     def end_request(self, queue: CrawlQueue, now: float) -> None:
         self.in_flight -= 1
@@ -284,7 +298,7 @@ class DomainSlot:
             return "throttled"
         if throttle.latency / throttle.connections(self.allowed_connections) > self.delay:
             return "slow" if throttle.latency > 1 or throttle.slowdown > 1 else "connections"
-        is_users_delay = any(queue.config.options.delay == self.delay for queue in self.queues.values())
+        is_users_delay = any(queue.limits[0] == self.delay for queue in self.queues.values())
         return "delay" if is_users_delay else "crawl_delay"
 
     def state(self, now: float) -> DomainState:

@@ -9,7 +9,7 @@ import pytest
 from crawlyard.reports.analysis.diff import changed_passages
 from crawlyard.reports.audit.check import Need
 from crawlyard.reports.audit.checks import CHECKS
-from crawlyard.reports.audit.config import DEFAULT, read_config
+from crawlyard.reports.audit.config import AuditConfig, read_config
 from crawlyard.reports.audit.derived import is_language_code, lastmod_issue
 from crawlyard.reports.audit.structured_data import issues_in
 from crawlyard.reports.export import xlsx
@@ -60,8 +60,17 @@ def test_a_check_names_what_its_query_cannot_do_without(check):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        (b"[thresholds]\ntitle_max = 3", "unknown field `title_max`"),
-        (b"[thresholds]\nmax_depth = -1", "max_depth"),
+        (
+            b"[thresholds]\ntitle_max = 3",
+            "at thresholds: 'title_max' is not a known key. Did you mean title_max_characters",
+        ),
+        (
+            b"[thresholds]\nmax_depth = -1",
+            "at thresholds.max_depth: -1 is not valid. It must be a whole number from 0 to 100",
+        ),
+        (b"[thresholds]\nmax_seconds = '2'", "a number above 0, up to 3,600"),
+        (b"[accept]\ncheck = '*'", "double brackets"),
+        (b"[[accept]]\ncheck = '*'\n[[accept]]\ncheck = 'nope'", "number 2: Unknown check 'nope'"),
         (b"[severities]\nh1_mising = 'off'", "Did you mean h1_missing"),
         (b"[severities]\nh1_missing = 'fatal'", "fatal"),
         (b"[[accept]]\nurl = 'x'", "`check`"),
@@ -81,7 +90,7 @@ def test_a_configuration_may_be_saved_on_windows_or_be_empty(tmp_path):
     (path := tmp_path / "audit.toml").write_bytes(b"\xef\xbb\xbf[thresholds]\r\n\r\nmax_depth = 3\r\n")
     assert read_config(str(path)).thresholds.max_depth == 3
     path.write_text("# nothing yet")
-    assert read_config(str(path)).profile == DEFAULT.profile == ""
+    assert read_config(str(path)) == AuditConfig()
 
 
 def test_changed_passages():

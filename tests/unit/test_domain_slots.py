@@ -93,3 +93,18 @@ def test_only_a_retry_resets_the_circuit_breaker():
 @pytest.mark.parametrize(("delay", "latency", "urls"), [(0.25, 0.1, 12), (60, 0.1, 1), (0, 1, 12), (0, 0.001, 256)])
 def test_a_lease_holds_three_seconds_of_work(delay, latency, urls):
     assert urls_to_lease(delay, 4, latency) == urls
+
+
+def test_each_request_waits_for_the_limits_of_its_own_host():
+    slot = slot_with(
+        {"delay": 1, "host_limits": {"slow.h": {"delay": 5, "connections": 1}, "fast.h": {"delay": 0}}}, urls=0
+    )
+    hosts = ["h", "slow.h", "slow.h", "h", "fast.h", "fast.h", "h"]
+    slot.queues[0].jobs.extend(Job(number, f"http://{host}/") for number, host in enumerate(hosts))
+    times, connections = [0], []
+    for _ in hosts:
+        times.append(max(slot.ready_at(times[-1]), times[-1]))
+        connections.append(slot.allowed_connections)
+        answer(slot, times[-1], status=200)
+    assert times[1:] == [0, 5, 10, 11, 11, 11, 12]
+    assert connections == [4, 1, 1, 4, 4, 4, 4]

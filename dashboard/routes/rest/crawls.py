@@ -16,6 +16,7 @@ from crawlyard.reports.status import Period, Status, current_status, stats_over_
 from crawlyard.runtime.errors import UsageError
 from crawlyard.services import control, schedules
 from crawlyard.services.crawl_requests.builder import build_request, repeat_request
+from crawlyard.services.crawl_requests.config import read_uploaded_config
 from crawlyard.services.crawl_requests.request import CrawlRequest
 from crawlyard.services.crawl_requests.trust import REMOTE, Trust
 from crawlyard.services.lists.options import AUTOMATIC, ListOptions
@@ -45,6 +46,7 @@ class NameAndOptions(BaseModel):
 
     name: str | None = None
     options: Annotated[dict[str, Any], _options(FLAGS)] = {}
+    config: str | None = Field(default=None, description="The text of a config file. The other fields override it.")
 
 
 class NewCrawl(NameAndOptions):
@@ -55,14 +57,16 @@ class NewCrawl(NameAndOptions):
     base_url: str | None = Field(None, description="The site that paths in `check_list` belong to.")
 
     def request(self, trust: Trust) -> CrawlRequest:
-        if bool(self.urls) == bool(self.check_list):
-            raise UsageError("Give exactly one of urls and check_list.", "urls")
+        config = read_uploaded_config(self.config, trust)
+        urls = config.urls if config and not (self.urls or self.check_list) else self.urls
+        if bool(urls) == bool(self.check_list):
+            raise UsageError("Give exactly one of urls and check_list, or a config that has urls.", "urls")
         list_options, listed = ListOptions(self.url_column, self.target_column, self.base_url), SeedList()
         if self.check_list:
             listed = read_seed_list(self.check_list.encode(), "check_list", list_options, with_columns=True)
         elif list_options != AUTOMATIC:
             raise UsageError("url_column, target_column and base_url apply only to check_list.", "check_list")
-        return build_request(Seeds(typed_seeds(self.urls), listed), self.options, self.name, trust)
+        return build_request(Seeds(typed_seeds(urls), listed), self.options, self.name, trust, config)
 
 
 class NewSchedule(NewCrawl):
@@ -125,9 +129,12 @@ def add_urls(crawl_id: CrawlId, urls: Annotated[list[str], Body(embed=True)]) ->
 
 @router.post("/crawls/{crawl}/recrawl", status_code=201, responses=typed(Status, 201))
 def recrawl(crawl_id: CrawlId, changes: NameAndOptions | None = None) -> Response:
-    """Starts a new crawl with the same start URLs and options, except for those given, and returns its status."""
+    """Repeats the crawl, and returns the new one's status. `config` replaces its options, and `options` changes some."""
     changes = changes or NameAndOptions()
-    return reply(current_status(start_crawl(repeat_request(crawl_id, changes.options, changes.name, REMOTE))), 201)
+    repeat = repeat_request(
+        crawl_id, changes.options, changes.name, REMOTE, read_uploaded_config(changes.config, REMOTE)
+    )
+    return reply(current_status(start_crawl(repeat)), 201)
 
 
 @router.post("/crawls/{crawl}/{action}", responses=typed(Status))

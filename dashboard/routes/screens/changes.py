@@ -8,6 +8,7 @@ from msgspec.structs import asdict
 from crawlyard.dashboard import background
 from crawlyard.dashboard.routes.parameters import OtherCrawl
 from crawlyard.reports.analysis.diff import Change, Diff, diff, mapped_hosts
+from crawlyard.reports.audit.profiles import audits_to_compare
 from crawlyard.reports.crawls import baseline_of, find_crawl, list_crawls
 from crawlyard.reports.paging import Paging
 from crawlyard.reports.status import Status, current_status
@@ -21,7 +22,10 @@ _MAX_CHOICES = 30
 
 def compared(old: Status, new: Status, map_host: str | None) -> Diff | None:
     """Returns the changes between two crawls that are not running, or None while they are being computed."""
-    audits = [background.analysis(crawl, "audit") for crawl in (old, new)]
+    audits = [
+        background.analysis(old if crawl_id == old.id else new, kind)
+        for crawl_id, kind in audits_to_compare(old.id, new.id)
+    ]
     if any(each.is_pending for each in audits):
         return None
     return background.cached(("diff", map_host), [old, new], lambda: diff(old.id, new.id, map_host))

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 from fastapi import APIRouter, Request, Response
 
 from crawlyard.dashboard import background, charts
+from crawlyard.dashboard.wording import check_title
 from crawlyard.reports.analysis.diff import Diff
-from crawlyard.reports.audit.checks import CHECKS_BY_NAME
 from crawlyard.reports.audit.report import audit
 from crawlyard.reports.crawls import baseline_of
 from crawlyard.reports.overview import history, pages_by_depth, recent_failures
@@ -31,11 +31,13 @@ class Regression(NamedTuple):
     query: str
 
 
-def _regressions(changes: Diff) -> list[tuple[Regression, int]]:
+def _regressions(changes: Diff, crawl: Status) -> list[tuple[Regression, int]]:
     found = Counter[Regression]()
     for each in changes.changes:
-        if each.change == "finding_new" and (check := CHECKS_BY_NAME[each.new or ""]).severity != "notice":
-            found[Regression(check.severity, f"New: {check.heading()}", f"change=finding_new&value={check.name}")] += 1
+        if each.change == "finding_new" and each.new and (severity := changes.severities[each.new]) != "notice":
+            found[
+                Regression(severity, f"New: {check_title(each.new, crawl)}", f"change=finding_new&value={each.new}")
+            ] += 1
         elif each.change == "indexable" and each.new == "false":
             found[Regression("warning", "Pages that are no longer indexable", "change=indexable&value=false")] += 1
         elif each.change == "gone":
@@ -54,7 +56,7 @@ def _results(crawl: Status) -> dict[str, Any] | None:
         "audit": audit(crawl.id, 0, refreshes=False),
         "baseline": baseline,
         "changes": changes,
-        "regressions": _regressions(changes) if changes else [],
+        "regressions": _regressions(changes, crawl) if changes else [],
         "structure": folder and charts.treemap(crawl.id, *folder),
         "runs": runs,
         "history": charts.history(runs),

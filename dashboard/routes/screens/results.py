@@ -9,7 +9,7 @@ from fastapi import APIRouter, Request, Response
 
 from crawlyard.dashboard import background, downloads
 from crawlyard.reports import listings
-from crawlyard.reports.audit.config import AuditConfig
+from crawlyard.reports.audit.profiles import config_of
 from crawlyard.reports.audit.report import audit
 from crawlyard.reports.audit.workbook import write_audit_workbook
 from crawlyard.reports.export.formats import FORMATS, TABLE_FORMATS, export_to
@@ -50,7 +50,7 @@ DOWNLOADS = [
 
 def _write(path: str, crawl_id: int, name: str) -> None:
     if name == "audit.xlsx":
-        write_audit_workbook(path, audit(crawl_id, 0), AuditConfig())
+        write_audit_workbook(path, audit(crawl_id, 0), config_of(crawl_id))
     elif name == "items.jsonl":
         export_items(path, crawl_id)
     elif name in _SPECIAL:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 import trustme
 
-from crawlyard.reports.analysis.refresh import refresh_audit
+from crawlyard.reports.analysis.refresh import refresh
 from crawlyard.reports.audit.findings import stored_summary
 from tests.support.audit_site import prose
 from tests.support.crawls import sql
@@ -103,10 +103,10 @@ def publish(site, routes, origin=None):
 
 
 def findings(result):
-    refresh_audit(result.id)
+    refresh(result.id, "audit")
     return sql("SELECT * FROM audit WHERE crawl_id = %s", result.id)
 
 
 def checks_run(result):
-    refresh_audit(result.id)
+    refresh(result.id, "audit")
     return {each.check for each in stored_summary(result.id).coverage.checks if each.ran}

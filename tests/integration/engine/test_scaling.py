@@ -11,7 +11,7 @@ from crawlyard.frontier.config import running_configs
 from crawlyard.frontier.outbox import crawls_with_due_entries
 from crawlyard.frontier.store import store_results
 from crawlyard.models.database import close_connections, transaction
-from crawlyard.reports.analysis.refresh import refresh_audit
+from crawlyard.reports.analysis.refresh import refresh
 from crawlyard.reports.crawls import list_crawls
 from crawlyard.reports.paging import Paging
 from crawlyard.services import control
@@ -168,7 +168,7 @@ def test_the_audit_of_a_crawl_that_is_newer_than_the_statistics_costs_linearly(h
             execute("ANALYZE urls, documents")
         crawl = Crawl.start(*(f"http://of{count}.test/{number}" for number in range(count)), ignore_robots=True)
         store_batches(crawl, lambda url: f"<title>{url}</title><a href=/0>Home</a>".encode())
-        return rows_read(lambda: refresh_audit(crawl.id))
+        return rows_read(lambda: refresh(crawl.id, "audit"))
 
     small, large = rows_read_by_audit(100), rows_read_by_audit(400)
     assert large.total() < 6 * small.total(), (small, large)

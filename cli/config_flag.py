@@ -1,0 +1,39 @@
+"""The --config flag, which ranks a config file between the command line and the environment's defaults."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+import click
+from click.core import ParameterSource
+
+from crawlyard.services.crawl_requests.config import URL_FLAGS, Config, read_config_file
+
+_PARAMETER_NAMES = {"list": "list_file", "json": "as_json"}
+
+
+def config_flag(help: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Adds --config to a command, which receives `config` as a `Config`, or None."""
+
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        @wraps(command)
+        def with_config(config: str | None, **flags: Any) -> None:
+            loaded = read_config_file(config)
+            command(config=loaded, **(_under_the_command_line(loaded, flags) if loaded else flags))
+
+        return click.option("--config", metavar="FILE", help=help)(with_config)
+
+    return decorate
+
+
+def _under_the_command_line(config: Config, flags: dict[str, Any]) -> dict[str, Any]:
+    """Drops the environment's defaults for what the file sets, and adds the file's flags, such as `output`."""
+    overridden = {*config.options, *config.url_flags, *(["name"] if config.name else [])}
+    overridden |= {"more_urls", *URL_FLAGS} if config.names_urls else set()
+    from_file = {_PARAMETER_NAMES.get(name, name): None for name in overridden}
+    from_file |= {_PARAMETER_NAMES.get(name, name): value for name, value in config.command_flags.items()}
+    source_of = click.get_current_context().get_parameter_source
+    return {
+        name: from_file.get(name, value) if source_of(name) is not ParameterSource.COMMANDLINE else value
+        for name, value in flags.items()
+    }

@@ -1,0 +1,118 @@
+"""Loads a config file. Rules files and audit configs are config files with only some of the sections.
+
+Each section is validated by the code that uses it, inside `ConfigFile.at`, so that every error names its place.
+"""
+
+import os
+import re
+import tomllib
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any, Self
+
+from .errors import UsageError
+
+MAX_CHARACTERS = 1024**2
+AUDIT_SECTIONS = ("thresholds", "severities", "accept")
+KEYS = ("name", "urls", "crawl", "hosts", "items", *AUDIT_SECTIONS)
+_VARIABLE = re.compile(r"\$\$\{|\$\{(?:([A-Za-z_][A-Za-z0-9_]*)\})?")
+
+
+@dataclass(frozen=True)
+class ConfigFile:
+    """A parsed config file. One that has no `folder` was given as text, so it may not use this machine's variables."""
+
+    name: str  # what error messages call it
+    text: str
+    content: dict[str, Any]
+    folder: Path | None
+
+    @classmethod
+    def read(cls, path: str | os.PathLike[str]) -> Self:
+        file = Path(os.path.expanduser(path))
+        try:
+            with file.open(encoding="utf-8-sig") as opened:
+                text = opened.read(MAX_CHARACTERS + 1)
+        except OSError as error:
+            raise UsageError(f"Cannot read {path} ({error.strerror}). Check the path.") from None
+        except UnicodeDecodeError:
+            raise UsageError(f"{path} is not UTF-8, which TOML requires. Save the file as UTF-8.") from None
+        return cls.parse(text, str(path), file.absolute().parent)
+
+    @classmethod
+    def parse(cls, text: str, name: str, folder: Path | None = None) -> Self:
+        if len(text) > MAX_CHARACTERS:
+            raise UsageError(f"Cannot read {name}, which is larger than 1 MiB. Check that it is the right file.")
+        try:
+            file = cls(name, text, tomllib.loads(text.removeprefix("\ufeff")), folder)
+        except (ValueError, RecursionError) as error:
+            hint = " Put regular expressions and Windows paths in 'single quotes'." * ("\\" in text)
+            raise UsageError(f"Cannot parse {name} as TOML ({error}).{hint}") from None
+        with file.at(""):
+            check_keys(file.content, KEYS, "The options of a crawl belong under [crawl].")
+        return file
+
+    @contextmanager
+    def at(self, place: str) -> Iterator[None]:
+        """Turns a ValueError or UsageError from the block into a UsageError that names this file and place."""
+        try:
+            yield
+        except (ValueError, UsageError) as error:
+            where = f" at {place[:200]}:" if place else ""
+            raise UsageError(f"In {self.name},{where} {str(error)[:1000].removesuffix('.')}.") from None
+
+    def table(self, key: str) -> dict[str, Any]:
+        """Returns a section that is a table, or an empty one if the file does not have it."""
+        with self.at(key):
+            if not isinstance(found := self.content.get(key, {}), dict):
+                raise ValueError(f"it must be a table. Start it with the line [{key}]")
+        return found
+
+    def expanded(self, value: Any) -> Any:
+        """Replaces each ${NAME} in a string, or in a list of strings, with that environment variable."""
+        if isinstance(value, list):
+            return list(map(self.expanded, value))
+        return _VARIABLE.sub(self._variable, value) if isinstance(value, str) else value
+
+    def _variable(self, match: re.Match[str]) -> str:
+        if match[0] == "$${":
+            return "${"
+        if not (name := match[1]):
+            raise ValueError("a variable must be written as ${NAME}. For the characters ${ themselves, write $${")
+        if self.folder is None:
+            raise ValueError(f"an uploaded file cannot read the variable {name}. Write the value in its place")
+        # CI systems set a secret that does not exist to the empty string.
+        if not (value := os.environ.get(name)):
+            raise ValueError(f"the environment variable {name} is not set, or is empty. Set it, and try again")
+        return value
+
+    def path(self, given: str) -> str:
+        """Resolves a path that the file names. A relative one starts at the file's own folder."""
+        if self.folder is None:
+            raise ValueError("an uploaded file cannot name a file or folder on the server. Remove it")
+        return os.path.join(self.folder, os.path.expanduser(given))
+
+
+def check_keys(table: Any, known: Collection[str], hint: str = "") -> None:
+    """Raises ValueError unless this is a table that has only known keys. `hint` ends the message."""
+    allowed = f"The allowed keys are {', '.join(known)}." if len(known) < 20 else ""
+    if not isinstance(table, dict):
+        raise ValueError(f"it must be a table. {allowed}".strip())
+    for key in table:
+        if key not in known:
+            raise ValueError(
+                " ".join(filter(None, [f"{key[:50]!r} is not a known key.", guess(key, known), allowed, hint]))
+            )
+
+
+def guess(word: str, known: Collection[str]) -> str:
+    """Returns a question that suggests the closest known word, or an empty string."""
+    return "".join(f"Did you mean {each}?" for each in get_close_matches(word[:50].lower(), known, 1))
+
+
+def escaped(text: str) -> str:
+    """Returns text as a config file must spell it, so that nothing in it is read as a variable."""
+    return text.replace("${", "$${")
