@@ -41,6 +41,8 @@ from crawlyard.services.corpus.updates import Update, read_updates
 from crawlyard.services.crawl_requests.builder import repeat_request, request_from_arguments
 from crawlyard.services.crawl_requests.config import Config, read_config_file
 from crawlyard.services.crawl_requests.printed_config import printed_config
+from crawlyard.services.fetch.operation import fetch_page, request_for_page
+from crawlyard.services.fetch.result import FetchedPage
 from crawlyard.services.lists.files import read_list_file
 from crawlyard.services.lists.options import ListOptions
 from crawlyard.services.lists.seed_list import Seeds, typed_seeds
@@ -49,7 +51,6 @@ from crawlyard.services.pruning.crawls import delete_by_request
 from crawlyard.services.pruning.prune import Pruned, prune
 from crawlyard.services.pruning.space import CrawlSize, crawl_sizes
 from crawlyard.services.reparse import Reparsed, reparse
-from crawlyard.services.rules_trial import RulesTrial, try_rules
 from crawlyard.services.schedules import Schedule
 from crawlyard.services.sql.queries import QueryResult, run_query
 from crawlyard.services.start import start_crawl
@@ -66,6 +67,14 @@ _ALL_PAGES = PageFilter()
 def session() -> Session:
     """Opens a session for your own queries on `Page`, `Link` and the other SQLModel classes."""
     return Session(engine)
+
+
+def fetch(url: str, *, options: CrawlOptions | None = None, config: FilePath | None = None) -> FetchedPage:
+    """Fetches and parses one page as a crawl would. It stores nothing, and needs no database or workers.
+
+    If the page is skipped or fails, the result's `problem` says why.
+    """
+    return fetch_page(request_for_page(url, _given(options), read_config_file(config)))
 
 
 @dataclass(frozen=True)
@@ -327,10 +336,6 @@ class Crawlyard:
     def update_batches(self, name: str, since: int = 0) -> "pa.RecordBatchReader":
         """Streams the results of `updates` as Arrow batches."""
         return arrow_batches(Table("Updates", list(Update.__struct_fields__), map(asdict, read_updates(name, since))))
-
-    def try_rules(self, url: str, rules: FilePath, *, options: CrawlOptions | None = None) -> RulesTrial:
-        """Fetches one page, and returns the items that the rules extract from it. Nothing is stored."""
-        return try_rules(request_from_arguments([url], _given(options) | {"rules": rules}, on_problem=_warn))
 
     def prune(
         self,

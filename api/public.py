@@ -22,16 +22,16 @@ from crawlyard.reports.url_details import Explanation, InboundLink, Links, Outbo
 from crawlyard.runtime.advice import Advice
 from crawlyard.runtime.errors import CrawlyardError, NotFoundError, PermissionDeniedError, ServerAwayError, UsageError
 from crawlyard.services.corpus.updates import Update
+from crawlyard.services.fetch.result import FetchedPage
 from crawlyard.services.health import CrawlFailedError
 from crawlyard.services.pruning.crawls import CrawlRunningError
 from crawlyard.services.pruning.prune import Pruned, PrunedCrawl
 from crawlyard.services.pruning.space import CrawlSize
 from crawlyard.services.reparse import Reparsed
-from crawlyard.services.rules_trial import RulesTrial
 from crawlyard.services.schedules import Schedule
 from crawlyard.services.sql.queries import QueryResult
 
-from .client import CrawlHandle, Crawlyard, open_crawlyard, session
+from .client import CrawlHandle, Crawlyard, fetch, open_crawlyard, session
 
 Part = ResultPage  # Both names are documented.
 
@@ -55,6 +55,7 @@ __all__ = [
     "DuplicateCluster",
     "DuplicatePage",
     "Explanation",
+    "FetchedPage",
     "Finding",
     "FindingLink",
     "Follow",
@@ -83,7 +84,6 @@ __all__ = [
     "Reparsed",
     "Response",
     "ResultPage",
-    "RulesTrial",
     "Schedule",
     "SearchHit",
     "ServerAwayError",
@@ -92,6 +92,7 @@ __all__ = [
     "Try",
     "Update",
     "UsageError",
+    "fetch",
     "open_crawlyard",
     "session",
 ]  # fmt: skip

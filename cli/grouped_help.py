@@ -9,7 +9,7 @@ _COMMON = "Common options"
 _SECTIONS = {
     _COMMON: ("config", "name", "max_pages", "depth", "include", "exclude", "delay", "render", "output"),
     "Start URLs": ("more_urls", "seeds", "list_file", "url_column", "target_column", "base_url"),
-    "Running and output": ("detach", "workers", "as_json", "file_format", "stream", "output_dir"),
+    "Running and output": ("detach", "workers", "as_json", "content_format", "stream", "output_dir"),
 }
 
 

@@ -170,7 +170,7 @@ def is_silent(quiet: float, options: dict[str, Any], domain: Record) -> bool:
 
 def _host_limits(options: dict[str, Any], domain: Record) -> dict[str, dict[str, Any]]:
     """Returns the [hosts] tables that set a delay or a connection limit within a domain."""
-    tables = options.get("host_limits", {})
+    tables = options["host_limits"]
     return {host: each for host, each in tables.items() if f".{host_of(f'//{host}')}".endswith(f".{domain['domain']}")}
 
 

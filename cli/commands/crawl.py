@@ -80,7 +80,7 @@ run_flags = flags.combined(
 
 @click.command(cls=GroupedCommand)
 @click.argument("urls", nargs=-1, metavar="URL...")
-@config_flag("Read the start URLs and options from this TOML file. Flags override it.")
+@config_flag("Read the start URLs and options from this TOML file. Flags override it.", with_outputs=True)
 @click.option("--url", "more_urls", multiple=True, metavar="URL", help="Same as the URL argument. Repeatable.")
 @flags.seed_file_flags
 @click.option("--list", "list_file", metavar="FILE", help="Request only the URLs in this file, and their redirects.")
@@ -116,7 +116,10 @@ take_defaults_from_environment(crawl)
 
 @click.command(cls=GroupedCommand)
 @flags.required_crawl
-@config_flag("Use this TOML file instead of the config of CRAWL. If it has no start URLs, those of CRAWL are kept.")
+@config_flag(
+    "Use this TOML file instead of the config of CRAWL. If it has no start URLs, those of CRAWL are kept.",
+    with_outputs=True,
+)
 @run_flags
 @option_flags(shows_defaults=False)
 def recrawl(crawl: str, name: str | None, workers: int | None, config: Config | None, **rest: Any) -> None:
@@ -184,10 +187,12 @@ def _watch_or_pause(crawl_id: int, on_poll: Callable[[], object]) -> None:
 
 def _suggest_next_steps(status: Status) -> None:
     say("Next steps:")
+    if status.options["rules"] or status.options["parser"]:
+        say(f"  crawlyard items {status.id} --output items.csv")
+    if status.options["main_text"]:
+        say(f"  crawlyard export {status.id} --format markdown --output pages/")
     say(f"  crawlyard {'redirects' if status.options['list_mode'] else 'audit'} {status.id}")
     say(f"  crawlyard export {status.id} --output pages.csv")
-    if status.options["rules"]:
-        say(f"  crawlyard items {status.id} --output items.csv")
     say(f'  crawlyard sql "SELECT url, status, title FROM pages WHERE crawl_id = {status.id} LIMIT 10"')
     say("  crawlyard dashboard")
 

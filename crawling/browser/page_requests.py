@@ -144,7 +144,7 @@ class PageRequests:
 
     def _send(self, url: str, method: str, headers: dict[str, str], body: bytes | None) -> Resource:
         robots = self._robots.get(origin_of(url))
-        delay = max(self._options.delay, robots.crawl_delay if robots else 0)
+        delay = max(self._options.limits_for(url)[0], robots.crawl_delay if robots else 0)
         return self._client.fetch_resource(url, method, headers, body, self._rate_limit(url, delay) if delay else None)
 
     @contextmanager

@@ -71,7 +71,8 @@ class Visit:
 
     def __init__(self, result: Result, options: CrawlOptions, requests: PageRequests) -> None:
         self._result, self._requests = result, requests
-        self._slots = asyncio.Semaphore(options.connections)
+        self._options = options
+        self._slots: dict[int, asyncio.Semaphore] = {}  # by connection limit, because hosts can have different ones
         self._request_count, self._max_requests = 0, MAX_REQUESTS
         self._open_requests: set[int] = set()  # by their position among the page's requests
         self._requests_before_click = 0
@@ -133,7 +134,8 @@ class Visit:
             return
         self._open_requests.add(number := self._request_count)
         try:
-            async with self._slots:
+            _, connections = self._options.limits_for(normalise(request.url) or self._result.job.url)
+            async with self._slots.setdefault(connections, asyncio.Semaphore(connections)):
                 resource = await _in_thread(
                     self._requests.fetch, request.url, request.method, request.headers, request.post_data_buffer, kind
                 )

@@ -11,6 +11,7 @@ from crawlyard.crawling.items.rules import items_as_text
 from crawlyard.crawling.options.fields import FLAGS, OPTIONS, options_where
 from crawlyard.crawling.options.hosts import HOST_CREDENTIALS, HOST_LIMITS, host_key
 from crawlyard.crawling.options.model import CrawlOptions
+from crawlyard.crawling.parsing.parser_reference import absolute_reference
 from crawlyard.crawling.policy.typed_urls import parse_base_url, parse_seed
 from crawlyard.crawling.policy.urls import host_of
 from crawlyard.reports.audit.config import audit_sections
@@ -186,6 +187,8 @@ class _Reader:
         if name in options_where(lambda each: each.metavar == "FILE") and isinstance(value, str) and "\n" not in value:
             value = self._inputs[f"crawl.{name}"] = self._file.path(value)
         self._trust.check_options({name: value})
+        if name == "parser" and isinstance(value, str):
+            value = absolute_reference(value, self._file.path(""))
         self._note_variables(name, given, host)
         return CrawlOptions.validated(name, value)
 

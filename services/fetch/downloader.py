@@ -135,7 +135,9 @@ class Downloader:
             return send(may_be_stale=False)
 
     def _turn(self, url: str) -> Turn:
-        return self._rate_limit.turn(_domain_of(url), max(self._options.delay, self._robots_of(url).crawl_delay))
+        return self._rate_limit.turn(
+            _domain_of(url), max(self._options.limits_for(url)[0], self._robots_of(url).crawl_delay)
+        )
 
     def _client_of(self, url: str) -> Client:
         if (domain := _domain_of(url)) not in self._clients:

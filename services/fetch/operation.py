@@ -4,6 +4,8 @@ import itertools
 from collections import Counter
 from collections.abc import Callable
 from contextlib import closing
+from dataclasses import replace
+from typing import Any
 
 import msgspec
 
@@ -20,8 +22,11 @@ from crawlyard.crawling.reasons import PARSER_ERROR, explain
 from crawlyard.crawling.records import Batch, ErrorCode, Result
 from crawlyard.frontier.config import CrawlConfig
 from crawlyard.runtime.errors import CrawlyardError, UsageError
-from crawlyard.services.crawl_requests.builder import with_proxy_variables
+from crawlyard.services.crawl_requests.builder import build_request, with_proxy_variables
+from crawlyard.services.crawl_requests.config import Config
 from crawlyard.services.crawl_requests.request import CrawlRequest
+from crawlyard.services.crawl_requests.trust import LOCAL
+from crawlyard.services.lists.seed_list import Seeds, typed_seeds
 
 from .downloader import Downloader
 from .result import FetchedPage, Redirect, masked_headers, page_of, skipped_page
@@ -39,14 +44,22 @@ _unused_crawl_ids = itertools.count(-1, -1)
 OnNote = Callable[[str], object]
 
 
+def request_for_page(url: str, given: dict[str, Any], config: Config | None = None) -> CrawlRequest:
+    """Builds the request for one URL. The options that apply only to a whole crawl are ignored."""
+
+    def for_one_page(options: dict[str, Any]) -> dict[str, Any]:
+        return {name: value for name, value in options.items() if name in FETCH_OPTIONS or name not in FLAGS}
+
+    config = config and replace(config, options=for_one_page(config.options))
+    return build_request(Seeds(typed_seeds([url])), for_one_page(given), None, LOCAL, config)
+
+
 def fetch_page(request: CrawlRequest, on_note: OnNote = lambda _: None) -> FetchedPage:
     """Fetches the request's only URL as a crawl would, but without retries, and stores nothing.
 
     If the page is skipped or fails, the result's `problem` says why. A failed login raises CrawlyardError. `on_note`
     receives remarks for the user.
     """
-    if len(request.typed) != 1 or request.listed or request.list_rows:
-        raise UsageError("Give exactly one URL to fetch. To request several, use `crawlyard crawl`.", "urls")
     if request.options.render:
         require_chromium()
     # The response is kept in memory only, so that its HTML can be returned.

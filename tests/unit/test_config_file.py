@@ -152,6 +152,7 @@ def test_a_mistake_is_reported_with_its_place_and_without_secrets(write, monkeyp
         ("[hosts.'a.test']\nheader = 'X: ${HOME}'", "cannot read the variable HOME"),
         ("[hosts.'${HOME}']", "cannot read the variable HOME"),
         ("[hosts.'a.test']\nproxy = 'http://127.0.0.1:9'", "CRAWLYARD_ALLOW_PRIVATE"),
+        ("[crawl]\nparser = 'os:getcwd'", "at crawl.parser: parser cannot be set over HTTP"),
         ("[crawl]\nallow_private = true", "CRAWLYARD_ALLOW_PRIVATE"),
         ('[crawl]\nca_bundle = "a\\nb"', "cannot name a file"),
         *((f"[crawl]\n{name} = 'local'", "cannot name a file") for name in ("rules", "cookie_file", "ca_bundle")),

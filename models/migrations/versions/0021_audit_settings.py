@@ -1,9 +1,11 @@
-"""Compares the findings of two crawls under the audit settings of the newer one."""
+"""Adds the options that a config file sets, and compares two crawls under the newer one's audit settings."""
 
 from alembic import op
 
 revision = "0021"
-down_revision = "0019"
+down_revision = "0020"
+
+_NEWER_OPTIONS = """UPDATE crawls SET options = '{"audit": {}, "host_limits": {}, "variable_names": {}}' || options"""
 
 _NOTICE_IF_STALE = """
 CREATE OR REPLACE FUNCTION notice_if_stale(crawl int8, kind text) RETURNS SETOF int8 LANGUAGE plpgsql STABLE ROWS 1
@@ -57,5 +59,5 @@ _DETAILED_DIFF = """
 
 
 def upgrade() -> None:
-    for statement in (_NOTICE_IF_STALE, _AUDIT_PROFILE, _FINDINGS_TO_COMPARE, _DETAILED_DIFF):
+    for statement in (_NEWER_OPTIONS, _NOTICE_IF_STALE, _AUDIT_PROFILE, _FINDINGS_TO_COMPARE, _DETAILED_DIFF):
         op.execute(statement)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from crawlyard.api import CrawlOptions
+from crawlyard.api import CrawlOptions, fetch
 from crawlyard.services import schedules
 from crawlyard.services.crawl_requests.storage import request_of
 from tests.support.crawls import Crawl, execute, sql
@@ -237,3 +237,32 @@ def test_the_help_is_grouped_by_topic_with_the_common_options_first(cli):
     ]
     assert places == sorted(places)
     assert text.count("  --max-pages ") == 1
+
+
+def test_a_parser_is_found_beside_the_file_and_its_items_lead_the_next_steps(cli, serve):
+    site = serve({"/": page(title="Oars")})
+    Path("shop").mkdir()
+    write("def product(response):\n    yield {'name': response.html.css_first('title').text()}", "shop/scraper.py")
+    write(f"urls = '{site.url}'\n[crawl]\ndelay = 0\nmain_text = true\nparser = 'scraper.py:product'", "shop/shop.toml")
+    steps = cli("crawl", "--config", "shop/shop.toml").stderr.partition("Next steps:\n")[2].splitlines()
+    assert [line.split()[1] for line in steps[:3]] == ["items", "export", "audit"]
+    assert "--format markdown" in steps[1]
+    assert json.loads(cli("items", site.host).stdout)["data"] == {"name": "Oars"}
+    assert tomllib.loads(cli("config", site.host).stdout)["crawl"]["parser"] == f"{Path.cwd()}/shop/scraper.py:product"
+
+
+def test_fetch_uses_the_parts_of_the_file_that_apply_to_one_page(cli, serve):
+    site = serve({"/p": page(title="Oars")})
+    write(f"""urls = '{site.url}'
+        [crawl]
+        delay = 0
+        json = true
+        exclude = '/p'
+        webhook_audit = true
+        [hosts.'{site.host}']
+        header = 'X-Key: tulip'
+        [items.product]
+        fields.name = 'title'""")
+    assert "<title>Oars" in cli("fetch", site.url + "p", "--config", "shop.toml", "--format", "html").stdout
+    assert [item.data for item in fetch(site.url + "p", config="shop.toml").items] == [{"name": "Oars"}]
+    assert {request.headers["X-Key"] for request in site.requests} == {"tulip"}
