@@ -38,6 +38,7 @@ class DiffPage(Struct):
     """One page of the changes between two crawls. `counts` covers all the changes.
 
     `cut_short` lists the ids of the crawls whose health is not `ok`, and `failed` those that failed.
+    `severities` has the severity of each check that has new findings.
     """
 
     old_id: int
@@ -46,6 +47,7 @@ class DiffPage(Struct):
     checks_not_compared: list[str]
     cut_short: list[int]
     failed: list[int]
+    severities: dict[str, str]
     items: list[Change]
     next: int | None
 
