@@ -164,11 +164,11 @@ class Parsers:
         parser = (owner and self._dedicated.take(owner)) or self._take_unused()
         while (reply := parser.parse(batch, instructions)) is None:
             place, cause = parser.end()
-            log.warning("a parser process died", signal=cause)
             deaths[place] += 1
             if IN_USER_PARSER <= place < _NOT_STARTED:
                 _blame_user_parser(instructions, place, _how_it_ended(cause, parser.was_stuck, deaths[place]))
             else:
+                log.warning("a parser process died", signal=cause)
                 _blame_page(instructions, place, cause, deaths[place])
             parser = _Parser()
         if owner is None:

@@ -4,7 +4,7 @@ import pytest
 
 from crawlyard.crawling.options.model import CrawlOptions
 from crawlyard.crawling.parsing.reading import read
-from crawlyard.crawling.policy.health import Comparison, Evidence, PageCounts, StartUrl, assess
+from crawlyard.crawling.policy.health import Comparison, Evidence, ItemComparison, PageCounts, StartUrl, assess
 from crawlyard.crawling.policy.identity import is_same_user, site_variant
 from crawlyard.crawling.records import Job, ParseOptions, Result
 
@@ -12,6 +12,10 @@ from crawlyard.crawling.records import Job, ParseOptions, Result
 def since(before, after):
     """Each side is the pages, their distinct texts, and the largest group that looks alike, or has one body."""
     return {"statuses": {200: after[0]}, "comparisons": [Comparison(1, PageCounts(*before), PageCounts(*after))]}
+
+
+def items(before, after, **more):
+    return {"statuses": {200: 30}, "item_comparisons": [ItemComparison(1, before, after)], **more}
 
 
 VERDICTS = {
@@ -28,6 +32,20 @@ VERDICTS = {
     "half failed": ({"statuses": {200: 5}, "failed": {"http_error": 5}}, "partial pages_failed"),
     "most files are too large": ({"statuses": {200: 2}, "failed": {"too_large": 9}}, "partial pages_failed"),
     "an empty shell": ({"statuses": {200: 1}, "empty_shells": 1}, "partial empty_shell"),
+    "a parser error": ({"statuses": {200: 2}, "parser_errors": 1}, "partial parser_error"),
+    "the parser mostly fails": ({"statuses": {200: 3, 404: 5}, "parser_errors": 2}, "failed parser_error"),
+    "it did so before": (
+        {"statuses": {200: 3}, "parser_errors": 2, "last_good": Evidence(statuses={200: 3}, parser_errors=2)},
+        "partial parser_error",
+    ),
+    "half of the items are left": (items({"a": 20}, {"a": 10}), "ok"),
+    "a rare kind is gone": (items({"a": 20, "b": 9}, {"a": 20}), "ok"),
+    "a common kind is gone": (items({"a": 20, "b": 10}, {"a": 20}), "failed items_vanished"),
+    "the only item is gone": (items({"a": 1}, {}), "failed items_vanished"),
+    "errors cost a rare kind": (
+        items({"a": 20, "b": 2}, {"a": 20}, parser_errors=2),
+        "failed items_vanished parser_error",
+    ),
     "the start URL is refused": ({"statuses": {403: 1}}, "failed no_pages"),
     "only redirects": ({"statuses": {302: 2}}, "failed no_pages"),
     "cancelled at once": ({"is_cancelled": True}, "failed no_pages"),

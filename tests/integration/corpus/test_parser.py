@@ -130,13 +130,14 @@ def test_a_feed_that_is_a_start_url_is_parsed_and_followed_in_every_recrawl(serv
 def test_data_responses_add_no_findings_to_the_audit(serve, crawl, yard, tmp_path):
     source = "def product(response):\n    yield from map(response.follow, ['/a.json', '/b.json', '/c.xml'])"
     data = {"/a.json": as_json([]), "/b.json": as_json([]), "/c.xml": Reply("<a/>", content_type="text/xml")}
-    site = serve({"/": page()} | data)
+    site = serve({"/": page(*data)} | data)
     without, parsed = (
         yard.find(crawl(site, name=f"{site.host} {len(options)}", **options).id)
         for options in ({}, {"parser": write_parser(tmp_path, source)})
     )
     found = [{each.check: each.count for each in handle.audit().checks} for handle in (without, parsed)]
-    assert (found[1], parsed.status().counts["fetched"]) == (found[0], 4)
+    assert found[1] == found[0]
+    assert parsed.status().counts["fetched"] == 4
     assert not sql("SELECT 1 FROM duplicate_pages WHERE crawl_id = %s", parsed.id)
     assert not list(parsed.duplicates())
 
@@ -336,3 +337,21 @@ def test_a_parser_can_never_be_set_over_http(serve, crawl, client, titles, tmp_p
         return Crawl(int(reply.headers["location"].partition("?")[0].split("/")[2])).wait().status.options["parser"]
 
     assert [posted("/", urls=site.url), posted(f"/crawls/{parsed.id}/again")] == [None, titles]
+
+
+@pytest.mark.parametrize(
+    ("render", "detail"), [("auto", None), (None, "The page is empty without JavaScript, so it may need --render auto")]
+)
+def test_the_parser_gets_the_rendered_page_or_a_hint_that_it_needs_one(
+    serve, crawl, renderer, tmp_path, render, detail
+):
+    source = "def product(response):\n    yield {response.headers['X-Name']: response.html.css_first('h1').text()}"
+    shell = '<title>Shop</title><div id="root"></div><script src="/app.js"></script>'
+    script = Reply("root.innerHTML = '<h1>Caf\\u00e9</h1>'", content_type="text/javascript")
+    site = serve(
+        {"/": Reply(shell, headers={"X-Name": "name"}, content_type="text/html; charset=koi8-r"), "/app.js": script}
+    )
+    done = crawl(site, parser=write_parser(tmp_path, source), render=render)
+    items = [row["data"] for row in sql("SELECT data FROM items WHERE crawl_id = %s", done.id)]
+    assert items == ([{"name": "Café"}] if render else [])
+    assert (done.pages["/"]["detail"] or "").rpartition("). ")[2] == (detail or "")

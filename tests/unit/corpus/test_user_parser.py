@@ -162,6 +162,8 @@ def test_what_was_yielded_before_an_exception_is_kept_after_the_items_of_the_rul
         (b"[1]", "application/json", "json"),
         (b"{}", "application/vnd.api+json; charset=utf-8", "json"),
         (b" {}", None, "json"),
+        (b"[1]", "text/plain", "json"),
+        (b"Read me", "text/plain", None),
         (b"<a/>", "text/xml", "xml"),
         (b"<rss/>", "application/rss+xml", "xml"),
         (b"<svg/>", "image/svg+xml", None),
