@@ -156,9 +156,6 @@ class KeptResponse(Struct, gc=False):
     rendered: tuple[bytes, bytes] | None = None
 
 
-Response = KeptResponse  # the name that the HTTP client imports
-
-
 class SitemapDetails(Struct, array_like=True, gc=False):
     """The optional fields of a sitemap entry."""
 
