@@ -143,11 +143,6 @@ class CrawlOptions(OptionFields):
             self.parser, self.parser_hash, drops_responses=bool(self.parser) and not self.keep_bodies,
         )  # fmt: skip
 
-    @property
-    def for_client(self) -> Self:
-        """The options of the HTTP client. It records every header only if it keeps responses, and a parser needs them."""
-        return self.model_copy(update={"keep_bodies": True}) if self.parser else self
-
     def with_parser_hash(self) -> Self:
         """Returns the options with the hash of the parser's code as it is now."""
         return self.model_copy(update={"parser_hash": current_hash(self.parser) if self.parser else None})

@@ -69,7 +69,7 @@ class CrawlQueue:
     def _connect(self, cookies: Cookies, *, with_cookie_file: bool) -> None:
         """Creates the HTTP client from the current config and, if the domain has a login, its session."""
         config, options = self.config, self.config.options
-        self.client = Client(options.for_client, cookies, config.credentials)
+        self.client = Client(options, cookies, config.credentials)
         self._session = self._new_session()
         if options.cookie_file and with_cookie_file:
             cookies.add(cookies_in(for_domains(options.cookie_file, {self._domain})))
