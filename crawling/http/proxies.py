@@ -46,6 +46,12 @@ class Proxies:
             cause = f"the proxy in {scheme}_proxy or all_proxy is not valid: {error}"
             raise PageError(ErrorCode.PROXY, f"{cause}. Correct the variable, or unset it") from None
 
+    def hides_lookups(self, url: str) -> bool:
+        """Checks whether a URL's proxy is socks5h://, which users choose so that no local DNS query names the site."""
+        with contextlib.suppress(PageError):  # It is reported when the URL is requested.
+            return (self.for_url(url) or "").startswith("socks5h")
+        return False
+
 
 def _is_exempt(host: str, variables: Mapping[str, str]) -> bool:
     """Checks whether no_proxy lists the host, a parent domain, or a network that contains it, such as 10.0.0.0/8."""

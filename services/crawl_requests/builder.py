@@ -48,7 +48,7 @@ def build_request(
     request = CrawlRequest(
         options, seeds.typed.urls, [] if rows else seeds.listed.urls, _either(name, config.name), rows
     )
-    return _finish(request, trust, has_private_seeds=trust.check_seeds(seeds, options.resolve, options.login))
+    return _finish(request, trust, has_private_seeds=trust.check_seeds(seeds, options))
 
 
 def repeat_request(
@@ -88,7 +88,7 @@ def _with_same_urls(old: CrawlRequest, changes: dict[str, Any], trust: Trust, co
     fixed = _LIST_MODE if old.options.list_mode else {}
     new = replace(old, options=CrawlOptions.checked(kept)).changed(config.options | changes | fixed)
     seeds = Seeds(SeedList(old.typed), SeedList(old.listed))
-    return _finish(new, trust, has_private_seeds=trust.check_seeds(seeds, new.options.resolve, new.options.login))
+    return _finish(new, trust, has_private_seeds=trust.check_seeds(seeds, new.options))
 
 
 def _dropped_options(old: CrawlOptions, new: CrawlOptions, changes: dict[str, Any]) -> str:

@@ -4,8 +4,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from crawlyard.crawling.http.addresses import as_address, is_private, is_private_host
+from crawlyard.crawling.http.addresses import as_address, is_local_name, is_private, is_private_host
+from crawlyard.crawling.http.proxies import Proxies
 from crawlyard.crawling.options.fields import FLAGS, OPTIONS, options_where
+from crawlyard.crawling.options.model import CrawlOptions
 from crawlyard.crawling.policy.urls import host_of, origin_of
 from crawlyard.runtime.errors import UsageError
 from crawlyard.runtime.settings import settings
@@ -73,33 +75,38 @@ class Trust:
         if self._is_exceeded_by(current):
             raise UsageError(f"To add URLs to a crawl that can reach private addresses, {_ASK_THE_OPERATOR}.")
         if not self.is_local:
-            replace(self, demo=None).check_seeds(seeds, current["resolve"])
+            replace(self, demo=None).check_seeds(seeds, CrawlOptions.from_stored(current))
 
-    def check_seeds(self, seeds: Seeds, resolve: Sequence[str], login: str | None = None) -> bool:
+    def check_seeds(self, seeds: Seeds, options: CrawlOptions) -> bool:
         """Refuses the start URLs that the caller may not use, and returns whether they need private addresses."""
         if not self.is_local and len(seeds.typed.urls) > MAX_REMOTE_SEEDS:
             raise UsageError(f"Give at most {MAX_REMOTE_SEEDS:,} URLs, or upload a list in the dashboard.", "urls")
-        host = self._private_host(seeds, resolve)
+        host = self._private_host(seeds, options)
         if host and not self.allows_private:
             origins = set(map(origin_of, (*seeds.typed.urls, *seeds.listed.urls)))
             if not self.demo or origins != {origin_of(self.demo)}:
                 field = "urls" if seeds.typed.urls else "list"
                 raise UsageError(f"{host} is a private address. To crawl it from here, {_ASK_THE_OPERATOR}.", field)
-            if login:  # The login page could be on any other private host.
+            if options.login:  # The login page could be on any other private host.
                 raise UsageError(f"To log in at a private address, {_ASK_THE_OPERATOR}.", "login")
         return host is not None
 
-    def _private_host(self, seeds: Seeds, resolve: Sequence[str]) -> str | None:
+    def _private_host(self, seeds: Seeds, options: CrawlOptions) -> str | None:
         """Returns a start URL's host that has a private address, or None.
 
         One typed URL is enough. A file of URLs is less trusted, so it counts only if all its hosts are private.
         """
-        pinned = dict(pair.split(":", 1) for pair in resolve)
+        pinned, proxies = dict(pair.split(":", 1) for pair in options.resolve), Proxies(options)
+        urls = {host_of(url): url for url in seeds.typed.urls or seeds.listed.urls}
 
         def is_host_private(host: str) -> bool:
-            return is_private(pinned[host]) if host in pinned else is_private_host(host)
+            if host in pinned:
+                return is_private(pinned[host])
+            if not as_address(host) and proxies.hides_lookups(urls[host]):
+                return is_local_name(host)
+            return is_private_host(host)
 
-        hosts = list(dict.fromkeys(map(host_of, seeds.typed.urls or seeds.listed.urls)))
+        hosts = list(urls)
         if not seeds.typed.urls:
             return hosts[0] if 0 < len(hosts) <= _MAX_LISTED_HOSTS and all(map(is_host_private, hosts)) else None
         if not self.is_local:

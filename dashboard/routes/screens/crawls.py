@@ -3,6 +3,7 @@
 from fastapi import APIRouter, Request, Response
 from msgspec.structs import asdict
 
+from crawlyard.crawling.options.model import CrawlOptions
 from crawlyard.crawling.policy.typed_urls import split_urls
 from crawlyard.dashboard.advice import on_screen
 from crawlyard.dashboard.forms.double_clicks import start_once
@@ -51,7 +52,7 @@ def _read_request(form: Form, trust: Trust) -> tuple[CrawlRequest | None, SeedLi
     with form.catching_errors("urls"):
         if not texts and not listed.urls and "list" not in form.problems:
             raise UsageError("Enter a start URL, such as https://example.com/.")
-        trust.check_seeds(Seeds(typed_seeds(texts), listed), options.get("resolve", ()))
+        trust.check_seeds(Seeds(typed_seeds(texts), listed), CrawlOptions.from_stored(options))
     with form.catching_errors():
         check_name(name or "unnamed")
     crawl = None

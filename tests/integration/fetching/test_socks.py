@@ -9,6 +9,7 @@ import pytest
 from crawlyard.crawling.http import connections
 from crawlyard.crawling.http.post import post
 from crawlyard.crawling.records import ErrorCode
+from crawlyard.services.crawl_requests.builder import request_from_arguments
 from tests.support.certificates import site_with_chain
 from tests.support.site import Reply, page
 from tests.support.socks import SocksServer
@@ -40,6 +41,20 @@ def test_socks5h_leaves_every_lookup_to_the_proxy(serve, connect, socks, looked_
     )
     assert fetch(client, url + "%7e").body == client.fetch_resource(url, "POST", {}, b"a").body == b"hello"
     assert (proxy.targets, site.paths, looked_up) == (["shop.test"], ["/%7e", "/"], [])
+
+
+def test_with_socks5h_a_start_url_is_not_looked_up_either(looked_up):
+    def allows_private(url):
+        return request_from_arguments(
+            [url], {"proxy": "socks5h://127.0.0.1:9"}, on_problem=pytest.fail
+        ).options.allow_private
+
+    assert [allows_private(f"http://{host}/") for host in ("hidden.example.com", "db.internal", "127.0.0.9")] == [
+        False,
+        True,
+        True,
+    ]
+    assert looked_up == []
 
 
 def test_socks5_is_given_the_allowed_addresses_in_turn(serve, connect, socks, monkeypatch):
