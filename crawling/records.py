@@ -135,6 +135,7 @@ class ParseOptions(Struct, frozen=True):
     parser: str | None = None
     parser_hash: str | None = None
     drops_responses: bool = False  # `Result.response` is there only to give the parser every header.
+    click: str | None = None
 
 
 class Cached(Struct, gc=False):

@@ -140,7 +140,7 @@ class CrawlOptions(OptionFields):
     def parse_options(self) -> ParseOptions:
         return ParseOptions(
             self.stripped_parameters, self.extract, self.main_text, self.render, self.hash_routes, self.rules, self.download,
-            self.parser, self.parser_hash, drops_responses=bool(self.parser) and not self.keep_bodies,
+            self.parser, self.parser_hash, drops_responses=bool(self.parser) and not self.keep_bodies, click=self.click,
         )  # fmt: skip
 
     def with_parser_hash(self) -> Self:

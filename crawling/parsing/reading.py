@@ -21,6 +21,8 @@ from crawlyard.crawling.records import (
 )
 
 from .bot_walls import vendor_in_headers, vendor_of_page
+from .charsets import decode
+from .display import parse_as_displayed
 from .files import data_document, read_file
 from .html import canonical_in_headers, header_text, read_html
 from .links import LinkCollector
@@ -132,11 +134,23 @@ def _read_document(body: bytes, result: Result, options: ParseOptions) -> None:
     if media.is_html(body, result.content_type) and (not file_kind or media.looks_like_html(body)):
         must_render = options.render == "always" or "#" in result.job.url
         document = None if must_render else _read_page(body, result, options)
-        result.needs_rendering = document is None or (options.render == "auto" and may_be_shell(body, document))
+        result.needs_rendering = document is None or (
+            options.render == "auto" and _needs_browser(body, document, options)
+        )
         result.document = None if result.needs_rendering else document
         result.is_empty_shell = result.document is not None and is_empty_shell(body, result.document)
     elif file_kind:
         result.document = read_file(body, file_kind, result, options)
+
+
+def _needs_browser(body: bytes, document: Document, options: ParseOptions) -> bool:
+    """Checks whether a page may be empty without JavaScript, or has an element for --click."""
+    if may_be_shell(body, document):
+        return True
+    if not options.click:
+        return False
+    markup = decode(body, f"text/html; charset={document.charset}")[0]
+    return parse_as_displayed(markup).css_first(options.click) is not None
 
 
 def _read_stylesheet(body: bytes, result: Result, options: ParseOptions) -> Links:

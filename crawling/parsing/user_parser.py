@@ -121,7 +121,8 @@ def record_failure(result: Result, clause: str) -> ParserFailure:
     """Notes in a page's detail that the parser failed on it. The page itself is still stored."""
     detail = storable(without_secrets(f"the parser {clause}"))
     shell_note = "The page is empty without JavaScript, so it may need --render auto" if result.is_empty_shell else None
-    result.has_parser_error, result.detail = True, ". ".join(filter(None, (detail, shell_note)))
+    render_note = f"When the page was rendered, {result.detail}" if result.is_rendered and result.detail else None
+    result.has_parser_error, result.detail = True, ". ".join(filter(None, (detail, shell_note or render_note)))
     return ParserFailure(without_secrets(result.job.url), result.detail)
 
 

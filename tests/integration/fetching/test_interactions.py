@@ -149,7 +149,7 @@ def test_clicks_obey_the_rules_for_requests(render, site, monkeypatch):
 
 def test_a_crawl_follows_the_links_that_clicks_load_and_keeps_its_delay(renderer, serve, crawl):
     site = serve({"/": listing("await fetch('/more'); add()"), "*": page(text=INTRODUCTION)})
-    done = crawl(site, render="always", click="#more", max_clicks=2, delay=1)
+    done = crawl(site, render="auto", click="#more", max_clicks=2, delay=1)
     assert done.outcomes == {"/": 200, "/p/1": 200, "/p/2": 200, "/p/3": 200}
     assert ("--max-clicks" in done.pages["/"]["detail"], done.pages["/p/1"]["detail"]) == (True, None)
     assert min(site.gaps("/more")) > 0.95
