@@ -74,7 +74,7 @@ def fetch(url: str, *, options: CrawlOptions | None = None, config: FilePath | N
 
     If the page is skipped or fails, the result's `problem` says why.
     """
-    return fetch_page(request_for_page(url, _given(options), read_config_file(config)))
+    return fetch_page(request_for_page(url, _given(options), read_config_file(config), _warn))
 
 
 @dataclass(frozen=True)
@@ -152,7 +152,11 @@ class CrawlHandle:
 
     def set_options(self, *, config: FilePath | None = None, **changes: Any) -> None:
         """Changes the crawl's speed, limits, filters or credentials, as `crawlyard set` does. None removes a limit."""
-        control.change_options(self._existing_id, changes, file=read_config_file(config))
+        if file := read_config_file(config):
+            for note in control.apply_config(self._existing_id, file, changes):
+                warnings.warn(note, stacklevel=2)
+        else:
+            control.change_options(self._existing_id, changes)
 
     def reparse(
         self,

@@ -230,7 +230,9 @@ def domain_bottleneck(db: Connection, crawl_id: int, options: dict[str, Any], do
     if domain["crawl_delay"] > options["delay"]:
         return Bottleneck("crawl_delay", f"{name} sets Crawl-delay {domain['crawl_delay']:g} in robots.txt")
     if hosts := ", ".join(_host_limits(options, domain)):
-        return Bottleneck("delay", f"{name} is limited by its delay and connections, which the config sets for {hosts}")
+        return Bottleneck(
+            "delay", f"{name} is limited by the delay or the connection limit of the crawl, or of {hosts}"
+        )
     if domain["hold"] == "connections" or not options["delay"]:
         return Bottleneck("connections", f"{name} is limited by --connections {options['connections']}")
     return Bottleneck("delay", f"{name} is limited by --delay {options['delay']:g}")

@@ -7,7 +7,7 @@ import os
 import re
 import tomllib
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
@@ -19,6 +19,7 @@ MAX_CHARACTERS = 1024**2
 AUDIT_SECTIONS = ("thresholds", "severities", "accept")
 KEYS = ("name", "urls", "crawl", "hosts", "items", *AUDIT_SECTIONS)
 _VARIABLE = re.compile(r"\$\$\{|\$\{(?:([A-Za-z_][A-Za-z0-9_]*)\})?")
+_WITHOUT_BRACES = re.compile(r"(?:^|[ :=])\$([A-Z][A-Z0-9_]+)(?=$|[:@&/;])")
 
 
 @dataclass(frozen=True)
@@ -55,27 +56,26 @@ class ConfigFile:
             check_keys(file.content, KEYS, "The options of a crawl belong under [crawl].")
         return file
 
-    @contextmanager
-    def at(self, place: str) -> Iterator[None]:
-        """Turns a ValueError or UsageError from the block into a UsageError that names this file and place."""
-        try:
-            yield
-        except (ValueError, UsageError) as error:
-            where = f" at {place[:200]}:" if place else ""
-            raise UsageError(f"In {self.name},{where} {str(error)[:1000].removesuffix('.')}.") from None
+    def at(self, place: str) -> AbstractContextManager[None]:
+        return errors_at(self.name, place)
 
     def table(self, key: str) -> dict[str, Any]:
         """Returns a section that is a table, or an empty one if the file does not have it."""
         with self.at(key):
             if not isinstance(found := self.content.get(key, {}), dict):
-                raise ValueError(f"it must be a table. Start it with the line [{key}]")
+                example = {"hosts": 'hosts."example.com"', "items": "items.product"}.get(key, key)
+                raise ValueError(f"it must be a table. Start it with a line such as [{example}], in single brackets")
         return found
 
     def expanded(self, value: Any) -> Any:
         """Replaces each ${NAME} in a string, or in a list of strings, with that environment variable."""
         if isinstance(value, list):
             return list(map(self.expanded, value))
-        return _VARIABLE.sub(self._variable, value) if isinstance(value, str) else value
+        if not isinstance(value, str):
+            return value
+        if self.folder and (found := _WITHOUT_BRACES.search(value)) and found[1] in os.environ:
+            raise ValueError(f"${found[1]} would be used as it is. To read the variable, write ${{{found[1]}}}")
+        return _VARIABLE.sub(self._variable, value)
 
     def _variable(self, match: re.Match[str]) -> str:
         if match[0] == "$${":
@@ -94,6 +94,32 @@ class ConfigFile:
         if self.folder is None:
             raise ValueError("an uploaded file cannot name a file or folder on the server. Remove it")
         return os.path.join(self.folder, os.path.expanduser(given))
+
+
+@contextmanager
+def errors_at(file_name: str, place: str) -> Iterator[None]:
+    """Turns a ValueError or UsageError from the block into a UsageError that names this file and place."""
+    try:
+        yield
+    except (ValueError, UsageError) as error:
+        where = f" at {place[:200]}:" if place else ""
+        raise UsageError(f"In {file_name},{where} {str(error)[:1000].removesuffix('.')}.") from None
+
+
+def texts_in(value: Any, place: str = "") -> Iterator[tuple[str, str]]:
+    """Yields the place and the text of each string in a parsed file."""
+    if isinstance(value, str):
+        yield place, value
+    elif isinstance(value, list):
+        for each in value:
+            yield from texts_in(each, place)
+    elif isinstance(value, dict):
+        for key, each in value.items():
+            yield from texts_in(each, f"{place}.{key}" if place else key)
+
+
+def has_variable(text: str) -> bool:
+    return any(found[1] for found in _VARIABLE.finditer(text))
 
 
 def check_keys(table: Any, known: Collection[str], hint: str = "") -> None:

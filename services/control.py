@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
-from sqlmodel import Session, col, func, update
+from sqlmodel import Session, col, func, select, update
 
 from crawlyard.crawling.options.fields import SETTABLE, options_where
 from crawlyard.crawling.options.model import CrawlOptions
@@ -16,7 +16,7 @@ from crawlyard.frontier.config import CrawlConfig
 from crawlyard.frontier.transaction import CrawlTransaction, crawl_transaction
 from crawlyard.models.database import Connection, records, transaction, wake_workers
 from crawlyard.models.session import connection_of, session_scope
-from crawlyard.models.tables.crawls import Crawl
+from crawlyard.models.tables.crawls import Crawl, Schedule
 from crawlyard.models.tables.frontier import CrawlDomain
 from crawlyard.models.urls import Seed
 from crawlyard.reports.db_errors import translate_db_errors
@@ -26,13 +26,13 @@ from crawlyard.runtime.errors import CrawlyardError, NotFoundError, UsageError
 
 from .corpus.sync import update_corpus_of
 from .crawl_requests.config import Config
+from .crawl_requests.config_changes import changes_from, notes_on
 from .crawl_requests.request import stripped_seeds
 from .crawl_requests.storage import request_of, save_credentials, save_options, update_crawl
 from .crawl_requests.trust import LOCAL, Trust
 from .identity import save_identity
 from .lists.seed_list import Seeds
 
-_SETTABLE_BY_FILE = {"host_limits", "host_credentials", "audit", "variable_names"}
 # The URLs that failed, or were skipped because their domain or its robots.txt could not be reached.
 _GIVEN_UP = """SELECT id FROM urls WHERE crawl_id = %s AND role <> 'robots' AND state <> 'queued'
                AND (state = 'failed' OR reason IN ('domain_down', 'robots_unreachable', 'robots_timeout',
@@ -167,18 +167,36 @@ def retry(crawl_id: int) -> int:
         return crawl.counters.pages["queued"] - before
 
 
-def change_options(crawl_id: int, changes: dict[str, Any], trust: Trust = LOCAL, file: Config | None = None) -> None:
-    """Changes options for every URL not yet requested. A finished crawl continues if they allow more URLs.
+def change_options(crawl_id: int, changes: dict[str, Any], trust: Trust = LOCAL) -> None:
+    """Changes options for every URL not yet requested. A finished crawl continues if they allow more URLs."""
+    _check_changes(crawl_id, changes, trust)
+    _save_changes(crawl_id, changes)
 
-    Whatever `file` sets to a different value than the crawl has is changed too.
-    """
+
+def apply_config(crawl_id: int, config: Config, changes: dict[str, Any]) -> list[str]:
+    """Changes what a local file sets to other values than the crawl has, and `changes`. Returns notes for the user."""
+    _check_changes(crawl_id, changes, LOCAL)
+    with translate_db_errors(crawl_id):
+        request = request_of(crawl_id)
+    _save_changes(crawl_id, changes_from(config, request, changes) | changes)
+    notes = list(notes_on(config, request))
+    with translate_db_errors(crawl_id), session_scope() as session:
+        if session.exec(select(Schedule.id).where(Schedule.name == request.crawl_name)).first():
+            notes.append(
+                f"The schedule {request.crawl_name} keeps its own config. To change it, remove it and add it again."
+            )
+    return notes
+
+
+def _check_changes(crawl_id: int, changes: dict[str, Any], trust: Trust) -> None:
     if unknown := sorted(changes.keys() - CrawlOptions.model_fields.keys()):
         raise UsageError(f"Unknown option {unknown[0][:50]!r}. Choose from {', '.join(SETTABLE)}.")
-    from_file = _differences(crawl_id, file) if file else {}
-    if fixed := sorted({*changes, *from_file.keys() - _SETTABLE_BY_FILE} - set(SETTABLE)):
+    if fixed := sorted(changes.keys() - set(SETTABLE)):
         raise UsageError(f"--{fixed[0].replace('_', '-')} cannot be changed during a crawl. Start a new crawl.")
     trust.check_changes(changes, current_status(crawl_id).options)
-    changes = from_file | changes
+
+
+def _save_changes(crawl_id: int, changes: dict[str, Any]) -> None:
     with translate_db_errors(crawl_id), session_scope(by_index=True) as session:
         db = connection_of(session)
         with changing_crawl(db, crawl_id) as change:
@@ -200,12 +218,6 @@ def change_options(crawl_id: int, changes: dict[str, Any], trust: Trust = LOCAL,
             change.admit_again(_SKIPPED_BY_OPTIONS)
             if change.crawl.state == "finished" and not change.crawl.counters.pending:
                 update_crawl(session, crawl_id, stop_reason=change.stop_reason)
-
-
-def _differences(crawl_id: int, file: Config) -> dict[str, Any]:
-    with translate_db_errors(crawl_id):
-        current = request_of(crawl_id).options
-    return {name: value for name, value in file.options.items() if value != getattr(current, name)}
 
 
 def _require_secrets(config: CrawlConfig) -> None:

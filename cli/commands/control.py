@@ -133,7 +133,11 @@ def set_options(crawl: str, config: Config | None, detach: bool, as_json: bool, 
     if not (changes := given_options(given)) and not config:
         raise UsageError("Give at least one option to change, such as --delay 1 or --max-pages none.")
     with _changing(crawl, as_json, detach) as crawl_id:
-        control.change_options(crawl_id, changes, file=config)
+        if config:
+            for note in control.apply_config(crawl_id, config, changes):
+                say(note)
+        else:
+            control.change_options(crawl_id, changes)
         say(f"Changed crawl {crawl_id}.")
 
 

@@ -37,7 +37,7 @@ def fetch(url: str, as_json: bool, content_format: str | None, config: Config | 
     if as_json and content_format:
         raise UsageError("Use either --json or --format, not both.")
     given = given_options(rest) | ({"main_text": True} if content_format == "markdown" else {})
-    request = request_for_page(url, given, config)
+    request = request_for_page(url, given, config, say)
     with redirect_stdout(sys.stderr):  # There is no log file, and log lines must not be mixed with the data.
         page = fetch_page(request, on_note=say)
     if as_json:

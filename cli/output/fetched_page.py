@@ -1,8 +1,10 @@
 """Prints the page that `fetch` returned."""
 
+import re
 from collections.abc import Iterable
 from http import HTTPStatus
 
+from crawlyard.crawling.parsing.charsets import decode
 from crawlyard.crawling.policy.urls import without_secrets
 from crawlyard.reports.export.encoding import to_json
 from crawlyard.runtime.errors import CrawlyardError
@@ -23,7 +25,10 @@ _PHRASES = {status.value: status.phrase for status in HTTPStatus}
 def show_content(page: FetchedPage, content_format: str) -> None:
     """Prints only the page's HTML or Markdown."""
     if content := page.html if content_format == "html" else page.main_text:
-        show(content.replace("\r\n", "\n").removesuffix("\n"))  # A carriage return would be printed as an escape.
+        # A byte order mark overrides a <meta> tag that names the charset in which the page was sent.
+        needs_mark = content_format == "html" and decode(content.encode(), "text/html")[0] != content
+        lines = re.sub(r"\r\n?|\f", "\n", content)  # These are white space, but would be printed as escapes.
+        show("\ufeff" * needs_mark + lines.removesuffix("\n"))
     elif not page.problem:
         missing = "no HTML" if content_format == "html" else "no main content"
         raise CrawlyardError(f"The response has {missing}. Remove --format to see what it has.")

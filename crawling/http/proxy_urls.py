@@ -54,5 +54,5 @@ def parse_socks(url: str) -> SocksProxy:
 def _wrong_form() -> ValueError:
     return ValueError(
         "it must have the form SCHEME://HOST:PORT or SCHEME://USER:PASSWORD@HOST:PORT, "
-        "where SCHEME is http, https, socks5 or socks5h"
+        "where SCHEME is http, https, socks5 or socks5h. In a password, write / ? # and @ as %2F %3F %23 and %40"
     )

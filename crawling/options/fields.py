@@ -248,7 +248,7 @@ class OptionFields(BaseModel):
     # A config file sets these.
     host_limits: dict[str, dict[str, Any]] = {}  # `delay` and `connections`, by host
     host_credentials: dict[str, dict[str, Any]] = {}  # the rest of [hosts], which is stored encrypted
-    audit: dict[str, Any] = {}  # [thresholds], [severities] and [[accept]]
+    audit: types.AuditSections = {}  # [thresholds], [severities] and [[accept]]
     variable_names: dict[str, str] = {}  # the variable that each secret was read from, for `crawlyard config`
 # fmt: on
 

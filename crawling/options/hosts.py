@@ -14,7 +14,7 @@ HostTables = Mapping[str, Mapping[str, Any]]  # options by HOST or HOST:PORT
 
 def host_key(text: str) -> str:
     """Normalizes the name of a [hosts] table. Raises ValueError if it is not a host, with an optional port."""
-    found = re.fullmatch(r"([\w.-]+|\[[0-9a-f:.]+\])(?::(\d+))?", text, re.I)
+    found = re.fullmatch(r"(\w[\w.-]*|\[[0-9a-f:.]+\])(?::(\d+))?", text, re.I)
     if not found or not (url := normalise(f"http://{text}/")):
         raise ValueError("it must be one host, such as api.example.com or localhost:8000, with no scheme, path or *")
     return f"{host_of(url)}:{int(found[2])}" if found[2] else host_of(url)

@@ -3,7 +3,7 @@
 import os
 import re
 import ssl
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator
 
@@ -55,6 +55,10 @@ def _host_and_address(pair: str) -> str:
     if not url or not address:
         raise ValueError("it must be a host and an IP address, such as example.com:192.0.2.7")
     return f"{host_of(url)}:{address}"
+
+
+def _without_empty_sections(sections: dict[str, Any]) -> dict[str, Any]:
+    return {name: section for name, section in sections.items() if section}
 
 
 def _extraction_rules(rules: tuple[str, ...]) -> tuple[str, ...]:
@@ -115,6 +119,7 @@ def _with_unit(units: dict[str, int]) -> BeforeValidator:
 
 
 Line = Annotated[str, AfterValidator(_one_line)]
+AuditSections = Annotated[dict[str, Any], AfterValidator(_without_empty_sections)]
 Regex = Annotated[str, AfterValidator(check_regex)]
 Seconds = Annotated[float, _with_unit({"s": 1, "m": 60, "h": 3600, "d": 86400})]
 Bytes = Annotated[int, _with_unit({"kb": 1000, "mb": 1000**2, "kib": 1024, "mib": 1024**2})]

@@ -59,7 +59,7 @@ def read_config(path: str | None) -> AuditConfig | None:
 
 
 def audit_sections(file: ConfigFile) -> dict[str, Any]:
-    """Validates a file's audit settings, and returns the sections that are not empty."""
+    """Validates a file's audit settings, and returns the sections that it has."""
     _check_thresholds(file)
     for name, severity in file.table("severities").items():
         with file.at(f"severities.{name}"):
@@ -72,7 +72,7 @@ def audit_sections(file: ConfigFile) -> dict[str, Any]:
     for number, table in enumerate(acceptances, 1):
         with file.at(f"[[accept]] number {number}"):
             _check_acceptance(table)
-    return {name: file.content[name] for name in AUDIT_SECTIONS if file.content.get(name)}
+    return {name: file.content[name] for name in AUDIT_SECTIONS if name in file.content}
 
 
 def _check_thresholds(file: ConfigFile) -> None:

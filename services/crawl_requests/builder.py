@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from contextlib import closing
+from contextlib import closing, nullcontext
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -24,11 +24,11 @@ from crawlyard.services.lists.options import AUTOMATIC, ListOptions
 from crawlyard.services.lists.seed_list import SeedList, Seeds, typed_seeds
 
 from .config import NO_CONFIG, Config
-from .request import CrawlRequest
+from .config_fit import check_credentials_fit, unused_host_warnings
+from .request import FOLDER_DEFAULTS, LIST_MODE, CrawlRequest
 from .storage import request_of
 from .trust import LOCAL, Trust
 
-_LIST_MODE = {"list_mode": True, "scope": "any", "keep_params": True, "strip_param": (), "sitemaps": False}
 _SECTIONS = {"rules": "[items]", "host_limits": "[hosts]", "host_credentials": "[hosts]", "audit": "the audit settings"}
 
 
@@ -42,9 +42,9 @@ def build_request(
         raise UsageError(
             "A list of URLs cannot be combined with start URLs. Remove them, or add them to the list.", "urls"
         )
-    config.check_credentials_fit(seeds, given)
-    fixed = {"url_passwords": seeds.passwords} | (_LIST_MODE if rows else {})
-    options = CrawlOptions.checked(config.options | given | fixed)
+    check_credentials_fit(config, [*seeds.typed.urls, *seeds.listed.urls], given)
+    fixed = {"url_passwords": seeds.passwords} | (LIST_MODE if rows else {})
+    options = config.with_flags(given | fixed)
     request = CrawlRequest(
         options, seeds.typed.urls, [] if rows else seeds.listed.urls, _either(name, config.name), rows
     )
@@ -85,7 +85,7 @@ def _with_same_urls(old: CrawlRequest, changes: dict[str, Any], trust: Trust, co
     kept, folder, base_url = {"url_passwords": old.options.url_passwords}, old.options.folder, old.options.base_url
     if folder and base_url:
         return _folder_request(folder, base_url, config.options | changes, old.name)
-    fixed = _LIST_MODE if old.options.list_mode else {}
+    fixed = LIST_MODE if old.options.list_mode else {}
     new = replace(old, options=CrawlOptions.checked(kept)).changed(config.options | changes | fixed)
     seeds = Seeds(SeedList(old.typed), SeedList(old.listed))
     return _finish(new, trust, has_private_seeds=trust.check_seeds(seeds, new.options))
@@ -132,14 +132,21 @@ def request_from_arguments(
         if len(texts) != 1:
             raise UsageError("--base-url needs a file of paths, or one folder, as in `crawl ./built --base-url URL`.")
         base_url = parse_base_url(list_options.base_url)
+        check_credentials_fit(config, [base_url] if has_own_urls else [], given)
         return _folder_request(texts[0], base_url, config.options | given, _either(name, config.name))
     if texts and texts[0].startswith((".", "/", "~")) and os.path.isdir(os.path.expanduser(texts[0])):
         raise UsageError(
             f"{texts[0]} is a folder. To crawl it, give no other URL, and set --base-url to its public URL."
         )
     typed = typed_seeds(texts)
-    listed = read_list_file(list_file or seeds, list_options, on_problem, on_note, with_columns=bool(list_file))
-    return build_request(Seeds(typed, listed), given, name, LOCAL, config)
+    with config.at("crawl") if config.url_flags and not has_own_urls else nullcontext():
+        listed = read_list_file(list_file or seeds, list_options, on_problem, on_note, with_columns=bool(list_file))
+    if not has_own_urls:  # The file's credentials are meant for these URLs, so its list need not be read again.
+        config = replace(config, urls=[], url_flags={})
+    request = build_request(Seeds(typed, listed), given, name, LOCAL, config)
+    for warning in unused_host_warnings(request):
+        on_problem(warning)
+    return request
 
 
 def _either(given: Any, from_config: Any) -> Any:
@@ -148,7 +155,7 @@ def _either(given: Any, from_config: Any) -> Any:
 
 def _folder_request(folder: str, base_url: str, given: dict[str, Any], name: str | None) -> CrawlRequest:
     fixed = {"folder": os.path.realpath(os.path.expanduser(folder)), "base_url": base_url, "scope": "path"}
-    options = CrawlOptions.checked({"check_assets": True} | given | fixed)
+    options = CrawlOptions.checked(FOLDER_DEFAULTS | given | fixed)
     return _finish(with_folder_listed(CrawlRequest(options, [base_url], name=name)), LOCAL)
 
 

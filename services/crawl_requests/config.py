@@ -3,23 +3,21 @@
 import os
 import re
 from collections.abc import Collection, Iterator
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import Any
 
-from crawlyard.crawling.http.addresses import domain_of
 from crawlyard.crawling.items.rules import items_as_text
 from crawlyard.crawling.options.fields import FLAGS, OPTIONS, options_where
 from crawlyard.crawling.options.hosts import HOST_CREDENTIALS, HOST_LIMITS, host_key
 from crawlyard.crawling.options.model import CrawlOptions
 from crawlyard.crawling.parsing.parser_reference import absolute_reference
 from crawlyard.crawling.policy.typed_urls import parse_base_url, parse_seed
-from crawlyard.crawling.policy.urls import host_of
 from crawlyard.reports.audit.config import audit_sections
-from crawlyard.runtime.config_file import AUDIT_SECTIONS, ConfigFile, check_keys
+from crawlyard.runtime.config_file import AUDIT_SECTIONS, ConfigFile, check_keys, errors_at, has_variable, texts_in
 from crawlyard.runtime.errors import UsageError
-from crawlyard.services.lists.seed_list import Seeds, typed_seeds
 
-from .placeholders import secret_in
+from .placeholders import secret_in, url_key
 from .request import check_name
 from .trust import LOCAL, Trust
 
@@ -46,7 +44,6 @@ _HOW_TO_WRITE = {
     bool: "true or false, without quotes",
     int: "a whole number",
 }
-_SENT_TO_START_URLS = ("auth", "cookie", "header")
 _ONE_VARIABLE = re.compile(r"\$\{(\w+)\}")
 
 
@@ -66,20 +63,19 @@ class Config:
     def names_urls(self) -> bool:
         return bool(self.urls or self.url_flags.keys() & {"seeds", "list"})
 
-    def check_credentials_fit(self, seeds: Seeds, overridden: Collection[str]) -> None:
-        """Refuses start URLs on other sites than the file's own, if they would receive the file's credentials."""
-        kept = {name: self.options[name] for name in _SENT_TO_START_URLS if name in self.options.keys() - overridden}
-        if not self.urls or os.path.isabs(self.urls[0]) or not CrawlOptions.from_stored(kept).has_credential_flags:
-            return
-        if "seeds" in self.url_flags and seeds.typed.urls == typed_seeds(self.urls).urls:
-            return  # These are the file's own start URLs.
-        own, urls = [host_of(parse_seed(url)) for url in self.urls], (*seeds.typed.urls, *seeds.listed.urls)
-        domains = set(map(domain_of, own))
-        if other := next((host for host in map(host_of, urls) if domain_of(host) not in domains), None):
-            raise UsageError(
-                f"{self.file_name} has credentials for {own[0]}, and they would be sent to {other}. "
-                f'Move them to [hosts."{own[0]}"], or add {other} to its urls.'
-            )
+    def at(self, place: str) -> AbstractContextManager[None]:
+        """Makes the errors from the block name this file and place."""
+        return errors_at(self.file_name, place)
+
+    def with_flags(self, given: dict[str, Any]) -> CrawlOptions:
+        """Validates the file's options together with those that override them."""
+        try:
+            return CrawlOptions.checked(self.options | given)
+        except UsageError as error:
+            if not self.options or error.field in given:
+                raise
+            with self.at("crawl"):
+                raise
 
 
 NO_CONFIG = Config()
@@ -103,6 +99,7 @@ class _Reader:
 
     def read(self) -> Config:
         file, options, flags = self._file, dict[str, Any](), dict[str, Any]()
+        self._check_backslashes()
         for name, place, value in self._entries("crawl", file.table("crawl"), [*FLAGS, *URL_FLAGS, *COMMAND_FLAGS]):
             with file.at(place):
                 if name in OPTIONS:
@@ -118,13 +115,20 @@ class _Reader:
             options |= self._hosts()
         if file.content.keys() & AUDIT_SECTIONS:
             options["audit"] = audit_sections(file)
-        if self._variable_names:
-            options["variable_names"] = self._variable_names
         url_flags, command_flags = (
             {name: flags[name] for name in flags if name in kind} for kind in (URL_FLAGS, COMMAND_FLAGS)
         )
         urls = self._urls(is_folder="base_url" in flags and not flags.keys() & {"seeds", "list"})
+        if self._variable_names:
+            options["variable_names"] = self._variable_names
         return Config(file.name, self._name(), urls, options, url_flags, command_flags, self._inputs)
+
+    def _check_backslashes(self) -> None:
+        """Refuses \\b in double quotes. TOML reads it as a backspace, so the pattern would silently match nothing."""
+        for place, text in texts_in(self._file.content):
+            if "\b" in text:
+                with self._file.at(place):
+                    raise ValueError("\\b in double quotes is a backspace. Put regular expressions in 'single quotes'")
 
     def _entries(self, section: str, table: Any, known: Collection[str]) -> Iterator[tuple[str, str, Any]]:
         """Yields each key of a table as an option's name, with its place and value. `max-pages` is `max_pages`."""
@@ -151,11 +155,13 @@ class _Reader:
 
     def _urls(self, *, is_folder: bool) -> list[str]:
         with self._file.at("urls"):
-            urls = _as_list(self._file.expanded(self._file.content.get("urls", [])))
+            written = _as_list(self._file.content.get("urls", []))
+            urls: list[str] = self._file.expanded(written)
             if is_folder:
                 return [self._file.path(url) for url in urls]
-            for url in urls:
-                parse_seed(url)
+            for text, url in zip(written, map(parse_seed, urls), strict=True):
+                if has_variable(text):
+                    self._variable_names[url_key(url)] = found[1] if (found := _ONE_VARIABLE.fullmatch(text)) else ""
             return urls
 
     def _flag(self, name: str, given: Any) -> Any:
@@ -179,11 +185,12 @@ class _Reader:
         if value == "none" and option.default in (None, ()):
             return option.default
         if option.default == ():
-            value = _as_list(value)
+            value = _as_list(value, example=option.metavar.strip("'") if name in HOST_CREDENTIALS else "")
         elif isinstance(value, list | dict):
             raise ValueError("it must be a single value, not a list or a table")
         elif isinstance(value, bool) and not isinstance(option.default, bool):
-            raise ValueError(f"it must be {' or '.join(option.choices) or 'a value'}, not true or false")
+            choices = f". Use {' or '.join(option.choices)}" * bool(option.choices)
+            raise ValueError(f"this option is not a switch, so it cannot be true or false{choices}")
         if name in options_where(lambda each: each.metavar == "FILE") and isinstance(value, str) and "\n" not in value:
             value = self._inputs[f"crawl.{name}"] = self._file.path(value)
         self._trust.check_options({name: value})
@@ -223,8 +230,9 @@ def _only(names: Collection[str], hosts: dict[str, dict[str, Any]]) -> dict[str,
     return {host: table for host, table in tables.items() if table}
 
 
-def _as_list(value: Any) -> list[str]:
+def _as_list(value: Any, example: str = "") -> list[str]:
     values = value if isinstance(value, list) else [value]
     if not all(isinstance(each, str) for each in values):
-        raise ValueError('it must be text in quotes, or a list of texts, such as ["a", "b"]')
+        examples = f'"{example}"' if example else '"a", "b"'
+        raise ValueError(f"it must be text in quotes, or a list of texts, such as [{examples}]")
     return values

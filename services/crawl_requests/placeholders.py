@@ -1,5 +1,6 @@
 """Finds the secret part of an option's value, and names the variable that stands for it in a printed config."""
 
+import hashlib
 import re
 from typing import NamedTuple
 
@@ -10,7 +11,7 @@ from crawlyard.crawling.policy.urls import without_secrets
 # The start of a value that is not secret. Group 1 is the name of the header, cookie or field.
 _PUBLIC_START = {
     "header": re.compile(r"([^:]*):\s*(?:(?:Bearer|Basic|Token) +)?", re.I),
-    "cookie": re.compile(r"([^=]*)="),
+    "cookie": re.compile(r"([^=;]*)=(?=[^;]*$)"),  # Several cookies in one value are one secret.
     "login_field": re.compile(r"([^=]*)="),
 }
 
@@ -35,3 +36,8 @@ def secret_in(option: str, value: object, host: str = "") -> Secret | None:
     return Secret(
         start, value[len(start) :], "_".join(re.findall("[A-Z0-9]+", f"crawl {host} {option} {name}".upper()))
     )
+
+
+def url_key(url: str) -> str:
+    """Returns the key under which `variable_names` records that a variable was part of this start URL."""
+    return hashlib.sha256(url.encode()).hexdigest()[:16]

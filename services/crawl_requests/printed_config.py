@@ -1,6 +1,7 @@
 """Writes a crawl's config as a file. Each secret is replaced by a variable, so the file cannot run without it."""
 
 import tomllib
+from itertools import chain, count
 from typing import Any
 
 import tomlkit
@@ -13,8 +14,8 @@ from crawlyard.reports.masking import Masker
 from crawlyard.runtime.config_file import escaped
 from crawlyard.runtime.wording import plural
 
-from .placeholders import secret_in
-from .request import CrawlRequest
+from .placeholders import secret_in, url_key
+from .request import FOLDER_DEFAULTS, LIST_MODE, CrawlRequest
 from .storage import request_of
 
 _MAX_URLS_ON_A_LINE = 2
@@ -29,15 +30,16 @@ def printed_config(crawl_id: int) -> str:
 class _Writer:
     def __init__(self, request: CrawlRequest, masker: Masker) -> None:
         self._request, self._options, self._masker = request, request.options, masker
-        self._variables: dict[str, str] = {}  # what each variable must hold
+        self._variables: dict[str, str] = {}  # a description of what each variable must hold
+        self._secrets: dict[str, str] = {}  # by variable, so that two different secrets never share one
         self._notes: list[str] = []
 
     def text(self) -> str:
         options = self._options
         urls, crawl = self._start_urls()
-        changed = {
-            name: value for name, option in OPTIONS.items() if (value := getattr(options, name)) != option.default
-        }
+        defaults = {name: option.default for name, option in OPTIONS.items()}
+        defaults |= FOLDER_DEFAULTS if options.folder else LIST_MODE if options.list_mode else {}
+        changed = {name: value for name in OPTIONS if (value := getattr(options, name)) != defaults[name]}
         changed.pop("rules", None)
         hosts = {
             host: self._table(options.host_credentials.get(host, {}) | options.host_limits.get(host, {}), host)
@@ -62,6 +64,8 @@ class _Writer:
         request, options = self._request, self._options
         if options.folder and options.base_url:
             return [escaped(options.folder)], {"base_url": escaped(options.base_url)}
+        if request.list_rows or request.listed:
+            self._notes.append("If the file of URLs needed base_url, url_column or target_column, add them to [crawl].")
         if request.list_rows:
             return [], {
                 "list": self._variable("CRAWL_LIST", f"the path of the list of {plural(len(request.list_rows), 'URL')}")
@@ -80,10 +84,13 @@ class _Writer:
         return urls, {"seeds": self._variable("CRAWL_SEEDS", about)} if request.listed else {}
 
     def _url(self, url: str, number: int) -> str:
-        masked = self._masker.mask(url)
+        variable = self._options.variable_names.get(url_key(url))
+        masked = self._masker.mask(url) if variable is None else f"{origin_of(url)}/***"
         if origin_of(url) in self._options.url_passwords:
             masked = masked.replace("://", "://***@", 1)
-        return escaped(url) if masked == url else self._variable(f"CRAWL_URL_{number}", f"the start URL {masked}")
+        if masked == url:
+            return escaped(url)
+        return self._variable(variable or f"CRAWL_URL_{number}", f"the start URL {masked}", url)
 
     def _table(self, options: dict[str, Any], host: str = "") -> dict[str, Any]:
         return {name: self._value(name, value, host) for name, value in options.items()}
@@ -94,15 +101,17 @@ class _Writer:
         if secret := secret_in(name, value, host):
             about = "the path of the cookie file" if name == "cookie_file" else f"{name} {secret.start}".strip(":= ")
             variable = self._options.variable_names.get(secret.variable, secret.variable)
-            return escaped(secret.start) + self._variable(variable, about + f", for {host}" * bool(host))
+            return escaped(secret.start) + self._variable(variable, about + f", for {host}" * bool(host), secret.rest)
         if isinstance(value, float) and value.is_integer():
             return int(value)
         if isinstance(value, str):
             return tomlkit.string(escaped(value), multiline="\n" in value)
         return "none" if value is None else value
 
-    def _variable(self, name: str, about: str) -> str:
-        self._variables[name] = about
+    def _variable(self, wanted_name: str, about: str, secret: str = "") -> str:
+        names = chain([wanted_name], (f"{wanted_name}_{number}" for number in count(2)))
+        name = next(each for each in names if self._secrets.get(each, secret) == secret)
+        self._variables[name], self._secrets[name] = about, secret
         return f"${{{name}}}"
 
     def _comments(self) -> str:

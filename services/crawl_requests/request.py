@@ -11,6 +11,8 @@ from crawlyard.runtime.errors import UsageError
 from crawlyard.services.lists.seed_list import ListRow
 
 MAX_NAME_LENGTH = 200
+LIST_MODE = {"list_mode": True, "scope": "any", "keep_params": True, "strip_param": (), "sitemaps": False}
+FOLDER_DEFAULTS = {"check_assets": True, "scope": "path"}
 
 
 def check_name(name: str) -> None:

@@ -4,17 +4,18 @@ import itertools
 from collections import Counter
 from collections.abc import Callable
 from contextlib import closing
-from dataclasses import replace
 from typing import Any
 
 import msgspec
 
 from crawlyard.crawling.browser.chromium import require_chromium
 from crawlyard.crawling.items.rules import parse_rules
+from crawlyard.crawling.login.credentials import is_same_site_redirect
 from crawlyard.crawling.login.rendered import RenderedPrompts, may_lose_login
 from crawlyard.crawling.options.fields import FLAGS, OPTIONS
 from crawlyard.crawling.options.model import CrawlOptions
 from crawlyard.crawling.parsing.pool import Parsers
+from crawlyard.crawling.policy.patterns import TimeBudget, UrlPattern
 from crawlyard.crawling.policy.retries import MAX_COOKIE_REDIRECTS
 from crawlyard.crawling.policy.traps import MAX_REDIRECTS
 from crawlyard.crawling.policy.urls import folder_of, origin_of, without_secrets
@@ -23,7 +24,8 @@ from crawlyard.crawling.records import Batch, ErrorCode, Result
 from crawlyard.frontier.config import CrawlConfig
 from crawlyard.runtime.errors import CrawlyardError, UsageError
 from crawlyard.services.crawl_requests.builder import build_request, with_proxy_variables
-from crawlyard.services.crawl_requests.config import Config
+from crawlyard.services.crawl_requests.config import NO_CONFIG, Config
+from crawlyard.services.crawl_requests.config_fit import SENT_TO_START_URLS, own_origins, sends_credentials
 from crawlyard.services.crawl_requests.request import CrawlRequest
 from crawlyard.services.crawl_requests.trust import LOCAL
 from crawlyard.services.lists.seed_list import Seeds, typed_seeds
@@ -44,14 +46,23 @@ _unused_crawl_ids = itertools.count(-1, -1)
 OnNote = Callable[[str], object]
 
 
-def request_for_page(url: str, given: dict[str, Any], config: Config | None = None) -> CrawlRequest:
+def request_for_page(url: str, given: dict[str, Any], config: Config | None, on_note: OnNote) -> CrawlRequest:
     """Builds the request for one URL. The options that apply only to a whole crawl are ignored."""
+    seeds, config = Seeds(typed_seeds([url])), config or NO_CONFIG
+    options = _for_one_page(config.options)
+    url = seeds.typed.urls[0]
+    for pattern in config.options.get("exclude", ()):
+        if UrlPattern(pattern).search(url, TimeBudget(reserve=1, share=0)):
+            on_note(f"A crawl would skip this URL, because it matches the config's `exclude` pattern {pattern}.")
+    if sends_credentials(config, given) and not any(is_same_site_redirect(own, url) for own in own_origins(config)):
+        harmless = CrawlOptions.from_stored(options).harmless_headers
+        options = {name: options[name] for name in options if name not in SENT_TO_START_URLS} | {"header": harmless}
+        on_note(f"The credentials under [crawl] are not sent, because {origin_of(url)} has no start URL in the config.")
+    return build_request(seeds, _for_one_page(given), None, LOCAL, Config(config.file_name, options=options))
 
-    def for_one_page(options: dict[str, Any]) -> dict[str, Any]:
-        return {name: value for name, value in options.items() if name in FETCH_OPTIONS or name not in FLAGS}
 
-    config = config and replace(config, options=for_one_page(config.options))
-    return build_request(Seeds(typed_seeds([url])), for_one_page(given), None, LOCAL, config)
+def _for_one_page(options: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if name in FETCH_OPTIONS or name not in FLAGS}
 
 
 def fetch_page(request: CrawlRequest, on_note: OnNote = lambda _: None) -> FetchedPage:
@@ -156,7 +167,7 @@ def _problem_with(page: FetchedPage) -> str | None:
     """Returns why a page cannot be used, or None."""
     if page.reason == "robots_unreachable" and page.detail:  # Its detail may end with a more exact remedy.
         cause = page.detail.removeprefix("robots.txt: ")
-        return f"robots.txt could not be read, so the whole site counts as disallowed. The cause: {cause}"
+        return f"{cause}. That was the request for robots.txt, without which no page is requested"
     if page.reason == PARSER_ERROR:  # The usual explanation refers to a worker's log.
         return page.detail
     if page.state != "fetched" and page.reason not in (None, "http_error"):

@@ -44,9 +44,14 @@ def write(tmp_path):
 
 
 @pytest.fixture
-def request_for(write):
+def problems():
+    return []
+
+
+@pytest.fixture
+def request_for(write, problems):
     def request_for(text, *urls, **flags):
-        return request_from_arguments(urls, flags, config=read_config_file(write(text)), on_problem=pytest.fail)
+        return request_from_arguments(urls, flags, config=read_config_file(write(text)), on_problem=problems.append)
 
     return request_for
 
@@ -110,12 +115,17 @@ def test_a_variable_is_expanded_once_and_can_be_escaped(write, monkeypatch):
         ("[crawl]\nfolder = '/'", "'folder' is not a known key"),
         ("[crawl]\nmax-pages = 1\nmax_pages = 2", "are the same option"),
         ("[crawl]\nmax-pages = 0", "at crawl.max-pages: it must be greater than or equal to 1"),
-        ("[crawl]\ndepth = true", "at crawl.depth: .*not true or false"),
-        ("[crawl]\nrender = true", "it must be auto or always"),
+        ("[crawl]\ndepth = true", "at crawl.depth: .*not a switch"),
+        ("[crawl]\nrender = true", "Use auto or always"),
         ("[crawl]\ndelay = [1]", "a single value"),
         ("[crawl]\ndelay = nan", "at crawl.delay"),
         ("[crawl]\nexclude = ['*.pdf']", "at crawl.exclude"),
-        ("[crawl]\nheader = {X-Key = 'tulip'}", "at crawl.header: .*a list of texts"),
+        ("[crawl]\nheader = {X-Key = 'tulip'}", 'at crawl.header: .*a list of texts, such as ."NAME: VALUE'),
+        ("[crawl]\nheader = 'X-Key: $EMPTY'", r"at crawl.header: .*write \${EMPTY}"),
+        ('[crawl]\nexclude = "\\bcart"', "at crawl.exclude: .*single quotes"),
+        ('[[accept]]\ncheck = "*"\nurl = "\\bold"', "at accept.url: .*single quotes"),
+        ("[[hosts]]", r"such as \[hosts.\"example.com\"\], in single brackets"),
+        ("[hosts.'.shop.test']", "it must be one host"),
         ("[crawl]\nheader = 'tulip'", "at crawl.header: it must have the form"),
         ("[crawl]\nauth = 'a:${UNSET}'", "at crawl.auth: the environment variable UNSET is not set"),
         ("[crawl]\nauth = 'a:${EMPTY}'", "EMPTY is not set, or is empty"),
@@ -221,3 +231,43 @@ def test_a_hosts_user_and_language_are_part_of_the_crawls_identity(request_for):
     german = options("header = 'Accept-Language: de'")
     assert site_variant(german) != site_variant(options(""))
     assert not german.secret_names
+
+
+@pytest.mark.parametrize(
+    "lines", ["seeds = 'urls.txt'", "list = 'urls.txt'", "base_url = 'https://shop.test/'\nlist = '-'"]
+)
+def test_the_credentials_of_a_file_with_a_list_do_not_reach_another_site(request_for, write, lines):
+    write("https://shop.test/a", "urls.txt")
+    text = START.partition("\n")[2] + f"auth = 'me:tulip'\n{lines}"
+    assert request_for(text, "https://shop.test/b").options.auth == "me:tulip"
+    with pytest.raises(UsageError, match=r"they would be sent to other\.test"):
+        request_for(text, "https://other.test/")
+
+
+@pytest.mark.parametrize(
+    ("lines", "message"),
+    [
+        ("wait_for = 'h1'", "--wait-for needs a browser"),
+        ("seeds = 'missing.txt'", "Cannot read"),
+        ("url_column = 2", "--url-column"),
+    ],
+)
+def test_keys_that_do_not_work_together_are_reported_with_the_file(request_for, lines, message):
+    with pytest.raises(UsageError, match=rf"^In .*shop\.toml, at crawl: {message}"):
+        request_for(START + lines)
+
+
+@pytest.mark.parametrize(
+    ("lines", "warning"),
+    [
+        ("[hosts.'shop.test']", ""),
+        ("[hosts.'www.shop.test']", "does not apply to shop.test"),
+        ("[hosts.'shop.test']\ndelay = 1\n[hosts.'www.shop.test']", ""),
+        ("[hosts.'api.shop.test']", "outside the scope"),
+        ("scope = 'domain'\n[hosts.'api.shop.test']", ""),
+        ("check_assets = true\n[hosts.'cdn.test']", ""),
+    ],
+)
+def test_a_hosts_table_that_is_probably_misnamed_gets_a_warning(request_for, problems, lines, warning):
+    request_for(f"{START}{lines}\ndelay = 1")
+    assert [warning in each for each in problems] == [True] * bool(warning)

@@ -1,6 +1,7 @@
 """Auditing a static site from its build folder."""
 
 import json
+import tomllib
 from functools import partial
 
 from tests.support.audit_site import canonical, good
@@ -37,3 +38,11 @@ def test_a_built_folder_is_audited_as_if_served_and_its_host_gets_no_request(emb
         ("title_missing", "un%20linked.html"),
     }  # fmt: skip
     assert production.paths == []
+
+
+def test_the_printed_config_of_a_folder_says_that_assets_were_not_checked(embedded, tmp_path):
+    cli = partial(run, env=embedded, cwd=tmp_path)
+    (tmp_path / "built").mkdir()
+    (tmp_path / "built/index.html").write_text(page())
+    cli("crawl", "./built", "--base-url", "http://127.0.0.1:9/", "--no-check-assets")
+    assert tomllib.loads(cli("config").stdout)["crawl"] == {"base_url": "http://127.0.0.1:9/", "check_assets": False}

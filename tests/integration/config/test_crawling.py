@@ -103,7 +103,35 @@ def test_a_hosts_expired_key_pauses_the_crawl_until_set_gives_a_new_one(cli, ser
     cli("set", site.host, "--config", "shop.toml", env={"KEY": "new"})
     assert run(cli, "resume", site.host).status.statuses == {"200": 2}
     write("[crawl]\nscope = 'any'")
-    assert "--scope cannot be changed" in cli("set", site.host, "--config", "shop.toml", status=2).stderr
+    assert "at crawl.scope: this cannot be changed" in cli("set", site.host, "--config", "shop.toml", status=2).stderr
+
+
+def test_set_keeps_what_the_file_leaves_out(cli, serve):
+    site = serve(fan(1))
+    start = f"urls = '{site.url}'\n[crawl]\ndelay = 0\n[hosts.'{site.host}']\n"
+    more = "proxy = 'none'\nconnections = 1\n[hosts.'a.test']\nauth = 'a:b'\n[thresholds]\nmax_depth = 2\n"
+    crawl = run(cli, "crawl", "--config", write(f"{start}header = 'X-Key: old'\n{more}"))
+    cli("schedule", "add", crawl.id, "--cron", "@yearly")
+    notes = cli("set", crawl.id, "--config", write(f"{start}header = 'X-Key: new'\n[[accept]]\ncheck = '*'")).stderr
+    cli("schedule", "remove", site.host)
+    assert "keeps its `thresholds` settings" in notes
+    assert f"The schedule {site.host} keeps its own config" in notes
+    options = request_of(crawl.id).options
+    assert options.host_credentials == {site.host: {"header": ["X-Key: new"], "proxy": None}, "a.test": {"auth": "a:b"}}
+    assert options.host_limits == {site.host: {"connections": 1}}
+    assert options.audit == {"thresholds": {"max_depth": 2}, "accept": [{"check": "*"}]}
+    cli("set", crawl.id, "--config", write("accept = []"))
+    assert request_of(crawl.id).options.audit == {"thresholds": {"max_depth": 2}}
+
+
+def test_set_does_not_give_a_crawl_the_credentials_of_another_sites_file(cli, serve):
+    site, other = serve(fan(1)), serve({})
+    crawl = run(cli, "crawl", site.url, "--delay", 0, "--auth", "me:tulip")
+    write(f"name = 'other'\nurls = '{other.url}'\n[crawl]\nauth = 'you:rose'")
+    assert f"would be sent to {site.host}" in cli("set", crawl.id, "--config", "shop.toml", status=2).stderr
+    assert request_of(crawl.id).options.auth == "me:tulip"
+    notes = cli("set", crawl.id, "--config", write(f"name = 'other'\nurls = '{other.url}'")).stderr
+    assert ("keeps its name" in notes, "were not added" in notes) == (True, True)
 
 
 def test_a_recrawl_keeps_the_config_unless_it_is_given_another(cli, serve):
@@ -181,6 +209,17 @@ def test_a_printed_config_has_no_secrets_and_starts_the_same_crawl(cli, serve):
     assert again.options.model_dump(exclude={"variable_names"}) == original.options.model_dump(
         exclude={"variable_names"}
     )
+
+
+def test_a_printed_config_hides_variables_in_urls_and_gives_each_secret_its_own(cli, serve):
+    site = serve({"*": page()})
+    write(f"urls = ['{site.url}?appid=${{KEY}}', '${{NEXT}}']\n[crawl]\ndelay = 0\nheader = ['X-A: 1', 'X_A: 2']")
+    crawl = run(cli, "crawl", "--config", "shop.toml", env={"KEY": "tulip", "NEXT": site.url + "rose"})
+    printed = cli("config", crawl.id).stdout
+    assert "tulip" not in printed + str(crawl.status.options)
+    content = tomllib.loads(printed)
+    assert content["urls"] == ["${CRAWL_URL_1}", "${NEXT}"]
+    assert content["crawl"]["header"] == ["X-A: ${CRAWL_HEADER_X_A}", "X_A: ${CRAWL_HEADER_X_A_2}"]
 
 
 def test_a_schedule_keeps_the_config(cli, serve):
@@ -264,5 +303,16 @@ def test_fetch_uses_the_parts_of_the_file_that_apply_to_one_page(cli, serve):
         [items.product]
         fields.name = 'title'""")
     assert "<title>Oars" in cli("fetch", site.url + "p", "--config", "shop.toml", "--format", "html").stdout
-    assert [item.data for item in fetch(site.url + "p", config="shop.toml").items] == [{"name": "Oars"}]
+    with pytest.warns(UserWarning, match="A crawl would skip this URL"):
+        assert [item.data for item in fetch(site.url + "p", config="shop.toml").items] == [{"name": "Oars"}]
     assert {request.headers["X-Key"] for request in site.requests} == {"tulip"}
+
+
+def test_fetch_sends_the_files_credentials_only_where_the_crawl_would(cli, serve):
+    site = serve({"*": page()})
+    same_host = serve({"*": page()}, host=site.host)
+    write(f"urls = '{site.url}'\n[crawl]\ndelay = 0\nheader = ['X-Key: tulip', 'Accept-Language: de']")
+    notes = [cli("fetch", each.url + "p", "--config", "shop.toml").stderr for each in (site, same_host)]
+    assert ["are not sent" in each for each in notes] == [False, True]
+    sent = [[each.requests[-1].headers[name] for name in ("X-Key", "Accept-Language")] for each in (site, same_host)]
+    assert sent == [["tulip", "de"], [None, "de"]]

@@ -10,6 +10,7 @@ import pytest
 from crawlyard.cli.main import crawlyard
 from crawlyard.crawling.http import connections
 from crawlyard.crawling.options.model import CrawlOptions
+from crawlyard.crawling.parsing.charsets import decode
 from crawlyard.services.crawl_requests.request import CrawlRequest
 from crawlyard.services.fetch.operation import fetch_page
 from tests.support.commands import invoke
@@ -144,6 +145,12 @@ def test_the_formats_print_only_the_content(serve):
     assert "not both" in fetch(site.url, "--format", "html", "--json", status=2).stderr
 
 
+def test_saved_html_is_read_correctly_although_its_meta_tag_names_another_charset(serve):
+    site = serve({"/": Reply("<meta charset=latin1><p>Café\f.".encode("latin-1"), content_type="text/html")})
+    saved = fetch(site.url, "--format", "html").stdout.encode()
+    assert decode(saved, "text/html")[0] == "<meta charset=latin1><p>Café\n.\n"
+
+
 @pytest.mark.parametrize("flags", [(), ("--json",), ("--format", "html"), ("--format", "markdown")])
 def test_secrets_and_control_characters_are_not_printed(serve, flags):
     headers = {"Set-Cookie": "sid=tulip; HttpOnly", "X-Auth-Token": "tulip", "Server": "a\x1b[2J\x9b"}
@@ -168,7 +175,7 @@ def test_a_redirect_obeys_the_same_rules_as_a_start_url(serve, path, message, fl
 
 def test_an_unreadable_robots_txt_stops_it(serve):
     site = serve({"/robots.txt": redirect("/rules"), "/rules": Reply(status=503), "/": page()})
-    assert "robots.txt could not be read" in fetch(site.url, status=1).stderr
+    assert "status 503. That was the request for robots.txt" in fetch(site.url, status=1).stderr
     assert site.paths == ["/robots.txt", "/rules"]
 
 
