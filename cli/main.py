@@ -60,7 +60,7 @@ SECTIONS: dict[str, dict[str, tuple[str, str]]] = {
     },
     "Export data": {
         "export": ("export", "Export a crawl's pages or links."),
-        "items": ("corpus", "Export the items that --rules extracted."),
+        "items": ("corpus", "Export the items that --rules or --parser extracted."),
         "updates": ("corpus", "Print page changes across crawls with the same name, as JSON Lines."),
     },
     "Run servers": {

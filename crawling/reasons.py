@@ -4,6 +4,7 @@ from crawlyard.runtime.advice import Advice
 
 # These are the only reasons that a fetched page can have.
 EMPTY_SHELL = "empty_shell"
+INCOMPLETE = "incomplete"
 PARSER_ERROR = "parser_error"
 
 # Each text is a cause, and then any remedy. Callers embed it in a sentence, so it starts in lowercase and has no final period.
@@ -48,6 +49,7 @@ REASONS = {
     "locked_file": "the file is encrypted, so its text cannot be read",
     "file_too_long": "the file has too many pages, or is too large when decompressed",
     EMPTY_SHELL: "the page is empty without JavaScript. Crawl with --render auto to run JavaScript",
+    INCOMPLETE: "the page may be incomplete, because --click or --wait-for stopped early",
     PARSER_ERROR: "the parser failed on the page. The worker log has the traceback",
     "parser_unavailable": "a worker could not load the parser, so the crawl is paused and the URL is still queued",
     "parse_error": "the response could not be parsed",

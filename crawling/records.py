@@ -7,6 +7,8 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from .reasons import EMPTY_SHELL, INCOMPLETE, PARSER_ERROR
+
 Role = Literal["page", "robots", "sitemap", "link_check"]
 
 # Each link's kind is stored as one letter. An uppercase letter means rel=nofollow.
@@ -19,6 +21,7 @@ LINK_KINDS = {
     "l": "alternate",
     "h": "hreflang",
     "p": "pagination",
+    "b": "pagination",  # rel=prev, which is never followed: it often gives the first page a second URL
     "i": "image",
     "j": "script",
     "s": "style",
@@ -32,7 +35,7 @@ NAVIGATION_KINDS = "amfr"
 ASSET_KINDS = "ijsvo"
 PARSER_KIND = "y"
 FOLLOWABLE_KINDS = {"pagination": "p", "hreflang": "h", "canonical": "c"}  # the values of --follow
-DATA_FILE_KINDS = ("json", "xml")  # These are downloaded only for the user's parser.
+DATA_FILE = "data"  # the kind of a response, such as JSON or XML, that is downloaded only for the user's parser
 # Together with the body, these headers determine the result of parsing a page.
 MEANINGFUL_HEADERS = ("content-type", "x-robots-tag", "link", "refresh", "content-language")
 # Each of these vendors sends its header only with a challenge or a block.
@@ -206,6 +209,7 @@ class Result(Struct, omit_defaults=True, gc=False):
     needs_rendering: bool = False
     is_rendered: bool = False
     is_empty_shell: bool = False  # it needs rendering, and the crawl does not render
+    is_incomplete: bool = False  # --click or --wait-for stopped early, and `detail` says why
     has_cookies: bool = False
     cookies: Any = None  # for rendering: the domain's cookies after this response, encrypted if there is a key
     loses_cookies: bool = False  # a seed redirects to an origin that is not sent its cookies
@@ -235,6 +239,13 @@ class Result(Struct, omit_defaults=True, gc=False):
     @property
     def is_success(self) -> bool:
         return self.error is None and self.status is not None and 200 <= self.status < 300
+
+    @property
+    def defect(self) -> str | None:
+        """The reason why a page that was fetched may lack content, items or links."""
+        if self.has_parser_error:
+            return PARSER_ERROR
+        return EMPTY_SHELL if self.is_empty_shell else INCOMPLETE if self.is_incomplete else None
 
     @property
     def outcome(self) -> str:

@@ -4,9 +4,10 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from crawlyard.crawling.policy.health import Comparison, Evidence, ItemComparison, PageCounts, StartUrl, assess
+from crawlyard.crawling.items.losses import ItemComparison, ItemCounts
+from crawlyard.crawling.policy.health import Comparison, Evidence, PageCounts, StartUrl, assess
 from crawlyard.crawling.policy.urls import without_secrets
-from crawlyard.crawling.reasons import EMPTY_SHELL, PARSER_ERROR
+from crawlyard.crawling.reasons import EMPTY_SHELL, INCOMPLETE, PARSER_ERROR
 from crawlyard.models.database import Connection, Record, as_json, records
 
 from .crawls import tallied
@@ -56,6 +57,12 @@ _COUNT_ITEMS = f"""
     SELECT kind ->> 0, sum(jsonb_array_length(d.items -> (kind ->> 0)))::int8
     FROM urls u JOIN documents d ON d.url_id = u.id, jsonb_array_elements(d.item_fields) kind
     WHERE u.crawl_id = %(counted)s AND {IS_PAGE} AND {{condition}} GROUP BY 1 ORDER BY 2 DESC"""
+# Counts, for each field of those items, the values that are not null.
+_COUNT_FIELDS = f"""
+    SELECT kind ->> 0, field.key, count(*) FILTER (WHERE field.value <> 'null')
+    FROM urls u JOIN documents d ON d.url_id = u.id, jsonb_array_elements(d.item_fields) kind,
+         jsonb_array_elements(d.items -> (kind ->> 0)) item, jsonb_each(item) field
+    WHERE u.crawl_id = %(counted)s AND {IS_PAGE} AND {{condition}} GROUP BY 1, 2 ORDER BY 1, 2"""
 # These conditions select the pages of an earlier crawl that the assessed crawl should have found.
 _WITHIN_DEPTH = "u.depth <= coalesce(%(depth)s::int, u.depth)"
 _SAME_URL = "SELECT FROM urls new WHERE url_key(new.crawl_id, new.role, new.url) = url_key(%(crawl)s, 'page', u.url)"
@@ -86,6 +93,7 @@ def _counts_of(crawl: Record) -> Evidence:
         failed=tallied(tallies, "failed"),
         skipped=tallied(tallies, "skipped"),
         empty_shells=tallied(tallies, "fetched").get(EMPTY_SHELL, 0),
+        incomplete=tallied(tallies, "fetched").get(INCOMPLETE, 0),
         parser_errors=tallied(tallies, "fetched").get(PARSER_ERROR, 0),
         is_list=crawl["options"]["list_mode"],
         is_cancelled=crawl["state"] == "cancelled",
@@ -98,21 +106,25 @@ def _gather_evidence(db: Connection, crawl_id: int, crawl: Record) -> Evidence:
         parameters = {"counted": counted_id, "crawl": crawl_id, "depth": crawl["options"]["depth"]}
         return db.execute(query.format(condition=condition), parameters).fetchall()
 
+    def count_items(counted_id: int, condition: str) -> ItemCounts:
+        filled = {(kind, field): values for kind, field, values in count(_COUNT_FIELDS, counted_id, condition)}
+        return ItemCounts(dict(count(_COUNT_ITEMS, counted_id, condition)), filled)
+
     evidence = _counts_of(crawl)
     if not evidence.has_pages:
         start_url = db.execute(_START_URL, [crawl_id]).fetchone()
         return replace(evidence, start_url=StartUrl(*start_url) if start_url else None)
     if not (baselines := records(db, _BASELINES, [crawl_id])):
         return evidence
-    has_parser = crawl["options"]["parser"]
     pages = PageCounts(*count(_COUNT_PAGES, crawl_id, "true")[0])
-    items = dict(count(_COUNT_ITEMS, crawl_id, "true")) if has_parser else {}
+    items = count_items(crawl_id, "true") if crawl["options"]["parser"] else None
     comparisons, item_comparisons = [], []
     for old in baselines:
         expected = _expected_pages(evidence, old["has_same_scope"])
         comparisons.append(Comparison(old["id"], PageCounts(*count(_COUNT_PAGES, old["id"], expected)[0]), pages))
-        if has_parser and old["options"]["parser"]:
-            item_comparisons.append(ItemComparison(old["id"], dict(count(_COUNT_ITEMS, old["id"], expected)), items))
+        if items and old["options"]["parser"]:
+            has_same_code = old["options"]["parser_hash"] == crawl["options"]["parser_hash"]
+            item_comparisons.append(ItemComparison(old["id"], count_items(old["id"], expected), items, has_same_code))
     last_good = _counts_of(baselines[0]) if baselines[0]["has_same_scope"] else None
     return replace(evidence, comparisons=comparisons, item_comparisons=item_comparisons, last_good=last_good)
 

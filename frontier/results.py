@@ -5,7 +5,6 @@ from datetime import UTC, datetime, timedelta
 from crawlyard.crawling.policy.retries import ResponseClass, classify, failure_reason, next_retry
 from crawlyard.crawling.policy.robots import MAX_ROBOTS_REDIRECTS, USUAL_SITEMAPS
 from crawlyard.crawling.policy.urls import MAX_URL_LENGTH, origin_of, resolve
-from crawlyard.crawling.reasons import EMPTY_SHELL, PARSER_ERROR
 from crawlyard.crawling.records import ErrorCode, Result
 from crawlyard.models.database import Record, insert
 from crawlyard.models.urls import LinkType
@@ -65,8 +64,7 @@ class ResultRecorder:
         if row.role == "robots":
             self._record_robots(row, result, reason)
             return False
-        unread_because = PARSER_ERROR if result.has_parser_error else EMPTY_SHELL if result.is_empty_shell else None
-        crawl.move(row, "failed" if reason else "fetched", reason or unread_because, result.detail)
+        crawl.move(row, "failed" if reason else "fetched", reason or result.defect, result.detail)
         row.redirect_to, row.directives = result.redirect_to, result.directives or None
         row.traits, row.index_block, row.validator = result.traits, result.index_block, result.validator
         if row.is_page and not reason:

@@ -7,7 +7,7 @@ import redis
 from msgspec import Struct
 
 from crawlyard.crawling.policy.health import Health, HealthReason
-from crawlyard.crawling.reasons import EMPTY_SHELL, PARSER_ERROR, explain
+from crawlyard.crawling.reasons import EMPTY_SHELL, INCOMPLETE, PARSER_ERROR, explain
 from crawlyard.crawling.records import STATES
 from crawlyard.frontier.crawls import CORPUS_NOTE, RUN_SECONDS, UNAVAILABLE_PARSER, UNREADABLE_SECRETS, tallied
 from crawlyard.frontier.queues import depths
@@ -54,12 +54,18 @@ class Status(Struct):
     webhook_problem: str | None = None  # why its webhook could not be delivered
     failure_causes: dict[str, str] = {}  # by reason, a specific description of the failures of a stopped crawl
     parser_errors: int = 0  # the fetched pages on which the user's parser failed
+    incomplete: int = 0  # the fetched pages on which --click or --wait-for stopped early
 
     @property
     def is_logged_out(self) -> bool:
         """Whether the crawl is paused because its login was lost or refused, so that new credentials would help."""
         problem = self.login_problem
         return problem is not None and not problem.startswith((UNREADABLE_SECRETS, UNAVAILABLE_PARSER))
+
+    @property
+    def lacks_parser(self) -> bool:
+        """Whether the crawl is paused because a worker cannot load its parser."""
+        return (self.login_problem or "").startswith(UNAVAILABLE_PARSER)
 
     def describe_reason(self, reason: str) -> str:
         """Explains a key of `reasons` as specifically as possible. The text is in lowercase, with no final period."""
@@ -119,10 +125,10 @@ _FAILURES = """
     FROM (SELECT * FROM urls WHERE crawl_id = %s ORDER BY id LIMIT 200000) u
     WHERE state = 'failed' AND role = 'page' AND NOT is_link_check GROUP BY reason"""
 
-# The most common failures of the user's parser, each with its first page.
-_PARSER_FAILURES = f"""
+# The most common details of the fetched pages that meet a condition, each with its first page.
+_COMMON_DETAILS = """
     SELECT detail, count(*) AS pages, (array_agg(url ORDER BY id))[1] AS url FROM urls
-    WHERE crawl_id = %s AND state = 'fetched' AND reason = '{PARSER_ERROR}' GROUP BY 1 ORDER BY 2 DESC, min(id) LIMIT 3"""
+    WHERE crawl_id = %s AND state = 'fetched' AND {} GROUP BY 1 ORDER BY 2 DESC, min(id) LIMIT 3"""
 
 _TRAP_PATTERNS = """
     SELECT detail AS pattern, count(*) AS urls FROM urls WHERE crawl_id = %s AND reason = 'trap'
@@ -161,6 +167,7 @@ def status_from(row: Record) -> Status:
         counts=counts,
         unread=tallied(tallies, "fetched").get(EMPTY_SHELL, 0),
         parser_errors=tallied(tallies, "fetched").get(PARSER_ERROR, 0),
+        incomplete=tallied(tallies, "fetched").get(INCOMPLETE, 0),
         pages_per_second=round((counts["fetched"] + counts["failed"]) / max(row["seconds"], 0.01), 2),
         statuses=dict(sorted(tallied(tallies, "status").items())),
         reasons={group: tallied(tallies, group) for group in ("failed", "skipped", "retry")},
@@ -246,7 +253,13 @@ def trap_patterns(crawl_id: int) -> list[Record]:
 
 def parser_failures(crawl_id: int) -> list[Record]:
     """Lists the three most common failures of the user's parser, each with its number of `pages` and one `url`."""
-    return read_records(_PARSER_FAILURES, [crawl_id])
+    return read_records(_COMMON_DETAILS.format(f"reason = '{PARSER_ERROR}'"), [crawl_id])
+
+
+def interaction_notes(crawl_id: int) -> list[Record]:
+    """Lists the three most common notes of --click and --wait-for, each with its number of `pages` and one `url`."""
+    condition = f"detail ~ '--click|--wait-for' AND reason IS DISTINCT FROM '{PARSER_ERROR}'"
+    return read_records(_COMMON_DETAILS.format(condition), [crawl_id])
 
 
 def unreadable_sitemaps(crawl_id: int, limit: int) -> list[Record]:

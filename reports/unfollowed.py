@@ -1,4 +1,4 @@
-"""Counts the pages that a crawl missed because only a pagination, hreflang or canonical link leads to them."""
+"""Counts the pages that a crawl missed although the parser, or a pagination, hreflang or canonical link, leads there."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 from crawlyard.crawling.policy.patterns import TimeBudget, UrlPattern
 from crawlyard.crawling.policy.scope import Scope
 from crawlyard.crawling.policy.urls import without_secrets
-from crawlyard.crawling.records import FOLLOWABLE_KINDS
+from crawlyard.crawling.records import FOLLOWABLE_KINDS, PARSER_KIND
 from crawlyard.models.database import transaction, value, values
 
+PARSER = "parser"
 SAMPLED_PAGES = 2000  # for each kind of link, so that a large crawl's summary stays quick
 
 # The start URLs, including those that they redirected to. They define the scope.
@@ -31,7 +32,10 @@ _MISSED_TARGETS = """
 
 
 class Unfollowed(NamedTuple):
-    """The in-scope URLs that one value of --follow would add. `is_sample` means that there may be more."""
+    """The URLs that one value of --follow would add or, if `kind` is PARSER, that the parser yielded in vain.
+
+    `is_sample` means that there may be more.
+    """
 
     kind: str
     urls: int
@@ -40,23 +44,29 @@ class Unfollowed(NamedTuple):
 
 
 def unfollowed_links(crawl_id: int) -> list[Unfollowed]:
-    """Lists the values of --follow that would have added pages to a crawl."""
+    """Lists the kinds of link whose targets a crawl left out, although the user may want them."""
     with transaction(by_index=True) as db:
-        options = value(db, "SELECT options FROM crawls WHERE id = %s", [crawl_id])
-        if not options or options["list_mode"] or options["parser_links_only"]:
+        if not (options := value(db, "SELECT options FROM crawls WHERE id = %s", [crawl_id])):
             return []
         missed: list[tuple[str, list[str], bool]] = []
-        for kind, letter in FOLLOWABLE_KINDS.items():
+        for kind, letter in _kinds_to_check(options).items():
             given = {"crawl": crawl_id, "letter": letter, "depth": options["depth"]}
-            sources = [] if kind in options["follow"] else values(db, _SOURCES, given)
+            sources = values(db, _SOURCES, given)
             if sources and (targets := values(db, _MISSED_TARGETS, given | {"sources": sources})):
                 missed.append((kind, targets, len(sources) == SAMPLED_PAGES))
         is_wanted = _url_filter(options, values(db, _START_URLS, [crawl_id]) if missed else [])
     return [
         Unfollowed(kind, len(wanted), without_secrets(wanted[0]), is_sample)
         for kind, targets, is_sample in missed
-        if (wanted := list(filter(is_wanted, targets)))
+        if (wanted := targets if kind == PARSER else list(filter(is_wanted, targets)))
     ]
+
+
+def _kinds_to_check(options: dict[str, Any]) -> dict[str, str]:
+    """Returns the letter of each kind of link that the user may expect the crawl to follow."""
+    kinds = () if options["list_mode"] else ("pagination",) if options["parser_links_only"] else FOLLOWABLE_KINDS
+    letters = {kind: FOLLOWABLE_KINDS[kind] for kind in kinds if kind not in options["follow"]}
+    return letters | ({PARSER: PARSER_KIND} if options["parser"] else {})
 
 
 def _url_filter(options: dict[str, Any], start_urls: list[str]) -> Callable[[str], bool]:

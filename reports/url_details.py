@@ -9,7 +9,8 @@ from sqlmodel import Session, col, select
 from crawlyard.crawling.policy.robots import Robots
 from crawlyard.crawling.policy.urls import origin_of
 from crawlyard.crawling.reasons import PARSER_ERROR, advice_for, explain
-from crawlyard.models.database import Record, records, values
+from crawlyard.crawling.records import PARSER_KIND
+from crawlyard.models.database import Record, records, value, values
 from crawlyard.models.session import connection_of, session_scope
 from crawlyard.models.tables.analyses import Finding, Rank
 from crawlyard.models.tables.crawls import Crawl
@@ -37,6 +38,10 @@ _INBOUND_LINKS = f"""
          unnest(array_positions(targets, %(url)s)) n
     ORDER BY id, n LIMIT %(limit)s"""
 _AMONG_SOURCES = "AND s.id = ANY(%(sources)s::int8[])"
+
+_WAS_YIELDED = f"""
+    SELECT EXISTS (SELECT FROM urls s JOIN page_links l ON l.url_id = s.id, unnest(array_positions(targets, %(url)s)) n
+                   WHERE s.crawl_id = %(crawl)s AND substr(kinds, n, 1) = '{PARSER_KIND}')"""
 
 _OUTBOUND_LINKS = """SELECT target_id AS page_id, target_url AS url, target_status AS status, kind, anchor, rel, internal
                      FROM all_links WHERE source_id = %s ORDER BY position LIMIT %s"""
@@ -193,10 +198,11 @@ def explain_url(row: SeenUrl, links: int = 10) -> Explanation:
 def _explanation(session: Session, row: SeenUrl) -> str:
     if row.state is None:
         options = session.exec(select(Crawl.options).where(Crawl.id == row.crawl_id)).one()
-        if options["parser_links_only"] and row.link_type != LinkType.ASSET:
-            return (
-                "Not crawled: the parser did not yield the URL (see --parser-links-only), or it is outside the --scope."
-            )
+        if options["list_mode"]:
+            return "Not crawled: the URL is not in the list, and --list follows no links."
+        needs_parser = options["parser_links_only"] and row.link_type != LinkType.ASSET
+        if needs_parser and not value(connection_of(session), _WAS_YIELDED, {"crawl": row.crawl_id, "url": row.url}):
+            return "Not crawled: the parser did not yield the URL, and the crawl has --parser-links-only."
         if row.link_type >= LinkType.ASSET:
             return "Not crawled: it appears only as an asset or in a tag such as a canonical, never in a link."
         return "Not crawled: the URL is outside the crawl's --scope."

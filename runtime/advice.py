@@ -9,6 +9,7 @@ COMMAND_WORDING = {
     "accept": "If the site really has changed this much, run `crawlyard accept {crawl}`.",
     "add_url": "To crawl it, run `crawlyard add {crawl} URL`.",
     "change_pattern": "Use `crawlyard set {crawl}` to give a simpler pattern.",
+    "fix_parser": "Fix the parser, and run `crawlyard recrawl {crawl}`.",
     "list_crawls": "Run `crawlyard list` to see all crawls.",
     "list_schedules": "Run `crawlyard schedule list` to see all schedules.",
     "lower_delay": "Pause that crawl, or run `crawlyard set {crawl} --delay {delay:g}`.",

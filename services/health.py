@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from crawlyard.crawling.policy.health import NO_PAGES
+from crawlyard.crawling.reasons import PARSER_ERROR
 from crawlyard.frontier.crawls import latest_good_crawl
 from crawlyard.models.database import transaction
 from crawlyard.reports.crawls import find_crawl, is_id
@@ -62,7 +63,8 @@ def can_be_accepted(status: Status) -> bool:
 
 def require_not_failed(status: Status) -> None:
     if status.health == "failed":
-        advice = Advice("accept", {"crawl": status.id}) if can_be_accepted(status) else None
+        code = "fix_parser" if status.health_reasons[0].code == PARSER_ERROR else "accept"
+        advice = Advice(code, {"crawl": status.id}) if can_be_accepted(status) else None
         raise CrawlFailedError(describe_health(status), advice=advice)
 
 

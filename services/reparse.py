@@ -1,6 +1,7 @@
 """Runs extraction rules or the user's parser on the bodies that a crawl kept, in a killable process as workers do."""
 
 import contextlib
+from collections.abc import Iterator
 from typing import Any
 
 from msgspec import Struct
@@ -10,7 +11,7 @@ from crawlyard.crawling.parsing.extraction import parse_rule
 from crawlyard.crawling.parsing.pool import Parsers
 from crawlyard.crawling.parsing.user_parser import ParserFailure
 from crawlyard.crawling.policy.urls import without_secrets
-from crawlyard.crawling.records import Batch, Result
+from crawlyard.crawling.records import Batch, ParseOptions, Result
 from crawlyard.frontier import batches, outbox
 from crawlyard.frontier.content import archive
 from crawlyard.frontier.reparsed import record_reparse
@@ -22,6 +23,9 @@ from crawlyard.runtime.errors import CrawlyardError, UsageError
 
 from .corpus import sync as corpus
 from .crawl_requests.storage import request_of, save_options, update_crawl
+
+_HAS_PARSER_ITEMS = """SELECT EXISTS (SELECT FROM urls JOIN documents ON url_id = id
+                                      WHERE crawl_id = %s AND item_fields <> '[]')"""
 
 
 class Reparsed(Struct):
@@ -53,13 +57,19 @@ def _reparse(crawl_id: int, changes: dict[str, Any]) -> Reparsed:
     options = new.model_copy(update={"extract": tuple(rules.values())}).with_parser_hash()
     if read_value("SELECT state FROM crawls WHERE id = %s", [crawl_id]) == "running":
         raise CrawlyardError(f"Crawl {crawl_id} is running. Pause it, or wait for it to finish.")
+    if "parser" not in changes and options.parser_hash != request.options.parser_hash:
+        raise UsageError(
+            f"The code of the crawl's parser has changed or moved, and reparsing would replace its items too. "
+            f"To do that, add --parser {options.parser}.",
+            "parser",
+        )
     parse_options = replace(options.parse_options, render=None, drops_responses=True)
     done, failed_ids, first_failure = 0, set[int](), None
     with contextlib.closing(Parsers()) as parsers:
         parsers.require_user_parser(parse_options)
-        for pages in archive.kept_pages(crawl_id):
-            reply = parsers.parse(batches.encode(Batch(parse_options, pages)))
-            results = batches.decode(reply.parsed).results
+        if "parser" in changes:
+            _require_working_parser(parsers, crawl_id, parse_options)
+        for results, parser_failures in _parsed_again(parsers, crawl_id, parse_options):
             documents = {
                 each.job.url_id: each.document for each in results if each.document and not each.has_parser_error
             }
@@ -68,7 +78,7 @@ def _reparse(crawl_id: int, changes: dict[str, Any]) -> Reparsed:
             done += len(documents)
             failed_ids.update(result.job.url_id for result in failed)
             if failed and not first_failure:
-                first_failure = _describe_failure(failed[0], reply.summary.parser_failures)
+                first_failure = _describe_failure(failed[0], parser_failures)
     with session_scope() as session:
         save_options(session, crawl_id, options)  # so that a recrawl extracts the same fields
     if options.parser:  # This comes before the merge, which depends on the crawl's health.
@@ -78,6 +88,32 @@ def _reparse(crawl_id: int, changes: dict[str, Any]) -> Reparsed:
         outbox.add_follow_ups(connection_of(session), crawl_id)
     corpus.update_corpus_of(crawl_id)
     return Reparsed(done, len(failed_ids), first_failure)
+
+
+def _parsed_again(
+    parsers: Parsers, crawl_id: int, options: ParseOptions
+) -> Iterator[tuple[list[Result], list[ParserFailure]]]:
+    for pages in archive.kept_pages(crawl_id):
+        reply = parsers.parse(batches.encode(Batch(options, pages)))
+        yield batches.decode(reply.parsed).results, reply.summary.parser_failures
+
+
+def _require_working_parser(parsers: Parsers, crawl_id: int, options: ParseOptions) -> None:
+    """Runs the parser until it succeeds on a page, without saving. It must yield an item if the old parser did."""
+    needs_item, first_failure = read_value(_HAS_PARSER_ITEMS, [crawl_id]), None
+    for results, parser_failures in _parsed_again(parsers, crawl_id, options):
+        for result in results:
+            if result.has_parser_error:
+                first_failure = first_failure or _describe_failure(result, parser_failures).splitlines()[0]
+            elif result.document and (result.document.item_fields != "[]" or not needs_item):
+                return
+    if first_failure:
+        outcome = "failed or yielded no items" if needs_item else "failed"
+        raise CrawlyardError(f"Nothing was changed, because the parser {outcome} on every page. On {first_failure}")
+    if needs_item:
+        raise CrawlyardError(
+            "Nothing was changed, because the parser yielded no items. To try it on a page, use `crawlyard fetch`."
+        )
 
 
 def _describe_failure(result: Result, parser_failures: list[ParserFailure]) -> str:

@@ -11,8 +11,10 @@ from crawlyard.cli import flags
 from crawlyard.cli.config_flag import config_flag
 from crawlyard.cli.option_flags import given_options, option_flags, pop_list_options
 from crawlyard.cli.output.terminal import say, show_json
+from crawlyard.cli.output.watch import health_lines, item_lines
 from crawlyard.crawling.options.fields import SETTABLE
 from crawlyard.reports.crawls import find_crawl, list_crawls
+from crawlyard.reports.items import item_summaries
 from crawlyard.reports.paging import Paging
 from crawlyard.reports.status import current_status
 from crawlyard.runtime.errors import UsageError
@@ -88,6 +90,9 @@ def retry(crawl: str, detach: bool, as_json: bool) -> None:
     """Pages that were skipped because their site was down are also retried. Fetched pages are not."""
     with _changing(crawl, as_json, detach) as crawl_id:
         say(f"Queued {plural(control.retry(crawl_id), 'URL')} again.")
+        if errors := current_status(crawl_id).parser_errors:
+            pages = plural(errors, "page")
+            say(f"To run the parser again on the {pages} where it failed, run `crawlyard recrawl {crawl_id}`.")
 
 
 @click.command()
@@ -203,9 +208,13 @@ def reparse(crawl: str, **given: Any) -> None:
     """
     with opened():
         pages = reparsing.reparse(crawl_id := find_crawl(crawl), given_options(given))
-        has_parser = current_status(crawl_id).options["parser"]
+        status = current_status(crawl_id)
+        has_parser = status.options["parser"]
+        summaries = item_summaries(crawl_id) if has_parser or status.options["rules"] else []
     failures = f" {plural(pages.failed, 'page')} could not be parsed, and kept the old fields." if pages.failed else ""
     say(f"Reparsed {plural(pages.done, 'page')}.{failures}")
+    for line in [*(health_lines(status) if has_parser else ()), *item_lines(summaries)]:
+        say(f"  {line}")
     if pages.first_failure:
         for line in f"The first failure was on {pages.first_failure}".splitlines():
             say(line)

@@ -19,13 +19,13 @@ from crawlyard.services.health import describe_health
 
 @click.command()
 @flags.optional_crawl
-@click.option("--kind", metavar="KIND", help="Export only the items defined under [items.KIND] in the rules.")
+@click.option("--kind", metavar="KIND", help="Export only the items of this kind.")
 @flags.format_flag(TABLE_FORMATS, "from the file extension, else jsonl")
 @click.option("--output", metavar="FILE", help="Write to this file. It is replaced only if the export completes.")
 @click.option(
     "--summary",
     is_flag=True,
-    help="Show item counts and how often each field is filled. Exit with status 1 if the rules seem to be broken.",
+    help="Show item counts and how often each field is filled. Exit with status 1 if extraction seems to be broken.",
 )
 @flags.json_flag
 def items(

@@ -15,7 +15,7 @@ from crawlyard.cli.grouped_help import GroupedCommand
 from crawlyard.cli.option_flags import given_options, option_flags, pop_list_options, take_defaults_from_environment
 from crawlyard.cli.output.streams import check_stream, make_folder, streaming
 from crawlyard.cli.output.terminal import say, show_json
-from crawlyard.cli.output.watch import require_login, summarize, watch
+from crawlyard.cli.output.watch import raise_if_paused_itself, summarize, watch
 from crawlyard.crawling.policy.typed_urls import split_urls
 from crawlyard.reports.crawls import find_crawl
 from crawlyard.reports.db_errors import LockedError
@@ -159,7 +159,7 @@ def watch_or_detach(stack: Stack, crawl_id: int, outputs: Outputs) -> None:
     status = wait(crawl_id)  # Read it again, because it now says whether the crawl was merged into the corpus.
     if outputs.as_json:
         show_json(status)
-    require_login(status)  # Check this first, so that an incomplete crawl does not replace the last export.
+    raise_if_paused_itself(status)  # This comes first, so that an incomplete crawl does not replace the last export.
     summarize(status)
     for kind in pending:
         say(f"The --{kind.replace('_', '-')} call is pending. Running workers will retry it, and log any error.")

@@ -35,7 +35,7 @@ def status(crawl: str | None, wait: bool, as_json: bool) -> None:
     elif not (wait and found.login_problem):
         show(with_program_name("\n".join(_describe(found))))
     if wait:
-        watch.require_login(found)
+        watch.raise_if_paused_itself(found)
         health.require_not_failed(found)
 
 
@@ -48,7 +48,7 @@ def _describe(status: Status) -> Iterator[str]:
     if status.options["ignore_robots"]:
         yield "  robots.txt is ignored."
     if status.login_problem:
-        yield f"  {watch.login_message(status)}"
+        yield f"  {watch.pause_message(status)}"
     for bottleneck in status.holdups:
         if bottleneck.kind == "no_worker":
             remedy = f"resume {status.id}" if settings().embeds_workers else "worker"

@@ -15,8 +15,8 @@ from crawlyard.crawling.policy.urls import without_secrets
 from crawlyard.crawling.reasons import PARSER_ERROR, advice_for
 from crawlyard.reports.db_errors import LockedError
 from crawlyard.reports.items import ItemSummary, item_summaries
-from crawlyard.reports.status import Status, parser_failures, trap_patterns, unreadable_sitemaps
-from crawlyard.reports.unfollowed import unfollowed_links
+from crawlyard.reports.status import Status, interaction_notes, parser_failures, trap_patterns, unreadable_sitemaps
+from crawlyard.reports.unfollowed import PARSER, unfollowed_links
 from crawlyard.runtime.advice import with_advice
 from crawlyard.runtime.errors import CrawlyardError, NoConnectionError
 from crawlyard.runtime.home import home
@@ -32,11 +32,15 @@ _MAX_FIELDS = 40  # A parser may take its field names from the pages.
 
 
 def counts_line(status: Status) -> str:
-    notes = {"empty without JavaScript": status.unread, "with a parser error": status.parser_errors}
-    unread = ", ".join(f"{count:,} {note}" for note, count in notes.items() if count)
-    unread = unread and f" ({unread})"
+    defects = {
+        "empty without JavaScript": status.unread,
+        "incomplete": status.incomplete,
+        "with a parser error": status.parser_errors,
+    }
+    listed = ", ".join(f"{count:,} {defect}" for defect, count in defects.items() if count)
+    fetched = f"{status.counts['fetched']:,} fetched" + (f" ({listed})" if listed else "")
     others = (f"{count:,} {state}" for state in ("queued", "failed", "skipped") if (count := status.counts[state]))
-    return ", ".join([f"{status.counts['fetched']:,} fetched{unread}", *others])
+    return ", ".join([fetched, *others])
 
 
 def speed_line(status: Status) -> str:
@@ -112,7 +116,7 @@ def summarize(status: Status) -> None:
             say(f"  Could not read the sitemap {sitemap['url'][:200]}: {sitemap['cause']}")
         if more := sitemaps[0]["total"] - len(sitemaps):
             say(f"  The audit lists {plural(more, 'more unreadable sitemap')}.")
-    for line in [*_unfollowed_lines(status), *_parser_error_lines(status)]:
+    for line in [*_unfollowed_lines(status), *_page_problem_lines(status)]:
         say(f"  {line}")
     if status.options["rules"] or status.options["parser"]:
         for line in item_lines(item_summaries(status.id)):
@@ -124,20 +128,27 @@ def summarize(status: Status) -> None:
 
 
 def _unfollowed_lines(status: Status) -> Iterator[str]:
-    """Names the values of --follow that would add pages. Until a crawl has finished, an ordinary link may still turn up."""
+    """Names the URLs that a finished crawl left out. Until it has finished, an ordinary link may still turn up."""
     for each in unfollowed_links(status.id) if status.state == "finished" and not status.stop_reason else ():
-        flags = " ".join(f"--follow {kind}" for kind in (*status.options["follow"], each.kind))
-        yield (
-            f"Not crawled: {'at least ' * each.is_sample}{plural(each.urls, 'URL')} that only {each.kind} links lead to, "
-            f"such as {each.example[:200]}. To follow those links, run `crawlyard recrawl {status.id} {flags}`."
-        )
+        if each.kind != PARSER:
+            flags = " ".join(f"--follow {kind}" for kind in (*status.options["follow"], each.kind))
+            which = f"that only {each.kind} links lead to"
+            remedy = f"To follow those links, run `crawlyard recrawl {status.id} {flags}`"
+        elif status.options["list_mode"]:
+            which, remedy = "that the parser yielded", "--list follows no URLs, so give the list as --seeds instead"
+        else:
+            which = "that the parser yielded outside the scope"
+            remedy = "To follow such URLs, widen --scope, or add a start URL on that host"
+        count = "at least " * each.is_sample + plural(each.urls, "URL")
+        yield f"Not crawled: {count} {which}, such as {each.example[:200]}. {remedy}."
 
 
-def _parser_error_lines(status: Status) -> Iterator[str]:
+def _page_problem_lines(status: Status) -> Iterator[str]:
+    notes = interaction_notes(status.id) if status.options["click"] or status.options["wait_for"] else []
+    for each in [*notes, *(parser_failures(status.id) if status.parser_errors else [])]:
+        pages = f"{each['pages']:,} pages, such as " if each["pages"] > 1 else ""
+        yield f"On {pages}{without_secrets(each['url'])[:200]}, {each['detail']}."
     if status.parser_errors:
-        for each in parser_failures(status.id):
-            pages = f"{each['pages']:,} pages, such as " if each["pages"] > 1 else ""
-            yield f"On {pages}{without_secrets(each['url'])[:200]}, {each['detail']}."
         log = home().logs / "crawlyard.log" if settings().embeds_workers else "the log of the parse workers"
         yield f"The tracebacks are in {log}. The pages have the reason {PARSER_ERROR}."
 
@@ -182,15 +193,18 @@ def health_lines(status: Status, *, with_failure: bool = True) -> list[str]:
     return [*lines, status.corpus_note] if status.corpus_note else lines
 
 
-def login_message(status: Status) -> str:
+def pause_message(status: Status) -> str:
     message = f"Crawl {status.id} is paused because {status.login_problem}."
     if status.is_logged_out:
         flags = "--login-field, --cookie, --cookie-file, --header or --auth"
         message += f" To change its credentials, run `crawlyard set {status.id}` with {flags}."
+    elif status.lacks_parser:
+        restart = "run `crawlyard down`" if settings().embeds_workers else "restart them"
+        message += f" Workers keep the environment variables that they started with. To change those, {restart}."
     return f"{message} To continue, run `crawlyard resume {status.id}`."
 
 
-def require_login(status: Status) -> None:
+def raise_if_paused_itself(status: Status) -> None:
     """Raises an error if the crawl has paused itself, because of its login, its secrets or its parser."""
     if status.login_problem:
-        raise CrawlyardError(login_message(status))
+        raise CrawlyardError(pause_message(status))

@@ -1,6 +1,6 @@
 """Waits for an element (--wait-for), and clicks a "Load more" button (--click).
 
-Neither ever fails a page. If the page may be incomplete, a note for its `detail` says why.
+Neither ever fails a page. If one stops early, the page is marked as incomplete, and a note for its `detail` says why.
 """
 
 from collections import Counter
@@ -17,6 +17,7 @@ from .visit import Visit, html_of
 # Most pages of a site lack the element, so these waits are short. They do not count the time that requests take.
 ELEMENT_SECONDS = 5  # for the element of --wait-for
 CLICK_SECONDS = 3  # for a click to add something, and for the button to be enabled again
+DISABLED_SECONDS = 7  # in addition, if the button is still visible but disabled, because it may be loading
 _SETTLE_SECONDS = 1  # after each click; some pages, such as those with a clock, never stop changing
 _CHANGING_LINES = 3  # such as the button's label and "Showing 20 of 85"
 
@@ -29,6 +30,7 @@ _FIND_BUTTON = """const button = find(selector).find(node => node.checkVisibilit
     && !node.closest(':disabled, [aria-disabled=true], [inert]') && !node.classList.contains('disabled'));"""
 _IS_SUPPORTED = "selector => { try { document.querySelector(selector); return true; } catch { return false; } }"
 _EXISTS = f"selector => {{ {_FIND} return find(selector).length > 0; }}"
+_IS_VISIBLE = f"selector => {{ {_FIND} return find(selector).some(node => node.checkVisibility()); }}"
 _CAN_CLICK = f"selector => {{ {_FIND} {_FIND_BUTTON} return Boolean(button); }}"
 # The events go straight to the element, because a real click would land on any cookie banner that covers it.
 _CLICK = f"""selector => {{ {_FIND} {_FIND_BUTTON}
@@ -55,6 +57,16 @@ class _Content(NamedTuple):
         return self.url != earlier.url and lost > min(_CHANGING_LINES, earlier.lines.total() / 2)
 
 
+class _Stop(NamedTuple):
+    """Why clicking has ended. `is_early` means that the list probably has more to show."""
+
+    cause: str | None
+    is_early: bool = False
+
+
+_END_OF_LIST = _Stop(None)
+
+
 async def _content_of(page: Page) -> _Content:
     url, element_count, text = await page.evaluate(_CONTENT)
     return _Content(url, element_count, Counter(filter(str.strip, text.splitlines())))
@@ -73,8 +85,10 @@ async def wait_for_element(page: Page, visit: Visit, selector: str, deadline: fl
         return False
     if await visit.wait_until(lambda: page.evaluate(_EXISTS, selector), ELEMENT_SECONDS, deadline):
         return True
-    is_late = visit.clock() >= deadline
-    visit.notes.append("no element matched --wait-for" + (" within --timeout" if is_late else ""))
+    # If nothing kept the page from loading, it is simply not a page that has the element.
+    cause = " within --timeout" if visit.clock() >= deadline else ", and a request failed" * visit.has_failed_request
+    visit.is_incomplete |= bool(cause)
+    visit.notes.append(f"no element matched --wait-for{cause}")
     return False
 
 
@@ -83,30 +97,25 @@ async def click_repeatedly(page: Page, visit: Visit, options: CrawlOptions, dead
     html, selector = await html_of(page), options.click or ""
     if not await _is_supported(page, visit, "--click", selector):
         return html
-    clicker, clicks, cause = _Clicker(page, visit, selector, deadline), 0, None
-    has_more = await clicker.can_click()
-    while has_more and not cause:
+    clicker, clicks = _Clicker(page, visit, selector, deadline), 0
+    stop = None if await clicker.can_click() else _END_OF_LIST
+    while not stop:
         if clicks == options.max_clicks:
-            cause = "it reached --max-clicks, so the page is incomplete"
+            stop = _Stop("it reached --max-clicks, so the page is incomplete", is_early=True)
         elif visit.clock() >= deadline:
-            cause = "it reached --timeout, so the page may be incomplete"
+            stop = _Stop("it reached --timeout, so the page may be incomplete", is_early=True)
         else:
             clicks += 1
-            has_more, cause = await clicker.click()
-            if cause:  # The page is kept as it was before this click.
+            if (stop := await clicker.click()) and stop.cause:  # The page is kept as it was before this click.
                 break
             if len((longer := await html_of(page)).encode(errors="replace")) > options.max_page_bytes:
-                cause = "the page reached --max-bytes, so it is incomplete"
+                stop = _Stop("the page reached --max-bytes, so it is incomplete", is_early=True)
             else:
                 html = longer
-    if cause:
-        visit.notes.append(f"--click stopped after {plural(clicks, 'click')}, because {cause}")
+    visit.is_incomplete |= stop.is_early
+    if stop.cause:
+        visit.notes.append(f"--click stopped after {plural(clicks, 'click')}, because {stop.cause}")
     return html
-
-
-class _Outcome(NamedTuple):
-    may_have_more: bool
-    problem: str | None = None  # why the click did not extend the page
 
 
 class _Clicker:
@@ -117,8 +126,11 @@ class _Clicker:
         """Checks whether a matching element is visible and enabled."""
         return bool(await self._page.evaluate(_CAN_CLICK, self._selector))
 
-    async def click(self) -> _Outcome:
-        """Clicks once, and waits for the content that this loads."""
+    async def _is_disabled(self) -> bool:
+        return bool(await self._page.evaluate(_IS_VISIBLE, self._selector)) and not await self.can_click()
+
+    async def click(self) -> _Stop | None:
+        """Clicks once, and waits for the content that this loads. Returns None if there may be more to load."""
         page, visit, deadline = self._page, self._visit, self._deadline
         before = await _content_of(page)
 
@@ -131,14 +143,16 @@ class _Clicker:
         await page.evaluate(_CLICK, self._selector)
         await visit.settle(page, min(visit.clock() + _SETTLE_SECONDS, deadline))
         is_late = not await visit.wait_until(has_finished, CLICK_SECONDS, deadline) and visit.clock() >= deadline
+        if await self._is_disabled() and not visit.has_failed_request:
+            await visit.wait_until(has_finished, DISABLED_SECONDS, deadline)
         after = await _content_of(page)
         if target := visit.click_led_to or (after.is_another_page_than(before) and after.url):
-            return _Outcome(False, f"the element leads to another page, {without_secrets(target)[:200]}")
+            return _Stop(f"the element leads to another page, {without_secrets(target)[:200]}")
         if is_late:
-            return _Outcome(True)
+            return None
         has_button, has_grown = await self.can_click(), after.is_larger_than(before)
         if visit.has_failed_request and not has_grown:
-            return _Outcome(False, "a request failed, so the page may be incomplete")
+            return _Stop("a request failed, so the page may be incomplete", is_early=True)
         if has_button and not has_grown:
-            return _Outcome(False, "the last click added nothing to the page")
-        return _Outcome(has_button)
+            return _Stop("the last click added nothing to the page")
+        return None if has_button else _END_OF_LIST

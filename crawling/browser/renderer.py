@@ -95,6 +95,7 @@ class Browser:
             result.fail(ErrorCode.TOO_LARGE, f"the rendered page is larger than {options.max_page_bytes:,} bytes")
             return
         result.body, result.needs_rendering, result.is_rendered = body, False, True
+        result.is_incomplete = visit.is_incomplete
         if requests.refused:
             visit.notes.append(f"some requests from its scripts were blocked because {', or '.join(requests.refused)}")
         if visit.notes:

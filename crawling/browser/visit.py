@@ -24,7 +24,8 @@ QUIET_SECONDS = 0.5
 EMPTY_SECONDS = 3  # how long to wait for text to appear on a page that has none
 MAX_SCREENS = 30
 _POLL_SECONDS = 0.1
-_LOADED = {"script", "stylesheet", "xhr", "fetch"}
+_DATA_REQUESTS = {"xhr", "fetch"}
+_LOADED = {"script", "stylesheet", *_DATA_REQUESTS}
 _DROPPED_HEADERS = {"content-encoding", "content-length", "transfer-encoding", "set-cookie"}
 _MEASURE = "() => [document.documentElement.outerHTML.length, document.body?.innerText.trim().length ?? 0]"
 # Scrolls down one screen at a time, so that everything comes into view. Returns the number of screens scrolled.
@@ -81,7 +82,8 @@ class Visit:
         self._is_clicked = False
         self.moved_to: str | None = None  # where the page's scripts tried to navigate by themselves
         self.click_led_to: str | None = None
-        self.has_failed_request = False  # since the last click
+        self.has_failed_request = False  # a request for data, since the last click
+        self.is_incomplete = False
         self.notes: list[str] = []  # clauses for the page's `detail`
 
     def begin_click(self) -> None:
@@ -140,10 +142,10 @@ class Visit:
                     self._requests.fetch, request.url, request.method, request.headers, request.post_data_buffer, kind
                 )
         except Exception as error:  # whatever went wrong, the script sees a network error
-            self.has_failed_request |= not isinstance(error, NotRequestedError)
+            self.has_failed_request |= kind in _DATA_REQUESTS and not isinstance(error, NotRequestedError)
             await route.abort()
         else:
-            self.has_failed_request |= resource.status >= 400
+            self.has_failed_request |= kind in _DATA_REQUESTS and resource.status >= 400
             headers = {name: value for name, value in resource.headers.items() if name not in _DROPPED_HEADERS}
             await route.fulfill(status=resource.status, headers=headers, body=resource.body)
         finally:

@@ -22,8 +22,9 @@ _FILE_TYPES = {
 _FILE_EXTENSIONS = {"pdf": "pdf", "docx": "docx", "md": "markdown", "markdown": "markdown", "txt": "text"}
 # These types only tell a browser to save the file, so its name must say what it is.
 _DOWNLOAD_TYPE = re.compile(r"\w+/(x-)?(octet-?stream|binary|zip|msword|(force-?|ms)?download)")
-_DATA_TYPE = re.compile(r"(?:application|text)/(?:[\w.+-]*\+|x-)?(?:(?:nd)?(json)(?:l|lines)?|(xml))")
-_MAY_BE_DATA = {*UNKNOWN_TYPES, "text/plain"}  # Many static hosts serve JSON as plain text.
+_TEXT_TYPE = re.compile(
+    r"text/(?!css$).+|application/(?:[\w.+-]*\+|x-)?(?:(?:nd)?json(?:l|lines|p)?|xml|(?:java|ecma)script|csv|yaml)"
+)
 _BINARY_BYTE = re.compile(rb"[\x00-\x08\x0b\x0e-\x1a\x1c-\x1f]")
 
 
@@ -66,14 +67,10 @@ def wanted_file_kind(result: Result, download: Sequence[str]) -> str | None:
     return kind if kind in download or (kind == "markdown" and "text" in download) else None
 
 
-def data_kind(content_type: str | None, body: bytes = b"") -> str | None:
-    """Returns `json` or `xml` for a response of that type: by its content type or, if that is vague, its first bytes."""
+def is_text(content_type: str | None, body: bytes = b"") -> bool:
+    """Checks whether a response is text, such as JSON, XML or CSV: by its type or, if that is unknown, its first bytes."""
     declared = media_type(content_type)
-    if declared in _MAY_BE_DATA:
-        start = body[:1024].lstrip(b"\xef\xbb\xbf \t\r\n")
-        return "json" if start.startswith((b"{", b"[")) else "xml" if start.startswith(b"<?xml") else None
-    found = _DATA_TYPE.fullmatch(declared)
-    return found and (found[1] or found[2])
+    return not looks_binary(body[:512]) if declared in UNKNOWN_TYPES else bool(_TEXT_TYPE.fullmatch(declared))
 
 
 def attachment_name(result: Result) -> str:
@@ -109,8 +106,7 @@ def body_limit(result: Result, options: CrawlOptions) -> int:
         return options.max_page_bytes
     if may_be_sitemap(result):
         return max(MAX_SITEMAP_BYTES, options.max_page_bytes)
-    is_for_parser = options.parser and (kind in _MAY_BE_DATA or data_kind(kind))
-    return options.max_page_bytes if kind in UNKNOWN_TYPES or is_for_parser else 0
+    return options.max_page_bytes if kind in UNKNOWN_TYPES or (options.parser and is_text(kind)) else 0
 
 
 def looks_binary(start: bytes) -> bool:

@@ -48,7 +48,7 @@ class OptionFields(BaseModel):
     )
     sitemaps: bool = _scope(False, "Crawl sitemaps", "Also crawl the URLs in the site's XML sitemaps.", reaches_new_hosts=True)
     follow: tuple[Literal["pagination", "hreflang", "canonical"], ...] = _scope(
-        (), "Also follow", "Also follow this kind of <link> tag or Link header. `pagination` means rel=next and rel=prev.",
+        (), "Also follow", "Also follow this kind of <link> tag or Link header. `pagination` means rel=next.",
         choices={"pagination": "Pagination links", "hreflang": "hreflang links", "canonical": "Canonical URLs"},
         hint="Links in <link> tags and Link headers.", affects_reuse=True, reaches_new_hosts=True,
     )
@@ -149,8 +149,8 @@ class OptionFields(BaseModel):
     )
     parser: types.Parser | None = _content(
         None, "Parser",
-        "Call this Python function on each page, JSON and XML response, as in shop.py:product or package.module:function. "
-        "It yields items, and URLs to follow.",
+        "Call this Python function on each page and each text response, such as JSON or XML. "
+        "Give it as shop.py:product or package.module:function. It yields items, and URLs to follow.",
         metavar="FILE:FUNCTION", is_local_only=True,
     )
     parser_links_only: bool = _content(

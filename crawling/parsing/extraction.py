@@ -43,14 +43,14 @@ def split_selector(text: str) -> tuple[str, str | None]:
     return selector and check_selector(selector), found[2] and found[2].lower()
 
 
-def check_selector(selector: str) -> str:
+def check_selector(selector: str, examples: str = "div.price or a::attr(href)") -> str:
     """Returns a CSS selector unchanged, or raises ValueError if it is not valid."""
     try:
         if "::" in re.sub(r""""[^"]*"|'[^']*'""", "", selector):
             raise SelectolaxError
         LexborHTMLParser("<p>").css(selector)
     except SelectolaxError:
-        raise ValueError(f"{selector!r} is not a CSS selector. Use one such as div.price or a::attr(href)") from None
+        raise ValueError(f"{selector!r} is not a CSS selector. Use one such as {examples}") from None
     return selector
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import yaml
 
-from crawlyard.crawling.records import Document, Links, ParseOptions, Result, storable
+from crawlyard.crawling.records import DATA_FILE, Document, Links, ParseOptions, Result, storable
 
 from .charsets import decode
 from .html import canonical_in_headers, links_in_headers, one_line
@@ -50,8 +50,8 @@ def read_file(body: bytes, kind: str, result: Result, options: ParseOptions) -> 
     )
 
 
-def data_document(body: bytes, kind: str, result: Result, options: ParseOptions) -> Document:
-    """Returns the document of a JSON or XML response. It has no text, and only holds what the parser yields."""
+def data_document(body: bytes, result: Result, options: ParseOptions) -> Document:
+    """Returns the document of a response such as JSON or XML. It has no text, and only holds what the parser yields."""
     return Document(
         title=None,
         description=None,
@@ -63,7 +63,7 @@ def data_document(body: bytes, kind: str, result: Result, options: ParseOptions)
         word_count=0,
         content_hash=hashlib.sha256(body).digest(),
         links=links_in_headers(result, options),
-        file_kind=kind,
+        file_kind=DATA_FILE,
     )
 
 

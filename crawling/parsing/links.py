@@ -216,7 +216,7 @@ class LinkCollector:
             language = attributes.get("hreflang")
             self.add(reference, "h" if language else "l", _short(language) if language else None, rel)
         elif not {"next", "prev", "previous"}.isdisjoint(words):
-            self.add(reference, "p", rel=rel)
+            self.add(reference, "p" if "next" in words else "b", rel=rel)
         elif "icon" in rel.lower():
             self.add(reference, "i", rel=rel)
         elif "modulepreload" in words:

@@ -34,10 +34,10 @@ REDIRECTS = {301, 302, 303, 307, 308}
 _VALIDATORS = ("etag", "last-modified")
 
 
-def read(result: Result, options: ParseOptions, then: Callable[[Result, Document], None] | None = None) -> None:
+def read(result: Result, options: ParseOptions, on_document: Callable[[Result, Document], None] | None = None) -> None:
     """Parses the response into the result, or records why it cannot. Drops the body unless it must be rendered.
 
-    `then` is called if the response has a document, while the result still has its body and headers.
+    `on_document` is called if the response has a document, while the result still has its body and headers.
     """
     try:
         if not result.error and not result.is_reused:
@@ -52,8 +52,8 @@ def read(result: Result, options: ParseOptions, then: Callable[[Result, Document
             is_html = result.document and not result.document.file_kind
             if result.is_success and not (is_html or result.is_reused or result.needs_rendering):
                 _read_file_headers(result, options)
-            if then and result.document:
-                then(result, result.document)
+            if on_document and result.document:
+                on_document(result, result.document)
     except PageError as error:
         result.fail(error.code, str(error))
     except Exception as error:  # a bug that one page triggers must affect only that page
@@ -123,8 +123,8 @@ def _read_body(body: bytes, result: Result, options: ParseOptions) -> None:
     if result.job.role == "page" and result.sitemap is None:
         _read_document(body, result, options)
     is_unread = result.job.role == "page" and not (result.document or result.needs_rendering)
-    if options.parser and is_unread and (kind := media.data_kind(result.content_type, body)):
-        result.document = data_document(body, kind, result, options)
+    if options.parser and is_unread and media.is_text(result.content_type, body):
+        result.document = data_document(body, result, options)
 
 
 def _read_document(body: bytes, result: Result, options: ParseOptions) -> None:

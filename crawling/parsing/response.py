@@ -86,7 +86,8 @@ class Response:
         if self._encoding:
             return self.body.decode(self._encoding, "replace")
         content_type = self.headers.get("content-type", "")
-        if "json" in content_type.lower():  # JSON has no <meta>, but one of its strings may quote one.
+        # JSON has no <meta>, but one of its strings may quote one.
+        if "json" in content_type.lower() and "charset" not in content_type.lower():
             content_type += "; charset=utf-8"
         return decode(self.body, content_type)[0]
 

@@ -5,7 +5,9 @@ import importlib.util
 import inspect
 import os
 import signal
+import site
 import sys
+import sysconfig
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -73,13 +75,16 @@ class UserParser:
         self._seconds = seconds_per_page
         sources = source_files(reference)
         self._files, self._hash = set(map(str, sources)), hash_of(reference, sources)
+        self._checked_modules = set(sys.modules)
         if reference.is_file and not sources:
             raise LoadError(f"the file {reference.path} does not exist, or cannot be read")
         try:
             with _time_limit(0, WAIT_FACTOR * seconds_per_page):
                 module = _import(reference)
         except BaseException as error:
-            raise LoadError(f"importing {reference.module} {self._describe(error)}") from error
+            is_in_package = reference.is_file and isinstance(error, ImportError) and "relative import" in str(error)
+            hint = f". Give a file in a package as PACKAGE.{reference.path.stem}:{reference.function}" * is_in_package
+            raise LoadError(f"importing {reference.module} {self._describe(error)}{hint}") from error
         self._function = _function_in(module, reference)
 
     def run(self, result: Result, document: Document, options: ParseOptions) -> ParserFailure | None:
@@ -95,9 +100,26 @@ class UserParser:
                 yielded = Yielded(self._reference.function)
         _add_items(document, yielded)
         _add_links(document.links, yielded.urls, result.job.url, options)
+        if self._has_imported_unhashed_code():
+            self._hash = None
         # The entries of a sitemap are not part of its document, so a recrawl must read it again.
         document.parser_hash = None if failure or result.sitemap else self._hash
         return failure
+
+    def _has_imported_unhashed_code(self) -> bool:
+        """Checks for new modules that are neither libraries nor covered by the hash, as after a change of `sys.path`."""
+        if len(sys.modules) == len(self._checked_modules):
+            return False
+        new = [module for name, module in list(sys.modules.items()) if name not in self._checked_modules]
+        self._checked_modules = set(sys.modules)
+        libraries = (sysconfig.get_path("stdlib"), site.getusersitepackages(), *site.getsitepackages())
+        # Some libraries import more when an attribute of their module is read, so this reads its dict instead.
+        files = (
+            vars(module).get("__file__")
+            for module in new
+            if isinstance(module, ModuleType) and not module.__name__.startswith("crawlyard.")
+        )
+        return any(file and file not in self._files and not file.startswith(libraries) for file in files)
 
     def _describe(self, error: BaseException) -> str:
         """Returns a clause such as "raised KeyError: 'price' (shop.py, line 7)"."""

@@ -5,7 +5,8 @@ from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
-from crawlyard.crawling.reasons import EMPTY_SHELL, PARSER_ERROR, explain
+from crawlyard.crawling.items.losses import ItemComparison, lost_fields, lost_items
+from crawlyard.crawling.reasons import EMPTY_SHELL, INCOMPLETE, PARSER_ERROR, explain
 from crawlyard.runtime.wording import plural
 
 Health = Literal["ok", "partial", "failed"]
@@ -17,7 +18,6 @@ SOME_SAME_PAGE = "some_same_page"  # the only cause of a partial crawl that keep
 
 NOTABLE_SHARE = 0.1
 _MIN_REPLACED_PAGES = 5
-_MIN_COMPARED_ITEMS = 10  # A kind with fewer items may lose most of them in the normal course of things.
 NORMAL_BROKEN_LINKS = 10  # this many never fail a crawl, however small the site is
 
 _BLOCKING_STATUSES = (401, 403, 407, 451, 999)
@@ -69,14 +69,6 @@ class Comparison(NamedTuple):
     after: PageCounts
 
 
-class ItemComparison(NamedTuple):
-    """The number of items of each kind that a parser yielded, on the same pages as in a `Comparison`."""
-
-    crawl_id: int
-    before: Mapping[str, int]
-    after: Mapping[str, int]
-
-
 class StartUrl(NamedTuple):
     """The outcome of a start URL. `robots_reason` is why its robots.txt failed, if it did."""
 
@@ -94,6 +86,7 @@ class Evidence(Struct, frozen=True, kw_only=True):
     failed: Mapping[str, int] = {}
     skipped: Mapping[str, int] = {}
     empty_shells: int = 0
+    incomplete: int = 0
     parser_errors: int = 0
     is_list: bool = False
     is_cancelled: bool = False
@@ -129,10 +122,10 @@ def assess(evidence: Evidence) -> Verdict:
     # If the last good crawl had mostly errors, the user accepted that as normal. Losing pages still fails this crawl.
     are_errors_usual = evidence.last_good is not None and _mostly_errors(_count_outcomes(evidence.last_good))
     failure = (None if are_errors_usual else _mostly_errors(outcomes)) or next(_collapses(evidence.comparisons), None)
-    failure = failure or _parser_mostly_failed(evidence) or next(_lost_items(evidence), None)
+    failure = failure or next(_parser_failures(evidence), None)
     gaps = list(_gaps(evidence, outcomes))
     if failure and not evidence.is_accepted:
-        notable = {EMPTY_SHELL, PARSER_ERROR} - {failure.code}  # These may be the cause of the failure.
+        notable = {EMPTY_SHELL, INCOMPLETE, PARSER_ERROR} - {failure.code}  # These may be the cause of the failure.
         return Verdict("failed", [failure, *(gap for gap in gaps if gap.code in notable)])
     return Verdict("partial" if gaps else "ok", gaps)
 
@@ -206,21 +199,20 @@ def _parser_errors(evidence: Evidence) -> HealthReason:
     return HealthReason(PARSER_ERROR, f"The parser failed on {counts}, so items may be missing.")
 
 
-def _parser_mostly_failed(evidence: Evidence) -> HealthReason | None:
-    """Returns a reason if the parser failed on most pages, unless the user accepted that in the last good crawl."""
-    now, before = (each and 2 * each.parser_errors > _successes(each) for each in (evidence, evidence.last_good))
-    return _parser_errors(evidence) if now and not before else None
+def _has_mostly_parser_errors(evidence: Evidence) -> bool:
+    return 2 * evidence.parser_errors > _successes(evidence)
 
 
-def _lost_items(evidence: Evidence) -> Iterator[HealthReason]:
-    """Yields a reason if the parser yields far fewer items than before, as when the site's markup has changed."""
-    for crawl_id, before, after in evidence.item_comparisons:
-        is_suspect = evidence.parser_errors or not any(after.values())
-        for kind, count in before.items():
-            if 2 * after.get(kind, 0) < count and (is_suspect or count >= _MIN_COMPARED_ITEMS):
-                counts = f"Crawl {crawl_id} had {count:,}, and this one has {after.get(kind, 0):,}"
-                message = f"Most items of kind {kind} have disappeared. {counts}. Check the parser against the site."
-                yield HealthReason("items_vanished", message)
+def _parser_failures(evidence: Evidence) -> Iterator[HealthReason]:
+    """Yields a reason if the parser failed on most pages, or has lost most items of a kind or all values of a field."""
+    were_errors_accepted = evidence.last_good and _has_mostly_parser_errors(evidence.last_good)
+    if _has_mostly_parser_errors(evidence) and not were_errors_accepted:
+        yield _parser_errors(evidence)
+    for comparison in evidence.item_comparisons:
+        for message in lost_items(comparison, has_errors=evidence.parser_errors > 0):
+            yield HealthReason("items_vanished", message)
+        for message in lost_fields(comparison):
+            yield HealthReason("field_vanished", message)
 
 
 def _replaced_pages(comparison: Comparison) -> int:
@@ -248,6 +240,9 @@ def _gaps(evidence: Evidence, outcomes: _Outcomes) -> Iterator[HealthReason]:
         yield HealthReason(SOME_SAME_PAGE, f"About {replaced:,} known URLs now return {_SAME_PAGE}.")
     if evidence.parser_errors:
         yield _parser_errors(evidence)
+    if evidence.incomplete:
+        pages = plural(evidence.incomplete, "page")
+        yield HealthReason(INCOMPLETE, f"{pages} may be incomplete, because --click or --wait-for stopped early.")
     if shells := evidence.empty_shells:
         pages = "1 page is" if shells == 1 else f"{shells:,} pages are"
         yield HealthReason(

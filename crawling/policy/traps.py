@@ -14,7 +14,7 @@ from functools import cached_property
 from typing import Protocol
 from urllib.parse import unquote_plus
 
-from crawlyard.crawling.records import DATA_FILE_KINDS, PARSER_KIND, Document
+from crawlyard.crawling.records import DATA_FILE, PARSER_KIND, Document
 
 from .urls import origin_of, target_of
 
@@ -101,7 +101,7 @@ def items_fingerprint(document: Document) -> int:
 
 def links_of_parser(document: Document) -> set[str]:
     """Returns the links that are judged by the parser's items instead of by the page's text, which JSON does not have."""
-    links, is_data = document.links, document.file_kind in DATA_FILE_KINDS
+    links, is_data = document.links, document.file_kind == DATA_FILE
     if not is_data and PARSER_KIND not in links.kinds:
         return set()
     return {url for url, kind in zip(links.targets, links.kinds, strict=True) if is_data or kind == PARSER_KIND}

@@ -9,7 +9,7 @@ from crawlyard.crawling.http.traits import Trait
 from crawlyard.crawling.options.fields import IDENTITY, options_where
 from crawlyard.crawling.options.model import CrawlOptions
 from crawlyard.crawling.policy.urls import origin_of
-from crawlyard.crawling.reasons import EMPTY_SHELL
+from crawlyard.crawling.reasons import EMPTY_SHELL, INCOMPLETE
 from crawlyard.crawling.records import Cached, Document, Links, Result
 from crawlyard.frontier.config import CrawlConfig
 from crawlyard.frontier.crawls import latest_good_crawl
@@ -54,7 +54,7 @@ _CACHED = f"""
            CASE WHEN NOT d.rendered AND old.status = 200 THEN d.headers END, d.content_hash
     FROM newest old LEFT JOIN documents d ON d.url_id = old.id,
          LATERAL (SELECT split_part(old.url, '/', 1) || '//' || split_part(old.url, '/', 3)) o(origin)
-    WHERE (d.url_id IS NOT NULL OR new_seed = 0)
+    WHERE (d.url_id IS NOT NULL OR new_seed = 0) AND old.reason IS DISTINCT FROM '{INCOMPLETE}'
       AND (NOT %(has_parser)s OR d.parser_hash = %(parser_hash)s OR old.status >= 300)
       AND coalesce(old.traits, 0) & {Trait.HAS_COOKIES} = 0 AND coalesce(old.content_type, '') NOT ILIKE 'text/css%%'
       AND array_to_string(coalesce(old.directives, '{{}}'), ' ') !~ 'unavailable_after'
@@ -94,7 +94,7 @@ def find_cached(db: Connection, config: CrawlConfig, url_ids: str) -> dict[int, 
     """Returns the cached responses for these URLs, by URL id. `url_ids` is an array literal.
 
     A rendered page is reused only while it is fresh, because its scripts may load new content into unchanged HTML.
-    A page is never reused if it has `unavailable_after`, or if only one of the two crawls sends it credentials.
+    A page is never reused if it is incomplete, has `unavailable_after`, or is sent credentials by only one of the crawls.
     Neither is a redirect that may set a cookie, or a stylesheet, whose links are not copied.
     With a parser, a page is reused only if the same code ran on it without an error.
     """

@@ -115,9 +115,10 @@ compared AS MATERIALIZED (
            s.ok AND NOT other.ok OR s.indexable AND NOT other.indexable AS is_lost
     FROM side s LEFT JOIN side other
     ON (other.crawl_id, other.key, other.role) = (CASE s.crawl_id WHEN old_id THEN new_id ELSE old_id END, s.key, s.role)),
--- The URLs whose links the other crawl had no chance to follow.
+-- The URLs whose links the other crawl had no chance to follow. A fetched page has a reason if it was not fully read.
 unfollowed AS MATERIALIZED (
-    SELECT id FROM compared WHERE ok AND other_status IN (401, 403) OR is_one_sided AND (
+    SELECT id FROM compared
+    WHERE ok AND (other_status IN (401, 403) OR other_state = 'fetched' AND other_reason IS NOT NULL) OR is_one_sided AND (
         other_state IS NOT NULL
         OR role = 'sitemap' AND (is_old OR NOT EXISTS (SELECT FROM a WHERE role = 'sitemap'))
         OR seed > 0 AND is_old

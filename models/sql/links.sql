@@ -6,7 +6,7 @@ RETURN CASE lower(letter COLLATE "C")
     WHEN 'a' THEN 'a' WHEN 'm' THEN 'area' WHEN 'f' THEN 'frame' WHEN 'r' THEN 'refresh'
     WHEN 'c' THEN 'canonical' WHEN 'l' THEN 'alternate' WHEN 'h' THEN 'hreflang' WHEN 'p' THEN 'pagination'
     WHEN 'i' THEN 'image' WHEN 'j' THEN 'script' WHEN 's' THEN 'style' WHEN 'v' THEN 'media'
-    WHEN 'o' THEN 'image' WHEN 'y' THEN 'parser' END;
+    WHEN 'o' THEN 'image' WHEN 'y' THEN 'parser' WHEN 'b' THEN 'pagination' END;
 
 -- The part of the page that a link is in, from the letter that is stored.
 CREATE OR REPLACE FUNCTION link_placement(letter text) RETURNS text LANGUAGE sql IMMUTABLE PARALLEL SAFE

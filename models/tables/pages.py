@@ -93,7 +93,7 @@ class Document(Table, table=True):
     main_text_hash: bytes | None = column(sa.LargeBinary, null=True)
     headers: dict[str, list[str]] = column(JSONB)  # those that a recrawl compares or sends back
     facts: dict[str, Any] | None = column(JSONB, null=True)  # for the audit; null if an earlier release read the page
-    file_kind: str | None = optional_text()  # pdf, docx, markdown, text, json or xml; null for HTML
+    file_kind: str | None = optional_text()  # pdf, docx, markdown, text or data; null for HTML
     items: dict[str, list[Any]] | None = column(JSONB, null=True)  # by kind
     heading_ids: list[Any] | None = column(JSONB, null=True)  # the text and the id of each heading of its main text
     microdata: list[Any] | None = column(JSONB, null=True)  # its microdata and RDFa, in the form of JSON-LD

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from crawlyard.crawling.records import DATA_FILE_KINDS
+from crawlyard.crawling.records import DATA_FILE
 from crawlyard.models.database import Connection, as_array, insert, value, values
 
 from .minhash import BANDS, ROWS, Hashes, jaccard, likely_pairs, shingles, signature
@@ -30,7 +30,7 @@ _WITH_PROSE = """
 
 # JSON and XML responses are read only for the user's parser. They have no words, so most pages need no lookup.
 _IS_NOT_DATA = f"""(word_count > 0 OR NOT EXISTS (
-    SELECT FROM documents WHERE url_id = id AND file_kind IN {DATA_FILE_KINDS} OFFSET 0))"""
+    SELECT FROM documents WHERE url_id = id AND file_kind = '{DATA_FILE}' OFFSET 0))"""
 
 # Stores the indexable pages that share a content hash, as one cluster for each hash.
 _INSERT_EXACT = f"""

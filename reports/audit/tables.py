@@ -73,7 +73,7 @@ _STATEMENTS = (
                    d.title, d.description, d.h1, d.language, v.canonical, v.robots, v.indexable, v.rank, u.index_block,
                    u.traits, d.facts, d.open_graph, d.content_hash, d.title_count, d.description_count, d.h1_count,
                    d.main_length, d.json_ld_error, u.seed > 0 AS is_seed,
-                   d.url_id IS NOT NULL AND coalesce(v.reason = 'parser_error', true) AS is_html,
+                   d.url_id IS NOT NULL AND coalesce(v.reason IN ('parser_error', 'incomplete'), true) AS is_html,
                    'noindex' = ANY(v.robots) OR u.index_block IS NOT DISTINCT FROM 'noindex' AS is_noindex,
                    path = '/' OR v.url IS NOT DISTINCT FROM (SELECT options ->> 'base_url' FROM crawl) AS is_root,
                    path !~* %(utility)s AS is_plain,
@@ -119,7 +119,7 @@ _STATEMENTS = (
                       unnest(anchors) AS anchor, unnest(rels) AS rel, unnest(fragments) AS fragment,
                       unnest(string_to_array(placements, NULL)) AS placement) each
            WHERE NOT s.is_second_name AND (
-               letter IN ('c', 'h', 'p', 'r') OR fragment IS NOT NULL OR rel ~ 'nofollow|canonical'
+               letter IN ('c', 'h', 'p', 'b', 'r') OR fragment IS NOT NULL OR rel ~ 'nofollow|canonical'
                OR letter = 'i' AND (anchor IS NULL AND rel IS NULL OR anchor ~* '\\.(jpe?g|png|gif|webp|avif|svg)$')
                OR letter = 'a' AND lower(anchor) = ANY(%(generic)s)
                OR s.is_https AND target_url LIKE 'http:%%'))

@@ -1,14 +1,27 @@
 """Writes the pages of one crawl into a corpus. For each URL, the newest response wins."""
 
-from crawlyard.crawling.reasons import EMPTY_SHELL, PARSER_ERROR
+from crawlyard.crawling.reasons import EMPTY_SHELL, INCOMPLETE, PARSER_ERROR
 from crawlyard.frontier.health import IS_PAGE, IS_READ_PAGE
 from crawlyard.models.database import Connection, Record, value
 from crawlyard.models.urls import LinkType, Seed
 
+# A column of the copy that the corpus has. `kept_copy` holds it once its crawl has been deleted.
+_OLD = "coalesce(old.kept_copy ->> '{0}', (SELECT {0} FROM urls WHERE id = old.page_id))"
+_OLD_REASON, _OLD_TYPE = _OLD.format("reason"), _OLD.format("content_type")
+# The page `u` is plain text from which nothing was read. It may be an error message that was sent with status 200.
+_IS_BARE_TEXT = """u.content_type ~* '^text/plain' AND NOT EXISTS (
+    SELECT FROM documents WHERE url_id = u.id AND (word_count > 0 OR items IS NOT NULL))"""
+# A page with a defect may have items, so it is added, but it never replaces a better copy.
+_IS_NO_WORSE = f"""
+    SELECT CASE WHEN u.reason = '{PARSER_ERROR}' THEN {_OLD_REASON} = '{PARSER_ERROR}'
+                WHEN u.reason = '{EMPTY_SHELL}' THEN {_OLD_REASON} = '{EMPTY_SHELL}' OR old.text_hash = excluded.text_hash
+                WHEN u.reason = '{INCOMPLETE}' THEN {_OLD_REASON} IS NOT NULL
+                WHEN {_IS_BARE_TEXT} THEN {_OLD_TYPE} ~* '^text/plain' OR old.text_hash IS NULL
+                ELSE true END
+    FROM urls u WHERE u.id = excluded.page_id"""
+
 # Adds the crawl's good pages, and replaces older copies. The texts are read only where their hashes differ.
-# A reused page keeps the time of its first response, but a new link to it restores it. An empty JavaScript shell can
-# have items, so it is added, but it never replaces a copy that has more text. Nor does a page on which the parser failed
-# replace a copy on which it did not.
+# A reused page keeps the time of its first response, but a new link to it restores it.
 _ADD_GOOD_PAGES = f"""
     INSERT INTO corpus_pages AS old (key, corpus_id, page_id, cursor, added_cursor, first_seen, last_changed,
                                      last_confirmed, as_of, scope_hash, fields_hash, text_hash, url)
@@ -35,12 +48,7 @@ _ADD_GOOD_PAGES = f"""
         scope_hash = excluded.scope_hash, fields_hash = excluded.fields_hash, text_hash = excluded.text_hash,
         gone_because = NULL, kept_copy = NULL
     WHERE (excluded.as_of >= old.as_of OR old.gone_because = 'unlinked' AND %(created_at)s > old.as_of)
-      AND (old.gone_because IS NOT NULL OR old.text_hash = excluded.text_hash
-           OR (SELECT reason FROM urls WHERE id = excluded.page_id) IS DISTINCT FROM '{EMPTY_SHELL}'
-           OR coalesce(old.kept_copy ->> 'reason', (SELECT reason FROM urls WHERE id = old.page_id)) = '{EMPTY_SHELL}')
-      AND (NOT %(has_parser)s OR old.gone_because IS NOT NULL
-           OR (SELECT reason FROM urls WHERE id = excluded.page_id) IS DISTINCT FROM '{PARSER_ERROR}'
-           OR coalesce(old.kept_copy ->> 'reason', (SELECT reason FROM urls WHERE id = old.page_id)) = '{PARSER_ERROR}')"""
+      AND (old.gone_because IS NOT NULL OR ({_IS_NO_WORSE}))"""
 
 # Removes the pages that returned 404 or 410, or redirected. A URL that the corpus never had gets a hidden row with
 # cursor 0, so that a crawl that ends later cannot add an older copy.
@@ -64,13 +72,15 @@ _IS_UNCONFIRMED = """c.corpus_id = %(corpus)s AND c.gone_because IS NULL AND c.s
 _HAS_UNCONFIRMED_PAGES = f"SELECT EXISTS (SELECT FROM corpus_pages c WHERE {_IS_UNCONFIRMED})"
 
 # Checks for an unread URL that may have had links: a sitemap, unless its URL was guessed; a page that was missed
-# because of a limit or an error; a page on which the parser failed; or a typed start URL or a corpus page that
-# returned no content.
+# because of a limit or an error; an incomplete page, or one on which the parser failed; plain text that did not
+# replace the corpus's copy; or a typed start URL or a corpus page that returned no content.
 _MAY_HAVE_MISSED_LINKS = f"""SELECT EXISTS (
     SELECT FROM urls u WHERE u.crawl_id = %(id)s AND NOT u.is_link_check AND u.state IS NOT NULL AND CASE
         WHEN u.role = 'sitemap' THEN u.state = 'failed'
             OR u.link_type <> {LinkType.REFERENCE} AND (u.status >= 400 OR u.detail IS NOT NULL)
-        WHEN u.reason = '{PARSER_ERROR}' THEN true
+        WHEN u.reason IN ('{PARSER_ERROR}', '{INCOMPLETE}') THEN true
+        WHEN {IS_PAGE} AND {_IS_BARE_TEXT} THEN EXISTS (
+            SELECT FROM corpus_pages WHERE key = url_key(%(corpus)s, 'page', u.url) AND as_of < u.fetched_at)
         WHEN u.role = 'robots' OR {IS_READ_PAGE} OR u.state = 'fetched' AND u.redirect_to <> u.url THEN false
         WHEN u.state <> 'fetched' AND coalesce(u.reason, '') NOT IN (
             'robots', 'excluded', 'nofollow', 'unsafe', 'url_too_long', 'outside_folder', 'too_large', 'damaged_file',
@@ -89,7 +99,7 @@ _REMOVE_UNLINKED_PAGES = f"""
 
 def merge_pages(db: Connection, corpus_id: int, crawl: Record) -> None:
     """Adds a crawl's pages to a corpus, and marks the missing ones as gone. The caller must have locked the corpus."""
-    given = crawl | {"corpus": corpus_id, "has_parser": bool(crawl["options"]["parser"])}
+    given = crawl | {"corpus": corpus_id}
     db.execute(_ADD_GOOD_PAGES, given)
     db.execute(_REMOVE_GONE_PAGES, given)
     if value(db, _HAS_UNCONFIRMED_PAGES, given) and not value(db, _MAY_HAVE_MISSED_LINKS, given):

@@ -16,7 +16,6 @@ from crawlyard.crawling.parsing.charsets import decode
 from crawlyard.crawling.parsing.html import header_text
 from crawlyard.crawling.policy.retries import failure_reason
 from crawlyard.crawling.policy.urls import host_of, without_secrets
-from crawlyard.crawling.reasons import EMPTY_SHELL, PARSER_ERROR
 from crawlyard.crawling.records import (
     FOLLOWABLE_KINDS,
     NAVIGATION_KINDS,
@@ -106,7 +105,7 @@ def page_of(result: Result, attempts: int, options: CrawlOptions) -> FetchedPage
         host=host_of(url),
         ok=result.is_success,
         state="failed" if failure else "fetched",
-        reason=failure or (PARSER_ERROR if result.has_parser_error else EMPTY_SHELL if result.is_empty_shell else None),
+        reason=failure or result.defect,
         detail=result.detail,
         status=result.status,
         content_type=result.content_type,

@@ -2,9 +2,10 @@
 
 import pytest
 
+from crawlyard.crawling.items.losses import ItemComparison, ItemCounts
 from crawlyard.crawling.options.model import CrawlOptions
 from crawlyard.crawling.parsing.reading import read
-from crawlyard.crawling.policy.health import Comparison, Evidence, ItemComparison, PageCounts, StartUrl, assess
+from crawlyard.crawling.policy.health import Comparison, Evidence, PageCounts, StartUrl, assess
 from crawlyard.crawling.policy.identity import is_same_user, site_variant
 from crawlyard.crawling.records import Job, ParseOptions, Result
 
@@ -15,7 +16,17 @@ def since(before, after):
 
 
 def items(before, after, **more):
-    return {"statuses": {200: 30}, "item_comparisons": [ItemComparison(1, before, after)], **more}
+    return {
+        "statuses": {200: 30},
+        "item_comparisons": [ItemComparison(1, ItemCounts(before), ItemCounts(after))],
+        **more,
+    }
+
+
+def prices(before, after, has_same_code=True):
+    """Each side is how many of 20 items have a price, or None if the field is not yielded."""
+    old, new = (ItemCounts({"a": 20}, {} if each is None else {("a", "price"): each}) for each in (before, after))
+    return {"statuses": {200: 30}, "item_comparisons": [ItemComparison(1, old, new, has_same_code)]}
 
 
 VERDICTS = {
@@ -46,6 +57,12 @@ VERDICTS = {
         items({"a": 20, "b": 2}, {"a": 20}, parser_errors=2),
         "failed items_vanished parser_error",
     ),
+    "a field is always null now": (prices(18, 0, has_same_code=False), "failed field_vanished"),
+    "the site no longer sends a field": (prices(20, None), "failed field_vanished"),
+    "a field was removed from the code": (prices(20, None, has_same_code=False), "ok"),
+    "an optional field is empty": (prices(17, 0), "ok"),
+    "a field has become rare": (prices(20, 1), "ok"),
+    "an incomplete page": ({"statuses": {200: 30}, "incomplete": 1}, "partial incomplete"),
     "the start URL is refused": ({"statuses": {403: 1}}, "failed no_pages"),
     "only redirects": ({"statuses": {302: 2}}, "failed no_pages"),
     "cancelled at once": ({"is_cancelled": True}, "failed no_pages"),

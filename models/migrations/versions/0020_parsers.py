@@ -18,7 +18,7 @@ _LINK_KIND = """
         WHEN 'a' THEN 'a' WHEN 'm' THEN 'area' WHEN 'f' THEN 'frame' WHEN 'r' THEN 'refresh'
         WHEN 'c' THEN 'canonical' WHEN 'l' THEN 'alternate' WHEN 'h' THEN 'hreflang' WHEN 'p' THEN 'pagination'
         WHEN 'i' THEN 'image' WHEN 'j' THEN 'script' WHEN 's' THEN 'style' WHEN 'v' THEN 'media'
-        WHEN 'o' THEN 'image' WHEN 'y' THEN 'parser' END"""
+        WHEN 'o' THEN 'image' WHEN 'y' THEN 'parser' WHEN 'b' THEN 'pagination' END"""
 
 _SITE_MAP = """
     CREATE OR REPLACE VIEW site_map AS

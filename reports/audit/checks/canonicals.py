@@ -159,7 +159,7 @@ CHECKS = (
         why="Visitors and crawlers cannot reach the next or previous page.",
         fix="Correct the URL. Omit rel=next on the last page and rel=prev on the first.",
         query="""SELECT source_id, target_url, NULL, NULL FROM audited_links
-                 WHERE letter = 'p' AND target_id IN (SELECT id FROM known WHERE is_broken)""",
+                 WHERE letter IN ('p', 'b') AND target_id IN (SELECT id FROM known WHERE is_broken)""",
         about=About.ITEMS,
         needs=(Need.HTML, Need.LINKS),
     ),
@@ -169,7 +169,7 @@ CHECKS = (
         why="The page's rel=next or rel=prev points to the page itself.",
         fix="Point rel=next and rel=prev at the adjacent pages.",
         query="""SELECT DISTINCT source_id, NULL FROM audited_links
-                 WHERE letter = 'p' AND target_id = source_id AND fragment IS NULL""",
+                 WHERE letter IN ('p', 'b') AND target_id = source_id AND fragment IS NULL""",
         needs=(Need.HTML, Need.LINKS),
     ),
     WarningCheck(
@@ -179,7 +179,7 @@ CHECKS = (
         fix="Give each paginated page a self-referencing canonical.",
         query=r"""SELECT id, canonical FROM audited_pages WHERE starts_with(url, canonical)
                   AND substr(url, length(canonical) + 1) ~ '^[/?&]?(page/|p=|paged?=)([2-9]|[1-9]\d+)/?$'
-                  AND EXISTS (SELECT FROM audited_links WHERE letter = 'p' AND source_id = id AND rel ~ 'prev')""",
+                  AND EXISTS (SELECT FROM audited_links WHERE letter IN ('p', 'b') AND source_id = id AND rel ~ 'prev')""",
         needs=(Need.HTML, Need.LINKS),
     ),
     NoticeCheck(
@@ -187,7 +187,7 @@ CHECKS = (
         title="Pagination URL not in an anchor tag",
         why="Google ignores rel=next and rel=prev, so it may never find these pages.",
         fix="Also link to the pages with <a href>.",
-        query="""SELECT source_id, target_url, NULL, NULL FROM audited_links WHERE letter = 'p' AND target_id <> source_id
+        query="""SELECT source_id, target_url, NULL, NULL FROM audited_links WHERE letter IN ('p', 'b') AND target_id <> source_id
                  AND NOT EXISTS (SELECT FROM reached WHERE id = target_id AND letter IN ('a', 'm'))
                  AND NOT EXISTS (SELECT FROM known WHERE id = target_id AND is_broken)""",
         about=About.ITEMS,

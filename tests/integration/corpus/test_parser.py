@@ -165,6 +165,7 @@ def test_an_exception_is_recorded_on_its_page_which_is_still_stored(serve, cli, 
     assert 'raise ValueError("no price here")' in cluster.workers[0].logs()
     assert "Audited 4 HTML pages" in cli("audit").stdout
     assert "no price here" in cli("why", site.origin + "/bad").stdout
+    assert f"run `crawlyard recrawl {done.id}`" in cli("retry", done.id).stderr
     assert "reason=parser_error" in client.get(f"/crawls/{done.id}").text
 
 
@@ -235,10 +236,43 @@ def test_a_page_on_which_the_parser_fails_keeps_its_items_and_its_links_in_the_c
     site.routes["/a"] = as_json({"title": "Rope"})
     assert recrawl(first).status().health == "partial"
     assert list(yard.updates(site.host, since=updates[-1].cursor)) == []
+    changes = sql("SELECT url, change FROM compare_crawls(%s, %s)", first.id, yard.find(site.host).id)
+    assert {"url": site.origin + "/0", "change": "not_checked"} in changes
     site.routes["/a"] = as_json({"name": "Oar", "to": []})
     recrawl(first)
     changes = [(each.change, each.items) for each in yard.updates(site.host, since=updates[-1].cursor)]
     assert changes == [("changed", {"product": [{"name": "Oar"}]}), ("gone", None)]
+
+
+def test_a_plain_text_notice_replaces_neither_items_nor_links(serve, crawl, yard, tmp_path):
+    source = "def product(response):\n    if heading := response.html.css_first('title'):\n        yield {'name': heading.text()}"
+    site = serve({"/": page("/a", "/1", "/2", "/3"), "/a": page("/beyond"), "*": page()})
+    first = yard.find(crawl(site, parser=write_parser(tmp_path, source)).id)
+    updates = list(yard.updates(site.host))
+    site.routes["/a"] = Reply("Rate limit exceeded", content_type="text/plain")
+    assert recrawl(first).status().health == "ok"
+    assert list(yard.updates(site.host, since=updates[-1].cursor)) == []
+
+
+def test_a_crawl_in_which_a_field_is_always_empty_fails(serve, crawl, yard, tmp_path):
+    site = serve({"/": as_json([{"name": "Rope", "price": 2}] * 10)})
+    first = yard.find(crawl(site, parser=write_parser(tmp_path, "def product(response): return response.json()")).id)
+    updates = list(yard.updates(site.host))
+    site.routes["/"] = as_json([{"name": "Rope", "price": None}] * 10)
+    (reason,) = recrawl(first).status().health_reasons
+    assert reason.message.startswith(f"No item of kind product has a value for price, but 10 did in crawl {first.id}.")
+    assert list(yard.updates(site.host)) == updates
+
+
+def test_the_summary_names_the_yielded_urls_that_were_not_followed(serve, cli, tmp_path):
+    site, other = serve({"/": page(head="<link rel=next href=/2>")}), serve({})
+    parser = write_parser(tmp_path, f"def product(response): yield response.follow('{other.url}')")
+    summary = cli("crawl", site.url, "--parser", parser, "--parser-links-only", "--delay", 0).stderr
+    assert f"Not crawled: 1 URL that the parser yielded outside the scope, such as {other.url}." in summary
+    assert "1 URL that only pagination links lead to" in summary
+    assert "the URL is outside the crawl's --scope" in cli("why", other.url).stdout
+    (tmp_path / "urls.txt").write_text(site.url)
+    assert "--list follows no URLs" in cli("crawl", "--list", "urls.txt", "--parser", parser, "--delay", 0).stderr
 
 
 @pytest.mark.parametrize(("body", "code"), [("raise KeyError", "parser_error"), ("return []", "items_vanished")])
@@ -301,6 +335,7 @@ def test_reparse_runs_a_parser_on_the_kept_bodies(serve, crawl, cli, yard, title
     write_parser(tmp_path, "def item(response):\n    yield {'name': response.headers['X-Name']}", "new.py")
     failed = cli("reparse", done.id, "--parser", "new.py:item", status=1).stderr
     assert "Reparsed 1 page. 2 pages could not be parsed" in failed
+    assert "Items of kind item: 1 on 1 of 3 pages" in failed
     assert "yield {'name': response.headers['X-Name']}" in failed
     assert (names(handle), done.status.parser_errors) == (["a A page", "home"], 1)
     fixed = write_parser(tmp_path, "def item(response):\n    yield {'name': response.url[-3:]}", "new.py", "item")
@@ -312,6 +347,24 @@ def test_reparse_runs_a_parser_on_the_kept_bodies(serve, crawl, cli, yard, title
     )
     assert [list(update.items) for update in yard.updates(site.host)] == [["item"]] * 3
     assert recrawl(handle).status().cache_hits == 0  # The new code may follow other URLs.
+
+
+@pytest.mark.parametrize(
+    ("body", "arguments", "message"),
+    [
+        ("return []", ["--parser", "shop.py:product"], "Nothing was changed, because the parser yielded no items"),
+        ("raise KeyError", ["--parser", "shop.py:product"], "raised KeyError (shop.py, line 2)"),
+        ("yield {'draft': 1}", ["--extract", "name=title"], "The code of the crawl's parser has changed"),
+    ],
+)
+def test_reparse_keeps_the_items_from_a_broken_or_unwanted_parser(
+    serve, crawl, cli, yard, titles, tmp_path, body, arguments, message
+):
+    handle = yard.find(crawl(serve(fan(2)), parser=titles, keep_bodies=True).id)
+    before = names(handle), handle.status().options
+    write_parser(tmp_path, f"def product(response):\n    {body}")
+    assert message in cli("reparse", handle.id, *arguments, status=1 if "--parser" in arguments else 2).stderr
+    assert (names(handle), handle.status().options) == before
 
 
 def test_a_parser_can_never_be_set_over_http(serve, crawl, client, titles, tmp_path):

@@ -42,6 +42,8 @@ def test_the_summary_is_silent_if_an_ordinary_link_leads_there_too(serve, cli):
 
 
 def test_an_api_is_paginated_by_its_link_header(serve, crawl, tmp_path):
-    site = serve({"/": as_json([1], headers={"Link": '</?page=2>; rel="next"'}), "/?page=2": as_json([2])})
+    """The link back to the first page would give that page a second URL, and so duplicate its items."""
+    site = serve({"/": as_json([1], headers={"Link": '</?page=2>; rel="next"'})})
+    site.routes["/?page=2"] = as_json([2], headers={"Link": '</?page=1>; rel="prev"'})
     parser = write_parser(tmp_path, "def product(response): pass")
     assert set(crawl(site, parser=parser, follow=["pagination"]).pages) == {"/", "/?page=2"}

@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from crawlyard.api import Crawlyard
 from crawlyard.crawling.browser import interactions
 from crawlyard.crawling.browser.page_requests import PageRequests
 from crawlyard.crawling.browser.renderer import Browser
@@ -68,7 +69,15 @@ def test_a_missing_element_does_not_use_up_the_timeout_even_on_a_busy_page(rende
     monkeypatch.setattr(interactions, "ELEMENT_SECONDS", 0.5)
     monkeypatch.setattr("crawlyard.crawling.browser.renderer.MAX_SETTLE_SECONDS", 1)
     markup = INTRODUCTION + "<script>setInterval(() => document.body.append('.'), 100)</script>"
-    assert render(markup, wait_for=".price", click="#more", timeout=3600).detail == "no element matched --wait-for"
+    result = render(markup, wait_for=".price", click="#more", timeout=3600)
+    assert (result.detail, result.defect) == ("no element matched --wait-for", None)
+
+
+def test_a_page_is_incomplete_if_the_element_is_missing_after_a_failed_request(render, site, monkeypatch):
+    monkeypatch.setattr(interactions, "ELEMENT_SECONDS", 0.5)
+    site.routes["/prices"] = Reply(status=500)
+    result = render(INTRODUCTION + "<script>fetch('/prices')</script>", wait_for=".price")
+    assert (result.detail, result.defect) == ("no element matched --wait-for, and a request failed", "incomplete")
 
 
 def test_a_request_extends_the_wait_up_to_the_timeout(render, site, monkeypatch):
@@ -88,8 +97,9 @@ def test_a_request_extends_the_wait_up_to_the_timeout(render, site, monkeypatch)
         "add(); history.pushState({}, '', `/page/${count}`); more.hidden = count == 3",
         "more.disabled = true; list.append(document.createElement('progress'));"
         "setTimeout(() => { list.lastChild.remove(); add(); more.disabled = count == 3 }, 1500)",
+        "more.disabled = true; setTimeout(() => { add(); more.disabled = false; more.hidden = count == 3 }, 5000)",
     ],
-    ids=["removed", "disabled", "hidden", "spinner"],
+    ids=["removed", "disabled", "hidden", "spinner", "slow"],
 )
 def test_clicking_continues_until_the_list_is_complete(render, on_click):
     banner = '<div style="position: fixed; inset: 0">Accept our cookies</div>'
@@ -121,6 +131,7 @@ def test_a_button_in_a_shadow_root_is_clicked(render):
 def test_the_detail_says_why_clicking_stopped(render, site, on_click, options, items, note):
     result = render(listing(on_click), **{"click": "#more"} | options)
     assert (items_in(result), note in result.detail) == (items, True), result.detail
+    assert result.is_incomplete is ("reached" in note)
     assert (result.header("refresh"), site.paths) == (None, [])
 
 
@@ -150,6 +161,19 @@ def test_clicks_obey_the_rules_for_requests(render, site, monkeypatch):
 def test_a_crawl_follows_the_links_that_clicks_load_and_keeps_its_delay(renderer, serve, crawl):
     site = serve({"/": listing("await fetch('/more'); add()"), "*": page(text=INTRODUCTION)})
     done = crawl(site, render="auto", click="#more", max_clicks=2, delay=1)
-    assert done.outcomes == {"/": 200, "/p/1": 200, "/p/2": 200, "/p/3": 200}
+    assert done.outcomes == {"/": "incomplete", "/p/1": 200, "/p/2": 200, "/p/3": 200}
     assert ("--max-clicks" in done.pages["/"]["detail"], done.pages["/p/1"]["detail"]) == (True, None)
     assert min(site.gaps("/more")) > 0.95
+
+
+def test_a_list_that_stops_early_is_reported_and_removes_nothing_from_the_corpus(renderer, serve, crawl, cli):
+    markup = listing("add(); if (count == 3) more.remove()")
+    site = serve({"/": markup, "*": page(text=INTRODUCTION)})
+    crawl(site, render="auto", click="#more")
+    updates = list(Crawlyard().updates(site.host))
+    summary = cli("recrawl", site.host, "--max-clicks", 1).stderr
+    assert "3 fetched (1 incomplete)" in summary
+    assert "Health: partial" in summary
+    assert f"On {site.url}, --click stopped after 1 click, because it reached --max-clicks" in summary
+    assert list(Crawlyard().updates(site.host, since=updates[-1].cursor)) == []
+    assert "gone" not in cli("diff", site.host).stdout

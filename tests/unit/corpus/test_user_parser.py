@@ -157,23 +157,40 @@ def test_what_was_yielded_before_an_exception_is_kept_after_the_items_of_the_rul
 
 
 @pytest.mark.parametrize(
-    ("body", "content_type", "kind"),
+    ("body", "content_type", "is_passed"),
     [
-        (b"[1]", "application/json", "json"),
-        (b"{}", "application/vnd.api+json; charset=utf-8", "json"),
-        (b" {}", None, "json"),
-        (b"[1]", "text/plain", "json"),
-        (b"Read me", "text/plain", None),
-        (b"<a/>", "text/xml", "xml"),
-        (b"<rss/>", "application/rss+xml", "xml"),
-        (b"<svg/>", "image/svg+xml", None),
+        (b"[1]", "application/json", True),
+        (b"{}", "application/vnd.api+json; charset=utf-8", True),
+        (b" {}", None, True),
+        (b"[1]", "application/javascript", True),
+        (b"Rate limit exceeded", "text/plain", True),
+        (b"a,b", "text/csv", True),
+        (b"<a/>", "text/xml", True),
+        (b"<rss/>", "application/rss+xml", True),
+        (b"<svg/>", "image/svg+xml", False),
+        (b"\0\1", None, False),
     ],
 )
-def test_json_and_xml_are_passed_to_the_parser(parsers, tmp_path, body, content_type, kind):
+def test_text_responses_are_passed_to_the_parser(parsers, tmp_path, body, content_type, is_passed):
     options = options_for(write_parser(tmp_path, "def product(response):\n    yield {'text': response.text}"))
     (result,) = parse(parsers, options, fetched("/data", body, content_type))
-    found = result.document and (result.document.file_kind, items_of(result))
-    assert found == (kind and (kind, {"product": [{"text": body.decode()}]}))
+    found = result.document and items_of(result)
+    assert found == ({"product": [{"text": body.decode()}]} if is_passed else None)
+
+
+@pytest.mark.parametrize(
+    ("statement", "is_reusable"),
+    [
+        ("import colorsys, tomlkit, crawlyard.api, lib.words", True),
+        ("sys.path.insert(0, 'lib'); import words", False),
+        ("importlib.import_module('lib.words')", False),
+    ],
+)
+def test_a_page_is_not_reusable_if_the_hash_misses_code_that_ran(parsers, tmp_path, statement, is_reusable):
+    write_parser(tmp_path, "", "lib/words.py")
+    options = options_for(write_parser(tmp_path, f"import importlib, sys\ndef product(response):\n    {statement}"))
+    results = parse(parsers, options, fetched("/a"), fetched("/b"))
+    assert [(each.detail, bool(each.document.parser_hash)) for each in results] == [(None, is_reusable)] * 2
 
 
 @pytest.mark.parametrize(
@@ -182,6 +199,7 @@ def test_json_and_xml_are_passed_to_the_parser(parsers, tmp_path, body, content_
         ("def product(response)\n    pass", "importing shop.py raised SyntaxError: expected ':' (shop.py, line 1)"),
         ("import no_such_library", "raised ModuleNotFoundError: No module named 'no_such_library' (shop.py, line 1)"),
         ("def article(response): pass", "shop.py has no function named product. Choose from article"),
+        ("from . import words", "Give a file in a package as PACKAGE.shop:product"),
         ("product = 3", "product in shop.py is a value of type int, not a function"),
         ("async def product(response): yield", "product is an async function"),
         ("def product(self, response): pass", "product must take one argument"),
