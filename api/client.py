@@ -165,10 +165,11 @@ class CrawlHandle:
         rules: FilePath | None = None,
         parser: str | None = None,
         main_text: bool = False,
+        force: bool = False,
     ) -> Reparsed:
         """Runs new extraction rules, or a parser such as `shop.py:product`, on the responses that `keep_bodies` stored."""
         changes = {"extract": _names(extract), "rules": _path(rules), "parser": parser, "main_text": main_text}
-        return reparse(self._existing_id, {name: value for name, value in changes.items() if value})
+        return reparse(self._existing_id, {name: value for name, value in changes.items() if value}, force=force)
 
     def delete(self, *, force: bool = False) -> None:
         """Deletes the crawl and all its pages. Raises CrawlRunningError if it is running, unless `force` is set."""

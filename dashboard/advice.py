@@ -12,6 +12,7 @@ SCREEN_WORDING = {
     "accept": "If the site really has changed this much, accept the crawl on its Overview tab.",
     "add_url": "",  # The search screen has a button for this.
     "change_pattern": "Enter a simpler pattern under Settings.",
+    "check_parser": "Check the parser against the site. If the change is intended, accept the crawl on its Overview tab.",
     "fix_parser": "Fix the parser, and choose “Crawl again”.",
     "list_crawls": "The Crawls screen lists all crawls.",
     "list_schedules": "The Schedules screen lists all schedules.",

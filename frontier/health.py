@@ -1,7 +1,5 @@
 """Collects the evidence that `crawling.policy.health` needs to assess an ended crawl, and stores the verdict."""
 
-from typing import Any
-
 from msgspec.structs import replace
 
 from crawlyard.crawling.items.losses import ItemComparison, ItemCounts
@@ -57,9 +55,9 @@ _COUNT_ITEMS = f"""
     SELECT kind ->> 0, sum(jsonb_array_length(d.items -> (kind ->> 0)))::int8
     FROM urls u JOIN documents d ON d.url_id = u.id, jsonb_array_elements(d.item_fields) kind
     WHERE u.crawl_id = %(counted)s AND {IS_PAGE} AND {{condition}} GROUP BY 1 ORDER BY 2 DESC"""
-# Counts, for each field of those items, the values that are not null.
+# Counts, for each field of those items, the values that are not null or empty.
 _COUNT_FIELDS = f"""
-    SELECT kind ->> 0, field.key, count(*) FILTER (WHERE field.value <> 'null')
+    SELECT kind ->> 0, field.key, count(*) FILTER (WHERE field.value NOT IN ('null', '""', '[]'))
     FROM urls u JOIN documents d ON d.url_id = u.id, jsonb_array_elements(d.item_fields) kind,
          jsonb_array_elements(d.items -> (kind ->> 0)) item, jsonb_each(item) field
     WHERE u.crawl_id = %(counted)s AND {IS_PAGE} AND {{condition}} GROUP BY 1, 2 ORDER BY 1, 2"""
@@ -101,14 +99,20 @@ def _counts_of(crawl: Record) -> Evidence:
     )
 
 
-def _gather_evidence(db: Connection, crawl_id: int, crawl: Record) -> Evidence:
-    def count(query: str, counted_id: int, condition: str) -> list[Any]:
-        parameters = {"counted": counted_id, "crawl": crawl_id, "depth": crawl["options"]["depth"]}
-        return db.execute(query.format(condition=condition), parameters).fetchall()
+def item_counts(db: Connection, crawl_id: int, condition: str = "true", given: Record | None = None) -> ItemCounts:
+    """Counts what a crawl's parser yielded on the pages `u` that meet a condition, whose parameters are `given`."""
+    parameters = {"counted": crawl_id, **(given or {})}
+    items: dict[str, int] = dict(db.execute(_COUNT_ITEMS.format(condition=condition), parameters).fetchall())
+    fields = db.execute(_COUNT_FIELDS.format(condition=condition), parameters)
+    return ItemCounts(items, {(kind, field): count for kind, field, count in fields})
 
-    def count_items(counted_id: int, condition: str) -> ItemCounts:
-        filled = {(kind, field): values for kind, field, values in count(_COUNT_FIELDS, counted_id, condition)}
-        return ItemCounts(dict(count(_COUNT_ITEMS, counted_id, condition)), filled)
+
+def _gather_evidence(db: Connection, crawl_id: int, crawl: Record) -> Evidence:
+    given = {"crawl": crawl_id, "depth": crawl["options"]["depth"]}
+
+    def count_pages(counted_id: int, condition: str) -> PageCounts:
+        query = _COUNT_PAGES.format(condition=condition)
+        return PageCounts(*db.execute(query, given | {"counted": counted_id}).fetchall()[0])
 
     evidence = _counts_of(crawl)
     if not evidence.has_pages:
@@ -116,15 +120,14 @@ def _gather_evidence(db: Connection, crawl_id: int, crawl: Record) -> Evidence:
         return replace(evidence, start_url=StartUrl(*start_url) if start_url else None)
     if not (baselines := records(db, _BASELINES, [crawl_id])):
         return evidence
-    pages = PageCounts(*count(_COUNT_PAGES, crawl_id, "true")[0])
-    items = count_items(crawl_id, "true") if crawl["options"]["parser"] else None
+    pages = count_pages(crawl_id, "true")
+    items = item_counts(db, crawl_id) if crawl["options"]["parser"] else None
     comparisons, item_comparisons = [], []
     for old in baselines:
         expected = _expected_pages(evidence, old["has_same_scope"])
-        comparisons.append(Comparison(old["id"], PageCounts(*count(_COUNT_PAGES, old["id"], expected)[0]), pages))
+        comparisons.append(Comparison(old["id"], count_pages(old["id"], expected), pages))
         if items and old["options"]["parser"]:
-            has_same_code = old["options"]["parser_hash"] == crawl["options"]["parser_hash"]
-            item_comparisons.append(ItemComparison(old["id"], count_items(old["id"], expected), items, has_same_code))
+            item_comparisons.append(ItemComparison(old["id"], item_counts(db, old["id"], expected, given), items))
     last_good = _counts_of(baselines[0]) if baselines[0]["has_same_scope"] else None
     return replace(evidence, comparisons=comparisons, item_comparisons=item_comparisons, last_good=last_good)
 

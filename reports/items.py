@@ -36,7 +36,7 @@ _KIND_COUNTS = """
     SELECT kind.key, count(*), count(*) FILTER (WHERE kind.value <> '[]'), sum(jsonb_array_length(kind.value))
     FROM urls JOIN documents ON url_id = id, jsonb_each(items) kind WHERE crawl_id = %s GROUP BY 1"""
 _FIELD_COUNTS = """SELECT kind, field.key, count(*) FROM items, jsonb_each(data) field
-                   WHERE crawl_id = %s AND field.value <> 'null' GROUP BY 1, 2"""
+                   WHERE crawl_id = %s AND field.value NOT IN ('null', '""', '[]') GROUP BY 1, 2"""
 
 # Finds the latest earlier crawl with the same name that extracted items of a kind.
 _BASELINE = """
@@ -62,9 +62,9 @@ class Item(Struct):
 class ItemSummary(Struct):
     """The number of items of one kind. `pages` counts the pages whose URL matches the rule's `match` pattern.
 
-    `fill_rates` gives each field's share of non-null values, and is empty if there are no items. `warnings` lists the
-    rates that fell by more than half since the last crawl with the same name that had such items. If the kind is
-    `from_parser`, `pages` counts all the pages that the parser was given.
+    `fill_rates` gives each field's share of values that are not null or empty. It has no entries if there are no items.
+    `warnings` lists the rates that fell by more than half since the last crawl with the same name that had such items.
+    If the kind is `from_parser`, `pages` counts all the pages that the parser was given.
     """
 
     kind: str

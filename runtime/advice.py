@@ -9,6 +9,10 @@ COMMAND_WORDING = {
     "accept": "If the site really has changed this much, run `crawlyard accept {crawl}`.",
     "add_url": "To crawl it, run `crawlyard add {crawl} URL`.",
     "change_pattern": "Use `crawlyard set {crawl}` to give a simpler pattern.",
+    "check_parser": (
+        "Check the parser against the site. If the change is intended, as after renaming a field or the function, "
+        "run `crawlyard accept {crawl}`."
+    ),
     "fix_parser": "Fix the parser, and run `crawlyard recrawl {crawl}`.",
     "list_crawls": "Run `crawlyard list` to see all crawls.",
     "list_schedules": "Run `crawlyard schedule list` to see all schedules.",

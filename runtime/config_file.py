@@ -50,7 +50,7 @@ class ConfigFile:
         try:
             file = cls(name, text, tomllib.loads(text.removeprefix("\ufeff")), folder)
         except (ValueError, RecursionError) as error:
-            hint = " Put regular expressions and Windows paths in 'single quotes'." * ("\\" in text)
+            hint = " Put regular expressions and Windows paths in 'single quotes'." if "\\" in text else ""
             raise UsageError(f"Cannot parse {name} as TOML ({error}).{hint}") from None
         with file.at(""):
             check_keys(file.content, KEYS, "The options of a crawl belong under [crawl].")

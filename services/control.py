@@ -27,6 +27,7 @@ from crawlyard.runtime.errors import CrawlyardError, NotFoundError, UsageError
 from .corpus.sync import update_corpus_of
 from .crawl_requests.config import Config
 from .crawl_requests.config_changes import changes_from, notes_on
+from .crawl_requests.config_fit import unused_host_warnings
 from .crawl_requests.request import stripped_seeds
 from .crawl_requests.storage import request_of, save_credentials, save_options, update_crawl
 from .crawl_requests.trust import LOCAL, Trust
@@ -179,8 +180,8 @@ def apply_config(crawl_id: int, config: Config, changes: dict[str, Any]) -> list
     with translate_db_errors(crawl_id):
         request = request_of(crawl_id)
     _save_changes(crawl_id, changes_from(config, request, changes) | changes)
-    notes = list(notes_on(config, request))
     with translate_db_errors(crawl_id), session_scope() as session:
+        notes = [*notes_on(config, request), *unused_host_warnings(request_of(crawl_id))]
         if session.exec(select(Schedule.id).where(Schedule.name == request.crawl_name)).first():
             notes.append(
                 f"The schedule {request.crawl_name} keeps its own config. To change it, remove it and add it again."

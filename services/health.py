@@ -14,6 +14,9 @@ from crawlyard.runtime.errors import CrawlyardError
 from crawlyard.runtime.files import has_content
 from crawlyard.runtime.wording import plural
 
+# The advice for a failed crawl, by the code of its first reason. For other codes, it is to accept the crawl.
+_ADVICE = {PARSER_ERROR: "fix_parser", "items_vanished": "check_parser", "field_vanished": "check_parser"}
+
 
 class CrawlFailedError(CrawlyardError):
     """The crawl's health is `failed`, so its results do not represent the site."""
@@ -63,7 +66,7 @@ def can_be_accepted(status: Status) -> bool:
 
 def require_not_failed(status: Status) -> None:
     if status.health == "failed":
-        code = "fix_parser" if status.health_reasons[0].code == PARSER_ERROR else "accept"
+        code = _ADVICE.get(status.health_reasons[0].code, "accept")
         advice = Advice(code, {"crawl": status.id}) if can_be_accepted(status) else None
         raise CrawlFailedError(describe_health(status), advice=advice)
 

@@ -1,12 +1,14 @@
 """Runs extraction rules or the user's parser on the bodies that a crawl kept, in a killable process as workers do."""
 
 import contextlib
+import json
 from collections.abc import Iterator
 from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from crawlyard.crawling.items.losses import ItemComparison, count_items, lost_fields, lost_items
 from crawlyard.crawling.parsing.extraction import parse_rule
 from crawlyard.crawling.parsing.pool import Parsers
 from crawlyard.crawling.parsing.user_parser import ParserFailure
@@ -14,18 +16,18 @@ from crawlyard.crawling.policy.urls import without_secrets
 from crawlyard.crawling.records import Batch, ParseOptions, Result
 from crawlyard.frontier import batches, outbox
 from crawlyard.frontier.content import archive
+from crawlyard.frontier.health import item_counts
 from crawlyard.frontier.reparsed import record_reparse
+from crawlyard.models.database import transaction
 from crawlyard.models.session import connection_of, session_scope
 from crawlyard.models.tables.crawls import Crawl
 from crawlyard.reports.db_errors import translate_db_errors
 from crawlyard.reports.queries import read_value
 from crawlyard.runtime.errors import CrawlyardError, UsageError
+from crawlyard.runtime.wording import plural
 
 from .corpus import sync as corpus
 from .crawl_requests.storage import request_of, save_options, update_crawl
-
-_HAS_PARSER_ITEMS = """SELECT EXISTS (SELECT FROM urls JOIN documents ON url_id = id
-                                      WHERE crawl_id = %s AND item_fields <> '[]')"""
 
 
 class Reparsed(Struct):
@@ -39,17 +41,20 @@ class Reparsed(Struct):
     first_failure: str | None = None
 
 
-def reparse(crawl_id: int, changes: dict[str, Any]) -> Reparsed:
-    """Applies new values of `extract`, `rules`, `parser` or `main_text` to the response bodies that a crawl kept."""
+def reparse(crawl_id: int, changes: dict[str, Any], *, force: bool = False) -> Reparsed:
+    """Applies new values of `extract`, `rules`, `parser` or `main_text` to the response bodies that a crawl kept.
+
+    Unless `force` is set, a parser is refused if it would lose much of what the crawl has.
+    """
     if not changes:
         raise UsageError(
             "Give something to extract, such as --extract price=.price, --rules FILE, --parser FILE:FUNCTION or --main-text."
         )
     with translate_db_errors(crawl_id):
-        return _reparse(crawl_id, changes)
+        return _reparse(crawl_id, changes, force)
 
 
-def _reparse(crawl_id: int, changes: dict[str, Any]) -> Reparsed:
+def _reparse(crawl_id: int, changes: dict[str, Any], force: bool) -> Reparsed:
     request = request_of(crawl_id)
     archive.require_kept_bodies(crawl_id)
     new = request.changed(changes).options
@@ -64,10 +69,10 @@ def _reparse(crawl_id: int, changes: dict[str, Any]) -> Reparsed:
             "parser",
         )
     parse_options = replace(options.parse_options, render=None, drops_responses=True)
-    done, failed_ids, first_failure = 0, set[int](), None
+    done, failed_ids, shell_ids, first_failure = 0, set[int](), set[int](), None
     with contextlib.closing(Parsers()) as parsers:
         parsers.require_user_parser(parse_options)
-        if "parser" in changes:
+        if "parser" in changes and not force:
             _require_working_parser(parsers, crawl_id, parse_options)
         for results, parser_failures in _parsed_again(parsers, crawl_id, parse_options):
             documents = {
@@ -76,13 +81,14 @@ def _reparse(crawl_id: int, changes: dict[str, Any]) -> Reparsed:
             archive.save_extractions(documents)
             failed = [result for result in results if result.job.url_id not in documents]
             done += len(documents)
+            shell_ids.update(each.job.url_id for each in results if each.is_empty_shell)
             failed_ids.update(result.job.url_id for result in failed)
             if failed and not first_failure:
                 first_failure = _describe_failure(failed[0], parser_failures)
     with session_scope() as session:
         save_options(session, crawl_id, options)  # so that a recrawl extracts the same fields
     if options.parser:  # This comes before the merge, which depends on the crawl's health.
-        record_reparse(crawl_id, failed_ids)
+        record_reparse(crawl_id, failed_ids, shell_ids)
     with session_scope() as session:
         update_crawl(session, crawl_id, revision=Crawl.revision + 1)
         outbox.add_follow_ups(connection_of(session), crawl_id)
@@ -99,21 +105,34 @@ def _parsed_again(
 
 
 def _require_working_parser(parsers: Parsers, crawl_id: int, options: ParseOptions) -> None:
-    """Runs the parser until it succeeds on a page, without saving. It must yield an item if the old parser did."""
-    needs_item, first_failure = read_value(_HAS_PARSER_ITEMS, [crawl_id]), None
-    for results, parser_failures in _parsed_again(parsers, crawl_id, options):
-        for result in results:
-            if result.has_parser_error:
-                first_failure = first_failure or _describe_failure(result, parser_failures).splitlines()[0]
-            elif result.document and (result.document.item_fields != "[]" or not needs_item):
-                return
-    if first_failure:
-        outcome = "failed or yielded no items" if needs_item else "failed"
-        raise CrawlyardError(f"Nothing was changed, because the parser {outcome} on every page. On {first_failure}")
-    if needs_item:
-        raise CrawlyardError(
-            "Nothing was changed, because the parser yielded no items. To try it on a page, use `crawlyard fetch`."
-        )
+    """Runs the parser on every page without saving, and applies the rules by which a crawl's parser fails it.
+
+    This cannot wait until afterwards, because the corpus shares the rows that a reparse replaces.
+    """
+    pages, failures, first_failure = 0, 0, ""
+
+    def yielded_items() -> Iterator[tuple[str, dict[str, Any]]]:
+        nonlocal pages, failures, first_failure
+        for results, _ in _parsed_again(parsers, crawl_id, options):
+            for result in results:
+                pages += 1
+                if result.has_parser_error:
+                    failures += 1
+                    first_failure = first_failure or f"On {without_secrets(result.job.url)}, {result.detail}."
+                elif document := result.document:
+                    items = json.loads(document.items or "{}")
+                    for kind, _fields in json.loads(document.item_fields or "[]"):
+                        yield from ((kind, item) for item in items[kind])
+
+    after = count_items(yielded_items())
+    with transaction() as db:
+        comparison = ItemComparison(crawl_id, item_counts(db, crawl_id), after)
+    problems = [*lost_items(comparison, has_errors=failures > 0), *lost_fields(comparison)]
+    if 2 * failures > pages:
+        problems.insert(0, f"The parser failed on {failures:,} of {plural(pages, 'page')}.")
+    if problems:
+        sentences = (problems[0], first_failure, "Fix the parser or, if that is intended, use --force.")
+        raise CrawlyardError(" ".join(["Nothing was changed.", *filter(None, sentences)]))
 
 
 def _describe_failure(result: Result, parser_failures: list[ParserFailure]) -> str:

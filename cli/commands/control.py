@@ -201,13 +201,16 @@ def prune(as_json: bool, **options: Any) -> None:
 @click.command()
 @flags.required_crawl
 @option_flags(["extract", "rules", "parser", "main_text"])
-def reparse(crawl: str, **given: Any) -> None:
+@click.option(
+    "--force", is_flag=True, help="Use the parser even if it fails on most pages, or loses most items or a field."
+)
+def reparse(crawl: str, force: bool, **given: Any) -> None:
     """The crawl must have used --keep-bodies. No requests are sent. --extract replaces the field of the same name,
     and --rules and --parser each replace the items that they extracted before. URLs that the parser yields are not
     followed. If the parser fails on a page, the command exits with status 1.
     """
     with opened():
-        pages = reparsing.reparse(crawl_id := find_crawl(crawl), given_options(given))
+        pages = reparsing.reparse(crawl_id := find_crawl(crawl), given_options(given), force=force)
         status = current_status(crawl_id)
         has_parser = status.options["parser"]
         summaries = item_summaries(crawl_id) if has_parser or status.options["rules"] else []

@@ -28,7 +28,7 @@ def show_content(page: FetchedPage, content_format: str) -> None:
         # A byte order mark overrides a <meta> tag that names the charset in which the page was sent.
         needs_mark = content_format == "html" and decode(content.encode(), "text/html")[0] != content
         lines = re.sub(r"\r\n?|\f", "\n", content)  # These are white space, but would be printed as escapes.
-        show("\ufeff" * needs_mark + lines.removesuffix("\n"))
+        show(("\ufeff" if needs_mark else "") + lines.removesuffix("\n"))
     elif not page.problem:
         missing = "no HTML" if content_format == "html" else "no main content"
         raise CrawlyardError(f"The response has {missing}. Remove --format to see what it has.")

@@ -139,7 +139,7 @@ def _unfollowed_lines(status: Status) -> Iterator[str]:
         else:
             which = "that the parser yielded outside the scope"
             remedy = "To follow such URLs, widen --scope, or add a start URL on that host"
-        count = "at least " * each.is_sample + plural(each.urls, "URL")
+        count = ("at least " if each.is_sample else "") + plural(each.urls, "URL")
         yield f"Not crawled: {count} {which}, such as {each.example[:200]}. {remedy}."
 
 

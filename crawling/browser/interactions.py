@@ -85,10 +85,12 @@ async def wait_for_element(page: Page, visit: Visit, selector: str, deadline: fl
         return False
     if await visit.wait_until(lambda: page.evaluate(_EXISTS, selector), ELEMENT_SECONDS, deadline):
         return True
-    # If nothing kept the page from loading, it is simply not a page that has the element.
-    cause = " within --timeout" if visit.clock() >= deadline else ", and a request failed" * visit.has_failed_request
-    visit.is_incomplete |= bool(cause)
-    visit.notes.append(f"no element matched --wait-for{cause}")
+    note = "no element matched --wait-for"
+    if visit.clock() >= deadline:
+        visit.is_incomplete, note = True, f"{note} within --timeout"
+    elif visit.outage:
+        visit.is_incomplete, note = True, f"{note}, and {visit.outage}"
+    visit.notes.append(note)
     return False
 
 

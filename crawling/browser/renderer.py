@@ -14,6 +14,7 @@ from typing import Any
 from playwright.async_api import Browser as Chromium
 from playwright.async_api import Error, Page, Playwright, async_playwright
 
+from crawlyard.crawling.http.traits import Trait
 from crawlyard.crawling.options.model import CrawlOptions
 from crawlyard.crawling.records import ErrorCode, Result, storable
 from crawlyard.runtime.errors import first_line
@@ -95,7 +96,8 @@ class Browser:
             result.fail(ErrorCode.TOO_LARGE, f"the rendered page is larger than {options.max_page_bytes:,} bytes")
             return
         result.body, result.needs_rendering, result.is_rendered = body, False, True
-        result.is_incomplete = visit.is_incomplete
+        if visit.is_incomplete:
+            result.is_incomplete, result.traits = True, (result.traits or 0) | Trait.INCOMPLETE_PAGE
         if requests.refused:
             visit.notes.append(f"some requests from its scripts were blocked because {', or '.join(requests.refused)}")
         if visit.notes:

@@ -13,7 +13,7 @@ from playwright.async_api import BrowserContext, Error, Page, Route
 from crawlyard.crawling.http.client import Resource
 from crawlyard.crawling.options.model import CrawlOptions
 from crawlyard.crawling.parsing.charsets import decode
-from crawlyard.crawling.policy.urls import normalise, origin_of
+from crawlyard.crawling.policy.urls import normalise, origin_of, without_secrets
 from crawlyard.crawling.records import Result
 
 from .page_requests import MAX_RATE_LIMITED_SECONDS, NotRequestedError, PageRequests
@@ -83,6 +83,7 @@ class Visit:
         self.moved_to: str | None = None  # where the page's scripts tried to navigate by themselves
         self.click_led_to: str | None = None
         self.has_failed_request = False  # a request for data, since the last click
+        self.outage: str | None = None  # describes such a request, if its failure may be temporary
         self.is_incomplete = False
         self.notes: list[str] = []  # clauses for the page's `detail`
 
@@ -142,14 +143,22 @@ class Visit:
                     self._requests.fetch, request.url, request.method, request.headers, request.post_data_buffer, kind
                 )
         except Exception as error:  # whatever went wrong, the script sees a network error
-            self.has_failed_request |= kind in _DATA_REQUESTS and not isinstance(error, NotRequestedError)
+            if kind in _DATA_REQUESTS and not isinstance(error, NotRequestedError):
+                self._note_failure(request.url, None)
             await route.abort()
         else:
-            self.has_failed_request |= kind in _DATA_REQUESTS and resource.status >= 400
+            if kind in _DATA_REQUESTS and resource.status >= 400:
+                self._note_failure(request.url, resource.status)
             headers = {name: value for name, value in resource.headers.items() if name not in _DROPPED_HEADERS}
             await route.fulfill(status=resource.status, headers=headers, body=resource.body)
         finally:
             self._open_requests.remove(number)
+
+    def _note_failure(self, url: str, status: int | None) -> None:
+        self.has_failed_request = True
+        if status is None or status == 429 or status >= 500:
+            outcome = f"returned {status}" if status else "failed"
+            self.outage = f"its request for {without_secrets(url.partition('?')[0])[:200]} {outcome}"
 
     async def copy_cookies(self, context: BrowserContext) -> None:
         url = self._result.job.url

@@ -25,6 +25,7 @@ _DOWNLOAD_TYPE = re.compile(r"\w+/(x-)?(octet-?stream|binary|zip|msword|(force-?
 _TEXT_TYPE = re.compile(
     r"text/(?!css$).+|application/(?:[\w.+-]*\+|x-)?(?:(?:nd)?json(?:l|lines|p)?|xml|(?:java|ecma)script|csv|yaml)"
 )
+_TEXT_EXTENSIONS = (".json", ".jsonl", ".ndjson", ".xml", ".csv", ".tsv", ".txt")
 _BINARY_BYTE = re.compile(rb"[\x00-\x08\x0b\x0e-\x1a\x1c-\x1f]")
 
 
@@ -67,9 +68,12 @@ def wanted_file_kind(result: Result, download: Sequence[str]) -> str | None:
     return kind if kind in download or (kind == "markdown" and "text" in download) else None
 
 
-def is_text(content_type: str | None, body: bytes = b"") -> bool:
-    """Checks whether a response is text, such as JSON, XML or CSV: by its type or, if that is unknown, its first bytes."""
-    declared = media_type(content_type)
+def is_text(result: Result, body: bytes = b"") -> bool:
+    """Checks whether a response is text, such as JSON, XML or CSV: by its type, or else its name or its first bytes."""
+    declared = media_type(result.content_type)
+    if _DOWNLOAD_TYPE.fullmatch(declared) or declared == "application/vnd.ms-excel":  # as Windows calls CSV
+        name = attachment_name(result) or result.job.url.partition("?")[0]
+        return name.lower().endswith(_TEXT_EXTENSIONS)
     return not looks_binary(body[:512]) if declared in UNKNOWN_TYPES else bool(_TEXT_TYPE.fullmatch(declared))
 
 
@@ -106,7 +110,7 @@ def body_limit(result: Result, options: CrawlOptions) -> int:
         return options.max_page_bytes
     if may_be_sitemap(result):
         return max(MAX_SITEMAP_BYTES, options.max_page_bytes)
-    return options.max_page_bytes if kind in UNKNOWN_TYPES or (options.parser and is_text(kind)) else 0
+    return options.max_page_bytes if kind in UNKNOWN_TYPES or (options.parser and is_text(result)) else 0
 
 
 def looks_binary(start: bytes) -> bool:

@@ -10,7 +10,7 @@ _CACHEABLE = re.compile(r"max-age\s*=\s*\"?0*[1-9]|immutable", re.I)
 
 
 class Trait(IntEnum):
-    """A fact about a response's headers or connection. Each is one bit of `urls.traits`."""
+    """A fact about a response's headers, connection or rendering. Each is one bit of `urls.traits`."""
 
     COMPRESSED = 1
     CACHEABLE = 2
@@ -21,6 +21,7 @@ class Trait(IntEnum):
     LOCATION_HAS_FRAGMENT = 64
     HAS_COOKIES = 128  # only on redirects: the crawl had cookies for the domain after this response
     INCOMPLETE_CHAIN = 256  # the server did not send an intermediate certificate
+    INCOMPLETE_PAGE = 512  # --click or --wait-for stopped early
 
 
 _SHOWN_BY_PRESENCE = {

@@ -123,7 +123,7 @@ def _read_body(body: bytes, result: Result, options: ParseOptions) -> None:
     if result.job.role == "page" and result.sitemap is None:
         _read_document(body, result, options)
     is_unread = result.job.role == "page" and not (result.document or result.needs_rendering)
-    if options.parser and is_unread and media.is_text(result.content_type, body):
+    if options.parser and is_unread and media.is_text(result, body):
         result.document = data_document(body, result, options)
 
 

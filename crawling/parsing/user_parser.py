@@ -82,9 +82,10 @@ class UserParser:
             with _time_limit(0, WAIT_FACTOR * seconds_per_page):
                 module = _import(reference)
         except BaseException as error:
-            is_in_package = reference.is_file and isinstance(error, ImportError) and "relative import" in str(error)
-            hint = f". Give a file in a package as PACKAGE.{reference.path.stem}:{reference.function}" * is_in_package
-            raise LoadError(f"importing {reference.module} {self._describe(error)}{hint}") from error
+            problem = f"importing {reference.module} {self._describe(error)}"
+            if reference.is_file and isinstance(error, ImportError) and "relative import" in str(error):
+                problem += f". Give a file in a package as PACKAGE.{reference.path.stem}:{reference.function}"
+            raise LoadError(problem) from error
         self._function = _function_in(module, reference)
 
     def run(self, result: Result, document: Document, options: ParseOptions) -> ParserFailure | None:

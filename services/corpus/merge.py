@@ -5,20 +5,35 @@ from crawlyard.frontier.health import IS_PAGE, IS_READ_PAGE
 from crawlyard.models.database import Connection, Record, value
 from crawlyard.models.urls import LinkType, Seed
 
-# A column of the copy that the corpus has. `kept_copy` holds it once its crawl has been deleted.
-_OLD = "coalesce(old.kept_copy ->> '{0}', (SELECT {0} FROM urls WHERE id = old.page_id))"
-_OLD_REASON, _OLD_TYPE = _OLD.format("reason"), _OLD.format("content_type")
-# The page `u` is plain text from which nothing was read. It may be an error message that was sent with status 200.
-_IS_BARE_TEXT = """u.content_type ~* '^text/plain' AND NOT EXISTS (
-    SELECT FROM documents WHERE url_id = u.id AND (word_count > 0 OR items IS NOT NULL))"""
-# A page with a defect may have items, so it is added, but it never replaces a better copy.
-_IS_NO_WORSE = f"""
-    SELECT CASE WHEN u.reason = '{PARSER_ERROR}' THEN {_OLD_REASON} = '{PARSER_ERROR}'
-                WHEN u.reason = '{EMPTY_SHELL}' THEN {_OLD_REASON} = '{EMPTY_SHELL}' OR old.text_hash = excluded.text_hash
-                WHEN u.reason = '{INCOMPLETE}' THEN {_OLD_REASON} IS NOT NULL
-                WHEN {_IS_BARE_TEXT} THEN {_OLD_TYPE} ~* '^text/plain' OR old.text_hash IS NULL
-                ELSE true END
-    FROM urls u WHERE u.id = excluded.page_id"""
+# The reason of the copy `old` that the corpus has, or ''. `kept_copy` holds the page once its crawl has been deleted.
+_OLD_REASON = "coalesce(old.kept_copy ->> 'reason', (SELECT reason FROM urls WHERE id = old.page_id), '')"
+_OLD_SIZE = "coalesce((old.kept_copy ->> 'size')::int8, (SELECT size FROM urls WHERE id = old.page_id))"
+_OLD_WORDS = (
+    "coalesce((old.kept_copy ->> 'word_count')::int, (SELECT word_count FROM documents WHERE url_id = old.page_id))"
+)
+
+# The page `u` may show only a passing problem, compared with `old`. Either it is a short plain text from which nothing
+# was read, such as "Rate limit exceeded" with status 200, or it lacks the element of --wait-for and has lost text.
+_IS_DOUBTFUL = f"""CASE
+    WHEN u.size < 1000 AND coalesce(u.content_type, 'text/plain') ~* '^text/plain'
+    THEN old.text_hash IS NOT NULL AND u.size <> {_OLD_SIZE}
+         AND NOT EXISTS (SELECT FROM documents WHERE url_id = u.id AND (word_count > 0 OR items IS NOT NULL))
+    WHEN u.detail ~ '^no element matched --wait-for'
+    THEN (SELECT word_count FROM documents WHERE url_id = u.id) < {_OLD_WORDS} END IS TRUE"""
+# Another good crawl has also received a page for `u` since `old`, and the corpus did not take that one either.
+_IS_REPEATED = """EXISTS (
+    SELECT FROM crawls other JOIN urls earlier
+    ON url_key(earlier.crawl_id, earlier.role, earlier.url) = url_key(other.id, 'page', u.url)
+    WHERE other.name = %(name)s AND other.id <> u.crawl_id AND other.health <> 'failed' AND other.finished_at > old.as_of
+      AND earlier.fetched_at > old.as_of AND earlier.status = u.status AND earlier.reason IS NULL)"""
+# A page with a defect may have items, so it is added, but it never replaces a better copy. A doubtful page replaces
+# one only when a second crawl confirms it.
+_MAY_REPLACE = f"""CASE
+    WHEN u.reason = '{PARSER_ERROR}' THEN {_OLD_REASON} = '{PARSER_ERROR}'
+    WHEN u.reason = '{EMPTY_SHELL}' THEN {_OLD_REASON} = '{EMPTY_SHELL}' OR old.text_hash = excluded.text_hash
+    WHEN u.reason = '{INCOMPLETE}' THEN {_OLD_REASON} <> ''
+    WHEN {_IS_DOUBTFUL} THEN {_IS_REPEATED}
+    ELSE true END"""
 
 # Adds the crawl's good pages, and replaces older copies. The texts are read only where their hashes differ.
 # A reused page keeps the time of its first response, but a new link to it restores it.
@@ -48,7 +63,7 @@ _ADD_GOOD_PAGES = f"""
         scope_hash = excluded.scope_hash, fields_hash = excluded.fields_hash, text_hash = excluded.text_hash,
         gone_because = NULL, kept_copy = NULL
     WHERE (excluded.as_of >= old.as_of OR old.gone_because = 'unlinked' AND %(created_at)s > old.as_of)
-      AND (old.gone_because IS NOT NULL OR ({_IS_NO_WORSE}))"""
+      AND (old.gone_because IS NOT NULL OR (SELECT {_MAY_REPLACE} FROM urls u WHERE u.id = excluded.page_id))"""
 
 # Removes the pages that returned 404 or 410, or redirected. A URL that the corpus never had gets a hidden row with
 # cursor 0, so that a crawl that ends later cannot add an older copy.
@@ -72,15 +87,16 @@ _IS_UNCONFIRMED = """c.corpus_id = %(corpus)s AND c.gone_because IS NULL AND c.s
 _HAS_UNCONFIRMED_PAGES = f"SELECT EXISTS (SELECT FROM corpus_pages c WHERE {_IS_UNCONFIRMED})"
 
 # Checks for an unread URL that may have had links: a sitemap, unless its URL was guessed; a page that was missed
-# because of a limit or an error; an incomplete page, or one on which the parser failed; plain text that did not
+# because of a limit or an error; an incomplete page, or one on which the parser failed; a doubtful page that did not
 # replace the corpus's copy; or a typed start URL or a corpus page that returned no content.
 _MAY_HAVE_MISSED_LINKS = f"""SELECT EXISTS (
     SELECT FROM urls u WHERE u.crawl_id = %(id)s AND NOT u.is_link_check AND u.state IS NOT NULL AND CASE
         WHEN u.role = 'sitemap' THEN u.state = 'failed'
             OR u.link_type <> {LinkType.REFERENCE} AND (u.status >= 400 OR u.detail IS NOT NULL)
         WHEN u.reason IN ('{PARSER_ERROR}', '{INCOMPLETE}') THEN true
-        WHEN {IS_PAGE} AND {_IS_BARE_TEXT} THEN EXISTS (
-            SELECT FROM corpus_pages WHERE key = url_key(%(corpus)s, 'page', u.url) AND as_of < u.fetched_at)
+        WHEN {IS_PAGE} AND (
+            SELECT {_IS_DOUBTFUL} FROM corpus_pages old
+            WHERE key = url_key(%(corpus)s, 'page', u.url) AND gone_because IS NULL AND page_id IS DISTINCT FROM u.id) THEN true
         WHEN u.role = 'robots' OR {IS_READ_PAGE} OR u.state = 'fetched' AND u.redirect_to <> u.url THEN false
         WHEN u.state <> 'fetched' AND coalesce(u.reason, '') NOT IN (
             'robots', 'excluded', 'nofollow', 'unsafe', 'url_too_long', 'outside_folder', 'too_large', 'damaged_file',

@@ -138,7 +138,7 @@ class _Reader:
                 raise ValueError(
                     f"`{misplaced.pop()}` does not belong here. Put `name` and `urls` above the first [table]"
                 )
-            hint = "Run `crawlyard crawl --help` to list the options." * (section == "crawl")
+            hint = "Run `crawlyard crawl --help` to list the options." if section == "crawl" else ""
             check_keys(dict.fromkeys(names.values()), known, hint)
             if repeated := next((key for key, name in names.items() if key != name and name in table), None):
                 raise ValueError(f"{repeated} and {names[repeated]} are the same option. Remove one of them")
@@ -189,7 +189,7 @@ class _Reader:
         elif isinstance(value, list | dict):
             raise ValueError("it must be a single value, not a list or a table")
         elif isinstance(value, bool) and not isinstance(option.default, bool):
-            choices = f". Use {' or '.join(option.choices)}" * bool(option.choices)
+            choices = f". Use {' or '.join(option.choices)}" if option.choices else ""
             raise ValueError(f"this option is not a switch, so it cannot be true or false{choices}")
         if name in options_where(lambda each: each.metavar == "FILE") and isinstance(value, str) and "\n" not in value:
             value = self._inputs[f"crawl.{name}"] = self._file.path(value)

@@ -41,12 +41,20 @@ def _merged_hosts(old: HostTables, new: HostTables) -> dict[str, dict[str, Any]]
     return {host: {**old.get(host, {}), **new.get(host, {})} for host in {**old, **new}}
 
 
+def _header_names(headers: Collection[str]) -> set[str]:
+    return {header.partition(":")[0].strip().title() for header in headers}
+
+
 def notes_on(config: Config, crawl: CrawlRequest) -> Iterator[str]:
     """Explains where the crawl still differs from the file, although the user may expect it not to."""
     if config.name and config.name.strip() != crawl.crawl_name:
         yield f"The crawl keeps its name, {crawl.crawl_name}, although {config.file_name} has another."
     if "base_url" not in config.url_flags and set(map(parse_seed, config.urls)).difference(*crawl.seeds()):
         yield f"The new start URLs in {config.file_name} were not added. Use `crawlyard add` for that."
+    for host, table in config.options.get("host_credentials", {}).items():
+        old_headers = crawl.options.host_credentials.get(host, {}).get("header", ())
+        if "header" in table and (dropped := _header_names(old_headers) - _header_names(table["header"])):
+            yield f"The crawl no longer sends {', '.join(sorted(dropped))} to {host}, because `header` replaces the whole list."
     for name in crawl.options.audit:
         if name not in config.options.get("audit", {}):
             yield (

@@ -101,7 +101,9 @@ class _Writer:
         if secret := secret_in(name, value, host):
             about = "the path of the cookie file" if name == "cookie_file" else f"{name} {secret.start}".strip(":= ")
             variable = self._options.variable_names.get(secret.variable, secret.variable)
-            return escaped(secret.start) + self._variable(variable, about + f", for {host}" * bool(host), secret.rest)
+            return escaped(secret.start) + self._variable(
+                variable, f"{about}, for {host}" if host else about, secret.rest
+            )
         if isinstance(value, float) and value.is_integer():
             return int(value)
         if isinstance(value, str):

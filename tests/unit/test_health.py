@@ -23,10 +23,10 @@ def items(before, after, **more):
     }
 
 
-def prices(before, after, has_same_code=True):
+def prices(before, after):
     """Each side is how many of 20 items have a price, or None if the field is not yielded."""
     old, new = (ItemCounts({"a": 20}, {} if each is None else {("a", "price"): each}) for each in (before, after))
-    return {"statuses": {200: 30}, "item_comparisons": [ItemComparison(1, old, new, has_same_code)]}
+    return {"statuses": {200: 30}, "item_comparisons": [ItemComparison(1, old, new)]}
 
 
 VERDICTS = {
@@ -57,9 +57,8 @@ VERDICTS = {
         items({"a": 20, "b": 2}, {"a": 20}, parser_errors=2),
         "failed items_vanished parser_error",
     ),
-    "a field is always null now": (prices(18, 0, has_same_code=False), "failed field_vanished"),
+    "a field is always null now": (prices(18, 0), "failed field_vanished"),
     "the site no longer sends a field": (prices(20, None), "failed field_vanished"),
-    "a field was removed from the code": (prices(20, None, has_same_code=False), "ok"),
     "an optional field is empty": (prices(17, 0), "ok"),
     "a field has become rare": (prices(20, 1), "ok"),
     "an incomplete page": ({"statuses": {200: 30}, "incomplete": 1}, "partial incomplete"),

@@ -62,13 +62,14 @@ compared AS MATERIALIZED (
            other.state AS other_state, other.reason AS other_reason, other.status AS other_status,
            s.is_answered AND NOT s.is_link_check AND other.state IS DISTINCT FROM 'fetched' AS is_one_sided,
            other.is_answered IS TRUE AS other_answered,
+           s.ok AND other.ok AND (other.reason IS NOT NULL OR s.word_count > 0 AND coalesce(other.word_count, 0) = 0)
+               AS is_unread_by_other,
            s.ok AND NOT other.ok OR s.indexable AND NOT other.indexable AS is_lost
     FROM side s LEFT JOIN side other
     ON (other.crawl_id, other.key, other.role) = (CASE s.crawl_id WHEN old_id THEN new_id ELSE old_id END, s.key, s.role)),
--- The URLs whose links the other crawl had no chance to follow. A fetched page has a reason if it was not fully read.
+-- The URLs whose links the other crawl had no chance to follow.
 unfollowed AS MATERIALIZED (
-    SELECT id FROM compared
-    WHERE ok AND (other_status IN (401, 403) OR other_state = 'fetched' AND other_reason IS NOT NULL) OR is_one_sided AND (
+    SELECT id FROM compared WHERE ok AND other_status IN (401, 403) OR is_unread_by_other OR is_one_sided AND (
         other_state IS NOT NULL
         OR role = 'sitemap' AND (is_old OR NOT EXISTS (SELECT FROM a WHERE role = 'sitemap'))
         OR seed > 0 AND is_old

@@ -122,6 +122,9 @@ def test_set_keeps_what_the_file_leaves_out(cli, serve):
     assert options.audit == {"thresholds": {"max_depth": 2}, "accept": [{"check": "*"}]}
     cli("set", crawl.id, "--config", write("accept = []"))
     assert request_of(crawl.id).options.audit == {"thresholds": {"max_depth": 2}}
+    notes = cli("set", crawl.id, "--config", write(f"{start}header = 'X-Other: 1'\n[hosts.'b.test']\ndelay = 1")).stderr
+    assert f"no longer sends X-Key to {site.host}" in notes
+    assert '[hosts."b.test"] will not be used' in notes
 
 
 def test_set_does_not_give_a_crawl_the_credentials_of_another_sites_file(cli, serve):

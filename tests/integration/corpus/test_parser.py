@@ -244,24 +244,50 @@ def test_a_page_on_which_the_parser_fails_keeps_its_items_and_its_links_in_the_c
     assert changes == [("changed", {"product": [{"name": "Oar"}]}), ("gone", None)]
 
 
-def test_a_plain_text_notice_replaces_neither_items_nor_links(serve, crawl, yard, tmp_path):
-    source = "def product(response):\n    if heading := response.html.css_first('title'):\n        yield {'name': heading.text()}"
+@pytest.mark.parametrize("content_type", ["text/plain", None])
+def test_a_plain_text_notice_replaces_a_page_only_if_the_next_crawl_gets_it_too(
+    serve, crawl, yard, tmp_path, content_type
+):
+    source = """
+        def product(response):
+            if title := response.html.css_first("title"):
+                yield {"name": title.text()}
+    """
     site = serve({"/": page("/a", "/1", "/2", "/3"), "/a": page("/beyond"), "*": page()})
     first = yard.find(crawl(site, parser=write_parser(tmp_path, source)).id)
-    updates = list(yard.updates(site.host))
-    site.routes["/a"] = Reply("Rate limit exceeded", content_type="text/plain")
-    assert recrawl(first).status().health == "ok"
-    assert list(yard.updates(site.host, since=updates[-1].cursor)) == []
+    cursor = list(yard.updates(site.host))[-1].cursor
+    site.routes["/a"] = Reply("Rate limit exceeded", content_type=content_type)
+    second = recrawl(first)
+    assert (second.status().health, list(yard.updates(site.host, since=cursor))) == ("ok", [])
+    changes = sql("SELECT url, change FROM compare_crawls(%s, %s)", first.id, second.id)
+    assert {"url": site.origin + "/beyond", "change": "not_checked"} in changes
+    recrawl(second)
+    assert [each.change for each in yard.updates(site.host, since=cursor)] == ["changed", "gone"]
 
 
-def test_a_crawl_in_which_a_field_is_always_empty_fails(serve, crawl, yard, tmp_path):
+@pytest.mark.parametrize("no_price", [{"price": None}, {"price": ""}, {}])
+def test_a_crawl_in_which_a_field_is_always_empty_fails(serve, crawl, yard, tmp_path, no_price):
     site = serve({"/": as_json([{"name": "Rope", "price": 2}] * 10)})
     first = yard.find(crawl(site, parser=write_parser(tmp_path, "def product(response): return response.json()")).id)
     updates = list(yard.updates(site.host))
-    site.routes["/"] = as_json([{"name": "Rope", "price": None}] * 10)
+    site.routes["/"] = as_json([{"name": "Rope"} | no_price] * 10)
     (reason,) = recrawl(first).status().health_reasons
-    assert reason.message.startswith(f"No item of kind product has a value for price, but 10 did in crawl {first.id}.")
+    assert reason.message == f"No item of kind product has a value for price, but 10 did in crawl {first.id}."
     assert list(yard.updates(site.host)) == updates
+
+
+def test_reparse_drops_a_field_only_by_force_and_the_corpus_then_follows(serve, crawl, yard, tmp_path):
+    site = serve({"/": as_json([{"name": "Rope"}] * 10)})
+    parser = write_parser(tmp_path, "def product(response): return response.json()")
+    second = recrawl(yard.find(crawl(site, parser=parser, keep_bodies=True).id))
+    (update,) = yard.updates(site.host)
+    write_parser(tmp_path, "def product(response): return [{'name': ''}] * 10")
+    with pytest.raises(api.CrawlyardError, match=r"Nothing was changed\. No item of kind product has a value for name"):
+        second.reparse(parser=parser)
+    assert list(yard.updates(site.host)) == [update]
+    second.reparse(parser=parser, force=True)
+    (changed,) = yard.updates(site.host, since=update.cursor)
+    assert (second.status().health, changed.items["product"][0]) == ("ok", {"name": ""})
 
 
 def test_the_summary_names_the_yielded_urls_that_were_not_followed(serve, cli, tmp_path):
@@ -333,7 +359,7 @@ def test_reparse_runs_a_parser_on_the_kept_bodies(serve, crawl, cli, yard, title
     done = crawl(site, parser=titles, keep_bodies=True)
     handle, requests = yard.find(done.id), len(site.requests)
     write_parser(tmp_path, "def item(response):\n    yield {'name': response.headers['X-Name']}", "new.py")
-    failed = cli("reparse", done.id, "--parser", "new.py:item", status=1).stderr
+    failed = cli("reparse", done.id, "--parser", "new.py:item", "--force", status=1).stderr
     assert "Reparsed 1 page. 2 pages could not be parsed" in failed
     assert "Items of kind item: 1 on 1 of 3 pages" in failed
     assert "yield {'name': response.headers['X-Name']}" in failed
@@ -352,7 +378,7 @@ def test_reparse_runs_a_parser_on_the_kept_bodies(serve, crawl, cli, yard, title
 @pytest.mark.parametrize(
     ("body", "arguments", "message"),
     [
-        ("return []", ["--parser", "shop.py:product"], "Nothing was changed, because the parser yielded no items"),
+        ("return []", ["--parser", "shop.py:product"], "had 3, and the parser now yields 0"),
         ("raise KeyError", ["--parser", "shop.py:product"], "raised KeyError (shop.py, line 2)"),
         ("yield {'draft': 1}", ["--extract", "name=title"], "The code of the crawl's parser has changed"),
     ],

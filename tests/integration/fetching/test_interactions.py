@@ -14,6 +14,7 @@ from crawlyard.crawling.http.cookies import Cookies
 from crawlyard.crawling.options.model import CrawlOptions
 from crawlyard.crawling.policy.unsafe import ActionRules
 from crawlyard.crawling.records import Job, Result
+from tests.support.parsers import write_parser
 from tests.support.site import Reply, page, robots
 
 pytestmark = pytest.mark.slow
@@ -73,11 +74,13 @@ def test_a_missing_element_does_not_use_up_the_timeout_even_on_a_busy_page(rende
     assert (result.detail, result.defect) == ("no element matched --wait-for", None)
 
 
-def test_a_page_is_incomplete_if_the_element_is_missing_after_a_failed_request(render, site, monkeypatch):
+def test_a_page_is_incomplete_if_the_element_is_missing_after_a_temporary_failure(render, site, monkeypatch):
     monkeypatch.setattr(interactions, "ELEMENT_SECONDS", 0.5)
-    site.routes["/prices"] = Reply(status=500)
+    site.routes |= {"/prices": Reply(status=500), "/me": Reply(status=401)}
+    assert render(INTRODUCTION + "<script>fetch('/me')</script>", wait_for=".price").defect is None
     result = render(INTRODUCTION + "<script>fetch('/prices')</script>", wait_for=".price")
-    assert (result.detail, result.defect) == ("no element matched --wait-for, and a request failed", "incomplete")
+    assert result.detail == f"no element matched --wait-for, and its request for {site.origin}/prices returned 500"
+    assert result.defect == "incomplete"
 
 
 def test_a_request_extends_the_wait_up_to_the_timeout(render, site, monkeypatch):
@@ -177,3 +180,21 @@ def test_a_list_that_stops_early_is_reported_and_removes_nothing_from_the_corpus
     assert f"On {site.url}, --click stopped after 1 click, because it reached --max-clicks" in summary
     assert list(Crawlyard().updates(site.host, since=updates[-1].cursor)) == []
     assert "gone" not in cli("diff", site.host).stdout
+
+
+def test_a_page_that_once_lacks_the_element_removes_nothing_from_the_corpus(renderer, serve, crawl):
+    site = serve({"/": listing(""), "*": page(text=INTRODUCTION)})
+    crawl(site, render="always", wait_for="li, title")
+    cursor = list(Crawlyard().updates(site.host))[-1].cursor
+    site.routes["/"] = INTRODUCTION + '<a href="/p/2"></a>'
+    crawl(site, render="always", wait_for="li, title")
+    assert [each.url for each in Crawlyard().updates(site.host, since=cursor)] == [site.origin + "/p/2"]
+
+
+def test_a_page_is_still_incomplete_after_a_reparse_clears_its_parser_error(renderer, serve, crawl, cli, tmp_path):
+    site = serve({"/": listing("add()"), "*": page(text=INTRODUCTION)})
+    parser = write_parser(tmp_path, "def product(response): assert '/p/' in response.url")
+    done = crawl(site, render="auto", click="#more", max_clicks=1, parser=parser, keep_bodies=True)
+    assert done.outcomes["/"] == "parser_error"
+    cli("reparse", done.id, "--parser", write_parser(tmp_path, "def product(response): pass"))
+    assert (done.check_books().outcomes["/"], done.status.health) == ("incomplete", "partial")

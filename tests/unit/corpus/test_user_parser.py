@@ -165,6 +165,7 @@ def test_what_was_yielded_before_an_exception_is_kept_after_the_items_of_the_rul
         (b"[1]", "application/javascript", True),
         (b"Rate limit exceeded", "text/plain", True),
         (b"a,b", "text/csv", True),
+        (b"a,b", "application/octet-stream", True),
         (b"<a/>", "text/xml", True),
         (b"<rss/>", "application/rss+xml", True),
         (b"<svg/>", "image/svg+xml", False),
@@ -173,7 +174,7 @@ def test_what_was_yielded_before_an_exception_is_kept_after_the_items_of_the_rul
 )
 def test_text_responses_are_passed_to_the_parser(parsers, tmp_path, body, content_type, is_passed):
     options = options_for(write_parser(tmp_path, "def product(response):\n    yield {'text': response.text}"))
-    (result,) = parse(parsers, options, fetched("/data", body, content_type))
+    (result,) = parse(parsers, options, fetched("/data.csv", body, content_type))
     found = result.document and items_of(result)
     assert found == ({"product": [{"text": body.decode()}]} if is_passed else None)
 
