@@ -112,7 +112,8 @@ compared AS MATERIALIZED (
            other.state AS other_state, other.reason AS other_reason, other.status AS other_status,
            s.is_answered AND NOT s.is_link_check AND other.state IS DISTINCT FROM 'fetched' AS is_one_sided,
            other.is_answered IS TRUE AS other_answered,
-           s.ok AND other.ok AND (other.reason IS NOT NULL OR s.word_count > 0 AND coalesce(other.word_count, 0) = 0)
+           -- Only a response that is not HTML has a validator. It may be an error message in plain text.
+           s.ok AND other.ok AND (other.reason IS NOT NULL OR s.validator IS NULL AND other.validator IS NOT NULL)
                AS is_unread_by_other,
            s.ok AND NOT other.ok OR s.indexable AND NOT other.indexable AS is_lost
     FROM side s LEFT JOIN side other
