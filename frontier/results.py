@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime, timedelta
 
-from crawlyard.crawling.policy.retries import ResponseClass, classify, failure_reason, next_retry
+from crawlyard.crawling.policy.retries import ResponseClass, classify, failure_reason, next_retry, unreadable_robots
 from crawlyard.crawling.policy.robots import MAX_ROBOTS_REDIRECTS, USUAL_SITEMAPS
 from crawlyard.crawling.policy.urls import MAX_URL_LENGTH, origin_of, resolve
 from crawlyard.crawling.records import ErrorCode, Result
@@ -131,13 +131,9 @@ class ResultRecorder:
             admit(crawl, row)
             return
         crawl.move(row, "failed" if reason else "fetched", reason, result.detail)
-        # The view `checked_urls` and the check `robots_unreachable` match this wording.
-        cause = result.detail or (f"status {result.status}" if result.status else str(reason))
         old_rules = stored_robots_text(crawl.db, crawl.id, origin)
-        if result.error is ErrorCode.PRIVATE_ADDRESS:
-            crawl.origins.mark_unreachable(origin, str(result.error), cause)
-        elif reason and result.error is not ErrorCode.BAD_ENCODING:
-            crawl.origins.mark_unreachable(origin, "robots_unreachable", f"robots.txt: {cause}")
+        if skip := unreadable_robots(result, reason):
+            crawl.origins.mark_unreachable(origin, *skip)
         else:
             self._accept_rules(row, origin, result.robots or "")
             if old_rules not in (None, result.robots or ""):

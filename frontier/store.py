@@ -114,7 +114,7 @@ def _carry_credentials(crawl: LockedCrawl, redirects: list[tuple[UrlRow, str]], 
             crawl.pause_because(
                 f"it is not logged in: {without_secrets(seed.url)[:200]} redirects to {origin_of(target)[:200]}, and the "
                 "credentials are not sent there. If the site has moved, start a new crawl from the new URL"
-                f"{', and rename its [hosts] table' * bool(credentials.of_host(origin_of(seed.url)))}. If that URL "
+                f"{', and rename its [hosts] table' if credentials.of_host(origin_of(seed.url)) else ''}. If that URL "
                 "is a login page, start a new crawl with new credentials. If you resume this crawl, it continues "
                 "without logging in there"
             )

@@ -196,8 +196,9 @@ def _counted(crawl_id: int) -> dict[str, ItemSummary]:
 
 def item_summaries(crawl_id: int, only_kind: str | None = None) -> list[ItemSummary]:
     """Counts the items of each kind, and warns if their fill rates have dropped since an earlier crawl of this name."""
-    kinds, earlier = fields_of(crawl_id, only_kind), dict[int, dict[str, ItemSummary]]()
-    counted = _counted(crawl_id)
+    _required_sources(crawl_id)
+    counted, earlier = _counted(crawl_id), dict[int, dict[str, ItemSummary]]()
+    kinds = list(counted if only_kind is None else fields_of(crawl_id, only_kind))
     summaries = [counted.get(kind) or ItemSummary(kind, 0, 0, 0, {}, [], from_parser=True) for kind in kinds]
     for summary in summaries:
         old_id = read_value(_BASELINE, [crawl_id, summary.kind])

@@ -12,6 +12,8 @@ from typing import Any
 from cachetools import TTLCache
 from publicsuffixlist import PublicSuffixList
 
+from crawlyard.crawling.policy.urls import host_of
+
 DNS_CACHE_SECONDS = 60  # short, because the system resolver does not report a record's TTL
 LOOK_UP_SECONDS = 5.0  # the timeout of a DNS lookup that is not part of a request
 _NAT64 = ipaddress.ip_network("64:ff9b::/96")
@@ -60,6 +62,10 @@ def pinned_addresses(pairs: Iterable[str]) -> dict[str, str]:
 
 def is_pinned(host: str, pinned: Mapping[str, str]) -> bool:
     return _bare_name(host) in pinned
+
+
+def domain_of_url(url: str) -> str:
+    return domain_of(host_of(url))
 
 
 def needs_dns(host: str, pinned: Mapping[str, str]) -> bool:

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any, Self
 from urllib.parse import parse_qsl, urlsplit
 
-from crawlyard.crawling.http.addresses import as_address, domain_of
+from crawlyard.crawling.http.addresses import as_address, domain_of, domain_of_url
 from crawlyard.crawling.options.hosts import host_and_port, options_for
 from crawlyard.crawling.options.model import CrawlOptions
 from crawlyard.crawling.policy.scope import Scope
@@ -91,7 +91,7 @@ class OriginCredentials:
     def _with_sign_in_links(self, typed: Sequence[str], listed: Sequence[str]) -> Self:
         links = [url for url in typed if is_sign_in_link(url, self.options, is_typed=True)]
         links += [url for url in listed if is_sign_in_link(url, self.options, is_typed=False)]
-        by_domain = {_domain_of_url(link): link for link in (*self.sign_in_links, *reversed(links))}
+        by_domain = {domain_of_url(link): link for link in (*self.sign_in_links, *reversed(links))}
         return replace(self, sign_in_links=tuple(by_domain.values()))
 
     def changed_options(self, changes: dict[str, Any]) -> CrawlOptions:
@@ -160,7 +160,7 @@ class OriginCredentials:
 
     def are_sent_to(self, url: str) -> bool:
         """Checks whether a request for this URL may carry a credential. Any host in a domain may receive cookies."""
-        options, origin, domain = self.options, origin_of(url), _domain_of_url(url)
+        options, origin, domain = self.options, origin_of(url), domain_of_url(url)
         has_cookies = self.sign_in_link(domain) or ((options.login or options.cookie_file) and domain in self.domains)
         has_headers = self._receives_flags(origin) and (options.has_secret_header or options.cookie or options.auth)
         own = self.of_host(origin)
@@ -168,7 +168,7 @@ class OriginCredentials:
 
     def are_dropped_by(self, source: str, target: str, *, loses_cookies: bool = False) -> bool:
         """Checks whether a redirect leads from a URL that has the user's credentials to one that has none."""
-        if self.sign_in_link(_domain_of_url(source)):  # a sign-in link passes its session to the redirect's target
+        if self.sign_in_link(domain_of_url(source)):  # a sign-in link passes its session to the redirect's target
             return False
         is_logged_out = loses_cookies and bool(self.options.login or self.options.cookie_file)
         return self.are_sent_to(source) and (is_logged_out or not self.are_sent_to(target))
@@ -195,18 +195,18 @@ class OriginCredentials:
     @cached_property
     def domains(self) -> frozenset[str]:
         """The domains of `origins`. The cookie file and the form login are used only for these."""
-        return frozenset(_domain_of_url(f"{origin}/") for origin in self.origins)
+        return frozenset(domain_of_url(f"{origin}/") for origin in self.origins)
 
     @cached_property
     def domains_with_their_own(self) -> frozenset[str]:
         """The domains whose start URLs carry their own credentials: a password or a sign-in token."""
         return frozenset(self._links_by_domain).union(
-            _domain_of_url(f"{origin}/") for origin in self.options.url_passwords
+            domain_of_url(f"{origin}/") for origin in self.options.url_passwords
         )
 
     @cached_property
     def _http_domains(self) -> set[str]:
-        return {_domain_of_url(origin) for origin in self.origins | self.other_origins if origin.startswith("http:")}
+        return {domain_of_url(origin) for origin in self.origins | self.other_origins if origin.startswith("http:")}
 
     @cached_property
     def _flag_headers(self) -> dict[str, str]:
@@ -218,8 +218,4 @@ class OriginCredentials:
 
     @cached_property
     def _links_by_domain(self) -> dict[str, str]:
-        return {_domain_of_url(link): link for link in self.sign_in_links}
-
-
-def _domain_of_url(url: str) -> str:
-    return domain_of(host_of(url))
+        return {domain_of_url(link): link for link in self.sign_in_links}

@@ -57,6 +57,17 @@ def failure_reason(result: Result) -> str | None:
     return None if classify(result) is ResponseClass.FINAL else str(result.error or "http_error")
 
 
+def unreadable_robots(result: Result, reason: str | None) -> tuple[str, str] | None:
+    """Returns the reason and the detail with which an origin's URLs are skipped, if its robots.txt failed for `reason`."""
+    # The view `checked_urls` and the check `robots_unreachable` match this wording.
+    cause = result.detail or (f"status {result.status}" if result.status else str(reason))
+    if result.error is ErrorCode.PRIVATE_ADDRESS:
+        return str(result.error), cause
+    if reason and result.error is not ErrorCode.BAD_ENCODING:
+        return "robots_unreachable", f"robots.txt: {cause}"
+    return None
+
+
 def next_retry(
     result: Result, options: CrawlOptions, *, attempts: int, temporary_errors: int, rate_limits: int
 ) -> Retry | None:

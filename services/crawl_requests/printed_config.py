@@ -117,6 +117,6 @@ class _Writer:
         return f"${{{name}}}"
 
     def _comments(self) -> str:
-        lines = ["To use this file, set these environment variables:"] * bool(self._variables)
+        lines = ["To use this file, set these environment variables:"] if self._variables else []
         lines += [f"  {name}: {about}" for name, about in self._variables.items()]
         return "".join(f"# {line}\n" for line in [*lines, *self._notes])

@@ -6,7 +6,7 @@ from functools import partial
 from typing import NamedTuple
 
 from crawlyard.crawling.browser.page_requests import PageRequests
-from crawlyard.crawling.http.addresses import domain_of
+from crawlyard.crawling.http.addresses import domain_of_url
 from crawlyard.crawling.http.client import AskAgainError, Client
 from crawlyard.crawling.http.cookies import Cookies
 from crawlyard.crawling.http.exchange import Turn
@@ -16,10 +16,10 @@ from crawlyard.crawling.login.prompt_session import PageHistory
 from crawlyard.crawling.login.session import Session
 from crawlyard.crawling.login.session_factory import new_session
 from crawlyard.crawling.parsing.reading import read
-from crawlyard.crawling.policy.retries import failure_reason
+from crawlyard.crawling.policy.retries import failure_reason, unreadable_robots
 from crawlyard.crawling.policy.robots import MAX_ROBOTS_REDIRECTS, Robots, parse_robots
-from crawlyard.crawling.policy.urls import MAX_URL_LENGTH, host_of, origin_of
-from crawlyard.crawling.records import ErrorCode, Job, Result
+from crawlyard.crawling.policy.urls import MAX_URL_LENGTH, origin_of
+from crawlyard.crawling.records import Job, Result
 from crawlyard.frontier.config import CrawlConfig
 
 from .rate_limit import LocalRateLimit
@@ -104,11 +104,8 @@ class Downloader:
             if not result.redirect_to or self.config.action_rules.reason_to_skip(result.redirect_to):
                 break
             url = result.redirect_to
-        cause = result.detail or f"status {result.status}"
-        if result.error is ErrorCode.PRIVATE_ADDRESS:
-            self._unreadable_robots[origin] = Skip(str(result.error), cause)
-        elif failure_reason(result) and result.error is not ErrorCode.BAD_ENCODING:
-            self._unreadable_robots[origin] = Skip("robots_unreachable", f"robots.txt: {cause}")
+        if skip := unreadable_robots(result, failure_reason(result)):
+            self._unreadable_robots[origin] = Skip(*skip)
         else:
             self._robots_texts[origin] = result.robots or ""
             if (delay := self._robots_of(f"{origin}/").crawl_delay) >= max(_NOTICEABLE_SECONDS, self._options.delay):
@@ -116,7 +113,7 @@ class Downloader:
 
     def _send(self, job: Job) -> Result:
         client, next_turn = self._client_of(job.url), partial(self._turn, job.url)
-        session = self._sessions.get(_domain_of(job.url)) if job.role == "page" else None
+        session = self._sessions.get(domain_of_url(job.url)) if job.role == "page" else None
 
         def keep_headers(requested: Job, headers: Iterable[tuple[str, str]]) -> None:
             if requested is job:  # The session may request other pages to check the login.
@@ -136,18 +133,14 @@ class Downloader:
 
     def _turn(self, url: str) -> Turn:
         return self._rate_limit.turn(
-            _domain_of(url), max(self._options.limits_for(url)[0], self._robots_of(url).crawl_delay)
+            domain_of_url(url), max(self._options.limits_for(url)[0], self._robots_of(url).crawl_delay)
         )
 
     def _client_of(self, url: str) -> Client:
-        if (domain := _domain_of(url)) not in self._clients:
+        if (domain := domain_of_url(url)) not in self._clients:
             cookies = Cookies([])
             cookies.add(cookies_in(for_domains(self._options.cookie_file or "", {domain})))
             client = self._clients[domain] = Client(self._options, cookies, self.config.credentials)
             if start_url := self.config.login_start(domain):
                 self._sessions[domain] = new_session(client, domain, start_url, self.config.action_rules, self)
         return self._clients[domain]
-
-
-def _domain_of(url: str) -> str:
-    return domain_of(host_of(url))
