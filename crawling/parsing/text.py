@@ -4,14 +4,13 @@ import re
 
 from selectolax.lexbor import LexborNode
 
-from .tree import HEADING_TAGS, Tree, has_ancestor
+from .hidden import remove_hidden
+from .tree import Tree
 
 _INVISIBLE = [
     "script", "noscript", "template", "title", "iframe", "noframes", "noembed", "datalist", "desc", "annotation",
     "annotation-xml",
 ]  # fmt: skip
-_PANEL_NAME = re.compile(r"(?<![a-z])(?:accordion|tabs?[-_]*(?:pane|content)|tab(?!\S))", re.I)
-_POPUP_ROLES = ("dialog", "alertdialog", "menu", "listbox", "tooltip", "navigation")
 # Scripts that are written without spaces, as ranges for a regular expression.
 _CHINESE_AND_JAPANESE = "\u3005\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\uff66-\uff9f\U00020000-\U0003134f"
 _SOUTHEAST_ASIAN = "\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff"  # Thai, Lao, Tibetan, Burmese and Khmer
@@ -62,38 +61,8 @@ def remove_invisible(tree: Tree) -> None:
     for tag in _INVISIBLE:
         for node in reversed(tree.tags(tag)):
             node.decompose()
-    if not (hidden := tree.css("[hidden]")):
-        return
-    controls = tree.css("[aria-controls]:is([role=tab], [aria-expanded]):not([aria-haspopup])")
-    panel_ids = {name for control in controls for name in (control.attributes["aria-controls"] or "").split()}
-    for node in reversed(hidden):
-        is_kept = node.tag in ("html", "body") or node.attributes["hidden"] == "until-found"
-        if not is_kept and not _is_closed_panel(node, panel_ids):
-            node.decompose()
-
-
-def _is_closed_panel(node: LexborNode, panel_ids: set[str]) -> bool:
-    """Checks whether a hidden element is a tab or an accordion section that the visitor can open, but not a menu."""
-    attributes = node.attributes
-    if (role := attributes.get("role")) == "tabpanel":
-        return True
-    if role in _POPUP_ROLES or node.tag in ("nav", "dialog"):
-        return False
-    is_labelled_region = role == "region" and "aria-labelledby" in attributes
-    names = " ".join([attributes.get("class") or "", *attributes])
-    is_panel = node.id in panel_ids or is_labelled_region or _PANEL_NAME.search(names) or _follows_closed_heading(node)
-    is_in_menu = has_ancestor(node, ("nav",)) or (
-        has_ancestor(node, ("header",)) and not has_ancestor(node, ("main", "article"))
-    )
-    return bool(is_panel) and not is_in_menu
-
-
-def _follows_closed_heading(node: LexborNode) -> bool:
-    before = node.prev
-    while before is not None and not before.is_element_node:
-        before = before.prev
-    is_heading = before is not None and before.tag in (*HEADING_TAGS, "dt", "button")
-    return before is not None and is_heading and before.css_matches("[aria-expanded=false]:not([aria-haspopup])")
+    if tree.parsed.body is not None:
+        remove_hidden(tree.parsed.body)
 
 
 def visible_text(tree: Tree) -> tuple[str, int, int]:

@@ -38,6 +38,13 @@ CASES = {
     "an accordion without ids": ("<h3><button aria-expanded=false>A</button></h3>\n<div hidden>B</div>", "A B"),
     "an accordion by class": ("<div class=faq-accordion__body hidden>A</div><div class=table-content hidden>No</div>", "A"),
     "tabs by name": ("<div class=product-tab hidden>A</div><div data-tab-content hidden>B</div>", "A B"),
+    "hidden by style": ("A <p style='color:red; DISPLAY : none'>No</p><i style='visibility:hidden'>No</i>", "A"),
+    "styles that hide nothing": ("<p style='border:none;overflow:hidden;backface-visibility:hidden'>A</p>", "A"),
+    "until found": ("A <div hidden=until-found>B</div>", "A B"),
+    "a tab closed by style": ("<div class=tabs><div>A</div><div style=display:none>B</div><p hidden>No</div>", "A B"),
+    "a closed answer": ("<h3>A</h3><div class=faq__answer style=display:none>B</div>", "A B"),
+    "a page that waits for its script": ("<div style=visibility:hidden><h1>A</h1>B <i hidden>No</i></div>", "A B"),
+    "a hidden second page": ("<h1>A</h1><div style=display:none><h1>No</h1>Not at all</div>", "A"),
     "a menu": ("<nav><button aria-expanded=false aria-controls=m>A</button><ul id=m hidden><li>No</ul></nav>", "A"),
     "a dialog": ("<button aria-expanded=false aria-controls=d>A</button><div id=d role=dialog hidden>No</div>", "A"),
     "break hints": ("&#8203; Fahr&shy;rad&#8288;w&#8203;eg", "Fahrradweg"),
@@ -69,3 +76,20 @@ def test_a_short_streamed_page_is_not_an_empty_shell():
     assert not parsed(
         f"<main>{waiting(0)}</main>{streamed(0, '<h1>Closed today</h1>')}<script></script>"
     ).is_empty_shell
+
+
+@pytest.mark.parametrize(
+    ("attributes", "is_shown"),
+    [
+        ("hidden", False),
+        ("style='display: none'", False),
+        ("style=visibility:hidden", False),
+        ("hidden=until-found", True),
+        ("role=tabpanel style=display:none", True),
+        ("class=accordion-body hidden", True),
+    ],
+)
+def test_the_main_content_hides_what_the_text_does(attributes, is_shown):
+    content = f"<p>{prose('ferry', 60)}</p><div {attributes}><p>Draft {prose('boat', 60)}</div><p>{prose('pier', 60)}"
+    document = parsed(f"<main><h1>Ferry</h1>{content}</main>", main_text=True).document
+    assert ("Draft" in document.text, "Draft" in document.main_text) == (is_shown, is_shown)

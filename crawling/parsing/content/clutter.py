@@ -1,8 +1,10 @@
-"""Removes the elements that are never content: scripts, controls, dialogs and consent notices."""
+"""Removes the elements that are never content: scripts, controls, hidden text, dialogs and consent notices."""
 
 import re
 
 from selectolax.lexbor import LexborNode
+
+from crawlyard.crawling.parsing.hidden import remove_hidden
 
 MAX_NOTICE_CHARACTERS = 4000
 MIN_FALLBACK_WORDS = 60
@@ -41,6 +43,7 @@ def remove_clutter(body: LexborNode) -> None:
     remove([node for node in body.css(_DIALOGS) if node != body and not node.css_first("main, [role=main]")])
     while notice := _consent_notice(body):
         notice.decompose()
+    remove_hidden(body)  # This comes last, because a hidden button still identifies its notice.
 
 
 def _consent_notice(body: LexborNode) -> LexborNode | None:

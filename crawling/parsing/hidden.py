@@ -1,0 +1,77 @@
+"""Removes the elements that a page hides from its visitors. Only the markup is read, not the style sheets."""
+
+import re
+
+from selectolax.lexbor import LexborNode
+
+from .tree import HEADING_TAGS, has_ancestor
+
+_MAYBE_HIDDEN = "[hidden], [style*=none i], [style*=hidden i]"
+_HIDING_STYLE = re.compile(r"(?<![\w-])(?:display\s*:\s*none|visibility\s*:\s*hidden)", re.I)
+_CONTROLS = "[aria-controls]:is(button, [role=tab], [aria-expanded]):not([aria-haspopup])"
+_PANEL_NAME = re.compile(
+    r"(?<![a-z])(?:accordion|tabs?[-_]*(?:pane|content)|tab(?!\S)|collaps|expand|spoiler|faq|answer|read[-_]*more)",
+    re.I,
+)
+_PANEL_GROUP_NAME = re.compile(r"(?<![a-z])(?:(?:accordion|faq)(?:[-_]*item)?|tabs|tab[-_]*content)(?!\S)", re.I)
+_POPUP_ROLES = ("dialog", "alertdialog", "menu", "listbox", "tooltip", "navigation")
+_MIN_SHARE_OF_PAGE = 0.25
+
+
+def remove_hidden(body: LexborNode) -> None:
+    """Removes hidden elements, except those that a visitor can open, and a page that is hidden until it has loaded."""
+    if not (hidden := [node for node in dict.fromkeys(body.css(_MAYBE_HIDDEN)) if node != body and _is_hidden(node)]):
+        return
+    panel_ids = {name for node in body.css(_CONTROLS) for name in (node.attributes["aria-controls"] or "").split()}
+    for node in reversed(hidden):
+        if not (_is_closed_panel(node, panel_ids) or _is_whole_page(node, body)):
+            node.decompose()
+
+
+def _is_hidden(node: LexborNode) -> bool:
+    attributes = node.attributes
+    if "hidden" in attributes:
+        return attributes["hidden"] != "until-found"
+    return bool(_HIDING_STYLE.search(attributes.get("style") or ""))
+
+
+def _is_whole_page(node: LexborNode, body: LexborNode) -> bool:
+    """Checks whether an element holds the page's <main> or else every <h1>, and much of its text."""
+    if node.tag == "h1" or not node.css_first("main, h1"):
+        return False
+    landmark = "main" if node.css_first("main") else "h1"
+    has_every_one = len(node.css(landmark)) == len(body.css(landmark))
+    return has_every_one and len(node.text().split()) > _MIN_SHARE_OF_PAGE * len(body.text().split())
+
+
+def _is_closed_panel(node: LexborNode, panel_ids: set[str]) -> bool:
+    """Checks whether a hidden element is a tab or an accordion section that the visitor can open, but not a menu."""
+    attributes = node.attributes
+    if (role := attributes.get("role")) == "tabpanel":
+        return True
+    if role in _POPUP_ROLES or node.tag in ("nav", "dialog"):
+        return False
+    is_labelled_region = role == "region" and "aria-labelledby" in attributes
+    is_panel = node.id in panel_ids or is_labelled_region or _is_named_as_panel(node) or _follows_closed_heading(node)
+    return is_panel and not _is_in_menu(node)
+
+
+def _is_named_as_panel(node: LexborNode) -> bool:
+    attributes = node.attributes
+    if _PANEL_NAME.search(" ".join([attributes.get("class") or "", *attributes])):
+        return True
+    group = node.parent.attributes.get("class") if node.parent and node.tag in ("div", "section", "dd") else None
+    return bool(group and _PANEL_GROUP_NAME.search(group))
+
+
+def _follows_closed_heading(node: LexborNode) -> bool:
+    before = node.prev
+    while before is not None and not before.is_element_node:
+        before = before.prev
+    is_heading = before is not None and before.tag in (*HEADING_TAGS, "dt", "button")
+    return before is not None and is_heading and before.css_matches("[aria-expanded=false]:not([aria-haspopup])")
+
+
+def _is_in_menu(node: LexborNode) -> bool:
+    is_in_site_header = has_ancestor(node, ("header",)) and not has_ancestor(node, ("main", "article"))
+    return is_in_site_header or has_ancestor(node, ("nav",))
