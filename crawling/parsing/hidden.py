@@ -19,20 +19,21 @@ _MIN_SHARE_OF_PAGE = 0.25
 
 
 def remove_hidden(body: LexborNode) -> None:
-    """Removes hidden elements, except those that a visitor can open, and a page that is hidden until it has loaded."""
+    """Removes hidden elements. Those that a visitor can open, and a page that is hidden while it loads, are shown."""
     if not (hidden := [node for node in dict.fromkeys(body.css(_MAYBE_HIDDEN)) if node != body and _is_hidden(node)]):
         return
     panel_ids = {name for node in body.css(_CONTROLS) for name in (node.attributes["aria-controls"] or "").split()}
     for node in reversed(hidden):
-        if not (_is_closed_panel(node, panel_ids) or _is_whole_page(node, body)):
+        if node.attrs.get("hidden") == "until-found" or _is_closed_panel(node, panel_ids) or _is_whole_page(node, body):
+            for name in node.attributes.keys() & {"hidden", "style", "aria-hidden"}:
+                del node.attrs[name]
+        else:
             node.decompose()
 
 
 def _is_hidden(node: LexborNode) -> bool:
     attributes = node.attributes
-    if "hidden" in attributes:
-        return attributes["hidden"] != "until-found"
-    return bool(_HIDING_STYLE.search(attributes.get("style") or ""))
+    return "hidden" in attributes or bool(_HIDING_STYLE.search(attributes.get("style") or ""))
 
 
 def _is_whole_page(node: LexborNode, body: LexborNode) -> bool:
