@@ -1,5 +1,6 @@
 """The Python API. Its methods match the commands, and use the same settings."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
@@ -12,11 +13,13 @@ from crawlyard.crawling.options.model import CrawlOptions
 from crawlyard.models.pool import engine
 from crawlyard.reports.crawls import find_crawl, list_crawls
 from crawlyard.reports.export.formats import Table, arrow_batches
+from crawlyard.reports.export.selection import Selection
 from crawlyard.reports.paging import Paging
 from crawlyard.reports.status import Status
 from crawlyard.runtime.errors import UsageError
 from crawlyard.services import health, readers, schedules
-from crawlyard.services.corpus.updates import Update, read_updates
+from crawlyard.services.corpus.export import export_corpus
+from crawlyard.services.corpus.updates import ChunkUpdate, Update, read_chunk_updates, read_updates
 from crawlyard.services.crawl_requests.builder import repeat_request, request_from_arguments
 from crawlyard.services.crawl_requests.config import read_config_file
 from crawlyard.services.crawl_requests.presets import with_audit_preset
@@ -97,6 +100,16 @@ class Crawlyard:
     def updates(self, name: str, since: int = 0) -> Iterator[Update]:
         """Yields the changes to this crawl name's corpus. To get only new ones, pass the last `cursor` as `since`."""
         return read_updates(name, since)
+
+    def chunk_updates(self, name: str, since: int = 0, *, chunk_size: int | None = None) -> Iterator[ChunkUpdate]:
+        """Yields the chunks of this name's corpus to upsert and to delete. `since` works as it does for `updates`."""
+        return read_chunk_updates(name, since, chunk_size)
+
+    def export_corpus(self, name: str, path: FilePath, *, format: str, chunk_size: int | None = None) -> list[str]:
+        """Writes this name's corpus as `markdown` or `chunks`. Returns notes, such as how many pages were skipped."""
+        notes: list[str] = []
+        export_corpus(name, os.fspath(path), format, Selection(chunk_size=chunk_size), notes.append)
+        return notes
 
     def update_batches(self, name: str, since: int = 0) -> "pa.RecordBatchReader":
         """Streams the results of `updates` as Arrow batches."""

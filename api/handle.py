@@ -142,6 +142,10 @@ class CrawlHandle:
         rules: FilePath | None = None,
         parser: str | None = None,
         main_text: bool = False,
+        content_selector: Sequence[str] = (),
+        drop_selector: Sequence[str] = (),
+        keep_images: bool = False,
+        drop_link_targets: bool = False,
         force: bool = False,
     ) -> Reparsed:
         """Runs new extraction rules, or a parser such as `shop.py:product`, on the responses that `keep_bodies` stored."""
@@ -150,6 +154,10 @@ class CrawlHandle:
             "rules": optional_path(rules),
             "parser": parser,
             "main_text": main_text,
+            "content_selector": as_names(content_selector),
+            "drop_selector": as_names(drop_selector),
+            "keep_images": keep_images,
+            "drop_link_targets": drop_link_targets,
         }
         return reparse(self._existing_id, {name: value for name, value in changes.items() if value}, force=force)
 
@@ -302,9 +310,10 @@ class CrawlHandle:
         text: bool = False,
         links: bool = False,
         host: str | None = None,
+        chunk_size: int | None = None,
     ) -> None:
         """Writes the pages, or with `links` the links, to a file. The format defaults to the file's extension."""
-        selection = Selection(only, text, joined_names(fields), links, host)
+        selection = Selection(only, text, joined_names(fields), links, host, chunk_size)
         health.protect_output(os.fspath(path), self.status())
         if note := export_to(os.fspath(path), self._existing_id, format, selection):
             warnings.warn(note, stacklevel=2)

@@ -24,7 +24,7 @@ from crawlyard.reports.url_details import Explanation, InboundLink, Links, Outbo
 from crawlyard.runtime.advice import Advice
 from crawlyard.runtime.errors import CrawlyardError, NotFoundError, PermissionDeniedError, ServerAwayError, UsageError
 from crawlyard.services.attachments import Attached
-from crawlyard.services.corpus.updates import Update
+from crawlyard.services.corpus.updates import ChunkUpdate, Update
 from crawlyard.services.fetch.result import FetchedPage
 from crawlyard.services.health import CrawlFailedError
 from crawlyard.services.pruning.crawls import CrawlRunningError
@@ -49,6 +49,7 @@ __all__ = [
     "Change",
     "CheckCoverage",
     "CheckResult",
+    "ChunkUpdate",
     "Coverage",
     "CrawlFailedError",
     "CrawlHandle",

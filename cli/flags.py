@@ -46,3 +46,6 @@ field_filter_flags = combined(
     click.option("--has", metavar="FIELD", help="Include only pages that have this --extract or --contains field."),
     click.option("--lacks", metavar="FIELD", help="Include only HTML pages on which this field is empty or false."),
 )
+chunk_size_flag = click.option(
+    "--chunk-size", type=int, metavar="N", help="The most characters that a chunk may have. [4000]"
+)

@@ -119,11 +119,21 @@ class Document(Struct, gc=False):
     certain_actions: list[str] = []  # URLs that the page links to only with POST, PUT, PATCH or DELETE
     facts: str | None = None  # JSON; see `parsing.audit.facts`
     items: str | None = None  # JSON: a list for each kind
-    heading_ids: str | None = None  # JSON: the text and the id of each heading of `main_text`
+    heading_ids: str | None = None  # JSON: the headings and reference entries of `main_text`; see `content.anchors`
+    fingerprints: str | None = None  # JSON, for finding boilerplate; see `content.fingerprints`
     file_kind: str | None = None  # None for HTML
     microdata: str | None = None  # JSON: its microdata and RDFa, in the form of JSON-LD
     item_fields: str | None = None  # JSON: the fields of the parser's items; see `items.field_types`
     parser_hash: str | None = None  # of the user's code, if it ran without an error and the page may be reused
+
+
+class ContentOptions(Struct, frozen=True):
+    """The crawl options that choose the main content, and what its Markdown keeps."""
+
+    content_selector: tuple[str, ...] = ()
+    drop_selector: tuple[str, ...] = ()
+    keep_images: bool = False
+    drop_link_targets: bool = False
 
 
 class ParseOptions(Struct, frozen=True):
@@ -142,6 +152,7 @@ class ParseOptions(Struct, frozen=True):
     click: str | None = None
     contains: tuple[str, ...] = ()
     staging: bool = False
+    content: ContentOptions = ContentOptions()
 
 
 class Cached(Struct, gc=False):

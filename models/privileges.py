@@ -15,6 +15,7 @@ DOCUMENTED = frozenset({
 INTERNAL = frozenset({
     "urls", "documents", "texts", "page_links", "tries", "sitemap_entries", "listed_urls", "origins", "workers",
     "corpora", "corpus_pages", "corpus_cursors", "sign_in_pages", "attachments", "attached_urls",
+    "boilerplate", "chunk_feeds", "feed_chunks",
     "analyses", "ranks", "duplicate_pages", "audits", "findings", "search_segments", "search_buckets",
 })  # fmt: skip
 

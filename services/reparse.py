@@ -13,8 +13,9 @@ from crawlyard.crawling.parsing.extraction import parse_rule
 from crawlyard.crawling.parsing.pool import Parsers
 from crawlyard.crawling.parsing.user_parser import ParserFailure
 from crawlyard.crawling.policy.urls import without_secrets
-from crawlyard.crawling.records import Batch, ParseOptions, Result
+from crawlyard.crawling.records import Batch, ContentOptions, ParseOptions, Result
 from crawlyard.frontier import batches, outbox
+from crawlyard.frontier.boilerplate import save_boilerplate
 from crawlyard.frontier.content import archive
 from crawlyard.frontier.health import item_counts
 from crawlyard.frontier.reparsed import record_reparse
@@ -29,6 +30,8 @@ from crawlyard.runtime.wording import plural
 from .corpus import sync as corpus
 from .crawl_requests.storage import request_of, save_options, update_crawl
 
+REPARSE_OPTIONS = ("extract", "rules", "parser", "main_text", *ContentOptions.__struct_fields__)
+
 
 class Reparsed(Struct):
     """The number of stored pages that were parsed again, and the number that could not be.
@@ -42,7 +45,7 @@ class Reparsed(Struct):
 
 
 def reparse(crawl_id: int, changes: dict[str, Any], *, force: bool = False) -> Reparsed:
-    """Applies new values of `extract`, `rules`, `parser` or `main_text` to the response bodies that a crawl kept.
+    """Applies new values of `REPARSE_OPTIONS` to the response bodies that a crawl kept.
 
     Unless `force` is set, a parser is refused if it would lose much of what the crawl has.
     """
@@ -91,6 +94,7 @@ def _reparse(crawl_id: int, changes: dict[str, Any], force: bool) -> Reparsed:
         record_reparse(crawl_id, failed_ids, shell_ids)
     with session_scope() as session:
         update_crawl(session, crawl_id, revision=Crawl.revision + 1)
+        save_boilerplate(connection_of(session), crawl_id)
         outbox.add_follow_ups(connection_of(session), crawl_id)
     corpus.update_corpus_of(crawl_id)
     return Reparsed(done, len(failed_ids), first_failure)

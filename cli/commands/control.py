@@ -200,7 +200,7 @@ def prune(as_json: bool, **options: Any) -> None:
 
 @click.command()
 @flags.required_crawl
-@option_flags(["extract", "rules", "parser", "main_text"])
+@option_flags(reparsing.REPARSE_OPTIONS)
 @click.option(
     "--force", is_flag=True, help="Use the parser even if it fails on most pages, or loses most items or a field."
 )

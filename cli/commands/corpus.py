@@ -13,7 +13,7 @@ from crawlyard.reports.export.items import choose_item_format, export_items
 from crawlyard.reports.items import item_summaries
 from crawlyard.reports.status import current_status
 from crawlyard.runtime.errors import UsageError
-from crawlyard.services.corpus.updates import read_updates
+from crawlyard.services.corpus.updates import read_chunk_updates, read_updates
 from crawlyard.services.health import describe_health
 
 
@@ -52,10 +52,16 @@ def items(
 @click.command()
 @click.argument("name")
 @click.option("--since", type=int, default=0, metavar="CURSOR", help="Print only the updates after this cursor. [0]")
-def updates(name: str, since: int) -> None:
-    """Each line has `change` (added, changed or gone), `url`, `cursor` and the page's content."""
+@click.option("--chunks", "of_chunks", is_flag=True, help="Print the chunks to upsert and to delete, instead of pages.")
+@flags.chunk_size_flag
+def updates(name: str, since: int, of_chunks: bool, chunk_size: int | None) -> None:
+    """Each line has `change` (added, changed or gone), `url`, `cursor` and the page's content. With --chunks, it has
+    `change` (upsert or delete), `id`, `cursor` and the chunk's content.
+    """
+    if chunk_size is not None and not of_chunks:
+        raise UsageError("--chunk-size applies only to chunks. Add --chunks, or remove --chunk-size.")
     with opened():
-        for update in read_updates(name, since):
+        for update in read_chunk_updates(name, since, chunk_size) if of_chunks else read_updates(name, since):
             show_json(update)
         newest = current_status(find_crawl(name))
         if newest.health == "failed":

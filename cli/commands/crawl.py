@@ -213,7 +213,7 @@ def _suggest_next_steps(status: Status) -> None:
     if status.options["rules"] or status.options["parser"]:
         say(f"  crawlyard items {status.id} --output items.csv")
     if status.options["main_text"]:
-        say(f"  crawlyard export {status.id} --format markdown --output pages/")
+        say(f"  crawlyard export {shlex.quote(status.name)} --format markdown --output pages/")
     say(f"  crawlyard {'redirects' if status.options['list_mode'] else 'audit'} {status.id}")
     say(f"  crawlyard export {status.id} --output pages.csv")
     say(f'  crawlyard sql "SELECT url, status, title FROM pages WHERE crawl_id = {status.id} LIMIT 10"')

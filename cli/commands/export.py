@@ -8,10 +8,12 @@ from crawlyard.api.startup import opened
 from crawlyard.cli import flags
 from crawlyard.cli.crawl_choice import crawl_to_read
 from crawlyard.cli.output.terminal import say, show_table
+from crawlyard.reports.crawls import is_id
 from crawlyard.reports.export.formats import FORMATS, TEXT_FORMATS, choose_format, export_to
 from crawlyard.reports.export.selection import Selection
 from crawlyard.reports.pages import PageFilter
 from crawlyard.runtime.files import write_pieces
+from crawlyard.services.corpus.export import export_corpus
 from crawlyard.services.lists.files import read_list
 from crawlyard.services.sql.queries import run_query
 
@@ -31,15 +33,19 @@ from crawlyard.services.sql.queries import run_query
 @click.option(
     "--host", "sitemap_host", metavar="HOST", help="The host that the sitemap covers. [the one with most pages]"
 )
+@flags.chunk_size_flag
 def export(crawl: str | None, file_format: str | None, output: str | None, **chosen: Any) -> None:
-    """Without --output, the export goes to standard output."""
+    """Without --output, the export goes to standard output. Markdown and chunks come from the corpus of a name, which
+    is the latest good copy of each page, unless CRAWL is an id.
+    """
     only = PageFilter(**{name: chosen.pop(name) for name in ("ok", "segment", "has", "lacks")})
     selection = Selection(only, **chosen)
-    choose_format(output, file_format, selection)
+    chosen_format = choose_format(output, file_format, selection)
     with opened():
-        note = export_to(output, crawl_to_read(crawl, output).id, file_format, selection)
-    if note:
-        say(note)
+        if chosen_format.follows_corpus and not is_id(crawl):
+            export_corpus(crawl, output, chosen_format.name, selection, say)
+        elif note := export_to(output, crawl_to_read(crawl, output).id, file_format, selection):
+            say(note)
     if output not in (None, "-"):
         say(f"Wrote {output}.")
 

@@ -170,6 +170,19 @@ class OptionFields(BaseModel):
         affects_reuse=False, is_local_only=True,
     )
     main_text: bool = _content(False, "Keep main content as Markdown", "Store the main content of each page as Markdown.")
+    content_selector: tuple[types.Selector, ...] = _content(
+        (), "Content selectors",
+        "Use the elements that match this CSS selector as the main content. If none match, it is found automatically.",
+        metavar="SELECTOR", hint="CSS selectors, such as article.post",
+    )
+    drop_selector: tuple[types.Selector, ...] = _content(
+        (), "Selectors to drop", "Leave the elements that match this CSS selector out of the main content.",
+        metavar="SELECTOR", hint="CSS selectors, such as .comments",
+    )
+    keep_images: bool = _content(False, "Keep images in Markdown", "Keep the images of the main content, by their URLs.")
+    drop_link_targets: bool = _content(
+        False, "Drop link targets from Markdown", "Keep only the text of each link in the main content, without its URL."
+    )
     keep_bodies: bool = _content(
         False, "Keep responses", "Store the raw responses, so that they can be parsed again or exported as WARC."
     )

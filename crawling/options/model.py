@@ -11,7 +11,7 @@ from crawlyard.crawling.login.cookie_file import for_domains
 from crawlyard.crawling.parsing.extraction import parse_rule, parse_search
 from crawlyard.crawling.parsing.parser_reference import current_hash
 from crawlyard.crawling.policy.urls import TRACKING_PARAMETERS
-from crawlyard.crawling.records import ParseOptions
+from crawlyard.crawling.records import ContentOptions, ParseOptions
 from crawlyard.runtime.config_file import ConfigFile
 from crawlyard.runtime.errors import UsageError
 
@@ -51,6 +51,11 @@ class CrawlOptions(OptionFields):
         for name in ("hash_routes", "wait_for", "click"):
             if getattr(self, name) and not self.render:
                 raise UsageError(f"--{name.replace('_', '-')} needs a browser, so it also needs --render.", "render")
+        for name in ContentOptions.__struct_fields__:
+            if getattr(self, name) and not self.main_text:
+                raise UsageError(
+                    f"--{name.replace('_', '-')} applies to the Markdown, so it also needs --main-text.", "main_text"
+                )
         if (self.webhook_audit or self.webhook_if_worse) and not self.webhook:
             raise UsageError("--webhook-audit and --webhook-if-worse need a URL to post to. Add --webhook.", "webhook")
         if self.parser_links_only and not self.parser:
@@ -149,6 +154,7 @@ class CrawlOptions(OptionFields):
             self.stripped_parameters, self.extract, self.main_text, self.render, self.hash_routes, self.rules, self.download,
             self.parser, self.parser_hash, drops_responses=bool(self.parser) and not self.keep_bodies, click=self.click,
             contains=self.contains, staging=self.staging,
+            content=ContentOptions(self.content_selector, self.drop_selector, self.keep_images, self.drop_link_targets),
         )  # fmt: skip
 
     def with_parser_hash(self) -> Self:

@@ -12,7 +12,16 @@ from crawlyard.crawling.items.extraction import ItemReader
 from crawlyard.crawling.policy.indexing import blocking_directive
 from crawlyard.crawling.policy.robots import GOOGLEBOT, PRODUCT_TOKEN, page_directives
 from crawlyard.crawling.policy.urls import MAX_URL_LENGTH, origin_of, resolve, target_of
-from crawlyard.crawling.records import Document, ErrorCode, Links, PageError, ParseOptions, Result, storable
+from crawlyard.crawling.records import (
+    ContentOptions,
+    Document,
+    ErrorCode,
+    Links,
+    PageError,
+    ParseOptions,
+    Result,
+    storable,
+)
 
 from .audit.facts import Facts, add_facts
 from .audit.size_limit import content_past_limit
@@ -30,6 +39,7 @@ MAX_FIELD_LENGTH = 10_000
 MAX_ELEMENT_IDS = 20_000
 MAX_HEADINGS = 100
 MAX_HEADING_LENGTH = 200
+NO_SELECTED_CONTENT = "no element matched --content-selector, so the main content was found automatically"
 _PRAGMAS = ("refresh", "content-language", "content-security-policy")
 # Elements that stay open until they are closed, and so make the parser's stack grow.
 _NESTING_TAG = re.compile(
@@ -144,7 +154,7 @@ def read_html(body: bytes, result: Result, options: ParseOptions) -> Document:
         items=items,
     )
     if options.main_text:
-        optional.read("the main text", _add_main_text, document, markup, base_url, size)
+        optional.read("the main text", _add_main_text, document, result, markup, base_url, size, options.content)
     fields = (text, document.json_ld, document.open_graph, document.main_text, document.title, document.description, h1)
     size.add(sum(map(len, filter(None, (*fields, *element_ids)))))
     collector.check_limits()
@@ -204,11 +214,16 @@ def _outline(tree: Tree) -> list[str]:
     return outline
 
 
-def _add_main_text(document: Document, markup: str, base_url: str, size: ParsedSize) -> None:
+def _add_main_text(
+    document: Document, result: Result, markup: str, base_url: str, size: ParsedSize, options: ContentOptions
+) -> None:
     from .content.main_content import main_content  # Only --main-text needs it.
 
-    if found := main_content(markup, base_url, size):
-        document.main_text, document.heading_ids = found.markdown, as_json(found.heading_ids)
+    if found := main_content(markup, base_url, size, options=options):
+        document.main_text, document.heading_ids = found.markdown, as_json(found.anchors)
+        document.fingerprints = as_json(found.fingerprints) if found.fingerprints else None
+        if options.content_selector and found.fingerprints:
+            result.detail = result.detail or NO_SELECTED_CONTENT
 
 
 def _element_ids(tree: Tree) -> list[str]:

@@ -12,7 +12,9 @@ DOCUMENT_FIELDS = (
     "title", "description", "h1", "language", "canonical", "charset", "word_count", "main_start", "main_length",
     "title_count", "description_count", "h1_count", "json_ld_error", "file_kind", "parser_hash",
 )  # fmt: skip
-JSON_FIELDS = ("json_ld", "microdata", "open_graph", "extracted", "facts", "items", "heading_ids", "item_fields")
+JSON_FIELDS = (
+    "json_ld", "microdata", "open_graph", "extracted", "facts", "items", "heading_ids", "item_fields", "fingerprints",
+)  # fmt: skip
 _CONTENT_TYPES = {"texts": "text", "bodies": "bytea"}
 
 # Locks the stored contents with these hashes against deletion, and returns their hashes.

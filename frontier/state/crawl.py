@@ -9,6 +9,7 @@ from typing import Self
 
 from crawlyard.crawling.records import STATES
 from crawlyard.frontier import outbox
+from crawlyard.frontier.boilerplate import save_boilerplate
 from crawlyard.frontier.config import CrawlConfig, cached_config, load_config
 from crawlyard.frontier.crawls import RUN_SECONDS
 from crawlyard.frontier.health import save_health
@@ -168,4 +169,6 @@ class LockedCrawl:
                 if self.config.options.staging:
                     restore_own_noindex_headers(self.db, self.id)
                 save_health(self.db, self.id)
+                if self.config.options.main_text:
+                    save_boilerplate(self.db, self.id)
             outbox.add_follow_ups(self.db, self.id)

@@ -23,8 +23,8 @@ RETURN (SELECT coalesce(encode(main_text_hash, 'hex'),
 
 -- A page as JSON, to keep when its crawl is deleted.
 CREATE OR REPLACE FUNCTION page_copy(page int8) RETURNS jsonb LANGUAGE sql STABLE
-RETURN (SELECT to_jsonb(p) || jsonb_build_object('items', (SELECT items FROM documents WHERE url_id = page))
-        FROM pages p WHERE id = page);
+RETURN (SELECT to_jsonb(p) || jsonb_build_object('items', d.items, 'heading_ids', d.heading_ids)
+        FROM pages p LEFT JOIN documents d ON d.url_id = p.id WHERE id = page);
 
 -- A hash of the options and start URLs that decide which pages a crawl covers.
 CREATE OR REPLACE FUNCTION crawl_scope(crawl int8) RETURNS uuid LANGUAGE sql STABLE

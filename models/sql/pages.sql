@@ -43,7 +43,9 @@ SELECT u.crawl_id, u.id, u.url, url_host(u.url) AS host,
        EXISTS (SELECT FROM sitemap_entries e WHERE e.url_id = u.id) AS in_sitemap,
        d.word_count, d.charset, u.size, u.seconds AS response_seconds,
        encode(d.content_hash, 'hex') AS content_hash, r.rank, r.inlinks, r.own_domain_share,
-       d.rendered, d.json_ld, d.open_graph, d.extracted, t.text, m.text AS main_text,
+       d.rendered, d.json_ld, d.open_graph, d.extracted, t.text,
+       CASE WHEN d.fingerprints IS NULL THEN m.text
+            ELSE without_boilerplate(m.text, d.fingerprints, u.crawl_id, u.url) END AS main_text,
        CASE WHEN u.state = 'queued' THEN 'queued'
             WHEN u.reason = 'robots' THEN 'robots'
             WHEN u.state = 'skipped' THEN 'not_requested'

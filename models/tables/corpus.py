@@ -7,6 +7,8 @@ from uuid import UUID
 import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import JSONB
 
+from crawlyard.models.database import SCHEMA
+
 from .columns import Table, Timestamp, column, identity, optional_text
 
 
@@ -45,7 +47,33 @@ class CorpusPage(Table, table=True):
     as_of: datetime = column(Timestamp)  # Older results are ignored, because crawls may end in any order.
     scope_hash: UUID = column(sa.Uuid)  # Only a crawl with this scope can mark the page as no longer linked.
     fields_hash: UUID = column(sa.Uuid)
+    cleaned_fields_hash: UUID | None = column(sa.Uuid, null=True)  # the same, but of the Markdown without boilerplate
     text_hash: bytes | None = column(sa.LargeBinary, null=True)
     url: str = column(sa.Text)
     gone_because: str | None = optional_text()
     kept_copy: dict[str, Any] | None = column(JSONB, null=True)  # the page itself, once its crawl is deleted
+
+
+class ChunkFeed(Table, table=True):
+    """Keeps the chunks of a corpus at one size, from the first time that `updates --chunks` asks for that size."""
+
+    __tablename__ = "chunk_feeds"
+    __table_args__ = (sa.UniqueConstraint("corpus_id", "chunk_size", name="chunk_feeds_once"),)
+
+    id: int = identity()
+    corpus_id: int = column(sa.BigInteger, sa.ForeignKey(f"{SCHEMA}.corpora.id", ondelete="CASCADE"))
+    chunk_size: int = column(sa.Integer)
+    page_cursor: int = column(sa.BigInteger, default="0")  # The pages up to this cursor have been split.
+
+
+class FeedChunk(Table, table=True):
+    """The latest change to one chunk."""
+
+    __tablename__ = "feed_chunks"
+    __table_args__ = (sa.Index("feed_chunks_by_cursor", "feed_id", "cursor"),)
+
+    feed_id: int = column(sa.BigInteger, sa.ForeignKey(f"{SCHEMA}.chunk_feeds.id", ondelete="CASCADE"), key=True)
+    page_key: bytes = column(sa.LargeBinary, key=True)
+    id: str = column(sa.Text, key=True)
+    cursor: int = column(sa.BigInteger)
+    content: dict[str, Any] | None = column(JSONB, null=True)  # null if the chunk was deleted

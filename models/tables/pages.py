@@ -98,7 +98,8 @@ class Document(Table, table=True):
     facts: dict[str, Any] | None = column(JSONB, null=True)  # for the audit; null if an earlier release read the page
     file_kind: str | None = optional_text()  # pdf, docx, markdown, text or data; null for HTML
     items: dict[str, list[Any]] | None = column(JSONB, null=True)  # by kind
-    heading_ids: list[Any] | None = column(JSONB, null=True)  # the text and the id of each heading of its main text
+    heading_ids: list[Any] | None = column(JSONB, null=True)  # the headings and reference entries of its main text
+    fingerprints: list[Any] | None = column(JSONB, null=True)  # of its parts, for finding boilerplate
     microdata: list[Any] | None = column(JSONB, null=True)  # its microdata and RDFa, in the form of JSON-LD
     headings: list[str] | None = column(ARRAY(sa.Text), null=True)  # the first ones, such as "h2: Delivery"
     item_fields: list[Any] | None = column(JSONB, null=True)  # the order and types of the fields in the parser's items
@@ -112,6 +113,16 @@ class Text(Table, table=True):
 
     hash: bytes = column(sa.LargeBinary, key=True)
     text: str = column(sa.Text)
+
+
+class Boilerplate(Table, table=True):
+    """The fingerprints of the parts that repeat across one host or folder of a crawl."""
+
+    __tablename__ = "boilerplate"
+
+    crawl_id: int = crawl_reference(key=True)
+    scope: str = column(sa.Text, key=True)  # the start of its URLs
+    fingerprints: list[int] = column(ARRAY(sa.BigInteger))
 
 
 class PageLinks(Table, table=True):

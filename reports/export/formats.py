@@ -7,14 +7,18 @@ from importlib.util import find_spec
 from pathlib import Path, PurePath
 from typing import TYPE_CHECKING, NamedTuple
 
+from msgspec.structs import asdict
+
 from crawlyard.models.database import Record
+from crawlyard.reports.chunks.splitting import DEFAULT_CHUNK_SIZE, chunks_of
 from crawlyard.reports.page_columns import CustomColumns
 from crawlyard.reports.pages import PageFilter
 from crawlyard.runtime.errors import UsageError
 from crawlyard.runtime.files import check_writable, write_pieces
 
 from .encoding import delimited, json_array, json_lines
-from .markdown import MarkdownPages, chunks, write_folder
+from .markdown import write_folder
+from .markdown_pages import MarkdownPages
 from .selection import EVERYTHING, Selection
 from .sitemap_xml import write_sitemap
 from .warc import write_warc
@@ -41,6 +45,8 @@ class ExportFormat(ABC):
     extensions: tuple[str, ...] = ()
     takes_filter = True
     takes_host = False
+    takes_chunk_size = False
+    follows_corpus = False  # A name then stands for its corpus, not for its last good crawl.
     # A format that has a description gets its own row among the dashboard's downloads.
     description = ""
     file_name = ""
@@ -50,6 +56,8 @@ class ExportFormat(ABC):
         """Raises UsageError if this selection cannot be written to this path."""
         if selection.sitemap_host and not self.takes_host:
             raise UsageError("--host applies only to sitemaps. Add --format sitemap, or remove --host.")
+        if selection.chunk_size is not None and not self.takes_chunk_size:
+            raise UsageError("--chunk-size applies only to chunks. Add --format chunks, or remove --chunk-size.")
         if not self.takes_filter and replace(selection.only, ok=False) != PageFilter():
             raise UsageError(f"The {self.name} format cannot be filtered. Remove the filter, or choose another format.")
         self.check_fields(selection)
@@ -192,6 +200,7 @@ class Warc(ExportFormat):
 class Markdown(ExportFormat):
     name, label, file_name, needs_option = "markdown", "Markdown", "markdown", "main_text"
     description = "The main content of each page, as a folder of Markdown files."
+    follows_corpus = True
 
     def check_path(self, path: str | None) -> None:
         if not path or path == "-" or ((folder := Path(path).expanduser()).exists() and not folder.is_dir()):
@@ -199,16 +208,23 @@ class Markdown(ExportFormat):
         check_writable(str(folder / "page.md" if folder.exists() else folder))
 
     def export(self, path: str | None, crawl_id: int, selection: Selection) -> str | None:
-        write_folder(str(path), pages := MarkdownPages(crawl_id, selection.only))
-        return pages.note
+        removed = write_folder(str(path), pages := MarkdownPages(crawl_id, selection))
+        return " ".join(filter(None, (pages.note, removed))) or None
 
 
 class Chunks(ExportFormat):
     name, label, file_name, needs_option = "chunks", "Chunks", "chunks.jsonl", "main_text"
-    description = "The main content of each page, split at its headings, as JSON Lines."
+    description = "The main content of each page, split into parts for a search index, as JSON Lines."
+    takes_chunk_size = follows_corpus = True
 
     def export(self, path: str | None, crawl_id: int, selection: Selection) -> str | None:
-        write_pieces(path, json_lines(chunks(pages := MarkdownPages(crawl_id, selection.only))))
+        pages, size = MarkdownPages(crawl_id, selection), selection.chunk_size or DEFAULT_CHUNK_SIZE
+        chunks = (
+            asdict(chunk)
+            for page in pages
+            for chunk in chunks_of(page["url"], page["title"], page["main_text"], page["heading_ids"] or [], size)
+        )
+        write_pieces(path, json_lines(chunks))
         return pages.note
 
 

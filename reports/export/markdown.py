@@ -1,50 +1,20 @@
-"""Exports the Markdown of pages, as a folder of files or as chunks split at headings."""
+"""Exports the Markdown of pages as a folder of files."""
 
+import contextlib
 import hashlib
 import re
-from collections.abc import Iterator, Sequence
-from itertools import pairwise
 from pathlib import Path
-from urllib.parse import quote, unquote
+from urllib.parse import unquote
 
-from markdown_it import MarkdownIt
-
-from crawlyard.models.database import Record, as_array, transaction
-from crawlyard.reports.pages import PageFilter, page_chunks
-from crawlyard.reports.queries import read_value
-from crawlyard.runtime.advice import Advice
-from crawlyard.runtime.errors import UsageError
+from crawlyard.models.database import Record
 from crawlyard.runtime.wording import plural
 
 from .encoding import to_json
+from .markdown_pages import FRONT_MATTER, MarkdownPages
 
-FRONT_MATTER = ("url", "title", "description", "language", "timestamp")
 MAX_FOLDERS = 6
 _MAX_NAME_BYTES = 80
 _RESERVED_NAME = re.compile(r"con|prn|aux|nul|(com|lpt)\d")  # on Windows
-_HEADING_IDS = "SELECT url_id, heading_ids FROM documents WHERE url_id = ANY(%s::int8[])"
-_markdown = MarkdownIt("commonmark")
-
-
-class MarkdownPages:
-    """Iterates over the pages of a crawl that have Markdown, and counts the parsed pages that have none."""
-
-    def __init__(self, crawl_id: int, only: PageFilter) -> None:
-        if not read_value("SELECT (options ->> 'main_text')::bool FROM crawls WHERE id = %s", [crawl_id]):
-            advice = Advice("recrawl_with", {"crawl": crawl_id, "flag": "--main-text"})
-            raise UsageError(f"Crawl {crawl_id} has no Markdown.", advice=advice)
-        self._crawl_id, self._conditions, self._left_out = crawl_id, only.conditions(crawl_id), 0
-
-    def __iter__(self) -> Iterator[Record]:
-        for pages in page_chunks(self._crawl_id, [*FRONT_MATTER, "main_text", "word_count"], self._conditions):
-            with transaction(by_index=True) as db:
-                ids = dict(db.execute(_HEADING_IDS, [as_array(page["id"] for page in pages)]).fetchall())
-            self._left_out += sum(page["word_count"] is not None and not page["main_text"] for page in pages)
-            yield from (page | {"heading_ids": ids.get(page["id"]) or []} for page in pages if page["main_text"])
-
-    @property
-    def note(self) -> str | None:
-        return f"Skipped {plural(self._left_out, 'page')} with no main content." if self._left_out else None
 
 
 def file_name(url: str) -> Path:
@@ -61,68 +31,34 @@ def _safe(segment: str) -> str:
     return f"{name}_" if not name or _RESERVED_NAME.fullmatch(name) else name
 
 
-def write_folder(folder: str, pages: MarkdownPages) -> None:
-    """Writes a file for each page. It overwrites files with the same name, and deletes nothing."""
+def write_folder(folder: str, pages: MarkdownPages) -> str | None:
+    """Writes a file for each page, and removes the files of pages that are gone. Returns a note if it removed any."""
     root = Path(folder).expanduser()
     root.mkdir(exist_ok=True)
+    gone = set(pages.gone_urls())
     for page in pages:
+        gone.discard(page["url"])  # An older crawl may still have it.
         file = root / file_name(page["url"])
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_bytes(b"%s\n%s\n" % (front_matter(page), page["main_text"].encode()))
+    removed = sum(_remove_file(root, url) for url in (*gone, *pages.empty_urls))
+    return f"Removed {plural(removed, 'file')} of pages that are gone or now empty." if removed else None
+
+
+def _remove_file(root: Path, url: str) -> bool:
+    """Removes a page's file, and the folders that this leaves empty. A file without our front matter is the user's."""
+    name = file_name(url)
+    our_start = b"---\nurl: %s\n" % to_json(url)
+    if not (file := root / name).is_file() or file.is_symlink() or not file.read_bytes().startswith(our_start):
+        return False
+    file.unlink()
+    with contextlib.suppress(OSError):
+        for parent in name.parents[:-1]:
+            (root / parent).rmdir()
+    return True
 
 
 def front_matter(page: Record) -> bytes:
     """Returns a page's YAML front matter. The strings that `to_json` writes are also valid YAML."""
     lines = (b"%s: %s\n" % (name.encode(), to_json(page[name])) for name in FRONT_MATTER if page[name])
     return b"---\n%s---\n" % b"".join(lines)
-
-
-def chunks(pages: MarkdownPages) -> Iterator[Record]:
-    for page in pages:
-        for position, (headings, fragment, text) in enumerate(sections(page["main_text"], page["heading_ids"]), 1):
-            has_anchor = fragment and "#" not in page["url"]
-            yield {
-                "url": f"{page['url']}#{quote(fragment or '', safe='/:@!$&*+,;=?')}" if has_anchor else page["url"],
-                "page_url": page["url"],
-                "title": page["title"],
-                "position": position,
-                "headings": headings,
-                "hash": hashlib.sha256(text.encode()).hexdigest(),
-                "text": text,
-            }
-
-
-def sections(markdown: str, heading_ids: Sequence[Sequence[str | None]]) -> Iterator[tuple[list[str], str | None, str]]:
-    """Splits Markdown at its headings. Yields each section's chain of headings, its #fragment and its text.
-
-    A heading with no text of its own stays with the subheading that follows.
-    """
-    lines, tokens = markdown.split("\n"), _markdown.parse(markdown)
-    ids: dict[str, list[str | None]] = {}
-    for text, element_id in heading_ids:
-        ids.setdefault(_letters(text or ""), []).append(element_id)
-    path: list[tuple[str, str, str | None]] = []  # each heading's tag, text and id
-    start = body_start = 0
-
-    def part(end: int) -> tuple[list[str], str | None, str]:
-        fragment = next((element_id for _, _, element_id in reversed(path) if element_id), None)
-        return [title for _, title, _ in path], fragment, "\n".join(lines[start:end]).strip("\n")
-
-    for opening, inline in pairwise(tokens):
-        if opening.type != "heading_open" or not opening.map:
-            continue
-        texts = (child.content for child in inline.children or [] if child.type in ("text", "code_inline"))
-        title = "".join(texts).strip()
-        element_id = same.pop(0) if (same := ids.get(_letters(title))) else None
-        if opening.level:  # in a list or a quote
-            continue
-        if any(map(str.strip, lines[body_start : opening.map[0]])) or (path and path[-1][0] >= opening.tag):
-            yield part(opening.map[0])
-            start = opening.map[0]
-        path = [*(each for each in path if each[0] < opening.tag), (opening.tag, title, element_id)]
-        body_start = opening.map[1]
-    yield part(len(lines))
-
-
-def _letters(text: str) -> str:
-    return re.sub(r"[\W_]", "", text)[:100]

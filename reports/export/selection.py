@@ -8,6 +8,7 @@ from sqlmodel import col, select
 from crawlyard.models.database import Record
 from crawlyard.models.views import Link
 from crawlyard.reports.analysis.refresh import rank_if_ended
+from crawlyard.reports.chunks.splitting import check_chunk_size
 from crawlyard.reports.page_columns import FIELDS, CustomColumns
 from crawlyard.reports.pages import PageFilter, page_chunks, page_records
 from crawlyard.reports.rows import columns, is_among, read
@@ -25,10 +26,14 @@ class Selection:
     named_fields: str | None = None
     of_links: bool = False
     sitemap_host: str | None = None
+    chunk_size: int | None = None
+    from_corpus: bool = False  # The pages come from the corpus of the crawl's name.
 
     def __post_init__(self) -> None:
         if self.of_links and self.with_text:
             raise UsageError("--text applies to pages, not to links. Remove it.")
+        if self.chunk_size is not None:
+            check_chunk_size(self.chunk_size)
 
     def fields(self, crawl_id: int, *, is_spreadsheet: bool = False) -> list[str]:
         """Lists the fields to write. A page's links do not fit in a cell, so a spreadsheet has them only on request."""

@@ -35,25 +35,35 @@ _MAY_REPLACE = f"""CASE
     WHEN {_IS_DOUBTFUL} THEN {_IS_REPEATED}
     ELSE true END"""
 
+# A hash of the fields of the page `u` that count as its content, given a hash of its Markdown.
+_FIELDS_HASH = """md5(ROW(d.title, d.description, d.canonical, {markdown}, d.extracted, d.items,
+                          'noindex' = ANY(coalesce(u.directives, '{{}}')),
+                          CASE WHEN d.url_id IS NULL THEN u.size END)::text)::uuid"""
+_CLEANED_MARKDOWN = "(SELECT md5(main_text) FROM pages WHERE id = u.id)"
+
 # Adds the crawl's good pages, and replaces older copies. The texts are read only where their hashes differ.
+# A page has changed only if its Markdown differs both with and without the boilerplate. So neither a new menu nor a
+# new verdict on what is boilerplate puts it in the updates.
 # A reused page keeps the time of its first response, but a new link to it restores it.
 _ADD_GOOD_PAGES = f"""
     INSERT INTO corpus_pages AS old (key, corpus_id, page_id, cursor, added_cursor, first_seen, last_changed,
-                                     last_confirmed, as_of, scope_hash, fields_hash, text_hash, url)
+                                     last_confirmed, as_of, scope_hash, fields_hash, cleaned_fields_hash, text_hash, url)
     SELECT key, %(corpus)s, id, next, next, fetched_at, fetched_at, fetched_at, fetched_at, %(scope_hash)s, fields_hash,
-           text_hash, url
+           cleaned_fields_hash, text_hash, url
     FROM (SELECT url_key(%(corpus)s, 'page', u.url) AS key, u.id, u.url, u.fetched_at, d.text_hash,
                  nextval('corpus_cursors') AS next,
-                 md5(ROW(d.title, d.description, d.canonical, d.main_text_hash, d.extracted, d.items,
-                         'noindex' = ANY(coalesce(u.directives, '{{}}')),
-                         CASE WHEN d.url_id IS NULL THEN u.size END)::text)::uuid AS fields_hash
+                 {_FIELDS_HASH.format(markdown="d.main_text_hash")} AS fields_hash,
+                 CASE WHEN d.fingerprints IS NOT NULL THEN {_FIELDS_HASH.format(markdown=_CLEANED_MARKDOWN)} END
+                     AS cleaned_fields_hash
           FROM urls u LEFT JOIN documents d ON d.url_id = u.id
           WHERE u.crawl_id = %(id)s AND {IS_PAGE} ORDER BY u.id) good
     ON CONFLICT (key) DO UPDATE SET
         (cursor, last_changed) = (
             SELECT CASE WHEN has_changed THEN excluded.cursor ELSE old.cursor END,
                    CASE WHEN has_changed THEN excluded.last_changed ELSE old.last_changed END
-            FROM (SELECT CASE WHEN old.gone_because IS NOT NULL OR old.fields_hash <> excluded.fields_hash THEN true
+            FROM (SELECT CASE WHEN old.gone_because IS NOT NULL THEN true
+                              WHEN old.fields_hash <> excluded.fields_hash
+                              THEN (old.cleaned_fields_hash = excluded.cleaned_fields_hash) IS NOT TRUE
                               WHEN old.text_hash IS NOT DISTINCT FROM excluded.text_hash THEN false
                               ELSE coalesce(old.kept_copy ->> 'main_hash', main_hash(old.page_id))
                                    IS DISTINCT FROM main_hash(excluded.page_id) END OFFSET 0) once(has_changed)),
@@ -61,7 +71,7 @@ _ADD_GOOD_PAGES = f"""
         first_seen = CASE WHEN old.cursor = 0 THEN excluded.first_seen ELSE old.first_seen END,
         page_id = excluded.page_id, last_confirmed = excluded.last_confirmed, as_of = excluded.as_of,
         scope_hash = excluded.scope_hash, fields_hash = excluded.fields_hash, text_hash = excluded.text_hash,
-        gone_because = NULL, kept_copy = NULL
+        cleaned_fields_hash = excluded.cleaned_fields_hash, gone_because = NULL, kept_copy = NULL
     WHERE (excluded.as_of >= old.as_of OR old.gone_because = 'unlinked' AND %(created_at)s > old.as_of)
       AND (old.gone_because IS NOT NULL OR (SELECT {_MAY_REPLACE} FROM urls u WHERE u.id = excluded.page_id))"""
 

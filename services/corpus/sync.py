@@ -15,6 +15,7 @@ from crawlyard.models.database import (
 )
 from crawlyard.reports.queries import read_value, read_values
 
+from .chunk_feeds import update_feeds
 from .merge import merge_pages
 
 # The crawl `c` has ended without failing, and its current revision has not been considered for merging.
@@ -79,6 +80,7 @@ def _merge_if_it_fits(db: Connection, crawl_id: int) -> None:
         db.execute(_NOTE_REVISION, [crawl_id, crawl["revision"], as_json({"left_out": note})])
         if not mismatch:
             merge_pages(db, corpus_id, crawl)
+            update_feeds(db, corpus_id)
 
 
 def _mismatch(db: Connection, crawl: Record) -> str | None:

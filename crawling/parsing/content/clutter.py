@@ -6,6 +6,8 @@ from selectolax.lexbor import LexborNode
 
 from crawlyard.crawling.parsing.hidden import remove_hidden
 
+from .code import gather_code_lines
+
 MAX_NOTICE_CHARACTERS = 4000
 MIN_FALLBACK_WORDS = 60
 _NO_CONTENT = """script, style, template, svg, iframe, object, embed, canvas, video, audio, select, textarea,
@@ -28,7 +30,7 @@ def remove(nodes: list[LexborNode]) -> None:
         node.decompose()
 
 
-def remove_clutter(body: LexborNode) -> None:
+def remove_clutter(body: LexborNode, *, keep_notices: bool = False) -> None:
     for icon in reversed(body.css("td svg[aria-label]")):  # such as the check marks in a comparison table
         icon.insert_before(icon.attributes["aria-label"] or "")
     for formula in body.css("math"):
@@ -37,13 +39,19 @@ def remove_clutter(body: LexborNode) -> None:
     remove(body.css(_NO_CONTENT))
     # A long <noscript> is the content for clients without JavaScript. A short one only asks to enable it.
     remove([node for node in body.css("noscript") if len(node.text().split()) < MIN_FALLBACK_WORDS])
+    gather_code_lines(body)
     if body.css_first("pre"):
         remove(body.css(_LINE_NUMBERS))
+    if not keep_notices:
+        _remove_notices(body)
+    remove_hidden(body)  # This comes last, because a hidden button still identifies its notice.
+
+
+def _remove_notices(body: LexborNode) -> None:
     # Some sites show the page itself in a dialog.
     remove([node for node in body.css(_DIALOGS) if node != body and not node.css_first("main, [role=main]")])
     while notice := _consent_notice(body):
         notice.decompose()
-    remove_hidden(body)  # This comes last, because a hidden button still identifies its notice.
 
 
 def _consent_notice(body: LexborNode) -> LexborNode | None:

@@ -1,6 +1,7 @@
 """Converts an element to Markdown. It is first reduced to plain HTML, so that classes and styles have no effect."""
 
 import re
+from dataclasses import dataclass
 from html import escape
 
 from html_to_markdown import ConversionOptions, PreprocessingOptions, convert
@@ -10,9 +11,12 @@ from crawlyard.crawling.parsing.size import ParsedSize
 from crawlyard.crawling.parsing.text import without_break_hints
 from crawlyard.crawling.parsing.tree import BLOCK_TAGS, HEADING_TAGS
 from crawlyard.crawling.policy.urls import resolve_with_fragment
+from crawlyard.crawling.records import ContentOptions, storable
 
 from .blocks import is_data_table
+from .code import code_of, language_of
 
+BLANK_LINE = "\n\n"
 MAX_NESTING = 40  # elements that are nested deeper contribute only their text
 _OPTIONS = ConversionOptions(
     extract_metadata=False,
@@ -26,75 +30,137 @@ _OPTIONS = ConversionOptions(
 _KEPT = {"p", "ul", "ol", "li", "blockquote", "strong", "em", "code", "del", *HEADING_TAGS}
 _RENAMED = {"b": "strong", "i": "em", "tt": "code", "kbd": "code", "samp": "code", "s": "del", "strike": "del"}
 _TABLE_PARTS = {"table", "caption", "thead", "tbody", "tfoot", "tr", "th", "td"}
-_LANGUAGE = re.compile(r"(?:^|\s)(?:language-|lang-|highlight-source-|highlight-|brush: ?|sourceCode )([\w+#-]{1,30})")
-_NO_LANGUAGE = {"default", "none", "plain", "plaintext", "undefined", "wrapper", "container", "wrap"}
+_PASSAGE_TAGS = BLOCK_TAGS - {"br"}
+_HEADINGS = ", ".join(sorted(HEADING_TAGS))
+_NOTE_NAME = re.compile(
+    r"(?<![a-z])(?:admonition|callout|alert|note|tip|hint|warning|caution|danger|important)(?![a-z])", re.I
+)
+_NOTE_TITLE = re.compile(r"\W*(?:note|tip|hint|warning|caution|danger|important)\W*", re.I)
 _PERMALINK_MARKS = {"¶", "#", "§", "🔗", "", "\u200b"}
 # The converter escapes either none of these places, or every period and hyphen as well. So they are marked with a
 # Unicode noncharacter, which becomes a backslash after conversion.
 _LOOKS_LIKE_MARKUP = re.compile(r"(?=[<`&(_~])(?=<[A-Za-z/!?]|`|&#?\w+;|(?<=\])\(|(?<![^\W_])_|_(?![^\W_])|~~)")
 _BACKSLASH = "\ufdd0"
-_LINES = "div, li, p, .line, .token-line, .code-line"
+_BOUNDARY = "\ufdd1"  # another noncharacter, which marks where one passage ends and the next begins
 _SPACES = re.compile(r"[\n\r\t]")
 _OTHER_SCHEMES = ("mailto:", "tel:", "ftp:")
 
 
-class MarkdownWriter:
-    """Converts one page. Afterward, `heading_ids` pairs each heading's text with its fragment id, or None."""
+@dataclass(slots=True)
+class Passage:
+    """A top-level part of the Markdown, such as a heading, a paragraph, a whole list or a table."""
 
-    def __init__(self, base_url: str, size: ParsedSize) -> None:
-        self._base_url, self._size = base_url, size
+    first_node: LexborNode  # the first and the last node that gave it any content
+    last_node: LexborNode
+    term: LexborNode | None  # the <dt> that it is
+    headings: list[LexborNode]
+    markdown: str = ""
+    start: int = 0  # its offset in the page's Markdown, in which passages are joined by `BLANK_LINE`
+
+    @property
+    def end(self) -> int:
+        return self.start + len(self.markdown)
+
+
+class MarkdownWriter:
+    """Converts the content of one page."""
+
+    def __init__(self, base_url: str, size: ParsedSize, options: ContentOptions) -> None:
+        self._base_url, self._size, self._options = base_url, size, options
         self._html: list[str] = []
         self._open: list[str] = []
-        self.heading_ids: list[tuple[str, str | None]] = []
+        self._passages: list[Passage] = []
+        self._is_in_passage = False
+        self._term: LexborNode | None = None  # This and the headings belong to the next node that has content.
+        self._headings: list[LexborNode] = []
 
-    def write(self, root: LexborNode) -> str:
-        pending: list[tuple[LexborNode | None, str, bool]] = []  # the next node, the end tag, and the state to restore
-        node, is_in_grid = root.child, False
+    def write(self, roots: list[LexborNode]) -> list[Passage]:
+        """Returns the Markdown of these elements as passages."""
+        for root in roots:
+            self._write_tree(root)
+            self._end_passage()
+        converted = (convert("".join(self._html), _OPTIONS).content or "").replace(_BACKSLASH, "\\")
+        start = 0
+        for passage, markdown in zip(self._passages, converted.split(_BOUNDARY), strict=False):
+            if markdown := storable(markdown.strip()):
+                passage.markdown, passage.start = markdown, start
+                start = passage.end + len(BLANK_LINE)
+        return [passage for passage in self._passages if passage.markdown]
+
+    def _write_tree(self, root: LexborNode) -> None:
+        pending: list[tuple[LexborNode, str, bool]] = []  # an open element, its end tag, and the state to restore
+        node: LexborNode | None = root
+        is_in_grid = False
         while node is not None or pending:
             if node is None:
                 node, end, is_in_grid = pending.pop()
                 self._close(end)
-                continue
-            tag = node.tag or ""
-            if self._write_leaf(node, tag):
-                node = node.next
-                continue
-            was_in_grid = is_in_grid
-            if tag == "table":  # a Markdown table cannot contain a code block or another table
-                is_in_grid = "table" not in self._open and is_data_table(node) and not node.css_first("pre")
-            pending.append((node.next, self._start(node, _RENAMED.get(tag, tag), is_in_grid), was_in_grid))
-            node = node.child
-        return (convert("".join(self._html), _OPTIONS).content or "").replace(_BACKSLASH, "\\").strip()
+            else:
+                tag = node.tag or ""
+                if tag in _PASSAGE_TAGS:
+                    self._end_passage()
+                if not self._write_leaf(node, tag):
+                    was_in_grid = is_in_grid
+                    if tag == "table":  # a Markdown table cannot contain a code block or another table
+                        is_in_grid = "table" not in self._open and is_data_table(node) and not node.css_first("pre")
+                    pending.append((node, self._start(node, _RENAMED.get(tag, tag), is_in_grid), was_in_grid))
+                    node = node.child
+                    continue
+            if node.tag in _PASSAGE_TAGS:
+                self._end_passage()
+                self._term = None
+            node = node.next if pending else None
+
+    def _end_passage(self) -> None:
+        if self._is_in_passage and all(name == "div" for name in self._open):
+            self._html.append(f"<p>{_BOUNDARY}</p>")
+            self._is_in_passage = False
+
+    def _add_content(self, node: LexborNode, html: str) -> None:
+        self._html.append(html.replace(_BOUNDARY, ""))
+        if html.isspace() or not html:
+            return
+        if not self._is_in_passage:
+            self._passages.append(Passage(node, node, self._term, []))
+            self._is_in_passage, self._term = True, None
+        self._passages[-1].last_node = node
+        self._passages[-1].headings += self._headings
+        self._headings.clear()
 
     def _write_leaf(self, node: LexborNode, tag: str) -> bool:
         """Writes a node if its children do not need to be visited, and returns whether it did."""
         if tag == "-text":
-            self._write_text(node.text_content or "")
+            self._write_text(node, node.text_content or "")
         elif tag == "pre" or (tag == "code" and _is_code_block(node)):
             if (code := code_of(node)).strip():
-                self._html.append(f'<pre><code class="language-{language_of(node)}">{escape(code)}</code></pre>')
+                self._add_content(node, f'<pre><code class="language-{language_of(node)}">{escape(code)}</code></pre>')
         elif tag == "math" and (tex := node.attributes.get("alttext")):
-            self._html.append(f"<code>{escape(' '.join(tex.split()))}</code>")
+            self._add_content(node, f"<code>{escape(' '.join(tex.split()))}</code>")
         elif tag == "sup" and re.fullmatch(r"[-−]?\d+", node.text()) and not node.css_first("a"):
-            self._write_text("^" + node.text())
+            self._write_text(node, "^" + node.text())
         elif tag in ("rt", "rp"):  # a ruby annotation, and its fallback parentheses
-            self._write_text(f"({node.text()})" if tag == "rt" else "")
+            self._write_text(node, f"({node.text()})" if tag == "rt" else "")
         elif tag in ("br", "hr"):
-            self._html.append("<br>")
+            self._html.append("<br>" if self._is_in_passage else "")
         elif tag == "img":
-            if _needs_alt_as_text(node):
-                self._write_text(node.attributes.get("alt") or "")
+            self._write_image(node)
         else:
             return tag == "a" and _is_permalink(node)
         return True
 
-    def _write_text(self, text: str) -> None:
-        text = _SPACES.sub(
-            " ", without_break_hints(text)
-        )  # otherwise a source line that starts with "1)" would become a list
+    def _write_image(self, image: LexborNode) -> None:
+        alt = image.attributes.get("alt") or ""
+        if self._options.keep_images and (source := self._target(_image_source(image))):
+            self._add_content(image, f'<img src="{escape(source)}" alt="{escape(" ".join(alt.split()))}">')
+        elif _needs_alt_as_text(image):
+            self._write_text(image, alt)
+
+    def _write_text(self, node: LexborNode, text: str) -> None:
+        # Without this, a source line that starts with "1)" would become a list.
+        text = _SPACES.sub(" ", without_break_hints(text))
         if "code" not in self._open:
             text = _LOOKS_LIKE_MARKUP.sub(_BACKSLASH, text)
-        self._html.append(escape(text, quote=False))
+        self._add_content(node, escape(text, quote=False))
 
     def _start(self, node: LexborNode, tag: str, is_in_grid: bool) -> str:
         """Writes an element's start tag if it needs one. Returns the tag name, or the separator to write at its end."""
@@ -105,14 +171,18 @@ class MarkdownWriter:
         elif tag in _TABLE_PARTS and is_in_grid:
             name, attributes = tag, _numbers(node, 2, "colspan", "rowspan")
         elif tag == "a":
-            target = self._target(node.attributes.get("href"))
+            target = not self._options.drop_link_targets and self._target(node.attributes.get("href"))
             name, attributes = ("a", f' href="{escape(target)}"') if target else ("", "")
+        elif tag in HEADING_TAGS and _is_title_of_note(node):
+            name = "strong"
         elif tag in _KEPT:
             name, attributes = tag, _numbers(node, 9, "start") if tag == "ol" else ""
         else:
             name = "div" if is_block and _has_inline_content(node) else ""
         if name in HEADING_TAGS:
-            self.heading_ids.append((without_break_hints(node.text()).strip()[:500], _id_of(node)))
+            self._headings.append(node)
+        elif tag == "dt" and not self._is_in_passage:
+            self._term = node
         if not name:
             self._html.append(separator := " " if is_block else "")
             return separator
@@ -142,7 +212,7 @@ class MarkdownWriter:
     def _target(self, href: str | None) -> str | None:
         if href is None:
             return None
-        href = href.strip()
+        href = href.strip().replace(_BOUNDARY, "")
         target = href if href.lower().startswith(_OTHER_SCHEMES) else resolve_with_fragment(self._base_url, href)
         return target and self._size.counted(re.sub(r"[\s()<>|\\]", lambda found: f"%{ord(found[0]):02X}", target))
 
@@ -175,45 +245,26 @@ def _needs_alt_as_text(image: LexborNode) -> bool:
     return parent is not None and parent.tag in ("a", "td", "th") and not parent.text().strip()
 
 
-def _id_of(heading: LexborNode) -> str | None:
-    """Returns the id of a heading, of an anchor inside it, or of an element that starts with it."""
-    if named := heading.css_first("[id], a[name]"):
-        return named.id or named.attributes.get("name")
-    node = heading
-    while (parent := node.parent) is not None and parent.tag not in ("body", "main"):
-        if next((child for child in parent.iter() if child.child is not None), None) != node:
+def _image_source(image: LexborNode) -> str | None:
+    """Returns an image's address, which a lazy loader keeps in another attribute. A tracking pixel has none."""
+    attributes = image.attributes
+    if attributes.get("width") in ("0", "1") or attributes.get("height") in ("0", "1"):
+        return None
+    sources = [attributes.get(name) for name in ("data-src", "data-lazy-src", "src")]
+    sources += (attributes.get("srcset") or "").split()[:1]
+    return next((source for source in sources if source and not source.startswith("data:")), None)
+
+
+def _is_title_of_note(heading: LexborNode) -> bool:
+    """Checks whether a heading only labels a box such as "Note" or "Tip", after which its section continues."""
+    box = heading.parent
+    while box is not None and box.tag in ("div", "aside", "header", "blockquote") and heading.tag != "h1":
+        if len(box.css(_HEADINGS)) > 1:
             break
-        if parent.id:
-            return parent.id
-        node = parent
-    return None
-
-
-def code_of(pre: LexborNode) -> str:
-    """Returns a code block's text. Syntax highlighters may separate lines with <br> or wrap each in an element."""
-    lines = {node.mem_id for node in pre.css(_LINES) if node != pre and len(node.css(_LINES)) == 1}
-    if not lines and not pre.css_first("br"):
-        return pre.text()
-    pieces, is_line_open = [], False
-    for node in pre.traverse(include_text=True):
-        if node.mem_id in lines:
-            pieces.append("\n" if is_line_open else "")
-            is_line_open = True
-        elif text := "\n" if node.tag == "br" else node.text_content if node.tag == "-text" else None:
-            pieces.append(text)
-            is_line_open = not text.endswith("\n")
-    return "".join(pieces)
-
-
-def language_of(pre: LexborNode) -> str:
-    """Returns the language declared on a code block, its <code> or a close ancestor, or an empty string."""
-    nodes = [pre.css_first("code") or pre, pre]
-    while len(nodes) < 8 and (parent := nodes[-1].parent) is not None and len(parent.css("pre")) == 1:
-        nodes.append(parent)
-    for node in nodes:
-        attributes = node.attributes
-        named = attributes.get("data-language") or attributes.get("data-lang") or ""
-        found = _LANGUAGE.search(f"language-{named}" if named else attributes.get("class") or "")
-        if found and found[1].lower() not in _NO_LANGUAGE and node.tag not in ("html", "body", "main", "article"):
-            return found[1].lower()
-    return ""
+        names = f"{box.attrs.get('class') or ''} {box.attrs.get('role') or ''}"
+        if _NOTE_NAME.search(names) or _NOTE_TITLE.fullmatch(heading.text().strip()):
+            return True
+        if len(box.text().strip()) > len(heading.text().strip()):
+            break
+        box = box.parent
+    return False

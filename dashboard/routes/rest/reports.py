@@ -37,7 +37,7 @@ from crawlyard.reports.url_details import Explanation, Links, PageFinding, Try
 from crawlyard.reports.url_lookup import find_url, url_by_id
 from crawlyard.runtime.advice import Advice
 from crawlyard.runtime.errors import UsageError
-from crawlyard.services.corpus.updates import Update, read_updates
+from crawlyard.services.corpus.updates import ChunkUpdate, Update, read_chunk_updates, read_updates
 
 from .responses import api_router, reply, schema_of, typed
 
@@ -183,6 +183,17 @@ def get_updates(
 ) -> Response:
     """Lists the pages that were added, changed or removed since a cursor, across all crawls with this crawl's name."""
     return reply(paging.page(read_updates(crawl_id, since, paging.after), lambda update: update.cursor))
+
+
+@router.get("/crawls/{crawl}/chunk-updates", responses=typed(ResultPage[ChunkUpdate]))
+def get_chunk_updates(
+    crawl_id: CrawlId,
+    paging: Paged,
+    since: Annotated[After, Query(description="The highest `cursor` of the updates that you already have.")] = 0,
+) -> Response:
+    """Lists the chunks to upsert and to delete since a cursor, across all crawls with this crawl's name."""
+    updates = read_chunk_updates(crawl_id, since, after=paging.after)
+    return reply(paging.page(updates, lambda update: update.cursor))
 
 
 @router.get("/crawls/{crawl}/export", response_class=Response)

@@ -1,0 +1,63 @@
+"""Finds the headings and reference entries of the main content, and the #fragment that leads to each."""
+
+from collections.abc import Iterator
+
+from selectolax.lexbor import LexborNode
+
+from crawlyard.crawling.parsing.text import without_break_hints
+
+from .markdown import Passage
+
+# A heading's text and id. A reference entry also has the length of its Markdown, including its definition.
+Anchor = tuple[str, str | None] | tuple[str, str, int]
+_MAX_SHARING_TERMS = 20
+
+
+def anchors_of(passages: list[Passage]) -> Iterator[Anchor]:
+    for index, passage in enumerate(passages):
+        yield from ((_text_of(heading), _id_of_heading(heading)) for heading in passage.headings)
+        if passage.term is not None and (term_id := _own_id(passage.term)):
+            yield _text_of(passage.term), term_id, _end_of_entry(passage.term, passages, index) - passage.start
+
+
+def _text_of(node: LexborNode) -> str:
+    return without_break_hints(node.text()).strip()[:500]
+
+
+def _own_id(node: LexborNode) -> str | None:
+    """Returns the id of an element, of an anchor inside it, or of an empty anchor just before it."""
+    if named := node.css_first("[id], a[name]"):
+        return named.id or named.attributes.get("name")
+    before = node.prev
+    while before is not None and before.is_empty_text_node:
+        before = before.prev
+    if before is not None and before.tag == "a" and before.child is None:
+        return before.id or before.attributes.get("name")
+    return None
+
+
+def _id_of_heading(heading: LexborNode) -> str | None:
+    """Returns a heading's own id, or else that of an element that starts with it."""
+    if own := _own_id(heading):
+        return own
+    node = heading
+    while (parent := node.parent) is not None and parent.tag not in ("body", "main"):
+        if next((child for child in parent.iter() if child.child is not None), None) != node:
+            break
+        if name := parent.id or (parent.tag == "a" and parent.attributes.get("name")):
+            return name
+        node = parent
+    return None
+
+
+def _end_of_entry(term: LexborNode, passages: list[Passage], index: int) -> int:
+    """Returns the offset at which a term's definition ends. Several terms may share one definition."""
+    end, has_definition = passages[index].end, False
+    for later in range(index + 1, len(passages)):
+        node: LexborNode | None = passages[later].first_node
+        while node is not None and node.parent != term.parent:
+            node = node.parent
+        if node is None or (node.tag != "dd" and (has_definition or later - index > _MAX_SHARING_TERMS)):
+            break
+        end, has_definition = passages[later].end, node.tag == "dd"
+    return end

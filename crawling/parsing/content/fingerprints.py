@@ -1,0 +1,159 @@
+"""Gives the parts of a page fingerprints, by which `frontier.boilerplate` finds those that repeat across a site."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass, field
+from hashlib import blake2b
+from typing import NamedTuple
+
+from crawlyard.crawling.parsing.tree import HEADING_TAGS
+
+from .blocks import Element, Outline
+from .markdown import BLANK_LINE, Passage
+
+MAX_LABEL_WORDS = 4
+MAX_NAVIGATION_WORDS = 40
+MAX_SECTION_PARTS = 8
+PARTS_AT_EACH_END = 100  # Boilerplate lies around the content, so the middle of a very long page is not compared.
+_COMPARED_WHOLE = ("ul", "ol", "li", "blockquote")
+_DIGITS = re.compile(r"\d+")
+
+
+class Fingerprints(NamedTuple):
+    """`page` has those of the whole page, including the parts that are not main content.
+
+    `markdown` says what to cut if a fingerprint is boilerplate: the fingerprint, the start and the end of a passage,
+    and whether that passage is navigation rather than running text.
+    """
+
+    page: list[int]
+    markdown: list[tuple[int, int, int, bool]]
+
+
+@dataclass(slots=True)
+class _Part:
+    """A block, or all the blocks of a list or a quote."""
+
+    element: int
+    place: str
+    elements: list[Element] = field(default_factory=list)  # of its blocks
+    texts: list[str] = field(default_factory=list)
+    words: int = 0
+    fingerprint: int | None = None  # of its text and its place; None if it must never be removed
+    link_fingerprints: list[int] = field(default_factory=list)
+
+    @property
+    def is_mostly_links(self) -> bool:
+        return 2 * sum(element.link_characters for element in self.elements) >= sum(map(len, self.texts))
+
+    @property
+    def link_count(self) -> int:
+        return sum(element.links for element in self.elements)
+
+    @property
+    def is_label(self) -> bool:
+        return not self.is_mostly_links and (self.words <= MAX_LABEL_WORDS or self.texts[-1].endswith(":"))
+
+
+class PageParts:
+    """The parts of a page. It must be created before anything is removed from the page."""
+
+    def __init__(self, outline: Outline) -> None:
+        self._elements = outline.elements
+        self._parts = self._parts_of(outline)
+        if len(self._parts) > 2 * PARTS_AT_EACH_END:
+            del self._parts[PARTS_AT_EACH_END:-PARTS_AT_EACH_END]
+        self._by_node = {text.mem_id: part for part in self._parts for each in part.elements for text in each.texts}
+        parts_in_place = Counter(part.place for part in self._parts)
+        for index, part in reversed(list(enumerate(self._parts))):
+            part.fingerprint = self._fingerprint(index)
+            if part.link_count and part.words <= MAX_NAVIGATION_WORDS and parts_in_place[part.place] <= 2:
+                part.link_fingerprints = self._link_fingerprints(part)
+
+    def fingerprints(self, passages: list[Passage]) -> Fingerprints:
+        on_page = {part.fingerprint for part in self._parts if part.fingerprint}
+        on_page.update(each for part in self._parts if _is_navigation(part) for each in part.link_fingerprints)
+        cuts = []
+        for passage in passages:
+            part = self._by_node.get(passage.first_node.mem_id) or self._by_node.get(passage.last_node.mem_id)
+            if part and part.fingerprint and self._by_node.get(passage.last_node.mem_id, part) is part:
+                end = passage.end + len(BLANK_LINE)
+                cuts.append((part.fingerprint, passage.start, end, _is_navigation(part)))
+                # A bar of links can have a single one, on the first page of a manual.
+                if _is_navigation(part) or self._elements[part.element].tag == "table":
+                    cuts += [(each, passage.start, end, True) for each in part.link_fingerprints]
+        return Fingerprints(sorted(on_page), cuts)
+
+    def _parts_of(self, outline: Outline) -> list[_Part]:
+        wholes = [0] * len(outline.elements)  # the outermost list or quote around each element
+        for index, element in enumerate(outline.elements):
+            wholes[index] = wholes[element.parent] or (index if element.tag in _COMPARED_WHOLE else 0)
+        parts: dict[int, _Part] = {}
+        for block in outline.blocks:
+            index = wholes[block.element] or block.element
+            part = parts.get(index) or parts.setdefault(index, _Part(index, self._place_of(index)))
+            part.elements.append(outline.elements[block.element])
+            part.texts.append(block.text)
+            part.words += len(block.words)
+        return list(parts.values())
+
+    def _place_of(self, index: int) -> str:
+        """Describes where an element is, so that a teaser in a sidebar differs from the same text in an article."""
+        steps: list[str] = []
+        while index and len(steps) < 3:
+            element = self._elements[index]
+            steps.append(" ".join([element.tag, *(element.node.attrs.get("class") or "").split()[:1]]))
+            index = element.parent
+        return _DIGITS.sub("", ">".join(steps))
+
+    def _fingerprint(self, index: int) -> int | None:
+        """Returns a part's fingerprint. Those of the parts after it must be known.
+
+        Headings and labels such as "Parameters" repeat in the content too. They are boilerplate only together with
+        what they introduce, so their fingerprints include it.
+        """
+        part = self._parts[index]
+        element = self._elements[part.element]
+        if element.node.css_first("pre") and any(each.tag in ("pre", "table") for each in part.elements):
+            return None
+        following = self._parts[index + 1 : index + 2 + MAX_SECTION_PARTS]
+        if element.tag in HEADING_TAGS and not part.is_mostly_links:
+            introduced = self._section(part, following) or following[:1]
+        else:
+            introduced = following[:1] if part.is_label else []
+        if len(introduced) > MAX_SECTION_PARTS or not all(each.fingerprint for each in introduced):
+            return None
+        return _hash(part.place, *part.texts, *(str(each.fingerprint) for each in introduced))
+
+    def _section(self, heading: _Part, following: list[_Part]) -> list[_Part]:
+        """Returns the parts under a heading, up to the next heading of its level or the end of their container."""
+        section: list[_Part] = []
+        container = heading.element
+        for part in following:
+            while not section and not self._is_within(part.element, container):
+                container = self._elements[container].parent
+            tag = self._elements[part.element].tag
+            ends_section = tag in HEADING_TAGS and tag <= self._elements[heading.element].tag
+            if ends_section or not self._is_within(part.element, container):
+                break
+            section.append(part)
+        return section
+
+    def _is_within(self, index: int, container: int) -> bool:
+        while index > container:
+            index = self._elements[index].parent
+        return index == container
+
+    def _link_fingerprints(self, part: _Part) -> list[int]:
+        """A bar such as "Prev, Up, Next" also names its neighboring pages, so only the labels of its links repeat."""
+        links = self._elements[part.element].node.css("a[href]")[: part.link_count]
+        labels = dict.fromkeys(" ".join(link.text().partition(":")[0].split()) for link in links)
+        return [_hash("link", part.place, label) for label in labels if label]
+
+
+def _is_navigation(part: _Part) -> bool:
+    return part.is_mostly_links or (part.link_count >= 3 and part.words <= MAX_NAVIGATION_WORDS)
+
+
+def _hash(*texts: str) -> int:
+    return int.from_bytes(blake2b(" ".join(" ".join(texts).split()).encode(errors="replace"), digest_size=6).digest())

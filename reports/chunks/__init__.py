@@ -1,0 +1,1 @@
+"""Splits the Markdown of pages into chunks that fit an embedding model."""

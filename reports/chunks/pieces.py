@@ -1,0 +1,134 @@
+"""Breaks Markdown into pieces, between any two of which a chunk may end."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from enum import IntEnum
+
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
+
+from .sections import Section, SectionTracker, StoredAnchor
+
+_parser = MarkdownIt("commonmark", {"maxNesting": 100}).enable("table").disable("inline")
+_LIST_MARKERS = re.compile(r"[^\s>]")
+_CELL_EDGE = re.compile(r"(?<!\\)\|")
+
+
+class Rank(IntEnum):
+    """How good a place to split is, best first. A heading or a reference entry has a rank below `BLOCK`."""
+
+    BLOCK = 1000
+    INNER_BLOCK = 1001  # a list item, or a paragraph of a quote or of a code block; each level of nesting adds one
+    LINE = 2000
+    SENTENCE = 2001
+    WORD = 2002
+    AFTER_LEAD_IN = 2003  # A heading, or a table's header, belongs with what follows it.
+    CHARACTER = 2004
+
+
+# The places at which a line that is too long is broken, best first. The spaces in a link's text are skipped.
+_BREAKS = (
+    (Rank.SENTENCE, re.compile(r"\[[^\[\]]{1,200}\]\(|([.!?][\"'”’)*]* +(?![a-z])|[。！？]|<br>)")),
+    (Rank.WORD, re.compile(r"\[[^\[\]]{1,200}\]\(|( +)")),
+    (Rank.WORD, re.compile(r"( +)")),
+)
+
+
+@dataclass(slots=True)
+class Piece:
+    """A line, or a part of a long one. It reaches up to the start of the next piece."""
+
+    start: int
+    rank: int  # of a split just before it
+    section: Section
+    opener: str = ""  # what a chunk that starts here must repeat: a table's header, or a code fence
+    closer: str = ""  # what a chunk that ends just before it must add
+    indent: int = 0  # the spaces that it has only because it is in a list
+
+
+def pieces_of(markdown: str, anchors: Sequence[StoredAnchor], max_length: int) -> list[Piece]:
+    """Returns pieces whose text, and whose opener with its closer, are each at most `max_length` long."""
+    lines = markdown.split("\n")
+    pieces = []
+    for line, piece in zip(lines, _line_pieces(markdown, lines, anchors), strict=True):
+        if len(piece.opener) + len(piece.closer) > max_length:
+            piece.opener = piece.closer = ""
+        if line.strip():
+            pieces += [piece, *_rest_of_line(line, piece, max_length)]
+    return pieces
+
+
+def _line_pieces(markdown: str, lines: list[str], anchors: Sequence[StoredAnchor]) -> list[Piece]:
+    tracker, pieces, start = SectionTracker(anchors), [], 0
+    for line in lines:
+        pieces.append(Piece(start, Rank.LINE, tracker.section, indent=len(line) - len(line.lstrip(" "))))
+        start += len(line) + 1
+    # The parser would take a lone carriage return for the end of a line.
+    blocks = [token for token in _parser.parse(markdown.replace("\r", " ")) if token.map and token.type != "inline"]
+    follows_lead_in = False
+    for block in blocks:
+        assert block.map
+        first, end = block.map
+        if block.level == 0:
+            rank = tracker.enter(block, "\n".join(lines[first:end]), pieces[first].start)
+            for piece in pieces[first:end]:
+                piece.section = tracker.section
+            is_lead_in, is_deeper = rank is not None, tracker.went_deeper
+            pieces[first].rank = rank or Rank.BLOCK
+            if follows_lead_in and (not is_lead_in or is_deeper):
+                pieces[first].rank = Rank.AFTER_LEAD_IN
+            follows_lead_in = is_lead_in
+        elif pieces[first].rank == Rank.LINE and block.type not in ("thead_open", "tbody_open", "tr_open"):
+            pieces[first].rank = Rank.INNER_BLOCK + block.level
+        if block.type in ("fence", "table_open"):
+            _mark_inside(block, lines[first:end], pieces[first:end])
+        elif block.type == "code_block":
+            for piece in pieces[first:end]:
+                piece.indent = 0
+    return pieces
+
+
+def _mark_inside(block: Token, lines: list[str], pieces: list[Piece]) -> None:
+    """Notes what a split inside a code block or a table needs, so that both halves are complete."""
+    is_code = block.type == "fence"
+    margin, mark, rest = lines[0].partition(block.markup if is_code else "|")
+    if not mark:  # a table without outer pipes
+        margin, rest = "", margin
+    margin = _LIST_MARKERS.sub(" ", margin)
+    header_lines = 1 if is_code else 2
+    opener = "".join(f"{line}\n" for line in (margin + mark + rest, *lines[1:header_lines]))
+    for index, piece in enumerate(pieces[1:], 1):
+        piece.indent = len(margin) - len(margin.lstrip(" "))
+        piece.opener = opener if index >= header_lines else ""
+        piece.closer = f"\n{margin}{mark}" if is_code else ""
+        if index <= header_lines or (is_code and index == len(pieces) - 1):
+            piece.rank = Rank.AFTER_LEAD_IN
+        elif is_code and not lines[index - 1].strip():
+            piece.rank = Rank.LINE - 1
+
+
+def _rest_of_line(line: str, first: Piece, max_length: int) -> Iterator[Piece]:
+    """Yields the further pieces of a line that is too long to be one."""
+    is_row = bool(first.opener) and not first.closer
+    for offset, rank in _breaks_in(line, 0, len(line), max_length, 0):
+        opener = first.opener and first.opener + " " * first.indent
+        if is_row:  # The rest of a cell stays under its own column.
+            opener += "| " * len(_CELL_EDGE.findall(line, 0, offset))
+        fits = len(opener) + len(first.closer) <= max_length
+        opener, closer = (opener, first.closer) if fits else ("", "")
+        yield replace(first, start=first.start + offset, rank=rank, opener=opener, closer=closer)
+
+
+def _breaks_in(line: str, start: int, end: int, max_length: int, level: int) -> Iterator[tuple[int, int]]:
+    if end - start <= max_length:
+        return
+    if level == len(_BREAKS):
+        yield from ((offset, Rank.CHARACTER) for offset in range(start + max_length, end, max_length))
+        return
+    rank, pattern = _BREAKS[level]
+    for offset in [found.end() for found in pattern.finditer(line, start, end) if found[1] and found.end() < end]:
+        if line[start:offset].strip():
+            yield from _breaks_in(line, start, offset, max_length, level + 1)
+            yield (start := offset), rank
+    yield from _breaks_in(line, start, end, max_length, level + 1)

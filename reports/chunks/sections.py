@@ -1,0 +1,75 @@
+"""Follows the headings and reference entries of a page, to tell which section each block is in."""
+
+import re
+from collections import defaultdict, deque
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
+
+StoredAnchor = Sequence[Any]  # as `crawling.parsing.content.anchors` wrote it
+_ENTRY_LEVEL = 7  # below the six levels of headings
+_LINK_TARGET = re.compile(r"\]\(\S*?\)")
+_parser = MarkdownIt("commonmark")
+
+
+class Section(NamedTuple):
+    headings: tuple[str, ...] = ()  # from the top down
+    fragment: str | None = None
+
+
+class _Open(NamedTuple):
+    level: int
+    title: str
+    fragment: str | None
+    end: float  # the offset at which a reference entry ends
+
+
+class SectionTracker:
+    """Takes a page's top-level blocks in order. `section` is that of the last one."""
+
+    def __init__(self, anchors: Sequence[StoredAnchor]) -> None:
+        self._anchors = defaultdict[tuple[bool, str], deque[StoredAnchor]](deque)
+        for anchor in anchors:
+            self._anchors[len(anchor) > 2, _letters(anchor[0] or "")].append(anchor)
+        self._path: list[_Open] = []
+        self.section = Section()
+        self.went_deeper = False  # The last block began a section inside the one before it.
+
+    def enter(self, block: Token, text: str, start: int) -> int | None:
+        """Moves on to a block. Returns its level if it begins a section or a reference entry."""
+        before = self._path
+        self._path = [each for each in before if start < each.end]
+        if opened := self._opened_by(block, text, start):
+            self._path = [*(each for each in self._path if each.level < opened.level), opened]
+        self.went_deeper = len(self._path) > len(before)
+        if self._path != before:
+            fragment = next((each.fragment for each in reversed(self._path) if each.fragment), None)
+            self.section = Section(tuple(each.title for each in self._path), fragment)
+        return opened.level if opened else None
+
+    def _opened_by(self, block: Token, text: str, start: int) -> _Open | None:
+        if block.type == "heading_open":
+            title = _plain_text(text)
+            anchor = self._take(False, _letters(title))
+            return _Open(int(block.tag[1]), title, anchor[1] if anchor else None, float("inf"))
+        if block.type == "paragraph_open" and (anchor := self._take(True, _letters(_LINK_TARGET.sub("", text[:5000])))):
+            level = max(_ENTRY_LEVEL, self._path[-1].level + 1 if self._path else 0)
+            return _Open(level, _plain_text(text)[:200], anchor[1], start + anchor[2])
+        return None
+
+    def _take(self, is_entry: bool, letters: str) -> StoredAnchor | None:
+        return same.popleft() if (same := self._anchors.get((is_entry, letters))) else None
+
+
+def _plain_text(markdown: str) -> str:
+    children = (child for token in _parser.parse(markdown) for child in token.children or [])
+    texts = (
+        " " if child.type.endswith("break") else child.content for child in children if child.type != "html_inline"
+    )
+    return " ".join("".join(texts).split())
+
+
+def _letters(text: str) -> str:
+    return re.sub(r"[\W_]", "", text)[:100]
