@@ -9,6 +9,7 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup, escape
 
+from crawlyard.crawling.items.exact import decode_exactly
 from crawlyard.crawling.reasons import advice_for, explain
 from crawlyard.reports.audit.results import STAGING_REMINDER
 from crawlyard.reports.export.encoding import to_json
@@ -69,6 +70,7 @@ _FILTERS += [
 ]
 templates.filters |= {function.__name__.removeprefix("_"): function for function in _FILTERS}
 templates.filters |= {
+    "from_json": decode_exactly,
     "json": lambda content: to_json(content).decode(),
     "web_address": lambda url: url if re.match(r"https?://", url or "") else "#",
     "plain": on_screen,

@@ -1,16 +1,15 @@
 """Reads a crawl's extracted items, and computes the fill rate of their fields."""
 
 from collections.abc import Iterator
-from datetime import date
 from itertools import chain, islice
 from operator import itemgetter
 from typing import Any, NamedTuple
 
-import msgspec
 from msgspec import Struct
 
-from crawlyard.crawling.items.field_types import JSON, ItemFields, add_fields, common_type, decode_fields
-from crawlyard.crawling.items.rules import parse_rules
+from crawlyard.crawling.items.exact import decode_items
+from crawlyard.crawling.items.field_types import ItemFields, add_fields, common_type, decode_fields, type_of_rule
+from crawlyard.crawling.items.rules import Rules, parse_rules
 from crawlyard.crawling.parsing.parser_reference import ParserReference
 from crawlyard.models.database import Record, transaction, value
 from crawlyard.reports.queries import read_records, read_value, read_values
@@ -18,13 +17,14 @@ from crawlyard.runtime.advice import Advice
 from crawlyard.runtime.errors import UsageError
 from crawlyard.runtime.wording import percent
 
+from .item_reasons import read_misses, reasons_for, why_no_page
 from .paging import Paging, every_result_page
 
 CHUNK = 200  # pages
 OWN_COLUMNS = {"url": "text", "kind": "text", "position": "integer"}
 COLLAPSE = 0.5  # A rate below this fraction of the previous crawl's rate gets a warning.
 
-_NEXT_PAGES = f"""SELECT id, url, items, item_fields FROM urls JOIN documents ON url_id = id
+_NEXT_PAGES = f"""SELECT id, url, items::text, item_fields FROM urls JOIN documents ON url_id = id
                   WHERE crawl_id = %s AND id > %s AND items IS NOT NULL ORDER BY id LIMIT {CHUNK + 1}"""
 
 _YIELDED_FIELDS = """SELECT item_fields FROM urls JOIN documents ON url_id = id
@@ -35,8 +35,9 @@ _PARSED_PAGES = "SELECT count(item_fields) FROM urls JOIN documents ON url_id = 
 _KIND_COUNTS = """
     SELECT kind.key, count(*), count(*) FILTER (WHERE kind.value <> '[]'), sum(jsonb_array_length(kind.value))
     FROM urls JOIN documents ON url_id = id, jsonb_each(items) kind WHERE crawl_id = %s GROUP BY 1"""
+# Counts the values that `is_filled` accepts.
 _FIELD_COUNTS = """SELECT kind, field.key, count(*) FROM items, jsonb_each(data) field
-                   WHERE crawl_id = %s AND field.value NOT IN ('null', '""', '[]') GROUP BY 1, 2"""
+                   WHERE crawl_id = %s AND field.value <> '""' AND NOT field.value <@ '[null]' GROUP BY 1, 2"""
 
 # Finds the latest earlier crawl with the same name that extracted items of a kind.
 _BASELINE = """
@@ -50,7 +51,8 @@ _BASELINE = """
 class Item(Struct):
     """One match of a rule, or one item that the parser yielded.
 
-    `position` counts from 1 within its page and kind, and a date is text as YYYY-MM-DD.
+    `position` counts from 1 within its page and kind, and a date is text as YYYY-MM-DD. A number is an int or a
+    float, or a Decimal if a float would lose some of its digits.
     """
 
     url: str
@@ -65,6 +67,7 @@ class ItemSummary(Struct):
     `fill_rates` gives each field's share of values that are not null or empty. It has no entries if there are no items.
     `warnings` lists the rates that fell by more than half since the last crawl with the same name that had such items.
     If the kind is `from_parser`, `pages` counts all the pages that the parser was given.
+    `reasons` says why a rule found no items, left a field empty or could not read a value, and what to do about it.
     """
 
     kind: str
@@ -74,20 +77,27 @@ class ItemSummary(Struct):
     fill_rates: dict[str, float]
     warnings: list[str]
     from_parser: bool = False
+    reasons: list[str] = []
 
 
 class _Sources(NamedTuple):
-    """Where a crawl's items come from: the fields of its rules, and the name of its parser's function."""
+    """Where a crawl's items come from: its rules, and the name of its parser's function."""
 
-    rules: ItemFields
+    rules: Rules
     function: str | None
+
+    @property
+    def rule_fields(self) -> ItemFields:
+        return {
+            kind: {name: type_of_rule(field) for name, field in rule.fields.items()}
+            for kind, rule in self.rules.items()
+        }
 
 
 def _sources_of(crawl_id: int) -> _Sources:
     options = read_value("SELECT options FROM crawls WHERE id = %s", [crawl_id]) or {}
     rules = parse_rules(options["rules"]) if options.get("rules") else {}
-    fields: ItemFields = {kind: {name: each.type for name, each in rule.fields.items()} for kind, rule in rules.items()}
-    return _Sources(fields, ParserReference.parse(options["parser"]).function if options.get("parser") else None)
+    return _Sources(rules, ParserReference.parse(options["parser"]).function if options.get("parser") else None)
 
 
 def _required_sources(crawl_id: int) -> _Sources:
@@ -99,8 +109,7 @@ def _required_sources(crawl_id: int) -> _Sources:
 
 def _all_fields(crawl_id: int, sources: _Sources) -> ItemFields:
     """Returns the fields of the rules, and those that the parser has yielded, in the order that they first appeared."""
-    fields: ItemFields = {}
-    add_fields(fields, sources.rules)
+    fields = sources.rule_fields
     if sources.function:
         for stored in read_values(_YIELDED_FIELDS, [crawl_id]):
             add_fields(fields, decode_fields(stored))
@@ -122,7 +131,7 @@ def fields_of(crawl_id: int, kind: str | None = None) -> ItemFields:
 
 def every_item(crawl_id: int, kind: str | None = None) -> Iterator[Item]:
     """Returns the items of a crawl, page by page, with their fields in the order of the rules or the parser."""
-    rules = _required_sources(crawl_id).rules
+    rules = _required_sources(crawl_id).rule_fields
     if kind is not None:
         fields_of(crawl_id, kind)
 
@@ -134,14 +143,15 @@ def every_item(crawl_id: int, kind: str | None = None) -> Iterator[Item]:
 
 
 def _items_on(page: Record, rules: ItemFields) -> Iterator[Item]:
-    yielded = decode_fields(page["item_fields"] or [])
+    items, yielded = decode_items(page["items"]), decode_fields(page["item_fields"] or [])
     for kind in rules | yielded:
-        for position, data in enumerate(page["items"].get(kind, ()), 1):
+        for position, data in enumerate(items.get(kind, ()), 1):
             names = [*rules.get(kind, ()), *(name for name in yielded.get(kind, ()) if name in data)]
             yield Item(page["url"], kind, position, {name: data.get(name) for name in names})
 
 
-def _column_of(field: str) -> str:
+def column_of(field: str) -> str:
+    """Returns the name of a field's column in a table of items."""
     return f"data.{field}" if field in OWN_COLUMNS else field
 
 
@@ -151,31 +161,14 @@ def column_types(crawl_id: int, kind: str | None) -> dict[str, str]:
     has_parser = _sources_of(crawl_id).function
     for fields in fields_of(crawl_id, kind).values():
         for name, field_type in fields.items():
-            known = types.get(_column_of(name))
+            known = types.get(column_of(name))
             if known not in (None, field_type) and not has_parser:
                 raise UsageError(
                     f"The field {name} has different types in different kinds of item. Use --kind to choose one kind.",
                     "kind",
                 )
-            types[_column_of(name)] = common_type(known, field_type)
+            types[column_of(name)] = common_type(known, field_type)
     return {name: column_type or "text" for name, column_type in types.items()}
-
-
-def item_rows(crawl_id: int, kind: str | None, types: dict[str, str]) -> Iterator[Record]:
-    """Yields the items as flat rows with the columns of `column_types`. In a JSON column, every value is text."""
-    for item in every_item(crawl_id, kind):
-        row = dict.fromkeys(types) | {name: getattr(item, name) for name in OWN_COLUMNS}
-        for name, content in item.data.items():
-            # A running crawl may have yielded a new field since the columns were chosen.
-            if content is not None and (column := _column_of(name)) in types:
-                row[column] = _cell(content, types[column])
-        yield row
-
-
-def _cell(content: Any, column_type: str) -> object:
-    if column_type == JSON and not isinstance(content, str):
-        return msgspec.json.encode(content).decode()
-    return date.fromisoformat(content) if column_type == "date" else content
 
 
 def _counted(crawl_id: int) -> dict[str, ItemSummary]:
@@ -195,12 +188,17 @@ def _counted(crawl_id: int) -> dict[str, ItemSummary]:
 
 
 def item_summaries(crawl_id: int, only_kind: str | None = None) -> list[ItemSummary]:
-    """Counts the items of each kind, and warns if their fill rates have dropped since an earlier crawl of this name."""
-    _required_sources(crawl_id)
+    """Counts the items of each kind, explains what is missing, and warns of drops since an earlier crawl of this name."""
+    rules = _required_sources(crawl_id).rules
+    misses = read_misses(crawl_id) if rules else []
     counted, earlier = _counted(crawl_id), dict[int, dict[str, ItemSummary]]()
     kinds = list(counted if only_kind is None else fields_of(crawl_id, only_kind))
     summaries = [counted.get(kind) or ItemSummary(kind, 0, 0, 0, {}, [], from_parser=True) for kind in kinds]
     for summary in summaries:
+        if (rule := rules.get(summary.kind)) and summary.pages:
+            summary.reasons = list(reasons_for(summary.kind, rule, summary.fill_rates, misses))
+        elif rule:
+            summary.reasons = [why_no_page(crawl_id, rule)]
         old_id = read_value(_BASELINE, [crawl_id, summary.kind])
         if old_id and old_id not in earlier:
             earlier[old_id] = _counted(old_id)
@@ -212,7 +210,7 @@ def item_summaries(crawl_id: int, only_kind: str | None = None) -> list[ItemSumm
 def collapses(old: ItemSummary, new: ItemSummary) -> Iterator[str]:
     """Yields a warning for each fill rate, or share of pages with items, that has fallen by more than half."""
     if not new.pages and not new.from_parser:
-        yield f"the `match` pattern of {new.kind} matches 0 pages, down from {old.pages:,}"
+        yield f"the rule for {new.kind} applies to 0 pages, down from {old.pages:,}"
         return
     share, old_share = new.pages_with_items / (new.pages or 1), old.pages_with_items / old.pages
     if share < COLLAPSE * old_share:

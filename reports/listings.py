@@ -69,8 +69,9 @@ def duplicates(crawl_id: int) -> Listing:
 
 
 def items(crawl_id: int, kind: str) -> Listing:
+    """Lists the items of a kind. Their `data` is JSON text, because the driver would round its longest numbers."""
     source = "items WHERE crawl_id = %(crawl)s AND kind = %(kind)s"
-    return Listing("page_id, url, position, data", source, "page_id, position", {"crawl": crawl_id, "kind": kind})
+    return Listing("page_id, url, position, data::text", source, "page_id, position", {"crawl": crawl_id, "kind": kind})
 
 
 def links(row: SeenUrl, direction: str) -> Listing:

@@ -155,10 +155,8 @@ def _page_problem_lines(status: Status) -> Iterator[str]:
 
 def item_lines(summaries: list[ItemSummary]) -> Iterator[str]:
     for each in summaries:
-        if each.from_parser and not each.items:
+        if not each.items:
             yield f"Items of kind {each.kind}: none"
-        elif not each.pages:
-            yield f"Items of kind {each.kind}: none, because its `match` pattern matches no crawled page"
         else:
             rates = ", ".join(
                 f"{field} {percent(rate)}" for field, rate in islice(each.fill_rates.items(), _MAX_FIELDS)
@@ -167,8 +165,14 @@ def item_lines(summaries: list[ItemSummary]) -> Iterator[str]:
                 rates += f", and {len(each.fill_rates) - _MAX_FIELDS:,} more"
             found = f"{each.items:,} on {each.pages_with_items:,} of {plural(each.pages, 'page')}"
             yield f"Items of kind {each.kind}: {found}" + f"; fields filled: {rates}" * bool(rates)
+        yield from (f"  {reason}" for reason in each.reasons)
         source = "parser" if each.from_parser else "rules"
         yield from (f"Warning: {warning}. Check the {source} against the site." for warning in each.warnings)
+
+
+def empty_item_lines(summaries: list[ItemSummary]) -> Iterator[str]:
+    """Describes only the kinds that have no items, or a field that is always empty."""
+    return item_lines([each for each in summaries if not (each.items and all(each.fill_rates.values()))])
 
 
 def breakdown(status: Status) -> list[str]:

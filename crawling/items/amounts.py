@@ -5,13 +5,14 @@ from itertools import pairwise
 
 from babel.numbers import list_currencies
 
-from .numbers import AMBIGUOUS, NUMBER, Notation, Number, value_of, with_usual_marks
+from .exact import Number
+from .numbers import AMBIGUOUS, NUMBER, Notation, value_of, with_usual_marks
 
 # These ISO codes are also English words, which shops write in capitals.
-_CODES = "|".join(sorted(list_currencies() - {"ALL", "BOB", "CUP", "GEL", "MOP", "PEN", "TOP", "SOS"}))
+UNMISTAKABLE_CODES = "|".join(sorted(list_currencies() - {"ALL", "BOB", "CUP", "GEL", "MOP", "PEN", "TOP", "SOS"}))
 _NAMES = r"euros?|dollars?|kr|z[łl]|Kč|lei|Rs|Rp|RM|TL|Fr|лв|руб\w*|грн|тг|р|đ|dinar\w?|تومان|ریال"
 _SIGN = "[$£¥฿₠-₿円元원र＄￥]"
-_CURRENCY = rf"(?:[A-Z]{{1,2}} ?)?\$|{_SIGN}|(?<![^\W\d])(?:{_CODES}|Ft|KD|R|(?i:{_NAMES}))(?![^\W\d])\.?"
+_CURRENCY = rf"(?:[A-Z]{{1,2}} ?)?\$|{_SIGN}|(?<![^\W\d])(?:{UNMISTAKABLE_CODES}|Ft|KD|R|(?i:{_NAMES}))(?![^\W\d])\.?"
 _CURRENCY_BEFORE = re.compile(f"(?:{_CURRENCY}):?( ?)[-−–]?$")
 _CURRENCY_AFTER = re.compile(f"(?:[.,][-–]+)?( ?)(?:{_CURRENCY})")
 _HAS_THREE_DECIMALS = re.compile(r"\b(?:KD|KWD|BHD|OMR|JOD|TND|LYD)\b")

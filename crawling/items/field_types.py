@@ -1,13 +1,23 @@
-"""Infers the types of the fields in a parser's items, so that a table can have a typed column for each field."""
+"""Finds the column type of each field, from its rule or from the values that a parser yields for it."""
+
+from decimal import Decimal
 
 import msgspec
+
+from .exact import MAX_INTEGER
+from .rules import FieldRule
 
 # For each kind of item, the type of each field, in the order that they were yielded. None means only null so far.
 ItemFields = dict[str, dict[str, str | None]]
 
 JSON = "json"  # lists, dicts, and fields whose type varies
-_NUMBERS = {"integer", "number", "price"}
-_STRINGS = {"text", "url", "date"}
+LIST = "[]"  # follows the type of a list's values
+_NUMBERS = ("integer", "number", "price")  # Each can hold the ones before it.
+_STRINGS = {"text", "url", "date", "currency"}
+
+
+def type_of_rule(rule: FieldRule) -> str:
+    return ("bool" if rule.type == "boolean" else rule.type) + (LIST if rule.all else "")
 
 
 def type_of(value: object) -> str | None:
@@ -15,9 +25,11 @@ def type_of(value: object) -> str | None:
     if isinstance(value, bool):
         return "bool"
     if isinstance(value, int):
-        return "integer" if abs(value) < 2**63 else JSON
+        return "integer" if abs(value) <= MAX_INTEGER else JSON
     if isinstance(value, float):
         return "number"
+    if isinstance(value, Decimal):
+        return "price"
     return None if value is None else "text" if isinstance(value, str) else JSON
 
 
@@ -25,7 +37,14 @@ def common_type(first: str | None, second: str | None) -> str | None:
     """Returns a column type that can hold the values of both types."""
     if first == second or not (first and second):
         return first or second
-    return "number" if {first, second} <= _NUMBERS else "text" if {first, second} <= _STRINGS else JSON
+    if first in _NUMBERS and second in _NUMBERS:
+        return max(first, second, key=_NUMBERS.index)
+    return "text" if {first, second} <= _STRINGS else JSON
+
+
+def is_filled(value: object) -> bool:
+    """Checks that a value is not null, an empty text, or a list without a value. False and zero are values."""
+    return any(each is not None for each in value) if isinstance(value, list) else value not in (None, "")
 
 
 def add_fields(known: ItemFields, more: ItemFields) -> None:

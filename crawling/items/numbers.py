@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-Number = int | float
+from .exact import MAX_INTEGER, Number, exact_number
 
 # Digits, with optional separators and exponent. A space or an apostrophe separates only groups of three digits.
 NUMBER = re.compile(
@@ -50,6 +50,20 @@ def read_number(text: str, notation: Notation = UNKNOWN_NOTATION) -> Number | No
     return value_of(found, notation.decimal)
 
 
+def read_integer(text: str, notation: Notation = UNKNOWN_NOTATION) -> int | None:
+    """Reads the first number in a text, if it is whole and fits in 64 bits."""
+    number = read_number(text, notation)
+    if isinstance(number, float) and not notation.decimal:
+        found = NUMBER.search(with_usual_marks(text))
+        if found and AMBIGUOUS.fullmatch(found[1]):  # 1.000 is more likely a thousand in another language than one.
+            return None
+    return None if number is None else as_integer(number)
+
+
+def as_integer(number: Number) -> int | None:
+    return int(number) if -MAX_INTEGER <= number <= MAX_INTEGER and number == int(number) else None
+
+
 def value_of(found: re.Match[str], decimal: str | None) -> Number | None:
     """Converts a match of NUMBER. Without `decimal`, the last mark is the decimal mark, unless it is repeated."""
     digits = re.sub("[ '’]", "", found[1])
@@ -62,5 +76,5 @@ def value_of(found: re.Match[str], decimal: str | None) -> Number | None:
     if not _GROUPED.fullmatch(whole := whole.replace(".", ",")) or (fraction and not fraction.isdecimal()):
         return None
     whole = whole.replace(",", "")
-    number = float(f"{whole}.{fraction}{found[2] or ''}") if fraction or found[2] else int(whole)
-    return -number if _MINUS_BEFORE.search(found.string[max(found.start() - 3, 0) : found.start()]) else number
+    sign = "-" if _MINUS_BEFORE.search(found.string[max(found.start() - 3, 0) : found.start()]) else ""
+    return exact_number(f"{sign}{whole}.{fraction}{found[2] or ''}") if fraction or found[2] else int(sign + whole)

@@ -4,7 +4,8 @@ import re
 from collections.abc import Collection
 
 from .amounts import Amount, amounts_in
-from .numbers import UNKNOWN_NOTATION, Notation, Number
+from .exact import Number
+from .numbers import UNKNOWN_NOTATION, Notation
 
 MAX_LENGTH = 2000
 # These labels stand just before an amount. "Regular price" is the current one in a shop that has no sale.

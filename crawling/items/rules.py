@@ -9,10 +9,11 @@ import msgspec
 
 from crawlyard.crawling.parsing.extraction import split_selector
 from crawlyard.crawling.policy.patterns import check_regex
-from crawlyard.runtime.config_file import ConfigFile, check_keys
+from crawlyard.runtime.config_file import ConfigFile, check_keys, guess
 from crawlyard.runtime.errors import UsageError
 
-FieldType = Literal["text", "number", "price", "date", "url"]
+FieldType = Literal["text", "integer", "number", "price", "currency", "boolean", "date", "url"]
+NUMERIC_TYPES = ("integer", "number", "price")
 _NAME = re.compile(r"[\w-]{1,63}")
 
 
@@ -23,8 +24,10 @@ class FieldRule(msgspec.Struct, frozen=True):
     json_ld: str | None = None  # a path, such as Product.offers.price
     regex: str | None = None
     type: str = "text"
-    decimal: str | None = None  # of a number or a price
+    decimal: str | None = None  # of an integer, a number or a price
     format: str | None = None  # of a date, as for strptime
+    all: bool = False  # The value is a list of every match.
+    true_if: str | None = None  # "present" or "absent": the value says whether there is a match.
 
 
 class ItemRule(msgspec.Struct, frozen=True):
@@ -109,19 +112,28 @@ def _field_rule(name: str, given: Any) -> FieldRule:
     _check_name(name)
     given = {"css": given} if isinstance(given, str) else given
     _check_keys(given, FieldRule)
-    rule = FieldRule(**given)
+    rule = FieldRule(**{"type": "boolean" if "true_if" in given else "text"} | given)
     if not (rule.css or rule.json_ld or rule.regex) or (rule.css and rule.json_ld):
         raise ValueError("a field needs `css`, `json_ld` or `regex`, and cannot have both `css` and `json_ld`")
     if rule.type not in get_args(FieldType):
-        raise ValueError(f"there is no type {rule.type!r}. Choose from {', '.join(get_args(FieldType))}")
-    if rule.decimal is not None and (rule.decimal not in (".", ",") or rule.type not in ("number", "price")):
-        raise ValueError('`decimal` must be "." or ",", and applies only to the types number and price')
+        sentences = (f"there is no type {rule.type!r}.", _type_hint(rule.type), "Choose from")
+        raise ValueError(f"{' '.join(filter(None, sentences))} {', '.join(get_args(FieldType))}")
+    if rule.decimal is not None and (rule.decimal not in (".", ",") or rule.type not in NUMERIC_TYPES):
+        raise ValueError('`decimal` must be "." or ",", and applies only to the types integer, number and price')
+    if rule.true_if is not None and (rule.true_if not in ("present", "absent") or rule.type != "boolean" or rule.all):
+        raise ValueError(
+            '`true_if` must be "present" or "absent". It gives one boolean, so it takes no `all` or other type'
+        )
     if rule.format is not None:
         _check_format(rule.format, rule.type)
     if rule.css:
         split_selector(rule.css)
     check_regex(rule.regex or "")
     return rule
+
+
+def _type_hint(name: str) -> str:
+    return "For a list, set all = true." if name in ("list", "array") else guess(name, get_args(FieldType))
 
 
 def _check_name(name: str) -> None:
@@ -132,7 +144,9 @@ def _check_name(name: str) -> None:
 def _check_keys(table: Any, form: type[FieldRule | ItemRule]) -> None:
     check_keys(table, form.__struct_fields__)
     for key, content in table.items():
-        if key != "fields" and not isinstance(content, str):
+        if key == "all" and not isinstance(content, bool):
+            raise ValueError("`all` must be true or false, without quotes")
+        if key not in ("fields", "all", "true_if") and not isinstance(content, str):
             raise ValueError(f"`{key}` must be a single string, in quotes")
 
 

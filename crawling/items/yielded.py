@@ -19,6 +19,7 @@ MAX_VALUES = 100_000  # items and followed URLs on one page
 MAX_CHARACTERS = 32_000_000
 MAX_DEPTH = 50
 _MAX_BITS = 1000  # about the range of a float
+_MAX_DIGITS = 300
 _KIND = re.compile(r"[\w-]{1,63}")
 _WHAT_TO_YIELD = 'Yield a dict, a pair such as ("review", {...}), or response.follow(url)'
 
@@ -85,8 +86,10 @@ class Yielded:
             raise OutputError(f"yielded an item whose field {field[:60]!r} has a number that is too large to store")
         if value is None or type(value) in (bool, int):
             return value
-        if isinstance(value, float | Decimal):
+        if isinstance(value, float):
             return float(value) if math.isfinite(value) else None
+        if isinstance(value, Decimal):
+            return self._decimal(value, field)
         if depth > MAX_DEPTH:
             raise OutputError(f"yielded an item whose field {field[:60]!r} is nested too deeply, or contains itself")
         if (mapping := _as_mapping(value)) is not None:
@@ -96,6 +99,14 @@ class Yielded:
             members = sorted(value, key=repr) if isinstance(value, Set) else value
             return [self._plain(each, field, depth + 1) for each in members]
         return self._plain(_simplified(value, field), field, depth + 1)
+
+    def _decimal(self, value: Decimal, field: str) -> Decimal | None:
+        if not value.is_finite():
+            return None
+        if max(abs(value.adjusted()), len(value.as_tuple().digits)) > _MAX_DIGITS:
+            raise OutputError(f"yielded an item whose field {field[:60]!r} has a number with too many digits to store")
+        self._count(len(str(value)))
+        return Decimal(value)
 
     def _text(self, text: str) -> str:
         self._count(len(text))

@@ -15,6 +15,7 @@ from .tree import Tree
 
 MAX_MATCHES = 1000
 MAX_VALUE_LENGTH = 100_000
+_encode = msgspec.json.Encoder(decimal_format="number").encode
 _RULE = re.compile(r"(?P<name>[\w-]{1,63})(?P<all>\[\])?\s*=(?P<selector>.+)", re.S)
 _SEARCH = re.compile(r"(?P<name>[\w-]{1,63})\s*=(?P<pattern>.+)", re.S)
 _SELECTOR = re.compile(r"(.*?)(?:::text|::attr\(([^()\s]+)\))?", re.S)
@@ -73,7 +74,7 @@ def check_selector(selector: str, examples: str = "div.price or a::attr(href)") 
 
 def as_json(content: object) -> str:
     """Encodes as JSON, replacing NUL, which Postgres rejects."""
-    encoded = msgspec.json.encode(content).decode()
+    encoded = _encode(content).decode()
     return re.sub(r"\\\\|\\u0000", lambda found: found[0].replace("0000", "fffd"), encoded)
 
 

@@ -99,6 +99,7 @@ def read_html(body: bytes, result: Result, options: ParseOptions) -> Document:
     if options.rules:
         reader = ItemReader(tree, [json_ld, microdata], base_url, language, size)
         items = optional.read("--rules", reader.read, options.rules, url)
+        facts.item_misses = reader.misses
     collector = LinkCollector(base_url, charset, options, size)
 
     optional.read("the links in CSS", collector.add_styles, tree)

@@ -2,6 +2,7 @@
 
 import html
 import re
+from collections.abc import Iterator
 from typing import Any
 
 import msgspec
@@ -18,15 +19,30 @@ _ESCAPE_OR_CONTROL = re.compile(r"""(\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})|\\'|[\\\x0
 def read_json_ld(tree: Tree) -> tuple[list[Any], str | None]:
     """Returns the blocks that can be read, and the error of the first that is not valid JSON."""
     blocks, error = [], None
+    for text in _scripts(tree):
+        found, problem = _read_script(text)
+        blocks += found
+        error = error or problem
+    return blocks, error
+
+
+def unreadable_json_ld(tree: Tree) -> list[tuple[str, str]]:
+    """Lists the text and the error of each block that cannot be read or repaired."""
+    scripts = ((text, *_read_script(text)) for text in _scripts(tree))
+    return [(text, error) for text, blocks, error in scripts if error and not blocks]
+
+
+def _scripts(tree: Tree) -> Iterator[str]:
     for node in tree.tags("script"):
         if (node.attributes.get("type") or "").strip().lower().startswith("application/ld+json"):
-            text = _WRAPPING.sub("", node.text().strip())
-            try:
-                blocks.append(msgspec.json.decode(text))
-            except (msgspec.DecodeError, RecursionError) as problem:
-                error = error or str(problem)[:200]
-                blocks += _repaired(text)
-    return blocks, error
+            yield _WRAPPING.sub("", node.text().strip())
+
+
+def _read_script(text: str) -> tuple[list[Any], str | None]:
+    try:
+        return [msgspec.json.decode(text)], None
+    except (msgspec.DecodeError, RecursionError) as problem:
+        return _repaired(text), str(problem)[:200]
 
 
 def _repaired(text: str) -> list[Any]:

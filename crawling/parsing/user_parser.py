@@ -16,6 +16,7 @@ from types import ModuleType
 
 import msgspec
 
+from crawlyard.crawling.items.exact import decode_items
 from crawlyard.crawling.items.field_types import encode_fields
 from crawlyard.crawling.items.yielded import OutputError, TooMuchOutputError, Yielded
 from crawlyard.crawling.policy.urls import without_secrets
@@ -211,7 +212,7 @@ def _add_items(document: Document, yielded: Yielded) -> None:
     """Adds the parser's items after any that the rules extracted."""
     document.item_fields = encode_fields(yielded.fields)
     if yielded.items:
-        items = msgspec.json.decode(document.items or "{}")
+        items = decode_items(document.items)
         for kind, more in yielded.items.items():
             items[kind] = [*items.get(kind, ()), *more]
         document.items = as_json(items)

@@ -14,7 +14,7 @@ from .documents import collect_text, save_by_hash
 
 _CHUNK = 50
 _NEEDED_HEADERS = ("content-disposition", "content-language")  # a file's type, and how numbers are written
-_EXTRACTED_JSON = ("extracted", "items", "heading_ids", "item_fields", "fingerprints")
+_EXTRACTED_JSON = ("extracted", "items", "heading_ids", "item_fields", "fingerprints", "facts")
 
 # The next few responses of a crawl, each with its body as it was downloaded or as it was rendered.
 _NEXT_RESPONSES = f"""
@@ -31,14 +31,16 @@ _ACCESS = """SELECT options -> 'keep_bodies',
              FROM crawls c WHERE id = %s"""
 
 # Replaces the pages' extracted data, and records the main texts that they no longer use. The URLs that the parser
-# followed are not replaced, so a page that different code has now parsed can no longer be reused.
+# followed are not replaced, so a page that different code has now parsed can no longer be reused. Of the
+# facts, only those about the items are replaced, because the others depend on headers that a reparse does not have.
 _SAVE_EXTRACTIONS = """
     WITH replaced AS (
         UPDATE documents d SET extracted = n.extracted, main_text_hash = n.hash, items = n.items, heading_ids = n.heading_ids,
                item_fields = n.item_fields, fingerprints = n.fingerprints,
-               parser_hash = CASE WHEN d.parser_hash = n.parser_hash THEN n.parser_hash END
+               parser_hash = CASE WHEN d.parser_hash = n.parser_hash THEN n.parser_hash END,
+               facts = (d.facts - 'item_misses') || jsonb_strip_nulls(jsonb_build_object('item_misses', n.facts -> 'item_misses'))
         FROM json_to_recordset(%s) n(id int8, extracted jsonb, items jsonb, heading_ids jsonb, item_fields jsonb,
-                                     fingerprints jsonb, parser_hash text, hash bytea)
+                                     fingerprints jsonb, facts jsonb, parser_hash text, hash bytea)
         JOIN documents before ON before.url_id = n.id
         WHERE d.url_id = n.id RETURNING nullif(before.main_text_hash, n.hash) AS hash)
     INSERT INTO released_content (kind, hash) SELECT DISTINCT 'texts', hash FROM replaced WHERE hash IS NOT NULL"""

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from datetime import datetime
+from decimal import Decimal
 
 import msgspec
 
@@ -51,6 +52,8 @@ def cell(content: object) -> object:
         return str(content).lower()
     if isinstance(content, datetime):
         return content.isoformat()
+    if isinstance(content, Decimal):
+        return f"{content:f}"
     content = as_one_value(content)
     if isinstance(content, str) and (
         content.startswith(_FORMULA_STARTS) or content.lstrip().startswith(_FORMULA_STARTS)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
+from decimal import Decimal
 from itertools import chain, count, islice
 from typing import Any, NamedTuple
 
@@ -19,6 +20,7 @@ from .encoding import as_one_value
 MAX_ROWS = 1_048_576
 MAX_CELL_LENGTH = 32_767
 MAX_TITLE_LENGTH = 31
+MAX_DIGITS = 15
 _CUT = " … (truncated)"
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _BOLD = Font(bold=True)
@@ -66,10 +68,18 @@ def _fill(page: Any, sheet: Sheet, sample: list[Sequence[object]], rest: Iterabl
     page.auto_filter.ref = f"A{first}:{get_column_letter(len(sheet.headings))}{last}"
 
 
+def _would_be_rounded(content: object) -> bool:
+    """Checks whether a number has more digits than Excel keeps. The last decimals of a float do not matter."""
+    is_exact = isinstance(content, Decimal) or (isinstance(content, int | float) and abs(content) >= 10**MAX_DIGITS)
+    return is_exact and len(f"{Decimal(str(content)):f}".replace(".", "").strip("-0")) > MAX_DIGITS
+
+
 def _cell(page: Any, content: object) -> object:
     if isinstance(content, datetime):
         return content.astimezone(UTC).replace(tzinfo=None)  # Excel has no time zones.
     content = as_one_value(content)
+    if _would_be_rounded(content):
+        return f"{Decimal(str(content)):f}"
     if not isinstance(content, str):
         return content
     text = _NOT_IN_XML.sub("\ufffd", content)

@@ -7,6 +7,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from crawlyard.crawling.items.exact import decode_exactly
 from crawlyard.models.database import ANALYSIS_LIMITS, transaction, value
 from crawlyard.models.privileges import is_read_only
 from crawlyard.reports.chunks.splitting import DEFAULT_CHUNK_SIZE, check_chunk_size
@@ -27,7 +28,7 @@ _NEXT_UPDATES = f"""
     SELECT CASE WHEN gone_because IS NOT NULL THEN 'gone' WHEN added_cursor > %(since)s THEN 'added' ELSE 'changed' END
                AS change,
            url, cursor, gone_because AS reason, first_seen, last_changed, last_confirmed,
-           coalesce(kept_copy, page_copy(page_id)) AS page
+           coalesce(kept_copy, page_copy(page_id))::text AS page
     FROM corpus_pages WHERE corpus_id = (SELECT id FROM corpora WHERE name = %(name)s) AND cursor > %(after)s
     ORDER BY cursor LIMIT {ROWS_AT_ONCE + 1}"""
 _NEXT_CHUNK_UPDATES = f"""
@@ -90,7 +91,7 @@ def read_updates(crawl: str | int, since: int, after: int = 0) -> Iterator[Updat
     def read_page(paging: Paging) -> Iterator[Update]:
         rows = read_records(_NEXT_UPDATES, {"name": name, "since": since, "after": paging.after}, by_index=True)
         for row in rows:
-            fields: Any = (row.pop("page") or {}) | row
+            fields: Any = (decode_exactly(row.pop("page") or "null") or {}) | row
             yield Update(**{name: fields.get(name) for name in Update.__struct_fields__})
 
     return chain.from_iterable(

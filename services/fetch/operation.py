@@ -9,6 +9,7 @@ from typing import Any
 import msgspec
 
 from crawlyard.crawling.browser.chromium import require_chromium
+from crawlyard.crawling.items.exact import decode_items
 from crawlyard.crawling.items.rules import parse_rules
 from crawlyard.crawling.login.credentials import is_same_site_redirect
 from crawlyard.crawling.login.rendered import RenderedPrompts, may_lose_login
@@ -31,6 +32,7 @@ from crawlyard.services.crawl_requests.trust import LOCAL
 from crawlyard.services.lists.seed_list import Seeds, typed_seeds
 
 from .downloader import Downloader
+from .item_notes import item_notes
 from .result import FetchedPage, Redirect, masked_headers, page_of, skipped_page
 
 # These options choose, limit, retry or store many pages. Any option that is not listed applies to a single page too.
@@ -190,15 +192,8 @@ def _notes_on(result: Result, options: CrawlOptions) -> list[str]:
     notes = ["The page is empty without JavaScript. Use --render auto to run it."] if result.is_empty_shell else []
     if result.is_rendered and result.detail and not result.has_parser_error:
         notes.append(f"The page was rendered, but {result.detail}.")
-    found = msgspec.json.decode(document.items or "{}")
-    for kind in parse_rules(options.rules) if options.rules and not document.file_kind else ():
-        if not found.get(kind):
-            cause = (
-                "nothing on the page matches its rule"
-                if kind in found
-                else "its `match` pattern does not match the URL"
-            )
-            notes.append(f"There are no items of kind {kind}, because {cause}.")
-    if options.parser and not result.has_parser_error and not any(found.values()):
+    if options.rules and not (document.file_kind and options.parser):
+        notes += item_notes(result, document, parse_rules(options.rules))
+    if options.parser and not result.has_parser_error and not any(decode_items(document.items).values()):
         notes.append("The parser yielded no items.")
     return notes

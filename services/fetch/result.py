@@ -10,6 +10,7 @@ from msgspec import Struct
 from msgspec.structs import asdict
 
 from crawlyard.crawling.http.compression import unpacked
+from crawlyard.crawling.items.exact import decode_items
 from crawlyard.crawling.items.rules import parse_rules
 from crawlyard.crawling.options.model import CrawlOptions
 from crawlyard.crawling.parsing.charsets import decode
@@ -168,7 +169,7 @@ def _items_of(document: Document, url: str, options: CrawlOptions) -> list[Item]
     rules = parse_rules(options.rules) if options.rules else {}
     return [
         Item(url, kind, position, dict.fromkeys(rules[kind].fields if kind in rules else ()) | data)
-        for kind, items in json.loads(document.items or "{}").items()
+        for kind, items in decode_items(document.items).items()
         for position, data in enumerate(items, 1)
     ]
 

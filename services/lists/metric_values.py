@@ -61,6 +61,7 @@ def figure_of(cell: str) -> Figure | None:
     ambiguous = AMBIGUOUS.fullmatch(found[2])
     if (value := value_of(number, OTHER_MARK[ambiguous[1]] if ambiguous else None)) is None:
         return None
+    value = value if isinstance(value, int) else float(value)
     value = -value if found[1] else value
     if ambiguous:
         return Figure(value, None, ambiguous[1], "%" in text)

@@ -1,4 +1,4 @@
-"""Collects the facts about a page's markup that audit checks and lost-login detection need."""
+"""Collects the facts about a page's markup that audit checks, lost-login detection and item summaries need."""
 
 import re
 from collections.abc import Iterator
@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from selectolax.lexbor import LexborNode
 
 from crawlyard.crawling.http.traits import policy_directives
+from crawlyard.crawling.items.misses import Miss
 from crawlyard.crawling.parsing.tree import Tree
 from crawlyard.crawling.records import storable
 
@@ -44,6 +45,7 @@ class Facts(msgspec.Struct, omit_defaults=True):
     script_removes_noindex: bool = False
     language_source: str | None = None  # if the language is not from <html>
     past_size_limit: str | None = None  # what Googlebot does not read
+    item_misses: list[Miss] = []  # why the item rules found nothing, or left a field empty
 
 
 def add_facts(known: Facts, tree: Tree, markup: str, text: str, meta: dict[str, list[str]], links: LinkNotes) -> str:
