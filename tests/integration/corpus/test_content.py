@@ -5,6 +5,7 @@ import hashlib
 import io
 import json
 from datetime import date
+from decimal import Decimal
 
 import pyarrow.parquet
 import pytest
@@ -59,7 +60,10 @@ def test_items_are_typed_in_every_form(shop, cli, tmp_path):
     cli("items", str(crawl.id), "--output", "items.parquet")
     parquet = pyarrow.parquet.read_table(tmp_path / "items.parquet")
     assert parquet == crawl.item_batches().read_all()
-    assert parquet.select(["price", "since"]).to_pydict() == {"price": [2.5, None], "since": [date(2026, 3, 4), None]}
+    assert parquet.select(["price", "since"]).to_pydict() == {
+        "price": [Decimal("2.5"), None],
+        "since": [date(2026, 3, 4), None],
+    }
     assert crawl.page_batches(fields=["status"]).read_all().to_pydict() == {"status": [200, 200, 404, 404]}
 
 
@@ -79,7 +83,7 @@ def test_rules_are_tried_on_one_page(shop, cli):
     items = json.loads(cli("fetch", shop.origin + "/old", "--rules", "shop.toml", "--json").stdout)["items"]
     assert [item["data"]["name"] for item in items] == ["=Oats", "Rye"]
     assert shop.paths == ["/robots.txt", "/old", "/cat/"]
-    assert "`match` pattern does not match the URL" in cli("fetch", shop.url, "--rules", "shop.toml").stderr
+    assert '`match` pattern "/cat/$" does not match the URL' in cli("fetch", shop.url, "--rules", "shop.toml").stderr
 
 
 def test_a_mistake_in_the_rules_stops_the_crawl_before_any_request(shop, cli, tmp_path):

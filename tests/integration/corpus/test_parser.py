@@ -77,7 +77,7 @@ def test_the_example_scrapes_a_listing_its_products_and_their_reviews(serve, cli
     assert [row[3:] for row in rows] == [
         ["sku", "name", "price", "tags"],
         ["r1", "Rope", "4.5", '["Deck gear","New"]'],
-        ["o2", "Oar", "1200.0", '["Deck gear","New"]'],
+        ["o2", "Oar", "1200", '["Deck gear","New"]'],
     ]
     cli("items", "--kind", "review", "--output", "reviews.parquet")
     table = pyarrow.parquet.read_table(tmp_path / "reviews.parquet").to_pydict()

@@ -131,6 +131,4 @@ def test_only_a_rate_that_falls_below_half_has_collapsed():
     assert list(collapses(old, ItemSummary("x", 0, 4, 0, {}, []))) == [
         "x items are found on 0% of the matching pages, down from 100%"
     ]
-    assert list(collapses(old, ItemSummary("x", 0, 0, 0, {}, []))) == [
-        "the `match` pattern of x matches 0 pages, down from 4"
-    ]
+    assert list(collapses(old, ItemSummary("x", 0, 0, 0, {}, []))) == ["the rule for x applies to 0 pages, down from 4"]
