@@ -8,7 +8,14 @@ from typing import Any, NamedTuple
 from msgspec import Struct
 
 from crawlyard.crawling.items.exact import decode_items
-from crawlyard.crawling.items.field_types import ItemFields, add_fields, common_type, decode_fields, type_of_rule
+from crawlyard.crawling.items.field_types import (
+    ItemFields,
+    add_fields,
+    common_type,
+    decode_fields,
+    is_filled,
+    type_of_rule,
+)
 from crawlyard.crawling.items.rules import Rules, parse_rules
 from crawlyard.crawling.parsing.parser_reference import ParserReference
 from crawlyard.models.database import Record, transaction, value
@@ -21,6 +28,7 @@ from .item_reasons import read_misses, reasons_for, why_no_page
 from .paging import Paging, every_result_page
 
 CHUNK = 200  # pages
+_SAMPLE = 10_000  # items
 OWN_COLUMNS = {"url": "text", "kind": "text", "position": "integer"}
 COLLAPSE = 0.5  # A rate below this fraction of the previous crawl's rate gets a warning.
 
@@ -205,6 +213,18 @@ def item_summaries(crawl_id: int, only_kind: str | None = None) -> list[ItemSumm
         if old_id and (old := earlier[old_id].get(summary.kind)):
             summary.warnings = [f"{warning} in crawl {old_id}" for warning in collapses(old, summary)]
     return summaries
+
+
+def empty_kinds(crawl_id: int, only_kind: str | None = None) -> list[ItemSummary]:
+    """Summarizes the kinds whose rule found no items, or left a field always empty."""
+    rules = _required_sources(crawl_id).rules
+    unseen = {(kind, field) for kind, rule in rules.items() if only_kind in (None, kind) for field in rule.fields}
+    # Counting takes as long as an export, and the first items usually show that every field has values.
+    sample = islice(every_item(crawl_id, only_kind), _SAMPLE)
+    while unseen and (item := next(sample, None)):
+        unseen -= {(item.kind, field) for field, content in item.data.items() if is_filled(content)}
+    summaries = item_summaries(crawl_id, only_kind) if unseen else []
+    return [each for each in summaries if each.kind in rules and not (each.items and all(each.fill_rates.values()))]
 
 
 def collapses(old: ItemSummary, new: ItemSummary) -> Iterator[str]:

@@ -6,11 +6,11 @@ from crawlyard.api.startup import opened
 from crawlyard.cli import flags
 from crawlyard.cli.crawl_choice import crawl_to_read
 from crawlyard.cli.output.terminal import say, show, show_json
-from crawlyard.cli.output.watch import empty_item_lines, item_lines
+from crawlyard.cli.output.watch import item_lines
 from crawlyard.reports.crawls import find_crawl
 from crawlyard.reports.export.formats import TABLE_FORMATS
 from crawlyard.reports.export.items import choose_item_format, export_items
-from crawlyard.reports.items import item_summaries
+from crawlyard.reports.items import empty_kinds, item_summaries
 from crawlyard.reports.status import current_status
 from crawlyard.runtime.errors import UsageError
 from crawlyard.services.corpus.updates import read_chunk_updates, read_updates
@@ -42,7 +42,7 @@ def items(
             export_items(output, status.id, file_format, kind)
             if output not in (None, "-"):
                 say(f"Wrote {output}.")
-            for line in empty_item_lines(item_summaries(status.id, kind)):
+            for line in item_lines(empty_kinds(status.id, kind)):
                 say(line)
             return
         summaries = item_summaries(status.id, kind)

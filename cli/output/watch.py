@@ -170,11 +170,6 @@ def item_lines(summaries: list[ItemSummary]) -> Iterator[str]:
         yield from (f"Warning: {warning}. Check the {source} against the site." for warning in each.warnings)
 
 
-def empty_item_lines(summaries: list[ItemSummary]) -> Iterator[str]:
-    """Describes only the kinds that have no items, or a field that is always empty."""
-    return item_lines([each for each in summaries if not (each.items and all(each.fill_rates.values()))])
-
-
 def breakdown(status: Status) -> list[str]:
     statuses = ", ".join(f"{count:,} × {code}" for code, count in status.statuses.items())
     lines = [f"Statuses: {statuses}"] if statuses else []
