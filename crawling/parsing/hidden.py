@@ -20,7 +20,9 @@ _MIN_SHARE_OF_PAGE = 0.25
 
 def remove_hidden(body: LexborNode) -> None:
     """Removes hidden elements. Those that a visitor can open, and a page that is hidden while it loads, are shown."""
-    if not (hidden := [node for node in dict.fromkeys(body.css(_MAYBE_HIDDEN)) if node != body and _is_hidden(node)]):
+    if not (
+        hidden := [node for node in dict.fromkeys(body.css(_MAYBE_HIDDEN)) if node.tag != "body" and _is_hidden(node)]
+    ):
         return
     panel_ids = {name for node in body.css(_CONTROLS) for name in (node.attributes["aria-controls"] or "").split()}
     for node in reversed(hidden):

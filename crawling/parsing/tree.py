@@ -22,6 +22,11 @@ LINKING_TAGS = {
 _LINK_OR_ID = re.compile(r"<a|\sid\s*=", re.I)
 
 
+def is_same(first: LexborNode | None, second: LexborNode | None) -> bool:
+    """Checks whether two nodes are one. `==` would serialize both, and take nodes with the same HTML for equal."""
+    return first is not None and second is not None and first.mem_id == second.mem_id
+
+
 def has_ancestor(node: LexborNode, tags: tuple[str, ...]) -> bool:
     parent = node.parent
     while parent is not None and parent.tag not in tags:

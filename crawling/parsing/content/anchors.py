@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from selectolax.lexbor import LexborNode
 
 from crawlyard.crawling.parsing.text import without_break_hints
+from crawlyard.crawling.parsing.tree import is_same
 
 from .markdown import Passage
 
@@ -42,7 +43,7 @@ def _id_of_heading(heading: LexborNode) -> str | None:
         return own
     node = heading
     while (parent := node.parent) is not None and parent.tag not in ("body", "main"):
-        if next((child for child in parent.iter() if child.child is not None), None) != node:
+        if not is_same(next((child for child in parent.iter() if child.child is not None), None), node):
             break
         if name := parent.id or (parent.tag == "a" and parent.attributes.get("name")):
             return name
@@ -55,7 +56,7 @@ def _end_of_entry(term: LexborNode, passages: list[Passage], index: int) -> int:
     end, has_definition = passages[index].end, False
     for later in range(index + 1, len(passages)):
         node: LexborNode | None = passages[later].first_node
-        while node is not None and node.parent != term.parent:
+        while node is not None and not is_same(node.parent, term.parent):
             node = node.parent
         if node is None or (node.tag != "dd" and (has_definition or later - index > _MAX_SHARING_TERMS)):
             break

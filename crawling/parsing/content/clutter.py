@@ -49,7 +49,7 @@ def remove_clutter(body: LexborNode, *, keep_notices: bool = False) -> None:
 
 def _remove_notices(body: LexborNode) -> None:
     # Some sites show the page itself in a dialog.
-    remove([node for node in body.css(_DIALOGS) if node != body and not node.css_first("main, [role=main]")])
+    remove([node for node in body.css(_DIALOGS) if node.tag != "body" and not node.css_first("main, [role=main]")])
     while notice := _consent_notice(body):
         notice.decompose()
 
@@ -60,7 +60,7 @@ def _consent_notice(body: LexborNode) -> LexborNode | None:
         if len(label := button.text()) > 60 or not _ACCEPT.match(label):
             continue
         node = button.parent
-        while node is not None and node != body and not node.css_first(_PAGE_MARKS):
+        while node is not None and node.tag != "body" and not node.css_first(_PAGE_MARKS):
             if len(text := " ".join(node.text().split())) > MAX_NOTICE_CHARACTERS:
                 break
             if len(text) > 100 and _CONSENT.search(text):

@@ -5,7 +5,7 @@ from collections import defaultdict
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from crawlyard.crawling.parsing.tree import has_ancestor
+from crawlyard.crawling.parsing.tree import has_ancestor, is_same
 
 _LINES = ":is(div, li, p, tr, .line, .token-line, .code-line, span[data-line])"
 # Outside <pre>, these elements are lines of code whatever their own class is.
@@ -25,7 +25,7 @@ def gather_code_lines(body: LexborNode) -> None:
     for line in named:
         blocks[_container_of(line)].append(line)
     for container in dict.fromkeys(line.parent for line in body.css(_LINES_OF_CODE)):
-        if container is not None and container != body and not container.css_first("pre"):
+        if container is not None and container.tag != "body" and not container.css_first("pre"):
             blocks.setdefault(container, list(container.iter()))
     for container, lines in blocks.items():
         is_code = len(lines) > 1 and not any(line.css_first(_NOT_IN_A_LINE) for line in lines)
@@ -52,7 +52,9 @@ def _container_of(line: LexborNode) -> LexborNode:
     """Returns the element that holds all the lines. A line may share a row with its number."""
     row = line.parent
     assert row is not None
-    twins = (child for child in row.iter() if child != line and _LINE_NAME.search(child.attrs.get("class") or ""))
+    twins = (
+        child for child in row.iter() if not is_same(child, line) and _LINE_NAME.search(child.attrs.get("class") or "")
+    )
     return row if next(twins, None) or row.parent is None else row.parent
 
 
@@ -70,7 +72,7 @@ def _wrap_in_pre(container: LexborNode, lines: list[LexborNode]) -> None:
 
 def code_of(pre: LexborNode) -> str:
     """Returns a code block's text. Syntax highlighters may separate lines with <br> or wrap each in an element."""
-    lines = {node.mem_id for node in pre.css(_LINES) if node != pre and len(node.css(_LINES)) == 1}
+    lines = {node.mem_id for node in pre.css(_LINES) if not is_same(node, pre) and len(node.css(_LINES)) == 1}
     if not lines and not pre.css_first("br"):
         return pre.text()
     pieces, is_line_open = [], False

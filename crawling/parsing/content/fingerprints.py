@@ -6,15 +6,18 @@ from dataclasses import dataclass, field
 from hashlib import blake2b
 from typing import NamedTuple
 
-from crawlyard.crawling.parsing.tree import HEADING_TAGS
+from selectolax.lexbor import LexborNode
+
+from crawlyard.crawling.parsing.tree import HEADING_TAGS, is_same
 
 from .blocks import Element, Outline
-from .markdown import BLANK_LINE, Passage
+from .markdown import BLANK_LINE, Passage, image_source
 
 MAX_LABEL_WORDS = 4
 MAX_NAVIGATION_WORDS = 40
 MAX_SECTION_PARTS = 8
 PARTS_AT_EACH_END = 100  # Boilerplate lies around the content, so the middle of a very long page is not compared.
+IMAGES_AT_EACH_END = 5  # enough for the logos
 _COMPARED_WHOLE = ("ul", "ol", "li", "blockquote")
 _DIGITS = re.compile(r"\d+")
 
@@ -35,20 +38,23 @@ class _Part:
     """A block, or all the blocks of a list or a quote."""
 
     element: int
-    place: str
+    place: str = ""
     elements: list[Element] = field(default_factory=list)  # of its blocks
     texts: list[str] = field(default_factory=list)
     words: int = 0
+    characters: int = 0
+    link_characters: int = 0
+    link_count: int = 0
     fingerprint: int | None = None  # of its text and its place; None if it must never be removed
     link_fingerprints: list[int] = field(default_factory=list)
 
     @property
     def is_mostly_links(self) -> bool:
-        return 2 * sum(element.link_characters for element in self.elements) >= sum(map(len, self.texts))
+        return 2 * self.link_characters >= self.characters
 
     @property
-    def link_count(self) -> int:
-        return sum(element.links for element in self.elements)
+    def is_navigation(self) -> bool:
+        return self.is_mostly_links or (self.link_count >= 3 and self.words <= MAX_NAVIGATION_WORDS)
 
     @property
     def is_label(self) -> bool:
@@ -64,6 +70,13 @@ class PageParts:
         if len(self._parts) > 2 * PARTS_AT_EACH_END:
             del self._parts[PARTS_AT_EACH_END:-PARTS_AT_EACH_END]
         self._by_node = {text.mem_id: part for part in self._parts for each in part.elements for text in each.texts}
+        images = outline.elements[0].node.css("img")
+        self._images = {
+            each.mem_id: _image_fingerprint(each) for each in images[:IMAGES_AT_EACH_END] + images[-IMAGES_AT_EACH_END:]
+        }
+        self._names = {0: "body"}  # The classes of <body> describe the page, not a place on it.
+        for part in self._parts:
+            part.place = self._place_of(part.element)
         parts_in_place = Counter(part.place for part in self._parts)
         for index, part in reversed(list(enumerate(self._parts))):
             part.fingerprint = self._fingerprint(index)
@@ -72,15 +85,20 @@ class PageParts:
 
     def fingerprints(self, passages: list[Passage]) -> Fingerprints:
         on_page = {part.fingerprint for part in self._parts if part.fingerprint}
-        on_page.update(each for part in self._parts if _is_navigation(part) for each in part.link_fingerprints)
+        on_page.update(each for part in self._parts if part.is_navigation for each in part.link_fingerprints)
+        on_page.update(self._images.values())
         cuts = []
         for passage in passages:
+            end = passage.end + len(BLANK_LINE)
+            if is_same(passage.first_node, passage.last_node) and (
+                image := self._images.get(passage.first_node.mem_id)
+            ):
+                cuts.append((image, passage.start, end, True))
             part = self._by_node.get(passage.first_node.mem_id) or self._by_node.get(passage.last_node.mem_id)
             if part and part.fingerprint and self._by_node.get(passage.last_node.mem_id, part) is part:
-                end = passage.end + len(BLANK_LINE)
-                cuts.append((part.fingerprint, passage.start, end, _is_navigation(part)))
+                cuts.append((part.fingerprint, passage.start, end, part.is_navigation))
                 # A bar of links can have a single one, on the first page of a manual.
-                if _is_navigation(part) or self._elements[part.element].tag == "table":
+                if part.is_navigation or self._elements[part.element].tag == "table":
                     cuts += [(each, passage.start, end, True) for each in part.link_fingerprints]
         return Fingerprints(sorted(on_page), cuts)
 
@@ -91,20 +109,26 @@ class PageParts:
         parts: dict[int, _Part] = {}
         for block in outline.blocks:
             index = wholes[block.element] or block.element
-            part = parts.get(index) or parts.setdefault(index, _Part(index, self._place_of(index)))
-            part.elements.append(outline.elements[block.element])
+            part, element = parts.get(index) or parts.setdefault(index, _Part(index)), outline.elements[block.element]
+            part.elements.append(element)
             part.texts.append(block.text)
             part.words += len(block.words)
+            part.characters += len(block.text)
+            part.link_characters += element.link_characters
+            part.link_count += element.links
         return list(parts.values())
 
     def _place_of(self, index: int) -> str:
         """Describes where an element is, so that a teaser in a sidebar differs from the same text in an article."""
-        steps: list[str] = []
-        while index and len(steps) < 3:
+        parent = self._elements[index].parent
+        return ">".join(map(self._name_of, (index, parent, self._elements[parent].parent)))
+
+    def _name_of(self, index: int) -> str:
+        if index not in self._names:
             element = self._elements[index]
-            steps.append(" ".join([element.tag, *(element.node.attrs.get("class") or "").split()[:1]]))
-            index = element.parent
-        return _DIGITS.sub("", ">".join(steps))
+            first_class = (element.node.attrs.get("class") or "").strip().partition(" ")[0]
+            self._names[index] = f"{element.tag} {_DIGITS.sub('', first_class)}"
+        return self._names[index]
 
     def _fingerprint(self, index: int) -> int | None:
         """Returns a part's fingerprint. Those of the parts after it must be known.
@@ -114,7 +138,7 @@ class PageParts:
         """
         part = self._parts[index]
         element = self._elements[part.element]
-        if element.node.css_first("pre") and any(each.tag in ("pre", "table") for each in part.elements):
+        if any(each.is_whole for each in part.elements) and element.node.css_first("pre"):
             return None
         following = self._parts[index + 1 : index + 2 + MAX_SECTION_PARTS]
         if element.tag in HEADING_TAGS and not part.is_mostly_links:
@@ -151,9 +175,11 @@ class PageParts:
         return [_hash("link", part.place, label) for label in labels if label]
 
 
-def _is_navigation(part: _Part) -> bool:
-    return part.is_mostly_links or (part.link_count >= 3 and part.words <= MAX_NAVIGATION_WORDS)
+def _image_fingerprint(image: LexborNode) -> int:
+    """Uses only the file's name, because a relative address differs from folder to folder."""
+    source = image_source(image) or ""
+    return _hash("image", source.rpartition("/")[2], image.attrs.get("alt") or "")
 
 
 def _hash(*texts: str) -> int:
-    return int.from_bytes(blake2b(" ".join(" ".join(texts).split()).encode(errors="replace"), digest_size=6).digest())
+    return int.from_bytes(blake2b(" ".join(texts).encode(errors="replace"), digest_size=6).digest())

@@ -14,6 +14,7 @@ from .anchors import Anchor, anchors_of
 from .blocks import outline_of
 from .choice import Choice, choose
 from .clutter import remove, remove_clutter
+from .contents_lists import remove_contents_lists
 from .features import Floats, PageFeatures
 from .fingerprints import Fingerprints, PageParts
 from .markdown import BLANK_LINE, MarkdownWriter
@@ -45,6 +46,7 @@ def main_content(
             return None
         parts, roots = PageParts(page.outline), [page.outline.elements[0].node]
         _remove_other_blocks(page, kept, options)
+        remove_contents_lists(roots[0], base_url)
     if not (passages := MarkdownWriter(base_url, size, options).write(roots)):
         return None
     markdown = BLANK_LINE.join(passage.markdown for passage in passages)

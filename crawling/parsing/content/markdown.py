@@ -71,6 +71,7 @@ class MarkdownWriter:
         self._open: list[str] = []
         self._passages: list[Passage] = []
         self._is_in_passage = False
+        self._link_start, self._link_has_content = 0, False
         self._term: LexborNode | None = None  # This and the headings belong to the next node that has content.
         self._headings: list[LexborNode] = []
 
@@ -123,7 +124,7 @@ class MarkdownWriter:
         if not self._is_in_passage:
             self._passages.append(Passage(node, node, self._term, []))
             self._is_in_passage, self._term = True, None
-        self._passages[-1].last_node = node
+        self._passages[-1].last_node, self._link_has_content = node, True
         self._passages[-1].headings += self._headings
         self._headings.clear()
 
@@ -150,7 +151,7 @@ class MarkdownWriter:
 
     def _write_image(self, image: LexborNode) -> None:
         alt = image.attributes.get("alt") or ""
-        if self._options.keep_images and (source := self._target(_image_source(image))):
+        if self._options.keep_images and (source := self._target(image_source(image))):
             self._add_content(image, f'<img src="{escape(source)}" alt="{escape(" ".join(alt.split()))}">')
         elif _needs_alt_as_text(image):
             self._write_text(image, alt)
@@ -187,6 +188,8 @@ class MarkdownWriter:
             self._html.append(separator := " " if is_block else "")
             return separator
         self._join_with_last(name)
+        if name == "a":
+            self._link_start, self._link_has_content = len(self._html), False
         self._open.append(name)
         self._html.append(f"<{name}{attributes}>")
         return name
@@ -207,6 +210,9 @@ class MarkdownWriter:
             self._html.pop()
 
     def _close(self, name: str) -> None:
+        if name == "a" and not self._link_has_content:
+            self._html[self._link_start] = "<span>"  # A link around an icon would become `[](url)`.
+            self._open[-1] = "span"
         self._html.append(f"</{self._open.pop()}>" if name.strip() else name)
 
     def _target(self, href: str | None) -> str | None:
@@ -245,7 +251,7 @@ def _needs_alt_as_text(image: LexborNode) -> bool:
     return parent is not None and parent.tag in ("a", "td", "th") and not parent.text().strip()
 
 
-def _image_source(image: LexborNode) -> str | None:
+def image_source(image: LexborNode) -> str | None:
     """Returns an image's address, which a lazy loader keeps in another attribute. A tracking pixel has none."""
     attributes = image.attributes
     if attributes.get("width") in ("0", "1") or attributes.get("height") in ("0", "1"):
