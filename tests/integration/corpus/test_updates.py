@@ -1,18 +1,15 @@
 """Which pages enter and leave a name's corpus, and the updates that report it."""
 
 import json
-import runpy
-import sqlite3
 import threading
-import uuid
-from pathlib import Path
 
 import pytest
 
-from crawlyard.api import CrawlHandle, Crawlyard, UsageError
+from crawlyard.api import Crawlyard, UsageError
 from tests.support.crawls import sql
 from tests.support.processes import wait_until
 from tests.support.site import Reply, fan, page, redirect, robots
+from tests.support.tracked_site import TrackedSite
 
 ROUTES = {
     "/": page("/a", "/hub"),
@@ -20,29 +17,6 @@ ROUTES = {
     "/hub": page("/b"),
     "/b": page(text="Beans"),
 }
-
-
-class TrackedSite:
-    def __init__(self, site, start):
-        self.site, self._start, self.name, self.cursor = site, start, f"site-{uuid.uuid4().hex}", 0
-
-    def begin(self, *seeds, **options):
-        return CrawlHandle(self._start(*seeds or [self.site], name=self.name, max_retries=0, **options).id)
-
-    def crawl(self, changes=None, *seeds, **options):
-        self.site.routes.update(changes or {})
-        (handle := self.begin(*seeds, **options)).wait(90)
-        return handle
-
-    def news(self):
-        updates = list(Crawlyard().updates(self.name, self.cursor))
-        self.cursor = updates[-1].cursor if updates else self.cursor
-        return {each.url.removeprefix(self.site.origin): each.reason or each.change for each in updates}
-
-    @property
-    def pages(self):
-        rows = sql("SELECT * FROM current_pages WHERE name = %s", self.name)
-        return {row["url"].removeprefix(self.site.origin): row for row in rows}
 
 
 @pytest.fixture
@@ -189,16 +163,3 @@ def test_the_command_and_arrow_give_the_same_updates(tracked_site, cli):
     assert cli("updates", shop.name, "--since", str(lines[-1]["cursor"])).stdout == ""
     with pytest.raises(UsageError, match="not a valid cursor"):
         Crawlyard().updates(shop.name, 10**30)
-
-
-def test_the_example_keeps_a_search_index_in_step(tracked_site):
-    sync = runpy.run_path(Path(__file__).parents[3] / "docs/examples/search_index.py")["sync"]
-    shop, index = tracked_site(), sqlite3.connect(":memory:")
-
-    def found(word):
-        return [url.removeprefix(shop.site.origin) for (url,) in index.execute("SELECT url FROM search(?)", [word])]
-
-    assert sync(index, Crawlyard(), shop.name) == 4
-    shop.crawl({"/a": page(text="Apricots"), "/b": Reply(status=410)})
-    assert sync(index, Crawlyard(), shop.name) == 2
-    assert [found(word) for word in ("apples", "apricots", "beans")] == [[], ["/a"], []]

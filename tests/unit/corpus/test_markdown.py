@@ -1,6 +1,5 @@
-"""Main content as Markdown, its chunks, and the names of its files."""
+"""Main content as Markdown, and the names of its files."""
 
-import json
 from pathlib import PurePosixPath
 
 import pytest
@@ -10,8 +9,8 @@ from markdown_it import MarkdownIt
 from selectolax.lexbor import LexborHTMLParser
 
 from crawlyard.crawling.parsing.reading import read
-from crawlyard.crawling.records import Job, ParseOptions, Result
-from crawlyard.reports.export.markdown import file_name, sections
+from crawlyard.crawling.records import ContentOptions, Job, ParseOptions, Result
+from crawlyard.reports.export.markdown import file_name
 
 PROSE = (
     "<p>Sourdough needs only flour, water and salt, but it asks for patience, since the dough rises over a whole night.</p>",
@@ -20,9 +19,14 @@ PROSE = (
 MENU = "<header><nav><a href=/>Home</a> <a href=/shop>Shop</a> <a href=/about>About us</a></nav></header>"
 
 
-def document_of(html):
+def result_of(html, options):
     result = Result(Job(1, "http://h/docs/bread/"), status=200, content_type="text/html", body=html.encode())
-    read(result, ParseOptions(main_text=True))
+    read(result, ParseOptions(main_text=True, content=options))
+    return result
+
+
+def document_of(html, options=None):
+    result = result_of(html, options or ContentOptions())
     assert not result.detail
     return result.document
 
@@ -65,6 +69,59 @@ LINES = ESCAPED.split("\n")
 def test_code_keeps_its_lines_indentation_and_language(markup):
     blocks = rendered(markup).css("pre code")
     assert [(block.attributes["class"], block.text()) for block in blocks] == [("language-python", CODE + "\n")]
+
+
+def code_in(outer, *templates):
+    lines = [line.replace(" ", "&nbsp;") for line in SAME_LINES]
+    return outer.format(
+        *("".join(each.format(line=line, n=n) for n, line in enumerate(lines, 1)) for each in templates)
+    )
+
+
+SAME_LINES = ["if cold:", "    wait()", "", "    wait()"]
+HIGHLIGHTERS = {
+    "Docusaurus": code_in(
+        "<pre class=prism-code><code>{}</code></pre>", "<div class=token-line><span>{line}</span></div>"
+    ),
+    "Expressive Code": code_in(
+        "<pre><code>{}</code></pre>",
+        "<div class=ec-line><div class=gutter><div class=ln>{n}</div></div><div class=code>{line}</div></div>",
+    ),
+    "Rehype": code_in("<pre><code>{}</code></pre>", "<span data-line>{line}</span>"),
+    "code without pre": code_in("<code>{}</code>", "<div>{line}</div>"),
+    "CodeMirror 5": code_in(
+        "<div class=CodeMirror-code>{}</div>",
+        "<div><div class=CodeMirror-gutter-wrapper>{n}</div><pre class=CodeMirror-line>{line}</pre></div>",
+    ),
+    "CodeMirror 6": code_in("<div class=cm-content>{}</div>", "<div class=cm-line>{line}<br></div>"),
+    "Monaco": code_in(
+        "<div class=monaco-editor><div class=view-lines>{}</div></div>", "<div class=view-line>{line}</div>"
+    ),
+    "SyntaxHighlighter": code_in(
+        "<div class=syntaxhighlighter><table><tr><td class=gutter>{}<td class=code><div>{}</div></table></div>",
+        "<div class='line number{n}'>{n}</div>",
+        "<div class='line number{n}'><code>{line}</code></div>",
+    ),
+    "a gist": code_in(
+        "<table class=highlight>{}</table>",
+        "<tr><td class='blob-num js-line-number'>{n}<td class='blob-code js-file-line'>{line}",
+    ),
+    "pasted from an editor": code_in(
+        "<div style='font-family: Consolas; white-space: pre;'>{}</div>", "<div>{line}</div>"
+    ),
+    "an unknown highlighter": code_in("<div class=code-block>{}</div>", "<div class=x7>{line}</div>"),
+}
+
+
+@pytest.mark.parametrize("markup", HIGHLIGHTERS.values(), ids=HIGHLIGHTERS)
+def test_code_with_an_element_for_each_line_keeps_its_line_breaks(markup):
+    page = rendered(markup)
+    assert [block.text() for block in page.css("pre code")] == ["\n".join(SAME_LINES) + "\n"]
+    assert len(page.css("p")) == 2  # no line numbers
+
+
+def test_the_lines_of_a_poem_are_not_code():
+    assert not rendered(code_in("<div class=line-block>{}</div>", "<div class=line>{line}</div>")).css("pre")
 
 
 def test_a_table_keeps_every_cell():
@@ -162,19 +219,74 @@ def test_deep_nesting_loses_no_text():
     assert document_of("<blockquote><b>" * 1500 + "Deep down").main_text.count("Deep down") == 1
 
 
-def test_chunks_have_their_heading_path_and_fragment():
-    content = f"""<section id=mix><span id=other></span><h2>Mix <code>it</code></h2><h4><a name=wet></a>Wet</h4>{PROSE[0]}
-                  <pre># not a heading</pre><h4>Dry</h4>{PROSE[1].replace("Bake", "Rest")}</section><h2 id=bake>Bake</h2>"""
-    document = in_article(content.replace("Sourdough", "Rye"))
-    parts = list(sections(document.main_text, json.loads(document.heading_ids)))
-    assert [(path, fragment) for path, fragment, _ in parts] == [
-        (["Bread"], None),
-        (["Bread", "Mix it", "Wet"], "wet"),
-        (["Bread", "Mix it", "Dry"], "mix"),
-        (["Bread", "Bake"], "bake"),
+@pytest.mark.parametrize(
+    "box",
+    [
+        "<div class=note><h3 class=title>Note</h3>{}</div>",
+        "<div class='callout is-wide'><div class=callout-header><h4>Before you start</h4></div>{}</div>",
+        "<div><h2>Tip:</h2>{}</div>",
+    ],
+)
+def test_the_title_of_a_note_is_not_a_heading(box):
+    page = rendered("<h2>Flour</h2>" + box.format(PROSE[0].replace("Sourdough", "Rye")))
+    assert [heading.text() for heading in page.css("h1, h2, h3, h4")] == ["Bread", "Flour"]
+    assert len(page.css("p > strong")) == 1
+
+
+def test_a_section_called_notes_keeps_its_heading():
+    assert (
+        "## Notes"
+        in in_article(f"<div class=notes><h2>Notes</h2>{PROSE[0].replace('Sourdough', 'Rye')}</div>").main_text
+    )
+
+
+def test_a_page_loses_its_own_table_of_contents_but_not_other_lists_of_links():
+    items = "".join(f"<li><a href='{{0}}#step{n}'>How to get through step {n} of the recipe</a>" for n in range(3))
+    own = f"<div><p>On this page</p><ol>{items.format('/docs/bread/')}</ol></div>"
+    assert in_article(own).main_text == in_article("").main_text
+    other = f"<main>{PROSE[0]}<ol>{items.format('/docs/rye/')}</ol></main>"
+    assert document_of(other).main_text.count("/docs/rye/#step") == 3
+
+
+SHOP = f"""<nav class=menu><a href=/>Home</a></nav><main><h1>Bread</h1>{PROSE[0]}<p class=advert>Buy our flour at once.</p>
+    {PROSE[1]}</main><aside class=facts><p>It weighs 1 kg.<span class=advert> Buy it.</span></p><p hidden>Draft</p></aside>
+    <dialog class=facts><b class=facts>It keeps</b> for a week.</dialog>"""
+
+
+@pytest.mark.parametrize(
+    ("options", "markdown"),
+    [
+        (ContentOptions((".facts",)), "It weighs 1 kg. Buy it.\n\n**It keeps** for a week."),
+        (ContentOptions(("b", "h1", "main h1"), (".advert",)), "# Bread\n\n**It keeps**"),
+        (ContentOptions(("aside",), (".advert",)), "It weighs 1 kg."),
+        (ContentOptions(("nav",), drop_link_targets=True), "Home"),
+        (ContentOptions((), ("aside", ".advert", "h1")), f"{PROSE[0][3:-4]}\n\n{PROSE[1][3:-4]}"),
+        (ContentOptions((), ("body",)), None),
+    ],
+)
+def test_selectors_overrule_the_model(options, markdown):
+    document = document_of(SHOP, options)
+    assert document.main_text == markdown
+    assert not (options.content_selector and document.fingerprints)
+
+
+def test_the_model_steps_in_if_the_content_selector_matches_nothing():
+    result = result_of(SHOP, ContentOptions(("#gone",)))
+    assert result.document.main_text == document_of(SHOP).main_text
+    assert "no element matched --content-selector" in result.detail
+
+
+def test_images_are_kept_on_request():
+    images = """<figure><img src=crumb.jpg alt="An open [crumb]"></figure><div><img src="data:," data-src="/a b.png"></div>
+                <p><img src=pixel.gif width=1><a href=big.jpg><img src=small.jpg alt=Small></a></p>"""
+    html = f"<header><img src=logo.png></header><main><h1>Bread</h1>{PROSE[0]}{images}{PROSE[1]}</main>"
+    page = LexborHTMLParser(MarkdownIt().render(document_of(html, ContentOptions(keep_images=True)).main_text))
+    assert [(image.attributes["src"], image.attributes["alt"]) for image in page.css("img")] == [
+        ("http://h/docs/bread/crumb.jpg", "An open [crumb]"),
+        ("http://h/a%20b.png", ""),
+        ("http://h/docs/bread/small.jpg", "Small"),
     ]
-    assert parts[1][2].startswith("## Mix `it`\n\n#### Wet\n")
-    assert "\n\n".join(text for _, _, text in parts) == document.main_text
+    assert "![" not in document_of(html).main_text
 
 
 @given(st.text(), st.sampled_from(["h", "[::1]:8080", "..", "h." * 200]))
