@@ -50,7 +50,10 @@ BEGIN ATOMIC
            u.state = 'fetched' AND u.status = 200 AND 'noindex' <> ALL(coalesce(u.directives, '{}'))
                AND u.index_block IS NULL
                AND page_key(coalesce(d.canonical, u.url), host_a, host_b) = page_key(u.url, host_a, host_b) AS indexable
-    FROM urls u LEFT JOIN LATERAL (SELECT * FROM documents WHERE url_id = u.id LIMIT 1) d ON true
+    FROM urls u LEFT JOIN LATERAL (
+        SELECT title, description, h1, canonical, text_hash, word_count, content_hash, extracted, json_ld, microdata, items,
+               headers, rendered
+        FROM documents WHERE url_id = u.id LIMIT 1) d ON true
     WHERE u.crawl_id IN (old_id, new_id);
 END;
 

@@ -116,11 +116,14 @@ class Text(Table, table=True):
 
 
 class Boilerplate(Table, table=True):
-    """The fingerprints of the parts that repeat across one host or folder of a crawl."""
+    """The fingerprints of the parts that repeat across one host or folder of a crawl.
+
+    It is deleted after the crawl's pages, not with its row, because a corpus may still have to copy those pages.
+    """
 
     __tablename__ = "boilerplate"
 
-    crawl_id: int = crawl_reference(key=True)
+    crawl_id: int = column(sa.BigInteger, key=True)
     scope: str = column(sa.Text, key=True)  # the start of its URLs
     fingerprints: list[int] = column(ARRAY(sa.BigInteger))
 

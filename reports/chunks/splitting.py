@@ -20,7 +20,7 @@ from .sections import Section, StoredAnchor
 
 DEFAULT_CHUNK_SIZE = 4000
 MIN_CHUNK_SIZE, MAX_CHUNK_SIZE = 200, 10_000_000
-MIN_SECTION_LENGTH = 150  # A shorter section is merged with a neighbor.
+MIN_SECTION_LENGTH = 100  # A shorter section is merged with a neighbor.
 _OPENING_LENGTH = 40  # how much of its text identifies a place
 
 

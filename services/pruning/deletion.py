@@ -26,6 +26,8 @@ _IS_BEING_REUSED = """SELECT EXISTS (SELECT FROM crawls c WHERE %s = ANY(reuses)
                       AND (state IN ('running', 'paused') OR EXISTS (SELECT FROM leases WHERE crawl_id = c.id)))"""
 # The rows are locked in order, so that two deleters of one crawl cannot deadlock.
 _NEXT_URLS = "SELECT id FROM urls WHERE crawl_id = %s AND id > %s ORDER BY id LIMIT %s FOR UPDATE"
+_DELETE_BOILERPLATE_IF_EMPTY = """DELETE FROM boilerplate WHERE crawl_id = %(crawl)s
+                                  AND NOT EXISTS (SELECT FROM urls WHERE crawl_id = %(crawl)s AND id > %(after)s)"""
 # Records these URLs' texts or bodies as candidates for deletion.
 _RELEASE_CONTENT = """
     INSERT INTO released_content (kind, hash)
@@ -64,18 +66,18 @@ def delete_pages_of(crawl_id: int) -> Counter[str]:
     with transaction(limits=COMMAND_LIMITS) as db:
         if value(db, _IS_BEING_REUSED, [crawl_id]):
             # A page that is being copied must be seen with all the targets of its links, or not at all.
-            return _delete_urls(db, values(db, _NEXT_URLS, [crawl_id, 0, None]))
+            return _delete_urls(db, crawl_id, values(db, _NEXT_URLS, [crawl_id, 0, None]))
     deleted: Counter[str] = Counter()
     after = 0
     while True:
         with transaction(by_index=True, limits=COMMAND_LIMITS) as db:
             if not (url_ids := values(db, _NEXT_URLS, [crawl_id, after, URL_CHUNK])):
                 return deleted
-            deleted += _delete_urls(db, url_ids)
+            deleted += _delete_urls(db, crawl_id, url_ids)
         after = url_ids[-1]
 
 
-def _delete_urls(db: Connection, url_ids: list[int]) -> Counter[str]:
+def _delete_urls(db: Connection, crawl_id: int, url_ids: list[int]) -> Counter[str]:
     ids = [as_array(url_ids)]
     keep_copies(db, ids[0])
     for table in CONTENT_USERS:
@@ -83,6 +85,7 @@ def _delete_urls(db: Connection, url_ids: list[int]) -> Counter[str]:
     deleted: Counter[str] = Counter()
     for table, column in (URL_TABLES | {"urls": "id"}).items():
         deleted[table] = db.execute(f"DELETE FROM {table} WHERE {column} = ANY(%s::int8[])", ids).rowcount
+    db.execute(_DELETE_BOILERPLATE_IF_EMPTY, {"crawl": crawl_id, "after": max(url_ids, default=0)})
     return deleted
 
 

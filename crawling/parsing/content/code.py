@@ -65,14 +65,30 @@ def _wrap_in_pre(container: LexborNode, lines: list[LexborNode]) -> None:
     pre = container.last_child
     assert pre is not None
     for line, new_line in zip(lines, list(pre.iter()), strict=True):
+        row = line if is_same(line.parent, container) else line.parent or line
         for child in list(line.iter(include_text=True)):
             new_line.insert_child(child, move=True)
-        line.decompose()
+        row.decompose()
+    if container.tag == "code":
+        pre.attrs["class"] = container.attrs.get("class") or ""
+        container.unwrap()
+
+
+def _lines_of(pre: LexborNode) -> set[int]:
+    """Returns the ids of a code block's lines. The largest group of siblings are lines, even if they have parts."""
+    siblings = defaultdict[int, list[LexborNode]](list)
+    for node in pre.css(_LINES):
+        if node.parent is not None and not is_same(node, pre):
+            siblings[node.parent.mem_id].append(node)
+    rows = max(siblings.values(), key=len, default=[])
+    parts = {part.mem_id for row in rows for part in row.css(_LINES)} if len(rows) > 1 else set()
+    innermost = {node.mem_id for group in siblings.values() for node in group if len(node.css(_LINES)) == 1}
+    return innermost - parts | parts.intersection(row.mem_id for row in rows)
 
 
 def code_of(pre: LexborNode) -> str:
     """Returns a code block's text. Syntax highlighters may separate lines with <br> or wrap each in an element."""
-    lines = {node.mem_id for node in pre.css(_LINES) if not is_same(node, pre) and len(node.css(_LINES)) == 1}
+    lines = _lines_of(pre)
     if not lines and not pre.css_first("br"):
         return pre.text()
     pieces, is_line_open = [], False

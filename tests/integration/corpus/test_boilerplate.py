@@ -89,6 +89,7 @@ def test_a_small_crawl_or_a_deleted_one_does_not_bring_boilerplate_back(tracked)
     first.delete()
     assert [tracked.pages[f"/{number}"]["main_text"] for number in (1, 2)] == [cleaned(1), cleaned(2)]
     assert tracked.news() == {}
+    assert sql("SELECT scope FROM boilerplate WHERE crawl_id = %s", first.id) == []
 
 
 def test_reused_and_reparsed_pages_are_cleaned_too(tracked, cli):
