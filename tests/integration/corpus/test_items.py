@@ -13,6 +13,7 @@ import pytest
 
 from crawlyard.api import CrawlHandle
 from tests.support.crawls import sql
+from tests.support.processes import wait_until
 from tests.support.site import Reply, page, redirect, robots
 
 QUICK = ("--delay", "0", "--max-retries", "0", "--json")
@@ -142,7 +143,7 @@ def test_every_report_gives_the_reason(crawl_with, cli, client):
         (reason,) = reasons[kind]
         assert said in reason
         assert all(reason in text for text in printed)
-    assert "/gone returned 404" in client.get(f"/crawls/{crawl.id}/items?kind=gone").text
+    wait_until(lambda: "/gone returned 404" in client.get(f"/crawls/{crawl.id}/items?kind=gone").text)
 
 
 def test_a_reparse_replaces_the_reasons_and_no_other_facts(crawl_with, cli, tmp_path):

@@ -162,8 +162,8 @@ def test_pages_are_deleted_in_short_transactions_unless_a_crawl_may_be_copying_t
     execute("UPDATE crawls SET reuses = %s WHERE id = %s", [old] * is_reused, running.id)
     seen, delete_urls = set(), deletion._delete_urls
 
-    def delete_beside_a_running_crawl(db, url_ids):
-        deleted = delete_urls(db, url_ids)
+    def delete_beside_a_running_crawl(db, *arguments):
+        deleted = delete_urls(db, *arguments)
         seen.add(db.execute("SELECT txid_current()").fetchone())
         assert control.add_urls(running.id, Seeds(typed_seeds([f"http://127.8.2.1:9/new{len(seen)}"]))) == 1
         return deleted
