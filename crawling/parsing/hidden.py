@@ -25,8 +25,10 @@ def remove_hidden(body: LexborNode) -> None:
     ):
         return
     panel_ids = {name for node in body.css(_CONTROLS) for name in (node.attributes["aria-controls"] or "").split()}
+    around_page = _elements_around_page(body)
     for node in reversed(hidden):
-        if node.attrs.get("hidden") == "until-found" or _is_closed_panel(node, panel_ids) or _is_whole_page(node, body):
+        is_whole_page = node.mem_id in around_page and _has_much_of_the_text(node, body)
+        if is_whole_page or node.attrs.get("hidden") == "until-found" or _is_closed_panel(node, panel_ids):
             for name in node.attributes.keys() & {"hidden", "style", "aria-hidden"}:
                 del node.attrs[name]
         else:
@@ -38,13 +40,21 @@ def _is_hidden(node: LexborNode) -> bool:
     return "hidden" in attributes or bool(_HIDING_STYLE.search(attributes.get("style") or ""))
 
 
-def _is_whole_page(node: LexborNode, body: LexborNode) -> bool:
-    """Checks whether an element holds the page's <main> or else every <h1>, and much of its text."""
-    if node.tag == "h1" or not node.css_first("main, h1"):
-        return False
-    landmark = "main" if node.css_first("main") else "h1"
-    has_every_one = len(node.css(landmark)) == len(body.css(landmark))
-    return has_every_one and len(node.text().split()) > _MIN_SHARE_OF_PAGE * len(body.text().split())
+def _elements_around_page(body: LexborNode) -> set[int]:
+    """Returns the ids of the elements that hold every <main> of the page, or else every <h1>."""
+    landmarks = body.css("main") or body.css("h1")
+    paths = []
+    for landmark in landmarks[:1] + landmarks[-1:]:
+        path, node = set(), landmark if landmark.tag == "main" else landmark.parent
+        while node is not None:
+            path.add(node.mem_id)
+            node = node.parent
+        paths.append(path)
+    return set.intersection(*paths) if paths else set()
+
+
+def _has_much_of_the_text(node: LexborNode, body: LexborNode) -> bool:
+    return len(node.text().split()) > _MIN_SHARE_OF_PAGE * len(body.text().split())
 
 
 def _is_closed_panel(node: LexborNode, panel_ids: set[str]) -> bool:

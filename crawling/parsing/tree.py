@@ -27,6 +27,13 @@ def is_same(first: LexborNode | None, second: LexborNode | None) -> bool:
     return first is not None and second is not None and first.mem_id == second.mem_id
 
 
+def element_starting_with(node: LexborNode) -> LexborNode | None:
+    """Returns a node's parent, if no element with content comes before the node in it."""
+    parent = node.parent
+    first = parent and next((child for child in parent.iter() if child.child is not None), None)
+    return parent if is_same(first, node) else None
+
+
 def has_ancestor(node: LexborNode, tags: tuple[str, ...]) -> bool:
     parent = node.parent
     while parent is not None and parent.tag not in tags:

@@ -1,6 +1,7 @@
 """Breaks Markdown into pieces, between any two of which a chunk may end."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
@@ -111,10 +112,10 @@ def _mark_inside(block: Token, lines: list[str], pieces: list[Piece]) -> None:
 def _rest_of_line(line: str, first: Piece, max_length: int) -> Iterator[Piece]:
     """Yields the further pieces of a line that is too long to be one."""
     is_row = bool(first.opener) and not first.closer
+    cell_edges = [found.start() for found in _CELL_EDGE.finditer(line)] if is_row else []
     for offset, rank in _breaks_in(line, 0, len(line), max_length, 0):
         opener = first.opener and first.opener + " " * first.indent
-        if is_row:  # The rest of a cell stays under its own column.
-            opener += "| " * len(_CELL_EDGE.findall(line, 0, offset))
+        opener += "| " * bisect_left(cell_edges, offset)  # The rest of a cell stays under its own column.
         fits = len(opener) + len(first.closer) <= max_length
         opener, closer = (opener, first.closer) if fits else ("", "")
         yield replace(first, start=first.start + offset, rank=rank, opener=opener, closer=closer)
@@ -128,7 +129,8 @@ def _breaks_in(line: str, start: int, end: int, max_length: int, level: int) -> 
         return
     rank, pattern = _BREAKS[level]
     for offset in [found.end() for found in pattern.finditer(line, start, end) if found[1] and found.end() < end]:
-        if line[start:offset].strip():
+        # Every word as a piece of its own would be slow, and would give no better splits.
+        if line[start:offset].strip() and (rank == Rank.SENTENCE or offset - start > max_length // 10):
             yield from _breaks_in(line, start, offset, max_length, level + 1)
             yield (start := offset), rank
     yield from _breaks_in(line, start, end, max_length, level + 1)

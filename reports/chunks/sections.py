@@ -10,6 +10,7 @@ from markdown_it.token import Token
 
 StoredAnchor = Sequence[Any]  # as `crawling.parsing.content.anchors` wrote it
 _ENTRY_LEVEL = 7  # below the six levels of headings
+_MAX_ENTRY_DEPTH = 5
 _LINK_TARGET = re.compile(r"\]\(\S*?\)")
 _parser = MarkdownIt("commonmark")
 
@@ -55,7 +56,7 @@ class SectionTracker:
             anchor = self._take(False, _letters(title))
             return _Open(int(block.tag[1]), title, anchor[1] if anchor else None, float("inf"))
         if block.type == "paragraph_open" and (anchor := self._take(True, _letters(_LINK_TARGET.sub("", text[:5000])))):
-            level = max(_ENTRY_LEVEL, self._path[-1].level + 1 if self._path else 0)
+            level = _ENTRY_LEVEL + sum(each.level >= _ENTRY_LEVEL for each in self._path[-_MAX_ENTRY_DEPTH:])
             return _Open(level, _plain_text(text)[:200], anchor[1], start + anchor[2])
         return None
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from selectolax.lexbor import LexborNode
 
 from crawlyard.crawling.parsing.text import without_break_hints
-from crawlyard.crawling.parsing.tree import is_same
+from crawlyard.crawling.parsing.tree import element_starting_with, is_same
 
 from .markdown import Passage
 
@@ -42,9 +42,7 @@ def _id_of_heading(heading: LexborNode) -> str | None:
     if own := _own_id(heading):
         return own
     node = heading
-    while (parent := node.parent) is not None and parent.tag not in ("body", "main"):
-        if not is_same(next((child for child in parent.iter() if child.child is not None), None), node):
-            break
+    while (parent := element_starting_with(node)) is not None and parent.tag not in ("body", "main"):
         if name := parent.id or (parent.tag == "a" and parent.attributes.get("name")):
             return name
         node = parent
@@ -60,5 +58,6 @@ def _end_of_entry(term: LexborNode, passages: list[Passage], index: int) -> int:
             node = node.parent
         if node is None or (node.tag != "dd" and (has_definition or later - index > _MAX_SHARING_TERMS)):
             break
-        end, has_definition = passages[later].end, node.tag == "dd"
+        if node.tag == "dd":
+            end, has_definition = passages[later].end, True
     return end

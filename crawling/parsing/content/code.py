@@ -105,11 +105,9 @@ def code_of(pre: LexborNode) -> str:
 def language_of(pre: LexborNode) -> str:
     """Returns the language declared on a code block, its <code> or a close ancestor, or an empty string."""
     for node in [pre.css_first("code") or pre, *_close_ancestors(pre, 7)]:
-        if len(node.css("pre")) > 1:
-            break
         attributes = node.attributes
         named = attributes.get("data-language") or attributes.get("data-lang") or ""
         found = _LANGUAGE.search(f"language-{named}" if named else attributes.get("class") or "")
         if found and found[1].lower() not in _NO_LANGUAGE:
-            return found[1].lower()
+            return found[1].lower() if len(node.css("pre")) <= 1 else ""
     return ""

@@ -1,6 +1,7 @@
 """Removes a page's own table of contents. It differs on every page, so comparing pages cannot find it."""
 
 import re
+from itertools import islice
 
 from selectolax.lexbor import LexborNode
 
@@ -10,6 +11,7 @@ from .clutter import remove
 
 _LETTER = re.compile(r"[^\W\d_]")
 _MAX_TITLE_WORDS = 4
+_MAX_BOX_CHILDREN = 4
 
 
 def remove_contents_lists(body: LexborNode, base_url: str) -> None:
@@ -34,7 +36,8 @@ def _is_contents(node: LexborNode, base_url: str) -> bool:
 def _box_of(contents: LexborNode) -> LexborNode:
     box, words = contents, len(contents.text().split())
     while (parent := box.parent) is not None and parent.tag in ("div", "nav", "aside", "details"):
-        if len(parent.text().split()) - words > _MAX_TITLE_WORDS or parent.css_first("h1, pre, img"):
+        is_small = len(list(islice(parent.iter(), _MAX_BOX_CHILDREN + 1))) <= _MAX_BOX_CHILDREN
+        if not is_small or len(parent.text().split()) - words > _MAX_TITLE_WORDS or parent.css_first("h1, pre, img"):
             break
         box = parent
     return box

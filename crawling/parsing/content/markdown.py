@@ -9,7 +9,7 @@ from selectolax.lexbor import LexborNode
 
 from crawlyard.crawling.parsing.size import ParsedSize
 from crawlyard.crawling.parsing.text import without_break_hints
-from crawlyard.crawling.parsing.tree import BLOCK_TAGS, HEADING_TAGS
+from crawlyard.crawling.parsing.tree import BLOCK_TAGS, HEADING_TAGS, element_starting_with
 from crawlyard.crawling.policy.urls import resolve_with_fragment
 from crawlyard.crawling.records import ContentOptions, storable
 
@@ -263,14 +263,16 @@ def image_source(image: LexborNode) -> str | None:
 
 def _is_title_of_note(heading: LexborNode) -> bool:
     """Checks whether a heading only labels a box such as "Note" or "Tip", after which its section continues."""
-    box = heading.parent
-    while box is not None and box.tag in ("div", "aside", "header", "blockquote") and heading.tag != "h1":
+    node = heading
+    while (
+        heading.tag != "h1"
+        and (box := element_starting_with(node))
+        and box.tag in ("div", "aside", "header", "blockquote")
+    ):
         if len(box.css(_HEADINGS)) > 1:
             break
         names = f"{box.attrs.get('class') or ''} {box.attrs.get('role') or ''}"
         if _NOTE_NAME.search(names) or _NOTE_TITLE.fullmatch(heading.text().strip()):
             return True
-        if len(box.text().strip()) > len(heading.text().strip()):
-            break
-        box = box.parent
+        node = box
     return False
