@@ -7,6 +7,8 @@ EMPTY_SHELL = "empty_shell"
 INCOMPLETE = "incomplete"
 PARSER_ERROR = "parser_error"
 
+NO_SELECTED_CONTENT = "no element matched --content-selector, so the main content was found automatically"
+
 # Each text is a cause, and then any remedy. Callers embed it in a sentence, so it starts in lowercase and has no final period.
 REASONS = {
     "robots": "robots.txt disallows the URL. If the site is yours, use --staging or --ignore-robots to crawl it anyway",

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 from enum import StrEnum
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from msgspec import Struct
 
@@ -90,6 +90,14 @@ class Links(Struct, array_like=True, gc=False):
     placements: str | None = None  # a letter for each; see `parsing.audit.placements`
 
 
+class Anchor(NamedTuple):
+    """A heading or a reference entry of a page's Markdown, and the #fragment that leads to it."""
+
+    text: str
+    id: str | None
+    entry_length: int | None = None  # of a reference entry's Markdown, including its definition
+
+
 class Document(Struct, gc=False):
     """The data extracted from an HTML page or a file."""
 
@@ -119,8 +127,8 @@ class Document(Struct, gc=False):
     certain_actions: list[str] = []  # URLs that the page links to only with POST, PUT, PATCH or DELETE
     facts: str | None = None  # JSON; see `parsing.audit.facts`
     items: str | None = None  # JSON: a list for each kind
-    heading_ids: str | None = None  # JSON: the headings and reference entries of `main_text`; see `content.anchors`
-    fingerprints: str | None = None  # JSON, for finding boilerplate; see `content.fingerprints`
+    heading_ids: str | None = None  # JSON: the `Anchor`s of `main_text`
+    fingerprints: str | None = None  # JSON, for finding boilerplate; None if --content-selector chose the content
     file_kind: str | None = None  # None for HTML
     microdata: str | None = None  # JSON: its microdata and RDFa, in the form of JSON-LD
     item_fields: str | None = None  # JSON: the fields of the parser's items; see `items.field_types`

@@ -16,6 +16,7 @@ from crawlyard.crawling.options.fields import SETTABLE
 from crawlyard.reports.crawls import find_crawl, list_crawls
 from crawlyard.reports.items import item_summaries
 from crawlyard.reports.paging import Paging
+from crawlyard.reports.selector_misses import describe_selector_misses
 from crawlyard.reports.status import current_status
 from crawlyard.runtime.errors import UsageError
 from crawlyard.runtime.wording import plural, size
@@ -214,9 +215,10 @@ def reparse(crawl: str, force: bool, **given: Any) -> None:
         status = current_status(crawl_id)
         has_parser = status.options["parser"]
         summaries = item_summaries(crawl_id) if has_parser or status.options["rules"] else []
+        misses = describe_selector_misses(crawl_id)
     failures = f" {plural(pages.failed, 'page')} could not be parsed, and kept the old fields." if pages.failed else ""
     say(f"Reparsed {plural(pages.done, 'page')}.{failures}")
-    for line in [*(health_lines(status) if has_parser else ()), *item_lines(summaries)]:
+    for line in [*(health_lines(status) if has_parser else ()), *item_lines(summaries), *misses]:
         say(f"  {line}")
     if pages.first_failure:
         for line in f"The first failure was on {pages.first_failure}".splitlines():

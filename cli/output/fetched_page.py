@@ -11,7 +11,7 @@ from crawlyard.runtime.errors import CrawlyardError
 from crawlyard.runtime.wording import plural, size
 from crawlyard.services.fetch.result import FetchedPage
 
-from .terminal import as_text, show
+from .terminal import as_text, say, show
 
 _FIELDS = (
     "title", "description", "h1", "language", "canonical", "robots", "indexable", "word_count", "charset", "rendered",
@@ -29,6 +29,8 @@ def show_content(page: FetchedPage, content_format: str) -> None:
         needs_mark = content_format == "html" and decode(content.encode(), "text/html")[0] != content
         lines = re.sub(r"\r\n?|\f", "\n", content)  # These are white space, but would be printed as escapes.
         show(("\ufeff" if needs_mark else "") + lines.removesuffix("\n"))
+        if page.detail and not page.problem:
+            say(f"Note: {page.detail}.")
     elif not page.problem:
         missing = "no HTML" if content_format == "html" else "no main content"
         raise CrawlyardError(f"The response has {missing}. Remove --format to see what it has.")

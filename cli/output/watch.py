@@ -15,6 +15,7 @@ from crawlyard.crawling.policy.urls import without_secrets
 from crawlyard.crawling.reasons import PARSER_ERROR, advice_for
 from crawlyard.reports.db_errors import LockedError
 from crawlyard.reports.items import ItemSummary, item_summaries
+from crawlyard.reports.selector_misses import describe_selector_misses
 from crawlyard.reports.status import Status, interaction_notes, parser_failures, trap_patterns, unreadable_sitemaps
 from crawlyard.reports.unfollowed import PARSER, unfollowed_links
 from crawlyard.runtime.advice import with_advice
@@ -116,7 +117,7 @@ def summarize(status: Status) -> None:
             say(f"  Could not read the sitemap {sitemap['url'][:200]}: {sitemap['cause']}")
         if more := sitemaps[0]["total"] - len(sitemaps):
             say(f"  The audit lists {plural(more, 'more unreadable sitemap')}.")
-    for line in [*_unfollowed_lines(status), *_page_problem_lines(status)]:
+    for line in [*_unfollowed_lines(status), *_page_problem_lines(status), *describe_selector_misses(status.id)]:
         say(f"  {line}")
     if status.options["rules"] or status.options["parser"]:
         for line in item_lines(item_summaries(status.id)):

@@ -47,6 +47,7 @@ _MENTION = re.compile(
 )
 _AMOUNT_BEFORE = re.compile(r"\d(?:[.,:][-–]+)? ?$")
 _AMOUNT_AFTER = re.compile(rf"[.:]? ?[-−–]?\d[\d.,]*+(?:[A-Z]{{3}}|(?!{_LETTER}))")
+_WORD_AFTER_SIGN = re.compile(rf" ?(?:{_AMOUNT})?([A-Za-z]{{1,3}})(?![A-Za-z])")
 _SAME_AMOUNT = re.compile(rf"\.? ?(?:{_AMOUNT})?\(?")
 
 
@@ -105,7 +106,16 @@ def _each_mention(text: str) -> Iterator[_Mention]:
             codes = _SIGNS.get(name) or _WORDS.get(name) or name.upper()
         # Letters such as "AMD" or "Ft" have other meanings, so they count only beside an amount or a sign.
         if found["prefixed"] or found["sign"] or _is_money(found):
-            yield _Mention(*found.span(), frozenset(codes.split()), _USUAL.get(name))
+            is_unknown = found["sign"] and " " in codes and _has_unknown_qualifier(found)
+            yield _Mention(*found.span(), frozenset(() if is_unknown else codes.split()), _USUAL.get(name))
+
+
+def _has_unknown_qualifier(sign: re.Match[str]) -> bool:
+    """Checks for letters that may say which currency a sign means, as in "5 $ US", "Mex$ 5" or "$5 cad"."""
+    before, after = sign.string[: sign.start()], sign.string[sign.end() :]
+    if (word := _WORD_AFTER_SIGN.match(after)) and not re.fullmatch(f"{UNMISTAKABLE_CODES}|eur|usd|gbp|chf", word[1]):
+        return word.start(1) == 0 or word[1].upper() in _CODES or f"{word[1]}$" in _PREFIXED
+    return bool(re.search(r"(?<![A-Za-z])[A-Za-z]{1,3}$", before[-4:]))
 
 
 def _is_money(found: re.Match[str]) -> bool:

@@ -53,9 +53,9 @@ class CrawlOptions(OptionFields):
                 raise UsageError(f"--{name.replace('_', '-')} needs a browser, so it also needs --render.", "render")
         for name in ContentOptions.__struct_fields__:
             if getattr(self, name) and not self.main_text:
-                raise UsageError(
-                    f"--{name.replace('_', '-')} applies to the Markdown, so it also needs --main-text.", "main_text"
-                )
+                flag = name.replace("_", "-")
+                off = f"--no-{flag}" if getattr(self, name) is True else f"--{flag} none"
+                raise UsageError(f"--{flag} needs --main-text. Add that, or turn it off with {off}.", "main_text")
         if (self.webhook_audit or self.webhook_if_worse) and not self.webhook:
             raise UsageError("--webhook-audit and --webhook-if-worse need a URL to post to. Add --webhook.", "webhook")
         if self.parser_links_only and not self.parser:

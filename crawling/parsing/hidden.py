@@ -7,12 +7,14 @@ from selectolax.lexbor import LexborNode
 from .tree import HEADING_TAGS, has_ancestor
 
 _MAYBE_HIDDEN = "[hidden], [style*=none i], [style*=hidden i]"
-_HIDING_STYLE = re.compile(r"(?<![\w-])(?:display\s*:\s*none|visibility\s*:\s*hidden)", re.I)
+_DECLARATION = re.compile(r"(?<![\w-])(display|visibility)\s*:\s*([a-z]+)")
 _CONTROLS = "[aria-controls]:is(button, [role=tab], [aria-expanded]):not([aria-haspopup])"
 _PANEL_NAME = re.compile(
-    r"(?<![a-z])(?:accordion|tabs?[-_]*(?:pane|content)|tab(?!\S)|collaps|expand|spoiler|faq|answer|read[-_]*more)",
+    r"(?<![a-z])(?:accordion|tabbed|tab(?!\S)|collaps|expand|spoiler|faq|answer|read[-_]*more|x-show)|tabs?[-_]*(?:pane|content)",
     re.I,
 )
+_OPENER_NAME = re.compile(r"(?<![a-z])(?:accordion|collaps|question)", re.I)
+_MESSAGE_NAME = re.compile(r"(?<![a-z])(?:error|success|modal|popup|spinner|loading|icon)", re.I)
 _PANEL_GROUP_NAME = re.compile(r"(?<![a-z])(?:(?:accordion|faq)(?:[-_]*item)?|tabs|tab[-_]*content)(?!\S)", re.I)
 _POPUP_ROLES = ("dialog", "alertdialog", "menu", "listbox", "tooltip", "navigation")
 _MIN_SHARE_OF_PAGE = 0.25
@@ -28,7 +30,8 @@ def remove_hidden(body: LexborNode) -> None:
     around_page = _elements_around_page(body)
     for node in reversed(hidden):
         is_whole_page = node.mem_id in around_page and _has_much_of_the_text(node, body)
-        if is_whole_page or node.attrs.get("hidden") == "until-found" or _is_closed_panel(node, panel_ids):
+        is_searchable = (node.attrs.get("hidden") or "").lower() == "until-found"
+        if is_whole_page or is_searchable or _is_closed_panel(node, panel_ids):
             for name in node.attributes.keys() & {"hidden", "style", "aria-hidden"}:
                 del node.attrs[name]
         else:
@@ -37,7 +40,9 @@ def remove_hidden(body: LexborNode) -> None:
 
 def _is_hidden(node: LexborNode) -> bool:
     attributes = node.attributes
-    return "hidden" in attributes or bool(_HIDING_STYLE.search(attributes.get("style") or ""))
+    style = dict(_DECLARATION.findall((attributes.get("style") or "").lower()))
+    display = style.get("display", "none" if "hidden" in attributes else "")
+    return display == "none" or style.get("visibility") == "hidden"
 
 
 def _elements_around_page(body: LexborNode) -> set[int]:
@@ -65,24 +70,28 @@ def _is_closed_panel(node: LexborNode, panel_ids: set[str]) -> bool:
     if role in _POPUP_ROLES or node.tag in ("nav", "dialog"):
         return False
     is_labelled_region = role == "region" and "aria-labelledby" in attributes
-    is_panel = node.id in panel_ids or is_labelled_region or _is_named_as_panel(node) or _follows_closed_heading(node)
+    is_panel = node.id in panel_ids or is_labelled_region or _is_named_as_panel(node) or _follows_its_opener(node)
     return is_panel and not _is_in_menu(node)
 
 
 def _is_named_as_panel(node: LexborNode) -> bool:
     attributes = node.attributes
+    if _MESSAGE_NAME.search(attributes.get("class") or ""):
+        return False
     if _PANEL_NAME.search(" ".join([attributes.get("class") or "", *attributes])):
         return True
     group = node.parent.attributes.get("class") if node.parent and node.tag in ("div", "section", "dd") else None
     return bool(group and _PANEL_GROUP_NAME.search(group))
 
 
-def _follows_closed_heading(node: LexborNode) -> bool:
+def _follows_its_opener(node: LexborNode) -> bool:
     before = node.prev
     while before is not None and not before.is_element_node:
         before = before.prev
-    is_heading = before is not None and before.tag in (*HEADING_TAGS, "dt", "button")
-    return before is not None and is_heading and before.css_matches("[aria-expanded=false]:not([aria-haspopup])")
+    if before is None or before.tag not in (*HEADING_TAGS, "dt", "button"):
+        return False
+    is_named = bool(_OPENER_NAME.search(before.attrs.get("class") or ""))
+    return is_named or before.css_matches("[aria-expanded=false]:not([aria-haspopup])")
 
 
 def _is_in_menu(node: LexborNode) -> bool:

@@ -39,7 +39,6 @@ MAX_FIELD_LENGTH = 10_000
 MAX_ELEMENT_IDS = 20_000
 MAX_HEADINGS = 100
 MAX_HEADING_LENGTH = 200
-NO_SELECTED_CONTENT = "no element matched --content-selector, so the main content was found automatically"
 _PRAGMAS = ("refresh", "content-language", "content-security-policy")
 # Elements that stay open until they are closed, and so make the parser's stack grow.
 _NESTING_TAG = re.compile(
@@ -155,7 +154,7 @@ def read_html(body: bytes, result: Result, options: ParseOptions) -> Document:
         items=items,
     )
     if options.main_text:
-        optional.read("the main text", _add_main_text, document, result, markup, base_url, size, options.content)
+        optional.read("the main text", _add_main_text, document, markup, base_url, size, options.content)
     fields = (text, document.json_ld, document.open_graph, document.main_text, document.title, document.description, h1)
     size.add(sum(map(len, filter(None, (*fields, *element_ids)))))
     collector.check_limits()
@@ -215,16 +214,12 @@ def _outline(tree: Tree) -> list[str]:
     return outline
 
 
-def _add_main_text(
-    document: Document, result: Result, markup: str, base_url: str, size: ParsedSize, options: ContentOptions
-) -> None:
+def _add_main_text(document: Document, markup: str, base_url: str, size: ParsedSize, options: ContentOptions) -> None:
     from .content.main_content import main_content  # Only --main-text needs it.
 
     if found := main_content(markup, base_url, size, options=options):
         document.main_text, document.heading_ids = found.markdown, as_json(found.anchors)
         document.fingerprints = as_json(found.fingerprints) if found.fingerprints else None
-        if options.content_selector and found.fingerprints:
-            result.detail = result.detail or NO_SELECTED_CONTENT
 
 
 def _element_ids(tree: Tree) -> list[str]:

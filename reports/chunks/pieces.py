@@ -9,7 +9,7 @@ from enum import IntEnum
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
-from .sections import Section, SectionTracker, StoredAnchor
+from .sections import ENTRY_LEVEL, Section, SectionTracker, StoredAnchor
 
 _parser = MarkdownIt("commonmark", {"maxNesting": 100}).enable("table").disable("inline")
 _LIST_MARKERS = re.compile(r"[^\s>]")
@@ -67,19 +67,18 @@ def _line_pieces(markdown: str, lines: list[str], anchors: Sequence[StoredAnchor
         start += len(line) + 1
     # The parser would take a lone carriage return for the end of a line.
     blocks = [token for token in _parser.parse(markdown.replace("\r", " ")) if token.map and token.type != "inline"]
-    follows_lead_in = False
+    last_level = None
     for block in blocks:
         assert block.map
         first, end = block.map
         if block.level == 0:
-            rank = tracker.enter(block, "\n".join(lines[first:end]), pieces[first].start)
+            level = tracker.enter(block, "\n".join(lines[first:end]), pieces[first].start)
             for piece in pieces[first:end]:
                 piece.section = tracker.section
-            is_lead_in, is_deeper = rank is not None, tracker.went_deeper
-            pieces[first].rank = rank or Rank.BLOCK
-            if follows_lead_in and (not is_lead_in or is_deeper):
-                pieces[first].rank = Rank.AFTER_LEAD_IN
-            follows_lead_in = is_lead_in
+            # A heading is followed by its own text or subheading, and a term by its definition or another term.
+            follows_lead_in = last_level and (not level or level > last_level or level >= ENTRY_LEVEL)
+            pieces[first].rank = Rank.AFTER_LEAD_IN if follows_lead_in else level or Rank.BLOCK
+            last_level = level
         elif pieces[first].rank == Rank.LINE and block.type not in ("thead_open", "tbody_open", "tr_open"):
             pieces[first].rank = Rank.INNER_BLOCK + block.level
         if block.type in ("fence", "table_open"):
@@ -112,9 +111,10 @@ def _mark_inside(block: Token, lines: list[str], pieces: list[Piece]) -> None:
 def _rest_of_line(line: str, first: Piece, max_length: int) -> Iterator[Piece]:
     """Yields the further pieces of a line that is too long to be one."""
     is_row = bool(first.opener) and not first.closer
+    margin = line[: len(line) - len(line.lstrip(" >"))] if first.opener or line.lstrip().startswith(">") else ""
     cell_edges = [found.start() for found in _CELL_EDGE.finditer(line)] if is_row else []
     for offset, rank in _breaks_in(line, 0, len(line), max_length, 0):
-        opener = first.opener and first.opener + " " * first.indent
+        opener = first.opener + margin
         opener += "| " * bisect_left(cell_edges, offset)  # The rest of a cell stays under its own column.
         fits = len(opener) + len(first.closer) <= max_length
         opener, closer = (opener, first.closer) if fits else ("", "")

@@ -3,13 +3,16 @@
 import re
 from collections import defaultdict, deque
 from collections.abc import Sequence
+from itertools import starmap
 from typing import Any, NamedTuple
 
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
-StoredAnchor = Sequence[Any]  # as `crawling.parsing.content.anchors` wrote it
-_ENTRY_LEVEL = 7  # below the six levels of headings
+from crawlyard.crawling.records import Anchor
+
+StoredAnchor = Sequence[Any]  # the fields of an `Anchor`
+ENTRY_LEVEL = 7  # below the six levels of headings
 _MAX_ENTRY_DEPTH = 5
 _LINK_TARGET = re.compile(r"\]\(\S*?\)")
 _parser = MarkdownIt("commonmark")
@@ -31,12 +34,11 @@ class SectionTracker:
     """Takes a page's top-level blocks in order. `section` is that of the last one."""
 
     def __init__(self, anchors: Sequence[StoredAnchor]) -> None:
-        self._anchors = defaultdict[tuple[bool, str], deque[StoredAnchor]](deque)
-        for anchor in anchors:
-            self._anchors[len(anchor) > 2, _letters(anchor[0] or "")].append(anchor)
+        self._anchors = defaultdict[tuple[bool, str], deque[Anchor]](deque)
+        for anchor in starmap(Anchor, anchors):
+            self._anchors[anchor.entry_length is not None, _letters(anchor.text)].append(anchor)
         self._path: list[_Open] = []
         self.section = Section()
-        self.went_deeper = False  # The last block began a section inside the one before it.
 
     def enter(self, block: Token, text: str, start: int) -> int | None:
         """Moves on to a block. Returns its level if it begins a section or a reference entry."""
@@ -44,7 +46,6 @@ class SectionTracker:
         self._path = [each for each in before if start < each.end]
         if opened := self._opened_by(block, text, start):
             self._path = [*(each for each in self._path if each.level < opened.level), opened]
-        self.went_deeper = len(self._path) > len(before)
         if self._path != before:
             fragment = next((each.fragment for each in reversed(self._path) if each.fragment), None)
             self.section = Section(tuple(each.title for each in self._path), fragment)
@@ -54,13 +55,13 @@ class SectionTracker:
         if block.type == "heading_open":
             title = _plain_text(text)
             anchor = self._take(False, _letters(title))
-            return _Open(int(block.tag[1]), title, anchor[1] if anchor else None, float("inf"))
+            return _Open(int(block.tag[1]), title, anchor.id if anchor else None, float("inf"))
         if block.type == "paragraph_open" and (anchor := self._take(True, _letters(_LINK_TARGET.sub("", text[:5000])))):
-            level = _ENTRY_LEVEL + sum(each.level >= _ENTRY_LEVEL for each in self._path[-_MAX_ENTRY_DEPTH:])
-            return _Open(level, _plain_text(text)[:200], anchor[1], start + anchor[2])
+            level = ENTRY_LEVEL + sum(each.level >= ENTRY_LEVEL for each in self._path[-_MAX_ENTRY_DEPTH:])
+            return _Open(level, _plain_text(text)[:200], anchor.id, start + (anchor.entry_length or 0))
         return None
 
-    def _take(self, is_entry: bool, letters: str) -> StoredAnchor | None:
+    def _take(self, is_entry: bool, letters: str) -> Anchor | None:
         return same.popleft() if (same := self._anchors.get((is_entry, letters))) else None
 
 

@@ -47,10 +47,10 @@ def check_chunk_size(size: int) -> int:
 def chunks_of(
     url: str, title: str | None, markdown: str, anchors: Sequence[StoredAnchor], size: int = DEFAULT_CHUNK_SIZE
 ) -> Iterator[Chunk]:
-    """Yields the chunks of a page. An id depends on the page, the section and the chunk's first words."""
+    """Yields the chunks of a page. An id depends on the page, the headings and the chunk's first words."""
     seen = Counter[str]()
     for position, (section, opening, text) in enumerate(_Splitter(markdown, anchors, size).parts(), 1):
-        place = repr((url, section.fragment or section.headings[-1:], opening))
+        place = repr((url, section.headings, opening))
         seen[place] += 1
         fragment = quote(section.fragment or "", safe="/:@!$&*+,;=?")
         yield Chunk(

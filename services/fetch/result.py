@@ -18,6 +18,7 @@ from crawlyard.crawling.parsing.graph import listed, type_names
 from crawlyard.crawling.parsing.html import header_text
 from crawlyard.crawling.policy.retries import failure_reason
 from crawlyard.crawling.policy.urls import host_of, without_secrets
+from crawlyard.crawling.reasons import NO_SELECTED_CONTENT
 from crawlyard.crawling.records import (
     FOLLOWABLE_KINDS,
     NAVIGATION_KINDS,
@@ -127,6 +128,8 @@ def page_of(result: Result, attempts: int, options: CrawlOptions) -> FetchedPage
     )
     if document := result.document:
         _add_document(page, document)
+        if options.content_selector and document.fingerprints:  # Only content that the model chose has them.
+            page.detail = page.detail or NO_SELECTED_CONTENT
         page.items = _items_of(document, url, options)
         followed_kinds = PARSER_KIND + "".join(FOLLOWABLE_KINDS[kind] for kind in options.follow)
         page.followed_urls = _targets(document.links, followed_kinds)

@@ -6,19 +6,17 @@ from selectolax.lexbor import LexborNode
 
 from crawlyard.crawling.parsing.text import without_break_hints
 from crawlyard.crawling.parsing.tree import element_starting_with, is_same
+from crawlyard.crawling.records import Anchor
 
 from .markdown import Passage
-
-# A heading's text and id. A reference entry also has the length of its Markdown, including its definition.
-Anchor = tuple[str, str | None] | tuple[str, str, int]
-_MAX_SHARING_TERMS = 20
 
 
 def anchors_of(passages: list[Passage]) -> Iterator[Anchor]:
     for index, passage in enumerate(passages):
-        yield from ((_text_of(heading), _id_of_heading(heading)) for heading in passage.headings)
+        yield from (Anchor(_text_of(heading), _id_of_heading(heading)) for heading in passage.headings)
         if passage.term is not None and (term_id := _own_id(passage.term)):
-            yield _text_of(passage.term), term_id, _end_of_entry(passage.term, passages, index) - passage.start
+            length = _end_of_entry(passage.term, passages, index) - passage.start
+            yield Anchor(_text_of(passage.term), term_id, length)
 
 
 def _text_of(node: LexborNode) -> str:
@@ -50,13 +48,13 @@ def _id_of_heading(heading: LexborNode) -> str | None:
 
 
 def _end_of_entry(term: LexborNode, passages: list[Passage], index: int) -> int:
-    """Returns the offset at which a term's definition ends. Several terms may share one definition."""
+    """Returns the offset at which a term's definition ends. Other terms may come between, unless one has an id."""
     end, has_definition = passages[index].end, False
     for later in range(index + 1, len(passages)):
         node: LexborNode | None = passages[later].first_node
         while node is not None and not is_same(node.parent, term.parent):
             node = node.parent
-        if node is None or (node.tag != "dd" and (has_definition or later - index > _MAX_SHARING_TERMS)):
+        if node is None or (node.tag != "dd" and (has_definition or _own_id(node))):
             break
         if node.tag == "dd":
             end, has_definition = passages[later].end, True

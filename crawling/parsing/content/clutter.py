@@ -1,4 +1,4 @@
-"""Removes the elements that are never content: scripts, controls, hidden text, dialogs and consent notices."""
+"""Removes the elements that are never content: scripts, controls, hidden text, notices and tables of contents."""
 
 import re
 
@@ -7,6 +7,7 @@ from selectolax.lexbor import LexborNode
 from crawlyard.crawling.parsing.hidden import remove_hidden
 
 from .code import gather_code_lines
+from .contents_lists import contents_lists
 
 MAX_NOTICE_CHARACTERS = 4000
 MIN_FALLBACK_WORDS = 60
@@ -30,7 +31,8 @@ def remove(nodes: list[LexborNode]) -> None:
         node.decompose()
 
 
-def remove_clutter(body: LexborNode, *, keep_notices: bool = False) -> None:
+def remove_clutter(body: LexborNode, *, is_overruled: bool = False) -> None:
+    """`is_overruled` keeps dialogs, notices and tables of contents, which the user's selector may ask for."""
     for icon in reversed(body.css("td svg[aria-label]")):  # such as the check marks in a comparison table
         icon.insert_before(icon.attributes["aria-label"] or "")
     for formula in body.css("math"):
@@ -42,8 +44,9 @@ def remove_clutter(body: LexborNode, *, keep_notices: bool = False) -> None:
     gather_code_lines(body)
     if body.css_first("pre"):
         remove(body.css(_LINE_NUMBERS))
-    if not keep_notices:
+    if not is_overruled:
         _remove_notices(body)
+        remove(contents_lists(body))
     remove_hidden(body)  # This comes last, because a hidden button still identifies its notice.
 
 

@@ -11,8 +11,12 @@ _LINES = ":is(div, li, p, tr, .line, .token-line, .code-line, span[data-line])"
 # Outside <pre>, these elements are lines of code whatever their own class is.
 _LINES_OF_CODE = """:is(code, .code, .code-block, .codeblock, .hljs, div[class^=language-], [style*=monospace i],
                         [style*='white-space:pre;'], [style*='white-space: pre;'], [style$=':pre'], [style$=': pre']) > div"""
+_MAYBE_LINES_OF_CODE = ":is(.highlight, .font-mono, .whitespace-pre) > div"
+_LOOKS_LIKE_CODE = re.compile(r"[={};_]|\w\(")
 _LINE_NAME = re.compile(r"(?:^|[\s_-])line\d*(?!\S)", re.I)
-_CODE_NAME = re.compile(r"code|syntax|highlight(?!s)|crayon|hljs|prism|monaco|language-|(?<![a-z])(?:cm|ace)[-_]", re.I)
+_CODE_NAME = re.compile(
+    r"syntax|highlight(?!s)|crayon|hljs|prism|monaco|(?<!\S)(?:code|blob-code|language-|cm-|ace_)", re.I
+)
 _NOT_IN_A_LINE = "p, h1, h2, h3, h4, ul, ol, table, img"
 _LANGUAGE = re.compile(r"(?:^|\s)(?:language-|lang-|highlight-source-|highlight-|brush: ?|sourceCode )([\w+#-]{1,30})")
 _NO_LANGUAGE = {"default", "none", "plain", "plaintext", "undefined", "wrapper", "container", "wrap"}
@@ -24,8 +28,11 @@ def gather_code_lines(body: LexborNode) -> None:
     blocks = defaultdict[LexborNode, list[LexborNode]](list)
     for line in named:
         blocks[_container_of(line)].append(line)
-    for container in dict.fromkeys(line.parent for line in body.css(_LINES_OF_CODE)):
-        if container is not None and container.tag != "body" and not container.css_first("pre"):
+    certain = {line.parent for line in body.css(_LINES_OF_CODE)}
+    for container in dict.fromkeys(line.parent for line in body.css(f"{_LINES_OF_CODE}, {_MAYBE_LINES_OF_CODE}")):
+        if container is None or container.tag == "body" or container.css_first("pre"):
+            continue
+        if container in certain or _LOOKS_LIKE_CODE.search(container.text()):
             blocks.setdefault(container, list(container.iter()))
     for container, lines in blocks.items():
         is_code = len(lines) > 1 and not any(line.css_first(_NOT_IN_A_LINE) for line in lines)

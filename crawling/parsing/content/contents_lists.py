@@ -1,43 +1,32 @@
-"""Removes a page's own table of contents. It differs on every page, so comparing pages cannot find it."""
+"""Finds tables of contents. They differ from page to page, so comparing a site's pages cannot find them."""
 
 import re
-from itertools import islice
 
 from selectolax.lexbor import LexborNode
 
-from crawlyard.crawling.policy.urls import resolve
-
-from .clutter import remove
-
-_LETTER = re.compile(r"[^\W\d_]")
+_MAYBE_CONTENTS = """:is(div, nav, aside, section, details, ul, ol, dl):is(
+    [class*=toc i], [id*=toc i], [role=doc-toc], [class*=contents i], [id*=contents i], [aria-label*=contents i],
+    [class*=on-this-page i], [aria-label*='on this page' i])"""
+_CONTENTS_NAME = re.compile(r"(?<![a-z])(?:toc(?:tree)?|table.?of.?contents|on.this.page)(?![a-z])", re.I)
+_VAGUE_NAME = re.compile(r"(?<![a-z])contents(?![a-z])", re.I)  # It also names the main content, and a kind of layout.
+_WORD = re.compile(r"[^\W\d_]{2,}")
 _MAX_TITLE_WORDS = 4
-_MAX_BOX_CHILDREN = 4
 
 
-def remove_contents_lists(body: LexborNode, base_url: str) -> None:
-    """Removes each list that has nothing but links to parts of this page, with its title if the two share a box."""
-    lists = [node for node in body.css(":is(ul, ol, dl):not(:is(ul, ol, dl) *)") if _is_contents(node, base_url)]
-    remove([_box_of(node) for node in lists])
+def contents_lists(body: LexborNode) -> list[LexborNode]:
+    """Lists the elements that are named as a table of contents, and have only links, their numbers and a title."""
+    return [node for node in body.css(_MAYBE_CONTENTS) if _is_contents(node)]
 
 
-def _is_contents(node: LexborNode, base_url: str) -> bool:
-    def leads_into_page(link: LexborNode) -> bool:
-        address, _, fragment = (link.attrs.get("href") or "").partition("#")
-        is_route = fragment.startswith(("/", "!"))
-        return bool(fragment) and not is_route and (not address or resolve(base_url, address) == base_url)
-
-    if not (first := node.css_first("a[href]")) or not leads_into_page(first):
+def _is_contents(node: LexborNode) -> bool:
+    names = " ".join(node.attrs.get(name) or "" for name in ("class", "id", "role", "aria-label"))
+    if not _CONTENTS_NAME.search(names) and not (_VAGUE_NAME.search(names) and _leads_into_pages(node)):
         return False
-    links = node.css("a[href]")
-    linked_letters = sum(len(_LETTER.findall(link.text())) for link in links)
-    return all(map(leads_into_page, links)) and linked_letters >= len(_LETTER.findall(node.text()))
+    if not node.css_first(":is(li, dt) a[href]") or node.css_first("h1, pre"):
+        return False
+    linked_words = sum(len(_WORD.findall(link.text(separator=" "))) for link in node.css("a[href]"))
+    return len(_WORD.findall(node.text(separator=" "))) - linked_words <= _MAX_TITLE_WORDS
 
 
-def _box_of(contents: LexborNode) -> LexborNode:
-    box, words = contents, len(contents.text().split())
-    while (parent := box.parent) is not None and parent.tag in ("div", "nav", "aside", "details"):
-        is_small = len(list(islice(parent.iter(), _MAX_BOX_CHILDREN + 1))) <= _MAX_BOX_CHILDREN
-        if not is_small or len(parent.text().split()) - words > _MAX_TITLE_WORDS or parent.css_first("h1, pre, img"):
-            break
-        box = parent
-    return box
+def _leads_into_pages(node: LexborNode) -> bool:
+    return node.css_first("a[href]:not([href*='#'])") is None

@@ -1,36 +1,40 @@
 """Gives the parts of a page fingerprints, by which `frontier.boilerplate` finds those that repeat across a site."""
 
 import re
-from collections import Counter
 from dataclasses import dataclass, field
 from hashlib import blake2b
 from typing import NamedTuple
 
 from selectolax.lexbor import LexborNode
 
-from crawlyard.crawling.parsing.tree import HEADING_TAGS, is_same
+from crawlyard.crawling.parsing.tree import HEADING_TAGS
 
 from .blocks import Element, Outline
 from .markdown import BLANK_LINE, Passage, image_source
 
 MAX_LABEL_WORDS = 4
-MAX_NAVIGATION_WORDS = 40
+MAX_BAR_WORDS = 40
 MAX_SECTION_PARTS = 8
 PARTS_AT_EACH_END = 100  # Boilerplate lies around the content, so the middle of a very long page is not compared.
 IMAGES_AT_EACH_END = 5  # enough for the logos
 _COMPARED_WHOLE = ("ul", "ol", "li", "blockquote")
+_BAR_NAME = re.compile(r"(?<![a-z])(?:nav|breadcrumb|pager|paginat)", re.I)
+_PAGING_LINK = "a:is([rel~=prev], [rel~=next], [accesskey=p], [accesskey=n])"
+_PAGING_LABEL = re.compile(
+    r"\W*(?:prev|previous|next)(?: (?:page|post|article|chapter|topic))?\W*(?::.*)?", re.I | re.S
+)
 _DIGITS = re.compile(r"\d+")
 
 
 class Fingerprints(NamedTuple):
     """`page` has those of the whole page, including the parts that are not main content.
 
-    `markdown` says what to cut if a fingerprint is boilerplate: the fingerprint, the start and the end of a passage,
+    `cuts` say what to cut if a fingerprint is boilerplate: the fingerprint, the start and the end of a passage,
     and whether that passage is navigation rather than running text.
     """
 
     page: list[int]
-    markdown: list[tuple[int, int, int, bool]]
+    cuts: list[tuple[int, int, int, bool]]
 
 
 @dataclass(slots=True)
@@ -45,16 +49,12 @@ class _Part:
     characters: int = 0
     link_characters: int = 0
     link_count: int = 0
+    is_bar: bool = False
     fingerprint: int | None = None  # of its text and its place; None if it must never be removed
-    link_fingerprints: list[int] = field(default_factory=list)
 
     @property
     def is_mostly_links(self) -> bool:
         return 2 * self.link_characters >= self.characters
-
-    @property
-    def is_navigation(self) -> bool:
-        return self.is_mostly_links or (self.link_count >= 3 and self.words <= MAX_NAVIGATION_WORDS)
 
     @property
     def is_label(self) -> bool:
@@ -77,29 +77,20 @@ class PageParts:
         self._names = {0: "body"}  # The classes of <body> describe the page, not a place on it.
         for part in self._parts:
             part.place = self._place_of(part.element)
-        parts_in_place = Counter(part.place for part in self._parts)
+            part.is_bar = self._is_bar(part)
         for index, part in reversed(list(enumerate(self._parts))):
             part.fingerprint = self._fingerprint(index)
-            if part.link_count and part.words <= MAX_NAVIGATION_WORDS and parts_in_place[part.place] <= 2:
-                part.link_fingerprints = self._link_fingerprints(part)
 
     def fingerprints(self, passages: list[Passage]) -> Fingerprints:
-        on_page = {part.fingerprint for part in self._parts if part.fingerprint}
-        on_page.update(each for part in self._parts if part.is_navigation for each in part.link_fingerprints)
-        on_page.update(self._images.values())
+        on_page = {*self._images.values(), *(part.fingerprint for part in self._parts if part.fingerprint)}
         cuts = []
         for passage in passages:
-            end = passage.end + len(BLANK_LINE)
-            if is_same(passage.first_node, passage.last_node) and (
-                image := self._images.get(passage.first_node.mem_id)
-            ):
-                cuts.append((image, passage.start, end, True))
-            part = self._by_node.get(passage.first_node.mem_id) or self._by_node.get(passage.last_node.mem_id)
-            if part and part.fingerprint and self._by_node.get(passage.last_node.mem_id, part) is part:
-                cuts.append((part.fingerprint, passage.start, end, part.is_navigation))
-                # A bar of links can have a single one, on the first page of a manual.
-                if part.is_navigation or self._elements[part.element].tag == "table":
-                    cuts += [(each, passage.start, end, True) for each in part.link_fingerprints]
+            first, last, end = passage.first_node.mem_id, passage.last_node.mem_id, passage.end + len(BLANK_LINE)
+            if first == last and first in self._images:
+                cuts.append((self._images[first], passage.start, end, True))
+            part = self._by_node.get(first) or self._by_node.get(last)
+            if part and part.fingerprint and self._by_node.get(last, part) is part:
+                cuts.append((part.fingerprint, passage.start, end, part.is_bar or part.is_mostly_links))
         return Fingerprints(sorted(on_page), cuts)
 
     def _parts_of(self, outline: Outline) -> list[_Part]:
@@ -140,6 +131,10 @@ class PageParts:
         element = self._elements[part.element]
         if any(each.is_whole for each in part.elements) and element.node.css_first("pre"):
             return None
+        if part.is_bar:  # It names the neighboring pages, so only its place repeats.
+            return _hash("bar", part.place)
+        if part.is_label and _DIGITS.search(" ".join(part.texts)) and element.tag not in HEADING_TAGS:
+            return None  # It is a value, such as a price that most products happen to share.
         following = self._parts[index + 1 : index + 2 + MAX_SECTION_PARTS]
         if element.tag in HEADING_TAGS and not part.is_mostly_links:
             introduced = self._section(part, following) or following[:1]
@@ -168,11 +163,14 @@ class PageParts:
             index = self._elements[index].parent
         return index == container
 
-    def _link_fingerprints(self, part: _Part) -> list[int]:
-        """A bar such as "Prev, Up, Next" also names its neighboring pages, so only the labels of its links repeat."""
-        links = self._elements[part.element].node.css("a[href]")[: part.link_count]
-        labels = dict.fromkeys(" ".join(link.text().partition(":")[0].split()) for link in links)
-        return [_hash("link", part.place, label) for label in labels if label]
+    def _is_bar(self, part: _Part) -> bool:
+        """Checks whether a part is a short bar of links, such as "Prev, Up, Next" or a trail of breadcrumbs."""
+        if not part.link_count or part.words > MAX_BAR_WORDS:
+            return False
+        node = self._elements[part.element].node
+        if (part.is_mostly_links and _BAR_NAME.search(part.place)) or node.css_first(_PAGING_LINK):
+            return True
+        return any(_PAGING_LABEL.fullmatch(link.text()) for link in node.css("a[href]")[: part.link_count])
 
 
 def _image_fingerprint(image: LexborNode) -> int:

@@ -8,13 +8,12 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from crawlyard.crawling.parsing.display import parse_as_displayed
 from crawlyard.crawling.parsing.size import ParsedSize
-from crawlyard.crawling.records import ContentOptions
+from crawlyard.crawling.records import Anchor, ContentOptions
 
-from .anchors import Anchor, anchors_of
+from .anchors import anchors_of
 from .blocks import outline_of
 from .choice import Choice, choose
 from .clutter import remove, remove_clutter
-from .contents_lists import remove_contents_lists
 from .features import Floats, PageFeatures
 from .fingerprints import Fingerprints, PageParts
 from .markdown import BLANK_LINE, MarkdownWriter
@@ -46,7 +45,6 @@ def main_content(
             return None
         parts, roots = PageParts(page.outline), [page.outline.elements[0].node]
         _remove_other_blocks(page, kept, options)
-        remove_contents_lists(roots[0], base_url)
     if not (passages := MarkdownWriter(base_url, size, options).write(roots)):
         return None
     markdown = BLANK_LINE.join(passage.markdown for passage in passages)
@@ -75,7 +73,7 @@ def _selected_content(markup: str, options: ContentOptions) -> list[LexborNode]:
     remove(_outermost(parsed, options.drop_selector))
     if parsed.body is None:
         return []
-    remove_clutter(parsed.body, keep_notices=True)
+    remove_clutter(parsed.body, is_overruled=True)
     return _outermost(parsed, options.content_selector)
 
 
@@ -83,7 +81,10 @@ def _outermost(parsed: LexborHTMLParser, selectors: tuple[str, ...]) -> list[Lex
     """Lists the elements of the body that match any selector and are not inside another match, in document order."""
     if not selectors or parsed.body is None:
         return []
-    matches = {node.mem_id: node for node in parsed.body.css(", ".join(selectors))}
+    selector = ", ".join(selectors)
+    if (first := parsed.css_first(selector)) and first.tag == "html":
+        return [parsed.body]
+    matches = {node.mem_id: node for node in parsed.body.css(selector)}
 
     def is_nested(node: LexborNode) -> bool:
         parent = node.parent

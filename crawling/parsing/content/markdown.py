@@ -33,7 +33,7 @@ _TABLE_PARTS = {"table", "caption", "thead", "tbody", "tfoot", "tr", "th", "td"}
 _PASSAGE_TAGS = BLOCK_TAGS - {"br"}
 _HEADINGS = ", ".join(sorted(HEADING_TAGS))
 _NOTE_NAME = re.compile(
-    r"(?<![a-z])(?:admonition|callout|alert|note|tip|hint|warning|caution|danger|important)(?![a-z])", re.I
+    r"admonition|callout|(?<!\S)(?:alert|note|tip|hint|warning|caution|danger|important)(?:-?box)?(?!\S)", re.I
 )
 _NOTE_TITLE = re.compile(r"\W*(?:note|tip|hint|warning|caution|danger|important)\W*", re.I)
 _PERMALINK_MARKS = {"¶", "#", "§", "🔗", "", "\u200b"}

@@ -59,6 +59,28 @@ def test_a_folder_has_boilerplate_of_its_own(tracked):
     assert found["/docs/3"] == cleaned(3)
 
 
+def test_values_that_share_their_links_or_a_price_stay(tracked):
+    def product(number):
+        links = "".join(f"<tr><td>{name} {number}<td><a href=/{name}>{name}</a>" for name in ("brand", "size", "color"))
+        content = f"<table>{links}</table><ul><li><a href=/wool>wool</a> {number}</ul><p>$19.99</p><p>{NOTICE}</p>"
+        return page(
+            text=f"<main><h1>Hat {number}</h1><p>{prose(number, 40)}.</p>{content}<p>{prose(-number, 40)}.</main>"
+        )
+
+    hats = {f"/{number}": product(number) for number in range(1, 9)}
+    found = markdown_of(tracked.crawl({"/": page(*hats), **hats}, main_text=True, depth=1), tracked)["/3"]
+    assert [text in found for text in ("color 3", "[wool]", "$19.99", NOTICE)] == [True, True, True, False]
+
+
+def test_a_content_selector_that_matches_nothing_is_reported(tracked, cli):
+    tracked.site.routes.update(guide(2))
+    options = ("--main-text", "--content-selector", "main")
+    summary = cli("crawl", tracked.site.url, "--name", tracked.name, "--delay", 0, "--keep-bodies", *options).stderr
+    assert f"On 1 of 3 pages, such as {tracked.site.url}, no element matched --content-selector" in summary
+    assert "no element matched" in cli("fetch", tracked.site.url, "--format", "markdown", *options).stderr
+    assert "no element matched" not in cli("reparse", tracked.name, "--content-selector", "html").stderr
+
+
 def test_copies_and_variants_of_a_page_keep_their_text(tracked):
     text = prose("shirt", 60)
     copies = {f"/copy/{number}": chapter(0, folder="copy/") for number in range(6)}
@@ -104,7 +126,9 @@ def test_reused_and_reparsed_pages_are_cleaned_too(tracked, cli):
 
 
 def test_a_selector_needs_main_text(tracked, cli):
-    assert "also needs --main-text" in cli("crawl", tracked.site.url, "--drop-selector", "p", status=2).stderr
+    assert (
+        "--drop-selector needs --main-text" in cli("crawl", tracked.site.url, "--drop-selector", "p", status=2).stderr
+    )
     assert (
         "not a CSS selector" in cli("crawl", tracked.site.url, "--main-text", "--drop-selector", "p[", status=2).stderr
     )

@@ -74,6 +74,15 @@ def test_each_reference_entry_is_a_chunk_until_its_definition_ends():
     ]
 
 
+def test_terms_that_share_a_definition_stay_together_and_are_not_nested():
+    (chunk,) = split_html(f"<dl><dt id=set>set<dt id=frozenset>frozenset<dd>{paragraph(1)}</dl>")
+    assert chunk.headings == ["frozenset"]
+
+
+def test_the_rest_of_a_long_quote_is_a_quote():
+    assert all(chunk.text.startswith("> ") for chunk in split("> " + prose(1, 200)))
+
+
 def test_a_small_section_is_merged_and_a_heading_never_ends_a_chunk():
     html = f"<h1>A</h1><p>Short.<h2>B</h2>{paragraph(1)}<h2>C</h2><p>Short.<h2>D</h2>{paragraph(2)}<h2>E</h2><p>Short."
     chunks = split_html(html)

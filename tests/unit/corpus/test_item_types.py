@@ -120,6 +120,8 @@ def test_booleans_in_markup(rule, body, meaning):
      ("$5", "{{lang}}", None), ("5 kr", "en", None), ("¥5", "en-US", None), ("5美元", "zh-CN", None), ("XY$5", "en-US", None),
      ("€10 or £9", None, None), ("€10 $11", "en-US", None), ("$10 (about 14 CAD)", "en-US", None), ("$10 CAD 14", "en-US", None),
      ("Prices in CAD: from $10", "en-US", None), ("TOP 10", None, None), ("AMD Ryzen", None, None), ("AMD 7950X", None, None),
+     ("5,00 $ US", "fr-CA", None), ("5,00 $US", "fr-CA", None), ("$5 cad", "en-US", None), ("Mex$ 5", "en-US", None),
+     ("$CA 5", "en-US", None), ("$5 CUP", "en-US", None), ("u$s 5", "es-AR", None), ("$5 off", "en-US", "USD"),
      ("all", None, None), ("Try", None, None), ("6 Ft cable", "en", None), ("XXX", None, None), ("19.99", "en-US", None)],
 )  # fmt: skip
 def test_currencies(text, language, code):

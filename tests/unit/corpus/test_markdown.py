@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 from selectolax.lexbor import LexborHTMLParser
 
+from crawlyard.crawling.parsing.content.contents_lists import contents_lists
 from crawlyard.crawling.parsing.reading import read
 from crawlyard.crawling.records import ContentOptions, Job, ParseOptions, Result
 from crawlyard.reports.export.markdown import file_name
@@ -19,14 +20,9 @@ PROSE = (
 MENU = "<header><nav><a href=/>Home</a> <a href=/shop>Shop</a> <a href=/about>About us</a></nav></header>"
 
 
-def result_of(html, options):
-    result = Result(Job(1, "http://h/docs/bread/"), status=200, content_type="text/html", body=html.encode())
-    read(result, ParseOptions(main_text=True, content=options))
-    return result
-
-
 def document_of(html, options=None):
-    result = result_of(html, options or ContentOptions())
+    result = Result(Job(1, "http://h/docs/bread/"), status=200, content_type="text/html", body=html.encode())
+    read(result, ParseOptions(main_text=True, content=options or ContentOptions()))
     assert not result.detail
     return result.document
 
@@ -109,6 +105,7 @@ HIGHLIGHTERS = {
     "pasted from an editor": code_in(
         "<div style='font-family: Consolas; white-space: pre;'>{}</div>", "<div>{line}</div>"
     ),
+    "utility classes": code_in("<div class='font-mono p-4'>{}</div>", "<div>{line}</div>"),
     "an unknown highlighter": code_in("<div class=code-block>{}</div>", "<div class=x7>{line}</div>"),
 }
 
@@ -120,8 +117,9 @@ def test_code_with_an_element_for_each_line_keeps_its_line_breaks(markup):
     assert len(page.css("p")) == 2  # no line numbers
 
 
-def test_the_lines_of_a_poem_are_not_code():
-    assert not rendered(code_in("<div class=line-block>{}</div>", "<div class=line>{line}</div>")).css("pre")
+@pytest.mark.parametrize("name", ["line-block", "promo-code"])
+def test_other_lines_are_not_code(name):
+    assert not rendered(code_in(f"<div class={name}>{{}}</div>", "<div class=line>{line}</div>")).css("pre")
 
 
 def test_a_table_keeps_every_cell():
@@ -233,19 +231,31 @@ def test_the_title_of_a_note_is_not_a_heading(box):
     assert len(page.css("p > strong")) == 1
 
 
-def test_a_section_called_notes_keeps_its_heading():
+@pytest.mark.parametrize("name", ["notes", "release-note"])
+def test_a_section_that_is_not_a_note_keeps_its_heading(name):
     assert (
-        "## Notes"
-        in in_article(f"<div class=notes><h2>Notes</h2>{PROSE[0].replace('Sourdough', 'Rye')}</div>").main_text
+        "## Version 2"
+        in in_article(f"<div class={name}><h2>Version 2</h2>{PROSE[0].replace('Sour', 'Rye ')}</div>").main_text
     )
 
 
-def test_a_page_loses_its_own_table_of_contents_but_not_other_lists_of_links():
-    items = "".join(f"<li><a href='{{0}}#step{n}'>How to get through step {n} of the recipe</a>" for n in range(3))
-    own = f"<div><p>On this page</p><ol>{items.format('/docs/bread/')}</ol></div>"
-    assert in_article(own).main_text == in_article("").main_text
-    other = f"<main>{PROSE[0]}<ol>{items.format('/docs/rye/')}</ol></main>"
-    assert document_of(other).main_text.count("/docs/rye/#step") == 3
+@pytest.mark.parametrize(
+    ("markup", "is_contents"),
+    [
+        (
+            "<div class=toc><p>Table of Contents<dl><dt><a href=a>5.1. Steps</a><dt><a href=b>5.2. Flour</a></dl></div>",
+            True,
+        ),
+        ("<nav aria-label='On this page'><ol><li>1. <a href=#a>Steps</a><li>2. <a href=#b>Flour</a></ol></nav>", True),
+        ("<div class='contents local'><ul><li><a href=#a>Steps</a></ul></div>", True),
+        ("<div id=contents><ul><li><a href=a>Steps</a></ul></div>", False),
+        ("<ul class=stock><li><a href=#a>Steps</a> = 8192</ul>", False),
+        ("<dl class=toc><dt><a href=#a>Steps</a> take the dough from the bowl to the oven</dl>", False),
+    ],
+)
+def test_a_table_of_contents_is_never_content(markup, is_contents):
+    assert bool(contents_lists(LexborHTMLParser(markup).body)) == is_contents
+    assert not is_contents or "Steps" not in in_article(markup).main_text
 
 
 SHOP = f"""<nav class=menu><a href=/>Home</a></nav><main><h1>Bread</h1>{PROSE[0]}<p class=advert>Buy our flour at once.</p>
@@ -271,9 +281,7 @@ def test_selectors_overrule_the_model(options, markdown):
 
 
 def test_the_model_steps_in_if_the_content_selector_matches_nothing():
-    result = result_of(SHOP, ContentOptions(("#gone",)))
-    assert result.document.main_text == document_of(SHOP).main_text
-    assert "no element matched --content-selector" in result.detail
+    assert document_of(SHOP, ContentOptions(("#gone",))).main_text == document_of(SHOP).main_text
 
 
 def test_images_are_kept_on_request():
