@@ -1,46 +1,36 @@
-"""Scores the main content against labelled pages, and trains its model: python -m benchmarks.main_text FOLDER [--train]
+"""Scores the main content against labeled pages, and trains its model.
 
-FOLDER has the layout of WCXB: html/NAME.html.gz and ground-truth/NAME.json. Every third page, by name, is set aside.
-Set OPENBLAS_NUM_THREADS=1, as the workers do, or the times count numpy's idle threads.
+Each FOLDER has the layout of WCXB: html/NAME.html.gz and ground-truth/NAME.json. Without options, this scores the
+bundled model, which overstates it on the pages that it was trained on. Set OPENBLAS_NUM_THREADS=1, as the workers do,
+or the times count numpy's idle threads.
 """
 
-import gzip
 import json
 import re
-import statistics
+import subprocess
 import time
-from collections import Counter, defaultdict
-from dataclasses import asdict, dataclass
+from collections import Counter
 from pathlib import Path
+from statistics import mean, median
+from typing import NamedTuple
 
 import click
 
-from benchmarks.training import train
+from benchmarks.content_model.pages import Example, LabeledPage, examples_of, read_pages
+from benchmarks.content_model.training import train
+from benchmarks.race import PEERS_FOLDER, peer_python
 from crawlyard.crawling.parsing.content.main_content import main_content
 from crawlyard.crawling.parsing.content.model import Model, shipped_model
 from crawlyard.crawling.parsing.size import ParsedSize
 from crawlyard.runtime.tuning import collect_rarely
 
 MODEL_FILE = Path(__file__).parents[1] / "crawling/parsing/content/model.json"
-CREDIT = "Trained on pages of WCXB, the Web Content Extraction Benchmark, by Murrough Foley (CC BY 4.0)."
+FOLDS = 5
 
 
-@dataclass
-class Labelled:
-    html: str
-    content: str
-    kind: str
-    is_set_aside: bool
-
-
-def read_pages(folder: Path) -> list[Labelled]:
-    pages = []
-    for number, file in enumerate(sorted((folder / "ground-truth").glob("*.json"))):
-        label = json.loads(file.read_bytes())
-        html = gzip.decompress((folder / "html" / f"{file.stem}.html.gz").read_bytes()).decode(errors="replace")
-        kind = label["_internal"]["page_type"]["primary"]
-        pages.append(Labelled(html, label["ground_truth"]["main_content"] or "", kind, number % 3 == 2))
-    return pages
+class Extraction(NamedTuple):
+    text: str
+    seconds: float  # of CPU
 
 
 def word_f1(markdown: str, wanted: str) -> float:
@@ -51,38 +41,57 @@ def word_f1(markdown: str, wanted: str) -> float:
     return 2 * (found & right).total() / (found.total() + right.total()) if found or right else 1
 
 
-def score(pages: list[Labelled], model: Model) -> None:
-    collect_rarely()  # as the parser's process does
-    scores, times = defaultdict[tuple[str, bool], list[float]](list), []
-    for page in pages:
-        started = time.process_time()
-        found = main_content(page.html, "https://example.com/", ParsedSize(), model.chances)
-        times.append(1000 * (time.process_time() - started))
-        for kind in (page.kind, "all"):
-            scores[kind, page.is_set_aside].append(word_f1(found.markdown if found else "", page.content))
-    print("| kind of page | trained on | set aside |\n|---|--:|--:|")
-    for kind in sorted({kind for kind, _ in scores}):
-        parts = (scores[kind, is_set_aside] for is_set_aside in (False, True))
-        print(f"| {kind} | {' | '.join(f'{statistics.mean(part or [0]):.3f} ({len(part)})' for part in parts)} |")
-    print(f"\nCPU a page: mean {statistics.mean(times):.1f} ms, median {statistics.median(times):.1f} ms")
+def extract(page: LabeledPage, model: Model) -> Extraction:
+    html = page.html()
+    started = time.process_time()
+    found = main_content(html, "https://example.com/", ParsedSize(), model.chances)
+    return Extraction(found.markdown if found else "", time.process_time() - started)
 
 
-def save(model: Model) -> None:
-    network = asdict(model)
-    weights = network.pop("token_weights")
-    rounded = {name: array.astype(float).round(4).tolist() for name, array in network.items()}
-    MODEL_FILE.write_text(json.dumps({"credit": CREDIT, "token_weights": weights, "network": rounded}, separators=",:"))
+def extract_with_trafilatura(pages: list[LabeledPage]) -> list[Extraction]:
+    command = [peer_python(), PEERS_FOLDER / "trafilatura_text.py"]
+    output = subprocess.check_output(command, input="\n".join(str(page.file) for page in pages), text=True)
+    return [Extraction(*json.loads(line)) for line in output.splitlines()]
+
+
+def train_without_each_fold(examples: list[Example]) -> list[Model]:
+    return [train([each for each in examples if each.source.fold(FOLDS) != fold]) for fold in range(FOLDS)]
+
+
+def print_table(pages: list[LabeledPage], results: dict[str, list[Extraction]]) -> None:
+    print(f"| kind of page | pages | {' | '.join(results)} |\n|---|--:|{'--:|' * len(results)}")
+    scores = [
+        [word_f1(found.text, page.content) for found, page in zip(each, pages, strict=True)]
+        for each in results.values()
+    ]
+    for kind in ("all", *sorted({page.kind for page in pages})):
+        chosen = [index for index, page in enumerate(pages) if kind in ("all", page.kind)]
+        cells = (f"{mean(each[index] for index in chosen):.3f}" for each in scores)
+        print(f"| {kind} | {len(chosen):,} | {' | '.join(cells)} |")
+    times = ([1000 * found.seconds for found in each] for each in results.values())
+    print(
+        f"| CPU a page, mean (median) | | {' | '.join(f'{mean(each):.1f} ms ({median(each):.1f})' for each in times)} |"
+    )
 
 
 @click.command(help=__doc__)
-@click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
-@click.option("--train", "trains", is_flag=True, help="Replace the model first.")
-def main(folder: Path, trains: bool) -> None:
-    if not (pages := read_pages(folder)):
-        raise click.UsageError(f"{folder} has no ground-truth/*.json: give a folder with the layout of WCXB.")
+@click.argument("folders", nargs=-1, required=True, type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.option("--train", "trains", is_flag=True, help="Replace the bundled model with one trained on all the pages.")
+@click.option("--cross-validate", is_flag=True, help="Score each page with a model that has not seen its domain.")
+@click.option(
+    "--trafilatura", is_flag=True, help="Score trafilatura too. It is installed in an environment of its own."
+)
+def main(folders: tuple[Path, ...], trains: bool, cross_validate: bool, trafilatura: bool) -> None:
+    if not (pages := read_pages(folders)):
+        raise click.UsageError("Found no ground-truth/*.json. Give folders with the layout of WCXB.")
     if trains:
-        save(train([(page.html, page.content) for page in pages if not page.is_set_aside]))
-    score(pages, shipped_model())
+        MODEL_FILE.write_bytes(train(examples_of(pages)).to_json())
+    models = train_without_each_fold(examples_of(pages)) if cross_validate else [shipped_model()] * FOLDS
+    collect_rarely()  # as the parser's process does
+    results = {"crawlyard": [extract(page, models[page.fold(FOLDS)]) for page in pages]}
+    if trafilatura:
+        results["trafilatura"] = extract_with_trafilatura(pages)
+    print_table(pages, results)
 
 
 if __name__ == "__main__":

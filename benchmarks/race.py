@@ -59,7 +59,7 @@ def bytes_per_page(env: dict[str, str], pages: int) -> float:
 
 
 @cache
-def _peer_python() -> Path:
+def peer_python() -> Path:
     """The peers get an environment of their own, so that their versions do not bind ours."""
     python = Path(sys.prefix) / "peers" / "bin" / "python"
     if not python.exists():
@@ -80,7 +80,7 @@ class Standings:
 
 def _urls_read_by(script: str, arguments: list[str], work: Path, costs: list[Cost]) -> set[str]:
     """Runs a peer, adds its cost to `costs`, and returns the URLs in its output."""
-    costs.append(measure([_peer_python(), PEERS_FOLDER / script, work / "peer.jsonl", *arguments]))
+    costs.append(measure([peer_python(), PEERS_FOLDER / script, work / "peer.jsonl", *arguments]))
     urls = set()
     for output in work.glob("peer.jsonl*"):
         with output.open() as lines:

@@ -6,15 +6,18 @@ from dataclasses import dataclass, field
 from selectolax.lexbor import LexborNode
 
 from crawlyard.crawling.parsing.text import UNSPACED, without_break_hints
-from crawlyard.crawling.parsing.tree import BLOCK_TAGS
+from crawlyard.crawling.parsing.tree import BLOCK_TAGS, has_ancestor
 
 _WORD = re.compile(rf"[{UNSPACED}]{{1,2}}|[^\W{UNSPACED}]+")
-_ASCII_WORD = re.compile(r"\w+", re.ASCII)
+_ASCII_SEPARATORS = bytes(code if re.match(rb"\w", bytes([code])) else ord(" ") for code in range(256))
 _CONTAINERS = (BLOCK_TAGS | {"tr", "tbody", "thead", "tfoot"}) - {"br", "hr"}
+_WHOLE_TAGS = ("pre", "table", "nav", "footer")
 
 
 def words_of(text: str) -> list[str]:
-    return (_ASCII_WORD if text.isascii() else _WORD).findall(without_break_hints(text).lower())
+    if text.isascii():  # This gives the same words as the pattern, several times faster.
+        return text.lower().encode().translate(_ASCII_SEPARATORS).decode().split()
+    return _WORD.findall(without_break_hints(text).lower())
 
 
 @dataclass(slots=True)
@@ -31,6 +34,7 @@ class Element:
     texts: list[LexborNode] = field(default_factory=list)  # its own text nodes, excluding those of nested elements
     pieces: list[str] = field(default_factory=list)
     link_characters: int = 0
+    href: str = ""  # the target of the link around its first linked text
 
 
 @dataclass(slots=True)
@@ -60,12 +64,23 @@ def is_data_table(table: LexborNode) -> bool:
     return bool(has_rows_and_columns) and len(table.css("table, form")) == 1
 
 
+def _is_whole(node: LexborNode, tag: str) -> bool:
+    """Checks whether an element is kept or dropped in one piece: code, a table of data, or a site's menu or footer.
+
+    Split into their items, menus and footers would be a third of all blocks, and would cost as much of the time.
+    """
+    if tag in ("nav", "footer"):
+        holds_content = node.css_first("main, [role=main], article, h1, pre")
+        return not holds_content and not has_ancestor(node, ("main", "article"))
+    return tag == "pre" or is_data_table(node)
+
+
 def outline_of(body: LexborNode) -> Outline:
     elements = [Element(body, "body", 0, 0)]
     order: list[int] = []  # element indexes, in the order of their first text
-    stack = [(body.child, 0, False)]  # the next node, the element that it is in, and whether it is in a link
+    stack = [(body.child, 0, "")]  # the next node, the element that it is in, and the target of the link that it is in
     while stack:
-        node, index, is_in_link = stack.pop()
+        node, index, href = stack.pop()
         element = elements[index]
         while node is not None:
             tag = node.tag or ""
@@ -75,16 +90,18 @@ def outline_of(body: LexborNode) -> Outline:
                         order.append(index)
                     element.texts.append(node)
                     element.pieces.append(text)
-                    element.link_characters += len(text) if is_in_link else 0
+                    if href:
+                        element.link_characters += len(text)
+                        element.href = element.href or href
             elif tag == "img":
                 element.images += 1
             elif (child := node.child) is not None:
-                stack.append((node.next, index, is_in_link))
-                if tag == "a" and node.attrs.get("href"):
-                    is_in_link = True
+                stack.append((node.next, index, href))
+                if tag == "a" and (target := node.attrs.get("href")):
+                    href = target
                     element.links += 1
                 elif (tag in _CONTAINERS or "-" in tag) and not element.is_whole:
-                    is_whole = tag == "pre" or (tag == "table" and is_data_table(node))
+                    is_whole = tag in _WHOLE_TAGS and _is_whole(node, tag)
                     elements.append(element := Element(node, tag, index, element.depth + 1, is_whole))
                     index = len(elements) - 1
                 node = child

@@ -14,11 +14,12 @@ from .anchors import anchors_of
 from .blocks import outline_of
 from .choice import Choice, choose
 from .clutter import remove, remove_clutter
-from .features import Floats, PageFeatures
+from .features import PageFeatures
 from .fingerprints import Fingerprints, PageParts
 from .markdown import BLANK_LINE, MarkdownWriter
 from .metadata import read_metadata
 from .model import shipped_model
+from .structure import Floats
 
 _DEFAULTS = ContentOptions()
 

@@ -1,38 +1,56 @@
-"""Estimates how likely each block is to be main content, with a small neural network that `benchmarks.main_text` trains."""
+"""Estimates how likely each block is to be main content, with the model that `benchmarks.main_text` trains."""
 
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
+from typing import Any
 
 import msgspec
 import numpy as np
 
-from .features import Floats, PageFeatures, Weights
+from .features import PageFeatures
+from .network import Network, Relations, Scale
+from .structure import Floats
+from .trees import Trees
+from .vocabulary import Vocabulary
+
+_SURE = 4  # Beyond these log-odds, the trees would rarely overturn the networks, so their time is saved.
 
 
 @dataclass
 class Model:
-    """A neural network with one hidden layer, and a skip connection from the features to the output."""
+    """Averages decision trees and neural networks. They read the same features, but make different mistakes."""
 
-    token_weights: dict[str, Weights]  # by kind
-    means: Floats
-    spreads: Floats
-    hidden: Floats
-    hidden_bias: Floats
-    output: Floats
-    direct: Floats
-    bias: Floats
+    credit: str
+    vocabularies: dict[str, Vocabulary]  # by kind of token
+    trees: Trees
+    scale: Scale
+    networks: list[Network]
 
     def chances(self, page: PageFeatures) -> Floats:
-        rows = inputs(page.rows(self.token_weights), page.sizes, self.means, self.spreads)
-        hidden = np.maximum(rows @ self.hidden + self.hidden_bias, 0)
-        return sigmoid(hidden @ self.output + rows @ self.direct + self.bias)
+        rows = page.rows(self.vocabularies)
+        inputs, relations = self.scale.apply(rows), Relations(page)
+        scores = np.mean([network.run(inputs, relations).scores for network in self.networks], 0, float)
+        is_unsure = np.abs(scores) < _SURE
+        scores[is_unsure] = (scores[is_unsure] + self.trees.scores(rows[is_unsure])) / 2
+        return sigmoid(scores)
+
+    def to_json(self) -> bytes:
+        return msgspec.json.encode(self, enc_hook=_encode_array)
+
+    @staticmethod
+    def from_json(stored: bytes) -> "Model":
+        return msgspec.json.decode(stored, type=Model, dec_hook=_decode_array)
 
 
-def inputs(rows: Floats, sizes: Floats, means: Floats, spreads: Floats) -> Floats:
-    """Standardizes a page's features, and appends each feature's difference from its mean on that page."""
-    standard = np.clip((rows - means) / spreads, -4, 4)
-    return np.hstack([standard, standard - sizes @ standard / sizes.sum()])
+def _encode_array(array: np.ndarray[Any, Any]) -> tuple[str, object]:
+    """Writes an array as its type and its values, each with the fewest digits that identify it."""
+    return array.dtype.name, (array.astype(str).astype(float) if array.dtype.kind == "f" else array).tolist()
+
+
+def _decode_array(_: type, stored: tuple[str, object]) -> np.ndarray[Any, Any]:
+    dtype, values = stored
+    return np.array(values, dtype)
 
 
 def sigmoid(scores: Floats) -> Floats:
@@ -41,5 +59,4 @@ def sigmoid(scores: Floats) -> Floats:
 
 @cache
 def shipped_model() -> Model:
-    stored = msgspec.json.decode(files(__package__).joinpath("model.json").read_bytes())
-    return Model(stored["token_weights"], **{name: np.array(array) for name, array in stored["network"].items()})
+    return Model.from_json(files(__package__).joinpath("model.json").read_bytes())

@@ -1,0 +1,1 @@
+"""Trains the model of main content. `benchmarks.main_text` is its command."""
