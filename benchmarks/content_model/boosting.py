@@ -10,10 +10,10 @@ from crawlyard.crawling.parsing.content.trees import MAX_LEAVES, Trees
 
 from .pages import Example
 
-TREES = 300
+TREES = 160
 SETTINGS = {
     "objective": "cross_entropy",
-    "learning_rate": 0.06,
+    "learning_rate": 0.1,
     "num_leaves": MAX_LEAVES,
     "min_data_in_leaf": 100,
     "feature_fraction": 0.2,

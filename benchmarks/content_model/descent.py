@@ -9,8 +9,8 @@ from crawlyard.crawling.parsing.content.structure import Floats
 from .pages import Example
 
 WIDTH, MESSAGE_WIDTH = 64, 16
-EPOCHS, PAGES_A_STEP, WARM_UP_STEPS = 5, 4, 50
-RATE, DECAY, DROPOUT, F1_WEIGHT = 0.003, 0.1, 0.25, 2
+EPOCHS, PAGES_A_STEP, WARM_UP_STEPS = 6, 4, 50
+RATE, DECAY, DROPOUT, F1_WEIGHT = 0.003, 0.1, 0.25, 3
 
 
 def fit_network(examples: list[Example], inputs: list[Floats], seed: int) -> Network:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
 
+import numpy as np
 from publicsuffixlist import PublicSuffixList
 
 from crawlyard.crawling.parsing.content.features import PageFeatures
@@ -40,7 +41,7 @@ class Example:
     def block_weights(self) -> Floats:
         """Weighs each block by about how much a mistake on it would lower the page's F1."""
         sizes = self.page.sizes**0.7
-        return sizes / (sizes @ (self.labels + 0.15) + 20)
+        return np.asarray(sizes / (sizes @ (self.labels + 0.15) + 20))
 
 
 def read_pages(folders: tuple[Path, ...]) -> list[LabeledPage]:

@@ -12,7 +12,7 @@ from .pages import Example
 from .vocabularies import TokenCounts
 
 CREDIT = "Trained on pages of WCXB, the Web Content Extraction Benchmark, by Murrough Foley (CC BY 4.0)."
-NETWORKS = 3
+NETWORKS = 2
 VOCABULARY_FOLDS = 7
 
 

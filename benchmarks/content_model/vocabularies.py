@@ -56,7 +56,7 @@ class TokenCounts:
 
         def totals(per_block: Floats) -> Floats:
             per_list = example.page.sum_within(per_block) if self._kind == "names" else per_block
-            return np.bincount(places, per_list[owners], len(tokens))
+            return np.bincount(places, per_list[owners], len(tokens)).astype(float)
 
         settings = _settings(example, self._kind)
         content, uses = (
@@ -67,7 +67,8 @@ class TokenCounts:
 
     def learn(self, is_used: NDArray[np.bool_]) -> Vocabulary:
         """Learns a vocabulary from the pages for which `is_used` is true."""
-        pages, tokens, shares = (each[is_used[self._pages]] for each in (self._pages, self._tokens, self._shares))
+        entries = is_used[self._pages]
+        pages, tokens, shares = self._pages[entries], self._tokens[entries], self._shares[entries]
         known = self._common_tokens(tokens, self._domains[pages])
         numbers, votes = [self._numbers[token] for token in known], self._votes[pages]
 
@@ -79,7 +80,7 @@ class TokenCounts:
                 table[1:, column] = totals / (np.bincount(tokens, ~np.isnan(differences) * votes)[numbers] + SMOOTHING)
             return table.round(2)
 
-        types = self._types if self._kind in KINDS_THAT_TELL_PAGE_TYPE else self._types[:, :0]
+        types: Floats = self._types if self._kind in KINDS_THAT_TELL_PAGE_TYPE else self._types[:, :0]
         usual_types = self._votes[is_used] @ types[is_used] / self._votes[is_used].sum()
         usual_shares = np.array(() if self._kind == "page" else USUAL_SHARES)  # A page's metadata is in no block.
         return Vocabulary(

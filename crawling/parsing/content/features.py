@@ -35,7 +35,7 @@ class PageFeatures(PageStructure):
     def rows(self, vocabularies: dict[str, Vocabulary]) -> Floats:
         """Returns the features of each block's text, markup, position and surroundings, on a logarithmic scale."""
         table = np.vstack([self._measures, self._learned(vocabularies)]).T
-        return np.asarray(np.arcsinh(table))
+        return np.asarray(np.copysign(np.log1p(np.abs(table)), table))
 
     @cached_property
     def _measures(self) -> Floats:
@@ -105,7 +105,7 @@ class PageFeatures(PageStructure):
         title, (description, texts, names) = self._metadata.title_words, self._metadata.phrases
         rows, seen = [], set[tuple[str, str]]()
         for block in self.outline.blocks:
-            words = block.words[:30]
+            words = block.words[:20]
             phrases = set(pairwise(words))
             in_title, count = len(title.intersection(words)), len(phrases) + 0.5
             rows.append(
@@ -131,7 +131,7 @@ class PageFeatures(PageStructure):
         return columns + self._means_around(is_repeated.astype(float))
 
     def _markup(self) -> list[Floats]:
-        tags = np.array(["[hidden]" if names[-1] == "[hidden]" else names[0][:20] for names in self.names])
+        tags = np.where([names[-1] == "[hidden]" for names in self.names], "[hidden]", self.element_tags)
         is_landmark = tags[:, None] == np.array(_LANDMARKS)
         columns = list(self.inherited(np.where(is_landmark, self.shares[:, None], 2), np.minimum).T)
         columns += list(self.tags == np.array(_OWN_TAGS)[:, None])

@@ -37,7 +37,7 @@ def names_of(element: Element) -> tuple[str, ...]:
 def block_tokens(outline: Outline) -> dict[str, Tokens]:
     elements = [outline.elements[block.element] for block in outline.blocks]
     return {
-        "words": [block.words[:40] for block in outline.blocks],
+        "words": [block.words[:30] for block in outline.blocks],
         "opening": [_opening(block.text[:30]) for block in outline.blocks],
         "headings": _headings_above(outline),
         "inline": [_inline_markup(element) for element in elements],
