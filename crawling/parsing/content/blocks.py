@@ -10,11 +10,15 @@ from crawlyard.crawling.parsing.tree import BLOCK_TAGS, has_ancestor
 
 _WORD = re.compile(rf"[{UNSPACED}]{{1,2}}|[^\W{UNSPACED}]+")
 _ASCII_SEPARATORS = bytes(code if re.match(rb"\w", bytes([code])) else ord(" ") for code in range(256))
+_COMMON_PUNCTUATION = "’‘“”–—…\xa0"  # often all that keeps English text from being ASCII
 _CONTAINERS = (BLOCK_TAGS | {"tr", "tbody", "thead", "tfoot"}) - {"br", "hr"}
 _WHOLE_TAGS = ("pre", "table", "nav", "footer")
 
 
 def words_of(text: str) -> list[str]:
+    if not text.isascii():
+        for mark in _COMMON_PUNCTUATION:
+            text = text.replace(mark, " ")
     if text.isascii():  # This gives the same words as the pattern, several times faster.
         return text.lower().encode().translate(_ASCII_SEPARATORS).decode().split()
     return _WORD.findall(without_break_hints(text).lower())

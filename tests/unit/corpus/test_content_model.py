@@ -1,6 +1,7 @@
 """The model of main content: how it is evaluated, stored and trained, and what is chosen from its estimates."""
 
 import copy
+import re
 from importlib.resources import files
 
 import lightgbm
@@ -35,9 +36,9 @@ def example(html=ARTICLE, domain="example.com"):
     return Example(LabeledPage(None, domain, "article", content), page, label_blocks(page, content))
 
 
-@given(st.text(st.characters(codec="ascii")))
+@given(st.text(st.characters(codec="ascii") | st.sampled_from("’—\xa0")))
 def test_ascii_text_is_split_like_any_other(text):
-    assert [*words_of(text), "é"] == words_of(f"{text} é")
+    assert words_of(text) == re.findall(r"\w+", text.lower())
 
 
 @pytest.mark.parametrize(
