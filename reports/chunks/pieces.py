@@ -12,6 +12,7 @@ from markdown_it.token import Token
 from .sections import ENTRY_LEVEL, Section, SectionTracker, StoredAnchor
 
 _parser = MarkdownIt("commonmark", {"maxNesting": 100}).enable("table").disable("inline")
+_MAX_LABEL_LENGTH = 120
 _LIST_MARKERS = re.compile(r"[^\s>]")
 _CELL_EDGE = re.compile(r"(?<!\\)\|")
 
@@ -20,7 +21,8 @@ class Rank(IntEnum):
     """How good a place to split is, best first. A heading or a reference entry has a rank below `BLOCK`."""
 
     BLOCK = 1000
-    INNER_BLOCK = 1001  # a list item, or a paragraph of a quote or of a code block; each level of nesting adds one
+    AFTER_INTRODUCTION = 1001  # after a caption, a label, or a sentence that ends with a colon
+    INNER_BLOCK = 1002  # a list item, or a paragraph of a quote or of a code block; each level of nesting adds one
     LINE = 2000
     SENTENCE = 2001
     WORD = 2002
@@ -67,18 +69,25 @@ def _line_pieces(markdown: str, lines: list[str], anchors: Sequence[StoredAnchor
         start += len(line) + 1
     # The parser would take a lone carriage return for the end of a line.
     blocks = [token for token in _parser.parse(markdown.replace("\r", " ")) if token.map and token.type != "inline"]
-    last_level = None
+    ends = {-1: len(markdown)}  # where the open block at each level of nesting ends
+    last_level, follows_introduction = None, False
     for block in blocks:
         assert block.map
         first, end = block.map
+        ends[block.level] = pieces[end].start if end < len(pieces) else len(markdown)
+        text = "\n".join(lines[first:end]) if block.type in ("heading_open", "paragraph_open") else ""
+        level = tracker.enter(block, text, pieces[first].start, ends[block.level - 1])
+        for piece in pieces[first:end]:
+            piece.section = tracker.section
         if block.level == 0:
-            level = tracker.enter(block, "\n".join(lines[first:end]), pieces[first].start)
-            for piece in pieces[first:end]:
-                piece.section = tracker.section
             # A heading is followed by its own text or subheading, and a term by its definition or another term.
-            follows_lead_in = last_level and (not level or level > last_level or level >= ENTRY_LEVEL)
-            pieces[first].rank = Rank.AFTER_LEAD_IN if follows_lead_in else level or Rank.BLOCK
-            last_level = level
+            if last_level and (not level or level > last_level or level >= ENTRY_LEVEL):
+                pieces[first].rank = Rank.AFTER_LEAD_IN
+            else:
+                pieces[first].rank = level or (Rank.AFTER_INTRODUCTION if follows_introduction else Rank.BLOCK)
+            last_level, follows_introduction = level, _is_introduction(text)
+        elif level and pieces[first].rank != Rank.AFTER_LEAD_IN:
+            pieces[first].rank = level
         elif pieces[first].rank == Rank.LINE and block.type not in ("thead_open", "tbody_open", "tr_open"):
             pieces[first].rank = Rank.INNER_BLOCK + block.level
         if block.type in ("fence", "table_open"):
@@ -87,6 +96,11 @@ def _line_pieces(markdown: str, lines: list[str], anchors: Sequence[StoredAnchor
             for piece in pieces[first:end]:
                 piece.indent = 0
     return pieces
+
+
+def _is_introduction(paragraph: str) -> bool:
+    is_label = 0 < len(paragraph) <= _MAX_LABEL_LENGTH and not paragraph.rstrip("*)").endswith((".", "!", "?", "。"))
+    return is_label or paragraph.endswith(":")
 
 
 def _mark_inside(block: Token, lines: list[str], pieces: list[Piece]) -> None:

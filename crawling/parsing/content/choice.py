@@ -21,8 +21,8 @@ _HEADINGS = sorted(HEADING_TAGS)
 
 def choose(page: PageFeatures, chances: Floats) -> Choice:
     """Selects the blocks most likely to be main content, and then makes the selection read as a whole."""
-    is_boilerplate = _find_boilerplate(page)
-    chances = chances * ~is_boilerplate
+    is_menu_or_footer = _find_menus_and_footers(page)
+    chances = chances * ~is_menu_or_footer
     kept = _most_likely(page, chances)
     kept_words = page.sum_within(kept * page.sizes)
     shares = kept_words / (page.words_within + 1e-6)
@@ -32,9 +32,10 @@ def choose(page: PageFeatures, chances: Floats) -> Choice:
     kept = kept | (is_inside & _find_gaps(page, chances, kept, shares)) | _find_small_page(page)
     if is_manual:  # Its short entries matter too, and it repeats itself on purpose.
         kept |= is_inside & np.isin(page.tags, (*_RUNNING_TEXT, *_HEADINGS, "table"))
+        kept[1:] |= is_inside[1:] & (kept & np.isin(page.tags, _HEADINGS))[:-1]  # what a heading introduces
     else:
         kept &= ~_find_copies(page, kept)
-    return _with_headings(page, kept, is_inside) & ~is_boilerplate
+    return _with_headings(page, kept, is_inside) & ~is_menu_or_footer
 
 
 def _most_likely(page: PageFeatures, chances: Floats) -> Choice:
@@ -45,7 +46,7 @@ def _most_likely(page: PageFeatures, chances: Floats) -> Choice:
     return np.asarray(chances >= chances[order[expected.argmax()]])
 
 
-def _find_boilerplate(page: PageFeatures) -> Choice:
+def _find_menus_and_footers(page: PageFeatures) -> Choice:
     """Finds the blocks in a footer or a navigation menu outside the page's <main>."""
     tags = page.element_tags
     holds_main = page.sum_of_descendants(tags == "<main>") > 0

@@ -22,7 +22,7 @@ def _is_contents(node: LexborNode) -> bool:
     names = " ".join(node.attrs.get(name) or "" for name in ("class", "id", "role", "aria-label"))
     if not _CONTENTS_NAME.search(names) and not (_VAGUE_NAME.search(names) and _leads_into_pages(node)):
         return False
-    if not node.css_first(":is(li, dt) a[href]") or node.css_first("h1, pre"):
+    if not node.css_first("li a[href], dt a[href]") or node.css_first("h1, pre"):
         return False
     linked_words = sum(len(_WORD.findall(link.text(separator=" "))) for link in node.css("a[href]"))
     return len(_WORD.findall(node.text(separator=" "))) - linked_words <= _MAX_TITLE_WORDS

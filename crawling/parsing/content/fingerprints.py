@@ -13,6 +13,7 @@ from .blocks import Element, Outline
 from .markdown import BLANK_LINE, Passage, image_source
 
 MAX_LABEL_WORDS = 4
+MAX_SLOGAN_WORDS = 10
 MAX_BAR_WORDS = 40
 MAX_SECTION_PARTS = 8
 PARTS_AT_EACH_END = 100  # Boilerplate lies around the content, so the middle of a very long page is not compared.
@@ -30,7 +31,7 @@ class Fingerprints(NamedTuple):
     """`page` has those of the whole page, including the parts that are not main content.
 
     `cuts` say what to cut if a fingerprint is boilerplate: the fingerprint, the start and the end of a passage,
-    and whether that passage is navigation rather than running text.
+    and whether that passage is navigation or a slogan, rather than running text.
     """
 
     page: list[int]
@@ -50,6 +51,7 @@ class _Part:
     link_characters: int = 0
     link_count: int = 0
     is_bar: bool = False
+    placeless_fingerprint: int | None = None  # of its text alone, if it has a link
     fingerprint: int | None = None  # of its text and its place; None if it must never be removed
 
     @property
@@ -78,20 +80,28 @@ class PageParts:
         for part in self._parts:
             part.place = self._place_of(part.element)
             part.is_bar = self._is_bar(part)
+            if part.link_count and part.words <= MAX_SLOGAN_WORDS and self._elements[part.element].tag != "h1":
+                part.placeless_fingerprint = _hash(self._elements[part.element].tag, *part.texts)
         for index, part in reversed(list(enumerate(self._parts))):
             part.fingerprint = self._fingerprint(index)
 
     def fingerprints(self, passages: list[Passage]) -> Fingerprints:
-        on_page = {*self._images.values(), *(part.fingerprint for part in self._parts if part.fingerprint)}
+        on_page = {each for part in self._parts for each in (part.fingerprint, part.placeless_fingerprint) if each}
         cuts = []
         for passage in passages:
             first, last, end = passage.first_node.mem_id, passage.last_node.mem_id, passage.end + len(BLANK_LINE)
             if first == last and first in self._images:
                 cuts.append((self._images[first], passage.start, end, True))
             part = self._by_node.get(first) or self._by_node.get(last)
-            if part and part.fingerprint and self._by_node.get(last, part) is part:
-                cuts.append((part.fingerprint, passage.start, end, part.is_bar or part.is_mostly_links))
-        return Fingerprints(sorted(on_page), cuts)
+            if not part or self._by_node.get(last, part) is not part:
+                continue
+            if part.fingerprint:
+                is_running_text = part.words > MAX_SLOGAN_WORDS and not (part.is_bar or part.is_mostly_links)
+                cuts.append((part.fingerprint, passage.start, end, not is_running_text))
+            # An unclosed tag moves a link to another place, but it still comes first or last.
+            if part.placeless_fingerprint and (passage is passages[0] or passage is passages[-1]):
+                cuts.append((part.placeless_fingerprint, passage.start, end, True))
+        return Fingerprints(sorted(on_page.union(self._images.values())), cuts)
 
     def _parts_of(self, outline: Outline) -> list[_Part]:
         wholes = [0] * len(outline.elements)  # the outermost list or quote around each element
@@ -133,6 +143,8 @@ class PageParts:
             return None
         if part.is_bar:  # It names the neighboring pages, so only its place repeats.
             return _hash("bar", part.place)
+        if self._elements[element.parent].tag == "dd":
+            return None  # It says something about a reference entry, such as "Part of the stable API".
         if part.is_label and _DIGITS.search(" ".join(part.texts)) and element.tag not in HEADING_TAGS:
             return None  # It is a value, such as a price that most products happen to share.
         following = self._parts[index + 1 : index + 2 + MAX_SECTION_PARTS]

@@ -10,6 +10,7 @@ Tokens = Sequence[Sequence[str]]  # for each block, or for each element
 
 # A word in a class name or a path. Two letters, or letters before a digit, are usually part of a generated name.
 _NAME = re.compile(r"(?:[A-Za-z][a-z]{2,}+|\bad\b)(?!\d[a-zA-Z\d])")
+_TAGS_OF_ROLES: dict[str | None, str] = {"main": "main", "navigation": "nav"}
 _NAMING_ATTRIBUTES = ("class", "id", "role", "itemprop", "itemtype", "data-testid", "aria-label")
 _SHAPES = bytes.maketrans(
     b"bcdefghijklmnopqrstuvwxyzBCDEFGHIJKLMNOPQRSTUVWXYZ123456789", b"a" * 25 + b"A" * 25 + b"0" * 9
@@ -29,7 +30,7 @@ def names_of(element: Element) -> tuple[str, ...]:
     attributes = element.node.attributes
     if not attributes or element.tag == "body":
         return (f"<{element.tag}>",)
-    tag = "<main>" if attributes.get("role") == "main" else f"<{element.tag}>"
+    tag = f"<{_TAGS_OF_ROLES.get(attributes.get('role'), element.tag)}>"
     names = _names_in(" ".join(filter(None, map(attributes.get, _NAMING_ATTRIBUTES)))[:300])
     return (tag, *names, "[hidden]") if attributes.get("aria-hidden") == "true" else (tag, *names)
 

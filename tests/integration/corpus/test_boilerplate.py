@@ -63,13 +63,16 @@ def test_values_that_share_their_links_or_a_price_stay(tracked):
     def product(number):
         links = "".join(f"<tr><td>{name} {number}<td><a href=/{name}>{name}</a>" for name in ("brand", "size", "color"))
         content = f"<table>{links}</table><ul><li><a href=/wool>wool</a> {number}</ul><p>$19.99</p><p>{NOTICE}</p>"
+        content += (
+            f"<dl><dt id=care>Care<dd><p>{prose(f'care{number}', 20)}</p><p>It may be washed in a machine.</p></dl>"
+        )
         return page(
             text=f"<main><h1>Hat {number}</h1><p>{prose(number, 40)}.</p>{content}<p>{prose(-number, 40)}.</main>"
         )
 
     hats = {f"/{number}": product(number) for number in range(1, 9)}
     found = markdown_of(tracked.crawl({"/": page(*hats), **hats}, main_text=True, depth=1), tracked)["/3"]
-    assert [text in found for text in ("color 3", "[wool]", "$19.99", NOTICE)] == [True, True, True, False]
+    assert [text in found for text in ("color 3", "[wool]", "$19.99", "washed", NOTICE)] == [*[True] * 4, False]
 
 
 def test_a_content_selector_that_matches_nothing_is_reported(tracked, cli):

@@ -79,6 +79,18 @@ def test_terms_that_share_a_definition_stay_together_and_are_not_nested():
     assert chunk.headings == ["frozenset"]
 
 
+def test_a_heading_in_a_list_starts_a_section_that_ends_with_its_item():
+    chunks = split_html(
+        f"<h1>A</h1>{paragraph(1)}<ul><li><h2 id=b>B</h2>{paragraph(2)}</ul>{paragraph(3, 50)}", size=450
+    )
+    assert places(chunks) == [(["A"], ""), (["A", "B"], "b"), (["A"], "")]
+
+
+def test_an_introduction_stays_with_what_it_introduces():
+    chunks = split("\n\n".join(f"Step {n} is this:\n\n```\n{prose(n, 15)}\n```" for n in range(30)))
+    assert all(chunk.text.startswith("Step") for chunk in chunks)
+
+
 def test_the_rest_of_a_long_quote_is_a_quote():
     assert all(chunk.text.startswith("> ") for chunk in split("> " + prose(1, 200)))
 

@@ -243,7 +243,7 @@ def test_a_section_that_is_not_a_note_keeps_its_heading(name):
     ("markup", "is_contents"),
     [
         (
-            "<div class=toc><p>Table of Contents<dl><dt><a href=a>5.1. Steps</a><dt><a href=b>5.2. Flour</a></dl></div>",
+            "<div class=toc><p>Table of Contents<dl><dt><span><a href=a>5.1. Steps</a></span></dl></div>",
             True,
         ),
         ("<nav aria-label='On this page'><ol><li>1. <a href=#a>Steps</a><li>2. <a href=#b>Flour</a></ol></nav>", True),
