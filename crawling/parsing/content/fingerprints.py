@@ -17,6 +17,7 @@ MAX_SLOGAN_WORDS = 10
 MAX_BAR_WORDS = 40
 MAX_SECTION_PARTS = 8
 PARTS_AT_EACH_END = 100  # Boilerplate lies around the content, so the middle of a very long page is not compared.
+PASSAGES_AT_EACH_END = 6
 IMAGES_AT_EACH_END = 5  # enough for the logos
 _COMPARED_WHOLE = ("ul", "ol", "li", "blockquote")
 _BAR_NAME = re.compile(r"(?<![a-z])(?:nav|breadcrumb|pager|paginat)", re.I)
@@ -80,15 +81,16 @@ class PageParts:
         for part in self._parts:
             part.place = self._place_of(part.element)
             part.is_bar = self._is_bar(part)
-            if part.link_count and part.words <= MAX_SLOGAN_WORDS and self._elements[part.element].tag != "h1":
-                part.placeless_fingerprint = _hash(self._elements[part.element].tag, *part.texts)
+            tag = self._elements[part.element].tag
+            if part.link_characters and part.words <= MAX_SLOGAN_WORDS and tag not in ("h1", "dd"):
+                part.placeless_fingerprint = _hash(tag, *part.texts)
         for index, part in reversed(list(enumerate(self._parts))):
             part.fingerprint = self._fingerprint(index)
 
     def fingerprints(self, passages: list[Passage]) -> Fingerprints:
         on_page = {each for part in self._parts for each in (part.fingerprint, part.placeless_fingerprint) if each}
         cuts = []
-        for passage in passages:
+        for index, passage in enumerate(passages):
             first, last, end = passage.first_node.mem_id, passage.last_node.mem_id, passage.end + len(BLANK_LINE)
             if first == last and first in self._images:
                 cuts.append((self._images[first], passage.start, end, True))
@@ -98,8 +100,8 @@ class PageParts:
             if part.fingerprint:
                 is_running_text = part.words > MAX_SLOGAN_WORDS and not (part.is_bar or part.is_mostly_links)
                 cuts.append((part.fingerprint, passage.start, end, not is_running_text))
-            # An unclosed tag moves a link to another place, but it still comes first or last.
-            if part.placeless_fingerprint and (passage is passages[0] or passage is passages[-1]):
+            # An unclosed tag moves a link to another place, but it is still near the top or the bottom.
+            if part.placeless_fingerprint and min(index, len(passages) - 1 - index) < PASSAGES_AT_EACH_END:
                 cuts.append((part.placeless_fingerprint, passage.start, end, True))
         return Fingerprints(sorted(on_page.union(self._images.values())), cuts)
 
@@ -143,7 +145,7 @@ class PageParts:
             return None
         if part.is_bar:  # It names the neighboring pages, so only its place repeats.
             return _hash("bar", part.place)
-        if self._elements[element.parent].tag == "dd":
+        if "dd" in (element.tag, self._elements[element.parent].tag):
             return None  # It says something about a reference entry, such as "Part of the stable API".
         if part.is_label and _DIGITS.search(" ".join(part.texts)) and element.tag not in HEADING_TAGS:
             return None  # It is a value, such as a price that most products happen to share.
