@@ -6,7 +6,7 @@ from selectolax.lexbor import LexborNode
 
 from .tree import HEADING_TAGS, has_ancestor
 
-_MAYBE_HIDDEN = "[hidden], [style*=none i], [style*=hidden i]"
+_MAYBE_HIDDEN = ":is([hidden], [style]:is([style*=none i], [style*=hidden i]))"
 _DECLARATION = re.compile(r"(?<![\w-])(display|visibility)\s*:\s*([a-z]+)")
 _CONTROLS = "[aria-controls]:is(button, [role=tab], [aria-expanded]):not([aria-haspopup])"
 _PANEL_NAME = re.compile(
@@ -22,13 +22,19 @@ _MIN_SHARE_OF_PAGE = 0.25
 
 def remove_hidden(body: LexborNode) -> None:
     """Removes hidden elements. Those that a visitor can open, and a page that is hidden while it loads, are shown."""
-    if not (
-        hidden := [node for node in dict.fromkeys(body.css(_MAYBE_HIDDEN)) if node.tag != "body" and _is_hidden(node)]
-    ):
+    hidden = []
+    for node in reversed(body.css(_MAYBE_HIDDEN)):
+        if node.tag == "body" or not _is_hidden(node):
+            continue
+        if node.child is None or node.tag in ("svg", "iframe"):  # These are the most common, and need no more thought.
+            node.decompose()
+        else:
+            hidden.append(node)
+    if not hidden:
         return
     panel_ids = {name for node in body.css(_CONTROLS) for name in (node.attributes["aria-controls"] or "").split()}
     around_page = _elements_around_page(body)
-    for node in reversed(hidden):
+    for node in hidden:
         is_whole_page = node.mem_id in around_page and _has_much_of_the_text(node, body)
         is_searchable = (node.attrs.get("hidden") or "").lower() == "until-found"
         if is_whole_page or is_searchable or _is_closed_panel(node, panel_ids):

@@ -8,10 +8,10 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 from crawlyard.crawling.parsing.tree import has_ancestor, is_same
 
 _LINES = ":is(div, li, p, tr, .line, .token-line, .code-line, span[data-line])"
-# Outside <pre>, these elements are lines of code whatever their own class is.
-_LINES_OF_CODE = """:is(code, .code, .code-block, .codeblock, .hljs, div[class^=language-], [style*=monospace i],
-                        [style*='white-space:pre;'], [style*='white-space: pre;'], [style$=':pre'], [style$=': pre']) > div"""
-_MAYBE_LINES_OF_CODE = ":is(.highlight, .font-mono, .whitespace-pre) > div"
+# The <div>s in the first of these elements are lines of code. Those in the second are if their text looks like code.
+_CODE_BLOCK = """:is(code, .code, .code-block, .codeblock, .hljs, div[class^=language-], [style]:is([style*=monospace i],
+                     [style*='white-space:pre;'], [style*='white-space: pre;'], [style$=':pre'], [style$=': pre']))"""
+_MAYBE_CODE_BLOCK = "div:is(.highlight, .font-mono, .whitespace-pre)"
 _LOOKS_LIKE_CODE = re.compile(r"[={};_]|\w\(")
 _LINE_NAME = re.compile(r"(?:^|[\s_-])line\d*(?!\S)", re.I)
 _CODE_NAME = re.compile(
@@ -24,15 +24,14 @@ _NO_LANGUAGE = {"default", "none", "plain", "plaintext", "undefined", "wrapper",
 
 def gather_code_lines(body: LexborNode) -> None:
     """Puts code that has an element for each line, but no <pre> around them, into a <pre>."""
-    named = [node for node in body.css(":is(div, td, pre)[class*=line i]") if _is_named_as_line(node)]
+    named = [node for node in body.css("[class*=line]:is(div, td, pre)") if _is_named_as_line(node)]
     blocks = defaultdict[LexborNode, list[LexborNode]](list)
     for line in named:
         blocks[_container_of(line)].append(line)
-    certain = {line.parent for line in body.css(_LINES_OF_CODE)}
-    for container in dict.fromkeys(line.parent for line in body.css(f"{_LINES_OF_CODE}, {_MAYBE_LINES_OF_CODE}")):
-        if container is None or container.tag == "body" or container.css_first("pre"):
-            continue
-        if container in certain or _LOOKS_LIKE_CODE.search(container.text()):
+    likely = [node for node in body.css(_MAYBE_CODE_BLOCK) if _LOOKS_LIKE_CODE.search(node.text())]
+    for container in body.css(_CODE_BLOCK) + likely:
+        has_lines = any(child.tag == "div" for child in container.iter())
+        if has_lines and container.tag != "body" and not container.css_first("pre"):
             blocks.setdefault(container, list(container.iter()))
     for container, lines in blocks.items():
         is_code = len(lines) > 1 and not any(line.css_first(_NOT_IN_A_LINE) for line in lines)

@@ -51,6 +51,7 @@ class _Part:
     characters: int = 0
     link_characters: int = 0
     link_count: int = 0
+    has_paging_link: bool = False
     is_bar: bool = False
     placeless_fingerprint: int | None = None  # of its text alone, if it has a link
     fingerprint: int | None = None  # of its text and its place; None if it must never be removed
@@ -73,7 +74,11 @@ class PageParts:
         if len(self._parts) > 2 * PARTS_AT_EACH_END:
             del self._parts[PARTS_AT_EACH_END:-PARTS_AT_EACH_END]
         self._by_node = {text.mem_id: part for part in self._parts for each in part.elements for text in each.texts}
-        images = outline.elements[0].node.css("img")
+        body = outline.elements[0].node
+        for node in (node for link in body.css(_PAGING_LINK) for node in link.traverse(include_text=True)):
+            if node.mem_id in self._by_node:
+                self._by_node[node.mem_id].has_paging_link = True
+        images = body.css("img")
         self._images = {
             each.mem_id: _image_fingerprint(each) for each in images[:IMAGES_AT_EACH_END] + images[-IMAGES_AT_EACH_END:]
         }
@@ -181,10 +186,9 @@ class PageParts:
         """Checks whether a part is a short bar of links, such as "Prev, Up, Next" or a trail of breadcrumbs."""
         if not part.link_count or part.words > MAX_BAR_WORDS:
             return False
-        node = self._elements[part.element].node
-        if (part.is_mostly_links and _BAR_NAME.search(part.place)) or node.css_first(_PAGING_LINK):
+        if (part.is_mostly_links and _BAR_NAME.search(part.place)) or part.has_paging_link:
             return True
-        return any(_PAGING_LABEL.fullmatch(link.text()) for link in node.css("a[href]")[: part.link_count])
+        return any(_PAGING_LABEL.fullmatch(piece) for each in part.elements if each.links for piece in each.pieces)
 
 
 def _image_fingerprint(image: LexborNode) -> int:

@@ -39,10 +39,10 @@ _NOTE_TITLE = re.compile(r"\W*(?:note|tip|hint|warning|caution|danger|important)
 _PERMALINK_MARKS = {"¶", "#", "§", "🔗", "", "\u200b"}
 # The converter escapes either none of these places, or every period and hyphen as well. So they are marked with a
 # Unicode noncharacter, which becomes a backslash after conversion.
-_LOOKS_LIKE_MARKUP = re.compile(r"(?=[<`&(_~])(?=<[A-Za-z/!?]|`|&#?\w+;|(?<=\])\(|(?<![^\W_])_|_(?![^\W_])|~~)")
+_MAY_BE_MARKUP = re.compile(r"[<`&(_~]")
+_LOOKS_LIKE_MARKUP = re.compile(r"(?=<[A-Za-z/!?]|`|&#?\w+;|(?<=\])\(|(?<![^\W_])_|_(?![^\W_])|~~)")
 _BACKSLASH = "\ufdd0"
 _BOUNDARY = "\ufdd1"  # another noncharacter, which marks where one passage ends and the next begins
-_SPACES = re.compile(r"[\n\r\t]")
 _OTHER_SCHEMES = ("mailto:", "tel:", "ftp:")
 
 
@@ -158,8 +158,12 @@ class MarkdownWriter:
 
     def _write_text(self, node: LexborNode, text: str) -> None:
         # Without this, a source line that starts with "1)" would become a list.
-        text = _SPACES.sub(" ", without_break_hints(text))
-        if "code" not in self._open:
+        text = text.replace("\n", " ").replace("\r", " ").replace("\t", " ")
+        if not text.strip(" "):  # Most nodes are only the indentation of the source.
+            self._html.append(text[:1])
+            return
+        text = without_break_hints(text)
+        if _MAY_BE_MARKUP.search(text) and "code" not in self._open:
             text = _LOOKS_LIKE_MARKUP.sub(_BACKSLASH, text)
         self._add_content(node, escape(text, quote=False))
 
