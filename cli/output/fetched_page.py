@@ -6,6 +6,7 @@ from http import HTTPStatus
 
 from crawlyard.crawling.parsing.charsets import decode
 from crawlyard.crawling.policy.urls import without_secrets
+from crawlyard.crawling.reasons import NO_SELECTED_CONTENT
 from crawlyard.reports.export.encoding import to_json
 from crawlyard.runtime.errors import CrawlyardError
 from crawlyard.runtime.wording import plural, size
@@ -29,7 +30,7 @@ def show_content(page: FetchedPage, content_format: str) -> None:
         needs_mark = content_format == "html" and decode(content.encode(), "text/html")[0] != content
         lines = re.sub(r"\r\n?|\f", "\n", content)  # These are white space, but would be printed as escapes.
         show(("\ufeff" if needs_mark else "") + lines.removesuffix("\n"))
-        if page.detail and not page.problem:
+        if page.detail == NO_SELECTED_CONTENT:
             say(f"Note: {page.detail}.")
     elif not page.problem:
         missing = "no HTML" if content_format == "html" else "no main content"

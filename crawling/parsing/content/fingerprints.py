@@ -53,7 +53,7 @@ class _Part:
     link_count: int = 0
     has_paging_link: bool = False
     is_bar: bool = False
-    placeless_fingerprint: int | None = None  # of its text alone, if it has a link
+    placeless_fingerprint: int | None = None
     fingerprint: int | None = None  # of its text and its place; None if it must never be removed
 
     @property
@@ -86,9 +86,7 @@ class PageParts:
         for part in self._parts:
             part.place = self._place_of(part.element)
             part.is_bar = self._is_bar(part)
-            tag = self._elements[part.element].tag
-            if part.link_characters and part.words <= MAX_SLOGAN_WORDS and tag not in ("h1", "dd"):
-                part.placeless_fingerprint = _hash(tag, *part.texts)
+            part.placeless_fingerprint = self._placeless_fingerprint(part)
         for index, part in reversed(list(enumerate(self._parts))):
             part.fingerprint = self._fingerprint(index)
 
@@ -162,6 +160,13 @@ class PageParts:
         if len(introduced) > MAX_SECTION_PARTS or not all(each.fingerprint for each in introduced):
             return None
         return _hash(part.place, *part.texts, *(str(each.fingerprint) for each in introduced))
+
+    def _placeless_fingerprint(self, part: _Part) -> int | None:
+        """Returns a fingerprint of the text alone, for a short part with a link that is no title, value or code."""
+        tag, is_whole = self._elements[part.element].tag, any(each.is_whole for each in part.elements)
+        if not part.link_characters or part.words > MAX_SLOGAN_WORDS or tag in ("h1", "dd") or is_whole:
+            return None
+        return None if _DIGITS.search(" ".join(part.texts)) else _hash(tag, *part.texts)
 
     def _section(self, heading: _Part, following: list[_Part]) -> list[_Part]:
         """Returns the parts under a heading, up to the next heading of its level or the end of their container."""
