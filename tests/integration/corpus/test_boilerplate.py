@@ -62,7 +62,8 @@ def test_a_folder_has_boilerplate_of_its_own(tracked):
 def test_values_that_share_their_links_or_a_price_stay(tracked):
     def product(number):
         links = "".join(f"<tr><td>{name} {number}<td><a href=/{name}>{name}</a>" for name in ("brand", "size", "color"))
-        content = f"<table>{links}</table><ul><li><a href=/wool>wool</a> {number}</ul><p>$19.99 <a href=/tax>net</a></p><p>{NOTICE}</p>"
+        content = f"<table>{links}</table><ul><li><a href=/wool>wool</a> {number}</ul>"
+        content += f"<p>$19.99 <a href=/tax>net</a></p><p>{NOTICE}</p>"
         content += (
             f"<dl><dt id=care>Care<dd><p>{prose(f'care{number}', 20)}</p><p>It may be washed in a machine.</p></dl>"
         )
