@@ -94,7 +94,8 @@ def _reparse(crawl_id: int, changes: dict[str, Any], force: bool) -> Reparsed:
         record_reparse(crawl_id, failed_ids, shell_ids)
     with session_scope() as session:
         update_crawl(session, crawl_id, revision=Crawl.revision + 1)
-        save_boilerplate(connection_of(session), crawl_id)
+        if options.main_text:
+            save_boilerplate(connection_of(session), crawl_id)
         outbox.add_follow_ups(connection_of(session), crawl_id)
     corpus.update_corpus_of(crawl_id)
     return Reparsed(done, len(failed_ids), first_failure)

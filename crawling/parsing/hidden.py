@@ -4,7 +4,7 @@ import re
 
 from selectolax.lexbor import LexborNode
 
-from .tree import HEADING_TAGS, has_ancestor
+from .tree import HEADING_TAGS, ancestors_of, has_ancestor
 
 _MAYBE_HIDDEN = ":is([hidden], [style]:is([style*=none i], [style*=hidden i]))"
 _DECLARATION = re.compile(r"(?<![\w-])(display|visibility)\s*:\s*([a-z]+)")
@@ -53,15 +53,13 @@ def _is_hidden(node: LexborNode) -> bool:
 
 def _elements_around_page(body: LexborNode) -> set[int]:
     """Returns the ids of the elements that hold every <main> of the page, or else every <h1>."""
-    landmarks = body.css("main") or body.css("h1")
-    paths = []
-    for landmark in landmarks[:1] + landmarks[-1:]:
-        path, node = set(), landmark if landmark.tag == "main" else landmark.parent
-        while node is not None:
-            path.add(node.mem_id)
-            node = node.parent
-        paths.append(path)
-    return set.intersection(*paths) if paths else set()
+    if not (landmarks := body.css("main") or body.css("h1")):
+        return set()
+    first, last = (
+        {node.mem_id for node in (landmark, *ancestors_of(landmark)) if node.tag != "h1"}
+        for landmark in (landmarks[0], landmarks[-1])
+    )
+    return first & last
 
 
 def _has_much_of_the_text(node: LexborNode, body: LexborNode) -> bool:

@@ -34,6 +34,14 @@ def element_starting_with(node: LexborNode) -> LexborNode | None:
     return parent if is_same(first, node) else None
 
 
+def ancestors_of(node: LexborNode) -> Iterator[LexborNode]:
+    """Yields a node's parent, then that one's parent, and so on."""
+    parent = node.parent
+    while parent is not None:
+        yield parent
+        parent = parent.parent
+
+
 def has_ancestor(node: LexborNode, tags: tuple[str, ...]) -> bool:
     parent = node.parent
     while parent is not None and parent.tag not in tags:

@@ -12,7 +12,7 @@ from crawlyard.models.database import Record, as_array, transaction
 from crawlyard.models.tables.corpus import CorpusPage
 from crawlyard.models.views import Page
 from crawlyard.reports.pages import CHUNK, page_chunks, translate_filter_errors
-from crawlyard.reports.queries import read_value
+from crawlyard.reports.queries import read_value, read_values
 from crawlyard.reports.rows import Condition, read_in_chunks
 from crawlyard.runtime.advice import Advice
 from crawlyard.runtime.errors import UsageError
@@ -55,8 +55,7 @@ class MarkdownPages:
 
     def gone_urls(self) -> list[str]:
         """Lists the pages that have left the corpus of the crawl's name."""
-        with transaction() as db:
-            return [url for (url,) in db.execute(_GONE_URLS, [self._crawl_id])]
+        return read_values(_GONE_URLS, [self._crawl_id])
 
     def _from_crawl(self) -> Iterator[list[Record]]:
         for pages in page_chunks(self._crawl_id, _FIELDS, self._conditions):

@@ -8,6 +8,7 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from crawlyard.crawling.parsing.display import parse_as_displayed
 from crawlyard.crawling.parsing.size import ParsedSize
+from crawlyard.crawling.parsing.tree import ancestors_of
 from crawlyard.crawling.records import Anchor, ContentOptions
 
 from .anchors import anchors_of
@@ -86,14 +87,7 @@ def _outermost(parsed: LexborHTMLParser, selectors: tuple[str, ...]) -> list[Lex
     if (first := parsed.css_first(selector)) and first.tag == "html":
         return [parsed.body]
     matches = {node.mem_id: node for node in parsed.body.css(selector)}
-
-    def is_nested(node: LexborNode) -> bool:
-        parent = node.parent
-        while parent is not None and parent.mem_id not in matches:
-            parent = parent.parent
-        return parent is not None
-
-    return [node for node in matches.values() if not is_nested(node)]
+    return [node for node in matches.values() if not any(each.mem_id in matches for each in ancestors_of(node))]
 
 
 def _remove_other_blocks(page: PageFeatures, kept: Choice, options: ContentOptions) -> None:
@@ -110,7 +104,7 @@ def _remove_other_blocks(page: PageFeatures, kept: Choice, options: ContentOptio
 def _holds_image_of_content(page: PageFeatures, kept: Choice) -> Choice:
     """Returns, for each element, whether it holds an image whose surrounding text is mostly main content."""
     elements, holds_image = page.outline.elements, np.zeros(len(page.outline.elements), bool)
-    words, kept_words = page.sum_within(page.sizes), page.sum_within(kept * page.sizes)
+    words, kept_words = page.words_within, page.sum_within(kept * page.sizes)
     for index in (index for index, element in enumerate(elements) if element.images):
         path = [index]
         while path[-1] and (words[path[-1]] < 0.01 or elements[path[-1]].tag == "figure"):
