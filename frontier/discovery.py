@@ -110,7 +110,9 @@ class Discovery:
 
     def follow_redirect(self, row: UrlRow, url: str) -> None:
         (target,) = self._urls.by_urls([url], row.role).values()
-        row.redirect_to_id = target.id
+        if target.url != url and target.redirect_to:  # The server may be redirecting that spelling to this one.
+            (target,) = self._urls.by_exact_urls([url], row.role).values()
+        row.redirect_to, row.redirect_to_id = target.url, target.id
         seed = row.seed if redirect_moves_scope(row, url) else Seed.NO
         lineage = after_redirect(url, row.lineage)
         if target.depth == UNREACHED_DEPTH:  # This also counts the redirects of link checks, which are out of scope.
@@ -130,13 +132,14 @@ class Discovery:
     def follow_sitemap(self, row: UrlRow, sitemap: Sitemap) -> None:
         if self._crawl.config.options.list_mode:
             return
-        pages = self._urls.by_urls(sitemap.pages).values()
-        for page in pages:
+        pages = self._urls.by_urls(sitemap.pages)
+        for page in pages.values():
             self._record_link(page, LinkType.FOLLOW, row.depth, row.id, _no_lineage, is_listed=True)
-        listed = [*pages, *self.add_sitemaps(sitemap.sitemaps, row.depth, row.id)]
-        entries: list[Record] = [{"sitemap_id": row.id, "url_id": target.id} for target in listed]
-        for entry, target in zip(entries, listed, strict=True):
-            if details := sitemap.details.get(target.url):
+        sitemaps = self.add_sitemaps(sitemap.sitemaps, row.depth, row.id)
+        listed = [*pages.items(), *((each.url, each) for each in sitemaps)]
+        entries: list[Record] = [{"sitemap_id": row.id, "url_id": target.id} for _, target in listed]
+        for entry, (url, _) in zip(entries, listed, strict=True):
+            if details := sitemap.details.get(url):
                 entry |= {"lastmod": details.lastmod, "alternates": details.alternates or None}
         insert(self._db, "sitemap_entries", entries, skip_existing=True)
 

@@ -66,10 +66,10 @@ _COUNT_FIELDS = f"""
     WHERE u.crawl_id = %(counted)s AND {IS_PAGE} AND {{condition}} GROUP BY 1, 2 ORDER BY 1, 2"""
 # These conditions select the pages of an earlier crawl that the assessed crawl should have found.
 _WITHIN_DEPTH = "(u.depth <= coalesce(%(depth)s::int, u.depth) OR u.is_listed AND %(depth)s > 0)"
-_SAME_URL = "SELECT FROM urls new WHERE url_key(new.crawl_id, new.role, new.url) = url_key(%(crawl)s, 'page', u.url)"
-_REQUESTED_AGAIN = f"EXISTS ({_SAME_URL} AND new.state IN ('fetched', 'failed') AND NOT new.is_link_check)"
+_SAME_URL = "SELECT FROM equivalent_urls(%(crawl)s, u.url) new"
+_REQUESTED_AGAIN = f"EXISTS ({_SAME_URL} WHERE new.state IN ('fetched', 'failed') AND NOT new.is_link_check)"
 # When checking a list, a URL that is gone or permanently redirected is a valid result.
-_NOT_MOVED = f"EXISTS ({_SAME_URL} AND (new.status BETWEEN 200 AND 299 OR new.status IN (302, 303, 307)))"
+_NOT_MOVED = f"EXISTS ({_SAME_URL} WHERE new.status BETWEEN 200 AND 299 OR new.status IN (302, 303, 307))"
 
 # Counts, by status, the URLs that are gone and were requested only because attached traffic data names them.
 _DEAD_ATTACHED_URLS = f"""

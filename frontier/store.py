@@ -17,6 +17,7 @@ from .content.documents import only_of_kinds, save_documents, save_links, save_r
 from .content.reuse import fill_from_cache, save_reused
 from .discovery import redirect_moves_scope
 from .report import StoreReport
+from .respelling import respell_links
 from .results import ResultRecorder
 from .state import known_urls
 from .state.crawl import LockedCrawl
@@ -130,7 +131,8 @@ def _follow_responses(change: CrawlTransaction, finals: list[FinalResult]) -> se
     crawl.out_of_scope.note_sources([row.id for row, _ in finals])
     pages = [(row, result.document) for row, result in finals if result.document]
     promising = {row.id: crawl.targets.promising(row, document) for row, document in pages}
-    crawl.urls.by_urls(url for links in promising.values() for url, _ in links)  # one lookup for the whole batch
+    followed = crawl.urls.by_urls(url for links in promising.values() for url, _ in links)  # one lookup for the batch
+    respell_links(crawl, [result for _, result in finals], followed)
     marked = discovery.mark_actions(document for _, document in pages)
     were_queued = {origin_of(row.url) for row in marked if row.state == "queued"}  # by an ordinary link elsewhere
     crawl.fingerprints.preload(

@@ -26,8 +26,7 @@ _TRAPPED = """SELECT id FROM urls WHERE crawl_id = %s AND state = 'skipped' AND 
 # The URLs that are attached to the crawl's name, and that it has neither requested nor considered for that reason.
 _ATTACHED = """
     SELECT url FROM traffic a WHERE name = %(name)s AND NOT EXISTS (
-        SELECT FROM urls u WHERE url_key(crawl_id, role, u.url) = url_key(%(crawl)s, 'page', a.url)
-        AND (is_listed OR state <> 'skipped') OFFSET 0)
+        SELECT FROM equivalent_urls(%(crawl)s, a.url) WHERE is_listed OR state <> 'skipped')
     ORDER BY traffic DESC NULLS LAST, url"""
 
 

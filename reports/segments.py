@@ -44,10 +44,12 @@ def check_section(file: ConfigFile) -> None:
 
 
 def _for_postgres(pattern: str) -> str:
-    """Rewrites Python's word boundaries, and percent-encodes letters as they are in stored URLs."""
+    """Rewrites Python's word boundaries, and percent-encodes letters as they are in stored URLs, in either case."""
 
     def rewrite(found: re.Match[str]) -> str:
-        return _POSTGRES_ESCAPES.get(found[0], found[0]) if found[0].startswith("\\") else f"(?:{quote(found[0])})"
+        if found[0].startswith("\\"):
+            return _POSTGRES_ESCAPES.get(found[0], found[0])
+        return f"(?:{quote(found[0])}|{quote(found[0]).lower()})"
 
     return _ESCAPE_OR_NON_ASCII.sub(rewrite, pattern)
 

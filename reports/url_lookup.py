@@ -1,14 +1,15 @@
 """Finds a URL that a crawl has seen, by its id or as a user would type it."""
 
+import re
 from unicodedata import normalize
 
-from sqlmodel import Session, col, func, select
+from sqlmodel import Session, col, select
 
 from crawlyard.crawling.options.model import CrawlOptions
 from crawlyard.crawling.policy.typed_urls import parse_seed
-from crawlyard.crawling.policy.urls import origin_of, strip_parameters
+from crawlyard.crawling.policy.urls import origin_of, standard_url, strip_parameters
 from crawlyard.crawling.records import ASSET_KINDS, NAVIGATION_KINDS, PARSER_KIND, storable
-from crawlyard.models.database import records
+from crawlyard.models.database import records, value
 from crawlyard.models.session import connection_of, session_scope
 from crawlyard.models.tables.crawls import Crawl
 from crawlyard.models.tables.pages import Url
@@ -17,6 +18,15 @@ from crawlyard.runtime.advice import Advice
 from crawlyard.runtime.errors import NotFoundError, UsageError
 
 SeenUrl = Url  # A row of `urls`, or an unsaved one with no id for a URL that appears only in links.
+
+# The row of a page, or else that of a robots.txt or a sitemap. Of several spellings, it prefers one that does not
+# redirect to another, and then the given one.
+_BEST_ROW = """
+    SELECT coalesce(
+        (SELECT id FROM equivalent_urls(%(crawl)s, %(url)s)
+         ORDER BY standard_url(redirect_to) IS NOT DISTINCT FROM standard_url(url), url <> %(url)s, id LIMIT 1),
+        (SELECT min(id) FROM urls WHERE url_key(crawl_id, role, url) IN (
+            url_key(%(crawl)s, 'robots', %(url)s), url_key(%(crawl)s, 'sitemap', %(url)s))))"""
 
 # The best link to the first of the given URLs that any page links to.
 _BEST_LINK = f"""
@@ -60,9 +70,12 @@ def find_url(crawl_id: int, text: str) -> SeenUrl:
 
 
 def _find_any(session: Session, crawl_id: int, urls: list[str]) -> SeenUrl | None:
-    key = func.url_key(Url.crawl_id, Url.role, Url.url)
-    for url in urls:
-        if row := session.exec(select(Url).where(key == func.url_key(crawl_id, "page", url))).first():
-            return row
-    links = records(connection_of(session), _BEST_LINK, {"crawl": crawl_id, "urls": list(dict.fromkeys(urls))})
+    db = connection_of(session)
+    for url in dict.fromkeys(urls):
+        if url_id := value(db, _BEST_ROW, {"crawl": crawl_id, "url": url}):
+            return session.get(Url, url_id)
+    # Links are matched by their text, so the usual spellings are tried.
+    standard = list(map(standard_url, urls))
+    in_lower_case = [re.sub("%..", lambda escape: escape[0].lower(), url) for url in standard]
+    links = records(db, _BEST_LINK, {"crawl": crawl_id, "urls": list(dict.fromkeys(urls + standard + in_lower_case))})
     return Url(crawl_id=crawl_id, **links[0]) if links else None

@@ -8,7 +8,14 @@ from msgspec import Struct
 
 from crawlyard.crawling.options.model import CrawlOptions
 from crawlyard.crawling.policy.typed_urls import parse_seed
-from crawlyard.crawling.policy.urls import host_of, host_without_www, strip_parameters, target_of, without_secrets
+from crawlyard.crawling.policy.urls import (
+    host_of,
+    host_without_www,
+    standard_url,
+    strip_parameters,
+    target_of,
+    without_secrets,
+)
 from crawlyard.frontier import outbox
 from crawlyard.models.database import (
     ANALYSIS_LIMITS,
@@ -46,8 +53,8 @@ _ADD_VALUES = """
     ON CONFLICT (name, url_hash) DO UPDATE SET metrics = attached_urls.metrics || excluded.metrics"""
 _DROP_EMPTY = "DELETE FROM attached_urls WHERE name = %(name)s AND metrics = '{}'"
 _COUNT_CRAWLED = """
-    SELECT count(*) FROM jsonb_object_keys(%(by_url)s) attached JOIN urls
-    ON url_key(crawl_id, role, url) = url_key(%(crawl)s, 'page', attached) WHERE state IS NOT NULL"""
+    SELECT count(*) FROM jsonb_object_keys(%(by_url)s) attached
+    WHERE EXISTS (SELECT FROM equivalent_urls(%(crawl)s, attached) WHERE state IS NOT NULL)"""
 _EMAIL_IN_QUERY = re.compile(r"=[\w.+-]{1,64}(?:@|%40)[\w-]+\.[a-z]", re.I)
 _EXPIRE_AUDITS = "UPDATE analyses SET revision = -1 WHERE crawl_id = ANY(%s) AND starts_with(kind, 'audit')"
 
@@ -127,7 +134,8 @@ def _read(crawl: Status, path: str, options: ListOptions, origin: str, from_host
     stripped = CrawlOptions.from_stored(crawl.options).stripped_parameters
 
     def as_crawled(url: str) -> str:
-        return strip_parameters(origin + target_of(url) if host_without_www(url) == moved else url, stripped)
+        url = origin + target_of(url) if host_without_www(url) == moved else url
+        return standard_url(strip_parameters(url, stripped))
 
     return read_metrics(*read_list(path), options, site=origin, rewrite=as_crawled)
 

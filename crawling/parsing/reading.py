@@ -9,7 +9,7 @@ from crawlyard.crawling.http.compression import decompress, packed
 from crawlyard.crawling.http.traits import Trait
 from crawlyard.crawling.policy.indexing import blocking_directive, expired_directive
 from crawlyard.crawling.policy.robots import page_directives, robots_text
-from crawlyard.crawling.policy.urls import MAX_URL_LENGTH, resolve, strip_parameters
+from crawlyard.crawling.policy.urls import MAX_URL_LENGTH, resolve, standard_url, strip_parameters
 from crawlyard.crawling.records import (
     MEANINGFUL_HEADERS,
     Document,
@@ -88,7 +88,8 @@ def _read_file_headers(result: Result, options: ParseOptions) -> None:
     """Records the validator and the canonical URL from a file's headers."""
     if media.media_type(result.content_type) not in media.HTML_TYPES:
         result.validator = storable(result.header("etag") or result.header("last-modified") or "")[:200]
-    if "link" in result.headers and canonical_in_headers(result, options) not in (None, result.job.url):
+    canonical = canonical_in_headers(result, options) if "link" in result.headers else None
+    if canonical and standard_url(canonical) != standard_url(result.job.url):
         result.index_block = result.index_block or "canonical"
 
 

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from crawlyard.crawling.http.addresses import domain_of
 
-from .urls import folder_of, host_of, origin_of, target_of
+from .urls import folder_of, host_of, origin_of, standard_url, target_of
 
 
 @lru_cache(maxsize=4096)
@@ -33,7 +33,7 @@ class Scope:
         if "/" in folders:
             return True
         # Looks up each parent folder of the URL, because a list of seeds may give one host thousands of folders.
-        target, end = target_of(url), 0
+        target, end = standard_url(target_of(url)), 0
         while end := target.find("/", end) + 1:
             if target[:end] in folders:
                 return True
@@ -43,7 +43,7 @@ class Scope:
         return _site_of(origin_of(url), self._kind == "domain")
 
     def _scope_folder(self, url: str) -> str:
-        return target_of(folder_of(url)) if self._kind == "path" else "/"
+        return standard_url(target_of(folder_of(url))) if self._kind == "path" else "/"
 
     def has_host_of(self, url: str) -> bool:
         return self._kind == "any" or self._scope_key(url) in self._folders

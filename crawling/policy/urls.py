@@ -2,7 +2,7 @@
 
 import re
 from functools import lru_cache
-from urllib.parse import quote_from_bytes
+from urllib.parse import quote, quote_from_bytes, unquote_to_bytes
 
 import upa_url
 import webencodings
@@ -26,6 +26,7 @@ SECRET_IN_URL = (
 _SECRET_IN_URL = re.compile(SECRET_IN_URL, re.I)
 _PASSWORD_IN_URL = re.compile(r"(://[^:/@\s]*:)[^/@\s]+(?=@)")
 _NON_ASCII = re.compile(r"[^\x00-\x7f]+")
+_ESCAPE = re.compile(r"%[0-9A-Fa-f]{2}")
 _QUERIES_IN_UTF8 = {"utf-8", "utf-16le", "utf-16be", "replacement"}
 
 
@@ -54,6 +55,19 @@ def resolve_with_fragment(base: str, reference: str) -> str | None:
 
 def normalise(text: str) -> str | None:
     return resolve("about:blank", text)
+
+
+def standard_url(url: str) -> str:
+    """Returns the spelling that all equivalent URLs share, for comparing them. The SQL function `standard_url` agrees.
+
+    As in RFC 3986, escapes are in upper case, and letters, digits and `-._~` are not escaped.
+    """
+    return _ESCAPE.sub(lambda found: _standard_escape(found[0]), url) if "%" in url else url
+
+
+@lru_cache(maxsize=512)
+def _standard_escape(escape: str) -> str:
+    return quote(unquote_to_bytes(escape), safe="")
 
 
 def _encode_query(reference: str, charset: str) -> str:

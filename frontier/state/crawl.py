@@ -25,6 +25,7 @@ from .origins import Origins
 from .out_of_scope import OutOfScopeLinks
 from .queue import AFTER_ROBOTS, AT_ONCE
 from .scope import CrawlScope
+from .spellings import Spellings
 from .traps import TrapAllowances
 from .url_cache import UrlCache, UrlRow
 
@@ -53,7 +54,8 @@ class LockedCrawl:
         self.scope = CrawlScope(db, config, row["redirect_roots"])
         self.targets = Targets(db, self.id, config.options, self.scope)
         self.out_of_scope = OutOfScopeLinks(db, self.id, self.scope, self.targets, exists=row["has_link_index"])
-        self.urls = UrlCache(db, self.id)
+        # A list check asks what each URL returns, exactly as it is written.
+        self.urls = UrlCache(db, self.id, None if config.options.list_mode else Spellings(db, self.id, config.name))
         self.domains = CrawlDomains(db, self.id)
         self.origins = Origins(db, self.id, config.options.user_agent)
         self.traps = TrapAllowances(db, self.id)

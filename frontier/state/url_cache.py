@@ -10,6 +10,8 @@ from crawlyard.crawling.records import Role
 from crawlyard.models.database import Connection, as_array, as_json, insert, value
 from crawlyard.models.urls import UNREACHED_DEPTH, LinkType
 
+from .spellings import Spellings
+
 CHUNK = 5000  # how many rows a long job holds in memory
 
 
@@ -85,10 +87,14 @@ _BY_URLS = """SELECT json_agg(u)::text FROM json_array_elements_text(%s) wanted
 
 
 class UrlCache:
-    """Loads and saves a crawl's URL rows in bulk. There is one object for each row, so all callers see its changes."""
+    """Loads and saves a crawl's URL rows in bulk. There is one object for each row, so all callers see its changes.
 
-    def __init__(self, db: Connection, crawl_id: int) -> None:
-        self._db, self._crawl_id = db, crawl_id
+    With `spellings`, page URLs that differ only in their escapes share a row.
+    """
+
+    def __init__(self, db: Connection, crawl_id: int, spellings: Spellings | None = None) -> None:
+        self._db, self._crawl_id, self._spellings = db, crawl_id, spellings
+        self._respelled: dict[str, str] = {}  # the crawl's spelling of the page URLs that have no row of their own
         self._by_id: dict[int, UrlRow] = {}
         self._by_url: dict[tuple[Role, str], UrlRow] = {}
         self._new: dict[int, UrlRow] = {}
@@ -102,10 +108,27 @@ class UrlCache:
     def by_urls(self, urls: Iterable[str], role: Role = "page") -> dict[str, UrlRow]:
         """Returns the rows by URL. A new URL gets a row with UNREACHED_DEPTH, until a link to it is recorded."""
         urls = list(dict.fromkeys(urls))
-        if missing := [url for url in urls if (role, url) not in self._by_url]:
-            self._load(_BY_URLS, [as_json(missing), self._crawl_id, role])
-            self._create([url for url in missing if (role, url) not in self._by_url], role)
+        if role != "page" or not self._spellings:
+            return self.by_exact_urls(urls, role)
+        others = self.other_spellings(urls)
+        self._load_missing(others.values(), role)
+        spelled = {url: others.get(url, url) for url in urls}
+        self._create([url for url in dict.fromkeys(spelled.values()) if (role, url) not in self._by_url], role)
+        return {url: self._by_url[role, spelling] for url, spelling in spelled.items()}
+
+    def by_exact_urls(self, urls: list[str], role: Role) -> dict[str, UrlRow]:
+        """Works like `by_urls`, but gives each spelling its own row."""
+        self._create(self._load_missing(urls, role), role)
         return {url: self._by_url[role, url] for url in urls}
+
+    def other_spellings(self, urls: list[str]) -> dict[str, str]:
+        """Returns the crawl's spelling of each of these page URLs that it spells in another way. It adds no rows."""
+        if not self._spellings:
+            return {}
+        if unknown := self._load_missing((url for url in urls if url not in self._respelled), "page"):
+            self._respelled |= self._spellings.choose(unknown)
+        without_row = (url for url in urls if ("page", url) not in self._by_url)
+        return {url: self._respelled[url] for url in without_row if self._respelled[url] != url}
 
     @property
     def has_changes(self) -> bool:
@@ -120,7 +143,15 @@ class UrlCache:
         insert(self._db, "urls", list(self._new.values()))
         if self._changed:
             self._db.execute(_UPDATE, [as_json(list(self._changed.values()))])
-        self._by_id, self._by_url, self._new, self._changed = {}, {}, {}, {}
+        self._by_id, self._by_url, self._new, self._changed, self._respelled = {}, {}, {}, {}, {}
+        if self._spellings:
+            self._spellings.forget()
+
+    def _load_missing(self, urls: Iterable[str], role: Role) -> list[str]:
+        """Loads the rows of the URLs that are not cached, and returns the URLs that have none."""
+        if missing := [url for url in dict.fromkeys(urls) if (role, url) not in self._by_url]:
+            self._load(_BY_URLS, [as_json(missing), self._crawl_id, role])
+        return [url for url in missing if (role, url) not in self._by_url]
 
     def _load(self, statement: str, parameters: list[object]) -> None:
         found = value(self._db, statement, parameters)

@@ -19,7 +19,8 @@ BEGIN ATOMIC
     SELECT id FROM reached;
 END;
 
--- The URLs of two crawls, with the fields that are compared.
+-- The URLs of two crawls, with the fields that are compared. A redirect to another spelling of the same URL is left out,
+-- because it has the key of its target.
 CREATE OR REPLACE FUNCTION urls_to_compare(old_id int8, new_id int8, host_a text, host_b text)
 RETURNS TABLE (crawl_id int8, id int8, url text, role text, key text, state text, reason text, status int2, seed int2,
                is_link_check bool, size int8, validator text, redirect_to_id int8, redirect_to text, title text,
@@ -54,7 +55,8 @@ BEGIN ATOMIC
         SELECT title, description, h1, canonical, text_hash, word_count, content_hash, extracted, json_ld, microdata, items,
                headers, rendered
         FROM documents WHERE url_id = u.id LIMIT 1) d ON true
-    WHERE u.crawl_id IN (old_id, new_id);
+    WHERE u.crawl_id IN (old_id, new_id)
+      AND (u.redirect_to <> u.url AND standard_url(u.redirect_to) = standard_url(u.url)) IS NOT TRUE;
 END;
 
 -- The profile under which a crawl's findings are stored when it is audited with another crawl's settings.

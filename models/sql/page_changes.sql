@@ -5,7 +5,7 @@
 -- The key by which the pages of two crawls are matched.
 CREATE OR REPLACE FUNCTION page_key(url text, host_a text, host_b text) RETURNS text LANGUAGE sql IMMUTABLE PARALLEL SAFE
 RETURN CASE WHEN host_a IS NOT NULL AND ARRAY[split_part(url, '/', 3), url_host(url)] && ARRAY[host_a, host_b]
-            THEN regexp_replace(url, '^[a-z]+://[^/]+', '') ELSE url END;
+            THEN regexp_replace(standard_url(url), '^[a-z]+://[^/]+', '') ELSE standard_url(url) END;
 
 -- A text in which the URLs on either host have become paths.
 CREATE OR REPLACE FUNCTION without_hosts(content text, host_a text, host_b text) RETURNS text

@@ -5,6 +5,34 @@ CREATE OR REPLACE FUNCTION url_key(crawl_id int8, role text, url text) RETURNS b
 LANGUAGE sql IMMUTABLE PARALLEL SAFE
 RETURN substr(sha256(int8send(crawl_id) || decode(role || replace(url, E'\\', E'\\\\'), 'escape')), 1, 16);
 
+-- A text with its escapes in upper case, and with those of letters, digits and `-._~` decoded.
+CREATE OR REPLACE FUNCTION standard_escapes(content text) RETURNS text LANGUAGE sql IMMUTABLE PARALLEL SAFE
+RETURN (SELECT string_agg(CASE
+            WHEN n = 1 THEN piece
+            WHEN length(code) < 2 OR btrim(code, '0123456789ABCDEF') <> '' THEN '%' || piece
+            WHEN code BETWEEN '30' AND '39' OR code BETWEEN '41' AND '5A' OR code BETWEEN '61' AND '7A'
+                 OR code IN ('2D', '2E', '5F', '7E') THEN encode(decode(code, 'hex'), 'escape') || substr(piece, 3)
+            ELSE '%' || code || substr(piece, 3) END, '' ORDER BY n) COLLATE "default"
+        FROM (SELECT piece, n, upper(left(piece, 2) COLLATE "C") AS code
+              FROM string_to_table(content, '%') WITH ORDINALITY each(piece, n) OFFSET 0) pieces);
+
+-- The spelling that all equivalent URLs share. Postgres inlines it, so a URL without escapes costs almost nothing.
+CREATE OR REPLACE FUNCTION standard_url(url text) RETURNS text LANGUAGE sql IMMUTABLE PARALLEL SAFE
+RETURN CASE WHEN strpos(url, '%') > 0 THEN standard_escapes(url) ELSE url END;
+
+-- The rows that a crawl has for a page's URL, in any spelling. `OFFSET 0` forces an index lookup for each URL.
+CREATE OR REPLACE FUNCTION equivalent_urls(crawl int8, wanted text)
+RETURNS TABLE (id int8, url text, state text, status int2, redirect_to text, is_link_check bool, is_listed bool)
+LANGUAGE sql STABLE ROWS 1
+BEGIN ATOMIC
+    SELECT id, url, state, status, redirect_to, is_link_check, is_listed FROM urls
+    WHERE strpos(url, '%') = 0 AND url_key(crawl_id, role, url) = url_key(crawl, 'page', standard_url(wanted))
+    UNION ALL
+    SELECT id, url, state, status, redirect_to, is_link_check, is_listed FROM urls
+    WHERE strpos(url, '%') > 0 AND url_key(crawl_id, role, standard_url(url)) = url_key(crawl, 'page', standard_url(wanted))
+    OFFSET 0;
+END;
+
 -- The host of a URL, without its port.
 CREATE OR REPLACE FUNCTION url_host(url text) RETURNS text LANGUAGE sql IMMUTABLE PARALLEL SAFE
 RETURN regexp_replace(split_part(url, '/', 3), '[:][0-9]+$', '');
@@ -60,9 +88,9 @@ SELECT u.crawl_id, u.id, u.url, url_host(u.url) AS host,
        length(d.title) AS title_length, d.headings,
        CASE WHEN d.url_id IS NOT NULL THEN structured_data_types(d.json_ld, d.microdata) END AS structured_data_types,
        (SELECT (metrics ->> rank_by)::float8 FROM crawls c JOIN attachments USING (name) JOIN attached_urls USING (name)
-        WHERE c.id = u.crawl_id AND url_hash = md5(u.url)::uuid) AS traffic,
+        WHERE c.id = u.crawl_id AND url_hash = md5(standard_url(u.url))::uuid) AS traffic,
        (SELECT metrics FROM crawls c JOIN attached_urls USING (name)
-        WHERE c.id = u.crawl_id AND url_hash = md5(u.url)::uuid) AS metrics
+        WHERE c.id = u.crawl_id AND url_hash = md5(standard_url(u.url))::uuid) AS metrics
 FROM urls u
 LEFT JOIN documents d ON d.url_id = u.id
 LEFT JOIN texts t ON t.hash = d.text_hash

@@ -46,7 +46,8 @@ CROSS JOIN coalesce(l.expected IN ('404', '410', 'gone'), false) should_be_gone
 CROSS JOIN LATERAL (
     SELECT CASE WHEN should_be_gone THEN coalesce(first.status = 410 OR first.status = 404 AND l.expected <> '410', false)
                 WHEN l.expected IS NOT NULL
-                THEN NOT last.is_loop AND l.expected IN (p.url, regexp_replace(p.url, '^[a-z]+://[^/]+', '')) END AS matches,
+                THEN NOT last.is_loop AND standard_url(l.expected) IN (
+                    standard_url(p.url), regexp_replace(standard_url(p.url), '^[a-z]+://[^/]+', '')) END AS matches,
            CASE WHEN last.is_loop THEN 'redirect_loop'
                 WHEN p.state = 'queued' THEN 'queued'
                 -- The first request to a host is for its robots.txt, so that is where a dead host shows.

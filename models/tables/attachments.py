@@ -26,5 +26,5 @@ class AttachedUrl(Table, table=True):
 
     name: str = column(sa.Text, sa.ForeignKey(f"{SCHEMA}.attachments.name", ondelete="CASCADE"), key=True)
     url_hash: UUID = column(sa.Uuid, key=True)  # md5(url), because a URL can be too long for an index
-    url: str = column(sa.Text)
+    url: str = column(sa.Text)  # in its standard spelling, since crawls may spell its escapes differently
     metrics: dict[str, float] = column(JSONB)

@@ -18,6 +18,11 @@ class Url(Table, table=True):
     __tablename__ = "urls"
     __table_args__ = (
         sa.Index("urls_once", sa.text("crawlyard.url_key(crawl_id, role, url)"), unique=True),
+        sa.Index(
+            "urls_by_standard_url",
+            sa.text("crawlyard.url_key(crawl_id, role, crawlyard.standard_url(url))"),
+            postgresql_where=sa.text("strpos(url, '%') > 0"),
+        ),
         sa.Index("urls_by_crawl", "crawl_id", "id"),
         sa.Index("urls_by_url", "url", postgresql_using="hash"),  # A B-tree would refuse a long URL.
         sa.CheckConstraint("state IN ('queued', 'fetched', 'failed', 'skipped')", name="urls_state"),

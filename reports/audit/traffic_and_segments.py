@@ -14,10 +14,13 @@ _STATEMENTS = (
        FROM attachments JOIN attached_urls USING (name) WHERE name = (SELECT name FROM crawl)""",
     "ANALYZE attached",
     # `attached_target`: the attached URLs that the crawl has seen, each with the URL at the end of its redirects.
+    # If the crawl has a URL in several spellings, its traffic counts once.
     """CREATE TEMP TABLE attached_target ON COMMIT DROP AS
-       SELECT id, traffic, evidence, coalesce(final.at, id) AS final_id, coalesce(is_loop, false) AS is_loop
-       FROM attached JOIN seen USING (url)
-       LEFT JOIN (SELECT DISTINCT ON (start) * FROM hop ORDER BY start, hops DESC) final ON start = id""",
+       SELECT DISTINCT ON (attached.url) id, traffic, evidence, coalesce(final.at, id) AS final_id,
+              coalesce(is_loop, false) AS is_loop
+       FROM attached JOIN seen ON attached.url = standard_url(seen.url)
+       LEFT JOIN (SELECT DISTINCT ON (start) * FROM hop ORDER BY start, hops DESC) final ON start = id
+       ORDER BY attached.url, state IS NULL, hops NULLS FIRST, id""",
     # `url_traffic`: each URL's own traffic, and that of the URLs that redirect to it. `passed_to` is a redirect's last target.
     """CREATE TEMP TABLE url_traffic ON COMMIT DROP AS
        SELECT id, sum(traffic) AS traffic, min(passed_to) AS passed_to
