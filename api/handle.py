@@ -35,7 +35,7 @@ from crawlyard.services.attachments import Attached, attach, detach
 from crawlyard.services.crawl_requests.builder import repeat_request
 from crawlyard.services.crawl_requests.config import read_config_file
 from crawlyard.services.crawl_requests.printed_config import printed_config
-from crawlyard.services.lists.files import read_list_file
+from crawlyard.services.lists.files import read_list, read_list_file
 from crawlyard.services.lists.options import ListOptions
 from crawlyard.services.lists.seed_list import Seeds, typed_seeds
 from crawlyard.services.outbox.runner import finish_outbox
@@ -260,7 +260,8 @@ class CrawlHandle:
     ) -> Attached:
         """Attaches a traffic or backlink export to all crawls with this one's name. Invalid rows cause warnings."""
         options = ListOptions(url_column, base_url=base_url)
-        return attach(self.status(), os.fspath(path), options, rank_by=rank_by, from_host=from_host, on_problem=warn)
+        crawl, file = self.status(), read_list(os.fspath(path))
+        return attach(crawl, *file, options, rank_by=rank_by, from_host=from_host, on_problem=warn)
 
     def remove_attached(self) -> bool:
         """Removes the data that is attached to this crawl's name. Returns False if there was none."""

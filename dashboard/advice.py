@@ -6,6 +6,7 @@ from crawlyard.runtime.errors import CrawlyardError
 
 SCREEN_WORDING = {
     "accept": "If the site really has changed this much, accept the crawl on its Overview tab.",
+    "add_segments": "Define them on its Segments tab.",
     "add_url": "",  # The search screen has a button for this.
     "change_pattern": "Enter a simpler pattern under Settings.",
     "check_parser": "Check the parser against the site. If the change is intended, accept the crawl on its Overview tab.",

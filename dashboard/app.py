@@ -27,13 +27,26 @@ from .routes import site_maps
 from .routes.metrics import Metrics
 from .routes.rest import crawls as rest_crawls
 from .routes.rest import reports, responses
-from .routes.screens import audit, changes, control, crawls, overview, pages, results, schedules, tree
+from .routes.screens import (
+    audit,
+    changes,
+    control,
+    crawls,
+    overview,
+    pages,
+    results,
+    schedules,
+    segments,
+    traffic,
+    tree,
+)
 from .routes.screens.rendering import render
 from .templating import FOLDER
 
 API_ROUTERS = [module.router for module in (rest_crawls, reports, site_maps)]
 SCREEN_ROUTERS = [
-    module.router for module in (crawls, overview, pages, audit, tree, changes, results, schedules, control)
+    module.router
+    for module in (crawls, overview, pages, audit, segments, traffic, tree, changes, results, schedules, control)
 ]
 _NO_ROUTE = {
     404: "This URL does not exist.",

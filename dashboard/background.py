@@ -9,7 +9,9 @@ from datetime import datetime
 from typing import Any, NamedTuple, TypeVar
 
 from crawlyard.reports.analysis.cache import analysis_state
-from crawlyard.reports.analysis.refresh import refresh
+from crawlyard.reports.analysis.refresh import refresh, refresh_audit
+from crawlyard.reports.audit.config import AuditConfig
+from crawlyard.reports.audit.profiles import kind_of
 from crawlyard.reports.status import Status
 
 T = TypeVar("T")
@@ -75,10 +77,19 @@ def cached(key: Hashable, crawls: list[Status], compute: Callable[[], T]) -> T |
 
 def analysis(crawl: Status, kind: str) -> Freshness:
     """Refreshes an outdated analysis in the background. A running crawl can show the old one in the meantime."""
+    return _refreshed(crawl, kind, lambda: refresh(crawl.id, kind))
+
+
+def audit(crawl: Status, config: AuditConfig) -> Freshness:
+    """Works like `analysis`, for an audit with these settings, such as that of one segment."""
+    return _refreshed(crawl, kind_of(config.profile), lambda: refresh_audit(crawl.id, config))
+
+
+def _refreshed(crawl: Status, kind: str, compute: Callable[[], object]) -> Freshness:
     at, is_due, _ = analysis_state(crawl.id, kind)
     if not is_due:
         return Freshness(at, False)
-    result = _run((kind, crawl.id), lambda: refresh(crawl.id, kind), _analysis_slots, 0).result
+    result = _run((kind, crawl.id), compute, _analysis_slots, 0).result
     if not result.done():
         return Freshness(at, at is None or crawl.state != "running")
     result.result()  # Raises the job's exception, if it had one.

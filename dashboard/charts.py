@@ -46,7 +46,7 @@ def over_time(periods: list[Period], is_running: bool) -> dict[str, Chart]:
 
 
 def by_depth(crawl_id: int, depths: list[dict[str, Any]], deepest: int) -> Chart:
-    filters = ["sort=-depth" if row["depth"] == deepest else f"depth={row['depth']}" for row in depths]
+    filters = [f"{'min_depth' if row['depth'] == deepest else 'depth'}={row['depth']}" for row in depths]
     return {
         "kind": "categories",
         "labels": [f"{row['depth']}{'+' if row['depth'] == deepest else ''}" for row in depths],
@@ -76,7 +76,7 @@ def treemap(crawl_id: int, prefix: str, rows: list[dict[str, Any]]) -> Chart:
     tiles = []
     for row in rows[:MAX_TILES]:
         label = decoded(row["name"])[:80] or "(index page)"
-        link = tree_link(prefix + row["name"]) if row["is_folder"] else f"/pages/{row['id']}"
+        link = tree_link(row["url"]) if row["is_folder"] else f"/pages/{row['id']}"
         tiles.append({name: row[name] for name in _TILE_COUNTS} | {"name": label, "link": link})
     if rest := rows[MAX_TILES:]:
         sums = {name: sum(row[name] for row in rest) for name in _TILE_COUNTS}

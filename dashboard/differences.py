@@ -1,4 +1,7 @@
-"""Marks the words that differ between two values."""
+"""Marks the parts that differ between two values."""
+
+import re
+from difflib import SequenceMatcher
 
 from crawlyard.reports.analysis.edits import find_edits
 
@@ -12,6 +15,16 @@ def differences(old: str, new: str) -> tuple[Pieces, Pieces]:
     return (
         _pieces(old, [(edit.old_start, edit.old_end) for edit in edits]),
         _pieces(new, [(edit.new_start, edit.new_end) for edit in edits]),
+    )
+
+
+def url_differences(old: str, new: str) -> tuple[Pieces, Pieces]:
+    """Works like `differences`, but compares the scheme, the folders and the other parts of two URLs."""
+    old_parts, new_parts = (re.findall(r"\w+|.", url) for url in (old, new))
+    edits = SequenceMatcher(None, old_parts, new_parts).get_opcodes()
+    return (
+        [("".join(old_parts[start:end]), kind != "equal") for kind, start, end, _, _ in edits if start < end],
+        [("".join(new_parts[start:end]), kind != "equal") for kind, _, _, start, end in edits if start < end],
     )
 
 

@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from http.client import responses
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlencode
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup, escape
@@ -19,7 +20,7 @@ from crawlyard.runtime.wording import duration, percent, plural, size
 
 from . import wording
 from .advice import on_screen
-from .differences import differences
+from .differences import differences, url_differences
 
 FOLDER = Path(__file__).parent
 
@@ -47,9 +48,16 @@ def _excerpt(text: str, most: int) -> str:
     return text if len(text) <= most else f"{text[:most]}… (truncated from {len(text):,} characters)"
 
 
+def _with_query(path: str, **parameters: object) -> str:
+    """Adds the parameters that have a value to a path."""
+    query = urlencode({name: value for name, value in parameters.items() if value})
+    return f"{path}?{query}" if query else path
+
+
 def _short_url(url: str) -> str:
-    shown = wording.decoded(url).split("://", 1)[-1]
-    return shown if len(shown) <= 200 else shown[:200] + "…"
+    """Shortens a URL. It keeps http:// and the end of a long URL, which are often all that tells two apart."""
+    shown = re.sub(r"^(https)?://", "", wording.decoded(url))
+    return shown if len(shown) <= 200 else f"{shown[:120]}…{shown[-80:]}"
 
 
 templates = Environment(
@@ -61,6 +69,7 @@ templates = Environment(
 )
 _FILTERS: list[Any] = [_number, _moment, _advice, _marked, _excerpt, _short_url, duration, percent, plural, size]
 _FILTERS += [
+    _with_query,
     wording.name_of,
     wording.check_title,
     wording.check_severity,
@@ -77,5 +86,7 @@ templates.filters |= {
     "indexability": INDEXABILITY.__getitem__,
     "status_phrase": lambda status: responses.get(status, ""),
 }
-templates.globals.update(explain=explain, advice_for=advice_for, differences=differences)
+templates.globals.update(
+    explain=explain, advice_for=advice_for, differences=differences, url_differences=url_differences
+)
 templates.globals.update(progress_of=wording.progress_of, state_of=wording.state_of, staging_reminder=STAGING_REMINDER)

@@ -2,6 +2,7 @@
 
 import re
 from contextlib import suppress
+from unicodedata import is_normalized
 from urllib.parse import unquote
 
 from crawlyard.crawling.policy.health import CAPS, SKIPPED_IN_AN_OUTAGE
@@ -9,6 +10,7 @@ from crawlyard.reports.audit.check import Check
 from crawlyard.reports.audit.checks import CHECKS_BY_NAME
 from crawlyard.reports.audit.config import AuditConfig
 from crawlyard.reports.status import Status
+from crawlyard.runtime.wording import size
 
 # Any other code is shown with spaces for its underscores.
 _NAMES = {
@@ -43,6 +45,7 @@ _NAMES = {
 }
 _CHANGE_NAMES = {"robots": "Robots rules", "hreflang": "hreflang", "markup_lost": "Lost markup"}
 _ESCAPES = re.compile(r"(?:%20|%[89A-F][0-9A-F])+", re.I)  # other ASCII stays escaped: it would change the meaning
+_BYTES = re.compile(r"^(\d{4,}) bytes")
 _PUNYCODE_HOST = re.compile(r"(?<=://)[a-z0-9.-]*xn--[a-z0-9.-]+")
 
 
@@ -70,7 +73,9 @@ def decoded(text: str) -> str:
 
 def _letters(escapes: re.Match[str]) -> str:
     letters = unquote(escapes[0])
-    return letters if letters.isprintable() and "\ufffd" not in letters else escapes[0]
+    # A decomposed accent or a final space would make the URL look like another one.
+    is_ambiguous = not is_normalized("NFC", "a" + letters) or (letters[-1] == " " and escapes.end() == escapes.endpos)
+    return letters if letters.isprintable() and "\ufffd" not in letters and not is_ambiguous else escapes[0]
 
 
 def _host(host: re.Match[str]) -> str:
@@ -84,6 +89,8 @@ def change_value(value: str | None, change: str, crawl: Status) -> str:
         return check_title(value, crawl)
     if value and change in ("added", "gone", "not_checked"):
         return name_of(value)
+    if value and change == "file":
+        return _BYTES.sub(lambda found: f"{size(int(found[1]))} ({int(found[1]):,} bytes)", value)
     if change == "indexable":
         return "indexable" if value == "true" else "not indexable"
     return decoded(value or "") if change in ("redirect", "canonical", "hreflang", "links", "images") else value or ""

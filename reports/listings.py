@@ -34,29 +34,35 @@ class Listing(NamedTuple):
         return iter(read_records(f"SELECT {self.fields} FROM {self.source} ORDER BY {self.order}", self.given))
 
 
-_OF_CHECK = "f.crawl_id = %(crawl)s AND profile = '' AND check_name = %(check)s"
+_OF_CHECK = "f.crawl_id = %(crawl)s AND profile = %(profile)s AND check_name = %(check)s"
+# The anchor of each link in `linked_from` or, for a finding about the links on a page, those of these links.
+_ANCHORS = """CASE WHEN linked_from IS NULL THEN ARRAY(SELECT DISTINCT unnest(array_remove(anchors[:1000], NULL)) ORDER BY 1)
+                   ELSE ARRAY(SELECT jsonb_array_elements(linked_from) ->> 'anchor') END"""
 _URL_OF = "(SELECT url FROM urls WHERE id = {})"
 
 
-def findings(crawl_id: int, check: str, cause: str | None, issue: int | None, *, with_repeats: bool) -> Listing:
+def findings(
+    crawl_id: int, profile: str, check: str, cause: str | None, issue: int | None, *, with_repeats: bool
+) -> Listing:
     """Lists one check's findings, or those of one cause or issue. `links` counts each finding's links or items."""
     fields = f"""url_id AS page_id, {_URL_OF.format("url_id")} AS url, detail, reach, cause, linked_from, issue, occurrences,
-                 traffic, linking_traffic, coalesce(cardinality(holders), 0) AS links"""
+                 traffic, linking_traffic, coalesce(cardinality(holders), 0) AS links, {_ANCHORS} AS anchors"""
     # The cause comes from the audit's summary, where tokens are masked.
     has_cause = r"cause = %(cause)s OR (%(is_masked)s AND regexp_replace(cause, %(secret)s, '\1***', 'gi') = %(cause)s)"
     source = f"findings f WHERE {_OF_CHECK} AND (%(cause)s::text IS NULL OR {has_cause})"
     source += " AND issue = %(issue)s" if issue else "" if with_repeats else " AND occurrences > 0"
     given = {"crawl": crawl_id, "check": check, "cause": cause, "issue": issue, "secret": SECRET_IN_URL}
-    return Listing(fields, source, "position", given | {"is_masked": "***" in (cause or "")})
+    return Listing(fields, source, "position", given | {"profile": profile, "is_masked": "***" in (cause or "")})
 
 
-def finding_links(crawl_id: int, check: str, page_id: int) -> Listing:
+def finding_links(crawl_id: int, profile: str, check: str, page_id: int) -> Listing:
     """Lists the links or other items that cause one finding."""
     fields = f"holder AS page_id, {_URL_OF.format('holder')} AS source_url, target, anchor, link_placement(letter) AS placement"
     source = f"""findings f,
                  unnest(holders, targets, anchors, string_to_array(placements, NULL)) l(holder, target, anchor, letter)
                  WHERE {_OF_CHECK} AND url_id = %(page)s"""
-    return Listing(fields, source, "holder, target, anchor", {"crawl": crawl_id, "check": check, "page": page_id})
+    given = {"crawl": crawl_id, "profile": profile, "check": check, "page": page_id}
+    return Listing(fields, source, "holder, target, anchor", given)
 
 
 def duplicates(crawl_id: int) -> Listing:

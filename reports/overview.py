@@ -77,7 +77,26 @@ def branches(crawl_id: int, prefix: str) -> list[Record]:
     with transaction() as db:
         db.execute(PLAN_FOR_SORTING)
         rows = records(db, _BRANCHES, {"crawl": crawl_id, "prefix": prefix})
-    return [row | {"is_folder": row["name"].endswith("/") and not (prefix and "?" in row["name"])} for row in rows]
+    return [
+        row
+        | {"url": prefix + row["name"], "is_folder": row["name"].endswith("/") and not (prefix and "?" in row["name"])}
+        for row in rows
+    ]
+
+
+def top_branches(crawl_id: int) -> tuple[str, list[Record]]:
+    """Returns the URL of the folder that shows a site's structure, and its children, followed by what lies outside it.
+
+    That is the origin that has most of the pages or, within it, the deepest folder that has all of them.
+    """
+    prefix, rows, outside = "", branches(crawl_id, ""), list[Record]()
+    while rows:
+        largest, pages = max(rows, key=lambda row: row["pages"]), sum(row["pages"] for row in rows)
+        if not largest["is_folder"] or not (largest["pages"] == pages if prefix else largest["pages"] > pages / 2):
+            break
+        outside += [row | {"name": row["url"]} for row in rows if row is not largest]
+        prefix, rows = largest["url"], branches(crawl_id, largest["url"])
+    return prefix, rows + outside
 
 
 def history(name: str, limit: int) -> list[Record]:

@@ -34,7 +34,7 @@ INDEXABILITY = {
 }
 SEGMENTS = "segments"
 _RESERVED = {*FIELDS, SEGMENTS, "id", "links", "text", "traffic", "metrics"}
-_SETTINGS = "SELECT options, metric_names FROM crawls LEFT JOIN attachments USING (name) WHERE id = %s"
+_SETTINGS = "SELECT options, metric_names, rank_by FROM crawls LEFT JOIN attachments USING (name) WHERE id = %s"
 
 
 class Column(NamedTuple):
@@ -52,6 +52,7 @@ class CustomColumns:
         rows = read_records(_SETTINGS, [crawl_id])
         options, metrics = (rows[0]["options"], rows[0]["metric_names"] or []) if rows else ({}, [])
         self.segments = Segments.of_options(options)
+        self.rank_by: str | None = rows[0]["rank_by"] if rows else None  # the metric that is called `traffic`
         found = [
             Column("extracted", rule.name, "texts" if rule.takes_all else "text")
             for rule in map(parse_rule, options.get("extract", ()))

@@ -10,7 +10,6 @@ from sqlmodel import col, func, or_, select
 
 from crawlyard.models.database import PLAN_FOR_SORTING, Record, value
 from crawlyard.models.session import connection_of, session_scope
-from crawlyard.models.urls import UNLINKED_DEPTH
 from crawlyard.models.views import Page
 from crawlyard.runtime.errors import UsageError
 
@@ -21,19 +20,23 @@ from .paging import Paging, ResultPage, every_result_page
 from .rows import columns, is_among, read
 from .segments import OTHER, Segments
 
-# The sort keys, with the id as a tiebreaker. Keyset pagination requires that they are never null.
-SORTS: dict[str, list[Any]] = {
-    "found": [],
-    "url": [Page.url],
-    "title": [func.lower(func.coalesce(Page.title, ""))],
-    "status": [func.coalesce(Page.status, 0)],
-    "depth": [func.coalesce(Page.depth, UNLINKED_DEPTH)],
-    "words": [func.coalesce(Page.word_count, -1)],
-    "time": [func.coalesce(Page.response_seconds, -1)],
-    "inlinks": [func.coalesce(Page.inlinks, -1)],
-    "rank": [func.coalesce(Page.rank, -1)],
-    "title_length": [func.coalesce(Page.title_length, -1)],
-    "traffic": [func.coalesce(Page.traffic, -1)],
+# Collations differ between servers, and the embedded one has only C, so accents are removed here.
+_WITHOUT_ACCENTS = func.regexp_replace(func.normalize(Page.title, sa.text("NFKD")), r"[\u0300-\u036f]", "", "g")
+_TITLE = func.replace(func.translate(func.lower(_WITHOUT_ACCENTS), "æøœłđðþı", "aoolddti"), "ß", "ss").collate("C")
+
+# The column that each key sorts by. `found` is the order of the ids.
+SORTS: dict[str, Any] = {
+    "found": None,
+    "url": Page.url,
+    "title": Page.title,
+    "status": Page.status,
+    "depth": Page.depth,
+    "words": Page.word_count,
+    "time": Page.response_seconds,
+    "inlinks": Page.inlinks,
+    "rank": Page.rank,
+    "title_length": Page.title_length,
+    "traffic": Page.traffic,
 }
 
 
@@ -77,16 +80,22 @@ def sorts_by_rank(sort: str) -> bool:
     return sort.removeprefix("-") in ("rank", "inlinks")
 
 
-def sort_order(sort: str) -> list[Any]:
-    """Returns the ORDER BY columns for a key of SORTS. A leading minus means descending."""
-    if sort.removeprefix("-") not in SORTS:
+def _sort_keys(sort: str) -> list[Any]:
+    """Returns the values to sort by, all in one direction, so that blanks come last. Keyset pagination allows no nulls."""
+    if (name := sort.removeprefix("-")) not in SORTS:
         raise UsageError(f"Cannot sort by {sort[:30]!r}. Choose from {', '.join(SORTS)}. Prefix - for descending.")
-    keys = [*SORTS[sort.removeprefix("-")], col(Page.id)]
-    return [key.desc() for key in keys] if sort.startswith("-") else keys
+    if name in ("found", "url"):
+        return [Page.url, Page.id] if name == "url" else [Page.id]
+    if name == "title":
+        is_blank, key = func.coalesce(Page.title, "") == "", func.coalesce(_TITLE, "")
+    else:
+        is_blank, key = SORTS[name].is_(None), func.coalesce(SORTS[name], 0)
+    return [~is_blank if sort.startswith("-") else is_blank, key, Page.id]
 
 
 def _sorted_ids(crawl_id: int, only: PageFilter, sort: str) -> Any:
-    return select(Page.id).where(Page.crawl_id == crawl_id, *only.conditions(crawl_id)).order_by(*sort_order(sort))
+    order = [sa.desc(key) if sort.startswith("-") else key for key in _sort_keys(sort)]
+    return select(Page.id).where(Page.crawl_id == crawl_id, *only.conditions(crawl_id)).order_by(*order)
 
 
 def _read_in_order(page_ids: list[int], fields: list[str], custom: CustomColumns) -> Iterator[Record]:
@@ -109,15 +118,30 @@ def list_pages(
 
     Rank is refreshed only for the first page of results, so that the later ones follow the same order.
     """
+    if refreshes_rank and not paging.after and sorts_by_rank(sort):
+        refresh(crawl_id, "rank")
+    elif refreshes_rank and not paging.after:
+        rank_if_ended(crawl_id)
+    page_ids, total = _ids_on_page(crawl_id, only, sort, paging)
+    return paging.page(_listed_pages(crawl_id, page_ids), lambda page: page.id, total)
+
+
+def list_page_fields(
+    crawl_id: int, only: PageFilter, sort: str, fields: list[str], paging: Paging
+) -> ResultPage[Record]:
+    """Works like `list_pages`, but returns the id and these fields, and uses the stored rank."""
+    page_ids, total = _ids_on_page(crawl_id, only, sort, paging)
+    rows = _read_in_order(page_ids, ["id", *fields], CustomColumns(crawl_id))
+    return paging.page(rows, lambda page: page["id"], total)
+
+
+def _ids_on_page(crawl_id: int, only: PageFilter, sort: str, paging: Paging) -> tuple[list[int], int]:
+    """Returns the ids on one page of a list, and the length of the whole list."""
     query = _sorted_ids(crawl_id, only, sort)
     if paging.after:
-        keys = sort_order(sort.removeprefix("-"))
+        keys = _sort_keys(sort)
         last = select(*keys).where(Page.id == paging.after).correlate(None).scalar_subquery()
         query = query.where(sa.tuple_(*keys) < last if sort.startswith("-") else sa.tuple_(*keys) > last)
-    elif refreshes_rank and sorts_by_rank(sort):
-        refresh(crawl_id, "rank")
-    elif refreshes_rank:
-        rank_if_ended(crawl_id)
     counts_rows = paging.with_total and only != PageFilter()
     with translate_filter_errors(), session_scope() as session:
         db = connection_of(session)
@@ -131,7 +155,7 @@ def list_pages(
             total = found[0][1] if found else 0
         else:
             total = session.exec(select(func.count()).select_from(query.subquery())).one()
-    return paging.page(_listed_pages(crawl_id, [row[0] for row in found]), lambda page: page.id, total or 0)
+    return [row[0] for row in found], total or 0
 
 
 def pages_by_segment(crawl_id: int, only: PageFilter) -> list[SegmentPages]:

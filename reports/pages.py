@@ -3,14 +3,12 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from string import punctuation
 from typing import Any
-from urllib.parse import quote
 
 import psycopg
 import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import ARRAY
-from sqlmodel import col, func, or_, select, true
+from sqlmodel import col, func, select, true
 
 from crawlyard.crawling.records import NAVIGATION_KINDS
 from crawlyard.models.database import Record, as_array, transaction
@@ -20,6 +18,7 @@ from crawlyard.runtime.errors import UsageError, first_line
 from .page_columns import CustomColumns
 from .rows import Condition, columns, is_among, read_in_chunks
 from .segments import Segments
+from .text_filter import contains_text
 
 CHUNK = 500
 _NAVIGATION = frozenset(NAVIGATION_KINDS + NAVIGATION_KINDS.upper())
@@ -41,6 +40,7 @@ class PageFilter:
     segment: str | None = None
     has: str | None = None  # a field of --extract or --contains that is neither empty nor false
     lacks: str | None = None
+    min_depth: int | None = None
 
     def __post_init__(self) -> None:
         if self.status:
@@ -56,9 +56,9 @@ class PageFilter:
         if self.url is not None:
             found.append(col(Page.url).regexp_match(self.url))
         if self.containing is not None:
-            # Stored URLs are percent-encoded ASCII, so the faster C collation can be used.
-            in_url = col(Page.url).collate("C").icontains(quote(self.containing, safe=punctuation), autoescape=True)
-            found.append(or_(in_url, col(Page.title).icontains(self.containing, autoescape=True)))
+            found.append(contains_text(crawl_id, self.containing))
+        if self.min_depth is not None:
+            found.append(col(Page.depth) >= self.min_depth)
         if self.status:
             found.append(col(Page.status).between(*_status_range(str(self.status))))
         if self.segment or self.has or self.lacks:

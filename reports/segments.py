@@ -8,6 +8,7 @@ from urllib.parse import quote
 import psycopg
 
 from crawlyard.crawling.policy.patterns import check_regex
+from crawlyard.runtime.advice import Advice
 from crawlyard.runtime.config_file import ConfigFile, guess
 from crawlyard.runtime.errors import UsageError, first_line
 
@@ -75,10 +76,7 @@ class Segments:
     def require(self, name: str) -> None:
         """Raises UsageError unless there is a segment with this name."""
         if not self.names:
-            raise UsageError(
-                "This crawl has no segments. Add [segments] to its config file, and apply it with `crawlyard set --config`.",
-                "segment",
-            )
+            raise UsageError("This crawl has no segments.", "segment", advice=Advice("add_segments"))
         if name not in self.names:
             sentences = (
                 f"Unknown segment {name[:50]!r}.",

@@ -24,7 +24,7 @@ from crawlyard.reports.queries import read_records
 from crawlyard.runtime.advice import Advice
 
 from .analysis.cache import is_current
-from .audit.check import Severity
+from .audit.check import About, Severity
 from .audit.checks import CHECKS_BY_NAME
 from .rows import Query, columns, rows_of
 from .url_lookup import SeenUrl
@@ -48,6 +48,15 @@ _WAS_YIELDED = f"""
 _OUTBOUND_LINKS = """SELECT target_id AS page_id, target_url AS url, target_status AS status, kind, anchor, rel, internal
                      FROM all_links WHERE source_id = %s ORDER BY position LIMIT %s"""
 
+# The findings of these checks are on a link's target, but it is the linking page that needs to be fixed.
+_BROKEN_LINK_CHECKS = [
+    name for name, check in CHECKS_BY_NAME.items() if check.about is About.TARGET and check.severity == "error"
+]
+_BROKEN_LINKS = """
+    SELECT DISTINCT targets[n] AS url, anchors[n] AS anchor, url_id AS page_id, check_name AS check, severity, detail
+    FROM findings, unnest(array_positions(holders, %(id)s::int8)) n
+    WHERE crawl_id = %(crawl)s AND profile = '' AND check_name = ANY(%(checks)s) ORDER BY url, anchor, check_name"""
+
 # The path by which a URL was discovered, beginning at a start URL.
 _PATH_FROM_SEED = """
     WITH RECURSIVE way AS (
@@ -63,6 +72,8 @@ REDIRECTS_TO = """
     way AS (SELECT *, 1 AS hops FROM step WHERE redirect_to_id = %(id)s
             UNION ALL SELECT step.*, hops + 1 FROM way JOIN step ON step.redirect_to_id = way.id)
     SELECT id AS page_id, url, status, hops, count(*) OVER () AS total FROM way"""
+
+_ROLES = {"robots": "This is a robots.txt file. ", "sitemap": "This URL was requested as a sitemap. "}
 
 
 class InboundLink(Struct):
@@ -130,6 +141,17 @@ class PageFinding(Struct):
     detail: str | None
 
 
+class BrokenLink(Struct):
+    """A page's link to `url`, which is broken or redirects to a broken URL. `page_id` is that of the broken one."""
+
+    url: str
+    anchor: str | None
+    page_id: int
+    check: str
+    severity: Severity
+    detail: str | None
+
+
 class PageDetails(Struct):
     """Everything that is stored about a URL. `page` is None if the crawl found the URL but never queued it."""
 
@@ -140,13 +162,15 @@ class PageDetails(Struct):
     advice: Advice | None
     tries: list[Try]
     findings: list[PageFinding]
+    broken_links: list[BrokenLink]
 
     def flattened(self) -> dict[str, Any]:
         """Returns the page's fields and the other details in one dict, for printing."""
         fields = {"url": self.url, "crawl_id": self.crawl_id}
         if self.page:
             fields = {name: getattr(self.page, name) for name in type(self.page).model_fields}
-        return fields | {name: getattr(self, name) for name in ("explanation", "advice", "tries", "findings")}
+        others = ("explanation", "advice", "tries", "findings", "broken_links")
+        return fields | {name: getattr(self, name) for name in others}
 
 
 def _inbound_links(session: Session, row: SeenUrl, limit: int) -> list[InboundLink]:
@@ -199,17 +223,34 @@ def explain_url(row: SeenUrl, links: int = 10) -> Explanation:
 
 def _explanation(session: Session, row: SeenUrl) -> str:
     if row.state is None:
-        options = session.exec(select(Crawl.options).where(Crawl.id == row.crawl_id)).one()
-        if options["list_mode"]:
-            return "Not crawled: the URL is not in the list, and --list follows no links."
-        needs_parser = options["parser_links_only"] and row.link_type != LinkType.ASSET
-        if needs_parser and not value(connection_of(session), _WAS_YIELDED, {"crawl": row.crawl_id, "url": row.url}):
-            return "Not crawled: the parser did not yield the URL, and the crawl has --parser-links-only."
-        if is_off_limits(CrawlOptions.from_stored(options), row.url):
-            return f"Not crawled: {explain('external')}."
-        if row.link_type >= LinkType.ASSET:
-            return "Not crawled: it appears only as an asset or in a tag such as a canonical, never in a link."
-        return "Not crawled: the URL is outside the crawl's --scope."
+        return f"Not crawled: {_why_not_a_page(session, row)}."
+    if row.is_link_check:
+        if row.state == "fetched":
+            check = f"Only its status was checked, and it returned {row.status}."
+        elif row.state == "queued":
+            check = "Only its status will be checked."
+        else:
+            verb = "failed" if row.state == "failed" else "was skipped"
+            check = f"The check of its status {verb}: {_cause(session, row)}."
+        return f"Not crawled: {_why_not_a_page(session, row)}. {check}"
+    return _ROLES.get(row.role, "") + _outcome(session, row)
+
+
+def _why_not_a_page(session: Session, row: SeenUrl) -> str:
+    options = session.exec(select(Crawl.options).where(Crawl.id == row.crawl_id)).one()
+    if options["list_mode"]:
+        return "the URL is not in the list, and --list follows no links"
+    needs_parser = options["parser_links_only"] and row.link_type != LinkType.ASSET
+    if needs_parser and not value(connection_of(session), _WAS_YIELDED, {"crawl": row.crawl_id, "url": row.url}):
+        return "the parser did not yield the URL, and the crawl has --parser-links-only"
+    if is_off_limits(CrawlOptions.from_stored(options), row.url):
+        return explain("external")
+    if row.link_type >= LinkType.ASSET:
+        return "it appears only as an asset or in a tag such as a canonical, never in a link"
+    return "the URL is outside the crawl's --scope"
+
+
+def _outcome(session: Session, row: SeenUrl) -> str:
     if row.state == "queued":
         return f"Queued: the URL is waiting to be {'retried' if row.attempts else 'requested'}."
     if row.state == "fetched" and row.reason == PARSER_ERROR:
@@ -217,12 +258,17 @@ def _explanation(session: Session, row: SeenUrl) -> str:
     if row.state == "fetched":
         unread = f", but {explain(row.reason)}" if row.reason else ""
         return f"Fetched, with status {row.status}{unread}." + (f" Note: {row.detail}." if row.detail else "")
+    return f"{str(row.state).capitalize()}: {_cause(session, row)}."
+
+
+def _cause(session: Session, row: SeenUrl) -> str:
+    """Says why a URL failed or was skipped."""
     detail = row.detail or (f"status {row.status}" if row.status else None)
     if row.reason == "robots":
         origin = session.get(Origin, (row.crawl_id, origin_of(row.url)))
         agents = session.exec(select(Crawl.options).where(Crawl.id == row.crawl_id)).one()["user_agent"]
         detail = Robots(origin.rules if origin else "", agents).forbidding_rule(row.url)
-    return f"{row.state.capitalize()}: {explain(str(row.reason), detail)}."
+    return explain(str(row.reason), detail)
 
 
 def _advice(row: SeenUrl) -> Advice | None:
@@ -237,6 +283,7 @@ def page_details(row: SeenUrl) -> PageDetails:
             col(Finding.check_name).in_(list(CHECKS_BY_NAME)),  # so that the primary key can be used
             Finding.url_id == row.id,
         )
+        given = {"crawl": row.crawl_id, "id": row.id, "checks": _BROKEN_LINK_CHECKS}
         return PageDetails(
             url=row.url,
             crawl_id=row.crawl_id,
@@ -245,4 +292,5 @@ def page_details(row: SeenUrl) -> PageDetails:
             advice=_advice(row),
             tries=_tries(session, row),
             findings=[PageFinding(**finding) for finding in rows_of(session, findings)],
+            broken_links=[BrokenLink(**link) for link in records(connection_of(session), _BROKEN_LINKS, given)],
         )

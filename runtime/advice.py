@@ -7,6 +7,7 @@ from msgspec import Struct
 # The wording for the command and the Python API. The dashboard has its own in `dashboard/advice.py`.
 COMMAND_WORDING = {
     "accept": "If the site really has changed this much, run `crawlyard accept {crawl}`.",
+    "add_segments": "Add [segments] to its config file, and apply it with `crawlyard set --config`.",
     "add_url": "To crawl it, run `crawlyard add {crawl} URL`.",
     "change_pattern": "Use `crawlyard set {crawl}` to give a simpler pattern.",
     "check_parser": (

@@ -34,7 +34,7 @@ from crawlyard.reports.status import Status
 from crawlyard.runtime.errors import UsageError
 from crawlyard.runtime.wording import plural
 
-from .lists.files import OnProblem, read_list, report_problems
+from .lists.files import OnProblem, report_problems
 from .lists.metric_names import is_summable, ranking_metric, snake_case
 from .lists.metrics import Metrics, read_metrics
 from .lists.options import ListOptions
@@ -77,7 +77,8 @@ class Attached(Struct):
 @translate_db_errors()
 def attach(
     crawl: Status,
-    path: str,
+    content: bytes,
+    file_name: str,
     options: ListOptions,
     *,
     rank_by: str | None = None,
@@ -87,7 +88,7 @@ def attach(
 ) -> Attached:
     """Stores a file's metrics under a crawl's name. They replace those with the same names, and the others are kept."""
     origins = read_values(_ORIGINS, [crawl.id])
-    found = _read(crawl, path, options, origins[0], from_host)
+    found = _read(crawl, content, file_name, options, origins[0], from_host)
     on_note(found.note)
     report_problems(found.problems, on_problem)
     _drop_private_urls(found, on_problem)
@@ -95,8 +96,8 @@ def attach(
     if (elsewhere := sum(host_without_www(url) not in sites for url in found.by_url)) == len(found.by_url):
         other = host_of(next(iter(found.by_url)))
         raise UsageError(
-            f"The URLs in {path} are on {other}, but {crawl.name} is a crawl of {origins[0]}. Check that it is the right "
-            f"file. To use the live site's data for a staging site, add --from-host {other}."
+            f"The URLs in {file_name} are on {other}, but {crawl.name} is a crawl of {origins[0]}. Check that it is the right "
+            f"file. To use the live site's data for a staging site, use --from-host {other}."
         )
     given = {"name": crawl.name, "crawl": crawl.id, "new": found.names, "by_url": as_json(found.by_url)}
     with _changing_attachments(crawl.name) as db:
@@ -129,15 +130,20 @@ def _drop_private_urls(found: Metrics, on_problem: OnProblem) -> None:
         )
 
 
-def _read(crawl: Status, path: str, options: ListOptions, origin: str, from_host: str | None) -> Metrics:
-    moved = from_host and host_without_www(parse_seed(from_host))
+def _read(
+    crawl: Status, content: bytes, name: str, options: ListOptions, origin: str, from_host: str | None
+) -> Metrics:
+    try:
+        moved = from_host and host_without_www(parse_seed(from_host))
+    except UsageError:
+        raise UsageError("--from-host must be a host name, such as www.example.com.", "from_host") from None
     stripped = CrawlOptions.from_stored(crawl.options).stripped_parameters
 
     def as_crawled(url: str) -> str:
         url = origin + target_of(url) if host_without_www(url) == moved else url
         return standard_url(strip_parameters(url, stripped))
 
-    return read_metrics(*read_list(path), options, site=origin, rewrite=as_crawled)
+    return read_metrics(content, name, options, site=origin, rewrite=as_crawled)
 
 
 def _columns_after(old: Record | None, new_names: list[str], wanted: str | None) -> Record:
@@ -148,7 +154,9 @@ def _columns_after(old: Record | None, new_names: list[str], wanted: str | None)
             f"The file has only rates or averages ({', '.join(names)}). Export it with a count, such as clicks or sessions."
         )
     if wanted and snake_case(wanted) not in counts:
-        raise UsageError(f"Findings cannot be ranked by {wanted[:50]!r}. Set --rank-by to one of {', '.join(counts)}.")
+        raise UsageError(
+            f"Findings cannot be ranked by {wanted[:50]!r}. Set --rank-by to one of {', '.join(counts)}.", "rank_by"
+        )
     # A choice that differs from the automatic one was the user's, so it is kept.
     chosen_before = old["rank_by"] if old and old["rank_by"] != ranking_metric(old["count_names"]) else None
     rank_by = snake_case(wanted) if wanted else chosen_before or ranking_metric(counts)

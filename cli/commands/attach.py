@@ -11,6 +11,7 @@ from crawlyard.runtime.errors import UsageError
 from crawlyard.runtime.wording import plural
 from crawlyard.services import attachments
 from crawlyard.services.health import choose_crawl
+from crawlyard.services.lists.files import read_list
 from crawlyard.services.lists.options import ListOptions
 
 
@@ -46,7 +47,7 @@ def attach(
             return
         options = ListOptions(url_column, base_url=base_url)
         done = attachments.attach(
-            crawl, file, options, rank_by=rank_by, from_host=from_host, on_problem=say, on_note=say
+            crawl, *read_list(file), options, rank_by=rank_by, from_host=from_host, on_problem=say, on_note=say
         )
     if as_json:
         show_json(done)

@@ -75,6 +75,7 @@ def show_page(words: tuple[str, ...], crawl: str | None, as_json: bool) -> None:
         return
     texts = {name: page.pop(name, None) for name in ("main_text", "text")}
     page["findings"] = [finding.check for finding in page["findings"]]
+    page["broken_links"] = list(dict.fromkeys(link.url for link in page["broken_links"]))
     del page["tries"]
     for name, content in page.items():
         if content not in (None, []):

@@ -42,6 +42,7 @@ def _page_filter(
     state: Literal["", "queued", "fetched", "failed", "skipped", "not_skipped"] = "",
     reason: Annotated[str, Query(max_length=50)] = "",
     depth: Annotated[int | None, Query(ge=0, lt=10**9, description="The exact crawl depth."), _EMPTY_IS_NONE] = None,
+    min_depth: Annotated[int | None, Query(ge=0, lt=10**9, description="The lowest depth."), _EMPTY_IS_NONE] = None,
     q: Annotated[str, Query(max_length=500, description="Text that the URL or the title must contain.")] = "",
     ok: bool = False,
     segment: Segment = "",
@@ -52,12 +53,12 @@ def _page_filter(
         "state": state,
         "reason": reason,
         "status": status,
-        "containing": q,
+        "containing": q.strip(),
         "segment": segment,
         "has": has,
         "lacks": lacks,
     }
-    return PageFilter(ok=ok, depth=depth, **{name: text or None for name, text in texts.items()})
+    return PageFilter(ok=ok, depth=depth, min_depth=min_depth, **{name: text or None for name, text in texts.items()})
 
 
 CrawlId = Annotated[int, Depends(_crawl_id)]

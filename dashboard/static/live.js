@@ -83,6 +83,9 @@ document.addEventListener("submit", async (event) => {
 // The Back button may restore a screen from the browser's cache with its form still marked as busy.
 addEventListener("pageshow", () => document.querySelectorAll("form").forEach((form) => (form.ariaBusy = null)));
 
+// It would also restore the filter that was chosen next, above the rows of the earlier one.
+addEventListener("pageshow", ({ persisted }) => persisted && document.querySelectorAll("form[autocomplete=off]").forEach((form) => form.reset()));
+
 document.addEventListener("click", (event) => {
   const question = event.target.dataset?.confirm;
   if (question && !confirm(question)) event.preventDefault();

@@ -12,16 +12,18 @@ from msgspec.structs import asdict
 
 from crawlyard.dashboard import background, downloads
 from crawlyard.dashboard.advice import error_on_screen
+from crawlyard.dashboard.page_columns import PageColumns
 from crawlyard.dashboard.routes.parameters import Filter, PageId
 from crawlyard.reports import listings
 from crawlyard.reports.analysis.refresh import refresh
 from crawlyard.reports.analysis.search import search
 from crawlyard.reports.export.selection import EVERYTHING
+from crawlyard.reports.link_scores import LinkScale
 from crawlyard.reports.page_columns import CustomColumns
-from crawlyard.reports.page_lists import list_pages, sorted_pages, sorts_by_rank
+from crawlyard.reports.page_lists import list_page_fields, list_pages, sorted_pages, sorts_by_rank
 from crawlyard.reports.pages import PageFilter
 from crawlyard.reports.paging import Paging
-from crawlyard.reports.status import current_status
+from crawlyard.reports.status import Status, current_status
 from crawlyard.reports.url_details import links_of, page_details, redirects_to
 from crawlyard.reports.url_lookup import SeenUrl, find_url, url_by_id
 from crawlyard.runtime.errors import NotFoundError, UsageError
@@ -29,26 +31,43 @@ from crawlyard.runtime.errors import NotFoundError, UsageError
 from .rendering import Crawl, ListParams, render
 
 router = APIRouter()
-LINKS_SHOWN = 20
+LINKS_SHOWN, BROKEN_SHOWN = 20, 200
 REDIRECTS_SHOWN, LINKS_OF_A_REDIRECT = 3, 5
 NAMED_SHOWN = 5
+_FIELDS_OF_THE_TAGS = ("state", "status", "reason", "not_indexable_reason")
+_SITE_FILE = re.compile(r"robots\.txt|[\w-]*sitemap[\w-]*\.xml(?:\.gz)?")
 _SURELY_A_URL = re.compile(r"https?://|/", re.I)
 _MAYBE_A_URL = re.compile(r"[^\s/]+[.:][^\s/]+(?:/|$)")
 
 
 @router.get("/crawls/{crawl}/pages")
-def pages(request: Request, crawl: Crawl, only: Filter, params: ListParams, sort: str = "found") -> Response:
+def pages(
+    request: Request, crawl: Crawl, only: Filter, params: ListParams, sort: str = "", columns: str = ""
+) -> Response:
+    """Lists the pages. `columns` has the names of their fields, separated by commas."""
+    if ticked := request.query_params.getlist("column"):  # The form sends one for each checkbox.
+        others = {name: value for name, value in request.query_params.items() if name != "column"}
+        query = urlencode(others | {"columns": ",".join(filter(None, ticked)) or "url"}, safe=",")
+        return RedirectResponse(f"/crawls/{crawl.id}/pages?{query}", 303)
+    sort, custom = sort or "found", CustomColumns(crawl.id)
+    chosen = PageColumns(custom, columns)
     if params.format:
         refresh(crawl.id, "rank")
-        fields = EVERYTHING.fields(crawl.id, is_spreadsheet=True)
-        rows = sorted_pages(crawl.id, only, sort, fields)
-        return params.download(f"crawl-{crawl.id}-pages", fields, rows)
+        fields = list(chosen.shown) if chosen.is_chosen else EVERYTHING.fields(crawl.id, is_spreadsheet=True)
+        return params.download(f"crawl-{crawl.id}-pages", fields, sorted_pages(crawl.id, only, sort, fields))
     needs_rank = sorts_by_rank(sort) or crawl.finished_at is not None
     fresh = background.analysis(crawl, "rank") if needs_rank else None
-    shown = params.read_page(partial(list_pages, crawl.id, only, sort, refreshes_rank=False))
-    return render(
-        request, "pages.html", crawl=crawl, sort=sort, fresh=fresh, shown=shown, custom=CustomColumns(crawl.id)
-    )
+    fields = list(dict.fromkeys([*chosen.shown, *_FIELDS_OF_THE_TAGS]))
+    shown = params.read_page(partial(list_page_fields, crawl.id, only, sort, fields))
+    context = {"sort": sort, "fresh": fresh, "scale": _link_scale(crawl, fresh), "custom": custom, "columns": chosen}
+    return render(request, "pages.html", crawl=crawl, shown=shown, **context)
+
+
+def _link_scale(crawl: Status, fresh: background.Freshness | None) -> LinkScale | None:
+    """Returns the scale of the crawl's link scores, or None until the ranks and the scale have been computed."""
+    if not fresh or fresh.is_pending:
+        return None
+    return background.cached(("link scale", fresh.at), [crawl], lambda: LinkScale.of_crawl(crawl.id))
 
 
 @router.get("/crawls/{crawl}/search")
@@ -62,7 +81,7 @@ def search_screen(
     if _SURELY_A_URL.match(q) or _MAYBE_A_URL.match(q):
         try:
             with suppress(UsageError):
-                return RedirectResponse(_screen_of(find_url(crawl.id, q)), 303)
+                return RedirectResponse(_screen_of(find_url(crawl.id, f"/{q}" if _SITE_FILE.fullmatch(q) else q)), 303)
         except NotFoundError as error:
             unseen = error_on_screen(error) if "/" in q else None  # Without a /, it may be a word, such as "Node.js".
     if params.format:
@@ -97,8 +116,9 @@ def page(request: Request, page_id: PageId) -> Response:
         return {"in": found.inbound, "out": found.outbound, "redirects": redirects}
 
     details, links = page_details(row).flattened(), background.cached(("links", page_id), [crawl], read_links)
-    limits = {"max_links": LINKS_SHOWN, "max_redirect_links": LINKS_OF_A_REDIRECT}
-    return render(request, "page.html", crawl=crawl, page_id=page_id, page=details, fresh=fresh, links=links, **limits)
+    context = {"page_id": page_id, "page": details, "fresh": fresh, "links": links, "scale": _link_scale(crawl, fresh)}
+    limits = {"max_links": LINKS_SHOWN, "max_broken": BROKEN_SHOWN, "max_redirect_links": LINKS_OF_A_REDIRECT}
+    return render(request, "page.html", crawl=crawl, **context, **limits)
 
 
 @router.get("/pages/{page_id}/links/{direction}")

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from fastapi import APIRouter, Request, Response
 
 from crawlyard.dashboard import background, downloads
+from crawlyard.dashboard.routes.parameters import Segment
 from crawlyard.reports import listings
 from crawlyard.reports.audit.profiles import config_of
 from crawlyard.reports.audit.report import audit
@@ -48,9 +49,9 @@ DOWNLOADS = [
 ]
 
 
-def _write(path: str, crawl_id: int, name: str) -> None:
+def _write(path: str, crawl_id: int, name: str, segment: str) -> None:
     if name == "audit.xlsx":
-        write_audit_workbook(path, audit(crawl_id, 0), config_of(crawl_id))
+        write_audit_workbook(path, audit(crawl_id, 0, segment=segment), config_of(crawl_id, segment=segment))
     elif name == "items.jsonl":
         export_items(path, crawl_id)
     elif name in _SPECIAL:
@@ -66,11 +67,12 @@ def offers(request: Request, crawl: Crawl) -> Response:
 
 
 @router.get("/downloads/{name}")
-def download(crawl: Crawl, name: str) -> Response:
+def download(crawl: Crawl, name: str, segment: Segment = "") -> Response:
+    """Sends one of the files. `segment` applies only to the audit."""
     if not any(name in entry.files.values() for entry in DOWNLOADS):
         raise NotFoundError("This file does not exist. The Downloads tab lists the available files.")
     file_name = name if name == "sitemap.xml" else f"crawl-{crawl.id}-{name}"
-    return downloads.written(file_name, lambda path: _write(path, crawl.id, name))
+    return downloads.written(file_name, lambda path: _write(path, crawl.id, name, segment))
 
 
 @router.get("/redirects")

@@ -1,12 +1,12 @@
 """The Tree tab, which shows a site's pages by folder."""
 
-from typing import Any
+from typing import Any, Literal
 
 from fastapi import APIRouter, Request, Response
 
 from crawlyard.dashboard import background, charts
 from crawlyard.reports.analysis.refresh import refresh
-from crawlyard.reports.overview import branches
+from crawlyard.reports.overview import branches, top_branches
 from crawlyard.reports.status import Status
 
 from .rendering import Crawl, ListParams, render
@@ -15,12 +15,12 @@ router = APIRouter(prefix="/crawls/{crawl}")
 
 
 def _entries(crawl_id: int, prefix: str) -> tuple[str, list[dict[str, Any]]]:
-    """Returns a folder's URL and entries. At the root, it skips down through folders that contain only one folder."""
-    rows, is_top = branches(crawl_id, prefix), not prefix
-    while is_top and len(rows) == 1 and rows[0]["is_folder"]:
-        prefix += rows[0]["name"]
-        rows = branches(crawl_id, prefix)
-    return prefix, rows
+    return (prefix, branches(crawl_id, prefix)) if prefix else top_branches(crawl_id)
+
+
+def _in_order(rows: list[dict[str, Any]], sort: str) -> list[dict[str, Any]]:
+    """Sorts entries by a count, the highest first. They are in the order of their names already."""
+    return sorted(rows, key=lambda row: (-row[sort], -row["errors"], -row["warnings"])) if sort else rows
 
 
 def folder_of(crawl: Status, prefix: str) -> tuple[str, list[dict[str, Any]]] | None:
@@ -37,11 +37,16 @@ def _breadcrumbs(prefix: str) -> list[tuple[str, str]]:
 
 
 @router.get("/tree")
-def tree(request: Request, crawl: Crawl, params: ListParams, prefix: str = "") -> Response:
+def tree(
+    request: Request,
+    crawl: Crawl,
+    params: ListParams,
+    prefix: str = "",
+    sort: Literal["", "errors", "warnings", "pages"] = "",
+) -> Response:
     if params.format:
         refresh(crawl.id, "audit")
-        prefix, rows = _entries(crawl.id, prefix)
-        entries = (row | {"url": prefix + row["name"]} for row in rows)
+        entries = _in_order(_entries(crawl.id, prefix)[1], sort)
         fields = ["url", "pages", "not_checked", "errors", "warnings"]
         return params.download(f"crawl-{crawl.id}-folders", fields, entries)
     if not (folder := folder_of(crawl, prefix)):
@@ -49,4 +54,6 @@ def tree(request: Request, crawl: Crawl, params: ListParams, prefix: str = "") -
     prefix, rows = folder
     context = {"prefix": prefix, "above": _breadcrumbs(prefix), "structure": charts.treemap(crawl.id, prefix, rows)}
     fresh = background.analysis(crawl, "audit")
-    return render(request, "tree.html", crawl=crawl, shown=params.paginate(rows), fresh=fresh, **context)
+    return render(
+        request, "tree.html", crawl=crawl, shown=params.paginate(_in_order(rows, sort)), fresh=fresh, **context
+    )

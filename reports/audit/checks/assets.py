@@ -7,6 +7,7 @@ from crawlyard.reports.audit.check import About, ErrorCheck, Need, NoticeCheck, 
 # The working internal assets of the given link kinds.
 _OWN = """FROM known WHERE is_own AND status = 200 AND id IN (SELECT id FROM reached WHERE letter ~ '[{}]')"""
 _SERVER = "'the server of ' || split_part(url, '/', 3)"
+_SIZE = "CASE WHEN size < 1e6 THEN size / 1000 || ' kB' ELSE round(size / 1e6, 1) || ' MB' END"
 
 CHECKS = (
     ErrorCheck(
@@ -77,7 +78,7 @@ CHECKS = (
         title="Images over {image_max_kilobytes:,} KB",
         why="Large images slow down the page, especially on mobile.",
         fix="Resize the images to their display size, and use WebP or AVIF.",
-        query="""SELECT id, size / 1000 || ' KB' FROM known WHERE status = 200
+        query=f"""SELECT id, {_SIZE} FROM known WHERE status = 200
                  AND size > 1000::int8 * %(image_max_kilobytes)s
                  AND id IN (SELECT id FROM reached WHERE letter = 'i')""",
         about=About.TARGET,
@@ -97,7 +98,7 @@ CHECKS = (
         title="Uncompressed scripts and styles",
         why="Uncompressed files take longer to download.",
         fix="Enable gzip or Brotli for text files.",
-        query=f"""SELECT id, size / 1000 || ' KB' {_OWN.format("js")}
+        query=f"""SELECT id, {_SIZE} {_OWN.format("js")}
                   AND size >= 2000 AND traits & {Trait.COMPRESSED} = 0""",
         setting=_SERVER,
         about=About.TARGET,

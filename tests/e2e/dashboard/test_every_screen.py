@@ -13,6 +13,7 @@ from .steps import link, loaded, opened_crawl
 HOSTILE = "<img src=x onerror=alert(1)>\"'></title><script>alert(2)</script>"
 CRAWL_SCREENS = ["", "/pages", "/audit", "/audit/h1_missing", "/duplicates", "/tree", "/diff", "/items", "/downloads"]
 CRAWL_SCREENS += ["/settings", "/again", "/delete", "/search?q=alert", "/diff?value=x", "/inlinks?url=http://out.test/"]
+CRAWL_SCREENS += ["/segments", "/traffic", "/audit?segment=odd", "/pages?columns=status,url,title,h1,canonical,clicks"]
 PAGE_SCREENS = ["", "/links/in", "/links/out", "/links/redirects", "/markdown"]
 
 
@@ -29,6 +30,9 @@ def test_screens_escape_html_fit_the_window_and_pass_axe(open_tab, base, serve, 
     crawl(site, **options)
     site.routes["*"] = site.routes["*"].replace("earlier", escaped)
     root = f"/crawls/{crawl(site, **options).id}"
+    requests.post(f"{base}{root}/segments", {"segments": f"odd = 1|{HOSTILE}"}).raise_for_status()
+    clicks = f"Page\tClicks\t{HOSTILE}\n{site.url}\t5\t1\n{site.url}2?{HOSTILE}\t3\t2\n"
+    requests.post(f"{base}{root}/traffic", files={"file": ("clicks.tsv", clicks)}).raise_for_status()
     tab = open_tab(base, color_scheme=scheme, viewport={"width": width, "height": 700})
     tab.goto(f"{root}/search?q=/")
     expect(tab.locator("dd", has_text=HOSTILE).first).to_be_visible()

@@ -40,7 +40,7 @@ def test_a_finding_lists_every_source_page_and_anchor(tab, serve, crawl):
     link(tab, "60 occurrences").click()
     expect(tab.get_by_text("1–50 of 60")).to_be_visible()
     assert downloaded_column(tab, "anchor") == ["to /gone"] * 60
-    link(tab, site.url.removeprefix("http://") + "gone").click()
+    link(tab, site.url + "gone").click()
     link(tab, "See all inlinks").click()
     assert sorted(downloaded_column(tab, "url")) == sorted(site.origin + path for path in routes)
 
