@@ -5,6 +5,8 @@ from typing import Literal, NamedTuple
 from crawlyard.reports.page_columns import SEGMENTS, CustomColumns
 from crawlyard.runtime.errors import UsageError
 
+from .wording import metric_name
+
 
 class Column(NamedTuple):
     """How a field is shown. `sort` is a key of `SORTS`, if the list can be sorted by it."""
@@ -52,7 +54,7 @@ class PageColumns:
         own = {name: _own_column(name, custom) for name in custom.types}
         self.available = _STANDARD | own
         self.is_chosen = bool(names)
-        fields = names.split(",") if names else [*_USUAL, *own]
+        fields = names.split(",") if names else [*_USUAL, *custom.columns]
         if unknown := [name for name in fields if name not in self.available]:
             raise UsageError(
                 f"This crawl has no column {unknown[0][:50]!r}. Open the Pages tab, and choose the columns."
@@ -68,7 +70,5 @@ def _own_column(name: str, custom: CustomColumns) -> Column:
     if name == SEGMENTS:
         return Column("Segments")
     if (column := custom.columns[name]).source == "metrics":
-        return Column(
-            name.replace("_", " ").capitalize(), "number", "traffic" if column.key == custom.rank_by else None
-        )
+        return Column(metric_name(name), "number", "traffic" if column.key == custom.rank_by else None)
     return Column(name)

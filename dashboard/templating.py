@@ -71,6 +71,7 @@ _FILTERS: list[Any] = [_number, _moment, _advice, _marked, _excerpt, _short_url,
 _FILTERS += [
     _with_query,
     wording.name_of,
+    wording.metric_name,
     wording.check_title,
     wording.check_severity,
     wording.change_value,

@@ -59,6 +59,11 @@ def change_name(change: str) -> str:
     return _CHANGE_NAMES.get(change) or name_of(change)
 
 
+def metric_name(name: str) -> str:
+    """Returns the label for a metric of attached traffic data."""
+    return "CTR" if name == "ctr" else name.replace("_", " ").capitalize()
+
+
 def sentence(text: str) -> str:
     """Turns a clause into a sentence. A leading file name or host name is not capitalized."""
     first = text.partition(" ")[0]

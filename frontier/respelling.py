@@ -12,7 +12,7 @@ _ANNOTATIONS = "chpCHP"  # canonical, hreflang and pagination, whose targets get
 
 
 def respell_links(crawl: LockedCrawl, results: list[Result], followed: Iterable[str]) -> None:
-    """Respells the saved links of these results. `followed` has the targets that were looked up to follow them."""
+    """Respells the saved links of these results. `followed` has the URLs that the batch is about to follow."""
     sources = [(result, links) for result in results if (links := result.links)]
     others = [
         url

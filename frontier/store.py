@@ -132,7 +132,8 @@ def _follow_responses(change: CrawlTransaction, finals: list[FinalResult]) -> se
     pages = [(row, result.document) for row, result in finals if result.document]
     promising = {row.id: crawl.targets.promising(row, document) for row, document in pages}
     followed = crawl.urls.by_urls(url for links in promising.values() for url, _ in links)  # one lookup for the batch
-    respell_links(crawl, [result for _, result in finals], followed)
+    redirects = [result.redirect_to for row, result in finals if result.redirect_to and row.role == "page"]
+    respell_links(crawl, [result for _, result in finals], [*followed, *redirects])
     marked = discovery.mark_actions(document for _, document in pages)
     were_queued = {origin_of(row.url) for row in marked if row.state == "queued"}  # by an ordinary link elsewhere
     crawl.fingerprints.preload(

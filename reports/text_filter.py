@@ -59,6 +59,5 @@ def _as_it_is(letter: str) -> set[str]:
 
 
 def _in_a_url(letter: str) -> set[str]:
-    if letter.isascii():
-        return {letter, f"%{ord(letter):02X}", "+" if letter == " " else letter}
-    return {quote(letter, errors="replace")}
+    escaped = quote(letter, safe="", errors="replace").replace("~", "%7E")
+    return {escaped, letter, letter.replace(" ", "+")} if letter.isascii() else {escaped}

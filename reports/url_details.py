@@ -24,7 +24,7 @@ from crawlyard.reports.queries import read_records
 from crawlyard.runtime.advice import Advice
 
 from .analysis.cache import is_current
-from .audit.check import About, Severity
+from .audit.check import SEVERITIES, About, Severity
 from .audit.checks import CHECKS_BY_NAME
 from .rows import Query, columns, rows_of
 from .url_lookup import SeenUrl
@@ -283,6 +283,7 @@ def page_details(row: SeenUrl) -> PageDetails:
             col(Finding.check_name).in_(list(CHECKS_BY_NAME)),  # so that the primary key can be used
             Finding.url_id == row.id,
         )
+        own = sorted(rows_of(session, findings), key=lambda finding: SEVERITIES.index(finding["severity"]))
         given = {"crawl": row.crawl_id, "id": row.id, "checks": _BROKEN_LINK_CHECKS}
         return PageDetails(
             url=row.url,
@@ -291,6 +292,6 @@ def page_details(row: SeenUrl) -> PageDetails:
             explanation=_explanation(session, row),
             advice=_advice(row),
             tries=_tries(session, row),
-            findings=[PageFinding(**finding) for finding in rows_of(session, findings)],
+            findings=[PageFinding(**finding) for finding in own],
             broken_links=[BrokenLink(**link) for link in records(connection_of(session), _BROKEN_LINKS, given)],
         )

@@ -131,7 +131,7 @@ def test_a_text_filter_ignores_spaces_case_escapes_and_fragments(tab, base, shop
         "/Ц/": "All about tse",
         "c#": "Eel in C#",
     }
-    typed |= {f"{whole}?utm_source=a": "Zebra", "post.11": None, "(": None, "\\": None, "***=": None}
+    typed |= {f"{whole}?utm_source=a": "Zebra", "post.11": None, "ß": None, "(": None, "\\": None, "***=": None}
     for text, title in typed.items():
         found = requests.get(f"{base}/api{shop.root}/pages", {"q": text}).json()["items"]
         assert [each["title"] for each in found] == [title] * bool(title), text

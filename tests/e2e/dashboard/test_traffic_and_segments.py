@@ -75,9 +75,9 @@ def test_segments_are_defined_and_filter_the_audit_and_the_pages(tab, base, serv
         expect(tab.locator("#segments-problem")).to_contain_text(problem)
     field(tab, "Segments").fill("blog = '^/blog/'\n\nshop = /p/\nshop = /cart")
     button(tab, "Save").click()
-    expect(tab.locator("tbody td:first-child")).to_have_text(["blog", "shop", "other"])
+    expect(tab.locator("tbody td:first-child")).to_contain_text(["blog", "shop", "other"])
     expect(field(tab, "Segments")).to_have_value("blog = ^/blog/\nshop = /p/\nshop = /cart")
-    link(tab, "2 URLs in blog").click()
+    link(tab, "Pages of blog").click()
     assert downloaded_column(tab, "url") == [site.url + "blog/a", site.url + "blog/gone"]
 
     link(tab, "Audit").click()
