@@ -159,8 +159,8 @@ def test_rank_is_refreshed_before_sorting_by_it(client, serve, start, asker):
         assert client.get(f"/api/crawls/{crawl.id}/pages?sort=-rank").json()["items"][0]["rank"] > 0
     else:
         address = f"/crawls/{crawl.id}/pages?sort=-rank"
-        wait_until(lambda: "Loading the results" not in client.get(address).text)
-        assert f"{next(crawl.pages()).rank:.5f}" in client.get(address).text
+        wait_until(lambda: "data-poll" not in client.get(address).text.partition('id="tab"')[2])
+        assert ">100<" in "".join(client.get(address).text.split())  # the link score of the first page
     crawl.cancel()
 
 
