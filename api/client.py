@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import asdict
 from sqlmodel import Session
@@ -15,6 +15,7 @@ from crawlyard.reports.crawls import find_crawl, list_crawls
 from crawlyard.reports.export.formats import Table, arrow_batches
 from crawlyard.reports.export.selection import Selection
 from crawlyard.reports.paging import Paging
+from crawlyard.reports.schedules import Schedule, list_schedules
 from crawlyard.reports.status import Status
 from crawlyard.runtime.errors import UsageError
 from crawlyard.services import health, readers, schedules
@@ -27,7 +28,6 @@ from crawlyard.services.fetch.operation import fetch_page, request_for_page
 from crawlyard.services.fetch.result import FetchedPage
 from crawlyard.services.lists.options import ListOptions
 from crawlyard.services.pruning.prune import Pruned, prune
-from crawlyard.services.schedules import Schedule
 from crawlyard.services.sql.queries import QueryResult, run_query
 from crawlyard.services.start import start_crawl
 
@@ -173,7 +173,12 @@ class Crawlyard:
         return schedules.add_schedule(request, cron, timezone, keep)
 
     def list_schedules(self) -> list[Schedule]:
-        return schedules.list_schedules()
+        return list_schedules()
+
+    def change_schedule(self, schedule: str | int, *, config: FilePath | None = None, **changes: Any) -> Schedule:
+        """Changes a schedule's `cron`, `timezone` or `keep`, or the options of its future runs. None removes a limit."""
+        timing = {name: changes.pop(name) for name in schedules.TIMING if name in changes}
+        return schedules.change_schedule(str(schedule), timing, changes, config=config_at(config), on_problem=warn)
 
     def remove_schedule(self, schedule: str | int) -> None:
         """Removes a schedule, by name or id. Its crawls are kept."""

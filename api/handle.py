@@ -131,7 +131,7 @@ class CrawlHandle:
         """Changes the crawl's speed, limits, filters or credentials, as `crawlyard set` does. None removes a limit."""
         if file := read_config_file(config):
             for note in control.apply_config(self._existing_id, file, changes):
-                warnings.warn(note, stacklevel=2)
+                warnings.warn(str(note), stacklevel=2)
         else:
             control.change_options(self._existing_id, changes)
 

@@ -18,6 +18,7 @@ from crawlyard.reports.pages import PageFilter
 from crawlyard.reports.paging import ResultPage
 from crawlyard.reports.redirects import Redirect
 from crawlyard.reports.robots import BlockedUrl, CrawlerAccess, RobotsReport
+from crawlyard.reports.schedules import Schedule
 from crawlyard.reports.site_map import SiteMapEntry
 from crawlyard.reports.status import Period, Status
 from crawlyard.reports.url_details import Explanation, InboundLink, Links, OutboundLink, PageDetails, PageFinding, Try
@@ -31,7 +32,6 @@ from crawlyard.services.pruning.crawls import CrawlRunningError
 from crawlyard.services.pruning.prune import Pruned, PrunedCrawl
 from crawlyard.services.pruning.space import CrawlSize
 from crawlyard.services.reparse import Reparsed
-from crawlyard.services.schedules import Schedule
 from crawlyard.services.sql.queries import QueryResult
 
 from .client import Crawlyard, fetch, open_crawlyard, session

@@ -22,7 +22,7 @@ SECTIONS: dict[str, dict[str, tuple[str, str]]] = {
     "Start crawls": {
         "crawl": ("crawl", "Start a crawl from these URLs, and show its progress until it ends."),
         "recrawl": ("crawl", "Repeat a crawl, reusing the pages that have not changed."),
-        "schedule": ("schedule", "Add, list or remove scheduled crawls."),
+        "schedule": ("schedule", "Add, list, change or remove scheduled crawls."),
         "fetch": ("fetch", "Show what the crawler sees on one page, without storing anything."),
         "demo": ("demo", "Crawl a sample site that is served on this machine."),
     },

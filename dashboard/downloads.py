@@ -13,6 +13,7 @@ from crawlyard.reports.export.formats import TEXT_FORMATS
 
 _MEDIA_TYPES = {
     "md": "text/markdown",
+    "toml": "application/toml",
     "html": "text/html",
     **{name: each.media_type for name, each in TEXT_FORMATS.items()},
 }

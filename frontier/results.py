@@ -55,7 +55,7 @@ class ResultRecorder:
             retry = None  # The crawl does not need the file, so it must not wait for it.
         reason = retry.reason if retry else failure_reason(result)
         if retry or row.attempts > 1:
-            self._save_attempt(row, reason, result.detail)
+            self._save_attempt(row, reason, result)
         if retry:
             crawl.counters.count_retry(retry.reason)
             crawl.move(row, "queued", reason, result.detail)
@@ -118,7 +118,8 @@ class ResultRecorder:
         row.temporary_errors += response_class is ResponseClass.TEMPORARY
         row.rate_limits += response_class is ResponseClass.RATE_LIMITED
         row.status, row.content_type, row.size = result.status, result.content_type, result.size
-        row.seconds, row.fetched_at = round(result.seconds, 4), datetime.fromtimestamp(sent_at, UTC)
+        row.seconds = None if result.status is None else round(result.seconds, 4)
+        row.fetched_at = datetime.fromtimestamp(sent_at, UTC)
         if result.certificate_starts is not None and result.certificate_ends:
             row.certificate_starts = datetime.fromtimestamp(result.certificate_starts, UTC)
             row.certificate_ends = datetime.fromtimestamp(result.certificate_ends, UTC)
@@ -126,9 +127,9 @@ class ResultRecorder:
         if not came_from_cache:
             self._crawl.counters.count_request(result)
 
-    def _save_attempt(self, row: UrlRow, reason: str | None, detail: str | None) -> None:
-        when = {"url_id": row.id, "attempt": row.attempts, "at": row.fetched_at, "seconds": row.seconds}
-        self._tries.append(when | {"status": row.status, "reason": reason, "detail": detail})
+    def _save_attempt(self, row: UrlRow, reason: str | None, result: Result) -> None:
+        when = {"url_id": row.id, "attempt": row.attempts, "at": row.fetched_at, "seconds": round(result.seconds, 4)}
+        self._tries.append(when | {"status": row.status, "reason": reason, "detail": result.detail})
 
     def _record_robots(self, row: UrlRow, result: Result, reason: str | None) -> None:
         crawl, origin, target = self._crawl, origin_of(row.url), result.redirect_to

@@ -1,11 +1,10 @@
-"""Identifies the bottleneck of a running crawl, and how to remove it."""
+"""Describes a bottleneck of a running crawl, and finds those in the workers, Postgres and Redis."""
 
 from typing import Any, NamedTuple
 
 import redis
 from msgspec import Struct
 
-from crawlyard.crawling.policy.urls import host_of
 from crawlyard.frontier import batches as stored_batches
 from crawlyard.frontier import crashes, queues
 from crawlyard.models.database import Connection, Record, records, value
@@ -14,12 +13,11 @@ from crawlyard.runtime.advice import Advice
 from crawlyard.runtime.errors import NoConnectionError
 from crawlyard.runtime.queue_names import ESSENTIAL_QUEUES, QUEUES
 from crawlyard.runtime.settings import settings
-from crawlyard.runtime.wording import duration
 
 _BACKLOG = 8  # batches of one crawl
 _QUIET_SECONDS = 3
-_SILENT_SECONDS = 6
 _ALARMS = ("lock", "no_connection", "crashing", "no_worker", "disk", "redis", "redis_full")
+_WARNINGS = ("unreachable", "hanging", "failing", "probing", "paused", "other_crawl")
 
 # Lists the connection limits that have been reached. Only the server's limit applies to a superuser.
 _REACHED_LIMITS = """
@@ -46,14 +44,6 @@ _REACHED_LIMITS = """
 _SECONDS_SINCE = """
     SELECT extract(epoch FROM now() - greatest(running_since, (SELECT max(at) FROM crawl_stats WHERE crawl_id = c.id AND {})))
            ::float8 FROM crawls c WHERE id = %s"""
-_HAS_RESPONSE = "status_2xx + status_3xx + status_4xx + status_5xx > 0"  # A batch can consist of timeouts.
-
-# Finds the other running crawl with the longest delay among those that have pages left on a domain.
-_SLOWEST_NEIGHBOUR = """
-    SELECT c.id, c.name, (c.options ->> 'delay')::float8 AS delay, s.queued
-    FROM domains d JOIN crawl_domains s ON s.domain_id = d.id JOIN crawls c ON c.id = s.crawl_id
-    WHERE d.name = %s AND c.id <> %s AND c.state = 'running' AND (s.queued > 0 OR s.due_at IS NOT NULL)
-    ORDER BY delay DESC, c.id LIMIT 1"""
 
 
 class Bottleneck(Struct):
@@ -72,6 +62,11 @@ class Bottleneck(Struct):
     def is_alarm(self) -> bool:
         """Whether the crawl may be stalled until somebody intervenes."""
         return self.kind in _ALARMS
+
+    @property
+    def is_warning(self) -> bool:
+        """Whether something is wrong, as opposed to the crawl running at the speed that it was given."""
+        return self.is_alarm or self.kind in _WARNINGS
 
     def __str__(self) -> str:
         return f"{self.message}; {self.remedy}" if self.remedy else self.message
@@ -161,19 +156,6 @@ def quiet_seconds(db: Connection, crawl_id: int, condition: str = "true") -> flo
     return float(value(db, _SECONDS_SINCE.format(condition), [crawl_id]) or 0)
 
 
-def is_silent(quiet: float, options: dict[str, Any], domain: Record) -> bool:
-    """Returns whether a domain's next batch is overdue. One normally arrives every few seconds."""
-    host_delays = (limits.get("delay", 0) for limits in _host_limits(options, domain).values())
-    delay = max(options["delay"], domain["crawl_delay"], domain["throttle"], *host_delays)
-    return bool(quiet > _SILENT_SECONDS + 2 * delay)
-
-
-def _host_limits(options: dict[str, Any], domain: Record) -> dict[str, dict[str, Any]]:
-    """Returns the [hosts] tables that set a delay or a connection limit within a domain."""
-    tables = options["host_limits"]
-    return {host: each for host, each in tables.items() if f".{host_of(f'//{host}')}".endswith(f".{domain['domain']}")}
-
-
 def _no_connection(db: Connection) -> list[Bottleneck]:
     for limit in records(db, _REACHED_LIMITS):
         message = f"{limit['owner']} has all its {limit['allowed']} Postgres connections in use (the limit is {limit['setting']})"
@@ -192,47 +174,3 @@ def _backlog(waiting: Waiting) -> list[Bottleneck]:
     if queue == "parse":
         return [Bottleneck("parsing", "the workers cannot parse pages any faster", remedy)]
     return [Bottleneck("rendering", "the browsers cannot render pages any faster", remedy)]
-
-
-def domain_bottleneck(db: Connection, crawl_id: int, options: dict[str, Any], domain: Record) -> Bottleneck:
-    """Returns what limits the request rate of one domain."""
-    name, own_delay = domain["domain"], max(options["delay"], domain["crawl_delay"])
-    if domain["hold"] == "probing":
-        return Bottleneck("probing", f"requests to {name} keep failing, so only occasional test requests are sent")
-    if domain["hold"] == "hanging" and domain["worker"]:
-        unanswered = quiet_seconds(db, crawl_id, _HAS_RESPONSE)
-        state = f"has not responded for {duration(unanswered)}" if unanswered > _QUIET_SECONDS else "is not responding"
-        message = f"{name} {state}, and requests time out after {options['timeout']:g} s"
-        return Bottleneck("hanging", message, advice=Advice("lower_timeout", {"crawl": crawl_id}))
-    if domain["hold"] == "paused" and domain["paused_for"]:
-        return Bottleneck(
-            "paused", f"{name} returned 429, 430 or 503, so it is paused for another {domain['paused_for']:.0f} s"
-        )
-    if domain["retry_in"]:
-        return Bottleneck("backoff", f"{name} is due for a retry in {domain['retry_in']:.0f} s (--backoff)")
-    for other in records(db, _SLOWEST_NEIGHBOUR, [name, crawl_id]):
-        if other["delay"] > max(own_delay, domain["throttle"]):
-            return Bottleneck(
-                "other_crawl",
-                f"{name} is also being crawled by crawl {other['id']} ({other['name']}), whose --delay {other['delay']:g}"
-                f" will slow both crawls for about {duration(other['queued'] * other['delay'])} more",
-                advice=Advice("lower_delay", {"crawl": other["id"], "delay": options["delay"]}),
-            )
-    if domain["throttle"] > own_delay:
-        return Bottleneck(
-            "throttled", f"{name} is rate limiting, so it gets one request every {domain['throttle']:.2g} s"
-        )
-    if domain["hold"] == "slow":
-        return Bottleneck("slow_server", f"{name} is slow, with a response time of {domain['latency']:.1f} s")
-    if is_silent(quiet_seconds(db, crawl_id), options, domain):
-        unanswered = quiet_seconds(db, crawl_id, _HAS_RESPONSE)
-        return Bottleneck("hanging", f"{name} has not responded for {duration(unanswered)}", "check the site")
-    if domain["crawl_delay"] > options["delay"]:
-        return Bottleneck("crawl_delay", f"{name} sets Crawl-delay {domain['crawl_delay']:g} in robots.txt")
-    if hosts := ", ".join(_host_limits(options, domain)):
-        return Bottleneck(
-            "delay", f"{name} is limited by the delay or the connection limit of the crawl, or of {hosts}"
-        )
-    if domain["hold"] == "connections" or not options["delay"]:
-        return Bottleneck("connections", f"{name} is limited by --connections {options['connections']}")
-    return Bottleneck("delay", f"{name} is limited by --delay {options['delay']:g}")

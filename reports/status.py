@@ -1,5 +1,6 @@
 """Reads a crawl's progress and bottlenecks. It uses counters, so its cost does not grow with the crawl."""
 
+import math
 from datetime import datetime
 from typing import Any
 
@@ -16,11 +17,11 @@ from crawlyard.models.urls import LinkType
 from crawlyard.reports.queries import read_records
 from crawlyard.runtime.errors import NotFoundError
 
-from .bottlenecks import Bottleneck, domain_bottleneck, is_silent, local_bottlenecks, quiet_seconds
+from .bottlenecks import Bottleneck, local_bottlenecks
 from .db_errors import translate_db_errors
+from .domain_bottlenecks import domain_bottleneck
+from .estimates import estimate
 from .locks import STATUS_LIMITS, find_holder
-
-_RATE_SECONDS = 20
 
 
 class Status(Struct):
@@ -98,21 +99,14 @@ SELECT_STATUS = f"""
 
 # Lists a crawl's domains and their rate limits, those with the most queued pages first.
 _DOMAINS = """
-    SELECT d.name AS domain, s.queued, s.admitted - s.queued AS done, s.crawl_delay, d.throttle, d.latency, d.hold,
-           d.worker_id AS worker,
+    SELECT d.name AS domain, s.queued, s.admitted - s.queued AS done, s.crawl_delay, s.failures, d.throttle, d.latency,
+           d.hold, d.worker_id AS worker,
            greatest(extract(epoch FROM greatest(d.next_request_at, s.held_until) - now()), 0)::float8 AS paused_for,
            greatest(extract(epoch FROM s.due_at - now()), 0)::float8 AS retry_in
-    FROM (SELECT domain_id, queued, admitted, crawl_delay, held_until, due_at FROM crawl_domains
+    FROM (SELECT domain_id, queued, admitted, crawl_delay, failures, held_until, due_at FROM crawl_domains
           WHERE crawl_id = %(crawl)s AND queued >= %(least_queued)s AND admitted > 0
           ORDER BY queued DESC, admitted DESC LIMIT %(limit)s) s
     JOIN domains d ON d.id = s.domain_id ORDER BY s.queued DESC, s.admitted DESC"""
-
-# Counts the pages done in the last `span` seconds, and how many of those seconds the crawl was running.
-_RECENT_PAGES = """
-    SELECT coalesce(sum(greatest(s.fetched + s.failed, 0)), 0)::float8,
-           least(extract(epoch FROM now() - min(c.running_since)), %(span)s)::float8
-    FROM crawls c LEFT JOIN crawl_stats s ON s.crawl_id = c.id AND s.at >= date_trunc('second', c.running_since)
-         AND s.at > now() - %(span)s * interval '1 s' WHERE c.id = %(crawl)s"""
 
 _LIVE_WORKERS = """
     SELECT id, queue, concurrency, started_at, trouble, (SELECT count(*) FROM domains WHERE worker_id = w.id) AS domains
@@ -150,8 +144,9 @@ _PERIODS = """
     SELECT date_bin(step * interval '1 s', at, start) AS at, step AS seconds,
            (array_agg(queued ORDER BY at DESC))[1] AS queued, sum(fetched)::int8 AS fetched,
            sum(failed)::int8 AS failed, sum(retries)::int8 AS retries, sum(bytes)::int8 AS bytes,
-           round((sum(response_seconds) / nullif(sum(requests), 0))::numeric, 4)::float8 AS latency,
-           round(greatest(sum(fetched + failed), 0) / step, 2)::float8 AS pages_per_second,
+           round((sum(response_seconds) / nullif(sum(status_2xx + status_3xx + status_4xx + status_5xx), 0))::numeric, 4)
+               ::float8 AS latency,
+           round(greatest(sum(fetched), 0) / step, 2)::float8 AS pages_per_second,
            sum(status_2xx)::int8 AS status_2xx, sum(status_3xx)::int8 AS status_3xx,
            sum(status_4xx)::int8 AS status_4xx, sum(status_5xx)::int8 AS status_5xx
     FROM crawl_stats, span WHERE crawl_id = %(crawl)s GROUP BY 1, 2 ORDER BY 1"""
@@ -168,7 +163,7 @@ def status_from(row: Record) -> Status:
         unread=tallied(tallies, "fetched").get(EMPTY_SHELL, 0),
         parser_errors=tallied(tallies, "fetched").get(PARSER_ERROR, 0),
         incomplete=tallied(tallies, "fetched").get(INCOMPLETE, 0),
-        pages_per_second=round((counts["fetched"] + counts["failed"]) / max(row["seconds"], 0.01), 2),
+        pages_per_second=round(counts["fetched"] / max(row["seconds"], 0.01), 2),
         statuses=dict(sorted(tallied(tallies, "status").items())),
         reasons={group: tallied(tallies, group) for group in ("failed", "skipped", "retry")},
     )
@@ -191,10 +186,15 @@ def current_status(crawl_id: int) -> Status:
             if holder.is_of_table:
                 return status
         domains = _busiest_domains(db, crawl_id, least_queued=1, limit=3)
-        _estimate(db, status, domains)
+        limits = [domain_bottleneck(db, crawl_id, status.options, domain) for domain in domains]
         if not holder:
             local = local_bottlenecks(db, crawl_id, status.options, records(db, _LIVE_WORKERS), domains)
-            status.holdups = local or [domain_bottleneck(db, crawl_id, status.options, domain) for domain in domains]
+            status.holdups = local or limits
+        pairs = list(zip(domains, limits, strict=True))
+        status.pages_per_second, left = estimate(db, crawl_id, status.counts["queued"], status.options, pairs)
+        if left is not None and not any(bottleneck.is_alarm for bottleneck in status.holdups):
+            time_allowed = max((status.options["max_time"] or math.inf) - status.seconds, 0)
+            status.seconds_left = round(min(left, time_allowed), 1)
         return status
 
 
@@ -225,25 +225,6 @@ def _busiest_domains(db: Connection, crawl_id: int, *, least_queued: int, limit:
     found = records(db, _DOMAINS, {"crawl": crawl_id, "least_queued": least_queued, "limit": limit})
     db.execute("SET LOCAL enable_sort = on")
     return found
-
-
-def _estimate(db: Connection, status: Status, domains: list[Record]) -> None:
-    """Sets the recent speed and the time left. The estimate covers only the URLs found so far, so it can grow."""
-    done, span = db.execute(_RECENT_PAGES, {"span": _RATE_SECONDS, "crawl": status.id}).fetchall()[0]
-    recent, quiet = round(done / max(span or 1, 1), 2), quiet_seconds(db, status.id)
-    pauses = [domain["paused_for"] * (domain["hold"] == "paused") for domain in domains]
-    is_waiting = bool(domains) and all(
-        pause > 1 or is_silent(quiet, status.options, domain) or (domain["hold"] == "hanging" and quiet > 2)
-        for domain, pause in zip(domains, pauses, strict=True)
-    )
-    status.pages_per_second = 0 if is_waiting else recent
-    if status.pages_per_second or any(pauses):  # There is no estimate for a site that is not responding.
-        by_delay = [
-            max(pause, domain["retry_in"]) + domain["queued"] * max(domain["crawl_delay"], status.options["delay"])
-            for domain, pause in zip(domains, pauses, strict=True)
-        ]
-        left = max([status.counts["queued"] / recent if recent else 0, *by_delay])
-        status.seconds_left = round(min(left, max((status.options["max_time"] or 1e12) - status.seconds, 0)), 1)
 
 
 def trap_patterns(crawl_id: int) -> list[Record]:

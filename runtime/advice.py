@@ -8,22 +8,28 @@ from msgspec import Struct
 COMMAND_WORDING = {
     "accept": "If the site really has changed this much, run `crawlyard accept {crawl}`.",
     "add_url": "To crawl it, run `crawlyard add {crawl} URL`.",
+    "add_urls": "The new start URLs in {file} were not added. Use `crawlyard add` for that.",
     "change_pattern": "Use `crawlyard set {crawl}` to give a simpler pattern.",
     "check_parser": (
         "Check the parser against the site. If the change is intended, as after renaming a field or the function, "
         "run `crawlyard accept {crawl}`."
     ),
+    "edit_schedule": "The schedule {name} keeps its own options. To change them, use `crawlyard schedule set`.",
     "fix_parser": "Fix the parser, and run `crawlyard recrawl {crawl}`.",
     "list_crawls": "Run `crawlyard list` to see all crawls.",
     "list_schedules": "Run `crawlyard schedule list` to see all schedules.",
     "lower_delay": "Pause that crawl, or run `crawlyard set {crawl} --delay {delay:g}`.",
     "lower_timeout": "Check the site, or give up on it sooner with `crawlyard set {crawl} --timeout SECONDS`.",
+    "recrawl_config": "Use `crawlyard recrawl --config` instead.",
     "recrawl": "Give two crawls to compare, or run `crawlyard recrawl {crawl}` first.",
     "recrawl_with": "Run `crawlyard recrawl {crawl} {flag}` first.",
+    "resume_run": "Run `crawlyard resume {crawl}` or `crawlyard cancel {crawl}`.",
     "retry": "To try again, run `crawlyard retry {crawl}`.",
     "see_status": "Run `crawlyard status {crawl}` to see the cause.",
     "split_list": "Split it, and add the other parts with `crawlyard add CRAWL --seeds FILE`.",
     "start_crawl": "Start one with `crawlyard crawl URL`.",
+    "start_workers": "Check that the workers are running, and read their log. `crawlyard up` starts the embedded ones.",
+    "turn_off": "To turn it off instead, use {flag}.",
 }
 
 

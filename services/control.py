@@ -7,7 +7,7 @@ from typing import Any
 
 from sqlmodel import Session, col, func, select, update
 
-from crawlyard.crawling.options.fields import SETTABLE, options_where
+from crawlyard.crawling.options.fields import FLAGS, LOGIN_OPTIONS, SETTABLE, options_where
 from crawlyard.crawling.options.model import CrawlOptions
 from crawlyard.crawling.policy.health import NO_PAGES
 from crawlyard.crawling.policy.own_site import with_own_site
@@ -22,6 +22,7 @@ from crawlyard.models.tables.frontier import CrawlDomain
 from crawlyard.models.urls import Seed
 from crawlyard.reports.db_errors import translate_db_errors
 from crawlyard.reports.status import current_status
+from crawlyard.runtime.advice import Advice
 from crawlyard.runtime.encryption import SecretKeyError
 from crawlyard.runtime.errors import CrawlyardError, NotFoundError, UsageError
 
@@ -30,6 +31,7 @@ from .crawl_requests.config import Config
 from .crawl_requests.config_changes import changes_from, notes_on
 from .crawl_requests.config_fit import unused_host_warnings
 from .crawl_requests.request import stripped_seeds
+from .crawl_requests.scheduled import pass_credentials_on
 from .crawl_requests.storage import request_of, save_credentials, save_options, update_crawl
 from .crawl_requests.trust import LOCAL, Trust
 from .identity import save_identity
@@ -99,6 +101,7 @@ def _add_credentials(
         session.flush()
         save_identity(connection_of(session), config.crawl_id)
     if options != config.options:
+        pass_credentials_on(session, config.crawl_id, config.credentials, options)
         update_crawl(session, config.crawl_id, reuses=[])  # The earlier crawls were made as a different user.
 
 
@@ -171,25 +174,29 @@ def retry(crawl_id: int) -> int:
         return crawl.counters.pages["queued"] - before
 
 
-def change_options(crawl_id: int, changes: dict[str, Any], trust: Trust = LOCAL) -> None:
-    """Changes options for every URL not yet requested. A finished crawl continues if they allow more URLs."""
+def change_options(crawl_id: int, changes: dict[str, Any], trust: Trust = LOCAL) -> list[str | Advice]:
+    """Changes options for every URL not yet requested, and returns notes for the user.
+
+    A finished crawl continues if the changes allow more URLs. New credentials also go to the schedule that started it.
+    """
     _check_changes(crawl_id, changes, trust)
-    _save_changes(crawl_id, changes)
+    return _save_changes(crawl_id, changes)
 
 
-def apply_config(crawl_id: int, config: Config, changes: dict[str, Any]) -> list[str]:
-    """Changes what a local file sets to other values than the crawl has, and `changes`. Returns notes for the user."""
-    _check_changes(crawl_id, changes, LOCAL)
+def apply_config(crawl_id: int, config: Config, changes: dict[str, Any], trust: Trust = LOCAL) -> list[str | Advice]:
+    """Changes what a config sets to other values than the crawl has, and `changes`. Returns notes for the user."""
+    _check_changes(crawl_id, changes, trust)
     with translate_db_errors(crawl_id):
         request = request_of(crawl_id)
-    _save_changes(crawl_id, changes_from(config, request, changes) | changes)
-    with translate_db_errors(crawl_id), session_scope() as session:
-        notes = [*notes_on(config, request), *unused_host_warnings(request_of(crawl_id))]
-        if session.exec(select(Schedule.id).where(Schedule.name == request.crawl_name)).first():
-            notes.append(
-                f"The schedule {request.crawl_name} keeps its own config. To change it, remove it and add it again."
-            )
-    return notes
+    from_file = changes_from(config, request, changes)
+    # The file's login fields count even if they have not changed, because they show that the caller knows them.
+    checked = {
+        name: config.options[name] for name in FLAGS if name in config.options.keys() & {*from_file, "login_field"}
+    }
+    trust.check_changes(checked, request.options.model_dump())
+    on_schedule = _save_changes(crawl_id, from_file | changes)
+    with translate_db_errors(crawl_id):
+        return [*notes_on(config, request), *unused_host_warnings(request_of(crawl_id)), *on_schedule]
 
 
 def _check_changes(crawl_id: int, changes: dict[str, Any], trust: Trust) -> None:
@@ -200,28 +207,41 @@ def _check_changes(crawl_id: int, changes: dict[str, Any], trust: Trust) -> None
     trust.check_changes(changes, current_status(crawl_id).options)
 
 
-def _save_changes(crawl_id: int, changes: dict[str, Any]) -> None:
+def _save_changes(crawl_id: int, changes: dict[str, Any]) -> list[str | Advice]:
+    """Saves the changes, and returns notes on what they mean for the schedule that has the crawl's name."""
     with translate_db_errors(crawl_id), session_scope(by_index=True) as session:
-        db = connection_of(session)
+        db, passed_on = connection_of(session), set[str]()
         with changing_crawl(db, crawl_id) as change:
             config = change.crawl.config
             _require_secrets(config)
             options = config.credentials.changed_options(changes)
-            if changes.keys() & {*options_where(lambda option: option.changeable == "login"), "host_credentials"}:
+            if changes.keys() & LOGIN_OPTIONS:
                 _forget_login(session, config)
                 options = options.with_cookies_of(config.credentials.domains)
                 save_credentials(session, crawl_id, replace(config.credentials, options=options))
+                if pass_credentials_on(session, crawl_id, config.credentials, options):
+                    passed_on = {*LOGIN_OPTIONS, "variable_names"}
             save_options(session, crawl_id, options)
         if "audit" in changes:
             update_crawl(session, crawl_id, revision=Crawl.revision + 1)  # The stored audit is then out of date.
             outbox.add_follow_ups(db, crawl_id)
-        if changes.keys() <= {*options_where(lambda option: option.changeable == "requests"), "host_limits", "audit"}:
-            return
-        with changing_crawl(db, crawl_id) as change:  # opened again, to load the new options
-            change.admit_queued_again()
-            change.admit_again(_SKIPPED_BY_OPTIONS)
-            if change.crawl.state == "finished" and not change.crawl.counters.pending:
-                update_crawl(session, crawl_id, stop_reason=change.stop_reason)
+        if changes.keys() - {*options_where(lambda option: option.changeable == "requests"), "host_limits", "audit"}:
+            _admit_again(session, crawl_id)
+        notes: list[str | Advice] = []
+        if passed_on:
+            notes.append(f"The schedule {config.name} will use the new credentials too.")
+        if changes.keys() - passed_on and session.exec(select(Schedule.id).where(Schedule.name == config.name)).first():
+            notes.append(Advice("edit_schedule", {"name": config.name}))
+        return notes
+
+
+def _admit_again(session: Session, crawl_id: int) -> None:
+    """Decides again which of a crawl's queued and skipped URLs to request, after its options were saved."""
+    with changing_crawl(connection_of(session), crawl_id) as change:
+        change.admit_queued_again()
+        change.admit_again(_SKIPPED_BY_OPTIONS)
+        if change.crawl.state == "finished" and not change.crawl.counters.pending:
+            update_crawl(session, crawl_id, stop_reason=change.stop_reason)
 
 
 def _require_secrets(config: CrawlConfig) -> None:

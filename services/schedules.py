@@ -1,41 +1,37 @@
 """Repeats crawls on a cron schedule."""
 
 from contextlib import suppress
-from dataclasses import asdict
+from dataclasses import replace
 from datetime import UTC, datetime
+from typing import Any
 
 import psycopg
-from msgspec import Struct
-from sqlmodel import Text, cast, col, delete, exists, func, or_, select
+from sqlmodel import Session, Text, cast, col, exists, func, or_, select
 
+from crawlyard.crawling.options.fields import LOGIN_OPTIONS
 from crawlyard.crawling.policy.health import CAPS
-from crawlyard.frontier.stored_options import public_options, secret_options, stored_options
 from crawlyard.models.session import session_scope
 from crawlyard.models.tables.crawls import Crawl
 from crawlyard.models.tables.crawls import Schedule as ScheduleRow
 from crawlyard.reports.db_errors import translate_db_errors
+from crawlyard.reports.schedules import Schedule, list_schedules
+from crawlyard.reports.status import current_status
 from crawlyard.runtime.advice import Advice
 from crawlyard.runtime.errors import NotFoundError, UsageError
 
-from .crawl_requests.builder import with_folder_listed, with_proxy_variables
+from .control import change_options
+from .crawl_requests.builder import changed_request, with_folder_listed, with_proxy_variables
+from .crawl_requests.config import Config
 from .crawl_requests.request import CrawlRequest
+from .crawl_requests.scheduled import as_stored, scheduled_request
+from .crawl_requests.trust import LOCAL, Trust
 from .cron import first_run, next_run
-from .lists.seed_list import ListRow
+from .lists.files import OnProblem
 from .pruning.crawls import delete_crawl
 from .pruning.retention import MAX_KEEP, check_keep, surplus_runs
 from .start import create_crawl
 
-
-class Schedule(Struct):
-    """A crawl that repeats on a cron schedule."""
-
-    id: int
-    name: str
-    cron: str
-    timezone: str
-    keep: int | None
-    next_at: datetime
-    last_crawl: int | None
+TIMING = ("cron", "timezone", "keep")
 
 
 def problems(cron: str, timezone: str, keep: str) -> dict[str, str]:
@@ -62,44 +58,69 @@ def describe_caps(request: CrawlRequest) -> str | None:
 def add_schedule(request: CrawlRequest, cron: str, timezone: str, keep: int | None) -> Schedule:
     """Saves a schedule under the request's name. With `keep`, only that many of its good runs are kept."""
     check_keep(keep)
-    request = with_proxy_variables(request)
-    name, rows = request.crawl_name, [asdict(row) for row in request.list_rows]
-    options = request.credentials().options
-    stored = {
-        "options": public_options(options),
-        "secrets": secret_options(options),
-        "other_origins": request.other_origins,
-        "typed": request.typed,
-        "listed": request.listed,
-        "list_rows": rows,
-    }
+    name, stored = request.crawl_name, as_stored(with_proxy_variables(request))
     try:
         with session_scope() as session:
             first = first_run(cron, timezone, session.exec(select(func.now())).one())
             session.add(ScheduleRow(name=name, cron=cron, timezone=timezone, keep=keep, next_at=first, request=stored))
     except psycopg.errors.UniqueViolation:
-        raise UsageError(f"A schedule named {name} already exists. Remove it, or choose another --name.") from None
-    return next(schedule for schedule in list_schedules() if schedule.name == name)
+        raise UsageError(f"A schedule named {name} already exists. Edit it, or choose another --name.") from None
+    return list_schedules(name)[0]
 
 
 @translate_db_errors()
-def list_schedules() -> list[Schedule]:
-    """Returns the schedules, each with the id of its last crawl and without its secrets."""
-    last_crawl = select(func.max(Crawl.id)).where(Crawl.schedule_id == ScheduleRow.id).scalar_subquery()
+def change_schedule(
+    reference: str,
+    timing: dict[str, Any],
+    changes: dict[str, Any],
+    trust: Trust = LOCAL,
+    config: Config | None = None,
+    on_problem: OnProblem = str,
+) -> Schedule:
+    """Changes a schedule's `cron`, `timezone` or `keep`, as given in `timing`, and the options of its future runs.
+
+    If its last run is paused because it could not log in, that run gets any new credentials too.
+    """
+    check_keep(timing.get("keep"))
     with session_scope() as session:
-        return [
-            Schedule(row.id, row.name, row.cron, row.timezone, row.keep, row.next_at, crawl_id)
-            for row, crawl_id in session.exec(select(ScheduleRow, last_crawl).order_by(col(ScheduleRow.id)))
-        ]
+        row = _find(session, reference)
+        cron, timezone = timing.get("cron", row.cron), timing.get("timezone", row.timezone)
+        if (cron, timezone) != (row.cron, row.timezone):
+            row.next_at = first_run(cron, timezone, session.exec(select(func.now())).one())
+        row.cron, row.timezone, row.keep = cron, timezone, timing.get("keep", row.keep)
+        if changes or config:
+            old = scheduled_request(row)
+            new = changed_request(old, changes, row.name, trust, config, on_problem)
+            # A config replaces all the options, but the proxy variables did not come from one.
+            options = new.options.model_copy(update={"env_proxies": old.options.env_proxies})
+            row.request = as_stored(replace(new, options=options))
+    (schedule,) = list_schedules(row.name)
+    credentials = {name: value for name, value in changes.items() if name in LOGIN_OPTIONS}
+    if credentials and schedule.last_crawl and current_status(schedule.last_crawl).is_logged_out:
+        change_options(schedule.last_crawl, credentials, trust)
+    return schedule
+
+
+@translate_db_errors()
+def read_schedule(reference: str) -> tuple[Schedule, CrawlRequest]:
+    """Returns the schedule that has this name or id, and the request that it repeats."""
+    with session_scope() as session:
+        row = _find(session, reference)
+    return list_schedules(row.name)[0], scheduled_request(row)
+
+
+def _find(session: Session, reference: str) -> ScheduleRow:
+    is_meant = or_(ScheduleRow.name == reference, cast(ScheduleRow.id, Text) == reference)
+    if not (row := session.exec(select(ScheduleRow).where(is_meant).with_for_update()).first()):
+        raise NotFoundError(f"There is no schedule {reference[:100]!r}.", advice=Advice("list_schedules"))
+    return row
 
 
 @translate_db_errors()
 def remove_schedule(reference: str) -> None:
     """Deletes the schedule that has this name or id, but not its crawls."""
-    is_meant = or_(ScheduleRow.name == reference, cast(ScheduleRow.id, Text) == reference)
     with session_scope() as session:
-        if not session.exec(delete(ScheduleRow).where(is_meant)).rowcount:
-            raise NotFoundError(f"There is no schedule {reference[:100]!r}.", advice=Advice("list_schedules"))
+        session.delete(_find(session, reference))
 
 
 def fire_due_schedule(schedule_id: int | None = None) -> int | None:
@@ -115,16 +136,7 @@ def fire_due_schedule(schedule_id: int | None = None) -> int | None:
         schedule, now = found
         schedule.next_at = next_run(schedule.cron, schedule.timezone, now)
         last_good = select(func.max(Crawl.id)).where(Crawl.name == schedule.name, Crawl.health != "failed")
-        stored = schedule.request
-        request = CrawlRequest(
-            stored_options(stored["options"], stored["secrets"]),
-            stored["typed"],
-            stored["listed"],
-            schedule.name,
-            [ListRow(**row) for row in stored["list_rows"]],
-            previous_id=session.exec(last_good).one(),
-            other_origins=stored["other_origins"],
-        )
+        request = replace(scheduled_request(schedule), previous_id=session.exec(last_good).one())
         with suppress(UsageError):  # If the folder is gone, its old pages are crawled and reported as broken.
             request = with_folder_listed(request)
         return create_crawl(session, request, schedule.id)

@@ -2,7 +2,7 @@
 
 from dataclasses import asdict
 
-from sqlmodel import Session
+from sqlmodel import Session, func, select
 
 from crawlyard.frontier.content.reuse import choose_crawls_to_reuse
 from crawlyard.frontier.queues import require_redis
@@ -28,6 +28,9 @@ def start_crawl(request: CrawlRequest, *, streams: bool = False) -> int:
 
 def create_crawl(session: Session, request: CrawlRequest, schedule_id: int | None = None) -> int:
     """Creates a crawl and queues its start URLs, within the caller's transaction."""
+    # A renewed cookie or key belongs to the same user only in a repeat of the crawl that had the old one.
+    last_run = select(func.max(Crawl.id)).where(Crawl.schedule_id == schedule_id)
+    repeated_id = session.exec(last_run).one() if schedule_id else request.previous_id
     crawl = Crawl(name=request.crawl_name, options={}, schedule_id=schedule_id)
     session.add(crawl)
     session.flush()
@@ -35,7 +38,7 @@ def create_crawl(session: Session, request: CrawlRequest, schedule_id: int | Non
     save_credentials(session, crawl.id, credentials)
     save_options(session, crawl.id, credentials.options.with_parser_hash())
     db = connection_of(session)
-    save_identity(db, crawl.id, recrawl_of=None if schedule_id else request.previous_id)
+    save_identity(db, crawl.id, recrawl_of=repeated_id)
     choose_crawls_to_reuse(db, crawl.id, request.previous_id, credentials.options)
     rows = [asdict(row) | {"crawl_id": crawl.id, "position": number} for number, row in enumerate(request.list_rows, 1)]
     insert(db, "listed_urls", rows)

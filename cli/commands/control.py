@@ -16,6 +16,7 @@ from crawlyard.crawling.options.fields import SETTABLE
 from crawlyard.reports.crawls import find_crawl, list_crawls
 from crawlyard.reports.items import item_summaries
 from crawlyard.reports.paging import Paging
+from crawlyard.reports.schedules import list_schedules
 from crawlyard.reports.selector_misses import describe_selector_misses
 from crawlyard.reports.status import current_status
 from crawlyard.runtime.errors import UsageError
@@ -139,11 +140,9 @@ def set_options(crawl: str, config: Config | None, detach: bool, as_json: bool, 
     if not (changes := given_options(given)) and not config:
         raise UsageError("Give at least one option to change, such as --delay 1 or --max-pages none.")
     with _changing(crawl, as_json, detach) as crawl_id:
-        if config:
-            for note in control.apply_config(crawl_id, config, changes):
-                say(note)
-        else:
-            control.change_options(crawl_id, changes)
+        notes = control.apply_config(crawl_id, config, changes) if config else control.change_options(crawl_id, changes)
+        for note in notes:
+            say(str(note))
         say(f"Changed crawl {crawl_id}.")
 
 
@@ -155,7 +154,12 @@ def delete(crawl: str, force: bool) -> None:
         status = current_status(find_crawl(crawl))
         deletes_corpus = corpora_deleted_with([status.id])
         delete_by_request(status.id, force=force)
+        is_scheduled = bool(list_schedules(status.name))
     say(f"Deleted crawl {status.id} ({status.name}).")
+    if is_scheduled:
+        say(
+            f"The schedule {status.name} is kept, and will start new crawls. To stop that, use `crawlyard schedule remove`."
+        )
     if deletes_corpus:
         say(f"Also deleted the corpus of {status.name}, because none of the crawls that can update it is left.")
         if list_crawls(Paging(1), status.name).items:

@@ -12,13 +12,21 @@ from crawlyard.cli.grouped_help import GroupedCommand
 from crawlyard.cli.option_flags import given_options, option_flags, pop_list_options
 from crawlyard.cli.output.terminal import say, show_records
 from crawlyard.reports.crawls import find_crawl
+from crawlyard.reports.schedules import Schedule, list_schedules
+from crawlyard.runtime.advice import with_advice
 from crawlyard.runtime.errors import NotFoundError, UsageError
 from crawlyard.runtime.settings import settings
 from crawlyard.services import schedules
 from crawlyard.services.crawl_requests.builder import repeat_request, request_from_arguments
 from crawlyard.services.crawl_requests.config import Config
 from crawlyard.services.lists.options import AUTOMATIC
-from crawlyard.services.schedules import Schedule
+
+_COLUMNS = ("id", "name", "cron", "timezone", "keep", "next_at", "last_crawl", "last_health")
+_KEEP = click.IntRange(1, 10**6)
+
+
+def _next_run(schedule: Schedule) -> str:
+    return f"{schedule.next_at.astimezone(ZoneInfo(schedule.timezone)):%Y-%m-%d %H:%M} {schedule.timezone}"
 
 
 @click.group()
@@ -32,7 +40,7 @@ def schedule() -> None:
 @click.option("--timezone", "--tz", default="UTC", metavar="ZONE", help="A time zone, such as Europe/Berlin. [UTC]")
 @click.option(
     "--keep",
-    type=click.IntRange(1, 10**6),
+    type=_KEEP,
     metavar="N",
     help="Keep the last N runs that did not fail, and delete older runs.",
 )
@@ -68,10 +76,10 @@ def add(
                 on_problem=say,
                 on_note=say,
             )
-        first = schedules.add_schedule(request, cron, timezone, keep).next_at.astimezone(ZoneInfo(timezone))
-    say(f"Scheduled {request.crawl_name}. The first run is at {first:%Y-%m-%d %H:%M} {timezone}.")
+        added = schedules.add_schedule(request, cron, timezone, keep)
+    say(f"Scheduled {request.crawl_name}. The first run is at {_next_run(added)}.")
     if caps := schedules.describe_caps(request):
-        how = "To remove a limit, add the schedule again with the value none, such as `--max-pages none`."
+        how = "To remove a limit, use `crawlyard schedule set` with the value none, such as `--max-pages none`."
         say(
             f"{caps} Limits that you did not give here are inherited from crawl {earlier}. {how}"
             if earlier and not config
@@ -97,9 +105,40 @@ def _earlier_crawl(target: str) -> int | None:
 def list_command(as_json: bool) -> None:
     """List the schedules. Times are in UTC."""
     with opened():
-        found = schedules.list_schedules()
+        found = list_schedules()
     if_empty = "There are no schedules yet. See `crawlyard schedule add --help`."
-    show_records(found, Schedule.__struct_fields__, if_empty, as_json)
+    show_records(found, _COLUMNS, if_empty, as_json)
+    _say_if_stalled(*found)
+
+
+def _say_if_stalled(*found: Schedule) -> None:
+    for each in found:
+        if each.stalled:
+            say(with_advice(f"The schedule {each.name} is stalled. {each.stalled}", each.advice))
+
+
+@schedule.command("set", cls=GroupedCommand)
+@click.argument("name")
+@click.option("--cron", metavar="SCHEDULE", help="When to run: '0 3 * * 1' (Mondays, 03:00), @daily...")
+@click.option("--timezone", "--tz", metavar="ZONE", help="A time zone, such as Europe/Berlin.")
+@click.option("--keep", metavar="N", help="Keep the last N runs that did not fail. The value `none` keeps all runs.")
+@config_flag("Replace the options with those in this TOML file, and the start URLs too if it has any.")
+@option_flags(shows_defaults=False)
+def set_command(
+    name: str, cron: str | None, timezone: str | None, keep: str | None, config: Config | None, **rest: Any
+) -> None:
+    """Change a schedule, by name or id. The changes apply from its next run. The value `none` removes a limit."""
+    timing: dict[str, Any] = {
+        key: value for key, value in {"cron": cron, "timezone": timezone}.items() if value is not None
+    }
+    if keep is not None:
+        timing["keep"] = None if keep == "none" else _KEEP(keep)
+    if not ((changes := given_options(rest)) or timing or config):
+        raise UsageError("Give at least one thing to change, such as --cron @daily or --max-pages none.")
+    with opened():
+        changed = schedules.change_schedule(name, timing, changes, config=config, on_problem=say)
+    say(f"Changed the schedule {changed.name}. The next run is at {_next_run(changed)}.")
+    _say_if_stalled(changed)
 
 
 @schedule.command()

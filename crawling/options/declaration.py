@@ -16,7 +16,7 @@ class Option:
     group: str  # its section of the dashboard's form
     metavar: str = ""
     hint: str | None = None  # replaces `help` in the form
-    example: str | None = None  # shown if a number cannot be parsed
+    example: str | None = None  # shown beside the form field, and if a number cannot be parsed
     choices: dict[str, str] = field(default_factory=dict)  # the label of each value
     # Whether it can change during a crawl, and if so, what the change affects.
     changeable: Literal["urls", "requests", "login"] | None = None

@@ -36,15 +36,15 @@ class OptionFields(BaseModel):
     )
     include: tuple[types.Regex, ...] = _scope(
         (), "Include URLs", "Crawl only the URLs that match this regular expression.",
-        metavar="REGEX", hint="Regular expressions, such as /blog/", changeable="urls",
+        metavar="REGEX", example="^https://example.com/blog/", changeable="urls",
     )
     exclude: tuple[types.Regex, ...] = _scope(
         (), "Exclude URLs", "Skip the URLs that match this regular expression.",
-        metavar="REGEX", hint=r"Regular expressions, such as \.pdf$", changeable="urls",
+        metavar="REGEX", example=r"\.pdf$", changeable="urls",
     )
     strip_param: tuple[types.Line, ...] = _scope(
         (), "Parameters to remove", "Remove this query parameter from URLs. * is a wildcard.",
-        metavar="NAME", affects_reuse=True,
+        metavar="NAME", example="sort_*", affects_reuse=True,
     )
     sitemaps: bool = _scope(False, "Crawl sitemaps", "Also crawl the URLs in the site's XML sitemaps.", reaches_new_hosts=True)
     follow: tuple[Literal["pagination", "hreflang", "canonical"], ...] = _scope(
@@ -76,7 +76,8 @@ class OptionFields(BaseModel):
     )
     max_time: types.Seconds | None = _limit(
         None, "Time limit", "Stop the crawl after this long, such as 90 (seconds), 15m or 2h.",
-        metavar="DURATION", example="90, 15m or 2h", limits={"gt": 0, "le": 1e8},
+        metavar="DURATION", hint="Stop the crawl after this long. A plain number means seconds.", example="90, 15m or 2h",
+        limits={"gt": 0, "le": 1e8},
     )
     max_bytes: types.Bytes | None = _limit(
         None, "Maximum page size",
@@ -127,11 +128,12 @@ class OptionFields(BaseModel):
         choices={"auto": "On empty pages", "always": "Always"}, reaches_new_hosts=True,
     )
     wait_for: types.Selector | None = _content(
-        None, "Wait for", "When rendering, wait until an element matches this CSS selector.", metavar="SELECTOR"
+        None, "Wait for", "When rendering, wait until an element matches this CSS selector.",
+        metavar="SELECTOR", example=".product-list",
     )
     click: types.Selector | None = _content(
         None, "Click", 'When rendering, keep clicking the element that matches this CSS selector, such as a "Load more" button.',
-        metavar="SELECTOR",
+        metavar="SELECTOR", example="button.load-more",
     )
     max_clicks: int = _content(
         20, "Maximum clicks", "The most times that --click is repeated on one page.",
@@ -139,7 +141,8 @@ class OptionFields(BaseModel):
     )
     max_age: types.Seconds | None = _content(
         None, "Reuse pages younger than", "Reuse the pages that an earlier crawl fetched within this time, such as 12h or 7d.",
-        metavar="DURATION", example="12h or 7d", limits={"gt": 0, "le": 1e9}, affects_reuse=False,
+        metavar="DURATION", hint="Reuse the pages that an earlier crawl fetched within this time.", example="12h or 7d",
+        limits={"gt": 0, "le": 1e9}, affects_reuse=False,
     )
     download: tuple[Literal["pdf", "docx", "markdown", "text"], ...] = _content(
         (), "Files to read", "Also download files of this type, and extract their text.",
@@ -148,16 +151,17 @@ class OptionFields(BaseModel):
     extract: types.ExtractionRules = _content(
         (), "Fields to extract",
         "Extract a field by CSS selector, as in price=.price. Use NAME[]= for all matches, and ::attr(href) for attributes.",
-        metavar="NAME=SELECTOR",
+        metavar="NAME=SELECTOR", example="tags[]=a.tag::attr(href)",
     )
     contains: types.Searches = _content(
         (), "Text to look for",
         "Add a field that says whether a page's HTML matches a regular expression, as in analytics=G-ABC123.",
-        metavar="NAME=REGEX",
+        metavar="NAME=REGEX", example="out_of_stock=(?i)sold out",
     )
     rules: types.RulesFile = _content(
         None, "Item rules", "Extract structured items, such as products, with the rules in this TOML file.",
         metavar="FILE", hint="TOML, with one table [items.NAME] for each kind of item.",
+        example='[items.product]\nfields.name = "h1"\nfields.price = { css = ".price", type = "price" }',
     )
     parser: types.Parser | None = _content(
         None, "Parser",
@@ -173,11 +177,11 @@ class OptionFields(BaseModel):
     content_selector: tuple[types.Selector, ...] = _content(
         (), "Content selectors",
         "Use the elements that match this CSS selector as the main content. If none match, it is found automatically.",
-        metavar="SELECTOR", hint="CSS selectors, such as article.post",
+        metavar="SELECTOR", example="article.post",
     )
     drop_selector: tuple[types.Selector, ...] = _content(
         (), "Selectors to drop", "Leave the elements that match this CSS selector out of the main content.",
-        metavar="SELECTOR", hint="CSS selectors, such as .comments",
+        metavar="SELECTOR", example=".comments",
     )
     keep_images: bool = _content(False, "Keep images in Markdown", "Keep the images of the main content, by their URLs.")
     drop_link_targets: bool = _content(
@@ -191,29 +195,34 @@ class OptionFields(BaseModel):
     )
 
     login: types.LoginUrl | None = _login(
-        None, "Login page", "Log in with the form at this URL. Use a read-only account.", metavar="URL", reaches_new_hosts=True
+        None, "Login page", "Log in with the form at this URL. Use a read-only account.",
+        metavar="URL", example="https://example.com/login", reaches_new_hosts=True,
     )
     login_field: tuple[types.FormField, ...] = _login(
         (), "Login fields", "Fill in this field of the login form.",
-        metavar="NAME=VALUE", hint="NAME=VALUE for the user name and the password, with the field names of the site's form.",
+        metavar="NAME=VALUE", hint="The user name and the password, with the field names of the site's form.",
+        example="username=reader\npassword=secret",
     )
     logged_in: types.Selector | None = _login(
         None, "Logged-in selector",
         "A CSS selector that matches only when logged in, such as a.logout. By default, seeing a login form means logged out.",
-        metavar="SELECTOR", is_identity=False, is_secret=False,
+        metavar="SELECTOR", example="a.logout", is_identity=False, is_secret=False,
     )
     auth: types.UserAndPassword | None = _login(
         None, "Basic authentication", "Use HTTP Basic authentication at the origins of the start URLs.",
-        metavar="USER:PASSWORD", hint="USER:PASSWORD",
+        metavar="USER:PASSWORD", example="reader:secret",
     )
     cookie: tuple[types.Cookie, ...] = _login(
-        (), "Cookies", "Send this cookie to the origins of the start URLs.", metavar="NAME=VALUE", hint="NAME=VALUE"
+        (), "Cookies", "Send this cookie to the origins of the start URLs.",
+        metavar="NAME=VALUE", example="session=4f2a9c",
     )
     header: tuple[types.Header, ...] = _login(
-        (), "Headers", "Send this header to the origins of the start URLs.", metavar="'NAME: VALUE'", hint="Name: value"
+        (), "Headers", "Send this header to the origins of the start URLs.",
+        metavar="'NAME: VALUE'", example="Accept-Language: de",
     )
     cookie_file: types.CookieFile | None = _login(
-        None, "Cookie file", "Load the cookies for the domains of the start URLs from a browser's cookies.txt.", metavar="FILE"
+        None, "Cookie file", "Load the cookies for the domains of the start URLs from a browser's cookies.txt.",
+        metavar="FILE", example="example.com\tFALSE\t/\tTRUE\t0\tsession\t4f2a9c",
     )
     allow_unsafe: bool = _login(
         False, "Request links that look like actions",
@@ -223,15 +232,15 @@ class OptionFields(BaseModel):
 
     user_agent: tuple[types.Line, ...] = _connection(
         (), "User agents", f"Send this User-Agent instead of {DEFAULT_USER_AGENT}. If you give several, they are rotated.",
-        metavar="TEXT", affects_reuse=True,
+        metavar="TEXT", example="examplebot/1.0 (+https://example.com/bot)", affects_reuse=True,
     )
     proxy: types.ProxyUrl | None = _connection(
         None, "Proxy", "Send requests through the HTTP or SOCKS5 proxy at this URL. The default is http_proxy or https_proxy.",
-        metavar="URL", is_identity=True, is_secret=True, reaches_private=True,
+        metavar="URL", example="socks5://proxy.example.com:1080", is_identity=True, is_secret=True, reaches_private=True,
     )
     resolve: tuple[types.HostAndAddress, ...] = _connection(
         (), "Host addresses", "Connect to this IP address for this host, instead of using DNS.",
-        metavar="HOST:IP", hint="HOST:IP", affects_reuse=True, reaches_private=True,
+        metavar="HOST:IP", example="example.com:203.0.113.7", affects_reuse=True, reaches_private=True,
     )
     ca_bundle: types.CertificateFile | None = _connection(
         None, "Certificates to trust", "Also trust the certificates in this PEM file.", metavar="FILE"
@@ -244,7 +253,7 @@ class OptionFields(BaseModel):
 
     webhook: types.WebhookUrl | None = _notification(
         None, "Webhook", "Post the crawl's status to this URL when it ends. Slack, Discord, Teams and Google Chat get a summary.",
-        metavar="URL", is_secret=True
+        metavar="URL", example="https://example.com/hooks/crawl", is_secret=True,
     )
     webhook_audit: bool = _notification(
         False, "Post the audit too",
@@ -254,11 +263,13 @@ class OptionFields(BaseModel):
         False, "Post only if worse", "Post the webhook only if there are new errors or warnings, or pages disappeared or broke."
     )
     on_pages: types.Line | None = _notification(
-        None, "Celery task for new pages", "Send the ids of newly stored pages to this Celery task.", metavar="TASK"
+        None, "Celery task for new pages", "Send the ids of newly stored pages to this Celery task.",
+        metavar="TASK", example="myapp.tasks.index_pages",
     )
     on_pages_queue: types.Line = _notification("celery", "Task queue", "The queue for the --on-pages task.", metavar="QUEUE")
     on_pages_broker: types.BrokerUrl | None = _notification(
-        None, "Task broker", "The --on-pages task's broker. The default is CRAWLYARD_REDIS_URL.", metavar="URL", is_secret=True
+        None, "Task broker", "The --on-pages task's broker. The default is CRAWLYARD_REDIS_URL.",
+        metavar="URL", example="redis://queue.example.com:6379/1", is_secret=True,
     )
 
     # The fields below are set by crawlyard itself, so they have no flags.
@@ -294,5 +305,6 @@ def options_where(test: Callable[[Option], object]) -> tuple[str, ...]:
 
 FLAGS = tuple(OPTIONS)
 SETTABLE = options_where(lambda each: each.changeable)
+LOGIN_OPTIONS = (*options_where(lambda each: each.changeable == "login"), "url_passwords", "host_credentials")
 IDENTITY = (*options_where(lambda each: each.is_identity), "url_passwords", "env_proxies", "host_credentials")
 CREDENTIALS = frozenset({*IDENTITY, *options_where(lambda each: each.is_secret)})

@@ -1,7 +1,7 @@
 """Defines the validated model of a crawl's options, which every way of starting or changing a crawl uses."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Self
 
 from pydantic import ConfigDict, TypeAdapter, ValidationError, ValidationInfo, model_validator
@@ -12,6 +12,7 @@ from crawlyard.crawling.parsing.extraction import parse_rule, parse_search
 from crawlyard.crawling.parsing.parser_reference import current_hash
 from crawlyard.crawling.policy.urls import TRACKING_PARAMETERS
 from crawlyard.crawling.records import ContentOptions, ParseOptions
+from crawlyard.runtime.advice import Advice
 from crawlyard.runtime.config_file import ConfigFile
 from crawlyard.runtime.errors import UsageError
 
@@ -48,29 +49,32 @@ class CrawlOptions(OptionFields):
         return self
 
     def _require_companions(self) -> None:
+        for error in self._conflicts():
+            raise error
+
+    def _conflicts(self) -> Iterator[UsageError]:
+        """Yields an error for each option that lacks another one that it needs, or that clashes with one."""
         for name in ("hash_routes", "wait_for", "click"):
             if getattr(self, name) and not self.render:
-                raise UsageError(f"--{name.replace('_', '-')} needs a browser, so it also needs --render.", "render")
+                yield UsageError(f"--{name.replace('_', '-')} needs a browser, so it also needs --render.", "render")
         for name in ContentOptions.__struct_fields__:
             if getattr(self, name) and not self.main_text:
                 flag = name.replace("_", "-")
-                off = f"--no-{flag}" if getattr(self, name) is True else f"--{flag} none"
-                raise UsageError(f"--{flag} needs --main-text. Add that, or turn it off with {off}.", "main_text")
+                off = Advice("turn_off", {"flag": f"--no-{flag}" if getattr(self, name) is True else f"--{flag} none"})
+                yield UsageError(f"--{flag} needs --main-text. Add that option.", "main_text", advice=off)
         if (self.webhook_audit or self.webhook_if_worse) and not self.webhook:
-            raise UsageError("--webhook-audit and --webhook-if-worse need a URL to post to. Add --webhook.", "webhook")
+            yield UsageError("--webhook-audit and --webhook-if-worse need a URL to post to. Add --webhook.", "webhook")
         if self.parser_links_only and not self.parser:
-            raise UsageError("--parser-links-only needs a function that yields the links. Add --parser.", "parser")
+            yield UsageError("--parser-links-only needs a function that yields the links. Add --parser.", "parser")
         if self.login_field and not self.login:
-            raise UsageError("--login-field needs the URL of the login page. Add --login.", "login")
+            yield UsageError("--login-field needs the URL of the login page. Add --login.", "login")
         if self.login and not self.login_field:
             message = "--login needs a user name and a password. Add --login-field NAME=VALUE for each of them."
-            raise UsageError(message, "login_field")
-        if shared := {parse_rule(rule).name for rule in self.extract} & {
-            parse_search(rule).name for rule in self.contains
-        }:
-            raise UsageError(
-                f"--extract and --contains both have a field named {min(shared)}. Rename one of them.", "contains"
-            )
+            yield UsageError(message, "login_field")
+        extracted = {parse_rule(rule).name for rule in self.extract}
+        if shared := extracted & {parse_search(rule).name for rule in self.contains}:
+            message = f"--extract and --contains both have a field named {min(shared)}. Rename one of them."
+            yield UsageError(message, "contains")
 
     @classmethod
     def from_stored(cls, values: Mapping[str, Any]) -> Self:
@@ -82,10 +86,17 @@ class CrawlOptions(OptionFields):
 
     def changed(self, changes: dict[str, Any]) -> Self:
         """Returns a copy with these changes. Only the changes, and how they fit with the rest, are validated."""
-        valid = self.checked(changes, context=_PARTIAL)
-        options = self.model_copy(update={name: getattr(valid, name) for name in changes})
+        options = self._updated(changes)
         options._require_companions()
         return options
+
+    def conflicts_after(self, changes: dict[str, Any]) -> list[UsageError]:
+        """Returns every way in which the options would not fit together after these changes, which must be valid."""
+        return list(self._updated(changes)._conflicts())
+
+    def _updated(self, changes: dict[str, Any]) -> Self:
+        valid = self.checked(changes, context=_PARTIAL)
+        return self.model_copy(update={name: getattr(valid, name) for name in changes})
 
     @classmethod
     def checked(cls, values: dict[str, Any], context: str | None = None) -> Self:

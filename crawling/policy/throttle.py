@@ -44,6 +44,10 @@ class Throttle:
             # It rises slowly, so that a section of the site that is always slow becomes the new baseline.
             self.usual_latency = min(self.latency, (self.usual_latency or self.latency) * 1.01 + 0.001)
 
+    def forget_latencies(self) -> None:
+        """Lets the next response alone decide the latency."""
+        self._latencies.clear()
+
     def note_served(self) -> None:
         """Reduces the learned delay slightly after a successful response."""
         self.rate_limits_in_a_row = 0

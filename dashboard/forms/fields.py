@@ -21,6 +21,7 @@ class Field:
     label: str
     kind: Kind
     hint: str
+    example: str
     default: Any
     choices: dict[str, str]
 
@@ -52,7 +53,7 @@ def _kind_of(option: Option) -> Kind:
 def _field(name: str, option: Option) -> Field:
     choices = ({"": "Never"} if option.choices and option.default is None else {}) | option.choices
     hint = option.help if option.hint is None else option.hint
-    return Field(name, option.label, _kind_of(option), hint, option.default, choices)
+    return Field(name, option.label, _kind_of(option), hint, option.example or "", option.default, choices)
 
 
 FIELDS = {name: _field(name, option) for name, option in OPTIONS.items()}

@@ -15,11 +15,14 @@ from crawlyard.crawling.options.types import certificates_in
 from crawlyard.dashboard.advice import error_on_screen
 from crawlyard.dashboard.middleware import MAX_UPLOAD_BYTES
 from crawlyard.runtime.errors import UsageError
+from crawlyard.services.crawl_requests.config import Config, read_uploaded_config
+from crawlyard.services.crawl_requests.trust import Trust
 from crawlyard.services.lists.options import ListOptions
 from crawlyard.services.lists.reader import read_seed_list
 from crawlyard.services.lists.seed_list import SeedList
 
 from .fields import FIELDS, REMOVE, UPLOAD, WAS, Field
+from .saved_secrets import with_saved_parts
 
 _FLAG_IS_NOT_VALID = re.compile(r"^--[a-z-]+ (?:\S+ )?is not valid: ")
 
@@ -44,11 +47,43 @@ class Form:
 
     @contextmanager
     def catching_errors(self, name: str = "") -> Iterator[None]:
-        """Records a UsageError from the block under the field that the error names, or else under `name`."""
+        """Records a UsageError from the block under the field that the error names, or else under `name`.
+
+        An error in a config always goes under that field, because the one that it names may not be on the form.
+        """
         try:
             yield
         except UsageError as error:
-            self.problems.setdefault(error.field or name, _FLAG_IS_NOT_VALID.sub("", error_on_screen(error)))
+            self._record(name if name == "config" else error.field or name, error)
+
+    def _record(self, name: str, error: UsageError) -> None:
+        self.problems.setdefault(name, _FLAG_IS_NOT_VALID.sub("", error_on_screen(error)))
+
+    def changes(self, names: Collection[str], saved: CrawlOptions | None) -> dict[str, Any]:
+        """Returns the valid changes to the saved options. Pass None if a config file replaces those."""
+        changes = self.options(names)
+        if saved is None:
+            return changes
+        # The saved password must never be sent to another login page.
+        kept = changes.keys() - ({"login_field"} if "login" in changes else set())
+        for name in kept:
+            if changes[name] and not self.text(name + REMOVE):
+                changes[name] = with_saved_parts(name, changes[name], saved)
+        self.check_together(changes, saved)
+        return changes
+
+    def check_together(self, changes: dict[str, Any], base: CrawlOptions) -> None:
+        """Records an error for each option that another one needs, or clashes with."""
+        for error in base.conflicts_after(changes):
+            self._record(error.field or "", error)
+
+    def config(self, trust: Trust, *, is_required: bool = False) -> Config | None:
+        """Returns the config that was pasted or uploaded, if there is a valid one."""
+        with self.catching_errors("config"):
+            if not (text := self._file_text("config")) and is_required:
+                raise UsageError("Paste a config, or choose a file.")
+            return read_uploaded_config(text or None, trust)
+        return None
 
     def options(self, names: Collection[str]) -> dict[str, Any]:
         """Returns the valid options that were filled in or changed."""
@@ -64,7 +99,8 @@ class Form:
     def seed_list(self, name: str, *, with_columns: bool = False) -> SeedList:
         if not (content := self._file(name)):
             return SeedList()
-        options = ListOptions(**{each: self.text(each) or None for each in LIST_LABELS})
+        shown = LIST_LABELS.keys() - (set() if with_columns else {"target_column"})
+        options = ListOptions(**{each: self.text(each) or None for each in shown})
         found = read_seed_list(content, "the list", options, with_columns=with_columns)
         if not found.urls:
             raise UsageError("The list has no URLs. Put one on each line, or in a column headed URL.")

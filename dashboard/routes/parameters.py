@@ -5,12 +5,14 @@ from typing import Annotated, Literal, get_args
 from urllib.parse import unquote
 
 from fastapi import Depends, Path, Query, Request
+from fastapi.openapi.models import Example
 from pydantic import BeforeValidator
 
 from crawlyard.reports.crawls import find_crawl
 from crawlyard.reports.pages import PageFilter
 from crawlyard.reports.paging import Paging
 from crawlyard.services import control
+from crawlyard.services.crawl_requests.trust import Trust
 from crawlyard.services.health import choose_crawl
 
 LARGEST_ID = 2**62
@@ -18,10 +20,25 @@ _EMPTY_IS_NONE = BeforeValidator(lambda text: text or None)  # A form sends its 
 Segment = Annotated[str, Query(max_length=100, description="One of the [segments] in the crawl's config.")]
 Action = Literal["pause", "resume", "cancel", "retry", "accept"]
 ACTIONS: dict[str, Callable[[int], object]] = {action: getattr(control, action) for action in get_args(Action)}
+EXAMPLE_SITE, EXAMPLE_NAME = (
+    "https://example.com/",
+    "example",
+)  # The API viewer's examples use the crawl that its first one starts.
+
+
+def example(value: object) -> dict[str, Example]:
+    """Returns the `openapi_examples` of a parameter, which the API viewer fills in."""
+    return {"example": Example(summary=str(value), value=value)}
 
 
 def _crawl_id(
-    crawl: Annotated[str, Path(description="A crawl id, or a name, which selects its newest crawl. Encode / as %2F.")],
+    crawl: Annotated[
+        str,
+        Path(
+            description="A crawl id, or a name, which selects its newest crawl. Encode / as %2F.",
+            openapi_examples=example(EXAMPLE_NAME),
+        ),
+    ],
 ) -> int:
     return find_crawl(unquote(crawl))  # The middleware leaves / and % escaped.
 
@@ -29,7 +46,11 @@ def _crawl_id(
 def _good_crawl_id(
     request: Request,
     crawl: Annotated[
-        str, Path(description="A crawl id, or a name, which selects its newest crawl that ended without failing.")
+        str,
+        Path(
+            description="A crawl id, or a name, which selects its newest crawl that ended without failing.",
+            openapi_examples=example(EXAMPLE_NAME),
+        ),
     ],
 ) -> int:
     status = choose_crawl(unquote(crawl)).status
@@ -60,9 +81,15 @@ def _page_filter(
     return PageFilter(ok=ok, depth=depth, **{name: text or None for name, text in texts.items()})
 
 
+def _trust(request: Request) -> Trust:
+    trust: Trust = request.app.state.trust
+    return trust
+
+
+Caller = Annotated[Trust, Depends(_trust)]
 CrawlId = Annotated[int, Depends(_crawl_id)]
 GoodCrawlId = Annotated[int, Depends(_good_crawl_id)]
-PageId = Annotated[int, Path(ge=1, le=LARGEST_ID)]
+PageId = Annotated[int, Path(ge=1, le=LARGEST_ID, description="A page's `id`, from the list of a crawl's pages.")]
 Filter = Annotated[PageFilter, Depends(_page_filter)]
 Limit = Annotated[int, Query(ge=1, le=1000)]
 After = Annotated[int, Query(ge=0, le=LARGEST_ID, description="The `next` value of the previous response.")]

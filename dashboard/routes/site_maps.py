@@ -4,7 +4,7 @@ import contextlib
 import json
 from typing import Annotated, TypedDict
 
-from fastapi import APIRouter, Depends, Request
+from fastapi import Depends, Request
 from fastapi.responses import PlainTextResponse, StreamingResponse
 
 from crawlyard.crawling.policy.typed_urls import parse_seed
@@ -16,11 +16,13 @@ from crawlyard.services.crawl_requests.builder import build_request
 from crawlyard.services.lists.seed_list import Seeds, typed_seeds
 from crawlyard.services.start import start_crawl
 
-from .rest.responses import typed
+from .parameters import EXAMPLE_SITE
+from .rest.responses import api_router, typed
 
-router = APIRouter(tags=["Site maps"])
+router = api_router("Site maps", prefix="")
 NAME_PREFIX = "map:"
 _GROUPS = {"DomainLinks": "internal_links", "StaticContentLinks": "assets", "ExternalLinks": "external_links"}
+_URL_AS_BODY = {"required": True, "content": {"text/plain": {"schema": {"type": "string"}, "example": EXAMPLE_SITE}}}
 
 
 class MapEntry(TypedDict):
@@ -38,7 +40,9 @@ async def body_text(request: Request) -> str:
     return (await request.body()).decode("utf-8-sig", "replace").strip()
 
 
-@router.post("/createMap", status_code=202, response_class=PlainTextResponse)
+@router.post(
+    "/createMap", status_code=202, response_class=PlainTextResponse, openapi_extra={"requestBody": _URL_AS_BODY}
+)
 def create_map(request: Request, url: Annotated[str, Depends(body_text)]) -> str:
     """Starts a crawl that maps one site. The request body is the URL, as plain text or as a JSON string."""
     if url.startswith('"'):

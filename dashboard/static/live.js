@@ -31,10 +31,10 @@ let isPressing = false;
 addEventListener("pointerdown", () => (isPressing = true));
 for (const name of ["pointerup", "pointercancel", "blur"]) addEventListener(name, () => (isPressing = false));
 
-// A screen with a pending result is reloaded. Other screens poll only the crawl's heading, and reload when it changes.
+// A crawl's screen polls only its heading, and reloads when that changes or a result is pending. Other lists always reload.
 async function refresh() {
   const heading = document.getElementById("heading");
-  let isStale = Boolean(document.querySelector("[data-poll]"));
+  let isStale = Boolean(document.querySelector(heading ? "[data-poll]" : "[data-live]"));
   if (heading && !isStale) {
     const response = await load(heading.dataset.source);
     if (response.status === 404) return showDeleted();
@@ -55,13 +55,13 @@ async function poll() {
   setTimeout(poll, document.querySelector("[data-poll]") ? WHILE_BUSY : WHILE_IDLE);
 }
 
-async function send(form) {
-  const response = await load(form.action, { method: "POST", body: new FormData(form) });
+async function send(form, submitter) {
+  const response = await load(form.action, { method: "POST", body: new FormData(form, submitter) });
   if (response.status === 204) return location.assign(response.headers.get("Location"));
   const marked = response.page.getElementById(form.id);
   if (marked) morph(form, marked);
   else Object.assign(form.querySelector("[role=alert]"), { textContent: response.message, hidden: false });
-  (form.querySelector("[aria-invalid]") ?? form.querySelector("[role=alert]")).focus();
+  (form.querySelector("[aria-invalid]") ?? form.querySelector("[role=alert]:not([hidden])") ?? form.querySelector(".primary")).focus();
   return false;
 }
 
@@ -72,7 +72,7 @@ document.addEventListener("submit", async (event) => {
   if (form.ariaBusy) return;
   form.ariaBusy = "true";
   try {
-    if ((await send(form)) !== false) return; // The browser is navigating to the next screen.
+    if ((await send(form, event.submitter)) !== false) return; // The browser is navigating to the next screen.
   } catch {
     const message = "The form could not be sent. The server may be down, or a chosen file may have changed or be larger than 20 MB.";
     Object.assign(form.querySelector("[role=alert]"), { textContent: message, hidden: false }).focus();
@@ -87,6 +87,9 @@ document.addEventListener("click", (event) => {
   const question = event.target.dataset?.confirm;
   if (question && !confirm(question)) event.preventDefault();
 });
+
+// A redirect check needs the list, which is otherwise folded away.
+document.querySelector("[name=goal][value=redirects]")?.addEventListener("change", () => (document.getElementById("url-list").open = true));
 
 finishScreen();
 setTimeout(poll, document.querySelector("[data-poll]") ? SOON : WHILE_IDLE);

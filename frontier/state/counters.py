@@ -62,11 +62,11 @@ class CrawlCounters:
     def count_request(self, result: Result) -> None:
         self.stats["requests"] += 1
         self.stats["bytes"] += result.downloaded
-        self.stats["response_seconds"] += result.seconds
-        self.tallies[f"latency:{LATENCY_BOUNDS[bisect_left(LATENCY_BOUNDS, result.seconds)]}"] += 1
-        self.tallies["microseconds:all"] += round(result.seconds * 1e6)
-        if (status_class := f"status_{(result.status or 0) // 100}xx") in self.stats:
+        if (status_class := f"status_{(result.status or 0) // 100}xx") in self.stats:  # Only a response has a time.
             self.stats[status_class] += 1
+            self.stats["response_seconds"] += result.seconds
+            self.tallies[f"latency:{LATENCY_BOUNDS[bisect_left(LATENCY_BOUNDS, result.seconds)]}"] += 1
+            self.tallies["microseconds:all"] += round(result.seconds * 1e6)
 
     def count_retry(self, reason: str) -> None:
         self.stats["retries"] += 1

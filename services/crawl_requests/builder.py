@@ -59,11 +59,22 @@ def repeat_request(
     config: Config | None = None,
     on_problem: OnProblem = str,
 ) -> CrawlRequest:
-    """Builds a request with the start URLs and options of an earlier crawl, and these changes.
+    """Builds a request with the start URLs and options of an earlier crawl, and these changes."""
+    return changed_request(request_of(crawl_id), changes, name, trust, config, on_problem)
 
-    A config replaces all the crawl's options, and also its start URLs and name if the config has any.
+
+def changed_request(
+    old: CrawlRequest,
+    changes: dict[str, Any],
+    name: str | None,
+    trust: Trust,
+    config: Config | None,
+    on_problem: OnProblem,
+) -> CrawlRequest:
+    """Returns a request with these changes.
+
+    A config replaces all its options, and also its start URLs and name if the config has any.
     """
-    old = request_of(crawl_id)
     if config is None:
         trust.check_changes(changes, old.options.model_dump())
         return _finish(with_folder_listed(old.changed(changes, name)), trust)
@@ -75,8 +86,9 @@ def repeat_request(
     else:
         new = build_request(Seeds(typed_seeds(config.urls)), changes, name, trust, config)
     if dropped := _dropped_options(old.options, new.options, changes):
-        on_problem(f"{config.file_name} replaces the config of crawl {crawl_id}, so these no longer apply: {dropped}.")
-    return replace(new, previous_id=crawl_id)
+        owner = f"crawl {old.previous_id}" if old.previous_id else "the schedule"
+        on_problem(f"{config.file_name} replaces the config of {owner}, so these no longer apply: {dropped}.")
+    return replace(new, previous_id=old.previous_id)
 
 
 def _with_same_urls(old: CrawlRequest, changes: dict[str, Any], trust: Trust, config: Config) -> CrawlRequest:

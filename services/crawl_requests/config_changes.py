@@ -6,6 +6,7 @@ from typing import Any
 from crawlyard.crawling.options.fields import SETTABLE
 from crawlyard.crawling.options.hosts import HostTables
 from crawlyard.crawling.policy.typed_urls import parse_seed
+from crawlyard.runtime.advice import Advice
 from crawlyard.runtime.errors import UsageError
 
 from .config import Config
@@ -35,7 +36,7 @@ def changes_from(config: Config, crawl: CrawlRequest, overridden: Collection[str
     if fixed := sorted(changes.keys() - {*SETTABLE, *_HOST_TABLES, "variable_names", "audit"}):
         place = "items" if fixed[0] == "rules" and "crawl.rules" not in config.inputs else f"crawl.{fixed[0]}"
         with config.at(place):
-            raise UsageError("this cannot be changed during a crawl. Use `crawlyard recrawl --config` instead")
+            raise UsageError("this cannot be changed during a crawl", advice=Advice("recrawl_config"))
     return changes
 
 
@@ -47,12 +48,12 @@ def _header_names(headers: Collection[str]) -> set[str]:
     return {header.partition(":")[0].strip().title() for header in headers}
 
 
-def notes_on(config: Config, crawl: CrawlRequest) -> Iterator[str]:
+def notes_on(config: Config, crawl: CrawlRequest) -> Iterator[str | Advice]:
     """Explains where the crawl still differs from the file, although the user may expect it not to."""
     if config.name and config.name.strip() != crawl.crawl_name:
         yield f"The crawl keeps its name, {crawl.crawl_name}, although {config.file_name} has another."
     if "base_url" not in config.url_flags and set(map(parse_seed, config.urls)).difference(*crawl.seeds()):
-        yield f"The new start URLs in {config.file_name} were not added. Use `crawlyard add` for that."
+        yield Advice("add_urls", {"file": config.file_name})
     for host, table in config.options.get("host_credentials", {}).items():
         old_headers = crawl.options.host_credentials.get(host, {}).get("header", ())
         if "header" in table and (dropped := _header_names(old_headers) - _header_names(table["header"])):

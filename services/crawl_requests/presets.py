@@ -1,4 +1,4 @@
-"""The options that `crawlyard audit URL` and the dashboard's full audit start a crawl with."""
+"""The options that `crawlyard audit URL` and the goals of the dashboard's form start a crawl with."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -18,3 +18,8 @@ def with_audit_preset(given: Mapping[str, Any], config: Config | None = None) ->
         "check_external": not chosen.get("no_external"),
     }
     return {name: value for name, value in preset.items() if name not in chosen} | dict(given)
+
+
+def with_content_preset(given: Mapping[str, Any]) -> dict[str, Any]:
+    """Adds the options for collecting a site's content as Markdown to the given ones."""
+    return {"main_text": True, "sitemaps": True, **given}

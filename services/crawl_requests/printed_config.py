@@ -17,14 +17,18 @@ from crawlyard.runtime.wording import plural
 from .placeholders import secret_in, url_key
 from .request import FOLDER_DEFAULTS, LIST_MODE, CrawlRequest
 from .storage import request_of
+from .trust import LOCAL, Trust
 
 _MAX_URLS_ON_A_LINE = 2
 
 
 @translate_db_errors()
-def printed_config(crawl_id: int) -> str:
+def printed_config(crawl_id: int, trust: Trust = LOCAL) -> str:
     """Returns a config file that starts the same crawl. It leaves out the options that have their default value."""
-    return _Writer(request_of(crawl_id), Masker(crawl_id)).text()
+    request = request_of(crawl_id)
+    if not trust.allows_private:  # The caller could not upload the file again. Private start URLs imply the option.
+        request = request.changed({"allow_private": False})
+    return _Writer(request, Masker(crawl_id)).text()
 
 
 class _Writer:

@@ -6,7 +6,9 @@ from sqlmodel import Session, col, select, update
 
 from crawlyard.crawling.login.credentials import OriginCredentials
 from crawlyard.crawling.options.model import CrawlOptions
+from crawlyard.frontier.config import load_config
 from crawlyard.frontier.stored_options import public_options, secret_options, stored_options
+from crawlyard.models.database import transaction
 from crawlyard.models.session import session_scope
 from crawlyard.models.tables.crawls import Crawl, Credentials
 from crawlyard.models.tables.pages import ListedUrl, Url
@@ -37,6 +39,14 @@ def request_of(crawl_id: int) -> CrawlRequest:
             previous_id=crawl_id,
             other_origins=credentials.other_origins,
         )
+
+
+def options_of(crawl_id: int) -> CrawlOptions:
+    """Returns a crawl's options, with its secrets if they can be decrypted."""
+    with transaction() as db:
+        if not (config := load_config(db, crawl_id)):
+            raise NotFoundError(f"Crawl {crawl_id} has been deleted.")
+        return config.options
 
 
 def update_crawl(session: Session, crawl_id: int, **columns: Any) -> None:

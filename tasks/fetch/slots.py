@@ -21,11 +21,12 @@ from crawlyard.crawling.policy.retries import (
     classify,
     domain_is_serving,
     retry_after_seconds,
+    why_unanswered,
 )
 from crawlyard.crawling.policy.throttle import Throttle
 from crawlyard.crawling.records import ErrorCode, Job, Result
 from crawlyard.frontier.config import CrawlConfig
-from crawlyard.frontier.domains import ClaimedDomain, CrawlDomainState, DomainState
+from crawlyard.frontier.domains import NO_RESPONSE, ClaimedDomain, CrawlDomainState, DomainState, unanswered_cause
 from crawlyard.runtime.encryption import encrypt, has_key
 
 from .login_history import StoredHistory
@@ -154,7 +155,9 @@ class DomainSlot:
         self.delay, self.allowed_connections = 0.0, 1
         self.scheduled_at: float | None = None  # its position in the schedule of `RequestThreads`
         self.has_changed = False  # since its state was last saved
-        self._last_response_at = now
+        self._last_response_at = now  # For this purpose, a failure counts as a response.
+        self._answered_at = -math.inf
+        self._unanswered = unanswered_cause(domain.limited_by)  # why the latest requests got no response
         self._writing, self._last_written = threading.Lock(), self.throttle.last_sent
 
     def update_limits(self) -> None:
@@ -234,6 +237,7 @@ class DomainSlot:
         if result.error is ErrorCode.LOGIN_FAILED:  # The URL was never requested.
             return
         options, throttle, response_class = queue.config.options, self.throttle, classify(result)
+        self._note_outage(result, now)
         if response_class is ResponseClass.RATE_LIMITED:
             is_new_limit = throttle.note_rate_limit(
                 sent=now - result.seconds,
@@ -251,6 +255,16 @@ class DomainSlot:
             if response_class is not ResponseClass.TEMPORARY:
                 throttle.note_served()
         queue.breaker.record(result, options, now)
+
+    def _note_outage(self, result: Result, now: float) -> None:
+        """Tracks whether the domain has stopped responding. One failure among recent responses is not an outage."""
+        if cause := why_unanswered(result):
+            if now - self._answered_at > HANGING_SECONDS:
+                self._unanswered = cause
+            return
+        if self._unanswered or min(result.seconds, now - self._answered_at) > MAX_WAIT_SECONDS:
+            self.throttle.forget_latencies()  # The times from before and during a silence no longer describe the site.
+        self._unanswered, self._answered_at = None, now
 
     def lease_size(self, queue: CrawlQueue | None, config: CrawlConfig) -> int:
         """Returns how many URLs the crawl's next lease should hold for this domain."""
@@ -288,9 +302,11 @@ class DomainSlot:
     def limited_by(self, now: float) -> str:
         """Returns the code for what limits the request rate, which `crawlyard status` reports."""
         throttle = self.throttle
+        if self._unanswered:
+            return NO_RESPONSE + self._unanswered
         if any(queue.breaker.is_probing for queue in self.queues.values()):
             return "probing"
-        if self.is_hanging(now):
+        if self.is_hanging(now) and now - self._last_response_at > 2 * throttle.latency:
             return "hanging"
         if throttle.rate_limits_in_a_row and throttle.paused_until > now:
             return "paused"

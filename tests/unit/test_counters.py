@@ -19,11 +19,11 @@ def test_urls_that_are_not_pages_keep_the_crawl_running_but_are_not_counted():
     assert (counters.pending, counters.admitted, counters.pages, counters.tallies) == (1, 0, {}, {})
 
 
-def test_a_request_adds_to_the_stats_and_the_histogram():
+def test_a_request_has_a_response_time_only_if_it_got_a_response():
     counters = CrawlCounters({}, pending=0, tallies={})
     for status, seconds in ((200, 0.05), (503, 0.25), (None, 40)):
         counters.count_request(Result(Job(1, "http://h/"), status=status, seconds=seconds, downloaded=10))
     assert {name: count for name, count in counters.stats.items() if count} == {
-        "requests": 3, "bytes": 30, "response_seconds": 40.3, "status_2xx": 1, "status_5xx": 1,
+        "requests": 3, "bytes": 30, "response_seconds": 0.3, "status_2xx": 1, "status_5xx": 1,
     }  # fmt: skip
-    assert counters.tallies == {"latency:0.05": 1, "latency:0.25": 1, "latency:inf": 1, "microseconds:all": 40_300_000}
+    assert counters.tallies == {"latency:0.05": 1, "latency:0.25": 1, "microseconds:all": 300_000}

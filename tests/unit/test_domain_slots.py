@@ -1,6 +1,7 @@
 """A domain slot decides when the next request may go, and whose it is. The clock is a number here."""
 
 from dataclasses import replace
+from itertools import groupby
 
 import pytest
 
@@ -77,6 +78,42 @@ def test_a_hanging_domain_gets_no_more_threads_when_they_are_scarce():
     slot.start_request(0)
     assert slot.ready_at(5) is not None
     assert slot.ready_at(5, threads_are_scarce=True) is None
+
+
+def states_during(slot, requests):
+    """Sends one request at a time, and lists what limits the slot in each second. Each request is a Result's fields."""
+    now, states = 0, []
+    for fields in requests:
+        queue, job = slot.start_request(now)
+        states += [slot.limited_by(now + second) for second in range(1, int(fields["seconds"]) + 1)]
+        now += fields["seconds"]
+        slot.end_request(queue, now)
+        slot.record_result(queue, Result(job, **fields), now)
+        states.append(slot.limited_by(now))
+        now += slot.delay
+    return [state for state, _ in groupby(states)]
+
+
+QUICK, SLOW = {"status": 200, "seconds": 0.001}, {"status": 200, "seconds": 8}
+TIMEOUT = {"error": ErrorCode.TIMEOUT, "seconds": 30}
+REFUSAL = {"error": ErrorCode.CONNECTION, "detail": "Connection refused", "seconds": 0.001}
+
+
+@pytest.mark.parametrize(
+    ("delay", "requests", "states"),
+    [
+        (0.25, [QUICK] * 7 + [SLOW] * 5, ["delay", "hanging", "slow"]),
+        (0.25, [QUICK, TIMEOUT, TIMEOUT, TIMEOUT, QUICK], ["delay", "hanging", "no_response:timeout", "delay"]),
+        (5, [QUICK, *[REFUSAL] * 12, QUICK], ["delay", "no_response:refused", "delay"]),
+        (0.25, [QUICK, REFUSAL, QUICK, REFUSAL, QUICK], ["delay"]),
+    ],
+)
+def test_each_condition_of_a_site_has_one_stable_cause(delay, requests, states):
+    assert states_during(slot_with({"delay": delay}), requests) == states
+
+
+def test_a_new_owner_knows_that_the_site_is_down():
+    assert slot_with({"delay": 5}, limited_by="no_response:dns").limited_by(0) == "no_response:dns"
 
 
 def test_only_a_retry_resets_the_circuit_breaker():

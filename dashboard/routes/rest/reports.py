@@ -2,13 +2,14 @@
 
 from typing import Annotated, Any
 
-from fastapi import Query, Response
+from fastapi import Path, Query, Response
 from msgspec import Struct
 from msgspec.structs import asdict
 
 from crawlyard.api import Page
 from crawlyard.dashboard import downloads
 from crawlyard.dashboard.routes.parameters import (
+    EXAMPLE_SITE,
     After,
     CrawlId,
     Filter,
@@ -18,6 +19,7 @@ from crawlyard.dashboard.routes.parameters import (
     Paged,
     PageId,
     Segment,
+    example,
 )
 from crawlyard.reports import url_details
 from crawlyard.reports.analysis.diff import Change, diff
@@ -102,7 +104,9 @@ def get_links(page_id: PageId, limit: Limit = 100) -> Response:
 
 
 @router.get("/crawls/{crawl}/why", responses=typed(Explanation))
-def get_explanation(crawl_id: CrawlId, url: Annotated[str, Query(max_length=10_000)]) -> Response:
+def get_explanation(
+    crawl_id: CrawlId, url: Annotated[str, Query(max_length=10_000, openapi_examples=example(EXAMPLE_SITE))]
+) -> Response:
     """Explains why a URL was fetched, failed or was skipped, and lists pages that link to it."""
     return reply(url_details.explain_url(find_url(crawl_id, url)))
 
@@ -126,13 +130,17 @@ def get_totals(crawl_id: CrawlId) -> Response:
 
 
 @router.get("/crawls/{crawl}/audit/{check}", responses=typed(ResultPage[Finding]))
-def get_findings(crawl_id: CrawlId, check: str, paging: Paged) -> Response:
+def get_findings(
+    crawl_id: CrawlId, check: Annotated[str, Path(openapi_examples=example("broken_page"))], paging: Paged
+) -> Response:
     """Lists the findings of one audit check. To see whether the check ran, use the coverage route."""
     return reply(list_findings(crawl_id, check, paging))
 
 
 @router.get("/crawls/{crawl}/search", responses=typed(list[SearchHit]))
-def search_pages(crawl_id: GoodCrawlId, q: str, limit: Limit = 10) -> Response:
+def search_pages(
+    crawl_id: GoodCrawlId, q: Annotated[str, Query(openapi_examples=example("example"))], limit: Limit = 10
+) -> Response:
     """Searches the pages' text. The first search of a crawl builds its index."""
     return reply(index_and_search(crawl_id, q, limit))
 

@@ -10,9 +10,10 @@ from crawlyard.dashboard.wording import check_title
 from crawlyard.reports.analysis.diff import Diff
 from crawlyard.reports.audit.report import audit
 from crawlyard.reports.crawls import baseline_of
+from crawlyard.reports.domain_bottlenecks import response_seconds
 from crawlyard.reports.overview import history, pages_by_depth, recent_failures
 from crawlyard.reports.status import Status, current_status, domains_of, stats_over_time
-from crawlyard.services.health import can_be_accepted
+from crawlyard.services.health import can_be_accepted, choose_crawl
 
 from .changes import compared
 from .rendering import Crawl, render
@@ -65,6 +66,12 @@ def _results(crawl: Status) -> dict[str, Any] | None:
     }
 
 
+def _last_good(crawl: Status) -> int | None:
+    """Returns the crawl whose results are used instead of those of a failed one."""
+    good = choose_crawl(crawl.name).status if crawl.health == "failed" else None
+    return good.id if good and good.health in ("ok", "partial") else None
+
+
 @router.get("")
 def overview_screen(request: Request, crawl: Crawl) -> Response:
     has_results = crawl.health in ("ok", "partial") and not crawl.counts["queued"]
@@ -74,11 +81,12 @@ def overview_screen(request: Request, crawl: Crawl) -> Response:
         "overview.html",
         crawl=crawl,
         can_be_accepted=can_be_accepted(crawl),
+        last_good=_last_good(crawl),
         has_results=has_results,
         results=_results(crawl) if has_results else None,
         speed=charts.over_time(stats_over_time(crawl.id, 90), crawl.state == "running"),
         depths=charts.by_depth(crawl.id, depths, MAX_DEPTH_SHOWN),
-        domains=domains_of(crawl.id, DOMAINS_SHOWN + 1),
+        domains=[row | {"latency": response_seconds(row)} for row in domains_of(crawl.id, DOMAINS_SHOWN + 1)],
         failures=recent_failures(crawl.id, FAILURES_SHOWN),
         most_domains=DOMAINS_SHOWN,
     )

@@ -9,11 +9,13 @@ from fastapi import Depends, Query, Request, Response
 from fastapi.responses import HTMLResponse
 
 from crawlyard.dashboard import downloads
+from crawlyard.dashboard.advice import on_screen
 from crawlyard.dashboard.routes.parameters import CrawlId
 from crawlyard.dashboard.templating import templates
 from crawlyard.reports.export.formats import TABLE_FORMATS, Table, TextFormat
 from crawlyard.reports.paging import Paging, ResultPage
 from crawlyard.reports.status import Status, current_status
+from crawlyard.runtime.advice import Advice
 
 ROWS = 50
 _NOTE_COOKIE = "crawlyard_note"
@@ -86,10 +88,10 @@ def render(request: Request, template: str, status: int = 200, /, **given: Any) 
     return response
 
 
-def redirect(request: Request, address: str, note: str = "") -> Response:
-    """Redirects after a form submission. The next screen shows `note` once."""
+def redirect(request: Request, address: str, *notes: str | Advice | None) -> Response:
+    """Redirects after a form submission. The next screen shows the notes once."""
     # `fetch` would follow a 303 silently, so scripts get a 204 and navigate by themselves.
     response = Response(status_code=204 if _FROM_SCRIPT in request.headers else 303, headers={"Location": address})
-    if note:
+    if note := " ".join(filter(None, map(on_screen, notes))):
         response.set_cookie(_NOTE_COOKIE, quote(note)[:3500], max_age=60, httponly=True, samesite="strict")
     return response

@@ -27,6 +27,14 @@ def expand(tab, *titles):
         tab.locator("summary").get_by_text(title, exact=True).click()
 
 
+def fill_in(tab, url, *groups, goal="Only crawl"):
+    """Fills in the start URL of a new crawl, and expands these groups of options."""
+    tab.goto("/")
+    field(tab, goal).check()
+    field(tab, "Site to crawl").fill(url)
+    expand(tab, "Options", *groups)
+
+
 def upload(tab, label, content):
     field(tab, f"{label}, from a file").set_input_files({"name": "file", "mimeType": "text/plain", "buffer": content})
 

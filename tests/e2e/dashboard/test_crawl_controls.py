@@ -13,13 +13,7 @@ from tests.support.dashboard import serving
 from tests.support.members import PASSWORD, Members
 from tests.support.site import Reply, fan, page, redirect
 
-from .steps import button, downloaded_column, expand, field, link, opened_crawl, upload
-
-
-def fill_in(tab, url, *groups):
-    tab.goto("/")
-    field(tab, "Site to crawl").fill(url)
-    expand(tab, "Options", *groups)
+from .steps import button, downloaded_column, expand, field, fill_in, link, opened_crawl, upload
 
 
 def test_a_crawl_is_started_watched_slowed_paused_and_cancelled(tab, serve):
@@ -102,16 +96,17 @@ def test_saved_credentials_are_hidden_and_reused_by_the_next_crawl(tab, serve):
     for label in ("Login page", "Logged-in selector"):
         field(tab, label).fill("")
     for label in ("Login page", "Login fields"):
-        field(tab, f"Remove “{label}”").check()
+        field(tab, f"Remove the saved “{label}”").check()
     button(tab, "Start crawl").click()
     assert opened_crawl(tab, members.site.origin).wait().pages["/"]["title"] == "Sign in"
 
 
 def test_checking_a_pasted_list_shows_a_verdict_for_each_url(tab, serve):
     site = serve({"/old": redirect("/new"), "/lost": redirect("/gone"), "/new": page()})
-    fill_in(tab, "", "List of URLs")
+    tab.goto("/")
+    field(tab, "Check redirects").check()
+    expect(field(tab, "Site to crawl")).to_be_hidden()
     field(tab, "List").fill(f"url\texpected\n{site.url}old\t{site.url}new\n{site.url}lost\t{site.url}gone")
-    field(tab, "Mode").select_option("check")
     button(tab, "Start crawl").click()
     link(tab, "See where each URL redirects").click()
     link(tab, "Target broken 1").click()
@@ -152,25 +147,6 @@ def test_raising_a_limit_or_adding_urls_continues_a_crawl(tab, serve, crawl):
     field(tab, "URLs to add").fill(site.url + "unlinked")
     button(tab, "Add URLs").click()
     expect(tab.locator("#fetched")).to_have_text("6")
-
-
-def test_a_crawl_is_scheduled_and_unscheduled(tab, serve, crawl):
-    tab.goto(f"/crawls/{crawl(serve(fan(1)), name='on screen').id}/settings")
-    link(tab, "add a schedule").click()
-    labels = ("Custom cron expression", "Runs to keep")
-    field(tab, "Time zone").select_option("Europe/Berlin")
-    for label in labels:
-        field(tab, label).fill("soon")
-    button(tab, "Add schedule").click()
-    expect(tab.get_by_role("alert")).to_contain_text("2 marked fields")
-    for label, text in zip(labels, ("0 3 1 1 *", "4"), strict=True):
-        field(tab, label).fill(text)
-    button(tab, "Add schedule").click()
-    expect(tab.get_by_role("row", name="on screen")).to_contain_text("01-01 02:00:00 UTC")
-    tab.once("dialog", lambda dialog: dialog.accept())
-    button(tab, "Remove the schedule of on screen").click()
-    expect(tab.get_by_text("The schedule was removed")).to_be_visible()
-    assert not sql("SELECT FROM schedules WHERE name = 'on screen'")
 
 
 def test_deleting_needs_confirmation_and_is_reported_in_other_tabs(open_tab, base, serve, start):

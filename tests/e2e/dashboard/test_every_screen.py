@@ -32,7 +32,7 @@ def test_screens_escape_html_fit_the_window_and_pass_axe(open_tab, base, serve, 
     tab = open_tab(base, color_scheme=scheme, viewport={"width": width, "height": 700})
     tab.goto(f"{root}/search?q=/")
     expect(tab.locator("dd", has_text=HOSTILE).first).to_be_visible()
-    listed = requests.post(base, {"list": f"url\tnote\n{site.url}1?{HOSTILE}\t{HOSTILE}", "list_use": "check"})
+    listed = requests.post(base, {"list": f"url\tnote\n{site.url}1?{HOSTILE}\t{HOSTILE}", "goal": "redirects"})
     Crawl(int(listed.url.rpartition("/")[2])).wait()
     requests.post(f"{base}/schedules", {"crawl": root.rpartition("/")[2], "when": "0 3 1 1 *"}).raise_for_status()
     occurrences = (
@@ -43,6 +43,7 @@ def test_screens_escape_html_fit_the_window_and_pass_axe(open_tab, base, serve, 
         occurrences,
         "/",
         "/schedules",
+        f"/schedules/{sql('SELECT max(id) FROM schedules')[0]['max']}",
         "/workers",
         "/api/docs",
         *(root + end for end in CRAWL_SCREENS),
@@ -77,11 +78,3 @@ def test_the_keyboard_alone_starts_a_crawl_and_reaches_a_finding(tab, serve):
     move_to("Client errors (4xx)")
     tab.keyboard.press("Enter")
     expect(tab.get_by_text("1–1 of 1")).to_be_visible()
-
-
-def test_the_api_viewer_sends_requests_to_the_server(tab):
-    tab.goto("/api/docs")
-    tab.get_by_text("Get Schedules").click()
-    tab.get_by_role("button", name="Try it out").click()
-    tab.get_by_role("button", name="Execute").click()
-    expect(tab.locator(".live-responses-table")).to_contain_text('"items"')

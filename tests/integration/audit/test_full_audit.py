@@ -61,7 +61,7 @@ def test_flags_and_the_config_override_the_preset(serve, cli, yard):
 def test_the_dashboard_and_python_have_the_same_preset(serve, client, yard):
     site = serve({"/": page()})
     client.post(
-        "/", data={"urls": site.url, "name": "from-form", "full_audit": "on", "no_external": "on", "contains_": "a=b"}
+        "/", data={"urls": site.url, "name": "from-form", "goal": "audit", "no_external": "on", "contains_": "a=b"}
     )
     from_form, from_python = yard.find("from-form").wait().options, yard.start(site.url, full_audit=True).wait().options
     for options in (from_form, from_python):

@@ -115,7 +115,7 @@ def test_set_keeps_what_the_file_leaves_out(cli, serve):
     notes = cli("set", crawl.id, "--config", write(f"{start}header = 'X-Key: new'\n[[accept]]\ncheck = '*'")).stderr
     cli("schedule", "remove", site.host)
     assert "keeps its `thresholds` settings" in notes
-    assert f"The schedule {site.host} keeps its own config" in notes
+    assert f"The schedule {site.host} keeps its own options" in notes
     options = request_of(crawl.id).options
     assert options.host_credentials == {site.host: {"header": ["X-Key: new"], "proxy": None}, "a.test": {"auth": "a:b"}}
     assert options.host_limits == {site.host: {"connections": 1}}

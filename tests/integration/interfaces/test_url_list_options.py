@@ -46,7 +46,7 @@ def test_the_python_api_takes_them_and_gives_no_warning(yard, site, tmp_path):
 
 
 def test_the_form_and_rest_take_them(yard, client, site):
-    form = {"list": SHEET, "list_use": "check", "base_url": site.url}
+    form = {"list": SHEET, "goal": "redirects", "base_url": site.url}
     assert "Use “URL column”" in client.post("/", data=form).text
     assert "Reading URLs from column 1" in client.post("/", data=form | {"target_column": "There"}).text
     assert matches(yard.find()) == [True]
