@@ -9,6 +9,7 @@ from .bottlenecks import Bottleneck
 _WINDOW_SECONDS = 20
 _LEAST_SAMPLE_SECONDS = 3
 _OUTAGES = ("unreachable", "hanging", "failing", "probing")
+_WAITS = ("delay", "crawl_delay", "paused", "backoff")  # With these, the time left is known before any speed is.
 
 # Lists the seconds in which pages were stored since the crawl was last started, newest first.
 _RECENT_BATCHES = """
@@ -50,7 +51,7 @@ def estimate_from(
     times = [_seconds_at_least(domain, limit, options) for domain, limit in domains]
     if rate:
         times.append(queued / rate)
-    elif not all(limit.kind in ("delay", "crawl_delay") for _, limit in domains):
+    elif not all(limit.kind in _WAITS for _, limit in domains):
         times = []
     if domains and all(limit.kind == "paused" for _, limit in domains):
         rate = 0

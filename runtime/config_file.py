@@ -103,7 +103,8 @@ def errors_at(file_name: str, place: str) -> Iterator[None]:
         yield
     except (ValueError, UsageError) as error:
         where = f" at {place[:200]}:" if place else ""
-        raise UsageError(f"In {file_name},{where} {str(error)[:1000].removesuffix('.')}.") from None
+        cause, advice = (error.message, error.advice) if isinstance(error, UsageError) else (str(error), None)
+        raise UsageError(f"In {file_name},{where} {cause[:1000].removesuffix('.')}.", advice=advice) from None
 
 
 def texts_in(value: Any, place: str = "") -> Iterator[tuple[str, str]]:

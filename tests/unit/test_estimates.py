@@ -19,6 +19,7 @@ STEADY = [Batch(1, 12), Batch(4, 12), Batch(7, 1)]
         (ONLY_THE_HOME_PAGE, "delay", {"folder": "/built"}, {}, None),
         (ONLY_THE_HOME_PAGE, "delay", {"max_age": 60}, {}, None),
         ([], "crawl_delay", {}, {"crawl_delay": 30}, 1200),
+        (ONLY_THE_HOME_PAGE, "paused", {}, {"paused_for": 60}, 70),
         (STEADY, "connections", {"delay": 0}, {}, 10),
         (STEADY, "delay", {"delay": 2}, {}, 80),
         (STEADY, "paused", {}, {"paused_for": 60}, 70),

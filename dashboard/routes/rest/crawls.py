@@ -183,7 +183,7 @@ def recrawl(crawl_id: CrawlId, changes: NameAndOptions | None = None) -> Respons
 
 
 @router.post("/crawls/{crawl}/{action}", responses=typed(Status))
-def control_crawl(crawl_id: CrawlId, action: Action) -> Response:
+def control_crawl(crawl_id: CrawlId, action: Annotated[Action, Path(openapi_examples=example("pause"))]) -> Response:
     """Pauses, resumes, cancels, retries or accepts the crawl, and returns its status."""
     ACTIONS[action](crawl_id)
     return reply(current_status(crawl_id))

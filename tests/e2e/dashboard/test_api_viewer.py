@@ -9,8 +9,11 @@ from crawlyard.reports.crawls import find_crawl
 from tests.support.crawls import Crawl
 from tests.support.site import page
 
-# These need a page's id, a list of URLs or Markdown, which the example crawl does not give.
-NOT_FOR_THE_EXAMPLE = ("/api/pages/", "/api/crawls/{crawl}/redirects", "/api/crawls/{crawl}/chunk-updates")
+# These need a page's id, a list of URLs, item rules or Markdown, which the example crawl does not give.
+NOT_FOR_THE_EXAMPLE = (
+    "/api/pages/",
+    *(f"/api/crawls/{{crawl}}/{end}" for end in ("redirects", "items", "chunk-updates")),
+)
 FIRST = [("post", "/api/crawls"), ("post", "/api/crawls/{crawl}/recrawl"), ("post", "/api/schedules")]
 
 
@@ -30,6 +33,17 @@ def execute(tab, method, path, site):
     return sent.value
 
 
+def send_documented(base, method, path, operation, site):
+    """Sends the examples of an operation's parameters without the viewer, which takes seconds for each."""
+    values = {
+        each["name"]: each["examples"]["example"]["value"]
+        for each in operation.get("parameters", [])
+        if each["required"]
+    }
+    query = {name: value.replace(EXAMPLE_SITE, site.url) for name, value in values.items() if f"{{{name}}}" not in path}
+    return requests.request(method, base + path.format_map(values), params=query)
+
+
 @pytest.mark.slow
 def test_every_example_works(tab, base, serve):
     site = serve({"*": page(title="An example")})
@@ -37,22 +51,15 @@ def test_every_example_works(tab, base, serve):
     operations = [
         (method, path) for path in paths for method in paths[path] if not path.startswith(NOT_FOR_THE_EXAMPLE)
     ]
-    # Only an operation with something to fill in has an example that could be wrong.
-    operations = [
-        (method, path)
-        for method, path in operations
-        if "requestBody" in paths[path][method] or method == "delete" or _takes_more_than_a_crawl(paths[path][method])
-    ]
     tab.goto("/api/docs")
     for method, path in sorted(operations, key=lambda each: (each not in FIRST, each[0] == "delete")):
-        response = execute(tab, method, path, site)
-        assert response.ok, (method, path, response.text())
-        if method == "post":
+        if "requestBody" in paths[path][method]:
+            response = execute(tab, method, path, site)
+            assert response.ok, (path, response.text())
             Crawl(find_crawl("example")).wait()
-
-
-def _takes_more_than_a_crawl(operation):
-    return any(each["required"] and each["name"] != "crawl" for each in operation.get("parameters", []))
+        else:
+            response = send_documented(base, method, path, paths[path][method], site)
+            assert response.ok, (path, response.text)
 
 
 def test_the_errors_of_every_route_are_documented_as_they_are_sent(tab, base):

@@ -4,9 +4,9 @@ import pytest
 from playwright.sync_api import expect
 
 from crawlyard.reports.schedules import list_schedules
-from tests.support.crawls import Crawl, execute, sql
+from tests.support.crawls import execute, sql
 from tests.support.members import Members
-from tests.support.processes import wait_until
+from tests.support.schedules import next_run
 from tests.support.site import fan
 
 from .steps import button, expand, field, link
@@ -16,14 +16,6 @@ from .steps import button, expand, field, link
 def no_schedules_are_left(celery_setup):
     yield
     execute("DELETE FROM schedules")
-
-
-def next_run(name, origin):
-    """Makes a schedule due, and returns the run that the workers start."""
-    (before,) = list_schedules(name)
-    execute("UPDATE schedules SET next_at = now() WHERE name = %s", name)
-    wait_until(lambda: list_schedules(name)[0].last_crawl != before.last_crawl)
-    return Crawl(list_schedules(name)[0].last_crawl, origin).wait()
 
 
 def test_a_crawl_is_scheduled_edited_and_unscheduled(tab, serve, crawl):
