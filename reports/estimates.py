@@ -7,7 +7,7 @@ from crawlyard.models.database import Connection, Record
 from .bottlenecks import Bottleneck
 
 _WINDOW_SECONDS = 20
-_LEAST_SAMPLE_SECONDS = 3
+_LEAST_SAMPLE_SECONDS = 2
 _OUTAGES = ("unreachable", "hanging", "failing", "probing")
 _WAITS = ("delay", "crawl_delay", "paused", "backoff")  # With these, the time left is known before any speed is.
 

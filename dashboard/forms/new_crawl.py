@@ -14,6 +14,7 @@ from crawlyard.services.crawl_requests.request import CrawlRequest, check_name
 from crawlyard.services.crawl_requests.trust import Trust
 from crawlyard.services.lists.seed_list import SeedList, Seeds, typed_seeds
 
+from .fields import FIELDS
 from .reading import Form
 
 
@@ -21,6 +22,11 @@ class Goal(NamedTuple):
     label: str
     about: str
     preset: Callable[[dict[str, Any]], dict[str, Any]] = dict  # adds the goal's options to those in the form
+
+    @property
+    def turns_on(self) -> list[str]:
+        """The labels of the goal's options."""
+        return [FIELDS[name].label for name in self.preset({})]
 
 
 GOALS = {
