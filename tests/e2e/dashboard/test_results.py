@@ -195,7 +195,7 @@ def test_chosen_columns_stay_through_filters_and_are_downloaded(tab, shop):
 def test_a_redirect_to_the_wrong_scheme_shows_the_difference(tab, base, serve):
     site = serve({"/old": redirect("/new"), "/new": page()})
     secure = site.url.replace("http:", "https:")
-    listed = requests.post(base, {"list": f"Old URL,New URL\n{site.url}old,{secure}new", "list_use": "check"})
+    listed = requests.post(base, {"list": f"Old URL,New URL\n{site.url}old,{secure}new", "goal": "redirects"})
     tab.goto(f"/crawls/{Crawl(int(listed.url.rpartition('/')[2])).wait().id}/redirects")
     expect(tab.locator("tbody div")).to_have_text([f"ends at {site.url}new 200", f"should end at {secure}new"])
     expect(tab.locator("tbody mark")).to_have_text(["http", "https"])
