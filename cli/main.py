@@ -160,7 +160,7 @@ def _fail(message: str, status: int) -> NoReturn:
 
 
 def _prestart_supervisor(arguments: Sequence[str]) -> AbstractContextManager[None]:
-    if arguments[:1] and arguments[0] in _NEED_WORKERS and {"-h", "--help"}.isdisjoint(arguments):
+    if arguments[:1] and arguments[0] in _NEED_WORKERS and {"-h", "--help", "--serve"}.isdisjoint(arguments):
         from crawlyard.api.embedded.standby import supervisor_on_standby
 
         return supervisor_on_standby()
