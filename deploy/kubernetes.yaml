@@ -20,7 +20,7 @@ spec:
       securityContext: { runAsNonRoot: true }
       containers:
         - name: migrate
-          image: crawlyard:0.1.0
+          image: crawlyard:0.2.0
           args: [migrate]
           envFrom: [{ secretRef: { name: crawlyard } }]
 ---
@@ -36,7 +36,7 @@ spec:
       securityContext: { runAsNonRoot: true }
       containers:
         - name: worker
-          image: crawlyard:0.1.0
+          image: crawlyard:0.2.0
           args: [worker, --queues, fetch]
           envFrom: [{ secretRef: { name: crawlyard } }]
           resources: { requests: { cpu: "1", memory: 512Mi } }
@@ -68,7 +68,7 @@ spec:
       securityContext: { runAsNonRoot: true }
       containers:
         - name: worker
-          image: crawlyard:0.1.0
+          image: crawlyard:0.2.0
           args: [worker, --queues, parse]
           envFrom: [{ secretRef: { name: crawlyard } }]
           resources: { requests: { cpu: "1", memory: 512Mi } }
@@ -100,7 +100,7 @@ spec:
       securityContext: { runAsNonRoot: true }
       containers:
         - name: worker
-          image: crawlyard:0.1.0
+          image: crawlyard:0.2.0
           args: [worker, --queues, store]
           envFrom: [{ secretRef: { name: crawlyard } }]
           resources: { requests: { cpu: "1", memory: 1Gi } }
@@ -121,7 +121,7 @@ spec:
       securityContext: { runAsNonRoot: true }
       containers:
         - name: dashboard
-          image: crawlyard:0.1.0
+          image: crawlyard:0.2.0
           args: [dashboard, --host, 0.0.0.0, --port, "8400"]
           envFrom: [{ secretRef: { name: crawlyard } }]
           resources: { requests: { cpu: 200m, memory: 512Mi } }
