@@ -3,11 +3,14 @@
 import csv
 import io
 import re
+from pathlib import Path
 
 import openpyxl
 from playwright.sync_api import expect
 
 from tests.support.crawls import Crawl
+
+GUIDE = Path(__file__).parents[3] / "docs" / "dashboard.md"
 
 
 def link(tab, name):

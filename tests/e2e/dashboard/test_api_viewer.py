@@ -1,5 +1,7 @@
 """The API viewer's prefilled examples work, and it documents the errors."""
 
+from contextlib import closing
+
 import pytest
 import requests
 from playwright.sync_api import expect
@@ -7,7 +9,10 @@ from playwright.sync_api import expect
 from crawlyard.dashboard.routes.parameters import EXAMPLE_SITE
 from crawlyard.reports.crawls import find_crawl
 from tests.support.crawls import Crawl
+from tests.support.manual import Command, Reader, steps_of
 from tests.support.site import page
+
+from .steps import GUIDE
 
 # These need a page's id, a list of URLs, item rules or Markdown, which the example crawl does not give.
 NOT_FOR_THE_EXAMPLE = (
@@ -60,6 +65,15 @@ def test_every_example_works(tab, base, serve):
         else:
             response = send_documented(base, method, path, paths[path][method], site)
             assert response.ok, (path, response.text)
+
+
+def test_the_guide_shows_the_real_responses(base, cli, monkeypatch):
+    monkeypatch.setenv("login", "crawlyard:unused")
+    steps = [step for step in steps_of(GUIDE.read_text()) if "rest" in step.line]
+    assert len(steps) == 3
+    with closing(Reader(0)) as reader:
+        for step in steps:
+            reader.take(Command(step.line.replace("http://127.0.0.1:8400", base), step.shown))
 
 
 def test_the_errors_of_every_route_are_documented_as_they_are_sent(tab, base):

@@ -11,9 +11,10 @@ from playwright.sync_api import expect
 
 from crawlyard.dashboard.tokens import Tokens
 from tests.support.dashboard import dashboard_client
+from tests.support.manual import matches, steps_of
 from tests.support.processes import CRAWLYARD, LocalProcess, run, wait_until
 
-from .steps import button
+from .steps import GUIDE, button
 
 ANY_PORTS = ["--port", "0", "--flower-port", "0"]
 
@@ -58,7 +59,11 @@ def test_up_generates_a_password_and_its_link_signs_the_browser_in(embedded, bro
     again = json.loads(run("sign-in", "--json", env=embedded).stdout)
     assert (again["password"], requests.get(again["link"]).url) == (stack["password"], stack["dashboard"])
     run("down", env=embedded)
-    links = re.findall(r"http\S+token=\S+", run("up", *ANY_PORTS, env=embedded).stdout)
+    started = run("up", *ANY_PORTS, env=embedded).stdout
+    links = re.findall(r"http\S+token=\S+", started)
+    shown = {step.line: step.shown for step in steps_of(GUIDE.read_text())}
+    for command, real in {"crawlyard up": started, "crawlyard sign-in": run("sign-in", env=embedded).stdout}.items():
+        assert matches(re.sub(r":\d+/", ":.../", shown[command]), real), real
     assert ([requests.get(link).status_code for link in links], file.read_text().strip()) == (
         [200, 200],
         stack["password"],
