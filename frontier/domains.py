@@ -17,7 +17,6 @@ from crawlyard.runtime.encryption import decrypt_cookies, encrypt_cookies
 
 OFFER_SECONDS = 5  # An offer or a lease expires if nobody claims it within this time.
 LEAD_SECONDS = 3  # A domain's URLs are leased this long before its next request is allowed.
-NO_RESPONSE = "no_response:"  # `domains.hold` is this and the cause, while the domain's requests get no response.
 
 # When the domain `d` may receive its next request. A pause that the site asked for applies to every crawl. A delay
 # applies only while the crawl that set it is running and has pages left there. The first branch handles most rows
@@ -169,11 +168,6 @@ class Snapshot:
 
     def merged_with(self, later: "Snapshot") -> "Snapshot":
         return Snapshot(self.domains | later.domains, self.crawl_domains | later.crawl_domains, later.kept_domain_ids)
-
-
-def unanswered_cause(hold: str | None) -> str | None:
-    """Returns why a domain's requests get no response, if its `hold` says that they do."""
-    return hold.removeprefix(NO_RESPONSE) if hold and hold.startswith(NO_RESPONSE) else None
 
 
 def lock_due(db: Connection, domain_ids: list[int], crawl_ids: list[int], excluded_ids: list[int]) -> list[DueDomain]:

@@ -22,9 +22,11 @@ INTERNAL = frozenset({
 # The tables of which only these columns are readable.
 COLUMNS = {
     # `cookies` is left out. `status` reads `xmax` to find the session that has locked a row.
-    "crawl_domains": ("crawl_id", "domain_id", "due_at", "held_until", "admitted", "queued", "crawl_delay", "xmax"),
+    "crawl_domains": (
+        "crawl_id", "domain_id", "due_at", "held_until", "admitted", "queued", "crawl_delay", "failures", "xmax",
+    ),
     "alembic_version": ("version_num",),  # This grant also marks a role as a reader. See `_READERS`.
-}
+}  # fmt: skip
 
 # These hold secrets. `responses` and `bodies` can have session tokens, so readers get the view `kept_responses`.
 SECRET = frozenset({"credentials", "schedules", "responses", "bodies"})

@@ -2,10 +2,9 @@
 
 from typing import Any
 
-from crawlyard.crawling.policy.retries import REFUSED
+from crawlyard.crawling.policy.outages import REFUSED, unanswered_cause
 from crawlyard.crawling.policy.urls import host_of
 from crawlyard.crawling.records import ErrorCode
-from crawlyard.frontier.domains import unanswered_cause
 from crawlyard.models.database import Connection, Record, records
 from crawlyard.runtime.advice import Advice
 from crawlyard.runtime.wording import duration

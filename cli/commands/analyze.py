@@ -68,6 +68,7 @@ def redirects(crawl: str | None, conditions: set[str], destination: Destination)
         status = crawl_to_read(crawl, destination.path, skips_failed=False)
         fields, rows = redirect_table(list_redirects(status.id))
     destination.write_rows(rows, fields, [field for field in fields if any(row[field] is not None for row in rows)])
+    destination.confirm()
     if compared := [row["matches"] for row in rows if row["matches"] is not None]:
         say(f"{sum(compared):,} of {len(compared):,} URLs end where expected, whether or not that page works.")
     if unknown := len(rows) - len(compared):
@@ -114,6 +115,7 @@ def diff(
     else:
         fields, rows = diffs.change_table(result.changes)
         destination.write_rows(rows, fields)
+        destination.confirm()
     _summarize(result, segment)
     if conditions and result.failed:
         raise CrawlyardError(f"The comparison failed because crawl {result.failed[-1]} failed.")

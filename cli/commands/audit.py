@@ -165,8 +165,7 @@ def _write_audit(crawl_id: int, given: AuditConfig | None, wanted: AuditFlags) -
         destination.write_rows(rows, report.LINK_FIELDS, ["check", "source_url", "target", "anchor", "placement"])
     else:
         write_findings(result, config, destination)
-    if destination.path not in (None, "-"):
-        say(f"Wrote {destination.path}.")
+    destination.confirm()
     return result
 
 

@@ -82,14 +82,14 @@ def down() -> None:
 def migrate() -> None:
     """Stop any workers of an older version first. Secrets that were stored in clear text are encrypted."""
     if settings().embeds_postgres:
-        with opened():
-            changed = False
+        with opened():  # The stack migrates as it starts, so it is not known here whether anything was done.
+            state = "up to date,"
     else:
-        changed = migration.migrate()
+        state = "now" if migration.migrate() else "already"
         secrets.encrypt_clear_secrets()
         if not (diagnosis := examine_secrets()).ok:
             say(f"Warning: {with_program_name(diagnosis.message)}")
-    say(f"The database is {'now' if changed else 'already'} at revision {migration.newest_revision()}.")
+    say(f"The database is {state} at revision {migration.newest_revision()}.")
 
 
 @click.command()

@@ -12,7 +12,7 @@ from crawlyard.reports.export.formats import TEXT_FORMATS
 from crawlyard.runtime.errors import UsageError
 from crawlyard.runtime.files import check_writable, write_pieces
 
-from .terminal import show_table
+from .terminal import say, show_table
 
 
 class Destination(NamedTuple):
@@ -28,6 +28,11 @@ class Destination(NamedTuple):
             show_table(names, ([row[name] for name in names] for row in rows))
         else:
             write_pieces(self.path, TEXT_FORMATS[self.format].encode(rows, fields))
+
+    def confirm(self) -> None:
+        """Says which file was written, if any."""
+        if self.path not in (None, "-"):
+            say(f"Wrote {self.path}.")
 
 
 def destination_flags(*extra_formats: str) -> Callable[[Callable[..., None]], Callable[..., None]]:

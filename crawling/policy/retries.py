@@ -1,7 +1,5 @@
 """Decides which responses are retried, how often and how soon, and when to give up on a whole domain."""
 
-import errno
-import os
 import random
 from dataclasses import dataclass
 from datetime import UTC
@@ -16,7 +14,6 @@ MAX_BACKOFF = 3600.0
 MAX_RETRY_AFTER = 900.0
 MAX_COOKIE_REDIRECTS = 3
 COOKIE_REDIRECT = "cookie_redirect"
-REFUSED = "refused"
 TOO_MANY_REQUESTS = (429, 430)  # Shopify uses 430
 FAILURES_BEFORE_PROBING = 10
 PROBES_PER_ROUND = 5
@@ -58,13 +55,6 @@ def classify(result: Result) -> ResponseClass:
 def failure_reason(result: Result) -> str | None:
     """Returns the reason code of a failed attempt, or None for a final response."""
     return None if classify(result) is ResponseClass.FINAL else str(result.error or "http_error")
-
-
-def why_unanswered(result: Result) -> str | None:
-    """Returns why a request got no response: `refused` for a refused connection, or else its error code."""
-    if result.status is not None:
-        return None
-    return REFUSED if result.detail == os.strerror(errno.ECONNREFUSED) else str(result.error or ErrorCode.CONNECTION)
 
 
 def unreadable_robots(result: Result, reason: str | None) -> tuple[str, str] | None:

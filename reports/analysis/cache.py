@@ -64,10 +64,13 @@ def compute_if_stale(
     kind: str,
     compute: Callable[[Connection, int], object],
     before_computing: Callable[[], object] = tuple,
+    *,
+    is_nested: bool = False,
 ) -> None:
     """Calls `compute` if the crawl has changed since this analysis was stored. Its result goes in `analyses.notes`.
 
-    It reads one snapshot and takes none of the crawl's row locks, so the crawl can continue meanwhile.
+    It reads one snapshot and takes none of the crawl's row locks, so the crawl can continue meanwhile. Set
+    `is_nested` within another analysis of the crawl, which already stops the crawl from being deleted.
     """
     analysis = kind.partition(":")[0]  # An audit's kind may end in its profile.
     with transaction() as db:
@@ -78,7 +81,8 @@ def compute_if_stale(
     before_computing()
     # A separate transaction holds the locks, because the snapshot must be taken after waiting for them.
     with transaction(limits=ANALYSIS_LIMITS) as locks:
-        lock_part_of_crawl(locks, crawl_id, "exists", shared=True)
+        if not is_nested:  # A second request would queue behind a deletion that is waiting for the first.
+            lock_part_of_crawl(locks, crawl_id, "exists", shared=True)
         lock_part_of_crawl(locks, crawl_id, analysis)
         if is_current(locks, crawl_id, kind):
             return

@@ -111,7 +111,7 @@ def _run_checks(db: Connection, checks: list[Check], given: Record) -> None:
 
 def _duplicates_as_json(crawl_id: int) -> str:
     """Refreshes the duplicates and returns them as JSON, because the audit's transaction cannot see newer rows."""
-    compute_if_stale(crawl_id, "duplicates", compute_duplicates)
+    compute_if_stale(crawl_id, "duplicates", compute_duplicates, is_nested=True)
     return str(read_value(_DUPLICATES, [crawl_id]) or "[]")
 
 

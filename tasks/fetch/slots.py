@@ -14,6 +14,7 @@ from crawlyard.crawling.login.session import NextTurn, Session
 from crawlyard.crawling.login.session_factory import new_session
 from crawlyard.crawling.options.fields import IDENTITY
 from crawlyard.crawling.policy.built_site import built_domain
+from crawlyard.crawling.policy.outages import NO_RESPONSE, unanswered_cause, why_unanswered
 from crawlyard.crawling.policy.retries import (
     PROBES_PER_ROUND,
     CircuitBreaker,
@@ -21,12 +22,11 @@ from crawlyard.crawling.policy.retries import (
     classify,
     domain_is_serving,
     retry_after_seconds,
-    why_unanswered,
 )
 from crawlyard.crawling.policy.throttle import Throttle
 from crawlyard.crawling.records import ErrorCode, Job, Result
 from crawlyard.frontier.config import CrawlConfig
-from crawlyard.frontier.domains import NO_RESPONSE, ClaimedDomain, CrawlDomainState, DomainState, unanswered_cause
+from crawlyard.frontier.domains import ClaimedDomain, CrawlDomainState, DomainState
 from crawlyard.runtime.encryption import encrypt, has_key
 
 from .login_history import StoredHistory

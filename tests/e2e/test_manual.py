@@ -12,7 +12,7 @@ import requests
 from crawlyard.services.pruning.crawls import delete_crawl
 from tests.support.crawls import sql
 from tests.support.manual import Command, File, Reader, matches, steps_of
-from tests.support.processes import CRAWLYARD, LocalProcess, clean_environment, free_port, wait_until
+from tests.support.processes import CRAWLYARD, LocalProcess, clean_environment, free_port
 
 ROOT = Path(__file__).parents[2]
 # The dashboard's examples need a running dashboard, which its own tests start.
@@ -27,9 +27,6 @@ def delete_crawls_named_in(markdown):
     """Deletes the crawls with the page's names, because crawls that share a name are compared with each other."""
     names = ["demo", *re.findall(r'(?:--name |\bname ?= ?")([\w-]+)', markdown)]
     ids = [crawl["id"] for crawl in sql("SELECT id FROM crawls WHERE name = ANY(%s)", names)]
-    # A deletion can time out if a background audit of the crawl starts at the same moment.
-    sql("DELETE FROM outbox WHERE kind = 'audit' AND attempts = 0 AND crawl_id = ANY(%s) RETURNING id", ids)
-    wait_until(lambda: not sql("SELECT id FROM outbox WHERE kind = 'audit' AND crawl_id = ANY(%s)", ids))
     for crawl_id in ids:
         delete_crawl(crawl_id)
 

@@ -7,6 +7,8 @@ import pytest
 from crawlyard.crawling.records import Cached, Job, Result
 from crawlyard.frontier.content import documents, reuse
 from crawlyard.models.database import transaction
+from crawlyard.reports.analysis.refresh import refresh
+from crawlyard.reports.audit import runner
 from crawlyard.reports.overview import totals
 from crawlyard.services import control
 from crawlyard.services.pruning import deletion
@@ -125,3 +127,22 @@ def test_no_counter_decreases(serve, crawl):
     delete_crawl(done.id)
     assert totals()["counters"] == before
     assert [(before - first)[state] for state in ("fetched", "failed", "skipped")] == [4, 1, 1]
+
+
+def test_a_deletion_that_begins_during_an_audit_waits_only_for_that_audit(serve, crawl, monkeypatch):
+    done = crawl(serve(fan(2)))
+    wait_until(lambda: not sql("SELECT 1 FROM outbox WHERE crawl_id = %s", done.id))
+    execute("DELETE FROM analyses WHERE crawl_id = %s", done.id)
+    find_duplicates, deletions = runner._duplicates_as_json, []
+
+    def after_a_deletion_has_begun(crawl_id):
+        deletions.append(pool.submit(delete_crawl, crawl_id))
+        wait_for_a_blocked_session()
+        execute("DELETE FROM analyses WHERE crawl_id = %s", crawl_id)
+        return find_duplicates(crawl_id)
+
+    monkeypatch.setattr(runner, "_duplicates_as_json", after_a_deletion_has_begun)
+    with ThreadPoolExecutor() as pool:
+        refresh(done.id, "audit")
+    deletions[0].result()
+    assert not sql("SELECT 1 FROM crawls WHERE id = %s", done.id)
