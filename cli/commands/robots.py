@@ -38,6 +38,7 @@ def robots(crawl: str | None, path: str | None, host: str | None, destination: D
         write_pieces(destination.path, [to_json(report) + b"\n"])
     else:
         destination.write_rows(map(asdict, report.blocked), list(BlockedUrl.__struct_fields__))
+    destination.confirm()
     for origin in report.not_read:
         say(f"The crawl did not read {origin}/robots.txt, so the current rules there are unknown.")
     if report.other_sites and not host:

@@ -64,14 +64,18 @@ def test_a_recrawl_keeps_the_spelling_whichever_link_comes_first(serve, crawl, c
     assert corpus_of("reordered") == {site.url: None, site.origin + LOWER: None}
 
 
-def test_a_crawl_that_stored_both_spellings_opens_whole_and_no_page_is_gone_after_it(serve, crawl):
+def test_a_crawl_that_stored_both_spellings_opens_whole_and_no_page_is_gone_after_it(serve, crawl, cli):
     site = serve({"/": page(LOWER, "/twin"), "*": page(title="Tse")})
     old = crawl(site, name="twins")
+    cli("updates", "twins")
     twin, upper = site.url + "twin", site.origin + UPPER  # Earlier releases gave each spelling a row.
     execute("UPDATE urls SET url = %s WHERE crawl_id = %s AND url = %s", upper, old.id, twin)
     execute("UPDATE page_links SET targets = array_replace(targets, %s, %s) WHERE %s = ANY(targets)", twin, upper, twin)
+    execute("UPDATE corpus_pages SET url = %s, key = url_key(corpus_id, 'page', %s) WHERE url = %s", upper, upper, twin)
     site.routes["/"] = page(LOWER, UPPER)
     new = crawl(site, name="twins")
+    cli("updates", "twins")
+    assert corpus_of("twins") == {site.url: None, site.origin + LOWER: None, upper: "unlinked"}
     assert (sorted(old.pages), sorted(new.pages), new.status.health) == (["/", UPPER, LOWER], ["/", LOWER], "ok")
     assert find_url(old.id, UPPER).url == upper
     assert not {"gone", "added", "links", "not_checked"} & {each.change for each in diff(old.id, new.id).changes}
