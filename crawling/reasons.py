@@ -41,6 +41,7 @@ REASONS = {
     "login_failed": "the crawl could not log in, so it is paused and the URL is still queued",
     "logged_out": "the site asked for a login on every attempt. Use --exclude if it is a logout URL or the account lacks access",
     "cookie_redirect": "the site set a cookie and redirected back to the URL, but the crawl ended before requesting it again",
+    "respelled": "the site redirected to the same URL with other escapes, but the crawl ended before requesting that",
     "too_large": "the response is too large. To accept a larger body, raise --max-bytes",
     "parsed_too_large": "the page's link URLs, text and extracted fields are too large to store",
     "access_blocked": "the site's bot protection blocked the request. If the site is yours, add the crawler to its allowlist",

@@ -33,6 +33,7 @@ _NAMES = {
     "access_blocked": "Blocked by bot protection",
     "proxy": "Proxy failed",
     "empty_shell": "Needs JavaScript",
+    "respelled": "Redirected to other escapes",
     "too_deep": "HTML nested too deeply",
     "parsed_too_large": "Too large to store",
     "ok": "OK",

@@ -205,5 +205,5 @@ def queue_robots(crawl: LockedCrawl, origin: str) -> None:
     if row.state != "queued":
         row.link_type, row.depth = LinkType.FOLLOW, ROBOTS_DEPTH
         row.temporary_errors = row.rate_limits = row.redeliveries = row.hops = 0
-        row.robots_next_url = row.crawl_domain_id = None
+        row.request_url = row.crawl_domain_id = None
         admit(crawl, row)

@@ -110,8 +110,6 @@ class Discovery:
 
     def follow_redirect(self, row: UrlRow, url: str) -> None:
         (target,) = self._urls.by_urls([url], row.role).values()
-        if target.url != url and target.redirect_to:  # The server may be redirecting that spelling to this one.
-            (target,) = self._urls.by_exact_urls([url], row.role).values()
         row.redirect_to, row.redirect_to_id = target.url, target.id
         seed = row.seed if redirect_moves_scope(row, url) else Seed.NO
         lineage = after_redirect(url, row.lineage)

@@ -29,14 +29,14 @@ LEASES_PER_OFFER = 4  # Unowned domains are split across this many leases, so th
 _CREATE = f"""INSERT INTO leases (crawl_id, url_ids, is_probe, expires_at)
               VALUES (%s, %s::int8[], %s, now() + interval '{OFFER_SECONDS} s') RETURNING id"""
 # The fields of _Taken.
-_DESCRIBE = """SELECT id, crawl_domain_id, split_part(coalesce(robots_next_url, url), '/', 3), role = 'robots', redeliveries
+_DESCRIBE = """SELECT id, crawl_domain_id, split_part(coalesce(request_url, url), '/', 3), role = 'robots', redeliveries
                FROM urls WHERE id = ANY(%s::int8[]) ORDER BY crawl_domain_id"""
 # Skips a locked lease, which is being reclaimed or deleted.
 _CLAIM = """UPDATE leases l SET claimed = true, expires_at = now() + %s * interval '1 s'
             WHERE id = (SELECT id FROM leases WHERE id = %s AND NOT claimed FOR UPDATE SKIP LOCKED)
             RETURNING crawl_id, url_ids::text, is_probe, (SELECT version FROM crawls WHERE id = l.crawl_id)"""
 # The crawl_domain_id, and the fields of a Job that come from the URL's row.
-_JOBS = """SELECT crawl_domain_id, id, coalesce(robots_next_url, url), CASE WHEN is_link_check THEN 'link_check' ELSE role END,
+_JOBS = """SELECT crawl_domain_id, id, coalesce(request_url, url), CASE WHEN is_link_check THEN 'link_check' ELSE role END,
                   seed > 0, temporary_errors + rate_limits > 0, redeliveries
            FROM urls WHERE id = ANY(%s::int8[]) ORDER BY depth, id"""
 # Skips leases that another transaction has locked. A store transaction renews its own leases when it succeeds.

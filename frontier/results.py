@@ -3,7 +3,14 @@
 from datetime import UTC, datetime, timedelta
 
 from crawlyard.crawling.policy.own_site import is_off_limits, obeys_robots_txt
-from crawlyard.crawling.policy.retries import ResponseClass, classify, failure_reason, next_retry, unreadable_robots
+from crawlyard.crawling.policy.retries import (
+    RESPELLED,
+    ResponseClass,
+    classify,
+    failure_reason,
+    next_retry,
+    unreadable_robots,
+)
 from crawlyard.crawling.policy.robots import MAX_ROBOTS_REDIRECTS, USUAL_SITEMAPS
 from crawlyard.crawling.policy.urls import MAX_URL_LENGTH, origin_of, resolve
 from crawlyard.crawling.records import ErrorCode, Result
@@ -57,6 +64,8 @@ class ResultRecorder:
         if retry or row.attempts > 1:
             self._save_attempt(row, reason, result)
         if retry:
+            if retry.reason == RESPELLED:  # Both spellings are one URL, so this row takes the target's response.
+                row.request_url = result.redirect_to
             crawl.counters.count_retry(retry.reason)
             crawl.move(row, "queued", reason, result.detail)
             admit(crawl, row, retry.wait)
@@ -142,7 +151,7 @@ class ResultRecorder:
             and not (is_unsafe or is_external)
         ):
             # The same row follows the redirect, under the rate limit of the target's domain.
-            row.hops, row.robots_next_url, row.crawl_domain_id = row.hops + 1, target, crawl.domains.id_for_url(target)
+            row.hops, row.request_url, row.crawl_domain_id = row.hops + 1, target, crawl.domains.id_for_url(target)
             admit(crawl, row)
             return
         crawl.move(row, "failed" if reason else "fetched", reason, result.detail)

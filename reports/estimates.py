@@ -56,7 +56,7 @@ def estimate_from(
     if domains and all(limit.kind == "paused" for _, limit in domains):
         rate = 0
     elif batches and not rate:
-        rate = sum(batch.pages for batch in batches) / max(batches[-1].seconds_ago, 1)
+        rate = sum(batch.pages for batch in batches) / max(batches[-1].seconds_ago, options["delay"], 1)
     return Estimate(round(rate, 2), max(times, default=0) or None)
 
 

@@ -2,6 +2,7 @@
 
 from sqlmodel import and_, col, or_, select
 
+from crawlyard.crawling.policy.urls import standard_url
 from crawlyard.models.database import PLAN_FOR_SORTING, Record, records, transaction, value
 from crawlyard.models.views import Page
 from crawlyard.reports.queries import read_records
@@ -21,10 +22,11 @@ _BRANCHES = """
                count(*) FILTER (WHERE severity = 'warning') AS warnings
         FROM findings WHERE crawl_id = %(crawl)s AND profile = '' AND severity <> 'notice' GROUP BY 1),
     below AS (
-        SELECT id, is_page, state, errors, warnings, substr(url, length(%(prefix)s) + 1) AS rest
+        SELECT id, is_page, state, errors, warnings, substr(standard_url(url), length(%(prefix)s) + 1) AS rest
         FROM urls LEFT JOIN issues USING (id),
              LATERAL (SELECT role = 'page' AND state IS NOT NULL AND NOT is_link_check) p(is_page)
-        WHERE crawl_id = %(crawl)s AND starts_with(url, %(prefix)s) AND (is_page OR errors IS NOT NULL) OFFSET 0)
+        WHERE crawl_id = %(crawl)s AND (is_page OR errors IS NOT NULL) AND starts_with(standard_url(url), %(prefix)s)
+        OFFSET 0)
     SELECT CASE WHEN %(prefix)s = '' THEN split_part(rest, '/', 1) || '//' || split_part(rest, '/', 3) || '/'
                 WHEN strpos(split_part(rest, '?', 1), '/') > 0 THEN split_part(rest, '/', 1) || '/'
                 ELSE rest END COLLATE "C" AS name,
@@ -74,6 +76,7 @@ def recent_failures(crawl_id: int, limit: int) -> list[Record]:
 
 def branches(crawl_id: int, prefix: str) -> list[Record]:
     """Lists the children of a folder URL, with the stored audit's counts. An empty prefix lists the origins."""
+    prefix = standard_url(prefix)
     with transaction() as db:
         db.execute(PLAN_FOR_SORTING)
         rows = records(db, _BRANCHES, {"crawl": crawl_id, "prefix": prefix})

@@ -1,5 +1,6 @@
 """Reports on one URL: its stored data, its links, and why it was or was not fetched."""
 
+import re
 from datetime import datetime
 from typing import Any
 
@@ -73,6 +74,7 @@ REDIRECTS_TO = """
             UNION ALL SELECT step.*, hops + 1 FROM way JOIN step ON step.redirect_to_id = way.id)
     SELECT id AS page_id, url, status, hops, count(*) OVER () AS total FROM way"""
 
+_HOST_FAILURE = re.compile(r"robots\.txt: (?!status )(.+)")  # The first request to a host is for its robots.txt.
 _ROLES = {"robots": "This is a robots.txt file. ", "sitemap": "This URL was requested as a sitemap. "}
 
 
@@ -229,6 +231,8 @@ def _explanation(session: Session, row: SeenUrl) -> str:
             check = f"Only its status was checked, and it returned {row.status}."
         elif row.state == "queued":
             check = "Only its status will be checked."
+        elif row.reason == "robots_unreachable" and (cause := _HOST_FAILURE.fullmatch(row.detail or "")):
+            check = f"Its status could not be checked, because its host could not be reached ({cause[1]})."
         else:
             verb = "failed" if row.state == "failed" else "was skipped"
             check = f"The check of its status {verb}: {_cause(session, row)}."

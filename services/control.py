@@ -7,13 +7,15 @@ from typing import Any
 
 from sqlmodel import Session, col, func, select, update
 
+from crawlyard.crawling.login.credentials import OriginCredentials
 from crawlyard.crawling.options.fields import FLAGS, LOGIN_OPTIONS, SETTABLE, options_where
 from crawlyard.crawling.options.model import CrawlOptions
 from crawlyard.crawling.policy.health import NO_PAGES
 from crawlyard.crawling.policy.own_site import with_own_site
 from crawlyard.frontier import outbox
 from crawlyard.frontier.admission import admit, queue_robots
-from crawlyard.frontier.config import CrawlConfig
+from crawlyard.frontier.config import CrawlConfig, load_config
+from crawlyard.frontier.crawls import UNAVAILABLE_PARSER
 from crawlyard.frontier.transaction import CrawlTransaction, crawl_transaction
 from crawlyard.models.database import Connection, records, transaction, wake_workers
 from crawlyard.models.session import connection_of, session_scope
@@ -31,7 +33,7 @@ from .crawl_requests.config import Config
 from .crawl_requests.config_changes import changes_from, notes_on
 from .crawl_requests.config_fit import unused_host_warnings
 from .crawl_requests.request import stripped_seeds
-from .crawl_requests.scheduled import pass_credentials_on
+from .crawl_requests.scheduled import changed_credentials, pass_credentials_on
 from .crawl_requests.storage import request_of, save_credentials, save_options, update_crawl
 from .crawl_requests.trust import LOCAL, Trust
 from .identity import save_identity
@@ -199,6 +201,16 @@ def apply_config(crawl_id: int, config: Config, changes: dict[str, Any], trust: 
         return [*notes_on(config, request), *unused_host_warnings(request_of(crawl_id)), *on_schedule]
 
 
+def take_credentials_of_schedule(crawl_id: int, old: CrawlOptions, new: OriginCredentials) -> None:
+    """Gives a run the credentials that were changed in its schedule, if the two are still for the same site."""
+    with transaction() as db:
+        run = load_config(db, crawl_id)
+    if not run or run.options.login != old.login or not run.credentials.origins <= new.origins:
+        return
+    if changes := changed_credentials(old, new.options):
+        _save_changes(crawl_id, changes)
+
+
 def _check_changes(crawl_id: int, changes: dict[str, Any], trust: Trust) -> None:
     if unknown := sorted(changes.keys() - CrawlOptions.model_fields.keys()):
         raise UsageError(f"Unknown option {unknown[0][:50]!r}. Choose from {', '.join(SETTABLE)}.")
@@ -256,3 +268,7 @@ def _forget_login(session: Session, config: CrawlConfig) -> None:
         raise UsageError(f"Crawl {config.crawl_id} was started without a login. To log in, start a new crawl.")
     session.exec(update(CrawlDomain).where(col(CrawlDomain.crawl_id) == config.crawl_id).values(cookies=[]))
     update_crawl(session, config.crawl_id, retry_round=Crawl.retry_round + 1)  # Workers then drop their copies.
+    # The old message asks for new credentials. A problem with the parser is still true.
+    is_logged_out = ~col(Crawl.login_problem).startswith(UNAVAILABLE_PARSER)
+    paused = update(Crawl).where(col(Crawl.id) == config.crawl_id, is_logged_out)
+    session.exec(paused.values(login_problem="it could not log in. It has been given new credentials since"))

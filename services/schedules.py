@@ -8,7 +8,6 @@ from typing import Any
 import psycopg
 from sqlmodel import Session, Text, cast, col, exists, func, or_, select
 
-from crawlyard.crawling.options.fields import LOGIN_OPTIONS
 from crawlyard.crawling.policy.health import CAPS
 from crawlyard.models.session import session_scope
 from crawlyard.models.tables.crawls import Crawl
@@ -19,7 +18,7 @@ from crawlyard.reports.status import current_status
 from crawlyard.runtime.advice import Advice
 from crawlyard.runtime.errors import NotFoundError, UsageError
 
-from .control import change_options
+from .control import take_credentials_of_schedule
 from .crawl_requests.builder import changed_request, with_folder_listed, with_proxy_variables
 from .crawl_requests.config import Config
 from .crawl_requests.request import CrawlRequest
@@ -88,17 +87,17 @@ def change_schedule(
         if (cron, timezone) != (row.cron, row.timezone):
             row.next_at = first_run(cron, timezone, session.exec(select(func.now())).one())
         row.cron, row.timezone, row.keep = cron, timezone, timing.get("keep", row.keep)
-        if changes or config:
+        if not (changes or config):
+            old = new = None
+        else:
             old = scheduled_request(row)
             new = changed_request(old, changes, row.name, trust, config, on_problem)
             # A config replaces all the options, but the proxy variables did not come from one.
-            options = new.options.model_copy(update={"env_proxies": old.options.env_proxies})
-            row.request = as_stored(replace(new, options=options))
-    (schedule,) = list_schedules(row.name)
-    credentials = {name: value for name, value in changes.items() if name in LOGIN_OPTIONS}
-    if credentials and schedule.last_crawl and current_status(schedule.last_crawl).is_logged_out:
-        change_options(schedule.last_crawl, credentials, trust)
-    return schedule
+            new = replace(new, options=new.options.model_copy(update={"env_proxies": old.options.env_proxies}))
+            row.request = as_stored(new)
+    if old and new and (run := list_schedules(row.name)[0].last_crawl) and current_status(run).is_logged_out:
+        take_credentials_of_schedule(run, old.options, new.credentials())
+    return list_schedules(row.name)[0]
 
 
 @translate_db_errors()

@@ -95,8 +95,16 @@ class OriginCredentials:
         return replace(self, sign_in_links=tuple(by_domain.values()))
 
     def changed_options(self, changes: dict[str, Any]) -> CrawlOptions:
-        """Returns the options with these changes. Adding --auth replaces any password in the original start URLs."""
+        """Returns the options with these changes.
+
+        Giving only some of the stored login fields, such as the password, keeps the others. Adding --auth replaces any
+        password in the original start URLs.
+        """
         options, passwords = self.options.changed(changes), self.options.url_passwords
+        old_fields, new_fields = self.options.login_fields, options.login_fields
+        if "login" not in changes and new_fields and new_fields.keys() < old_fields.keys():
+            fields = tuple(f"{name}={value}" for name, value in (old_fields | new_fields).items())
+            options = options.model_copy(update={"login_field": fields})
         replaced = passwords.keys() - self.other_origins
         if self.options.auth or not (options.auth and replaced):
             return options

@@ -8,7 +8,7 @@ from .fields import OPTIONS
 LIST_LABELS = {"url_column": "URL column", "target_column": "Target column", "base_url": "Base URL"}
 _OTHER_LABELS = {"name": "Name", "list": "List of URLs", "from_host": "Host in the file", "rank_by": "Rank findings by"}
 _LABELS = {name: option.label for name, option in OPTIONS.items()} | LIST_LABELS | _OTHER_LABELS
-_FLAG = re.compile(r"(?<![^\s(])--([a-z]+(?:-[a-z]+)*)(?: (\d+(?:\.\d+)?|auto|always)\b| FILE\b)?")
+_FLAG = re.compile(r"(?<![^\s(])--([a-z]+(?:-[a-z]+)*)(?: (\d+(?:\.\d+)?|auto|always)\b(?!\.\w)| FILE\b)?")
 
 
 def without_flags(message: str) -> str:

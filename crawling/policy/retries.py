@@ -8,12 +8,14 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from crawlyard.crawling.options.model import CrawlOptions
+from crawlyard.crawling.policy.urls import standard_url
 from crawlyard.crawling.records import ErrorCode, Job, Result
 
 MAX_BACKOFF = 3600.0
 MAX_RETRY_AFTER = 900.0
 MAX_COOKIE_REDIRECTS = 3
 COOKIE_REDIRECT = "cookie_redirect"
+RESPELLED = "respelled"
 TOO_MANY_REQUESTS = (429, 430)  # Shopify uses 430
 FAILURES_BEFORE_PROBING = 10
 PROBES_PER_ROUND = 5
@@ -81,7 +83,16 @@ def next_retry(
         return Retry(backoff_seconds(options.backoff, min(rate_limits, 3)), reason)
     if result.redirect_to == result.job.url and result.has_cookies and attempts < MAX_COOKIE_REDIRECTS:
         return Retry(0, COOKIE_REDIRECT)
+    is_first_redirect = attempts - temporary_errors - rate_limits == 1
+    if is_first_redirect and not options.list_mode and _redirects_to_another_spelling(result):
+        return Retry(0, RESPELLED)
     return None
+
+
+def _redirects_to_another_spelling(result: Result) -> bool:
+    url, target = result.job.url, result.redirect_to
+    is_page = result.job.role in ("page", "link_check")
+    return is_page and target is not None and target != url and standard_url(target) == standard_url(url)
 
 
 def domain_is_serving(job: Job, rate_limits_in_a_row: int, max_retries: int) -> bool:

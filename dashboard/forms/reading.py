@@ -65,10 +65,17 @@ class Form:
         if saved is None:
             return changes
         # The saved password must never be sent to another login page.
-        kept = changes.keys() - ({"login_field"} if "login" in changes else set())
-        for name in kept:
+        is_new_login = "login" in changes
+        for name in changes.keys() - ({"login_field"} if is_new_login else set()):
             if changes[name] and not self.text(name + REMOVE):
                 changes[name] = with_saved_parts(name, changes[name], saved)
+        entered = CrawlOptions.from_stored({"login_field": changes.get("login_field", ())}).login_fields
+        if entered and self.text("login_field" + REMOVE):
+            changes.setdefault("login", saved.login)  # With the login page, the fields replace all the saved ones.
+        elif entered and is_new_login and entered.keys() < saved.login_fields.keys():
+            self.problems["login_field"] = (
+                f"With a new login page, enter all the fields again: {', '.join(saved.login_fields)}."
+            )
         self.check_together(changes, saved)
         return changes
 

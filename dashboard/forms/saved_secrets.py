@@ -1,5 +1,6 @@
 """Lets a form change one part of a saved secret, such as the password, although it cannot show the other parts."""
 
+import re
 from typing import Any
 
 from crawlyard.crawling.options.model import CrawlOptions
@@ -7,11 +8,12 @@ from crawlyard.crawling.options.model import CrawlOptions
 from .fields import FIELDS
 
 _SEPARATORS = {"login_field": "=", "cookie": "=", "header": ":"}  # between the name and the value of an entry
+_NEXT_COOKIE = re.compile(r";(?=[^;=]+=)")  # Any other semicolon is part of a value.
 
 
 def _entries(option: str, lines: list[str] | tuple[str, ...]) -> list[tuple[str, str]]:
     """Returns each entry of an option with its name. One line can hold several cookies."""
-    entries = [part.strip() for line in lines for part in line.split(";")] if option == "cookie" else lines
+    entries = [part.strip() for line in lines for part in _NEXT_COOKIE.split(line)] if option == "cookie" else lines
     names = (entry.partition(_SEPARATORS[option])[0].strip() for entry in entries)
     return [
         (name.title() if option == "header" else name, entry)

@@ -1,7 +1,7 @@
 """Chooses one spelling for URLs that differ only in their escapes, such as /%d1%86/ and /%D1%86/.
 
-A URL is requested exactly as it is stored, and some servers redirect every spelling but their own. So a crawl keeps the
-first spelling that it finds, and does not convert it to the standard one.
+Some servers redirect every spelling but their own. So a crawl keeps the first spelling that it finds, and does not
+convert it to the standard one. If another spelling must be requested, the row has it in `request_url`.
 """
 
 from crawlyard.crawling.policy.urls import standard_url

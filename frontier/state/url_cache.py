@@ -48,7 +48,7 @@ class UrlRow(msgspec.Struct, gc=False, omit_defaults=True, kw_only=True):
     fetched_at: datetime | None = None
     redirect_to: str | None = None
     redirect_to_id: int | None = None
-    robots_next_url: str | None = None
+    request_url: str | None = None
     directives: list[str] | None = None
     traits: int | None = None
     index_block: str | None = None
@@ -109,17 +109,17 @@ class UrlCache:
         """Returns the rows by URL. A new URL gets a row with UNREACHED_DEPTH, until a link to it is recorded."""
         urls = list(dict.fromkeys(urls))
         if role != "page" or not self._spellings:
-            return self.by_exact_urls(urls, role)
+            self._create(self._load_missing(urls, role), role)
+            return {url: self._by_url[role, url] for url in urls}
         others = self.other_spellings(urls)
         self._load_missing(others.values(), role)
         spelled = {url: others.get(url, url) for url in urls}
-        self._create([url for url in dict.fromkeys(spelled.values()) if (role, url) not in self._by_url], role)
+        first_found = {spelling: url for url, spelling in reversed(spelled.items())}
+        self._create(new := [url for url in dict.fromkeys(spelled.values()) if (role, url) not in self._by_url], role)
+        for url in new:
+            if first_found[url] != url:  # It keeps an earlier crawl's spelling, which the site may no longer accept.
+                self._by_url[role, url].request_url = first_found[url]
         return {url: self._by_url[role, spelling] for url, spelling in spelled.items()}
-
-    def by_exact_urls(self, urls: list[str], role: Role) -> dict[str, UrlRow]:
-        """Works like `by_urls`, but gives each spelling its own row."""
-        self._create(self._load_missing(urls, role), role)
-        return {url: self._by_url[role, url] for url in urls}
 
     def other_spellings(self, urls: list[str]) -> dict[str, str]:
         """Returns the crawl's spelling of each of these page URLs that it spells in another way. It adds no rows."""

@@ -57,7 +57,9 @@ class Url(Table, table=True):
     detail: str | None = optional_text()
     content_type: str | None = optional_text()
     redirect_to: str | None = optional_text()
-    robots_next_url: str | None = optional_text()  # the next URL to request for a robots.txt that redirects
+    request_url: str | None = (
+        optional_text()
+    )  # what to request instead: another spelling, or where a robots.txt redirects
     trap_pattern: str | None = optional_text()
     directives: list[str] | None = column(ARRAY(sa.Text), null=True)
     traits: int | None = column(sa.SmallInteger, null=True)  # the sum of its response's `Trait`s

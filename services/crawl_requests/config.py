@@ -138,7 +138,11 @@ class _Reader:
                 raise ValueError(
                     f"`{misplaced.pop()}` does not belong here. Put `name` and `urls` above the first [table]"
                 )
-            hint = "Run `crawlyard crawl --help` to list the options." if section == "crawl" else ""
+            hint = (
+                "Run `crawlyard crawl --help` to list the options."
+                if section == "crawl" and self._trust.is_local
+                else ""
+            )
             check_keys(dict.fromkeys(names.values()), known, hint)
             if repeated := next((key for key, name in names.items() if key != name and name in table), None):
                 raise ValueError(f"{repeated} and {names[repeated]} are the same option. Remove one of them")

@@ -33,6 +33,8 @@ def changes_from(config: Config, crawl: CrawlRequest, overridden: Collection[str
     sections = current.audit | wanted.get("audit", {})
     wanted["audit"] = {name: section for name, section in sections.items() if section}
     changes = {name: value for name, value in wanted.items() if value != getattr(current, name)}
+    if "login_field" in changes and "login" in wanted:  # With the login page, the fields replace all the stored ones.
+        changes["login"] = wanted["login"]
     if fixed := sorted(changes.keys() - {*SETTABLE, *_HOST_TABLES, "variable_names", "audit"}):
         place = "items" if fixed[0] == "rules" and "crawl.rules" not in config.inputs else f"crawl.{fixed[0]}"
         with config.at(place):

@@ -41,15 +41,20 @@ def scheduled_request(schedule: Schedule) -> CrawlRequest:
     )
 
 
+def changed_credentials(old: CrawlOptions, new: CrawlOptions) -> dict[str, Any]:
+    return {name: getattr(new, name) for name in LOGIN_OPTIONS if getattr(new, name) != getattr(old, name)}
+
+
 def pass_credentials_on(session: Session, crawl_id: int, old: OriginCredentials, new: CrawlOptions) -> bool:
     """Copies the credentials that were changed in a scheduled run to its schedule. Returns whether it did."""
-    changes = {name: getattr(new, name) for name in LOGIN_OPTIONS if getattr(new, name) != getattr(old.options, name)}
     of_run = select(Schedule).join(Crawl, col(Crawl.schedule_id) == Schedule.id).where(Crawl.id == crawl_id)
+    changes = changed_credentials(old.options, new)
     if not changes or not (schedule := session.exec(of_run.with_for_update(of=Schedule)).first()):
         return False
     request = scheduled_request(schedule)
+    changed = replace(request, options=request.options.model_copy(update=changes))
     # The schedule may have been edited since this run began, and another site must not receive its password.
-    if request.options.login != old.options.login or not request.credentials().origins <= old.origins:
+    if request.options.login != old.options.login or not changed.credentials().origins <= old.origins:
         return False
-    schedule.request = as_stored(replace(request, options=request.options.model_copy(update=changes)))
+    schedule.request = as_stored(changed)
     return True

@@ -8,7 +8,7 @@ from fastapi import APIRouter, Request, Response
 from msgspec.structs import asdict
 
 from crawlyard.crawling.options.model import CrawlOptions
-from crawlyard.dashboard.forms.fields import filled_in, groups_of
+from crawlyard.dashboard.forms.fields import WAS, filled_in, groups_of
 from crawlyard.dashboard.forms.reading import Form, Posted
 from crawlyard.dashboard.forms.saved_secrets import saved_secrets
 from crawlyard.dashboard.routes.parameters import Caller
@@ -40,7 +40,9 @@ def _zones() -> dict[str, str]:
 
 def _timing(form: Form) -> dict[str, Any]:
     """Reads when a schedule runs and how many runs it keeps, and records any errors in the form."""
-    cron, timezone, keep = form.text("cron") or form.text("when"), form.text("timezone") or "UTC", form.text("keep")
+    timezone, keep = form.text("timezone") or "UTC", form.text("keep")
+    entered = form.text("cron") if form.text("cron") != form.text("cron" + WAS) else ""
+    cron = entered or form.text("when") or form.text("cron")
     form.problems |= schedules.problems(cron, timezone, keep)
     return {"cron": cron, "timezone": timezone, "keep": int(keep) if keep and "keep" not in form.problems else None}
 
@@ -90,7 +92,8 @@ def _editor(request: Request, schedule: Schedule, options: CrawlOptions, form: F
 @router.get("/{schedule_id}")
 def edit_schedule(request: Request, schedule_id: int) -> Response:
     schedule, repeated = schedules.read_schedule(str(schedule_id))
-    timing = {"when" if schedule.cron in USUAL_TIMES else "cron": schedule.cron, "timezone": schedule.timezone}
+    when, cron = (schedule.cron, "") if schedule.cron in USUAL_TIMES else ("", schedule.cron)
+    timing = {"when": when, "cron": cron, "cron" + WAS: cron, "timezone": schedule.timezone}
     texts = filled_in(repeated.options.model_dump()) | timing | {"keep": str(schedule.keep or "")}
     return _editor(request, schedule, repeated.options, Form(texts))
 

@@ -185,6 +185,7 @@ _ATTACHED_URLS = """
 
 
 def upgrade() -> None:
+    op.execute("ALTER TABLE urls RENAME robots_next_url TO request_url")
     functions = (_STANDARD_ESCAPES, _STANDARD_URL, _EQUIVALENT_URLS, _PAGE_KEY, _URLS_TO_COMPARE)
     for statement in (*functions, _PAGES, _REDIRECTS, _INDEX, _ATTACHED_URLS):
         op.execute(statement)

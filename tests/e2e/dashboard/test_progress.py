@@ -58,9 +58,9 @@ def test_the_time_left_is_fair_from_the_start_and_a_double_click_pauses(open_tab
     crawl = start(serve(fan(40)), delay=0.25)
     tab = watching(open_tab, base, crawl)
     tab.evaluate(RECORD, "left")
-    expect(tab.locator("#left")).to_contain_text("about")
+    expect(tab.locator("#left")).not_to_have_text("unknown")
     expect(tab.locator("#fetched")).not_to_have_text(re.compile("^[01]$"))
-    assert [text for text in tab.evaluate("texts") if not re.fullmatch(r"unknown|about [12]?\d(\.\d)? s", text)] == []
+    assert [text for text in tab.evaluate("texts") if not re.fullmatch(r"unknown|(under|about) [12]\d s", text)] == []
     # The second click comes after the page has shown the result of the first.
     box = button(tab, "Pause").bounding_box()
     spot = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2

@@ -17,6 +17,7 @@ from .steps import button, download, downloaded_column, expand, field, link, loa
 
 TITLES = {"/blog/post-11": "Zebra", "/blog/caf%C3%A9": "Éclair", "/blog/apple": "apple", "/blog/eel": "Eel in C#"}
 SITEMAP = '<urlset xmlns="http://www.sitemaps.org/schemas/sitemap/0.9"><url><loc>{}</loc></url></urlset>'
+NOWHERE = "http://127.7.0.9:9/"
 
 
 @pytest.fixture(scope="module")
@@ -25,7 +26,7 @@ def shop(cluster):
     external = Site({"/alive": page(), "/dead": Reply(status=404)})
     routes = {path: page("/", title=title) for path, title in TITLES.items()}
     routes |= {f"/deep/{depth}": page(f"/deep/{depth + 1}" if depth < 11 else "/", title="") for depth in range(1, 12)}
-    links = [*TITLES, "/%d1%86/", "/deep/1", "/tools/links", "/tools/zip", external.url + "alive"]
+    links = [*TITLES, "/%d1%86/", "/deep/1", "/tools/links", "/tools/zip", external.url + "alive", NOWHERE]
     routes |= {
         "/": good("home", *links, body='<img src="/logo.png" alt="Logo">'),
         "/%d1%86/": good("tse"),
@@ -61,6 +62,7 @@ def test_a_checked_url_says_that_it_was_not_crawled(tab, shop, cli):
     expect(search(tab, shop, "/logo.png")).to_contain_text(
         f"as an asset or in a tag such as a canonical, never in a link. {checked}"
     )
+    expect(search(tab, shop, NOWHERE)).to_contain_text("its host could not be reached (Connection refused)")
     assert f"outside the crawl's --scope. {checked}" in cli("why", str(shop.id), shop.external.url + "alive").stdout
 
 

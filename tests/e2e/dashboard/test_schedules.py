@@ -44,6 +44,11 @@ def test_a_crawl_is_scheduled_edited_and_unscheduled(tab, serve, crawl):
     run = next_run("on screen", site.origin)
     assert (run.status.counts["fetched"], list_schedules("on screen")[0].keep) == (2, 4)
     expect(tab.get_by_role("row", name="on screen")).to_contain_text(f"#{run.id} partial")  # without a reload
+    link(tab, "Edit the schedule of on screen").click()
+    expect(field(tab, "When")).to_have_value("")
+    field(tab, "When").select_option("0 3 1 * *")
+    button(tab, "Save").click()
+    expect(tab.get_by_role("row", name="on screen")).to_contain_text("On the 1st of each month")
 
     tab.goto(f"/crawls/{first.id}/delete")
     expect(tab.get_by_text("The schedule on screen is kept")).to_be_visible()
@@ -81,6 +86,7 @@ def test_a_stalled_schedule_says_why_and_a_new_password_alone_carries_over(tab, 
     expand(tab, "Login")
     field(tab, "Login fields").fill("pw=third")
     button(tab, "Save").click()
+    expect(row).to_contain_text("It has been given new credentials since. Resume or cancel that crawl.")
     link(tab, "Open the crawl").click()
     button(tab, "Resume").click()
     expect(tab.locator("h1")).to_contain_text("finished")

@@ -5,6 +5,7 @@ import json
 from crawlyard.crawling.policy.urls import standard_url
 from crawlyard.reports.analysis.diff import diff
 from crawlyard.reports.audit.report import audit
+from crawlyard.reports.overview import branches
 from crawlyard.reports.redirects import list_redirects
 from crawlyard.reports.url_details import links_of
 from crawlyard.reports.url_lookup import find_url
@@ -46,13 +47,32 @@ def test_all_spellings_lead_to_one_page(serve, crawl, cli, tmp_path):
     assert {each.name: each.traffic for each in audit(done.id, 0).site.segments}["tse"] == 7
 
 
-def test_a_redirect_between_spellings_is_followed_and_a_folder_scope_covers_both(serve, crawl):
-    site = serve({UPPER: redirect(LOWER), LOWER: page(UPPER + "a", "/out"), UPPER + "a": page(LOWER + "a", UPPER)})
-    old, new = (crawl(site.origin + UPPER, scope="path", name="respelled") for _ in range(2))
-    assert old.outcomes == {UPPER: 301, LOWER: 200, UPPER + "a": 200}
-    assert new.outcomes == {LOWER: 200, UPPER + "a": 200}
-    assert old.path(find_url(old.id, "/ц/").url) == LOWER
-    assert {each.change for each in diff(old.id, new.id).changes} <= {"finding_fixed"}
+def test_a_redirect_between_spellings_is_one_page_and_a_folder_scope_covers_both(serve, crawl):
+    routes = {UPPER: redirect(LOWER), LOWER: good("tse", UPPER + "a", UPPER + "loop", "/out", head=canonical(LOWER))}
+    routes |= {UPPER + "a": good("a", LOWER + "a", LOWER), UPPER + "loop": redirect(LOWER + "loop")}
+    site = serve(routes | {LOWER + "loop": redirect(UPPER + "loop")})
+    old, new = (crawl(site.origin + UPPER, scope="path", name="respelled").check_books() for _ in range(2))
+    assert old.outcomes == new.outcomes == {UPPER: 200, UPPER + "a": 200, UPPER + "loop": 301}
+    assert old.pages[UPPER]["indexable"]
+    assert {old.path(link.url) for link in links_of(find_url(old.id, "/ц/"), 10).inbound} == {UPPER + "a"}
+    about_redirects = sql("SELECT DISTINCT url FROM audit WHERE crawl_id = %s AND check_name ~ 'redirect'", old.id)
+    assert about_redirects == [{"url": site.origin + UPPER + "loop"}]
+    assert diff(old.id, new.id).changes == []
+
+
+def test_the_spellings_of_a_folder_are_one_branch_of_the_tree(serve, crawl):
+    site = serve({"/": page(LOWER + "a", UPPER + "b"), "*": page()})
+    done = crawl(site)
+    assert [(row["name"], row["pages"]) for row in branches(done.id, site.url)] == [("", 1), (UPPER[1:], 2)]
+    assert [row["name"] for row in branches(done.id, site.origin + LOWER)] == ["a", "b"]
+
+
+def test_a_recrawl_requests_the_spelling_that_the_site_now_links_to(serve, crawl):
+    site = serve({"/": page(LOWER), LOWER: page(title="Tse")})
+    old = crawl(site, name="moved escapes")
+    site.routes = {"/": page(UPPER), UPPER: page(title="Tse")}
+    assert crawl(site, name="moved escapes").outcomes == old.outcomes == {"/": 200, LOWER: 200}
+    assert (site.paths.count(LOWER), site.paths.count(UPPER)) == (1, 1)
 
 
 def test_a_recrawl_keeps_the_spelling_whichever_link_comes_first(serve, crawl, cli):

@@ -11,6 +11,7 @@ from crawlyard.services import control, schedules
 from crawlyard.services.crawl_requests.request import CrawlRequest
 from crawlyard.services.crawl_requests.storage import options_of
 from tests.support.crawls import execute, sql
+from tests.support.members import Members
 from tests.support.schedules import next_run
 from tests.support.site import fan
 
@@ -73,12 +74,40 @@ def test_only_credentials_carry_over_from_a_run_and_the_runs_stay_one_user(sched
     assert f"The schedule {name} is kept" in cli("delete", first.id).stderr
 
 
-def test_credentials_do_not_carry_over_to_a_schedule_that_now_crawls_another_site(scheduled, serve, cli, tmp_path):
+@pytest.mark.parametrize("options", ["cookie = 'sid=other'", ""])
+def test_credentials_do_not_carry_over_to_a_schedule_that_now_crawls_another_site(
+    scheduled, serve, cli, tmp_path, options
+):
     run = next_run(scheduled.host)
-    (tmp_path / "other.toml").write_text(f"urls = '{serve({}).url}'\n[crawl]\ncookie = 'sid=other'")
+    (tmp_path / "other.toml").write_text(f"urls = '{serve({}).url}'\n[crawl]\n{options}")
     cli("schedule", "set", scheduled.host, "--config", "other.toml")
     control.change_options(run.id, {"cookie": ["sid=new"]})
-    assert (options_of(run.id).cookie, options_of_schedule(scheduled.host).cookie) == (("sid=new",), ("sid=other",))
+    assert (options_of(run.id).cookie, "sid=new" in options_of_schedule(scheduled.host).cookie) == (("sid=new",), False)
+
+
+def test_a_paused_run_gets_new_credentials_only_if_they_are_for_its_site(serve, crawl, yard, cli, tmp_path):
+    members, other = Members(serve, pages=1), Members(serve, pages=1)
+    name = yard.add_schedule(crawl=crawl(members.site, **members.options).id, cron=YEARLY).name
+    members.password = "changed"
+    run = next_run(name)
+
+    def configure(site, password):
+        config = (
+            f"urls = '{site.url}'\n[crawl]\nlogin = '{site.url}login'\nlogin_field = ['user=editor', 'pw={password}']"
+        )
+        (tmp_path / "new.toml").write_text(config)
+        cli("schedule", "set", name, "--config", "new.toml")
+        return options_of(run.id).login_fields
+
+    cli("schedule", "set", name, "--login-field", "pw=alone")
+    assert (
+        options_of(run.id).login_fields == options_of_schedule(name).login_fields == {"user": "editor", "pw": "alone"}
+    )
+    assert configure(members.site, "from a file")["pw"] == "from a file"
+    assert configure(other.site, "for another site")["pw"] == "from a file"
+    cli("schedule", "set", name, "--login-field", "pw=still for another site")
+    assert options_of(run.id).login_fields["pw"] == "from a file"
+    yard.remove_schedule(name)
 
 
 def test_an_overdue_schedule_is_stalled(no_workers):

@@ -3,6 +3,7 @@
 import pytest
 
 from crawlyard.crawling.options.fields import OPTIONS
+from crawlyard.crawling.options.labels import without_flags
 from crawlyard.crawling.options.model import CrawlOptions
 from crawlyard.dashboard.forms.fields import FIELDS
 from crawlyard.dashboard.forms.reading import Form
@@ -12,7 +13,7 @@ SAVED = CrawlOptions(
     login="https://a.test/login",
     login_field=["user=ann", "pw=old"],
     auth="ann:old",
-    cookie=["a=1; b=2"],
+    cookie=["a=1;tail; b=2"],
     header=["X-Key: old", "Accept-Language: de"],
 )
 
@@ -22,10 +23,10 @@ SAVED = CrawlOptions(
     [
         ({"login_field": "pw=new"}, {"login_field": ["user=ann", "pw=new"]}),
         ({"login_field": "otp=1"}, {"login_field": ["user=ann", "pw=old", "otp=1"]}),
-        ({"login_field": "name=bo", "login_field_remove": "on"}, {"login_field": ["name=bo"]}),
+        ({"login_field": "name=bo", "login_field_remove": "on"}, {"login_field": ["name=bo"], "login": SAVED.login}),
         (
-            {"login_field": "user=bo", "login": "https://b.test/"},
-            {"login_field": ["user=bo"], "login": "https://b.test/"},
+            {"login_field": "id=bo", "login": "https://b.test/"},
+            {"login_field": ["id=bo"], "login": "https://b.test/"},
         ),
         ({"auth": ":new"}, {"auth": "ann:new"}),
         ({"auth": "bo:new"}, {"auth": "bo:new"}),
@@ -37,6 +38,18 @@ SAVED = CrawlOptions(
 def test_a_form_changes_only_the_parts_of_a_secret_that_were_entered(texts, changes):
     form = Form(texts)
     assert (form.changes(FIELDS, SAVED), form.problems) == (changes, {})
+
+
+def test_a_new_login_page_needs_all_the_fields_again():
+    form = Form({"login": "https://b.test/", "login_field": "user=bo"})
+    assert form.changes(FIELDS, SAVED)["login_field"] == ["user=bo"]
+    assert form.problems == {"login_field": "With a new login page, enter all the fields again: user, pw."}
+
+
+def test_a_flag_before_a_host_is_replaced_without_part_of_the_host():
+    assert without_flags("Use --from-host 127.0.9.2. Or --delay 0.5.") == (
+        "Use “Host in the file” 127.0.9.2. Or “Delay between requests” (0.5)."
+    )
 
 
 def test_only_the_names_in_a_secret_are_listed():
