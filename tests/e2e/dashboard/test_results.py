@@ -80,7 +80,7 @@ def test_the_structure_shows_the_folders_despite_a_dead_external_link(tab, shop)
 
     link(tab, "Tree").click()
     entries = loaded(tab).locator("#branches > li .url")
-    expect(entries).to_have_text(["(index page)", "ц/", "blog/", "deep/", "tools/", shop.external.url])
+    expect(entries).to_have_text(["(index page)", "ц/", "blog/", "deep/", "tools/", shop.external.url, NOWHERE])
     tab.goto(f"{shop.root}/tree?prefix={shop.site.url}tools/")
     link(tab, "Errors").click()
     expect(entries.first).to_have_text("was-here")

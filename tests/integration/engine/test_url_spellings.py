@@ -55,6 +55,7 @@ def test_a_redirect_between_spellings_is_one_page_and_a_folder_scope_covers_both
     assert old.outcomes == new.outcomes == {UPPER: 200, UPPER + "a": 200, UPPER + "loop": 301}
     assert old.pages[UPPER]["indexable"]
     assert {old.path(link.url) for link in links_of(find_url(old.id, "/ц/"), 10).inbound} == {UPPER + "a"}
+    audit(old.id, 0)
     about_redirects = sql("SELECT DISTINCT url FROM audit WHERE crawl_id = %s AND check_name ~ 'redirect'", old.id)
     assert about_redirects == [{"url": site.origin + UPPER + "loop"}]
     assert diff(old.id, new.id).changes == []
