@@ -15,7 +15,7 @@ def chromium_on_path() -> str | None:
 
 def require_chromium() -> None:
     if not find_spec("playwright"):
-        raise CrawlyardError("Rendering needs Playwright, which is not installed. Install crawlyard with [render].")
+        raise CrawlyardError("Rendering needs Playwright, which is not installed. Run `pip install playwright`.")
     if chromium_on_path():
         return
     from playwright.sync_api import sync_playwright  # an optional extra

@@ -21,4 +21,6 @@ def _label(flag: re.Match[str]) -> str:
     if name not in _LABELS:
         return flag[0]
     value = OPTIONS[name].choices.get(value, value) if name in OPTIONS else value
+    if value and name in OPTIONS and OPTIONS[name].metavar in ("SECONDS", "DURATION"):
+        value += " s"
     return f"“{_LABELS[name]}” ({value})" if value else f"“{_LABELS[name]}”"

@@ -26,7 +26,7 @@ def test_a_crawl_is_started_watched_slowed_paused_and_cancelled(tab, serve):
     link(tab, "Settings").click()
     field(tab, "Delay between requests").fill("0.1")
     button(tab, "Save").click()
-    expect(tab.get_by_text("limited by “Delay between requests” (0.1)")).to_be_visible()
+    expect(tab.get_by_text("limited by “Delay between requests” (0.1 s)")).to_be_visible()
     button(tab, "Pause").click()
     expect(tab.locator("h1")).to_contain_text("paused")
     button(tab, "Resume").click()

@@ -48,7 +48,7 @@ def test_a_new_login_page_needs_all_the_fields_again():
 
 def test_a_flag_before_a_host_is_replaced_without_part_of_the_host():
     assert without_flags("Use --from-host 127.0.9.2. Or --delay 0.5.") == (
-        "Use “Host in the file” 127.0.9.2. Or “Delay between requests” (0.5)."
+        "Use “Host in the file” 127.0.9.2. Or “Delay between requests” (0.5 s)."
     )
 
 
