@@ -262,6 +262,11 @@ class Result(Struct, omit_defaults=True, gc=False):
         return self.document.links if self.document else self.stylesheet_links
 
     @property
+    def response_seconds(self) -> float | None:
+        """The time that the response took, or None if there was none."""
+        return None if self.status is None else round(self.seconds, 4)
+
+    @property
     def is_success(self) -> bool:
         return self.error is None and self.status is not None and 200 <= self.status < 300
 

@@ -127,8 +127,7 @@ class ResultRecorder:
         row.temporary_errors += response_class is ResponseClass.TEMPORARY
         row.rate_limits += response_class is ResponseClass.RATE_LIMITED
         row.status, row.content_type, row.size = result.status, result.content_type, result.size
-        row.seconds = None if result.status is None else round(result.seconds, 4)
-        row.fetched_at = datetime.fromtimestamp(sent_at, UTC)
+        row.seconds, row.fetched_at = result.response_seconds, datetime.fromtimestamp(sent_at, UTC)
         if result.certificate_starts is not None and result.certificate_ends:
             row.certificate_starts = datetime.fromtimestamp(result.certificate_starts, UTC)
             row.certificate_ends = datetime.fromtimestamp(result.certificate_ends, UTC)

@@ -123,7 +123,7 @@ def page_of(result: Result, attempts: int, options: CrawlOptions) -> FetchedPage
         redirect_to=result.redirect_to,
         robots=result.directives,
         size=result.size,
-        response_seconds=round(result.seconds, 4),
+        response_seconds=result.response_seconds,
         sitemap_urls=[*result.sitemap.sitemaps, *result.sitemap.pages] if result.sitemap else [],
     )
     if document := result.document:
