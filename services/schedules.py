@@ -87,15 +87,13 @@ def change_schedule(
         if (cron, timezone) != (row.cron, row.timezone):
             row.next_at = first_run(cron, timezone, session.exec(select(func.now())).one())
         row.cron, row.timezone, row.keep = cron, timezone, timing.get("keep", row.keep)
-        if not (changes or config):
-            old = new = None
-        else:
-            old = scheduled_request(row)
+        old = scheduled_request(row) if changes or config else None  # The timing can change without the secret key.
+        if old:
             new = changed_request(old, changes, row.name, trust, config, on_problem)
             # A config replaces all the options, but the proxy variables did not come from one.
             new = replace(new, options=new.options.model_copy(update={"env_proxies": old.options.env_proxies}))
             row.request = as_stored(new)
-    if old and new and (run := list_schedules(row.name)[0].last_crawl) and current_status(run).is_logged_out:
+    if old and (run := list_schedules(row.name)[0].last_crawl) and current_status(run).is_logged_out:
         take_credentials_of_schedule(run, old.options, new.credentials())
     return list_schedules(row.name)[0]
 
