@@ -17,7 +17,8 @@ from crawlyard.runtime.settings import settings
 _BACKLOG = 8  # batches of one crawl
 _QUIET_SECONDS = 3
 _ALARMS = ("lock", "no_connection", "crashing", "no_worker", "disk", "redis", "redis_full")
-_WARNINGS = ("unreachable", "hanging", "failing", "probing", "paused", "other_crawl")
+OUTAGES = ("unreachable", "hanging", "failing", "probing")  # the kinds that mean that a site is not working
+_WARNINGS = (*OUTAGES, "paused", "other_crawl")
 
 # Lists the connection limits that have been reached. Only the server's limit applies to a superuser.
 _REACHED_LIMITS = """

@@ -4,11 +4,10 @@ from typing import Any, NamedTuple
 
 from crawlyard.models.database import Connection, Record
 
-from .bottlenecks import Bottleneck
+from .bottlenecks import OUTAGES, Bottleneck
 
 _WINDOW_SECONDS = 20
 _LEAST_SAMPLE_SECONDS = 2
-_OUTAGES = ("unreachable", "hanging", "failing", "probing")
 _WAITS = ("delay", "crawl_delay", "paused", "backoff")  # With these, the time left is known before any speed is.
 
 # Lists the seconds in which pages were stored since the crawl was last started, newest first.
@@ -43,7 +42,7 @@ def estimate_from(
     batches: list[Batch], queued: int, options: dict[str, Any], domains: list[tuple[Record, Bottleneck]]
 ) -> Estimate:
     """Returns the speed, and the time left unless there is no fair basis for it. The newest batch comes first."""
-    if domains and all(limit.kind in _OUTAGES for _, limit in domains):
+    if domains and all(limit.kind in OUTAGES for _, limit in domains):
         return Estimate(0, None)
     span = batches[-1].seconds_ago - batches[0].seconds_ago if batches else 0
     # The oldest batch only marks the start, because it is not known how long its pages took.

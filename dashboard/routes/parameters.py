@@ -20,10 +20,8 @@ _EMPTY_IS_NONE = BeforeValidator(lambda text: text or None)  # A form sends its 
 Segment = Annotated[str, Query(max_length=100, description="One of the [segments] in the crawl's config.")]
 Action = Literal["pause", "resume", "cancel", "retry", "accept"]
 ACTIONS: dict[str, Callable[[int], object]] = {action: getattr(control, action) for action in get_args(Action)}
-EXAMPLE_SITE, EXAMPLE_NAME = (
-    "https://example.com/",
-    "example",
-)  # The API viewer's examples use the crawl that its first one starts.
+EXAMPLE_SITE = "https://example.com/"
+EXAMPLE_NAME = "example"  # The API viewer's first example starts this crawl, and the others use it.
 
 
 def example(value: object) -> dict[str, Example]:
